@@ -1,0 +1,1 @@
+"""The gates. They return findings and print nothing."""

@@ -1,0 +1,1 @@
+"""The stages that make evidence, and the scores that come from it."""

@@ -1,0 +1,1 @@
+"""Training-free models: each decision is one request and its response."""

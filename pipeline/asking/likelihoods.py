@@ -1,0 +1,105 @@
+"""Running an open-weights model on this machine."""
+
+import json
+import time
+from copy import deepcopy
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+
+from studylock.pipeline.asking.wire import LOCAL, Reply
+from studylock.specs.errors import InputError, RunError
+from studylock.specs.folder import Folder
+from studylock.specs.models import LocalModel
+
+
+class LocalClient:
+    endpoint = LOCAL
+
+    def __init__(self, model: LocalModel, folder: Folder) -> None:
+        self._model = model
+        is_folder = (folder.path / model.model).is_dir() or Path(model.model).is_dir()
+        source = str(folder.inside(model.model)) if is_folder else model.model
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        torch.set_num_threads(1)  # parallel over requests, so that --jobs changes no sum
+        # No code and no pickle from a model's repository is ever run.
+        options = {"revision": model.revision or "main", "trust_remote_code": False}
+        try:
+            config = transformers.AutoConfig.from_pretrained(source, **options)
+            self._seq2seq = config.is_encoder_decoder
+            auto = transformers.AutoModelForSeq2SeqLM if self._seq2seq else transformers.AutoModelForCausalLM
+            self._tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
+            self._network = auto.from_pretrained(
+                source, dtype=getattr(torch, model.dtype), use_safetensors=True, **options
+            ).eval()
+        except (OSError, ValueError) as error:
+            raise RunError(f"Cannot load {model.model}: {str(error).splitlines()[0]}") from None
+
+    def check(self, request: bytes) -> None:
+        asked = json.loads(request)
+        size = len(self._prompt(asked["prompt"]))
+        positions = getattr(self._network.config, "max_position_embeddings", None) or size
+        if size > min(self._model.max_input_tokens, positions):
+            raise InputError(
+                f"A prompt for {self._model.model} has {size:,} tokens, and the limit is "
+                f"{min(self._model.max_input_tokens, positions):,} (`max_input_tokens`, or the "
+                "model's own positions). Prompts are never cut."
+            )
+
+    def send(self, request: bytes) -> Reply:
+        asked, start = json.loads(request), time.perf_counter()
+        prompt = self._prompt(asked["prompt"])
+        with torch.inference_mode():
+            scores = self._score(prompt, [self._label(label) for label in asked["labels"]])
+        body = {
+            "model": self._model.model,
+            "log_likelihoods": dict(zip(asked["labels"], scores, strict=True)),
+            "input_tokens": len(prompt),
+            "libraries": {name: version(name) for name in ("torch", "transformers")},
+        }
+        return Reply(json.dumps(body).encode(), latency_s=time.perf_counter() - start)
+
+    def close(self) -> None:
+        del self._network
+
+    def _prompt(self, text: str) -> list[int]:
+        if self._tokenizer.chat_template and not self._seq2seq:
+            turn = [{"role": "user", "content": text}]
+            text = self._tokenizer.apply_chat_template(turn, add_generation_prompt=True, tokenize=False)
+            return list(self._tokenizer.encode(text, add_special_tokens=False))
+        return list(self._tokenizer.encode(text))
+
+    def _label(self, label: str) -> list[int]:
+        """With an end, or WALKING could never be less likely than WALKING_UPSTAIRS."""
+        if self._seq2seq or self._tokenizer.chat_template:
+            return [*self._tokenizer.encode(label, add_special_tokens=False), self._tokenizer.eos_token_id]
+        return list(self._tokenizer.encode(f" {label}\n", add_special_tokens=False))
+
+    def _score(self, prompt: list[int], labels: list[list[int]]) -> list[float]:
+        """The prompt is read once. Every label continues from its cache."""
+        ids = torch.tensor([prompt])
+        context: dict[str, Any] = {}
+        if self._seq2seq:
+            context["encoder_outputs"] = self._network.get_encoder()(input_ids=ids)
+            ids = torch.tensor([[self._network.generation_config.decoder_start_token_id]])
+        key = "decoder_input_ids" if self._seq2seq else "input_ids"
+        first = self._network(**{key: ids}, **context, use_cache=True)
+        scores = []
+        # A decoder-only model's cache holds the whole prompt in every layer, so copies are dear.
+        size = 32 if self._seq2seq else 2
+        for group in (labels[start : start + size] for start in range(0, len(labels), size)):
+            cache = deepcopy(first.cache)
+            cache.batch_repeat_interleave(len(group))
+            width = max(map(len, group))
+            # Padding on the right cannot reach back to the tokens before it.
+            rest = torch.tensor([(tokens + tokens[-1:] * width)[: width - 1] for tokens in group])
+            shared = {name: (each[0].expand(len(group), -1, -1),) for name, each in context.items()}
+            more = self._network(**{key: rest}, **shared, cache=cache, use_cache=True).logits
+            for tokens, later in zip(group, more, strict=True):
+                logits = torch.cat([first.logits[0, -1:], later[: len(tokens) - 1]]).double()
+                scores.append(float(logits.log_softmax(1)[range(len(tokens)), tokens].sum()))
+        return scores

@@ -1,0 +1,185 @@
+"""The stages of asked models. Each answer is on disk before its worker sends another request."""
+
+from base64 import b64decode, b64encode
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from dataclasses import asdict, dataclass
+from threading import Event
+from typing import Any
+
+from joblib import effective_n_jobs
+from tqdm import tqdm
+
+from studylock.pipeline.asking import stand_in
+from studylock.pipeline.asking.budget import Budget, cost, estimate
+from studylock.pipeline.asking.dialects import decision_of, frozen_request
+from studylock.pipeline.asking.http import HttpClient
+from studylock.pipeline.asking.services import SERVICES
+from studylock.pipeline.asking.wire import Client, NotAnAnswer, exchange_hash
+from studylock.pipeline.extras import require_extra
+from studylock.pipeline.representations import features_of, thresholds_of
+from studylock.pipeline.running import RunOptions
+from studylock.pipeline.workspace import Workspace
+from studylock.specs.errors import InputError, RunError
+from studylock.specs.hashing import digest
+from studylock.specs.lock import now
+from studylock.specs.models import HostedModel, LocalModel
+from studylock.specs.protocol import Condition
+from studylock.warehouse.journal import Journal
+from studylock.warehouse.manifest import Stage
+from studylock.warehouse.tables import TABLES
+
+BYTES = ("request", "response")
+
+
+@dataclass(frozen=True)
+class Ask:
+    condition: Condition
+    unit: str
+    request: bytes
+
+    @property
+    def turn(self) -> tuple[str, str]:
+        """Datasets and windows interleave by hash, so that a service's drift favours none."""
+        return digest([self.condition.dataset, self.unit]), self.condition.representation
+
+
+class Asking:
+    def __init__(self, workspace: Workspace, stages: list[Stage], options: RunOptions) -> None:
+        self._workspace, self._options = workspace, options
+        self._protocol, self._live = workspace.plan.protocol, not workspace.folder.rehearsal
+        self._stages = {stage.condition: stage for stage in stages if stage.condition}
+        self._journals = {each: workspace.journal(stage) for each, stage in self._stages.items()}
+        self._models = {each.model: self._protocol.models[each.model] for each in self._stages}
+        self._budget = Budget(options.max_usd if self._live else None)
+        for model in self._models.values():  # a missing key is found before any data is read
+            if self._live and isinstance(model, HostedModel):
+                SERVICES[model.kind].credentials()
+            elif self._live:
+                require_extra("local", "torch", "transformers")
+
+    def run(self) -> None:
+        asks = {name: self._unanswered(name) for name in self._models}
+        if self._live:
+            self._confirm(asks)
+        for name, pending in asks.items():
+            try:
+                if pending:
+                    self._ask_all(name, pending)
+            except RunError as error:
+                conditions = [each for each in self._stages if each.model == name]
+                kept = sum(len(self._journals[each]) for each in conditions)
+                raise RunError(
+                    f"{name} stopped: {error}.\n{kept:,} answers are kept, and "
+                    f"{len(self._unanswered(name)):,} units are pending. Run again to resume."
+                ) from None
+            for condition in self._stages:
+                if condition.model == name:
+                    self._record(condition)
+
+    def _unanswered(self, name: str) -> list[Ask]:
+        workspace, plan, asks = self._workspace, self._workspace.plan, []
+        for condition in self._stages:
+            if condition.model != name:
+                continue
+            answered = {entry["unit"] for entry in self._journals[condition].read()}
+            features = features_of(workspace.table(plan.benchmarks[condition.dataset], "features"))
+            thresholds = {}
+            if plan.thresholds and condition.representation == "R3":
+                thresholds = thresholds_of(workspace.table(plan.thresholds, "thresholds"))
+            asks += [
+                Ask(condition, unit, frozen_request(self._protocol, condition, values, thresholds))
+                for unit, values in features.items()
+                if unit not in answered
+            ]
+        return sorted(asks, key=lambda ask: ask.turn)
+
+    def _confirm(self, asks: dict[str, list[Ask]]) -> None:
+        lines = []
+        for name, model in self._models.items():
+            if isinstance(model, HostedModel) and asks[name]:
+                usd = sum(estimate(model.prices, ask.request) for ask in asks[name])
+                url, _ = SERVICES[model.kind].credentials()
+                lines.append(f"{name}: {len(asks[name]):,} requests to {url}, roughly USD {usd:.2f}")
+        if lines and not self._options.confirm("\n".join(lines)):
+            raise InputError("No request was sent. To send them without being asked, add --yes.")
+
+    def _ask_all(self, name: str, asks: list[Ask]) -> None:
+        model = self._models[name]
+        hosted = isinstance(model, HostedModel)
+        workers = model.transport.concurrency if isinstance(model, HostedModel) else 0
+        workers = workers if hosted else effective_n_jobs(self._options.jobs)
+        stopping = Event()
+        with ExitStack() as stack:
+            client = stack.enter_context(closing(self._client(name, asks, stack)))
+            bar = stack.enter_context(tqdm(desc=name, total=len(asks), unit="request", disable=None))
+            for condition in {ask.condition for ask in asks}:
+                self._journals[condition].open()
+
+            def work(ask: Ask) -> None:
+                if stopping.is_set():
+                    return
+                try:
+                    self._ask(client, ask)
+                except BaseException:
+                    stopping.set()
+                    raise
+                bar.update()
+
+            # Workers outlive Ctrl-C just long enough to write down the answers that are on their way.
+            with ThreadPoolExecutor(workers) as pool:
+                try:
+                    pool.submit(work, asks[0]).result()  # one validated call before any more
+                    list(pool.map(work, asks[1:]))
+                finally:
+                    stopping.set()
+
+    def _client(self, name: str, asks: list[Ask], stack: ExitStack) -> Client:
+        model = self._models[name]
+        if isinstance(model, HostedModel):
+            service = SERVICES[model.kind]
+            if self._live:
+                return HttpClient(service, model.transport, *service.credentials())
+            url = stack.enter_context(stand_in.serving())
+            return HttpClient(service, model.transport, url, "simulated", stand_in=True)
+        if not self._live:
+            return stand_in.LocalStandIn()
+        from studylock.pipeline.asking.likelihoods import LocalClient
+
+        assert isinstance(model, LocalModel)
+        client = LocalClient(model, self._workspace.folder)
+        for ask in asks:
+            client.check(ask.request)
+        return client
+
+    def _ask(self, client: Client, ask: Ask) -> None:
+        model, journal = self._models[ask.condition.model], self._journals[ask.condition]
+        prices = model.prices if isinstance(model, HostedModel) else None
+        reserved = estimate(prices, ask.request) if prices else 0.0
+        if prices:
+            self._budget.reserve(reserved)
+        exchange = {"unit": ask.unit, "sent_at": now(), "endpoint": client.endpoint}
+        entry: dict[str, Any] = {**exchange, "request": ask.request, **asdict(client.send(ask.request))}
+        stored = entry | {key: b64encode(entry[key]).decode() for key in BYTES}
+        try:
+            decision = decision_of(self._protocol, ask.condition, entry)
+        except NotAnAnswer:
+            if entry["http_status"] == 200:  # it may have been paid for
+                Journal(journal.path.with_name("set-aside.jsonl")).open().append(stored)
+            raise
+        journal.append(stored)
+        if prices and decision["input_tokens"] is not None:
+            actual = cost(prices, decision["input_tokens"], decision["output_tokens"] or 0)
+            self._budget.settle(reserved, actual)
+
+    def _record(self, condition: Condition) -> None:
+        workspace, stage = self._workspace, self._stages[condition]
+        units = workspace.table(workspace.plan.units[condition.dataset], "units")
+        known = {row["unit"]: row for row in units.select(["unit", "subject", "truth"]).to_pylist()}
+        requests, decisions = [], []
+        for entry in self._journals[condition].read():
+            row = entry | {key: b64decode(entry[key]) for key in BYTES}
+            requests.append(row | {"exchange_hash": exchange_hash(stage.fingerprint, row)})
+            decisions.append(known[row["unit"]] | decision_of(self._protocol, condition, row))
+        rows = {"decisions": decisions, "requests": requests}
+        workspace.record(stage, {name: TABLES[name].of_rows(each) for name, each in rows.items()})

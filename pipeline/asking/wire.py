@@ -1,0 +1,103 @@
+"""What every asked model has in common: a question, an exchange of bytes, and an answer."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+from studylock.pipeline.representations import Payload
+from studylock.specs.errors import RunError
+from studylock.specs.hashing import digest
+
+STAND_IN = "stand-in"
+LOCAL = "local"
+
+
+@dataclass(frozen=True)
+class Question:
+    """All that a model is told. A unit's label and subject are not here."""
+
+    instruction: str
+    labels: list[str]
+    payload: Payload
+
+
+@dataclass(frozen=True)
+class Reply:
+    response: bytes
+    http_status: int = 200
+    attempts: int = 1
+    latency_s: float = 0.0
+    request_id: str | None = None
+
+
+@dataclass(frozen=True)
+class Answer:
+    status: str
+    choice: str | None = None
+    reason: str | None = None
+    probabilities: list[float | None] | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+class NotAnAnswer(RunError):
+    """The reply says nothing about its unit, so the run stops and the unit stays pending."""
+
+
+class Dialect(Protocol):
+    """A model kind's request and response formats. Both are pure, so a gate can replay them."""
+
+    def request(self, model: Any, question: Question) -> dict[str, Any]: ...
+    def shown(self, request: dict[str, Any]) -> object: ...
+    def answer(self, model: Any, labels: list[str], reply: Reply) -> Answer: ...
+
+
+class Client(Protocol):
+    endpoint: str
+
+    def send(self, request: bytes) -> Reply: ...
+    def close(self) -> None: ...
+
+
+def encode(body: dict[str, Any]) -> bytes:
+    return json.dumps(body, allow_nan=False).encode()
+
+
+def decode(content: bytes | str) -> dict[str, Any]:
+    """A JSON object, or an empty one. A repeated key has no one value, so it gets NaN."""
+
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        found: dict[str, Any] = {}
+        for key, value in pairs:
+            found[key] = float("nan") if key in found else value
+        return found
+
+    try:
+        return mapping(json.loads(content, object_pairs_hook=without_repeats))
+    except (ValueError, RecursionError):
+        return {}
+
+
+def mapping(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def count(value: object) -> int | None:
+    return value if type(value) is int and 0 <= value < 2**40 else None
+
+
+def pinned_body(pinned: str, reply: Reply) -> dict[str, Any]:
+    if reply.http_status != 200:
+        text = reply.response.decode(errors="replace")
+        raise NotAnAnswer(f"the service answered with status {reply.http_status}: {text!r:.300}")
+    body = decode(reply.response)
+    if body.get("model") != pinned:
+        raise NotAnAnswer(f"the response names the model {body.get('model')!r:.80}, not {pinned!r}")
+    return body
+
+
+def exchange_hash(fingerprint: str, row: dict[str, Any]) -> str:
+    facts = [row[key] for key in ("unit", "sent_at", "endpoint", "http_status", "attempts")]
+    contents = [hashlib.sha256(row[key]).hexdigest() for key in ("request", "response")]
+    return digest([fingerprint, facts, contents, row["latency_s"], row["request_id"]])

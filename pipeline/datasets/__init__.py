@@ -1,0 +1,1 @@
+"""Dataset readers: from files to a population of labelled units."""

@@ -1,0 +1,43 @@
+"""Simulated recordings, for a rehearsal of a dataset that is not at hand."""
+
+from collections import Counter
+from math import ceil
+
+import numpy as np
+
+from studylock.pipeline.datasets.population import Population
+from studylock.pipeline.datasets.segments import Segment, cut
+from studylock.specs.datasets import ReadDataset, RecordingDataset, Windows
+from studylock.specs.hashing import digest
+
+SUBJECTS = 10
+SOURCE = "simulated recordings"
+
+
+def generate(name: str, dataset: ReadDataset) -> Population:
+    """Each label gets a posture and a rhythm of its own, which each subject varies."""
+    windows = dataset.windows if isinstance(dataset, RecordingDataset) else Windows()
+    seed = digest([name, dataset.labels])
+    random = np.random.default_rng(int(seed[:8], 16))
+    tested = dataset.split.test_subjects or []
+    count = max(SUBJECTS, dataset.split.folds or 0)
+    subjects = list(dict.fromkeys([*tested, *map(str, range(1, count + 1))]))
+    per_label = dataset.benchmark.per_label if dataset.benchmark else 1
+    each = ceil(per_label / len(tested or subjects)) + 2
+    time = np.arange(each * windows.seconds * windows.rate_hz)[:, None] / windows.rate_hz
+    habits = [
+        (random.normal(0, 4, 3), random.uniform(0.3, 3), random.uniform(0.1, 4, 3))
+        for _ in dataset.labels
+    ]
+    segments = []
+    for subject in subjects:
+        for index, (posture, rhythm, reach) in enumerate(habits):
+            swing = np.sin(2 * np.pi * rhythm * random.uniform(0.8, 1.2) * time + random.random(3))
+            noise = random.normal(0, 0.5, swing.shape)
+            samples = posture + random.normal(0, 1.5, 3) + reach * swing + noise
+            key = f"simulated-{subject}-{index}"
+            segments.append(Segment(key, subject, dataset.labels[index], samples))
+    shape = RecordingDataset.model_construct(kind="wisdm", labels=dataset.labels, windows=windows)
+    population = cut(shape, segments, Counter())
+    population.sources, population.cleaning = {SOURCE: seed}, {}
+    return population

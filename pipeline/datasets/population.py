@@ -1,0 +1,58 @@
+"""What every reader returns."""
+
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from studylock.pipeline.features import Floats
+from studylock.warehouse.tables import TABLES
+
+
+@dataclass
+class Population:
+    """Units in the order in which models are fitted on them."""
+
+    labels: list[str]
+    units: list[str]
+    subjects: list[str] | None
+    """With none, each unit is its own cluster."""
+    truths: list[str]
+    feature_names: list[str]
+    features: Floats
+    signals: Floats | None = None
+    """Of shape (unit, time, channel)."""
+    held_out: NDArray[np.bool_] | None = None
+    """With a fixed split, the test units."""
+    sources: dict[str, str] = field(default_factory=dict)
+    """The SHA-256 of each thing that was read."""
+    cleaning: dict[str, int] = field(default_factory=dict)
+    """What each rule removed or filled."""
+
+    @cached_property
+    def codes(self) -> NDArray[np.int64]:
+        position = {label: index for index, label in enumerate(self.labels)}
+        return np.array([position[truth] for truth in self.truths])
+
+    def tables(self) -> dict[str, pa.Table]:
+        size = len(self.units)
+        cleaning = {**self.cleaning, "units kept": size}
+        return {
+            "sources": TABLES["sources"].of(
+                {"path": list(self.sources), "sha256": list(self.sources.values())}
+            ),
+            "cleaning": TABLES["cleaning"].of(
+                {"rule": list(cleaning), "count": [int(count) for count in cleaning.values()]}
+            ),
+            "units": TABLES["units"].of(
+                {
+                    "unit": self.units,
+                    "position": np.arange(size),
+                    "subject": self.subjects or [None] * size,
+                    "truth": self.truths,
+                    "held_out": np.ones(size, bool) if self.held_out is None else self.held_out,
+                }
+            ),
+        }

@@ -1,0 +1,101 @@
+"""Finding a dataset's files in folders and archives, and holding them to their hashes."""
+
+import hashlib
+import shutil
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path, PurePosixPath
+from tempfile import TemporaryFile
+from typing import IO
+
+from studylock.specs import limits
+from studylock.specs.datasets import Source
+from studylock.specs.errors import InputError, some
+
+Member = tuple[str, int, Callable[[], IO[bytes]]]
+DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, NotImplementedError, RuntimeError)
+
+
+class IncompleteData(InputError):
+    pass
+
+
+class SourceFiles:
+    """Yields each file that the protocol lists, once, from wherever it lies under `data`."""
+
+    def __init__(self, source: Source, data: Path) -> None:
+        if not data.exists():
+            raise InputError(f"--data {data} does not exist.")
+        self._pinned, self._data = source.files, data
+        self._notes: dict[str, str] = {}
+        self._expanded = 0
+        self.hashes: dict[str, str] = {}
+
+    def __iter__(self) -> Iterator[tuple[str, bytes]]:
+        by_name: dict[str, list[str]] = {}
+        for path in self._pinned:
+            by_name.setdefault(PurePosixPath(path).name.casefold(), []).append(path)
+        for where, size, opener in self._members():
+            for path in by_name.get(PurePosixPath(where).name.casefold(), []):
+                if path not in self.hashes and (content := self._read(path, where, size, opener)):
+                    yield path, content
+            if len(self.hashes) == len(self._pinned):
+                return
+        missing = [path for path in self._pinned if path not in self.hashes]
+        notes = [note for about, note in self._notes.items() if about not in self.hashes]
+        summary = f"{self._data} lacks {len(missing)} of {len(self._pinned)} files: {some(missing)}."
+        raise IncompleteData("\n".join([summary, *notes[:5]]))
+
+    def _read(self, path: str, where: str, size: int, opener: Callable[[], IO[bytes]]) -> bytes:
+        pinned = self._pinned[path]
+        if pinned == "first_use" and not where.casefold().endswith("/" + path.casefold()):
+            return b""
+        self._allow(where, size)
+        try:
+            with opener() as file:
+                content = file.read()
+        except DAMAGE as error:
+            self._notes[path] = f"{where} cannot be read: {error}"
+            return b""
+        found = hashlib.sha256(content).hexdigest()
+        if not content or pinned not in (found, "first_use"):
+            self._notes[path] = f"{where} is cut short or changed: its SHA-256 is not the frozen one."
+            return b""
+        self.hashes[path] = found
+        return content
+
+    def _allow(self, where: str, size: int) -> None:
+        self._expanded += size
+        if size > limits.ARCHIVE_MEMBER_BYTES or self._expanded > limits.ARCHIVE_TOTAL_BYTES:
+            raise InputError(
+                f"{where} expands past the limit of {limits.ARCHIVE_MEMBER_BYTES:,} bytes a file "
+                f"and {limits.ARCHIVE_TOTAL_BYTES:,} in all."
+            )
+
+    def _members(self) -> Iterator[Member]:
+        paths = sorted(self._data.rglob("*")) if self._data.is_dir() else [self._data]
+        for path in paths:
+            if path.is_file():
+                member = (path.absolute().as_posix(), path.stat().st_size, partial(path.open, "rb"))
+                yield from self._expand(member, 0)
+
+    def _expand(self, member: Member, depth: int) -> Iterator[Member]:
+        where, size, opener = member
+        if not where.casefold().endswith(".zip") or "/__MACOSX/" in where:
+            yield member
+            return
+        if depth >= limits.ARCHIVE_DEPTH:
+            raise InputError(f"{where} is nested past the limit of {limits.ARCHIVE_DEPTH} archives.")
+        try:
+            with opener() as file, TemporaryFile() as copy:
+                if depth:  # seeking in a compressed stream would decompress it again and again
+                    self._allow(where, size)
+                    shutil.copyfileobj(file, copy)
+                with zipfile.ZipFile(copy if depth else file) as archive:
+                    for each in archive.infolist():
+                        inner = f"{where}/{each.filename}", each.file_size, partial(archive.open, each)
+                        yield from self._expand(inner, depth + 1)
+        except DAMAGE as error:
+            self._notes[where] = f"{where} is cut short or not a zip archive: {error}"

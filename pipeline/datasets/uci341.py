@@ -1,0 +1,37 @@
+"""UCI 341 (HAPT): raw smartphone acceleration at 50 Hz, labelled by intervals of rows."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from functools import cache
+
+from studylock.pipeline.datasets import text
+from studylock.pipeline.datasets.population import Population
+from studylock.pipeline.datasets.segments import Segment, cut, resample
+from studylock.pipeline.features import Floats
+from studylock.specs.datasets import RecordingDataset
+
+NATIVE_HZ = 50
+G = 9.80665
+
+
+def read(dataset: RecordingDataset, source: Iterable[tuple[str, bytes]]) -> Population:
+    files = text.by_name(source)
+    name = "activity_labels.txt"
+    activities = text.activity_labels(name, text.require_file(files, name))
+    text.require_labels(dataset.labels, activities.values())
+    expected = "experiment, subject, activity, and a first and last row inside the recording"
+    intervals = text.numbers("labels.txt", text.require_file(files, "labels.txt"), 5, expected, int)
+
+    @cache
+    def recording(name: str) -> Floats:
+        return text.numbers(name, text.require_file(files, name), 3, "x, y and z").values * G
+
+    def segments() -> Iterator[Segment]:
+        for row, (experiment, subject, activity, first, last) in enumerate(intervals.values):
+            samples = recording(f"acc_exp{experiment:02}_user{subject:02}.txt")
+            if activity not in activities or not 1 <= first <= last <= len(samples):
+                raise intervals.error(row)
+            resampled = resample(samples[first - 1 : last], NATIVE_HZ, dataset.windows)
+            yield Segment(f"{experiment}-{first}", str(subject), activities[activity], resampled)
+
+    return cut(dataset, segments(), Counter())

@@ -1,0 +1,44 @@
+"""UCI 240 (UCI HAR): ready-made windows of 128 samples by nine inertial channels."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from studylock.pipeline.datasets import text
+from studylock.pipeline.datasets.population import Population
+from studylock.pipeline.features import statistic_names, statistics
+from studylock.specs.datasets import UciHarDataset
+from studylock.specs.errors import InputError
+
+SAMPLES = 128
+CHANNELS = [f"{kind}_{axis}" for kind in ("body_acc", "body_gyro", "total_acc") for axis in "xyz"]
+
+
+def read(dataset: UciHarDataset, source: Iterable[tuple[str, bytes]]) -> Population:
+    files = text.by_name(source)
+    name = "activity_labels.txt"
+    activities = text.activity_labels(name, text.require_file(files, name))
+    text.require_labels(dataset.labels, activities.values())
+
+    def load(name: str, width: int, dtype: type) -> text.Rows:
+        expected = f"{width} numbers" if width > 1 else "one known code"
+        return text.numbers(name, text.require_file(files, name), width, expected, dtype)
+
+    units, subjects, truths = [], [], []
+    parts: list[NDArray[Any]] = []
+    for part in ("train", "test"):  # the official split is ignored: folds are made by subject
+        codes, people = load(f"y_{part}.txt", 1, int), load(f"subject_{part}.txt", 1, int).values
+        codes.require(np.isin(codes.values[:, 0], list(activities)))
+        channels = [load(f"{channel}_{part}.txt", SAMPLES, float).values for channel in CHANNELS]
+        if {len(each) for each in (people, *channels)} != {len(codes.values)}:
+            raise InputError(f"The {part} files of UCI HAR differ in their number of rows.")
+        kept = [row for row, [code] in enumerate(codes.values) if activities[code] in dataset.labels]
+        units += [f"{part}-{row + 1}" for row in kept]
+        subjects += [str(people[row, 0]) for row in kept]
+        truths += [activities[codes.values[row, 0]] for row in kept]
+        parts.append(np.stack(channels, axis=2)[kept])
+    signals = np.concatenate(parts)
+    names = statistic_names(CHANNELS)
+    return Population(dataset.labels, units, subjects, truths, names, statistics(signals), signals)

@@ -1,0 +1,118 @@
+"""Starting, freezing and amending a protocol."""
+
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from studylock.pipeline.inputs import changed_inputs
+from studylock.pipeline.plan import Plan
+from studylock.pipeline.workspace import Workspace
+from studylock.specs.errors import InputError, some
+from studylock.specs.folder import Folder
+from studylock.specs.hashing import digest
+from studylock.specs.lock import Change, Version
+from studylock.specs.models import SklearnModel
+from studylock.specs.protocol import Protocol
+
+
+def create(target: Path, files: dict[str, str | Path], frozen: bool) -> None:
+    """Make a study folder from texts and files to copy, whole or not at all."""
+    if target.exists() and not (target.is_dir() and not any(target.iterdir())):
+        raise InputError(f"{target} already exists. Choose a new or empty folder.")
+    with TemporaryDirectory() as scratch:
+        draft = Path(scratch)
+        for name, content in files.items():
+            (draft / name).parent.mkdir(exist_ok=True)
+            if isinstance(content, Path):
+                shutil.copyfile(content, draft / name)
+            else:
+                (draft / name).write_text(content, encoding="utf-8")
+        if frozen:
+            freeze(Folder(draft))
+        target.mkdir(parents=True, exist_ok=True)
+        for each in draft.iterdir():
+            shutil.move(each, target)
+
+
+def freeze(folder: Folder) -> Version:
+    _can_run(Workspace.open(folder))
+    with folder.writing():
+        workspace = Workspace.open(folder)
+        study = workspace.study
+        if study.changes:
+            raise changed_protocol(workspace)
+        if not study.lock.versions:
+            if workspace.manifest.records:
+                raise InputError(
+                    f"{folder.path} has evidence but no protocol.lock. Restore the lock from "
+                    "version control: a new one could not vouch for that evidence."
+                )
+            _append(workspace, None, [])
+        return study.lock.versions[-1]
+
+
+def amend(folder: Folder, reason: str) -> Version:
+    if not reason.strip():
+        raise InputError("An amendment needs a reason.")
+    require_frozen(Workspace.open(folder))
+    with folder.writing():
+        workspace = Workspace.open(folder)
+        _can_run(workspace)
+        changed = sorted({path for stage, _ in changed_inputs(workspace) for path in stage.inputs})
+        if not workspace.study.changes and not changed:
+            raise InputError("Nothing to amend: the protocol and its inputs are as they were frozen.")
+        _append(workspace, reason.strip(), changed)
+        return workspace.study.lock.versions[-1]
+
+
+def require_frozen(workspace: Workspace) -> None:
+    if not workspace.study.lock.versions:
+        raise InputError(
+            f"The protocol is not frozen. First run: studylock freeze {workspace.folder.argument}"
+        )
+
+
+def changed_protocol(workspace: Workspace) -> InputError:
+    terms = some(term for term, _, _ in workspace.study.changes)
+    return InputError(
+        f"The protocol has changed since it was frozen: {terms}. Undo that, or record it: "
+        f"studylock amend {workspace.folder.argument} --reason TEXT"
+    )
+
+
+def _can_run(workspace: Workspace) -> None:
+    """Refuse to freeze what `run` would refuse, since mending it then takes an amendment."""
+    study = workspace.study
+    for stage in Plan(study.written, study.lock).stages:
+        for path in stage.inputs:
+            study.folder.inside(path)
+    for name, model in study.written.models.items():
+        if isinstance(model, SklearnModel):
+            from studylock.pipeline.learners.estimator import parameter_problem
+
+            if problem := parameter_problem(model):
+                place = study.document.place("models", name, "parameters")
+                raise InputError(f"{place}: models.{name}.parameters: {problem}")
+
+
+def _append(workspace: Workspace, reason: str | None, inputs_changed: list[str]) -> None:
+    study, folder = workspace.study, workspace.folder
+    begun = [stage.name for stage in workspace.plan.stages if len(workspace.journal(stage))]
+    sealed = [entry.stage for entry in study.lock.entries if not isinstance(entry, Version)]
+    stages = Plan(Protocol.model_validate(study.terms), study.lock).stages
+    study.lock.append(
+        Version,
+        entry="version",
+        number=len(study.lock.versions) + 1,
+        reason=reason,
+        changes=[Change(term=term, before=old, after=new) for term, old, new in study.changes],
+        evidence_existed=sorted({*begun, *sealed, *(r.stage for r in workspace.manifest.records)}),
+        inputs_existed=sorted(
+            {path for stage in stages for path in stage.inputs if folder.inside(path).exists()}
+        ),
+        inputs_changed=inputs_changed,
+        analyses={name: digest(terms) for name, terms in study.terms["analyses"].items()},
+        defaulted=study.defaulted,
+        terms=study.terms,
+    )
+    study.lock.write(folder.lock)

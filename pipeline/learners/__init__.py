@@ -1,0 +1,1 @@
+"""Supervised models: each decision comes from a fold."""

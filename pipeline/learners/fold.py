@@ -1,0 +1,34 @@
+"""What a learner is given, and what it gives back."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from studylock.pipeline.features import Floats
+
+
+@dataclass(frozen=True)
+class Labelled:
+    inputs: Floats
+    truths: NDArray[np.int64]
+    """Positions in the frozen labels."""
+
+
+@dataclass(frozen=True)
+class FoldData:
+    """The test units' labels are not here, so no learner can use them."""
+
+    label_count: int
+    training: Labelled
+    validation: Labelled | None
+    test: Floats
+
+
+@dataclass(frozen=True)
+class Prediction:
+    choices: NDArray[np.int64]
+    probabilities: Floats | None
+    """One column for each frozen label, whether or not the training set had it."""
+    details: dict[str, Any] = field(default_factory=dict)

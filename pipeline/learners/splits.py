@@ -1,0 +1,73 @@
+"""Split rules: which subjects each fold tests, validates and trains on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from studylock.pipeline.datasets.population import Population
+from studylock.specs import limits
+from studylock.specs.datasets import Split
+from studylock.specs.errors import InputError, some
+from studylock.specs.hashing import natural_key
+from studylock.specs.models import CnnModel, Learner, SklearnModel
+
+
+@dataclass(frozen=True)
+class Fold:
+    fold: int
+    test_subjects: list[str]
+    training_subjects: list[str]
+    validation_subjects: list[str]
+    normalisation_subjects: list[str]
+
+
+def make_folds(population: Population, split: Split, model: Learner) -> list[Fold]:
+    subjects = population.subjects or population.units
+    everyone = sorted(set(subjects), key=natural_key)
+    groups = _test_groups(population, split, everyone)
+    return [fold_for(number, test, everyone, model) for number, test in enumerate(groups, 1)]
+
+
+def fold_for(number: int, test: list[str], everyone: list[str], model: Learner) -> Fold:
+    """The roles that the protocol gives to everyone else, once the test subjects are known."""
+    tested = set(test)
+    others = [subject for subject in everyone if subject not in tested]
+    validation = []
+    if isinstance(model, CnnModel) and model.validation == "next_subject":
+        last = max(test, key=natural_key, default="")
+        validation = ([s for s in others if natural_key(s) > natural_key(last)] or others)[:1]
+    training = [subject for subject in others if subject not in validation]
+    if not training:
+        raise InputError(f"Fold {number} has no subject left to train on.")
+    normalisation = []
+    if isinstance(model, CnnModel):
+        normalisation = everyone if model.normalisation == "per_subject" else training
+    elif isinstance(model, SklearnModel) and model.standardise:
+        normalisation = training
+    return Fold(number, test, training, validation, normalisation)
+
+
+def _test_groups(population: Population, split: Split, everyone: list[str]) -> list[list[str]]:
+    subjects = np.array(population.subjects or population.units)
+    if population.held_out is not None:
+        tested = set(subjects[population.held_out].tolist())
+        if both := sorted(tested & set(subjects[~population.held_out].tolist()), key=natural_key):
+            raise InputError(f"The fixed split has subjects on both sides: {some(both)}.")
+        return [[subject for subject in everyone if subject in tested]]
+    if split.folds is None:
+        if len(everyone) > limits.FOLDS:
+            raise InputError(
+                f"Leaving out each of {len(everyone):,} subjects passes the limit of "
+                f"{limits.FOLDS:,} folds. Use `split: {{rule: group_k_fold, folds: 5}}`."
+            )
+        return [[subject] for subject in everyone]
+    if split.folds > len(everyone):
+        raise InputError(f"{split.folds} folds need as many subjects, and there are {len(everyone)}.")
+    from sklearn.model_selection import GroupKFold
+
+    rank = {subject: index for index, subject in enumerate(everyone)}
+    ranks = np.array([rank[subject] for subject in subjects])
+    return [
+        [everyone[index] for index in np.unique(ranks[rows])]
+        for _, rows in GroupKFold(split.folds).split(ranks, groups=ranks)
+    ]

@@ -1,0 +1,1 @@
+"""Users' own files: decision logs and tables of features."""

@@ -1,0 +1,91 @@
+"""`run`: record whatever the plan calls for and the evidence lacks."""
+
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from studylock.pipeline.freezing import changed_protocol, require_frozen
+from studylock.pipeline.inputs import changed_inputs
+from studylock.pipeline.workspace import Workspace
+from studylock.specs.errors import InputError, suggest
+from studylock.specs.folder import Folder
+from studylock.specs.lock import Lock
+from studylock.warehouse.manifest import Stage
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    data: Path | None = None
+    datasets: Sequence[str] = ()
+    models: Sequence[str] = ()
+    jobs: int = -1
+    scheduler: str | None = None
+    max_usd: float | None = None
+    confirm: Callable[[str], bool] = lambda _: False
+    """Shown the number of paid requests and their estimated cost; says whether to send them."""
+
+
+def run(folder: Folder, options: RunOptions) -> list[str]:
+    """Returns the names of the stages that it recorded."""
+    real = Workspace.open(replace(folder, rehearsal=False))
+    require_frozen(real)
+    if real.study.changes:
+        raise changed_protocol(real)
+    selected(real, options.datasets, options.models)
+    with folder.writing():
+        if folder.rehearsal:
+            _begin_rehearsal(real, folder)
+        workspace = Workspace.open(folder)
+        for _, why in changed_inputs(workspace):
+            raise InputError(
+                f"{why.rstrip('.')}. Restore it, or allow a new import: "
+                f"studylock amend {real.folder.argument} --reason TEXT"
+            )
+        wanted = selected(workspace, options.datasets, options.models)
+        pending = [stage for stage in wanted if not workspace.recorded(stage)]
+        for stage in wanted:
+            if stage not in pending:  # a kill can fall between a record and its journal's removal
+                workspace.journal(stage).path.unlink(missing_ok=True)
+        if pending:
+            from studylock.pipeline.stages import record_stages
+
+            record_stages(workspace, pending, options)
+        return [stage.name for stage in pending]
+
+
+def selected(workspace: Workspace, datasets: Sequence[str], models: Sequence[str]) -> list[Stage]:
+    """The stages of these datasets and models, with those that they need."""
+    plan = workspace.plan
+    protocol = plan.protocol
+    for noun, names, known in ("dataset", datasets, protocol.datasets), ("model", models, protocol.models):
+        for name in names:
+            if name not in known:
+                raise InputError(f"The protocol has no {noun} {name!r}; {suggest(name, known)}")
+    if not datasets and not models:
+        return plan.stages
+    wanted = [
+        stage
+        for condition, stage in plan.decisions.items()
+        if condition.dataset in (datasets or protocol.datasets)
+        and condition.model in (models or protocol.models)
+    ]
+    if not wanted:
+        raise InputError("The protocol runs none of those models on those datasets.")
+    for stage in wanted:  # grows as it goes, so needs of needs are reached
+        wanted.extend(need for need in stage.needs if need not in wanted)  # noqa: B909
+    return [stage for stage in plan.stages if stage in wanted]
+
+
+def _begin_rehearsal(real: Workspace, folder: Folder) -> None:
+    """A rehearsal has a lock of its own, which starts over when the real one is amended."""
+    version = real.study.lock.versions[-1]
+    rehearsed = Lock.read(folder.lock).versions
+    if [each.terms for each in rehearsed] == [version.terms] and rehearsed[0].at == version.at:
+        return
+    shutil.rmtree(folder.lock.parent, ignore_errors=True)
+    fresh = {"number": 1, "reason": None, "previous": None}
+    history: dict[str, list[str]] = {"changes": [], "evidence_existed": [], "inputs_changed": []}
+    start = version.model_copy(update=fresh | history)
+    start.hash = start.content_hash()
+    Lock(format=real.study.lock.format, entries=[start]).write(folder.lock)

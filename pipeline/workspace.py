@@ -1,0 +1,96 @@
+"""A study with its plan and its manifest: what every command starts from."""
+
+import logging
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from studylock.pipeline.plan import Plan
+from studylock.pipeline.scoring.metrics import metric_names
+from studylock.specs.errors import InputError
+from studylock.specs.folder import Folder
+from studylock.specs.hashing import file_digest
+from studylock.specs.lock import Seal, now
+from studylock.specs.study import Study
+from studylock.warehouse.journal import Journal
+from studylock.warehouse.manifest import Manifest, Record, Stage
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+log = logging.getLogger("studylock")
+
+
+@dataclass
+class Workspace:
+    study: Study
+    manifest: Manifest
+
+    @classmethod
+    def open(cls, folder: Folder) -> "Workspace":
+        return cls(Study.read(folder, metric_names()), Manifest.read(folder))
+
+    @property
+    def folder(self) -> Folder:
+        return self.study.folder
+
+    @cached_property
+    def plan(self) -> Plan:
+        return Plan(self.study.protocol, self.study.lock, self.folder.rehearsal)
+
+    def journal(self, stage: Stage) -> Journal:
+        return Journal(stage.file(self.folder, "journal.jsonl"))
+
+    def recorded(self, stage: Stage) -> bool:
+        return self.manifest.record_of(stage) is not None
+
+    def table(self, stage: Stage, name: str) -> "pa.Table":
+        from studylock.warehouse.evidence import read_table
+
+        return read_table(self.folder, self.manifest, stage, name)
+
+    def input_hashes(self, stage: Stage) -> dict[str, str]:
+        """Of those of a stage's input files that are there."""
+        paths = {path: self.folder.inside(path) for path in stage.inputs}
+        return {name: file_digest(path) for name, path in paths.items() if path.is_file()}
+
+    def seal_of(self, stage: Stage, tables: dict[str, "pa.Table"]) -> str:
+        from studylock.warehouse.evidence import describe
+
+        return stage.seal({name: each.hash for name, each in describe(tables).items()})
+
+    def check_seal(self, stage: Stage, tables: dict[str, "pa.Table"]) -> None:
+        seal = self.study.lock.seal_of(stage.fingerprint)
+        if seal and seal.content != self.seal_of(stage, tables):
+            raise InputError(
+                f"{stage.name} now comes out differently from what was sealed on {seal.at}. "
+                f"Restore {' and '.join(stage.inputs) or 'the data'}, or record the change: "
+                f"studylock amend {self.folder.argument} --reason TEXT"
+            )
+
+    def record(self, stage: Stage, tables: dict[str, "pa.Table"]) -> None:
+        """Each step leaves the study whole: files, then the seal, the manifest, and the journal."""
+        from studylock.warehouse.evidence import describe, export
+
+        lock = self.study.lock
+        self.check_seal(stage, tables)
+        export(self.folder, stage, tables, self.study.protocol.datasets[stage.dataset].labels)
+        contents = describe(tables)
+        if stage.sealed and not lock.seal_of(stage.fingerprint):
+            lock.append(
+                Seal,
+                entry="seal",
+                stage=stage.name,
+                fingerprint=stage.fingerprint,
+                content=stage.seal({name: each.hash for name, each in contents.items()}),
+                inputs=self.input_hashes(stage),
+            )
+            lock.write(self.folder.lock)
+        head = lock.head or ""
+        self.manifest.records.append(
+            Record(stage=stage.name, fingerprint=stage.fingerprint, at=now(), lock=head, tables=contents)
+        )
+        self.manifest.write(self.folder)
+        self.journal(stage).path.unlink(missing_ok=True)
+        sizes = ", ".join(f"{each.rows:,} {name}" for name, each in contents.items())
+        log.info("recorded %s: %s", stage.name, sizes)

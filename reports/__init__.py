@@ -1,0 +1,1 @@
+"""What people and CI servers read. Nothing here computes a score."""

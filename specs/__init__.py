@@ -1,0 +1,1 @@
+"""What a study says: its protocol, claims and lock."""

@@ -1,0 +1,166 @@
+"""The base of every spec model, shared field types, and errors that name file and line."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Discriminator,
+    Field,
+    JsonValue,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic_core import ErrorDetails
+
+from studylock.specs.document import Document, Plain
+from studylock.specs.errors import InputError, suggest
+
+FORMAT = 1
+Names = Mapping[str, Collection[str]]
+
+
+@dataclass(frozen=True)
+class _UnknownKey:
+    valid: Collection[str]
+
+
+class Spec(BaseModel):
+    model_config = ConfigDict(
+        extra="forbid", allow_inf_nan=False, use_attribute_docstrings=True, defer_build=True
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _mark_unknown_keys(cls, data: Any) -> Any:
+        """pydantic's error for a stray key holds only its value, so that carries the valid keys."""
+        if not isinstance(data, dict):
+            return data
+        valid = cls.model_fields
+        return {key: value if key in valid else _UnknownKey(valid) for key, value in data.items()}
+
+    def resolved(self, *without: str) -> dict[str, Any]:
+        """Canonical content. A key that defaults to None can be added without moving a hash."""
+        return self.model_dump(mode="json", exclude_none=True, exclude=set(without))
+
+
+S = TypeVar("S", bound=BaseModel)
+
+
+def validate(model: type[S], document: Document, names: Names | None = None) -> S:
+    """The model, or one error that lists every problem. `names` holds what may be referred to."""
+    check_format(document.data.get("format"), document.path)
+    problems = list(document.problems)
+    try:
+        spec = model.model_validate(document.data, context=names)
+    except ValidationError as error:
+        for each in error.errors():
+            key = document.known(each["loc"])
+            where = ".".join(map(str, key))
+            problems.append((document.places[key], f"{where}: {_message(each)}".lstrip(": ")))
+    if problems:
+        problems.sort(key=lambda problem: (problem[0].path, problem[0].line))
+        raise InputError("\n".join(dict.fromkeys(f"{place}: {text}" for place, text in problems)))
+    return spec
+
+
+def check_format(stated: object, path: object) -> None:
+    if re.fullmatch(r"[0-9]{1,9}", str(stated)) and int(str(stated)) > FORMAT:
+        raise InputError(
+            f"{path} is in format {stated}, and this studylock reads format {FORMAT}. "
+            "Upgrade studylock."
+        )
+
+
+def _message(error: ErrorDetails) -> str:
+    found, context = error["input"], error.get("ctx", {})
+    match error["type"]:
+        case "extra_forbidden" if isinstance(found, _UnknownKey):
+            return f"unknown key; {suggest(str(error['loc'][-1]), found.valid)}"
+        case "missing":
+            return f"the key {error['loc'][-1]!r} is required"
+        case "literal_error" | "union_tag_invalid":
+            given = str(context.get("tag", found))
+            valid = re.findall(r"'([^'.]+)'", context.get("expected") or context["expected_tags"])
+            return f"{given!r} is not valid here; {suggest(given, valid)}"
+        case "union_tag_not_found":
+            return "expected a mapping with the key 'kind'"
+        case "value_error":
+            return str(context["error"])
+        case "model_type" | "dict_type":
+            return f"expected a mapping of keys to values, found {found!r:.60}"
+    return f"{error['msg'].replace('Input should be', 'expected')}, found {found!r:.60}"
+
+
+def kind(default: str | None = None) -> Discriminator:
+    """Picks a union's member by `kind`. A kind with a dot in it names a plug-in."""
+
+    def tag(value: Any) -> str | None:
+        name = value.get("kind", default) if isinstance(value, dict) else getattr(value, "kind", None)
+        return None if name is None else "a.plugin" if "." in str(name) else str(name)
+
+    return Discriminator(tag)
+
+
+def refers_to(noun: str) -> AfterValidator:
+    def check(name: str, info: ValidationInfo) -> str:
+        valid = (info.context or {}).get(noun)
+        if valid is not None and name not in valid:
+            raise ValueError(f"unknown {noun} {name!r}; {suggest(name, valid)}")
+        return name
+
+    return AfterValidator(check)
+
+
+def _name(text: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}", text):
+        raise ValueError(f"{text!r} is not a name: use up to 100 letters, digits, _ . or -")
+    return text
+
+
+def _distinct(items: list[str]) -> list[str]:
+    if repeated := [item for item, count in Counter(items).items() if count > 1]:
+        raise ValueError(f"{repeated[0]!r} is listed twice")
+    return items
+
+
+def _typed(value: Any) -> Any:
+    """Give unquoted scalars their JSON types, for fields that have no type of their own."""
+    if isinstance(value, dict):
+        return {key: _typed(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [_typed(item) for item in value]
+    if not isinstance(value, Plain):
+        return value
+    if value.lower() in ("true", "false") or re.fullmatch(r"-?(0|[1-9][0-9]{0,17})", value):
+        return json.loads(value.lower())
+    if re.fullmatch(r"-?([0-9]*\.[0-9]+|[0-9]+\.|[0-9]+(?=[eE]))([eE][-+]?[0-9]+)?", value):
+        return float(value)
+    return str(value)
+
+
+T = TypeVar("T")
+Distinct = AfterValidator(_distinct)
+OneOrMany = Annotated[
+    list[T],
+    Field(min_length=1),
+    Distinct,
+    BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
+]
+Format = Annotated[int, Field(ge=1, le=FORMAT)]
+Name = Annotated[str, AfterValidator(_name)]
+Text = Annotated[str, Field(min_length=1)]
+Share = Annotated[float, Field(ge=0, le=1)]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+Options = Annotated[dict[str, JsonValue], BeforeValidator(_typed)]
+DatasetName = Annotated[str, refers_to("dataset")]
+ModelName = Annotated[str, refers_to("model")]
+MetricName = Annotated[str, refers_to("metric")]

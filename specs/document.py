@@ -1,0 +1,84 @@
+"""YAML as text with line numbers. Fields decide types later, so `no` and `010` stay as written."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.nodes import MappingNode, Node, ScalarNode
+
+from studylock.specs import limits
+from studylock.specs.errors import InputError, Place
+from studylock.specs.folder import read_text
+
+Key = tuple[str | int, ...]
+
+
+class Plain(str):
+    """A scalar written without quotes, which a field of no fixed type may read as a number."""
+
+
+@dataclass
+class Document:
+    path: Path
+    data: dict[str, Any] = field(default_factory=dict)
+    places: dict[Key, Place] = field(default_factory=dict)
+    problems: list[tuple[Place, str]] = field(default_factory=list)
+
+    @classmethod
+    def read(cls, path: Path, text: str | None = None) -> "Document":
+        text = read_text(path, limits.SPEC_BYTES) if text is None else text
+        document = cls(path, places={(): Place(path, 1)})
+        try:
+            parser = YAML(typ="base", pure=True)
+            parser.max_depth = limits.SPEC_DEPTH
+            node = parser.compose(text)
+        except MarkedYAMLError as error:
+            mark = error.problem_mark or error.context_mark
+            problem = ", ".join(filter(None, (error.context, error.problem)))
+            if "depth" in problem:
+                problem = f"nested deeper than the limit of {limits.SPEC_DEPTH} levels"
+            raise InputError(f"{path}:{mark.line + 1}: not valid YAML: {problem}") from None
+        except (YAMLError, AssertionError, ValueError, OverflowError) as error:
+            raise InputError(f"{path}: not valid YAML: {str(error).splitlines()[0]}") from None
+        if node is not None and not isinstance(node, MappingNode):
+            raise InputError(f"{path}:1: expected lines of the form `key: value`")
+        document.data = document._convert(node, ()) if node else {}
+        return document
+
+    def known(self, key: Key) -> Key:
+        """The parts of `key` that the file has. pydantic adds others, such as a union's tag."""
+        found: Key = ()
+        for part in key:
+            if (*found, part) in self.places:
+                found = (*found, part)
+        return found
+
+    def place(self, *key: str | int) -> Place:
+        return self.places[self.known(key)]
+
+    def _convert(self, node: Node, key: Key) -> Any:
+        here = self.places.setdefault(key, Place(self.path, node.start_mark.line + 1))
+        if len(key) > limits.SPEC_DEPTH:
+            raise InputError(f"{here}: nested deeper than the limit of {limits.SPEC_DEPTH} levels")
+        if len(self.places) > limits.SPEC_VALUES:
+            raise InputError(f"{here}: expands past the limit of {limits.SPEC_VALUES:,} values")
+        if isinstance(node, ScalarNode):
+            return str(node.value) if node.style else Plain(node.value)
+        if not isinstance(node, MappingNode):
+            return [self._convert(item, (*key, index)) for index, item in enumerate(node.value)]
+        mapping: dict[str, Any] = {}
+        for name, item in node.value:
+            place = Place(self.path, name.start_mark.line + 1)
+            if not isinstance(name, ScalarNode):
+                raise InputError(f"{place}: expected a plain key; quote a value that starts with {{")
+            if name.value in mapping:
+                first = self.places[(*key, name.value)].line
+                self.problems.append((place, f"{name.value!r} is repeated; see line {first}"))
+                continue
+            self.places[(*key, name.value)] = place
+            value = self._convert(item, (*key, name.value))
+            empty = isinstance(value, Plain) and value in ("", "~", "null")
+            mapping[name.value] = None if empty else value
+        return mapping

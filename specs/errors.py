@@ -1,0 +1,43 @@
+"""Problems that a user can fix. The command line prints them with no traceback."""
+
+import difflib
+from collections.abc import Iterable
+from dataclasses import dataclass
+from pathlib import Path
+
+
+class StudylockError(Exception):
+    exit_code = 3
+
+
+class InputError(StudylockError):
+    """Bad input or usage. Nothing on disk has changed."""
+
+    exit_code = 2
+
+
+class RunError(StudylockError):
+    """Something could not run. Finished work is kept, and the next run resumes."""
+
+
+@dataclass(frozen=True)
+class Place:
+    path: Path
+    line: int
+
+    def __str__(self) -> str:
+        return f"{self.path}:{self.line}"
+
+
+def suggest(name: str, valid: Iterable[str]) -> str:
+    """Say which valid name is nearest, or list them when none is near."""
+    names = {str(each).casefold(): str(each) for each in valid}
+    if near := difflib.get_close_matches(name.casefold(), names, n=1):
+        return f"did you mean {names[near[0]]!r}?"
+    return f"expected one of: {some(names.values(), 20)}" if names else "none is defined"
+
+
+def some(items: Iterable[object], most: int = 5) -> str:
+    texts = [str(item) for item in items]
+    rest = f" and {len(texts) - most:,} more" if len(texts) > most else ""
+    return ", ".join(texts[:most]) + rest

@@ -1,0 +1,117 @@
+"""The `scoring` section of a protocol: the conventions behind each metric."""
+
+from dataclasses import dataclass, replace
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from studylock.specs import limits
+from studylock.specs.base import Name, Seed, Share, Spec, refers_to
+
+Bins = Annotated[int, Field(ge=1, le=10_000)]
+Closed = Literal["left", "right"]
+Edges = Literal["exact", "linspace"]
+Floor = Annotated[float, Field(ge=0, lt=0.5)]
+Base = Literal["e", "2", "10"]
+Classes = Literal["all", "present", "weighted"]
+Failures = Literal["wrong", "dropped"]
+Choice = Literal["native", "argmax"]
+Pooling = Literal["pooled", "subjects"]
+
+
+class Ece(Spec):
+    bins: Bins = 10
+    closed: Closed = "left"
+    """0 and 1 always fall in a bin."""
+    edges: Edges = "exact"
+    """`linspace` takes numpy.linspace's edges, some of which are off in the last bit."""
+
+
+class Nll(Spec):
+    floor: Floor = 1e-12
+    base: Base = "e"
+    renormalise: bool = False
+    """Clip each probability to [floor, 1 - floor], then divide by the row's sum."""
+
+
+class MacroF1(Spec):
+    classes: Classes = "all"
+    """Every frozen label; those present in truth or choices; or weighted by support."""
+
+
+class Bootstrap(Spec):
+    replicates: Annotated[int, Field(ge=100, le=limits.BOOTSTRAP_REPLICATES)] = 10_000
+    seed: Seed = 2026
+    level: Annotated[float, Field(gt=0, lt=1)] = 0.95
+
+
+class Variant(Spec):
+    """A metric under other conventions, with a name of its own."""
+
+    metric: Annotated[str, refers_to("base metric")]
+    bins: Bins | None = None
+    closed: Closed | None = None
+    edges: Edges | None = None
+    floor: Floor | None = None
+    base: Base | None = None
+    renormalise: bool | None = None
+    classes: Classes | None = None
+    failures: Failures | None = None
+    choice: Choice | None = None
+    calibration_choice: Choice | None = None
+    pooling: Pooling | None = None
+    threshold: Share | None = None
+    """With two labels, choose the second when its probability is above this."""
+
+
+@dataclass(frozen=True)
+class Convention:
+    """Everything that decides a metric's value, flat."""
+
+    metric: str
+    bins: int
+    closed: Closed
+    edges: Edges
+    floor: float
+    base: Base
+    renormalise: bool
+    classes: Classes
+    failures: Failures
+    choice: Choice
+    calibration_choice: Choice
+    pooling: Pooling
+    threshold: float | None = None
+
+
+class Scoring(Spec):
+    ece: Ece = Field(default_factory=Ece)
+    nll: Nll = Field(default_factory=Nll)
+    macro_f1: MacroF1 = Field(default_factory=MacroF1)
+    failures: Failures = "wrong"
+    """What a unit with no valid answer counts as."""
+    choice: Choice = "native"
+    """What recognition metrics score."""
+    calibration_choice: Choice = "argmax"
+    """What counts as right in ECE, AURC and confidence AUROC."""
+    pooling: Pooling = "pooled"
+    """`subjects` takes the mean of each subject's score."""
+    rounding: Literal["nearest", "truncate"] = "nearest"
+    """How printed numbers were shortened."""
+    collapse_share: Share = 0.9
+    """A model that gives one label this often is flagged as collapsed."""
+    bootstrap: Bootstrap = Field(default_factory=Bootstrap)
+    variants: dict[Name, Variant] = Field(default_factory=dict)
+
+    def convention(self, metric: str) -> Convention:
+        general = Convention(
+            metric=metric,
+            failures=self.failures,
+            choice=self.choice,
+            calibration_choice=self.calibration_choice,
+            pooling=self.pooling,
+            **self.ece.resolved(),
+            **self.nll.resolved(),
+            **self.macro_f1.resolved(),
+        )
+        variant = self.variants.get(metric)
+        return replace(general, **variant.resolved()) if variant else general

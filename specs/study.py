@@ -1,0 +1,167 @@
+"""A study folder, read: the protocol as written, the one it extends, and the lock."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from studylock.specs import limits
+from studylock.specs.base import Names, validate
+from studylock.specs.document import Document, Key
+from studylock.specs.errors import InputError
+from studylock.specs.folder import BUNDLED, Folder
+from studylock.specs.lock import Lock
+from studylock.specs.protocol import Protocol
+from studylock.specs.terms import changes, covers, leaves, merge
+
+# These describe a protocol and decide no result, so changing them is no deviation.
+DESCRIPTIVE = ("title", "extends", "deviations", "conventions")
+
+
+@dataclass
+class Study:
+    folder: Folder
+    document: Document
+    written: Protocol
+    base: Protocol | None
+    lock: Lock
+
+    @classmethod
+    def read(cls, folder: Folder, metrics: Collection[str]) -> "Study":
+        document, base = _resolve(folder, folder.inside("protocol.yaml"), metrics)
+        study = cls(folder, document, _protocol(document, metrics), base, Lock.read(folder.lock))
+        if not study.lock.versions or study.changes:
+            _refuse(document, study.unlisted_deviations())
+        return study
+
+    @property
+    def protocol(self) -> Protocol:
+        """The terms in force: the frozen ones, even when the file has moved on."""
+        return self.lock.versions[-1].protocol if self.lock.versions else self.written
+
+    @cached_property
+    def defaulted(self) -> list[str]:
+        stated = {path for path, _, _ in leaves(self.written.model_dump(exclude_unset=True))}
+        return [path for path, _, _ in leaves(self.written.resolved()) if path not in stated]
+
+    @cached_property
+    def terms(self) -> dict[str, Any]:
+        """The file's terms. What it leaves out keeps the value that it had when frozen."""
+        terms = self.written.resolved()
+        if self.lock.versions:
+            frozen = self.lock.versions[-1]
+            values = {path: holder[key] for path, holder, key in leaves(frozen.terms)}
+            kept = set(self.defaulted) & set(frozen.defaulted) & set(values)
+            for path, holder, key in leaves(terms):
+                # This default follows from the estimator, so it is never pinned.
+                if path in kept and key != "reproduce":
+                    holder[key] = values[path]
+        return terms
+
+    @property
+    def changes(self) -> list[tuple[str, Any, Any]]:
+        """How the file differs from the last frozen version."""
+        return list(changes(self.protocol.resolved(), self.terms)) if self.lock.versions else []
+
+    def unlisted_deviations(self) -> list[tuple[Key, str]]:
+        if self.base is None:
+            return []
+        ours = self.written
+        differing = [
+            term for term, _, _ in changes(self.base.resolved(*DESCRIPTIVE), ours.resolved(*DESCRIPTIVE))
+        ]
+        listed = {
+            path: name
+            for name, each in ours.deviations.items()
+            if each != self.base.deviations.get(name)
+            for path in each.terms or []
+        }
+        return [
+            (tuple(term.split(".")), f"differs from {ours.extends}; list it under `deviations`")
+            for term in differing
+            if not any(covers(path, term) for path in listed)
+        ] + [
+            (("deviations", name), f"{path} does not differ from {ours.extends}")
+            for path, name in listed.items()
+            if not any(covers(path, term) for term in differing)
+        ]
+
+
+def parent_file(folder: Folder, document: Document, depth: int) -> Path | None:
+    """The file of the same name in the study that this one extends."""
+    name = document.data.get("extends")
+    if not isinstance(name, str):
+        return None
+    place = document.place("extends")
+    if depth >= limits.EXTENDS_DEPTH:
+        raise InputError(f"{place}: extends: a cycle, or over {limits.EXTENDS_DEPTH} levels")
+    file = "claims.yaml" if document.path.name != "protocol.yaml" else "protocol.yaml"
+    bundled = sorted(each.name for each in BUNDLED.iterdir())
+    if name in bundled:
+        return BUNDLED / name / file
+    path = folder.inside(Path(name) / file, document.path.parent)
+    if not path.is_file():
+        raise InputError(
+            f"{place}: extends: {name!r} is neither a folder with a {file} "
+            f"nor a bundled study ({', '.join(bundled)})"
+        )
+    return path
+
+
+def _resolve(
+    folder: Folder, path: Path, metrics: Collection[str], depth: int = 0
+) -> tuple[Document, Protocol | None]:
+    document = Document.read(path)
+    parent = parent_file(folder, document, depth)
+    if parent is None:
+        return document, None
+    inherited, _ = _resolve(folder, parent, metrics, depth + 1)
+    document.data = merge(inherited.data, document.data)
+    document.places = inherited.places | document.places
+    return document, _protocol(inherited, metrics)
+
+
+def _protocol(document: Document, metrics: Collection[str]) -> Protocol:
+    protocol = validate(Protocol, document, names_in([document.data], metrics))
+    shadows: list[tuple[Key, str]] = [
+        (("scoring", "variants", name), "a variant needs a name that no metric has")
+        for name in protocol.scoring.variants
+        if name in metrics
+    ]
+    _refuse(document, [*protocol.conflicts(), *shadows])
+    return protocol
+
+
+def _refuse(document: Document, problems: list[tuple[Key, str]]) -> None:
+    lines = [f"{document.place(*key)}: {'.'.join(map(str, key))}: {text}" for key, text in problems]
+    if lines:
+        raise InputError("\n".join(dict.fromkeys(lines)))
+
+
+def names_in(protocols: list[dict[str, Any]], metrics: Collection[str]) -> Names:
+    """What may be referred to. It reads unvalidated data, so that all errors come at once."""
+
+    def section(*path: str) -> dict[str, dict[str, Any]]:
+        found = {}
+        for part in protocols:
+            for key in path:
+                part = part[key] if isinstance(part.get(key), dict) else {}
+            found |= {name: each if isinstance(each, dict) else {} for name, each in part.items()}
+        return found
+
+    models = section("models")
+    conditions = []
+    for name, model in models.items():
+        stated = model.get("representation") or "native"
+        conditions += [(name, str(one)) for one in (stated if isinstance(stated, list) else [stated])]
+    fusions = [name for name, each in section("analyses").items() if each.get("kind") == "fusion"]
+    return {
+        "dataset": list(section("datasets")),
+        "model": list(models),
+        "model or fusion": [*models, *fusions],
+        "representation": sorted({"native", *(one for _, one in conditions)}),
+        "condition": [name if one == "native" else f"{name}/{one}" for name, one in conditions],
+        "base metric": list(metrics),
+        "metric": [*metrics, *section("scoring", "variants")],
+    }

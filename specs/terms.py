@@ -1,0 +1,43 @@
+"""Resolved terms as plain data: merging them, and saying how two sets differ."""
+
+from collections.abc import Iterator
+from typing import Any
+
+Terms = dict[str, Any]
+
+
+def merge(base: Terms, patch: Terms) -> Terms:
+    """JSON Merge Patch (RFC 7386): mappings merge, None removes, and all else replaces."""
+    merged = dict(base)
+    for key, value in patch.items():
+        if value is None and key in base:
+            del merged[key]
+        elif isinstance(value, dict) and isinstance(base.get(key), dict):
+            merged[key] = merge(base[key], value)
+        else:
+            merged[key] = value
+    return merged
+
+
+def leaves(terms: Terms, prefix: str = "") -> Iterator[tuple[str, Terms, str]]:
+    """Each term that is not a mapping: its dotted path, and the mapping and key that hold it."""
+    for key, value in terms.items():
+        if isinstance(value, dict):
+            yield from leaves(value, f"{prefix}{key}.")
+        else:
+            yield prefix + key, terms, key
+
+
+def changes(before: Terms, after: Terms, prefix: str = "") -> Iterator[tuple[str, Any, Any]]:
+    """The dotted path, old value and new value of each term that differs."""
+    for key in sorted(before.keys() | after.keys()):
+        old, new = before.get(key), after.get(key)
+        if isinstance(old, dict) and isinstance(new, dict):
+            yield from changes(old, new, f"{prefix}{key}.")
+        # To scikit-learn, 1 and 1.0 are different parameters.
+        elif repr(old) != repr(new) or (key in before) != (key in after):
+            yield prefix + key, old, new
+
+
+def covers(path: str, term: str) -> bool:
+    return term == path or term.startswith(path + ".")

@@ -1,0 +1,1 @@
+"""What a study recorded: evidence files, their contracts, and the SQL views over them."""

@@ -1,0 +1,82 @@
+"""A table's content hash. Row order, batch sizes and the Parquet writer do not change it."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from studylock.specs.hashing import digest
+from studylock.warehouse.tables import Table
+
+BATCH_ROWS = 250_000
+
+
+class ContentHash:
+    """Takes rows in key order. Each column feeds streams of its own, so batches leave no trace."""
+
+    def __init__(self) -> None:
+        self.rows = 0
+        self._streams: dict[str, Any] = defaultdict(hashlib.sha256)
+
+    def add(self, rows: pa.Table) -> "ContentHash":
+        for batch in rows.to_batches():
+            for name, column in zip(batch.schema.names, batch.columns, strict=True):
+                self._add(name, column)
+        self.rows += len(rows)
+        return self
+
+    def hexdigest(self) -> str:
+        return digest({name: stream.hexdigest() for name, stream in self._streams.items()})
+
+    def _add(self, name: str, column: pa.Array) -> None:
+        if not len(column):
+            return
+        self._streams[f"{name} present"].update(column.is_valid().to_numpy(zero_copy_only=False))
+        column = column.drop_null() if column.null_count else column
+        if not len(column):
+            return
+        if pa.types.is_list(column.type):
+            self._streams[f"{name} lengths"].update(column.value_lengths().to_numpy())
+            self._add(f"{name} items", column.flatten())
+        elif column.type in (pa.string(), pa.binary()):
+            _, offsets, data = column.buffers()
+            ends = np.frombuffer(offsets, "<i4")[column.offset :][: len(column) + 1]
+            self._streams[f"{name} lengths"].update(np.diff(ends))
+            self._streams[name].update(memoryview(data or b"")[ends[0] : ends[-1]])
+        else:
+            values = column.to_numpy(zero_copy_only=False)
+            if values.dtype.kind == "f" and (missing := np.isnan(values)).any():
+                values = np.where(missing, np.nan, values)  # NaN has many bit patterns
+            self._streams[name].update(values)
+
+
+def in_key_order(rows: pa.Table, key: tuple[str, ...]) -> pa.Table:
+    return rows.sort_by([(column, "ascending") for column in key])
+
+
+def content_hash(rows: pa.Table, key: tuple[str, ...]) -> str:
+    return ContentHash().add(in_key_order(rows, key)).hexdigest()
+
+
+def read_batches(path: Path, table: Table) -> Iterator[pa.Table]:
+    """A file's rows in key order. Rows with the same key always share a batch."""
+    with pq.ParquetFile(path, pre_buffer=False) as file:
+        found, expected = file.schema_arrow.names, table.schema.names
+        if sorted(found) != sorted(expected):
+            raise ValueError(f"columns differ: {', '.join(sorted(set(found) ^ set(expected)))}")
+        if file.metadata.num_rows > BATCH_ROWS and _ascending(file, table.key[0]):
+            for batch in file.iter_batches(BATCH_ROWS, columns=expected):
+                yield pa.table(batch).cast(table.schema)
+        else:
+            yield in_key_order(file.read(expected).cast(table.schema), table.key)
+
+
+def _ascending(file: pq.ParquetFile, column: str) -> bool:
+    keys = file.read([column])[column]
+    return pc.all(pc.less(keys[:-1], keys[1:]), skip_nulls=False).as_py() is True

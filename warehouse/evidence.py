@@ -1,0 +1,55 @@
+"""Tables in and out of evidence/."""
+
+from collections.abc import Sequence
+
+import duckdb
+import pyarrow as pa
+
+from studylock.specs.errors import RunError, some
+from studylock.specs.folder import Folder, replacing
+from studylock.warehouse.content import content_hash, read_batches
+from studylock.warehouse.manifest import Content, Manifest, Stage
+from studylock.warehouse.tables import TABLES
+
+
+def describe(tables: dict[str, pa.Table]) -> dict[str, Content]:
+    return {
+        name: Content(rows=len(rows), hash=content_hash(rows, TABLES[name].key))
+        for name, rows in tables.items()
+    }
+
+
+def export(folder: Folder, stage: Stage, tables: dict[str, pa.Table], labels: Sequence[str]) -> None:
+    """Pass a stage's rows through their contracts into DuckDB, then out to Parquet.
+
+    The files count as evidence only once the manifest lists them.
+    """
+    from studylock.warehouse.contracts import table_violations
+
+    with duckdb.connect() as connection:
+        connection.begin()
+        for name, rows in tables.items():
+            if broken := table_violations(name, rows, labels):
+                problems = some(f"{key}: {rule}" for rule, key in broken)
+                raise RunError(f"{stage.name} made {name} that break their contract: {problems}")
+            connection.from_arrow(rows).create(name)
+        connection.commit()
+        for name in tables:
+            with replacing(stage.file(folder, f"{name}.parquet")) as draft:
+                connection.execute(
+                    f"COPY (FROM {name} ORDER BY {', '.join(TABLES[name].key)}) TO ? "
+                    "(FORMAT parquet, COMPRESSION zstd, USE_TMP_FILE false)",
+                    [str(draft.resolve())],
+                )
+
+
+def read_table(folder: Folder, manifest: Manifest, stage: Stage, name: str) -> pa.Table:
+    """A recorded table for a later stage to build on, if it is still what was recorded."""
+    record, path = manifest.record_of(stage), stage.file(folder, f"{name}.parquet")
+    try:
+        rows = pa.concat_tables(read_batches(path, TABLES[name]))
+    except (OSError, ValueError, pa.ArrowException):
+        rows = None
+    if rows is None or record is None or describe({name: rows})[name] != record.tables.get(name):
+        raise RunError(f"{path} is not what was recorded. Restore it from version control.")
+    return rows

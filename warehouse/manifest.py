@@ -1,0 +1,72 @@
+"""evidence/manifest.json: every stage ever recorded. Records are added and never changed."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from studylock.specs.base import FORMAT, Format, Spec
+from studylock.specs.folder import Folder, read_text, write_text
+from studylock.specs.hashing import digest
+from studylock.specs.lock import RECORD_BYTES, parse_json
+from studylock.specs.protocol import Condition
+
+
+@dataclass(frozen=True)
+class Stage:
+    """One piece of planned evidence."""
+
+    kind: Literal["units", "benchmark", "thresholds", "decisions"]
+    dataset: str
+    fingerprint: str
+    tables: tuple[str, ...]
+    condition: Condition | None = None
+    sealed: tuple[str, ...] = ()
+    """The tables whose content goes into the lock: those that come out the same every time."""
+    inputs: tuple[str, ...] = ()
+    """The user's files that it reads."""
+    needs: tuple["Stage", ...] = ()
+
+    @property
+    def name(self) -> str:
+        return f"{self.kind}/{self.condition or self.dataset}"
+
+    def file(self, folder: Folder, name: str) -> Path:
+        return folder.inside(f"{self.name}/{self.fingerprint[:12]}/{name}", folder.evidence)
+
+    def seal(self, hashes: dict[str, str]) -> str:
+        return digest({table: hashes.get(table) for table in self.sealed})
+
+
+class Content(Spec):
+    rows: int
+    hash: str
+
+
+class Record(Spec):
+    stage: str
+    fingerprint: Annotated[str, Field(pattern="^[0-9a-f]{64}$")]
+    at: str
+    lock: str
+    """The lock's last entry at the time, which shows what had been frozen and sealed."""
+    tables: dict[str, Content]
+
+
+class Manifest(Spec):
+    format: Format = FORMAT
+    records: list[Record]
+
+    @classmethod
+    def read(cls, folder: Folder) -> "Manifest":
+        path = folder.inside("manifest.json", folder.evidence)
+        if not path.exists():
+            return cls(records=[])
+        return parse_json(cls, read_text(path, RECORD_BYTES), path)
+
+    def write(self, folder: Folder) -> None:
+        write_text(folder.evidence / "manifest.json", self.model_dump_json(indent=1) + "\n")
+
+    def record_of(self, stage: Stage) -> Record | None:
+        wanted = (stage.name, stage.fingerprint)
+        return next((r for r in self.records if (r.stage, r.fingerprint) == wanted), None)
