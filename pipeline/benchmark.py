@@ -50,14 +50,18 @@ def _spread(size: int, quota: int) -> list[int]:
     return [(2 * j + 1) * (size - 1) // (2 * quota) for j in range(quota)]
 
 
+def selections_table(chosen: dict[str, list[str]]) -> pa.Table:
+    return TABLES["selections"].of_rows(
+        [{"rule": rule, "unit": unit} for rule, units in chosen.items() for unit in units]
+    )
+
+
 def benchmark_tables(population: Population, per_label: int) -> dict[str, pa.Table]:
     chosen = select(population.tables()["units"], population.labels, per_label)
     rows = np.flatnonzero(np.isin(population.units, chosen["v2"]))
     names = population.feature_names
     return {
-        "selections": TABLES["selections"].of_rows(
-            [{"rule": rule, "unit": unit} for rule, units in chosen.items() for unit in units]
-        ),
+        "selections": selections_table(chosen),
         "features": TABLES["features"].of(
             {
                 "unit": np.repeat(np.array(population.units)[rows], len(names)),

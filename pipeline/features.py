@@ -12,7 +12,9 @@ PAIRS = ((0, 1), (0, 2), (1, 2))
 
 
 def statistic_names(channels: Sequence[str]) -> list[str]:
-    return [f"{name}_{each}" for each in channels for name in ("mean", "std", "min", "max", "energy")]
+    return [
+        f"{name}_{each}" for each in channels for name in ("mean", "std", "min", "max", "energy")
+    ]
 
 
 R1 = statistic_names(CHANNELS)

@@ -1,8 +1,4 @@
-"""Starting, freezing and amending a protocol."""
-
-import shutil
-from pathlib import Path
-from tempfile import TemporaryDirectory
+"""Freezing and amending a protocol."""
 
 from studylock.pipeline.inputs import changed_inputs
 from studylock.pipeline.plan import Plan
@@ -13,25 +9,7 @@ from studylock.specs.hashing import digest
 from studylock.specs.lock import Change, Version
 from studylock.specs.models import SklearnModel
 from studylock.specs.protocol import Protocol
-
-
-def create(target: Path, files: dict[str, str | Path], frozen: bool) -> None:
-    """Make a study folder from texts and files to copy, whole or not at all."""
-    if target.exists() and not (target.is_dir() and not any(target.iterdir())):
-        raise InputError(f"{target} already exists. Choose a new or empty folder.")
-    with TemporaryDirectory() as scratch:
-        draft = Path(scratch)
-        for name, content in files.items():
-            (draft / name).parent.mkdir(exist_ok=True)
-            if isinstance(content, Path):
-                shutil.copyfile(content, draft / name)
-            else:
-                (draft / name).write_text(content, encoding="utf-8")
-        if frozen:
-            freeze(Folder(draft))
-        target.mkdir(parents=True, exist_ok=True)
-        for each in draft.iterdir():
-            shutil.move(each, target)
+from studylock.specs.study import refuse
 
 
 def freeze(folder: Folder) -> Version:
@@ -60,7 +38,9 @@ def amend(folder: Folder, reason: str) -> Version:
         _can_run(workspace)
         changed = sorted({path for stage, _ in changed_inputs(workspace) for path in stage.inputs})
         if not workspace.study.changes and not changed:
-            raise InputError("Nothing to amend: the protocol and its inputs are as they were frozen.")
+            raise InputError(
+                "Nothing to amend: the protocol and its inputs are as they were frozen."
+            )
         _append(workspace, reason.strip(), changed)
         return workspace.study.lock.versions[-1]
 
@@ -83,6 +63,7 @@ def changed_protocol(workspace: Workspace) -> InputError:
 def _can_run(workspace: Workspace) -> None:
     """Refuse to freeze what `run` would refuse, since mending it then takes an amendment."""
     study = workspace.study
+    refuse(study.document, study.unlisted_deviations())
     for stage in Plan(study.written, study.lock).stages:
         for path in stage.inputs:
             study.folder.inside(path)

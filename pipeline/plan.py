@@ -86,7 +86,9 @@ class Plan:
         if isinstance(model, Learner):
             tables += ("folds", "reproductions") if model.reproduce else ("folds",)
             # A fold waits for the benchmark's seal, but its decisions do not depend on it.
-            fingerprint = self._fingerprint("decisions", [*terms, dataset.split.resolved()], needs[:1])
+            fingerprint = self._fingerprint(
+                "decisions", [*terms, dataset.split.resolved()], needs[:1]
+            )
         else:
             assert isinstance(model, AskedModel)
             tables += ("requests",)

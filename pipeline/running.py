@@ -58,7 +58,10 @@ def selected(workspace: Workspace, datasets: Sequence[str], models: Sequence[str
     """The stages of these datasets and models, with those that they need."""
     plan = workspace.plan
     protocol = plan.protocol
-    for noun, names, known in ("dataset", datasets, protocol.datasets), ("model", models, protocol.models):
+    for noun, names, known in (
+        ("dataset", datasets, protocol.datasets),
+        ("model", models, protocol.models),
+    ):
         for name in names:
             if name not in known:
                 raise InputError(f"The protocol has no {noun} {name!r}; {suggest(name, known)}")
@@ -73,7 +76,7 @@ def selected(workspace: Workspace, datasets: Sequence[str], models: Sequence[str
     if not wanted:
         raise InputError("The protocol runs none of those models on those datasets.")
     for stage in wanted:  # grows as it goes, so needs of needs are reached
-        wanted.extend(need for need in stage.needs if need not in wanted)  # noqa: B909
+        wanted.extend(need for need in stage.needs if need not in wanted)
     return [stage for stage in plan.stages if stage in wanted]
 
 

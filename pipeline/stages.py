@@ -1,5 +1,7 @@
 """Recording pending stages. All input is read and checked before anything is written."""
 
+import pyarrow as pa
+
 from studylock.pipeline.asking.stage import Asking
 from studylock.pipeline.benchmark import benchmark_tables
 from studylock.pipeline.datasets.population import Population
@@ -12,8 +14,6 @@ from studylock.pipeline.running import RunOptions
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.datasets import ReadDataset
 from studylock.warehouse.manifest import Stage
-
-import pyarrow as pa
 
 
 def record_stages(workspace: Workspace, pending: list[Stage], options: RunOptions) -> None:
@@ -43,7 +43,9 @@ def record_stages(workspace: Workspace, pending: list[Stage], options: RunOption
         each.run(workspace, options.jobs, options.scheduler)
 
 
-def dataset_tables(workspace: Workspace, stage: Stage, population: Population) -> dict[str, pa.Table]:
+def dataset_tables(
+    workspace: Workspace, stage: Stage, population: Population
+) -> dict[str, pa.Table]:
     if stage.kind == "units":
         return population.tables()
     if stage.kind == "thresholds":

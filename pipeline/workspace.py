@@ -88,7 +88,13 @@ class Workspace:
             lock.write(self.folder.lock)
         head = lock.head or ""
         self.manifest.records.append(
-            Record(stage=stage.name, fingerprint=stage.fingerprint, at=now(), lock=head, tables=contents)
+            Record(
+                stage=stage.name,
+                fingerprint=stage.fingerprint,
+                at=now(),
+                lock=head,
+                tables=contents,
+            )
         )
         self.manifest.write(self.folder)
         self.journal(stage).path.unlink(missing_ok=True)

@@ -104,7 +104,9 @@ def kind(default: str | None = None) -> Discriminator:
     """Picks a union's member by `kind`. A kind with a dot in it names a plug-in."""
 
     def tag(value: Any) -> str | None:
-        name = value.get("kind", default) if isinstance(value, dict) else getattr(value, "kind", None)
+        name = (
+            value.get("kind", default) if isinstance(value, dict) else getattr(value, "kind", None)
+        )
         return None if name is None else "a.plugin" if "." in str(name) else str(name)
 
     return Discriminator(tag)

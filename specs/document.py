@@ -72,7 +72,9 @@ class Document:
         for name, item in node.value:
             place = Place(self.path, name.start_mark.line + 1)
             if not isinstance(name, ScalarNode):
-                raise InputError(f"{place}: expected a plain key; quote a value that starts with {{")
+                raise InputError(
+                    f"{place}: expected a plain key; quote a value that starts with {{"
+                )
             if name.value in mapping:
                 first = self.places[(*key, name.value)].line
                 self.problems.append((place, f"{name.value!r} is repeated; see line {first}"))

@@ -1,9 +1,10 @@
 """Where a study's files are, and how they are written safely."""
 
 import os
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from studylock.specs.errors import InputError, RunError, suggest
@@ -16,6 +17,8 @@ class Folder:
     path: Path
     root: Path | None = None
     rehearsal: bool = False
+    stamps: dict[str, list[int] | None] = field(default_factory=dict, compare=False, repr=False)
+    """Each file that was asked for, as it was then. `sql` tells from this that a cache is stale."""
 
     @classmethod
     def find(cls, study: str | Path, root: Path | None = None, rehearsal: bool = False) -> "Folder":
@@ -41,8 +44,6 @@ class Folder:
     @property
     def argument(self) -> str:
         """How to name this study on a command line."""
-        import shlex
-
         words = [self.name if self.bundled else str(self.path)]
         words += ["--root", str(self.root)] if self.root else []
         return shlex.join(words + ["--rehearse"] * self.rehearsal)
@@ -62,13 +63,20 @@ class Folder:
     def inside(self, path: str | Path, start: Path | None = None) -> Path:
         """A path from a spec. Links are followed, and it must stay in the study or the root."""
         joined = (start or self.path) / path
+        if "\0" in str(path):
+            raise InputError(f"{path!r} is not a path.")
         allowed = [each.resolve() for each in (self.path, self.root) if each]
         if not any(joined.resolve().is_relative_to(each) for each in allowed):
             raise InputError(
                 f"{path} leads outside the study folder {self.path}. "
                 "Move it inside, or allow its folder with --root DIR."
             )
-        return joined
+        return self.watch(joined)
+
+    def watch(self, path: Path) -> Path:
+        if not path.is_dir():
+            self.stamps.setdefault(str(path.absolute()), stamp(path))
+        return path
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -95,15 +103,24 @@ class Folder:
             lock.release()
 
 
+def stamp(path: Path) -> list[int] | None:
+    try:
+        found = path.stat()
+    except OSError:
+        return None
+    return [found.st_size, found.st_mtime_ns, found.st_ctime_ns, found.st_ino]
+
+
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
+def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
     """A path to write to, which then takes the place of `path` whole or not at all."""
     path.parent.mkdir(parents=True, exist_ok=True)
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
         yield draft
-        with draft.open("r+b") as file:
-            os.fsync(file.fileno())
+        if durable:  # what can be made again is not worth waiting for the disk
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)

@@ -35,7 +35,9 @@ def parse_json(model: type[M], text: str, path: object) -> M:
         problem = f"{path}: {'.'.join(map(str, first['loc']))}: {first['msg']}"
     except RecursionError:
         problem = f"{path}: nested too deeply"
-    raise InputError(f"{problem}. Only studylock writes this file; restore it from version control.")
+    raise InputError(
+        f"{problem}. Only studylock writes this file; restore it from version control."
+    )
 
 
 class Entry(Spec):

@@ -1,6 +1,6 @@
 """The `models` section of a protocol."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -13,7 +13,17 @@ from pydantic import (
     model_validator,
 )
 
-from studylock.specs.base import DatasetName, Name, OneOrMany, Options, Seed, Share, Spec, Text, kind
+from studylock.specs.base import (
+    DatasetName,
+    Name,
+    OneOrMany,
+    Options,
+    Seed,
+    Share,
+    Spec,
+    Text,
+    kind,
+)
 from studylock.specs.errors import suggest
 
 # A protocol cannot name arbitrary code. Each entry: scikit-learn's module, gives probabilities.
@@ -150,6 +160,10 @@ class Prices(Spec):
 
     input: NonNegativeFloat
     output: NonNegativeFloat
+
+    def cost(self, input_tokens: Any, output_tokens: Any) -> Any:
+        """Of two counts, or two arrays of them."""
+        return (input_tokens * self.input + output_tokens * self.output) / 1e6
 
 
 class Transport(Spec):

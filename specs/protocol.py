@@ -96,6 +96,12 @@ class Protocol(Spec):
     def fusions(self) -> dict[str, Fusion]:
         return {name: each for name, each in self.analyses.items() if isinstance(each, Fusion)}
 
+    def defining_log(self, dataset: str) -> Condition | None:
+        """Where a dataset has only logs, the first by name gives its units. The rest must agree."""
+        if not isinstance(self.datasets[dataset], LogDataset):
+            return None
+        return min(each for each in self.conditions if each.dataset == dataset)
+
     def pairs(self, first: str, second: str) -> list[tuple[Condition, Condition]]:
         """The two named conditions, on each dataset that has both."""
         named = {(each.dataset, each.name): each for each in self.conditions}

@@ -30,10 +30,7 @@ class Study:
     @classmethod
     def read(cls, folder: Folder, metrics: Collection[str]) -> "Study":
         document, base = _resolve(folder, folder.inside("protocol.yaml"), metrics)
-        study = cls(folder, document, _protocol(document, metrics), base, Lock.read(folder.lock))
-        if not study.lock.versions or study.changes:
-            _refuse(document, study.unlisted_deviations())
-        return study
+        return cls(folder, document, _protocol(document, metrics), base, Lock.read(folder.lock))
 
     @property
     def protocol(self) -> Protocol:
@@ -69,7 +66,8 @@ class Study:
             return []
         ours = self.written
         differing = [
-            term for term, _, _ in changes(self.base.resolved(*DESCRIPTIVE), ours.resolved(*DESCRIPTIVE))
+            term
+            for term, _, _ in changes(self.base.resolved(*DESCRIPTIVE), ours.resolved(*DESCRIPTIVE))
         ]
         listed = {
             path: name
@@ -99,7 +97,7 @@ def parent_file(folder: Folder, document: Document, depth: int) -> Path | None:
     file = "claims.yaml" if document.path.name != "protocol.yaml" else "protocol.yaml"
     bundled = sorted(each.name for each in BUNDLED.iterdir())
     if name in bundled:
-        return BUNDLED / name / file
+        return folder.watch(BUNDLED / name / file)
     path = folder.inside(Path(name) / file, document.path.parent)
     if not path.is_file():
         raise InputError(
@@ -129,11 +127,11 @@ def _protocol(document: Document, metrics: Collection[str]) -> Protocol:
         for name in protocol.scoring.variants
         if name in metrics
     ]
-    _refuse(document, [*protocol.conflicts(), *shadows])
+    refuse(document, [*protocol.conflicts(), *shadows])
     return protocol
 
 
-def _refuse(document: Document, problems: list[tuple[Key, str]]) -> None:
+def refuse(document: Document, problems: list[tuple[Key, str]]) -> None:
     lines = [f"{document.place(*key)}: {'.'.join(map(str, key))}: {text}" for key, text in problems]
     if lines:
         raise InputError("\n".join(dict.fromkeys(lines)))
@@ -154,7 +152,9 @@ def names_in(protocols: list[dict[str, Any]], metrics: Collection[str]) -> Names
     conditions = []
     for name, model in models.items():
         stated = model.get("representation") or "native"
-        conditions += [(name, str(one)) for one in (stated if isinstance(stated, list) else [stated])]
+        conditions += [
+            (name, str(one)) for one in (stated if isinstance(stated, list) else [stated])
+        ]
     fusions = [name for name, each in section("analyses").items() if each.get("kind") == "fusion"]
     return {
         "dataset": list(section("datasets")),

@@ -33,7 +33,9 @@ def violations(schema: pdr.DataFrameSchema, frame: pd.DataFrame) -> pd.DataFrame
 
 def holds(rule: str, test: Any) -> pdr.Check:
     """A check that a missing result fails. pandera would drop such rows and pass."""
-    return pdr.Check(lambda data: test(data).fillna(False).astype(bool), error=rule, ignore_na=False)
+    return pdr.Check(
+        lambda data: test(data).fillna(False).astype(bool), error=rule, ignore_na=False
+    )
 
 
 def table_violations(name: str, rows: pa.Table, labels: Sequence[str]) -> list[tuple[str, str]]:
@@ -59,7 +61,9 @@ def _contract(name: str, labels: Sequence[str]) -> pdr.DataFrameSchema:
         "status": holds("is a known status", lambda s: s.isin(STATUSES)),
         "provenance": holds("is a known provenance", lambda s: s.isin(PROVENANCES)),
         "execution": holds("is 1 or 2", lambda s: s.isin([1, 2])),
-        **dict.fromkeys(("count", "latency_s", "cost_usd", "input_tokens", "output_tokens"), amount),
+        **dict.fromkeys(
+            ("count", "latency_s", "cost_usd", "input_tokens", "output_tokens"), amount
+        ),
         **dict.fromkeys(("sha256", "input_hash", "fold_hash", "decisions_hash"), sha256),
     }
     by_table = {

@@ -19,7 +19,9 @@ def describe(tables: dict[str, pa.Table]) -> dict[str, Content]:
     }
 
 
-def export(folder: Folder, stage: Stage, tables: dict[str, pa.Table], labels: Sequence[str]) -> None:
+def export(
+    folder: Folder, stage: Stage, tables: dict[str, pa.Table], labels: Sequence[str]
+) -> None:
     """Pass a stage's rows through their contracts into DuckDB, then out to Parquet.
 
     The files count as evidence only once the manifest lists them.

@@ -1,5 +1,6 @@
 """evidence/manifest.json: every stage ever recorded. Records are added and never changed."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -35,13 +36,16 @@ class Stage:
     def file(self, folder: Folder, name: str) -> Path:
         return folder.inside(f"{self.name}/{self.fingerprint[:12]}/{name}", folder.evidence)
 
-    def seal(self, hashes: dict[str, str]) -> str:
+    def seal(self, hashes: Mapping[str, str | None]) -> str:
         return digest({table: hashes.get(table) for table in self.sealed})
 
 
 class Content(Spec):
     rows: int
     hash: str
+
+    def __str__(self) -> str:
+        return f"{self.rows:,} rows with hash {self.hash}"
 
 
 class Record(Spec):

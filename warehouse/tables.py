@@ -25,7 +25,10 @@ class Table:
     def of(self, columns: dict[str, object]) -> pa.Table:
         """Rows from columns. An optional column that is left out is NULL."""
         given = pa.table(
-            {name: pa.array(values, self.schema.field(name).type) for name, values in columns.items()}
+            {
+                name: pa.array(values, self.schema.field(name).type)
+                for name, values in columns.items()
+            }
         )
         for name, type_ in self.optional.items():
             if name not in columns:

@@ -8,11 +8,7 @@ from studylock.specs.models import Prices
 
 def estimate(prices: Prices, request: bytes) -> float:
     """Rough. Long decimals take about a token for two bytes, and a service adds text of its own."""
-    return cost(prices, 400 + len(request) // 2, 20)
-
-
-def cost(prices: Prices, input_tokens: int, output_tokens: int) -> float:
-    return (input_tokens * prices.input + output_tokens * prices.output) / 1e6
+    return float(prices.cost(400 + len(request) // 2, 20))
 
 
 class Budget:

@@ -3,7 +3,15 @@
 from functools import partial
 from typing import Any
 
-from studylock.pipeline.asking.wire import Answer, Question, Reply, count, decode, mapping, pinned_body
+from studylock.pipeline.asking.wire import (
+    Answer,
+    Question,
+    Reply,
+    count,
+    decode,
+    mapping,
+    pinned_body,
+)
 from studylock.pipeline.representations import as_text
 from studylock.specs.models import ClaudeModel
 
@@ -28,7 +36,7 @@ def request(model: ClaudeModel, question: Question) -> dict[str, Any]:
     }
 
 
-def shown(request: dict[str, Any]) -> object:
+def shown(model: ClaudeModel, request: dict[str, Any]) -> object:
     messages = request.get("messages")
     return mapping(messages[0]).get("content") if isinstance(messages, list) and messages else None
 

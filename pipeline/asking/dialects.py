@@ -21,7 +21,9 @@ def frozen_request(
     return encode(DIALECTS[model.kind].request(model, question))
 
 
-def decision_of(protocol: Protocol, condition: Condition, exchange: dict[str, Any]) -> dict[str, Any]:
+def decision_of(
+    protocol: Protocol, condition: Condition, exchange: dict[str, Any]
+) -> dict[str, Any]:
     """What a row of `requests` says, as columns of `decisions`."""
     model, labels = protocol.models[condition.model], protocol.datasets[condition.dataset].labels
     reply = Reply(exchange["response"], exchange["http_status"])

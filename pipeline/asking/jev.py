@@ -2,7 +2,15 @@
 
 from typing import Any
 
-from studylock.pipeline.asking.wire import Answer, Question, Reply, count, decode, mapping, pinned_body
+from studylock.pipeline.asking.wire import (
+    Answer,
+    Question,
+    Reply,
+    count,
+    decode,
+    mapping,
+    pinned_body,
+)
 from studylock.specs.models import JevModel
 
 
@@ -12,7 +20,7 @@ def request(model: JevModel, question: Question) -> dict[str, Any]:
     return {"model": model.model, "state": question.payload, "questions": {model.question: asked}}
 
 
-def shown(request: dict[str, Any]) -> object:
+def shown(model: JevModel, request: dict[str, Any]) -> object:
     return request.get("state")
 
 

@@ -31,7 +31,11 @@ class LocalClient:
         try:
             config = transformers.AutoConfig.from_pretrained(source, **options)
             self._seq2seq = config.is_encoder_decoder
-            auto = transformers.AutoModelForSeq2SeqLM if self._seq2seq else transformers.AutoModelForCausalLM
+            auto = (
+                transformers.AutoModelForSeq2SeqLM
+                if self._seq2seq
+                else transformers.AutoModelForCausalLM
+            )
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
             self._network = auto.from_pretrained(
                 source, dtype=getattr(torch, model.dtype), use_safetensors=True, **options
@@ -69,14 +73,19 @@ class LocalClient:
     def _prompt(self, text: str) -> list[int]:
         if self._tokenizer.chat_template and not self._seq2seq:
             turn = [{"role": "user", "content": text}]
-            text = self._tokenizer.apply_chat_template(turn, add_generation_prompt=True, tokenize=False)
+            text = self._tokenizer.apply_chat_template(
+                turn, add_generation_prompt=True, tokenize=False
+            )
             return list(self._tokenizer.encode(text, add_special_tokens=False))
         return list(self._tokenizer.encode(text))
 
     def _label(self, label: str) -> list[int]:
         """With an end, or WALKING could never be less likely than WALKING_UPSTAIRS."""
         if self._seq2seq or self._tokenizer.chat_template:
-            return [*self._tokenizer.encode(label, add_special_tokens=False), self._tokenizer.eos_token_id]
+            return [
+                *self._tokenizer.encode(label, add_special_tokens=False),
+                self._tokenizer.eos_token_id,
+            ]
         return list(self._tokenizer.encode(f" {label}\n", add_special_tokens=False))
 
     def _score(self, prompt: list[int], labels: list[list[int]]) -> list[float]:

@@ -19,10 +19,12 @@ def request(model: LocalModel, question: Question) -> dict[str, Any]:
     return {"model": model.model, "prompt": prompt, "labels": question.labels}
 
 
-def shown(request: dict[str, Any]) -> object:
+def shown(model: LocalModel, request: dict[str, Any]) -> object:
     """The prompt, up to the end of its payload."""
     prompt = str(request.get("prompt"))
-    return prompt[: prompt.rfind("}") + 1]
+    after = model.prompt.rpartition("{payload}")[2]
+    pattern = ".*?".join(map(re.escape, re.split(r"\{(?:instruction|labels)\}", after)))
+    return re.sub(rf"(?<=\}}){pattern}\Z", "", prompt, count=1, flags=re.DOTALL)
 
 
 def answer(model: LocalModel, labels: list[str], reply: Reply) -> Answer:

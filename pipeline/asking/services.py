@@ -23,7 +23,9 @@ class Service:
 
     def credentials(self) -> tuple[str, str]:
         """The base URL and the key."""
-        key = next(filter(None, (os.environ.get(name, "").strip() for name in self.key_variables)), "")
+        key = next(
+            filter(None, (os.environ.get(name, "").strip() for name in self.key_variables)), ""
+        )
         if not key:
             raise InputError(
                 f"{self.key_variables[0]} is not set. Set it, leave this model out by naming "
@@ -34,7 +36,9 @@ class Service:
         url = os.environ.get(self.url_variable, "").strip().rstrip("/") or self.origin
         parts = urlsplit(url)
         loopback = parts.hostname in ("localhost", "127.0.0.1", "::1")
-        if "@" in parts.netloc or not (parts.scheme == "https" or (parts.scheme == "http" and loopback)):
+        if "@" in parts.netloc or not (
+            parts.scheme == "https" or (parts.scheme == "http" and loopback)
+        ):
             raise InputError(
                 f"{self.url_variable} must be an https URL with no password in it. "
                 "Plain http is only for this machine."

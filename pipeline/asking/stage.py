@@ -11,7 +11,7 @@ from joblib import effective_n_jobs
 from tqdm import tqdm
 
 from studylock.pipeline.asking import stand_in
-from studylock.pipeline.asking.budget import Budget, cost, estimate
+from studylock.pipeline.asking.budget import Budget, estimate
 from studylock.pipeline.asking.dialects import decision_of, frozen_request
 from studylock.pipeline.asking.http import HttpClient
 from studylock.pipeline.asking.services import SERVICES
@@ -100,19 +100,22 @@ class Asking:
             if isinstance(model, HostedModel) and asks[name]:
                 usd = sum(estimate(model.prices, ask.request) for ask in asks[name])
                 url, _ = SERVICES[model.kind].credentials()
-                lines.append(f"{name}: {len(asks[name]):,} requests to {url}, roughly USD {usd:.2f}")
+                lines.append(
+                    f"{name}: {len(asks[name]):,} requests to {url}, roughly USD {usd:.2f}"
+                )
         if lines and not self._options.confirm("\n".join(lines)):
             raise InputError("No request was sent. To send them without being asked, add --yes.")
 
     def _ask_all(self, name: str, asks: list[Ask]) -> None:
         model = self._models[name]
-        hosted = isinstance(model, HostedModel)
-        workers = model.transport.concurrency if isinstance(model, HostedModel) else 0
-        workers = workers if hosted else effective_n_jobs(self._options.jobs)
+        cores = effective_n_jobs(self._options.jobs)
+        workers = model.transport.concurrency if isinstance(model, HostedModel) else cores
         stopping = Event()
         with ExitStack() as stack:
             client = stack.enter_context(closing(self._client(name, asks, stack)))
-            bar = stack.enter_context(tqdm(desc=name, total=len(asks), unit="request", disable=None))
+            bar = stack.enter_context(
+                tqdm(desc=name, total=len(asks), unit="request", disable=None)
+            )
             for condition in {ask.condition for ask in asks}:
                 self._journals[condition].open()
 
@@ -159,7 +162,11 @@ class Asking:
         if prices:
             self._budget.reserve(reserved)
         exchange = {"unit": ask.unit, "sent_at": now(), "endpoint": client.endpoint}
-        entry: dict[str, Any] = {**exchange, "request": ask.request, **asdict(client.send(ask.request))}
+        entry: dict[str, Any] = {
+            **exchange,
+            "request": ask.request,
+            **asdict(client.send(ask.request)),
+        }
         stored = entry | {key: b64encode(entry[key]).decode() for key in BYTES}
         try:
             decision = decision_of(self._protocol, ask.condition, entry)
@@ -169,7 +176,7 @@ class Asking:
             raise
         journal.append(stored)
         if prices and decision["input_tokens"] is not None:
-            actual = cost(prices, decision["input_tokens"], decision["output_tokens"] or 0)
+            actual = prices.cost(decision["input_tokens"], decision["output_tokens"] or 0)
             self._budget.settle(reserved, actual)
 
     def _record(self, condition: Condition) -> None:

@@ -71,7 +71,11 @@ class LocalStandIn:
         asked = json.loads(request)
         scores, _ = _scores(request, asked["labels"])
         likelihoods = {label: s - 10 for label, s in zip(asked["labels"], scores, strict=True)}
-        body = {"model": asked["model"], "log_likelihoods": likelihoods, "input_tokens": len(request) // 2}
+        body = {
+            "model": asked["model"],
+            "log_likelihoods": likelihoods,
+            "input_tokens": len(request) // 2,
+        }
         return Reply(json.dumps(body).encode())
 
     def close(self) -> None:

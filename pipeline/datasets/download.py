@@ -20,11 +20,17 @@ def download(url: str) -> Path:
         return path
     advice = "Download it yourself, and pass its folder with --data."
     try:
-        with replacing(path) as draft, httpx.stream("GET", url, follow_redirects=True, timeout=60) as reply:
+        with (
+            replacing(path) as draft,
+            httpx.stream("GET", url, follow_redirects=True, timeout=60) as reply,
+        ):
             if reply.status_code != 200:
                 raise RunError(f"{url} answered with status {reply.status_code}. {advice}")
             size = int(reply.headers.get("content-length", 0)) or None
-            with draft.open("wb") as file, tqdm(total=size, unit="B", unit_scale=True, disable=None) as bar:
+            with (
+                draft.open("wb") as file,
+                tqdm(total=size, unit="B", unit_scale=True, disable=None) as bar,
+            ):
                 for chunk in reply.iter_bytes():
                     bar.update(file.write(chunk))
                     if file.tell() > limits.ARCHIVE_MEMBER_BYTES:

@@ -49,7 +49,9 @@ def read(dataset: RecordingDataset, source: Iterable[tuple[str, bytes]]) -> Popu
     return cut(dataset, sorted(segments, key=lambda each: natural_key(each.key)), cleaning)
 
 
-def _segments(path: str, content: bytes, windows: Windows, cleaning: Counter[str]) -> Iterator[Segment]:
+def _segments(
+    path: str, content: bytes, windows: Windows, cleaning: Counter[str]
+) -> Iterator[Segment]:
     named = re.search(r"subject([0-9]+)\.dat$", path)
     if not named:
         raise InputError(f"{path}: expected a file named like subject101.dat")
@@ -57,7 +59,9 @@ def _segments(path: str, content: bytes, windows: Windows, cleaning: Counter[str
     rows = text.Rows(path, content, expected, dtype=[("row", float, (COLUMNS,))])
     table = rows.values["row"]
     codes, samples = table[:, 1], table[:, 4:7]
-    rows.require(np.isfinite(table[:, 0]) & np.isin(codes, list(ACTIVITIES)) & ~np.isinf(samples).any(1))
+    rows.require(
+        np.isfinite(table[:, 0]) & np.isin(codes, list(ACTIVITIES)) & ~np.isinf(samples).any(1)
+    )
     ticks = np.rint(table[:, 0] * NATIVE_HZ).astype(np.int64)
     complete = ~np.isnan(samples).any(1)  # only these three columns count; heart rate is mostly NaN
     max_gap = windows.max_gap_ms * NATIVE_HZ / 1000

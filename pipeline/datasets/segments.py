@@ -51,7 +51,9 @@ def stretches(
     return [each for each in rows if len(each)]
 
 
-def cut(dataset: RecordingDataset, segments: Iterable[Segment], cleaning: Counter[str]) -> Population:
+def cut(
+    dataset: RecordingDataset, segments: Iterable[Segment], cleaning: Counter[str]
+) -> Population:
     size = dataset.windows.seconds * dataset.windows.rate_hz
     units, subjects, truths, pieces = [], [], [], []
     cleaning.update({"segments of other activities removed": 0, "segments too short removed": 0})

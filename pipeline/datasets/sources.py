@@ -45,7 +45,9 @@ class SourceFiles:
                 return
         missing = [path for path in self._pinned if path not in self.hashes]
         notes = [note for about, note in self._notes.items() if about not in self.hashes]
-        summary = f"{self._data} lacks {len(missing)} of {len(self._pinned)} files: {some(missing)}."
+        summary = (
+            f"{self._data} lacks {len(missing)} of {len(self._pinned)} files: {some(missing)}."
+        )
         raise IncompleteData("\n".join([summary, *notes[:5]]))
 
     def _read(self, path: str, where: str, size: int, opener: Callable[[], IO[bytes]]) -> bytes:
@@ -61,7 +63,9 @@ class SourceFiles:
             return b""
         found = hashlib.sha256(content).hexdigest()
         if not content or pinned not in (found, "first_use"):
-            self._notes[path] = f"{where} is cut short or changed: its SHA-256 is not the frozen one."
+            self._notes[path] = (
+                f"{where} is cut short or changed: its SHA-256 is not the frozen one."
+            )
             return b""
         self.hashes[path] = found
         return content
@@ -87,7 +91,9 @@ class SourceFiles:
             yield member
             return
         if depth >= limits.ARCHIVE_DEPTH:
-            raise InputError(f"{where} is nested past the limit of {limits.ARCHIVE_DEPTH} archives.")
+            raise InputError(
+                f"{where} is nested past the limit of {limits.ARCHIVE_DEPTH} archives."
+            )
         try:
             with opener() as file, TemporaryFile() as copy:
                 if depth:  # seeking in a compressed stream would decompress it again and again
@@ -95,7 +101,11 @@ class SourceFiles:
                     shutil.copyfileobj(file, copy)
                 with zipfile.ZipFile(copy if depth else file) as archive:
                     for each in archive.infolist():
-                        inner = f"{where}/{each.filename}", each.file_size, partial(archive.open, each)
+                        inner = (
+                            f"{where}/{each.filename}",
+                            each.file_size,
+                            partial(archive.open, each),
+                        )
                         yield from self._expand(inner, depth + 1)
         except DAMAGE as error:
             self._notes[where] = f"{where} is cut short or not a zip archive: {error}"

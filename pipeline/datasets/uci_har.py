@@ -34,7 +34,9 @@ def read(dataset: UciHarDataset, source: Iterable[tuple[str, bytes]]) -> Populat
         channels = [load(f"{channel}_{part}.txt", SAMPLES, float).values for channel in CHANNELS]
         if {len(each) for each in (people, *channels)} != {len(codes.values)}:
             raise InputError(f"The {part} files of UCI HAR differ in their number of rows.")
-        kept = [row for row, [code] in enumerate(codes.values) if activities[code] in dataset.labels]
+        kept = [
+            row for row, [code] in enumerate(codes.values) if activities[code] in dataset.labels
+        ]
         units += [f"{part}-{row + 1}" for row in kept]
         subjects += [str(people[row, 0]) for row in kept]
         truths += [activities[codes.values[row, 0]] for row in kept]

@@ -17,7 +17,12 @@ NAMES = (
     "kicking catch dribbling writing clapping folding"
 )
 ACTIVITIES = dict(zip("ABCDEFGHIJKLMOPQRS", NAMES.split(), strict=True))  # there is no N
-LAYOUT = [("subject", int), ("activity", "U2"), ("time", np.int64), *((axis, float) for axis in "xyz")]
+LAYOUT = [
+    ("subject", int),
+    ("activity", "U2"),
+    ("time", np.int64),
+    *((axis, float) for axis in "xyz"),
+]
 SECOND = 10**9
 
 
@@ -32,7 +37,9 @@ def read(dataset: RecordingDataset, source: Iterable[tuple[str, bytes]]) -> Popu
     return cut(dataset, sorted(segments, key=lambda each: natural_key(each.key)), cleaning)
 
 
-def _segments(path: str, content: bytes, windows: Windows, cleaning: Counter[str]) -> Iterator[Segment]:
+def _segments(
+    path: str, content: bytes, windows: Windows, cleaning: Counter[str]
+) -> Iterator[Segment]:
     expected = "this file's subject, an activity code, a timestamp, x, y and z"
     rows = text.Rows(path, content, expected, dtype=LAYOUT, delimiter=",")
     frame = pd.DataFrame(rows.values).assign(line=rows.numbers)

@@ -32,12 +32,17 @@ def learn(model: CnnModel, data: FoldData) -> Prediction:
         scaled = (signals - mean) / np.where(np.greater(spread, 0), spread, 1)
         return torch.tensor(scaled.transpose(0, 2, 1), dtype=torch.float32).contiguous().to(device)
 
-    inputs, truths = prepare(data.training.inputs), torch.tensor(data.training.truths, device=device)
+    inputs, truths = (
+        prepare(data.training.inputs),
+        torch.tensor(data.training.truths, device=device),
+    )
     with _SEEDING, torch.random.fork_rng(devices=[]):
         torch.manual_seed(model.seed)
         network = build_network(model, inputs.shape[1], data.label_count).to(device)
     weights = torch.tensor(_class_weights(model, data), dtype=torch.float32, device=device)
-    optimiser = torch.optim.Adam(network.parameters(), model.learning_rate, weight_decay=model.weight_decay)
+    optimiser = torch.optim.Adam(
+        network.parameters(), model.learning_rate, weight_decay=model.weight_decay
+    )
     shuffler = torch.Generator().manual_seed(model.seed)
 
     best_loss, best_epoch, best_state = float("inf"), 0, None
@@ -79,7 +84,9 @@ def build_network(model: CnnModel, channels: int, label_count: int) -> Any:
         layers += [convolution, nn.BatchNorm1d(block.channels), nn.ReLU()]
         layers += [nn.MaxPool1d(block.pool)] if block.pool > 1 else []
         channels = block.channels
-    return nn.Sequential(*layers, nn.AdaptiveAvgPool1d(1), nn.Flatten(), nn.Linear(channels, label_count))
+    return nn.Sequential(
+        *layers, nn.AdaptiveAvgPool1d(1), nn.Flatten(), nn.Linear(channels, label_count)
+    )
 
 
 def _class_weights(model: CnnModel, data: FoldData) -> Floats:

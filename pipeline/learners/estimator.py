@@ -31,7 +31,9 @@ def learn(model: SklearnModel, data: FoldData) -> Prediction:
         fitted.fit(data.training.inputs, data.training.truths)
         choices = fitted.predict(data.test)
     except ValueError as error:
-        raise InputError(f"{model.estimator} cannot use this data: {error}".splitlines()[0]) from None
+        raise InputError(
+            f"{model.estimator} cannot use this data: {error}".splitlines()[0]
+        ) from None
     if model.vectors == "none":
         return Prediction(choices, None)
     probabilities = np.zeros((len(data.test), data.label_count))

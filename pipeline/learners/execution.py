@@ -41,7 +41,11 @@ def execute_one(tag: Any, kind: str, model: Learner, data: FoldData) -> Result:
     except Exception as error:
         raise RunError(f"A fold of the {kind} model failed: {error!r}") from error
     libraries = ["numpy", "scipy", "scikit-learn", *(["torch"] if kind == "cnn" else [])]
-    return tag, prediction, {"python": python_version(), **{name: version(name) for name in libraries}}
+    return (
+        tag,
+        prediction,
+        {"python": python_version(), **{name: version(name) for name in libraries}},
+    )
 
 
 def execute(tasks: Iterable[Task], jobs: int, scheduler: str | None = None) -> Iterator[Result]:
@@ -70,10 +74,21 @@ def _on_cluster(tasks: Iterator[Task], scheduler: str) -> Iterator[Result]:
             return [client.submit(execute_one, *task, pure=False) for task in islice(tasks, count)]
 
     with client:
-        running = as_completed(submit(2 * max(1, sum(client.nthreads().values()))), loop=client.loop)
+        running = as_completed(
+            submit(2 * max(1, sum(client.nthreads().values()))), loop=client.loop
+        )
         for future in running:
             try:
                 yield future.result()
             except KilledWorker as error:
                 raise RunError(f"A fold keeps killing its Dask worker: {error}") from None
             running.update(submit(1))
+
+
+def version_changes(then: dict[str, str], now: dict[str, str]) -> str:
+    changed = [
+        f"{name} {then.get(name)} against {now.get(name)}"
+        for name in sorted(then.keys() | now.keys())
+        if then.get(name) != now.get(name)
+    ]
+    return f"libraries differ: {', '.join(changed)}" if changed else "library versions are the same"

@@ -70,7 +70,9 @@ class FoldStage:
         tasks = ((i, self.kind, self.model, self._data(fold)) for i, (_, fold) in enumerate(todo))
         results = execute(tasks, jobs if len(todo) > 1 else 1, scheduler)
         name = str(self.stage.condition)
-        for index, prediction, libraries in tqdm(results, name, len(todo), unit="fold", disable=None):
+        for index, prediction, libraries in tqdm(
+            results, name, len(todo), unit="fold", disable=None
+        ):
             execution, fold = todo[index]
             vectors = prediction.probabilities
             yield {
@@ -116,7 +118,9 @@ class FoldStage:
         for subject in np.unique(self._subjects):
             own = population.signals[self._subjects == subject]
             spread = own.std((0, 1))
-            scaled[self._subjects == subject] = (own - own.mean((0, 1))) / np.where(spread, spread, 1)
+            scaled[self._subjects == subject] = (own - own.mean((0, 1))) / np.where(
+                spread, spread, 1
+            )
         return scaled
 
     @cached_property

@@ -62,7 +62,9 @@ def _test_groups(population: Population, split: Split, everyone: list[str]) -> l
             )
         return [[subject] for subject in everyone]
     if split.folds > len(everyone):
-        raise InputError(f"{split.folds} folds need as many subjects, and there are {len(everyone)}.")
+        raise InputError(
+            f"{split.folds} folds need as many subjects, and there are {len(everyone)}."
+        )
     from sklearn.model_selection import GroupKFold
 
     rank = {subject: index for index, subject in enumerate(everyone)}

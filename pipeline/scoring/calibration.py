@@ -23,14 +23,18 @@ def nll(sample: Sample, convention: Convention) -> float:
         true = np.minimum(true, 1 - floor) / sample.vectors.clip(floor, 1 - floor).sum(1)
     if not true.all():
         return np.inf
-    return 0.0 - mean(np.log(true)) / (1 if convention.base == "e" else np.log(int(convention.base)))
+    return 0.0 - mean(np.log(true)) / (
+        1 if convention.base == "e" else np.log(int(convention.base))
+    )
 
 
 def reliability(sample: Sample, convention: Convention) -> tuple[Array, Array, Array]:
     """For each bin, empty ones too: its size, its right decisions and its summed confidence."""
     bins = convention.bins
     # k / bins is the very double that "0.3" reads as; k * (1 / bins) may not be.
-    edges = np.arange(bins + 1) / bins if convention.edges == "exact" else np.linspace(0, 1, bins + 1)
+    edges = (
+        np.arange(bins + 1) / bins if convention.edges == "exact" else np.linspace(0, 1, bins + 1)
+    )
     side = "right" if convention.closed == "left" else "left"
     index = np.searchsorted(edges[1:-1], sample.confidence, side)  # type: ignore[call-overload]
     sizes = np.bincount(index, minlength=bins)

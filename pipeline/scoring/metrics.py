@@ -32,10 +32,14 @@ class Metric:
 
 
 def _of_counts(formula: str, compute: Callable[..., Any], *conventions: str, **more: Any) -> Metric:
-    return Metric(formula, compute, takes="counts", conventions=(*CHOOSING, "pooling", *conventions), **more)
+    return Metric(
+        formula, compute, takes="counts", conventions=(*CHOOSING, "pooling", *conventions), **more
+    )
 
 
-def _count(formula: str, which: Callable[..., Any], needs: Needs = "choice", labels: int = 0) -> Metric:
+def _count(
+    formula: str, which: Callable[..., Any], needs: Needs = "choice", labels: int = 0
+) -> Metric:
     return Metric(
         formula,
         lambda sample, _, *named: np.sum(which(sample, *named)),
@@ -51,15 +55,21 @@ def _of_subjects(formula: str, summary: Callable[..., Any]) -> Metric:
 
 
 def _of_column(formula: str, column: Needs, summary: Callable[..., Any]) -> Metric:
-    return Metric(formula, lambda sample, _: summary(getattr(sample, column)), column, conventions=())
+    return Metric(
+        formula, lambda sample, _: summary(getattr(sample, column)), column, conventions=()
+    )
 
 
-def _of_pair(formula: str, which: Callable[[Sample, Sample], Any], needs: Needs = "choice") -> Metric:
+def _of_pair(
+    formula: str, which: Callable[[Sample, Sample], Any], needs: Needs = "choice"
+) -> Metric:
     return Metric(formula, lambda pair, _: np.sum(which(*pair)), needs, "pair", "count")
 
 
 def _of_dataset(formula: str, fact: str) -> Metric:
-    return Metric(formula, lambda facts, _: facts[fact], takes="dataset", form="count", conventions=())
+    return Metric(
+        formula, lambda facts, _: facts[fact], takes="dataset", form="count", conventions=()
+    )
 
 
 def _mixed_up(s: Sample, a: int, b: int) -> Any:
@@ -71,10 +81,16 @@ METRICS = {
     "macro_f1": _of_counts(
         "the mean of each label's F1, where an undefined F1 is 0", recognition.macro_f1, "classes"
     ),
-    "balanced_accuracy": _of_counts("the mean recall of the true labels", recognition.balanced_accuracy),
+    "balanced_accuracy": _of_counts(
+        "the mean recall of the true labels", recognition.balanced_accuracy
+    ),
     "mcc": _of_counts("Matthews' correlation coefficient", recognition.mcc),
-    "precision": _of_counts("right choices of the label / choices of it", recognition.precision, labels=1),
-    "recall": _of_counts("right choices of the label / units that have it", recognition.recall, labels=1),
+    "precision": _of_counts(
+        "right choices of the label / choices of it", recognition.precision, labels=1
+    ),
+    "recall": _of_counts(
+        "right choices of the label / units that have it", recognition.recall, labels=1
+    ),
     "f1": _of_counts("2 × precision × recall / (precision + recall)", recognition.f1, labels=1),
     "decisions": _count("decisions", len),
     "correct": _count("right decisions", lambda s: s.correct),
@@ -101,7 +117,9 @@ METRICS = {
         "validity",
     ),
     "argmax_disagreements": _count(
-        "valid vectors whose argmax is not the native choice", lambda s: s.argmax != s.choice, "vector"
+        "valid vectors whose argmax is not the native choice",
+        lambda s: s.argmax != s.choice,
+        "vector",
     ),
     "argmax_accuracy": Metric(
         "right argmaxes / valid vectors; the first label wins a tie",
@@ -165,7 +183,9 @@ METRICS = {
     "subject_std": _of_subjects("the population standard deviation of subjects' accuracy", np.std),
     "subject_worst": _of_subjects("the lowest accuracy of a subject", np.min),
     "subject_best": _of_subjects("the highest accuracy of a subject", np.max),
-    "subjects_perfect": _count("subjects with no error", lambda s: subject_accuracies(s) == 1, "subject"),
+    "subjects_perfect": _count(
+        "subjects with no error", lambda s: subject_accuracies(s) == 1, "subject"
+    ),
     "subjects_gained": _of_pair(
         "subjects more accurate than under `minus`",
         lambda a, b: subject_accuracies(a) > subject_accuracies(b),
@@ -176,9 +196,15 @@ METRICS = {
         lambda a, b: subject_accuracies(a) < subject_accuracies(b),
         "subject",
     ),
-    "errors_corrected": _of_pair("units right here and wrong under `minus`", lambda a, b: a.correct & ~b.correct),
-    "errors_introduced": _of_pair("units wrong here and right under `minus`", lambda a, b: ~a.correct & b.correct),
-    "errors_shared": _of_pair("units wrong both here and under `minus`", lambda a, b: ~a.correct & ~b.correct),
+    "errors_corrected": _of_pair(
+        "units right here and wrong under `minus`", lambda a, b: a.correct & ~b.correct
+    ),
+    "errors_introduced": _of_pair(
+        "units wrong here and right under `minus`", lambda a, b: ~a.correct & b.correct
+    ),
+    "errors_shared": _of_pair(
+        "units wrong both here and under `minus`", lambda a, b: ~a.correct & ~b.correct
+    ),
     "units": _of_dataset("the dataset's units", "units"),
     "benchmark_units": _of_dataset("the dataset's units in the benchmark", "benchmark_units"),
     "subjects": _of_dataset("the dataset's subjects", "subjects"),

@@ -57,7 +57,9 @@ def recall(counts: Counts, _: Convention, label: int) -> Array:
 
 
 def f1(counts: Counts, _: Convention, label: int) -> Array:
-    return ratio(2 * counts.hits[..., label], counts.chosen[..., label] + counts.support[..., label])
+    return ratio(
+        2 * counts.hits[..., label], counts.chosen[..., label] + counts.support[..., label]
+    )
 
 
 def subject_counts(sample: Sample) -> tuple[Array, Array, Array]:

@@ -1,0 +1,269 @@
+"""The command line: a thin layer over `studylock.api`."""
+
+import os
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from studylock import api
+from studylock.specs.errors import StudylockError
+from studylock.specs.folder import Folder
+
+FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
+study = click.argument("study")
+root = click.option(
+    "--root", type=FOLDER, help="A folder outside the study that its specs may read."
+)
+rehearse = click.option("--rehearse", is_flag=True, help="Use the rehearsal, which is simulated.")
+data = click.option(
+    "--data",
+    type=click.Path(exists=True, path_type=Path),
+    help="A folder or zip with the recordings.",
+)
+datasets = click.option(
+    "--dataset", "datasets", multiple=True, metavar="NAME", help="Only this dataset. Repeatable."
+)
+models = click.option(
+    "--model", "models", multiple=True, metavar="NAME", help="Only this model. Repeatable."
+)
+jobs = click.option(
+    "--jobs",
+    type=click.IntRange(min=1),
+    callback=lambda _, __, value: value or -1,
+    help="Folds to execute at once. By default, one for each core.",
+)
+claims = click.option(
+    "--claims",
+    multiple=True,
+    metavar="FILE",
+    help="Another claims file, beside the study's own. Repeatable.",
+)
+
+
+class Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
+            raise
+        except (KeyboardInterrupt, click.Abort):
+            message, code = "Stopped. Finished work is kept; run again to resume.", 130
+        except StudylockError as error:
+            message, code = str(error), error.exit_code
+        except Exception as error:  # never exit 1 here, which means that a gate failed
+            if os.environ.get("STUDYLOCK_TRACEBACK"):
+                raise
+            message, code = f"Could not run: {type(error).__name__}: {error}", 3
+        from studylock.reports.escaping import line
+
+        first, *rest = map(line, message.splitlines() or [""])
+        click.echo("\n".join([f"error: {first}", *(f"error: {each}" for each in rest)]), err=True)
+        ctx.exit(code)
+
+
+def _print(lines: Iterable[str]) -> None:
+    for line in lines:
+        click.echo(line)
+
+
+def _show_progress() -> None:
+    import logging
+
+    logger = logging.getLogger("studylock")
+    logger.handlers, logger.propagate = [logging.StreamHandler()], False
+    logger.setLevel(logging.INFO)
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(package_name="studylock")
+def main() -> None:
+    """Freeze a classifier study, record every decision, and check each printed number.
+
+    STUDY is a folder, or a bundled study: jev-har, jev-har-replication or loso-normalisation.
+
+    Exit codes: 0 success; 1 a gate failed or evidence is missing; 2 bad input; 3 could not run.
+    """
+
+
+@main.command()
+@click.argument("directory", metavar="DIR")
+@click.option(
+    "--from",
+    "from_study",
+    metavar="NAME",
+    help="Copy this study's protocol and claims, and freeze them.",
+)
+@click.option("--from-log", metavar="FILE", help="Copy this log in, and draft a protocol for it.")
+def init(directory: str, from_study: str | None, from_log: str | None) -> None:
+    """Start a study."""
+    from studylock.reports.escaping import line
+
+    guesses = api.init(directory, from_study=from_study, from_log=from_log)
+    _print(f"guessed {line(guess)}" for guess in guesses)
+    name = Folder(Path(directory)).argument
+    if from_study:
+        click.echo(f"Created and froze {directory}. Next: studylock run {name}")
+    else:
+        click.echo(f"Created {directory}. Check its protocol.yaml, then: studylock freeze {name}")
+
+
+@main.command()
+@study
+@root
+def freeze(study: str, root: Path | None) -> None:
+    """Freeze the protocol."""
+    version = api.freeze(study, root=root)
+    click.echo(f"Frozen as version {version.number}: {version.hash}")
+
+
+@main.command()
+@study
+@click.option("--reason", required=True, help="Why. It goes into the lock and the report.")
+@root
+def amend(study: str, reason: str, root: Path | None) -> None:
+    """Record a change to a frozen protocol, or to an imported file."""
+    version = api.amend(study, reason, root=root)
+    _print(f"changed {change.term}" for change in version.changes)
+    _print(f"will import again: {path}" for path in version.inputs_changed)
+    if any(stage.startswith("decisions/") for stage in version.evidence_existed):
+        click.echo("Decisions already existed, so the numbers that this changes are post hoc.")
+    click.echo(f"Frozen as version {version.number}: {version.hash}")
+
+
+@main.command()
+@study
+@data
+@datasets
+@models
+@jobs
+@click.option("--scheduler", metavar="ADDRESS", help="Send folds to this Dask scheduler.")
+@click.option(
+    "--rehearse", is_flag=True, help="Try the whole protocol on stand-ins, with no keys or data."
+)
+@click.option("--yes", is_flag=True, help="Send paid requests without asking.")
+@click.option("--max-usd", type=click.FloatRange(min=0), help="Stop before this run spends more.")
+@root
+def run(study: str, yes: bool, **options: Any) -> None:
+    """Record the evidence that is missing. A stopped run resumes."""
+
+    def confirm(estimate: str) -> bool:
+        click.echo(estimate, err=True)
+        return yes or (sys.stdin.isatty() and click.confirm("Send them?", err=True))
+
+    _show_progress()
+    recorded = api.run(study, confirm=confirm, **options)
+    done = (
+        f"Recorded {len(recorded)} stage{'s' * (len(recorded) > 1)}"
+        if recorded
+        else "Nothing to do"
+    )
+    name = Folder.find(study, options["root"], options["rehearse"]).argument
+    click.echo(f"{done}{' (simulated)' * options['rehearse']}. Next: studylock audit {name}")
+
+
+@main.command()
+@study
+@data
+@datasets
+@models
+@click.option("--folds", type=click.IntRange(min=1), help="Only the first N folds of each model.")
+@jobs
+@root
+def verify(study: str, **options: Any) -> None:
+    """Execute recorded folds again, and name each decision that differs."""
+    from studylock.reports import commands
+
+    _show_progress()
+    result = api.verify(study, **options)
+    _print(commands.verification(result))
+    sys.exit(not result.passed)
+
+
+@main.command()
+@study
+@click.option("--out", type=click.Path(path_type=Path), help="By default, out/STUDY.")
+@click.option(
+    "--against", metavar="GIT_REF", help="Also fail if history was rewritten since this commit."
+)
+@claims
+@rehearse
+@root
+def audit(study: str, out: Path | None, **options: Any) -> None:
+    """Run every gate, and render the report only if they pass."""
+    out = out or Path("out", Path(study).resolve().name + "-rehearsal" * options["rehearse"])
+    result = api.audit(study, out=out, **options)
+    from studylock.reports import verdict
+
+    click.echo(verdict.terminal(result))
+    click.echo(
+        f"Report: {out / 'report.html'}" if result.passed else f"Findings: {out / 'findings.json'}"
+    )
+    if os.environ.get("GITHUB_ACTIONS") == "true":
+        _print(verdict.github_annotations(result))
+        if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+            with Path(summary).open("a", encoding="utf-8") as file:
+                file.write(verdict.job_summary(result))
+    sys.exit(result.exit_code)
+
+
+@main.command()
+@study
+@click.argument("query")
+@click.option(
+    "--format",
+    "layout",
+    type=click.Choice(["table", "csv", "json"]),
+    default="table",
+    show_default=True,
+)
+@rehearse
+@root
+def sql(study: str, query: str, layout: str, **options: Any) -> None:
+    """Ask in read-only SQL, also about a study that is partial or failing."""
+    from studylock.reports.grids import FORMATS
+
+    result = api.sql(study, query, **options)
+    if result.simulated:
+        click.echo("note: this study's decisions are simulated.", err=True)
+    click.echo(FORMATS[layout](result.columns, result.rows), nl=False)
+
+
+@main.command()
+@study
+@click.argument("claim")
+@claims
+@rehearse
+@root
+def explain(study: str, claim: str, **options: Any) -> None:
+    """Follow a printed number down to its rows."""
+    from studylock.reports import commands
+
+    _print(commands.explanation(api.explain(study, claim, **options)))
+
+
+@main.command()
+@click.argument("first", metavar="STUDY")
+@click.argument("second", metavar="STUDY")
+@root
+def diff(first: str, second: str, root: Path | None) -> None:
+    """Show what changed: terms, decisions and scores."""
+    from studylock.reports import commands
+
+    _print(commands.comparison(api.diff(first, second, root=root)))
+
+
+@main.command()
+@study
+@data
+@rehearse
+@root
+def drill(study: str, **options: Any) -> None:
+    """Plant faults in a copy, and show that the gates catch them."""
+    from studylock.reports import commands
+
+    trials = api.drill(study, **options)
+    _print(commands.drill(trials))
+    sys.exit(not all(trial.as_expected for trial in trials if trial.tried))

@@ -1,0 +1,30 @@
+"""A study's gates as pytest tests."""
+
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from studylock import api
+from studylock.checks.audit import GATES
+from studylock.reports.verdict import describe
+
+
+def gate_tests(study: str | Path, **options: Any) -> Callable[[str], None]:
+    """`test_study = gate_tests("study")` gives one test for each gate. Options are `audit`'s."""
+    audited = cache(lambda: api.audit(study, **options))
+
+    @pytest.mark.parametrize("gate", [each.name for each in GATES])
+    def test(gate: str) -> None:
+        result = next(each for each in audited().gates if each.gate == gate)
+        if result.status == "not_applicable":
+            pytest.skip("the protocol gives this gate nothing to do")
+        if result.blocks:
+            pytest.fail(
+                "\n".join(line for each in result.findings for line in describe(each)),
+                pytrace=False,
+            )
+
+    return test

@@ -1,0 +1,216 @@
+"""Running every gate. A report can be made only from the `Passed` that this module hands out."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import final
+
+from studylock.checks import suites
+from studylock.checks.claims.verdicts import Outcome
+from studylock.checks.context import Context, open_warehouse
+from studylock.checks.findings import SHOWN_ROWS, Check, Finding, Gate, GateResult, Inspection
+from studylock.checks.gates import (
+    benchmark,
+    claims,
+    evidence,
+    folds,
+    history,
+    probabilities,
+    protocol,
+    reproduction,
+    requests,
+    rules,
+)
+from studylock.pipeline.scoring.results import Results
+from studylock.pipeline.scoring.scorer import Scorer
+from studylock.pipeline.scoring.status import Statuses
+from studylock.pipeline.workspace import Workspace
+from studylock.specs.errors import InputError
+from studylock.warehouse.database import Row
+from studylock.warehouse.quoting import matching
+
+GATES = [
+    each.GATE
+    for each in (
+        protocol,
+        evidence,
+        benchmark,
+        folds,
+        probabilities,
+        reproduction,
+        requests,
+        claims,
+        rules,
+        history,
+    )
+]
+_KEY = object()
+
+
+@dataclass(frozen=True)
+class Audit:
+    study: str
+    title: str
+    simulated: bool
+    gates: list[GateResult]
+    outcomes: list[Outcome] = field(repr=False)
+    decisions: dict[str, int]
+    """How many there are of each provenance."""
+
+    @property
+    def passed(self) -> bool:
+        return self.exit_code == 0
+
+    @property
+    def exit_code(self) -> int:
+        statuses = {gate.status for gate in self.gates}
+        return (
+            1 if "fail" in statuses else 3 if "error" in statuses or "pass" not in statuses else 0
+        )
+
+    @property
+    def findings(self) -> list[Finding]:
+        return [finding for gate in self.gates for finding in gate.findings]
+
+
+@final
+class Passed:
+    """Proof that every gate passed, with the warehouse that they passed on."""
+
+    def __init__(self, key: object, audit: Audit, context: Context) -> None:
+        if key is not _KEY or not audit.passed:
+            raise TypeError("Only a passed audit can be made into a report.")
+        self.audit, self.context = audit, context
+
+
+def run_gates(context: Context) -> tuple[Audit, Passed | None]:
+    warehouse, results = context.warehouse, []
+    crash = _publish_results(context)
+    for gate in GATES:
+        inspection = Inspection(warehouse)
+        results.append(_run(gate, context, inspection, crash if gate.name == "evidence" else None))
+        warehouse.publish(
+            "checks",
+            (
+                {
+                    "gate": gate.name,
+                    "rule": c.rule.name,
+                    "item": c.item,
+                    "expected": c.expected,
+                    "found": c.found,
+                }
+                for c in inspection.checks
+            ),
+        )
+    outcomes = vars(context).get("outcomes", [])  # absent if the claims gate crashed
+    warehouse.publish("claims", (outcome.row() for outcome in outcomes))
+    warehouse.publish("findings", (row for result in results for row in _finding_rows(result)))
+    counts = warehouse.rows(
+        "SELECT provenance, count(*) AS n FROM evidence.decisions GROUP BY 1 ORDER BY 1"
+    )
+    decisions = {str(row["provenance"]): row["n"] for row in counts}
+    simulated = context.folder.rehearsal or "simulated" in decisions
+    audit = Audit(
+        context.folder.name, context.protocol.title, simulated, results, outcomes, decisions
+    )
+    return audit, Passed(_KEY, audit, context) if audit.passed else None
+
+
+def _publish_results(context: Context) -> Exception | None:
+    try:
+        Results(context.scorer, context.statuses, context.warehouse).publish()
+        context.warehouse.publish("earlier_scores", _earlier_scores(context))
+    except InputError:
+        raise
+    except Exception as error:  # broken evidence can cause this, and the gates will say how
+        return error
+    return None
+
+
+def _run(
+    gate: Gate, context: Context, inspection: Inspection, crash: Exception | None
+) -> GateResult:
+    result = GateResult(gate.name, gate.statement, "not_applicable", 0, gate.noun, [], [])
+    try:
+        if not gate.applies(context):
+            return result
+        gate.inspect(context, inspection)
+        passed, failed = suites.judge(inspection.checks)
+        if crash and passed:
+            raise crash
+    except InputError:
+        raise
+    except Exception as error:
+        message = f"The gate could not run: {type(error).__name__}: {error}"
+        return replace(result, status="error", findings=[Finding(gate.name, "error", message)])
+    findings = list(_findings(gate.name, failed))
+    if not findings and not (passed and inspection.examined):
+        step = "Record the missing evidence; the evidence gate lists it."
+        findings = [
+            Finding(gate.name, "fail", f"There were no {gate.noun} to examine.", next_step=step)
+        ]
+    notes = [
+        Finding(gate.name, "note", message, place=place) for message, place in inspection.notes
+    ]
+    return replace(
+        result,
+        status="fail" if findings else "pass",
+        examined=inspection.examined,
+        rules=list({check.rule.name: check.rule for check in inspection.checks}.values()),
+        findings=findings + notes,
+    )
+
+
+def _findings(gate: str, failed: list[Check]) -> Iterator[Finding]:
+    """A check with rows or a place of its own gets a finding. The others share one for each rule."""
+    groups = defaultdict(list)
+    for index, check in enumerate(failed):
+        groups[check.rule, index if check.sql or check.place else None].append(check)
+    for (rule, _), checks in groups.items():
+        first = checks[0]
+        lines = [f"{c.item}: expected {c.expected}, found {c.found or 'nothing'}" for c in checks]
+        where = matching(gate=gate, rule=rule.name)
+        yield Finding(
+            gate,
+            "fail",
+            f"{first.item}: {rule.statement}" if first.rows else rule.statement,
+            rule.name,
+            sum(check.count for check in checks),
+            first.rows or (lines if rule is evidence.RECORDED else lines[:SHOWN_ROWS]),
+            first.sql or f"SELECT * FROM checks WHERE {where} AND expected IS DISTINCT FROM found",
+            rule.next_step,
+            first.place,
+        )
+
+
+def _finding_rows(result: GateResult) -> Iterator[Row]:
+    if not result.blocks:
+        message = (
+            f"examined {result.examined:,} {result.noun}" if result.examined else "nothing to do"
+        )
+        yield {
+            "gate": result.gate,
+            "status": result.status,
+            "message": message,
+            "count": result.examined,
+        }
+    for finding in result.findings:
+        yield vars(finding) | {"message": "; ".join([finding.message.rstrip("."), *finding.rows])}
+
+
+def _earlier_scores(context: Context) -> Iterator[Row]:
+    """Each score as it stood before an amendment that changed or dropped it."""
+    workspace, lock = context.workspace, context.workspace.study.lock
+    key = ("dataset", "model", "representation", "scope", "metric")
+    current = {tuple(row[k] for k in key): row for row in context.warehouse.rows("FROM scores")}
+    for old, new in pairwise(lock.versions):
+        if not any(name.startswith("decisions/") for name in new.evidence_existed):
+            continue
+        then = Workspace(replace(workspace.study, lock=lock.until(old.hash)), workspace.manifest)
+        with open_warehouse(then) as warehouse:
+            scorer = Scorer(old.protocol, warehouse, context.folder.rehearsal)
+            for row in Results(scorer, Statuses(then.plan, then.study.lock), warehouse).scores():
+                now = current.get(tuple(row[k] for k in key), {})
+                if any(now.get(part) != row[part] for part in ("estimate", "low", "high")):
+                    yield row | {"version": old.number, "current_estimate": now.get("estimate")}

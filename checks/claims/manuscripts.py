@@ -1,0 +1,142 @@
+"""Finding printed numbers in Markdown and LaTeX."""
+
+import re
+from bisect import bisect
+from collections.abc import Iterator
+from functools import cache
+from os.path import relpath
+from pathlib import Path
+
+from studylock.specs import limits
+from studylock.specs.claim_files import Stated
+from studylock.specs.claims import Manuscript
+from studylock.specs.errors import Place
+from studylock.specs.folder import Folder, read_text
+from studylock.specs.printed import DIGITS, FORMS, SCALES, Printed
+
+MARKER = re.compile(r"(?:<!--|%)\s*studylock:\s*(begin|end)\b", re.IGNORECASE)
+# Not the end of a name such as R1, GPT-4 or top_5, nor the middle of a longer number.
+START = r"(?<![A-Za-z0-9])(?<![0-9][.,])(?<![A-Za-z][-_])(?<!\.(?=[0-9]))"
+END = r"(?![0-9]|[.,][0-9])"
+ANY_FORM = "|".join(FORMS[form] for form in ("interval", "ratio", "range", "number"))
+
+# Each replaces markup with what a reader sees of it.
+COMMENTS = {".tex": r"(?<!\\)%.*", ".md": r"(?s)<!--.*?(?:-->|\Z)"}
+MARKUP = {
+    ".tex": [
+        (
+            r"\\(?:[A-Za-z]*cite[a-z]*|[a-zC]*ref|label|claim|url|includegraphics|input|[vh]space|c?midrule|cline|end)\*?(?:\[[^]]*\]|\([a-z]*\))*\{[^}]*\}",
+            " ",
+        ),
+        (
+            r"\\begin\{[^}]*\}(?:\[[^]]*\])?(?:\{(?:[^{}]|\{[^{}]*\})*\})*|\\multi(?:column|row)\{[^}]*\}\{[^}]*\}",
+            " ",
+        ),
+        (r"\{,\}|(?<=[0-9])\\,(?=[0-9]{3})", ","),
+        (r"\\([%_])", r"\1"),
+        (r"\\\\(?:\[[^]]*\])?|\\[A-Za-z]+\*?|\\.|[~&]", " "),
+        (r"[${}]", ""),
+    ],
+    ".md": [
+        (r"\]\([^)\n]*\)|https?://\S+|\[\^[^]]*\]|</?[A-Za-z][^>\n]*>|&nbsp;", " "),
+        (r"(?m)^[ \t]*(?:#+[ \t]+[0-9.]+|[0-9]{1,2}[.)])(?=[ \t])", " "),
+        (r"\|", " "),
+        (r"[*`\\]|(?<![A-Za-z0-9])_+|_+(?![A-Za-z0-9])", ""),
+    ],
+}
+
+
+def _replace(pattern: str, replacement: str, text: str) -> str:
+    """Line breaks stay, so that line numbers do."""
+    return re.sub(
+        pattern, lambda found: found.expand(replacement) + "\n" * found[0].count("\n"), text
+    )
+
+
+def _plain(text: str, syntax: str) -> str:
+    for pattern, replacement in MARKUP[syntax]:
+        text = _replace(pattern, replacement, text)
+    return text
+
+
+class _Page:
+    def __init__(self, path: Path) -> None:
+        self.path, self.raw = path, read_text(path, limits.MANUSCRIPT_BYTES)
+        self.syntax = ".tex" if path.suffix.lower() in (".tex", ".ltx") else ".md"
+        self.text = _plain(_replace(COMMENTS[self.syntax], "", self.raw), self.syntax)
+        self._breaks = [found.end() for found in re.finditer("\n", self.text)]
+        self.claimed: set[int] = set()
+
+    def place(self, position: int) -> Place:
+        return Place(self.path, bisect(self._breaks, position) + 1)
+
+    def words(self, text: str) -> str:
+        words = r"\s*".join(map(re.escape, _plain(text, self.syntax).split()))
+        return (
+            r"(?<!\w)" * bool(re.match(r"\w", words))
+            + words
+            + r"(?!\w)" * bool(re.search(r"\w$", words))
+        )
+
+    def marked_lines(self) -> set[int]:
+        inside, lines = False, set()
+        for number, line in enumerate(self.raw.split("\n"), 1):
+            markers = [each.lower() for each in MARKER.findall(line)]
+            if inside or markers:
+                lines.add(number)
+            inside = markers[-1] == "begin" if markers else inside
+        return lines
+
+
+class Manuscripts:
+    def __init__(self, folder: Folder) -> None:
+        self._folder, self._pages = folder, cache(_Page)
+
+    def _page(self, name: str, named_at: Place) -> _Page:
+        return self._pages(Path(relpath(self._folder.inside(name, named_at.path.parent).resolve())))
+
+    def at_anchor(self, stated: Stated) -> Iterator[tuple[Place, str]]:
+        """What stands at each place that fits. It is given as the claim spells it if it is the same."""
+        claim = stated.claim
+        assert claim.anchor and claim.printed and claim.parsed
+        page = self._page(claim.anchor.file, stated.place)
+        slots = {"{}": f"(?P<number>{FORMS[claim.parsed.form]})", "{_}": f"(?>{ANY_FORM})"}
+        parts = [
+            # Not from after a minus sign, which would lose it.
+            rf"{START}(?<![-−](?=[0-9.])){slots[part]}{END}" if part in slots else page.words(part)
+            for part in re.split(r"(\{_?\})", claim.anchor.text)
+        ]
+        matches = list(re.finditer(r"\s*".join(filter(None, parts)), page.text, re.IGNORECASE))
+        for found in matches:
+            page.claimed.update(range(*found.span("number")))
+            text = " ".join(found["number"].split())
+            yield (
+                page.place(found.start("number")),
+                claim.printed if _same(text, claim.parsed) else text,
+            )
+        if not matches:
+            yield stated.place, f"no text like {claim.anchor.text!r} in {claim.anchor.file}"
+
+    def unclaimed(self, manuscript: Manuscript, listed_at: Place) -> Iterator[tuple[Place, str]]:
+        page = self._page(manuscript.path, listed_at)
+        marked, skipped = page.marked_lines(), set(page.claimed)
+        if not marked:
+            yield listed_at, "no `studylock: begin` comment, so nothing in it is checked"
+        for phrase in manuscript.ignore or []:
+            for found in re.finditer(START + page.words(phrase) + END, page.text, re.IGNORECASE):
+                skipped.update(range(*found.span()))
+        for found in re.finditer(START + DIGITS, page.text):
+            place = page.place(found.start())
+            if place.line in marked and found.end() - 1 not in skipped:
+                yield place, f"none for {found[0]}"
+
+
+def _same(text: str, printed: Printed) -> bool:
+    try:
+        found = Printed.parse(text)
+    except ValueError:
+        return False
+    ours, theirs = (
+        [(str(n.shown), SCALES.get(n.unit)) for n in each.numbers] for each in (found, printed)
+    )
+    return ours == theirs

@@ -1,0 +1,105 @@
+"""Claims and SQL: a value from a claim's own query, and the query that lists a claim's rows."""
+
+from decimal import Decimal
+
+from studylock.pipeline.scoring.targets import Target, metric_of, sources
+from studylock.specs.errors import InputError
+from studylock.specs.printed import Printed
+from studylock.specs.protocol import Protocol
+from studylock.warehouse import sandbox
+from studylock.warehouse.database import Warehouse
+from studylock.warehouse.quoting import matching
+
+
+def query_values(warehouse: Warehouse, query: str, printed: Printed) -> list[float | None]:
+    tree = sandbox.parse(warehouse.db, query)
+    _refuse_constants(tree, printed)
+    with sandbox.limited(warehouse.db):
+        rows = warehouse.db.execute(query).fetchmany(2)
+    if not rows or not warehouse.value("SELECT count(*) FROM evidence.decisions"):
+        return [None] * len(printed.numbers)
+    if len(rows) > 1 or len(rows[0]) != len(printed.numbers):
+        raise InputError(f"the SQL must return one row with {len(printed.numbers)} column(s)")
+    if not all(value is None or type(value) in (int, float, Decimal) for value in rows[0]):
+        raise InputError(f"the SQL must return numbers, not {rows[0]!r:.60}")
+    return [None if value is None or value != value else float(value) for value in rows[0]]
+
+
+def _refuse_constants(tree: sandbox.Node, printed: Printed) -> None:
+    selects = [node for node in sandbox.walk(tree) if node.get("type") == "SELECT_NODE"]
+    outputs = [item for node in selects for item in node["select_list"]]
+    # A constant that an inner query passes on under a name is still a constant.
+    named = {
+        item["alias"].lower() for item in outputs if item.get("alias") and not _reads(item, set())
+    }
+    values = [node for node in sandbox.walk(tree) if node.get("type") == "EXPRESSION_LIST"]
+    if not all(_reads(item, named) for item in tree.get("select_list") or outputs):
+        raise InputError("the SQL gives a constant, which could never fail")
+    for literal in _value_literals([outputs, values]):
+        # Small whole numbers are everyday operands.
+        if literal not in (0, 1, 2, 100) and any(
+            number.fits(literal) for number in printed.numbers
+        ):
+            raise InputError("the SQL holds the printed number itself as a constant")
+
+
+def _reads(item: sandbox.Node, constants: set[str]) -> bool:
+    return any(
+        node.get("class") == "STAR"
+        or node.get("function_name") in ("count_star", "count")
+        or (node.get("class") == "COLUMN_REF" and node["column_names"][-1].lower() not in constants)
+        for node in sandbox.walk(item)
+    )
+
+
+def _value_literals(node: object) -> list[float]:
+    """Numbers that could become the result, as opposed to those that only pick rows."""
+    if isinstance(node, list):
+        return [found for each in node for found in _value_literals(each)]
+    if not isinstance(node, dict) or str(node.get("type")).startswith("COMPARE"):
+        return []
+    if node.get("class") == "CONSTANT":
+        try:
+            return [float(node["literal"]["text"])]
+        except (KeyError, ValueError):
+            return []
+    if node.get("function_name") == "round":
+        return _value_literals(node["arguments"][:1])
+    return _value_literals(
+        [child for key, child in node.items() if key not in ("filter", "where_clause")]
+    )
+
+
+def needs_valid(protocol: Protocol, target: Target) -> bool:
+    return target.scope == "complete_cases" or metric_of(protocol, target.metric).needs in (
+        "confidence",
+        "vector",
+    )
+
+
+def rows_sql(protocol: Protocol, targets: list[Target]) -> str:
+    """Lists the decisions that these targets are worked out from."""
+    if not targets[0].condition.model:
+        return "SELECT * FROM units WHERE " + " OR ".join(
+            matching(dataset=t.condition.dataset) for t in targets
+        )
+    tests = []
+    for target in targets:
+        conditions = sources(protocol, target.condition)
+        valid = needs_valid(protocol, target)
+        for condition in conditions:
+            parts = [matching(**condition._asdict())]
+            parts += ["in_benchmark"] * (target.scope != "population") + [
+                "probabilities_valid"
+            ] * valid
+            parts += [matching(subject=target.subject)] if target.subject else []
+            parts += [
+                f"unit IN (SELECT unit FROM decisions WHERE {matching(**other._asdict())} AND probabilities_valid)"
+                for other in conditions
+                if other != condition
+            ]
+            tests.append(" AND ".join(parts))
+    tests = list(dict.fromkeys(tests))
+    return "SELECT * FROM decisions WHERE " + (
+        " OR ".join(f"({t})" for t in tests) if len(tests) > 1 else tests[0]
+    )

@@ -1,0 +1,240 @@
+"""Recomputing a claim, and giving it a verdict."""
+
+from dataclasses import dataclass, field
+from statistics import fmean
+from typing import Literal
+
+from studylock.checks.claims.queries import query_values, rows_sql
+from studylock.pipeline.plan import Plan
+from studylock.pipeline.scoring.scorer import Score, Scorer
+from studylock.pipeline.scoring.status import Statuses, basis, weakest
+from studylock.pipeline.scoring.targets import NoSuchNumber, Target, counterpart, metric_of, resolve
+from studylock.pipeline.workspace import Workspace
+from studylock.specs.analyses import Status
+from studylock.specs.claim_files import Stated
+from studylock.specs.claims import Claim
+from studylock.specs.errors import InputError, some
+from studylock.specs.lock import Lock
+from studylock.specs.protocol import Protocol
+from studylock.specs.scoring import Convention
+from studylock.warehouse.database import Row, Warehouse
+
+Verdict = Literal["reproduced", "within_interval", "differs", "not_comparable", "no_evidence"]
+Pair = tuple[Target, Target | None]
+Values = list[float | None]
+
+
+@dataclass
+class Outcome:
+    stated: Stated
+    pairs: list[Pair] = field(default_factory=list)
+    """Each target, with the one that is subtracted from it or compared with it."""
+    unmapped: str | None = None
+    values: Values = field(default_factory=list)
+    """One for each printed number."""
+    score: Score = field(default_factory=Score)
+    recomputed: str | None = None
+    verdict: Verdict | None = "no_evidence"
+    """None in a rehearsal."""
+    status: Status | None = None
+    detail: str | None = None
+    sql: str | None = None
+
+    @property
+    def printed(self) -> str:
+        claim = self.stated.claim
+        return claim.printed or f"always {'below' if claim.below else 'above'}"
+
+    @property
+    def evidence(self) -> str:
+        claim = self.stated.claim
+        joint = "minus" if claim.printed else "against"
+        named = some((f"{a} {joint} {b}" if b else a for a, b in self.pairs), 3)
+        return (
+            f"the {claim.across} of {named}"
+            if claim.across
+            else named or claim.sql or claim.quantity or ""
+        )
+
+    @property
+    def mismatch(self) -> str:
+        return f"{self.recomputed or 'no value'} ({'; '.join(filter(None, [self.verdict, self.detail]))})"
+
+    def row(self) -> Row:
+        return {
+            "id": self.stated.claim.id,
+            "printed": self.printed,
+            "recomputed": self.recomputed,
+            "verdict": self.verdict,
+            **vars(self.score),
+            "published": self.stated.published,
+            "blocking": self.stated.blocking,
+            "status": self.status,
+            "evidence": self.evidence,
+            "detail": self.unmapped or self.detail,
+        }
+
+
+class Judge:
+    def __init__(
+        self, workspace: Workspace, warehouse: Warehouse, scorer: Scorer, statuses: Statuses
+    ) -> None:
+        self._warehouse, self._scorer, self._statuses = warehouse, scorer, statuses
+        self._protocol, self._rehearsal = workspace.plan.protocol, workspace.folder.rehearsal
+        self.reference = workspace.study.base or self._protocol
+        """The protocol that published numbers came from."""
+        self._ours, self._theirs = (
+            Plan(each, Lock(entries=[])) for each in (self._protocol, self.reference)
+        )
+
+    def outcome(self, stated: Stated) -> Outcome:
+        outcome, claim = Outcome(stated), stated.claim
+        if claim.sql:
+            self._query(outcome)
+        elif claim.metric:
+            try:
+                outcome.pairs = self._pairs(stated)
+            except NoSuchNumber as error:
+                outcome.unmapped = str(error)
+            else:
+                self._recompute(outcome)
+        if self._rehearsal:
+            outcome.verdict, outcome.detail = None, "simulated"
+        return outcome
+
+    def values(
+        self, claim: Claim, pairs: list[Pair], convention: Convention | None = None
+    ) -> tuple[Values, Score]:
+        """What the evidence gives for each printed number."""
+        printed = claim.parsed
+        assert printed
+        scores = [
+            self._scorer.score(a, b, printed.form == "interval", convention) for a, b in pairs
+        ]
+        estimates = [each.estimate for each in scores if each.estimate is not None]
+        if len(estimates) < len(scores):
+            return [None] * len(printed.numbers), Score()
+        size = sum(each.n for each in scores)
+        if printed.form == "range":
+            return [min(estimates), max(estimates)], Score(n=size)
+        if claim.across:
+            combine = {"sum": sum, "mean": fmean, "min": min, "max": max}[claim.across]
+            scores = [Score(combine(estimates), n=size)]  # type: ignore[operator]
+        [score] = scores
+        if printed.form == "ratio":
+            share = metric_of(self._protocol, pairs[0][0].metric).form == "share"
+            return [(score.estimate or 0) * (score.n if share else 1), score.n], score
+        return [score.estimate, score.low, score.high][: len(printed.numbers)], score
+
+    def fits(self, claim: Claim, values: Values) -> bool:
+        assert claim.parsed
+        rounding = "nearest" if claim.parsed.form == "ratio" else self._protocol.scoring.rounding
+        return all(n.fits(v, rounding) for n, v in zip(claim.parsed.numbers, values, strict=True))
+
+    def _pairs(self, stated: Stated) -> list[Pair]:
+        if stated.published and self.reference is not self._protocol:
+            try:
+                return _map(self.reference, stated.claim)
+            except (NoSuchNumber, InputError):
+                pass  # it may be about something that only this study has
+        return _map(self._protocol, stated.claim)
+
+    def _query(self, outcome: Outcome) -> None:
+        claim = outcome.stated.claim
+        assert claim.sql and claim.parsed
+        try:
+            outcome.values = query_values(self._warehouse, claim.sql, claim.parsed)
+        except InputError as error:
+            raise InputError(f"{outcome.stated.place}: {claim.id}: {error}") from None
+        outcome.sql, outcome.score = claim.sql, Score(outcome.values[0])
+        outcome.status = "post_hoc" if self._statuses.amended else "diagnostic"
+        self._decide(outcome)
+
+    def _recompute(self, outcome: Outcome) -> None:
+        claim = outcome.stated.claim
+        targets = [each for pair in outcome.pairs for each in pair if each]
+        bases = [basis(self._ours, each) for each in targets]
+        if None in bases:
+            outcome.detail = (
+                f"this study does not have {targets[bases.index(None)].condition}".rstrip("/")
+            )
+            return
+        outcome.status = weakest([self._statuses.of(*pair) for pair in outcome.pairs])
+        outcome.sql = rows_sql(self._protocol, targets)
+        if claim.printed:
+            outcome.values, outcome.score = self.values(claim, outcome.pairs)
+            self._decide(outcome)
+        else:
+            self._compare(outcome)
+        theirs = (basis(self._theirs, each) for each in targets)
+        touched = any(b not in (None, a) for a, b in zip(bases, theirs, strict=True))
+        if outcome.stated.published and touched and outcome.verdict != "no_evidence":
+            outcome.verdict, outcome.detail = (
+                "not_comparable",
+                "a listed deviation changes what it rests on",
+            )
+
+    def _decide(self, outcome: Outcome) -> None:
+        claim, printed = outcome.stated.claim, outcome.stated.claim.parsed
+        assert printed
+        if outcome.values[0] is None:
+            outcome.detail = "it is undefined, or there are no decisions to work it out from"
+            return
+        fits = self.fits(claim, outcome.values)
+        outcome.recomputed = printed.like(outcome.values)
+        if fits and claim.n not in (None, outcome.score.n) and not claim.sql:
+            outcome.verdict, outcome.detail = (
+                "differs",
+                f"n is {outcome.score.n:,}, not {claim.n:,}",
+            )
+        elif fits:
+            outcome.verdict = "reproduced"
+        else:
+            outcome.verdict = (
+                "within_interval" if outcome.stated.published and self._near(outcome) else "differs"
+            )
+
+    def _near(self, outcome: Outcome) -> bool:
+        """Ours lies in the published interval or, where none is printed, theirs lies in ours."""
+        printed, ours = outcome.stated.claim.parsed, outcome.values[0]
+        assert printed and ours is not None
+        theirs = [float(number.value) for number in printed.numbers]
+        if printed.form == "interval":
+            return theirs[1] <= ours <= theirs[2]
+        if printed.form != "number" or len(outcome.pairs) != 1:
+            return False
+        outcome.score = score = self._scorer.score(*outcome.pairs[0])
+        return (
+            score.low is not None
+            and score.high is not None
+            and score.low <= theirs[0] <= score.high
+        )
+
+    def _compare(self, outcome: Outcome) -> None:
+        sign = -1 if outcome.stated.claim.below else 1
+        gaps = [self._scorer.score(a, b, interval=False).estimate for a, b in outcome.pairs]
+        if None not in gaps:
+            # Rounded, so that a tie cannot pass by a last bit.
+            against = [
+                str(a)
+                for (a, _), gap in zip(outcome.pairs, gaps, strict=True)
+                if round(sign * (gap or 0), 12) <= 0
+            ]
+            outcome.recomputed = f"holds in {len(gaps) - len(against)} of {len(gaps)}"
+            outcome.verdict = "differs" if against else "reproduced"
+            outcome.detail = f"not for {some(against)}" if against else None
+
+
+def _map(protocol: Protocol, claim: Claim) -> list[Pair]:
+    targets, other = resolve(protocol, claim), claim.minus or claim.below or claim.above
+    form = claim.parsed.form if claim.parsed else "range"
+    if len(targets) > 1 and not claim.across and form != "range":
+        raise NoSuchNumber(f"{len(targets)}: {some(each.condition for each in targets)}")
+    kind = metric_of(protocol, targets[0].metric)
+    if kind.takes == "pair" and not claim.minus:
+        raise NoSuchNumber(f"that {claim.metric} needs `minus`")
+    if form == "ratio" and (kind.form == "number" or (claim.across and kind.form == "share")):
+        raise NoSuchNumber(f"that {claim.metric} is not a count out of n")
+    if form == "interval" and (kind.takes != "counts" or claim.across):
+        raise NoSuchNumber(f"that {claim.metric} has no interval here")
+    return [(target, counterpart(protocol, target, other) if other else None) for target in targets]

@@ -1,0 +1,56 @@
+"""`diff`: what differs between two studies."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from studylock.checks.context import open_warehouse, rows_of
+from studylock.checks.findings import SHOWN_ROWS
+from studylock.pipeline.scoring.results import Results
+from studylock.pipeline.scoring.scorer import Scorer
+from studylock.pipeline.scoring.status import Statuses
+from studylock.pipeline.workspace import Workspace
+from studylock.specs.folder import Folder
+from studylock.specs.terms import changes
+from studylock.warehouse.database import Row, Warehouse
+
+SCORE_KEY = ("dataset", "model", "representation", "scope", "metric")
+
+
+@dataclass(frozen=True)
+class Comparison:
+    terms: list[tuple[str, Any, Any]]
+    decisions: list[Row]
+    """For each condition that differs: the units removed, added and changed, with examples."""
+    scores: list[Row]
+
+
+def compare(first: Folder, second: Folder) -> Comparison:
+    old, new = Workspace.open(first), Workspace.open(second)
+    with open_warehouse(old) as before, open_warehouse(new) as after:
+        decisions = []
+        for condition in dict.fromkeys([*old.plan.decisions, *new.plan.decisions]):
+            select = f"SELECT unit, subject, truth, choice, probabilities, confidence FROM {rows_of(condition)}"
+            after.db.register("earlier", before.arrow(select))
+            [row] = after.rows(
+                f"""SELECT count(*) FILTER (b.unit IS NULL) AS removed, count(*) FILTER (a.unit IS NULL) AS added,
+                    count(*) FILTER (a.unit = b.unit) AS changed,
+                    min(coalesce(a.unit, b.unit), {SHOWN_ROWS}) AS units
+                FROM earlier AS a FULL JOIN ({select}) AS b ON a.unit = b.unit WHERE a IS DISTINCT FROM b"""
+            )
+            decisions += [{"condition": str(condition), **row}] if row["units"] else []
+        then, now = _scores(old, before), _scores(new, after)
+    differing = {row["condition"] for row in decisions if not row["changed"]}
+    scores = [
+        {**dict(zip(SCORE_KEY, key, strict=True)), "before": then.get(key), "after": now.get(key)}
+        for key in then | now
+        # A condition that only one study has is already listed whole.
+        if then.get(key) != now.get(key)
+        and (key in then.keys() & now.keys() or "/".join(key[:3]) not in differing)
+    ]
+    return Comparison(list(changes(old.study.terms, new.study.terms)), decisions, scores)
+
+
+def _scores(workspace: Workspace, warehouse: Warehouse) -> dict[tuple[str, ...], float | None]:
+    scorer = Scorer(workspace.plan.protocol, warehouse, workspace.folder.rehearsal)
+    results = Results(scorer, Statuses(workspace.plan, workspace.study.lock), warehouse)
+    return {tuple(row[key] for key in SCORE_KEY): row["estimate"] for row in results.scores()}

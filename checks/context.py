@@ -1,0 +1,114 @@
+"""Everything that the gates look at."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from studylock.checks.claims.verdicts import Judge, Outcome
+from studylock.pipeline.asking.replay import Replayed, replay
+from studylock.pipeline.scoring.metrics import metric_names
+from studylock.pipeline.scoring.scorer import Scorer
+from studylock.pipeline.scoring.status import Statuses
+from studylock.pipeline.workspace import Workspace
+from studylock.specs.claim_files import ClaimSet
+from studylock.specs.errors import InputError
+from studylock.specs.folder import Folder
+from studylock.specs.protocol import Condition, Protocol
+from studylock.specs.study import names_in
+from studylock.warehouse.database import Warehouse
+from studylock.warehouse.manifest import Stage
+from studylock.warehouse.quoting import matching
+
+
+@dataclass
+class Context:
+    workspace: Workspace
+    warehouse: Warehouse
+    claim_files: list[Path]
+    claims: ClaimSet
+    against: str | None = None
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.workspace.plan.protocol
+
+    @property
+    def folder(self) -> Folder:
+        return self.workspace.folder
+
+    @cached_property
+    def scorer(self) -> Scorer:
+        return Scorer(self.protocol, self.warehouse, self.folder.rehearsal)
+
+    @cached_property
+    def statuses(self) -> Statuses:
+        return Statuses(self.workspace.plan, self.workspace.study.lock)
+
+    @cached_property
+    def judge(self) -> Judge:
+        return Judge(self.workspace, self.warehouse, self.scorer, self.statuses)
+
+    @cached_property
+    def outcomes(self) -> list[Outcome]:
+        return [self.judge.outcome(stated) for stated in self.claims.claims]
+
+    @cached_property
+    def replays(self) -> dict[Condition, list[Replayed]]:
+        return {
+            each: replay(self.protocol, self.warehouse, each) for each in self.having("requests")
+        }
+
+    def having(self, table: str) -> dict[Condition, Stage]:
+        """The conditions whose stage should have this table."""
+        return {
+            c: stage for c, stage in self.workspace.plan.decisions.items() if table in stage.tables
+        }
+
+    def found_hash(self, stage: Stage, table: str) -> str | None:
+        loaded = self.warehouse.loaded.get((stage.name, table))
+        return loaded.content.hash if loaded and loaded.content else None
+
+    def found_rows(self, stage: Stage, table: str) -> int:
+        loaded = self.warehouse.loaded.get((stage.name, table))
+        return loaded.content.rows if loaded and loaded.content else 0
+
+    def run_command(self, stage: Stage) -> str:
+        study = "DIR" if self.folder.bundled else self.folder.argument
+        command = f"studylock run {study} --dataset {stage.dataset}"
+        command += f" --model {stage.condition.model}" if stage.condition else ""
+        return f"studylock init DIR --from {self.folder.name} && " * self.folder.bundled + command
+
+
+def rows_of(condition: Condition, table: str = "decisions") -> str:
+    return f"evidence.{table} WHERE {matching(**condition._asdict())}"
+
+
+@contextmanager
+def open_context(
+    folder: Folder, extra_claims: Sequence[Path] = (), against: str | None = None
+) -> Iterator[Context]:
+    workspace = Workspace.open(folder)
+    study = workspace.study
+    files = [folder.inside("claims.yaml"), *(folder.inside(path, Path()) for path in extra_claims)]
+    for path in files[1:]:
+        if not path.is_file():
+            raise InputError(f"--claims {path} does not exist.")
+    if not files[0].exists() and (stray := sorted(folder.path.glob("[Cc]laim*.y*ml"))):
+        raise InputError(f"{stray[0]} would not be read. Name it claims.yaml.")
+    protocols = [each.resolved() for each in (study.base, study.written, study.protocol) if each]
+    claims = ClaimSet.read(folder, files, names_in(protocols, metric_names()))
+    with open_warehouse(workspace) as warehouse:
+        yield Context(workspace, warehouse, files, claims, against)
+
+
+@contextmanager
+def open_warehouse(workspace: Workspace) -> Iterator[Warehouse]:
+    plan = workspace.plan
+    with (
+        TemporaryDirectory(prefix="studylock-") as scratch,
+        closing(Warehouse(workspace.folder, plan.protocol, Path(scratch))) as warehouse,
+    ):
+        yield warehouse.load(plan.stages, workspace.manifest)

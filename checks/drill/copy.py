@@ -1,0 +1,167 @@
+"""A throwaway copy of a study, and the ways in which a drill can alter it."""
+
+import json
+import os
+import re
+import shutil
+import subprocess
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from studylock.pipeline.workspace import Workspace
+from studylock.specs.document import Document, Plain
+from studylock.specs.folder import Folder
+from studylock.specs.lock import Lock
+from studylock.specs.models import Model
+from studylock.warehouse.database import Row
+from studylock.warehouse.evidence import describe
+from studylock.warehouse.manifest import Manifest, Stage
+
+
+class NotApplicable(Exception):
+    """The study has nothing that this fault could be planted in."""
+
+
+def need(found: Any) -> Any:
+    if not found:
+        raise NotApplicable
+    return found
+
+
+class Copy:
+    def __init__(self, original: Folder, scratch: Path) -> None:
+        """Holds just the files that an audit of `original` read, laid out as they were."""
+
+        def moved(path: Path) -> Path:
+            return scratch.joinpath(*path.resolve().parts[1:])
+
+        allowed = [each.resolve() for each in (original.path, original.root) if each]
+        for path in map(Path, original.stamps):
+            if path.is_file() and any(path.resolve().is_relative_to(each) for each in allowed):
+                moved(path).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, moved(path))
+        self._scratch = scratch
+        self.folder = Folder(
+            moved(original.path), original.root and moved(original.root), original.rehearsal
+        )
+        self.altered: list[tuple[Stage, str]] = []
+
+    @cached_property
+    def workspace(self) -> Workspace:
+        """As it was before any change."""
+        return Workspace.open(self.folder)
+
+    def stage(self, table: str, suits: Callable[[Model], object] = lambda _: True) -> Stage:
+        """The first stage that has this table, and a model that suits if it has one."""
+        models = self.workspace.plan.protocol.models
+        stages = [s for s in self.workspace.plan.stages if table in s.tables]
+        found: Stage = need(
+            [s for s in stages if not s.condition or suits(models[s.condition.model])]
+        )[0]
+        return found
+
+    def other_label(self, stage: Stage, label: str | None) -> str:
+        return next(
+            each
+            for each in self.workspace.plan.protocol.datasets[stage.dataset].labels
+            if each != label
+        )
+
+    def path(self, stage: Stage, table: str) -> Path:
+        return stage.file(self.folder, f"{table}.parquet")
+
+    def read(self, stage: Stage, table: str) -> pa.Table:
+        return pq.read_table(self.path(stage, table))
+
+    def write(self, stage: Stage, table: str, rows: pa.Table) -> None:
+        pq.write_table(rows, self.path(stage, table))
+        self.altered.append((stage, table))
+
+    def edit(
+        self, stage: Stage, table: str, change: Callable[[Row], Row | list[Row]], where: Any = None
+    ) -> Row:
+        """Update the first row that fits, or put a list of rows in its place. Returns the old row."""
+        rows = self.read(stage, table)
+        numbered = rows.append_column("at", pa.array(range(len(rows))))
+        [old] = need(
+            (numbered if where is None else numbered.filter(where)).slice(0, 1).to_pylist()
+        )
+        at, changed = old.pop("at"), change(old)
+        new = pa.Table.from_pylist(
+            changed if isinstance(changed, list) else [old | changed], rows.schema
+        )
+        self.write(stage, table, pa.concat_tables([rows.slice(0, at), new, rows.slice(at + 1)]))
+        return dict(old)
+
+    def of_unit(self, unit: str) -> Any:
+        return pc.field("unit") == unit
+
+    def update_manifest(self) -> None:
+        manifest = Manifest.read(self.folder)
+        for stage, table in self.altered:
+            record = need(manifest.record_of(stage))
+            if self.path(stage, table).exists():
+                record.tables |= describe({table: self.read(stage, table)})
+            else:
+                del record.tables[table]
+        manifest.write(self.folder)
+
+    def edit_yaml(self, name: str, change: Callable[[dict[str, Any]], object]) -> None:
+        path = self.folder.path / name
+        data = Document.read(path).data if path.exists() else {}
+        change(data)
+        path.write_text(_yaml(data) + "\n", encoding="utf-8")
+
+    def edit_lock(self, change: Callable[[Lock], object], rechain: bool = False) -> None:
+        """With `rechain`, every hash of the lock and the manifest is made to fit again."""
+        lock, manifest = Lock.read(self.folder.lock), Manifest.read(self.folder)
+        change(lock)
+        previous = None
+        for entry in lock.entries if rechain else ():
+            old, entry.previous = entry.hash, previous
+            previous = entry.hash = entry.content_hash()
+            for record in manifest.records:
+                record.lock = entry.hash if record.lock == old else record.lock
+        lock.write(self.folder.lock)
+        manifest.write(self.folder)
+
+    def commit(self) -> None:
+        settings = [
+            "user.name=drill",
+            "user.email=drill@example.invalid",
+            "commit.gpgsign=false",
+            "core.hooksPath=none",
+        ]
+        git = [
+            "git",
+            "-C",
+            str(self._scratch),
+            *(word for each in settings for word in ("-c", each)),
+        ]
+        # Inside a git hook, these variables would point the commands at the user's own repository.
+        environment = {
+            key: value for key, value in os.environ.items() if not key.startswith("GIT_")
+        }
+        for arguments in ["init"], ["add", "--force", "."], ["commit", "-m", "Before the drill"]:
+            subprocess.run(git + arguments, check=True, capture_output=True, env=environment)
+
+
+def _yaml(value: Any) -> str:
+    """Flow style, with each scalar quoted or not as it was, since that can decide its type."""
+    if isinstance(value, dict):
+        return (
+            "{"
+            + ",\n ".join(f"{_yaml(str(key))}: {_yaml(item)}" for key, item in value.items())
+            + "}"
+        )
+    if isinstance(value, list):
+        return "[" + ", ".join(map(_yaml, value)) + "]"
+    if isinstance(value, Plain) and re.fullmatch(r"-?[\w.][\w.+-]*", value):
+        return value
+    return json.dumps(value, ensure_ascii=False)

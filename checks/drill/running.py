@@ -1,0 +1,120 @@
+"""`drill`: make each change to a fresh copy, audit it, and see what notices."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from shutil import which
+from tempfile import TemporaryDirectory
+
+from tqdm import tqdm
+
+from studylock.checks.audit import run_gates
+from studylock.checks.context import open_context
+from studylock.checks.drill import evidence_faults, model_faults, spec_faults  # noqa: F401
+from studylock.checks.drill.catalogue import CHANGES, Change
+from studylock.checks.drill.copy import Copy, NotApplicable
+from studylock.pipeline.running import RunOptions
+from studylock.pipeline.verifying import verify
+from studylock.specs.errors import InputError
+from studylock.specs.folder import Folder
+
+
+@dataclass(frozen=True)
+class Trial:
+    name: str
+    how: str
+    result: str
+    as_expected: bool = False
+    harmless: bool = False
+    tried: bool = True
+
+
+def drill(folder: Folder, data: Path | None = None) -> list[Trial]:
+    if failing := blocking_gates(folder):
+        raise InputError(
+            f"A drill needs a study that passes, and this one fails: {', '.join(failing)}."
+        )
+    changes = tqdm(CHANGES, "drill", unit="change", disable=None)
+    return [trial for change in changes for trial in trials(folder, change, data)]
+
+
+def blocking_gates(folder: Folder, against: str | None = None) -> list[str]:
+    """A gate that crashes blocks an audit too, but a drill does not count that as a catch."""
+    with open_context(folder, against=against) as context:
+        gates = run_gates(context)[0].gates
+    return [
+        gate.gate if gate.status == "fail" else f"{gate.gate} (crashed)"
+        for gate in gates
+        if gate.blocks
+    ]
+
+
+def trials(folder: Folder, change: Change, data: Path | None = None) -> Iterator[Trial]:
+    """`folder` must have been audited, so that it knows its files."""
+    with TemporaryDirectory(prefix="studylock-drill-") as scratch:
+        copy = Copy(folder, Path(scratch))
+        try:
+            if change.before:
+                change.before(copy)
+            if change.gate == "history":
+                if not which("git"):
+                    yield Trial(
+                        change.name,
+                        "not tried",
+                        "only --against can catch it, with git",
+                        tried=False,
+                    )
+                    return
+                copy.commit()
+            change.plant(copy)
+        except NotApplicable:
+            yield Trial(change.name, "not tried", "this study has no such part", tried=False)
+            return
+        if change.gate in ("history", "verify"):
+            copy.update_manifest()
+            yield _forgery(copy, change, data)
+            return
+        yield _trial(copy, change, "as an accident" if change.gate else "harmless")
+        if copy.altered:
+            copy.update_manifest()
+            yield _trial(copy, change, "manifest updated")
+
+
+def _trial(copy: Copy, change: Change, how: str) -> Trial:
+    gates = blocking_gates(copy.folder)
+    if change.gate is None:
+        return Trial(
+            change.name,
+            how,
+            f"FALSE ALARM: {', '.join(gates)}" if gates else "no alarm",
+            not gates,
+            True,
+        )
+    result = f"caught by {', '.join(gates)}" if gates else "SLIPPED THROUGH"
+    result += f", NOT BY {change.gate}" * (bool(gates) and change.gate not in gates)
+    return Trial(change.name, how, result, change.gate in gates)
+
+
+def _forgery(copy: Copy, change: Change, data: Path | None) -> Trial:
+    """Nothing inside a study folder can be trusted to catch these."""
+    if change.gate == "history":
+        caught, means = "history" in blocking_gates(copy.folder, "HEAD"), "--against"
+    else:
+        stage = copy.altered[0][0]
+        assert stage.condition
+        if not (data or stage.needs[0].inputs or copy.folder.rehearsal):
+            return Trial(
+                change.name,
+                "not tried",
+                "only verify can catch it; give --data to try",
+                tried=False,
+            )
+        options = RunOptions(data, [stage.dataset], [stage.condition.model], jobs=1)
+        differences = verify(copy.folder, options, folds=1).differences
+        caught, means = any(each.startswith(stage.name) for each in differences), "verify"
+    return Trial(
+        change.name,
+        "forged",
+        f"caught only by {means}" if caught else f"SLIPPED THROUGH {means}",
+        caught,
+    )

@@ -1,0 +1,91 @@
+from dataclasses import replace
+from shlex import quote
+
+from studylock.checks.claims.arithmetic import contradictions
+from studylock.checks.claims.manuscripts import Manuscripts
+from studylock.checks.context import Context
+from studylock.checks.findings import Gate, Inspection, Rule
+from studylock.pipeline.scoring.status import ORDER
+
+MAPPED = Rule(
+    "mapped",
+    "Each claim must map to exactly one piece of evidence.",
+    "Add or mend the keys that tell which.",
+)
+HOLDS = Rule("holds", "The recomputed value must round to the printed one.")
+STATUS = Rule(
+    "status",
+    "A number must not be presented as stronger than its analysis is.",
+    "Say what it is in the text, and in the claim.",
+)
+ARITHMETIC = Rule(
+    "arithmetic",
+    "Printed numbers must be possible, and agree with each other.",
+    "Mend the printed number.",
+)
+ANCHORED = Rule(
+    "anchored",
+    "The manuscript must print the number that its claim checks.",
+    "Mend the manuscript, or the claim.",
+)
+COVERED = Rule(
+    "covered",
+    "Every number in a marked section must have a claim.",
+    "Anchor a claim to it, or list its phrase under the manuscript's `ignore`.",
+)
+
+
+def inspect(context: Context, inspection: Inspection) -> None:
+    manuscripts = Manuscripts(context.folder)
+    for outcome in context.outcomes:
+        stated, claim = outcome.stated, outcome.stated.claim
+        inspection.examined += 1
+        inspection.compare(MAPPED, claim.id, "one", outcome.unmapped or "one", place=stated.place)
+        if claim.anchor:
+            for place, found in manuscripts.at_anchor(stated):
+                inspection.compare(ANCHORED, claim.id, claim.printed, found, place=place)
+        if outcome.unmapped or not stated.blocking or context.folder.rehearsal:
+            continue
+        found = outcome.printed if outcome.verdict == "reproduced" else outcome.mismatch
+        why = replace(
+            HOLDS,
+            next_step=f"See why: studylock explain {context.folder.argument} {quote(claim.id)}",
+        )
+        inspection.compare(
+            why, claim.id, outcome.printed, found, place=stated.place, sql=outcome.sql
+        )
+        if claim.status and outcome.status:
+            weaker = ORDER.index(outcome.status) > ORDER.index(claim.status)
+            inspection.compare(
+                STATUS,
+                claim.id,
+                claim.status,
+                outcome.status if weaker else claim.status,
+                place=stated.place,
+            )
+
+    for stated, problem in contradictions(context.judge.reference, context.outcomes):
+        if stated.published:
+            inspection.note(
+                f"The source contradicts itself. {stated.claim.id}: {problem}", stated.place
+            )
+        else:
+            inspection.compare(
+                ARITHMETIC,
+                stated.claim.id,
+                "no contradiction",
+                f"that {problem}",
+                place=stated.place,
+            )
+    for manuscript, listed_at in context.claims.manuscripts:
+        for place, found in manuscripts.unclaimed(manuscript, listed_at):
+            inspection.compare(COVERED, manuscript.path, "a claim", found, place=place)
+
+
+GATE = Gate(
+    "claims",
+    "Every claim maps to exactly one piece of evidence, and each one that blocks holds.",
+    "claims",
+    inspect,
+    lambda context: context.claims.claims or context.claims.manuscripts,
+)

@@ -1,0 +1,167 @@
+from studylock.checks.context import Context, rows_of
+from studylock.checks.findings import Gate, Inspection, Rule
+from studylock.pipeline.inputs import changed_inputs
+from studylock.pipeline.plan import Plan
+from studylock.specs.errors import RunError
+from studylock.specs.models import HostedModel, Learner, LogModel
+from studylock.specs.protocol import Condition
+from studylock.warehouse.manifest import Stage
+from studylock.warehouse.quoting import literal, matching
+
+RECORDED = Rule(
+    "recorded",
+    "All planned evidence must be there.",
+    "Run the commands above. Add --data DIR if you have the recordings.",
+)
+MANIFEST = Rule("manifest", "Each table must hold what the manifest says.")
+SEALED = Rule("sealed", "Units, thresholds and imported logs must be as the lock sealed them.")
+CONTRACT = Rule("contract", "Every row must meet its table's contract.")
+ONCE = Rule(
+    "exactly_once",
+    "Each planned decision must be there exactly once, with its unit's truth and subject.",
+    "If this is a log, give every model the same units. Otherwise restore evidence/ from version control.",
+)
+EXPECTED = Rule(
+    "expected_units",
+    "The units must be the ones that the protocol expects.",
+    "Restore the rows that were dropped or added, or amend `expected_units`.",
+)
+PROVENANCE = Rule(
+    "provenance", "Each decision's provenance must fit its model, and be real outside a rehearsal."
+)
+
+
+def inspect(context: Context, inspection: Inspection) -> None:
+    workspace = context.workspace
+    for stage in workspace.plan.stages:
+        _inspect_files(context, inspection, stage)
+    _inspect_superseded(context, inspection)
+    inspection.forbid(CONTRACT, "evidence", "SELECT * FROM violations")
+    inputs = Rule(
+        "inputs",
+        "A log or table must not change after its import.",
+        f"Restore it, or record why it changed: studylock amend {context.folder.argument} --reason TEXT, then run again.",
+    )
+    changed = dict(changed_inputs(workspace))
+    for stage in (each for each in workspace.plan.stages if each.inputs):
+        inspection.compare(inputs, stage.name, "no change", changed.get(stage, "no change"))
+    for condition, stage in workspace.plan.decisions.items():
+        if workspace.recorded(stage):
+            _inspect_decisions(context, inspection, condition)
+    for name in context.protocol.datasets:
+        _inspect_expected(context, inspection, name)
+
+
+def _inspect_files(context: Context, inspection: Inspection, stage: Stage) -> None:
+    workspace = context.workspace
+    records = [
+        r
+        for r in workspace.manifest.records
+        if (r.stage, r.fingerprint) == (stage.name, stage.fingerprint)
+    ]
+    begun = (
+        f"{done:,} folds or answers so far" if (done := len(workspace.journal(stage))) else "none"
+    )
+    found = f"{len(records)} record" if records else f"{begun}. Run: {context.run_command(stage)}"
+    inspection.compare(RECORDED, stage.name, "1 record", found)
+    for record in records[:1]:
+        for table in stage.tables:
+            loaded, listed = context.warehouse.loaded[stage.name, table], record.tables.get(table)
+            inspection.compare(
+                MANIFEST,
+                f"{stage.name}/{table}",
+                listed or "a manifest entry",
+                loaded.content or loaded.problem,
+            )
+            inspection.examined += context.found_rows(stage, table)
+        if stage.sealed and stage.kind != "benchmark":  # that seal is the benchmark gate's
+            seal = workspace.study.lock.until(record.lock).seal_of(stage.fingerprint)
+            hashes = {table: context.found_hash(stage, table) for table in stage.sealed}
+            inspection.compare(
+                SEALED, stage.name, seal.content if seal else "a seal", stage.seal(hashes)
+            )
+
+
+def _inspect_superseded(context: Context, inspection: Inspection) -> None:
+    """Evidence that an amendment set aside still gives the values under the earlier terms."""
+    workspace, lock = context.workspace, context.workspace.study.lock
+    current = {stage.fingerprint for stage in workspace.plan.stages}
+    earlier = {
+        stage.fingerprint: stage
+        for version in lock.versions[:-1]
+        for stage in Plan(
+            version.protocol, lock.until(version.hash), context.folder.rehearsal
+        ).stages
+        if stage.fingerprint not in current
+    }
+    for stage in earlier.values():
+        if not (workspace.recorded(stage) or lock.seal_of(stage.fingerprint)):
+            continue
+        for table in stage.tables:
+            try:
+                workspace.table(stage, table)
+                found = "what was recorded"
+            except RunError:
+                found = "it missing or changed"
+            inspection.compare(
+                MANIFEST, f"superseded {stage.name}/{table}", "what was recorded", found
+            )
+
+
+def _inspect_decisions(context: Context, inspection: Inspection, condition: Condition) -> None:
+    protocol = context.protocol
+    model, own = protocol.models[condition.model], rows_of(condition)
+    if condition != protocol.defining_log(condition.dataset):
+        scope = "held_out" if isinstance(model, Learner) else "in_benchmark"
+        planned = f"evidence.population WHERE {matching(dataset=condition.dataset)} AND {scope}"
+        ours, theirs = (f"SELECT unit, subject, truth FROM {each}" for each in (own, planned))
+        inspection.forbid(
+            ONCE,
+            str(condition),
+            f"""SELECT *, 'planned, not decided' AS problem FROM ({theirs} EXCEPT ALL {ours})
+            UNION ALL SELECT *, 'decided, not planned' FROM ({ours} EXCEPT ALL {theirs})""",
+        )
+    allowed = ["imported"] if isinstance(model, LogModel) else ["computed"]
+    allowed = ["live", "custom_endpoint"] if isinstance(model, HostedModel) else allowed
+    listed = ", ".join(map(literal, ["simulated"] if context.folder.rehearsal else allowed))
+    inspection.forbid(
+        PROVENANCE,
+        str(condition),
+        f"SELECT unit, provenance FROM {own} AND coalesce(provenance, '') NOT IN ({listed})",
+    )
+
+
+def _inspect_expected(context: Context, inspection: Inspection, name: str) -> None:
+    protocol, units = context.protocol, f"evidence.population WHERE {matching(dataset=name)}"
+    expected = protocol.datasets[name].expected_units
+    generated = context.folder.rehearsal and hasattr(protocol.datasets[name], "source")
+    place = context.workspace.study.document.place("datasets", name, "expected_units")
+    if expected is None:
+        if protocol.defining_log(name) or protocol.datasets[name].kind == "table":
+            inspection.note(
+                f"{name} freezes no `expected_units`, so rows dropped before the import would go unseen."
+            )
+    elif generated:
+        inspection.note(f"A rehearsal does not hold {name} to its `expected_units`.")
+    elif isinstance(expected, int):
+        found = context.warehouse.value(f"SELECT count(*) FROM {units}")
+        inspection.compare(EXPECTED, name, f"{expected:,} units", f"{found:,} units", place=place)
+    else:
+        ours, theirs = (
+            f"SELECT unit FROM {units}",
+            f"SELECT unit FROM expected_units WHERE {matching(dataset=name)}",
+        )
+        context.warehouse.publish(
+            "expected_units", ({"dataset": name, "unit": unit} for unit in expected)
+        )
+        sql = f"""SELECT *, 'missing' AS problem FROM ({theirs} EXCEPT {ours})
+            UNION ALL SELECT *, 'not expected' FROM ({ours} EXCEPT {theirs})"""
+        inspection.forbid(EXPECTED, name, sql, place)
+
+
+GATE = Gate(
+    "evidence",
+    "Content hashes match the manifest, every table meets its schema, and each planned decision is there exactly once.",
+    "rows",
+    inspect,
+)

@@ -1,0 +1,157 @@
+from collections import Counter
+from dataclasses import asdict
+
+import pyarrow.compute as pc
+
+from studylock.checks.context import Context, rows_of
+from studylock.checks.findings import Gate, Inspection, Rule
+from studylock.pipeline.learners.folds import ROLES, decisions_hash, fold_hash
+from studylock.pipeline.learners.splits import fold_for
+from studylock.specs.datasets import ReadDataset
+from studylock.specs.errors import InputError, some
+from studylock.specs.hashing import natural_key
+from studylock.specs.models import CnnModel, Learner, LogModel
+from studylock.specs.protocol import Condition
+from studylock.warehouse.database import Row
+from studylock.warehouse.manifest import Stage
+from studylock.warehouse.quoting import literal, matching
+
+NO_LEAK = Rule("no_leak", "No test subject may be in its fold's training or validation set.")
+NO_LEAK_IN_LOG = Rule(
+    "no_leak",
+    "No subject of a log may be among its model's `training_subjects`.",
+    "Evaluate on other subjects, or train without these.",
+)
+ROLE = Rule(
+    "roles",
+    "Training, validation and normalisation subjects, and the seed, must follow the protocol.",
+)
+SPLIT = Rule("split", "The folds must test each subject once, as the split rule says.")
+OWN_FOLD = Rule("own_fold", "Each decision must come from the fold that tests its subject.")
+FOLD_HASH = Rule("fold_hash", "Each fold's hash must follow from its subjects, units and inputs.")
+DECISIONS_HASH = Rule("decisions_hash", "Each fold's decisions must be the ones that it recorded.")
+
+
+def declared_logs(context: Context) -> dict[Condition, list[str]]:
+    models = {each: context.protocol.models[each.model] for each in context.protocol.conditions}
+    return {
+        c: m.training_subjects
+        for c, m in models.items()
+        if isinstance(m, LogModel) and m.training_subjects
+    }
+
+
+def inspect(context: Context, inspection: Inspection) -> None:
+    for condition, subjects in declared_logs(context).items():
+        listed = ", ".join(literal(subject.strip().lower()) for subject in subjects)
+        leaked = f"SELECT unit, subject FROM {rows_of(condition)} AND lower(coalesce(subject, unit)) IN ({listed})"
+        inspection.forbid(NO_LEAK_IN_LOG, str(condition), leaked)
+        inspection.examined += bool(
+            context.found_rows(context.workspace.plan.decisions[condition], "decisions")
+        )
+    for condition, stage in context.having("folds").items():
+        folds = context.warehouse.rows(
+            f"FROM {rows_of(condition, 'folds')} ORDER BY execution, fold"
+        )
+        inspection.examined += len(folds)
+        inspection.forbid(
+            NO_LEAK,
+            str(condition),
+            f"""SELECT execution, fold, list_intersect(test_subjects, training_subjects || validation_subjects)
+            AS leaked FROM {rows_of(condition, "folds")} AND len(leaked) > 0""",
+        )
+        inspection.forbid(
+            OWN_FOLD,
+            str(condition),
+            f"""SELECT unit, subject, fold FROM (FROM {rows_of(condition)}) AS decision ANTI JOIN
+            (SELECT fold, unnest(test_subjects) AS tested FROM {rows_of(condition, "folds")} AND execution = 1)
+            AS test ON test.fold = decision.fold AND tested = coalesce(subject, unit)""",
+        )
+        whole = [
+            fold
+            for fold in folds
+            if all(fold[role] is not None and None not in fold[role] for role in ROLES)
+        ]
+        _inspect_split(context, inspection, condition, whole)
+        _inspect_hashes(context, inspection, condition, stage, folds)
+
+
+def _inspect_split(
+    context: Context, inspection: Inspection, condition: Condition, folds: list[Row]
+) -> None:
+    model, dataset = (
+        context.protocol.models[condition.model],
+        context.protocol.datasets[condition.dataset],
+    )
+    assert isinstance(model, Learner) and isinstance(dataset, ReadDataset)
+    subjects = context.warehouse.rows(
+        f"""SELECT coalesce(subject, unit, '') AS subject, bool_or(held_out) AS held_out
+        FROM evidence.units WHERE {matching(dataset=condition.dataset)} GROUP BY 1"""
+    )
+    everyone = sorted((row["subject"] for row in subjects), key=natural_key)
+    planned = Counter(row["subject"] for row in subjects if row["held_out"])
+    count = 1 if dataset.split.rule == "fixed" else dataset.split.folds or len(everyone)
+    for execution in range(1, model.executions + 1):
+        item, own = (
+            f"{condition}, execution {execution}",
+            [f for f in folds if f["execution"] == execution],
+        )
+        tested = Counter(subject for fold in own for subject in fold["test_subjects"])
+        amiss = sorted((tested - planned) + (planned - tested), key=natural_key)
+        inspection.compare(
+            SPLIT, item, f"{count} folds", f"{sum(bool(f['test_subjects']) for f in own)} folds"
+        )
+        inspection.compare(
+            SPLIT,
+            item,
+            "each subject once",
+            f"otherwise for {some(amiss)}" if amiss else "each subject once",
+        )
+    for fold in folds:
+        try:
+            due = asdict(fold_for(fold["fold"], fold["test_subjects"], everyone, model)) | {
+                "seed": model.seed
+            }
+            wrong = [key for key, value in due.items() if fold[key] != value]
+        except InputError:
+            wrong = ["training_subjects"]
+        found = f"other {' and '.join(wrong)}" if wrong else "the protocol's"
+        inspection.compare(ROLE, _name(condition, fold), "the protocol's", found)
+    if isinstance(model, CnnModel) and model.normalisation == "per_subject":
+        inspection.note(
+            f"{condition} is normalised with the test subject's own unlabelled data, as the protocol states."
+        )
+
+
+def _inspect_hashes(
+    context: Context, inspection: Inspection, condition: Condition, stage: Stage, folds: list[Row]
+) -> None:
+    units_hash = context.found_hash(context.workspace.plan.units[condition.dataset], "units") or ""
+    first, second = (
+        context.warehouse.arrow(
+            f"SELECT unit, choice, probabilities, fold FROM {rows_of(condition, table)}"
+        )
+        for table in ("decisions", "reproductions")
+    )
+    for fold in folds:
+        rows = first if fold["execution"] == 1 else second
+        rows = rows.filter(pc.equal(rows["fold"], fold["fold"] or 0))
+        inspection.compare(
+            FOLD_HASH, _name(condition, fold), fold["fold_hash"], fold_hash(stage, units_hash, fold)
+        )
+        inspection.compare(
+            DECISIONS_HASH, _name(condition, fold), fold["decisions_hash"], decisions_hash(rows)
+        )
+
+
+def _name(condition: Condition, fold: Row) -> str:
+    return f"{condition}, execution {fold['execution']}, fold {fold['fold']}"
+
+
+GATE = Gate(
+    "folds",
+    "No test subject is in its fold's training or validation set, and fold hashes match.",
+    "folds",
+    inspect,
+    lambda context: context.having("folds") or declared_logs(context),
+)

@@ -1,0 +1,116 @@
+from studylock.checks.context import Context
+from studylock.checks.findings import Gate, Inspection, Rule
+from studylock.pipeline.plan import Plan
+from studylock.specs.hashing import digest
+from studylock.specs.lock import Lock, Version
+from studylock.specs.terms import changes
+
+CHAIN = Rule("chain", "Each entry of the lock must have its own hash and follow the one before.")
+AMENDMENT = Rule(
+    "amendment", "An amendment must state its reason, its changes and the evidence before it."
+)
+UNDER_FROZEN = Rule(
+    "recorded_under_frozen", "Evidence must have been recorded under a frozen version."
+)
+DEVIATIONS = Rule(
+    "deviations",
+    "The listed deviations must be just the differences from the extended protocol.",
+    "Mend `deviations`, then amend.",
+)
+
+
+def inspect(context: Context, inspection: Inspection) -> None:
+    study, argument = context.workspace.study, context.folder.argument.removesuffix(" --rehearse")
+    lock, file = study.lock, study.document.place()
+    first_step = "run" if context.folder.rehearsal else "freeze"
+    frozen = Rule(
+        "frozen",
+        "The protocol must be frozen.",
+        f"studylock {first_step} {context.folder.argument}",
+    )
+    inspection.compare(
+        frozen,
+        context.folder.lock.name,
+        "a frozen version",
+        "a frozen version" if lock.versions else None,
+    )
+
+    unchanged = Rule(
+        "matches_lock",
+        "The protocol must be as it was frozen.",
+        f"Undo the edit, or record it: studylock amend {argument} --reason TEXT",
+    )
+    for term, old, new in study.changes:
+        inspection.compare(
+            unchanged, term, repr(old), repr(new), place=study.document.place(*term.split("."))
+        )
+    if not any(repr(old) != repr(new) for _, old, new in study.changes):
+        inspection.compare(
+            unchanged, "the terms", digest(study.protocol.resolved()), digest(study.terms)
+        )
+    for key, problem in study.unlisted_deviations():
+        inspection.compare(
+            DEVIATIONS,
+            ".".join(map(str, key)),
+            "a listed deviation",
+            f"that it {problem}",
+            place=file,
+        )
+
+    _inspect_chain(lock, inspection)
+    for record in context.workspace.manifest.records:
+        then = lock.until(record.lock)
+        planned = (
+            Plan(then.versions[-1].protocol, then, context.folder.rehearsal).stages
+            if then.versions
+            else []
+        )
+        found = next((stage.fingerprint for stage in planned if stage.name == record.stage), None)
+        inspection.compare(UNDER_FROZEN, record.stage, record.fingerprint, found)
+        for later in lock.versions[len(then.versions) :] if then.versions else []:
+            listed = record.stage if record.stage in later.evidence_existed else None
+            inspection.compare(
+                AMENDMENT, f"evidence before version {later.number}", record.stage, listed
+            )
+    inspection.examined = len(lock.entries) + len(context.workspace.manifest.records)
+    for path in lock.versions[0].inputs_existed if lock.versions else []:
+        inspection.note(
+            f"{path} already existed when the protocol was frozen, so the protocol could have been fitted to it."
+        )
+
+
+def _inspect_chain(lock: Lock, inspection: Inspection) -> None:
+    previous, last = None, None
+    for position, entry in enumerate(lock.entries, 1):
+        inspection.compare(CHAIN, f"entry {position}", entry.hash, entry.content_hash())
+        inspection.compare(
+            CHAIN, f"the link of entry {position}", f"{previous}", f"{entry.previous}"
+        )
+        previous = entry.hash
+        if not isinstance(entry, Version):
+            continue
+        item = f"version {entry.number}"
+        analyses = {name: digest(terms) for name, terms in entry.terms.get("analyses", {}).items()}
+        inspection.compare(
+            CHAIN, f"the analyses of {item}", digest(analyses), digest(entry.analyses)
+        )
+        inspection.compare(
+            CHAIN, f"the number of entry {position}", last.number + 1 if last else 1, entry.number
+        )
+        if last:
+            real = [
+                term for term, _, _ in changes(last.protocol.resolved(), entry.protocol.resolved())
+            ]
+            inspection.compare(
+                AMENDMENT, f"the changes of {item}", real, [each.term for each in entry.changes]
+            )
+            inspection.compare(AMENDMENT, item, "a reason", "a reason" if entry.reason else None)
+        last = entry
+
+
+GATE = Gate(
+    "protocol",
+    "The protocol matches the lock, the lock's chain is whole, and all evidence was recorded under a frozen version.",
+    "lock entries and records",
+    inspect,
+)

@@ -1,0 +1,82 @@
+"""Great Expectations suites. They give every gate its outcome."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from typing import Any
+
+import great_expectations as gx
+import pandas as pd
+from great_expectations.data_context.data_context.context_factory import project_manager
+from great_expectations.data_context.types import base
+
+from studylock.checks.findings import Check
+
+
+class SuiteError(Exception):
+    """An expectation could not be evaluated, which Great Expectations reports as a failure."""
+
+
+@cache
+def _batches() -> Any:
+    config = base.DataContextConfig(
+        store_backend_defaults=base.InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
+        analytics_enabled=False,
+        progress_bars=base.ProgressBarsConfig(globally=False),
+    )
+    context = gx.data_context.EphemeralDataContext(config)
+    with _active(context):
+        frames = context.data_sources.add_pandas("studylock").add_dataframe_asset("frame")
+        return context, frames.add_batch_definition_whole_dataframe("all")
+
+
+@contextmanager
+def _active(context: Any) -> Iterator[None]:
+    """The active context is global, and a program that calls us may have one of its own."""
+    theirs = getattr(project_manager, "_ProjectManager__project", None)
+    project_manager.set_project(context)
+    try:
+        yield
+    finally:
+        project_manager.set_project(theirs)
+
+
+def validate(
+    frame: pd.DataFrame, expectations: Sequence[Any], detail: str = "COMPLETE"
+) -> list[Any]:
+    """A result for each expectation, in their order."""
+    context, batches = _batches()
+    for index, expectation in enumerate(expectations):
+        expectation.meta = {"index": index}
+    with _active(context):
+        suite = gx.ExpectationSuite("gate", expectations=list(expectations))
+        batch = batches.get_batch({"dataframe": frame})
+        results = batch.validate(suite, result_format=detail).results
+    for result in results:
+        info = result.exception_info or {}
+        for each in [info] if "raised_exception" in info else info.values():
+            if each["raised_exception"]:
+                raise SuiteError(each["exception_message"])
+    if len(results) != len(expectations):
+        raise SuiteError("not every expectation was evaluated")
+    return sorted(results, key=lambda result: result.expectation_config.meta["index"])
+
+
+def judge(checks: Sequence[Check]) -> tuple[bool, list[Check]]:
+    """Whether a gate passes, and the checks that keep it from passing."""
+    frame = pd.DataFrame(
+        {"expected": [each.expected for each in checks], "found": [each.found for each in checks]},
+        dtype=object,
+    )
+    equal, filled = validate(
+        frame,
+        [
+            # By default it would skip a row with a missing value, and pass on no rows at all.
+            gx.expectations.ExpectColumnPairValuesToBeEqual(
+                column_A="expected", column_B="found", ignore_row_if="neither"
+            ),
+            gx.expectations.ExpectTableRowCountToBeBetween(min_value=1),
+        ],
+    )
+    failed = [checks[index] for index in equal.result.get("unexpected_index_list") or []]
+    return bool(equal.success and filled.success), failed

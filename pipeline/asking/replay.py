@@ -1,0 +1,69 @@
+"""Recorded exchanges, set beside what the protocol would send and what their bytes say."""
+
+from dataclasses import dataclass
+from math import isclose
+
+from studylock.pipeline.asking.dialects import DIALECTS, decision_of, frozen_request
+from studylock.pipeline.asking.wire import NotAnAnswer, decode
+from studylock.pipeline.representations import as_text, features_of, payload, thresholds_of
+from studylock.specs.protocol import Condition, Protocol
+from studylock.warehouse.database import Row, Warehouse
+from studylock.warehouse.quoting import matching
+
+
+@dataclass(frozen=True)
+class Replayed:
+    exchange: Row
+    decision: Row | None
+    """As recorded."""
+    model: object
+    """The one that the request names."""
+    ends_in_r2: bool | None
+    """None unless the representation is R3."""
+    frozen_request: bytes | None
+    said: Row | None
+    """The decision that the response gives, if it is an answer from the pinned model."""
+
+
+def replay(protocol: Protocol, warehouse: Warehouse, condition: Condition) -> list[Replayed]:
+    own, dataset = matching(**condition._asdict()), matching(dataset=condition.dataset)
+    features = features_of(warehouse.arrow(f"FROM evidence.features WHERE {dataset}"))
+    thresholds = thresholds_of(warehouse.arrow("FROM evidence.thresholds"))
+    columns = "unit, status, choice, reason, probabilities, input_tokens, output_tokens, latency_s, provenance"
+    decisions = {
+        row["unit"]: row
+        for row in warehouse.rows(f"SELECT {columns} FROM evidence.decisions WHERE {own}")
+    }
+    model, found = protocol.models[condition.model], []
+    for exchange in warehouse.rows(f"FROM evidence.requests WHERE {own}"):
+        unit = exchange["unit"]
+        exchange |= {key: exchange[key] or b"" for key in ("request", "response")}
+        sent, ends = (
+            decode(exchange["request"]),
+            False if condition.representation == "R3" else None,
+        )
+        try:
+            request = frozen_request(protocol, condition, features[unit], thresholds)
+            if ends is not None:
+                shown = DIALECTS[model.kind].shown(model, sent)
+                ends = str(shown).endswith(as_text(payload("R2", features[unit], thresholds)))
+        except (KeyError, TypeError, ValueError):  # its features or thresholds are gone or unusable
+            request = None
+        try:
+            said = decision_of(protocol, condition, exchange)
+        except NotAnAnswer:
+            said = None
+        found.append(
+            Replayed(exchange, decisions.get(unit), sent.get("model"), ends, request, said)
+        )
+    return found
+
+
+def same_vector(first: list[float | None] | None, second: list[float | None] | None) -> bool:
+    """Up to the last bits, in which two systems' `exp` may differ."""
+    if first is None or second is None or len(first) != len(second):
+        return first == second
+    return first == second or all(
+        repr(a) == repr(b) or (a is not None and b is not None and isclose(a, b, rel_tol=1e-12))
+        for a, b in zip(first, second, strict=True)
+    )

@@ -1,0 +1,155 @@
+"""Loading a CSV, TSV, JSON, JSON Lines or Parquet file into DuckDB, with text left as text."""
+
+import csv
+import glob
+import re
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+
+import duckdb
+
+from studylock.specs.errors import InputError
+from studylock.warehouse.quoting import identifier, literal
+
+DELIMITERS = ",;\t|"
+HEADER_WITHIN_ROWS = 50
+
+
+@dataclass(frozen=True)
+class Loaded:
+    columns: list[tuple[str, str, str]] | None
+    """Each column's name in the file, in SQL, and its type. JSON has the one column `json`."""
+    locate: Callable[[int], str]
+    """From a rowid to a place in the file."""
+    delimiter: str | None = None
+
+
+def normal(name: str) -> str:
+    """Letter case, outer spaces, and spaces for underscores make no difference to a name."""
+    return re.sub(r"[\s_]+", "_", name.strip().casefold())
+
+
+def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Collection[str]) -> Loaded:
+    if not path.is_file():
+        raise InputError(f"{path} does not exist.")
+    source, suffix = literal(glob.escape(str(path.resolve()))), path.suffix.lower()
+    try:
+        if suffix in (".csv", ".tsv", ".tab", ".txt"):
+            return _delimited(db, table, path, source, wanted)
+        if suffix in (".json", ".jsonl", ".ndjson"):
+            return _json(db, table, path, source)
+        if suffix in (".parquet", ".pq"):
+            db.execute(
+                f"CREATE TABLE {table} AS FROM read_parquet({source}, hive_partitioning = false)"
+            )
+            described = db.execute(f"DESCRIBE {table}").fetchall()
+            columns = [(name, identifier(name), type_) for name, type_, *_ in described]
+            return Loaded(columns, lambda row: f"{path}, row {row + 1}")
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8. Save it as UTF-8.") from None
+    except (duckdb.Error, csv.Error) as error:
+        message = str(error).replace(str(path.resolve()), path.name)
+        line = re.search(r"(?:on Line:|in line) (\d+)", message)
+        cause = re.split(r"\n\s*(?:Possible|Try|LINE|file =)", message)[0].split("Error: ", 1)[-1]
+        place = f"{path}:{line[1]}" if line else path
+        raise InputError(f"{place}: cannot be read: {' '.join(cause.split()):.400}") from None
+    raise InputError(f"{path}: expected a .csv, .tsv, .json, .jsonl or .parquet file.")
+
+
+def _records(path: Path, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+    """Each record's first line, and its cells."""
+    csv.field_size_limit(2**24)
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        reader, line = csv.reader(file, delimiter=delimiter), 1
+        for cells in reader:
+            yield line, cells
+            line = reader.line_num + 1
+
+
+def _delimited(
+    db: duckdb.DuckDBPyConnection, table: str, path: Path, source: str, wanted: Collection[str]
+) -> Loaded:
+    # DuckDB's sniffer may take a title for the header, or skip rows that do not fit its guess.
+    names = {normal(part) for name in wanted for part in (name, name.partition(".")[0])}
+
+    def likeness(candidate: tuple[str, int, list[str]]) -> tuple[int, int, int]:
+        _, line, cells = candidate
+        words = sum(not re.fullmatch(r"[-+0-9.,%eE\s]*", cell) for cell in cells)
+        found = len(names & {normal(cell) for cell in cells})
+        return found, 0 if found else words, -line
+
+    candidates = [
+        (delimiter, line, cells)
+        for delimiter in DELIMITERS
+        for line, cells in islice(_records(path, delimiter), HEADER_WITHIN_ROWS)
+        if any(cell.strip() for cell in cells)
+    ]
+    if not candidates:
+        raise InputError(f"{path} is empty.")
+    delimiter, header_line, header = max(
+        candidates, key=lambda each: (likeness(each), len(each[2]))
+    )
+    columns = [(name, f"c{index}", "VARCHAR") for index, name in enumerate(header)]
+    types = ", ".join(f"{column}: 'VARCHAR'" for _, column, _ in columns)
+    filled = " OR ".join(f"trim({column}) <> ''" for _, column, _ in columns)
+
+    def body() -> Iterator[tuple[int, list[str]]]:
+        records = _records(path, delimiter)
+        return ((n, cells) for n, cells in records if n > header_line and "".join(cells).strip(" "))
+
+    above = sum(line <= header_line for line, _ in islice(_records(path, delimiter), header_line))
+    try:
+        db.execute(
+            f"""CREATE TABLE {table} AS FROM read_csv(
+                {source}, auto_detect = false, header = false, skip = {above}, columns = {{{types}}},
+                delim = {literal(delimiter)}, quote = '"', escape = '"', hive_partitioning = false,
+                max_line_size = {2**24}) WHERE {filled}"""
+        )
+    except duckdb.Error:
+        # Blank lines of another width, or mixed line endings: the strict reader takes neither.
+        _load_slowly(db, table, path, len(header), body())
+    return Loaded(columns, lambda row: f"{path}:{next(islice(body(), row, None))[0]}", delimiter)
+
+
+def _load_slowly(
+    db: duckdb.DuckDBPyConnection,
+    table: str,
+    path: Path,
+    width: int,
+    records: Iterator[tuple[int, list[str]]],
+) -> None:
+    import pyarrow as pa
+
+    rows = []
+    for line, cells in records:
+        if len(cells) < width or "".join(cells[width:]).strip():
+            raise InputError(f"{path}:{line}: has {len(cells)} cells, and the header has {width}.")
+        if any(
+            "\n" in cell and cell.count(",") + cell.count(";") >= width - 1 > 0
+            for cell in cells[-1:]
+        ):
+            raise InputError(f"{path}:{line}: a quotation mark opens here and swallows later rows.")
+        rows.append(cells)
+    columns = {f"c{i}": pa.array([row[i] for row in rows], pa.string()) for i in range(width)}
+    db.from_arrow(pa.table(columns)).create(table)
+
+
+def _json(db: duckdb.DuckDBPyConnection, table: str, path: Path, source: str) -> Loaded:
+    with path.open(encoding="utf-8-sig") as file:
+        array = file.read(4096).lstrip().startswith("[")
+    layout = "array" if array else "unstructured" if path.suffix == ".json" else "newline_delimited"
+    db.execute(
+        f"CREATE TABLE {table} AS FROM read_json_objects({source}, format = '{layout}', "
+        "hive_partitioning = false)"
+    )
+
+    def locate(row: int) -> str:
+        if layout != "newline_delimited":
+            return f"{path}, item {row + 1}"
+        with path.open(encoding="utf-8-sig") as file:
+            lines = (number for number, line in enumerate(file, 1) if line.strip())
+            return f"{path}:{next(islice(lines, row, None))}"
+
+    return Loaded(None, locate)

@@ -1,0 +1,171 @@
+"""A user's file as rows, with each field as a SQL expression and each error at its line."""
+
+import re
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from studylock.pipeline.logs.formats import load, normal
+from studylock.specs.errors import InputError, suggest
+from studylock.warehouse.quoting import literal
+
+NO_NUMBER = "('na', 'n/a', '#n/a', 'null', 'none', '<na>')"
+NUMERIC = re.compile(r"DOUBLE|FLOAT|DECIMAL.*\)|U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?")
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    sql: str
+    type: str
+
+    @property
+    def json(self) -> str:
+        """A cell of a CSV file may hold JSON text."""
+        if self.type == "VARCHAR":
+            return f"TRY_CAST({self.text} AS JSON)"
+        return self.sql if self.type == "JSON" else f"to_json({self.sql})"
+
+    @property
+    def text(self) -> str:
+        value = f"({self.sql} ->> '$')" if self.type == "JSON" else f"{self.sql}::VARCHAR"
+        return f"nullif(trim({value}, ' \t\r\n\u00a0'), '')"
+
+    def member(self, key: str) -> "Field":
+        pointer = literal("/" + key.replace("~", "~0").replace("/", "~1"))
+        return Field(f"{self.name}.{key}".lstrip("."), f"({self.json} -> {pointer})", "JSON")
+
+
+class Rows:
+    def __init__(
+        self, db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Collection[str] = ()
+    ) -> None:
+        self.db, self.table, self.path = db, table, path
+        self._loaded = load(db, table, path, wanted)
+        self._keys: dict[str, list[str]] = {}
+        if not self.all("count(*)")[0][0]:
+            raise InputError(f"{path} has no rows.")
+        if self._loaded.columns is None:
+            self.refuse("json_type(json) <> 'OBJECT'", "json", "expected an object, found {}")
+            self.columns = self.members(Field("", "json", "JSON"))
+        else:
+            self.columns = [
+                (name.strip(), Field(name.strip(), f"{table}.{sql}", type_))
+                for name, sql, type_ in self._loaded.columns
+            ]
+
+    def all(self, select: str, rest: str = "") -> list[tuple[Any, ...]]:
+        return self.db.execute(f"SELECT {select} FROM {self.table} {rest}").fetchall()
+
+    def refuse(self, condition: str, value: str, problem: str) -> None:
+        """Raise at the first row that meets a condition. `problem` has {} for the value."""
+        found = self.all(
+            f"min(rowid), arg_min_null({value}, rowid), count(*)", f"WHERE {condition}"
+        )
+        [(row, shown, total)] = found
+        if total:
+            others = f" ({total - 1:,} more rows are like it)" if total > 1 else ""
+            problem = problem.replace("{}", f"{shown!r:.80}", 1)
+            raise InputError(f"{self._loaded.locate(row)}: {problem}{others}")
+
+    def members(self, field: Field) -> list[tuple[str, Field]]:
+        if field.sql not in self._keys:
+            keys = self.all(f"DISTINCT unnest(json_keys({field.json}))", "ORDER BY 1")
+            self._keys[field.sql] = [key for (key,) in keys]
+        return [(key, field.member(key)) for key in self._keys[field.sql]]
+
+    def field(self, name: str, among: list[tuple[str, Field]] | None = None) -> Field:
+        """A column of that very name, or else a path into a nested one."""
+        fields = self.columns if among is None else among
+        parts = name.split(".")
+        for length in range(len(parts), 0, -1):
+            head, rest = ".".join(parts[:length]), ".".join(parts[length:])
+            found = [each for key, each in fields if normal(key) == normal(head)]
+            if len(found) > 1:
+                raise InputError(f"{self.path} has {len(found)} fields named {found[0].name!r}.")
+            if found:
+                return self.field(rest, self.members(found[0])) if rest else found[0]
+        raise InputError(f"{self.path} has no field {name!r}; {suggest(name, dict(fields))}")
+
+    def has(self, name: str) -> bool:
+        try:
+            return bool(self.field(name))
+        except InputError:
+            return False
+
+    def required(self, name: str) -> str:
+        text = self.field(name).text
+        self.refuse(f"{text} IS NULL", "NULL", f"{name!r} is empty")
+        return text
+
+    def unique(self, name: str) -> str:
+        text = self.required(name)
+        firsts = f"SELECT min(rowid) FROM {self.table} GROUP BY {text}"
+        self.refuse(f"rowid NOT IN ({firsts})", text, "the unit {} is here a second time")
+        return text
+
+    def number(self, field: Field) -> str:
+        if NUMERIC.fullmatch(field.type):
+            return f"{field.sql}::DOUBLE"
+        text, plain = field.text, f"TRY_CAST({field.text} AS DOUBLE)"
+        if not self.all("1", f"WHERE {text} IS NOT NULL AND {plain} IS NULL LIMIT 1"):
+            return plain
+        grouped = r"[-+]?[1-9][0-9]{0,2}%s[0-9]{3}"
+        commas = self.all("1", f"WHERE contains({text}, ',') LIMIT 1")
+        if commas:
+            mark = r"\." if self._loaded.delimiter == ";" else ","
+            problem = f"{field.name!r} is {{}}: a decimal mark, or thousands? Write it plainly"
+            self.refuse(f"regexp_full_match({text}, '{grouped % mark}')", text, problem)
+        # Shifting the exponent gives the very double that the decimal fraction would.
+        spelt = (
+            f"regexp_replace(replace(replace({text}, ',', '.'), '−', '-'), '[\\s\u00a0]*%$', 'e-2')"
+        )
+        value = f"TRY_CAST({spelt} AS DOUBLE)"
+        problem = f"{field.name!r} should be a number, found {{}}"
+        self.refuse(f"{value} IS NULL AND lower({text}) NOT IN {NO_NUMBER}", text, problem)
+        return value
+
+    def label(self, name: str, labels: list[str], indexed: bool = False) -> str:
+        """The frozen label that a field means, or NULL."""
+        text = self.field(name).text
+        known = {
+            str(i) if indexed else each.strip().casefold(): each for i, each in enumerate(labels)
+        }
+        meanings = {}
+        for (value,) in self.all(f"DISTINCT {text}", f"WHERE {text} IS NOT NULL"):
+            # pandas writes a column of whole numbers as 1.0 once it has a gap.
+            label = known.get(value.casefold()) or known.get(re.sub(r"^(-?\d+)\.0+$", r"\1", value))
+            if label:
+                meanings[value] = label
+        lookup = f"{self.table}_labels_{len(self.db.execute('SHOW TABLES').fetchall())}"
+        self.db.execute(
+            f"CREATE TABLE {lookup} AS SELECT unnest(?::TEXT[]) AS written, unnest(?::TEXT[]) AS meant",
+            [list(meanings), list(meanings.values())],
+        )
+        return f"(SELECT meant FROM {lookup} WHERE written = {text})"
+
+    def truth(self, name: str, labels: list[str], indexed: bool = False) -> str:
+        text, label = self.required(name), self.label(name, labels, indexed)
+        for (value,) in self.all(text, f"WHERE {label} IS NULL ORDER BY rowid LIMIT 1"):
+            hint = f"expected 0 to {len(labels) - 1}" if indexed else suggest(value, labels)
+            if value.isdigit() and not indexed:
+                hint += ". If it is a position in `labels`, add `indexed: truth`"
+            self.refuse(f"{label} IS NULL", text, f"unknown true label {{}}; {hint}")
+        return label
+
+    def among(self, where: Mapping[str, list[str]]) -> str:
+        tests = [
+            f"coalesce(lower({self.field(name).text}), '') IN "
+            f"({', '.join(f'lower({literal(value.strip())})' for value in values)})"
+            for name, values in where.items()
+        ]
+        return "(" + " AND ".join(tests or ["true"]) + ")"
+
+    def keep(self, where: Mapping[str, list[str]]) -> None:
+        self.db.execute(f"DELETE FROM {self.table} WHERE NOT {self.among(where)}")
+        if not self.all("count(*)")[0][0]:
+            wanted = " and ".join(f"{name} = {' or '.join(each)}" for name, each in where.items())
+            raise InputError(f"{self.path} has no row with {wanted}.")

@@ -1,0 +1,71 @@
+"""The `table` dataset kind: a user's own features."""
+
+import hashlib
+from fnmatch import fnmatchcase
+
+import duckdb
+import numpy as np
+
+from studylock.pipeline.datasets.population import Population
+from studylock.pipeline.logs.formats import normal
+from studylock.pipeline.logs.rows import Field, Rows
+from studylock.specs.datasets import TableDataset
+from studylock.specs.errors import InputError
+from studylock.specs.folder import Folder
+
+
+def read_table(folder: Folder, dataset: TableDataset) -> Population:
+    fields, test_rows = dataset.fields, dataset.split.test_rows or {}
+    jobs = [name for name in (fields.truth, fields.unit, fields.subject, *test_rows) if name]
+    with duckdb.connect() as db:
+        rows = Rows(db, "features", folder.inside(dataset.path), jobs)
+        features = _features(rows, fields.features or ["*"], [rows.field(name) for name in jobs])
+        numbers = [f"coalesce({rows.number(each)}, 'NaN'::DOUBLE)" for each in features]
+        columns = [
+            rows.unique(fields.unit)
+            if fields.unit
+            else "(row_number() OVER (ORDER BY rowid))::TEXT",
+            rows.required(fields.subject) if fields.subject else "NULL",
+            rows.truth(fields.truth, dataset.labels),
+            rows.among(test_rows),
+            f"[{', '.join(numbers)}]",
+        ]
+        query = f"SELECT {', '.join(columns)} FROM features ORDER BY rowid"
+        units, subjects, truths, tested, values = db.execute(query).to_arrow_table().columns
+    matrix = values.combine_chunks().flatten().to_numpy().reshape(len(units), -1)
+    matrix = np.where(np.isnan(matrix), np.nan, matrix)
+    held_out = tested.to_numpy() if test_rows else None
+    if held_out is not None and (held_out.all() or not held_out.any()):
+        raise InputError(f"{rows.path}: `test_rows` must match some rows, but not all of them.")
+    return Population(
+        dataset.labels,
+        units.to_pylist(),
+        subjects.to_pylist() if fields.subject else None,
+        truths.to_pylist(),
+        [normal(each.name) for each in features],
+        matrix,
+        held_out=held_out,
+        sources={dataset.path: hashlib.sha256(matrix.astype("<f8").data).hexdigest()},
+    )
+
+
+def _features(rows: Rows, patterns: list[str], taken: list[Field]) -> list[Field]:
+    chosen: list[Field] = []
+    for pattern in patterns:
+        if "*" in pattern:
+            # A nameless column is a saved index, and in a sorted table that gives away the label.
+            found = [
+                field
+                for name, field in rows.columns
+                if fnmatchcase(normal(name), normal(pattern))
+                and field not in taken
+                and not normal(name or "unnamed:").startswith(("unnamed:", "_index_level_"))
+            ]
+        else:
+            found = [rows.field(pattern)]
+        if not found or found[0] in taken:
+            raise InputError(
+                f"{rows.path}: {pattern!r} names no column that is free to be a feature."
+            )
+        chosen += [field for field in found if field not in chosen]
+    return chosen

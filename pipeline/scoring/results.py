@@ -1,0 +1,209 @@
+"""The tables of results that the warehouse offers and the report shows."""
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+
+import numpy as np
+
+from studylock.pipeline.scoring import calibration, recognition
+from studylock.pipeline.scoring.sample import Array
+from studylock.pipeline.scoring.scorer import HEADLINE, Scorer
+from studylock.pipeline.scoring.status import Statuses, weakest
+from studylock.pipeline.scoring.targets import Target, fused, metric_of
+from studylock.specs.analyses import Differences, Overlap, Scope, Scores
+from studylock.specs.protocol import Condition
+from studylock.warehouse.database import Row, Warehouse
+
+# Scored for every condition that can have them, whether or not an analysis names them.
+ALWAYS = (
+    *HEADLINE,
+    *("errors", "unanswered", "valid_vectors", "invalid_vectors", "rounded_vectors"),
+    *("argmax_disagreements", "argmax_accuracy", "brier", "nll", "nll_floored", "ece", "aurc"),
+    *("confidence_auroc", "mean_confidence"),
+    *("latency_median", "latency_p95", "latency_max", "cost_usd", "cost_per_1000"),
+    *("subject_mean", "subject_std", "subject_worst", "subjects_perfect"),
+)
+CURVE_POINTS = 2_000
+
+
+class Results:
+    def __init__(self, scorer: Scorer, statuses: Statuses, warehouse: Warehouse) -> None:
+        self._scorer, self._statuses, self._warehouse = scorer, statuses, warehouse
+        self._protocol = scorer.protocol
+        self._provenances = {
+            Condition(row["dataset"], row["model"], row["representation"]): row["provenances"]
+            for row in warehouse.rows(
+                """SELECT dataset, model, representation, list(provenance) AS provenances
+                FROM (SELECT DISTINCT dataset, model, representation, provenance FROM evidence.decisions)
+                WHERE provenance IS NOT NULL GROUP BY ALL"""
+            )
+        }
+        self._conditions = [each for each in self._protocol.conditions if each in self._provenances]
+
+    def publish(self) -> None:
+        self._warehouse.publish("scores", self.scores())
+        self._warehouse.publish("differences", self._differences())
+        self._warehouse.publish("fusion", self._fusion())
+        self._warehouse.publish("overlap", self._overlap())
+        for table, rows in {
+            "label_scores": self._label_scores,
+            "reliability": self._reliability,
+            "risk_coverage": self._risk_coverage,
+        }.items():
+            self._warehouse.publish(table, (row for each in self._conditions for row in rows(each)))
+
+    def scores(self) -> Iterator[Row]:
+        protocol = self._protocol
+        named = [
+            m
+            for each in protocol.analyses.values()
+            if isinstance(each, Scores)
+            for m in each.metrics
+        ]
+        metrics = [
+            name
+            for name in dict.fromkeys([*ALWAYS, *named, *protocol.scoring.variants])
+            if (kind := metric_of(protocol, name)).takes in ("sample", "counts") and not kind.labels
+        ]
+        for condition in self._conditions:
+            scopes: dict[Scope, list[str]] = {
+                "benchmark": metrics,
+                "complete_cases": list(HEADLINE),
+            }
+            if getattr(protocol.datasets[condition.dataset], "benchmark", None):
+                scopes["population"] = metrics
+            for scope, names in scopes.items():
+                for name in names:
+                    target = Target(condition, name, scope)
+                    if (score := self._scorer.score(target)).n:
+                        yield self._about(target) | {"scope": scope, "metric": name} | asdict(score)
+
+    def _about(self, target: Target, minus: Target | None = None, *behind: Condition) -> Row:
+        conditions = behind or [each.condition for each in (target, minus) if each]
+        provenances = sorted({p for each in conditions for p in self._provenances.get(each, [])})
+        status = self._statuses.of(target, minus)
+        return target.condition._asdict() | {"status": status, "provenance": ", ".join(provenances)}
+
+    def _differences(self) -> Iterator[Row]:
+        for name, analysis in self._protocol.analyses.items():
+            if not isinstance(analysis, Differences):
+                continue
+            metrics = [m for m in analysis.metrics if not metric_of(self._protocol, m).labels]
+            pairs = [each for pair in analysis.pairs for each in self._protocol.pairs(*pair)]
+            for dataset in self._protocol.datasets:
+                for first, second in (pair for pair in pairs if pair[0].dataset == dataset):
+                    for metric in metrics:
+                        target, minus = Target(first, metric), Target(second, metric)
+                        if (score := self._scorer.score(target, minus)).n:
+                            yield (
+                                self._about(target, minus)
+                                | asdict(score)
+                                | {
+                                    "analysis": name,
+                                    "metric": metric,
+                                    "minus_model": second.model,
+                                    "minus_representation": second.representation,
+                                }
+                            )
+
+    def _counted(self, target: Target, minus: Target, *metrics: str) -> Row:
+        scores = {
+            m: self._scorer.score(replace(target, metric=m), replace(minus, metric=m))
+            for m in metrics
+        }
+        return {m: int(score.estimate or 0) for m, score in scores.items()} | {
+            "n": scores[metrics[0]].n
+        }
+
+    def _fusion(self) -> Iterator[Row]:
+        """Every weight, and no best one: picking it from this curve would be fitting to the test."""
+        for condition, behind in fused(self._protocol).items():
+            steps = self._protocol.fusions[condition.model].steps
+            for weight in (step / steps for step in range(steps + 1)):
+                for metric in HEADLINE:
+                    target = Target(condition, metric, "complete_cases", weight=weight)
+                    base = replace(target, weight=0.0)
+                    if (score := self._scorer.score(target)).n:
+                        change = self._scorer.score(target, base)
+                        yield {
+                            **self._about(target, None, *behind),
+                            **asdict(score),
+                            **self._counted(target, base, "errors_corrected", "errors_introduced"),
+                            "analysis": condition.model,
+                            "weight": weight,
+                            "metric": metric,
+                            "difference": change.estimate,
+                            "difference_low": change.low,
+                            "difference_high": change.high,
+                        }
+
+    def _overlap(self) -> Iterator[Row]:
+        for name, analysis in self._protocol.analyses.items():
+            if not isinstance(analysis, Overlap):
+                continue
+            for reference in (each for each in self._conditions if each.name == analysis.reference):
+                for other in self._conditions:
+                    if other.dataset == reference.dataset and other != reference:
+                        pair = Target(other, "errors_shared"), Target(reference, "errors_shared")
+                        counts = self._counted(
+                            *pair, "errors_shared", "errors_corrected", "errors_introduced"
+                        )
+                        yield (
+                            self._about(*pair)
+                            | counts
+                            | {"analysis": name, "reference": reference.name}
+                        )
+
+    def _label_scores(self, condition: Condition) -> Iterator[Row]:
+        rule, target = self._scorer.convention("recall"), Target(condition, "recall")
+        sample = self._scorer.sample(target, rule)
+        hits, chosen, support = recognition.Counts.of(sample)
+        shares = chosen / max(len(sample), 1)
+        columns = {
+            "support": support.astype(int),
+            "chosen": chosen.astype(int),
+            "chosen_share": shares,
+            # A label that really is that common is no collapse.
+            "collapsed": (shares >= self._protocol.scoring.collapse_share) & (chosen > support),
+            "precision": recognition.ratio(hits, chosen),
+            "recall": recognition.ratio(hits, support),
+            "f1": recognition.ratio(2 * hits, chosen + support),
+        }
+        statuses = [
+            self._statuses.of(replace(target, metric=m)) for m in ("precision", "recall", "f1")
+        ]
+        about = self._about(target) | {"status": weakest(statuses)}
+        return _rows(about, {"label": np.array(sample.labels), **columns})
+
+    def _reliability(self, condition: Condition) -> Iterator[Row]:
+        rule, target = self._scorer.convention("ece"), Target(condition, "ece")
+        if len(sample := self._scorer.sample(target, rule)):
+            sizes, hits, confidence = calibration.reliability(sample, rule)
+            bins = np.arange(rule.bins)
+            yield from _rows(
+                self._about(target),
+                {
+                    "bin": bins + 1,
+                    "lower": bins / rule.bins,
+                    "upper": (bins + 1) / rule.bins,
+                    "n": sizes,
+                    "accuracy": recognition.ratio(hits, sizes),
+                    "mean_confidence": recognition.ratio(confidence, sizes),
+                },
+            )
+
+    def _risk_coverage(self, condition: Condition) -> Iterator[Row]:
+        rule, target = self._scorer.convention("aurc"), Target(condition, "aurc")
+        if len(sample := self._scorer.sample(target, rule)):
+            curve = calibration.risk_coverage(sample, rule)
+            # AURC uses every threshold. This table is for looking at.
+            kept = np.unique(np.linspace(0, len(curve[0]) - 1, CURVE_POINTS).round().astype(int))
+            names = ("threshold", "coverage", "risk")
+            yield from _rows(
+                self._about(target), {k: v[kept] for k, v in zip(names, curve, strict=True)}
+            )
+
+
+def _rows(shared: Row, columns: dict[str, Array]) -> Iterator[Row]:
+    for values in zip(*(column.tolist() for column in columns.values()), strict=True):
+        yield shared | {k: None if v != v else v for k, v in zip(columns, values, strict=True)}

@@ -1,0 +1,151 @@
+"""Fetching samples from the warehouse: by condition, scope and subject, fused, or paired."""
+
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+import pyarrow as pa
+
+from studylock.pipeline.scoring.sample import Array, Sample
+from studylock.pipeline.scoring.targets import Target, fused, sources
+from studylock.specs.models import Learner
+from studylock.specs.protocol import Condition, Protocol
+from studylock.warehouse.content import BATCH_ROWS
+from studylock.warehouse.database import Warehouse
+from studylock.warehouse.quoting import matching
+from studylock.warehouse.vectors import as_matrix
+
+# Each array's SQL, and what stands for NULL in it.
+COLUMNS = {
+    "in_benchmark": ("in_benchmark", False),
+    "truth": ("truth_code", np.int32(-1)),
+    "choice": ("choice_code", np.int32(-1)),
+    "valid": ("probabilities_valid", False),
+    "argmax": ("argmax_code", np.int32(-1)),
+    "confidence": ("top_probability", np.nan),
+    "true_probability": ("true_probability", np.nan),
+    "sum_of_squares": ("sum_of_squares", np.nan),
+    "explained_by_rounding": ("explained_by_rounding", False),
+    "latency_s": ("latency_s", np.nan),
+    "cost_usd": ("cost_usd", np.nan),
+}
+
+
+class Samples:
+    def __init__(self, protocol: Protocol, warehouse: Warehouse, rehearsal: bool) -> None:
+        self._protocol, self._warehouse, self._rehearsal = protocol, warehouse, rehearsal
+        self._fused = fused(protocol)
+        self.whole = cache(self._fetch)
+        self._scoped = cache(self._scope)
+        self._links = cache(self._link)
+        self._complete_cases = cache(self._both_valid)
+
+    def of(self, target: Target) -> Sample:
+        if target.weight is None:
+            sample = self._scoped(target.condition, target.scope)
+        else:
+            sample = self._mix(target.condition, target.weight)
+        if target.subject is None:
+            return sample
+        known = sample.subjects or []
+        return sample.take(
+            sample.cluster == (known.index(target.subject) if target.subject in known else -1)
+        )
+
+    def align(self, targets: tuple[Target, Target], samples: tuple[Sample, Sample]) -> list[Sample]:
+        """Both samples on the units that they share, in the same order."""
+        first, second = (sources(self._protocol, each.condition)[0] for each in targets)
+        return self._align(first, second, *samples)
+
+    def _align(self, first: Condition, second: Condition, a: Sample, b: Sample) -> list[Sample]:
+        ours, theirs = (a.row, a.row) if first == second else self._links(first, second)
+        shared = np.isin(ours, a.row) & np.isin(theirs, b.row)
+        return [
+            a.take(np.searchsorted(a.row, ours[shared])),
+            b.take(np.searchsorted(b.row, theirs[shared])),
+        ]
+
+    def _where(self, condition: Condition) -> str:
+        real = "" if self._rehearsal else " AND provenance <> 'simulated'"
+        return (
+            f"evidence.decisions WHERE {matching(**condition._asdict())} AND truth_code >= 0{real}"
+        )
+
+    def _fetch(self, condition: Condition) -> Sample:
+        db, source = self._warehouse.db, self._where(condition)
+        tallies = ", ".join(f"count({sql})" for sql, _ in COLUMNS.values())
+        [(size, named, *filled)] = db.execute(
+            f"SELECT count(*), count(subject), {tallies} FROM {source}"
+        ).fetchall()
+
+        def fetch(sql: str) -> Array:  # a plain scan keeps the table's order
+            return np.asarray(
+                db.execute(f"SELECT {sql} AS value FROM {source}").fetchnumpy()["value"]
+            )
+
+        arrays = {
+            name: fetch(f"coalesce({sql}, '{blank}')") if any_ else np.broadcast_to(blank, size)
+            for (name, (sql, blank)), any_ in zip(COLUMNS.items(), filled, strict=True)
+        }
+        subjects, cluster = None, np.broadcast_to(np.int32(0), size)
+        if named:
+            ranked = f"""SELECT subject, row_number() OVER (ORDER BY natural_key(subject), subject) - 1 AS rank
+                FROM (SELECT DISTINCT coalesce(subject, '') AS subject FROM {source})"""
+            subjects = self._warehouse.arrow(f"{ranked} ORDER BY rank")["subject"].to_pylist()
+            joined = db.execute(
+                f"""SELECT row, rank::INTEGER AS rank FROM ({ranked})
+                JOIN (SELECT rowid AS row, coalesce(subject, '') AS subject FROM {source}) USING (subject)"""
+            ).fetchnumpy()
+            cluster = np.asarray(joined["rank"])[np.argsort(joined["row"], kind="stable")]
+        labels, row = self._protocol.datasets[condition.dataset].labels, fetch("rowid")
+        vectors = partial(self._vectors, source, row, len(labels))
+        return Sample(labels, subjects, vectors, row, cluster, **arrays)
+
+    def _vectors(self, source: str, every: Array, labels: int, rows: Array) -> Array:
+        matrix, start = np.empty((len(every), labels)), 0
+        result = self._warehouse.db.execute(f"SELECT probabilities FROM {source}")
+        for batch in result.to_arrow_reader(BATCH_ROWS):
+            matrix[start : start + len(batch)] = as_matrix(pa.table(batch)["probabilities"], labels)
+            start += len(batch)
+        return matrix if rows is every else matrix[np.searchsorted(every, rows)]
+
+    def _scope(self, condition: Condition, scope: str) -> Sample:
+        sample = self.whole(condition)
+        if scope != "population":
+            return sample.take(sample.in_benchmark & (sample.valid | (scope == "benchmark")))
+        ruled = getattr(self._protocol.datasets[condition.dataset], "benchmark", None)
+        covered = not ruled or isinstance(self._protocol.models[condition.model], Learner)
+        return sample.take(np.full(len(sample), covered))
+
+    def _link(self, first: Condition, second: Condition) -> tuple[Array, Array]:
+        found = self._warehouse.db.execute(
+            f"""SELECT ours, theirs FROM (SELECT rowid AS ours, unit FROM {self._where(first)})
+            JOIN (SELECT rowid AS theirs, unit FROM {self._where(second)}) USING (unit) ORDER BY ALL"""
+        ).fetchnumpy()
+        return np.asarray(found["ours"]), np.asarray(found["theirs"])
+
+    def fusion_inputs(self, condition: Condition) -> tuple[Sample, Sample]:
+        base, other, _, _ = self._complete_cases(condition)
+        return base, other
+
+    def _both_valid(self, condition: Condition) -> tuple[Sample, Sample, Array, Array]:
+        first, second = self._fused[condition]
+        valid = (self._scoped(each, "complete_cases") for each in (first, second))
+        base, other = self._align(first, second, *valid)
+        return base, other, base.vectors, other.vectors
+
+    def _mix(self, condition: Condition, weight: float) -> Sample:
+        base, _, ours, theirs = self._complete_cases(condition)
+        mixed = (1 - weight) * ours + weight * theirs
+        choice, unknown = mixed.argmax(1), np.broadcast_to(np.nan, len(base))
+        return replace(
+            base,
+            load_vectors=lambda rows: mixed[np.searchsorted(base.row, rows)],
+            choice=choice,
+            argmax=choice,
+            confidence=mixed.max(1),
+            true_probability=mixed[np.arange(len(base)), base.truth],
+            sum_of_squares=(mixed**2).sum(1),
+            latency_s=unknown,
+            cost_usd=unknown,
+        )

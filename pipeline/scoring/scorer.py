@@ -1,0 +1,170 @@
+"""Working out any number that a target names."""
+
+from dataclasses import dataclass, replace
+from functools import cache, partial
+
+import numpy as np
+
+from studylock.pipeline.scoring import bootstrap
+from studylock.pipeline.scoring.metrics import Metric, metric
+from studylock.pipeline.scoring.recognition import Counts, subject_counts
+from studylock.pipeline.scoring.sample import NONE, Array, Sample
+from studylock.pipeline.scoring.samples import Samples
+from studylock.pipeline.scoring.targets import Target
+from studylock.specs.protocol import Protocol
+from studylock.specs.scoring import Convention
+from studylock.warehouse.database import Warehouse
+from studylock.warehouse.quoting import matching
+
+HEADLINE = ("accuracy", "macro_f1")
+Bounds = tuple[float, float] | None
+
+
+@dataclass(frozen=True)
+class Score:
+    estimate: float | None = None
+    """None where it is undefined, as over no rows."""
+    low: float | None = None
+    high: float | None = None
+    n: int = 0
+
+
+class Scorer:
+    def __init__(self, protocol: Protocol, warehouse: Warehouse, rehearsal: bool) -> None:
+        self.protocol, self._warehouse = protocol, warehouse
+        self.samples = Samples(protocol, warehouse, rehearsal)
+        self.convention = cache(protocol.scoring.convention)
+        self._score = cache(self._compute)
+        self._bounds: dict[tuple[Target, Target | None, Convention], Bounds] = {}
+
+    def score(
+        self,
+        target: Target,
+        minus: Target | None = None,
+        interval: bool = True,
+        convention: Convention | None = None,
+    ) -> Score:
+        """`convention` takes the place of the protocol's, for trying alternatives."""
+        score = self._score(target, minus, convention)
+        rule = convention or self.convention(target.metric)
+        paired = minus is None or (minus.condition.dataset, minus.metric) == (
+            target.condition.dataset,
+            target.metric,
+        )
+        if not (
+            interval
+            and paired
+            and score.estimate is not None
+            and metric(rule.metric).takes == "counts"
+        ):
+            return score
+        if (target, minus, rule) not in self._bounds:
+            self._bootstrap(target, minus, rule)
+        low, high = self._bounds[target, minus, rule] or (None, None)
+        return replace(score, low=low, high=high)
+
+    def sample(self, target: Target, rule: Convention) -> Sample:
+        """The decisions that a target's metric sees."""
+        sample, kind = self.samples.of(target), metric(rule.metric)
+        model = self.protocol.models.get(target.condition.model)
+        vectors = model.vectors if model else "full"
+        threshold = rule.threshold is not None and "threshold" in kind.conventions
+        unable = {
+            "validity": vectors == "none",
+            "vector": vectors != "full",
+            "subject": sample.subjects is None,
+            "choice": threshold and (vectors != "full" or len(sample.labels) != 2),
+        }
+        if unable.get(kind.needs):
+            return sample.take(np.zeros(len(sample), bool))
+        if kind.needs in ("confidence", "vector"):
+            return sample.take(sample.valid)
+        if kind.needs in ("latency_s", "cost_usd"):
+            return sample.take(~np.isnan(getattr(sample, kind.needs)))
+        if kind.needs == "validity":
+            return sample
+        sample = sample.choosing(rule)
+        return sample.take(sample.choice != NONE) if rule.failures == "dropped" else sample
+
+    def _sides(self, target: Target, minus: Target | None, rule: Convention | None) -> list[Sample]:
+        ours = self.sample(target, rule or self.convention(target.metric))
+        if minus is None:
+            return [ours]
+        theirs = self.sample(minus, rule or self.convention(minus.metric))
+        # Different scopes, subjects or datasets are compared as they are, not on shared units.
+        apart = (
+            minus.condition.dataset != target.condition.dataset or minus.subject != target.subject
+        )
+        if apart or (
+            minus.scope != target.scope and target.weight is None and minus.weight is None
+        ):
+            return [ours, theirs]
+        return self.samples.align((target, minus), (ours, theirs))
+
+    def _compute(
+        self, target: Target, minus: Target | None, convention: Convention | None
+    ) -> Score:
+        targets = [target, minus] if minus else [target]
+        rules = [convention or self.convention(each.metric) for each in targets]
+        kind = metric(rules[0].metric)
+        if kind.takes == "dataset":
+            facts = [self._facts(each) for each in targets]
+            values = [metric(r.metric).compute(f, r) for f, r in zip(facts, rules, strict=True)]
+            size = min(each["units"] for each in facts)
+            return Score(float(values[0] - sum(values[1:])) if size else None, n=size)
+        samples = self._sides(target, minus, convention)
+        if not all(map(len, samples)):
+            return Score()
+        if kind.takes == "pair":
+            paired = len(samples) == 2 and len(samples[0]) == len(samples[1])
+            values = [kind.compute(samples, rules[0]) if paired else np.nan]
+        else:
+            values = [self._value(*each) for each in zip(samples, targets, rules, strict=True)]
+        estimate = float(values[0] - sum(values[1:]))
+        size = len(subject_counts(samples[0])[0]) if kind.needs == "subject" else len(samples[0])
+        return Score(None if np.isnan(estimate) else estimate, n=size)
+
+    def _value(self, sample: Sample, target: Target, rule: Convention) -> float:
+        kind, labels = metric(rule.metric), [sample.labels.index(each) for each in target.labels]
+        if kind.takes != "counts":
+            return float(kind.compute(sample, rule, *labels))
+        statistic = partial(_statistic, kind, rule, labels)
+        if rule.pooling == "subjects":
+            return bootstrap.mean_of_subjects(sample, statistic)
+        return float(statistic(Counts.of(sample)))
+
+    def _bootstrap(self, target: Target, minus: Target | None, rule: Convention) -> None:
+        samples, settings = self._sides(target, minus, rule), self.protocol.scoring.bootstrap
+        if minus and (
+            minus.labels != target.labels
+            or minus.subject != target.subject
+            or len(set(map(len, samples))) > 1
+        ):
+            self._bounds[target, minus, rule] = None
+            return
+        # The draws are the dear part, so the two headline metrics share one pass over them.
+        together = target.metric in HEADLINE and rule == self.convention(target.metric)
+        rules = (
+            {name: self.convention(name) for name in HEADLINE}
+            if together
+            else {target.metric: rule}
+        )
+        labels = [samples[0].labels.index(each) for each in target.labels]
+        statistics = [
+            partial(_statistic, metric(each.metric), each, labels) for each in rules.values()
+        ]
+        drawn = bootstrap.replicates(samples, statistics, settings, rule.pooling == "pooled")
+        for (name, each), values in zip(rules.items(), drawn[0] - drawn[1:].sum(0), strict=True):
+            key = replace(target, metric=name), minus and replace(minus, metric=name), each
+            self._bounds[key] = bootstrap.interval(values, settings)
+
+    def _facts(self, target: Target) -> dict[str, int]:
+        return self._warehouse.rows(
+            f"""SELECT count(*) AS units, count(*) FILTER (in_benchmark) AS benchmark_units,
+                count(DISTINCT coalesce(subject, unit)) AS subjects, count(DISTINCT truth) AS labels
+            FROM evidence.population WHERE {matching(dataset=target.condition.dataset)}"""
+        )[0]
+
+
+def _statistic(kind: Metric, rule: Convention, labels: list[int], counts: Counts) -> Array:
+    return np.asarray(kind.compute(counts, rule, *labels))

@@ -1,0 +1,112 @@
+"""Whether a number is confirmatory, diagnostic or post hoc, given the lock's history."""
+
+from itertools import pairwise
+
+from studylock.pipeline.plan import Plan
+from studylock.pipeline.scoring.metrics import metric_names
+from studylock.pipeline.scoring.targets import Target, fused, metric_of, sources
+from studylock.specs.analyses import Differences, Overlap, Scores, Status
+from studylock.specs.lock import Lock
+from studylock.specs.protocol import Protocol
+
+ORDER: tuple[Status, ...] = ("confirmatory", "diagnostic", "post_hoc")
+
+
+def weakest(statuses: list[Status]) -> Status:
+    return max(statuses, key=ORDER.index, default="diagnostic")
+
+
+def basis(plan: Plan, target: Target) -> object:
+    """Every term that a number depends on, or None if the protocol does not have that number."""
+    protocol, (dataset, name, _) = plan.protocol, target.condition
+    conditions, scoring = sources(protocol, target.condition), protocol.scoring
+    if dataset not in protocol.datasets or not all(each in plan.decisions for each in conditions):
+        return None
+    rule = scoring.convention(target.metric)
+    if rule.metric not in metric_names():
+        return None
+    kind, models = (
+        metric_of(protocol, target.metric),
+        [protocol.models[c.model] for c in conditions],
+    )
+    stages = [plan.units.get(dataset), *(plan.decisions[each] for each in conditions)]
+    stages += [plan.benchmarks.get(dataset)] if target.scope != "population" else []
+    probabilistic = (
+        kind.needs in ("validity", "confidence", "vector") or target.scope == "complete_cases"
+    )
+    probabilistic |= "choice" in kind.conventions and (
+        rule.choice == "argmax" or rule.threshold is not None
+    )
+    return [
+        [stage and stage.fingerprint for stage in stages],
+        [rule.metric, *(getattr(rule, key) for key in kind.conventions)],
+        [(m.probabilities.tolerance, m.probabilities.invalid) for m in models if probabilistic],
+        [getattr(m, "prices", None) for m in models if kind.needs == "cost_usd"],
+        kind.takes == "counts" and scoring.bootstrap.resolved(),
+        target.condition in fused(protocol) and protocol.fusions[name].resolved("status"),
+    ]
+
+
+def declared(protocol: Protocol, target: Target, minus: Target | None) -> list[Status]:
+    """The status of each analysis that asks for this number."""
+    if fusion := protocol.fusions.get(target.condition.model):
+        return [fusion.status]
+    if target.scope != "benchmark" or target.subject:
+        return []
+    found = []
+    for analysis in protocol.analyses.values():
+        if minus is None:
+            asks = isinstance(analysis, Scores) and target.metric in analysis.metrics
+        elif isinstance(analysis, Differences):
+            pairs = [set(pair) for pair in analysis.pairs]
+            asks = {
+                target.condition.name,
+                minus.condition.name,
+            } in pairs and target.metric in analysis.metrics
+        else:
+            overlap = isinstance(analysis, Overlap) and analysis.reference == minus.condition.name
+            asks = overlap and target.metric.startswith("errors_")
+        found += [analysis.status] * asks
+    return found
+
+
+class Statuses:
+    def __init__(self, plan: Plan, lock: Lock) -> None:
+        self._protocol = plan.protocol
+        self._amendments = [
+            (
+                Plan(old.protocol, lock.until(old.hash)),
+                Plan(new.protocol, lock.until(new.hash)),
+                seen,
+            )
+            for old, new in pairwise(lock.versions)
+            if (seen := {name for name in new.evidence_existed if name.startswith("decisions/")})
+        ]
+
+    @property
+    def amended(self) -> bool:
+        """Whether any amendment came after decisions had been recorded."""
+        return bool(self._amendments)
+
+    def of(self, target: Target, minus: Target | None = None) -> Status:
+        if any(self._touched(*each, target, minus) for each in self._amendments):
+            return "post_hoc"
+        return weakest(declared(self._protocol, target, minus))
+
+    def _touched(
+        self, old: Plan, new: Plan, seen: set[str], target: Target, minus: Target | None
+    ) -> bool:
+        sides = [target, minus] if minus else [target]
+        conditions = [each for side in sides for each in sources(self._protocol, side.condition)]
+        # A model that arrives while another one's results are dropped may be that one, renamed.
+        if seen - {stage.name for stage in new.stages} and any(
+            each in new.decisions and each not in old.decisions for each in conditions
+        ):
+            return True
+        if not conditions or not all(f"decisions/{each}" in seen for each in conditions):
+            return False
+        before, after = (
+            ([basis(plan, side) for side in sides], set(declared(plan.protocol, target, minus)))
+            for plan in (old, new)
+        )
+        return before != after

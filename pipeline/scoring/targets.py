@@ -1,0 +1,135 @@
+"""The exact name of a number, and how a selector in a spec comes to one."""
+
+from dataclasses import dataclass, replace
+from itertools import product
+
+from studylock.pipeline.scoring.metrics import Metric, metric
+from studylock.specs.analyses import Scope, Selector
+from studylock.specs.errors import StudylockError, some, suggest
+from studylock.specs.protocol import Condition, Protocol
+
+
+class NoSuchNumber(StudylockError):
+    """A selector that the protocol cannot answer."""
+
+
+@dataclass(frozen=True)
+class Target:
+    condition: Condition
+    """A fusion stands in the model's place. A fact about a dataset has no model."""
+    metric: str
+    scope: Scope = "benchmark"
+    labels: tuple[str, ...] = ()
+    subject: str | None = None
+    weight: float | None = None
+
+    def __str__(self) -> str:
+        parts = [
+            self.metric,
+            f"({', '.join(self.labels)})" if self.labels else "",
+            f"of {str(self.condition).rstrip('/')}",
+            f"at weight {self.weight:g}" if self.weight is not None else "",
+            f"on {self.scope}" if self.scope != "benchmark" else "",
+            f"for subject {self.subject}" if self.subject else "",
+        ]
+        return " ".join(filter(None, parts))
+
+
+def metric_of(protocol: Protocol, name: str) -> Metric:
+    variant = protocol.scoring.variants.get(name)
+    return metric(variant.metric if variant else name)
+
+
+def fused(protocol: Protocol) -> dict[Condition, tuple[Condition, Condition]]:
+    """Each fusion as a condition of its own, with the two that it mixes."""
+    return {
+        Condition(base.dataset, name, other.representation): (base, other)
+        for name, fusion in protocol.fusions.items()
+        for base, other in protocol.pairs(fusion.base, fusion.other)
+    }
+
+
+def sources(protocol: Protocol, condition: Condition) -> tuple[Condition, ...]:
+    """The recorded conditions behind a target's condition."""
+    return fused(protocol).get(condition) or ((condition,) if condition.model else ())
+
+
+def resolve(protocol: Protocol, selector: Selector) -> list[Target]:
+    """Every target that a selector fits. Each name that it lists must be among them."""
+    assert selector.metric
+    conditions = [*protocol.conditions, *(fused(protocol) if selector.model else ())]
+    wanted = [selector.dataset, selector.model, selector.representation]
+    if metric_of(protocol, selector.metric).takes == "dataset":
+        conditions = [Condition(dataset, "", "") for dataset in protocol.datasets]
+    found = [
+        condition
+        for condition in conditions
+        if all(
+            names is None or part in names for part, names in zip(condition, wanted, strict=True)
+        )
+    ]
+    for index, names in enumerate(wanted):
+        for name in names or []:
+            if all(condition[index] != name for condition in found):
+                asked = [
+                    "/".join(filter(None, each)) for each in product(*(n or [""] for n in wanted))
+                ]
+                raise NoSuchNumber(
+                    f"no condition fits {some(asked)}; there are {some(conditions, 12)}"
+                )
+    return [_target(protocol, condition, selector) for condition in found]
+
+
+def counterpart(protocol: Protocol, target: Target, changed: Selector) -> Target:
+    """The target with some keys changed, as in `minus` and `below`."""
+    dataset, model, representation = target.condition
+    inherited = Selector(
+        dataset=[dataset],
+        model=[model] if model else None,
+        scope=target.scope,
+        metric=target.metric,
+        label=list(target.labels) or None,
+        subject=target.subject,
+        weight=None if changed.model else target.weight,
+    )
+    found = resolve(protocol, inherited.model_copy(update=changed.resolved()))
+    if len(found) > 1:
+        found = [each for each in found if each.condition.representation == representation] or found
+    if len(found) > 1:
+        raise NoSuchNumber(
+            f"the other side fits {some(each.condition for each in found)}; name one"
+        )
+    if found[0] == target and target.weight is None:  # a fusion table has a row for weight 0
+        raise NoSuchNumber("both sides are the same number")
+    return found[0]
+
+
+def _target(protocol: Protocol, condition: Condition, selector: Selector) -> Target:
+    assert selector.metric
+    labels, known = tuple(selector.label or ()), protocol.datasets[condition.dataset].labels
+    if len(labels) != (needed := metric_of(protocol, selector.metric).labels):
+        raise NoSuchNumber(
+            f"{selector.metric} takes {('no', 'one', 'a list of two as its')[needed]} `label`"
+        )
+    for label in labels:
+        if label not in known:
+            raise NoSuchNumber(
+                f"{condition.dataset} has no label {label!r}; {suggest(label, known)}"
+            )
+    target = Target(
+        condition, selector.metric, selector.scope or "benchmark", labels, selector.subject
+    )
+    fusion = protocol.fusions.get(condition.model)
+    if fusion is None:
+        if selector.weight is not None:
+            raise NoSuchNumber(f"`weight` is for a fusion, and {condition.model} is not one")
+        return target
+    grid = [step / fusion.steps for step in range(fusion.steps + 1)]
+    on_grid = [
+        each for each in grid if selector.weight is not None and abs(each - selector.weight) < 5e-4
+    ]
+    if not on_grid or selector.scope not in (None, "complete_cases"):
+        raise NoSuchNumber(
+            f"a fusion is scored on complete cases, at a `weight` of k/{fusion.steps}"
+        )
+    return replace(target, scope="complete_cases", weight=on_grid[0])

@@ -1,0 +1,94 @@
+"""What a report is made of, before it takes the form of HTML, Markdown, CSV or LaTeX."""
+
+import math
+from dataclasses import dataclass, field
+
+from studylock.pipeline.scoring.targets import Target
+
+MARKS = {"post_hoc": "†", "diagnostic": "‡"}
+MEANINGS = {
+    "post_hoc": "† Post hoc: chosen or changed once the results were known.",
+    "diagnostic": "‡ Diagnostic: not among the protocol's confirmatory analyses.",
+}
+
+
+@dataclass(frozen=True)
+class Number:
+    """A value that a reader can open."""
+
+    value: float | None
+    target: Target | None = None
+    status: str | None = None
+    low: float | None = None
+    high: float | None = None
+    n: int | None = None
+    minus: Target | None = None
+    places: int = 4
+    claim: str | None = None
+    """The id of the claim that it was recomputed for."""
+    shown: str | None = None
+
+    def __str__(self) -> str:
+        text = self.shown or self._digits(self.value)
+        if not self.shown and self.low is not None:
+            text += f" [{self._digits(self.low)}, {self._digits(self.high)}]"
+        return text + MARKS.get(self.status or "", "")
+
+    def _digits(self, value: float | None) -> str:
+        if value is None or not math.isfinite(value):
+            return "undefined" if value is None else str(value)
+        return f"{value:z,.{self.places}f}"
+
+
+Cell = str | Number | None
+
+
+@dataclass(frozen=True)
+class Table:
+    id: str
+    title: str
+    caption: str
+    columns: list[str]
+    rows: list[list[Cell]]
+    folded: bool = False
+    """Long or secondary: closed at first, and left out of report.md."""
+
+    @property
+    def legend(self) -> str:
+        statuses = {cell.status for row in self.rows for cell in row if isinstance(cell, Number)}
+        return " ".join(meaning for status, meaning in MEANINGS.items() if status in statuses)
+
+    @property
+    def numeric(self) -> list[bool]:
+        return [
+            any(isinstance(row[i], Number) for row in self.rows) for i in range(len(self.columns))
+        ]
+
+    def trimmed(self) -> "Table":
+        """Without the columns that are empty or say `native` throughout."""
+        kept = [
+            i
+            for i in range(len(self.columns))
+            if any(row[i] not in (None, "native") for row in self.rows)
+        ]
+        rows = [[row[i] for i in kept] for row in self.rows]
+        return Table(
+            self.id, self.title, self.caption, [self.columns[i] for i in kept], rows, self.folded
+        )
+
+
+@dataclass(frozen=True)
+class Figure:
+    id: str
+    title: str
+    caption: str
+    panels: dict[str, str]
+    """SVG by name. Each is a figure of its own, so that they wrap on a narrow screen."""
+    data: Table
+
+
+@dataclass(frozen=True)
+class Section:
+    id: str
+    title: str
+    blocks: list[Table | Figure] = field(default_factory=list)

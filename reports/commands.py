@@ -1,0 +1,87 @@
+"""What `verify`, `explain`, `diff` and `drill` print."""
+
+import json
+from collections.abc import Iterator
+
+from studylock.checks.claims.explanation import Explanation
+from studylock.checks.comparison import Comparison
+from studylock.checks.drill.running import Trial
+from studylock.pipeline.verifying import Verification
+from studylock.reports.escaping import line
+from studylock.reports.grids import as_table
+from studylock.reports.verdict import SIMULATED, counted
+from studylock.warehouse.database import Row
+
+
+def _table(rows: list[Row]) -> str:
+    return as_table(list(rows[0]), [list(row.values()) for row in rows]).rstrip()
+
+
+def verification(result: Verification) -> Iterator[str]:
+    yield from (f"compared {count:,} rows of {stage}" for stage, count in result.compared.items())
+    yield from (f"differs: {line(each)}" for each in result.differences)
+    yield from (f"note: {line(each)}" for each in result.notes)
+    yield (
+        "PASSED: no difference"
+        if result.passed
+        else f"FAILED: {counted(len(result.differences), 'difference')}"
+    )
+
+
+def explanation(result: Explanation) -> Iterator[str]:
+    outcome, lineage = result.outcome, result.lineage
+    claim, printed = outcome.stated.claim, outcome.stated.claim.parsed
+    if outcome.verdict is None:
+        yield SIMULATED
+    facts = {
+        "claim": f"{claim.id} ({'published' if outcome.stated.published else 'own'}) at {outcome.stated.place}",
+        "printed": outcome.printed,
+        "recomputed": printed.like(outcome.values, extra=3)
+        if printed and outcome.recomputed
+        else outcome.recomputed,
+        "verdict": "; ".join(filter(None, [outcome.verdict, outcome.unmapped or outcome.detail])),
+        "evidence": outcome.evidence,
+        "status": outcome.status,
+        "formula": lineage.formula,
+        "conventions": ", ".join(f"{key} {value}" for key, value in lineage.conventions.items()),
+        "protocol": lineage.version,
+        "SQL": outcome.sql,
+    }
+    yield from (f"{name:12}{line(value)}" for name, value in facts.items() if value)
+    yield from (f"{'hash':12}{value} {stage}" for stage, value in lineage.hashes.items())
+    if result.rows:
+        yield f"\nThe first of {counted(result.count, 'row')}:\n{_table(result.rows)}"
+    if result.alternatives:
+        yield "\nThe printed value is what you get with:"
+        yield from (f"  - {line(each)}" for each in result.alternatives)
+        yield "A match can be chance. If it is what was meant, amend the protocol or mend the claim."
+    elif outcome.verdict in ("differs", "within_interval"):
+        yield "\nNone of the usual alternatives gives the printed value. It may be stale or mistyped."
+
+
+def comparison(result: Comparison) -> Iterator[str]:
+    if result.terms:
+        yield "Terms"
+        yield from (
+            line(f"  {term}: {json.dumps(a):.70} -> {json.dumps(b):.70}")
+            for term, a, b in result.terms
+        )
+    for title, rows in ("Decisions", result.decisions), ("Scores", result.scores):
+        if rows:
+            yield f"\n{title}\n{_table(rows)}"
+    if not (result.terms or result.decisions or result.scores):
+        yield "No difference in terms, decisions or scores."
+
+
+def drill(trials: list[Trial]) -> Iterator[str]:
+    yield _table([{"change": each.name, "how": each.how, "result": each.result} for each in trials])
+    tried = [each for each in trials if each.tried]
+    faults, failed = (
+        [each for each in tried if not each.harmless],
+        [each for each in tried if not each.as_expected],
+    )
+    kinds = len({each.name for each in faults})
+    summary = f"{counted(len(faults), 'planted fault')} of {counted(kinds, 'kind')}, {counted(len(tried) - len(faults), 'harmless change')}"
+    yield (
+        f"\nFAILED: {len(failed)} went wrong among {summary}" if failed else f"\nPASSED: {summary}"
+    )

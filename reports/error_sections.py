@@ -1,0 +1,298 @@
+"""The sections that show where the errors are: by label, between models, and by subject."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from studylock.pipeline.scoring.targets import Target
+from studylock.reports import charts
+from studylock.reports.blocks import Cell, Figure, Number, Table
+from studylock.reports.result_sections import SUBJECTS, Blocks, score_table
+from studylock.reports.source import CONDITION, Source, condition_of, grouped
+from studylock.specs.protocol import Condition
+from studylock.warehouse.database import Row
+
+# Past these, a figure shows the part that matters most, and says so.
+DRAWN_LABELS = 25
+DRAWN_SUBJECTS = 60
+LISTED_ROWS = 5_000
+NO_ANSWER = "(no answer)"
+
+
+def errors(source: Source) -> Blocks:
+    labelled = source.rows("FROM label_scores")
+    yield _distributions(source, labelled)
+    collapsed: list[list[Cell]] = [
+        [
+            *condition_of(r),
+            r["label"],
+            source.value(r["chosen"], Target(condition_of(r), "chosen", labels=(r["label"],))),
+            f"{r['chosen_share']:.1%}",
+        ]
+        for r in labelled
+        if r["collapsed"]
+    ]
+    caption = f"These gave one label to at least {source.protocol.scoring.collapse_share:.0%} of the units."
+    yield Table(
+        "collapse",
+        "Collapsed predictions",
+        caption,
+        [*CONDITION, "Label", "Chosen", "Share"],
+        collapsed,
+    )
+    yield _confusions(source, labelled)
+
+    pairs: list[list[Cell]] = [
+        [
+            *condition_of(row),
+            f"{row['first']} and {row['second']}",
+            *(
+                source.value(
+                    row[column],
+                    Target(condition_of(row), metric, labels=(row["first"], row["second"])),
+                )
+                for column, metric in (("errors", "pair_errors"), ("share", "pair_error_share"))
+            ),
+        ]
+        for row in source.rows(
+            """FROM pair_errors WHERE second IS NOT NULL QUALIFY row_number() OVER
+            (PARTITION BY dataset, model, representation ORDER BY errors DESC, first, second) <= 3
+            ORDER BY errors DESC, first, second"""
+        )
+    ]
+    columns = [*CONDITION, "Labels", "Errors", "Share of errors"]
+    yield Table(
+        "label-pairs",
+        "The most confused labels",
+        "Errors in either direction.",
+        columns,
+        pairs,
+        len(pairs) > 12,
+    )
+
+    metrics = ("errors_shared", "errors_corrected", "errors_introduced")
+    named = {(each.dataset, each.name): each for each in source.protocol.conditions}
+    overlap: list[list[Cell]] = [
+        [
+            *condition_of(row),
+            row["reference"],
+            *(
+                source.value(
+                    row[m],
+                    Target(condition_of(row), m),
+                    Target(named[row["dataset"], row["reference"]], m),
+                )
+                for m in metrics
+            ),
+        ]
+        for row in source.rows("FROM overlap")
+    ]
+    columns = [*CONDITION, "Reference", "Both wrong", "Only the reference wrong", "Only this wrong"]
+    yield Table("overlap", "Error overlap", "On the benchmark.", columns, overlap)
+
+
+def _distributions(source: Source, labelled: list[Row]) -> Figure:
+    panels, cut = {}, False
+    for dataset, rows in grouped(labelled, lambda row: row["dataset"]).items():
+        groups = grouped(rows, lambda row: condition_of(row).name)
+        shares = np.array([[row["chosen_share"] for row in own] for own in groups.values()])
+        kept = np.sort(np.argsort(-shares.max(0), kind="stable")[:DRAWN_LABELS])
+        cut |= len(kept) < shares.shape[1]
+        labels = [source.protocol.datasets[dataset].labels[index] for index in kept]
+        strongest = shares[:, kept] / (shares.max() or 1) if len(kept) < shares.shape[1] else shares
+        panels[dataset] = charts.heatmap(
+            f"chosen{dataset}",
+            source.title(dataset, rows),
+            strongest,
+            list(groups),
+            labels,
+            "choice",
+        )
+    metrics = ("support", "chosen", "precision", "recall", "f1")
+    cells: list[list[Cell]] = [
+        [
+            *condition_of(row),
+            row["label"],
+            *(
+                source.value(row[m], Target(condition_of(row), m, labels=(row["label"],)))
+                for m in metrics
+            ),
+        ]
+        for row in labelled[:LISTED_ROWS]
+    ]
+    caption = "The share of units that got each label; stronger colour is more."
+    caption += (
+        f" Only the {DRAWN_LABELS} most chosen labels are drawn, relative to the first." * cut
+    )
+    listed = (
+        f"The first {LISTED_ROWS:,} rows of the view label_scores."
+        if len(labelled) > LISTED_ROWS
+        else "On the benchmark."
+    )
+    columns = [*CONDITION, "Label", "Support", "Chosen", "Precision", "Recall", "F1"]
+    return Figure(
+        "distributions",
+        "Prediction distributions",
+        caption,
+        panels,
+        Table("labels", "Scores by label", listed, columns, cells),
+    )
+
+
+def _confusions(source: Source, labelled: list[Row]) -> Figure:
+    panels, cut = {}, False
+    cells: list[list[Cell]] = []
+    for condition, own in grouped(labelled, condition_of).items():
+        hardest = sorted(
+            (row for row in own if row["support"] or len(own) <= DRAWN_LABELS),
+            key=lambda row: row["recall"] or 0,
+        )
+        drawn = {row["label"] for row in hardest[:DRAWN_LABELS]}
+        support = {row["label"]: row["support"] for row in own if row["label"] in drawn}
+        cut |= len(drawn) < len(own)
+        rows = source.warehouse.db.execute(
+            """SELECT truth, choice, sum(n) FROM confusions WHERE (dataset, model, representation) = (?, ?, ?)
+            AND list_contains(?, truth) GROUP BY ALL ORDER BY 3 DESC, 1, 2""",
+            [*condition, list(drawn)],
+        ).fetchall()
+        labels = list(support)
+        shares = np.zeros((len(labels), len(labels) + 1))
+        for truth, choice, count in rows:
+            shares[labels.index(truth), labels.index(choice) if choice in drawn else -1] += count
+            target = (
+                Target(condition, "confusions", labels=(truth, choice))
+                if choice
+                else Target(condition, "unanswered")
+            )
+            cells.append(
+                [
+                    *condition,
+                    truth,
+                    choice or NO_ANSWER,
+                    source.value(count, target) if choice else Number(count, places=0),
+                ]
+            )
+        shares /= shares.sum(1, keepdims=True).clip(1)
+        rest = ["(other or none)" if len(drawn) < len(own) else NO_ANSWER] * bool(
+            shares[:, -1].any()
+        )
+        title = source.title(f"{condition.dataset}: {condition.name}", own)
+        panels[str(condition).replace("/", "-")] = charts.heatmap(
+            str(condition),
+            title,
+            shares[:, : len(labels) + len(rest)],
+            labels,
+            labels + rest,
+            "choice",
+        )
+    caption = "Each row is a true label, and shows how its units were decided."
+    caption += f" Only the {DRAWN_LABELS} labels with the lowest recall are shown." * cut
+    table = Table(
+        "confusions", "Confusion counts", caption, [*CONDITION, "Truth", "Choice", "Units"], cells
+    )
+    return Figure("confusions", "Confusion matrices", caption, panels, table)
+
+
+def subjects(source: Source) -> Blocks:
+    yield score_table(
+        source, "subjects", "Accuracy across subjects", "Each subject counts once.", SUBJECTS
+    )
+    rows, cut = _listed(source, "subject_scores", "accuracy")
+    panels = {}
+    for dataset, own in grouped(rows, lambda row: row["dataset"]).items():
+        title = source.title(
+            dataset, [], *(Target(each, "subject_mean") for each in set(map(condition_of, own)))
+        )
+        panels[dataset] = charts.strips(
+            f"subjects{dataset}", title, grouped(own, lambda row: condition_of(row).name)
+        )
+    cells: list[list[Cell]] = [
+        [
+            *condition_of(row),
+            row["subject"],
+            Number(row["n"], places=0),
+            _accuracy(source, condition_of(row), row, "accuracy"),
+        ]
+        for row in rows
+    ]
+    caption = f"One dot for each subject, on the benchmark.{cut}"
+    table = Table(
+        "subject-scores",
+        "Accuracy by subject",
+        caption,
+        [*CONDITION, "Subject", "Units", "Accuracy"],
+        cells,
+    )
+    yield Figure("subject-scores", "Accuracy by subject", caption, panels, table)
+    yield _changes(source)
+
+
+def _listed(source: Source, view: str, order: str) -> tuple[list[Row], str]:
+    rows = source.rows(
+        f"SELECT * REPLACE (subject::TEXT AS subject) FROM {view} ORDER BY {order}, natural_key(subject::TEXT), COLUMNS(*) LIMIT {LISTED_ROWS + 1}"
+    )
+    return rows[
+        :LISTED_ROWS
+    ], f" Only the {LISTED_ROWS:,} lowest rows of the view {view} are here." * (
+        len(rows) > LISTED_ROWS
+    )
+
+
+def _accuracy(source: Source, condition: Condition, row: Row, column: str) -> Number:
+    return source.value(row[column], Target(condition, "accuracy", subject=row["subject"]))
+
+
+def _changes(source: Source) -> Figure:
+    rows, cut = _listed(source, "subject_changes", "minus_accuracy")
+    panels: dict[str, str] = {}
+    cells: list[list[Cell]] = []
+    groups = grouped(rows, lambda row: (condition_of(row), condition_of(row, "minus_")))
+    last = {first.dataset: (first, second) for first, second in groups}
+    for (first, second), own in groups.items():
+        for row in own:
+            sides = (
+                _accuracy(source, first, row, "accuracy"),
+                _accuracy(source, second, row, "minus_accuracy"),
+            )
+            change = replace(sides[0], value=row["difference"], minus=sides[1].target)
+            cells.append([first.dataset, first.name, second.name, row["subject"], *sides, change])
+        if len(groups) <= 3 or last[first.dataset] == (first, second):
+            drawn, key = (
+                own[:DRAWN_SUBJECTS],
+                f"{first.dataset}-{first.name}-{second.name}".replace("/", "-"),
+            )
+            values = {
+                second.name: [r["minus_accuracy"] for r in drawn],
+                first.name: [r["accuracy"] for r in drawn],
+            }
+            title = source.title(
+                f"{first.dataset}: by subject",
+                [],
+                Target(first, "accuracy"),
+                Target(second, "accuracy"),
+            )
+            panels[key] = charts.pairs(
+                key, title, [row["subject"] for row in drawn], values, "accuracy"
+            )
+    caption = (
+        f"Who gained and who lost, for up to {DRAWN_SUBJECTS} subjects, the weakest first.{cut}"
+    )
+    caption += " One pair for each dataset is drawn; the table has them all." * (
+        len(panels) < len(groups)
+    )
+    columns = [
+        "Dataset",
+        "First",
+        "Second",
+        "Subject",
+        "First's accuracy",
+        "Second's accuracy",
+        "Difference",
+    ]
+    return Figure(
+        "subject-changes",
+        "Paired changes by subject",
+        caption,
+        panels,
+        Table("subject-changes", "Paired changes by subject", caption, columns, cells),
+    )

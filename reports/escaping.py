@@ -1,0 +1,47 @@
+"""Users' text stays text, whatever it is written into."""
+
+import re
+
+LATEX = {
+    **{char: "\\" + char for char in "&%$#_{}"},
+    "\\": r"\textbackslash{}",
+    "~": r"\textasciitilde{}",
+    "^": r"\textasciicircum{}",
+    "|": r"\textbar{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "[": "{[}",  # after \\ it would be read as a length
+    "]": "{]}",
+    "†": r"\textdagger{}",
+    "‡": r"\textdaggerdbl{}",
+    "−": "$-$",
+    "≠": r"$\neq$",
+    "Δ": r"$\Delta$",
+}
+
+
+def line(text: object) -> str:
+    """One line with no control characters, which a terminal would obey and XML forbids."""
+    unsafe = r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\ud800-\udfff\ufffe\uffff]"
+    return re.sub(unsafe, lambda found: " " if found[0].isspace() else "\ufffd", str(text))
+
+
+def markdown(text: object) -> str:
+    special = r"[\\`*\[\]<>|&#~$]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|^[-+=]|(?<=^\d)[.)](?= )"
+    return re.sub(special, r"\\\g<0>", line(text))
+
+
+def latex(text: object) -> str:
+    return "".join(LATEX.get(char, char) for char in line(text))
+
+
+def spreadsheet(value: object) -> object:
+    """A leading apostrophe keeps a spreadsheet from running text as a formula."""
+    formula = isinstance(value, str) and re.match(r"\s*[-=+@]|[\t\r]", value)
+    return f"'{value}" if formula and not re.fullmatch(r"[-+]?[0-9.]+", str(value)) else value
+
+
+def annotation(text: object, is_property: bool = False) -> str:
+    """For a GitHub Actions workflow command."""
+    special = "%\r\n:," if is_property else "%\r\n"
+    return "".join(f"%{ord(char):02X}" if char in special else char for char in str(text))

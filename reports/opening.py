@@ -1,0 +1,73 @@
+"""The verdict in plain words: what was verified, and what was not."""
+
+from collections import Counter
+
+from studylock.reports.source import Source
+from studylock.reports.verdict import counted
+
+PROVENANCES = {
+    "computed": "computed by studylock",
+    "live": "answered by the vendor's own service",
+    "custom_endpoint": "answered by an endpoint that is not the vendor's",
+    "imported": "imported from a log, so how they were made is not checked",
+    "simulated": "simulated",
+}
+
+
+def _verdicts(source: Source, published: bool) -> Counter[str | None]:
+    return Counter(
+        each.verdict for each in source.audit.outcomes if each.stated.published == published
+    )
+
+
+def verified(source: Source) -> list[str]:
+    audit, own, theirs = source.audit, _verdicts(source, False), _verdicts(source, True)
+    passed = sum(gate.status == "pass" for gate in audit.gates)
+    origins = "; ".join(f"{count:,} {PROVENANCES[name]}" for name, count in audit.decisions.items())
+    lines = [
+        f"All {passed} gates that apply passed, under version {len(source.context.workspace.study.lock.versions)} of the frozen protocol.",
+        f"Every score was worked out afresh from {counted(sum(audit.decisions.values()), 'decision')}: {origins}.",
+    ]
+    if own["reproduced"]:
+        lines.append(
+            f"This study prints {counted(own['reproduced'], 'number')}, and the evidence gives each to its last digit."
+        )
+    if compared := theirs["reproduced"] + theirs["within_interval"] + theirs["differs"]:
+        lines.append(
+            f"Of {counted(compared, 'published number')} that can be compared, {theirs['reproduced']:,} came out "
+            f"to the digit, {theirs['within_interval']:,} within the interval and {theirs['differs']:,} different."
+        )
+    return lines
+
+
+def not_verified(source: Source) -> list[str]:
+    audit, theirs, lock = source.audit, _verdicts(source, True), source.context.workspace.study.lock
+    lines = []
+    if audit.simulated:
+        lines.append(
+            "Anything about a real model: stand-ins made every decision, so no claim has a verdict."
+        )
+    elif not audit.outcomes:
+        lines.append("Any printed number: this study lists no claims.")
+    if theirs["no_evidence"]:
+        lines.append(
+            f"{counted(theirs['no_evidence'], 'published number')}, for which there is no evidence here."
+        )
+    if theirs["not_comparable"]:
+        lines.append(
+            f"{counted(theirs['not_comparable'], 'published number')}, which a deviation makes not comparable."
+        )
+    if late := sum(bool(version.evidence_existed) for version in lock.versions):
+        lines.append(
+            f"{counted(late, 'amendment')} came after evidence existed. What changed is marked post hoc."
+        )
+    lines += [f"Deviation: {each.reason}" for each in source.protocol.deviations.values()]
+    if any(gate.gate == "reproduction" and gate.status == "pass" for gate in audit.gates):
+        lines.append(
+            "That the raw data still gives these decisions: the audit compares recorded executions, and studylock verify makes a new one."
+        )
+    return lines
+
+
+def notes(source: Source) -> list[str]:
+    return list(dict.fromkeys(finding.message for finding in source.audit.findings))

@@ -1,0 +1,87 @@
+"""Rendering a passed audit. The same evidence gives the same bytes."""
+
+from dataclasses import replace
+
+import jinja2
+from markupsafe import Markup
+
+from studylock.checks.audit import Passed
+from studylock.reports import (
+    error_sections,
+    escaping,
+    exports,
+    opening,
+    record_sections,
+    result_sections,
+)
+from studylock.reports.blocks import Figure, Number, Section, Table
+from studylock.reports.details import Details
+from studylock.reports.plotting import INK
+from studylock.reports.source import Source
+from studylock.reports.verdict import SIMULATED
+
+SECTIONS = {
+    "Data": record_sections.data,
+    "Recognition": result_sections.recognition,
+    "Probabilities": result_sections.probabilities,
+    "Errors": error_sections.errors,
+    "Subjects": error_sections.subjects,
+    "Operations": result_sections.operations,
+    "Fusion": result_sections.fusion,
+    "Claims": record_sections.claims,
+    "Protocol": record_sections.protocol,
+    "Gates": record_sections.gates,
+}
+
+
+def render(passed: Passed) -> dict[str, str]:
+    """The text of each file, by its path in the output folder."""
+    if not isinstance(passed, Passed):
+        raise TypeError("Only a passed audit can be made into a report.")
+    source, simulated = Source(passed), passed.audit.simulated
+    sections = [section for title in SECTIONS if (section := _section(source, title)).blocks]
+    files = exports.verified_values(passed.audit)
+    for block in (block for section in sections for block in section.blocks):
+        table = block.data if isinstance(block, Figure) else block
+        files[f"tables/{table.id}.csv"] = exports.table_csv(table, simulated)
+        files[f"tables/{table.id}.tex"] = exports.table_latex(table, simulated)
+        for name, svg in block.panels.items() if isinstance(block, Figure) else ():
+            files[f"figures/{block.id}-{name}.svg"] = svg
+
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("studylock.reports"),
+        autoescape=jinja2.select_autoescape(["html"]),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters["md"] = escaping.markdown
+    templates.filters["inline_svg"] = lambda svg: Markup(svg.replace(INK, "currentColor"))
+    templates.tests["figure"] = lambda block: isinstance(block, Figure)
+    templates.tests["openable"] = lambda cell: (
+        isinstance(cell, Number) and bool(cell.target or cell.claim)
+    )
+    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    values = {
+        "audit": passed.audit,
+        "warning": SIMULATED if simulated else None,
+        "verified": opening.verified(source),
+        "not_verified": opening.not_verified(source),
+        "notes": opening.notes(source),
+        "sections": sections,
+        "details": Details(source),
+    }
+    return files | {
+        name: templates.get_template(name).render(values) for name in ("report.md", "report.html")
+    }
+
+
+def _section(source: Source, title: str) -> Section:
+    blocks: list[Table | Figure] = []
+    for block in SECTIONS[title](source):
+        if isinstance(block, Table) and block.rows:
+            blocks.append(block.trimmed())
+        elif isinstance(block, Figure) and block.panels:
+            blocks.append(replace(block, data=block.data.trimmed()))
+    return Section(title.lower(), title, blocks)

@@ -1,0 +1,280 @@
+"""The sections that show scores: recognition, probabilities, operations and fusion."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from studylock.pipeline.scoring.scorer import HEADLINE
+from studylock.pipeline.scoring.targets import Target, fused
+from studylock.reports import charts
+from studylock.reports.blocks import Cell, Figure, Number, Table
+from studylock.reports.source import CONDITION, Source, condition_of, grouped
+from studylock.specs.protocol import Condition
+from studylock.warehouse.database import Row
+
+Blocks = Iterator[Table | Figure]
+RECOGNITION = {"accuracy": "Accuracy", "macro_f1": "Macro-F1"}
+VALIDITY = {
+    "valid_vectors": "Valid",
+    "invalid_vectors": "Invalid",
+    "rounded_vectors": "Invalid by rounding",
+    "argmax_disagreements": "Native ≠ argmax",
+    "nll_floored": "At the NLL floor",
+}
+CALIBRATION = {
+    "brier": "Brier",
+    "nll": "NLL",
+    "ece": "ECE",
+    "aurc": "AURC",
+    "confidence_auroc": "AUROC",
+    "mean_confidence": "Mean confidence",
+    "argmax_accuracy": "Argmax accuracy",
+}
+OPERATIONS = {
+    "latency_median": "Median (s)",
+    "latency_p95": "p95 (s)",
+    "latency_max": "Max (s)",
+    "cost_per_1000": "USD per 1,000",
+    "cost_usd": "USD in all",
+}
+SUBJECTS = {
+    "subject_mean": "Mean",
+    "subject_std": "Standard deviation",
+    "subject_worst": "Worst",
+    "subjects_perfect": "Perfect",
+}
+
+
+def score_table(
+    source: Source, name: str, title: str, caption: str, metrics: dict[str, str]
+) -> Table:
+    return Table(name, title, caption, [*CONDITION, *metrics.values()], source.score_rows(metrics))
+
+
+def recognition(source: Source) -> Blocks:
+    protocol, bootstrap = source.protocol, source.protocol.scoring.bootstrap
+    method = (
+        f"Estimate [{bootstrap.level * 100:g}% interval], from {bootstrap.replicates:,} bootstrap draws "
+        "of subjects, or of units where there are no subjects."
+    )
+    table = score_table(
+        source,
+        "recognition",
+        "Scores on the benchmark",
+        method,
+        RECOGNITION | {"unanswered": "Unanswered"},
+    )
+    yield table
+    panels = {}
+    for metric in reversed(HEADLINE):
+        for name, dataset in protocol.datasets.items():
+            rows = {
+                c.name: row
+                for (c, *key), row in source.scores.items()
+                if c.dataset == name and key == ["benchmark", metric]
+            }
+            if rows and (metric == "macro_f1" or len(protocol.datasets) == 1):
+                key, title = f"{name}-{metric}", source.title(name, rows.values())
+                panels[key] = charts.intervals(
+                    key, title, rows, RECOGNITION[metric], len(dataset.labels)
+                )
+    yield Figure(
+        "scores", "Scores with intervals", "The dotted line marks 1/K, for K labels.", panels, table
+    )
+
+    yield Table(
+        "differences",
+        "Paired differences",
+        "Both sides share their units and their bootstrap draws. Intervals are not adjusted for multiple comparisons.",
+        *_differences(source),
+    )
+    rows = source.score_rows(HEADLINE, "population")
+    caption = "Every held-out unit. These do not stand in for benchmark scores."
+    yield Table(
+        "population",
+        "Scores on the whole population",
+        caption,
+        [*CONDITION, *RECOGNITION.values()],
+        rows,
+        True,
+    )
+    shown = {*RECOGNITION, *VALIDITY, *CALIBRATION, *OPERATIONS, *SUBJECTS, "errors", "unanswered"}
+    others = {metric: metric for _, _, metric in source.scores if metric not in shown}
+    yield score_table(
+        source, "other-scores", "Other scores", "The other metrics that the protocol names.", others
+    )
+    yield _earlier(source)
+
+
+def _differences(source: Source) -> tuple[list[str], list[list[Cell]]]:
+    found = source.warehouse.rows("FROM differences")
+    metrics = list(dict.fromkeys(row["metric"] for row in found))
+    rows: list[list[Cell]] = []
+    for (first, second), group in grouped(
+        found, lambda r: (condition_of(r), condition_of(r, "minus_"))
+    ).items():
+        numbers = {
+            r["metric"]: source.number(r, Target(first, r["metric"]), Target(second, r["metric"]))
+            for r in group
+        }
+        rows.append([first.dataset, f"{first.name} − {second.name}", *map(numbers.get, metrics)])
+    return [
+        "Dataset",
+        "Difference",
+        *(RECOGNITION.get(m, m.replace("_", " ").capitalize()) for m in metrics),
+    ], rows
+
+
+def _earlier(source: Source) -> Table:
+    rows: list[list[Cell]] = [
+        [
+            str(row["version"]),
+            *condition_of(row),
+            row["metric"],
+            Number(row["estimate"], low=row["low"], high=row["high"]),
+            source.score(condition_of(row), row["metric"]) or "dropped",
+        ]
+        for row in source.warehouse.rows("FROM earlier_scores WHERE scope = 'benchmark'")
+    ]
+    caption = "An amendment changed or dropped these after their evidence existed."
+    return Table(
+        "earlier",
+        "Values under earlier terms",
+        caption,
+        ["Version", *CONDITION, "Metric", "Then", "Now"],
+        rows,
+    )
+
+
+def probabilities(source: Source) -> Blocks:
+    caption = "No vector is repaired. Invalid by rounding counts those that rounding to two decimals would explain."
+    yield score_table(source, "validity", "Validity of probability vectors", caption, VALIDITY)
+    yield score_table(
+        source,
+        "calibration",
+        "Calibration and selective prediction",
+        "On valid vectors only.",
+        CALIBRATION,
+    )
+    yield _curves(
+        source,
+        "reliability",
+        "Reliability",
+        "Accuracy against mean confidence in each bin that has decisions. A calibrated model follows the diagonal.",
+        ["mean_confidence", "accuracy", "lower", "upper", "n"],
+        "ece",
+    )
+    yield _curves(
+        source,
+        "risk_coverage",
+        "Risk and coverage",
+        "The error rate among the decisions at or above each confidence. No threshold is chosen.",
+        ["coverage", "risk", "threshold"],
+        "aurc",
+    )
+
+
+def _curves(
+    source: Source, view: str, title: str, caption: str, columns: list[str], metric: str
+) -> Figure:
+    rows, panels = source.rows(f"FROM {view}"), {}
+    for dataset, own in grouped(
+        (r for r in rows if r[columns[1]] is not None), lambda r: r["dataset"]
+    ).items():
+        groups = grouped(own, lambda row: condition_of(row).name)
+        panels[dataset] = charts.curves(
+            view + dataset,
+            source.title(dataset, own),
+            groups,
+            columns[0],
+            columns[1],
+            metric == "ece",
+        )
+    cells: list[list[Cell]] = [
+        [
+            *condition_of(row),
+            *(Number(row[c], status=row["status"], places=0 if c == "n" else 4) for c in columns),
+        ]
+        for row in rows
+    ]
+    headings = [*CONDITION, *(column.replace("_", " ").capitalize() for column in columns)]
+    name = view.replace("_", "-")
+    return Figure(name, title, caption, panels, Table(name, title, caption, headings, cells))
+
+
+def operations(source: Source) -> Blocks:
+    caption = "Latency as observed. Cost is as logged, or from tokens at the frozen prices."
+    yield score_table(source, "operations", "Latency and cost", caption, OPERATIONS)
+
+
+def fusion(source: Source) -> Blocks:
+    found = grouped(
+        source.warehouse.rows("FROM fusion"), lambda row: (row["analysis"], row["dataset"])
+    )
+    for condition, (base, other) in fused(source.protocol).items():
+        if not (rows := found.get((condition.model, condition.dataset))):
+            continue
+        name, title = (
+            f"{condition.model}-{condition.dataset}",
+            f"{base.name} with {other.name} on {condition.dataset}",
+        )
+        caption = (
+            f"(1 − weight) × {base.name} + weight × {other.name}, on the {rows[0]['n']:,} units where both "
+            f"vectors are valid. Differences are paired with weight 0. Intervals are pointwise, and no weight is picked."
+        )
+        groups = grouped(rows, lambda row: RECOGNITION[row["metric"]])
+        change = ("difference", "difference_low", "difference_high")
+        panels = {
+            "scores": charts.bands(
+                name, source.title(title, rows), groups, ("estimate", "low", "high"), "score"
+            ),
+            "differences": charts.bands(
+                name + "d",
+                source.title(f"Difference from {base.name}", rows),
+                groups,
+                change,
+                "paired difference",
+            ),
+        }
+        columns = [
+            "Weight",
+            *RECOGNITION.values(),
+            *(f"Δ {each}" for each in RECOGNITION.values()),
+            "Corrected",
+            "Introduced",
+        ]
+        cells = [
+            _fusion_row(source, condition, each)
+            for each in grouped(rows, lambda row: row["weight"]).values()
+        ]
+        yield Figure(
+            f"fusion-{name}",
+            title,
+            caption,
+            panels,
+            Table(f"fusion-{name}", f"Fusion of {title}", caption, columns, cells),
+        )
+
+
+def _fusion_row(source: Source, condition: Condition, rows: list[Row]) -> list[Cell]:
+    def sides(metric: str) -> tuple[Target, Target]:
+        target = Target(condition, metric, "complete_cases", weight=rows[0]["weight"])
+        return target, replace(target, weight=0.0)
+
+    changes = [
+        row
+        | {
+            "estimate": row["difference"],
+            "low": row["difference_low"],
+            "high": row["difference_high"],
+        }
+        for row in rows
+    ]
+    return [
+        f"{rows[0]['weight']:.2f}",
+        *(source.number(row, sides(row["metric"])[0]) for row in rows),
+        *(source.number(row, *sides(row["metric"])) for row in changes),
+        *(
+            source.value(rows[0][metric], *sides(metric))
+            for metric in ("errors_corrected", "errors_introduced")
+        ),
+    ]

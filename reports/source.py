@@ -1,0 +1,80 @@
+"""A passed audit's rows, in the shapes that the report's sections ask for."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+from studylock.checks.audit import Passed
+from studylock.pipeline.scoring.targets import Target, metric_of
+from studylock.reports.blocks import Cell, Number
+from studylock.specs.analyses import Scope
+from studylock.specs.protocol import Condition
+from studylock.warehouse.database import Row
+
+K = TypeVar("K")
+CONDITION = ["Dataset", "Model", "Representation"]
+
+
+def condition_of(row: Row, prefix: str = "") -> Condition:
+    return Condition(row["dataset"], row[f"{prefix}model"], row[f"{prefix}representation"])
+
+
+def grouped(rows: Iterable[Row], key: Callable[[Row], K]) -> dict[K, list[Row]]:
+    groups: dict[K, list[Row]] = {}
+    for row in rows:
+        groups.setdefault(key(row), []).append(row)
+    return groups
+
+
+class Source:
+    def __init__(self, passed: Passed) -> None:
+        self.audit, self.context = passed.audit, passed.context
+        self.protocol, self.warehouse = self.context.protocol, self.context.warehouse
+        self._order = {each: index for index, each in enumerate(self.protocol.conditions)}
+        self.scores = {
+            (condition_of(r), r["scope"], r["metric"]): r
+            for r in self.warehouse.rows("FROM scores")
+        }
+
+    def rows(self, query: str) -> list[Row]:
+        """In the protocol's order of conditions."""
+        return sorted(self.warehouse.rows(query), key=lambda row: self._order[condition_of(row)])
+
+    def number(self, row: Row, target: Target, minus: Target | None = None) -> Number:
+        form = metric_of(self.protocol, target.metric).form
+        places = 0 if form == "count" else 3 if target.metric.startswith("latency") else 4
+        return Number(
+            row["estimate"],
+            target,
+            row["status"],
+            row.get("low"),
+            row.get("high"),
+            row.get("n"),
+            minus,
+            places,
+        )
+
+    def value(self, value: float | None, target: Target, minus: Target | None = None) -> Number:
+        return self.number(
+            {"estimate": value, "status": self.context.statuses.of(target, minus)}, target, minus
+        )
+
+    def score(self, condition: Condition, metric: str, scope: Scope = "benchmark") -> Number | None:
+        row = self.scores.get((condition, scope, metric))
+        return self.number(row, Target(condition, metric, scope)) if row else None
+
+    def score_rows(self, metrics: Iterable[str], scope: Scope = "benchmark") -> list[list[Cell]]:
+        """A row for each condition that has any of these scores."""
+        names = list(metrics)
+        cells = {
+            each: [self.score(each, name, scope) for name in names]
+            for each in self.protocol.conditions
+        }
+        return [[*condition, *numbers] for condition, numbers in cells.items() if any(numbers)]
+
+    def title(self, name: str, rows: Iterable[Row] = (), *targets: Target) -> str:
+        """A panel's title. Its marks are in the picture, so that they go wherever it goes."""
+        statuses = {row.get("status") for row in rows} | {
+            self.context.statuses.of(each) for each in targets
+        }
+        marks = ["SIMULATED"] * self.audit.simulated + ["post hoc"] * ("post_hoc" in statuses)
+        return f"{name}\n{', '.join(marks)}"

@@ -1,0 +1,146 @@
+"""Reading claims files, with tables spread out into single claims."""
+
+import re
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from studylock.specs import limits
+from studylock.specs.base import Names, validate
+from studylock.specs.claims import Claim, Claims, Manuscript, Table
+from studylock.specs.document import Document
+from studylock.specs.errors import InputError, Place, suggest
+from studylock.specs.folder import Folder, read_text
+from studylock.specs.study import parent_file
+
+
+@dataclass(frozen=True)
+class Stated:
+    claim: Claim
+    published: bool
+    place: Place
+
+    @property
+    def blocking(self) -> bool:
+        return not self.published or self.claim.expect is not None
+
+
+def from_disk(path: Path) -> str | None:
+    return read_text(path, limits.SPEC_BYTES) if path.exists() else None
+
+
+@dataclass
+class ClaimSet:
+    claims: list[Stated] = field(default_factory=list)
+    manuscripts: list[tuple[Manuscript, Place]] = field(default_factory=list)
+    revisions: dict[str, str] = field(default_factory=dict)
+    source: str | None = None
+
+    @classmethod
+    def read(
+        cls,
+        folder: Folder,
+        paths: list[Path],
+        names: Names | None,
+        read: Callable[[Path], str | None] = from_disk,
+    ) -> "ClaimSet":
+        found = cls()
+        for path in paths:
+            found._add(folder, path, names, read, depth=0)
+        problems, first = [], dict[str, Place]()
+        for each in found.claims:
+            if each.claim.id in first:
+                problems.append(
+                    f"{each.place}: the id {each.claim.id!r} is taken; see {first[each.claim.id]}"
+                )
+            first.setdefault(each.claim.id, each.place)
+        for each in found.claims:
+            if each.claim.quantity and each.blocking:
+                problems.append(f"{each.place}: a claim that blocks needs `metric` or `sql`")
+            for name in [*(each.claim.sum_of or ()), *(each.claim.difference_of or ())]:
+                if name not in first:
+                    problems.append(f"{each.place}: unknown claim {name!r}; {suggest(name, first)}")
+        if problems:
+            raise InputError("\n".join(problems))
+        return found
+
+    def _add(
+        self,
+        folder: Folder,
+        path: Path,
+        names: Names | None,
+        read: Callable[[Path], str | None],
+        depth: int,
+    ) -> None:
+        if (text := read(path)) is None:
+            return
+        document = Document.read(path, text)
+        spec = validate(Claims, document, names)
+        if parent := parent_file(folder, document, depth):
+            self._add(folder, parent, names, read, depth + 1)
+        self.source = spec.source or self.source
+        if not depth:
+            self.revisions |= spec.revisions or {}
+            for index, manuscript in enumerate(spec.manuscripts or []):
+                self.manuscripts.append((manuscript, document.place("manuscripts", index)))
+        problems: list[str] = []
+        for section in ("published",) if depth else ("claims", "published"):
+            for index, entry in enumerate(getattr(spec, section) or []):
+                if isinstance(entry, Claim):
+                    self.claims.append(
+                        Stated(entry, section == "published", document.place(section, index))
+                    )
+                    continue
+                for place, cell in _cells(entry, document.place(section, index, "rows"), problems):
+                    try:
+                        claim = validate(Claim, Document(path, cell, {(): place}), names)
+                        self.claims.append(Stated(claim, section == "published", place))
+                    except InputError as error:
+                        problems.append(str(error))
+        if problems:
+            raise InputError("\n".join(dict.fromkeys(problems)))
+
+
+def _cells(
+    table: Table, start: Place, problems: list[str]
+) -> Iterator[tuple[Place, dict[str, Any]]]:
+    shared = table.resolved("id", "columns", "rows", "file")
+    columns = [column.resolved("holds", "name") for column in table.columns]
+    for offset, line in enumerate(table.rows.splitlines(), 1):
+        place = Place(start.path, start.line + offset)
+        if re.fullmatch(r"[\s|:-]*", line):
+            continue
+        cells = [cell.strip() for cell in line.strip().split("|")]
+        if len(cells) == len(columns) + 2 and not cells[0] and not cells[-1]:
+            cells = cells[1:-1]  # a row pasted from Markdown
+        if len(cells) != len(columns):
+            problems.append(
+                f"{place}: has {len(cells)} cells, and the table has {len(columns)} columns"
+            )
+            continue
+        filled = [
+            each
+            for each in zip(table.columns, columns, cells, strict=True)
+            if each[2] not in ("", "-")
+        ]
+        keys = {column.holds: cell for column, _, cell in filled if column.holds}
+        lead = keys.pop("anchor", None)
+        if bool(lead) != bool(table.file):
+            problems.append(f"{place}: a table's `file` and a row's `anchor` cell go together")
+        row = [
+            re.sub(r"\s+", "_", cell) for key, cell in keys.items() if key not in ("n", "expect")
+        ]
+        numbers = [each for each in filled if not each[0].holds]
+        for position, (column, own, cell) in enumerate(numbers):
+            name = [column.name or column.metric] if column.name or column.metric else []
+            claim = {
+                **shared,
+                **keys,
+                **own,
+                "id": ".".join([table.id, *row, *map(str, name)]),
+                "printed": cell,
+            }
+            if lead and table.file:
+                claim["anchor"] = {"file": table.file, "text": lead + " {_}" * position + " {}"}
+            yield place, claim

@@ -1,0 +1,154 @@
+"""claims.yaml: printed numbers, each mapped to the evidence that must yield it."""
+
+import re
+from functools import cached_property
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Discriminator,
+    Field,
+    PositiveInt,
+    Tag,
+    model_validator,
+)
+
+from studylock.specs.analyses import Quantity, Selector, Status
+from studylock.specs.base import FORMAT, Format, OneOrMany, Spec, Text
+from studylock.specs.printed import Printed
+
+ID = r"^[^\s{}\\%#]{1,200}$"
+
+
+def _readable(text: str) -> str:
+    Printed.parse(text)
+    return text
+
+
+def _one_slot(text: str) -> str:
+    if text.count("{}") != 1 or not re.sub(r"\{_?\}", "", text).strip():
+        raise ValueError("expected some words, and {} once in the number's place")
+    return text
+
+
+class Anchor(Spec):
+    """Where a number stands in a manuscript."""
+
+    file: Text
+    text: Annotated[str, AfterValidator(_one_slot)]
+    """The words around it, with {} in its place and {_} for any other number."""
+
+
+class Shared(Quantity):
+    """The keys that a table can give to all of its cells, or to a column."""
+
+    across: Literal["sum", "mean", "min", "max"] | None = None
+    """Combine every condition that the keys fit. A printed range takes their lowest and highest."""
+    n: PositiveInt | None = None
+    """The number of decisions behind it."""
+    status: Status | None = None
+    """What the text presents it as. It fails if the number is weaker than that."""
+    expect: Literal["reproduced"] | None = None
+    """Makes a published claim block."""
+    note: Text | None = None
+
+
+class Claim(Shared):
+    id: Annotated[str, Field(pattern=ID)]
+    printed: Annotated[str, AfterValidator(_readable)] | None = None
+    sql: Text | None = None
+    """One row, with a column for each printed number."""
+    below: Selector | None = None
+    """Holds if every number that the keys fit is below the same one with these keys changed."""
+    above: Selector | None = None
+    quantity: Text | None = None
+    """A name for a published number that no evidence here could give."""
+    sum_of: OneOrMany[Text] | None = None
+    """Ids of claims. These two check printed numbers against each other."""
+    difference_of: tuple[Text, Text] | None = None
+    anchor: Anchor | None = None
+
+    @model_validator(mode="after")
+    def _says_one_thing(self) -> Self:
+        if bool(self.metric) + bool(self.sql) + bool(self.quantity) != 1:
+            raise ValueError("give exactly one of `metric`, `sql` and `quantity`")
+        if bool(self.printed) + bool(self.below) + bool(self.above) != 1:
+            raise ValueError("give exactly one of `printed`, `below` and `above`")
+        if not self.metric and (
+            unused := self.model_fields_set & {*Quantity.model_fields, "across", "below", "above"}
+        ):
+            raise ValueError(f"`{min(unused)}` goes with `metric`")
+        if not self.printed and (self.anchor or self.across or self.minus):
+            raise ValueError("a comparison takes no `anchor`, `across` or `minus`")
+        return self
+
+    @cached_property
+    def parsed(self) -> Printed | None:
+        return Printed.parse(self.printed) if self.printed else None
+
+
+def _column(value: Any) -> Any:
+    if not isinstance(value, str):
+        return value
+    return {"holds": value} if value in KEYS else {"metric": value}
+
+
+KEYS = (
+    "dataset",
+    "model",
+    "representation",
+    "scope",
+    "metric",
+    "label",
+    "subject",
+    "weight",
+    "n",
+    "expect",
+    "anchor",
+)
+
+
+class Column(Shared):
+    holds: Literal[KEYS] | None = None  # type: ignore[valid-type]
+    """Its cells give this key to their row. By default they are printed numbers."""
+    name: Text | None = None
+    """For the ids of its cells. By default, the metric."""
+
+
+class Table(Shared):
+    """Many claims in one entry. Each row is a line, with | between its cells."""
+
+    id: Annotated[str, Field(pattern=ID)]
+    columns: list[Annotated[Column, BeforeValidator(_column)]] = Field(min_length=1)
+    rows: Text
+    file: Text | None = None
+    """A manuscript. A row's `anchor` cell is the text there that its numbers follow."""
+
+
+Entry = Annotated[
+    Annotated[Claim, Tag("claim")] | Annotated[Table, Tag("table")],
+    Discriminator(
+        lambda v: "table" if isinstance(v, dict) and {"rows", "columns"} & set(v) else "claim"
+    ),
+]
+
+
+class Manuscript(Spec):
+    path: Text
+    """Between its `studylock: begin` and `studylock: end` comments, every number needs a claim."""
+    ignore: OneOrMany[Text] | None = None
+    """Phrases whose numbers are not results, such as "95% interval"."""
+
+
+class Claims(Spec):
+    format: Format = FORMAT
+    extends: Text | None = None
+    """Take over another study's published claims."""
+    source: Text | None = None
+    """Whose the published numbers are."""
+    claims: list[Entry] | None = None
+    published: list[Entry] | None = None
+    manuscripts: list[Manuscript] | None = None
+    revisions: dict[Text, Text] | None = None
+    """For `audit --against`: by id or manuscript, why a claim was removed or weakened."""

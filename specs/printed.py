@@ -1,0 +1,100 @@
+"""Numbers as they are printed. How many digits they show is part of what they say."""
+
+import math
+import re
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Literal
+
+SIGNIFICANT_DIGITS = 12
+WORDS = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten", "eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen", "nineteen", "twenty"]
+DIGITS = (
+    r"[-+−]?(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+(?![0-9])|[0-9]{1,30}|(?=\.[0-9]))(?:\.[0-9]{1,40})?"
+    r"(?:[eE][-+]?[0-9]{1,2}(?![0-9]))?"
+)
+_ONE = rf"(?:(?:USD|\$)\s*)?({DIGITS}|(?:{'|'.join(WORDS)})\b)(?:\s*(%|(?:pp|points?|ms|s)\b))?"
+FORMS = {
+    "number": _ONE,
+    "interval": rf"{_ONE}\s*[\[(]\s*{_ONE}\s*(?:[,;–]|to)\s*{_ONE}\s*[\])]",
+    "ratio": rf"{_ONE}\s*(?:/|of|out of)\s*{_ONE}",
+    "range": rf"{_ONE}\s*(?:–|--?|to)\s*{_ONE}",
+}
+SCALES = {"%": -2, "pp": -2, "point": -2, "points": -2, "ms": -3}
+Form = Literal["number", "interval", "ratio", "range"]
+Rounding = Literal["nearest", "truncate"]
+
+
+@dataclass(frozen=True)
+class Number:
+    shown: Decimal
+    unit: str = ""
+
+    @property
+    def value(self) -> Decimal:
+        return self.shown.scaleb(SCALES.get(self.unit, 0))
+
+    @property
+    def step(self) -> Decimal:
+        """The worth of the last digit that counts."""
+        exponent = int(self.shown.as_tuple().exponent)
+        if self.shown:
+            exponent = max(exponent, self.shown.adjusted() - SIGNIFICANT_DIGITS + 1)
+        return Decimal(1).scaleb(exponent + SCALES.get(self.unit, 0))
+
+    def span(self, rounding: Rounding = "nearest") -> tuple[Decimal, Decimal]:
+        """The lowest and highest value that could be printed like this."""
+        value, step = self.value, self.step
+        if rounding == "nearest" or len(self.shown.as_tuple().digits) > SIGNIFICANT_DIGITS:
+            return value - step / 2, value + step / 2
+        almost = step * (1 - Decimal("1e-20"))
+        return value - almost * (value <= 0), value + almost * (value >= 0)
+
+    def fits(self, value: float | None, rounding: Rounding = "nearest") -> bool:
+        if value is None or not math.isfinite(value):
+            return False
+        low, high = self.span(rounding)
+        return low <= Decimal(f"{value:.15g}") <= high  # 15 digits undo binary noise at a half
+
+    def like(self, value: float | None, extra: int = 0) -> str:
+        """A value in this number's unit, with `extra` more places."""
+        if value is None:
+            return "undefined"
+        places = max(0, -int(self.shown.as_tuple().exponent))
+        scaled = value * 10 ** -SCALES.get(self.unit, 0)
+        places += extra * bool(places or scaled % 1)
+        return f"{scaled:z.{places}f}{self.unit if self.unit in ('', '%') else ' ' + self.unit}"
+
+
+@dataclass(frozen=True)
+class Printed:
+    form: Form
+    numbers: tuple[Number, ...]
+
+    @classmethod
+    def parse(cls, text: str) -> "Printed":
+        for form, pattern in FORMS.items():
+            if found := re.fullmatch(pattern, " ".join(text.split()), re.IGNORECASE):
+                numbers = [
+                    _number(*pair)
+                    for pair in zip(found.groups()[::2], found.groups()[1::2], strict=True)
+                ]
+                unit = next((each.unit for each in numbers if each.unit), "")
+                if form == "ratio" and (unit or any(each.step != 1 for each in numbers)):
+                    break
+                return cls(form, tuple(replace(each, unit=each.unit or unit) for each in numbers))  # type: ignore[arg-type]
+        raise ValueError(
+            f"cannot read {text!r:.60} as a printed number. Examples: 0.8900, 94.2%, 5,400, "
+            "882/900, 0.89 [0.85, 0.93], 0.29 to 0.30"
+        )
+
+    def like(self, values: list[float | None], extra: int = 0) -> str:
+        texts = [
+            number.like(value, extra) for number, value in zip(self.numbers, values, strict=True)
+        ]
+        layouts = {"number": "{}", "interval": "{} [{}, {}]", "ratio": "{}/{}", "range": "{} to {}"}
+        return layouts[self.form].format(*texts)
+
+
+def _number(digits: str, unit: str | None) -> Number:
+    digits = str(WORDS.index(digits.lower())) if digits.isalpha() else digits
+    return Number(Decimal(digits.replace(",", "").replace("−", "-")), (unit or "").lower())

@@ -1,0 +1,95 @@
+"""`sql`: a cached warehouse, which is good while none of the files behind it has changed."""
+
+import json
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from studylock.specs.errors import InputError
+from studylock.specs.folder import Folder, replacing, stamp
+from studylock.specs.hashing import digest
+from studylock.warehouse.quoting import literal
+
+
+@dataclass(frozen=True)
+class Result:
+    columns: list[str]
+    rows: list[tuple[Any, ...]]
+    simulated: bool = False
+
+
+def sql_problem(error: duckdb.Error) -> str:
+    return "bad SQL: " + str(error).split("\n\nLINE")[0].strip()
+
+
+def require_select(query: str, db: duckdb.DuckDBPyConnection | None = None) -> None:
+    try:
+        parser = db or duckdb.connect(config={"enable_external_access": False})
+        kinds = [statement.type for statement in parser.extract_statements(query)]
+    except duckdb.Error as error:
+        raise InputError(sql_problem(error)) from None
+    if kinds != [duckdb.StatementType.SELECT]:
+        raise InputError("The warehouse is read-only: give a single SELECT statement.")
+
+
+def cache_path(folder: Folder) -> Path:
+    from platformdirs import user_cache_path
+
+    places = [str(each and each.resolve()) for each in (folder.path, folder.root, Path(__file__))]
+    return (
+        user_cache_path("studylock")
+        / "warehouses"
+        / f"{digest([places, folder.rehearsal])[:24]}.duckdb"
+    )
+
+
+def keep(db: duckdb.DuckDBPyConnection, path: Path, folder: Folder) -> duckdb.DuckDBPyConnection:
+    """Move a built warehouse into the cache, with a note of the files that it came from."""
+    import shutil
+
+    stamps = {**folder.stamps, __file__: stamp(Path(__file__))}  # this file stands for the release
+    db.execute(
+        """CREATE TABLE evidence.origin AS
+        SELECT ? AS stamps, ? OR EXISTS (FROM evidence.decisions WHERE provenance = 'simulated') AS simulated""",
+        [json.dumps(stamps), folder.rehearsal],
+    )
+    db.close()
+    with replacing(cache_path(folder), durable=False) as draft:
+        shutil.move(path, draft)
+    return connect(cache_path(folder))
+
+
+def open_if_current(path: Path) -> duckdb.DuckDBPyConnection | None:
+    try:
+        db = connect(path)
+        stamps = json.loads(db.execute("SELECT stamps FROM evidence.origin").fetchall()[0][0])
+    except duckdb.Error:
+        return None
+    if all(stamp(Path(name)) == then for name, then in stamps.items()):
+        return db
+    db.close()
+    return None
+
+
+def connect(path: Path) -> duckdb.DuckDBPyConnection:
+    # Attached, not opened: DuckDB would hand one process the same old instance for the same path.
+    db = duckdb.connect(config={"temp_directory": f"{path}.{os.getpid()}.spill"})
+    db.execute(f"ATTACH {literal(str(path))} AS study (READ_ONLY); USE study")
+    db.execute("SET enable_progress_bar = false; SET enable_external_access = false")
+    return db
+
+
+def ask(db: duckdb.DuckDBPyConnection, query: str) -> Result:
+    try:
+        with db:
+            require_select(query, db)
+            [(simulated,)] = db.execute("SELECT simulated FROM evidence.origin").fetchall()
+            result = db.execute(query)
+            return Result(
+                [column[0] for column in result.description], result.fetchall(), simulated
+            )
+    except duckdb.Error as error:
+        raise InputError(sql_problem(error)) from None

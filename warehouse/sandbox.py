@@ -1,0 +1,85 @@
+"""SQL from a spec. It may read the study's tables and nothing else, for a limited time."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
+from threading import Timer
+from typing import Any
+
+import duckdb
+
+from studylock.specs import limits
+from studylock.specs.errors import InputError, suggest
+from studylock.warehouse.query import sql_problem
+
+EVIDENCE = (
+    *("decisions", "units", "requests", "folds", "cleaning", "features", "thresholds"),
+    *("scores", "differences", "fusion", "overlap", "label_scores", "reliability", "risk_coverage"),
+    *("confusions", "pair_errors", "subject_scores", "subject_changes", "earlier_scores"),
+)
+TABLE_FUNCTIONS = ("range", "generate_series", "unnest")
+Node = dict[str, Any]
+
+
+def walk(node: Any) -> Iterator[Node]:
+    if isinstance(node, dict):
+        yield node
+    if isinstance(node, dict | list):
+        for child in node.values() if isinstance(node, dict) else node:
+            yield from walk(child)
+
+
+def parse(db: duckdb.DuckDBPyConnection, query: str) -> Node:
+    """The syntax tree of one SELECT that reads evidence."""
+    tree = json.loads(db.execute("SELECT json_serialize_sql(?)", [query]).fetchall()[0][0])
+    if tree["error"] and tree.get("error_type") == "parser":
+        raise InputError(f"bad SQL: {tree['error_message']}")
+    if tree["error"] or len(tree["statements"]) != 1:
+        raise InputError("expected a single SELECT statement")
+    root: Node = tree["statements"][0]["node"]
+    if not _tables(root, frozenset()):
+        raise InputError("this SQL reads no evidence, so it could never fail")
+    return root
+
+
+def _tables(node: Any, local: frozenset[str]) -> int:
+    """How often a tree reads an evidence table. `local` holds the names of CTEs in scope."""
+    if isinstance(node, list):
+        return sum(_tables(each, local) for each in node)
+    if not isinstance(node, dict):
+        return 0
+    kind = node.get("type")
+    if kind == "SHOW_REF" or (
+        kind == "TABLE_FUNCTION" and node["function"].get("function_name") not in TABLE_FUNCTIONS
+    ):
+        raise InputError("SQL in a spec may read the study's tables and nothing else")
+    if kind == "BASE_TABLE":
+        name = ".".join(node["qualified_name"]["path"]).lower()
+        if name not in (*EVIDENCE, *local):
+            raise InputError(f"the study has no table {name!r}; {suggest(name, EVIDENCE)}")
+        return int(name not in local)
+    found = 0
+    if kind == "RECURSIVE_CTE_NODE":
+        local |= {node["cte_name"].lower()}
+    for entry in node.get("cte_map", {}).get("map", []):
+        found += _tables(entry["value"], local)
+        local |= {entry["key"].lower()}
+    return found + sum(_tables(child, local) for key, child in node.items() if key != "cte_map")
+
+
+@contextmanager
+def limited(db: duckdb.DuckDBPyConnection) -> Iterator[None]:
+    db.execute("SET threads = 1")  # a threaded sum of doubles varies in its last digit
+    timer = Timer(limits.SQL_SECONDS, db.interrupt)
+    timer.start()
+    try:
+        yield
+    except duckdb.InterruptException:
+        raise InputError(f"this SQL ran past the limit of {limits.SQL_SECONDS:g} seconds") from None
+    except duckdb.OutOfMemoryException:
+        raise InputError(f"this SQL needs more than the limit of {limits.SQL_MEMORY}") from None
+    except duckdb.Error as error:
+        raise InputError(sql_problem(error)) from None
+    finally:
+        timer.cancel()
+        db.execute("RESET threads")

@@ -1,0 +1,68 @@
+-- Everything here is derived. The evidence schema itself is made from tables.py.
+
+CREATE MACRO natural_key(id) AS
+    regexp_replace(regexp_replace(id, '[0-9]+', '00000000000000000000\0', 'g'),
+                   '0*([0-9]{20,})', '\1', 'g');
+
+CREATE TABLE conditions (
+    dataset TEXT, model TEXT, representation TEXT, kind TEXT, labels TEXT[], vectors TEXT,
+    defines_units BOOLEAN
+);
+
+CREATE TABLE scores (
+    dataset TEXT, model TEXT, representation TEXT, scope TEXT, metric TEXT,
+    estimate DOUBLE, low DOUBLE, high DOUBLE, n BIGINT, status TEXT, provenance TEXT
+);
+
+CREATE TABLE earlier_scores (
+    version INTEGER, dataset TEXT, model TEXT, representation TEXT, scope TEXT, metric TEXT,
+    estimate DOUBLE, low DOUBLE, high DOUBLE, n BIGINT, current_estimate DOUBLE, provenance TEXT
+);
+
+CREATE TABLE differences (
+    analysis TEXT, dataset TEXT, model TEXT, representation TEXT,
+    minus_model TEXT, minus_representation TEXT, metric TEXT,
+    estimate DOUBLE, low DOUBLE, high DOUBLE, n BIGINT, status TEXT, provenance TEXT
+);
+
+CREATE TABLE fusion (
+    analysis TEXT, dataset TEXT, weight DOUBLE, metric TEXT,
+    estimate DOUBLE, low DOUBLE, high DOUBLE,
+    difference DOUBLE, difference_low DOUBLE, difference_high DOUBLE,
+    errors_corrected BIGINT, errors_introduced BIGINT, n BIGINT, status TEXT, provenance TEXT
+);
+
+CREATE TABLE overlap (
+    analysis TEXT, dataset TEXT, model TEXT, representation TEXT, reference TEXT,
+    errors_shared BIGINT, errors_corrected BIGINT, errors_introduced BIGINT, n BIGINT,
+    status TEXT, provenance TEXT
+);
+
+CREATE TABLE label_scores (
+    dataset TEXT, model TEXT, representation TEXT, label TEXT, support BIGINT, chosen BIGINT,
+    chosen_share DOUBLE, collapsed BOOLEAN, precision DOUBLE, recall DOUBLE, f1 DOUBLE,
+    status TEXT, provenance TEXT
+);
+
+CREATE TABLE reliability (
+    dataset TEXT, model TEXT, representation TEXT, bin INTEGER, lower DOUBLE, upper DOUBLE,
+    n BIGINT, accuracy DOUBLE, mean_confidence DOUBLE, status TEXT, provenance TEXT
+);
+
+CREATE TABLE risk_coverage (
+    dataset TEXT, model TEXT, representation TEXT, threshold DOUBLE, coverage DOUBLE, risk DOUBLE,
+    status TEXT, provenance TEXT
+);
+
+CREATE TABLE claims (
+    id TEXT, printed TEXT, recomputed TEXT, verdict TEXT, estimate DOUBLE, low DOUBLE, high DOUBLE,
+    n BIGINT, published BOOLEAN, blocking BOOLEAN, status TEXT, evidence TEXT, detail TEXT
+);
+
+CREATE TABLE expected_units (dataset TEXT, unit TEXT);
+CREATE TABLE violations (stage TEXT, "table" TEXT, rule TEXT, key TEXT);
+CREATE TABLE checks (gate TEXT, rule TEXT, item TEXT, expected TEXT, found TEXT);
+
+CREATE TABLE findings (
+    gate TEXT, status TEXT, message TEXT, rule TEXT, count BIGINT, sql TEXT, next_step TEXT
+);

@@ -1,0 +1,61 @@
+CREATE VIEW evidence.population AS
+SELECT dataset, unit, subject, truth, held_out,
+       held_out AND (dataset NOT IN (SELECT dataset FROM evidence.selections)
+                     OR (dataset, unit) IN (SELECT (dataset, unit) FROM evidence.selections
+                                            WHERE rule = 'v2')) AS in_benchmark
+FROM evidence.units
+UNION ALL
+SELECT dataset, unit, subject, truth, true, true
+FROM evidence.decisions JOIN conditions USING (dataset, model, representation)
+WHERE defines_units;
+
+CREATE VIEW units AS
+SELECT dataset, unit::id AS unit, coalesce(subject, unit)::id AS subject, truth, held_out, in_benchmark
+FROM evidence.population;
+
+CREATE VIEW decisions AS
+SELECT dataset, model, representation, unit::id AS unit, coalesce(subject, unit)::id AS subject,
+       in_benchmark, truth, choice, status, reason, coalesce(choice = truth, false) AS correct,
+       CASE WHEN probabilities IS NOT NULL
+            THEN map(labels, list_resize(probabilities, len(labels))) END AS probabilities,
+       probabilities_valid, vector_problem, labels[argmax_code + 1] AS argmax,
+       coalesce(top_probability, CASE vectors WHEN 'top' THEN confidence END) AS confidence,
+       fold, latency_s, input_tokens, output_tokens, cost_usd, provenance
+FROM evidence.decisions JOIN conditions USING (dataset, model, representation);
+
+CREATE VIEW requests AS
+SELECT * REPLACE (decode(request, 'replace') AS request, decode(response, 'replace') AS response)
+FROM evidence.requests;
+
+CREATE VIEW folds AS FROM evidence.folds;
+CREATE VIEW cleaning AS FROM evidence.cleaning;
+CREATE VIEW features AS FROM evidence.features;
+CREATE VIEW thresholds AS FROM evidence.thresholds;
+
+CREATE VIEW confusions AS
+SELECT dataset, model, representation, truth, choice, provenance, count(*) AS n
+FROM evidence.decisions WHERE in_benchmark GROUP BY ALL;
+
+CREATE VIEW pair_errors AS
+SELECT *, errors / sum(errors) OVER (PARTITION BY dataset, model, representation) AS share
+FROM (SELECT dataset, model, representation, least(truth, choice) AS first,
+             CASE WHEN choice IS NOT NULL THEN greatest(truth, choice) END AS second,
+             provenance, sum(n)::BIGINT AS errors
+      FROM confusions WHERE choice IS DISTINCT FROM truth GROUP BY ALL);
+
+CREATE VIEW subject_scores AS
+SELECT dataset, model, representation, subject::id AS subject, provenance, count(*) AS n,
+       count(*) FILTER (choice = truth) AS correct,
+       count(*) FILTER (choice = truth) / count(*) AS accuracy
+FROM evidence.decisions WHERE in_benchmark AND subject IS NOT NULL
+GROUP BY dataset, model, representation, subject, provenance;
+
+CREATE VIEW subject_changes AS
+SELECT pair.*, a.subject, a.accuracy, b.accuracy AS minus_accuracy,
+       a.accuracy - b.accuracy AS difference, a.provenance
+FROM (SELECT DISTINCT dataset, model, representation, minus_model, minus_representation
+      FROM differences) AS pair
+JOIN subject_scores AS a USING (dataset, model, representation)
+JOIN subject_scores AS b
+  ON (b.dataset, b.model, b.representation, b.subject)
+   = (pair.dataset, pair.minus_model, pair.minus_representation, a.subject);
