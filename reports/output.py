@@ -9,7 +9,14 @@ from filelock import FileLock
 from studylock.specs.errors import InputError
 from studylock.specs.folder import replacing
 
-ALWAYS_OURS = ("report.html", "report.md", "findings.json", "junit.xml", "warehouse.duckdb")
+ALWAYS_OURS = (
+    "report.html",
+    "report.md",
+    "findings.json",
+    "junit.xml",
+    "warehouse.duckdb",
+    "warehouse.duckdb.wal",
+)
 LISTING = ".studylock-files"
 
 

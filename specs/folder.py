@@ -98,6 +98,9 @@ class Folder:
                 f"Another studylock command is writing to {self.path}. Wait for it, or stop it."
             ) from None
         try:
+            for pattern in ".protocol.lock.*.tmp", "evidence/**/.*.tmp":  # a killed writer's drafts
+                for draft in self.lock.parent.glob(pattern):
+                    draft.unlink()
             yield
         finally:
             lock.release()

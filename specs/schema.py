@@ -1,11 +1,14 @@
 """JSON Schemas for editors, which see YAML with its usual types and before any `extends`."""
 
 import json
+import sys
+from pathlib import Path
 from typing import Any
 
 from pydantic import BaseModel
 
 from studylock.specs.claims import Claims
+from studylock.specs.folder import write_text
 from studylock.specs.lock import Lock
 from studylock.specs.protocol import Protocol
 
@@ -40,3 +43,8 @@ def _as_written(node: Any, key: str = "") -> Any:
         else:  # one item may stand for a list of one, and `0..9` for ten labels
             return {"anyOf": [node, node["items"]]}
     return node
+
+
+if __name__ == "__main__":
+    for each in MODELS:
+        write_text(Path(sys.argv[1], f"{each}.json"), json_schema(each))

@@ -16,6 +16,8 @@ WHOLE_TABLE = -1
 
 def violations(schema: pdr.DataFrameSchema, frame: pd.DataFrame) -> pd.DataFrame:
     """Each broken `rule`, with the position of its `row`. No variable can switch this off."""
+    if not isinstance(frame, pd.DataFrame):  # of a lazy frame, pandera would check the types only
+        raise TypeError(f"expected rows fetched into pandas, found {type(frame).__name__}")
     if frame.empty:
         return pd.DataFrame({"rule": ["has rows"], "row": [WHOLE_TABLE]})
     everything = ValidationDepth.SCHEMA_AND_DATA

@@ -80,7 +80,7 @@ class Warehouse:
         return self.db.execute(query).fetchall()[0][0]
 
     def arrow(self, query: str) -> pa.Table:
-        return self.db.execute(query).to_arrow_table()
+        return self.db.sql(query).to_arrow_table()
 
     def publish(self, table: str, rows: Iterable[Row]) -> None:
         if listed := list(rows):

@@ -82,7 +82,7 @@ class _Page:
         inside, lines = False, set()
         for number, line in enumerate(self.raw.split("\n"), 1):
             markers = [each.lower() for each in MARKER.findall(line)]
-            if inside or markers:
+            if inside or "begin" in markers:
                 lines.add(number)
             inside = markers[-1] == "begin" if markers else inside
         return lines

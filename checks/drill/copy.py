@@ -22,6 +22,7 @@ from studylock.specs.models import Model
 from studylock.warehouse.database import Row
 from studylock.warehouse.evidence import describe
 from studylock.warehouse.manifest import Manifest, Stage
+from studylock.warehouse.tables import TABLES
 
 
 class NotApplicable(Exception):
@@ -77,7 +78,7 @@ class Copy:
         return stage.file(self.folder, f"{table}.parquet")
 
     def read(self, stage: Stage, table: str) -> pa.Table:
-        return pq.read_table(self.path(stage, table))
+        return pq.read_table(self.path(stage, table), schema=TABLES[table].schema)
 
     def write(self, stage: Stage, table: str, rows: pa.Table) -> None:
         pq.write_table(rows, self.path(stage, table))
@@ -107,7 +108,7 @@ class Copy:
         for stage, table in self.altered:
             record = need(manifest.record_of(stage))
             if self.path(stage, table).exists():
-                record.tables |= describe({table: self.read(stage, table)})
+                record.tables |= describe({table: pq.read_table(self.path(stage, table))})
             else:
                 del record.tables[table]
         manifest.write(self.folder)

@@ -69,7 +69,7 @@ class Commit:
 
 
 def inspect(context: Context, inspection: Inspection) -> None:
-    assert context.against
+    assert context.against is not None
     ref, workspace, home = context.against, context.workspace, context.folder.path
     commit = Commit(home, ref)
     inspection.examined += 1
@@ -168,5 +168,5 @@ GATE = Gate(
     "Since the commit given to --against, the lock only grew, no answer was replaced, and no claim was weakened without a reason.",
     "earlier entries, records and claims",
     inspect,
-    lambda context: context.against,
+    lambda context: context.against is not None,
 )

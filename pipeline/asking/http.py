@@ -43,7 +43,7 @@ class HttpClient:
 
     def send(self, request: bytes) -> Reply:
         longest = self._service.longest_backoff_s
-        backoff = tenacity.wait_exponential_jitter(0.5, longest, jitter=0.125)
+        backoff = tenacity.wait_exponential_jitter(multiplier=0.5, max=longest, jitter=0.125)
 
         def wait(state: tenacity.RetryCallState) -> float:
             hint = getattr(state.outcome and state.outcome.exception(), "wait_s", None)

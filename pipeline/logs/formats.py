@@ -49,7 +49,7 @@ def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Collecti
             return Loaded(columns, lambda row: f"{path}, row {row + 1}")
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8. Save it as UTF-8.") from None
-    except (duckdb.Error, csv.Error) as error:
+    except duckdb.Error as error:
         message = str(error).replace(str(path.resolve()), path.name)
         line = re.search(r"(?:on Line:|in line) (\d+)", message)
         cause = re.split(r"\n\s*(?:Possible|Try|LINE|file =)", message)[0].split("Error: ", 1)[-1]
@@ -58,14 +58,17 @@ def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Collecti
     raise InputError(f"{path}: expected a .csv, .tsv, .json, .jsonl or .parquet file.")
 
 
-def _records(path: Path, delimiter: str) -> Iterator[tuple[int, list[str]]]:
+def _records(path: Path, delimiter: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
     """Each record's first line, and its cells."""
     csv.field_size_limit(2**24)
     with path.open(encoding="utf-8-sig", newline="") as file:
-        reader, line = csv.reader(file, delimiter=delimiter), 1
-        for cells in reader:
-            yield line, cells
-            line = reader.line_num + 1
+        reader, line = csv.reader(file, delimiter=delimiter, strict=strict), 1
+        try:
+            for cells in reader:
+                yield line, cells
+                line = reader.line_num + 1
+        except csv.Error as error:
+            raise InputError(f"{path}:{line}: check its quotation marks: {error}") from None
 
 
 def _delimited(
@@ -95,8 +98,8 @@ def _delimited(
     types = ", ".join(f"{column}: 'VARCHAR'" for _, column, _ in columns)
     filled = " OR ".join(f"trim({column}) <> ''" for _, column, _ in columns)
 
-    def body() -> Iterator[tuple[int, list[str]]]:
-        records = _records(path, delimiter)
+    def body(strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+        records = _records(path, delimiter, strict)
         return ((n, cells) for n, cells in records if n > header_line and "".join(cells).strip(" "))
 
     above = sum(line <= header_line for line, _ in islice(_records(path, delimiter), header_line))
@@ -109,7 +112,7 @@ def _delimited(
         )
     except duckdb.Error:
         # Blank lines of another width, or mixed line endings: the strict reader takes neither.
-        _load_slowly(db, table, path, len(header), body())
+        _load_slowly(db, table, path, len(header), body(strict=True))
     return Loaded(columns, lambda row: f"{path}:{next(islice(body(), row, None))[0]}", delimiter)
 
 
@@ -126,11 +129,6 @@ def _load_slowly(
     for line, cells in records:
         if len(cells) < width or "".join(cells[width:]).strip():
             raise InputError(f"{path}:{line}: has {len(cells)} cells, and the header has {width}.")
-        if any(
-            "\n" in cell and cell.count(",") + cell.count(";") >= width - 1 > 0
-            for cell in cells[-1:]
-        ):
-            raise InputError(f"{path}:{line}: a quotation mark opens here and swallows later rows.")
         rows.append(cells)
     columns = {f"c{i}": pa.array([row[i] for row in rows], pa.string()) for i in range(width)}
     db.from_arrow(pa.table(columns)).create(table)

@@ -55,7 +55,7 @@ def import_log(folder: Folder, protocol: Protocol, condition: Condition) -> pa.T
         select = ", ".join(f"{sql} AS {name}" for name, sql in columns.items())
         argmax = """CASE WHEN len(list_filter(vector, lambda p: isfinite(p))) = len($labels)
             AND len(vector) = len($labels) THEN $labels[list_position(vector, list_max(vector))] END"""
-        rows = db.execute(
+        rows = db.sql(
             f"""SELECT unit, truth, subject, confidence, latency_s, cost_usd,
                 CASE WHEN $declared THEN chosen ELSE {argmax} END AS choice,
                 CASE WHEN choice IS NOT NULL THEN 'answered'
@@ -65,7 +65,7 @@ def import_log(folder: Folder, protocol: Protocol, condition: Condition) -> pa.T
                 $provenance AS provenance,
                 NULL AS fold, NULL AS input_tokens, NULL AS output_tokens
             FROM (SELECT {select} FROM log {join})""",
-            {
+            params={
                 "labels": labels,
                 "declared": bool(fields.choice),
                 "provenance": "simulated" if folder.rehearsal else "imported",

@@ -50,7 +50,7 @@ class Rows:
             raise InputError(f"{path} has no rows.")
         if self._loaded.columns is None:
             self.refuse("json_type(json) <> 'OBJECT'", "json", "expected an object, found {}")
-            self.columns = self.members(Field("", "json", "JSON"))
+            self.columns = self.members(Field("", f"{table}.json", "JSON"))
         else:
             self.columns = [
                 (name.strip(), Field(name.strip(), f"{table}.{sql}", type_))

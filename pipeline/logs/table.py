@@ -31,7 +31,7 @@ def read_table(folder: Folder, dataset: TableDataset) -> Population:
             f"[{', '.join(numbers)}]",
         ]
         query = f"SELECT {', '.join(columns)} FROM features ORDER BY rowid"
-        units, subjects, truths, tested, values = db.execute(query).to_arrow_table().columns
+        units, subjects, truths, tested, values = db.sql(query).to_arrow_table().columns
     matrix = values.combine_chunks().flatten().to_numpy().reshape(len(units), -1)
     matrix = np.where(np.isnan(matrix), np.nan, matrix)
     held_out = tested.to_numpy() if test_rows else None

@@ -20,7 +20,9 @@ class Counts(NamedTuple):
 
 
 def ratio(top: Array, bottom: Array, otherwise: float = np.nan) -> Array:
-    result: Array = np.divide(top, bottom, out=np.full(np.shape(top), otherwise), where=bottom > 0)
+    result: Array = np.divide(
+        top, bottom, out=np.full(np.shape(top), otherwise, float), where=bottom > 0
+    )
     return result
 
 

@@ -103,7 +103,7 @@ class Samples:
 
     def _vectors(self, source: str, every: Array, labels: int, rows: Array) -> Array:
         matrix, start = np.empty((len(every), labels)), 0
-        result = self._warehouse.db.execute(f"SELECT probabilities FROM {source}")
+        result = self._warehouse.db.sql(f"SELECT probabilities FROM {source}")
         for batch in result.to_arrow_reader(BATCH_ROWS):
             matrix[start : start + len(batch)] = as_matrix(pa.table(batch)["probabilities"], labels)
             start += len(batch)

@@ -1,0 +1,41 @@
+PYTHON ?= $(shell command -v python3.11 || echo python3)
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+.PHONY: audit test lint wheel-check benchmark schemas
+
+audit: .venv/.core
+	$(BIN)/studylock audit jev-har-replication
+
+test: .venv/.dev
+	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+# Type checkers cannot follow the folder mapping in pyproject.toml, so they get a tree of links.
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	rm -rf build/typed/studylock && mkdir -p build/typed/studylock
+	cd build/typed/studylock && ln -s ../../../app/*.py ../../../app/py.typed \
+		$(addprefix ../../../,specs warehouse pipeline checks reports) .
+	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml -p studylock
+	cd build/typed && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+
+wheel-check: .venv/.dev
+	bash .ci/wheel-check
+
+benchmark: .venv/.core
+	$(BIN)/python benchmarks/speed.py
+
+schemas: .venv/.core
+	$(BIN)/python -m studylock.specs.schema docs/schemas
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/.core: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable .
+	touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable ".[dev,cnn,local,dask]"
+	touch $@ .venv/.core

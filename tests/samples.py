@@ -1,0 +1,235 @@
+"""Small simulated studies, and helpers to drive them as a user does."""
+
+import hashlib
+import json
+import subprocess
+from pathlib import Path
+from textwrap import dedent
+
+import numpy as np
+from click.testing import CliRunner
+
+import studylock
+from studylock.cli import main
+
+REPOSITORY = Path(__file__).resolve().parents[1]
+LABELS = ["billing", "outage", "other"]
+
+
+def cli(*arguments):
+    return CliRunner().invoke(main, [str(each) for each in arguments], catch_exceptions=False)
+
+
+def write(path, text):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    Path(path).write_text(dedent(text).lstrip("\n"), encoding="utf-8")
+    return Path(path)
+
+
+def edit(path, old, new):
+    text = Path(path).read_text(encoding="utf-8")
+    assert old in text
+    Path(path).write_text(text.replace(old, new, 1), encoding="utf-8")
+
+
+def append(path, text):
+    with Path(path).open("a", encoding="utf-8") as file:
+        file.write(dedent(text).lstrip("\n"))
+
+
+def snapshot(folder="."):
+    files = (p for p in Path(folder).rglob("*") if p.is_file() and ".studylock" not in p.parts[-2:])
+    return {str(path): path.read_bytes() for path in files}
+
+
+def git(*arguments):
+    identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+    subprocess.run(["git", *identity, *arguments], check=True, capture_output=True)
+
+
+def rows(study, query, **options):
+    return studylock.sql(study, query, **options).rows
+
+
+def broken(audit):
+    """The (gate, rule) of each finding that blocks."""
+    return {(each.gate, each.rule) for each in audit.findings if each.status != "note"}
+
+
+def verdicts(audit):
+    return {each.stated.claim.id: each.verdict for each in audit.outcomes}
+
+
+def start(study="study", **options):
+    studylock.freeze(study)
+    return studylock.run(study, jobs=1, **options)
+
+
+def log_study(folder):
+    """40 tickets from 8 customers. Every fifth is routed wrongly, so accuracy is 0.8."""
+    lines = []
+    for index in range(40):
+        truth = index % 3
+        choice = (truth + (index % 5 == 0)) % 3
+        top = (0.5, 0.6, 0.7, 0.9)[index % 4]
+        vector = {
+            label: top if i == choice else round((1 - top) / 2, 2) for i, label in enumerate(LABELS)
+        }
+        answer = {"choice": LABELS[choice], "probabilities": vector}
+        lines.append(
+            json.dumps(
+                {
+                    "id": index + 1,
+                    "customer": index // 5 + 5,
+                    "gold": LABELS[truth],
+                    "answer": answer,
+                }
+            )
+        )
+    write(folder / "logs/router.jsonl", "\n".join(lines) + "\n")
+    write(
+        folder / "protocol.yaml",
+        """
+        format: 1
+        title: Ticket routing, simulated
+        datasets:
+          tickets:
+            labels: [billing, outage, other]
+        models:
+          router:
+            kind: log
+            dataset: tickets
+            path: logs/router.jsonl
+            fields:
+              unit: id
+              subject: customer
+              truth: gold
+              choice: answer.choice
+              probabilities: answer.probabilities
+        """,
+    )
+    write(folder / "claims.yaml", "claims:\n  - {id: accuracy, metric: accuracy, printed: 80.0%}\n")
+    return folder
+
+
+def feature_rows(size=120, subjects=4, seed=1):
+    random = np.random.default_rng(seed)
+    truths = np.arange(size) % 3
+    return np.arange(size) // 3 % subjects + 8, truths, random.normal(truths[:, None], 1, (size, 3))
+
+
+def table_study(folder):
+    lines = [
+        f"u{index},{subject},{LABELS[truth]},{','.join(map(str, values))}"
+        for index, (subject, truth, values) in enumerate(zip(*feature_rows(), strict=True))
+    ]
+    write(folder / "features.csv", "\n".join(["id,person,label,f1,f2,f3", *lines]) + "\n")
+    write(
+        folder / "protocol.yaml",
+        """
+        format: 1
+        title: A table, simulated
+        datasets:
+          data:
+            kind: table
+            path: features.csv
+            labels: [billing, outage, other]
+            fields: {unit: id, subject: person, truth: label}
+            benchmark: {per_label: 20}
+        models:
+          rf:
+            kind: sklearn
+            estimator: RandomForestClassifier
+            parameters: {n_estimators: 5}
+          svm: {kind: sklearn, estimator: SVC, standardise: true}
+        analyses:
+          comparison: {kind: differences, status: confirmatory, pairs: [[rf, svm]]}
+        """,
+    )
+    return folder
+
+
+def uci341_files(subjects=3, rows_each=1001, seed=0):
+    """In the official format, with the trailing spaces that its labels have."""
+    random = np.random.default_rng(seed)
+    files, intervals = {"activity_labels.txt": "1 WALKING   \n2 SITTING \n3 SIT_TO_LIE\n"}, []
+    for subject in range(1, subjects + 1):
+        parts = [random.normal(activity / 8, 0.5, (rows_each, 3)) for activity in (1, 2, 3)]
+        text = "\n".join(" ".join(map(str, row)) for row in np.concatenate(parts))
+        files[f"RawData/acc_exp{subject:02}_user{subject:02}.txt"] = text + "\n"
+        intervals += [
+            f"{subject} {subject} {a + 1} {a * rows_each + 1} {(a + 1) * rows_each}"
+            for a in range(3)
+        ]
+    return files | {"RawData/labels.txt": "\n".join(intervals) + "\n"}
+
+
+HOSTED = """
+  jev:
+    kind: jev
+    model: jev-1.13.0
+    representation: [R1, R3]
+    prices: {input: 0.042, output: 0}
+    probabilities: {invalid: exclude}
+  claude: {kind: claude, model: claude-sonnet-5, representation: R2, prices: {input: 2, output: 10}}
+  rf: {kind: sklearn, estimator: RandomForestClassifier, parameters: {n_estimators: 5}}
+analyses:
+  fusion: {kind: fusion, status: post_hoc, base: rf, other: jev/R3, steps: 4}
+  shared: {kind: overlap, status: diagnostic, reference: rf}
+"""
+
+
+def sensor_study(folder, models=HOSTED, files=None):
+    """24 windows from 3 subjects, 12 of them in the benchmark. The data lies beside the study."""
+    files = files or uci341_files()
+    for name, text in files.items():
+        write(folder.parent / "data" / name, text)
+    hashes = {name: hashlib.sha256(text.encode()).hexdigest() for name, text in files.items()}
+    head = f"""
+        format: 1
+        title: Windows, simulated
+        instruction: Which activity?
+        thresholds: {{dataset: sensor}}
+        scoring: {{bootstrap: {{replicates: 200}}}}
+        datasets:
+          sensor:
+            kind: uci341
+            labels: [WALKING, SITTING]
+            benchmark: {{per_label: 6}}
+            source:
+              files: {json.dumps(hashes)}
+        models:"""
+    write(folder / "protocol.yaml", dedent(head) + models)
+    return folder
+
+
+HOSTILE = ["</script><img src=x>", "=1+1", "a|b", "50%_\\x", "$a$ 'b'"]
+
+
+def hostile_study(folder):
+    """Its title, labels, units, subjects and one answer are all text that could be taken for code."""
+    records = [
+        {"id": f"{truth}{index}", "s": truth, "y": truth, "c": choice, "p": 0.5}
+        for truth in HOSTILE
+        for index, choice in enumerate([truth, *HOSTILE[:2], "<img src=y>"])
+    ]
+    write(folder / "log.jsonl", "\n".join(map(json.dumps, records)))
+    fields = {"unit": "id", "subject": "s", "truth": "y", "choice": "c", "confidence": "p"}
+    model = {"kind": "log", "path": "log.jsonl", "fields": fields}
+    terms = {
+        "format": 1,
+        "title": " ".join(HOSTILE),
+        "datasets": {"d": {"labels": HOSTILE}},
+        "models": {"m": model},
+    }
+    write(folder / "protocol.yaml", json.dumps(terms))
+    claim = {
+        "id": "<b>",
+        "metric": "support",
+        "label": HOSTILE[0],
+        "printed": "4",
+        "note": HOSTILE[0],
+    }
+    write(folder / "claims.yaml", json.dumps({"claims": [claim]}))
+    start(folder)
+    return folder

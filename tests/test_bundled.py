@@ -1,0 +1,91 @@
+import re
+
+import pytest
+from browser import follow_accuracy
+from samples import REPOSITORY, cli, rows, snapshot, verdicts
+
+import studylock
+from studylock.specs.folder import BUNDLED
+
+
+def test_the_replication_passes_and_the_docs_numbers_hold():
+    options = {"claims": [REPOSITORY / "docs/claims/replication.yaml"], "root": REPOSITORY}
+    audit = studylock.audit("jev-har-replication", out="out", **options)
+    assert audit.passed, audit.findings
+    found = verdicts(audit)
+    assert [
+        found[f"table2.uci341.{model}.native.{metric}"]
+        for model in ("rf", "svm")
+        for metric in ("accuracy", "macro_f1")
+    ] == ["reproduced"] * 4
+    assert found["table2.wisdm.rf.native.accuracy"] == "not_comparable"
+    assert (
+        found["table2.uci341.jev.R1.accuracy"]
+        == found["table2.pamap2.rf.native.accuracy"]
+        == "no_evidence"
+    )
+    assert found["table2.uci341.cnn.native.accuracy"] in (
+        "reproduced",
+        "within_interval",
+        "differs",
+    )
+    assert set(audit.decisions) == {"computed"}
+    assert rows(
+        "jev-har-replication", "SELECT count(*) FROM decisions WHERE model = 'flan_t5'"
+    ) == [(3600,)]
+    follow_accuracy("out/report.html", "jev-har-replication")
+
+
+def test_the_normalisation_study_passes_and_reports_the_posts_contradiction():
+    options = {"claims": [REPOSITORY / "docs/claims/normalisation.yaml"], "root": REPOSITORY}
+    audit = studylock.audit("loso-normalisation", out="out", **options)
+    assert audit.passed, audit.findings
+    [contradiction] = [each.message for each in audit.findings if "contradicts" in each.message]
+    assert "printed as eight here and as 9" in contradiction
+    assert next(gate.examined for gate in audit.gates if gate.gate == "folds") == 60
+    follow_accuracy("out/report.html", "loso-normalisation")
+
+
+def test_bundled_evidence_is_under_15_mb():
+    assert sum(path.stat().st_size for path in BUNDLED.glob("*/evidence/**/*")) < 15_000_000
+
+
+@pytest.mark.parametrize("command", [["run"], ["run", "--rehearse"], ["amend", "--reason", "x"]])
+def test_a_bundled_study_is_read_only(command):
+    before = snapshot(BUNDLED / "jev-har")
+    result = cli(command[0], "jev-har", *command[1:])
+    assert (result.exit_code, "studylock init DIR --from jev-har" in result.stderr) == (2, True)
+    assert snapshot(BUNDLED / "jev-har") == before
+
+
+def test_the_whole_paper_can_be_rehearsed_and_the_documented_queries_answer():
+    assert cli("init", "s", "--from", "jev-har").exit_code == 0
+    lock = snapshot("s")["s/protocol.lock"]
+    assert cli("run", "s", "--rehearse", "--jobs", 1).exit_code == 0
+    assert cli("audit", "s", "--rehearse").exit_code == 0
+    assert snapshot("s")["s/protocol.lock"] == lock
+
+    def count(where):
+        return rows("s", f"SELECT count(*) FROM decisions WHERE {where}", rehearse=True)[0][0]
+
+    assert count("model = 'jev'") == count("model = 'claude'") == 5400
+    values = "list_sort(map_values(probabilities))"
+    for oddity in (
+        f"round(list_sum({values}), 9) = 0.99",
+        f"{values}[-1] = {values}[-2]",
+        "probabilities[choice] < confidence",
+    ):
+        assert count(f"model = 'jev' AND {oddity}") > 10
+    assert rows(
+        "s",
+        "SELECT count(DISTINCT weight), count(DISTINCT (dataset, n)) FROM fusion",
+        rehearse=True,
+    ) == [(21, 3)]
+
+    queries = re.findall(
+        r"```sql\n(.*?)```", (REPOSITORY / "docs/sql.md").read_text(encoding="utf-8"), re.DOTALL
+    )
+    assert len(queries) >= 10
+    for query in queries:
+        assert rows("s", query, rehearse=True), query
+    follow_accuracy("out/s-rehearsal/report.html", "s", rehearse=True)

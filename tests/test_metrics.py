@@ -1,0 +1,220 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+from sklearn import metrics as sk
+
+from studylock.pipeline.scoring import bootstrap, calibration
+from studylock.pipeline.scoring.metrics import METRICS
+from studylock.pipeline.scoring.recognition import Counts
+from studylock.pipeline.scoring.sample import Sample
+from studylock.specs.scoring import Bootstrap, Scoring
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+
+def sample_of(truth, choice=None, vectors=None, cluster=None, labels=None):
+    truth = np.asarray(truth)
+    labels = labels or vectors.shape[1]
+    vectors = np.full((len(truth), labels), 1 / labels) if vectors is None else np.asarray(vectors)
+    rows, yes = np.arange(len(truth)), np.ones(len(truth), bool)
+    return Sample(
+        labels=[str(each) for each in range(labels)],
+        subjects=None if cluster is None else [str(each) for each in range(max(cluster) + 1)],
+        load_vectors=lambda wanted: vectors[wanted],
+        row=rows,
+        cluster=np.zeros(len(truth), int) if cluster is None else np.asarray(cluster),
+        in_benchmark=yes,
+        truth=truth,
+        choice=vectors.argmax(1) if choice is None else np.asarray(choice),
+        valid=yes,
+        argmax=vectors.argmax(1),
+        confidence=vectors.max(1),
+        true_probability=vectors[rows, truth],
+        sum_of_squares=(vectors**2).sum(1),
+        explained_by_rounding=~yes,
+        latency_s=np.zeros(len(truth)),
+        cost_usd=np.zeros(len(truth)),
+    )
+
+
+def rule(name, **changes):
+    return Scoring(variants={"v": {"metric": name, **changes}}).convention("v")
+
+
+def value(name, sample, *labels, **changes):
+    metric = METRICS[name]
+    return float(
+        metric.compute(
+            Counts.of(sample) if metric.takes == "counts" else sample,
+            rule(name, **changes),
+            *labels,
+        )
+    )
+
+
+@st.composite
+def cases(draw):
+    random = np.random.default_rng(draw(st.integers(0, 10**6)))
+    size, labels = draw(st.integers(12, 60)), draw(st.integers(2, 6))
+    vectors = random.multinomial(20, random.dirichlet(np.ones(labels), size)) / 20  # many ties
+    truth = random.integers(0, labels, size)
+    choice = np.where(random.random(size) < 0.5, truth, random.integers(-1, labels, size))
+    return sample_of(truth, choice, vectors, random.permutation(size) % draw(st.integers(2, 6)))
+
+
+@given(cases())
+def test_recognition_agrees_with_scikit_learn(s):
+    every = {"labels": range(len(s.labels)), "zero_division": 0}
+    assert value("accuracy", s) == pytest.approx(sk.accuracy_score(s.truth, s.choice))
+    assert value("macro_f1", s) == pytest.approx(
+        sk.f1_score(s.truth, s.choice, average="macro", **every)
+    )
+    assert value("macro_f1", s, classes="weighted") == pytest.approx(
+        sk.f1_score(s.truth, s.choice, average="weighted", **every)
+    )
+    assert value("balanced_accuracy", s) == pytest.approx(
+        sk.balanced_accuracy_score(s.truth, s.choice)
+    )
+    assert value("mcc", s) == pytest.approx(sk.matthews_corrcoef(s.truth, s.choice))
+    theirs = sk.precision_recall_fscore_support(s.truth, s.choice, labels=[1], zero_division=np.nan)
+    ours = [value(name, s, 1) for name in ("precision", "recall", "f1")]
+    assert ours == pytest.approx([each[0] for each in theirs[:3]], nan_ok=True)
+    answered = s.take(s.choice >= 0)
+    assert value("macro_f1", answered, classes="present") == pytest.approx(
+        sk.f1_score(answered.truth, answered.choice, average="macro")
+    )
+
+
+@given(cases())
+def test_probability_metrics_agree_with_scikit_learn(s):
+    labels, vectors, right = range(len(s.labels)), s.vectors, s.argmax == s.truth
+    assert value("brier", s) == pytest.approx(
+        sk.brier_score_loss(s.truth, vectors, labels=labels, scale_by_half=False)
+    )
+    assert value("nll", s, floor=2**-52) == pytest.approx(
+        sk.log_loss(s.truth, vectors, labels=labels)
+    )
+    if 0 < right.sum() < len(s):
+        assert value("confidence_auroc", s) == pytest.approx(sk.roc_auc_score(right, s.confidence))
+    if len(set(s.truth)) == len(labels):
+        scores = vectors[:, 1] if len(labels) == 2 else vectors
+        assert value("roc_auc", s) == pytest.approx(
+            sk.roc_auc_score(s.truth, scores, multi_class="ovr")
+        )
+
+
+@given(cases())
+def test_ece_and_aurc_follow_their_definitions(s):
+    right, twentieths = s.argmax == s.truth, np.rint(s.confidence * 20).astype(int)
+    for closed, bins in (
+        ("left", np.minimum(twentieths // 2, 9)),
+        ("right", np.maximum(twentieths - 1, 0) // 2),
+    ):
+        gaps = [
+            (bins == b).mean() * abs(right[bins == b].mean() - s.confidence[bins == b].mean())
+            for b in set(bins)
+        ]
+        assert value("ece", s, closed=closed) == pytest.approx(sum(gaps))
+    steps = [
+        (s.confidence == t).mean() * (~right[s.confidence >= t]).mean() for t in set(s.confidence)
+    ]
+    assert value("aurc", s) == pytest.approx(sum(steps))
+
+
+@given(cases())
+def test_row_order_moves_no_last_digit(s):
+    turned = s.take(np.arange(len(s))[::-1])
+    for name in "brier", "nll", "ece", "aurc", "mean_confidence":
+        assert value(name, s) == value(name, turned)
+
+
+@pytest.mark.parametrize(
+    ("confidence", "left", "right"),
+    [(0.3, 3, 2), (0.6, 6, 5), (0.7, 7, 6), (1.0, 9, 9), (0.0, 0, 0)],
+)
+def test_the_closed_side_decides_at_a_bins_edge(confidence, left, right):
+    s = sample_of([0], vectors=np.array([[confidence, 0.0]]))
+    assert [
+        calibration.reliability(s, rule("ece", closed=c))[0].argmax() for c in ("left", "right")
+    ] == [left, right]
+
+
+def test_macro_f1_is_over_the_frozen_labels():
+    s = sample_of([2, 1, 0, 0], [2, 1, 0, 1], labels=4)
+    assert round(value("macro_f1", s), 3) == 0.583
+    assert round(value("macro_f1", s, classes="present"), 3) == 0.778
+
+
+def statistic(name):
+    return lambda counts: METRICS[name].compute(counts, rule(name))
+
+
+@given(cases(), st.integers(0, 100))
+def test_the_paired_bootstrap_agrees_with_scipy(s, seed):
+    other, settings = (
+        sample_of(s.truth, s.argmax, s.vectors, s.cluster),
+        Bootstrap(replicates=100, seed=seed),
+    )
+
+    def difference(clusters):
+        rows = np.concatenate([np.flatnonzero(s.cluster == each) for each in clusters])
+        return (s.choice == s.truth)[rows].mean() - (s.argmax == s.truth)[rows].mean()
+
+    clusters = (np.arange(len(s.subjects)),)
+    theirs = stats.bootstrap(
+        clusters, difference, n_resamples=100, method="percentile", rng=np.random.default_rng(seed)
+    )
+    first, second = bootstrap.replicates([s, other], [statistic("accuracy")], settings)[:, 0]
+    assert bootstrap.interval(first - second, settings) == pytest.approx(
+        tuple(theirs.confidence_interval)
+    )
+
+
+def test_the_macro_f1_interval_agrees_with_scipy_over_scikit_learn():
+    random, settings = np.random.default_rng(3), Bootstrap(replicates=200)
+    s = sample_of(
+        random.integers(0, 5, 50), random.integers(0, 5, 50), cluster=np.arange(50) % 7, labels=6
+    )
+
+    def macro_f1(clusters):
+        rows = np.concatenate([np.flatnonzero(s.cluster == each) for each in clusters])
+        return sk.f1_score(
+            s.truth[rows], s.choice[rows], labels=range(6), average="macro", zero_division=0
+        )
+
+    theirs = stats.bootstrap(
+        (np.arange(7),),
+        macro_f1,
+        n_resamples=200,
+        method="percentile",
+        rng=np.random.default_rng(2026),
+    )
+    [[ours]] = bootstrap.replicates([s], [statistic("macro_f1")], settings)
+    assert bootstrap.interval(ours, settings) == pytest.approx(tuple(theirs.confidence_interval))
+
+
+@pytest.mark.parametrize("cluster", [np.arange(35) % 7, None], ids=["subjects", "units"])
+def test_chunks_and_sparse_tables_change_no_draw(cluster, monkeypatch):
+    s = sample_of(np.arange(35) % 3, np.arange(35) % 4 - 1, cluster=cluster, labels=3)
+    arguments = [s], [statistic("accuracy"), statistic("macro_f1")], Bootstrap(replicates=101)
+    whole = bootstrap.replicates(*arguments)
+    monkeypatch.setattr(bootstrap, "CHUNK_VALUES", 40)
+    assert np.array_equal(bootstrap.replicates(*arguments), whole)
+
+
+def test_units_as_clusters_give_the_binomial_interval():
+    s = sample_of(np.zeros(100_000, int), np.arange(100_000) % 5 == 0, labels=2)
+    [[drawn]] = bootstrap.replicates([s], [statistic("accuracy")], Bootstrap())
+    expected = np.array(stats.binom.interval(0.95, 100_000, 0.8)) / 100_000
+    assert bootstrap.interval(drawn, Bootstrap()) == pytest.approx(expected, abs=1e-4)
+
+
+def test_the_mean_of_subjects_counts_each_once():
+    s = sample_of([0, 0, 0, 0], [0, 0, 0, 1], cluster=[0, 0, 0, 1], labels=2)
+    assert bootstrap.mean_of_subjects(s, statistic("accuracy")) == 0.5
+    assert [
+        value(name, s)
+        for name in ("subject_mean", "subject_std", "subject_worst", "subjects_perfect")
+    ] == [0.5, 0.5, 0, 1]

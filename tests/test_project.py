@@ -1,0 +1,174 @@
+"""The package, its stored formats and its docs."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+from pathlib import Path
+
+import pytest
+from ruamel.yaml import YAML
+from samples import REPOSITORY, cli, edit, git, rows, snapshot
+
+import studylock
+from studylock.checks.audit import GATES
+from studylock.cli import main
+from studylock.pipeline.scoring.metrics import METRICS
+from studylock.specs import limits
+from studylock.warehouse.sandbox import EVIDENCE
+
+PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+ENVIRONMENT = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+
+
+def page(name):
+    return (REPOSITORY / "docs" / name).read_text(encoding="utf-8")
+
+
+def test_the_wheel_lists_every_package():
+    setuptools = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["tool"]["setuptools"]
+    found = {
+        ".".join([name, *path.parent.relative_to(REPOSITORY / folder).parts])
+        for name, folder in setuptools["package-dir"].items()
+        for path in (REPOSITORY / folder).rglob("*.py")
+    }
+    assert found == set(setuptools["packages"])
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unused"),
+    [
+        (["--help"], {"duckdb", "pydantic", "numpy"}),
+        (["sql", "study", "FROM scores"], {"pydantic", "pandas", "pyarrow", "numpy"}),
+        (["run", "study"], {"sklearn", "pandas", "duckdb", "scipy"}),
+        (["audit", "study"], {"torch", "sklearn", "transformers", "distributed"}),
+    ],
+    ids=lambda value: value[0] if isinstance(value, list) else "",
+)
+def test_a_command_imports_only_what_it_uses(table, arguments, unused):
+    rows(table, "SELECT 1")
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "studylock", *arguments],
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0
+    assert unused & {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()} == set()
+
+
+def test_a_study_in_format_1_opens_whole():
+    study = shutil.copytree(REPOSITORY / "tests/formats/1", Path("study"))
+    audit = studylock.audit(study)
+    assert audit.passed, audit.findings
+    assert sum(gate.status == "pass" for gate in audit.gates) == 9
+    assert rows(study, "SELECT count(*), count(*) FILTER (correct) FROM decisions") == [
+        (audit.outcomes[0].score.n, audit.outcomes[0].score.estimate)
+    ]
+    assert studylock.run(study) == []
+
+
+@pytest.mark.parametrize("name", ["protocol.lock", "evidence/manifest.json"])
+def test_a_newer_format_is_refused(log, name):
+    edit(log / name, '"format": 1', '"format": 2')
+    result = cli("audit", log)
+    assert (
+        result.exit_code,
+        "is in format 2, and this studylock reads format 1" in result.stderr,
+    ) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["audit", "jev-harr"],
+        ["run", "study", "--model", "nope"],
+        ["run", "study", "--data", "nowhere"],
+        ["init", "study", "--from", "jev-har"],
+        ["init", "new", "--from", "nope"],
+        ["init", "new", "--from-log", "nowhere.csv"],
+        ["amend", "study", "--reason", " "],
+        ["audit", "study", "--out", "study/claims.yaml"],
+    ],
+    ids=" ".join,
+)
+def test_bad_usage_exits_2_and_changes_nothing(log, arguments):
+    before = snapshot()
+    result = cli(*arguments)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert snapshot() == before
+
+
+def test_the_docs_name_every_command_option_gate_metric_view_and_limit():
+    commands = page("commands.md")
+    for name, command in main.commands.items():
+        assert f"studylock {name}" in commands
+        assert command.help
+        assert hasattr(studylock, name)
+        assert [
+            o
+            for each in command.params
+            for o in each.opts
+            if o.startswith("--") and o not in commands
+        ] == []
+    assert [each.name for each in GATES if f"`{each.name}`" not in page("gates.md")] == []
+    assert [name for name in METRICS if f"`{name}`" not in page("metrics.md")] == []
+    assert [name for name in EVIDENCE if f"`{name}`" not in page("sql.md")] == []
+    values = [value for name, value in vars(limits).items() if name.isupper()]
+    assert [
+        v for v in values if (v if isinstance(v, str) else f"{v:,.0f}") not in page("limits.md")
+    ] == []
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", path.read_text(encoding="utf-8"))
+    assert [each for each in targets if not (path.parent / each).exists()] == []
+
+
+@pytest.mark.parametrize("name", ["tutorial-log.md", "tutorial-table.md"])
+def test_a_tutorials_commands_work(name):
+    """A `console` block shows a command that fails, and what it prints."""
+    git("init", "--initial-branch", "main")
+    git("config", "user.name", "test")
+    git("config", "user.email", "test@example.invalid")
+    blocks = re.findall(r"```(sh|console)\n(.*?)```\n", page(name), re.DOTALL)
+    assert len(blocks) > 3
+    for kind, text in blocks:
+        script, *shown = text.removeprefix("$ ").splitlines() if kind == "console" else [text]
+        done = subprocess.run(
+            ["bash", "-e", "-c", script],
+            env=os.environ | ENVIRONMENT,
+            capture_output=True,
+            text=True,
+        )
+        assert done.returncode == any(line.startswith("FAILED") for line in shown), (
+            done.stdout + done.stderr
+        )
+        assert [line for line in shown if line != "..." and line.strip() not in done.stdout] == []
+    assert list(Path("out").glob("*/findings.json"))
+
+
+def test_the_github_action_audits_and_keeps_its_inputs_as_text(log):
+    steps = YAML(typ="safe").load(REPOSITORY / "action.yml")["runs"]["steps"]
+    script = next(step["run"] for step in steps if step.get("id") == "audit")
+    assert not any("${{" in step.get("run", "") for step in steps)
+    git("init")
+    git("commit", "--allow-empty", "-m", "Start")
+    log.rename("my study; touch ran")
+    inputs = {
+        "STUDY": "my study; touch ran",
+        "OUT": "out",
+        "AGAINST": "HEAD",
+        "ROOT": ".",
+        "STUDYLOCK": "studylock",
+    }
+    assert (
+        subprocess.run(
+            ["bash", "-e", "-c", script], env=os.environ | ENVIRONMENT | inputs
+        ).returncode
+        == 0
+    )
+    assert Path("out/report.html").exists()
+    assert not Path("ran").exists()
