@@ -125,8 +125,7 @@ def audit(
                 from studylock.reports.report import render
 
                 files |= render(passed)
-            context.warehouse.close()
-            output.write(Path(out), files, context.warehouse.path)
+            output.write(Path(out), files, context.warehouse.finish())
     return result
 
 
@@ -142,8 +141,9 @@ def sql(study: Where, query: str, *, rehearse: bool = False, root: Where | None 
         from studylock.checks.context import open_context
 
         with open_context(folder) as context:
-            run_gates(context)
-            db = cache.keep(context.warehouse.db, context.warehouse.path, folder)
+            run_gates(context, lenient=True)
+            cache.note_origin(context.warehouse.db, folder)
+            db = cache.keep(context.warehouse.finish(), folder)
     return cache.ask(db, query)
 
 

@@ -1,5 +1,7 @@
 """The command line: a thin layer over `studylock.api`."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Iterable
@@ -86,6 +88,9 @@ def main() -> None:
 
     Exit codes: 0 success; 1 a gate failed or evidence is missing; 2 bad input; 3 could not run.
     """
+    # Our libraries make a million objects as they load. Collecting among those costs a second.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
 
 
 @main.command()

@@ -84,12 +84,24 @@ class Passed:
         self.audit, self.context = audit, context
 
 
-def run_gates(context: Context) -> tuple[Audit, Passed | None]:
+def run_gates(context: Context, lenient: bool = False) -> tuple[Audit, Passed | None]:
+    """`lenient` reports a bad rule or claim as its gate's error, where an audit would raise."""
     warehouse, results = context.warehouse, []
     crash = _publish_results(context)
     for gate in GATES:
         inspection = Inspection(warehouse)
-        results.append(_run(gate, context, inspection, crash if gate.name == "evidence" else None))
+        try:
+            results.append(
+                _run(gate, context, inspection, crash if gate.name == "evidence" else None)
+            )
+        except Exception as error:
+            if isinstance(error, InputError) and not lenient:
+                raise
+            message = f"The gate could not run: {type(error).__name__}: {error}"
+            findings = [Finding(gate.name, "error", message)]
+            results.append(
+                GateResult(gate.name, gate.statement, "error", 0, gate.noun, [], findings)
+            )
         warehouse.publish(
             "checks",
             (
@@ -132,18 +144,12 @@ def _run(
     gate: Gate, context: Context, inspection: Inspection, crash: Exception | None
 ) -> GateResult:
     result = GateResult(gate.name, gate.statement, "not_applicable", 0, gate.noun, [], [])
-    try:
-        if not gate.applies(context):
-            return result
-        gate.inspect(context, inspection)
-        passed, failed = suites.judge(inspection.checks)
-        if crash and passed:
-            raise crash
-    except InputError:
-        raise
-    except Exception as error:
-        message = f"The gate could not run: {type(error).__name__}: {error}"
-        return replace(result, status="error", findings=[Finding(gate.name, "error", message)])
+    if not gate.applies(context):
+        return result
+    gate.inspect(context, inspection)
+    passed, failed = suites.judge(inspection.checks)
+    if crash and passed:
+        raise crash
     findings = list(_findings(gate.name, failed))
     if not findings and not (passed and inspection.examined):
         step = "Record the missing evidence; the evidence gate lists it."
@@ -163,7 +169,7 @@ def _run(
 
 
 def _findings(gate: str, failed: list[Check]) -> Iterator[Finding]:
-    """A check with rows or a place of its own gets a finding. The others share one for each rule."""
+    """A check with SQL or a place gets its own finding. The others share one for each rule."""
     groups = defaultdict(list)
     for index, check in enumerate(failed):
         groups[check.rule, index if check.sql or check.place else None].append(check)

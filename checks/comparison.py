@@ -29,13 +29,18 @@ def compare(first: Folder, second: Folder) -> Comparison:
     with open_warehouse(old) as before, open_warehouse(new) as after:
         decisions = []
         for condition in dict.fromkeys([*old.plan.decisions, *new.plan.decisions]):
-            select = f"SELECT unit, subject, truth, choice, probabilities, confidence FROM {rows_of(condition)}"
+            select = (
+                "SELECT unit, subject, truth, choice, probabilities, confidence FROM "
+                f"{rows_of(condition)}"
+            )
             after.db.register("earlier", before.arrow(select))
             [row] = after.rows(
-                f"""SELECT count(*) FILTER (b.unit IS NULL) AS removed, count(*) FILTER (a.unit IS NULL) AS added,
+                f"""SELECT count(*) FILTER (b.unit IS NULL) AS removed,
+                    count(*) FILTER (a.unit IS NULL) AS added,
                     count(*) FILTER (a.unit = b.unit) AS changed,
                     min(coalesce(a.unit, b.unit), {SHOWN_ROWS}) AS units
-                FROM earlier AS a FULL JOIN ({select}) AS b ON a.unit = b.unit WHERE a IS DISTINCT FROM b"""
+                FROM earlier AS a FULL JOIN ({select}) AS b ON a.unit = b.unit
+                WHERE a IS DISTINCT FROM b"""
             )
             decisions += [{"condition": str(condition), **row}] if row["units"] else []
         then, now = _scores(old, before), _scores(new, after)

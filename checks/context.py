@@ -1,11 +1,10 @@
 """Everything that the gates look at."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from studylock.checks.claims.verdicts import Judge, Outcome
 from studylock.pipeline.asking.replay import Replayed, replay
@@ -18,7 +17,7 @@ from studylock.specs.errors import InputError
 from studylock.specs.folder import Folder
 from studylock.specs.protocol import Condition, Protocol
 from studylock.specs.study import names_in
-from studylock.warehouse.database import Warehouse
+from studylock.warehouse.database import Warehouse, build
 from studylock.warehouse.manifest import Stage
 from studylock.warehouse.quoting import matching
 
@@ -90,6 +89,8 @@ def rows_of(condition: Condition, table: str = "decisions") -> str:
 def open_context(
     folder: Folder, extra_claims: Sequence[Path] = (), against: str | None = None
 ) -> Iterator[Context]:
+    if against is not None and folder.rehearsal:
+        raise InputError("A rehearsal has no history: leave out --against or --rehearse.")
     workspace = Workspace.open(folder)
     study = workspace.study
     files = [folder.inside("claims.yaml"), *(folder.inside(path, Path()) for path in extra_claims)]
@@ -98,17 +99,13 @@ def open_context(
             raise InputError(f"--claims {path} does not exist.")
     if not files[0].exists() and (stray := sorted(folder.path.glob("[Cc]laim*.y*ml"))):
         raise InputError(f"{stray[0]} would not be read. Name it claims.yaml.")
-    protocols = [each.resolved() for each in (study.base, study.written, study.protocol) if each]
+    known = [study.base, study.written, *(each.protocol for each in study.lock.versions)]
+    protocols = [each.resolved() for each in known if each]
     claims = ClaimSet.read(folder, files, names_in(protocols, metric_names()))
     with open_warehouse(workspace) as warehouse:
         yield Context(workspace, warehouse, files, claims, against)
 
 
-@contextmanager
-def open_warehouse(workspace: Workspace) -> Iterator[Warehouse]:
+def open_warehouse(workspace: Workspace) -> AbstractContextManager[Warehouse]:
     plan = workspace.plan
-    with (
-        TemporaryDirectory(prefix="studylock-") as scratch,
-        closing(Warehouse(workspace.folder, plan.protocol, Path(scratch))) as warehouse,
-    ):
-        yield warehouse.load(plan.stages, workspace.manifest)
+    return build(workspace.folder, plan.protocol, plan.stages, workspace.manifest)

@@ -76,6 +76,12 @@ class Inspection:
             Check(rule, item, str(expected), None if found is None else str(found), **more)
         )
 
+    def require(
+        self, rule: Rule, item: str, wanted: str, holds: object, instead: object = None, **more: Any
+    ) -> None:
+        """For what cannot be put as two values that must be equal."""
+        self.compare(rule, item, wanted, wanted if holds else instead, **more)
+
     def forbid(self, rule: Rule, item: str, sql: str, place: Place | None = None) -> None:
         """`sql` lists the offending rows."""
         sql = " ".join(line.strip() for line in sql.splitlines())

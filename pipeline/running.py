@@ -43,10 +43,15 @@ def run(folder: Folder, options: RunOptions) -> list[str]:
                 f"studylock amend {real.folder.argument} --reason TEXT"
             )
         wanted = selected(workspace, options.datasets, options.models)
-        pending = [stage for stage in wanted if not workspace.recorded(stage)]
+        pending = [stage for stage in wanted if not workspace.on_disk(stage)]
         for stage in wanted:
             if stage not in pending:  # a kill can fall between a record and its journal's removal
                 workspace.journal(stage).path.unlink(missing_ok=True)
+            elif "requests" in stage.tables and workspace.recorded(stage):
+                raise InputError(
+                    f"The answers of {stage.name} were recorded, and their files are gone. An "
+                    "answered request is never sent again: restore them from version control."
+                )
         if pending:
             from studylock.pipeline.stages import record_stages
 

@@ -44,6 +44,10 @@ class Workspace:
     def recorded(self, stage: Stage) -> bool:
         return self.manifest.record_of(stage) is not None
 
+    def on_disk(self, stage: Stage) -> bool:
+        files = (stage.file(self.folder, f"{name}.parquet") for name in stage.tables)
+        return self.recorded(stage) and all(path.exists() for path in files)
+
     def table(self, stage: Stage, name: str) -> "pa.Table":
         from studylock.warehouse.evidence import read_table
 
@@ -86,17 +90,17 @@ class Workspace:
                 inputs=self.input_hashes(stage),
             )
             lock.write(self.folder.lock)
-        head = lock.head or ""
-        self.manifest.records.append(
-            Record(
+        earlier = self.manifest.record_of(stage)  # there is one only if its files were lost
+        if earlier is None or earlier.tables != contents:
+            new = Record(
                 stage=stage.name,
                 fingerprint=stage.fingerprint,
                 at=now(),
-                lock=head,
+                lock=lock.entries[-1].hash,
                 tables=contents,
             )
-        )
-        self.manifest.write(self.folder)
+            self.manifest.records = [*(r for r in self.manifest.records if r is not earlier), new]
+            self.manifest.write(self.folder)
         self.journal(stage).path.unlink(missing_ok=True)
         sizes = ", ".join(f"{each.rows:,} {name}" for name, each in contents.items())
         log.info("recorded %s: %s", stage.name, sizes)

@@ -1,9 +1,10 @@
 """What a report is made of, before it takes the form of HTML, Markdown, CSV or LaTeX."""
 
 import math
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from studylock.pipeline.scoring.targets import Target
+from studylock.specs.protocol import Condition
 
 MARKS = {"post_hoc": "†", "diagnostic": "‡"}
 MEANINGS = {
@@ -29,10 +30,18 @@ class Number:
     shown: str | None = None
 
     def __str__(self) -> str:
+        return self.text + self.mark
+
+    @property
+    def mark(self) -> str:
+        return MARKS.get(self.status or "", "")
+
+    @property
+    def text(self) -> str:
         text = self.shown or self._digits(self.value)
         if not self.shown and self.low is not None:
             text += f" [{self._digits(self.low)}, {self._digits(self.high)}]"
-        return text + MARKS.get(self.status or "", "")
+        return text
 
     def _digits(self, value: float | None) -> str:
         if value is None or not math.isfinite(value):
@@ -64,17 +73,17 @@ class Table:
             any(isinstance(row[i], Number) for row in self.rows) for i in range(len(self.columns))
         ]
 
-    def trimmed(self) -> "Table":
-        """Without the columns that are empty or say `native` throughout."""
-        kept = [
-            i
-            for i in range(len(self.columns))
-            if any(row[i] not in (None, "native") for row in self.rows)
-        ]
-        rows = [[row[i] for i in kept] for row in self.rows]
-        return Table(
-            self.id, self.title, self.caption, [self.columns[i] for i in kept], rows, self.folded
-        )
+    def compact(self) -> "Table":
+        """For reading: a representation joins its model, and empty columns go."""
+        columns = dict(zip(self.columns, zip(*self.rows, strict=True), strict=False))
+        if "Representation" in columns:
+            pairs = zip(columns["Model"], columns.pop("Representation"), strict=True)
+            columns["Model"] = tuple(
+                Condition("", str(model), str(shown)).name for model, shown in pairs
+            )
+        kept = {name: cells for name, cells in columns.items() if any(cells)}
+        rows = [list(row) for row in zip(*kept.values(), strict=True)]
+        return replace(self, columns=list(kept), rows=rows)
 
 
 @dataclass(frozen=True)

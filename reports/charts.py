@@ -127,6 +127,7 @@ def pairs(
         )
         axes.plot(second, places, "o", color=COLOURS[0], label=short(list(sides)[1]))
         axes.set(ylim=(len(names) - 0.4, -0.6), yticks=[], xlabel=measure)
+        axes.set_xlim(right=min(axes.get_xlim()[1], 1.01))
         for index, name in enumerate(names):
             axes.text(
                 -0.02,

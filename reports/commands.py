@@ -34,7 +34,10 @@ def explanation(result: Explanation) -> Iterator[str]:
     if outcome.verdict is None:
         yield SIMULATED
     facts = {
-        "claim": f"{claim.id} ({'published' if outcome.stated.published else 'own'}) at {outcome.stated.place}",
+        "claim": (
+            f"{claim.id} ({'published' if outcome.stated.published else 'own'}) at "
+            f"{outcome.stated.place}"
+        ),
         "printed": outcome.printed,
         "recomputed": printed.like(outcome.values, extra=3)
         if printed and outcome.recomputed
@@ -54,9 +57,13 @@ def explanation(result: Explanation) -> Iterator[str]:
     if result.alternatives:
         yield "\nThe printed value is what you get with:"
         yield from (f"  - {line(each)}" for each in result.alternatives)
-        yield "A match can be chance. If it is what was meant, amend the protocol or mend the claim."
+        yield (
+            "A match can be chance. If it is what was meant, amend the protocol or mend the claim."
+        )
     elif outcome.verdict in ("differs", "within_interval"):
-        yield "\nNone of the usual alternatives gives the printed value. It may be stale or mistyped."
+        yield (
+            "\nNone of the usual alternatives gives the printed value. It may be stale or mistyped."
+        )
 
 
 def comparison(result: Comparison) -> Iterator[str]:
@@ -81,7 +88,10 @@ def drill(trials: list[Trial]) -> Iterator[str]:
         [each for each in tried if not each.as_expected],
     )
     kinds = len({each.name for each in faults})
-    summary = f"{counted(len(faults), 'planted fault')} of {counted(kinds, 'kind')}, {counted(len(tried) - len(faults), 'harmless change')}"
+    summary = (
+        f"{counted(len(faults), 'planted fault')} of {counted(kinds, 'kind')}, "
+        f"{counted(len(tried) - len(faults), 'harmless change')}"
+    )
     yield (
         f"\nFAILED: {len(failed)} went wrong among {summary}" if failed else f"\nPASSED: {summary}"
     )

@@ -92,9 +92,11 @@ class Details:
         warehouse, where = self._source.warehouse, matching(**condition._asdict())
         share = max(BROWSED_DECISIONS // len(self._protocol.conditions), 100)
         rows = warehouse.db.execute(
-            f"""FROM (SELECT unit, subject, truth_code, choice_code, round(top_probability, 4) AS confidence,
+            f"""FROM (SELECT unit, subject, truth_code, choice_code,
+                       round(top_probability, 4) AS confidence,
                        vector_problem, probabilities_valid::INTEGER, in_benchmark::INTEGER
-                FROM evidence.decisions WHERE {where} ORDER BY in_benchmark DESC, hash(unit), unit LIMIT {share})
+                FROM evidence.decisions WHERE {where}
+                ORDER BY in_benchmark DESC, hash(unit), unit LIMIT {share})
             ORDER BY natural_key(unit), unit"""
         ).fetchall()
         total, benchmark = warehouse.db.execute(

@@ -32,7 +32,10 @@ def errors(source: Source) -> Blocks:
         for r in labelled
         if r["collapsed"]
     ]
-    caption = f"These gave one label to at least {source.protocol.scoring.collapse_share:.0%} of the units."
+    caption = (
+        f"These gave one label to at least {source.protocol.scoring.collapse_share:.0%} of the "
+        "units."
+    )
     yield Table(
         "collapse",
         "Collapsed predictions",
@@ -120,7 +123,7 @@ def _distributions(source: Source, labelled: list[Row]) -> Figure:
         ]
         for row in labelled[:LISTED_ROWS]
     ]
-    caption = "The share of units that got each label; stronger colour is more."
+    caption = "The share of units that got each label. Full colour is all of them."
     caption += (
         f" Only the {DRAWN_LABELS} most chosen labels are drawn, relative to the first." * cut
     )
@@ -151,7 +154,8 @@ def _confusions(source: Source, labelled: list[Row]) -> Figure:
         support = {row["label"]: row["support"] for row in own if row["label"] in drawn}
         cut |= len(drawn) < len(own)
         rows = source.warehouse.db.execute(
-            """SELECT truth, choice, sum(n) FROM confusions WHERE (dataset, model, representation) = (?, ?, ?)
+            """SELECT truth, choice, sum(n) FROM confusions
+            WHERE (dataset, model, representation) = (?, ?, ?)
             AND list_contains(?, truth) GROUP BY ALL ORDER BY 3 DESC, 1, 2""",
             [*condition, list(drawn)],
         ).fetchall()
@@ -185,7 +189,10 @@ def _confusions(source: Source, labelled: list[Row]) -> Figure:
             labels + rest,
             "choice",
         )
-    caption = "Each row is a true label, and shows how its units were decided."
+    caption = (
+        "Each row is a true label, and shows how its units were decided. Full colour is all of "
+        "them."
+    )
     caption += f" Only the {DRAWN_LABELS} labels with the lowest recall are shown." * cut
     table = Table(
         "confusions", "Confusion counts", caption, [*CONDITION, "Truth", "Choice", "Units"], cells
@@ -229,7 +236,8 @@ def subjects(source: Source) -> Blocks:
 
 def _listed(source: Source, view: str, order: str) -> tuple[list[Row], str]:
     rows = source.rows(
-        f"SELECT * REPLACE (subject::TEXT AS subject) FROM {view} ORDER BY {order}, natural_key(subject::TEXT), COLUMNS(*) LIMIT {LISTED_ROWS + 1}"
+        f"SELECT * REPLACE (subject::TEXT AS subject) FROM {view} ORDER BY {order}, "
+        f"natural_key(subject::TEXT), COLUMNS(*) LIMIT {LISTED_ROWS + 1}"
     )
     return rows[
         :LISTED_ROWS

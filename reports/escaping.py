@@ -2,28 +2,32 @@
 
 import re
 
-LATEX = {
-    **{char: "\\" + char for char in "&%$#_{}"},
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "|": r"\textbar{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "[": "{[}",  # after \\ it would be read as a length
-    "]": "{]}",
-    "†": r"\textdagger{}",
-    "‡": r"\textdaggerdbl{}",
-    "−": "$-$",
-    "≠": r"$\neq$",
-    "Δ": r"$\Delta$",
-}
+LATEX = str.maketrans(
+    {
+        **{char: "\\" + char for char in "&%$#_{}"},
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "|": r"\textbar{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "[": "{[}",  # after \\ it would be read as a length
+        "]": "{]}",
+        "†": r"\textdagger{}",
+        "‡": r"\textdaggerdbl{}",
+        "−": "$-$",
+        "≠": r"$\neq$",
+        "Δ": r"$\Delta$",
+    }
+)
 
 
 def line(text: object) -> str:
     """One line with no control characters, which a terminal would obey and XML forbids."""
+    if (text := str(text)).isprintable():
+        return text
     unsafe = r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\ud800-\udfff\ufffe\uffff]"
-    return re.sub(unsafe, lambda found: " " if found[0].isspace() else "\ufffd", str(text))
+    return re.sub(unsafe, lambda found: " " if found[0].isspace() else "\ufffd", text)
 
 
 def markdown(text: object) -> str:
@@ -32,7 +36,7 @@ def markdown(text: object) -> str:
 
 
 def latex(text: object) -> str:
-    return "".join(LATEX.get(char, char) for char in line(text))
+    return line(text).translate(LATEX)
 
 
 def spreadsheet(value: object) -> object:

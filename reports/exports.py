@@ -59,9 +59,11 @@ def verified_values(audit: Audit) -> dict[str, str]:
     macros = [
         r"% \claim{ID} prints a verified number, and stops the build if there is none of that id.",
         r"\providecommand{\claim}[1]{\ifcsname claim@\detokenize{#1}\endcsname"
-        r"\csname claim@\detokenize{#1}\endcsname\else\errmessage{No verified claim \detokenize{#1}}\fi}",
+        r"\csname claim@\detokenize{#1}\endcsname\else\errmessage{No verified claim "
+        r"\detokenize{#1}}\fi}",
         *(
-            rf"\expandafter\def\csname claim@\detokenize{{{name}}}\endcsname{{{latex(each.printed)}}}"
+            rf"\expandafter\def\csname claim@\detokenize{{{name}}}\endcsname"
+            f"{{{latex(each.printed)}}}"
             for name, each in held.items()
         ),
     ]

@@ -23,19 +23,27 @@ def _verdicts(source: Source, published: bool) -> Counter[str | None]:
 def verified(source: Source) -> list[str]:
     audit, own, theirs = source.audit, _verdicts(source, False), _verdicts(source, True)
     passed = sum(gate.status == "pass" for gate in audit.gates)
-    origins = "; ".join(f"{count:,} {PROVENANCES[name]}" for name, count in audit.decisions.items())
+    origins = "; ".join(
+        f"{f'{count:,}' if len(audit.decisions) > 1 else 'all'} {PROVENANCES[name]}"
+        for name, count in audit.decisions.items()
+    )
     lines = [
-        f"All {passed} gates that apply passed, under version {len(source.context.workspace.study.lock.versions)} of the frozen protocol.",
-        f"Every score was worked out afresh from {counted(sum(audit.decisions.values()), 'decision')}: {origins}.",
+        f"All {passed} gates that apply passed, under version "
+        f"{len(source.context.workspace.study.lock.versions)} of the frozen protocol.",
+        "Every score was worked out afresh from "
+        f"{counted(sum(audit.decisions.values()), 'decision')}: {origins}.",
     ]
     if own["reproduced"]:
         lines.append(
-            f"This study prints {counted(own['reproduced'], 'number')}, and the evidence gives each to its last digit."
+            f"This study prints {counted(own['reproduced'], 'number')}, and the evidence gives "
+            "each to its last digit."
         )
     if compared := theirs["reproduced"] + theirs["within_interval"] + theirs["differs"]:
         lines.append(
-            f"Of {counted(compared, 'published number')} that can be compared, {theirs['reproduced']:,} came out "
-            f"to the digit, {theirs['within_interval']:,} within the interval and {theirs['differs']:,} different."
+            f"Of {counted(compared, 'published number')} that can be compared, "
+            f"{theirs['reproduced']:,} came out "
+            f"to the digit, {theirs['within_interval']:,} within the interval and "
+            f"{theirs['differs']:,} different."
         )
     return lines
 
@@ -51,20 +59,24 @@ def not_verified(source: Source) -> list[str]:
         lines.append("Any printed number: this study lists no claims.")
     if theirs["no_evidence"]:
         lines.append(
-            f"{counted(theirs['no_evidence'], 'published number')}, for which there is no evidence here."
+            f"{counted(theirs['no_evidence'], 'published number')}, for which there is no evidence "
+            "here."
         )
     if theirs["not_comparable"]:
         lines.append(
-            f"{counted(theirs['not_comparable'], 'published number')}, which a deviation makes not comparable."
+            f"{counted(theirs['not_comparable'], 'published number')}, which a deviation makes not "
+            "comparable."
         )
     if late := sum(bool(version.evidence_existed) for version in lock.versions):
         lines.append(
-            f"{counted(late, 'amendment')} came after evidence existed. What changed is marked post hoc."
+            f"{counted(late, 'amendment')} came after evidence existed. What changed is marked "
+            "post hoc."
         )
     lines += [f"Deviation: {each.reason}" for each in source.protocol.deviations.values()]
     if any(gate.gate == "reproduction" and gate.status == "pass" for gate in audit.gates):
         lines.append(
-            "That the raw data still gives these decisions: the audit compares recorded executions, and studylock verify makes a new one."
+            "That the raw data still gives these decisions: the audit compares recorded "
+            "executions, and studylock verify makes a new one."
         )
     return lines
 

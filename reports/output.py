@@ -31,9 +31,9 @@ def clear(out: Path) -> None:
             out / name
         ).is_dir():
             (out / name).unlink(missing_ok=True)
-    for name in {Path(each).parent for each in listed} & {Path("tables"), Path("figures")}:
+    for folder in {Path(each).parent for each in listed} & {Path("tables"), Path("figures")}:
         with suppress(OSError):
-            (out / name).rmdir()
+            (out / folder).rmdir()
     listing.unlink(missing_ok=True)
 
 

@@ -87,8 +87,7 @@ def panel(
         if legend:
             figure.legend(loc="lower center", ncols=2, borderaxespad=0)
         text = io.StringIO()
-        FigureCanvasSVG(figure).print_svg(
-            text, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type"))
-        )
+        canvas: Any = FigureCanvasSVG(figure)  # savefig would draw everything twice
+        canvas.print_svg(text, metadata=dict.fromkeys(("Date", "Creator", "Format", "Type")))
     svg = text.getvalue()
     return re.sub(r'<g id="[\w.]+_\d+"', "<g", svg[svg.index("<svg") :])

@@ -37,7 +37,7 @@ def data(source: Source) -> Blocks:
         "With no subject field, each unit counts as a subject.",
         columns,
         list(rows),
-    )  # type: ignore[arg-type]
+    )
     cleaning: list[list[Cell]] = [
         [row["dataset"], row["rule"], Number(row["count"], places=0)]
         for row in source.warehouse.rows("FROM cleaning WHERE rule <> 'units kept' ORDER BY ALL")

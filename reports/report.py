@@ -1,7 +1,5 @@
 """Rendering a passed audit. The same evidence gives the same bytes."""
 
-from dataclasses import replace
-
 import jinja2
 from markupsafe import Markup
 
@@ -14,7 +12,7 @@ from studylock.reports import (
     record_sections,
     result_sections,
 )
-from studylock.reports.blocks import Figure, Number, Section, Table
+from studylock.reports.blocks import Figure, Number, Section
 from studylock.reports.details import Details
 from studylock.reports.plotting import INK
 from studylock.reports.source import Source
@@ -44,7 +42,7 @@ def render(passed: Passed) -> dict[str, str]:
     for block in (block for section in sections for block in section.blocks):
         table = block.data if isinstance(block, Figure) else block
         files[f"tables/{table.id}.csv"] = exports.table_csv(table, simulated)
-        files[f"tables/{table.id}.tex"] = exports.table_latex(table, simulated)
+        files[f"tables/{table.id}.tex"] = exports.table_latex(table.compact(), simulated)
         for name, svg in block.panels.items() if isinstance(block, Figure) else ():
             files[f"figures/{block.id}-{name}.svg"] = svg
 
@@ -78,10 +76,6 @@ def render(passed: Passed) -> dict[str, str]:
 
 
 def _section(source: Source, title: str) -> Section:
-    blocks: list[Table | Figure] = []
-    for block in SECTIONS[title](source):
-        if isinstance(block, Table) and block.rows:
-            blocks.append(block.trimmed())
-        elif isinstance(block, Figure) and block.panels:
-            blocks.append(replace(block, data=block.data.trimmed()))
-    return Section(title.lower(), title, blocks)
+    blocks = SECTIONS[title](source)
+    filled = [each for each in blocks if (each.panels if isinstance(each, Figure) else each.rows)]
+    return Section(title.lower(), title, filled)

@@ -53,7 +53,8 @@ def score_table(
 def recognition(source: Source) -> Blocks:
     protocol, bootstrap = source.protocol, source.protocol.scoring.bootstrap
     method = (
-        f"Estimate [{bootstrap.level * 100:g}% interval], from {bootstrap.replicates:,} bootstrap draws "
+        f"Estimate [{bootstrap.level * 100:g}% interval], from {bootstrap.replicates:,} bootstrap "
+        "draws "
         "of subjects, or of units where there are no subjects."
     )
     table = score_table(
@@ -84,17 +85,18 @@ def recognition(source: Source) -> Blocks:
     yield Table(
         "differences",
         "Paired differences",
-        "Both sides share their units and their bootstrap draws. Intervals are not adjusted for multiple comparisons.",
+        "Both sides share their units and their bootstrap draws. Intervals are not adjusted for "
+        "multiple comparisons.",
         *_differences(source),
     )
-    rows = source.score_rows(HEADLINE, "population")
+    whole = source.score_rows(HEADLINE, "population")
     caption = "Every held-out unit. These do not stand in for benchmark scores."
     yield Table(
         "population",
         "Scores on the whole population",
         caption,
         [*CONDITION, *RECOGNITION.values()],
-        rows,
+        whole,
         True,
     )
     shown = {*RECOGNITION, *VALIDITY, *CALIBRATION, *OPERATIONS, *SUBJECTS, "errors", "unanswered"}
@@ -146,7 +148,10 @@ def _earlier(source: Source) -> Table:
 
 
 def probabilities(source: Source) -> Blocks:
-    caption = "No vector is repaired. Invalid by rounding counts those that rounding to two decimals would explain."
+    caption = (
+        "No vector is repaired. Invalid by rounding counts those that rounding to two decimals "
+        "would explain."
+    )
     yield score_table(source, "validity", "Validity of probability vectors", caption, VALIDITY)
     yield score_table(
         source,
@@ -159,7 +164,8 @@ def probabilities(source: Source) -> Blocks:
         source,
         "reliability",
         "Reliability",
-        "Accuracy against mean confidence in each bin that has decisions. A calibrated model follows the diagonal.",
+        "Accuracy against mean confidence in each bin that has decisions. A calibrated model "
+        "follows the diagonal.",
         ["mean_confidence", "accuracy", "lower", "upper", "n"],
         "ece",
     )
@@ -218,8 +224,10 @@ def fusion(source: Source) -> Blocks:
             f"{base.name} with {other.name} on {condition.dataset}",
         )
         caption = (
-            f"(1 − weight) × {base.name} + weight × {other.name}, on the {rows[0]['n']:,} units where both "
-            f"vectors are valid. Differences are paired with weight 0. Intervals are pointwise, and no weight is picked."
+            f"(1 − weight) × {base.name} + weight × {other.name}, on the {rows[0]['n']:,} units "
+            "where both "
+            "vectors are valid. Differences are paired with weight 0. Intervals are pointwise, "
+            "and no weight is picked."
         )
         groups = grouped(rows, lambda row: RECOGNITION[row["metric"]])
         change = ("difference", "difference_low", "difference_high")

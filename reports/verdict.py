@@ -43,7 +43,10 @@ def headline(audit: Audit) -> str:
             + " (simulated)" * audit.simulated
         )
     blocking = ", ".join(gate.gate for gate in audit.gates if gate.blocks)
-    return f"{'FAILED' if audit.exit_code == 1 else 'COULD NOT RUN'}: {blocking}. No report was rendered."
+    return (
+        f"{'FAILED' if audit.exit_code == 1 else 'COULD NOT RUN'}: {blocking}. No report was "
+        "rendered."
+    )
 
 
 def describe(finding: Finding) -> list[str]:
@@ -60,9 +63,8 @@ def terminal(audit: Audit) -> str:
     lines = [line(f"{audit.study}: {audit.title}"), *[SIMULATED] * audit.simulated, ""]
     for gate in audit.gates:
         examined = f"{gate.examined:,} {gate.noun}" if gate.status in ("pass", "fail") else ""
-        lines.append(
-            f"  {gate.status.upper() if gate.blocks else gate.status:15}{gate.gate:15}{examined}".rstrip()
-        )
+        status = gate.status.upper() if gate.blocks else gate.status
+        lines.append(f"  {status:16}{gate.gate:15}{examined}".rstrip())
     # Once evidence is missing, what the other gates say mostly follows from that.
     missing = any(finding.rule == "recorded" for finding in audit.findings)
     for gate in audit.gates:

@@ -75,11 +75,12 @@ class Study:
             if each != self.base.deviations.get(name)
             for path in each.terms or []
         }
-        return [
+        unlisted: list[tuple[Key, str]] = [
             (tuple(term.split(".")), f"differs from {ours.extends}; list it under `deviations`")
             for term in differing
             if not any(covers(path, term) for path in listed)
-        ] + [
+        ]
+        return unlisted + [
             (("deviations", name), f"{path} does not differ from {ours.extends}")
             for path, name in listed.items()
             if not any(covers(path, term) for term in differing)
@@ -141,7 +142,7 @@ def names_in(protocols: list[dict[str, Any]], metrics: Collection[str]) -> Names
     """What may be referred to. It reads unvalidated data, so that all errors come at once."""
 
     def section(*path: str) -> dict[str, dict[str, Any]]:
-        found = {}
+        found: dict[str, dict[str, Any]] = {}
         for part in protocols:
             for key in path:
                 part = part[key] if isinstance(part.get(key), dict) else {}

@@ -6,6 +6,7 @@ import resource
 import signal
 import sys
 from itertools import count
+from pathlib import Path
 
 from studylock.cli import main
 
@@ -49,8 +50,8 @@ def _child(folder, arguments, step, file_bytes):
 def begin(*arguments, step=None, file_bytes=None):
     """`step` counts changes to files, and the process is killed just before that one."""
     process = CONTEXT.Process(
-        target=_child, args=(os.getcwd(), list(map(str, arguments)), step, file_bytes)
-    )  # noqa: PTH109
+        target=_child, args=(str(Path.cwd()), list(map(str, arguments)), step, file_bytes)
+    )
     process.start()
     return process
 

@@ -207,7 +207,7 @@ HOSTILE = ["</script><img src=x>", "=1+1", "a|b", "50%_\\x", "$a$ 'b'"]
 
 
 def hostile_study(folder):
-    """Its title, labels, units, subjects and one answer are all text that could be taken for code."""
+    """Its title, labels, units, subjects and one answer could all be taken for code."""
     records = [
         {"id": f"{truth}{index}", "s": truth, "y": truth, "c": choice, "p": 0.5}
         for truth in HOSTILE

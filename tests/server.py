@@ -54,7 +54,9 @@ def answer(seen):
     body = respond(seen.body)
     if "answers" in body and len(seen.body) % 8 == 0:  # so that even a small study has sums of 0.99
         [given] = body["answers"].values()
-        given["probabilities"][given["choice"]] = round(given["probabilities"][given["choice"]] - 0.01, 2)
+        given["probabilities"][given["choice"]] = round(
+            given["probabilities"][given["choice"]] - 0.01, 2
+        )
     return 200, {"request-id": "req_1", "x-typesafe-request-id": "req_1"}, body
 
 

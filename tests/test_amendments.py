@@ -1,6 +1,7 @@
+import shutil
 from pathlib import Path
 
-from samples import append, broken, cli, edit, log_study, rows, start
+from samples import append, broken, cli, edit, log_study, rows, start, verdicts, write
 
 import studylock
 
@@ -131,3 +132,34 @@ def test_the_audit_says_when_data_came_before_the_freeze(log):
     Path("later").rename(early / "logs")
     start(early)
     assert not any("already existed" in each.message for each in studylock.audit(early).findings)
+
+
+def test_lost_files_are_recorded_again_unless_they_were_answers(sensor, recorded, server):
+    options = {"data": recorded("sensor").parent, "jobs": 1, "confirm": lambda _: True}
+    for pattern in "units/*/*/units.parquet", "decisions/*/rf/*/*/folds.parquet":
+        next(sensor.glob(f"evidence/{pattern}")).unlink()
+    assert studylock.run(sensor, **options) == ["units/sensor", "decisions/sensor/rf/native"]
+    assert studylock.audit(sensor).passed
+    next(sensor.rglob("requests.parquet")).unlink()
+    assert "never sent again" in cli("run", sensor, "--yes").stderr
+    assert server.seen == []
+
+
+def test_published_claims_about_a_dropped_model_have_no_evidence(table):
+    claims = (
+        "[{id: a, model: nb, metric: errors, printed: 1}, {id: b, metric: errors, across: sum, "
+        "printed: 1}]"
+    )
+    edit(
+        table / "protocol.yaml",
+        "models:\n",
+        "models:\n  nb: {kind: sklearn, estimator: GaussianNB}\n",
+    )
+    (table / "protocol.lock").unlink()
+    shutil.rmtree(table / "evidence")
+    studylock.freeze(table)
+    edit(table / "protocol.yaml", "  nb:", "  # nb:")
+    studylock.amend(table, "Not needed.")
+    studylock.run(table, jobs=1)
+    write(table / "claims.yaml", f"published: {claims}")
+    assert verdicts(studylock.audit(table)) == {"a": "no_evidence", "b": "no_evidence"}

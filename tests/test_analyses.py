@@ -17,7 +17,8 @@ def test_fusion_and_overlap_follow_from_the_rows(recorded):
     truth, base, other = (np.array(column) for column in zip(*found, strict=True))
     curve = rows(
         study,
-        "SELECT weight, estimate, difference, errors_corrected, errors_introduced, n, status FROM fusion WHERE metric = 'macro_f1'",
+        "SELECT weight, estimate, difference, errors_corrected, errors_introduced, n, status FROM "
+        "fusion WHERE metric = 'macro_f1'",
     )
     assert [row[0] for row in curve] == [0, 0.25, 0.5, 0.75, 1]
     was = base.argmax(1) == truth
@@ -32,8 +33,10 @@ def test_fusion_and_overlap_follow_from_the_rows(recorded):
             "post_hoc",
         ]
 
-    by_hand = """SELECT count(*) FILTER (NOT a.correct AND NOT b.correct), count(*) FILTER (a.correct AND NOT b.correct)
-        FROM decisions AS a JOIN decisions AS b USING (unit) WHERE a.model = 'rf' AND b.model = 'claude'"""
+    by_hand = """SELECT count(*) FILTER (NOT a.correct AND NOT b.correct),
+        count(*) FILTER (a.correct AND NOT b.correct)
+        FROM decisions AS a JOIN decisions AS b USING (unit)
+        WHERE a.model = 'rf' AND b.model = 'claude'"""
     assert rows(
         study, "SELECT errors_shared, errors_introduced FROM overlap WHERE model = 'claude'"
     ) == rows(study, by_hand)
@@ -46,7 +49,10 @@ def test_operations_follow_from_the_rows(recorded):
             "SELECT metric, estimate FROM scores WHERE model = 'claude' AND scope = 'benchmark'",
         )
     )
-    query = "SELECT median(latency_s), quantile_cont(latency_s, 0.95), max(latency_s), 1000 * avg(cost_usd) FROM decisions WHERE model = 'claude'"
+    query = (
+        "SELECT median(latency_s), quantile_cont(latency_s, 0.95), max(latency_s), 1000 * "
+        "avg(cost_usd) FROM decisions WHERE model = 'claude'"
+    )
     [theirs] = rows(recorded("sensor"), query)
     assert [
         ours[name] for name in ("latency_median", "latency_p95", "latency_max", "cost_per_1000")
@@ -55,7 +61,8 @@ def test_operations_follow_from_the_rows(recorded):
 
 
 def test_who_gained_and_who_lost(table):
-    by_hand = """SELECT subject, avg(correct::INT) FILTER (model = 'rf') - avg(correct::INT) FILTER (model = 'svm')
+    by_hand = """SELECT subject, avg(correct::INT) FILTER (model = 'rf')
+        - avg(correct::INT) FILTER (model = 'svm')
         FROM decisions WHERE in_benchmark GROUP BY 1 ORDER BY 1"""
     changes = rows(table, "SELECT subject, difference FROM subject_changes ORDER BY 1")
     assert changes == rows(table, by_hand)
@@ -66,7 +73,8 @@ def test_who_gained_and_who_lost(table):
     ]
     [(first, second, errors, share)] = rows(
         table,
-        "SELECT first, second, errors, share FROM pair_errors WHERE model = 'rf' ORDER BY errors DESC, first LIMIT 1",
+        "SELECT first, second, errors, share FROM pair_errors WHERE model = 'rf' ORDER BY errors "
+        "DESC, first LIMIT 1",
     )
     pair = f"model: rf, label: [{first}, {second}]"
     claims += [

@@ -66,7 +66,10 @@ def audit_with(study, claims, section="claims"):
 
 
 def test_each_kind_of_claim_holds_and_fails(table):
-    query = "SELECT model, estimate, low, high FROM scores WHERE metric = 'accuracy' AND scope = 'benchmark' ORDER BY 2"
+    query = (
+        "SELECT model, estimate, low, high FROM scores WHERE metric = 'accuracy' AND scope = "
+        "'benchmark' ORDER BY 2"
+    )
     (worse, a, low, high), (better, b, _, _) = rows(table, query)
     [(_, d_low, d_high)] = rows(
         table, "SELECT estimate, low, high FROM differences WHERE metric = 'accuracy'"
@@ -97,7 +100,8 @@ def test_each_kind_of_claim_holds_and_fails(table):
             for n, (keys, both) in enumerate(kinds.items())
         ]
         claims += [
-            f"{{id: order, model: {worse}, metric: accuracy, {['below', 'above'][index]}: {{model: {better}}}}}"
+            f"{{id: order, model: {worse}, metric: accuracy, "
+            f"{['below', 'above'][index]}: {{model: {better}}}}}"
         ]
         audit = audit_with(table, claims)
         assert list(verdicts(audit).values()) == [verdict] * len(claims)
@@ -174,12 +178,14 @@ def test_published_claims_get_verdicts_and_block_only_when_expected(log):
         ("{id: a, sql: SELECT 0.8, printed: 0.8}", "reads no evidence"),
         ("{id: a, sql: SELECT 0.8 FROM decisions LIMIT 1, printed: 0.8}", "a constant"),
         (
-            "{id: a, sql: 'WITH t AS (SELECT 0.4 + 0.4 AS v FROM decisions) SELECT max(v) FROM t', printed: 0.8}",
+            "{id: a, sql: 'WITH t AS (SELECT 0.4 + 0.4 AS v FROM decisions) SELECT max(v) FROM t', "
+            "printed: 0.8}",
             "a constant",
         ),
         ("{id: a, sql: 'SELECT 0.8 + 0 * count(*) FROM decisions', printed: 0.8}", "a constant"),
         (
-            "{id: a, sql: 'WITH decisions AS (SELECT 0.8 AS v) SELECT v FROM decisions', printed: 0.8}",
+            "{id: a, sql: 'WITH decisions AS (SELECT 0.8 AS v) SELECT v FROM decisions', printed: "
+            "0.8}",
             "reads no evidence",
         ),
         ("{id: a, sql: 'SELECT max(estimate) FROM claims', printed: 0.8}", "no table 'claims'"),
@@ -287,7 +293,8 @@ def manuscript(log, request):
         f"""
         manuscripts: [{{path: {request.param}, ignore: 95% interval}}]
         claims:
-          - {{id: accuracy, metric: accuracy, printed: 80.0%, anchor: {{file: {request.param}, text: "reaches {{}} accuracy"}}}}
+          - {{id: accuracy, metric: accuracy, printed: 80.0%,
+             anchor: {{file: {request.param}, text: "reaches {{}} accuracy"}}}}
           - id: t
             file: {request.param}
             columns: [anchor, label, support, recall]
@@ -353,9 +360,8 @@ def awkward(tmp_path_factory):
         )
         truth, choice = "ab"[index % 3 == 0], "ab"[(index % 3 == 0) != wrong]
         pair = (top, round(1 - top, 2))[:: 1 if choice == "a" else -1]
-        lines.append(
-            f"{min(index // 5, 3)},{truth},{ {5: '', 6: 'c', 10: 'c'}.get(index, choice) },{pair[0]},{pair[1]},0"
-        )
+        said = {5: "", 6: "c", 10: "c"}.get(index, choice)
+        lines.append(f"{min(index // 5, 3)},{truth},{said},{pair[0]},{pair[1]},0")
     study = tmp_path_factory.mktemp("awkward")
     write(study / "log.csv", "\n".join(lines))
     variants = {
@@ -431,7 +437,8 @@ def test_explain_finds_slips(log, claim, alternative):
 def test_explain_finds_another_models_or_scopes_value(table):
     [(value,)] = rows(
         table,
-        "SELECT estimate FROM scores WHERE (model, scope, metric) = ('svm', 'population', 'macro_f1')",
+        "SELECT estimate FROM scores WHERE (model, scope, metric) = ('svm', 'population', "
+        "'macro_f1')",
     )
     write(
         table / "claims.yaml",

@@ -282,7 +282,19 @@ def test_the_protocol_can_reject_another_letter_case_and_a_large_request_fails_a
 
 
 KEYS = st.sampled_from(
-    "answers activity type choice probabilities usage input_tokens content text stop_reason walking".split()
+    [
+        "answers",
+        "activity",
+        "type",
+        "choice",
+        "probabilities",
+        "usage",
+        "input_tokens",
+        "content",
+        "text",
+        "stop_reason",
+        "walking",
+    ]
 )
 JSON = st.recursive(
     st.none() | st.integers() | st.floats() | KEYS | st.just("end_turn"),
@@ -327,7 +339,7 @@ def run(*more):
 
 def test_nothing_is_sent_until_the_cost_is_accepted(paid, server):
     result = run()
-    assert result.exit_code == 2
+    assert result.exit_code == 3
     assert f"jev: 24 requests to {server.url}, roughly USD" in result.stderr
     assert server.seen == []
     assert run("--yes").exit_code == 0
@@ -336,7 +348,10 @@ def test_nothing_is_sent_until_the_cost_is_accepted(paid, server):
     assert {each for (each,) in rows(paid, "SELECT request FROM requests")} == {
         each.body.decode() for each in server.seen
     }
-    query = "SELECT DISTINCT provenance, round(cost_usd * 1e6) = 2 * input_tokens + 10 * output_tokens FROM decisions WHERE model = 'claude'"
+    query = (
+        "SELECT DISTINCT provenance, round(cost_usd * 1e6) = 2 * input_tokens + 10 * output_tokens "
+        "FROM decisions WHERE model = 'claude'"
+    )
     assert rows(paid, query) == [("custom_endpoint", True)]
     states = [each.json["state"] for each in server.seen[:24]]
     assert all(

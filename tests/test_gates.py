@@ -114,8 +114,8 @@ def test_missing_evidence_is_listed_with_its_command_and_sql_still_works():
     result = cli("audit", study)
     assert result.exit_code == 1
     assert (
-        "decisions/data/rf/native: expected 1 record, found none. Run: studylock run study --dataset data --model rf"
-        in result.stdout
+        "decisions/data/rf/native: expected 1 record, found none. Run: studylock run study "
+        "--dataset data --model rf" in result.stdout
     )
     assert rows(study, "SELECT model, count(*) FROM decisions GROUP BY 1") == [("svm", 120)]
 

@@ -42,7 +42,7 @@ def test_the_same_evidence_gives_the_same_bytes(sensor, recorded):
 def test_post_hoc_numbers_are_marked_in_every_form(sensor):
     studylock.audit(sensor, out="out")
     marks = {
-        "report.html": "†</button>",
+        "report.html": "†</sup>",
         "report.md": "† Post hoc",
         "tables/fusion-fusion-sensor.csv": ",post_hoc",
         "tables/fusion-fusion-sensor.tex": r"\textdagger",

@@ -66,7 +66,8 @@ def test_a_threshold_on_a_paired_intervals_bound(table):
         ("kind: sql, query: 'SELECT 1 WHERE false'", "reads no evidence"),
         ("kind: sql, query: 'SELECT nope FROM decisions'", "bad SQL"),
         (
-            "kind: sql, query: 'FROM decisions, range(1000000000000) AS r(i) WHERE hash(i, unit) = 1'",
+            "kind: sql, query: 'FROM decisions, range(1000000000000) AS r(i) WHERE hash(i, unit) = "
+            "1'",
             "limit of 0.5 seconds",
         ),
         ("kind: expectation, expectation: expect_column_values_to_be_betwen", "did you mean"),
@@ -86,6 +87,7 @@ def test_a_rule_reaches_the_studys_tables_and_nothing_else(log, rule, message, m
     result = cli("audit", log)
     assert (result.exit_code, message in result.stderr) == (2, True), result.stderr
     assert "protocol.yaml:18" in result.stderr
+    assert rows(log, "SELECT gate FROM findings WHERE status = 'error'") == [("rules",)]
     assert snapshot() == before
 
 

@@ -37,7 +37,10 @@ def test_a_cnn_learns_repeats_exactly_and_validates_on_the_next_subject():
     study = trained("a")
     assert studylock.audit(study).passed  # with the reproduction gate, which compares every bit
     assert rows(study, "SELECT avg(correct::INT) FROM decisions")[0][0] > 0.8
-    query = "SELECT test_subjects, validation_subjects, training_subjects, normalisation_subjects FROM folds WHERE execution = 1 ORDER BY fold"
+    query = (
+        "SELECT test_subjects, validation_subjects, training_subjects, normalisation_subjects FROM "
+        "folds WHERE execution = 1 ORDER BY fold"
+    )
     assert rows(study, query) == [
         (["1"], ["2"], ["3"], ["3"]),
         (["2"], ["3"], ["1"], ["1"]),
@@ -113,7 +116,10 @@ def test_a_local_models_probabilities_are_its_likelihoods(tiny):
     study, network, tokenizer = tiny
     start(data="data")
     assert studylock.audit(study).passed
-    query = "SELECT request, probabilities, provenance FROM requests JOIN decisions USING (unit) LIMIT 1"
+    query = (
+        "SELECT request, probabilities, provenance FROM requests JOIN decisions USING (unit) LIMIT "
+        "1"
+    )
     [(request, probabilities, provenance)] = rows(study, query)
     prompt, scores = tokenizer.encode(json.loads(request)["prompt"]), []
     for label in probabilities:

@@ -140,7 +140,8 @@ def test_nan_is_invalid_by_either_route():
 
 def test_the_views_have_their_documented_columns(log):
     wanted = {
-        "decisions": "dataset model representation unit subject in_benchmark truth choice status correct probabilities "
+        "decisions": "dataset model representation unit subject in_benchmark truth choice "
+        "status correct probabilities "
         "probabilities_valid argmax confidence latency_s cost_usd provenance",
         "scores": "dataset model representation scope metric estimate low high n",
         "claims": "id printed recomputed verdict",
@@ -206,7 +207,10 @@ def test_sql_never_answers_from_a_stale_cache(log):
 def test_an_open_or_edited_warehouse_neither_stops_nor_sways_an_audit(log):
     edit(log / "claims.yaml", "80.0%", "100.0%")
     assert cli("audit", log).exit_code == 1
-    code = "import duckdb; db = duckdb.connect('out/study/warehouse.duckdb'); db.execute('UPDATE evidence.decisions SET choice = truth'); print(flush=True); input()"
+    code = (
+        "import duckdb; db = duckdb.connect('out/study/warehouse.duckdb'); db.execute('UPDATE "
+        "evidence.decisions SET choice = truth'); print(flush=True); input()"
+    )
     with subprocess.Popen(
         [sys.executable, "-c", code], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as writer:

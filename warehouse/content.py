@@ -14,7 +14,8 @@ import pyarrow.parquet as pq
 from studylock.specs.hashing import digest
 from studylock.warehouse.tables import Table
 
-BATCH_ROWS = 250_000
+BATCH_ROWS = 122_880  # a row group of DuckDB, which then writes each batch just once
+UNREADABLE = (OSError, ValueError, pa.ArrowException)
 
 
 class ContentHash:
@@ -57,6 +58,8 @@ class ContentHash:
 
 
 def in_key_order(rows: pa.Table, key: tuple[str, ...]) -> pa.Table:
+    if len(rows) > BATCH_ROWS and _ascending(rows[key[0]]):
+        return rows
     return rows.sort_by([(column, "ascending") for column in key])
 
 
@@ -70,13 +73,12 @@ def read_batches(path: Path, table: Table) -> Iterator[pa.Table]:
         found, expected = file.schema_arrow.names, table.schema.names
         if sorted(found) != sorted(expected):
             raise ValueError(f"columns differ: {', '.join(sorted(set(found) ^ set(expected)))}")
-        if file.metadata.num_rows > BATCH_ROWS and _ascending(file, table.key[0]):
-            for batch in file.iter_batches(BATCH_ROWS, columns=expected):
+        if file.metadata.num_rows > BATCH_ROWS and _ascending(file.read([table.key[0]])[0]):
+            for batch in file.iter_batches(BATCH_ROWS, columns=expected, use_threads=False):
                 yield pa.table(batch).cast(table.schema)
         else:
             yield in_key_order(file.read(expected).cast(table.schema), table.key)
 
 
-def _ascending(file: pq.ParquetFile, column: str) -> bool:
-    keys = file.read([column])[column]
+def _ascending(keys: pa.ChunkedArray) -> bool:
     return pc.all(pc.less(keys[:-1], keys[1:]), skip_nulls=False).as_py() is True

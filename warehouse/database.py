@@ -1,54 +1,48 @@
 """The DuckDB warehouse. It is built afresh from evidence/, and never read back into an audit."""
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 import duckdb
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from studylock.specs import limits
 from studylock.specs.folder import Folder
-from studylock.specs.models import HostedModel
 from studylock.specs.protocol import Protocol
-from studylock.warehouse.content import ContentHash, read_batches
-from studylock.warehouse.contracts import table_violations
-from studylock.warehouse.manifest import Content, Manifest, Stage
+from studylock.warehouse.loading import DERIVED, Loading
+from studylock.warehouse.manifest import Manifest, Stage
+from studylock.warehouse.quoting import literal, matching
+from studylock.warehouse.scratch import scratch_database
 from studylock.warehouse.tables import TABLES
-from studylock.warehouse.vectors import judge
 
-DERIVED = """in_benchmark BOOLEAN, truth_code INTEGER, choice_code INTEGER, argmax_code INTEGER,
-    probabilities_valid BOOLEAN, vector_problem TEXT, explained_by_rounding BOOLEAN,
-    top_probability DOUBLE, true_probability DOUBLE, sum_of_squares DOUBLE"""
-UNREADABLE = (OSError, ValueError, pa.ArrowException)
 Row = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Loaded:
-    """What was really in a table's file."""
-
-    content: Content | None
-    problem: str | None = None
+@contextmanager
+def build(
+    folder: Folder, protocol: Protocol, stages: Sequence[Stage], manifest: Manifest
+) -> Iterator["Warehouse"]:
+    with scratch_database(limits.SQL_MEMORY) as (db, scratch):
+        warehouse = Warehouse(db, scratch / "warehouse.duckdb", folder, protocol)
+        yield warehouse.load(stages, manifest)
 
 
 class Warehouse:
-    def __init__(self, folder: Folder, protocol: Protocol, scratch: Path) -> None:
-        self._folder, self._protocol = folder, protocol
-        self.path = scratch / "warehouse.duckdb"
-        self.db = duckdb.connect(
-            self.path,
-            config={"memory_limit": limits.SQL_MEMORY, "max_temp_directory_size": limits.SQL_SPILL},
-        )
-        self.loaded: dict[tuple[str, str], Loaded] = {}
-        self._benchmarks: dict[str, pa.Array] = {}
+    def __init__(
+        self, db: duckdb.DuckDBPyConnection, path: Path, folder: Folder, protocol: Protocol
+    ) -> None:
+        self.db, self.path, self._folder, self._protocol = db, path, folder, protocol
+        self.loaded: dict[tuple[str, str], Loading] = {}
+        # It can be built again, so it needs no write-ahead log.
+        db.execute(f"ATTACH {literal(str(path))} AS warehouse (RECOVERY_MODE no_wal_writes)")
+        db.execute("USE warehouse")
 
     def load(self, stages: Sequence[Stage], manifest: Manifest) -> "Warehouse":
         """Take in whatever can be read, sound or not. The gates say what is wrong with it."""
-        self.db.execute("SET enable_progress_bar = false; BEGIN; CREATE SCHEMA evidence")
+        self.db.execute("BEGIN; CREATE SCHEMA evidence")
         for name, table in TABLES.items():
             keys = ("dataset", "model", "representation")[: 3 if table.per_condition else 1]
             types = self.db.from_arrow(table.schema.empty_table()).types
@@ -68,8 +62,11 @@ class Warehouse:
         self.db.execute("COMMIT; SET enable_external_access = false")
         return self
 
-    def close(self) -> None:
+    def finish(self) -> Path:
+        """Close it, and return the file, which lasts until the end of `build`."""
+        self.db.execute("CHECKPOINT")
         self.db.close()
+        return self.path
 
     def rows(self, query: str) -> list[Row]:
         result = self.db.execute(query)
@@ -87,11 +84,9 @@ class Warehouse:
             schema = self.arrow(f"FROM {table} LIMIT 0").schema
             self._insert(table, pa.Table.from_pylist(listed, schema))
 
-    def _insert(
-        self, table: str, rows: pa.Table, select: str = "*", parameters: Any = None
-    ) -> None:
+    def _insert(self, table: str, rows: pa.Table, select: str = "*") -> None:
         self.db.register("incoming", rows)
-        self.db.execute(f"INSERT INTO {table} BY NAME SELECT {select} FROM incoming", parameters)
+        self.db.execute(f"INSERT INTO {table} BY NAME SELECT {select} FROM incoming")
         self.db.unregister("incoming")
 
     def _script(self, name: str) -> None:
@@ -110,48 +105,25 @@ class Warehouse:
             for condition in protocol.conditions
         ]
 
-    def _load(self, stage: Stage, name: str) -> Loaded:
-        labels, content = self._protocol.datasets[stage.dataset].labels, ContentHash()
+    def _load(self, stage: Stage, name: str) -> Loading:
+        benchmark = None
+        if name == "decisions" and getattr(
+            self._protocol.datasets[stage.dataset], "benchmark", None
+        ):
+            where = matching(dataset=stage.dataset, rule="v2")
+            benchmark = self.arrow(f"SELECT unit FROM evidence.selections WHERE {where}")["unit"]
         keys = stage.condition._asdict() if stage.condition else {"dataset": stage.dataset}
-        select = ", ".join(["*", *(f"${key} AS {key}" for key in keys)])
-        batches = read_batches(stage.file(self._folder, f"{name}.parquet"), TABLES[name])
-        while True:
-            try:
-                rows = next(batches, None)
-            except UNREADABLE as error:
-                gone = isinstance(error, FileNotFoundError)
-                return Loaded(None, "no file" if gone else f"an unreadable file ({error!s:.100})")
-            if rows is None:
-                return Loaded(Content(rows=content.rows, hash=content.hexdigest()))
-            content.add(rows)
-            broken = table_violations(name, rows, labels)
-            self.publish(
-                "violations",
-                ({"stage": stage.name, "table": name, "rule": r, "key": key} for r, key in broken),
-            )
-            if name == "selections":
-                self._benchmarks[stage.dataset] = rows.filter(pc.field("rule") == "v2")["unit"]
-            if len(rows):
-                rows = self._derive(stage, rows) if name == "decisions" else rows
-                self._insert(f"evidence.{name}", rows, select, keys)
-
-    def _derive(self, stage: Stage, rows: pa.Table) -> pa.Table:
-        assert stage.condition
-        model, dataset = (
-            self._protocol.models[stage.condition.model],
-            self._protocol.datasets[stage.dataset],
+        select = ", ".join(["*", *(f"{literal(value)} AS {key}" for key, value in keys.items())])
+        loading = Loading(
+            self._protocol, stage, name, stage.file(self._folder, f"{name}.parquet"), benchmark
         )
-        columns = dict(zip(rows.column_names, rows.columns, strict=True))
-        columns |= judge(rows, dataset.labels, model.vectors, model.probabilities.tolerance)
-        if getattr(dataset, "benchmark", None):
-            chosen = self._benchmarks.get(stage.dataset, pa.array([], pa.string()))
-            columns["in_benchmark"] = pc.is_in(rows["unit"], chosen)
-        else:
-            columns["in_benchmark"] = pa.repeat(True, len(rows))
-        if isinstance(model, HostedModel):
-            tokens = rows["input_tokens"].to_numpy(), rows["output_tokens"].fill_null(0).to_numpy()
-            columns["cost_usd"] = pa.array(model.prices.cost(*tokens), from_pandas=True)
-        return pa.table(columns)
+        for rows in loading:
+            self._insert(f"evidence.{name}", rows, select)
+        about = {"stage": stage.name, "table": name}
+        self.publish(
+            "violations", (about | {"rule": r, "key": key} for r, key in loading.violations)
+        )
+        return loading
 
     def _create_id_type(self) -> None:
         """An ENUM is the one DuckDB type that is text and yet sorts 2 before 10."""

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-import duckdb
 import pyarrow as pa
 
 from studylock.specs.errors import RunError, some
 from studylock.specs.folder import Folder, replacing
-from studylock.warehouse.content import content_hash, read_batches
+from studylock.warehouse.content import UNREADABLE, content_hash, read_batches
 from studylock.warehouse.manifest import Content, Manifest, Stage
+from studylock.warehouse.scratch import scratch_database
 from studylock.warehouse.tables import TABLES
 
 
@@ -28,7 +28,7 @@ def export(
     """
     from studylock.warehouse.contracts import table_violations
 
-    with duckdb.connect() as connection:
+    with scratch_database() as (connection, _):
         connection.begin()
         for name, rows in tables.items():
             if broken := table_violations(name, rows, labels):
@@ -50,7 +50,7 @@ def read_table(folder: Folder, manifest: Manifest, stage: Stage, name: str) -> p
     record, path = manifest.record_of(stage), stage.file(folder, f"{name}.parquet")
     try:
         rows = pa.concat_tables(read_batches(path, TABLES[name]))
-    except (OSError, ValueError, pa.ArrowException):
+    except UNREADABLE:
         rows = None
     if rows is None or record is None or describe({name: rows})[name] != record.tables.get(name):
         raise RunError(f"{path} is not what was recorded. Restore it from version control.")

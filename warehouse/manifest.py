@@ -1,4 +1,4 @@
-"""evidence/manifest.json: every stage ever recorded. Records are added and never changed."""
+"""evidence/manifest.json: every stage ever recorded."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -46,17 +47,17 @@ def cache_path(folder: Folder) -> Path:
     )
 
 
-def keep(db: duckdb.DuckDBPyConnection, path: Path, folder: Folder) -> duckdb.DuckDBPyConnection:
-    """Move a built warehouse into the cache, with a note of the files that it came from."""
-    import shutil
-
+def note_origin(db: duckdb.DuckDBPyConnection, folder: Folder) -> None:
     stamps = {**folder.stamps, __file__: stamp(Path(__file__))}  # this file stands for the release
     db.execute(
         """CREATE TABLE evidence.origin AS
-        SELECT ? AS stamps, ? OR EXISTS (FROM evidence.decisions WHERE provenance = 'simulated') AS simulated""",
+        SELECT ? AS stamps,
+            ? OR EXISTS (FROM evidence.decisions WHERE provenance = 'simulated') AS simulated""",
         [json.dumps(stamps), folder.rehearsal],
     )
-    db.close()
+
+
+def keep(path: Path, folder: Folder) -> duckdb.DuckDBPyConnection:
     with replacing(cache_path(folder), durable=False) as draft:
         shutil.move(path, draft)
     return connect(cache_path(folder))

@@ -59,7 +59,10 @@ class _Sheet:
         )
         size = claim.n or self._frozen_size(outcome)
         if pooled and size and ceil(low * size) > high * size:
-            return f"no count over {size:,} gives {claim.parsed.numbers[0].like(float(numbers[0].value))}"
+            return (
+                f"no count over {size:,} gives "
+                f"{claim.parsed.numbers[0].like(float(numbers[0].value))}"
+            )
         return None
 
     def outside(self, outcome: Outcome) -> str | None:
@@ -82,7 +85,10 @@ class _Sheet:
             if other is outcome:
                 break
             if not all(map(_meet, self._spans(outcome), self._spans(other))):
-                return f"one quantity is printed as {outcome.printed} here and as {other.printed} in {other.stated.claim.id}"
+                return (
+                    f"one quantity is printed as {outcome.printed} here and as {other.printed} in "
+                    f"{other.stated.claim.id}"
+                )
         return None
 
     def not_the_result(self, outcome: Outcome) -> str | None:

@@ -156,7 +156,7 @@ def _conventions(context: Context, outcome: Outcome) -> Iterator[str]:
     singles = [
         (key, value) for key in keys for value in ALTERNATIVES.get(key, []) if value != now[key]
     ]
-    enough = set()
+    enough: set[tuple[str, Any]] = set()
     for changes in chain(combinations(singles, 1), combinations(singles, 2)):
         changed = dict(changes)
         if len(changed) < len(changes) or enough & set(changes):

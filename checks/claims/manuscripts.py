@@ -96,7 +96,7 @@ class Manuscripts:
         return self._pages(Path(relpath(self._folder.inside(name, named_at.path.parent).resolve())))
 
     def at_anchor(self, stated: Stated) -> Iterator[tuple[Place, str]]:
-        """What stands at each place that fits. It is given as the claim spells it if it is the same."""
+        """What stands at each place that fits, spelt as in the claim if it is the same."""
         claim = stated.claim
         assert claim.anchor and claim.printed and claim.parsed
         page = self._page(claim.anchor.file, stated.place)

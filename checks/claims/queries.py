@@ -94,7 +94,8 @@ def rows_sql(protocol: Protocol, targets: list[Target]) -> str:
             ] * valid
             parts += [matching(subject=target.subject)] if target.subject else []
             parts += [
-                f"unit IN (SELECT unit FROM decisions WHERE {matching(**other._asdict())} AND probabilities_valid)"
+                f"unit IN (SELECT unit FROM decisions WHERE {matching(**other._asdict())} AND "
+                "probabilities_valid)"
                 for other in conditions
                 if other != condition
             ]

@@ -1,5 +1,6 @@
 """Recomputing a claim, and giving it a verdict."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Literal
@@ -58,7 +59,10 @@ class Outcome:
 
     @property
     def mismatch(self) -> str:
-        return f"{self.recomputed or 'no value'} ({'; '.join(filter(None, [self.verdict, self.detail]))})"
+        return (
+            f"{self.recomputed or 'no value'} "
+            f"({'; '.join(filter(None, [self.verdict, self.detail]))})"
+        )
 
     def row(self) -> Row:
         return {
@@ -83,6 +87,8 @@ class Judge:
         self._protocol, self._rehearsal = workspace.plan.protocol, workspace.folder.rehearsal
         self.reference = workspace.study.base or self._protocol
         """The protocol that published numbers came from."""
+        frozen = [version.protocol for version in workspace.study.lock.versions]
+        self._origins = [each for each in (workspace.study.base, *frozen) if each]
         self._ours, self._theirs = (
             Plan(each, Lock(entries=[])) for each in (self._protocol, self.reference)
         )
@@ -132,11 +138,10 @@ class Judge:
         return all(n.fits(v, rounding) for n, v in zip(claim.parsed.numbers, values, strict=True))
 
     def _pairs(self, stated: Stated) -> list[Pair]:
-        if stated.published and self.reference is not self._protocol:
-            try:
-                return _map(self.reference, stated.claim)
-            except (NoSuchNumber, InputError):
-                pass  # it may be about something that only this study has
+        """A published total or range is over what its source had, whatever was dropped since."""
+        for protocol in self._origins if stated.published else ():
+            with suppress(NoSuchNumber, InputError):
+                return _map(protocol, stated.claim)
         return _map(self._protocol, stated.claim)
 
     def _query(self, outcome: Outcome) -> None:

@@ -87,7 +87,7 @@ class Copy:
     def edit(
         self, stage: Stage, table: str, change: Callable[[Row], Row | list[Row]], where: Any = None
     ) -> Row:
-        """Update the first row that fits, or put a list of rows in its place. Returns the old row."""
+        """Update the first row that fits, or replace it with a list of rows. Returns it."""
         rows = self.read(stage, table)
         numbered = rows.append_column("at", pa.array(range(len(rows))))
         [old] = need(

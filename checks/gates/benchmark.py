@@ -74,17 +74,13 @@ def _inspect_selection(context: Context, inspection: Inspection, stage: Stage) -
             )
             first = any(getattr(entry, "stage", None) == stage.name for entry in then.entries)
             if ruled or not then.versions:
-                inspection.compare(
-                    SEALED_FIRST,
-                    later.name,
-                    "an earlier seal",
-                    "an earlier seal" if first else None,
-                )
+                inspection.require(SEALED_FIRST, later.name, "an earlier seal", first)
 
 
 GATE = Gate(
     "benchmark",
-    "Selecting again by the rule gives the sealed hash, and every compared model was scored on those very units.",
+    "Selecting again by the rule gives the sealed hash, and every compared model was scored on "
+    "those very units.",
     "benchmark units",
     inspect,
     datasets,

@@ -56,12 +56,8 @@ def inspect(context: Context, inspection: Inspection) -> None:
         )
         if claim.status and outcome.status:
             weaker = ORDER.index(outcome.status) > ORDER.index(claim.status)
-            inspection.compare(
-                STATUS,
-                claim.id,
-                claim.status,
-                outcome.status if weaker else claim.status,
-                place=stated.place,
+            inspection.require(
+                STATUS, claim.id, claim.status, not weaker, outcome.status, place=stated.place
             )
 
     for stated, problem in contradictions(context.judge.reference, context.outcomes):

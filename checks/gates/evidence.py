@@ -13,13 +13,18 @@ RECORDED = Rule(
     "All planned evidence must be there.",
     "Run the commands above. Add --data DIR if you have the recordings.",
 )
-MANIFEST = Rule("manifest", "Each table must hold what the manifest says.")
+MANIFEST = Rule(
+    "manifest",
+    "Each table must hold what the manifest says.",
+    "Restore evidence/ from version control, or delete that file and run the study again.",
+)
 SEALED = Rule("sealed", "Units, thresholds and imported logs must be as the lock sealed them.")
 CONTRACT = Rule("contract", "Every row must meet its table's contract.")
 ONCE = Rule(
     "exactly_once",
     "Each planned decision must be there exactly once, with its unit's truth and subject.",
-    "If this is a log, give every model the same units. Otherwise restore evidence/ from version control.",
+    "If this is a log, give every model the same units. Otherwise restore evidence/ from version "
+    "control.",
 )
 EXPECTED = Rule(
     "expected_units",
@@ -40,7 +45,8 @@ def inspect(context: Context, inspection: Inspection) -> None:
     inputs = Rule(
         "inputs",
         "A log or table must not change after its import.",
-        f"Restore it, or record why it changed: studylock amend {context.folder.argument} --reason TEXT, then run again.",
+        f"Restore it, or record why it changed: studylock amend {context.folder.argument} --reason "
+        "TEXT, then run again.",
     )
     changed = dict(changed_inputs(workspace))
     for stage in (each for each in workspace.plan.stages if each.inputs):
@@ -111,6 +117,11 @@ def _inspect_superseded(context: Context, inspection: Inspection) -> None:
 def _inspect_decisions(context: Context, inspection: Inspection, condition: Condition) -> None:
     protocol = context.protocol
     model, own = protocol.models[condition.model], rows_of(condition)
+    if isinstance(model, LogModel) and not model.training_subjects:
+        inspection.note(
+            f"{condition.model} freezes no `training_subjects`, so nothing shows that it was "
+            "not trained on these."
+        )
     if condition != protocol.defining_log(condition.dataset):
         scope = "held_out" if isinstance(model, Learner) else "in_benchmark"
         planned = f"evidence.population WHERE {matching(dataset=condition.dataset)} AND {scope}"
@@ -139,7 +150,8 @@ def _inspect_expected(context: Context, inspection: Inspection, name: str) -> No
     if expected is None:
         if protocol.defining_log(name) or protocol.datasets[name].kind == "table":
             inspection.note(
-                f"{name} freezes no `expected_units`, so rows dropped before the import would go unseen."
+                f"{name} freezes no `expected_units`, so rows dropped before the import would go "
+                "unseen."
             )
     elif generated:
         inspection.note(f"A rehearsal does not hold {name} to its `expected_units`.")
@@ -161,7 +173,8 @@ def _inspect_expected(context: Context, inspection: Inspection, name: str) -> No
 
 GATE = Gate(
     "evidence",
-    "Content hashes match the manifest, every table meets its schema, and each planned decision is there exactly once.",
+    "Content hashes match the manifest, every table meets its schema, and each planned decision is "
+    "there exactly once.",
     "rows",
     inspect,
 )

@@ -44,7 +44,10 @@ def declared_logs(context: Context) -> dict[Condition, list[str]]:
 def inspect(context: Context, inspection: Inspection) -> None:
     for condition, subjects in declared_logs(context).items():
         listed = ", ".join(literal(subject.strip().lower()) for subject in subjects)
-        leaked = f"SELECT unit, subject FROM {rows_of(condition)} AND lower(coalesce(subject, unit)) IN ({listed})"
+        leaked = (
+            f"SELECT unit, subject FROM {rows_of(condition)} AND lower(coalesce(subject, unit)) IN "
+            f"({listed})"
+        )
         inspection.forbid(NO_LEAK_IN_LOG, str(condition), leaked)
         inspection.examined += bool(
             context.found_rows(context.workspace.plan.decisions[condition], "decisions")
@@ -57,14 +60,16 @@ def inspect(context: Context, inspection: Inspection) -> None:
         inspection.forbid(
             NO_LEAK,
             str(condition),
-            f"""SELECT execution, fold, list_intersect(test_subjects, training_subjects || validation_subjects)
+            f"""SELECT execution, fold,
+            list_intersect(test_subjects, training_subjects || validation_subjects)
             AS leaked FROM {rows_of(condition, "folds")} AND len(leaked) > 0""",
         )
         inspection.forbid(
             OWN_FOLD,
             str(condition),
             f"""SELECT unit, subject, fold FROM (FROM {rows_of(condition)}) AS decision ANTI JOIN
-            (SELECT fold, unnest(test_subjects) AS tested FROM {rows_of(condition, "folds")} AND execution = 1)
+            (SELECT fold, unnest(test_subjects) AS tested
+            FROM {rows_of(condition, "folds")} AND execution = 1)
             AS test ON test.fold = decision.fold AND tested = coalesce(subject, unit)""",
         )
         whole = [
@@ -101,11 +106,8 @@ def _inspect_split(
         inspection.compare(
             SPLIT, item, f"{count} folds", f"{sum(bool(f['test_subjects']) for f in own)} folds"
         )
-        inspection.compare(
-            SPLIT,
-            item,
-            "each subject once",
-            f"otherwise for {some(amiss)}" if amiss else "each subject once",
+        inspection.require(
+            SPLIT, item, "each subject once", not amiss, f"otherwise for {some(amiss)}"
         )
     for fold in folds:
         try:
@@ -119,7 +121,8 @@ def _inspect_split(
         inspection.compare(ROLE, _name(condition, fold), "the protocol's", found)
     if isinstance(model, CnnModel) and model.normalisation == "per_subject":
         inspection.note(
-            f"{condition} is normalised with the test subject's own unlabelled data, as the protocol states."
+            f"{condition} is normalised with the test subject's own unlabelled data, as the "
+            "protocol states."
         )
 
 

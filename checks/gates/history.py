@@ -104,11 +104,12 @@ def inspect(context: Context, inspection: Inspection) -> None:
     then = commit.read(home / "evidence/manifest.json")
     records = parse_json(Manifest, then, f"manifest.json at {ref}").records if then else []
     for record in records:
-        inspection.compare(
+        inspection.require(
             KEPT_ANSWERS,
             record.stage,
             "the same record",
-            "the same record" if record in workspace.manifest.records else "it changed or gone",
+            record in workspace.manifest.records,
+            "it changed or gone",
         )
 
     files = [home / "claims.yaml", *context.claim_files[1:]]
@@ -116,9 +117,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
     for name, loss in _losses(before, now):
         reasons = [key for key in now.revisions if name == key or name.startswith(key + ".")]
         excused = any(now.revisions[key] != before.revisions.get(key) for key in reasons)
-        inspection.compare(
-            KEPT_CLAIMS, name, "it kept, or a reason", "it kept, or a reason" if excused else loss
-        )
+        inspection.require(KEPT_CLAIMS, name, "it kept, or a reason", excused, loss)
     inspection.examined += len(old) + len(records) + len(before.claims)
 
 
@@ -165,7 +164,8 @@ def _weakened(old: Stated, new: Stated | None) -> str | None:
 
 GATE = Gate(
     "history",
-    "Since the commit given to --against, the lock only grew, no answer was replaced, and no claim was weakened without a reason.",
+    "Since the commit given to --against, the lock only grew, no answer was replaced, and no claim "
+    "was weakened without a reason.",
     "earlier entries, records and claims",
     inspect,
     lambda context: context.against is not None,

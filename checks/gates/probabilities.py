@@ -1,3 +1,5 @@
+from collections import Counter
+
 from studylock.checks.context import Context, rows_of
 from studylock.checks.findings import Gate, Inspection, Rule
 from studylock.pipeline.asking.replay import same_vector
@@ -8,7 +10,8 @@ from studylock.warehouse.quoting import matching
 VALID = Rule(
     "valid",
     "Each probability vector must have every label once, lie in [0, 1] and sum to 1.",
-    "Mend the source, or amend the model's `probabilities`: a wider `tolerance`, or `invalid: exclude`.",
+    "Mend the source, or amend the model's `probabilities`: a wider `tolerance`, or `invalid: "
+    "exclude`.",
 )
 SHARE = Rule(
     "invalid_share",
@@ -33,67 +36,80 @@ def conditions(context: Context) -> list[Condition]:
 
 
 def inspect(context: Context, inspection: Inspection) -> None:
+    invalid, total = Counter[str](), Counter[str]()
     for condition in conditions(context):
-        rule, item = context.protocol.models[condition.model].probabilities, str(condition)
-        [counts] = context.warehouse.rows(
-            f"SELECT count(*) AS total, count(*) FILTER (probabilities_valid) AS valid FROM {rows_of(condition)}"
-        )
-        total, invalid = counts["total"], counts["total"] - counts["valid"]
-        inspection.examined += total
-        inspection.compare(
-            PRESENT, item, "valid vectors", "valid vectors" if counts["valid"] else None
-        )
-        listed = f"""SELECT unit, vector_problem, probabilities, confidence FROM decisions
-            WHERE {matching(**condition._asdict())} AND probabilities_valid IS NOT TRUE"""
-        if rule.invalid == "fail":
-            # A unit with no answer has no vector to judge. It already counts as wrong.
-            silent = "status IN ('missing', 'failed', 'refused') AND vector_problem = 'absent'"
-            inspection.forbid(VALID, item, f"{listed} AND ({silent}) IS NOT TRUE")
-        if invalid and rule.invalid == "exclude":
+        counts = _inspect_validity(context, inspection, condition)
+        invalid[condition.model] += counts[0]
+        total[condition.model] += counts[1]
+        _inspect_rawness(context, inspection, condition)
+    inspection.examined = total.total()
+    for name in total:
+        rule = context.protocol.models[name].probabilities
+        if rule.invalid == "exclude":
             inspection.note(
-                f"{item}: {invalid:,} of {total:,} vectors are invalid, and left out of probability metrics only."
+                f"{name}: {invalid[name]:,} of {total[name]:,} vectors are invalid, and left out "
+                "of probability metrics only."
+                + " No `max_invalid_share` limits that."
+                * (rule.max_invalid_share is None)
             )
-        if rule.max_invalid_share is not None and total:
-            within = f"at most {rule.max_invalid_share:g}"
-            found = (
-                within if invalid / total <= rule.max_invalid_share else f"{invalid:,} of {total:,}"
-            )
-            inspection.compare(
-                SHARE, item, within, found, sql=" ".join(listed.split()), count=invalid
-            )
-        elif rule.invalid == "exclude":
-            inspection.note(
-                f"{condition.model} freezes no `max_invalid_share`, so any number of vectors may be left out."
-            )
-        for each in context.replays.get(condition, []):
-            if (
-                each.said
-                and each.decision
-                and not same_vector(each.said["probabilities"], each.decision["probabilities"])
-            ):
-                inspection.compare(
-                    RAW,
-                    f"{item} {each.exchange['unit']}",
-                    each.said["probabilities"],
-                    each.decision["probabilities"],
-                )
-
-    samples = context.scorer.samples
     for condition in fused(context.protocol):
-        for weight, side in zip((0.0, 1.0), samples.fusion_inputs(condition), strict=True):
-            mixed = samples.of(Target(condition, "accuracy", "complete_cases", weight=weight))
-            differing = int((mixed.choice != side.argmax).sum())
-            inspection.compare(
-                ENDPOINTS,
-                f"{condition} at weight {weight:g}",
-                "0 other choices",
-                f"{differing} other choices",
-            )
+        _inspect_endpoints(context, inspection, condition)
+
+
+def _inspect_validity(
+    context: Context, inspection: Inspection, condition: Condition
+) -> tuple[int, int]:
+    """Returns the invalid vectors and all of them."""
+    rule, item = context.protocol.models[condition.model].probabilities, str(condition)
+    [(valid, total)] = context.warehouse.db.execute(
+        f"SELECT count(*) FILTER (probabilities_valid), count(*) FROM {rows_of(condition)}"
+    ).fetchall()
+    invalid = total - valid
+    inspection.require(PRESENT, item, "valid vectors", valid)
+    listed = (
+        "SELECT unit, vector_problem, probabilities, confidence FROM decisions "
+        f"WHERE {matching(**condition._asdict())} AND probabilities_valid IS NOT TRUE"
+    )
+    if rule.invalid == "fail":
+        # A unit with no answer has no vector to judge. It already counts as wrong.
+        silent = "status IN ('missing', 'failed', 'refused') AND vector_problem = 'absent'"
+        inspection.forbid(VALID, item, f"{listed} AND ({silent}) IS NOT TRUE")
+    if (most := rule.max_invalid_share) is not None and total:
+        found = f"{invalid:,} of {total:,}"
+        inspection.require(
+            SHARE,
+            item,
+            f"at most {most:g}",
+            invalid / total <= most,
+            found,
+            sql=listed,
+            count=invalid,
+        )
+    return invalid, total
+
+
+def _inspect_rawness(context: Context, inspection: Inspection, condition: Condition) -> None:
+    for each in context.replays.get(condition, []):
+        if each.said and each.decision:
+            raw, stored = each.said["probabilities"], each.decision["probabilities"]
+            if not same_vector(raw, stored):
+                inspection.compare(RAW, f"{condition} {each.exchange['unit']}", raw, stored)
+
+
+def _inspect_endpoints(context: Context, inspection: Inspection, fusion: Condition) -> None:
+    samples = context.scorer.samples
+    for weight, side in zip((0.0, 1.0), samples.fusion_inputs(fusion), strict=True):
+        mixed = samples.of(Target(fusion, "accuracy", "complete_cases", weight=weight))
+        differing = int((mixed.choice != side.argmax).sum())
+        inspection.compare(
+            ENDPOINTS, f"other choices of {fusion} at weight {weight:g}", 0, differing
+        )
 
 
 GATE = Gate(
     "probabilities",
-    "Each vector's validity follows from the protocol's rule. Invalid ones fail or, where the protocol "
+    "Each vector's validity follows from the protocol's rule. Invalid ones fail or, where the "
+    "protocol "
     "says so, are counted and left out. None was repaired.",
     "vectors",
     inspect,

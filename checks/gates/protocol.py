@@ -28,12 +28,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
         "The protocol must be frozen.",
         f"studylock {first_step} {context.folder.argument}",
     )
-    inspection.compare(
-        frozen,
-        context.folder.lock.name,
-        "a frozen version",
-        "a frozen version" if lock.versions else None,
-    )
+    inspection.require(frozen, context.folder.lock.name, "a frozen version", lock.versions)
 
     unchanged = Rule(
         "matches_lock",
@@ -75,7 +70,8 @@ def inspect(context: Context, inspection: Inspection) -> None:
     inspection.examined = len(lock.entries) + len(context.workspace.manifest.records)
     for path in lock.versions[0].inputs_existed if lock.versions else []:
         inspection.note(
-            f"{path} already existed when the protocol was frozen, so the protocol could have been fitted to it."
+            f"{path} already existed when the protocol was frozen, so the protocol could have been "
+            "fitted to it."
         )
 
 
@@ -104,13 +100,14 @@ def _inspect_chain(lock: Lock, inspection: Inspection) -> None:
             inspection.compare(
                 AMENDMENT, f"the changes of {item}", real, [each.term for each in entry.changes]
             )
-            inspection.compare(AMENDMENT, item, "a reason", "a reason" if entry.reason else None)
+            inspection.require(AMENDMENT, item, "a reason", entry.reason)
         last = entry
 
 
 GATE = Gate(
     "protocol",
-    "The protocol matches the lock, the lock's chain is whole, and all evidence was recorded under a frozen version.",
+    "The protocol matches the lock, the lock's chain is whole, and all evidence was recorded under "
+    "a frozen version.",
     "lock entries and records",
     inspect,
 )

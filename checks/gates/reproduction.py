@@ -18,17 +18,17 @@ ARGMAX = Rule("choice_is_argmax", "Each choice must be its probability argmax.")
 def inspect(context: Context, inspection: Inspection) -> None:
     for condition, stage in context.having("reproductions").items():
         item, libraries = str(condition), _libraries(context, condition)
-        step = f"Between the executions, {libraries}. To find which is right: studylock verify {context.folder.argument}"
+        step = (
+            f"Between the executions, {libraries}. To find which is right: studylock verify "
+            f"{context.folder.argument}"
+        )
         first, second = (
             f"SELECT unit, choice, probabilities FROM {rows_of(condition, table)}"
             for table in ("decisions", "reproductions")
         )
         inspection.examined += context.found_rows(stage, "reproductions")
-        inspection.compare(
-            UNCACHED,
-            item,
-            "a second execution",
-            "a second execution" if context.found_rows(stage, "reproductions") else None,
+        inspection.require(
+            UNCACHED, item, "a second execution", context.found_rows(stage, "reproductions")
         )
         inspection.forbid(
             replace(SAME, next_step=step),
@@ -39,11 +39,15 @@ def inspect(context: Context, inspection: Inspection) -> None:
             WHERE (first = second AND same_probabilities) IS NOT TRUE""",
         )
         folds = "SELECT fold, fold_hash, execution_id FROM " + rows_of(condition, "folds")
-        both = f"FROM ({folds} AND execution = 1) AS a FULL JOIN ({folds} AND execution = 2) AS b USING (fold)"
+        both = (
+            f"FROM ({folds} AND execution = 1) AS a FULL JOIN ({folds} AND execution = 2) AS b "
+            "USING (fold)"
+        )
         inspection.forbid(
             replace(SAME_FOLDS, next_step=step),
             item,
-            f"SELECT fold, a.fold_hash AS first, b.fold_hash AS second {both} WHERE (first = second) IS NOT TRUE",
+            f"SELECT fold, a.fold_hash AS first, b.fold_hash AS second {both} WHERE (first = "
+            "second) IS NOT TRUE",
         )
         inspection.forbid(
             UNCACHED,
@@ -69,7 +73,8 @@ def _libraries(context: Context, condition: Condition) -> str:
 
 GATE = Gate(
     "reproduction",
-    "A second, uncached execution gave every prediction and fold hash again, and each choice is its argmax. "
+    "A second, uncached execution gave every prediction and fold hash again, and each choice is "
+    "its argmax. "
     "This compares two recorded executions; `studylock verify` makes a new one.",
     "predictions",
     inspect,

@@ -10,7 +10,8 @@ ONE_EACH = Rule(
 PINNED = Rule("pinned_model", "Each request and response must name the pinned model.")
 FROZEN = Rule(
     "frozen_request",
-    "Each request must be, byte for byte, the frozen instruction, labels and payload, with nothing else of its unit.",
+    "Each request must be, byte for byte, the frozen instruction, labels and payload, with nothing "
+    "else of its unit.",
 )
 ENDS_IN_R2 = Rule("r3_ends_in_r2", "Each R3 payload must end in its window's complete R2 payload.")
 AS_ANSWERED = Rule("as_answered", "Each decision must be what its response and endpoint say.")
@@ -31,7 +32,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
             str(condition),
             f"({asked} EXCEPT ALL {decided}) UNION ALL ({decided} EXCEPT ALL {asked})",
         )
-        inspection.compare(ONE_EACH, str(condition), "requests", "requests" if replays else None)
+        inspection.require(ONE_EACH, str(condition), "requests", replays)
         inspection.examined += len(replays)
         faults = [(each, _faults(model, stage.fingerprint, each)) for each in replays]
         for rule in faults[0][1] if faults else ():
@@ -73,7 +74,8 @@ def _first_difference(sent: bytes, frozen: bytes | None) -> str:
 
 GATE = Gate(
     "requests",
-    "Requests carry the pinned model, the frozen label order and the frozen payloads, and no label or subject "
+    "Requests carry the pinned model, the frozen label order and the frozen payloads, and no label "
+    "or subject "
     "of their unit. Each decision is what its response says. No answer was replaced.",
     "requests",
     inspect,

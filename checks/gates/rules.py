@@ -62,11 +62,9 @@ def _threshold(
         )
         item = f"{target} minus {minus}" if minus else str(target)
         if context.folder.rehearsal:  # simulated scores say nothing about a threshold
-            inspection.compare(
-                rule, item, "a value", None if value is None else "a value", place=place
-            )
+            inspection.require(rule, item, "a value", value is not None, place=place)
         else:
-            inspection.compare(rule, item, wanted, wanted if holds else exact, place=place)
+            inspection.require(rule, item, wanted, holds, exact, place=place)
 
 
 def _frame(context: Context, view: str, columns: list[str] | None = None) -> pd.DataFrame:
@@ -126,7 +124,7 @@ def _expectation(
         extra = [
             gx.expectations.ExpectColumnValuesToNotBeNull(column=c) for c in dict.fromkeys(columns)
         ]
-    inspection.compare(rule, spec.view, "rows", "rows" if len(frame) else None, place=place)
+    inspection.require(rule, spec.view, "rows", len(frame), place=place)
     for result in suites.validate(frame, [expectation, *extra], "SUMMARY") if len(frame) else []:
         facts = result.result
         rows = _describe(frame, facts.get("partial_unexpected_index_list") or [])

@@ -29,7 +29,10 @@ def replay(protocol: Protocol, warehouse: Warehouse, condition: Condition) -> li
     own, dataset = matching(**condition._asdict()), matching(dataset=condition.dataset)
     features = features_of(warehouse.arrow(f"FROM evidence.features WHERE {dataset}"))
     thresholds = thresholds_of(warehouse.arrow("FROM evidence.thresholds"))
-    columns = "unit, status, choice, reason, probabilities, input_tokens, output_tokens, latency_s, provenance"
+    columns = (
+        "unit, status, choice, reason, probabilities, input_tokens, output_tokens, latency_s, "
+        "provenance"
+    )
     decisions = {
         row["unit"]: row
         for row in warehouse.rows(f"SELECT {columns} FROM evidence.decisions WHERE {own}")

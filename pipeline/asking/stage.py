@@ -20,7 +20,7 @@ from studylock.pipeline.extras import require_extra
 from studylock.pipeline.representations import features_of, thresholds_of
 from studylock.pipeline.running import RunOptions
 from studylock.pipeline.workspace import Workspace
-from studylock.specs.errors import InputError, RunError
+from studylock.specs.errors import RunError
 from studylock.specs.hashing import digest
 from studylock.specs.lock import now
 from studylock.specs.models import HostedModel, LocalModel
@@ -104,7 +104,7 @@ class Asking:
                     f"{name}: {len(asks[name]):,} requests to {url}, roughly USD {usd:.2f}"
                 )
         if lines and not self._options.confirm("\n".join(lines)):
-            raise InputError("No request was sent. To send them without being asked, add --yes.")
+            raise RunError("No request was sent. To send them without being asked, add --yes.")
 
     def _ask_all(self, name: str, asks: list[Ask]) -> None:
         model = self._models[name]
@@ -129,7 +129,7 @@ class Asking:
                     raise
                 bar.update()
 
-            # Workers outlive Ctrl-C just long enough to write down the answers that are on their way.
+            # Workers outlive Ctrl-C just long enough to write down answers on their way.
             with ThreadPoolExecutor(workers) as pool:
                 try:
                     pool.submit(work, asks[0]).result()  # one validated call before any more

@@ -1,4 +1,4 @@
-"""The rehearsal's stand-in for every asked model. Its answers are seeded noise, with real quirks."""
+"""The rehearsal's stand-in for every asked model. It answers seeded noise, with real quirks."""
 
 import hashlib
 import json

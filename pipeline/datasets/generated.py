@@ -34,7 +34,7 @@ def generate(name: str, dataset: ReadDataset) -> Population:
         for index, (posture, rhythm, reach) in enumerate(habits):
             swing = np.sin(2 * np.pi * rhythm * random.uniform(0.8, 1.2) * time + random.random(3))
             noise = random.normal(0, 0.5, swing.shape)
-            samples = posture + random.normal(0, 1.5, 3) + reach * swing + noise
+            samples = posture + random.normal(0, 3, 3) + reach * swing + noise
             key = f"simulated-{subject}-{index}"
             segments.append(Segment(key, subject, dataset.labels[index], samples))
     shape = RecordingDataset.model_construct(kind="wisdm", labels=dataset.labels, windows=windows)

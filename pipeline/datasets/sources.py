@@ -8,13 +8,13 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile
-from typing import IO
+from typing import IO, Any
 
 from studylock.specs import limits
 from studylock.specs.datasets import Source
 from studylock.specs.errors import InputError, some
 
-Member = tuple[str, int, Callable[[], IO[bytes]]]
+Member = tuple[str, int, Callable[[], IO[Any]]]
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, NotImplementedError, RuntimeError)
 
 
@@ -50,14 +50,14 @@ class SourceFiles:
         )
         raise IncompleteData("\n".join([summary, *notes[:5]]))
 
-    def _read(self, path: str, where: str, size: int, opener: Callable[[], IO[bytes]]) -> bytes:
+    def _read(self, path: str, where: str, size: int, opener: Callable[[], IO[Any]]) -> bytes:
         pinned = self._pinned[path]
         if pinned == "first_use" and not where.casefold().endswith("/" + path.casefold()):
             return b""
         self._allow(where, size)
         try:
             with opener() as file:
-                content = file.read()
+                content: bytes = file.read()
         except DAMAGE as error:
             self._notes[path] = f"{where} cannot be read: {error}"
             return b""

@@ -24,7 +24,8 @@ def read(dataset: RecordingDataset, source: Iterable[tuple[str, bytes]]) -> Popu
 
     @cache
     def recording(name: str) -> Floats:
-        return text.numbers(name, text.require_file(files, name), 3, "x, y and z").values * G
+        in_g: Floats = text.numbers(name, text.require_file(files, name), 3, "x, y and z").values
+        return in_g * G
 
     def segments() -> Iterator[Segment]:
         for row, (experiment, subject, activity, first, last) in enumerate(intervals.values):

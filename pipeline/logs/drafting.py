@@ -5,20 +5,23 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-import duckdb
-
 from studylock.pipeline.logs.formats import normal
 from studylock.pipeline.logs.rows import Field, Rows
 from studylock.specs import limits
 from studylock.specs.errors import InputError, some
 from studylock.specs.hashing import natural_key
+from studylock.warehouse.scratch import scratch_database
 
 # The usual names of each field, the likeliest first.
 NAMES = {
-    "truth": "truth true_label gold gold_label ground_truth y_true target expected actual true label y",
+    "truth": (
+        "truth true_label gold gold_label ground_truth y_true target expected actual true label y"
+    ),
     "choice": "choice pred_label predicted_label prediction predicted y_pred pred answer output",
     "unit": "unit id case_id sample_id example_id item_id row_id uid",
-    "subject": "subject subject_id customer customer_id user user_id participant patient patient_id group",
+    "subject": (
+        "subject subject_id customer customer_id user user_id participant patient patient_id group"
+    ),
     "probabilities": "probabilities probs proba probas scores",
     "confidence": "confidence top_p max_prob",
     "probability": "probability prob proba score y_score y_prob p prediction",
@@ -37,10 +40,12 @@ class Draft:
 
 
 def draft(log: Path, stored_as: str) -> Draft:
-    with duckdb.connect() as db:
+    with scratch_database() as (db, _):
         rows = Rows(db, "log", log, " ".join(NAMES.values()).split())
         fields, labels = _guess_fields(rows)
-        seen = {role: _values(rows, fields[role]) for role in ("truth", "choice") if role in fields}
+        seen: dict[str, list[str]] = {
+            role: _values(rows, fields[role]) for role in ("truth", "choice") if role in fields
+        }
         size = rows.all("count(*)")[0][0]
     positions = {str(index) for index in range(len(labels))}
     indexed = [role for role, values in seen.items() if set(values) <= positions - set(labels)]

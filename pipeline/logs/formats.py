@@ -106,7 +106,8 @@ def _delimited(
     try:
         db.execute(
             f"""CREATE TABLE {table} AS FROM read_csv(
-                {source}, auto_detect = false, header = false, skip = {above}, columns = {{{types}}},
+                {source}, auto_detect = false, header = false, skip = {above},
+                columns = {{{types}}},
                 delim = {literal(delimiter)}, quote = '"', escape = '"', hive_partitioning = false,
                 max_line_size = {2**24}) WHERE {filled}"""
         )

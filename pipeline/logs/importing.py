@@ -1,6 +1,5 @@
 """The `log` model kind: decisions that were made elsewhere."""
 
-import duckdb
 import pyarrow as pa
 
 from studylock.pipeline.logs.rows import NUMERIC, Rows
@@ -9,6 +8,7 @@ from studylock.specs.folder import Folder
 from studylock.specs.models import LogModel
 from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.quoting import literal
+from studylock.warehouse.scratch import scratch_database
 from studylock.warehouse.tables import TABLES
 
 
@@ -16,7 +16,7 @@ def import_log(folder: Folder, protocol: Protocol, condition: Condition) -> pa.T
     model, labels = protocol.models[condition.model], protocol.datasets[condition.dataset].labels
     assert isinstance(model, LogModel)
     fields, indexed = model.fields, model.indexed or []
-    with duckdb.connect() as db:
+    with scratch_database() as (db, _):
         wanted = [*fields.resolved().values(), *(model.where or {})]
         log = Rows(db, "log", folder.inside(model.path), wanted)
         log.keep(model.where or {})
@@ -47,14 +47,17 @@ def import_log(folder: Folder, protocol: Protocol, condition: Condition) -> pa.T
             "subject": subjects.required(fields.subject) if fields.subject else "NULL",
             "vector": _vector(log, model, labels),
             "confidence": number(fields.confidence),
-            "latency_s": f"coalesce({amount(fields.latency_s)}, {amount(fields.latency_ms)} / 1000)",
+            "latency_s": (
+                f"coalesce({amount(fields.latency_s)}, {amount(fields.latency_ms)} / 1000)"
+            ),
             "cost_usd": amount(fields.cost_usd),
             "said": log.field(fields.choice).text if fields.choice else "NULL::TEXT",
             "chosen": _choice(log, model, labels),
         }
         select = ", ".join(f"{sql} AS {name}" for name, sql in columns.items())
-        argmax = """CASE WHEN len(list_filter(vector, lambda p: isfinite(p))) = len($labels)
-            AND len(vector) = len($labels) THEN $labels[list_position(vector, list_max(vector))] END"""
+        argmax = """CASE WHEN list_count(vector) = len($labels) AND isfinite(list_sum(vector))
+            AND len(vector) = len($labels)
+            THEN $labels[list_position(vector, list_max(vector))] END"""
         rows = db.sql(
             f"""SELECT unit, truth, subject, confidence, latency_s, cost_usd,
                 CASE WHEN $declared THEN chosen ELSE {argmax} END AS choice,
@@ -64,7 +67,7 @@ def import_log(folder: Folder, protocol: Protocol, condition: Condition) -> pa.T
                 CASE WHEN list_count(vector) > 0 THEN vector END AS probabilities,
                 $provenance AS provenance,
                 NULL AS fold, NULL AS input_tokens, NULL AS output_tokens
-            FROM (SELECT {select} FROM log {join})""",
+            FROM (SELECT {select} FROM log {join}) ORDER BY unit""",
             params={
                 "labels": labels,
                 "declared": bool(fields.choice),

@@ -142,7 +142,8 @@ class Rows:
                 meanings[value] = label
         lookup = f"{self.table}_labels_{len(self.db.execute('SHOW TABLES').fetchall())}"
         self.db.execute(
-            f"CREATE TABLE {lookup} AS SELECT unnest(?::TEXT[]) AS written, unnest(?::TEXT[]) AS meant",
+            f"CREATE TABLE {lookup} AS SELECT unnest(?::TEXT[]) AS written, unnest(?::TEXT[]) AS "
+            "meant",
             [list(meanings), list(meanings.values())],
         )
         return f"(SELECT meant FROM {lookup} WHERE written = {text})"

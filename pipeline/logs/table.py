@@ -3,7 +3,6 @@
 import hashlib
 from fnmatch import fnmatchcase
 
-import duckdb
 import numpy as np
 
 from studylock.pipeline.datasets.population import Population
@@ -12,12 +11,13 @@ from studylock.pipeline.logs.rows import Field, Rows
 from studylock.specs.datasets import TableDataset
 from studylock.specs.errors import InputError
 from studylock.specs.folder import Folder
+from studylock.warehouse.scratch import scratch_database
 
 
 def read_table(folder: Folder, dataset: TableDataset) -> Population:
     fields, test_rows = dataset.fields, dataset.split.test_rows or {}
     jobs = [name for name in (fields.truth, fields.unit, fields.subject, *test_rows) if name]
-    with duckdb.connect() as db:
+    with scratch_database() as (db, _):
         rows = Rows(db, "features", folder.inside(dataset.path), jobs)
         features = _features(rows, fields.features or ["*"], [rows.field(name) for name in jobs])
         numbers = [f"coalesce({rows.number(each)}, 'NaN'::DOUBLE)" for each in features]

@@ -86,7 +86,7 @@ def _score(
     table: Any, weights: Array, statistics: Sequence[Statistic], pooled: bool
 ) -> list[Array]:
     # Whole numbers add up exactly, so no thread count or BLAS library can move these sums.
-    totals = table @ weights if pooled else table.toarray() if sparse.issparse(table) else table
+    totals = table @ weights if pooled else sparse.csr_array(table).toarray()
     counts = Counts(*(part.T for part in np.split(totals, 3)))
     values = [statistic(counts) for statistic in statistics]
     if pooled:

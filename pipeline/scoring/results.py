@@ -23,7 +23,7 @@ ALWAYS = (
     *("latency_median", "latency_p95", "latency_max", "cost_usd", "cost_per_1000"),
     *("subject_mean", "subject_std", "subject_worst", "subjects_perfect"),
 )
-CURVE_POINTS = 2_000
+CURVE_POINTS = 1_000
 
 
 class Results:
@@ -34,7 +34,8 @@ class Results:
             Condition(row["dataset"], row["model"], row["representation"]): row["provenances"]
             for row in warehouse.rows(
                 """SELECT dataset, model, representation, list(provenance) AS provenances
-                FROM (SELECT DISTINCT dataset, model, representation, provenance FROM evidence.decisions)
+                FROM (SELECT DISTINCT dataset, model, representation, provenance
+                      FROM evidence.decisions)
                 WHERE provenance IS NOT NULL GROUP BY ALL"""
             )
         }
@@ -116,7 +117,7 @@ class Results:
         }
 
     def _fusion(self) -> Iterator[Row]:
-        """Every weight, and no best one: picking it from this curve would be fitting to the test."""
+        """Every weight, and no best one: picking it here would be fitting to the test."""
         for condition, behind in fused(self._protocol).items():
             steps = self._protocol.fusions[condition.model].steps
             for weight in (step / steps for step in range(steps + 1)):

@@ -50,7 +50,8 @@ class Sample:
         if rows.dtype == bool and rows.all():
             return self
         arrays = {each.name: getattr(self, each.name) for each in fields(self)}
-        return replace(self, **{k: v[rows] for k, v in arrays.items() if isinstance(v, np.ndarray)})
+        taken: dict[str, Any] = {k: v[rows] for k, v in arrays.items() if isinstance(v, np.ndarray)}
+        return replace(self, **taken)
 
     def choosing(self, convention: Convention) -> "Sample":
         """With the choices that a convention asks to be scored."""

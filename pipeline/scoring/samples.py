@@ -2,12 +2,14 @@
 
 from dataclasses import replace
 from functools import cache, partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from studylock.pipeline.scoring.sample import Array, Sample
 from studylock.pipeline.scoring.targets import Target, fused, sources
+from studylock.specs.hashing import natural_key
 from studylock.specs.models import Learner
 from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.content import BATCH_ROWS
@@ -16,7 +18,7 @@ from studylock.warehouse.quoting import matching
 from studylock.warehouse.vectors import as_matrix
 
 # Each array's SQL, and what stands for NULL in it.
-COLUMNS = {
+COLUMNS: dict[str, tuple[str, Any]] = {
     "in_benchmark": ("in_benchmark", False),
     "truth": ("truth_code", np.int32(-1)),
     "choice": ("choice_code", np.int32(-1)),
@@ -74,32 +76,30 @@ class Samples:
     def _fetch(self, condition: Condition) -> Sample:
         db, source = self._warehouse.db, self._where(condition)
         tallies = ", ".join(f"count({sql})" for sql, _ in COLUMNS.values())
-        [(size, named, *filled)] = db.execute(
-            f"SELECT count(*), count(subject), {tallies} FROM {source}"
-        ).fetchall()
+        [(size, *filled)] = db.execute(f"SELECT count(*), {tallies} FROM {source}").fetchall()
 
-        def fetch(sql: str) -> Array:  # a plain scan keeps the table's order
-            return np.asarray(
-                db.execute(f"SELECT {sql} AS value FROM {source}").fetchnumpy()["value"]
-            )
-
-        arrays = {
-            name: fetch(f"coalesce({sql}, '{blank}')") if any_ else np.broadcast_to(blank, size)
-            for (name, (sql, blank)), any_ in zip(COLUMNS.items(), filled, strict=True)
-        }
-        subjects, cluster = None, np.broadcast_to(np.int32(0), size)
-        if named:
-            ranked = f"""SELECT subject, row_number() OVER (ORDER BY natural_key(subject), subject) - 1 AS rank
-                FROM (SELECT DISTINCT coalesce(subject, '') AS subject FROM {source})"""
-            subjects = self._warehouse.arrow(f"{ranked} ORDER BY rank")["subject"].to_pylist()
-            joined = db.execute(
-                f"""SELECT row, rank::INTEGER AS rank FROM ({ranked})
-                JOIN (SELECT rowid AS row, coalesce(subject, '') AS subject FROM {source}) USING (subject)"""
-            ).fetchnumpy()
-            cluster = np.asarray(joined["rank"])[np.argsort(joined["row"], kind="stable")]
-        labels, row = self._protocol.datasets[condition.dataset].labels, fetch("rowid")
-        vectors = partial(self._vectors, source, row, len(labels))
-        return Sample(labels, subjects, vectors, row, cluster, **arrays)
+        # A column of nothing but NULL takes no memory.
+        arrays = {name: np.broadcast_to(blank, size) for name, (_, blank) in COLUMNS.items()}
+        wanted = {name: COLUMNS[name] for name, count in zip(COLUMNS, filled, strict=True) if count}
+        fetched = {name: np.empty_like(arrays[name]) for name in wanted}
+        fetched |= {"row": np.empty(size, np.int64)}
+        select = "".join(
+            f", coalesce({sql}, '{blank}') AS {name}" for name, (sql, blank) in wanted.items()
+        )
+        start, named_rows = 0, []
+        # A plain scan keeps the table's order.
+        for batch in db.sql(f"SELECT rowid AS row, subject{select} FROM {source}").to_arrow_reader(
+            BATCH_ROWS
+        ):
+            columns = {name: batch[name] for name in ("row", *wanted)}
+            named_rows.append(batch["subject"].dictionary_encode())
+            for name, column in columns.items():
+                fetched[name][start : start + len(batch)] = column.to_numpy(zero_copy_only=False)
+            start += len(batch)
+        subjects, fetched["cluster"] = _clusters(named_rows, size)
+        labels = self._protocol.datasets[condition.dataset].labels
+        vectors = partial(self._vectors, source, fetched["row"], len(labels))
+        return Sample(labels, subjects, vectors, **arrays | fetched)
 
     def _vectors(self, source: str, every: Array, labels: int, rows: Array) -> Array:
         matrix, start = np.empty((len(every), labels)), 0
@@ -120,7 +120,8 @@ class Samples:
     def _link(self, first: Condition, second: Condition) -> tuple[Array, Array]:
         found = self._warehouse.db.execute(
             f"""SELECT ours, theirs FROM (SELECT rowid AS ours, unit FROM {self._where(first)})
-            JOIN (SELECT rowid AS theirs, unit FROM {self._where(second)}) USING (unit) ORDER BY ALL"""
+            JOIN (SELECT rowid AS theirs, unit FROM {self._where(second)}) USING (unit)
+            ORDER BY ALL"""
         ).fetchnumpy()
         return np.asarray(found["ours"]), np.asarray(found["theirs"])
 
@@ -149,3 +150,14 @@ class Samples:
             latency_s=unknown,
             cost_usd=unknown,
         )
+
+
+def _clusters(batches: list[pa.Array], size: int) -> tuple[list[str] | None, Array]:
+    """The subjects in natural order, and each row's position among them."""
+    coded = pa.chunked_array(batches).combine_chunks() if batches else None
+    if coded is None or not len(coded.dictionary):
+        return None, np.broadcast_to(np.int32(0), size)
+    names = coded.dictionary.to_pylist()
+    order = sorted(range(len(names)), key=lambda index: natural_key(names[index]))
+    ranks = np.argsort(order).astype(np.int32)
+    return [names[index] for index in order], ranks[coded.indices.fill_null(0).to_numpy()]

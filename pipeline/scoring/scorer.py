@@ -35,6 +35,7 @@ class Scorer:
         self.samples = Samples(protocol, warehouse, rehearsal)
         self.convention = cache(protocol.scoring.convention)
         self._score = cache(self._compute)
+        self._facts = cache(self._count_facts)
         self._bounds: dict[tuple[Target, Target | None, Convention], Bounds] = {}
 
     def score(
@@ -108,7 +109,7 @@ class Scorer:
         rules = [convention or self.convention(each.metric) for each in targets]
         kind = metric(rules[0].metric)
         if kind.takes == "dataset":
-            facts = [self._facts(each) for each in targets]
+            facts = [self._facts(each.condition.dataset) for each in targets]
             values = [metric(r.metric).compute(f, r) for f, r in zip(facts, rules, strict=True)]
             size = min(each["units"] for each in facts)
             return Score(float(values[0] - sum(values[1:])) if size else None, n=size)
@@ -158,11 +159,11 @@ class Scorer:
             key = replace(target, metric=name), minus and replace(minus, metric=name), each
             self._bounds[key] = bootstrap.interval(values, settings)
 
-    def _facts(self, target: Target) -> dict[str, int]:
+    def _count_facts(self, dataset: str) -> dict[str, int]:
         return self._warehouse.rows(
             f"""SELECT count(*) AS units, count(*) FILTER (in_benchmark) AS benchmark_units,
                 count(DISTINCT coalesce(subject, unit)) AS subjects, count(DISTINCT truth) AS labels
-            FROM evidence.population WHERE {matching(dataset=target.condition.dataset)}"""
+            FROM evidence.population WHERE {matching(dataset=dataset)}"""
         )[0]
 
 

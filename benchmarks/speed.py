@@ -1,0 +1,255 @@
+"""Each piece of work beside its yardstick, in one run. Give names to measure only those."""
+
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+PYTHON = sys.executable
+STUDYLOCK = [PYTHON, "-m", "studylock"]
+LABELS = [f"label_{index}" for index in range(18)]
+PROTOCOL = """
+format: 1
+title: Simulated decisions, for timing
+datasets: {{simulated: {{labels: {labels}}}}}
+models:
+  model:
+    kind: log
+    path: log.parquet
+    fields: {{unit: unit, truth: truth, choice: choice, probabilities: probabilities{subject}}}
+"""
+
+
+def process(*command):
+    """Seconds and peak gigabytes of a whole process."""
+    start = time.perf_counter()
+    child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    assert status == 0, command
+    return time.perf_counter() - start, usage.ru_maxrss / 1e6
+
+
+def call(function):
+    start = time.perf_counter()
+    result = function()
+    return time.perf_counter() - start, result
+
+
+def side_by_side(name, ours, theirs, target, repeats=5):
+    """The two take turns, and the median of each is kept."""
+    times = np.median([(process(*ours)[0], process(*theirs)[0]) for _ in range(repeats)], axis=0)
+    report(name, *times, target)
+
+
+def report(name, ours, theirs, target):
+    ratio = (
+        f"{theirs / ours:,.1f} times faster"
+        if ours < theirs
+        else f"{ours / theirs:.2f} times as long"
+    )
+    print(f"{name}: {ours:.3f} s beside {theirs:.3f} s, {ratio} (target: {target})", flush=True)
+
+
+def imports(*modules):
+    return [PYTHON, "-c", f"import {', '.join(modules)}"]
+
+
+def simulated_sample(units, labels, subjects=None, rivals=None):
+    """Right four times in five. An error goes to one of the next `rivals` labels."""
+    from studylock.pipeline.scoring.sample import Sample
+
+    random = np.random.default_rng(0)
+    truth = random.integers(0, labels, units)
+    choice = (
+        truth + random.integers(1, rivals or labels, units) * (random.random(units) < 0.2)
+    ) % labels
+    known = {
+        "labels": list(map(str, range(labels))),
+        "subjects": subjects and list(map(str, range(subjects))),
+        "row": np.arange(units),
+        "cluster": np.arange(units) % (subjects or 1),
+        "truth": truth,
+        "choice": choice,
+    }
+    return Sample(**dict.fromkeys(Sample.__dataclass_fields__) | known)
+
+
+def our_intervals(sample):
+    from studylock.pipeline.scoring import bootstrap, recognition
+    from studylock.specs.scoring import Scoring
+
+    scoring = Scoring()
+    rule = scoring.convention("macro_f1")
+    bootstrap._all_cluster_draws.cache_clear()
+    statistics = [recognition.accuracy, lambda counts: recognition.macro_f1(counts, rule)]
+    [drawn] = bootstrap.replicates([sample], statistics, scoring.bootstrap)
+    return [bootstrap.interval(each, scoring.bootstrap) for each in drawn]
+
+
+def intervals():
+    from scipy.stats import bootstrap
+    from sklearn.metrics import accuracy_score, f1_score
+
+    sample = simulated_sample(900, 18, subjects=51)
+    rows = [np.flatnonzero(sample.cluster == subject) for subject in range(51)]
+
+    def scores(subjects):
+        drawn = np.concatenate([rows[each] for each in subjects])
+        pair = sample.truth[drawn], sample.choice[drawn]
+        return accuracy_score(*pair), f1_score(
+            *pair, labels=range(18), average="macro", zero_division=0
+        )
+
+    options = {"n_resamples": 10_000, "method": "percentile", "rng": np.random.default_rng(2026)}
+    theirs, expected = call(lambda: bootstrap((np.arange(51),), scores, **options))
+    assert np.allclose(our_intervals(sample), np.transpose(expected.confidence_interval))
+    ours = np.median([call(lambda: our_intervals(sample))[0] for _ in range(5)])
+    report("intervals", ours, theirs, "1,000 times faster")
+
+
+def large_intervals():
+    import tracemalloc
+
+    cases = {
+        "5,400,000 units as clusters, 18 labels": (5_400_000, 18),
+        "50,000 units as clusters, 1,000 labels": (50_000, 1000, None, 10),
+        "5,400,000 units as clusters, 1,000 labels": (5_400_000, 1000, None, 10),
+        "5,400,000 units of 10,000 subjects, 1,000 labels": (5_400_000, 1000, 10_000),
+    }
+    for name, arguments in cases.items():
+        sample = simulated_sample(*arguments)
+        tracemalloc.start()
+        seconds, _ = call(lambda: our_intervals(sample))  # noqa: B023
+        print(
+            f"intervals, {name}: {seconds:.1f} s, {tracemalloc.get_traced_memory()[1] / 1e6:.0f} "
+            "MB",
+            flush=True,
+        )
+        tracemalloc.stop()
+
+
+def commands():
+    audit = [*STUDYLOCK, "audit", "jev-har-replication"]
+    side_by_side(
+        "audit", audit, imports("great_expectations", "pandera.pandas", "duckdb"), "2 times as long"
+    )
+    sql = [
+        *STUDYLOCK,
+        "sql",
+        "jev-har-replication",
+        "SELECT model, count(*) FROM decisions GROUP BY 1",
+    ]
+    process(*sql)
+    side_by_side("sql", sql, imports("duckdb"), "3 times as long", 11)
+    side_by_side("--help", [*STUDYLOCK, "--help"], imports("duckdb"), "3 times as long", 11)
+    from studylock.specs.folder import BUNDLED
+
+    shutil.copytree(BUNDLED / "jev-har-replication", "done")
+    side_by_side(
+        "run with nothing to do", [*STUDYLOCK, "run", "done"], imports("sklearn"), "no slower"
+    )
+
+
+def write_log(folder, units, subjects):
+    random = np.random.default_rng(0)
+    Path(folder).mkdir()
+    subject = ", subject: subject" if subjects else ""
+    Path(folder, "protocol.yaml").write_text(PROTOCOL.format(labels=LABELS, subject=subject))
+    writer, names = None, np.array(LABELS)
+    for start in range(0, units, 270_000):
+        ids = np.arange(start, min(start + 270_000, units))
+        truth, weights = random.integers(0, 18, len(ids)), random.exponential(1, (len(ids), 18))
+        weights[np.arange(len(ids)), truth] += random.exponential(8, len(ids))
+        vectors = weights / weights.sum(1, keepdims=True)
+        columns = {
+            "unit": ids.astype(str),
+            "subject": (ids % (subjects or 1)).astype(str),
+            "truth": names[truth],
+            "choice": names[vectors.argmax(1)],
+            "probabilities": pa.FixedSizeListArray.from_arrays(vectors.ravel(), 18).cast(
+                pa.list_(pa.float64())
+            ),
+        }
+        writer = writer or pq.ParquetWriter(Path(folder, "log.parquet"), pa.table(columns).schema)
+        writer.write_table(pa.table(columns))
+    writer.close()
+    process(*STUDYLOCK, "freeze", folder)
+    return process(*STUDYLOCK, "run", folder)
+
+
+def scale():
+    times = {}
+    for units in 540_000, 5_400_000:
+        imported = write_log(str(units), units, subjects=51)
+        times[units] = process(*STUDYLOCK, "audit", str(units))
+        print(
+            f"{units:,} decisions: import {imported[0]:.1f} s in {imported[1]:.2f} GB, audit "
+            f"{times[units][0]:.1f} s in {times[units][1]:.2f} GB",
+            flush=True,
+        )
+    seconds, gigabytes = process(
+        PYTHON, Path(__file__).with_name("plain_audit.py"), "5400000/log.parquet"
+    )
+    report(
+        f"audit beside plain code in {gigabytes:.1f} GB",
+        times[5_400_000][0],
+        seconds,
+        "8 times faster, under 2 GB",
+    )
+    report(
+        "audit beside a tenth of the rows",
+        times[5_400_000][0],
+        times[540_000][0],
+        "11 times as long",
+    )
+
+
+def forest():
+    from sklearn.ensemble import RandomForestClassifier
+    from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
+
+    from studylock.pipeline.datasets.reading import read_dataset
+    from studylock.pipeline.learners.folds import FoldStage
+    from studylock.pipeline.workspace import Workspace
+    from studylock.specs.folder import Folder
+
+    if DATA is None:
+        return print("forest: skipped, since STUDYLOCK_DATA is not set")
+    workspace = Workspace.open(Folder.find("jev-har"))
+    population = read_dataset(workspace.folder, workspace.plan.protocol, "uci341", DATA)
+    stage = FoldStage(workspace, workspace.plan.decisions["uci341", "rf", "native"], population)
+    model = RandomForestClassifier(**stage.model.parameters, random_state=stage.model.seed)
+    options = {"groups": population.subjects, "cv": LeaveOneGroupOut(), "n_jobs": 2}
+    arguments = population.features, population.codes
+    cross_val_predict(
+        RandomForestClassifier(1), *arguments, **options
+    )  # both find the workers started
+    ours, entries = call(lambda: list(stage.execute([(1, fold) for fold in stage.folds], jobs=2)))
+    theirs, expected = call(lambda: cross_val_predict(model, *arguments, **options))
+    found = {
+        row["unit"]: row["choice"]
+        for entry in entries
+        for row in stage.decisions(entry).to_pylist()
+    }
+    assert [found[unit] for unit in population.units] == [
+        population.labels[code] for code in expected
+    ]
+    return report("forest, with the same predictions", ours, theirs, "no slower")
+
+
+DATA = Path(os.environ["STUDYLOCK_DATA"]).resolve() if os.environ.get("STUDYLOCK_DATA") else None
+
+if __name__ == "__main__":
+    parts = {each.__name__: each for each in (commands, scale, intervals, large_intervals, forest)}
+    with TemporaryDirectory() as scratch:
+        os.chdir(scratch)
+        os.environ["XDG_CACHE_HOME"] = scratch
+        for name in sys.argv[1:] or parts:
+            parts[name]()
