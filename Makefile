@@ -18,7 +18,7 @@ lint: .venv/.dev
 	cd build/typed/studylock && ln -s ../../../app/*.py ../../../app/py.typed \
 		$(addprefix ../../../,specs warehouse pipeline checks reports) .
 	cd build/typed && ../../$(BIN)/mypy --config-file ../../pyproject.toml -p studylock
-	cd build/typed && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	cd build/typed && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache --no-logo
 
 wheel-check: .venv/.dev
 	bash .ci/wheel-check

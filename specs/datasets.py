@@ -1,6 +1,7 @@
 """The `datasets` section of a protocol."""
 
 import re
+import unicodedata
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
@@ -24,10 +25,15 @@ def _expand_range(value: Any) -> Any:
     return value
 
 
+def folded(label: str) -> str:
+    """Letter case, spacing and the Unicode form make no difference to a label."""
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+
+
 def _unambiguous(labels: list[str]) -> list[str]:
     seen: dict[str, str] = {}
     for label in labels:
-        if (other := seen.setdefault(label.strip().casefold(), label)) != label:
+        if (other := seen.setdefault(folded(label), label)) != label:
             raise ValueError(f"labels {other!r} and {label!r} differ only by case or spaces")
     return labels
 

@@ -213,8 +213,21 @@ def test_a_stray_or_repeated_key_spoils_just_its_vector():
     assert found == [("1", "answered"), ("2", "invalid"), ("3", "invalid"), ("4", "invalid")]
 
 
+def test_one_subject_cannot_pass_for_two():
+    fields = {"subject": "who", "truth": "gold", "choice": "said"}
+    content = "who,gold,said\nZo\u00eb A,no,\uff4e\uff4f\nZoe\u0308\u00a0A,no,no\n"
+    found = imported(content, fields=fields, columns=["subject", "choice"])
+    assert found == [("Zo\u00eb A", "no")] * 2
+    with pytest.raises(studylock.InputError, match=r"log\.csv:3: the subject 'ben' is also here"):
+        imported("who,gold,said\nBen,no,no\nben,no,no\n", fields=fields)
+
+
 def test_a_row_with_no_answer_counts_as_wrong():
-    assert study_of(CLEAN + "4,no,,,\n5,no,dunno,1,0\n").passed
+    audit = study_of(CLEAN + "4,no,,,\n5,no,dunno,1,0\n")
+    assert audit.passed
+    assert any(
+        "there are 1, such as unknown label dunno" in each.message for each in audit.findings
+    )
     assert rows(
         "study", "SELECT status, correct FROM decisions WHERE unit IN ('4', '5') ORDER BY unit"
     ) == [("missing", False), ("invalid", False)]

@@ -63,9 +63,8 @@ def test_a_study_in_format_1_opens_whole():
     audit = studylock.audit(study)
     assert audit.passed, audit.findings
     assert sum(gate.status == "pass" for gate in audit.gates) == 9
-    assert rows(study, "SELECT count(*), count(*) FILTER (correct) FROM decisions") == [
-        (audit.outcomes[0].score.n, audit.outcomes[0].score.estimate)
-    ]
+    assert [each.verdict for each in audit.outcomes] == ["reproduced"] * 2
+    assert rows(study, "SELECT count(*) FROM decisions") == [(100,)]
     assert studylock.run(study) == []
 
 

@@ -117,6 +117,14 @@ def _inspect_superseded(context: Context, inspection: Inspection) -> None:
 def _inspect_decisions(context: Context, inspection: Inspection, condition: Condition) -> None:
     protocol = context.protocol
     model, own = protocol.models[condition.model], rows_of(condition)
+    [(strays, example)] = context.warehouse.db.execute(
+        f"SELECT count(*), min(reason) FROM {own} AND status = 'invalid'"
+    ).fetchall()
+    if strays:
+        inspection.note(
+            f"{condition}: invalid answers count as wrong, and there are {strays:,}"
+            + (f", such as {example}" if example else ".")
+        )
     if isinstance(model, LogModel) and not model.training_subjects:
         inspection.note(
             f"{condition.model} freezes no `training_subjects`, so nothing shows that it was "

@@ -8,6 +8,7 @@ from pathlib import Path
 from studylock.pipeline.logs.formats import normal
 from studylock.pipeline.logs.rows import Field, Rows
 from studylock.specs import limits
+from studylock.specs.datasets import folded
 from studylock.specs.errors import InputError, some
 from studylock.specs.hashing import natural_key
 from studylock.warehouse.scratch import scratch_database
@@ -151,7 +152,7 @@ def _labels(seen: dict[str, list[str]]) -> list[str]:
     """The true labels. A model's other answers may be junk, so they count only as a last resort."""
     values = seen.get("truth", [])
     values = values if len(values) > 1 else values + seen.get("choice", [])
-    return sorted({value.casefold(): value for value in sorted(values)}.values(), key=natural_key)
+    return sorted({folded(value): value for value in sorted(values)}.values(), key=natural_key)
 
 
 def _yaml(text: str) -> str:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import duckdb
 
+from studylock.specs.datasets import folded
 from studylock.specs.errors import InputError
 from studylock.warehouse.quoting import identifier, literal
 
@@ -28,7 +29,7 @@ class Loaded:
 
 def normal(name: str) -> str:
     """Letter case, outer spaces, and spaces for underscores make no difference to a name."""
-    return re.sub(r"[\s_]+", "_", name.strip().casefold())
+    return re.sub(r"[\s_]+", "_", folded(name))
 
 
 def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Collection[str]) -> Loaded:

@@ -3,6 +3,7 @@
 import pyarrow as pa
 
 from studylock.pipeline.logs.rows import NUMERIC, Rows
+from studylock.specs.datasets import folded
 from studylock.specs.errors import InputError, suggest
 from studylock.specs.folder import Folder
 from studylock.specs.models import LogModel
@@ -44,7 +45,7 @@ def import_log(folder: Folder, protocol: Protocol, condition: Condition) -> pa.T
         columns = {
             "unit": unit,
             "truth": cases.truth(fields.truth, labels, "truth" in indexed),
-            "subject": subjects.required(fields.subject) if fields.subject else "NULL",
+            "subject": subjects.subject(fields.subject) if fields.subject else "NULL",
             "vector": _vector(log, model, labels),
             "confidence": number(fields.confidence),
             "latency_s": (
@@ -128,10 +129,10 @@ def _vector(log: Rows, model: LogModel, labels: list[str]) -> str:
     members = log.members(field)
     if not members:
         return f"TRY_CAST({field.json} AS DOUBLE[])"
-    keys = {label.strip().casefold(): list[str]() for label in labels}
-    strays = [key for key, _ in members if key.strip().casefold() not in keys]
+    keys = {folded(label): list[str]() for label in labels}
+    strays = [key for key, _ in members if folded(key) not in keys]
     for key, _ in members:
-        keys.get(key.strip().casefold(), []).append(key)
+        keys.get(folded(key), []).append(key)
     if strays and not all(keys.values()):
         raise InputError(
             f"{log.path}: {field.name!r} has the label {strays[0]!r}; {suggest(strays[0], labels)}"

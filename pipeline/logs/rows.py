@@ -9,6 +9,7 @@ from typing import Any
 import duckdb
 
 from studylock.pipeline.logs.formats import load, normal
+from studylock.specs.datasets import folded
 from studylock.specs.errors import InputError, suggest
 from studylock.warehouse.quoting import literal
 
@@ -32,7 +33,7 @@ class Field:
     @property
     def text(self) -> str:
         value = f"({self.sql} ->> '$')" if self.type == "JSON" else f"{self.sql}::VARCHAR"
-        return f"nullif(trim({value}, ' \t\r\n\u00a0'), '')"
+        return f"nullif(trim(replace(nfc_normalize({value}), '\u00a0', ' '), ' \t\r\n'), '')"
 
     def member(self, key: str) -> "Field":
         pointer = literal("/" + key.replace("~", "~0").replace("/", "~1"))
@@ -101,6 +102,15 @@ class Rows:
         self.refuse(f"{text} IS NULL", "NULL", f"{name!r} is empty")
         return text
 
+    def subject(self, name: str) -> str:
+        """Two spellings of one subject would put it on both sides of a fold."""
+        text = self.required(name)
+        spellings = f"(SELECT DISTINCT {text} AS id FROM {self.table})"
+        twice = f"SELECT max(id) FROM {spellings} GROUP BY lower(id) HAVING count(*) > 1"
+        problem = "the subject {} is also here in another letter case. Spell it one way"
+        self.refuse(f"{text} IN ({twice})", text, problem)
+        return text
+
     def unique(self, name: str) -> str:
         text = self.required(name)
         firsts = f"SELECT min(rowid) FROM {self.table} GROUP BY {text}"
@@ -131,13 +141,11 @@ class Rows:
     def label(self, name: str, labels: list[str], indexed: bool = False) -> str:
         """The frozen label that a field means, or NULL."""
         text = self.field(name).text
-        known = {
-            str(i) if indexed else each.strip().casefold(): each for i, each in enumerate(labels)
-        }
+        known = {str(i) if indexed else folded(each): each for i, each in enumerate(labels)}
         meanings = {}
         for (value,) in self.all(f"DISTINCT {text}", f"WHERE {text} IS NOT NULL"):
             # pandas writes a column of whole numbers as 1.0 once it has a gap.
-            label = known.get(value.casefold()) or known.get(re.sub(r"^(-?\d+)\.0+$", r"\1", value))
+            label = known.get(folded(value)) or known.get(re.sub(r"^(-?\d+)\.0+$", r"\1", value))
             if label:
                 meanings[value] = label
         lookup = f"{self.table}_labels_{len(self.db.execute('SHOW TABLES').fetchall())}"

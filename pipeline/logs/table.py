@@ -25,7 +25,7 @@ def read_table(folder: Folder, dataset: TableDataset) -> Population:
             rows.unique(fields.unit)
             if fields.unit
             else "(row_number() OVER (ORDER BY rowid))::TEXT",
-            rows.required(fields.subject) if fields.subject else "NULL",
+            rows.subject(fields.subject) if fields.subject else "NULL",
             rows.truth(fields.truth, dataset.labels),
             rows.among(test_rows),
             f"[{', '.join(numbers)}]",
