@@ -117,15 +117,12 @@ def audit(
     with open_context(folder, [Path(each) for each in claims], against) as context:
         result, passed = run_gates(context)
         if out is not None:
-            files = {
-                "findings.json": verdict.findings_json(result),
-                "junit.xml": verdict.junit(result),
-            }
+            files = {"junit.xml": verdict.junit(result)}
             if passed:
                 from studylock.reports.report import render
 
                 files |= render(passed)
-            output.write(Path(out), files, context.warehouse.finish())
+            output.write(Path(out), verdict.findings(result), files, context.warehouse.finish())
     return result
 
 

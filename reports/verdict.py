@@ -9,7 +9,6 @@ from studylock.checks.audit import Audit
 from studylock.checks.findings import Finding
 from studylock.reports import escaping
 from studylock.reports.escaping import annotation, line
-from studylock.reports.grids import to_json
 from studylock.specs.base import FORMAT
 
 SHOWN_FINDINGS = 10
@@ -83,7 +82,7 @@ def terminal(audit: Audit) -> str:
     return "\n".join([*lines, "", *claims_summary(audit), headline(audit)])
 
 
-def findings_json(audit: Audit) -> str:
+def findings(audit: Audit) -> dict[str, object]:
     def plain(finding: Finding) -> dict[str, object]:
         fields = {key: value for key, value in vars(finding).items() if key != "place"}
         place = finding.place
@@ -98,18 +97,16 @@ def findings_json(audit: Audit) -> str:
         }
         for gate in audit.gates
     ]
-    return to_json(
-        {
-            "format": FORMAT,
-            "study": audit.study,
-            "passed": audit.passed,
-            "simulated": audit.simulated,
-            "decisions": audit.decisions,
-            "gates": gates,
-            "findings": [plain(finding) for finding in audit.findings],
-            "claims": [outcome.row() for outcome in audit.outcomes],
-        }
-    )
+    return {
+        "format": FORMAT,
+        "study": audit.study,
+        "passed": audit.passed,
+        "simulated": audit.simulated,
+        "decisions": audit.decisions,
+        "gates": gates,
+        "findings": [plain(finding) for finding in audit.findings],
+        "claims": [outcome.row() for outcome in audit.outcomes],
+    }
 
 
 def junit(audit: Audit) -> str:

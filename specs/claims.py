@@ -79,8 +79,10 @@ class Claim(Shared):
             unused := self.model_fields_set & {*Quantity.model_fields, "across", "below", "above"}
         ):
             raise ValueError(f"`{min(unused)}` goes with `metric`")
-        if not self.printed and (self.anchor or self.across or self.minus):
-            raise ValueError("a comparison takes no `anchor`, `across` or `minus`")
+        if not self.printed and (self.anchor or self.across or self.minus or self.n):
+            raise ValueError("a comparison takes no `anchor`, `across`, `minus` or `n`")
+        if self.sql and self.n:
+            raise ValueError("SQL has no `n`; give it a second column, and print a count out of n")
         return self
 
     @cached_property

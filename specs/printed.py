@@ -39,7 +39,7 @@ FORMS = {
     "number": _ONE,
     "interval": rf"{_ONE}\s*[\[(]\s*{_ONE}\s*(?:[,;–]|to)\s*{_ONE}\s*[\])]",
     "ratio": rf"{_ONE}\s*(?:/|of|out of)\s*{_ONE}",
-    "range": rf"{_ONE}\s*(?:–|--?|to)\s*{_ONE}",
+    "range": rf"{_ONE}(?:\s*(?:–|--|to)\s*|-|\s+-\s+){_ONE}",  # 0.8 -0.2 is two numbers
 }
 SCALES = {"%": -2, "pp": -2, "point": -2, "points": -2, "ms": -3}
 Form = Literal["number", "interval", "ratio", "range"]

@@ -1,6 +1,7 @@
 import shutil
 from pathlib import Path
 
+import pytest
 from samples import append, broken, cli, edit, log_study, rows, start, verdicts, write
 
 import studylock
@@ -75,7 +76,15 @@ def test_adding_a_model_voids_nothing_and_changing_one_keeps_its_old_results(tab
     assert broken(studylock.audit(table)) == {("evidence", "manifest")}
 
 
-def test_renaming_a_model_does_not_launder_it(table):
+@pytest.mark.parametrize("in_two_steps", [False, True])
+def test_renaming_a_model_does_not_launder_it(table, in_two_steps):
+    if in_two_steps:
+        better = (
+            "  better: {parameters: {C: 9.0}, kind: sklearn, estimator: SVC, standardise: true}\n"
+        )
+        edit(table / "protocol.yaml", "models:\n", f"models:\n{better}")
+        studylock.amend(table, "One more.")
+        edit(table / "protocol.yaml", better, "")
     edit(table / "protocol.yaml", "  svm: {", "  better: {parameters: {C: 9.0}, ")
     edit(table / "protocol.yaml", "[rf, svm]", "[rf, better]")
     studylock.amend(table, "A new model.")

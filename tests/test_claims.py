@@ -448,3 +448,89 @@ def test_explain_finds_another_models_or_scopes_value(table):
         "another number: macro_f1 of data/svm/native on population"
     ]
     assert "did you mean 'a'" in cli("explain", table, "aa").stderr
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        "model: rf, metric: accuracy, below: {model: [svm, rf]}",
+        "metric: units, subject: 8, printed: 120",
+        "metric: errors, across: max, printed: 1/120",
+        "metric: units, minus: {metric: errors, model: rf}, printed: 1",
+        "model: rf, metric: errors, minus: {metric: errors_shared}, printed: 1",
+        "model: rf, subject: 8, metric: errors_shared, minus: {subject: 9}, printed: 1",
+    ],
+)
+def test_a_claim_that_names_no_one_number_fails(table, keys):
+    assert broken(audit_with(table, [f"{{id: a, {keys}}}"])) == {("claims", "mapped")}
+
+
+def test_conventions_cannot_make_a_false_number_true(table):
+    variants = (
+        "{by_argmax: {metric: accuracy, choice: argmax}, by_subject: {metric: accuracy, pooling: "
+        "subjects}}"
+    )
+    append(table / "protocol.yaml", f"scoring: {{variants: {variants}}}\n")
+    studylock.amend(table, "Variants.")
+    [(own,)] = rows(
+        table, "SELECT accuracy FROM subject_scores WHERE model = 'rf' AND subject = '8'"
+    )
+    for keys in (
+        "model: svm, metric: by_argmax, printed: 0.0",
+        "model: rf, metric: by_subject, printed: 40/60",
+        f"model: rf, metric: accuracy, subject: 8, printed: '{own:.2f} [{own:.2f}, {own:.2f}]'",
+    ):
+        assert not audit_with(table, [f"{{id: a, {keys}}}"]).passed
+
+
+def test_dropped_failures_are_still_counted_and_a_comparison_takes_each_side_whole():
+    lines = ["y,c,a,b", "x,x,0.5,0.4", "x,x,0.5,2", "x,x,2,1", "x,x,2,1", "x,,2,1"]
+    write("study/log.csv", "\n".join(lines))
+    models = {
+        name: {
+            "kind": "log",
+            "path": "log.csv",
+            "fields": {"truth": "y", "choice": "c", "confidence": name},
+            "probabilities": {"invalid": "exclude"},
+        }
+        for name in "ab"
+    }
+    terms = {"format": 1, "title": "t", "datasets": {"d": {"labels": ["x", "z"]}}, "models": models}
+    write("study/protocol.yaml", json.dumps(terms | {"scoring": {"failures": "dropped"}}))
+    start()
+    claims = [
+        "{id: a, model: a, metric: unanswered, printed: 1}",
+        "{id: b, model: a, metric: mean_confidence, below: {model: b}}",
+    ]
+    assert verdicts(audit_with(Path("study"), claims)) == {"a": "reproduced", "b": "reproduced"}
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "anchor", "rules"),
+    [
+        ("a.tex", r"\textcolor{red}{99.9}", None, {"covered"}),
+        ("a.tex", r"{\color{blue}42}", None, {"covered"}),
+        ("a.tex", r"\unknown{red}{42}", None, {"covered"}),
+        ("a.tex", r"\begin{center}{\bf 77.7}", None, {"covered"}),
+        ("a.tex", r"\url{a%20b} 77.7", None, {"covered"}),
+        ("a.tex", r"\input{table}", None, {"covered"}),
+        ("a.tex", r"\cellcolor{gray!20}0.80 right", "{} right", set()),
+        ("a.tex", "--0.80 right", "{} right", {"anchored"}),
+        ("a.md", "–0.80 right", "{} right", {"anchored"}),
+        ("a.md", "of 0.80%", "of {}%", {"anchored"}),
+        ("a.md", "## 0.99 macro F-score", None, {"covered"}),
+        ("a.md", "42. It", None, {"covered"}),
+        ("a.md", "|http://example.org/m|99.9|", None, {"covered"}),
+        ("a.md", "| Ours | 0.5 | -0.2 | 0.80 |", "Ours {_} {_} {}", {"covered"}),
+    ],
+)
+def test_markup_hides_no_number_sign_or_unit(log, name, text, anchor, rules):
+    write(log / name, f"<!-- studylock: begin -->\n{text}\n")
+    claim = {
+        "id": "a",
+        "metric": "accuracy",
+        "printed": "0.80",
+        "anchor": anchor and {"file": name, "text": anchor},
+    }
+    write(log / "claims.yaml", json.dumps({"manuscripts": [{"path": name}], "claims": [claim]}))
+    assert {rule for rule, _, _ in failures(log)} == rules

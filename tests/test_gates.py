@@ -61,6 +61,7 @@ def test_a_failure_exits_1_and_leaves_no_report(name, updated, drillable):
         Copy(drillable[2], Path("copy").resolve()),
     )
     write("out/study/report.html", "an earlier pass")
+    write("out/study/findings.json", '{"studylock_files": ["report.html"]}')
     change.plant(copy)
     if updated:
         copy.update_manifest()
@@ -220,3 +221,12 @@ def test_diff(log, recorded):
         for r in found.scores
         if (r["metric"], r["scope"]) == ("accuracy", "benchmark")
     ] == [(0.8, 0.825)]
+
+
+def test_narrowing_a_claim_over_several_models_needs_a_reason(table):
+    write(table / "claims.yaml", "claims: [{id: a, metric: decisions, across: min, printed: 60}]")
+    git("init")
+    git("add", ".")
+    git("commit", "-m", "A study")
+    edit(table / "claims.yaml", "across", "model: rf, across")
+    assert broken(studylock.audit(table, against="HEAD")) == {("history", "claims_kept")}

@@ -64,6 +64,8 @@ def study_of(content, **terms):
         "Results, March\n\n" + CLEAN,
         "Results,,,,\n,,,,\n" + CLEAN,
         '"A title\non two lines"\n' + CLEAN,
+        "A title\r\n" + CLEAN,
+        CLEAN.replace("\n", ",x\r\n").replace("p_yes,x", 'p_yes,"two\nlines"'),
         "sep=;\n" + CLEAN.replace(",", ";"),
         CLEAN.replace("0.93,0.07", "93%,7 %"),
         CLEAN.replace("\n", ",\n"),
@@ -143,6 +145,10 @@ def test_a_filter_and_several_representations():
         (CLEAN.replace(",0.25", ',"0.25'), r"log\.csv:2: "),
         (CLEAN.replace("gold", "golden"), "no field 'gold'; did you mean 'golden'"),
         (CLEAN.replace("said", "GOLD"), "2 fields named"),
+        (
+            CLEAN.replace(",", "\t").replace("010", '"010').replace("\n2", '\n2"'),
+            r"log\.csv:2: a quotation mark",
+        ),
         (CLEAN.encode("utf-16"), "not UTF-8"),
         (CLEAN.splitlines()[0], "has no rows"),
         ("", "is empty"),
@@ -274,7 +280,7 @@ def test_expected_units(expected, passes):
 
 
 def test_a_test_subject_among_the_training_subjects_fails():
-    assert broken(study_of(CLEAN, training_subjects=["7", "2"])) == {("folds", "no_leak")}
+    assert broken(study_of(CLEAN, training_subjects=["7", "10.0"])) == {("folds", "no_leak")}
 
 
 @pytest.mark.parametrize(

@@ -99,3 +99,9 @@ def test_users_text_stays_text(monkeypatch):
     assert len(re.findall(r"(?m)^\s*::", output)) == 1
     assert "50%25_" in output
     assert HOSTILE[0] in ElementTree.parse("out/junit.xml").find(".//failure").text
+
+
+def test_a_users_own_report_is_neither_removed_nor_overwritten(log):
+    mine = write("docs/report.md", "Mine.")
+    assert [cli("audit", each, "--out", "docs").exit_code for each in ("typo", log)] == [2, 2]
+    assert mine.read_text() == "Mine."

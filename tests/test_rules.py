@@ -77,6 +77,11 @@ def test_a_threshold_on_a_paired_intervals_bound(table):
             + " {column: confidence, min_value: 0, row_condition: 'x', condition_parser: pandas}",
             "not allowed",
         ),
+        (
+            "kind: expectation, expectation: expect_column_values_to_not_be_in_set, "
+            "arguments: {column: subject, value_set: [5]}",
+            "subject holds text: quote each",
+        ),
         ("kind: gate, plugin: os.system", "No installed package offers"),
     ],
 )

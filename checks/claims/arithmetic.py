@@ -14,10 +14,12 @@ from studylock.specs.protocol import Protocol
 Span = tuple[Decimal, Decimal]
 
 
-def contradictions(protocol: Protocol, outcomes: list[Outcome]) -> Iterator[tuple[Stated, str]]:
+def contradictions(
+    ours: Protocol, theirs: Protocol, outcomes: list[Outcome]
+) -> Iterator[tuple[Stated, str]]:
     """A source's numbers are held against each other, and ours against ours."""
     printed = [each for each in outcomes if each.stated.claim.printed and not each.unmapped]
-    for published in (False, True):
+    for published, protocol in (False, ours), (True, theirs):
         sheet = _Sheet(protocol, [each for each in printed if each.stated.published == published])
         for outcome in sheet.outcomes:
             for check in (

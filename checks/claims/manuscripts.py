@@ -21,27 +21,32 @@ END = r"(?![0-9]|[.,][0-9])"
 ANY_FORM = "|".join(FORMS[form] for form in ("interval", "ratio", "range", "number"))
 
 # Each replaces markup with what a reader sees of it.
-COMMENTS = {".tex": r"(?<!\\)%.*", ".md": r"(?s)<!--.*?(?:-->|\Z)"}
+COMMENTS = {".tex": r"\\url\{[^}]*\}|(?<!\\)%.*", ".md": r"(?s)<!--.*?(?:-->|\Z)"}
+NOT_TEXT = (
+    "[A-Za-z]*cite[a-z]*|[a-zC]*ref|label|claim|includegraphics|begin|end|"
+    "[vh]space|c?midrule|cline|(?:text|cell|row)?color"
+)
+DASH_AS_MINUS = (r"(?<![\w%-])(?:–|--)(?=\.?[0-9])", "-")
 MARKUP = {
     ".tex": [
         (
-            r"\\(?:[A-Za-z]*cite[a-z]*|[a-zC]*ref|label|claim|url|includegraphics|input|[vh]space|c?midrule|cline|end)\*?(?:\[[^]]*\]|\([a-z]*\))*\{[^}]*\}",
+            r"\\begin\{(?:tabular[*x]?|longtable|array|minipage)\}(?:\[[^]]*\])?(?:\{(?:[^{}]|\{[^{}]*\})*\})+",
             " ",
         ),
-        (
-            r"\\begin\{[^}]*\}(?:\[[^]]*\])?(?:\{(?:[^{}]|\{[^{}]*\})*\})*|\\multi(?:column|row)\{[^}]*\}\{[^}]*\}",
-            " ",
-        ),
+        (r"\\multi(?:column|row)\{[^}]*\}\{[^}]*\}", " "),
+        (rf"\\(?:{NOT_TEXT})\*?(?:\[[^]]*\]|\([a-z]*\))*\{{[^}}]*\}}", " "),
         (r"\{,\}|(?<=[0-9])\\,(?=[0-9]{3})", ","),
         (r"\\([%_])", r"\1"),
-        (r"\\\\(?:\[[^]]*\])?|\\[A-Za-z]+\*?|\\.|[~&]", " "),
+        (r"\\\\(?:\[[^]]*\])?|\\[A-Za-z]+\*?|\\.|[~&]|(?<=[A-Za-z}])[{}]+", " "),
         (r"[${}]", ""),
+        DASH_AS_MINUS,
     ],
     ".md": [
-        (r"\]\([^)\n]*\)|https?://\S+|\[\^[^]]*\]|</?[A-Za-z][^>\n]*>|&nbsp;", " "),
-        (r"(?m)^[ \t]*(?:#+[ \t]+[0-9.]+|[0-9]{1,2}[.)])(?=[ \t])", " "),
+        (r"\]\([^)\n]*\)|https?://[^\s|]+|\[\^[^]]*\]|</?[A-Za-z][^>\n]*>|&nbsp;", " "),
+        (r"(?m)^[ \t]*(?:#+[ \t]+[1-9](?:\.[0-9])*\.?|[1-9][.)])(?=[ \t])", " "),  # numbering
         (r"\|", " "),
         (r"[*`\\]|(?<![A-Za-z0-9])_+|_+(?![A-Za-z0-9])", ""),
+        DASH_AS_MINUS,
     ],
 }
 
@@ -63,7 +68,8 @@ class _Page:
     def __init__(self, path: Path) -> None:
         self.path, self.raw = path, read_text(path, limits.MANUSCRIPT_BYTES)
         self.syntax = ".tex" if path.suffix.lower() in (".tex", ".ltx") else ".md"
-        self.text = _plain(_replace(COMMENTS[self.syntax], "", self.raw), self.syntax)
+        self.uncommented = _replace(COMMENTS[self.syntax], "", self.raw)
+        self.text = _plain(self.uncommented, self.syntax)
         self._breaks = [found.end() for found in re.finditer("\n", self.text)]
         self.claimed: set[int] = set()
 
@@ -103,15 +109,20 @@ class Manuscripts:
         slots = {"{}": f"(?P<number>{FORMS[claim.parsed.form]})", "{_}": f"(?>{ANY_FORM})"}
         parts = [
             # Not from after a minus sign, which would lose it.
-            rf"{START}(?<![-−](?=[0-9.])){slots[part]}{END}" if part in slots else page.words(part)
+            rf"{START}(?<!(?<![0-9%])[-−]){slots[part]}{END}" if part in slots else page.words(part)
             for part in re.split(r"(\{_?\})", claim.anchor.text)
         ]
         matches = list(re.finditer(r"\s*".join(filter(None, parts)), page.text, re.IGNORECASE))
         for found in matches:
-            page.claimed.update(range(*found.span("number")))
-            text = " ".join(found["number"].split())
+            # Whole, with any unit that the anchor's own words took from it.
+            number = re.compile(FORMS[claim.parsed.form], re.IGNORECASE).match(
+                page.text, found.start("number")
+            )
+            assert number
+            page.claimed.update(range(*number.span()))
+            text = " ".join(number[0].split())
             yield (
-                page.place(found.start("number")),
+                page.place(number.start()),
                 claim.printed if _same(text, claim.parsed) else text,
             )
         if not matches:
@@ -122,6 +133,9 @@ class Manuscripts:
         marked, skipped = page.marked_lines(), set(page.claimed)
         if not marked:
             yield listed_at, "no `studylock: begin` comment, so nothing in it is checked"
+        for found in re.finditer(r"\\(?:input|include)\{([^}]*)\}", page.uncommented):
+            if (line := page.uncommented.count("\n", 0, found.start()) + 1) in marked:
+                yield Place(page.path, line), f"{found[0]}, whose numbers are not read from here"
         for phrase in manuscript.ignore or []:
             for found in re.finditer(START + page.words(phrase) + END, page.text, re.IGNORECASE):
                 skipped.update(range(*found.span()))

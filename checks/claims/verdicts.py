@@ -187,7 +187,7 @@ class Judge:
             return
         fits = self.fits(claim, outcome.values)
         outcome.recomputed = printed.like(outcome.values)
-        if fits and claim.n not in (None, outcome.score.n) and not claim.sql:
+        if fits and claim.n not in (None, outcome.score.n):
             outcome.verdict, outcome.detail = (
                 "differs",
                 f"n is {outcome.score.n:,}, not {claim.n:,}",
@@ -217,13 +217,17 @@ class Judge:
 
     def _compare(self, outcome: Outcome) -> None:
         sign = -1 if outcome.stated.claim.below else 1
-        gaps = [self._scorer.score(a, b, interval=False).estimate for a, b in outcome.pairs]
-        if None not in gaps:
+        sides = [
+            [self._scorer.score(each, interval=False).estimate for each in pair if each]
+            for pair in outcome.pairs
+        ]
+        gaps = [a - b for a, b in sides if a is not None and b is not None]
+        if len(gaps) == len(sides):
             # Rounded, so that a tie cannot pass by a last bit.
             against = [
                 str(a)
                 for (a, _), gap in zip(outcome.pairs, gaps, strict=True)
-                if round(sign * (gap or 0), 12) <= 0
+                if not round(sign * gap, 12) > 0
             ]
             outcome.recomputed = f"holds in {len(gaps) - len(against)} of {len(gaps)}"
             outcome.verdict = "differs" if against else "reproduced"
@@ -238,7 +242,9 @@ def _map(protocol: Protocol, claim: Claim) -> list[Pair]:
     kind = metric_of(protocol, targets[0].metric)
     if kind.takes == "pair" and not claim.minus:
         raise NoSuchNumber(f"that {claim.metric} needs `minus`")
-    if form == "ratio" and (kind.form == "number" or (claim.across and kind.form == "share")):
+    pooled = protocol.scoring.convention(targets[0].metric).pooling == "pooled"
+    counts = kind.form == "count" and claim.across in (None, "sum")
+    if form == "ratio" and not (counts or (kind.form == "share" and pooled and not claim.across)):
         raise NoSuchNumber(f"that {claim.metric} is not a count out of n")
     if form == "interval" and (kind.takes != "counts" or claim.across):
         raise NoSuchNumber(f"that {claim.metric} has no interval here")

@@ -60,7 +60,9 @@ def inspect(context: Context, inspection: Inspection) -> None:
                 STATUS, claim.id, claim.status, not weaker, outcome.status, place=stated.place
             )
 
-    for stated, problem in contradictions(context.judge.reference, context.outcomes):
+    for stated, problem in contradictions(
+        context.protocol, context.judge.reference, context.outcomes
+    ):
         if stated.published:
             inspection.note(
                 f"The source contradicts itself. {stated.claim.id}: {problem}", stated.place

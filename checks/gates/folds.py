@@ -43,11 +43,11 @@ def declared_logs(context: Context) -> dict[Condition, list[str]]:
 
 def inspect(context: Context, inspection: Inspection) -> None:
     for condition, subjects in declared_logs(context).items():
-        listed = ", ".join(literal(subject.strip().lower()) for subject in subjects)
-        leaked = (
-            f"SELECT unit, subject FROM {rows_of(condition)} AND lower(coalesce(subject, unit)) IN "
-            f"({listed})"
-        )
+        # However they are spelt: pandas saves 5 as 5.0, and spreadsheets drop leading zeros.
+        plain = r"regexp_replace(lower(nfc_normalize(trim({}))), '^0*([0-9]+)(\.0+)?$', '\1')"
+        listed = ", ".join(plain.format(literal(subject)) for subject in subjects)
+        own = plain.format("coalesce(subject, unit)")
+        leaked = f"SELECT unit, subject FROM {rows_of(condition)} AND {own} IN ({listed})"
         inspection.forbid(NO_LEAK_IN_LOG, str(condition), leaked)
         inspection.examined += bool(
             context.found_rows(context.workspace.plan.decisions[condition], "decisions")

@@ -145,14 +145,19 @@ def _weakened(old: Stated, new: Stated | None) -> str | None:
         return "its anchor, n or status removed"
     free = ("printed", "anchor", "n", "status", "note", "expect")
     was, is_ = (each.claim.resolved(*free) for each in (old, new))
-    if any(is_.get(key) != value for key, value in was.items()) or {
-        "scope",
-        "subject",
-        "minus",
-        "across",
-    } & (is_.keys() - was.keys()):
-        return "it mapped to other evidence"
     first, second = old.claim.parsed, new.claim.parsed
+    # Naming the model of a single number changes nothing. Naming one of several narrows the claim.
+    single = first and first.form != "range" and not old.claim.across
+    harmless = {
+        "sum_of",
+        "difference_of",
+        *(("dataset", "model", "representation") if single else ()),
+    }
+    if (
+        any(is_.get(key) != value for key, value in was.items())
+        or is_.keys() - was.keys() - harmless
+    ):
+        return "it mapped to other evidence"
     if first and second:
         if second.form == "ratio" and first.form == "number":
             return None

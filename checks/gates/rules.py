@@ -2,6 +2,7 @@ from typing import Any
 
 import great_expectations as gx
 import pandas as pd
+from pandas.api.types import is_numeric_dtype
 
 from studylock.checks import suites
 from studylock.checks.context import Context
@@ -116,6 +117,13 @@ def _expectation(
         [] if spec.expectation.startswith("expect_table") else arguments.get("column_list", [])
     )
     frame = _frame(context, spec.view, None if spec.expectation.endswith("to_exist") else columns)
+    for column in columns if "value_set" in arguments else ():
+        text = not is_numeric_dtype(frame[column])
+        if any(isinstance(value, str) != text for value in expectation.value_set or ()):
+            raise InputError(
+                f"{column} holds {'text: quote' if text else 'no text: unquote'} each value of "
+                "`value_set`"
+            )
     rule = Rule(
         name, f"{spec.view} must meet {spec.expectation}, with no missing values.", NEXT_STEP
     )

@@ -1,11 +1,14 @@
 """Where hosted models live. Hosts and keys come from here and the environment, never a protocol."""
 
 import os
+import re
 from dataclasses import dataclass
-from urllib.parse import urlsplit
 
 from studylock.pipeline.asking.wire import LOCAL, STAND_IN
 from studylock.specs.errors import InputError
+
+HOST = r"([\w.-]+|\[[0-9a-fA-F:]+\])"
+LOOPBACK = r"(localhost|127\.0\.0\.1|\[::1\])"
 
 
 @dataclass(frozen=True)
@@ -34,11 +37,7 @@ class Service:
         if not (key.isascii() and key.isprintable()):
             raise InputError(f"{self.key_variables[0]} holds a character that no key has.")
         url = os.environ.get(self.url_variable, "").strip().rstrip("/") or self.origin
-        parts = urlsplit(url)
-        loopback = parts.hostname in ("localhost", "127.0.0.1", "::1")
-        if "@" in parts.netloc or not (
-            parts.scheme == "https" or (parts.scheme == "http" and loopback)
-        ):
+        if not re.fullmatch(rf"(https://{HOST}|http://{LOOPBACK})(:[0-9]{{1,5}})?(/\S*)?", url):
             raise InputError(
                 f"{self.url_variable} must be an https URL with no password in it. "
                 "Plain http is only for this machine."

@@ -103,19 +103,32 @@ def _delimited(
         records = _records(path, delimiter, strict)
         return ((n, cells) for n, cells in records if n > header_line and "".join(cells).strip(" "))
 
-    above = sum(line <= header_line for line, _ in islice(_records(path, delimiter), header_line))
+    def locate(row: int) -> str:
+        return f"{path}:{next(islice(body(), row, None))[0]}"
+
+    quick = header_line == 1 and not re.search("[\r\n]", "".join(header))
     try:
-        db.execute(
-            f"""CREATE TABLE {table} AS FROM read_csv(
-                {source}, auto_detect = false, header = false, skip = {above},
-                columns = {{{types}}},
-                delim = {literal(delimiter)}, quote = '"', escape = '"', hive_partitioning = false,
-                max_line_size = {2**24}) WHERE {filled}"""
-        )
+        if quick:
+            db.execute(
+                f"""CREATE TABLE {table} AS FROM read_csv(
+                    {source}, auto_detect = false, header = true, columns = {{{types}}},
+                    delim = {literal(delimiter)}, quote = '"', escape = '"',
+                    hive_partitioning = false, max_line_size = {2**24}) WHERE {filled}"""
+            )
     except duckdb.Error:
-        # Blank lines of another width, or mixed line endings: the strict reader takes neither.
+        quick = False
+    if not quick:  # DuckDB takes no mixed line endings, and miscounts the lines that it skips
         _load_slowly(db, table, path, len(header), body(strict=True))
-    return Loaded(columns, lambda row: f"{path}:{next(islice(body(), row, None))[0]}", delimiter)
+    if delimiter == "\t":  # many writers of TSV never quote, so a quotation mark is just text
+        swallowed = " OR ".join(
+            f"{column} LIKE '%\n%\t%' OR {column} LIKE '%\t%\n%'" for _, column, _ in columns
+        )
+        for (row,) in db.execute(f"SELECT rowid FROM {table} WHERE {swallowed} LIMIT 1").fetchall():
+            raise InputError(
+                f"{locate(row)}: a quotation mark here takes in the next row. Quote that cell "
+                "properly, or use CSV."
+            )
+    return Loaded(columns, locate, delimiter)
 
 
 def _load_slowly(

@@ -24,6 +24,8 @@ def replicates(
     """Of shape (sample, statistic, replicate). The samples share their units, and their draws."""
     labels = len(samples[0].labels)
     groups, sizes, tables = _grouped(samples)
+    if (groups if sizes is None else sizes.sum()) < 2:  # one cluster shows no spread
+        return np.full((len(samples), len(statistics), 1), np.nan)
     chunk = max(1, CHUNK_VALUES // max(groups, 3 * labels))
     if sizes is not None:
         draws = _cell_draws(sizes, settings, chunk)

@@ -95,7 +95,12 @@ METRICS = {
     "decisions": _count("decisions", len),
     "correct": _count("right decisions", lambda s: s.correct),
     "errors": _count("wrong decisions, with the unanswered", lambda s: ~s.correct),
-    "unanswered": _count("decisions with no valid choice", lambda s: s.choice == NONE),
+    "unanswered": Metric(
+        "decisions with no valid choice, even where failures are dropped",
+        lambda s, _: np.sum(s.choice == NONE),
+        form="count",
+        conventions=("choice", "threshold"),
+    ),
     "support": _count("units that have the label", lambda s, a: s.truth == a, labels=1),
     "chosen": _count("choices of the label", lambda s, a: s.choice == a, labels=1),
     "confusions": _count(

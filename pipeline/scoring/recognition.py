@@ -47,6 +47,7 @@ def mcc(counts: Counts, *_: object) -> Array:
     size = counts.support.sum(-1)
     agreement = counts.hits.sum(-1) * size - (counts.chosen * counts.support).sum(-1)
     spreads = [size**2 - (each**2).sum(-1) for each in (counts.chosen, counts.support)]
+    spreads[0] -= (size - counts.chosen.sum(-1)) ** 2  # no answer is a choice of its own
     return ratio(agreement, np.sqrt(spreads[0] * spreads[1]), 0)
 
 

@@ -10,7 +10,7 @@ from studylock.pipeline.scoring.metrics import Metric, metric
 from studylock.pipeline.scoring.recognition import Counts, subject_counts
 from studylock.pipeline.scoring.sample import NONE, Array, Sample
 from studylock.pipeline.scoring.samples import Samples
-from studylock.pipeline.scoring.targets import Target
+from studylock.pipeline.scoring.targets import Target, paired
 from studylock.specs.protocol import Protocol
 from studylock.specs.scoring import Convention
 from studylock.warehouse.database import Warehouse
@@ -48,15 +48,10 @@ class Scorer:
         """`convention` takes the place of the protocol's, for trying alternatives."""
         score = self._score(target, minus, convention)
         rule = convention or self.convention(target.metric)
-        paired = minus is None or (minus.condition.dataset, minus.metric) == (
-            target.condition.dataset,
-            target.metric,
-        )
-        if not (
-            interval
-            and paired
-            and score.estimate is not None
-            and metric(rule.metric).takes == "counts"
+        if not (interval and score.estimate is not None and metric(rule.metric).takes == "counts"):
+            return score
+        if minus and not (
+            paired(target, minus) and (minus.metric, minus.labels) == (target.metric, target.labels)
         ):
             return score
         if (target, minus, rule) not in self._bounds:
@@ -69,12 +64,14 @@ class Scorer:
         sample, kind = self.samples.of(target), metric(rule.metric)
         model = self.protocol.models.get(target.condition.model)
         vectors = model.vectors if model else "full"
-        threshold = rule.threshold is not None and "threshold" in kind.conventions
+        thresholded = rule.threshold is not None
+        binary = vectors == "full" and len(sample.labels) == 2
+        unchoosable = not binary if thresholded else rule.choice == "argmax" and vectors == "none"
         unable = {
             "validity": vectors == "none",
             "vector": vectors != "full",
-            "subject": sample.subjects is None,
-            "choice": threshold and (vectors != "full" or len(sample.labels) != 2),
+            "subject": sample.subjects is None or unchoosable,
+            "choice": unchoosable,
         }
         if unable.get(kind.needs):
             return sample.take(np.zeros(len(sample), bool))
@@ -85,20 +82,15 @@ class Scorer:
         if kind.needs == "validity":
             return sample
         sample = sample.choosing(rule)
-        return sample.take(sample.choice != NONE) if rule.failures == "dropped" else sample
+        dropping = rule.failures == "dropped" and "failures" in kind.conventions
+        return sample.take(sample.choice != NONE) if dropping else sample
 
     def _sides(self, target: Target, minus: Target | None, rule: Convention | None) -> list[Sample]:
         ours = self.sample(target, rule or self.convention(target.metric))
         if minus is None:
             return [ours]
         theirs = self.sample(minus, rule or self.convention(minus.metric))
-        # Different scopes, subjects or datasets are compared as they are, not on shared units.
-        apart = (
-            minus.condition.dataset != target.condition.dataset or minus.subject != target.subject
-        )
-        if apart or (
-            minus.scope != target.scope and target.weight is None and minus.weight is None
-        ):
+        if not paired(target, minus):
             return [ours, theirs]
         return self.samples.align((target, minus), (ours, theirs))
 
@@ -117,8 +109,7 @@ class Scorer:
         if not all(map(len, samples)):
             return Score()
         if kind.takes == "pair":
-            paired = len(samples) == 2 and len(samples[0]) == len(samples[1])
-            values = [kind.compute(samples, rules[0]) if paired else np.nan]
+            values = [kind.compute(samples, rules[0])]
         else:
             values = [self._value(*each) for each in zip(samples, targets, rules, strict=True)]
         estimate = float(values[0] - sum(values[1:]))
@@ -136,13 +127,6 @@ class Scorer:
 
     def _bootstrap(self, target: Target, minus: Target | None, rule: Convention) -> None:
         samples, settings = self._sides(target, minus, rule), self.protocol.scoring.bootstrap
-        if minus and (
-            minus.labels != target.labels
-            or minus.subject != target.subject
-            or len(set(map(len, samples))) > 1
-        ):
-            self._bounds[target, minus, rule] = None
-            return
         # The draws are the dear part, so the two headline metrics share one pass over them.
         together = target.metric in HEADLINE and rule == self.convention(target.metric)
         rules = (

@@ -72,7 +72,7 @@ def declared(protocol: Protocol, target: Target, minus: Target | None) -> list[S
 
 class Statuses:
     def __init__(self, plan: Plan, lock: Lock) -> None:
-        self._protocol = plan.protocol
+        self._protocol, self._stages = plan.protocol, {stage.name for stage in plan.stages}
         self._amendments = [
             (
                 Plan(old.protocol, lock.until(old.hash)),
@@ -98,8 +98,8 @@ class Statuses:
     ) -> bool:
         sides = [target, minus] if minus else [target]
         conditions = [each for side in sides for each in sources(self._protocol, side.condition)]
-        # A model that arrives while another one's results are dropped may be that one, renamed.
-        if seen - {stage.name for stage in new.stages} and any(
+        # A model that arrives after results that have since been dropped may be theirs, renamed.
+        if seen - self._stages and any(
             each in new.decisions and each not in old.decisions for each in conditions
         ):
             return True

@@ -82,11 +82,15 @@ def resolve(protocol: Protocol, selector: Selector) -> list[Target]:
 
 def counterpart(protocol: Protocol, target: Target, changed: Selector) -> Target:
     """The target with some keys changed, as in `minus` and `below`."""
+    if any(
+        len(names or ()) > 1 for names in (changed.dataset, changed.model, changed.representation)
+    ):
+        raise NoSuchNumber("the other side lists several names; make a claim for each")
     dataset, model, representation = target.condition
     inherited = Selector(
         dataset=[dataset],
         model=[model] if model else None,
-        scope=target.scope,
+        scope=target.scope if model else None,
         metric=target.metric,
         label=list(target.labels) or None,
         subject=target.subject,
@@ -101,7 +105,19 @@ def counterpart(protocol: Protocol, target: Target, changed: Selector) -> Target
         )
     if found[0] == target and target.weight is None:  # a fusion table has a row for weight 0
         raise NoSuchNumber("both sides are the same number")
+    kinds = {metric_of(protocol, each.metric).takes for each in (target, found[0])}
+    if len(kinds) > 1 and kinds & {"pair", "dataset"}:
+        raise NoSuchNumber(f"{target.metric} cannot be set against {found[0].metric}")
+    if "pair" in kinds and not paired(target, found[0]):
+        raise NoSuchNumber(f"{target.metric} needs both sides on the same units")
     return found[0]
+
+
+def paired(first: Target, second: Target) -> bool:
+    """Different datasets, subjects or scopes are compared as they are, not on shared units."""
+    fusion = first.weight is not None or second.weight is not None
+    same = (first.condition.dataset, first.subject) == (second.condition.dataset, second.subject)
+    return same and (first.scope == second.scope or fusion)
 
 
 def _target(protocol: Protocol, condition: Condition, selector: Selector) -> Target:
@@ -116,6 +132,8 @@ def _target(protocol: Protocol, condition: Condition, selector: Selector) -> Tar
             raise NoSuchNumber(
                 f"{condition.dataset} has no label {label!r}; {suggest(label, known)}"
             )
+    if not condition.model and (selector.subject or selector.scope):
+        raise NoSuchNumber(f"{selector.metric} is of a whole dataset; for a part, use `decisions`")
     target = Target(
         condition, selector.metric, selector.scope or "benchmark", labels, selector.subject
     )
