@@ -8,7 +8,7 @@ from typing import final
 
 from studylock.checks import suites
 from studylock.checks.claims.verdicts import Outcome
-from studylock.checks.context import Context, open_warehouse
+from studylock.checks.context import SCORE_KEY, Context, open_warehouse, scores_of
 from studylock.checks.findings import SHOWN_ROWS, Check, Finding, Gate, GateResult, Inspection
 from studylock.checks.gates import (
     benchmark,
@@ -23,8 +23,6 @@ from studylock.checks.gates import (
     rules,
 )
 from studylock.pipeline.scoring.results import Results
-from studylock.pipeline.scoring.scorer import Scorer
-from studylock.pipeline.scoring.status import Statuses
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.errors import InputError
 from studylock.warehouse.database import Row
@@ -65,9 +63,9 @@ class Audit:
     @property
     def exit_code(self) -> int:
         statuses = {gate.status for gate in self.gates}
-        return (
-            1 if "fail" in statuses else 3 if "error" in statuses or "pass" not in statuses else 0
-        )
+        if "fail" in statuses:
+            return 1
+        return 0 if "pass" in statuses and "error" not in statuses else 3
 
     @property
     def findings(self) -> list[Finding]:
@@ -208,15 +206,15 @@ def _finding_rows(result: GateResult) -> Iterator[Row]:
 def _earlier_scores(context: Context) -> Iterator[Row]:
     """Each score as it stood before an amendment that changed or dropped it."""
     workspace, lock = context.workspace, context.workspace.study.lock
-    key = ("dataset", "model", "representation", "scope", "metric")
-    current = {tuple(row[k] for k in key): row for row in context.warehouse.rows("FROM scores")}
+    current = {
+        tuple(row[k] for k in SCORE_KEY): row for row in context.warehouse.rows("FROM scores")
+    }
     for old, new in pairwise(lock.versions):
         if not any(name.startswith("decisions/") for name in new.evidence_existed):
             continue
         then = Workspace(replace(workspace.study, lock=lock.until(old.hash)), workspace.manifest)
         with open_warehouse(then) as warehouse:
-            scorer = Scorer(old.protocol, warehouse, context.folder.rehearsal)
-            for row in Results(scorer, Statuses(then.plan, then.study.lock), warehouse).scores():
-                now = current.get(tuple(row[k] for k in key), {})
+            for key, row in scores_of(then, warehouse).items():
+                now = current.get(key, {})
                 if any(now.get(part) != row[part] for part in ("estimate", "low", "high")):
                     yield row | {"version": old.number, "current_estimate": now.get("estimate")}

@@ -3,17 +3,12 @@
 from dataclasses import dataclass
 from typing import Any
 
-from studylock.checks.context import open_warehouse, rows_of
+from studylock.checks.context import SCORE_KEY, open_warehouse, rows_of, scores_of
 from studylock.checks.findings import SHOWN_ROWS
-from studylock.pipeline.scoring.results import Results
-from studylock.pipeline.scoring.scorer import Scorer
-from studylock.pipeline.scoring.status import Statuses
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.folder import Folder
 from studylock.specs.terms import changes
-from studylock.warehouse.database import Row, Warehouse
-
-SCORE_KEY = ("dataset", "model", "representation", "scope", "metric")
+from studylock.warehouse.database import Row
 
 
 @dataclass(frozen=True)
@@ -43,7 +38,10 @@ def compare(first: Folder, second: Folder) -> Comparison:
                 WHERE a IS DISTINCT FROM b"""
             )
             decisions += [{"condition": str(condition), **row}] if row["units"] else []
-        then, now = _scores(old, before), _scores(new, after)
+        then, now = (
+            {key: row["estimate"] for key, row in scores_of(*each).items()}
+            for each in ((old, before), (new, after))
+        )
     differing = {row["condition"] for row in decisions if not row["changed"]}
     scores = [
         {**dict(zip(SCORE_KEY, key, strict=True)), "before": then.get(key), "after": now.get(key)}
@@ -53,9 +51,3 @@ def compare(first: Folder, second: Folder) -> Comparison:
         and (key in then.keys() & now.keys() or "/".join(key[:3]) not in differing)
     ]
     return Comparison(list(changes(old.study.terms, new.study.terms)), decisions, scores)
-
-
-def _scores(workspace: Workspace, warehouse: Warehouse) -> dict[tuple[str, ...], float | None]:
-    scorer = Scorer(workspace.plan.protocol, warehouse, workspace.folder.rehearsal)
-    results = Results(scorer, Statuses(workspace.plan, workspace.study.lock), warehouse)
-    return {tuple(row[key] for key in SCORE_KEY): row["estimate"] for row in results.scores()}

@@ -9,6 +9,7 @@ from pathlib import Path
 from studylock.checks.claims.verdicts import Judge, Outcome
 from studylock.pipeline.asking.replay import Replayed, replay
 from studylock.pipeline.scoring.metrics import metric_names
+from studylock.pipeline.scoring.results import Results
 from studylock.pipeline.scoring.scorer import Scorer
 from studylock.pipeline.scoring.status import Statuses
 from studylock.pipeline.workspace import Workspace
@@ -17,9 +18,11 @@ from studylock.specs.errors import InputError
 from studylock.specs.folder import Folder
 from studylock.specs.protocol import Condition, Protocol
 from studylock.specs.study import names_in
-from studylock.warehouse.database import Warehouse, build
+from studylock.warehouse.database import Row, Warehouse, build
 from studylock.warehouse.manifest import Stage
 from studylock.warehouse.quoting import matching
+
+SCORE_KEY = ("dataset", "model", "representation", "scope", "metric")
 
 
 @dataclass
@@ -109,3 +112,10 @@ def open_context(
 def open_warehouse(workspace: Workspace) -> AbstractContextManager[Warehouse]:
     plan = workspace.plan
     return build(workspace.folder, plan.protocol, plan.stages, workspace.manifest)
+
+
+def scores_of(workspace: Workspace, warehouse: Warehouse) -> dict[tuple[str, ...], Row]:
+    """The rows of `scores` by SCORE_KEY, for a study that is not being audited."""
+    scorer = Scorer(workspace.plan.protocol, warehouse, workspace.folder.rehearsal)
+    results = Results(scorer, Statuses(workspace.plan, workspace.study.lock), warehouse)
+    return {tuple(row[key] for key in SCORE_KEY): row for row in results.scores()}

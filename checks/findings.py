@@ -87,6 +87,14 @@ class Inspection:
         sql = " ".join(line.strip() for line in sql.splitlines())
         self.offenders(rule, item, sql, place)
 
+    def same_rows(
+        self, rule: Rule, item: str, expected: str, found: str, place: Place | None = None
+    ) -> None:
+        """Two queries must give the same rows, each as often."""
+        missing = f"SELECT *, 'missing' AS problem FROM ({expected} EXCEPT ALL {found})"
+        extra = f"SELECT *, 'not expected' FROM ({found} EXCEPT ALL {expected})"
+        self.forbid(rule, item, f"{missing} UNION ALL {extra}", place)
+
     def offenders(self, rule: Rule, item: str, sql: str, place: Place | None = None) -> None:
         count = self.warehouse.value(f"SELECT count(*) FROM ({sql}\n)")
         first = (

@@ -233,3 +233,8 @@ def hostile_study(folder):
     write(folder / "claims.yaml", json.dumps({"claims": [claim]}))
     start(folder)
     return folder
+
+
+def audit_with(study, claims, section="claims"):
+    write(study / "claims.yaml", f"{section}:\n" + "".join(f"  - {each}\n" for each in claims))
+    return studylock.audit(study)

@@ -8,6 +8,7 @@ from threading import Thread
 from studylock.pipeline.asking import stand_in
 
 KEY = "test-key-not-a-real-one"
+SOON = {"retry-after-ms": "5"}
 
 
 @dataclass

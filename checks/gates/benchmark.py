@@ -1,3 +1,5 @@
+"""The units that are compared were chosen by the rule, beforehand."""
+
 from studylock.checks.context import Context, rows_of
 from studylock.checks.findings import Gate, Inspection, Rule
 from studylock.pipeline.benchmark import select, selections_table
@@ -35,16 +37,12 @@ def inspect(context: Context, inspection: Inspection) -> None:
         inspection.examined += context.warehouse.value(f"SELECT count(*) FROM ({benchmark})")
         if name in plan.benchmarks:
             _inspect_selection(context, inspection, plan.benchmarks[name])
-            featured = f"SELECT unit FROM evidence.features WHERE {matching(dataset=name)}"
-            inspection.forbid(FEATURES, name, _unshared(benchmark, featured))
+            featured = f"SELECT DISTINCT unit FROM evidence.features WHERE {matching(dataset=name)}"
+            inspection.same_rows(FEATURES, name, benchmark, featured)
         for condition, stage in plan.decisions.items():
             if condition.dataset == name and context.workspace.recorded(stage):
                 scored = f"SELECT unit FROM {rows_of(condition)} AND in_benchmark"
-                inspection.forbid(SAME_UNITS, str(condition), _unshared(benchmark, scored))
-
-
-def _unshared(first: str, second: str) -> str:
-    return f"({first} EXCEPT {second}) UNION ALL ({second} EXCEPT {first})"
+                inspection.same_rows(SAME_UNITS, str(condition), benchmark, scored)
 
 
 def _inspect_selection(context: Context, inspection: Inspection, stage: Stage) -> None:

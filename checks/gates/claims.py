@@ -1,3 +1,5 @@
+"""Printed numbers are what the evidence gives."""
+
 from dataclasses import replace
 from shlex import quote
 

@@ -1,3 +1,5 @@
+"""What was recorded is all there, and unchanged."""
+
 from studylock.checks.context import Context, rows_of
 from studylock.checks.findings import Gate, Inspection, Rule
 from studylock.pipeline.inputs import changed_inputs
@@ -134,12 +136,7 @@ def _inspect_decisions(context: Context, inspection: Inspection, condition: Cond
         scope = "held_out" if isinstance(model, Learner) else "in_benchmark"
         planned = f"evidence.population WHERE {matching(dataset=condition.dataset)} AND {scope}"
         ours, theirs = (f"SELECT unit, subject, truth FROM {each}" for each in (own, planned))
-        inspection.forbid(
-            ONCE,
-            str(condition),
-            f"""SELECT *, 'planned, not decided' AS problem FROM ({theirs} EXCEPT ALL {ours})
-            UNION ALL SELECT *, 'decided, not planned' FROM ({ours} EXCEPT ALL {theirs})""",
-        )
+        inspection.same_rows(ONCE, str(condition), theirs, ours)
     allowed = ["imported"] if isinstance(model, LogModel) else ["computed"]
     allowed = ["live", "custom_endpoint"] if isinstance(model, HostedModel) else allowed
     listed = ", ".join(map(literal, ["simulated"] if context.folder.rehearsal else allowed))
@@ -174,9 +171,7 @@ def _inspect_expected(context: Context, inspection: Inspection, name: str) -> No
         context.warehouse.publish(
             "expected_units", ({"dataset": name, "unit": unit} for unit in expected)
         )
-        sql = f"""SELECT *, 'missing' AS problem FROM ({theirs} EXCEPT {ours})
-            UNION ALL SELECT *, 'not expected' FROM ({ours} EXCEPT {theirs})"""
-        inspection.forbid(EXPECTED, name, sql, place)
+        inspection.same_rows(EXPECTED, name, theirs, ours, place)
 
 
 GATE = Gate(

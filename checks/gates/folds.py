@@ -1,3 +1,5 @@
+"""No model saw the subjects that it was tested on."""
+
 from collections import Counter
 from dataclasses import asdict
 

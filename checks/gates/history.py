@@ -1,3 +1,5 @@
+"""Nothing was rewritten or weakened since a git commit."""
+
 import subprocess
 from collections.abc import Iterator
 from pathlib import Path

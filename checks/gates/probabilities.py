@@ -1,3 +1,5 @@
+"""Probabilities are valid, or counted as invalid, and raw."""
+
 from collections import Counter
 
 from studylock.checks.context import Context, rows_of

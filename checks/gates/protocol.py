@@ -1,3 +1,5 @@
+"""The study is what was frozen."""
+
 from studylock.checks.context import Context
 from studylock.checks.findings import Gate, Inspection, Rule
 from studylock.pipeline.plan import Plan

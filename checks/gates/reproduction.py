@@ -1,3 +1,5 @@
+"""A second execution gave the same results."""
+
 from dataclasses import replace
 
 from studylock.checks.context import Context, rows_of
@@ -46,8 +48,8 @@ def inspect(context: Context, inspection: Inspection) -> None:
         inspection.forbid(
             replace(SAME_FOLDS, next_step=step),
             item,
-            f"SELECT fold, a.fold_hash AS first, b.fold_hash AS second {both} WHERE (first = "
-            "second) IS NOT TRUE",
+            f"SELECT fold, a.fold_hash AS first, b.fold_hash AS second {both} "
+            "WHERE (first = second) IS NOT TRUE",
         )
         inspection.forbid(
             UNCACHED,
@@ -74,8 +76,7 @@ def _libraries(context: Context, condition: Condition) -> str:
 GATE = Gate(
     "reproduction",
     "A second, uncached execution gave every prediction and fold hash again, and each choice is "
-    "its argmax. "
-    "This compares two recorded executions; `studylock verify` makes a new one.",
+    "its argmax. This compares two recorded executions; `studylock verify` makes a new one.",
     "predictions",
     inspect,
     lambda context: context.having("reproductions"),

@@ -1,3 +1,5 @@
+"""Asked models were asked the frozen questions, and their answers were kept."""
+
 from studylock.checks.context import Context, rows_of
 from studylock.checks.findings import Gate, Inspection, Rule
 from studylock.pipeline.asking.replay import Replayed
@@ -27,11 +29,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
         asked, decided = (
             f"SELECT unit FROM {rows_of(condition, t)}" for t in ("requests", "decisions")
         )
-        inspection.forbid(
-            ONE_EACH,
-            str(condition),
-            f"({asked} EXCEPT ALL {decided}) UNION ALL ({decided} EXCEPT ALL {asked})",
-        )
+        inspection.same_rows(ONE_EACH, str(condition), decided, asked)
         inspection.require(ONE_EACH, str(condition), "requests", replays)
         inspection.examined += len(replays)
         faults = [(each, _faults(model, stage.fingerprint, each)) for each in replays]

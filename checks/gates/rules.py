@@ -1,3 +1,5 @@
+"""The protocol's own rules: SQL, thresholds, expectations and plug-ins."""
+
 from typing import Any
 
 import great_expectations as gx

@@ -8,10 +8,15 @@ import numpy as np
 
 from studylock.pipeline.datasets import text
 from studylock.pipeline.datasets.population import Population
-from studylock.pipeline.datasets.segments import Segment, cut, interpolate, resample, stretches
+from studylock.pipeline.datasets.segments import (
+    Segment,
+    cut_files,
+    interpolate,
+    resample,
+    stretches,
+)
 from studylock.specs.datasets import RecordingDataset, Windows
 from studylock.specs.errors import InputError
-from studylock.specs.hashing import natural_key
 
 NATIVE_HZ = 100
 COLUMNS = 54
@@ -40,13 +45,7 @@ ACTIVITIES = {
 
 def read(dataset: RecordingDataset, source: Iterable[tuple[str, bytes]]) -> Population:
     text.require_labels(dataset.labels, ACTIVITIES.values())
-    cleaning = Counter({"missing triplets interpolated": 0})
-    segments = [
-        segment
-        for path, content in source
-        for segment in _segments(path, content, dataset.windows, cleaning)
-    ]
-    return cut(dataset, sorted(segments, key=lambda each: natural_key(each.key)), cleaning)
+    return cut_files(dataset, source, _segments)
 
 
 def _segments(
@@ -66,6 +65,7 @@ def _segments(
     complete = ~np.isnan(samples).any(1)  # only these three columns count; heart rate is mostly NaN
     max_gap = windows.max_gap_ms * NATIVE_HZ / 1000
 
+    cleaning["missing triplets interpolated"] += 0
     cleaning["transient rows removed"] += int((codes == 0).sum())
     cleaning["missing triplets removed"] += int((~complete & (codes != 0)).sum())
     for stretch in stretches(codes, ticks, max_gap, cleaning):

@@ -1,7 +1,7 @@
 """Unbroken stretches of one activity, and the windows that are cut from them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from studylock.pipeline.datasets.population import Population
 from studylock.pipeline.features import R2, Floats, r2_features
 from studylock.specs.datasets import RecordingDataset, Windows
 from studylock.specs.errors import InputError
+from studylock.specs.hashing import natural_key
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,17 @@ def stretches(
     cleaning["splits at a gap"] += int(gaps.sum())
     rows = np.split(np.arange(len(times)), np.flatnonzero(changes | backward | gaps) + 1)
     return [each for each in rows if len(each)]
+
+
+def cut_files(
+    dataset: RecordingDataset,
+    files: Iterable[tuple[str, bytes]],
+    segments_of: Callable[[str, bytes, Windows, Counter[str]], Iterable[Segment]],
+) -> Population:
+    """For one file to a subject. The order in which the files were found makes no difference."""
+    cleaning: Counter[str] = Counter()
+    found = [each for file in files for each in segments_of(*file, dataset.windows, cleaning)]
+    return cut(dataset, sorted(found, key=lambda each: natural_key(each.key)), cleaning)
 
 
 def cut(

@@ -8,9 +8,8 @@ import pandas as pd
 
 from studylock.pipeline.datasets import text
 from studylock.pipeline.datasets.population import Population
-from studylock.pipeline.datasets.segments import Segment, cut, interpolate, stretches
+from studylock.pipeline.datasets.segments import Segment, cut_files, interpolate, stretches
 from studylock.specs.datasets import RecordingDataset, Windows
-from studylock.specs.hashing import natural_key
 
 NAMES = (
     "walking jogging stairs sitting standing typing teeth soup chips pasta drinking sandwich "
@@ -28,13 +27,7 @@ SECOND = 10**9
 
 def read(dataset: RecordingDataset, source: Iterable[tuple[str, bytes]]) -> Population:
     text.require_labels(dataset.labels, ACTIVITIES.values())
-    cleaning: Counter[str] = Counter()
-    segments = [
-        segment
-        for path, content in source
-        for segment in _segments(path, content, dataset.windows, cleaning)
-    ]
-    return cut(dataset, sorted(segments, key=lambda each: natural_key(each.key)), cleaning)
+    return cut_files(dataset, source, _segments)
 
 
 def _segments(
