@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from studylock.pipeline.scoring.scorer import HEADLINE
-from studylock.pipeline.scoring.targets import Target, fused
+from studylock.pipeline.scoring.targets import Target
 from studylock.reports import charts
 from studylock.reports.blocks import Cell, Figure, Number, Table
 from studylock.reports.source import CONDITION, Source, condition_of, grouped
@@ -216,7 +216,7 @@ def fusion(source: Source) -> Blocks:
     found = grouped(
         source.warehouse.rows("FROM fusion"), lambda row: (row["analysis"], row["dataset"])
     )
-    for condition, (base, other) in fused(source.protocol).items():
+    for condition, (base, other) in source.protocol.fused.items():
         if not (rows := found.get((condition.model, condition.dataset))):
             continue
         name, title = (

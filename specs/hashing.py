@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from functools import lru_cache
 from pathlib import Path
 
 
@@ -17,6 +18,7 @@ def file_digest(path: Path) -> str:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 
+@lru_cache(maxsize=4096)
 def natural_key(text: str) -> tuple[str, str]:
     """Sorts 2 before 10. The SQL macro of the same name gives the same order."""
     return re.sub(r"[0-9]+", lambda digits: digits[0].lstrip("0").zfill(20), text), text

@@ -1,6 +1,7 @@
 """The protocol: the contract that a study is held to."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from typing import Literal, NamedTuple, Self
 
 from pydantic import Field, model_validator
@@ -82,7 +83,7 @@ class Protocol(Spec):
             self.__dict__["analyses"] = {"recognition": scores, **self.analyses}
         return self
 
-    @property
+    @cached_property
     def conditions(self) -> list[Condition]:
         return [
             Condition(dataset, name, representation)
@@ -92,9 +93,18 @@ class Protocol(Spec):
             for representation in model.representations
         ]
 
-    @property
+    @cached_property
     def fusions(self) -> dict[str, Fusion]:
         return {name: each for name, each in self.analyses.items() if isinstance(each, Fusion)}
+
+    @cached_property
+    def fused(self) -> dict[Condition, tuple[Condition, Condition]]:
+        """Each fusion as a condition of its own, with the two that it mixes."""
+        return {
+            Condition(base.dataset, name, other.representation): (base, other)
+            for name, fusion in self.fusions.items()
+            for base, other in self.pairs(fusion.base, fusion.other)
+        }
 
     def defining_log(self, dataset: str) -> Condition | None:
         """Where a dataset has only logs, the first by name gives its units. The rest must agree."""

@@ -5,7 +5,7 @@ from collections import Counter
 from studylock.checks.context import Context, rows_of
 from studylock.checks.findings import Gate, Inspection, Rule
 from studylock.pipeline.asking.replay import same_vector
-from studylock.pipeline.scoring.targets import Target, fused
+from studylock.pipeline.scoring.targets import Target
 from studylock.specs.protocol import Condition
 from studylock.warehouse.quoting import matching
 
@@ -54,7 +54,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
                 + " No `max_invalid_share` limits that."
                 * (rule.max_invalid_share is None)
             )
-    for condition in fused(context.protocol):
+    for condition in context.protocol.fused:
         _inspect_endpoints(context, inspection, condition)
 
 

@@ -9,7 +9,7 @@ from studylock.pipeline.scoring import calibration, recognition
 from studylock.pipeline.scoring.sample import Array
 from studylock.pipeline.scoring.scorer import HEADLINE, Scorer
 from studylock.pipeline.scoring.status import Statuses, weakest
-from studylock.pipeline.scoring.targets import Target, fused, metric_of
+from studylock.pipeline.scoring.targets import Target, metric_of
 from studylock.specs.analyses import Differences, Overlap, Scope, Scores
 from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row, Warehouse
@@ -118,7 +118,7 @@ class Results:
 
     def _fusion(self) -> Iterator[Row]:
         """Every weight, and no best one: picking it here would be fitting to the test."""
-        for condition, behind in fused(self._protocol).items():
+        for condition, behind in self._protocol.fused.items():
             steps = self._protocol.fusions[condition.model].steps
             for weight in (step / steps for step in range(steps + 1)):
                 for metric in HEADLINE:

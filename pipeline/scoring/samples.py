@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from studylock.pipeline.scoring.sample import Array, Sample
-from studylock.pipeline.scoring.targets import Target, fused, sources
+from studylock.pipeline.scoring.targets import Target, sources
 from studylock.specs.hashing import natural_key
 from studylock.specs.models import Learner
 from studylock.specs.protocol import Condition, Protocol
@@ -36,7 +36,6 @@ COLUMNS: dict[str, tuple[str, Any]] = {
 class Samples:
     def __init__(self, protocol: Protocol, warehouse: Warehouse, rehearsal: bool) -> None:
         self._protocol, self._warehouse, self._rehearsal = protocol, warehouse, rehearsal
-        self._fused = fused(protocol)
         self.whole = cache(self._fetch)
         self._scoped = cache(self._scope)
         self._links = cache(self._link)
@@ -130,7 +129,7 @@ class Samples:
         return base, other
 
     def _both_valid(self, condition: Condition) -> tuple[Sample, Sample, Array, Array]:
-        first, second = self._fused[condition]
+        first, second = self._protocol.fused[condition]
         valid = (self._scoped(each, "complete_cases") for each in (first, second))
         base, other = self._align(first, second, *valid)
         return base, other, base.vectors, other.vectors

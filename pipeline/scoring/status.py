@@ -4,7 +4,7 @@ from itertools import pairwise
 
 from studylock.pipeline.plan import Plan
 from studylock.pipeline.scoring.metrics import metric_names
-from studylock.pipeline.scoring.targets import Target, fused, metric_of, sources
+from studylock.pipeline.scoring.targets import Target, metric_of, sources
 from studylock.specs.analyses import Differences, Overlap, Scores, Status
 from studylock.specs.lock import Lock
 from studylock.specs.protocol import Protocol
@@ -43,7 +43,7 @@ def basis(plan: Plan, target: Target) -> object:
         [(m.probabilities.tolerance, m.probabilities.invalid) for m in models if probabilistic],
         [getattr(m, "prices", None) for m in models if kind.needs == "cost_usd"],
         kind.takes == "counts" and scoring.bootstrap.resolved(),
-        target.condition in fused(protocol) and protocol.fusions[name].resolved("status"),
+        target.condition in protocol.fused and protocol.fusions[name].resolved("status"),
     ]
 
 

@@ -40,24 +40,15 @@ def metric_of(protocol: Protocol, name: str) -> Metric:
     return metric(variant.metric if variant else name)
 
 
-def fused(protocol: Protocol) -> dict[Condition, tuple[Condition, Condition]]:
-    """Each fusion as a condition of its own, with the two that it mixes."""
-    return {
-        Condition(base.dataset, name, other.representation): (base, other)
-        for name, fusion in protocol.fusions.items()
-        for base, other in protocol.pairs(fusion.base, fusion.other)
-    }
-
-
 def sources(protocol: Protocol, condition: Condition) -> tuple[Condition, ...]:
     """The recorded conditions behind a target's condition."""
-    return fused(protocol).get(condition) or ((condition,) if condition.model else ())
+    return protocol.fused.get(condition) or ((condition,) if condition.model else ())
 
 
 def resolve(protocol: Protocol, selector: Selector) -> list[Target]:
     """Every target that a selector fits. Each name that it lists must be among them."""
     assert selector.metric
-    conditions = [*protocol.conditions, *(fused(protocol) if selector.model else ())]
+    conditions = [*protocol.conditions, *(protocol.fused if selector.model else ())]
     wanted = [selector.dataset, selector.model, selector.representation]
     if metric_of(protocol, selector.metric).takes == "dataset":
         conditions = [Condition(dataset, "", "") for dataset in protocol.datasets]
