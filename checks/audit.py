@@ -190,9 +190,7 @@ def _findings(gate: str, failed: list[Check]) -> Iterator[Finding]:
 
 def _finding_rows(result: GateResult) -> Iterator[Row]:
     if not result.blocks:
-        message = (
-            f"examined {result.examined:,} {result.noun}" if result.examined else "nothing to do"
-        )
+        message = f"examined {result.tally}" if result.examined else "nothing to do"
         yield {
             "gate": result.gate,
             "status": result.status,

@@ -58,6 +58,12 @@ class GateResult:
     findings: list[Finding]
 
     @property
+    def tally(self) -> str:
+        return (
+            f"{self.examined:,} {self.noun.removesuffix('s') if self.examined == 1 else self.noun}"
+        )
+
+    @property
     def blocks(self) -> bool:
         return self.status not in ("pass", "not_applicable")
 

@@ -73,6 +73,13 @@ class Table:
             any(isinstance(row[i], Number) for row in self.rows) for i in range(len(self.columns))
         ]
 
+    @property
+    def wordy(self) -> bool:
+        return (
+            any(sum(len(c) for c in row if isinstance(c, str)) > 50 for row in self.rows)
+            and sum(self.numeric) < 2
+        )
+
     def compact(self) -> "Table":
         """For reading: a representation joins its model, and empty columns go."""
         columns = dict(zip(self.columns, zip(*self.rows, strict=True), strict=False))

@@ -28,19 +28,23 @@ def intervals(key: str, title: str, rows: dict[str, Row], measure: str, labels: 
     return panel(key, title, draw, 0.3 + 0.23 * len(names), room(names))
 
 
-def curves(key: str, title: str, groups: Groups, x: str, y: str, diagonal: bool) -> str:
+def curves(
+    key: str, title: str, groups: Groups, names: list[str], x: str, y: str, diagonal: bool
+) -> str:
+    """`names` lists the conditions of all panels, so that each looks the same in every one."""
+
     def draw(axes: Any) -> None:
         if diagonal:
             axes.plot([0, 1], [0, 1], color=MUTED, linestyle=":")
-        for index, (name, rows) in enumerate(groups.items()):
-            look = series(index)
+        for name, rows in groups.items():
+            look = series(names.index(name))
             if not diagonal and len(rows) > 1:
                 look |= {"marker": None, "drawstyle": "steps-pre"}
             axes.plot(_column(rows, x), _column(rows, y), label=short(name), clip_on=False, **look)
-        names = {"xlabel": x.replace("_", " "), "ylabel": y.replace("_", " ")}
-        axes.set(xlim=(0, 1), ylim=(0, 1 if diagonal else None), **names)
+        axis_names = {"xlabel": x.replace("_", " "), "ylabel": y.replace("_", " ")}
+        axes.set(xlim=(0, 1), ylim=(0, 1 if diagonal else None), **axis_names)
 
-    return panel(key, title, draw, legend=len(groups))
+    return panel(key, title, draw, left=0.85, legend=len(groups))
 
 
 def bands(key: str, title: str, groups: Groups, columns: tuple[str, str, str], measure: str) -> str:

@@ -123,9 +123,10 @@ def _distributions(source: Source, labelled: list[Row]) -> Figure:
         ]
         for row in labelled[:LISTED_ROWS]
     ]
-    caption = "The share of units that got each label. Full colour is all of them."
-    caption += (
-        f" Only the {DRAWN_LABELS} most chosen labels are drawn, relative to the first." * cut
+    caption = "The share of units that got each label. " + (
+        f"Only the {DRAWN_LABELS} most chosen labels are drawn, and full colour is the largest."
+        if cut
+        else "Full colour is all of them."
     )
     listed = (
         f"The first {LISTED_ROWS:,} rows of the view label_scores."
@@ -255,7 +256,8 @@ def _changes(source: Source) -> Figure:
     panels: dict[str, str] = {}
     cells: list[list[Cell]] = []
     groups = grouped(rows, lambda row: (condition_of(row), condition_of(row, "minus_")))
-    last = {first.dataset: (first, second) for first, second in groups}
+    declared = source.warehouse.rows("FROM differences")
+    last = {row["dataset"]: (condition_of(row), condition_of(row, "minus_")) for row in declared}
     for (first, second), own in groups.items():
         for row in own:
             sides = (
@@ -285,7 +287,7 @@ def _changes(source: Source) -> Figure:
     caption = (
         f"Who gained and who lost, for up to {DRAWN_SUBJECTS} subjects, the weakest first.{cut}"
     )
-    caption += " One pair for each dataset is drawn; the table has them all." * (
+    caption += " Each dataset's last pair is drawn; the table has them all." * (
         len(panels) < len(groups)
     )
     columns = [

@@ -19,7 +19,7 @@ VERDICTS = ("reproduced", "within_interval", "differs", "not_comparable", "no_ev
 
 def data(source: Source) -> Blocks:
     facts, rows = ("subjects", "labels", "units", "benchmark_units"), []
-    for name, dataset in source.protocol.datasets.items():
+    for name in source.protocol.datasets:
         targets = [Target(Condition(name, "", ""), fact) for fact in facts]
         numbers = [
             Number(source.context.scorer.score(each).estimate, each, places=0) for each in targets
@@ -29,7 +29,7 @@ def data(source: Source) -> Blocks:
         )
         paths = [path for (path,) in read.fetchall()]
         origin = paths[0] if len(paths) == 1 else f"{len(paths)} files" if paths else "logs"
-        rows.append([name, f"{dataset.kind}: {origin}" if paths else origin, *numbers])
+        rows.append([name, origin, *numbers])
     columns = ["Dataset", "Source", "Subjects", "Labels", "Units", "Benchmark"]
     yield Table(
         "datasets",
@@ -235,7 +235,7 @@ def gates(source: Source) -> Blocks:
         [
             gate.gate,
             gate.status.replace("_", " "),
-            f"{gate.examined:,} {gate.noun}" if gate.examined else None,
+            gate.tally if gate.examined else None,
             gate.statement,
         ]
         for gate in source.audit.gates

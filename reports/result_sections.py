@@ -183,6 +183,7 @@ def _curves(
     source: Source, view: str, title: str, caption: str, columns: list[str], metric: str
 ) -> Figure:
     rows, panels = source.rows(f"FROM {view}"), {}
+    names = list(grouped(rows, lambda row: condition_of(row).name))
     for dataset, own in grouped(
         (r for r in rows if r[columns[1]] is not None), lambda r: r["dataset"]
     ).items():
@@ -191,6 +192,7 @@ def _curves(
             view + dataset,
             source.title(dataset, own),
             groups,
+            names,
             columns[0],
             columns[1],
             metric == "ece",

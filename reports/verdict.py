@@ -61,7 +61,7 @@ def describe(finding: Finding) -> list[str]:
 def terminal(audit: Audit) -> str:
     lines = [line(f"{audit.study}: {audit.title}"), *[SIMULATED] * audit.simulated, ""]
     for gate in audit.gates:
-        examined = f"{gate.examined:,} {gate.noun}" if gate.status in ("pass", "fail") else ""
+        examined = gate.tally if gate.status in ("pass", "fail") else ""
         status = gate.status.upper() if gate.blocks else gate.status
         lines.append(f"  {status:16}{gate.gate:15}{examined}".rstrip())
     # Once evidence is missing, what the other gates say mostly follows from that.
@@ -137,9 +137,7 @@ def junit(audit: Audit) -> str:
         elif gate.status == "not_applicable":
             ElementTree.SubElement(case, "skipped", message="the protocol gives it nothing to do")
         else:
-            ElementTree.SubElement(
-                case, "system-out"
-            ).text = f"examined {gate.examined:,} {gate.noun}"
+            ElementTree.SubElement(case, "system-out").text = f"examined {gate.tally}"
     ElementTree.indent(root)
     return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, "unicode") + "\n"
 
@@ -164,7 +162,7 @@ def job_summary(audit: Audit) -> str:
     lines = [f"## {text(audit.title)}", "", f"**{text(headline(audit))}**", ""]
     lines += [f"- {text(each)}" for each in claims_summary(audit)]
     lines += ["", "| Gate | Status | Examined |", "|---|---|---|"]
-    lines += [f"| {g.gate} | {text(g.status)} | {g.examined:,} {g.noun} |" for g in audit.gates]
+    lines += [f"| {g.gate} | {text(g.status)} | {g.tally} |" for g in audit.gates]
     for finding in [each for each in audit.findings if each.status != "note"][: 5 * SHOWN_FINDINGS]:
         first, *rest = describe(finding)
         lines += [

@@ -84,7 +84,7 @@ class Number:
         places = max(0, -int(self.shown.as_tuple().exponent))
         scaled = value * 10 ** -SCALES.get(self.unit, 0)
         places += extra * bool(places or scaled % 1)
-        return f"{scaled:z.{places}f}{self.unit if self.unit in ('', '%') else ' ' + self.unit}"
+        return f"{scaled:z,.{places}f}{self.unit if self.unit in ('', '%') else ' ' + self.unit}"
 
 
 @dataclass(frozen=True)
