@@ -90,7 +90,7 @@ class Details:
     def _decisions(self, condition: Condition) -> dict[str, Any]:
         """The benchmark comes first, and every condition samples the same units."""
         warehouse, where = self._source.warehouse, matching(**condition._asdict())
-        share = max(BROWSED_DECISIONS // len(self._protocol.conditions), 100)
+        share = max(BROWSED_DECISIONS // len(self._protocol.conditions), 1_000)
         rows = warehouse.db.execute(
             f"""FROM (SELECT unit, subject, truth_code, choice_code,
                        round(top_probability, 4) AS confidence,
