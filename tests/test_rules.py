@@ -70,6 +70,12 @@ def test_a_threshold_on_a_paired_intervals_bound(table):
             "1'",
             "limit of 0.5 seconds",
         ),
+        (
+            "kind: sql, query: 'SELECT median(i) FROM decisions, range(1000000000) AS r(i)'",
+            "more than the limit of 600MB",
+        ),
+        ("kind: sql, query: 'FROM decisions WHERE REPEAT(truth, 1e9::INT) = unit'", "repeat() "),
+        ("kind: sql, query: 'FROM decisions, unnest(range(1000000000))'", "range() makes"),
         ("kind: expectation, expectation: expect_column_values_to_be_betwen", "did you mean"),
         (BETWEEN + " {column: confidenc, min_value: 0}", "did you mean 'confidence'"),
         (

@@ -18,6 +18,11 @@ EVIDENCE = (
     *("confusions", "pair_errors", "subject_scores", "subject_changes", "earlier_scores"),
 )
 TABLE_FUNCTIONS = ("range", "generate_series", "unnest")
+# One call of these can make a value of any size, and DuckDB looks at its limits only afterwards.
+UNBOUNDED = (
+    *("repeat", "lpad", "rpad", "printf", "format", "bar", "bitstring"),
+    *("list_resize", "array_resize", "range", "generate_series"),
+)
 Node = dict[str, Any]
 
 
@@ -39,6 +44,10 @@ def parse(db: duckdb.DuckDBPyConnection, query: str) -> Node:
     root: Node = tree["statements"][0]["node"]
     if not _tables(root, frozenset()):
         raise InputError("this SQL reads no evidence, so it could never fail")
+    as_tables = [node["function"] for node in walk(root) if node.get("type") == "TABLE_FUNCTION"]
+    for node in walk(root):
+        if (name := node.get("function_name", "").lower()) in UNBOUNDED and node not in as_tables:
+            raise InputError(f"{name}() makes values of any size, so it escapes the memory limit")
     return root
 
 
