@@ -70,12 +70,12 @@ class Context:
         }
 
     def found_hash(self, stage: Stage, table: str) -> str | None:
-        loaded = self.warehouse.loaded.get((stage.name, table))
-        return loaded.content.hash if loaded and loaded.content else None
+        content = self.warehouse.loaded.contents.get((stage.name, table))
+        return content.hash if content else None
 
     def found_rows(self, stage: Stage, table: str) -> int:
-        loaded = self.warehouse.loaded.get((stage.name, table))
-        return loaded.content.rows if loaded and loaded.content else 0
+        content = self.warehouse.loaded.contents.get((stage.name, table))
+        return content.rows if content else 0
 
     def run_command(self, stage: Stage) -> str:
         study = "DIR" if self.folder.bundled else self.folder.argument

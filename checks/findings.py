@@ -97,9 +97,11 @@ class Inspection:
         self, rule: Rule, item: str, expected: str, found: str, place: Place | None = None
     ) -> None:
         """Two queries must give the same rows, each as often."""
-        missing = f"SELECT *, 'missing' AS problem FROM ({expected} EXCEPT ALL {found})"
-        extra = f"SELECT *, 'not expected' FROM ({found} EXCEPT ALL {expected})"
-        self.forbid(rule, item, f"{missing} UNION ALL {extra}", place)
+        tally = f"""SELECT * EXCLUDE (surplus),
+            CASE WHEN sum(surplus) < 0 THEN 'missing' ELSE 'not expected' END AS problem
+            FROM (SELECT *, -1 AS surplus FROM ({expected}) UNION ALL SELECT *, 1 FROM ({found}))
+            GROUP BY ALL HAVING sum(surplus) <> 0"""
+        self.forbid(rule, item, tally, place)
 
     def offenders(self, rule: Rule, item: str, sql: str, place: Place | None = None) -> None:
         count = self.warehouse.value(f"SELECT count(*) FROM ({sql}\n)")

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pandera.pandas as pdr
 import pyarrow as pa
@@ -30,7 +31,7 @@ def violations(schema: pdr.DataFrameSchema, frame: pd.DataFrame) -> pd.DataFrame
         rule = column.fillna("") + cases["check"].astype(str)
         row = pd.to_numeric(cases["index"]).fillna(WHOLE_TABLE).astype(int)
         return pd.DataFrame({"rule": rule, "row": row}).drop_duplicates()
-    return pd.DataFrame({"rule": [], "row": []}).astype({"rule": str, "row": int})
+    return pd.DataFrame({"rule": np.array([], str), "row": np.array([], int)})
 
 
 def holds(rule: str, test: Any) -> pdr.Check:
@@ -44,6 +45,8 @@ def table_violations(name: str, rows: pa.Table, labels: Sequence[str]) -> list[t
     """The rule and the key of each row that breaks its table's contract."""
     frame = rows.to_pandas(types_mapper=pd.ArrowDtype)
     broken = violations(_contract(name, labels), frame)
+    if broken.empty:
+        return []
     located = broken[broken["row"] != WHOLE_TABLE]
     keys = frame[list(TABLES[name].key)].iloc[located["row"]].to_numpy()
     return [(rule, "") for rule in broken["rule"][broken["row"] == WHOLE_TABLE]] + [

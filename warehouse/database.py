@@ -14,7 +14,7 @@ from studylock.specs.folder import Folder
 from studylock.specs.protocol import Protocol
 from studylock.warehouse.loading import DERIVED, Loading
 from studylock.warehouse.manifest import Manifest, Stage
-from studylock.warehouse.quoting import literal, matching
+from studylock.warehouse.quoting import literal
 from studylock.warehouse.scratch import scratch_database
 from studylock.warehouse.tables import TABLES
 
@@ -34,15 +34,15 @@ class Warehouse:
     def __init__(
         self, db: duckdb.DuckDBPyConnection, path: Path, folder: Folder, protocol: Protocol
     ) -> None:
-        self.db, self.path, self._folder, self._protocol = db, path, folder, protocol
-        self.loaded: dict[tuple[str, str], Loading] = {}
+        self.db, self.path, self._protocol = db, path, protocol
+        self.loaded = Loading(folder, protocol)
         # It can be built again, so it needs no write-ahead log.
         db.execute(f"ATTACH {literal(str(path))} AS warehouse (RECOVERY_MODE no_wal_writes)")
         db.execute("USE warehouse")
 
     def load(self, stages: Sequence[Stage], manifest: Manifest) -> "Warehouse":
         """Take in whatever can be read, sound or not. The gates say what is wrong with it."""
-        self.db.execute("BEGIN; CREATE SCHEMA evidence")
+        self.db.execute("CREATE SCHEMA evidence")
         for name, table in TABLES.items():
             keys = ("dataset", "model", "representation")[: 3 if table.per_condition else 1]
             types = self.db.from_arrow(table.schema.empty_table()).types
@@ -54,12 +54,13 @@ class Warehouse:
             self.db.execute(f"CREATE TABLE evidence.{name} ({', '.join(columns)})")
         self._script("tables.sql")
         self.publish("conditions", self._conditions())
-        for stage in stages:
-            for name in stage.tables if manifest.record_of(stage) else ():
-                self.loaded[stage.name, name] = self._load(stage, name)
+        for stage, name, rows in self.loaded.batches(list(filter(manifest.record_of, stages))):
+            about = stage.condition._asdict() if stage.condition else {"dataset": stage.dataset}
+            self._insert(f"evidence.{name}", rows, **about)
+        self.publish("violations", self.loaded.violations)
         self._create_id_type()
         self._script("views.sql")
-        self.db.execute("COMMIT; SET enable_external_access = false")
+        self.db.execute("SET enable_external_access = false")
         return self
 
     def finish(self) -> Path:
@@ -84,7 +85,9 @@ class Warehouse:
             schema = self.arrow(f"FROM {table} LIMIT 0").schema
             self._insert(table, pa.Table.from_pylist(listed, schema))
 
-    def _insert(self, table: str, rows: pa.Table, select: str = "*") -> None:
+    def _insert(self, table: str, rows: pa.Table, **shared: str) -> None:
+        """Not for use in a transaction, which would keep every batch in memory until its end."""
+        select = ", ".join(["*", *(f"{literal(text)} AS {key}" for key, text in shared.items())])
         self.db.register("incoming", rows)
         self.db.execute(f"INSERT INTO {table} BY NAME SELECT {select} FROM incoming")
         self.db.unregister("incoming")
@@ -105,26 +108,6 @@ class Warehouse:
             for condition in protocol.conditions
         ]
 
-    def _load(self, stage: Stage, name: str) -> Loading:
-        benchmark = None
-        if name == "decisions" and getattr(
-            self._protocol.datasets[stage.dataset], "benchmark", None
-        ):
-            where = matching(dataset=stage.dataset, rule="v2")
-            benchmark = self.arrow(f"SELECT unit FROM evidence.selections WHERE {where}")["unit"]
-        keys = stage.condition._asdict() if stage.condition else {"dataset": stage.dataset}
-        select = ", ".join(["*", *(f"{literal(value)} AS {key}" for key, value in keys.items())])
-        loading = Loading(
-            self._protocol, stage, name, stage.file(self._folder, f"{name}.parquet"), benchmark
-        )
-        for rows in loading:
-            self._insert(f"evidence.{name}", rows, select)
-        about = {"stage": stage.name, "table": name}
-        self.publish(
-            "violations", (about | {"rule": r, "key": key} for r, key in loading.violations)
-        )
-        return loading
-
     def _create_id_type(self) -> None:
         """An ENUM is the one DuckDB type that is text and yet sorts 2 before 10."""
         ids = " UNION ".join(
@@ -132,7 +115,7 @@ class Warehouse:
             for table in ("units", "decisions")
             for column in ("unit", "subject")
         )
-        sizes = [each.content.rows for each in self.loaded.values() if each.content]
+        sizes = [each.rows for each in self.loaded.contents.values()]
         if 0 < max(sizes, default=0) <= limits.NATURALLY_SORTED_UNITS:
             ordered = f"SELECT id FROM ({ids}) WHERE id IS NOT NULL ORDER BY natural_key(id), id"
             self.db.execute(f"CREATE TYPE id AS ENUM ({ordered})")

@@ -1,70 +1,84 @@
-"""A stage's table on its way into the warehouse: hashed, checked, and given derived columns."""
+"""Evidence on its way into the warehouse: hashed, checked, and given derived columns."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from studylock.specs.folder import Folder
 from studylock.specs.models import HostedModel
-from studylock.specs.protocol import Protocol
+from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.content import UNREADABLE, ContentHash, read_batches
 from studylock.warehouse.contracts import table_violations
 from studylock.warehouse.manifest import Content, Stage
-from studylock.warehouse.tables import TABLES
+from studylock.warehouse.tables import TABLES, TEXT
 from studylock.warehouse.vectors import judge
 
 DERIVED = """in_benchmark BOOLEAN, truth_code INTEGER, choice_code INTEGER, argmax_code INTEGER,
     probabilities_valid BOOLEAN, vector_problem TEXT, explained_by_rounding BOOLEAN,
     top_probability DOUBLE, true_probability DOUBLE, sum_of_squares DOUBLE"""
 
+Batch = tuple[Stage, str, pa.Table]
+
 
 class Loading:
-    """Yields batches. Afterwards, it says what was really in the file."""
+    """Yields batches. Afterwards, it says what was really in each file, by stage and table."""
 
-    def __init__(
-        self, protocol: Protocol, stage: Stage, name: str, path: Path, benchmark: pa.Array | None
-    ) -> None:
-        self._protocol, self._stage, self._name = protocol, stage, name
-        self._batches, self._benchmark = read_batches(path, TABLES[name]), benchmark
-        self._hash = ContentHash()
-        self.content: Content | None = None
-        self.problem: str | None = None
-        self.violations: list[tuple[str, str]] = []
+    def __init__(self, folder: Folder, protocol: Protocol) -> None:
+        self._folder, self._protocol = folder, protocol
+        self._benchmarks: dict[str, list[pa.Array]] = defaultdict(list)
+        self.contents: dict[tuple[str, str], Content] = {}
+        self.problems: dict[tuple[str, str], str] = {}
+        self.violations: list[dict[str, str]] = []
 
-    def __iter__(self) -> Iterator[pa.Table]:
+    def batches(self, stages: Sequence[Stage]) -> Iterator[Batch]:
+        """A benchmark must come before the decisions on it, as it does in a plan."""
+        batches = (each for s in stages for name in s.tables for each in self._table(s, name))
         with ThreadPoolExecutor(1) as pool:  # the next batch is made ready while this one goes in
-            coming = pool.submit(self._next)
-            while (rows := coming.result()) is not None:
-                coming = pool.submit(self._next)
-                if len(rows):
-                    yield rows
+            coming = pool.submit(next, batches, None)
+            while batch := coming.result():
+                coming = pool.submit(next, batches, None)
+                yield batch
 
-    def _next(self) -> pa.Table | None:
+    def _table(self, stage: Stage, name: str) -> Iterator[Batch]:
+        labels = self._protocol.datasets[stage.dataset].labels
+        for rows in self._read(stage, name):
+            self.violations += (
+                {"stage": stage.name, "table": name, "rule": rule, "key": key}
+                for rule, key in table_violations(name, rows, labels)
+            )
+            if name == "selections":
+                chosen = rows.filter(pc.equal(rows["rule"], "v2"))
+                self._benchmarks[stage.dataset] += chosen["unit"].chunks
+            if len(rows):
+                derived = name == "decisions" and stage.condition
+                yield stage, name, self._derive(derived, rows) if derived else rows
+
+    def _read(self, stage: Stage, name: str) -> Iterator[pa.Table]:
+        path, content = stage.file(self._folder, f"{name}.parquet"), ContentHash()
         try:
-            rows = next(self._batches)
-        except StopIteration:
-            self.content = Content(rows=self._hash.rows, hash=self._hash.hexdigest())
-            return None
+            for rows in read_batches(path, TABLES[name]):
+                content.add(rows)
+                yield rows
+        except FileNotFoundError:
+            self.problems[stage.name, name] = "no file"
         except UNREADABLE as error:
-            gone = isinstance(error, FileNotFoundError)
-            self.problem = "no file" if gone else f"an unreadable file ({error!s:.100})"
-            return None
-        self._hash.add(rows)
-        labels = self._protocol.datasets[self._stage.dataset].labels
-        self.violations += table_violations(self._name, rows, labels)
-        return self._derive(rows, labels) if self._name == "decisions" and len(rows) else rows
-
-    def _derive(self, rows: pa.Table, labels: list[str]) -> pa.Table:
-        assert self._stage.condition
-        model = self._protocol.models[self._stage.condition.model]
-        columns = dict(zip(rows.column_names, rows.columns, strict=True))
-        columns |= judge(rows, labels, model.vectors, model.probabilities.tolerance)
-        if self._benchmark is None:
-            columns["in_benchmark"] = pa.repeat(True, len(rows))
+            self.problems[stage.name, name] = f"an unreadable file ({error!s:.100})"
         else:
-            columns["in_benchmark"] = pc.is_in(rows["unit"], self._benchmark)
+            self.contents[stage.name, name] = Content(rows=content.rows, hash=content.hexdigest())
+
+    def _derive(self, condition: Condition, rows: pa.Table) -> pa.Table:
+        dataset = self._protocol.datasets[condition.dataset]
+        model = self._protocol.models[condition.model]
+        columns = dict(zip(rows.column_names, rows.columns, strict=True))
+        columns |= judge(rows, dataset.labels, model.vectors, model.probabilities.tolerance)
+        if getattr(dataset, "benchmark", None):
+            benchmark = pa.chunked_array(self._benchmarks[condition.dataset], TEXT)
+            columns["in_benchmark"] = pc.is_in(rows["unit"], benchmark)
+        else:
+            columns["in_benchmark"] = pa.repeat(True, len(rows))
         if isinstance(model, HostedModel):
             tokens = rows["input_tokens"].to_numpy(), rows["output_tokens"].fill_null(0).to_numpy()
             columns["cost_usd"] = pa.array(model.prices.cost(*tokens), from_pandas=True)

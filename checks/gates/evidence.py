@@ -74,12 +74,12 @@ def _inspect_files(context: Context, inspection: Inspection, stage: Stage) -> No
     inspection.compare(RECORDED, stage.name, "1 record", found)
     for record in records[:1]:
         for table in stage.tables:
-            loaded, listed = context.warehouse.loaded[stage.name, table], record.tables.get(table)
+            loaded, listed = context.warehouse.loaded, record.tables.get(table)
             inspection.compare(
                 MANIFEST,
                 f"{stage.name}/{table}",
                 listed or "a manifest entry",
-                loaded.content or loaded.problem,
+                loaded.contents.get((stage.name, table)) or loaded.problems[stage.name, table],
             )
             inspection.examined += context.found_rows(stage, table)
         if stage.sealed and stage.kind != "benchmark":  # that seal is the benchmark gate's

@@ -7,7 +7,6 @@ from studylock.checks.findings import Gate, Inspection, Rule
 from studylock.pipeline.asking.replay import same_vector
 from studylock.pipeline.scoring.targets import Target
 from studylock.specs.protocol import Condition
-from studylock.warehouse.quoting import matching
 
 VALID = Rule(
     "valid",
@@ -69,8 +68,8 @@ def _inspect_validity(
     invalid = total - valid
     inspection.require(PRESENT, item, "valid vectors", valid)
     listed = (
-        "SELECT unit, vector_problem, probabilities, confidence FROM decisions "
-        f"WHERE {matching(**condition._asdict())} AND probabilities_valid IS NOT TRUE"
+        f"SELECT unit, vector_problem, probabilities, confidence FROM {rows_of(condition)} "
+        "AND probabilities_valid IS NOT TRUE"
     )
     if rule.invalid == "fail":
         # A unit with no answer has no vector to judge. It already counts as wrong.

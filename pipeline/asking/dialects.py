@@ -1,6 +1,5 @@
 """From an asked model's `kind` to its formats, and from an exchange to its decision."""
 
-from dataclasses import asdict
 from typing import Any
 
 from studylock.pipeline.asking import claude, jev, local
@@ -28,7 +27,7 @@ def decision_of(
     model, labels = protocol.models[condition.model], protocol.datasets[condition.dataset].labels
     reply = Reply(exchange["response"], exchange["http_status"])
     return {
-        **asdict(DIALECTS[model.kind].answer(model, labels, reply)),
+        **vars(DIALECTS[model.kind].answer(model, labels, reply)),
         "latency_s": exchange["latency_s"],
         "provenance": provenance(model.kind, exchange["endpoint"]),
     }

@@ -1,18 +1,22 @@
 """The cluster bootstrap. Counts are summed once for each cluster, then multiplied by the draws."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import lru_cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
 from scipy import sparse
+from threadpoolctl import ThreadpoolController
+from tqdm import tqdm
 
 from studylock.pipeline.scoring.recognition import Counts, ratio
 from studylock.pipeline.scoring.sample import NONE, Array, Sample
 from studylock.specs.scoring import Bootstrap
 
 CHUNK_VALUES = 2_000_000
+CHUNK_REPLICATES = 8  # at least, so that each pass over a large table serves several
 Statistic = Callable[[Counts], Array]
+_libraries = cache(ThreadpoolController)
 
 
 def replicates(
@@ -26,14 +30,18 @@ def replicates(
     groups, sizes, tables = _grouped(samples)
     if (groups if sizes is None else sizes.sum()) < 2:  # one cluster shows no spread
         return np.full((len(samples), len(statistics), 1), np.nan)
-    chunk = max(1, CHUNK_VALUES // max(groups, 3 * labels))
+    chunk = max(CHUNK_REPLICATES, CHUNK_VALUES // max(groups, 3 * labels))
+    draws: Iterable[Array]
     if sizes is not None:
         draws = _cell_draws(sizes, settings, chunk)
     elif chunk >= settings.replicates:
-        draws = iter([_all_cluster_draws(groups, settings.replicates, settings.seed)])
+        draws = [_all_cluster_draws(groups, settings.replicates, settings.seed)]
     else:
         draws = _cluster_draws(groups, settings.replicates, settings.seed, chunk)
-    parts = [[_score(table, weights, statistics, pooled) for table in tables] for weights in draws]
+    chunks = -(-settings.replicates // chunk)
+    draws = tqdm(draws, "bootstrap", chunks, leave=False, disable=None, delay=5)
+    with _libraries().limit(limits=1):  # on a busy machine, BLAS threads wait more than they work
+        parts = [[_score(table, each, statistics, pooled) for table in tables] for each in draws]
     return np.concatenate(parts, axis=-1)
 
 
@@ -57,7 +65,7 @@ def _grouped(samples: Sequence[Sample]) -> tuple[int, Array | None, list[Any]]:
     if first.subjects is not None:
         present = np.bincount(first.cluster) > 0
         if (groups := int(present.sum())) < len(first):
-            group = (np.cumsum(present) - 1)[first.cluster]
+            group = (np.cumsum(present, dtype=np.int32) - 1)[first.cluster]
             return groups, None, [_table(group, groups, s.truth, s.choice, labels) for s in samples]
     # Each unit is its own cluster, so all that matters is how many of each kind are drawn.
     shape = (labels, *[labels + 1] * len(samples))
@@ -69,27 +77,22 @@ def _grouped(samples: Sequence[Sample]) -> tuple[int, Array | None, list[Any]]:
 
 
 def _table(group: Array, groups: int, truth: Array, choice: Array, labels: int) -> Any:
-    """Hits, choices and support (rows) by group (columns)."""
-    parts = [(truth, truth == choice), (choice, choice != NONE), (truth, np.ones(len(truth), bool))]
-    if groups * labels <= CHUNK_VALUES // 20:
-        flat = [
-            np.bincount((code * groups + group)[keep], minlength=labels * groups)
-            for code, keep in parts
-        ]
-        return np.concatenate(flat).reshape(-1, groups).astype(float)
-    blocks = [
-        sparse.csr_array((np.ones(keep.sum()), (code[keep], group[keep])), shape=(labels, groups))
-        for code, keep in parts
-    ]
-    return sparse.vstack(blocks, format="csr")
+    """Each label's hits, misses and false choices (rows) by group (columns)."""
+    wrong = truth != choice
+    false = wrong & (choice != NONE)
+    rows = np.concatenate([np.where(wrong, truth + labels, truth), choice[false] + 2 * labels])
+    columns, shape = np.concatenate([group, group[false]]), (3 * labels, groups)
+    table = sparse.csc_array((np.ones(len(rows)), (rows, columns)), shape)
+    return table.toarray() if table.nnz > np.prod(shape) / 8 else table
 
 
 def _score(
     table: Any, weights: Array, statistics: Sequence[Statistic], pooled: bool
 ) -> list[Array]:
     # Whole numbers add up exactly, so no thread count or BLAS library can move these sums.
-    totals = table @ weights if pooled else sparse.csr_array(table).toarray()
-    counts = Counts(*(part.T for part in np.split(totals, 3)))
+    totals = table @ weights if pooled else sparse.csc_array(table).toarray()
+    hits, misses, false = (part.T for part in np.split(totals, 3))
+    counts = Counts(hits, hits + false, hits + misses)
     values = [statistic(counts) for statistic in statistics]
     if pooled:
         return values
@@ -104,13 +107,9 @@ def _cluster_draws(clusters: int, replicates: int, seed: int, chunk: int) -> Ite
     for start in range(0, replicates, chunk):
         size = min(chunk, replicates - start)
         drawn = random.integers(0, clusters, (size, clusters))
-        drawn *= size
-        drawn += np.arange(size)[:, None]
-        yield (
-            np.bincount(drawn.ravel(), minlength=clusters * size)
-            .reshape(clusters, size)
-            .astype(float)
-        )
+        drawn += clusters * np.arange(size)[:, None]
+        counts = np.bincount(drawn.ravel(), minlength=drawn.size).reshape(drawn.shape)
+        yield np.ascontiguousarray(counts.T, float)
 
 
 @lru_cache(maxsize=4)

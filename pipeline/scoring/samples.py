@@ -53,6 +53,13 @@ class Samples:
             sample.cluster == (known.index(target.subject) if target.subject in known else -1)
         )
 
+    def simplest(self, target: Target) -> Target:
+        """A scope with just the benchmark's units need not be scored again."""
+        if target.scope == "benchmark" or target.weight is not None:
+            return target
+        ours, benchmark = (self._scoped(target.condition, s) for s in (target.scope, "benchmark"))
+        return replace(target, scope="benchmark") if ours is benchmark else target
+
     def align(self, targets: tuple[Target, Target], samples: tuple[Sample, Sample]) -> list[Sample]:
         """Both samples on the units that they share, in the same order."""
         first, second = (sources(self._protocol, each.condition)[0] for each in targets)
@@ -110,8 +117,11 @@ class Samples:
 
     def _scope(self, condition: Condition, scope: str) -> Sample:
         sample = self.whole(condition)
-        if scope != "population":
-            return sample.take(sample.in_benchmark & (sample.valid | (scope == "benchmark")))
+        if scope == "benchmark":
+            return sample.take(sample.in_benchmark)
+        if scope == "complete_cases":
+            sample = self._scoped(condition, "benchmark")
+            return sample.take(sample.valid)
         ruled = getattr(self._protocol.datasets[condition.dataset], "benchmark", None)
         covered = not ruled or isinstance(self._protocol.models[condition.model], Learner)
         return sample.take(np.full(len(sample), covered))

@@ -46,6 +46,7 @@ class Scorer:
         convention: Convention | None = None,
     ) -> Score:
         """`convention` takes the place of the protocol's, for trying alternatives."""
+        target = target if minus else self.samples.simplest(target)
         score = self._score(target, minus, convention)
         rule = convention or self.convention(target.metric)
         if not (interval and score.estimate is not None and metric(rule.metric).takes == "counts"):
