@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from studylock.specs.errors import RunError, some
 from studylock.specs.folder import Folder, replacing
-from studylock.warehouse.content import UNREADABLE, content_hash, read_batches
+from studylock.warehouse.content import UNREADABLE, content_hash, in_key_order, read_batches
 from studylock.warehouse.manifest import Content, Manifest, Stage
 from studylock.warehouse.scratch import scratch_database
 from studylock.warehouse.tables import TABLES
@@ -34,13 +34,12 @@ def export(
             if broken := table_violations(name, rows, labels):
                 problems = some(f"{key}: {rule}" for rule, key in broken)
                 raise RunError(f"{stage.name} made {name} that break their contract: {problems}")
-            connection.from_arrow(rows).create(name)
+            connection.from_arrow(in_key_order(rows, TABLES[name].key)).create(name)
         connection.commit()
         for name in tables:
             with replacing(stage.file(folder, f"{name}.parquet")) as draft:
                 connection.execute(
-                    f"COPY (FROM {name} ORDER BY {', '.join(TABLES[name].key)}) TO ? "
-                    "(FORMAT parquet, COMPRESSION zstd, USE_TMP_FILE false)",
+                    f"COPY {name} TO ? (FORMAT parquet, COMPRESSION zstd, USE_TMP_FILE false)",
                     [str(draft.resolve())],
                 )
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -47,6 +48,7 @@ class Rows:
         self.db, self.table, self.path = db, table, path
         self._loaded = load(db, table, path, wanted)
         self._keys: dict[str, list[str]] = {}
+        self._lookups = count()
         if not self.all("count(*)")[0][0]:
             raise InputError(f"{path} has no rows.")
         if self._loaded.columns is None:
@@ -148,13 +150,13 @@ class Rows:
             label = known.get(folded(value)) or known.get(re.sub(r"^(-?\d+)\.0+$", r"\1", value))
             if label:
                 meanings[value] = label
-        lookup = f"{self.table}_labels_{len(self.db.execute('SHOW TABLES').fetchall())}"
-        self.db.execute(
-            f"CREATE TABLE {lookup} AS SELECT unnest(?::TEXT[]) AS written, unnest(?::TEXT[]) AS "
-            "meant",
-            [list(meanings), list(meanings.values())],
-        )
-        return f"(SELECT meant FROM {lookup} WHERE written = {text})"
+        if not meanings:
+            return "NULL::TEXT"
+        # A cast to an ENUM is a hashed look-up. A join would copy every other column as well.
+        written = f"{self.table}_labels_{next(self._lookups)}"
+        self.db.execute(f"CREATE TYPE {written} AS ENUM (SELECT unnest(?))", [list(meanings)])
+        meant = ", ".join(map(literal, meanings.values()))
+        return f"[{meant}][enum_code(TRY_CAST({text} AS {written}))::BIGINT + 1]"
 
     def truth(self, name: str, labels: list[str], indexed: bool = False) -> str:
         text, label = self.required(name), self.label(name, labels, indexed)
