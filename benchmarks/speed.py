@@ -87,7 +87,7 @@ def our_intervals(sample):
 
     scoring = Scoring()
     rule = scoring.convention("macro_f1")
-    bootstrap._all_cluster_draws.cache_clear()
+    bootstrap._kept_draws.cache_clear()
     statistics = [recognition.accuracy, lambda counts: recognition.macro_f1(counts, rule)]
     [drawn] = bootstrap.replicates([sample], statistics, scoring.bootstrap)
     return [bootstrap.interval(each, scoring.bootstrap) for each in drawn]

@@ -1,8 +1,10 @@
 -- Everything here is derived. The evidence schema itself is made from tables.py.
 
-CREATE MACRO natural_key(id) AS
-    regexp_replace(regexp_replace(id, '[0-9]+', '00000000000000000000\0', 'g'),
-                   '0*([0-9]{20,})', '\1', 'g');
+CREATE MACRO natural_key(id) AS array_to_string([
+    CASE WHEN part[1] BETWEEN '0' AND '9'
+         THEN repeat('0', 20 - len(ltrim(part, '0'))) || ltrim(part, '0') ELSE part END
+    FOR part IN regexp_extract_all(id, '[0-9]+|[^0-9]+')
+], '');
 
 CREATE TABLE conditions (
     dataset TEXT, model TEXT, representation TEXT, kind TEXT, labels TEXT[], vectors TEXT,

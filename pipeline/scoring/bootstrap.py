@@ -14,7 +14,6 @@ from studylock.pipeline.scoring.sample import NONE, Array, Sample
 from studylock.specs.scoring import Bootstrap
 
 CHUNK_VALUES = 2_000_000
-CHUNK_REPLICATES = 8  # at least, so that each pass over a large table serves several
 Statistic = Callable[[Counts], Array]
 _libraries = cache(ThreadpoolController)
 
@@ -30,14 +29,14 @@ def replicates(
     groups, sizes, tables = _grouped(samples)
     if (groups if sizes is None else sizes.sum()) < 2:  # one cluster shows no spread
         return np.full((len(samples), len(statistics), 1), np.nan)
-    chunk = max(CHUNK_REPLICATES, CHUNK_VALUES // max(groups, 3 * labels))
+    # Few enough replicates at a time to stay in cache, and enough to be worth a pass over a table.
+    chunk = min(max(CHUNK_VALUES // max(groups, 3 * labels), 8), 1000)
     draws: Iterable[Array]
     if sizes is not None:
         draws = _cell_draws(sizes, settings, chunk)
-    elif chunk >= settings.replicates:
-        draws = [_all_cluster_draws(groups, settings.replicates, settings.seed)]
     else:
-        draws = _cluster_draws(groups, settings.replicates, settings.seed, chunk)
+        draw = _kept_draws if groups * settings.replicates <= CHUNK_VALUES else _cluster_draws
+        draws = draw(groups, settings.replicates, settings.seed, chunk)
     chunks = -(-settings.replicates // chunk)
     draws = tqdm(draws, "bootstrap", chunks, leave=False, disable=None, delay=5)
     with _libraries().limit(limits=1):  # on a busy machine, BLAS threads wait more than they work
@@ -65,7 +64,7 @@ def _grouped(samples: Sequence[Sample]) -> tuple[int, Array | None, list[Any]]:
     if first.subjects is not None:
         present = np.bincount(first.cluster) > 0
         if (groups := int(present.sum())) < len(first):
-            group = (np.cumsum(present, dtype=np.int32) - 1)[first.cluster]
+            group: Array = (np.cumsum(present, dtype=np.int32) - 1)[first.cluster]
             return groups, None, [_table(group, groups, s.truth, s.choice, labels) for s in samples]
     # Each unit is its own cluster, so all that matters is how many of each kind are drawn.
     shape = (labels, *[labels + 1] * len(samples))
@@ -113,8 +112,8 @@ def _cluster_draws(clusters: int, replicates: int, seed: int, chunk: int) -> Ite
 
 
 @lru_cache(maxsize=4)
-def _all_cluster_draws(clusters: int, replicates: int, seed: int) -> Array:
-    return next(_cluster_draws(clusters, replicates, seed, replicates))
+def _kept_draws(clusters: int, replicates: int, seed: int, chunk: int) -> list[Array]:
+    return list(_cluster_draws(clusters, replicates, seed, chunk))
 
 
 def _cell_draws(sizes: Array, settings: Bootstrap, chunk: int) -> Iterator[Array]:
