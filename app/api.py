@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -103,26 +104,32 @@ def audit(
     claims: Sequence[Where] = (),
     rehearse: bool = False,
     root: Where | None = None,
+    fork: bool = False,
 ) -> Audit:
-    """Run every gate. With `out`, write the findings there, and the report if they all pass."""
+    """Run every gate. With `out`, write the findings there, and the report if they all pass.
+
+    `fork` saves a few seconds in a process that has no other threads and has not audited before.
+    """
+    from studylock.checks import forking
     from studylock.reports import output
 
     if out is not None:
         output.clear(Path(out))
     folder = _find(study, root, rehearse)
-    from studylock.checks.audit import run_gates
-    from studylock.checks.context import open_context
-    from studylock.reports import verdict
+    with forking.forked() if fork else nullcontext(forking.here) as suite:
+        from studylock.checks.audit import run_gates
+        from studylock.checks.context import open_context
+        from studylock.reports import verdict
 
-    with open_context(folder, [Path(each) for each in claims], against) as context:
-        result, passed = run_gates(context)
-        if out is not None:
-            files = {"junit.xml": verdict.junit(result)}
-            if passed:
-                from studylock.reports.report import render
+        with open_context(folder, [Path(each) for each in claims], against) as context:
+            result, passed = run_gates(context, suite)
+            if out is not None:
+                files = {"junit.xml": verdict.junit(result)}
+                if passed:
+                    from studylock.reports.report import render
 
-                files |= render(passed)
-            output.write(Path(out), verdict.findings(result), files, context.warehouse.finish())
+                    files |= render(passed)
+                output.write(Path(out), verdict.findings(result), files, context.warehouse.finish())
     return result
 
 

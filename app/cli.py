@@ -1,6 +1,5 @@
 """The command line: a thin layer over `studylock.api`."""
 
-import atexit
 import gc
 import os
 import sys
@@ -88,9 +87,6 @@ def main() -> None:
 
     Exit codes: 0 success; 1 a gate failed or evidence is missing; 2 bad input; 3 could not run.
     """
-    # Our libraries make a million objects as they load. Collecting among those costs a second.
-    gc.set_threshold(100_000)
-    atexit.register(gc.freeze)
 
 
 @main.command()
@@ -196,10 +192,14 @@ def verify(study: str, **options: Any) -> None:
 @claims
 @rehearse
 @root
-def audit(study: str, out: Path | None, **options: Any) -> None:
+@click.pass_obj
+def audit(own_process: str | None, /, study: str, out: Path | None, **options: Any) -> None:
     """Run every gate, and render the report only if they pass."""
     out = out or Path("out", Path(study).resolve().name + "-rehearsal" * options["rehearse"])
-    result = api.audit(study, out=out, **options)
+    if own_process:
+        gc.disable()  # one audit leaves little garbage, and then the process ends
+    fork = bool(own_process) and sys.platform == "linux"
+    result = api.audit(study, out=out, fork=fork, **options)
     from studylock.reports import verdict
 
     click.echo(verdict.terminal(result))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import final
 
-from studylock.checks import suites
+from studylock.checks import forking
 from studylock.checks.claims.verdicts import Outcome
 from studylock.checks.context import SCORE_KEY, Context, open_warehouse, scores_of
 from studylock.checks.findings import SHOWN_ROWS, Check, Finding, Gate, GateResult, Inspection
@@ -82,7 +82,9 @@ class Passed:
         self.audit, self.context = audit, context
 
 
-def run_gates(context: Context, lenient: bool = False) -> tuple[Audit, Passed | None]:
+def run_gates(
+    context: Context, suite: forking.Suite = forking.here, lenient: bool = False
+) -> tuple[Audit, Passed | None]:
     """`lenient` reports a bad rule or claim as its gate's error, where an audit would raise."""
     warehouse, results = context.warehouse, []
     crash = _publish_results(context)
@@ -90,7 +92,7 @@ def run_gates(context: Context, lenient: bool = False) -> tuple[Audit, Passed | 
         inspection = Inspection(warehouse)
         try:
             results.append(
-                _run(gate, context, inspection, crash if gate.name == "evidence" else None)
+                _run(gate, context, inspection, suite, crash if gate.name == "evidence" else None)
             )
         except Exception as error:
             if isinstance(error, InputError) and not lenient:
@@ -139,16 +141,20 @@ def _publish_results(context: Context) -> Exception | None:
 
 
 def _run(
-    gate: Gate, context: Context, inspection: Inspection, crash: Exception | None
+    gate: Gate,
+    context: Context,
+    inspection: Inspection,
+    suite: forking.Suite,
+    crash: Exception | None,
 ) -> GateResult:
     result = GateResult(gate.name, gate.statement, "not_applicable", 0, gate.noun, [], [])
     if not gate.applies(context):
         return result
     gate.inspect(context, inspection)
-    passed, failed = suites.judge(inspection.checks)
+    passed, failed = suite([(check.expected, check.found) for check in inspection.checks])
     if crash and passed:
         raise crash
-    findings = list(_findings(gate.name, failed))
+    findings = list(_findings(gate.name, [inspection.checks[index] for index in failed]))
     if not findings and not (passed and inspection.examined):
         step = "Record the missing evidence; the evidence gate lists it."
         findings = [

@@ -10,7 +10,7 @@ import pandas as pd
 from great_expectations.data_context.data_context.context_factory import project_manager
 from great_expectations.data_context.types import base
 
-from studylock.checks.findings import Check
+from studylock.checks.forking import Pairs
 
 
 class SuiteError(Exception):
@@ -62,12 +62,9 @@ def validate(
     return sorted(results, key=lambda result: result.expectation_config.meta["index"])
 
 
-def judge(checks: Sequence[Check]) -> tuple[bool, list[Check]]:
-    """Whether a gate passes, and the checks that keep it from passing."""
-    frame = pd.DataFrame(
-        {"expected": [each.expected for each in checks], "found": [each.found for each in checks]},
-        dtype=object,
-    )
+def all_equal(pairs: Pairs) -> tuple[bool, list[int]]:
+    """Whether a gate found all that it expected, and the positions at which it did not."""
+    frame = pd.DataFrame(list(pairs), columns=["expected", "found"], dtype=object)
     equal, filled = validate(
         frame,
         [
@@ -78,5 +75,5 @@ def judge(checks: Sequence[Check]) -> tuple[bool, list[Check]]:
             gx.expectations.ExpectTableRowCountToBeBetween(min_value=1),
         ],
     )
-    failed = [checks[index] for index in equal.result.get("unexpected_index_list") or []]
+    failed = list(equal.result.get("unexpected_index_list") or [])
     return bool(equal.success and filled.success), failed

@@ -6,7 +6,6 @@ from samples import append, broken, cli, rows, snapshot, start, write
 
 import studylock
 from studylock.checks import suites
-from studylock.checks.findings import Check, Rule
 from studylock.pipeline.scoring.metrics import metric_names
 from studylock.specs import limits
 
@@ -103,11 +102,9 @@ def test_a_rule_reaches_the_studys_tables_and_nothing_else(log, rule, message, m
 
 
 def test_a_suite_fails_on_no_rows_and_on_missing_values():
-    rule = Rule("r", "It holds.")
-    assert suites.judge([Check(rule, "a", "1", "1")]) == (True, [])
-    assert suites.judge([]) == (False, [])
-    missing = Check(rule, "b", "1", None)
-    assert suites.judge([Check(rule, "a", "1", "1"), missing]) == (False, [missing])
+    assert suites.all_equal([("1", "1")]) == (True, [])
+    assert suites.all_equal([]) == (False, [])
+    assert suites.all_equal([("1", "1"), ("1", None)]) == (False, [1])
 
 
 def test_an_expectation_that_cannot_run_is_an_error_not_a_failure(log):

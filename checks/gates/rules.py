@@ -2,11 +2,9 @@
 
 from typing import Any
 
-import great_expectations as gx
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from studylock.checks import suites
 from studylock.checks.context import Context
 from studylock.checks.findings import SHOWN_ROWS, Gate, Inspection, Rule
 from studylock.pipeline.scoring.targets import NoSuchNumber, counterpart, resolve
@@ -95,6 +93,10 @@ def _expectation(
     spec: analyses.ExpectationRule,
     place: Place,
 ) -> None:
+    import great_expectations as gx
+
+    from studylock.checks import suites
+
     built_in = {
         kind.expectation_type: kind
         for title, kind in vars(gx.expectations).items()
