@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from itertools import pairwise
 from typing import final
 
 from studylock.checks import forking
 from studylock.checks.claims.verdicts import Outcome
-from studylock.checks.context import SCORE_KEY, Context, open_warehouse, scores_of
+from studylock.checks.context import Context
+from studylock.checks.earlier_scores import earlier_scores
 from studylock.checks.findings import SHOWN_ROWS, Check, Finding, Gate, GateResult, Inspection
 from studylock.checks.gates import (
     benchmark,
@@ -23,7 +23,6 @@ from studylock.checks.gates import (
     rules,
 )
 from studylock.pipeline.scoring.results import Results
-from studylock.pipeline.workspace import Workspace
 from studylock.specs.errors import InputError
 from studylock.warehouse.database import Row
 from studylock.warehouse.quoting import matching
@@ -132,7 +131,7 @@ def run_gates(
 def _publish_results(context: Context) -> Exception | None:
     try:
         Results(context.scorer, context.statuses, context.warehouse).publish()
-        context.warehouse.publish("earlier_scores", _earlier_scores(context))
+        context.warehouse.publish("earlier_scores", earlier_scores(context))
     except InputError:
         raise
     except Exception as error:  # broken evidence can cause this, and the gates will say how
@@ -205,20 +204,3 @@ def _finding_rows(result: GateResult) -> Iterator[Row]:
         }
     for finding in result.findings:
         yield vars(finding) | {"message": "; ".join([finding.message.rstrip("."), *finding.rows])}
-
-
-def _earlier_scores(context: Context) -> Iterator[Row]:
-    """Each score as it stood before an amendment that changed or dropped it."""
-    workspace, lock = context.workspace, context.workspace.study.lock
-    current = {
-        tuple(row[k] for k in SCORE_KEY): row for row in context.warehouse.rows("FROM scores")
-    }
-    for old, new in pairwise(lock.versions):
-        if not any(name.startswith("decisions/") for name in new.evidence_existed):
-            continue
-        then = Workspace(replace(workspace.study, lock=lock.until(old.hash)), workspace.manifest)
-        with open_warehouse(then) as warehouse:
-            for key, row in scores_of(then, warehouse).items():
-                now = current.get(key, {})
-                if any(now.get(part) != row[part] for part in ("estimate", "low", "high")):
-                    yield row | {"version": old.number, "current_estimate": now.get("estimate")}

@@ -1,11 +1,13 @@
 """What a report is made of, before it takes the form of HTML, Markdown, CSV or LaTeX."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from studylock.pipeline.scoring.targets import Target
 from studylock.specs.protocol import Condition
 
+LISTED_ROWS = 5_000  # past this, a table names the view that has the rest
 MARKS = {"post_hoc": "†", "diagnostic": "‡"}
 MEANINGS = {
     "post_hoc": "† Post hoc: chosen or changed once the results were known.",
@@ -101,6 +103,9 @@ class Figure:
     panels: dict[str, str]
     """SVG by name. Each is a figure of its own, so that they wrap on a narrow screen."""
     data: Table
+
+
+Blocks = Iterator[Table | Figure]
 
 
 @dataclass(frozen=True)

@@ -1,21 +1,14 @@
-"""The sections that show where the errors are: by label, between models, and by subject."""
-
-from dataclasses import replace
+"""The section that shows where the errors are: by label, and between models."""
 
 import numpy as np
 
 from studylock.pipeline.scoring.targets import Target
 from studylock.reports import charts
-from studylock.reports.blocks import Cell, Figure, Number, Table
-from studylock.reports.result_sections import SUBJECTS, Blocks, score_table
+from studylock.reports.blocks import LISTED_ROWS, Blocks, Cell, Figure, Number, Table
 from studylock.reports.source import CONDITION, Source, condition_of, grouped
-from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row
 
-# Past these, a figure shows the part that matters most, and says so.
-DRAWN_LABELS = 25
-DRAWN_SUBJECTS = 60
-LISTED_ROWS = 5_000
+DRAWN_LABELS = 25  # past this, a figure shows those that matter most, and says so
 NO_ANSWER = "(no answer)"
 
 
@@ -199,110 +192,3 @@ def _confusions(source: Source, labelled: list[Row]) -> Figure:
         "confusions", "Confusion counts", caption, [*CONDITION, "Truth", "Choice", "Units"], cells
     )
     return Figure("confusions", "Confusion matrices", caption, panels, table)
-
-
-def subjects(source: Source) -> Blocks:
-    yield score_table(
-        source, "subjects", "Accuracy across subjects", "Each subject counts once.", SUBJECTS
-    )
-    rows, cut = _listed(source, "subject_scores", "accuracy")
-    panels = {}
-    for dataset, own in grouped(rows, lambda row: row["dataset"]).items():
-        title = source.title(
-            dataset, [], *(Target(each, "subject_mean") for each in set(map(condition_of, own)))
-        )
-        panels[dataset] = charts.strips(
-            f"subjects{dataset}", title, grouped(own, lambda row: condition_of(row).name)
-        )
-    cells: list[list[Cell]] = [
-        [
-            *condition_of(row),
-            row["subject"],
-            Number(row["n"], places=0),
-            _accuracy(source, condition_of(row), row, "accuracy"),
-        ]
-        for row in rows
-    ]
-    caption = f"One dot for each subject, on the benchmark.{cut}"
-    table = Table(
-        "subject-scores",
-        "Accuracy by subject",
-        caption,
-        [*CONDITION, "Subject", "Units", "Accuracy"],
-        cells,
-    )
-    yield Figure("subject-scores", "Accuracy by subject", caption, panels, table)
-    yield _changes(source)
-
-
-def _listed(source: Source, view: str, order: str) -> tuple[list[Row], str]:
-    rows = source.rows(
-        f"SELECT * REPLACE (subject::TEXT AS subject) FROM {view} ORDER BY {order}, "
-        f"natural_key(subject::TEXT), COLUMNS(*) LIMIT {LISTED_ROWS + 1}"
-    )
-    return rows[
-        :LISTED_ROWS
-    ], f" Only the {LISTED_ROWS:,} lowest rows of the view {view} are here." * (
-        len(rows) > LISTED_ROWS
-    )
-
-
-def _accuracy(source: Source, condition: Condition, row: Row, column: str) -> Number:
-    return source.value(row[column], Target(condition, "accuracy", subject=row["subject"]))
-
-
-def _changes(source: Source) -> Figure:
-    rows, cut = _listed(source, "subject_changes", "minus_accuracy")
-    panels: dict[str, str] = {}
-    cells: list[list[Cell]] = []
-    groups = grouped(rows, lambda row: (condition_of(row), condition_of(row, "minus_")))
-    declared = source.warehouse.rows("FROM differences")
-    last = {row["dataset"]: (condition_of(row), condition_of(row, "minus_")) for row in declared}
-    for (first, second), own in groups.items():
-        for row in own:
-            sides = (
-                _accuracy(source, first, row, "accuracy"),
-                _accuracy(source, second, row, "minus_accuracy"),
-            )
-            change = replace(sides[0], value=row["difference"], minus=sides[1].target)
-            cells.append([first.dataset, first.name, second.name, row["subject"], *sides, change])
-        if len(groups) <= 3 or last[first.dataset] == (first, second):
-            drawn, key = (
-                own[:DRAWN_SUBJECTS],
-                f"{first.dataset}-{first.name}-{second.name}".replace("/", "-"),
-            )
-            values = {
-                second.name: [r["minus_accuracy"] for r in drawn],
-                first.name: [r["accuracy"] for r in drawn],
-            }
-            title = source.title(
-                f"{first.dataset}: by subject",
-                [],
-                Target(first, "accuracy"),
-                Target(second, "accuracy"),
-            )
-            panels[key] = charts.pairs(
-                key, title, [row["subject"] for row in drawn], values, "accuracy"
-            )
-    caption = (
-        f"Who gained and who lost, for up to {DRAWN_SUBJECTS} subjects, the weakest first.{cut}"
-    )
-    caption += " Each dataset's last pair is drawn; the table has them all." * (
-        len(panels) < len(groups)
-    )
-    columns = [
-        "Dataset",
-        "First",
-        "Second",
-        "Subject",
-        "First's accuracy",
-        "Second's accuracy",
-        "Difference",
-    ]
-    return Figure(
-        "subject-changes",
-        "Paired changes by subject",
-        caption,
-        panels,
-        Table("subject-changes", "Paired changes by subject", caption, columns, cells),
-    )

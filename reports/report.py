@@ -5,12 +5,14 @@ from markupsafe import Markup
 
 from studylock.checks.audit import Passed
 from studylock.reports import (
+    claim_sections,
     error_sections,
     escaping,
     exports,
     opening,
     record_sections,
     result_sections,
+    subject_sections,
 )
 from studylock.reports.blocks import Figure, Number, Section
 from studylock.reports.details import Details
@@ -23,10 +25,10 @@ SECTIONS = {
     "Recognition": result_sections.recognition,
     "Probabilities": result_sections.probabilities,
     "Errors": error_sections.errors,
-    "Subjects": error_sections.subjects,
+    "Subjects": subject_sections.subjects,
     "Operations": result_sections.operations,
     "Fusion": result_sections.fusion,
-    "Claims": record_sections.claims,
+    "Claims": claim_sections.claims,
     "Protocol": record_sections.protocol,
     "Gates": record_sections.gates,
 }

@@ -1,17 +1,15 @@
 """The sections that show scores: recognition, probabilities, operations and fusion."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from studylock.pipeline.scoring.scorer import HEADLINE
 from studylock.pipeline.scoring.targets import Target
 from studylock.reports import charts
-from studylock.reports.blocks import Cell, Figure, Number, Table
+from studylock.reports.blocks import Blocks, Cell, Figure, Number, Table
 from studylock.reports.source import CONDITION, Source, condition_of, grouped
 from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row
 
-Blocks = Iterator[Table | Figure]
 RECOGNITION = {"accuracy": "Accuracy", "macro_f1": "Macro-F1"}
 VALIDITY = {
     "valid_vectors": "Valid",

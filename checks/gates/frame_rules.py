@@ -1,0 +1,123 @@
+"""The rules that Great Expectations or pandera judge, on a view fetched into pandas."""
+
+from typing import Any
+
+import great_expectations as gx
+import pandas as pd
+from pandas.api.types import is_numeric_dtype
+
+from studylock.checks import suites
+from studylock.checks.context import Context
+from studylock.checks.findings import MEND_OR_AMEND, SHOWN_ROWS, Inspection, Rule
+from studylock.specs import analyses
+from studylock.specs.errors import InputError, Place, suggest
+from studylock.specs.plugins import plugin
+from studylock.warehouse import sandbox
+from studylock.warehouse.contracts import violations
+from studylock.warehouse.quoting import identifier
+
+# With these, an expectation would evaluate an expression or pass whatever it finds.
+REFUSED_ARGUMENTS = ("row_condition", "condition_parser", "catch_exceptions", "batch_id")
+
+
+def _frame(context: Context, view: str, columns: list[str] | None = None) -> pd.DataFrame:
+    if view not in sandbox.EVIDENCE:
+        raise InputError(f"unknown view {view!r}; {suggest(view, sandbox.EVIDENCE)}")
+    known = {
+        row["column_name"]: row["column_type"] for row in context.warehouse.rows(f"DESCRIBE {view}")
+    }
+    for column in columns or []:
+        if column not in known:
+            raise InputError(f"{view} has no column {column!r}; {suggest(column, known)}")
+    keys = [each for each in ("dataset", "model", "representation", "unit") if each in known]
+    chosen = dict.fromkeys([*keys, *(columns or known)])
+    select = ", ".join(
+        f"{identifier(c)}::TEXT AS {c}" if known[c].startswith("ENUM") else identifier(c)
+        for c in chosen
+    )
+    return context.warehouse.db.execute(f"SELECT {select} FROM {view} ORDER BY ALL").df()
+
+
+def check_expectation(
+    context: Context,
+    inspection: Inspection,
+    name: str,
+    spec: analyses.ExpectationRule,
+    place: Place,
+) -> None:
+    built_in = {
+        kind.expectation_type: kind
+        for title, kind in vars(gx.expectations).items()
+        if title.startswith(
+            ("ExpectColumn", "ExpectTable", "ExpectCompound", "ExpectMulti", "ExpectSelect")
+        )
+        and "OtherTable" not in title
+    }
+    if spec.expectation not in built_in:
+        raise InputError(
+            f"unknown expectation {spec.expectation!r}; {suggest(spec.expectation, built_in)}"
+        )
+    arguments: dict[str, Any] = spec.arguments
+    if refused := [key for key in REFUSED_ARGUMENTS if key in arguments]:
+        raise InputError(f"`{refused[0]}` is not allowed. To check some rows only, use `kind: sql`")
+    try:
+        expectation = built_in[spec.expectation](**arguments)
+    except Exception as error:
+        raise InputError(" ".join(str(error).split())) from None
+    columns = [arguments[key] for key in ("column", "column_A", "column_B") if key in arguments]
+    columns += (
+        [] if spec.expectation.startswith("expect_table") else arguments.get("column_list", [])
+    )
+    frame = _frame(context, spec.view, None if spec.expectation.endswith("to_exist") else columns)
+    for column in columns if "value_set" in arguments else ():
+        text = not is_numeric_dtype(frame[column])
+        if any(isinstance(value, str) != text for value in expectation.value_set or ()):
+            raise InputError(
+                f"{column} holds {'text: quote' if text else 'no text: unquote'} each value of "
+                "`value_set`"
+            )
+    rule = Rule(
+        name, f"{spec.view} must meet {spec.expectation}, with no missing values.", MEND_OR_AMEND
+    )
+    extra = []  # Great Expectations passes over missing values, and passes on no rows
+    if "null" not in spec.expectation and "to_exist" not in spec.expectation:
+        extra = [
+            gx.expectations.ExpectColumnValuesToNotBeNull(column=c) for c in dict.fromkeys(columns)
+        ]
+    inspection.require(rule, spec.view, "rows", len(frame), place=place)
+    for result in suites.validate(frame, [expectation, *extra], "SUMMARY") if len(frame) else []:
+        facts = result.result
+        rows = _describe(frame, facts.get("partial_unexpected_index_list") or [])
+        found = (
+            "success"
+            if result.success
+            else f"failure: {facts.get('observed_value', facts.get('unexpected_count'))}"
+        )
+        item = result.expectation_config.type
+        inspection.compare(
+            rule,
+            item,
+            "success",
+            found,
+            place=place,
+            rows=rows,
+            count=facts.get("unexpected_count") or 1,
+        )
+
+
+def check_schema(
+    context: Context, inspection: Inspection, name: str, spec: analyses.SchemaRule, place: Place
+) -> None:
+    schema, frame = plugin("schemas", spec.plugin), _frame(context, spec.view)
+    broken = violations(schema.to_schema() if hasattr(schema, "to_schema") else schema, frame)
+    rule = Rule(name, f"{spec.view} must meet the schema {spec.plugin}.", MEND_OR_AMEND)
+    rows = [
+        f"{problem}: {''.join(_describe(frame, [row] if row >= 0 else []))}"
+        for problem, row in broken.to_numpy()[:SHOWN_ROWS]
+    ]
+    inspection.compare(rule, spec.view, 0, len(broken), place=place, rows=rows, count=len(broken))
+
+
+def _describe(frame: pd.DataFrame, positions: list[int]) -> list[str]:
+    rows = frame.iloc[positions[:SHOWN_ROWS], :8].to_dict("records")
+    return [", ".join(f"{key}={value!s:.120}" for key, value in row.items()) for row in rows]

@@ -1,0 +1,120 @@
+"""The section that sets each printed number beside its recomputed value."""
+
+from studylock.checks.claims.verdicts import Outcome
+from studylock.reports import charts
+from studylock.reports.blocks import Blocks, Cell, Figure, Number, Table
+from studylock.reports.source import Source
+
+DRAWN_CLAIMS = 40
+VERDICTS = ("reproduced", "within_interval", "differs", "not_comparable", "no_evidence", None)
+
+
+def claims(source: Source) -> Blocks:
+    outcomes = sorted(source.audit.outcomes, key=lambda each: VERDICTS.index(each.verdict))
+    own = [each for each in outcomes if not each.stated.published]
+    published = [each for each in outcomes if each.stated.published]
+    comparable = [each for each in published if each.verdict in VERDICTS[:3]]
+    whose = f"From {source.context.claims.source}." if source.context.claims.source else ""
+    yield _claim_table(
+        "own-claims", "This study's claims", "Each maps to the evidence that yields it.", own
+    )
+    table = _claim_table("published-claims", "Published numbers beside ours", whose, comparable)
+    yield table
+    shares = [
+        each
+        for each in comparable
+        if each.stated.claim.parsed
+        and each.stated.claim.parsed.form in ("number", "interval")
+        and len(each.pairs) == 1
+        and not each.pairs[0][1]
+        and each.pairs[0][0].metric
+        in ("accuracy", "macro_f1", "recall", "subject_mean", "subject_worst")
+    ]
+    if shares:
+        caption = "Bars are the published intervals, where there are any."
+        yield Figure(
+            "published",
+            "Ours against the published values",
+            caption,
+            {"all": _against(source, shares[:DRAWN_CLAIMS])},
+            table,
+        )
+    rest = {
+        "not_comparable": (
+            "Published numbers that a deviation touches",
+            "Both values are shown, but they do not measure the same thing.",
+        ),
+        "no_evidence": (
+            "Published numbers with no evidence here",
+            "Nothing in this study confirms or refutes these.",
+        ),
+        None: ("Published numbers", "A rehearsal gives no verdict."),
+    }
+    for verdict, (title, caption) in rest.items():
+        listed = [each for each in published if each.verdict == verdict]
+        yield _claim_table(
+            f"published-{verdict or 'unjudged'}".replace("_", "-"),
+            title,
+            caption,
+            listed,
+            folded=True,
+        )
+
+
+def _claim_table(
+    name: str, title: str, caption: str, outcomes: list[Outcome], folded: bool = False
+) -> Table:
+    def row(each: Outcome) -> list[Cell]:
+        claim, (target, minus) = each.stated.claim, each.pairs[0] if each.pairs else (None, None)
+        ours = Number(
+            each.score.estimate,
+            target,
+            each.status,
+            minus=minus,
+            claim=claim.id,
+            shown=each.recomputed,
+        )
+        verdict = (each.verdict or "").replace("_", " ") or None
+        return [
+            claim.id,
+            each.printed,
+            ours if each.recomputed else None,
+            verdict,
+            each.evidence,
+            claim.note,
+        ]
+
+    columns = ["Claim", "Printed", "Recomputed", "Verdict", "Evidence", "Note"]
+    return Table(name, title, caption, columns, [row(each) for each in outcomes], folded)
+
+
+def _against(source: Source, outcomes: list[Outcome]) -> str:
+    once = {each.pairs[0][0]: each for each in reversed(outcomes)}
+    targets = list(reversed(once))
+    printed = [
+        [float(n.value) for n in parsed.numbers]
+        for t in targets
+        if (parsed := once[t].stated.claim.parsed)
+    ]
+    many = len({each.condition.dataset for each in targets}) > 1
+    names = [
+        " ".join(
+            [
+                *[t.condition.dataset] * many,
+                t.condition.name,
+                *(
+                    t.labels
+                    or [f"#{t.subject}" if t.subject else t.metric.removeprefix("subject_")]
+                ),
+            ]
+        )
+        for t in targets
+    ]
+    sides = {
+        "published": [each[0] for each in printed],
+        "ours": [once[each].values[0] for each in targets],
+    }
+    spans = [[each[min(index, len(each) - 1)] for each in printed] for index in (1, 2)]
+    return charts.pairs(
+        "published", source.title("Published and ours", [], *targets), names, sides, "score", spans
+    )
