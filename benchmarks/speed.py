@@ -5,6 +5,8 @@ import shutil
 import subprocess
 import sys
 import time
+import tracemalloc
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -28,7 +30,7 @@ models:
 
 
 def process(*command):
-    """Seconds and peak gigabytes of a whole process."""
+    """Seconds, and the peak gigabytes of the process or of its largest child."""
     start = time.perf_counter()
     child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
@@ -115,24 +117,22 @@ def intervals():
 
 
 def large_intervals():
-    import tracemalloc
-
     cases = {
-        "5,400,000 units as clusters, 18 labels": (5_400_000, 18),
-        "50,000 units as clusters, 1,000 labels": (50_000, 1000, None, 10),
-        "5,400,000 units as clusters, 1,000 labels": (5_400_000, 1000, None, 10),
+        "5,400,000 units, 18 labels": (5_400_000, 18),
+        "50,000 units, 1,000 labels": (50_000, 1000),
+        "5,400,000 units, 1,000 labels with 9 rivals each": (5_400_000, 1000, None, 10),
+        "1,000,000 units, 1,000 labels": (1_000_000, 1000),
+        "5,400,000 units of 100,000 subjects, 18 labels": (5_400_000, 18, 100_000),
         "5,400,000 units of 10,000 subjects, 1,000 labels": (5_400_000, 1000, 10_000),
     }
     for name, arguments in cases.items():
         sample = simulated_sample(*arguments)
+        cells = len(np.unique(sample.truth * len(sample.labels) + sample.choice))
         tracemalloc.start()
-        seconds, _ = call(lambda: our_intervals(sample))  # noqa: B023
-        print(
-            f"intervals, {name}: {seconds:.1f} s, {tracemalloc.get_traced_memory()[1] / 1e6:.0f} "
-            "MB",
-            flush=True,
-        )
+        seconds, _ = call(partial(our_intervals, sample))
+        megabytes = tracemalloc.get_traced_memory()[1] / 1e6
         tracemalloc.stop()
+        print(f"{name}, in {cells:,} cells: {seconds:.1f} s, {megabytes:.0f} MB", flush=True)
 
 
 def commands():
@@ -185,30 +185,21 @@ def write_log(folder, units, subjects):
 
 
 def scale():
-    times = {}
+    times, fork = {}, process(*imports("great_expectations"))[1]
     for units in 540_000, 5_400_000:
         imported = write_log(str(units), units, subjects=51)
-        times[units] = process(*STUDYLOCK, "audit", str(units))
+        audits = [process(*STUDYLOCK, "audit", str(units)) for _ in range(3)]
+        times[units], gigabytes = np.median(audits, axis=0)
         print(
             f"{units:,} decisions: import {imported[0]:.1f} s in {imported[1]:.2f} GB, audit "
-            f"{times[units][0]:.1f} s in {times[units][1]:.2f} GB",
+            f"{times[units]:.1f} s in {gigabytes:.2f} GB, and {fork:.2f} GB for its fork",
             flush=True,
         )
-    seconds, gigabytes = process(
-        PYTHON, Path(__file__).with_name("plain_audit.py"), "5400000/log.parquet"
-    )
-    report(
-        f"audit beside plain code in {gigabytes:.1f} GB",
-        times[5_400_000][0],
-        seconds,
-        "8 times faster, under 2 GB",
-    )
-    report(
-        "audit beside a tenth of the rows",
-        times[5_400_000][0],
-        times[540_000][0],
-        "11 times as long",
-    )
+    report("audit beside a tenth", times[5_400_000], times[540_000], "11 times as long")
+    plain = Path(__file__).with_name("plain_audit.py")
+    seconds, gigabytes = process(PYTHON, plain, "5400000/log.parquet")
+    name = f"audit beside plain code in {gigabytes:.1f} GB"
+    report(name, times[5_400_000], seconds, "8 times faster, under 2 GB")
 
 
 def forest():
@@ -228,11 +219,12 @@ def forest():
     model = RandomForestClassifier(**stage.model.parameters, random_state=stage.model.seed)
     options = {"groups": population.subjects, "cv": LeaveOneGroupOut(), "n_jobs": 2}
     arguments = population.features, population.codes
-    cross_val_predict(
-        RandomForestClassifier(1), *arguments, **options
-    )  # both find the workers started
-    ours, entries = call(lambda: list(stage.execute([(1, fold) for fold in stage.folds], jobs=2)))
-    theirs, expected = call(lambda: cross_val_predict(model, *arguments, **options))
+    cross_val_predict(RandomForestClassifier(1), *arguments, **options)  # starts the workers
+    work, times = [(1, fold) for fold in stage.folds], []
+    for _ in range(3):
+        ours, entries = call(lambda: list(stage.execute(work, jobs=2)))
+        theirs, expected = call(lambda: cross_val_predict(model, *arguments, **options))
+        times.append((ours, theirs))
     found = {
         row["unit"]: row["choice"]
         for entry in entries
@@ -241,7 +233,7 @@ def forest():
     assert [found[unit] for unit in population.units] == [
         population.labels[code] for code in expected
     ]
-    return report("forest, with the same predictions", ours, theirs, "no slower")
+    return report("forest, with the same predictions", *np.median(times, axis=0), "no slower")
 
 
 DATA = Path(os.environ["STUDYLOCK_DATA"]).resolve() if os.environ.get("STUDYLOCK_DATA") else None

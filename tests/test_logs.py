@@ -341,3 +341,16 @@ def test_a_drafted_protocol_says_what_it_guessed_and_works(name, content, guess)
     start()
     assert studylock.audit("study").passed
     assert rows("study", "SELECT count(*) FILTER (correct), count(*) FROM decisions") == [(2, 3)]
+
+
+@pytest.mark.parametrize("size", [255, 256, 257])
+def test_each_of_many_labels_keeps_its_meaning(size):
+    labels = [f"it's {index}" for index in range(size)]
+    lines = [f"{index},{label.upper()},{labels[-index]}" for index, label in enumerate(labels)]
+    found = imported(
+        "\n".join(["id,gold,said", *lines]),
+        columns=("unit", "truth", "choice"),
+        labels=labels,
+        fields={"unit": "id", "truth": "gold", "choice": "said"},
+    )
+    assert set(found) == {(str(i), label, labels[-i]) for i, label in enumerate(labels)}

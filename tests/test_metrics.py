@@ -196,12 +196,31 @@ def test_the_macro_f1_interval_agrees_with_scipy_over_scikit_learn():
 
 
 @pytest.mark.parametrize("cluster", [np.arange(35) % 7, None], ids=["subjects", "units"])
-def test_chunks_and_sparse_tables_change_no_draw(cluster, monkeypatch):
+def test_chunks_change_no_draw(cluster, monkeypatch):
     s = sample_of(np.arange(35) % 3, np.arange(35) % 4 - 1, cluster=cluster, labels=3)
     arguments = [s], [statistic("accuracy"), statistic("macro_f1")], Bootstrap(replicates=101)
     whole = bootstrap.replicates(*arguments)
     monkeypatch.setattr(bootstrap, "CHUNK_VALUES", 40)
     assert np.array_equal(bootstrap.replicates(*arguments), whole)
+
+
+@pytest.mark.parametrize("labels", [3, 200], ids=["a dense table", "a sparse table"])
+@pytest.mark.parametrize("subjects", [9, None])
+def test_the_draws_are_those_that_the_docs_give(labels, subjects):
+    random, draws = np.random.default_rng(0), np.random.default_rng(2026)
+    truth, other = random.integers(0, labels, 60), random.integers(-1, labels, 60)
+    choice = np.where(random.random(60) < 0.5, truth, other)
+    s = sample_of(truth, choice, cluster=subjects and np.arange(60) % subjects, labels=labels)
+    if subjects:
+        drawn = draws.integers(0, subjects, (100, subjects))
+        weights = [np.bincount(each, minlength=subjects)[s.cluster] for each in drawn]
+    else:
+        (truth, choice), sizes = np.unique([truth, choice], axis=1, return_counts=True)
+        weights = draws.multinomial(60, sizes / 60, 100)
+    options = {"labels": range(labels), "average": "macro", "zero_division": 0}
+    expected = [sk.f1_score(truth, choice, sample_weight=each, **options) for each in weights]
+    [[ours]] = bootstrap.replicates([s], [statistic("macro_f1")], Bootstrap(replicates=100))
+    assert ours == pytest.approx(expected)
 
 
 def test_units_as_clusters_give_the_binomial_interval():

@@ -15,9 +15,13 @@ from hypothesis import strategies as st
 from samples import cli, edit, rows, snapshot
 
 import studylock
+from studylock.checks.context import open_warehouse
+from studylock.pipeline.workspace import Workspace
+from studylock.specs.folder import Folder
 from studylock.specs.hashing import natural_key
 from studylock.warehouse import content
 from studylock.warehouse.contracts import table_violations, violations
+from studylock.warehouse.database import Warehouse
 from studylock.warehouse.tables import TABLES
 from studylock.warehouse.vectors import judge
 
@@ -74,6 +78,24 @@ def test_a_duplicate_is_found_across_batches(monkeypatch):
     assert {
         key for batch in batches for _, key in table_violations("reproductions", batch, ["x"])
     } == {"b"}
+
+
+def test_loading_lets_go_of_each_batch(log, monkeypatch):
+    held, insert = [], Warehouse._insert
+
+    def watched(self, *arguments, **shared):
+        insert(self, *arguments, **shared)
+        held.append(pa.total_allocated_bytes())
+
+    monkeypatch.setattr(Warehouse, "_insert", watched)
+    filler = {"unit": [f"{row:05}" for row in range(40_000)], "reason": ["x" * 500] * 40_000}
+    filler |= {"truth": ["other"] * 40_000, "status": ["missing"] * 40_000}
+    rows = TABLES["decisions"].of(filler | {"provenance": ["imported"] * 40_000})
+    pq.write_table(rows, next(log.rglob("decisions.parquet")))
+    monkeypatch.setattr(content, "BATCH_ROWS", 4_000)
+    with open_warehouse(Workspace.open(Folder(log))):
+        assert len(held) == 11
+    assert max(held) - held[1] < rows.nbytes / 3
 
 
 def problems(vectors, tolerance=1e-6):
