@@ -81,6 +81,7 @@ def _append(workspace: Workspace, reason: str | None, inputs_changed: list[str])
     begun = [stage.name for stage in workspace.plan.stages if len(workspace.journal(stage))]
     sealed = [entry.stage for entry in study.lock.entries if not isinstance(entry, Version)]
     stages = Plan(Protocol.model_validate(study.terms), study.lock).stages
+    records = filter(None, map(workspace.manifest.record_of, workspace.plan.stages))
     study.lock.append(
         Version,
         entry="version",
@@ -88,6 +89,7 @@ def _append(workspace: Workspace, reason: str | None, inputs_changed: list[str])
         reason=reason,
         changes=[Change(term=term, before=old, after=new) for term, old, new in study.changes],
         evidence_existed=sorted({*begun, *sealed, *(r.stage for r in workspace.manifest.records)}),
+        evidence_hashes={record.stage: record.content_hash() for record in records},
         inputs_existed=sorted(
             {path for stage in stages for path in stage.inputs if folder.inside(path).exists()}
         ),

@@ -92,8 +92,13 @@ def _begin_rehearsal(real: Workspace, folder: Folder) -> None:
     if [each.terms for each in rehearsed] == [version.terms] and rehearsed[0].at == version.at:
         return
     shutil.rmtree(folder.lock.parent, ignore_errors=True)
-    fresh = {"number": 1, "reason": None, "previous": None}
-    history: dict[str, list[str]] = {"changes": [], "evidence_existed": [], "inputs_changed": []}
-    start = version.model_copy(update=fresh | history)
+    first: dict[str, object] = {
+        "number": 1,
+        "reason": None,
+        "previous": None,
+        "changes": [],
+        "inputs_changed": [],
+    }
+    start = version.model_copy(update={**first, "evidence_existed": [], "evidence_hashes": {}})
     start.hash = start.content_hash()
     Lock(format=real.study.lock.format, entries=[start]).write(folder.lock)

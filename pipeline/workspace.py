@@ -3,6 +3,7 @@
 import logging
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from studylock.pipeline.plan import Plan
@@ -37,6 +38,18 @@ class Workspace:
     @cached_property
     def plan(self) -> Plan:
         return Plan(self.study.protocol, self.study.lock, self.folder.rehearsal)
+
+    @cached_property
+    def superseded(self) -> dict[Stage, str | None]:
+        """Each stage that an amendment set aside, with its hash then, if it had been recorded."""
+        lock = self.study.lock
+        earlier = {
+            stage.fingerprint: (stage, new.evidence_hashes.get(stage.name))
+            for old, new in pairwise(lock.versions)
+            for stage in Plan(old.protocol, lock.until(old.hash), self.folder.rehearsal).stages
+        }
+        current = {stage.fingerprint for stage in self.plan.stages}
+        return dict(each for key, each in earlier.items() if key not in current)
 
     def journal(self, stage: Stage) -> Journal:
         return Journal(stage.file(self.folder, "journal.jsonl"))

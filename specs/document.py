@@ -1,5 +1,6 @@
 """YAML as text with line numbers. Fields decide types later, so `no` and `010` stay as written."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -30,10 +31,14 @@ class Document:
     def read(cls, path: Path, text: str | None = None) -> "Document":
         text = read_text(path, limits.SPEC_BYTES) if text is None else text
         document = cls(path, places={(): Place(path, 1)})
+        if len(re.findall(r"[,\n]\s*", text)) > limits.SPEC_VALUES:  # parsing it would take long
+            raise InputError(
+                f"{path} is past the limit of {limits.SPEC_VALUES:,} lines and commas."
+            )
         try:
             parser = YAML(typ="base", pure=True)
             parser.max_depth = limits.SPEC_DEPTH
-            node = parser.compose(text)
+            node = parser.compose(text.removesuffix("\n") + "\n")  # or a last `|` would differ
         except MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
             problem = ", ".join(filter(None, (error.context, error.problem)))

@@ -64,6 +64,8 @@ class Version(Entry):
     changes: list[Change]
     evidence_existed: list[str]
     """The stages that had recorded anything."""
+    evidence_hashes: dict[str, str] = Field(default_factory=dict)
+    """Of each recorded stage of the version before, which pins those that this one supersedes."""
     inputs_existed: list[str]
     """The logs and tables that were already there."""
     inputs_changed: list[str]

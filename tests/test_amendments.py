@@ -5,6 +5,11 @@ import pytest
 from samples import append, broken, cli, edit, log_study, rows, start, verdicts, write
 
 import studylock
+from studylock.checks import earlier_scores
+from studylock.checks.drill.copy import Copy
+from studylock.checks.drill.evidence_faults import corrected_import, forgotten_past, improved_past
+from studylock.checks.drill.running import blocking_gates
+from studylock.specs.folder import Folder
 
 STATUS = "SELECT metric, status FROM scores WHERE scope = 'benchmark'"
 
@@ -73,7 +78,7 @@ def test_adding_a_model_voids_nothing_and_changing_one_keeps_its_old_results(tab
         table.glob("evidence/decisions/data/svm/native/*"), key=lambda path: path.stat().st_mtime_ns
     )
     (earlier / "decisions.parquet").unlink()
-    assert broken(studylock.audit(table)) == {("evidence", "manifest")}
+    assert broken(studylock.audit(table)) == {("evidence", "superseded")}
 
 
 @pytest.mark.parametrize("in_two_steps", [False, True])
@@ -172,3 +177,37 @@ def test_published_claims_about_a_dropped_model_have_no_evidence(table):
     studylock.run(table, jobs=1)
     write(table / "claims.yaml", f"published: {claims}")
     assert verdicts(studylock.audit(table)) == {"a": "no_evidence", "b": "no_evidence"}
+
+
+def test_superseded_folds_cannot_be_dropped_or_improved(table):
+    edit(table / "protocol.yaml", "n_estimators: 5", "n_estimators: 9")
+    studylock.amend(table, "More trees.")
+    studylock.run(table, jobs=1)
+    assert set(rows(table, "SELECT model FROM earlier_scores")) == {("rf",)}
+    folder = Folder(table)
+    assert blocking_gates(folder) == []
+    for plant in improved_past, forgotten_past:
+        copy = Copy(folder, Path(plant.__name__).resolve())
+        plant(copy)
+        copy.update_manifest()
+        assert broken(studylock.audit(copy.folder.path)) == {("evidence", "superseded")}
+
+
+def test_an_amendment_does_not_launder_an_edited_import(log):
+    folder = Folder(log)
+    blocking_gates(folder)
+    copy = Copy(folder, Path("copy").resolve())
+    corrected_import(copy)
+    copy.update_manifest()
+    study = copy.folder.path
+    edit(study / "protocol.yaml", "      subject: customer\n", "")
+    studylock.amend(study, "No subjects.")
+    studylock.run(study)
+    assert broken(studylock.audit(study)) == {("evidence", "superseded")}
+
+
+def test_an_amendment_that_moves_no_score_loads_nothing_again(log, monkeypatch):
+    edit(log / "protocol.yaml", "title: ", "title: Better ")
+    studylock.amend(log, "A title.")
+    monkeypatch.delattr(earlier_scores, "build")
+    assert studylock.audit(log).passed

@@ -1,9 +1,14 @@
 import numpy as np
 import pytest
-from samples import rows, snapshot
+from samples import LABELS, rows, snapshot
 from sklearn.metrics import f1_score
 
 import studylock
+from studylock.checks.context import open_context
+from studylock.pipeline.scoring.scorer import Scorer
+from studylock.pipeline.scoring.targets import Target
+from studylock.specs.folder import Folder
+from studylock.specs.protocol import Condition
 
 
 def test_fusion_and_overlap_follow_from_the_rows(recorded):
@@ -100,3 +105,18 @@ def test_a_rehearsal_is_kept_apart(sensor):
     assert (audit.passed, [each.verdict for each in audit.outcomes]) == (True, [None])
     for name, content in snapshot("out").items():
         assert "/." in name or name.endswith(".duckdb") or b"simulated" in content.lower(), name
+
+
+def test_labels_that_share_a_pass_keep_their_own_intervals(table, monkeypatch):
+    def intervals():
+        rf, svm = (Condition("data", model, "native") for model in ("rf", "svm"))
+        with open_context(Folder(table)) as context:
+            return [
+                context.scorer.score(*(Target(c, "recall", labels=(label,)) for c in sides))
+                for sides in ([rf], [rf, svm])
+                for label in LABELS
+            ]
+
+    together = intervals()
+    monkeypatch.setattr(Scorer, "_alongside", lambda _, target, rule: {target: rule})
+    assert (intervals(), len({(each.low, each.high) for each in together}) > 3) == (together, True)

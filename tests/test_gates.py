@@ -1,105 +1,12 @@
-import json
 import subprocess
 import sys
 from pathlib import Path
-from xml.etree import ElementTree
 
 import pytest
 from samples import append, broken, cli, edit, git, rows, start, table_study, write
 
 import studylock
-from studylock.checks.drill import running
-from studylock.checks.drill.catalogue import CHANGES
-from studylock.checks.drill.copy import Copy
 from studylock.checks.gates import benchmark
-from studylock.specs.folder import Folder
-
-
-@pytest.fixture(scope="session")
-def drillable(recorded, tmp_path_factory):
-    """Small studies that between them have every part, each audited once."""
-    top = tmp_path_factory.mktemp("top")
-    write(top / "log.csv", "truth,choice,confidence\na,a,0.9\nb,a,0.6\nb,b,0.7\n")
-    studylock.init(top / "study", from_log=top / "log.csv")
-    start(top / "study")
-    folders = [
-        Folder(each)
-        for each in (recorded("log"), recorded("table"), recorded("sensor"), top / "study")
-    ]
-    assert [running.blocking_gates(each) for each in folders] == [[]] * len(folders)
-    return folders
-
-
-@pytest.mark.parametrize("change", CHANGES, ids=lambda each: each.name)
-def test_each_planted_fault_is_caught_by_its_gate_and_nothing_harmless_is(change, drillable):
-    for folder in drillable[::-1][1:] if change.gate is None else drillable:
-        trials = [each for each in running.trials(folder, change) if each.tried]
-        assert all(each.as_expected for each in trials), trials
-        if trials and change.gate:
-            return
-    assert change.gate is None, "no sample study has the part that this fault needs"
-
-
-@pytest.mark.parametrize("updated", [False, True], ids=["accident", "manifest updated"])
-@pytest.mark.parametrize(
-    "name",
-    [
-        "an edited label order",
-        "a changed label in the units and in every decision alike",
-        "a deleted table",
-        "a swapped benchmark unit",
-        "a test subject in training",
-        "a probability of 1.5",
-        "an emptied second execution",
-        "a label leaked into a request",
-        "a claim with its last digit edited",
-    ],
-)
-def test_a_failure_exits_1_and_leaves_no_report(name, updated, drillable):
-    change, copy = (
-        next(each for each in CHANGES if each.name == name),
-        Copy(drillable[2], Path("copy").resolve()),
-    )
-    write("out/study/report.html", "an earlier pass")
-    write("out/study/findings.json", '{"studylock_files": ["report.html"]}')
-    change.plant(copy)
-    if updated:
-        copy.update_manifest()
-    result = cli("audit", copy.folder.path)
-    assert (result.exit_code, f"[{change.gate}]" in result.stdout) == (1, True)
-    assert {each.name for each in Path("out/study").glob("[!.]*")} == {
-        "findings.json",
-        "junit.xml",
-        "warehouse.duckdb",
-    }
-    cases = {
-        case.get("name"): case for case in ElementTree.parse("out/study/junit.xml").iter("testcase")
-    }
-    assert cases[change.gate].find("failure") is not None
-    findings = json.loads(Path("out/study/findings.json").read_text())["findings"]
-    finding = next(
-        each for each in findings if (each["gate"], each["status"]) == (change.gate, "fail")
-    )
-    assert all(finding[key] for key in ("rule", "count", "rows", "sql", "next_step"))
-    if not updated:
-        assert rows(copy.folder.path, finding["sql"])
-
-
-def test_the_drill_has_over_40_kinds_and_exits_1_if_one_slips_through(table, monkeypatch):
-    assert len({each.name for each in CHANGES if each.gate}) > 40
-    monkeypatch.setattr(
-        running,
-        "CHANGES",
-        [
-            each
-            for each in CHANGES
-            if each.name == "a model that ran before the benchmark was sealed"
-        ],
-    )
-    assert cli("drill", table).exit_code == 0
-    monkeypatch.setattr(benchmark, "_inspect_selection", lambda *_: None)
-    result = cli("drill", table)
-    assert (result.exit_code, "SLIPPED THROUGH" in result.stdout) == (1, True)
 
 
 def test_a_crash_blocks(table, monkeypatch):

@@ -195,13 +195,14 @@ def test_the_macro_f1_interval_agrees_with_scipy_over_scikit_learn():
     assert bootstrap.interval(ours, settings) == pytest.approx(tuple(theirs.confidence_interval))
 
 
-@pytest.mark.parametrize("cluster", [np.arange(35) % 7, None], ids=["subjects", "units"])
-def test_chunks_change_no_draw(cluster, monkeypatch):
+@pytest.mark.parametrize("cluster", [np.arange(35) % 11, None], ids=["subjects", "units"])
+@pytest.mark.parametrize("pooled", [True, False])
+def test_chunks_change_no_draw(cluster, pooled, monkeypatch):
     s = sample_of(np.arange(35) % 3, np.arange(35) % 4 - 1, cluster=cluster, labels=3)
     arguments = [s], [statistic("accuracy"), statistic("macro_f1")], Bootstrap(replicates=101)
-    whole = bootstrap.replicates(*arguments)
+    whole = bootstrap.replicates(*arguments, pooled)
     monkeypatch.setattr(bootstrap, "CHUNK_VALUES", 40)
-    assert np.array_equal(bootstrap.replicates(*arguments), whole)
+    assert np.array_equal(bootstrap.replicates(*arguments, pooled), whole)
 
 
 @pytest.mark.parametrize("labels", [3, 200], ids=["a dense table", "a sparse table"])

@@ -115,9 +115,7 @@ def test_the_docs_name_every_command_option_gate_metric_view_and_limit():
     assert [name for name in METRICS if f"`{name}`" not in page("metrics.md")] == []
     assert [name for name in EVIDENCE if f"`{name}`" not in page("sql.md")] == []
     values = [value for name, value in vars(limits).items() if name.isupper()]
-    assert [
-        v for v in values if (v if isinstance(v, str) else f"{v:,.0f}") not in page("limits.md")
-    ] == []
+    assert [v for v in values if f"{v:,.0f}" not in page("limits.md")] == []
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)

@@ -71,10 +71,10 @@ def test_a_threshold_on_a_paired_intervals_bound(table):
         ),
         (
             "kind: sql, query: 'SELECT median(i) FROM decisions, range(1000000000) AS r(i)'",
-            "more than the limit of 600MB",
+            "more than the limit of 600,000,000 bytes",
         ),
-        ("kind: sql, query: 'FROM decisions WHERE REPEAT(truth, 1e9::INT) = unit'", "repeat() "),
-        ("kind: sql, query: 'FROM decisions, unnest(range(1000000000))'", "range() makes"),
+        ("kind: sql, query: 'FROM decisions WHERE repeat(truth, 4e8::INT) = unit'", "more than"),
+        (f"kind: sql, query: 'FROM decisions WHERE {'0+' * 900}fold = 1'", "nested too deeply"),
         ("kind: expectation, expectation: expect_column_values_to_be_betwen", "did you mean"),
         (BETWEEN + " {column: confidenc, min_value: 0}", "did you mean 'confidence'"),
         (

@@ -146,11 +146,12 @@ def test_extends_needs_each_difference_listed(draft):
             + "".join(f"a{i}: &a{i} [{', '.join([f'*a{i - 1}'] * 9)}]\n" for i in range(1, 12)),
             "200,000 values",
         ),
+        ("a: [" + "1," * 200_001 + "]", "limit of 200,000 lines and commas"),
         ("#" * 2_000_001, "limit of 2,000,000 bytes"),
         ("extends: .", "a cycle"),
         ("title: café".encode("latin-1"), "not UTF-8"),
     ],
-    ids=["nesting", "self-alias", "alias-bomb", "size", "cycle", "encoding"],
+    ids=["nesting", "self-alias", "alias-bomb", "values", "size", "cycle", "encoding"],
 )
 def test_limits(text, message):
     Path("study").mkdir()

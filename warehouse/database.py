@@ -25,7 +25,7 @@ Row = dict[str, Any]
 def build(
     folder: Folder, protocol: Protocol, stages: Sequence[Stage], manifest: Manifest
 ) -> Iterator["Warehouse"]:
-    with scratch_database(limits.SQL_MEMORY) as (db, scratch):
+    with scratch_database(limits.SQL_BYTES) as (db, scratch):
         warehouse = Warehouse(db, scratch / "warehouse.duckdb", folder, protocol)
         yield warehouse.load(stages, manifest)
 

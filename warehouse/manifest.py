@@ -56,6 +56,9 @@ class Record(Spec):
     """The lock's last entry at the time, which shows what had been frozen and sealed."""
     tables: dict[str, Content]
 
+    def content_hash(self) -> str:
+        return digest({name: content.hash for name, content in self.tables.items()})
+
 
 class Manifest(Spec):
     format: Format = FORMAT

@@ -1,9 +1,11 @@
 """SQL from a spec. It may read the study's tables and nothing else, for a limited time."""
 
 import json
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
-from threading import Timer
+from pathlib import Path
+from threading import Lock, Timer
 from typing import Any
 
 import duckdb
@@ -18,12 +20,8 @@ EVIDENCE = (
     *("confusions", "pair_errors", "subject_scores", "subject_changes", "earlier_scores"),
 )
 TABLE_FUNCTIONS = ("range", "generate_series", "unnest")
-# One call of these can make a value of any size, and DuckDB looks at its limits only afterwards.
-UNBOUNDED = (
-    *("repeat", "lpad", "rpad", "printf", "format", "bar", "bitstring"),
-    *("list_resize", "array_resize", "range", "generate_series"),
-)
 Node = dict[str, Any]
+_ONE_AT_A_TIME = Lock()  # a limit is the whole process's
 
 
 def walk(node: Any) -> Iterator[Node]:
@@ -44,10 +42,6 @@ def parse(db: duckdb.DuckDBPyConnection, query: str) -> Node:
     root: Node = tree["statements"][0]["node"]
     if not _tables(root, frozenset()):
         raise InputError("this SQL reads no evidence, so it could never fail")
-    as_tables = [node["function"] for node in walk(root) if node.get("type") == "TABLE_FUNCTION"]
-    for node in walk(root):
-        if (name := node.get("function_name", "").lower()) in UNBOUNDED and node not in as_tables:
-            raise InputError(f"{name}() makes values of any size, so it escapes the memory limit")
     return root
 
 
@@ -82,13 +76,36 @@ def limited(db: duckdb.DuckDBPyConnection) -> Iterator[None]:
     timer = Timer(limits.SQL_SECONDS, db.interrupt)
     timer.start()
     try:
-        yield
+        with _growing_by_at_most(2 * limits.SQL_BYTES):
+            yield
     except duckdb.InterruptException:
         raise InputError(f"this SQL ran past the limit of {limits.SQL_SECONDS:g} seconds") from None
-    except duckdb.OutOfMemoryException:
-        raise InputError(f"this SQL needs more than the limit of {limits.SQL_MEMORY}") from None
+    except (duckdb.OutOfMemoryException, MemoryError):
+        raise InputError(
+            f"this SQL needs more than the limit of {limits.SQL_BYTES:,} bytes"
+        ) from None
+    except RecursionError:
+        raise InputError("this SQL is nested too deeply") from None
     except duckdb.Error as error:
         raise InputError(sql_problem(error)) from None
     finally:
         timer.cancel()
         db.execute("RESET threads")
+
+
+@contextmanager
+def _growing_by_at_most(size: int) -> Iterator[None]:
+    """DuckDB's own limit does not cover what one call of a function such as repeat() makes."""
+    if sys.platform != "linux":
+        yield
+        return
+    import resource
+
+    with _ONE_AT_A_TIME:
+        soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+        most = int(Path("/proc/self/statm").read_text().split()[5]) * resource.getpagesize() + size
+        resource.setrlimit(resource.RLIMIT_DATA, (most if soft < 0 else min(most, soft), hard))
+        try:
+            yield
+        finally:
+            resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))

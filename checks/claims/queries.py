@@ -12,9 +12,8 @@ from studylock.warehouse.quoting import matching
 
 
 def query_values(warehouse: Warehouse, query: str, printed: Printed) -> list[float | None]:
-    tree = sandbox.parse(warehouse.db, query)
-    _refuse_constants(tree, printed)
     with sandbox.limited(warehouse.db):
+        _refuse_constants(sandbox.parse(warehouse.db, query), printed)
         rows = warehouse.db.execute(query).fetchmany(2)
     if not rows or not warehouse.value("SELECT count(*) FROM evidence.decisions"):
         return [None] * len(printed.numbers)

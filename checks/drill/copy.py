@@ -35,22 +35,30 @@ def need(found: Any) -> Any:
     return found
 
 
+class _Moved(Folder):
+    """A study that was moved under its `root`, as were the absolute paths in its specs."""
+
+    def inside(self, path: str | Path, start: Path | None = None) -> Path:
+        assert self.root
+        outside = Path(path).is_absolute() and not Path(path).is_relative_to(self.root)
+        return super().inside(_moved(path, self.root) if outside else path, start)
+
+
+def _moved(path: str | Path, scratch: Path) -> Path:
+    """Links are not followed, so that a file's copy lies where a spec asks for it."""
+    return scratch.joinpath(*Path(os.path.normpath(Path(path).absolute())).parts[1:])
+
+
 class Copy:
     def __init__(self, original: Folder, scratch: Path) -> None:
         """Holds just the files that an audit of `original` read, laid out as they were."""
-
-        def moved(path: Path) -> Path:
-            return scratch.joinpath(*path.resolve().parts[1:])
-
         allowed = [each.resolve() for each in (original.path, original.root) if each]
         for path in map(Path, original.stamps):
             if path.is_file() and any(path.resolve().is_relative_to(each) for each in allowed):
-                moved(path).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(path, moved(path))
+                _moved(path, scratch).parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, _moved(path, scratch))
         self._scratch = scratch
-        self.folder = Folder(
-            moved(original.path), original.root and moved(original.root), original.rehearsal
-        )
+        self.folder: Folder = _Moved(_moved(original.path, scratch), scratch, original.rehearsal)
         self.altered: list[tuple[Stage, str]] = []
 
     @cached_property
@@ -66,6 +74,10 @@ class Copy:
             [s for s in stages if not s.condition or suits(models[s.condition.model])]
         )[0]
         return found
+
+    def decisions_on(self, dataset: str) -> list[Stage]:
+        stages = self.workspace.plan.decisions.values()
+        return list(need([each for each in stages if each.dataset == dataset]))
 
     def other_label(self, stage: Stage, label: str | None) -> str:
         return next(

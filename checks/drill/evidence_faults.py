@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from studylock.checks.drill.catalogue import caught_by
 from studylock.checks.drill.copy import Copy, need
-from studylock.specs.models import HostedModel, LogModel
+from studylock.specs.models import HostedModel, Learner, LogModel
 from studylock.warehouse.database import Row
 from studylock.warehouse.manifest import Manifest, Stage
 
@@ -16,6 +16,12 @@ ANSWERED = pc.field("status") == "answered"
 
 def _decision(copy: Copy, where: object = ANSWERED, **values: object) -> None:
     copy.edit(copy.stage("decisions"), "decisions", lambda _: values, where)
+
+
+def _unlist(copy: Copy, stage: Stage) -> None:
+    manifest = Manifest.read(copy.folder)
+    manifest.records.remove(need(manifest.record_of(stage)))
+    manifest.write(copy.folder)
 
 
 @caught_by("evidence")
@@ -29,17 +35,15 @@ def changed_truth(copy: Copy) -> None:
 def changed_label(copy: Copy) -> None:
     """a changed label in the units and in every decision alike."""
     stage = copy.stage("units")
-    unit = copy.read(copy.stage("decisions"), "decisions")["unit"][0].as_py()
+    unit = copy.read(copy.decisions_on(stage.dataset)[0], "decisions")["unit"][0].as_py()
     truth = copy.edit(
         stage,
         "units",
         lambda row: {"truth": copy.other_label(stage, row["truth"])},
         copy.of_unit(unit),
     )["truth"]
-    for each in copy.workspace.plan.decisions.values():
-        if each.dataset == stage.dataset and len(
-            copy.read(each, "decisions").filter(copy.of_unit(unit))
-        ):
+    for each in copy.decisions_on(stage.dataset):
+        if len(copy.read(each, "decisions").filter(copy.of_unit(unit))):
             copy.edit(
                 each,
                 "decisions",
@@ -91,6 +95,13 @@ def negative_latency(copy: Copy) -> None:
 
 
 @caught_by("evidence")
+def invented_latency(copy: Copy) -> None:
+    """a latency that was never measured."""
+    stage = copy.stage("decisions", lambda model: isinstance(model, Learner))
+    copy.edit(stage, "decisions", lambda _: {"latency_s": 0.003})
+
+
+@caught_by("evidence")
 def other_provenance(copy: Copy) -> None:
     """a simulated row among real ones, or the reverse."""
     _decision(copy, provenance="computed" if copy.folder.rehearsal else "simulated")
@@ -128,9 +139,7 @@ def no_column(copy: Copy) -> None:
 @caught_by("evidence")
 def unlisted(copy: Copy) -> None:
     """a model's results taken out of the manifest."""
-    manifest = Manifest.read(copy.folder)
-    manifest.records.remove(need(manifest.record_of(copy.stage("decisions"))))
-    manifest.write(copy.folder)
+    _unlist(copy, copy.stage("decisions"))
 
 
 @caught_by("evidence")
@@ -163,14 +172,32 @@ def other_source(copy: Copy) -> None:
     copy.edit(copy.stage("sources"), "sources", lambda _: {"sha256": "0" * 64})
 
 
+def _superseded(copy: Copy) -> Stage:
+    stages = [stage for stage, pinned in copy.workspace.superseded.items() if pinned]
+    found: Stage = need([stage for stage in stages if stage.condition])[0]
+    return found
+
+
+@caught_by("evidence")
+def improved_past(copy: Copy) -> None:
+    """a changed decision from before an amendment."""
+    stage = _superseded(copy)
+    copy.edit(stage, "decisions", lambda row: {"choice": copy.other_label(stage, row["choice"])})
+
+
+@caught_by("evidence")
+def forgotten_past(copy: Copy) -> None:
+    """results from before an amendment taken out of the manifest."""
+    _unlist(copy, _superseded(copy))
+
+
 @caught_by("benchmark")
 def swapped_unit(copy: Copy) -> None:
     """a swapped benchmark unit."""
     stage = copy.stage("selections")
     taken = copy.read(stage, "selections").filter(pc.field("rule") == "v2")["unit"]
-    spare = need(copy.read(stage.needs[0], "units").filter(~pc.field("unit").isin(taken)))["unit"][
-        0
-    ].as_py()
+    others = copy.read(stage.needs[0], "units").filter(~pc.field("unit").isin(taken))
+    spare = need(others)["unit"][0].as_py()
     copy.edit(stage, "selections", lambda _: {"unit": spare}, pc.field("rule") == "v2")
 
 
@@ -194,7 +221,7 @@ def smaller(copy: Copy) -> None:
 def sealed_late(copy: Copy) -> None:
     """a model that ran before the benchmark was sealed."""
     dataset, manifest = copy.stage("selections").dataset, Manifest.read(copy.folder)
-    stage = next(each for each in copy.workspace.plan.decisions.values() if each.dataset == dataset)
+    stage = copy.decisions_on(dataset)[0]
     need(manifest.record_of(stage)).lock = copy.workspace.study.lock.entries[0].hash
     need(len(copy.workspace.study.lock.versions) == 1)
     manifest.write(copy.folder)

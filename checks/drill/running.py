@@ -15,7 +15,7 @@ from studylock.checks.drill.catalogue import CHANGES, Change
 from studylock.checks.drill.copy import Copy, NotApplicable
 from studylock.pipeline.running import RunOptions
 from studylock.pipeline.verifying import verify
-from studylock.specs.errors import InputError
+from studylock.specs.errors import InputError, RunError
 from studylock.specs.folder import Folder
 
 
@@ -34,6 +34,12 @@ def drill(folder: Folder, data: Path | None = None) -> list[Trial]:
         raise InputError(
             f"A drill needs a study that passes, and this one fails: {', '.join(failing)}."
         )
+    with TemporaryDirectory(prefix="studylock-drill-") as scratch:
+        if failing := blocking_gates(Copy(folder, Path(scratch)).folder):
+            raise RunError(
+                f"An untouched copy of the study fails {', '.join(failing)}, so a catch would mean "
+                "nothing."
+            )
     changes = tqdm(CHANGES, "drill", unit="change", disable=None)
     return [trial for change in changes for trial in trials(folder, change, data)]
 
@@ -41,7 +47,7 @@ def drill(folder: Folder, data: Path | None = None) -> list[Trial]:
 def blocking_gates(folder: Folder, against: str | None = None) -> list[str]:
     """A gate that crashes blocks an audit too, but a drill does not count that as a catch."""
     with open_context(folder, against=against) as context:
-        gates = run_gates(context)[0].gates
+        gates = run_gates(context, lenient=True)[0].gates
     return [
         gate.gate if gate.status == "fail" else f"{gate.gate} (crashed)"
         for gate in gates

@@ -1,5 +1,6 @@
 """Faults in the protocol, the lock and the claims; and changes that must raise nothing."""
 
+import math
 import re
 from dataclasses import replace
 from typing import Any
@@ -127,6 +128,8 @@ def _claim(copy: Copy, error: float = 0, judged: bool = True, **keys: Any) -> No
     """Add a claim. One that must be `judged` cannot be planted in a rehearsal."""
     need(not (judged and copy.folder.rehearsal))
     claim, value = _accuracy(copy)
+    if copy.workspace.plan.protocol.scoring.rounding == "truncate":
+        value = math.floor(round(value * 1e4, 9)) / 1e4
     claim |= {"printed": f"{value - error if value > 0.5 else value + error:.4f}", **keys}
     copy.edit_yaml(
         "claims.yaml", lambda data: data.update(claims=[*(data.get("claims") or []), claim])

@@ -3,9 +3,8 @@
 from studylock.checks.context import Context, rows_of
 from studylock.checks.findings import Gate, Inspection, Rule
 from studylock.pipeline.inputs import changed_inputs
-from studylock.pipeline.plan import Plan
 from studylock.specs.errors import RunError
-from studylock.specs.models import HostedModel, Learner, LogModel
+from studylock.specs.models import HostedModel, Learner, LogModel, Model
 from studylock.specs.protocol import Condition
 from studylock.warehouse.manifest import Stage
 from studylock.warehouse.quoting import literal, matching
@@ -21,6 +20,7 @@ MANIFEST = Rule(
     "Restore evidence/ from version control, or delete that file and run the study again.",
 )
 SEALED = Rule("sealed", "Units, thresholds and imported logs must be as the lock sealed them.")
+SUPERSEDED = Rule("superseded", "Evidence that an amendment set aside must stay as it was.")
 CONTRACT = Rule("contract", "Every row must meet its table's contract.")
 ONCE = Rule(
     "exactly_once",
@@ -36,6 +36,7 @@ EXPECTED = Rule(
 PROVENANCE = Rule(
     "provenance", "Each decision's provenance must fit its model, and be real outside a rehearsal."
 )
+UNRECORDED = Rule("not_recorded", "A column that a model's kind does not record must be empty.")
 
 
 def inspect(context: Context, inspection: Inspection) -> None:
@@ -93,27 +94,23 @@ def _inspect_files(context: Context, inspection: Inspection, stage: Stage) -> No
 def _inspect_superseded(context: Context, inspection: Inspection) -> None:
     """Evidence that an amendment set aside still gives the values under the earlier terms."""
     workspace, lock = context.workspace, context.workspace.study.lock
-    current = {stage.fingerprint for stage in workspace.plan.stages}
-    earlier = {
-        stage.fingerprint: stage
-        for version in lock.versions[:-1]
-        for stage in Plan(
-            version.protocol, lock.until(version.hash), context.folder.rehearsal
-        ).stages
-        if stage.fingerprint not in current
-    }
-    for stage in earlier.values():
-        if not (workspace.recorded(stage) or lock.seal_of(stage.fingerprint)):
+    for stage, pinned in workspace.superseded.items():
+        record, seal = workspace.manifest.record_of(stage), lock.seal_of(stage.fingerprint)
+        if not (record or seal or pinned):
             continue
-        for table in stage.tables:
-            try:
+        try:
+            for table in stage.tables:
                 workspace.table(stage, table)
-                found = "what was recorded"
-            except RunError:
-                found = "it missing or changed"
-            inspection.compare(
-                MANIFEST, f"superseded {stage.name}/{table}", "what was recorded", found
-            )
+        except RunError:
+            record = None
+        inspection.require(
+            SUPERSEDED, stage.name, "what was recorded", record, "it gone or changed"
+        )
+        if record and pinned:
+            inspection.compare(SUPERSEDED, stage.name, pinned, record.content_hash())
+        if record and seal:
+            hashes = {table: content.hash for table, content in record.tables.items()}
+            inspection.compare(SUPERSEDED, stage.name, seal.content, stage.seal(hashes))
 
 
 def _inspect_decisions(context: Context, inspection: Inspection, condition: Condition) -> None:
@@ -137,6 +134,10 @@ def _inspect_decisions(context: Context, inspection: Inspection, condition: Cond
         planned = f"evidence.population WHERE {matching(dataset=condition.dataset)} AND {scope}"
         ours, theirs = (f"SELECT unit, subject, truth FROM {each}" for each in (own, planned))
         inspection.same_rows(ONCE, str(condition), theirs, ours)
+    if columns := _unrecorded(model):
+        filled = " OR ".join(f"{column} IS NOT NULL" for column in columns)
+        listed = f"SELECT unit, {', '.join(columns)} FROM {own} AND ({filled})"
+        inspection.forbid(UNRECORDED, str(condition), listed)
     allowed = ["imported"] if isinstance(model, LogModel) else ["computed"]
     allowed = ["live", "custom_endpoint"] if isinstance(model, HostedModel) else allowed
     listed = ", ".join(map(literal, ["simulated"] if context.folder.rehearsal else allowed))
@@ -145,6 +146,15 @@ def _inspect_decisions(context: Context, inspection: Inspection, condition: Cond
         str(condition),
         f"SELECT unit, provenance FROM {own} AND coalesce(provenance, '') NOT IN ({listed})",
     )
+
+
+def _unrecorded(model: Model) -> tuple[str, ...]:
+    """The columns that no seal, fold or response vouches for."""
+    if isinstance(model, Learner):
+        return ("reason", "confidence", "latency_s", "input_tokens", "output_tokens", "cost_usd")
+    if isinstance(model, HostedModel):  # its cost is worked out on loading
+        return ("confidence", "fold")
+    return () if isinstance(model, LogModel) else ("confidence", "fold", "cost_usd")
 
 
 def _inspect_expected(context: Context, inspection: Inspection, name: str) -> None:

@@ -29,8 +29,8 @@ def inspect(context: Context, inspection: Inspection) -> None:
 def _sql(
     context: Context, inspection: Inspection, name: str, spec: analyses.SqlRule, place: Place
 ) -> None:
-    sandbox.parse(context.warehouse.db, spec.query)
     with sandbox.limited(context.warehouse.db):
+        sandbox.parse(context.warehouse.db, spec.query)
         rule = Rule(name, "The rule's SQL must return no rows.", MEND_OR_AMEND)
         inspection.offenders(rule, name, spec.query.strip().rstrip(";"), place)
 

@@ -34,7 +34,8 @@ class Field:
     @property
     def text(self) -> str:
         value = f"({self.sql} ->> '$')" if self.type == "JSON" else f"{self.sql}::VARCHAR"
-        return f"nullif(trim(replace(nfc_normalize({value}), '\u00a0', ' '), ' \t\r\n'), '')"
+        value = f"replace(nfc_normalize({value}), '\r\n', '\n')"
+        return f"nullif(trim(replace({value}, '\u00a0', ' '), ' \t\r\n'), '')"
 
     def member(self, key: str) -> "Field":
         pointer = literal("/" + key.replace("~", "~0").replace("/", "~1"))

@@ -15,6 +15,8 @@ from studylock.specs.scoring import Bootstrap
 
 CHUNK_VALUES = 2_000_000
 Statistic = Callable[[Counts], Array]
+Weighing = Callable[[Array], list[Array]]
+"""From how often each group (row) is drawn in each replicate, to each statistic's values."""
 _libraries = cache(ThreadpoolController)
 
 
@@ -40,7 +42,8 @@ def replicates(
     chunks = -(-settings.replicates // chunk)
     draws = tqdm(draws, "bootstrap", chunks, leave=False, disable=None, delay=5)
     with _libraries().limit(limits=1):  # on a busy machine, BLAS threads wait more than they work
-        parts = [[_score(table, each, statistics, pooled) for table in tables] for each in draws]
+        scorers = [(_pooled if pooled else _averaged)(table, statistics) for table in tables]
+        parts = [[score(weights) for score in scorers] for weights in draws]
     return np.concatenate(parts, axis=-1)
 
 
@@ -55,7 +58,7 @@ def interval(values: Array, settings: Bootstrap) -> tuple[float, float] | None:
 def mean_of_subjects(sample: Sample, statistic: Statistic) -> float:
     groups, sizes, [table] = _grouped([sample])
     weights = np.ones((groups, 1)) if sizes is None else sizes[:, None]
-    return float(_score(table, weights, [statistic], pooled=False)[0][0])
+    return float(_averaged(table, [statistic])(weights)[0][0])
 
 
 def _grouped(samples: Sequence[Sample]) -> tuple[int, Array | None, list[Any]]:
@@ -85,17 +88,23 @@ def _table(group: Array, groups: int, truth: Array, choice: Array, labels: int) 
     return table.toarray() if table.nnz > np.prod(shape) / 8 else table
 
 
-def _score(
-    table: Any, weights: Array, statistics: Sequence[Statistic], pooled: bool
-) -> list[Array]:
-    # Whole numbers add up exactly, so no thread count or BLAS library can move these sums.
-    totals = table @ weights if pooled else sparse.csc_array(table).toarray()
+def _score(totals: Array, statistics: Sequence[Statistic]) -> list[Array]:
     hits, misses, false = (part.T for part in np.split(totals, 3))
     counts = Counts(hits, hits + false, hits + misses)
-    values = [statistic(counts) for statistic in statistics]
-    if pooled:
-        return values
-    return [
+    return [statistic(counts) for statistic in statistics]
+
+
+def _pooled(table: Any, statistics: Sequence[Statistic]) -> Weighing:
+    # Whole numbers add up exactly, so no thread count or BLAS library can move these sums.
+    return lambda weights: _score(table @ weights, statistics)
+
+
+def _averaged(table: Any, statistics: Sequence[Statistic]) -> Weighing:
+    """Each group is scored by itself, and counts as often as it is drawn."""
+    table, step = sparse.csc_array(table), max(8, CHUNK_VALUES // table.shape[0])
+    blocks = (table[:, start : start + step].toarray() for start in range(0, table.shape[1], step))
+    values = np.concatenate([_score(block, statistics) for block in blocks], axis=1)
+    return lambda weights: [
         ratio((np.nan_to_num(v)[:, None] * weights).sum(0), ~np.isnan(v) @ weights) for v in values
     ]
 

@@ -11,7 +11,7 @@ from studylock.pipeline.scoring.scorer import HEADLINE, Scorer
 from studylock.pipeline.scoring.status import Statuses, weakest
 from studylock.pipeline.scoring.targets import Target, metric_of
 from studylock.specs.analyses import Differences, Overlap, Scope, Scores
-from studylock.specs.protocol import Condition
+from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.database import Row, Warehouse
 
 # Scored for every condition that can have them, whether or not an analysis names them.
@@ -24,6 +24,23 @@ ALWAYS = (
     *("subject_mean", "subject_std", "subject_worst", "subjects_perfect"),
 )
 CURVE_POINTS = 1_000
+
+
+def score_targets(protocol: Protocol) -> Iterator[Target]:
+    """What the view `scores` has a row for, where there are decisions to score."""
+    analyses = [each for each in protocol.analyses.values() if isinstance(each, Scores)]
+    named = [name for each in analyses for name in each.metrics]
+    metrics = [
+        name
+        for name in dict.fromkeys([*ALWAYS, *named, *protocol.scoring.variants])
+        if (kind := metric_of(protocol, name)).takes in ("sample", "counts") and not kind.labels
+    ]
+    for condition in protocol.conditions:
+        scopes: dict[Scope, list[str]] = {"benchmark": metrics, "complete_cases": list(HEADLINE)}
+        if getattr(protocol.datasets[condition.dataset], "benchmark", None):
+            scopes["population"] = metrics
+        for scope, names in scopes.items():
+            yield from (Target(condition, name, scope) for name in names)
 
 
 class Results:
@@ -54,30 +71,10 @@ class Results:
             self._warehouse.publish(table, (row for each in self._conditions for row in rows(each)))
 
     def scores(self) -> Iterator[Row]:
-        protocol = self._protocol
-        named = [
-            m
-            for each in protocol.analyses.values()
-            if isinstance(each, Scores)
-            for m in each.metrics
-        ]
-        metrics = [
-            name
-            for name in dict.fromkeys([*ALWAYS, *named, *protocol.scoring.variants])
-            if (kind := metric_of(protocol, name)).takes in ("sample", "counts") and not kind.labels
-        ]
-        for condition in self._conditions:
-            scopes: dict[Scope, list[str]] = {
-                "benchmark": metrics,
-                "complete_cases": list(HEADLINE),
-            }
-            if getattr(protocol.datasets[condition.dataset], "benchmark", None):
-                scopes["population"] = metrics
-            for scope, names in scopes.items():
-                for name in names:
-                    target = Target(condition, name, scope)
-                    if (score := self._scorer.score(target)).n:
-                        yield self._about(target) | {"scope": scope, "metric": name} | asdict(score)
+        for target in score_targets(self._protocol):
+            if target.condition in self._provenances and (score := self._scorer.score(target)).n:
+                names = {"scope": target.scope, "metric": target.metric}
+                yield self._about(target) | names | asdict(score)
 
     def _about(self, target: Target, minus: Target | None = None, *behind: Condition) -> Row:
         conditions = behind or [each.condition for each in (target, minus) if each]

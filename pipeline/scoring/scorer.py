@@ -128,21 +128,26 @@ class Scorer:
 
     def _bootstrap(self, target: Target, minus: Target | None, rule: Convention) -> None:
         samples, settings = self._sides(target, minus, rule), self.protocol.scoring.bootstrap
-        # The draws are the dear part, so the two headline metrics share one pass over them.
-        together = target.metric in HEADLINE and rule == self.convention(target.metric)
-        rules = (
-            {name: self.convention(name) for name in HEADLINE}
-            if together
-            else {target.metric: rule}
-        )
-        labels = [samples[0].labels.index(each) for each in target.labels]
+        wanted, known = self._alongside(target, rule), samples[0].labels
         statistics = [
-            partial(_statistic, metric(each.metric), each, labels) for each in rules.values()
+            partial(_statistic, metric(r.metric), r, [known.index(label) for label in each.labels])
+            for each, r in wanted.items()
         ]
         drawn = bootstrap.replicates(samples, statistics, settings, rule.pooling == "pooled")
-        for (name, each), values in zip(rules.items(), drawn[0] - drawn[1:].sum(0), strict=True):
-            key = replace(target, metric=name), minus and replace(minus, metric=name), each
-            self._bounds[key] = bootstrap.interval(values, settings)
+        for (each, r), values in zip(wanted.items(), drawn[0] - drawn[1:].sum(0), strict=True):
+            other = minus and replace(minus, metric=each.metric, labels=each.labels)
+            self._bounds[each, other, r] = bootstrap.interval(values, settings)
+
+    def _alongside(self, target: Target, rule: Convention) -> dict[Target, Convention]:
+        """The draws are the dear part, so numbers that tend to be asked together share a pass."""
+        if target.metric in HEADLINE and rule == self.convention(target.metric):
+            return {replace(target, metric=name): self.convention(name) for name in HEADLINE}
+        if len(target.labels) != 1 or rule.pooling != "pooled":
+            return {target: rule}
+        labels = self.protocol.datasets[target.condition.dataset].labels
+        size = max(1, bootstrap.CHUNK_VALUES // self.protocol.scoring.bootstrap.replicates)
+        start = labels.index(target.labels[0]) // size * size
+        return {replace(target, labels=(each,)): rule for each in labels[start : start + size]}
 
     def _count_facts(self, dataset: str) -> dict[str, int]:
         return self._warehouse.rows(

@@ -1,0 +1,153 @@
+import json
+from pathlib import Path
+from types import SimpleNamespace
+from xml.etree import ElementTree
+
+import pytest
+from samples import cli, edit, log_study, rows, start, write
+
+import studylock
+from studylock.checks.drill import running
+from studylock.checks.drill.catalogue import CHANGES
+from studylock.checks.drill.copy import Copy
+from studylock.checks.gates import benchmark
+from studylock.specs.folder import Folder
+
+
+@pytest.fixture(scope="session")
+def drillable(recorded, tmp_path_factory):
+    """Small studies that between them have every part, each audited once."""
+    top = tmp_path_factory.mktemp("top")
+    write(top / "log.csv", "truth,choice,confidence\na,a,0.9\nb,a,0.6\nb,b,0.7\n")
+    studylock.init(top / "study", from_log=top / "log.csv")
+    start(top / "study")
+    edit(top / "study/log.csv", "0.7", "0.8")
+    studylock.amend(top / "study", "Logged again.")
+    studylock.run(top / "study")
+    folders = [
+        Folder(each)
+        for each in (recorded("log"), recorded("table"), recorded("sensor"), top / "study")
+    ]
+    assert [running.blocking_gates(each) for each in folders] == [[]] * len(folders)
+    return folders
+
+
+@pytest.mark.parametrize("change", CHANGES, ids=lambda each: each.name)
+def test_each_planted_fault_is_caught_by_its_gate_and_nothing_harmless_is(change, drillable):
+    for folder in drillable[::-1][1:] if change.gate is None else drillable:
+        trials = [each for each in running.trials(folder, change) if each.tried]
+        assert all(each.as_expected for each in trials), trials
+        if trials and change.gate:
+            return
+    assert change.gate is None, "no sample study has the part that this fault needs"
+
+
+@pytest.mark.parametrize("updated", [False, True], ids=["accident", "manifest updated"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "an edited label order",
+        "a changed label in the units and in every decision alike",
+        "a deleted table",
+        "a swapped benchmark unit",
+        "a test subject in training",
+        "a probability of 1.5",
+        "an emptied second execution",
+        "a label leaked into a request",
+        "a claim with its last digit edited",
+    ],
+)
+def test_a_failure_exits_1_and_leaves_no_report(name, updated, drillable):
+    change, copy = (
+        next(each for each in CHANGES if each.name == name),
+        Copy(drillable[2], Path("copy").resolve()),
+    )
+    write("out/study/report.html", "an earlier pass")
+    write("out/study/findings.json", '{"studylock_files": ["report.html"]}')
+    change.plant(copy)
+    if updated:
+        copy.update_manifest()
+    result = cli("audit", copy.folder.path)
+    assert (result.exit_code, f"[{change.gate}]" in result.stdout) == (1, True)
+    assert {each.name for each in Path("out/study").glob("[!.]*")} == {
+        "findings.json",
+        "junit.xml",
+        "warehouse.duckdb",
+    }
+    cases = {
+        case.get("name"): case for case in ElementTree.parse("out/study/junit.xml").iter("testcase")
+    }
+    assert cases[change.gate].find("failure") is not None
+    findings = json.loads(Path("out/study/findings.json").read_text())["findings"]
+    finding = next(
+        each for each in findings if (each["gate"], each["status"]) == (change.gate, "fail")
+    )
+    assert all(finding[key] for key in ("rule", "count", "rows", "sql", "next_step"))
+    if not updated:
+        assert rows(copy.folder.path, finding["sql"])
+
+
+def test_the_drill_has_over_40_kinds_and_exits_1_if_one_slips_through(table, monkeypatch):
+    assert len({each.name for each in CHANGES if each.gate}) > 40
+    monkeypatch.setattr(
+        running,
+        "CHANGES",
+        [
+            each
+            for each in CHANGES
+            if each.name == "a model that ran before the benchmark was sealed"
+        ],
+    )
+    assert cli("drill", table).exit_code == 0
+    monkeypatch.setattr(benchmark, "_inspect_selection", lambda *_: None)
+    result = cli("drill", table)
+    assert (result.exit_code, "SLIPPED THROUGH" in result.stdout) == (1, True)
+
+
+def drilled(monkeypatch, *names, **options):
+    monkeypatch.setattr(running, "CHANGES", [c for c in CHANGES if c.plant.__name__ in names])
+    trials = studylock.drill("study", **options)
+    assert len({each.name for each in trials}) == len(names)
+    return [each for each in trials if not each.as_expected]
+
+
+@pytest.mark.parametrize("absolute", [False, True], ids=["a link", "an absolute path"])
+def test_a_log_outside_the_study_is_drilled_in_a_copy(absolute, monkeypatch):
+    study = log_study(Path("study"))
+    log = (study / "logs/router.jsonl").rename("elsewhere.jsonl").resolve()
+    if absolute:
+        edit(study / "protocol.yaml", "logs/router.jsonl", str(log))
+    else:
+        (study / "logs/router.jsonl").symlink_to(log)
+    studylock.freeze(study, root=".")
+    studylock.run(study, root=".")
+    before = log.read_bytes()
+    assert drilled(monkeypatch, "changed_input", "line_endings", root=".") == []
+    assert log.read_bytes() == before
+
+
+def test_a_copy_that_fails_untouched_stops_the_drill(log, monkeypatch):
+    monkeypatch.setattr(running, "Copy", lambda *_: SimpleNamespace(folder=Folder.find("jev-har")))
+    result = cli("drill", log)
+    assert (result.exit_code, "An untouched copy" in result.stderr) == (3, True)
+
+
+def test_a_studys_own_sql_and_rounding_do_not_upset_the_drill(monkeypatch):
+    write("study/log.csv", 'id,truth,choice\n1,a,a\n2,b,b\n3,a,"I think\nit is a"\n')
+    write(
+        "study/protocol.yaml",
+        """
+        format: 1
+        title: Two of three
+        datasets: {d: {labels: [a, b]}}
+        models:
+          m: {kind: log, path: log.csv, fields: {unit: id, truth: truth, choice: choice}}
+        scoring: {rounding: truncate}
+        rules:
+          few:
+            kind: sql
+            query: |
+              FROM decisions WHERE unit::TEXT::INT > 3""",
+    )
+    start()
+    assert drilled(monkeypatch, "invented", "one_more_claim", "comments", "line_endings") == []
