@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from studylock.checks.claims.explanation import Explanation
 from studylock.checks.comparison import Comparison
-from studylock.checks.drill.running import Trial
+from studylock.checks.drill.running import NO_SUCH_PART, Trial
 from studylock.pipeline.verifying import Verification
 from studylock.reports.escaping import line
 from studylock.reports.grids import as_table
@@ -58,7 +58,7 @@ def explanation(result: Explanation) -> Iterator[str]:
         yield "\nThe printed value is what you get with:"
         yield from (f"  - {line(each)}" for each in result.alternatives)
         yield (
-            "A match can be chance. If it is what was meant, amend the protocol or mend the claim."
+            "A match can be chance. If it is what was meant, amend the protocol or fix the claim."
         )
     elif outcome.verdict in ("differs", "within_interval"):
         yield (
@@ -81,7 +81,10 @@ def comparison(result: Comparison) -> Iterator[str]:
 
 
 def drill(trials: list[Trial]) -> Iterator[str]:
-    yield _table([{"change": each.name, "how": each.how, "result": each.result} for each in trials])
+    listed = [each for each in trials if each.result != NO_SUCH_PART]
+    yield _table([{"change": each.name, "how": each.how, "result": each.result} for each in listed])
+    if absent := [each.name for each in trials if each.result == NO_SUCH_PART]:
+        yield f"Not tried, since {NO_SUCH_PART}: {'; '.join(absent)}."
     tried = [each for each in trials if each.tried]
     faults, failed = (
         [each for each in tried if not each.harmless],

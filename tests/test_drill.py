@@ -4,7 +4,7 @@ from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import pytest
-from samples import cli, edit, log_study, rows, start, write
+from samples import cli, edit, log_study, rows, sensor_study, start, write
 
 import studylock
 from studylock.checks.drill import running
@@ -21,7 +21,7 @@ def drillable(recorded, tmp_path_factory):
     write(top / "log.csv", "truth,choice,confidence\na,a,0.9\nb,a,0.6\nb,b,0.7\n")
     studylock.init(top / "study", from_log=top / "log.csv")
     start(top / "study")
-    edit(top / "study/log.csv", "0.7", "0.8")
+    edit(top / "study/logs/log.csv", "0.7", "0.8")
     studylock.amend(top / "study", "Logged again.")
     studylock.run(top / "study")
     folders = [
@@ -151,3 +151,13 @@ def test_a_studys_own_sql_and_rounding_do_not_upset_the_drill(monkeypatch):
     )
     start()
     assert drilled(monkeypatch, "invented", "one_more_claim", "comments", "line_endings") == []
+
+
+def test_a_rehearsal_can_be_drilled(monkeypatch):
+    studylock.freeze(sensor_study(Path("study")))
+    studylock.run("study", rehearse=True, jobs=1)
+    gates = ("protocol", "claims", "rules", "history", "verify", None)
+    changes = [c for c in CHANGES if c.gate in gates or "simulated" in c.name or "live" in c.name]
+    amiss = drilled(monkeypatch, *(each.plant.__name__ for each in changes), rehearse=True)
+    assert [each for each in amiss if each.tried] == []
+    assert len(amiss) < len(changes) / 2

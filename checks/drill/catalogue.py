@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, get_args
 
 from studylock.checks.drill.copy import Copy
 
@@ -17,6 +17,11 @@ class Change:
     """The gate that must catch it, "verify" if only that command can, or None if it is harmless."""
     before: Plant | None = None
     """Sets the scene, before the commit that `--against` compares with."""
+
+    @property
+    def rank(self) -> int:
+        """In the order of the gates, with the harmless last."""
+        return [*get_args(Catcher), None].index(self.gate)
 
 
 CHANGES: list[Change] = []

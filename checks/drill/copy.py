@@ -26,7 +26,7 @@ from studylock.warehouse.tables import TABLES
 
 
 class NotApplicable(Exception):
-    """The study has nothing that this fault could be planted in."""
+    """The study has nothing that this fault could be planted in, or there is another reason."""
 
 
 def need(found: Any) -> Any:

@@ -10,13 +10,21 @@ from tqdm import tqdm
 
 from studylock.checks.audit import run_gates
 from studylock.checks.context import open_context
-from studylock.checks.drill import evidence_faults, model_faults, spec_faults  # noqa: F401
+from studylock.checks.drill import (  # noqa: F401
+    claim_faults,
+    evidence_faults,
+    harmless_changes,
+    model_faults,
+    protocol_faults,
+)
 from studylock.checks.drill.catalogue import CHANGES, Change
-from studylock.checks.drill.copy import Copy, NotApplicable
+from studylock.checks.drill.copy import Copy, NotApplicable, need
 from studylock.pipeline.running import RunOptions
 from studylock.pipeline.verifying import verify
-from studylock.specs.errors import InputError, RunError
+from studylock.specs.errors import InputError, RunError, StudylockError
 from studylock.specs.folder import Folder
+
+NO_SUCH_PART = "this study has no such part"
 
 
 @dataclass(frozen=True)
@@ -40,7 +48,9 @@ def drill(folder: Folder, data: Path | None = None) -> list[Trial]:
                 f"An untouched copy of the study fails {', '.join(failing)}, so a catch would mean "
                 "nothing."
             )
-    changes = tqdm(CHANGES, "drill", unit="change", disable=None)
+    changes = tqdm(
+        sorted(CHANGES, key=lambda each: each.rank), "drill", unit="change", disable=None
+    )
     return [trial for change in changes for trial in trials(folder, change, data)]
 
 
@@ -57,33 +67,32 @@ def blocking_gates(folder: Folder, against: str | None = None) -> list[str]:
 
 def trials(folder: Folder, change: Change, data: Path | None = None) -> Iterator[Trial]:
     """`folder` must have been audited, so that it knows its files."""
-    with TemporaryDirectory(prefix="studylock-drill-") as scratch:
-        copy = Copy(folder, Path(scratch))
-        try:
-            if change.before:
-                change.before(copy)
-            if change.gate == "history":
-                if not which("git"):
-                    yield Trial(
-                        change.name,
-                        "not tried",
-                        "only --against can catch it, with git",
-                        tried=False,
-                    )
-                    return
-                copy.commit()
-            change.plant(copy)
-        except NotApplicable:
-            yield Trial(change.name, "not tried", "this study has no such part", tried=False)
-            return
-        if change.gate in ("history", "verify"):
-            copy.update_manifest()
-            yield _forgery(copy, change, data)
-            return
-        yield _trial(copy, change, "as an accident" if change.gate else "harmless")
-        if copy.altered:
-            copy.update_manifest()
-            yield _trial(copy, change, "manifest updated")
+    try:
+        with TemporaryDirectory(prefix="studylock-drill-") as scratch:
+            yield from _trials(Copy(folder, Path(scratch)), change, data)
+    except NotApplicable as why:
+        yield Trial(change.name, "not tried", str(why) or NO_SUCH_PART, tried=False)
+    except StudylockError as error:  # the other changes are still worth their results
+        yield Trial(change.name, "", f"COULD NOT BE TRIED: {error}", harmless=not change.gate)
+
+
+def _trials(copy: Copy, change: Change, data: Path | None) -> Iterator[Trial]:
+    if change.gate == "history":
+        need(not copy.folder.rehearsal)
+        if not which("git"):
+            raise NotApplicable("only --against can catch it, with git")
+        if change.before:
+            change.before(copy)
+        copy.commit()
+    change.plant(copy)
+    if change.gate in ("history", "verify"):
+        copy.update_manifest()
+        yield _forgery(copy, change, data)
+        return
+    yield _trial(copy, change, "as an accident" if change.gate else "harmless")
+    if copy.altered:
+        copy.update_manifest()
+        yield _trial(copy, change, "manifest updated")
 
 
 def _trial(copy: Copy, change: Change, how: str) -> Trial:
@@ -109,12 +118,7 @@ def _forgery(copy: Copy, change: Change, data: Path | None) -> Trial:
         stage = copy.altered[0][0]
         assert stage.condition
         if not (data or stage.needs[0].inputs or copy.folder.rehearsal):
-            return Trial(
-                change.name,
-                "not tried",
-                "only verify can catch it; give --data to try",
-                tried=False,
-            )
+            raise NotApplicable("only verify can catch it; give --data to try")
         options = RunOptions(data, [stage.dataset], [stage.condition.model], jobs=1)
         differences = verify(copy.folder, options, folds=1).differences
         caught, means = any(each.startswith(stage.name) for each in differences), "verify"

@@ -1,0 +1,63 @@
+"""Changes that must raise nothing."""
+
+import re
+from typing import Any
+
+import pyarrow.parquet as pq
+
+from studylock.checks.drill.catalogue import harmless
+from studylock.checks.drill.claim_faults import true_claim
+from studylock.checks.drill.copy import Copy
+
+
+@harmless
+def comments(copy: Copy) -> None:
+    """comments."""
+    for path in copy.folder.path.glob("*.yaml"):
+        path.write_text(
+            f"# A comment\n\n{path.read_text('utf-8-sig')}\n# Another\n", encoding="utf-8"
+        )
+
+
+@harmless
+def key_order(copy: Copy) -> None:
+    """key order and layout."""
+
+    def reverse(node: Any) -> None:
+        if isinstance(node, dict):
+            for key in list(node)[::-1]:
+                node[key] = node.pop(key)
+                reverse(node[key])
+
+    copy.edit_yaml("protocol.yaml", reverse)
+
+
+@harmless
+def line_endings(copy: Copy) -> None:
+    """CRLF line endings."""
+    for path in copy.folder.path.rglob("*"):
+        if path.suffix in (".yaml", ".lock", ".json", ".jsonl", ".csv", ".tsv", ".md", ".tex"):
+            path.write_bytes(re.sub(rb"\r?\n", b"\r\n", path.read_bytes()))
+
+
+@harmless
+def other_writer(copy: Copy) -> None:
+    """rewritten Parquet."""
+    for path in copy.folder.path.rglob("*.parquet"):
+        pq.write_table(
+            pq.read_table(path), path, compression="gzip", use_dictionary=False, row_group_size=1000
+        )
+
+
+@harmless
+def row_order(copy: Copy) -> None:
+    """row order."""
+    for path in copy.folder.evidence.rglob("*.parquet"):
+        rows = pq.read_table(path)
+        pq.write_table(rows[::-1], path)
+
+
+@harmless
+def one_more_claim(copy: Copy) -> None:
+    """a true claim added."""
+    true_claim(copy)
