@@ -7,7 +7,7 @@ from studylock.specs.errors import InputError, some
 from studylock.specs.folder import Folder
 from studylock.specs.hashing import digest
 from studylock.specs.lock import Change, Version
-from studylock.specs.models import SklearnModel
+from studylock.specs.models import PLACEHOLDER, LogModel, SklearnModel
 from studylock.specs.protocol import Protocol
 from studylock.specs.study import refuse
 
@@ -61,9 +61,17 @@ def changed_protocol(workspace: Workspace) -> InputError:
 
 
 def _can_run(workspace: Workspace) -> None:
-    """Refuse to freeze what `run` would refuse, since mending it then takes an amendment."""
+    """Refuse to freeze what `run` would refuse, since fixing it then takes an amendment."""
     study = workspace.study
     refuse(study.document, study.unlisted_deviations())
+    unfilled = [
+        (("models", name, "fields", role), f"put the name of a field in place of {PLACEHOLDER}")
+        for name, model in study.written.models.items()
+        if isinstance(model, LogModel)
+        for role, field in model.fields
+        if field == PLACEHOLDER
+    ]
+    refuse(study.document, list(unfilled))
     for stage in Plan(study.written, study.lock).stages:
         for path in stage.inputs:
             study.folder.inside(path)

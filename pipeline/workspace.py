@@ -115,5 +115,5 @@ class Workspace:
             self.manifest.records = [*(r for r in self.manifest.records if r is not earlier), new]
             self.manifest.write(self.folder)
         self.journal(stage).path.unlink(missing_ok=True)
-        sizes = ", ".join(f"{each.rows:,} {name}" for name, each in contents.items())
-        log.info("recorded %s: %s", stage.name, sizes)
+        sizes = ", ".join(f"{name} {each.rows:,}" for name, each in contents.items())
+        log.info("recorded %s (rows: %s)", stage.name, sizes)

@@ -26,6 +26,8 @@ from studylock.specs.base import (
 )
 from studylock.specs.errors import suggest
 
+PLACEHOLDER = "FILL_IN"  # what a draft has for a field that could not be guessed
+
 # A protocol cannot name arbitrary code. Each entry: scikit-learn's module, gives probabilities.
 ESTIMATORS = {
     "AdaBoostClassifier": ("ensemble", True),

@@ -117,7 +117,8 @@ class Rows:
     def unique(self, name: str) -> str:
         text = self.required(name)
         firsts = f"SELECT min(rowid) FROM {self.table} GROUP BY {text}"
-        self.refuse(f"rowid NOT IN ({firsts})", text, "the unit {} is here a second time")
+        problem = "the unit {} is here a second time. To keep one model's rows, use `where`"
+        self.refuse(f"rowid NOT IN ({firsts})", text, problem)
         return text
 
     def number(self, field: Field) -> str:
@@ -145,6 +146,9 @@ class Rows:
         """The frozen label that a field means, or NULL."""
         text = self.field(name).text
         known = {str(i) if indexed else folded(each): each for i, each in enumerate(labels)}
+        if len(known) == 2:  # a threshold gives booleans where the truths are 0 and 1
+            for pair in ({"0", "false"}, {"1", "true"}):
+                known = {a: known[b] for a in pair for b in pair if b in known} | known
         meanings = {}
         for (value,) in self.all(f"DISTINCT {text}", f"WHERE {text} IS NOT NULL"):
             # pandas writes a column of whole numbers as 1.0 once it has a gap.
