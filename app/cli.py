@@ -107,6 +107,7 @@ def init(directory: str, from_study: str | None, from_log: str | None) -> None:
     name = Folder(Path(directory)).argument
     if from_study:
         click.echo(f"Created and froze {directory}. Next: studylock run {name}")
+        click.echo("To try it with no data, keys or cost, add --rehearse.")
     else:
         click.echo(f"Created {directory}. Check its protocol.yaml, then: studylock freeze {name}")
 

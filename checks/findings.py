@@ -9,7 +9,7 @@ from studylock.warehouse.database import Warehouse
 
 SHOWN_ROWS = 5
 RESTORE = "Restore evidence/ and protocol.lock from version control."
-MEND_OR_AMEND = "Mend what breaks the rule. Relaxing it takes an amendment."
+FIX_OR_AMEND = "Fix what breaks the rule. Relaxing it takes an amendment."
 GateStatus = Literal["pass", "fail", "error", "not_applicable"]
 
 

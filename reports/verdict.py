@@ -13,6 +13,14 @@ from studylock.specs.base import FORMAT
 
 SHOWN_FINDINGS = 10
 SIMULATED = "SIMULATED: these decisions come from a stand-in, and say nothing about any model."
+VERDICTS = {
+    "reproduced": "reproduced",
+    "within_interval": "within an interval",
+    "differs": "different",
+    "not_comparable": "not comparable",
+    "no_evidence": "with no evidence",
+    None: "with no verdict",
+}
 
 
 def counted(number: int, noun: str) -> str:
@@ -23,13 +31,11 @@ def claims_summary(audit: Audit) -> list[str]:
     lines = []
     for name, published in ("own", False), ("published", True):
         verdicts = Counter(
-            (each.verdict or "with no verdict").replace("_", " ")
-            for each in audit.outcomes
-            if each.stated.published == published
+            VERDICTS[each.verdict] for each in audit.outcomes if each.stated.published == published
         )
         if verdicts:
             parts = ", ".join(
-                f"{count:,} {verdict}" for verdict, count in sorted(verdicts.items(), reverse=True)
+                f"{verdicts[each]:,} {each}" for each in VERDICTS.values() if verdicts[each]
             )
             lines.append(f"{counted(verdicts.total(), f'{name} claim')}: {parts}")
     return lines

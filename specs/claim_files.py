@@ -105,7 +105,7 @@ class ClaimSet:
 def _cells(
     table: Table, start: Place, problems: list[str]
 ) -> Iterator[tuple[Place, dict[str, Any]]]:
-    shared = table.resolved("id", "columns", "rows", "file")
+    shared = table.resolved("id", "columns", "rows", "file", "header")
     columns = [column.resolved("holds", "name") for column in table.columns]
     for offset, line in enumerate(table.rows.splitlines(), 1):
         place = Place(start.path, start.line + offset)
@@ -128,6 +128,8 @@ def _cells(
         lead = keys.pop("anchor", None)
         if bool(lead) != bool(table.file):
             problems.append(f"{place}: a table's `file` and a row's `anchor` cell go together")
+        if table.header and not table.file:
+            problems.append(f"{start}: a table's `header` needs its `file`")
         row = [
             re.sub(r"\s+", "_", cell) for key, cell in keys.items() if key not in ("n", "expect")
         ]
@@ -142,5 +144,6 @@ def _cells(
                 "printed": cell,
             }
             if lead and table.file:
-                claim["anchor"] = {"file": table.file, "text": lead + " {_}" * position + " {}"}
+                text = lead + " {_}" * position + " {}"
+                claim["anchor"] = {"file": table.file, "text": text, "header": table.header}
             yield place, claim

@@ -38,6 +38,8 @@ class Anchor(Spec):
     file: Text
     text: Annotated[str, AfterValidator(_one_slot)]
     """The words around it, with {} in its place and {_} for any other number."""
+    header: Text | None = None
+    """Words that must stand above it, so that a table's columns keep their names."""
 
 
 class Shared(Quantity):
@@ -126,6 +128,8 @@ class Table(Shared):
     rows: Text
     file: Text | None = None
     """A manuscript. A row's `anchor` cell is the text there that its numbers follow."""
+    header: Text | None = None
+    """The table's header in that manuscript."""
 
 
 Entry = Annotated[

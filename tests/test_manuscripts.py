@@ -45,6 +45,7 @@ def manuscript(log, request):
              anchor: {{file: {request.param}, text: "reaches {{}} accuracy"}}}}
           - id: t
             file: {request.param}
+            header: Support {"&" if request.param.endswith("tex") else "|"} Recall
             columns: [anchor, label, support, recall]
             rows: billing | billing | 14 | 0.786
         """,
@@ -71,6 +72,7 @@ def test_a_manuscript_that_agrees_passes(log, manuscript):
         ("80.0", "80.00", "anchored", 4),
         ("80.0", "-80.0", "anchored", 4),
         ("0.786", "0.7861", "anchored", 8),
+        ("Support", "Precision", "anchored", 8),
         ("interval)", "interval), 3x more", "covered", 4),
     ],
 )
@@ -110,6 +112,7 @@ def test_verified_values_are_exported(log):
         ("a.tex", "--0.80 right", "{} right", {"anchored"}),
         ("a.md", "–0.80 right", "{} right", {"anchored"}),
         ("a.md", "of 0.80%", "of {}%", {"anchored"}),
+        ("a.md", "<!-- studylock: end --> \n0.99", None, {"covered"}),
         ("a.md", "## 0.99 macro F-score", None, {"covered"}),
         ("a.md", "42. It", None, {"covered"}),
         ("a.md", "|http://example.org/m|99.9|", None, {"covered"}),
@@ -125,4 +128,13 @@ def test_markup_hides_no_number_sign_or_unit(log, name, text, anchor, rules):
         "anchor": anchor and {"file": name, "text": anchor},
     }
     write(log / "claims.yaml", json.dumps({"manuscripts": [{"path": name}], "claims": [claim]}))
+    assert {rule for rule, _, _ in failures(log)} == rules
+
+
+@pytest.mark.parametrize(("text", "rules"), [("80 pp", set()), ("80%", {"anchored"})])
+def test_points_are_not_percent(log, text, rules):
+    write(log / "a.md", f"It gains {text}.")
+    anchor = {"file": "a.md", "text": "gains {}"}
+    claim = {"id": "a", "metric": "accuracy", "printed": "80 points", "anchor": anchor}
+    write(log / "claims.yaml", json.dumps({"claims": [claim]}))
     assert {rule for rule, _, _ in failures(log)} == rules

@@ -2,8 +2,8 @@
 
 import re
 from bisect import bisect
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Callable, Iterator
+from functools import cache, cached_property
 from os.path import relpath
 from pathlib import Path
 
@@ -65,8 +65,8 @@ def _plain(text: str, syntax: str) -> str:
 
 
 class _Page:
-    def __init__(self, path: Path) -> None:
-        self.path, self.raw = path, read_text(path, limits.MANUSCRIPT_BYTES)
+    def __init__(self, path: Path, raw: str) -> None:
+        self.path, self.raw = path, raw
         self.syntax = ".tex" if path.suffix.lower() in (".tex", ".ltx") else ".md"
         self.uncommented = _replace(COMMENTS[self.syntax], "", self.raw)
         self.text = _plain(self.uncommented, self.syntax)
@@ -84,6 +84,7 @@ class _Page:
             + r"(?!\w)" * bool(re.search(r"\w$", words))
         )
 
+    @cached_property
     def marked_lines(self) -> set[int]:
         inside, lines = False, set()
         for number, line in enumerate(self.raw.split("\n"), 1):
@@ -94,9 +95,13 @@ class _Page:
         return lines
 
 
+def _from_disk(path: Path) -> str:
+    return read_text(path, limits.MANUSCRIPT_BYTES)
+
+
 class Manuscripts:
-    def __init__(self, folder: Folder) -> None:
-        self._folder, self._pages = folder, cache(_Page)
+    def __init__(self, folder: Folder, read: Callable[[Path], str | None] = _from_disk) -> None:
+        self._folder, self._pages = folder, cache(lambda path: _Page(path, read(path) or ""))
 
     def _page(self, name: str, named_at: Place) -> _Page:
         return self._pages(Path(relpath(self._folder.inside(name, named_at.path.parent).resolve())))
@@ -113,7 +118,10 @@ class Manuscripts:
             for part in re.split(r"(\{_?\})", claim.anchor.text)
         ]
         matches = list(re.finditer(r"\s*".join(filter(None, parts)), page.text, re.IGNORECASE))
+        header = re.search(page.words(claim.anchor.header or ""), page.text, re.IGNORECASE)
         for found in matches:
+            if not header or header.end() > found.start():
+                yield page.place(found.start()), f"no header like {claim.anchor.header!r} above it"
             # Whole, with any unit that the anchor's own words took from it.
             number = re.compile(FORMS[claim.parsed.form], re.IGNORECASE).match(
                 page.text, found.start("number")
@@ -128,11 +136,21 @@ class Manuscripts:
         if not matches:
             yield stated.place, f"no text like {claim.anchor.text!r} in {claim.anchor.file}"
 
+    def is_marked(self, stated: Stated) -> bool:
+        """Whether a claim's number stands in a marked section."""
+        if not stated.claim.anchor:
+            return False
+        page = self._page(stated.claim.anchor.file, stated.place)
+        places = [place for place, _ in self.at_anchor(stated) if place.path == page.path]
+        return any(place.line in page.marked_lines for place in places)
+
     def unclaimed(self, manuscript: Manuscript, listed_at: Place) -> Iterator[tuple[Place, str]]:
         page = self._page(manuscript.path, listed_at)
-        marked, skipped = page.marked_lines(), set(page.claimed)
-        if not marked:
-            yield listed_at, "no `studylock: begin` comment, so nothing in it is checked"
+        marked, skipped = page.marked_lines, set(page.claimed)
+        if not any(
+            line.strip() for n, line in enumerate(page.uncommented.split("\n"), 1) if n in marked
+        ):
+            yield listed_at, "no text after a `studylock: begin` comment, so nothing is checked"
         for found in re.finditer(r"\\(?:input|include)\{([^}]*)\}", page.uncommented):
             if (line := page.uncommented.count("\n", 0, found.start()) + 1) in marked:
                 yield Place(page.path, line), f"{found[0]}, whose numbers are not read from here"
@@ -150,7 +168,8 @@ def _same(text: str, printed: Printed) -> bool:
         found = Printed.parse(text)
     except ValueError:
         return False
-    ours, theirs = (
-        [(str(n.shown), SCALES.get(n.unit)) for n in each.numbers] for each in (found, printed)
+    ours, theirs = (  # a gain of 2% is not one of 2 points
+        [(str(n.shown), SCALES.get(n.unit), n.unit == "%") for n in each.numbers]
+        for each in (found, printed)
     )
     return ours == theirs

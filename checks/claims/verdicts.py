@@ -238,14 +238,14 @@ def _map(protocol: Protocol, claim: Claim) -> list[Pair]:
     targets, other = resolve(protocol, claim), claim.minus or claim.below or claim.above
     form = claim.parsed.form if claim.parsed else "range"
     if len(targets) > 1 and not claim.across and form != "range":
-        raise NoSuchNumber(f"{len(targets)}: {some(each.condition for each in targets)}")
+        raise NoSuchNumber(f"it fits {some(each.condition for each in targets)}")
     kind = metric_of(protocol, targets[0].metric)
     if kind.takes == "pair" and not claim.minus:
-        raise NoSuchNumber(f"that {claim.metric} needs `minus`")
+        raise NoSuchNumber(f"{claim.metric} needs `minus`")
     pooled = protocol.scoring.convention(targets[0].metric).pooling == "pooled"
     counts = kind.form == "count" and claim.across in (None, "sum")
     if form == "ratio" and not (counts or (kind.form == "share" and pooled and not claim.across)):
-        raise NoSuchNumber(f"that {claim.metric} is not a count out of n")
+        raise NoSuchNumber(f"{claim.metric} is not a count out of n")
     if form == "interval" and (kind.takes != "counts" or claim.across):
-        raise NoSuchNumber(f"that {claim.metric} has no interval here")
+        raise NoSuchNumber(f"{claim.metric} has no interval here")
     return [(target, counterpart(protocol, target, other) if other else None) for target in targets]

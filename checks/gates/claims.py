@@ -12,7 +12,7 @@ from studylock.pipeline.scoring.status import ORDER
 MAPPED = Rule(
     "mapped",
     "Each claim must map to exactly one piece of evidence.",
-    "Add or mend the keys that tell which.",
+    "Add or fix the keys that tell which.",
 )
 HOLDS = Rule("holds", "The recomputed value must round to the printed one.")
 STATUS = Rule(
@@ -23,17 +23,17 @@ STATUS = Rule(
 ARITHMETIC = Rule(
     "arithmetic",
     "Printed numbers must be possible, and agree with each other.",
-    "Mend the printed number.",
+    "Fix the printed number.",
 )
 ANCHORED = Rule(
     "anchored",
     "The manuscript must print the number that its claim checks.",
-    "Mend the manuscript, or the claim.",
+    "Fix the manuscript, or the claim.",
 )
 COVERED = Rule(
     "covered",
     "Every number in a marked section must have a claim.",
-    "Anchor a claim to it, or list its phrase under the manuscript's `ignore`.",
+    "Mark the text that holds results. Anchor a claim to each number, or list it under `ignore`.",
 )
 
 
@@ -42,7 +42,10 @@ def inspect(context: Context, inspection: Inspection) -> None:
     for outcome in context.outcomes:
         stated, claim = outcome.stated, outcome.stated.claim
         inspection.examined += 1
-        inspection.compare(MAPPED, claim.id, "one", outcome.unmapped or "one", place=stated.place)
+        why_not = f"that {outcome.unmapped}"
+        inspection.require(
+            MAPPED, claim.id, "one number", not outcome.unmapped, why_not, place=stated.place
+        )
         if claim.anchor:
             for place, found in manuscripts.at_anchor(stated):
                 inspection.compare(ANCHORED, claim.id, claim.printed, found, place=place)

@@ -8,7 +8,7 @@ from pandas.api.types import is_numeric_dtype
 
 from studylock.checks import suites
 from studylock.checks.context import Context
-from studylock.checks.findings import MEND_OR_AMEND, SHOWN_ROWS, Inspection, Rule
+from studylock.checks.findings import FIX_OR_AMEND, SHOWN_ROWS, Inspection, Rule
 from studylock.specs import analyses
 from studylock.specs.errors import InputError, Place, suggest
 from studylock.specs.plugins import plugin
@@ -77,7 +77,7 @@ def check_expectation(
                 "`value_set`"
             )
     rule = Rule(
-        name, f"{spec.view} must meet {spec.expectation}, with no missing values.", MEND_OR_AMEND
+        name, f"{spec.view} must meet {spec.expectation}, with no missing values.", FIX_OR_AMEND
     )
     extra = []  # Great Expectations passes over missing values, and passes on no rows
     if "null" not in spec.expectation and "to_exist" not in spec.expectation:
@@ -110,7 +110,7 @@ def check_schema(
 ) -> None:
     schema, frame = plugin("schemas", spec.plugin), _frame(context, spec.view)
     broken = violations(schema.to_schema() if hasattr(schema, "to_schema") else schema, frame)
-    rule = Rule(name, f"{spec.view} must meet the schema {spec.plugin}.", MEND_OR_AMEND)
+    rule = Rule(name, f"{spec.view} must meet the schema {spec.plugin}.", FIX_OR_AMEND)
     rows = [
         f"{problem}: {''.join(_describe(frame, [row] if row >= 0 else []))}"
         for problem, row in broken.to_numpy()[:SHOWN_ROWS]

@@ -2,8 +2,10 @@
 
 import subprocess
 from collections.abc import Iterator
+from dataclasses import replace
 from pathlib import Path
 
+from studylock.checks.claims.manuscripts import Manuscripts
 from studylock.checks.context import Context
 from studylock.checks.findings import Gate, Inspection, Rule
 from studylock.specs.claim_files import ClaimSet, Stated, from_disk
@@ -116,7 +118,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
 
     files = [home / "claims.yaml", *context.claim_files[1:]]
     before, now = ClaimSet.read(context.folder, files, None, commit.read), context.claims
-    for name, loss in _losses(before, now):
+    for name, loss in [*_losses(before, now), *_unmarked(context, before, commit)]:
         reasons = [key for key in now.revisions if name == key or name.startswith(key + ".")]
         excused = any(now.revisions[key] != before.revisions.get(key) for key in reasons)
         inspection.require(KEPT_CLAIMS, name, "it kept, or a reason", excused, loss)
@@ -136,6 +138,18 @@ def _losses(before: ClaimSet, now: ClaimSet) -> Iterator[tuple[str, str]]:
             yield manuscript.path, "more of it ignored"
 
 
+def _unmarked(context: Context, before: ClaimSet, commit: Commit) -> Iterator[tuple[str, str]]:
+    """Moving a marker takes the numbers around a claim out of the audit."""
+    then, now = Manuscripts(context.folder, commit.read), Manuscripts(context.folder)
+    current = {each.claim.id: each for each in context.claims.claims}
+    for old in before.claims:
+        new = current.get(old.claim.id)
+        if not new or not new.claim.anchor or now.is_marked(new):
+            continue
+        if then.is_marked(replace(old, place=new.place)):  # the study may have moved
+            yield old.claim.id, "it no longer in a marked section"
+
+
 def _weakened(old: Stated, new: Stated | None) -> str | None:
     if new is None:
         return "it removed"
@@ -145,6 +159,9 @@ def _weakened(old: Stated, new: Stated | None) -> str | None:
         getattr(old.claim, key) and not getattr(new.claim, key) for key in ("anchor", "n", "status")
     ):
         return "its anchor, n or status removed"
+    headers = [each.claim.anchor and each.claim.anchor.header for each in (old, new)]
+    if headers[0] and not headers[1]:
+        return "its header removed"
     free = ("printed", "anchor", "n", "status", "note", "expect")
     was, is_ = (each.claim.resolved(*free) for each in (old, new))
     first, second = old.claim.parsed, new.claim.parsed

@@ -11,13 +11,13 @@ from studylock.specs.protocol import Condition
 VALID = Rule(
     "valid",
     "Each probability vector must have every label once, lie in [0, 1] and sum to 1.",
-    "Mend the source, or amend the model's `probabilities`: a wider `tolerance`, or `invalid: "
+    "Fix the source, or amend the model's `probabilities`: a wider `tolerance`, or `invalid: "
     "exclude`.",
 )
 SHARE = Rule(
     "invalid_share",
     "The share of invalid vectors must not pass `max_invalid_share`.",
-    "Mend the source, or amend the limit.",
+    "Fix the source, or amend the limit.",
 )
 PRESENT = Rule(
     "present",

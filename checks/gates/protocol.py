@@ -3,6 +3,7 @@
 from studylock.checks.context import Context
 from studylock.checks.findings import Gate, Inspection, Rule
 from studylock.pipeline.plan import Plan
+from studylock.specs.errors import some
 from studylock.specs.hashing import digest
 from studylock.specs.lock import Lock, Version
 from studylock.specs.terms import changes
@@ -17,7 +18,7 @@ UNDER_FROZEN = Rule(
 DEVIATIONS = Rule(
     "deviations",
     "The listed deviations must be just the differences from the extended protocol.",
-    "Mend `deviations`, then amend.",
+    "Fix `deviations`, then amend.",
 )
 
 
@@ -70,6 +71,13 @@ def inspect(context: Context, inspection: Inspection) -> None:
                 AMENDMENT, f"evidence before version {later.number}", record.stage, listed
             )
     inspection.examined = len(lock.entries) + len(context.workspace.manifest.records)
+    for version in lock.versions:
+        if any(stage.startswith("decisions/") for stage in version.evidence_existed):
+            changed = some([*(each.term for each in version.changes), *version.inputs_changed])
+            inspection.note(
+                f"Version {version.number} changed {changed} after decisions existed: "
+                f"{version.reason}"
+            )
     for path in lock.versions[0].inputs_existed if lock.versions else []:
         inspection.note(
             f"{path} already existed when the protocol was frozen, so the protocol could have been "

@@ -3,7 +3,7 @@
 from typing import Any
 
 from studylock.checks.context import Context
-from studylock.checks.findings import MEND_OR_AMEND, Gate, Inspection, Rule
+from studylock.checks.findings import FIX_OR_AMEND, Gate, Inspection, Rule
 from studylock.pipeline.scoring.targets import NoSuchNumber, counterpart, resolve
 from studylock.specs import analyses
 from studylock.specs.errors import InputError, Place
@@ -21,7 +21,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
             raise InputError(f"{place}: rules.{name}: {error}") from None
         if len(inspection.checks) == before:
             inspection.compare(
-                Rule(name, "A rule must check something.", MEND_OR_AMEND), name, "a check", None
+                Rule(name, "A rule must check something.", FIX_OR_AMEND), name, "a check", None
             )
         inspection.examined += 1
 
@@ -31,7 +31,7 @@ def _sql(
 ) -> None:
     with sandbox.limited(context.warehouse.db):
         sandbox.parse(context.warehouse.db, spec.query)
-        rule = Rule(name, "The rule's SQL must return no rows.", MEND_OR_AMEND)
+        rule = Rule(name, "The rule's SQL must return no rows.", FIX_OR_AMEND)
         inspection.offenders(rule, name, spec.query.strip().rstrip(";"), place)
 
 
@@ -42,7 +42,7 @@ def _threshold(
     wanted = " and ".join(
         f"{words} {limit:g}" for words, limit in limits.items() if limit is not None
     )
-    rule = Rule(name, f"The {spec.bound} must be {wanted}.", MEND_OR_AMEND)
+    rule = Rule(name, f"The {spec.bound} must be {wanted}.", FIX_OR_AMEND)
     for target in resolve(context.protocol, spec):
         minus = counterpart(context.protocol, target, spec.minus) if spec.minus else None
         value = getattr(context.scorer.score(target, minus, spec.bound != "estimate"), spec.bound)

@@ -5,6 +5,7 @@ manuscripts:
 claims:
   - id: docs
     file: ../normalisation.md
+    header: Mean accuracy | Standard deviation | Worst subject | Perfect subjects | Sit/stand errors
     columns:
       - anchor
       - model

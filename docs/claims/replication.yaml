@@ -6,6 +6,7 @@ manuscripts:
 claims:
   - id: readme
     file: ../../README.md
+    header: Model | Macro-F1
     dataset: uci341
     columns: [anchor, model, representation, macro_f1]
     rows: |
@@ -19,6 +20,7 @@ claims:
     anchor: {file: ../../README.md, text: "holds {} decisions"}
   - id: studies
     file: ../studies.md
+    header: Model | Accuracy | Macro-F1
     columns: [anchor, dataset, model, representation, accuracy, macro_f1]
     rows: |
       UCI341 rf          | uci341 | rf      | native | 0.8900 [0.8542, 0.9252] | 0.8899 [0.8536, 0.9250]
