@@ -39,7 +39,7 @@ class Anchor(Spec):
     text: Annotated[str, AfterValidator(_one_slot)]
     """The words around it, with {} in its place and {_} for any other number."""
     header: Text | None = None
-    """Words that must stand above it, so that a table's columns keep their names."""
+    """Words that must come earlier in its table, so that the columns keep their names."""
 
 
 class Shared(Quantity):

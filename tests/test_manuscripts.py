@@ -138,3 +138,10 @@ def test_points_are_not_percent(log, text, rules):
     claim = {"id": "a", "metric": "accuracy", "printed": "80 points", "anchor": anchor}
     write(log / "claims.yaml", json.dumps({"claims": [claim]}))
     assert {rule for rule, _, _ in failures(log)} == rules
+
+
+def test_the_header_of_another_table_does_not_count(log, manuscript):
+    edit(manuscript, "Support", "Precision")
+    other = {".md": "| Support | Recall |\n", ".tex": "Support & Recall \\end{tabular}"}
+    manuscript.write_text(f"{other[manuscript.suffix]}\n{manuscript.read_text()}")
+    assert {rule for rule, _, _ in failures(log)} == {"anchored"}

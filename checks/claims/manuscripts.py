@@ -19,6 +19,7 @@ MARKER = re.compile(r"(?:<!--|%)\s*studylock:\s*(begin|end)\b", re.IGNORECASE)
 START = r"(?<![A-Za-z0-9])(?<![0-9][.,])(?<![A-Za-z][-_])(?<!\.(?=[0-9]))"
 END = r"(?![0-9]|[.,][0-9])"
 ANY_FORM = "|".join(FORMS[form] for form in ("interval", "ratio", "range", "number"))
+TABLE_END = {".tex": r"\\end\{(?:tabular|longtable|array)", ".md": r"^\s*$"}
 
 # Each replaces markup with what a reader sees of it.
 COMMENTS = {".tex": r"\\url\{[^}]*\}|(?<!\\)%.*", ".md": r"(?s)<!--.*?(?:-->|\Z)"}
@@ -84,6 +85,13 @@ class _Page:
             + r"(?!\w)" * bool(re.search(r"\w$", words))
         )
 
+    def is_under(self, header: str, position: int) -> bool:
+        """Whether these words come earlier in the same table. Another may have them too."""
+        above = self.raw.split("\n")[: self.place(position).line - 1]
+        ends = [n for n, line in enumerate(above) if re.search(TABLE_END[self.syntax], line)]
+        start = self._breaks[ends[-1]] if ends else 0
+        return bool(re.search(self.words(header), self.text[start:position], re.IGNORECASE))
+
     @cached_property
     def marked_lines(self) -> set[int]:
         inside, lines = False, set()
@@ -118,10 +126,9 @@ class Manuscripts:
             for part in re.split(r"(\{_?\})", claim.anchor.text)
         ]
         matches = list(re.finditer(r"\s*".join(filter(None, parts)), page.text, re.IGNORECASE))
-        header = re.search(page.words(claim.anchor.header or ""), page.text, re.IGNORECASE)
         for found in matches:
-            if not header or header.end() > found.start():
-                yield page.place(found.start()), f"no header like {claim.anchor.header!r} above it"
+            if (header := claim.anchor.header) and not page.is_under(header, found.start()):
+                yield page.place(found.start()), f"no header like {header!r} in its table"
             # Whole, with any unit that the anchor's own words took from it.
             number = re.compile(FORMS[claim.parsed.form], re.IGNORECASE).match(
                 page.text, found.start("number")
