@@ -161,3 +161,11 @@ def test_a_rehearsal_can_be_drilled(monkeypatch):
     amiss = drilled(monkeypatch, *(each.plant.__name__ for each in changes), rehearse=True)
     assert [each for each in amiss if each.tried] == []
     assert len(amiss) < len(changes) / 2
+
+
+def test_without_torch_a_cnns_forgery_is_listed_as_not_tried(monkeypatch):
+    monkeypatch.setattr(running, "find_spec", lambda _: None)
+    folder = Folder.find("loso-normalisation")
+    running.blocking_gates(folder)
+    [trial] = running.trials(folder, next(c for c in CHANGES if c.gate == "verify"), Path())
+    assert (trial.tried, trial.result) == (False, "only verify can catch it, with torch")

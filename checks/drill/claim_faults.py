@@ -32,7 +32,7 @@ def _append(copy: Copy, section: str, entry: dict[str, Any]) -> None:
 
 def _claim(copy: Copy, error: float = 0, judged: bool = True, **keys: Any) -> None:
     """Add a claim. One that must be `judged` cannot be planted in a rehearsal."""
-    need(not (judged and copy.folder.rehearsal))
+    need(not (judged and copy.folder.rehearsal), "a rehearsal gives claims no verdict")
     claim = copy.workspace.plan.protocol.conditions[0]._asdict() | {"metric": "accuracy"}
     _append(copy, "claims", {"id": PLANTED, **claim, "printed": _printed(copy, error), **keys})
 

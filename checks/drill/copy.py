@@ -29,9 +29,9 @@ class NotApplicable(Exception):
     """The study has nothing that this fault could be planted in, or there is another reason."""
 
 
-def need(found: Any) -> Any:
+def need(found: Any, otherwise: str = "") -> Any:
     if not found:
-        raise NotApplicable
+        raise NotApplicable(otherwise)
     return found
 
 

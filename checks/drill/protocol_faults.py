@@ -17,7 +17,7 @@ def _patch(copy: Copy, patch: dict[str, Any]) -> None:
 
 
 def amend_with(copy: Copy, patch: dict[str, Any]) -> None:
-    need(not copy.folder.rehearsal)
+    need(not copy.folder.rehearsal, "a rehearsal cannot be amended")
     if copy.workspace.study.base:
         patch = patch | {"deviations": {PLANTED: {"terms": list(patch), "reason": "A drill."}}}
     _patch(copy, patch)

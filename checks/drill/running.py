@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from shutil import which
 from tempfile import TemporaryDirectory
@@ -78,9 +79,8 @@ def trials(folder: Folder, change: Change, data: Path | None = None) -> Iterator
 
 def _trials(copy: Copy, change: Change, data: Path | None) -> Iterator[Trial]:
     if change.gate == "history":
-        need(not copy.folder.rehearsal)
-        if not which("git"):
-            raise NotApplicable("only --against can catch it, with git")
+        need(not copy.folder.rehearsal, "a rehearsal has no history")
+        need(which("git"), "only --against can catch it, with git")
         if change.before:
             change.before(copy)
         copy.commit()
@@ -117,8 +117,10 @@ def _forgery(copy: Copy, change: Change, data: Path | None) -> Trial:
     else:
         stage = copy.altered[0][0]
         assert stage.condition
-        if not (data or stage.needs[0].inputs or copy.folder.rehearsal):
-            raise NotApplicable("only verify can catch it; give --data to try")
+        if not copy.folder.rehearsal:
+            need(data or stage.needs[0].inputs, "only verify can catch it; give --data to try")
+            cnn = copy.workspace.plan.protocol.models[stage.condition.model].kind == "cnn"
+            need(not cnn or find_spec("torch"), "only verify can catch it, with torch")
         options = RunOptions(data, [stage.dataset], [stage.condition.model], jobs=1)
         differences = verify(copy.folder, options, folds=1).differences
         caught, means = any(each.startswith(stage.name) for each in differences), "verify"
