@@ -74,9 +74,9 @@ def _tables(node: Any, local: frozenset[str]) -> int:
 def limited(db: duckdb.DuckDBPyConnection) -> Iterator[None]:
     db.execute("SET threads = 1")  # a threaded sum of doubles varies in its last digit
     timer = Timer(limits.SQL_SECONDS, db.interrupt)
-    timer.start()
     try:
         with _growing_by_at_most(2 * limits.SQL_BYTES):
+            timer.start()  # only now, or it could run out while another thread has its turn
             yield
     except duckdb.InterruptException:
         raise InputError(f"this SQL ran past the limit of {limits.SQL_SECONDS:g} seconds") from None
