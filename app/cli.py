@@ -130,7 +130,7 @@ def amend(study: str, reason: str, root: Path | None) -> None:
     version = api.amend(study, reason, root=root)
     _print(f"changed {change.term}" for change in version.changes)
     _print(f"will import again: {path}" for path in version.inputs_changed)
-    if any(stage.startswith("decisions/") for stage in version.evidence_existed):
+    if version.decisions_existed:
         click.echo("Decisions already existed, so the numbers that this changes are post hoc.")
     click.echo(f"Frozen as version {version.number}: {version.hash}")
 

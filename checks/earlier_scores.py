@@ -19,7 +19,7 @@ def earlier_scores(context: Context) -> Iterator[Row]:
         tuple(row[k] for k in SCORE_KEY): row for row in context.warehouse.rows("FROM scores")
     }
     for old, new in pairwise(lock.versions):
-        if not any(name.startswith("decisions/") for name in new.evidence_existed):
+        if not new.decisions_existed:
             continue
         then = Workspace(replace(workspace.study, lock=lock.until(old.hash)), workspace.manifest)
         if not (changed := _changed(then.plan, workspace.plan)):

@@ -92,13 +92,16 @@ def _begin_rehearsal(real: Workspace, folder: Folder) -> None:
     if [each.terms for each in rehearsed] == [version.terms] and rehearsed[0].at == version.at:
         return
     shutil.rmtree(folder.lock.parent, ignore_errors=True)
-    first: dict[str, object] = {
-        "number": 1,
-        "reason": None,
-        "previous": None,
-        "changes": [],
-        "inputs_changed": [],
-    }
-    start = version.model_copy(update={**first, "evidence_existed": [], "evidence_hashes": {}})
+    start = version.model_copy(
+        update={
+            "number": 1,
+            "reason": None,
+            "previous": None,
+            "changes": [],
+            "evidence_existed": [],
+            "evidence_hashes": {},
+            "inputs_changed": [],
+        }
+    )
     start.hash = start.content_hash()
     Lock(format=real.study.lock.format, entries=[start]).write(folder.lock)

@@ -4,16 +4,17 @@ from studylock.checks.claims.verdicts import Outcome
 from studylock.reports import charts
 from studylock.reports.blocks import Blocks, Cell, Figure, Number, Table
 from studylock.reports.source import Source
+from studylock.reports.verdict import VERDICTS
 
 DRAWN_CLAIMS = 40
-VERDICTS = ("reproduced", "within_interval", "differs", "not_comparable", "no_evidence", None)
 
 
 def claims(source: Source) -> Blocks:
-    outcomes = sorted(source.audit.outcomes, key=lambda each: VERDICTS.index(each.verdict))
+    order = list(VERDICTS)
+    outcomes = sorted(source.audit.outcomes, key=lambda each: order.index(each.verdict))
     own = [each for each in outcomes if not each.stated.published]
     published = [each for each in outcomes if each.stated.published]
-    comparable = [each for each in published if each.verdict in VERDICTS[:3]]
+    comparable = [each for each in published if each.verdict in order[:3]]
     whose = f"From {source.context.claims.source}." if source.context.claims.source else ""
     yield _claim_table(
         "own-claims", "This study's claims", "Each maps to the evidence that yields it.", own

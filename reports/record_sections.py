@@ -108,7 +108,7 @@ def _analyses(source: Source) -> Iterator[list[Cell]]:
             max((each.number for each in versions if each.analyses.get(name) != current), default=0)
             + 1
         )
-        late = any(stage.startswith("decisions/") for stage in versions[since - 1].evidence_existed)
+        late = bool(versions[since - 1].decisions_existed)
         when = f"version {since}" + ", after decisions existed" * late
         yield [name, analysis.kind, analysis.status.replace("_", " "), when, current[:12]]
 

@@ -13,7 +13,7 @@ from studylock.specs.base import FORMAT
 
 SHOWN_FINDINGS = 10
 SIMULATED = "SIMULATED: these decisions come from a stand-in, and say nothing about any model."
-VERDICTS = {
+VERDICTS = {  # in the order in which they are shown
     "reproduced": "reproduced",
     "within_interval": "within an interval",
     "differs": "different",

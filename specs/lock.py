@@ -76,6 +76,11 @@ class Version(Entry):
     """The terms that the file left out. They keep these values if a default changes."""
     terms: dict[str, Any]
 
+    @property
+    def decisions_existed(self) -> set[str]:
+        """The stages of models among `evidence_existed`. A change after these is post hoc."""
+        return {stage for stage in self.evidence_existed if stage.startswith("decisions/")}
+
     @cached_property
     def protocol(self) -> Protocol:
         return parse_json(Protocol, json.dumps(self.terms), f"protocol.lock, version {self.number}")

@@ -52,9 +52,11 @@ class Loading:
             if name == "selections":
                 chosen = rows.filter(pc.equal(rows["rule"], "v2"))
                 self._benchmarks[stage.dataset] += chosen["unit"].chunks
-            if len(rows):
-                derived = name == "decisions" and stage.condition
-                yield stage, name, self._derive(derived, rows) if derived else rows
+            if not len(rows):
+                continue
+            if name == "decisions" and stage.condition:
+                rows = self._derive(stage.condition, rows)
+            yield stage, name, rows
 
     def _read(self, stage: Stage, name: str) -> Iterator[pa.Table]:
         path, content = stage.file(self._folder, f"{name}.parquet"), ContentHash()

@@ -87,10 +87,13 @@ class _Page:
 
     def is_under(self, header: str, position: int) -> bool:
         """Whether these words come earlier in the same table. Another may have them too."""
-        above = self.raw.split("\n")[: self.place(position).line - 1]
-        ends = [n for n, line in enumerate(above) if re.search(TABLE_END[self.syntax], line)]
-        start = self._breaks[ends[-1]] if ends else 0
+        start = self._table_starts[bisect(self._table_starts, position) - 1]
         return bool(re.search(self.words(header), self.text[start:position], re.IGNORECASE))
+
+    @cached_property
+    def _table_starts(self) -> list[int]:
+        lines = zip(self.raw.split("\n"), self._breaks, strict=False)
+        return [0, *(after for line, after in lines if re.search(TABLE_END[self.syntax], line))]
 
     @cached_property
     def marked_lines(self) -> set[int]:

@@ -72,7 +72,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
             )
     inspection.examined = len(lock.entries) + len(context.workspace.manifest.records)
     for version in lock.versions:
-        if any(stage.startswith("decisions/") for stage in version.evidence_existed):
+        if version.decisions_existed:
             changed = some([*(each.term for each in version.changes), *version.inputs_changed])
             inspection.note(
                 f"Version {version.number} changed {changed} after decisions existed: "

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from studylock.pipeline.logs.guessing import NAMES, Guess, distinct, guess_models
-from studylock.pipeline.logs.rows import Rows
+from studylock.pipeline.logs.rows import Rows, whole
 from studylock.specs.datasets import folded
 from studylock.specs.errors import some
 from studylock.specs.hashing import natural_key
@@ -26,7 +26,7 @@ def draft(log: Path, stored_as: str) -> Draft:
         models = guess_models(rows, log.stem)
         first = next(iter(models.values()))
         seen: dict[str, list[str]] = {
-            role: [_whole(value) for value in distinct(rows, first.fields[role])]
+            role: [whole(value) for value in distinct(rows, first.fields[role])]
             for role in ("truth", "choice")
             if role in first.fields
         }
@@ -79,10 +79,6 @@ def _complete(model: Guess, labels: list[str]) -> list[str]:
     if "subject" not in fields:
         said.append("no subject, so intervals take each unit as independent")
     return said
-
-
-def _whole(value: str) -> str:
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", value)
 
 
 def _labels(seen: dict[str, list[str]]) -> list[str]:

@@ -18,6 +18,11 @@ NO_NUMBER = "('na', 'n/a', '#n/a', 'null', 'none', '<na>')"
 NUMERIC = re.compile(r"DOUBLE|FLOAT|DECIMAL.*\)|U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?")
 
 
+def whole(value: str) -> str:
+    """pandas writes a column of whole numbers as 1.0 once it has a gap."""
+    return re.sub(r"^(-?\d+)\.0+$", r"\1", value)
+
+
 @dataclass(frozen=True)
 class Field:
     name: str
@@ -151,8 +156,7 @@ class Rows:
                 known = {a: known[b] for a in pair for b in pair if b in known} | known
         meanings = {}
         for (value,) in self.all(f"DISTINCT {text}", f"WHERE {text} IS NOT NULL"):
-            # pandas writes a column of whole numbers as 1.0 once it has a gap.
-            label = known.get(folded(value)) or known.get(re.sub(r"^(-?\d+)\.0+$", r"\1", value))
+            label = known.get(folded(value)) or known.get(whole(value))
             if label:
                 meanings[value] = label
         if not meanings:

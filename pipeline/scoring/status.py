@@ -80,7 +80,7 @@ class Statuses:
                 seen,
             )
             for old, new in pairwise(lock.versions)
-            if (seen := {name for name in new.evidence_existed if name.startswith("decisions/")})
+            if (seen := new.decisions_existed)
         ]
 
     @property
