@@ -7,7 +7,7 @@ from studylock.checks.context import SCORE_KEY, open_warehouse, rows_of, scores_
 from studylock.checks.findings import SHOWN_ROWS
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.folder import Folder
-from studylock.specs.terms import changes
+from studylock.specs.terms import differences
 from studylock.warehouse.database import Row
 
 
@@ -50,4 +50,5 @@ def compare(first: Folder, second: Folder) -> Comparison:
         if then.get(key) != now.get(key)
         and (key in then.keys() & now.keys() or "/".join(key[:3]) not in differing)
     ]
-    return Comparison(list(changes(old.study.terms, new.study.terms)), decisions, scores)
+    terms = [(d.term, d.before, d.after) for d in differences(old.study.terms, new.study.terms)]
+    return Comparison(terms, decisions, scores)

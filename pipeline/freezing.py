@@ -7,9 +7,9 @@ from studylock.specs.errors import InputError, some
 from studylock.specs.folder import Folder
 from studylock.specs.hashing import digest
 from studylock.specs.lock import Change, Version
-from studylock.specs.models import PLACEHOLDER, LogModel, SklearnModel
+from studylock.specs.models import SklearnModel
 from studylock.specs.protocol import Protocol
-from studylock.specs.study import refuse
+from studylock.specs.study import defaulted, refuse
 
 
 def freeze(folder: Folder) -> Version:
@@ -53,7 +53,7 @@ def require_frozen(workspace: Workspace) -> None:
 
 
 def changed_protocol(workspace: Workspace) -> InputError:
-    terms = some(term for term, _, _ in workspace.study.changes)
+    terms = some(each.term for each in workspace.study.changes)
     return InputError(
         f"The protocol has changed since it was frozen: {terms}. Undo that, or record it: "
         f"studylock amend {workspace.folder.argument} --reason TEXT"
@@ -64,14 +64,6 @@ def _can_run(workspace: Workspace) -> None:
     """Refuse to freeze what `run` would refuse, since fixing it then takes an amendment."""
     study = workspace.study
     refuse(study.document, study.unlisted_deviations())
-    unfilled = [
-        (("models", name, "fields", role), f"put the name of a field in place of {PLACEHOLDER}")
-        for name, model in study.written.models.items()
-        if isinstance(model, LogModel)
-        for role, field in model.fields
-        if field == PLACEHOLDER
-    ]
-    refuse(study.document, list(unfilled))
     for stage in Plan(study.written, study.lock).stages:
         for path in stage.inputs:
             study.folder.inside(path)
@@ -95,7 +87,7 @@ def _append(workspace: Workspace, reason: str | None, inputs_changed: list[str])
         entry="version",
         number=len(study.lock.versions) + 1,
         reason=reason,
-        changes=[Change(term=term, before=old, after=new) for term, old, new in study.changes],
+        changes=[Change(term=c.term, before=c.before, after=c.after) for c in study.changes],
         evidence_existed=sorted({*begun, *sealed, *(r.stage for r in workspace.manifest.records)}),
         evidence_hashes={record.stage: record.content_hash() for record in records},
         inputs_existed=sorted(
@@ -103,7 +95,7 @@ def _append(workspace: Workspace, reason: str | None, inputs_changed: list[str])
         ),
         inputs_changed=inputs_changed,
         analyses={name: digest(terms) for name, terms in study.terms["analyses"].items()},
-        defaulted=study.defaulted,
+        defaulted=defaulted(study.written),
         terms=study.terms,
     )
     study.lock.write(folder.lock)

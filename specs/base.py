@@ -122,6 +122,12 @@ def refers_to(noun: str) -> AfterValidator:
     return AfterValidator(check)
 
 
+def algorithm(latest: int) -> Any:
+    """Raise `latest` when a change to the code would change the rows that a kind records."""
+    about = "The version of this kind's code. A frozen study keeps the one that it froze."
+    return Field(default=latest, ge=1, le=latest, description=about)
+
+
 def _name(text: str) -> str:
     if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,99}", text):
         raise ValueError(f"{text!r} is not a name: use up to 100 letters, digits, _ . or -")

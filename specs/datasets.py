@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from studylock.specs import limits
-from studylock.specs.base import Distinct, OneOrMany, Options, Spec, Text, kind
+from studylock.specs.base import Distinct, OneOrMany, Options, Spec, Text, algorithm, kind
 
 
 def _expand_range(value: Any) -> Any:
@@ -92,21 +92,25 @@ class Windows(Spec):
     kaiser_beta: PositiveFloat = 5.0
 
 
-class LogDataset(Spec):
-    """Units that are known only from the logs of the models that decided them."""
-
-    kind: Literal["log"] = "log"
+class BaseDataset(Spec):
     labels: Labels
     """In canonical order, which breaks ties. `0..999` stands for those numbers."""
     expected_units: ExpectedUnits | None = None
     """A count or a list of ids, so that dropping rows fails the audit."""
+    ids: Literal["hidden", "shown"] = "hidden"
+    """`hidden` numbers units and subjects in reports and findings. SQL always has their ids."""
 
 
-class ReadDataset(Spec):
+class LogDataset(BaseDataset):
+    """Units that are known only from the logs of the models that decided them."""
+
+    kind: Literal["log"] = "log"
+
+
+class ReadDataset(BaseDataset):
     """Units that a reader makes before any model runs."""
 
-    labels: Labels
-    expected_units: ExpectedUnits | None = None
+    algorithm: int = algorithm(1)
     benchmark: Benchmark | None = None
     """With no rule, every held-out unit is in the benchmark."""
     split: Split = Field(default_factory=Split)
@@ -117,11 +121,12 @@ class TableFields(Spec):
     unit: Text | None = None
     subject: Text | None = None
     features: OneOrMany[Text] | None = None
-    """Columns, or patterns such as `f_*`. By default, every column with no other job."""
+    """Columns, or patterns such as `f_*`. By default, all with no other job but row counters."""
 
 
 class TableDataset(ReadDataset):
     kind: Literal["table"]
+    algorithm: int = algorithm(2)
     path: Text
     fields: TableFields
 

@@ -14,6 +14,7 @@ from studylock.specs.errors import InputError, Place
 from studylock.specs.folder import read_text
 
 Key = tuple[str | int, ...]
+PLACEHOLDER = "FILL_IN"  # what a draft has where it asks
 
 
 class Plain(str):
@@ -26,11 +27,13 @@ class Document:
     data: dict[str, Any] = field(default_factory=dict)
     places: dict[Key, Place] = field(default_factory=dict)
     problems: list[tuple[Place, str]] = field(default_factory=list)
+    unfilled: list[Key] = field(default_factory=list)
+    lines: list[str] = field(default_factory=list, repr=False)
 
     @classmethod
     def read(cls, path: Path, text: str | None = None) -> "Document":
         text = read_text(path, limits.SPEC_BYTES) if text is None else text
-        document = cls(path, places={(): Place(path, 1)})
+        document = cls(path, places={(): Place(path, 1)}, lines=text.split("\n"))
         if len(re.findall(r"[,\n]\s*", text)) > limits.SPEC_VALUES:  # parsing it would take long
             raise InputError(
                 f"{path} is past the limit of {limits.SPEC_VALUES:,} lines and commas."
@@ -52,6 +55,17 @@ class Document:
         document.data = document._convert(node, ()) if node else {}
         return document
 
+    def require_filled_in(self) -> None:
+        """A draft's questions come before any other error, which may only follow from them."""
+        questions = []
+        for key in self.unfilled:
+            place = self.places[key]
+            comment = self.lines[place.line - 1].partition(PLACEHOLDER)[2].partition("# ")[2]
+            ask = f"put your answer in place of {PLACEHOLDER}. {comment}".strip()
+            questions.append(f"{place}: {'.'.join(map(str, key))}: {ask}")
+        if questions:
+            raise InputError("\n".join(questions))
+
     def known(self, key: Key) -> Key:
         """The parts of `key` that the file has. pydantic adds others, such as a union's tag."""
         found: Key = ()
@@ -70,6 +84,7 @@ class Document:
         if len(self.places) > limits.SPEC_VALUES:
             raise InputError(f"{here}: expands past the limit of {limits.SPEC_VALUES:,} values")
         if isinstance(node, ScalarNode):
+            self.unfilled += [key] * (node.value == PLACEHOLDER and not node.style)
             return str(node.value) if node.style else Plain(node.value)
         if not isinstance(node, MappingNode):
             return [self._convert(item, (*key, index)) for index, item in enumerate(node.value)]

@@ -12,7 +12,9 @@ from studylock.specs.base import FORMAT, Format, Spec, check_format
 from studylock.specs.errors import InputError
 from studylock.specs.folder import read_text, write_text
 from studylock.specs.hashing import digest
+from studylock.specs.migration import migrated
 from studylock.specs.protocol import Protocol
+from studylock.specs.terms import differences, leaves
 
 RECORD_BYTES = 200_000_000
 M = TypeVar("M", bound=BaseModel)
@@ -83,7 +85,21 @@ class Version(Entry):
 
     @cached_property
     def protocol(self) -> Protocol:
-        return parse_json(Protocol, json.dumps(self.terms), f"protocol.lock, version {self.number}")
+        text = json.dumps(migrated(self.terms))
+        return parse_json(Protocol, text, f"protocol.lock, version {self.number}")
+
+    @cached_property
+    def migrated(self) -> set[str]:
+        """The terms that did not exist yet."""
+        then, now = (
+            {path for path, _, _ in leaves(terms)} for terms in (self.terms, migrated(self.terms))
+        )
+        return now - then
+
+    def changed_since(self, last: "Version") -> list[str]:
+        """In the terms of the release that wrote this version."""
+        before = migrated(last.terms) if self.terms == migrated(self.terms) else last.terms
+        return [each.term for each in differences(before, self.terms)]
 
 
 class Seal(Entry):

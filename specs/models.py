@@ -22,11 +22,12 @@ from studylock.specs.base import (
     Share,
     Spec,
     Text,
+    algorithm,
     kind,
 )
 from studylock.specs.errors import suggest
 
-PLACEHOLDER = "FILL_IN"  # what a draft has for a field that could not be guessed
+MAX_INVALID_SHARE = 0.1
 
 # A protocol cannot name arbitrary code. Each entry: scikit-learn's module, gives probabilities.
 ESTIMATORS = {
@@ -60,9 +61,17 @@ class Validity(Spec):
     invalid: Literal["fail", "exclude"] = "fail"
     """`exclude` counts invalid vectors and leaves them out of probability metrics only."""
     max_invalid_share: Share | None = None
+    """The audit fails above this share. With `exclude`, it is 0.1 by default."""
+
+    @model_validator(mode="after")
+    def _capped(self) -> Self:
+        if self.invalid == "exclude" and self.max_invalid_share is None:
+            self.__dict__["max_invalid_share"] = MAX_INVALID_SHARE
+        return self
 
 
 class BaseModelSpec(Spec):
+    algorithm: int = algorithm(1)
     dataset: OneOrMany[DatasetName] | None = None
     """By default, every dataset."""
     probabilities: Validity = Field(default_factory=Validity)
@@ -97,6 +106,7 @@ def _allowed(estimator: str) -> str:
 
 class SklearnModel(Learner):
     kind: Literal["sklearn"]
+    algorithm: int = algorithm(2)
     estimator: Annotated[str, AfterValidator(_allowed)]
     parameters: Options = Field(default_factory=dict)
     features: Literal["R1", "R2"] | None = None
@@ -198,6 +208,7 @@ class ClaudeModel(HostedModel):
 
 class LocalModel(AskedModel):
     kind: Literal["local"]
+    algorithm: int = algorithm(2)
     revision: Text | None = None
     """A commit of the Hugging Face model."""
     max_input_tokens: PositiveInt
@@ -222,7 +233,7 @@ class LogFields(Spec):
     confidence: Text | None = None
     """Where only the chosen label's probability was logged."""
     probability: Text | None = None
-    """With two labels, the probability of the second."""
+    """With two labels, the probability of the one that `positive` names."""
     representation: Text | None = None
     latency_s: Text | None = None
     latency_ms: Text | None = None
@@ -251,6 +262,12 @@ class LogModel(BaseModelSpec):
     truth_file: TruthFile | None = None
     indexed: OneOrMany[Literal["truth", "choice"]] | None = None
     """Fields that hold a position in `labels`, counted from 0."""
+    codes: dict[Literal["truth", "choice"], dict[Text, Text]] | None = None
+    """What a field's values stand for, such as `{choice: {1: no, 2: yes}}`."""
+    positive: Text | None = None
+    """The label whose probability `fields.probability` holds. By default, the second."""
+    as_written: bool | None = None
+    """The log means what it says, although its codes or its columns look swapped."""
     where: dict[Text, OneOrMany[str]] | None = None
     """Keep only the rows with these values."""
     representation: OneOrMany[Name] = Field(default=["native"])
@@ -265,6 +282,10 @@ class LogModel(BaseModelSpec):
             raise ValueError("`truth_file` needs `fields.unit` to join on")
         if self.training_subjects and not (self.fields.subject or self.fields.unit):
             raise ValueError("`training_subjects` needs `fields.subject`")
+        if self.positive and not self.fields.probability:
+            raise ValueError("`positive` goes with `fields.probability`")
+        if both := set(self.codes or ()) & set(self.indexed or ()):
+            raise ValueError(f"give either `codes` or `indexed` for the {min(both)}")
         return self
 
     @property

@@ -18,6 +18,7 @@ from studylock.specs.datasets import (
     UciHarDataset,
 )
 from studylock.specs.document import Key
+from studylock.specs.errors import suggest
 from studylock.specs.models import AskedModel, CnnModel, LogModel, Model, SklearnModel
 from studylock.specs.scoring import Scoring
 
@@ -147,6 +148,11 @@ class Protocol(Spec):
                 return "a log belongs to one dataset; name it with `dataset`"
             if model.fields.probability and len(dataset.labels) != 2:
                 return "`fields.probability` needs a dataset with two labels"
+            meant = [label for codes in (model.codes or {}).values() for label in codes.values()]
+            for label in {*meant, model.positive or ""} - {*dataset.labels, ""}:
+                return (
+                    f"{condition.dataset} has no label {label!r}; {suggest(label, dataset.labels)}"
+                )
             return None
         if isinstance(dataset, LogDataset):
             return f"{condition.dataset!r} has only logs; name this model's data with `dataset`"

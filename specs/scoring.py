@@ -1,9 +1,9 @@
 """The `scoring` section of a protocol: the conventions behind each metric."""
 
 from dataclasses import dataclass, replace
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from studylock.specs import limits
 from studylock.specs.base import Name, Seed, Share, Spec, refers_to
@@ -17,6 +17,7 @@ Classes = Literal["all", "present", "weighted"]
 Failures = Literal["wrong", "dropped"]
 Choice = Literal["native", "argmax"]
 Pooling = Literal["pooled", "subjects"]
+Level = Annotated[float, Field(gt=0, lt=1)]
 
 
 class Ece(Spec):
@@ -39,10 +40,19 @@ class MacroF1(Spec):
     """Every frozen label; those present in truth or choices; or weighted by support."""
 
 
+class Intervals(Spec):
+    method: Literal["jackknife", "percentile"] = "jackknife"
+    """By default `percentile` where the protocol states `bootstrap`."""
+    level: Level | None = None
+    """By default, 0.95."""
+
+
 class Bootstrap(Spec):
+    """The draws of the `percentile` method."""
+
     replicates: Annotated[int, Field(ge=100, le=limits.BOOTSTRAP_REPLICATES)] = 10_000
     seed: Seed = 2026
-    level: Annotated[float, Field(gt=0, lt=1)] = 0.95
+    level: Level = 0.95
 
 
 class Variant(Spec):
@@ -99,8 +109,29 @@ class Scoring(Spec):
     """How printed numbers were shortened."""
     collapse_share: Share = 0.9
     """A model that gives one label this often is flagged as collapsed."""
+    intervals: Intervals = Field(default_factory=Intervals)
     bootstrap: Bootstrap = Field(default_factory=Bootstrap)
     variants: dict[Name, Variant] = Field(default_factory=dict)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _bootstrap_is_a_method(cls, data: Any) -> Any:
+        if isinstance(data, dict) and "bootstrap" in data:
+            intervals = data.get("intervals", {})
+            if isinstance(intervals, dict):
+                return data | {"intervals": {"method": "percentile"} | intervals}
+        return data
+
+    @property
+    def level(self) -> float:
+        return self.intervals.level or self.bootstrap.level
+
+    @property
+    def interval_terms(self) -> dict[str, Any]:
+        """All that an interval depends on."""
+        drawn = self.intervals.method == "percentile"
+        draws = self.bootstrap.resolved("level") if drawn else {}
+        return {"method": self.intervals.method, "level": self.level, **draws}
 
     def convention(self, metric: str) -> Convention:
         general = Convention(

@@ -13,7 +13,7 @@ from studylock.specs.errors import InputError
 from studylock.specs.folder import BUNDLED, Folder
 from studylock.specs.lock import Lock
 from studylock.specs.protocol import Protocol
-from studylock.specs.terms import changes, covers, leaves, merge
+from studylock.specs.terms import Difference, Terms, differences, leaves, merge
 
 # These describe a protocol and decide no result, so changing them is no deviation.
 DESCRIPTIVE = ("title", "extends", "deviations", "conventions")
@@ -24,7 +24,7 @@ class Study:
     folder: Folder
     document: Document
     written: Protocol
-    base: Protocol | None
+    written_base: Protocol | None
     lock: Lock
 
     @classmethod
@@ -38,53 +38,65 @@ class Study:
         return self.lock.versions[-1].protocol if self.lock.versions else self.written
 
     @cached_property
-    def defaulted(self) -> list[str]:
-        stated = {path for path, _, _ in leaves(self.written.model_dump(exclude_unset=True))}
-        return [path for path, _, _ in leaves(self.written.resolved()) if path not in stated]
+    def base(self) -> Protocol | None:
+        """The protocol that this one extends, under the defaults that this one froze."""
+        return self.written_base and Protocol.model_validate(self._pinned(self.written_base))
 
     @cached_property
-    def terms(self) -> dict[str, Any]:
-        """The file's terms. What it leaves out keeps the value that it had when frozen."""
-        terms = self.written.resolved()
-        if self.lock.versions:
-            frozen = self.lock.versions[-1]
-            values = {path: holder[key] for path, holder, key in leaves(frozen.terms)}
-            kept = set(self.defaulted) & set(frozen.defaulted) & set(values)
-            for path, holder, key in leaves(terms):
-                # This default follows from the estimator, so it is never pinned.
-                if path in kept and key != "reproduce":
-                    holder[key] = values[path]
-        return terms
+    def terms(self) -> Terms:
+        return self._pinned(self.written)
 
     @property
-    def changes(self) -> list[tuple[str, Any, Any]]:
+    def changes(self) -> list[Difference]:
         """How the file differs from the last frozen version."""
-        return list(changes(self.protocol.resolved(), self.terms)) if self.lock.versions else []
+        return list(differences(self.protocol.resolved(), self.terms)) if self.lock.versions else []
+
+    def _pinned(self, written: Protocol) -> Terms:
+        """What a file leaves out keeps the value that it had when frozen."""
+        terms = written.resolved()
+        if self.lock.versions:
+            last = self.lock.versions[-1]
+            kept = set(defaulted(written)) & {*last.defaulted, *last.migrated}
+            frozen = {path: holder for path, holder, _ in leaves(self.protocol.resolved())}
+            for path, holder, key in leaves(terms):
+                # These defaults follow from the kind and from the estimator.
+                follows = key in ("kind", "reproduce")
+                then = frozen.get(path) if path in kept and not follows else None
+                if then and then.get("kind") == holder.get("kind"):
+                    holder[key] = then[key]
+        return terms
 
     def unlisted_deviations(self) -> list[tuple[Key, str]]:
         if self.base is None:
             return []
-        ours = self.written
-        differing = [
-            term
-            for term, _, _ in changes(self.base.resolved(*DESCRIPTIVE), ours.resolved(*DESCRIPTIVE))
-        ]
+        ours = Protocol.model_validate(self.terms)
+        differing = list(differences(self.base.resolved(*DESCRIPTIVE), ours.resolved(*DESCRIPTIVE)))
         listed = {
             path: name
             for name, each in ours.deviations.items()
             if each != self.base.deviations.get(name)
             for path in each.terms or []
         }
+        # No file could have listed these: they did not exist when it was frozen.
+        added = self.lock.versions[-1].migrated if self.lock.versions else set()
         unlisted: list[tuple[Key, str]] = [
-            (tuple(term.split(".")), f"differs from {ours.extends}; list it under `deviations`")
-            for term in differing
-            if not any(covers(path, term) for path in listed)
+            (each.keys, f"differs from {ours.extends}; list it under `deviations`")
+            for each in differing
+            if each.term not in added and not any(map(each.lies_under, listed))
         ]
         return unlisted + [
             (("deviations", name), f"{path} does not differ from {ours.extends}")
             for path, name in listed.items()
-            if not any(covers(path, term) for term in differing)
+            if not any(each.lies_under(path) for each in differing)
         ]
+
+
+def defaulted(written: Protocol) -> list[str]:
+    """The terms that a file leaves out."""
+    stated = {
+        path for path, _, _ in leaves(written.model_dump(exclude_unset=True, exclude_none=True))
+    }
+    return [path for path, _, _ in leaves(written.resolved()) if path not in stated]
 
 
 def parent_file(folder: Folder, document: Document, depth: int) -> Path | None:
@@ -112,6 +124,7 @@ def _resolve(
     folder: Folder, path: Path, metrics: Collection[str], depth: int = 0
 ) -> tuple[Document, Protocol | None]:
     document = Document.read(path)
+    document.require_filled_in()
     parent = parent_file(folder, document, depth)
     if parent is None:
         return document, None

@@ -1,9 +1,24 @@
 """Resolved terms as plain data: merging them, and saying how two sets differ."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 Terms = dict[str, Any]
+Keys = tuple[str, ...]
+
+
+class Difference(NamedTuple):
+    keys: Keys
+    before: Any
+    after: Any
+
+    @property
+    def term(self) -> str:
+        return ".".join(self.keys)
+
+    def lies_under(self, path: str) -> bool:
+        """Key by key, since a name may hold a dot: `gpt-4.1` is not under `gpt-4`."""
+        return any(".".join(self.keys[:end]) == path for end in range(1, len(self.keys) + 1))
 
 
 def merge(base: Terms, patch: Terms) -> Terms:
@@ -28,16 +43,11 @@ def leaves(terms: Terms, prefix: str = "") -> Iterator[tuple[str, Terms, str]]:
             yield prefix + key, terms, key
 
 
-def changes(before: Terms, after: Terms, prefix: str = "") -> Iterator[tuple[str, Any, Any]]:
-    """The dotted path, old value and new value of each term that differs."""
+def differences(before: Terms, after: Terms, under: Keys = ()) -> Iterator[Difference]:
     for key in sorted(before.keys() | after.keys()):
         old, new = before.get(key), after.get(key)
         if isinstance(old, dict) and isinstance(new, dict):
-            yield from changes(old, new, f"{prefix}{key}.")
+            yield from differences(old, new, (*under, key))
         # To scikit-learn, 1 and 1.0 are different parameters.
         elif repr(old) != repr(new) or (key in before) != (key in after):
-            yield prefix + key, old, new
-
-
-def covers(path: str, term: str) -> bool:
-    return term == path or term.startswith(path + ".")
+            yield Difference((*under, key), old, new)

@@ -95,8 +95,8 @@ def unfrozen_evidence(copy: Copy) -> None:
 @caught_by("protocol")
 def hidden_evidence(copy: Copy) -> None:
     """an amendment that hides the evidence before it."""
-    other_seed = copy.workspace.plan.protocol.scoring.bootstrap.seed + 1
-    amend_with(copy, {"scoring": {"bootstrap": {"seed": other_seed}}})
+    bins = copy.workspace.plan.protocol.scoring.ece.bins + 1
+    amend_with(copy, {"scoring": {"ece": {"bins": bins}}})
     copy.edit_lock(lambda lock: lock.versions[-1].evidence_existed.clear(), rechain=True)
 
 

@@ -51,7 +51,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
                 f"{name}: {invalid[name]:,} of {total[name]:,} vectors are invalid, and left out "
                 "of probability metrics only."
                 + " No `max_invalid_share` limits that."
-                * (rule.max_invalid_share is None)
+                * (rule.max_invalid_share == 1)
             )
     for condition in context.protocol.fused:
         _inspect_endpoints(context, inspection, condition)

@@ -6,7 +6,6 @@ from studylock.pipeline.plan import Plan
 from studylock.specs.errors import some
 from studylock.specs.hashing import digest
 from studylock.specs.lock import Lock, Version
-from studylock.specs.terms import changes
 
 CHAIN = Rule("chain", "Each entry of the lock must have its own hash and follow the one before.")
 AMENDMENT = Rule(
@@ -38,11 +37,12 @@ def inspect(context: Context, inspection: Inspection) -> None:
         "The protocol must be as it was frozen.",
         f"Undo the edit, or record it: studylock amend {argument} --reason TEXT",
     )
-    for term, old, new in study.changes:
+    for change in study.changes:
+        old, new = (repr(each) for each in (change.before, change.after))
         inspection.compare(
-            unchanged, term, repr(old), repr(new), place=study.document.place(*term.split("."))
+            unchanged, change.term, old, new, place=study.document.place(*change.keys)
         )
-    if not any(repr(old) != repr(new) for _, old, new in study.changes):
+    if all(repr(each.before) == repr(each.after) for each in study.changes):
         inspection.compare(
             unchanged, "the terms", digest(study.protocol.resolved()), digest(study.terms)
         )
@@ -104,12 +104,8 @@ def _inspect_chain(lock: Lock, inspection: Inspection) -> None:
             CHAIN, f"the number of entry {position}", last.number + 1 if last else 1, entry.number
         )
         if last:
-            real = [
-                term for term, _, _ in changes(last.protocol.resolved(), entry.protocol.resolved())
-            ]
-            inspection.compare(
-                AMENDMENT, f"the changes of {item}", real, [each.term for each in entry.changes]
-            )
+            real, stated = entry.changed_since(last), [each.term for each in entry.changes]
+            inspection.compare(AMENDMENT, f"the changes of {item}", real, stated)
             inspection.require(AMENDMENT, item, "a reason", entry.reason)
         last = entry
 

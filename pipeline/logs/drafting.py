@@ -10,7 +10,7 @@ from studylock.pipeline.logs.rows import Rows, whole
 from studylock.specs.datasets import folded
 from studylock.specs.errors import some
 from studylock.specs.hashing import natural_key
-from studylock.specs.models import PLACEHOLDER
+from studylock.specs.document import PLACEHOLDER
 from studylock.warehouse.scratch import scratch_database
 
 

@@ -137,6 +137,7 @@ conventions:
 datasets:
   wisdm:  # UCI 507, by Weiss. CC BY 4.0
     kind: wisdm
+    ids: shown
     labels: [walking, jogging, stairs, sitting, standing, typing, teeth, soup, chips, pasta,
              drinking, sandwich, kicking, catch, dribbling, writing, clapping, folding]
     windows: {seconds: 5, rate_hz: 20, max_gap_ms: 500}
@@ -199,6 +200,7 @@ datasets:
 
   uci341:  # UCI 341, by Reyes-Ortiz, Oneto, Samà, Parra and Anguita. Cite it; no commercial use
     kind: uci341
+    ids: shown
     labels: [WALKING, WALKING_UPSTAIRS, WALKING_DOWNSTAIRS, SITTING, STANDING, LAYING]
     windows: {seconds: 5, rate_hz: 20, kaiser_beta: 5.0}
     benchmark: {rule: v2, per_label: 50}
@@ -272,6 +274,7 @@ datasets:
 
   pamap2:  # UCI 231, by Reiss and Stricker. CC BY 4.0
     kind: pamap2
+    ids: shown
     labels: [lying, sitting, standing, walking, running, cycling, Nordic walking, ascending stairs,
              descending stairs, vacuum cleaning, ironing, rope jumping]
     windows: {seconds: 5, rate_hz: 20, max_gap_ms: 500, kaiser_beta: 5.0}

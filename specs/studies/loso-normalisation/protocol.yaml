@@ -56,6 +56,7 @@ conventions:
 datasets:
   uci_har:  # UCI 240, by Anguita, Ghio, Oneto, Parra and Reyes-Ortiz. Cite it; no commercial use
     kind: uci_har
+    ids: shown
     labels: [WALKING, WALKING_UPSTAIRS, WALKING_DOWNSTAIRS, SITTING, STANDING, LAYING]
     split: {rule: leave_one_subject_out}
     source:

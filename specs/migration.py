@@ -1,0 +1,27 @@
+"""Terms that were frozen before a key existed get the value that was then in force."""
+
+from copy import deepcopy
+
+from studylock.specs.terms import Terms
+
+
+def migrated(frozen: Terms) -> Terms:
+    terms = deepcopy(frozen)
+    for dataset in _mappings(terms.get("datasets")):
+        dataset.setdefault("ids", "shown")
+        if dataset.get("kind") != "log":
+            dataset.setdefault("algorithm", 1)
+    for model in _mappings(terms.get("models")):
+        model.setdefault("algorithm", 1)
+        validity = model.get("probabilities")
+        if isinstance(validity, dict) and validity.get("invalid") == "exclude":
+            validity.setdefault("max_invalid_share", 1.0)
+    if isinstance(scoring := terms.get("scoring"), dict):
+        scoring.setdefault("intervals", {"method": "percentile"})
+    return terms
+
+
+def _mappings(section: object) -> list[Terms]:
+    """A damaged lock is for validation to refuse."""
+    parts = section.values() if isinstance(section, dict) else ()
+    return [each for each in parts if isinstance(each, dict)]
