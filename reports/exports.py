@@ -57,10 +57,12 @@ def verified_values(audit: Audit) -> dict[str, str]:
     }
     keys = ("printed", "estimate", "low", "high", "n", "status")
     macros = [
-        r"% \claim{ID} prints a verified number, and stops the build if there is none of that id.",
-        r"\providecommand{\claim}[1]{\ifcsname claim@\detokenize{#1}\endcsname"
+        r"% \studyvalue{ID} prints a verified number, and stops the build if that id has none.",
+        r"\def\studyvalue#1{\ifcsname claim@\detokenize{#1}\endcsname"
         r"\csname claim@\detokenize{#1}\endcsname\else\errmessage{No verified claim "
         r"\detokenize{#1}}\fi}",
+        r"% So does \claim{ID}, unless the class or a theorem has that name.",
+        r"\AtBeginDocument{\providecommand{\claim}{\studyvalue}}",
         *(
             rf"\expandafter\def\csname claim@\detokenize{{{name}}}\endcsname"
             f"{{{latex(each.printed)}}}"

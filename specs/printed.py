@@ -30,18 +30,38 @@ WORDS = [
     "nineteen",
     "twenty",
 ]
-DIGITS = (
-    r"[-+−]?(?:[1-9][0-9]{0,2}(?:,[0-9]{3})+(?![0-9])|[0-9]{1,30}|(?=\.[0-9]))(?:\.[0-9]{1,40})?"
-    r"(?:[eE][-+]?[0-9]{1,2}(?![0-9]))?"
+BLANK = "[ \u2009]"  # within a cell or a paragraph
+POWERS = {"hundred": 2, "thousand": 3, "k": 3, "million": 6, "m": 6, "mn": 6}
+POWERS |= {"billion": 9, "b": 9, "bn": 9, "trillion": 12}
+UNITS = {
+    "points": rf"(?:%|percent(?:age)?)?(?:{BLANK}|-)*(?:points?|pts?)\b|pp\b|p\.p\.",
+    "%": rf"%|per{BLANK}?cent\b|pct\b",
+    "ms": r"(?:ms|msecs?|milliseconds?)\b",
+    "s": r"(?:s|secs?|seconds?)\b",
+}
+SCALES = {"%": -2, "points": -2, "ms": -3}
+
+_SIGN = rf"[-+−–]{BLANK}{{0,3}}|(?<!or )\bminus{BLANK}"
+_EXPONENT = "[-+−–]?[0-9]{1,3}(?![0-9])"
+_DIGITS = (
+    rf"10\^{_EXPONENT}"
+    r"|(?:[1-9][0-9]{0,2}(?:[,\u2009'][0-9]{3})+(?![0-9])|[0-9]{1,30}|(?<![a-z])(?=\.[0-9]))"
+    rf"(?:[.·](?!10\^)[0-9]{{1,40}})?(?:e{_EXPONENT}|{BLANK}*[×x·⋅*]{BLANK}*10\^{_EXPONENT})?"
 )
-_ONE = rf"(?:(?:USD|\$)\s*)?({DIGITS}|(?:{'|'.join(WORDS)})\b)(?:\s*(%|(?:pp|points?|ms|s)\b))?"
+_POWER = (
+    rf"(?:{BLANK}|-)*(?:{'|'.join(word for word in POWERS if len(word) > 1)})\b"
+    rf"|(?-i:[kKMB]\b|{BLANK}+[kKM](?![\w-]))"
+)
+_ONE = (
+    rf"(?:(?:USD|\$)\s*)?({_SIGN})?({_DIGITS}|\b(?:{'|'.join(WORDS)})\b)({_POWER})?"
+    rf"(?:{BLANK}*({'|'.join(UNITS.values())}))?"
+)
 FORMS = {
     "number": _ONE,
     "interval": rf"{_ONE}\s*[\[(]\s*{_ONE}\s*(?:[,;–]|to)\s*{_ONE}\s*[\])]",
     "ratio": rf"{_ONE}\s*(?:/|of|out of)\s*{_ONE}",
-    "range": rf"{_ONE}(?:\s*(?:–|--|to)\s*|-|\s+-\s+){_ONE}",  # 0.8 -0.2 is two numbers
+    "range": rf"{_ONE}(?:\s*(?:–|--|to)\s*|[-−]|\s+-\s+){_ONE}",  # 0.8 -0.2 is two numbers
 }
-SCALES = {"%": -2, "pp": -2, "point": -2, "points": -2, "ms": -3}
 Form = Literal["number", "interval", "ratio", "range"]
 Rounding = Literal["nearest", "truncate"]
 
@@ -94,12 +114,11 @@ class Printed:
 
     @classmethod
     def parse(cls, text: str) -> "Printed":
+        spaced = re.sub(r"[^\S\u2009]+", " ", text.strip())
         for form, pattern in FORMS.items():
-            if found := re.fullmatch(pattern, " ".join(text.split()), re.IGNORECASE):
-                numbers = [
-                    _number(*pair)
-                    for pair in zip(found.groups()[::2], found.groups()[1::2], strict=True)
-                ]
+            if found := re.fullmatch(pattern, spaced, re.IGNORECASE):
+                parts = found.groups("")
+                numbers = [_number(*parts[at : at + 4]) for at in range(0, len(parts), 4)]
                 unit = next((each.unit for each in numbers if each.unit), "")
                 if form == "ratio" and (unit or any(each.step != 1 for each in numbers)):
                     break
@@ -109,6 +128,14 @@ class Printed:
             "882/900, 0.89 [0.85, 0.93], 0.29 to 0.30"
         )
 
+    def says_the_same(self, other: "Printed") -> bool:
+        """However it is spelt. A gain of 2% is not one of 2 points."""
+        ours, theirs = (
+            [(n.value, n.step, n.unit if n.unit in SCALES else "") for n in each.numbers]
+            for each in (self, other)
+        )
+        return self.form == other.form and ours == theirs
+
     def like(self, values: list[float | None], extra: int = 0) -> str:
         texts = [
             number.like(value, extra) for number, value in zip(self.numbers, values, strict=True)
@@ -117,6 +144,11 @@ class Printed:
         return layouts[self.form].format(*texts)
 
 
-def _number(digits: str, unit: str | None) -> Number:
+def _number(sign: str, digits: str, power: str, unit: str) -> Number:
     digits = str(WORDS.index(digits.lower())) if digits.isalpha() else digits
-    return Number(Decimal(digits.replace(",", "").replace("−", "-")), (unit or "").lower())
+    digits = re.sub(r"\s*[×xX·⋅*]\s*10\^", "e", re.sub(r"^10\^", "1e", digits))
+    digits = re.sub("[−–]", "-", re.sub("[,\u2009']", "", digits)).replace("·", ".")
+    _, figures, exponent = Decimal(digits).as_tuple()
+    exponent = int(exponent) + POWERS.get(re.sub(r"\W", "", power).lower(), 0)
+    named = (name for name, spelt in UNITS.items() if re.fullmatch(spelt, unit, re.IGNORECASE))
+    return Number(Decimal((sign.strip() not in ("", "+"), figures, exponent)), next(named, ""))

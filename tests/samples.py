@@ -13,6 +13,8 @@ import studylock
 from studylock.cli import main
 
 REPOSITORY = Path(__file__).resolve().parents[1]
+CASES = REPOSITORY / "tests/cases"
+MARKERS = {"md": "<!-- studylock: {} -->", "tex": "% studylock: {}"}
 LABELS = ["billing", "outage", "other"]
 
 

@@ -1,8 +1,10 @@
 import json
+import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
-from samples import append, edit, write
+from samples import CASES, MARKERS, append, edit, git, log_study, start, write
 
 import studylock
 
@@ -86,7 +88,7 @@ def test_a_number_edited_or_added_in_a_manuscript_fails_at_its_line(
 def test_a_lost_anchor_or_marker_fails(log, manuscript):
     edit(manuscript, "studylock: begin", "")
     edit(manuscript, "reaches", "has")
-    assert {rule for rule, _, _ in failures(log)} == {"anchored", "covered"}
+    assert {rule for rule, _, _ in failures(log)} == {"anchored", "covered", "readable"}
 
 
 def test_verified_values_are_exported(log):
@@ -104,10 +106,10 @@ def test_verified_values_are_exported(log):
     [
         ("a.tex", r"\textcolor{red}{99.9}", None, {"covered"}),
         ("a.tex", r"{\color{blue}42}", None, {"covered"}),
-        ("a.tex", r"\unknown{red}{42}", None, {"covered"}),
+        ("a.tex", r"\unknown{red}{42}", None, {"covered", "readable"}),
         ("a.tex", r"\begin{center}{\bf 77.7}", None, {"covered"}),
         ("a.tex", r"\url{a%20b} 77.7", None, {"covered"}),
-        ("a.tex", r"\input{table}", None, {"covered"}),
+        ("a.tex", r"See \input{table}", None, {"readable"}),
         ("a.tex", r"\cellcolor{gray!20}0.80 right", "{} right", set()),
         ("a.tex", "--0.80 right", "{} right", {"anchored"}),
         ("a.md", "–0.80 right", "{} right", {"anchored"}),
@@ -120,7 +122,7 @@ def test_verified_values_are_exported(log):
     ],
 )
 def test_markup_hides_no_number_sign_or_unit(log, name, text, anchor, rules):
-    write(log / name, f"<!-- studylock: begin -->\n{text}\n")
+    write(log / name, f"{MARKERS[name[2:]].format('begin')}\n{text}\n")
     claim = {
         "id": "a",
         "metric": "accuracy",
@@ -142,6 +144,132 @@ def test_points_are_not_percent(log, text, rules):
 
 def test_the_header_of_another_table_does_not_count(log, manuscript):
     edit(manuscript, "Support", "Precision")
-    other = {".md": "| Support | Recall |\n", ".tex": "Support & Recall \\end{tabular}"}
+    other = {
+        ".md": "| Support | Recall |\n|-|-|\n",
+        ".tex": "\\begin{tabular}{ll} Support & Recall \\end{tabular}",
+    }
     manuscript.write_text(f"{other[manuscript.suffix]}\n{manuscript.read_text()}")
     assert {rule for rule, _, _ in failures(log)} == {"anchored"}
+
+
+@pytest.fixture(scope="session")
+def two_models(tmp_path_factory):
+    """Of 60 units, `old` gets 50 right and `new` 47."""
+    study = tmp_path_factory.mktemp("two") / "study"
+    lines = [f"{i},{i % 2},{(i + (i >= 50)) % 2},{(i + (i >= 47)) % 2}\n" for i in range(60)]
+    log = write(study.parent / "log.csv", "id,truth,old_pred,new_pred\n" + "".join(lines))
+    studylock.init(study, from_log=log)
+    start(study)
+    return study
+
+
+@pytest.mark.parametrize(
+    "case",
+    [json.loads(line) for line in (CASES / "manuscripts.jsonl").read_text().splitlines()],
+    ids=lambda case: case["name"],
+)
+def test_a_case_passes_exactly_when_its_numbers_are_right(case, two_models):
+    study, name = shutil.copytree(two_models, Path("study")), f"paper.{case['syntax']}"
+    begin, end = (MARKERS[case["syntax"]].format(each) for each in ("begin", "end"))
+    write(study / name, "\n".join([case.get("before", ""), begin, case["text"], end]))
+    for other, text in case.get("files", {}).items():
+        write(study / other, text)
+    claim = {"id": "a", **case["claim"], "anchor": {"file": name, "text": case["anchor"]}}
+    listed = [{"path": name}] * case.get("listed", True)
+    write(study / "claims.yaml", json.dumps({"claims": [claim], "manuscripts": listed}))
+    assert studylock.audit(study).exit_code == (0 if case["passes"] else 1)
+
+
+def claim_in(study, file, printed="80.0%", listed=None):
+    claim = {"id": "a", "metric": "accuracy", "printed": printed}
+    claim["anchor"] = {"file": file, "text": "gets {}"}
+    manuscripts = [{"path": listed or file}]
+    write(study / "claims.yaml", json.dumps({"claims": [claim], "manuscripts": manuscripts}))
+
+
+@pytest.mark.parametrize("listed", ["paper.tex", "parts/results.tex"])
+@pytest.mark.parametrize("anchored", ["paper.tex", "parts/results.tex"])
+def test_an_included_file_is_read_with_its_documents_macros(log, listed, anchored):
+    write(log / "mine.sty", r"\def\section{\@startsection{2}}\newcommand\best[1]{\textbf{#1}\%}")
+    write(log / "parts/results.tex", "\\section{Results}\nIt gets \\best{80.0}.\n")
+    write(
+        log / "paper.tex",
+        r"""
+        \documentclass{article}\usepackage{amsmath,mine}
+        \begin{document}
+        % studylock: begin
+        \input{parts/results}
+        \end{document} It gets 99.9\%.
+        """,
+    )
+    claim_in(log, anchored, listed=listed)
+    assert failures(log) == set()
+    git("init")
+    git("add", ".")
+    git("commit", "-m", "Start")
+    assert studylock.audit(log, against="HEAD").passed
+    edit(log / "parts/results.tex", "80.0", "90.0")
+    assert failures(log) == {("anchored", "results.tex", 2)}
+
+
+def test_an_input_cannot_leave_the_root(log):
+    write("secret.tex", "12345")
+    write(log / "a.tex", "% studylock: begin\nIt gets 80.0\\%.\n\\input{../secret}")
+    claim_in(log, "a.tex")
+    [finding] = [each for each in studylock.audit(log).findings if each.status == "fail"]
+    assert "leads outside the study" in finding.rows[0]
+    assert "none for 12345" in str(studylock.audit(log, root=".").findings)
+
+
+def test_two_studies_share_a_readme(log):
+    other = log_study(Path("other"))
+    edit(other / "logs/router.jsonl", '"gold": "billing"', '"gold": "outage"')
+    start(other)
+    readme = write(
+        "README.md",
+        """
+        <!-- studylock: begin study -->
+        It gets 80.0%.
+        <!-- studylock: end -->
+        <!-- studylock: begin other -->
+        It gets 82.5%.
+        <!-- studylock: end other -->
+        """,
+    )
+    claim_in(log, "../README.md")
+    claim_in(other, "../README.md", "82.5%")
+
+    def passing():
+        return [studylock.audit(each, root=".").passed for each in (log, other)]
+
+    assert passing() == [True, True]
+    edit(readme, "82.5%", "82.5% of 99")
+    assert passing() == [True, False]
+    append(readme, "<!-- studylock: begin ohter -->\nF1 is 0.99.\n")
+    assert "did you mean 'other'" in str(studylock.audit(log, root=".").findings)
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+@pytest.mark.parametrize(
+    ("preamble", "macro"),
+    [
+        (r"\input{values}", "claim"),
+        (r"\input{values}\newtheorem{claim}{Claim}", "studyvalue"),
+        (r"\newtheorem{claim}{Claim}\input{values}", "studyvalue"),
+    ],
+)
+def test_an_exported_value_is_printed_whatever_else_is_called_claim(log, preamble, macro):
+    studylock.audit(log, out="out")
+
+    def compiled(name):
+        body = rf"\setbox0\hbox{{\{macro}{{{name}}}}}\showboxbreadth=99\showboxdepth=1\tracingonline=1\showbox0"
+        write(
+            "out/a.tex",
+            rf"\documentclass{{article}}{preamble}\begin{{document}}{body}\end{{document}}",
+        )
+        command = ["pdflatex", "-interaction=nonstopmode", "a"]
+        return subprocess.run(command, cwd="out", capture_output=True, text=True).stdout
+
+    shown = [line[-1] for line in compiled("accuracy").splitlines() if line.startswith(".\\OT1")]
+    assert "".join(shown) == "80.0%"
+    assert "No verified claim" in compiled("missing")

@@ -4,9 +4,10 @@ from dataclasses import replace
 from shlex import quote
 
 from studylock.checks.claims.arithmetic import contradictions
-from studylock.checks.claims.manuscripts import Manuscripts
 from studylock.checks.context import Context
 from studylock.checks.findings import Gate, Inspection, Rule
+from studylock.checks.manuscripts.anchors import Manuscripts
+from studylock.checks.manuscripts.documents import Reading
 from studylock.pipeline.scoring.status import ORDER
 
 MAPPED = Rule(
@@ -35,10 +36,15 @@ COVERED = Rule(
     "Every number in a marked section must have a claim.",
     "Mark the text that holds results. Anchor a claim to each number, or list it under `ignore`.",
 )
+READABLE = Rule(
+    "readable",
+    "Markers must be exact, and all that a marked section prints must be readable.",
+    "Fix the marker, or define the macro with \\providecommand. If it prints no result, list it "
+    "under `ignore`.",
+)
 
 
 def inspect(context: Context, inspection: Inspection) -> None:
-    manuscripts = Manuscripts(context.folder)
     for outcome in context.outcomes:
         stated, claim = outcome.stated, outcome.stated.claim
         inspection.examined += 1
@@ -46,9 +52,6 @@ def inspect(context: Context, inspection: Inspection) -> None:
         inspection.require(
             MAPPED, claim.id, "one number", not outcome.unmapped, why_not, place=stated.place
         )
-        if claim.anchor:
-            for place, found in manuscripts.at_anchor(stated):
-                inspection.compare(ANCHORED, claim.id, claim.printed, found, place=place)
         if outcome.unmapped or not stated.blocking or context.folder.rehearsal:
             continue
         found = outcome.printed if outcome.verdict == "reproduced" else outcome.mismatch
@@ -80,9 +83,33 @@ def inspect(context: Context, inspection: Inspection) -> None:
                 f"that {problem}",
                 place=stated.place,
             )
+    inspect_manuscripts(context, inspection)
+
+
+def inspect_manuscripts(context: Context, inspection: Inspection) -> None:
+    """Markers count in every document that the claims name, whether it is listed or not."""
+    manuscripts = Manuscripts(context.folder)
+    ignored: dict[Reading, list[str]] = {}
     for manuscript, listed_at in context.claims.manuscripts:
-        for place, found in manuscripts.unclaimed(manuscript, listed_at):
-            inspection.compare(COVERED, manuscript.path, "a claim", found, place=place)
+        path = manuscripts.path(manuscript.path, listed_at)
+        for reading in manuscripts.readings(path):
+            ignored.setdefault(reading, []).extend(manuscript.ignore or [])
+        if not manuscripts.has_marked_text(path):
+            nothing = "no text after a `studylock: begin` comment, so nothing is checked"
+            inspection.compare(COVERED, manuscript.path, "a claim", nothing, place=listed_at)
+    for stated in context.claims.claims:
+        if anchor := stated.claim.anchor:
+            for reading in manuscripts.readings(manuscripts.path(anchor.file, stated.place)):
+                ignored.setdefault(reading, [])
+            for place, found in manuscripts.at_anchor(stated):
+                inspection.compare(
+                    ANCHORED, stated.claim.id, stated.claim.printed, found, place=place
+                )
+    for reading, ignore in ignored.items():
+        for place, found in dict.fromkeys(manuscripts.unread(reading, ignore)):
+            inspection.compare(READABLE, place.path.name, "readable text", found, place=place)
+        for place, found in dict.fromkeys(manuscripts.unclaimed(reading, ignore)):
+            inspection.compare(COVERED, place.path.name, "a claim", found, place=place)
 
 
 GATE = Gate(

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-from studylock.checks.claims.manuscripts import Manuscripts
+from studylock.checks.manuscripts.anchors import Manuscripts
 from studylock.checks.context import Context
 from studylock.checks.findings import Gate, Inspection, Rule
 from studylock.specs.claim_files import ClaimSet, Stated, from_disk

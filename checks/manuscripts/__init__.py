@@ -1,0 +1,1 @@
+"""Markdown and LaTeX, read into the text and the tables that a reader sees."""

@@ -1,0 +1,1 @@
+"""As much of TeX as decides which numbers a reader sees. Nothing is compiled or run."""

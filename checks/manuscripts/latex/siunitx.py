@@ -1,0 +1,53 @@
+"""Numbers and units as siunitx sets them."""
+
+import re
+from decimal import ROUND_HALF_UP, Decimal
+
+Options = dict[str, str]
+
+# For each command: `n` is a number, `u` a unit, and `-` joins a range.
+COMMANDS = {"num": "n", "tablenum": "n", "numprint": "n", "si": "u", "unit": "u"}
+COMMANDS |= {"SI": "nu", "qty": "nu", "numrange": "n-n", "SIrange": "n-nu", "qtyrange": "n-nu"}
+UNITS = {"percent": "%", "second": "s", "milli": "m", "micro": "μ", "nano": "n", "kilo": "k"}
+UNITS |= {"mega": "M", "giga": "G", "minute": "min", "hour": "h", "hertz": "Hz", "byte": "B"}
+UNITS |= {"metre": "m", "meter": "m", "per": "/", "squared": "^2", "%": "%", "us": "μs"}
+CHANGING = re.compile(
+    r"(?:drop|omit)-(?:exponent|zero-decimal)|minimum-decimal|evaluate|round-(?:half|direction|minimum|pad)|zero-decimal"
+)
+NUMBER = re.compile(r"([-+]?[0-9]{0,30}(?:\.[0-9]{1,30})?)([eEdD][-+]?[0-9]{1,3})?")
+
+
+def options(text: str) -> Options:
+    pairs = (each.partition("=") for each in re.sub(r"[{}\s]", "", text).split(","))
+    return {key: value for key, _, value in pairs if key}
+
+
+def changes_digits(settings: Options) -> bool:
+    """In ways other than plain rounding."""
+    mode = settings.get("round-mode", "none")
+    return mode not in ("none", "off", "places", "figures") or any(map(CHANGING.match, settings))
+
+
+def rounds(settings: Options) -> bool:
+    return settings.get("round-mode") in ("places", "figures")
+
+
+def number(text: str, settings: Options) -> str:
+    """A comma is a decimal mark to siunitx, unless it is told to ignore it."""
+    text = re.sub(r"\s", "", text).replace(
+        ",", "" if "," in settings.get("input-ignore", "") else "."
+    )
+    text = text.replace("+-", "±").replace("−", "-")
+    found, precision = NUMBER.fullmatch(text), settings.get("round-precision", "2")
+    if not (found and re.search("[0-9]", found[1])):
+        return text.replace("-", "−")
+    value = Decimal(found[1])
+    if rounds(settings) and re.fullmatch("[0-9]", precision) and len(found[1]) < 19:
+        figures = value.adjusted() + 1 if settings["round-mode"] == "figures" else 0
+        value = value.quantize(Decimal(1).scaleb(figures - int(precision)), ROUND_HALF_UP)
+    exponent = f"e{found[2][1:]}" if found[2] else ""
+    return f"{value:f}{exponent}".replace("-", "−")
+
+
+def unit(text: str) -> str:
+    return re.sub(r"\\([A-Za-z]+|%)\s*", lambda found: UNITS.get(found[1], found[1]), text)

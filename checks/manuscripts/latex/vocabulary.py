@@ -1,0 +1,136 @@
+"""What the commands of LaTeX and its usual packages show. Any other command cannot be read.
+
+A signature has a letter for each argument: `s` a star, `o` [optional], `p` (optional), `m`
+{mandatory} and `d` a bare length. Those are not shown. `O` and `M` are, as are `T`, in text mode,
+and `E`, in maths mode. Any other character is printed as it is.
+"""
+
+import re
+from functools import cache
+
+from pylatexenc.latex2text import get_default_latex_context_db
+
+
+def _by_name(groups: dict[str, str]) -> dict[str, str]:
+    return {name: signature for signature, names in groups.items() for name in names.split()}
+
+
+COMMANDS = _by_name(
+    {
+        "": """bf it rm sf tt sc sl em bfseries mdseries itshape scshape slshape upshape rmfamily
+            sffamily ttfamily normalfont tiny scriptsize footnotesize small normalsize large Large
+            LARGE huge Huge centering raggedright raggedleft Centering RaggedRight RaggedLeft
+            noindent indent relax protect boldmath unboldmath displaystyle textstyle scriptstyle
+            scriptscriptstyle left right middle big Big bigg Bigg bigl bigr Bigl Bigr biggl biggr
+            limits nolimits nonumber notag strut mathstrut selectfont arraybackslash makeatletter
+            makeatother ignorespaces unskip leavevmode null sloppy frenchspacing nobreak allowbreak
+            appendix maketitle tableofcontents listoftables listoffigures printbibliography qed
+            FloatBarrier balance onecolumn phantomsection long outer protected expandafter cal
+            ContinuedFloat normalcolor lstinline morecmidrules onehalfspacing doublespacing
+            singlespacing linenumbers nolinenumbers qedhere backslashbox diagbox / @ - ! ' ` " ^ = .
+            c v u H k r b d hat bar tilde vec dot ddot check widehat widetilde mathpunct""",
+        " ": """hline hfill hfil vfill vline quad qquad enspace space ; : > newline centerline
+            hrulefill dotfill endhead endfirsthead endfoot endlastfoot and today LaTeX TeX""",
+        "\u2009": ", thinspace nobreakspace",
+        "\n": "par smallskip medskip bigskip newpage clearpage cleardoublepage hrule",
+        "o ": """toprule midrule bottomrule addlinespace linebreak nolinebreak pagebreak
+            nopagebreak footnotemark hdashline bigstrut""",
+        "m": """phantom hphantom vphantom label index bibliography bibliographystyle pagestyle
+            thispagestyle stepcounter refstepcounter newlength linespread graphicspath noalign
+            hypersetup tikzset pgfplotsset lstset usetikzlibrary nocite fontseries fontshape
+            fontfamily robustify selectlanguage urlstyle setstretch theoremstyle needspace rowfont
+            pagenumbering hyphenation geometry""",
+        "om": """color cellcolor arrayrulecolor pagecolor captionsetup setlist tnote SetCell SetRow
+            addbibresource""",
+        "mo": "newcounter",
+        "mm": "setlength addtolength setcounter addtocounter fontsize settowidth colorlet",
+        "mom": "newcolumntype",
+        "ommm": "definecolor",
+        "mmm ": "specialrule addcontentsline",
+        "smomo": "newtheorem",
+        "omoo": "rowcolor columncolor",
+        "sommm": "rowcolors",
+        "sm ": "hspace vspace cline hhline cdashline Xhline ding tag enlargethispage faIcon",
+        "opm ": "cmidrule",
+        "omm ": "rule",
+        "soom ": "includegraphics bibitem",
+        "d": """kern mkern tabcolsep arrayrulewidth extrarowheight parindent parskip looseness
+            baselineskip aboverulesep belowrulesep abovecaptionskip belowcaptionskip itemsep
+            abovedisplayskip belowdisplayskip fboxsep columnsep textfloatsep penalty""",
+        "d ": "vskip hskip",
+        "M": """mathrm mathbf mathit mathsf mathtt mathcal mathbb mathscr mathfrak mathnormal bm
+            boldsymbol pmb underline uline overline hl mathord mathbin mathrel mathop boxed
+            mathllap mathrlap mathclap MakeUppercase MakeLowercase uppercase lowercase ac acp acs
+            acl acf gls glspl Gls acrshort acrlong acrfull uwave""",
+        "T": """text textbf textit textrm textsf texttt textsc textsl textup textmd textnormal emph
+            mbox hbox vbox fbox llap rlap clap""",
+        "E": "ensuremath",
+        "sM": "operatorname",
+        "oM": "smash",
+        'so"T"': "enquote",
+        "omM": "textcolor",
+        "omT": "colorbox rotatebox",
+        "ommT": "fcolorbox",
+        "mT": "adjustbox hyperlink hypertarget foreignlanguage",
+        "oT": "hyperref",
+        "Mm": "texorpdfstring",
+        "moT": "scalebox",
+        "smmT": "resizebox",
+        "mooT": "raisebox",
+        "ooT": "makebox framebox",
+        "ooom T ": "parbox",
+        "so T ": "makecell thead shortstack Centerstack rothead",
+        "o\nT\n": "footnote footnotetext tablefootnote thanks marginpar todo title author date",
+        "so\nT\n": """part chapter section subsection subsubsection paragraph subparagraph caption
+            subcaption""",
+        "smo\nT\n": "captionof",
+        "\nO O T": "subfloat subfigure subtable",
+        "\nO ": "item twocolumn",
+        "^M ": "textsuperscript",
+        "_M ": "textsubscript",
+        "~~M~~": "sout st xout cancel",
+        " M/M ": "frac dfrac tfrac nicefrac sfrac",
+        "o√M": "sqrt",
+        " M M ": "binom overset underset stackrel",
+        "−": "textminus",
+        "%": "% textpercent",
+        "~": "~ textasciitilde",
+        "✓": "checkmark",
+        "‡": "ddag",
+        "§": "S",
+        "€": "euro",
+        "|": "|",
+    }
+) | {" ": " "}
+REFERENCE = re.compile(r"[A-Za-z]*[cC]ite[a-z]*|(?:[cCvV]?(?:page)?|eq|[aA]uto|name|sub|foot)?ref")
+
+TABLES = _by_name(
+    {
+        "om": "tabular longtable array supertabular tblr longtblr NiceTabular tabu",
+        "mom": "tabular* tabularx tabulary xltabular",
+    }
+)
+FLOATS = ("table", "table*", "sidewaystable", "wraptable", "subtable", "threeparttable")
+MATHS = re.compile(r"(?:equation|align|gather|multline|eqnarray|displaymath|math)\*?")
+ENVIRONMENTS = _by_name(
+    {
+        "o": """table table* figure figure* sidewaystable itemize enumerate description algorithm
+            algorithmic tablenotes threeparttable tcolorbox mdframed""",
+        "ooom": "minipage subfigure subtable",
+        "omom": "wraptable wrapfigure",
+        "m": "adjustbox multicols spacing thebibliography",
+        "mm": "adjustwidth",
+    }
+)
+
+
+@cache
+def symbols() -> dict[str, str]:
+    """Letters and signs, such as \\alpha and \\pm."""
+    specs = get_default_latex_context_db().iter_macro_specs()
+    texts = {spec.macroname: spec.simplify_repl for spec in specs}
+    return {name: text for name, text in texts.items() if isinstance(text, str) and "%" not in text}
+
+
+def signature(name: str) -> str | None:
+    return "soom " if REFERENCE.fullmatch(name) else COMMANDS.get(name)

@@ -1,0 +1,68 @@
+"""Where a number begins and ends in the text of a page, and which digits are no number."""
+
+import re
+
+from studylock.specs.printed import BLANK, FORMS, UNITS, WORDS
+
+START = r"(?<![0-9])(?<![0-9][.,·])(?<!(?<![A-Za-z])\.(?=[0-9]))(?!(?<=[%+/])[-−–])"
+END = r"(?![0-9]|[.,·][0-9])"
+_TENS = "(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred(?: and)?|thousand(?: and)?"
+# What changes a number although its own form has no room for it.
+BEFORE = re.compile(
+    r"(?:(?<![\w%)\]+/–-])[-–—]\$?|(?<![0-9%)\]+/])−\$?"
+    rf"|(?<![0-9%)\]+/])(?<![0-9%)\]]{BLANK})−{BLANK}+|(?<!or )\bminus{BLANK}"
+    rf"|√|[0-9]\^[-−]?|[0-9]e[-+−]?|\b(?:{_TENS})[- ])\Z",
+    re.IGNORECASE,
+)
+AFTER = re.compile(
+    rf"(?<=[0-9])(?:(?!x\b)[^\W\d_]+(?<=[a-zμ])|\u2009[0-9]+|\u2044[0-9]+|\^[-−][0-9]+)|{BLANK}*[‰‱¢]"
+    rf"|(?<=ty)[- ](?:{'|'.join(WORDS)})\b|{BLANK}*[×·⋅]{BLANK}*[0-9]+\^\S+"
+    rf"|{BLANK}(?:dozen|lakh|crore|mio|thousands|millions|billions|and a half)\b",
+    re.IGNORECASE,
+)
+AFTER_WHOLE = re.compile(r"\^[0-9]+| [0-9]{3}(?![0-9.])")
+OTHER_UNIT = re.compile(
+    rf"{BLANK}*(?:[μun]s|(?:micro|nano)seconds?|mins?|minutes?|h|hrs?|hours?|cents?|bps"
+    r"|basis points|per mille)\b",
+    re.IGNORECASE,
+)
+DIGITS = re.compile(r"(?:(?<![\w.])\.)?[0-9]+(?:[.,][0-9]+)*")
+# A name such as R1, GPT-4 or top_5; an address; or the mark of a footnote.
+WORD = re.compile(
+    r"(?P<exempt>https?://[^\s|]+|\^[0-9](?![0-9.,][0-9]|[0-9]))"
+    r"|(?<![0-9A-Za-z])[A-Za-z\u0391-\u03c9](?:[-_^]?[0-9A-Za-z]|(?<=[0-9])\.[0-9])*+"
+)
+MEASURED = re.compile(rf"{BLANK}*(?:{UNITS['%']}|{UNITS['points']})", re.IGNORECASE)
+
+
+def whole_number(text: str, start: int, form: str, in_our_units: bool) -> range:
+    """From a number's start to all of it, with any sign or unit that an anchor's words took."""
+    found = re.compile(FORMS[form], re.IGNORECASE).match(text, start)
+    assert found
+    end = found.end()
+    if before := BEFORE.search(text, max(0, start - 16), start):
+        start = before.start()
+    endings = [AFTER, *[AFTER_WHOLE] * found[0].isdigit(), *[OTHER_UNIT] * in_our_units]
+    ends = [after.end() for pattern in endings if (after := pattern.match(text, end))]
+    return range(start, max([end, *ends]))
+
+
+def in_names(text: str) -> set[int]:
+    """The positions of the digits that are part of a name."""
+    return {
+        position
+        for word in WORD.finditer(text)
+        for digits in DIGITS.finditer(text, *word.span())
+        if word["exempt"] or not _is_a_result(text, word.start(), digits)
+        for position in range(*digits.span())
+    }
+
+
+def _is_a_result(text: str, word: int, digits: re.Match[str]) -> bool:
+    """Versions look like 3.5 or v0.3, and sizes like 0.5B. Results look like 83.3, 0.99 or 7%."""
+    before, after = text[word : digits.start()].lower(), text[digits.end() : digits.end() + 1]
+    if before in ("x", "usd", "eur", "vs") or MEASURED.match(text, digits.end()):
+        return True
+    if digits[0].count(".") != 1 or after.isalpha() or re.search(r"\bv$", before):
+        return False
+    return before[-1] in "_^" or not re.match(r"[1-9]\.", digits[0])

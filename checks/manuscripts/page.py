@@ -1,0 +1,212 @@
+"""What a reader sees of a manuscript, with the place in its files of every character.
+
+In the text, a tab ends a cell, and a line break ends a row or a paragraph.
+"""
+
+import re
+import unicodedata
+from bisect import bisect
+from collections import defaultdict
+from dataclasses import dataclass, field
+from difflib import get_close_matches
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from studylock.specs.errors import Place
+
+MARKER = re.compile(r"studylock\s*:\s*(begin|end)(?:\s+(\S.*))?", re.IGNORECASE)
+LOOKALIKES = {
+    **dict.fromkeys("\u2010\u2011\ufe63\uff0d", "-"),
+    **dict.fromkeys("\u2012\u2015\ufe58", "–"),
+    **dict.fromkeys("\u02d7\u2796", "−"),
+    **dict.fromkeys("\u00a0\u2007\u2009\u200a\u202f", "\u2009"),
+    "\u2019": "'",
+}
+
+
+@dataclass(eq=False)
+class File:
+    path: Path
+    text: str
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return [0, *(found.end() for found in re.finditer("\n", self.text))]
+
+
+class Origin(NamedTuple):
+    """Where something was typed."""
+
+    file: File
+    offset: int
+
+    @property
+    def place(self) -> Place:
+        return Place(self.file.path, bisect(self.file.line_starts, self.offset))
+
+    def after(self, characters: int) -> "Origin":
+        return Origin(self.file, self.offset + characters)
+
+
+@dataclass
+class Section:
+    """The text between two markers."""
+
+    study: str | None
+    origin: Origin
+    start: int
+    end: int = -1
+
+
+@dataclass(frozen=True)
+class Unread:
+    """Markup whose effect is unknown, so that it may print a number or change one."""
+
+    markup: str
+    why: str
+    origin: Origin
+    position: int
+    sections: tuple[Section, ...]
+
+
+@dataclass
+class Cell:
+    start: int
+    end: int = -1
+    columns: int = 1
+    rows: int = 1
+
+
+@dataclass
+class Grid:
+    """A table. It starts at its caption, where that comes first."""
+
+    start: int
+    end: int = -1
+    rows: list[list[Cell]] = field(default_factory=list)
+
+
+class Page:
+    def __init__(self) -> None:
+        self.length = 0
+        self.tables: list[Grid] = []
+        self.sections: list[Section] = []
+        self.unread: list[Unread] = []
+        self.bad_markers: list[tuple[Origin, str]] = []
+        self.extents: dict[Path, list[range]] = defaultdict(list)
+        """The text that each file gives, with the files that it includes."""
+        self._parts: list[str] = []
+        self._starts: list[int] = []
+        self._origins: list[Origin] = []
+        self._files: list[tuple[Path, int, list[Section]]] = []
+
+    @cached_property
+    def text(self) -> str:
+        """Only for a page that has been written whole."""
+        return "".join(self._parts)
+
+    @property
+    def last(self) -> str:
+        return self._parts[-1][-1] if self._parts else "\n"
+
+    def origin(self, position: int) -> Origin:
+        index = bisect(self._starts, position) - 1
+        return self._origins[index].after(position - self._starts[index])
+
+    def table_at(self, position: int) -> Grid | None:
+        index = bisect(self.tables, position, key=lambda each: each.start) - 1
+        return self.tables[index] if index >= 0 and position < self.tables[index].end else None
+
+    def write(self, text: str, origin: Origin) -> None:
+        if text.isascii():
+            return self._append(text, origin)
+        for offset, character in enumerate(text):
+            if character in "\u202d\u202e":
+                self.cannot_read(ascii(character), "reverses text", origin.after(offset))
+            raised = _is_raised(character) and not (offset and _is_raised(text[offset - 1]))
+            self._append("^" * raised + _as_seen(character), origin.after(offset))
+
+    def _append(self, text: str, origin: Origin) -> None:
+        if not text:
+            return
+        if not self._starts or self._origins[-1].after(self.length - self._starts[-1]) != origin:
+            self._starts.append(self.length)
+            self._origins.append(origin)
+        self._parts.append(text)
+        self.length += len(text)
+
+    def cannot_read(self, markup: str, why: str, origin: Origin) -> None:
+        sections = tuple(each for _, _, opened in self._files for each in opened)
+        self.unread.append(Unread(markup, why, origin, self.length, sections))
+
+    def enter(self, file: File) -> None:
+        self._files.append((file.path, self.length, []))
+
+    def leave(self) -> None:
+        """A section ends with its file at the latest."""
+        path, start, opened = self._files.pop()
+        self.extents[path].append(range(start, self.length))
+        for section in opened:
+            section.end = self.length
+
+    def comment(self, text: str, origin: Origin) -> None:
+        """Most are nothing to us. One that is nearly a marker would leave its text unchecked."""
+        opened, text = self._files[-1][2], text.strip(" \t\n%-=*#")
+        found = MARKER.fullmatch(text)
+        if not found:
+            if _is_meant_as_marker(text):
+                self.bad_markers.append((origin, f"{text!r:.60}, which is no marker"))
+        elif found[1].lower() == "begin":
+            opened.append(Section(found[2], origin, self.length))
+            self.sections.append(opened[-1])
+        elif ended := [each for each in opened if found[2] in (None, each.study)]:
+            ended[-1].end = self.length
+            opened.remove(ended[-1])
+        else:
+            self.bad_markers.append((origin, "an end with no `studylock: begin` before it"))
+
+    def begin_table(self, start: int | None = None) -> None:
+        earliest = self.tables[-1].end if self.tables else 0
+        self.tables.append(Grid(self.length if start is None else max(start, earliest)))
+
+    def begin_cell(self, origin: Origin, new_row: bool = False) -> Cell:
+        rows = self.tables[-1].rows
+        self._end_cell()
+        if new_row or not rows:
+            rows.append([])
+        self._append("\t" if rows[-1] else "\n", origin)
+        rows[-1].append(Cell(self.length))
+        return rows[-1][-1]
+
+    def end_table(self, origin: Origin) -> None:
+        self._end_cell()
+        self.tables[-1].end = self.length
+        self._append("\n", origin)
+
+    def _end_cell(self) -> None:
+        if rows := self.tables[-1].rows:
+            rows[-1][-1].end = self.length
+
+
+def _is_raised(character: str) -> bool:
+    return unicodedata.decomposition(character).startswith("<super>")
+
+
+def _as_seen(character: str) -> str:
+    """One spelling for each digit, dash and space, and none for what takes no room."""
+    if character in LOOKALIKES:
+        return LOOKALIKES[character]
+    if unicodedata.category(character) == "Cf" or "\ufe00" <= character <= "\ufe0f":
+        return ""
+    if character.isdecimal():
+        return str(int(character))
+    lowered = unicodedata.decomposition(character).startswith("<sub>")
+    return "_" * lowered + unicodedata.normalize("NFKC", character)
+
+
+def _is_meant_as_marker(comment: str) -> bool:
+    words = r"(?:begin|start|end|stop)\b"
+    found = re.match(rf"(?:{words}\W*)?([a-z]+(?:[-_ ]?lock)?)\s*(:|\W*{words}|$)", comment.lower())
+    near = found and get_close_matches(found[1], ["studylock"], cutoff=0.8)
+    return bool(near or re.search(r"studylock\s*:\s*(?:begin|end)\b", comment, re.IGNORECASE))
