@@ -2,7 +2,7 @@ PYTHON ?= $(shell command -v python3.11 || echo python3)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: audit test lint wheel-check benchmark schemas
+.PHONY: audit test lint wheel-check benchmark coverage schemas
 
 audit: .venv/.core
 	$(BIN)/studylock audit jev-har-replication
@@ -25,6 +25,9 @@ wheel-check: .venv/.dev
 
 benchmark: .venv/.core
 	$(BIN)/python benchmarks/speed.py
+
+coverage: .venv/.core
+	$(BIN)/python benchmarks/interval_coverage.py
 
 schemas: .venv/.core
 	$(BIN)/python -m studylock.specs.schema docs/schemas

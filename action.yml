@@ -14,13 +14,13 @@ inputs:
     description: Where the findings and the report go.
     default: studylock-out
   artifact:
-    description: The name under which they are uploaded.
+    description: The name under which the report and the findings are uploaded.
     default: studylock
 runs:
   using: composite
   steps:
     - id: python
-      uses: actions/setup-python@v5
+      uses: actions/setup-python@v6
       with:
         python-version: "3.11"
         update-environment: false
@@ -42,8 +42,13 @@ runs:
       run: |
         "$STUDYLOCK" audit --out="$OUT" --root="$ROOT" ${AGAINST:+"--against=$AGAINST"} -- "$STUDY"
     - if: always()
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ inputs.artifact }}
-        path: ${{ inputs.out }}
+        # Not the warehouse, which has every id and answer.
+        path: |
+          ${{ inputs.out }}/report.html
+          ${{ inputs.out }}/report.md
+          ${{ inputs.out }}/findings.json
+          ${{ inputs.out }}/junit.xml
         if-no-files-found: ignore

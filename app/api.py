@@ -33,7 +33,7 @@ def _find(study: Where, root: Where | None, rehearse: bool = False) -> Folder:
 def init(
     directory: Where, *, from_study: str | None = None, from_log: Where | None = None
 ) -> list[str]:
-    """Start a study: a frozen copy of another, or a draft. Returns what the draft guessed."""
+    """Start a study: a frozen copy of another, or a draft. Returns what the draft says."""
     from studylock.pipeline import starting
 
     if from_study and from_log:
@@ -46,16 +46,18 @@ def init(
 
 def freeze(study: Where, *, root: Where | None = None) -> Version:
     """Freeze the protocol. Freezing it again, unchanged, does nothing."""
+    from studylock.checks import vetting
     from studylock.pipeline import freezing
 
-    return freezing.freeze(_find(study, root))
+    return freezing.freeze(_find(study, root), vetting.problems)
 
 
 def amend(study: Where, reason: str, *, root: Where | None = None) -> Version:
     """Record a change to a frozen protocol, or to a log or table that it has imported."""
+    from studylock.checks import vetting
     from studylock.pipeline import freezing
 
-    return freezing.amend(_find(study, root), reason)
+    return freezing.amend(_find(study, root), reason, vetting.problems)
 
 
 def run(

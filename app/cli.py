@@ -102,8 +102,7 @@ def init(directory: str, from_study: str | None, from_log: str | None) -> None:
     """Start a study."""
     from studylock.reports.escaping import line
 
-    guesses = api.init(directory, from_study=from_study, from_log=from_log)
-    _print(f"guessed {line(guess)}" for guess in guesses)
+    _print(map(line, api.init(directory, from_study=from_study, from_log=from_log)))
     name = Folder(Path(directory)).argument
     if from_study:
         click.echo(f"Created and froze {directory}. Next: studylock run {name}")
@@ -208,7 +207,7 @@ def audit(own_process: str | None, /, study: str, out: Path | None, **options: A
         f"Report: {out / 'report.html'}" if result.passed else f"Findings: {out / 'findings.json'}"
     )
     if os.environ.get("GITHUB_ACTIONS") == "true":
-        _print(verdict.github_annotations(result))
+        _print(verdict.github_annotations(result, os.environ.get("GITHUB_WORKSPACE", ".")))
         if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
             with Path(summary).open("a", encoding="utf-8") as file:
                 file.write(verdict.job_summary(result))

@@ -85,14 +85,15 @@ def simulated_sample(units, labels, subjects=None, rivals=None):
 
 def our_intervals(sample):
     from studylock.pipeline.scoring import bootstrap, recognition
+    from studylock.pipeline.scoring.groups import Groups
     from studylock.specs.scoring import Scoring
 
     scoring = Scoring()
     rule = scoring.convention("macro_f1")
     bootstrap._kept_draws.cache_clear()
     statistics = [recognition.accuracy, lambda counts: recognition.macro_f1(counts, rule)]
-    [drawn] = bootstrap.replicates([sample], statistics, scoring.bootstrap)
-    return [bootstrap.interval(each, scoring.bootstrap) for each in drawn]
+    [drawn] = bootstrap.replicates(Groups.of([sample]), statistics, scoring.bootstrap)
+    return [bootstrap.percentiles(each, scoring.level) for each in drawn]
 
 
 def intervals():

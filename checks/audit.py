@@ -88,7 +88,7 @@ def run_gates(
     warehouse, results = context.warehouse, []
     crash = _publish_results(context)
     for gate in GATES:
-        inspection = Inspection(warehouse)
+        inspection = Inspection(warehouse, context.ids)
         try:
             results.append(
                 _run(gate, context, inspection, suite, crash if gate.name == "evidence" else None)

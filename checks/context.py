@@ -19,6 +19,7 @@ from studylock.specs.folder import Folder
 from studylock.specs.protocol import Condition, Protocol
 from studylock.specs.study import names_in
 from studylock.warehouse.database import Row, Warehouse, build
+from studylock.warehouse.ids import Ids
 from studylock.warehouse.manifest import Stage
 from studylock.warehouse.quoting import matching
 
@@ -42,6 +43,10 @@ class Context:
         return self.workspace.folder
 
     @cached_property
+    def ids(self) -> Ids:
+        return Ids(self.protocol, self.warehouse)
+
+    @cached_property
     def scorer(self) -> Scorer:
         return Scorer(self.protocol, self.warehouse, self.folder.rehearsal)
 
@@ -51,7 +56,7 @@ class Context:
 
     @cached_property
     def judge(self) -> Judge:
-        return Judge(self.workspace, self.warehouse, self.scorer, self.statuses)
+        return Judge(self.workspace, self.warehouse, self.scorer, self.statuses, self.ids)
 
     @cached_property
     def outcomes(self) -> list[Outcome]:

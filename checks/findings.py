@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 from studylock.specs.errors import Place
 from studylock.warehouse.database import Warehouse
+from studylock.warehouse.ids import Ids
 
 SHOWN_ROWS = 5
 RESTORE = "Restore evidence/ and protocol.lock from version control."
@@ -74,6 +75,7 @@ class Inspection:
     """Where a gate writes down what it expected and what it found."""
 
     warehouse: Warehouse
+    ids: Ids
     examined: int = 0
     checks: list[Check] = field(default_factory=list)
     notes: list[tuple[str, Place | None]] = field(default_factory=list)
@@ -104,13 +106,14 @@ class Inspection:
             GROUP BY ALL HAVING sum(surplus) <> 0"""
         self.forbid(rule, item, tally, place)
 
-    def offenders(self, rule: Rule, item: str, sql: str, place: Place | None = None) -> None:
+    def offenders(self, rule: Rule, item: str, sql: str, place: Place | None = None) -> bool:
         count = self.warehouse.value(f"SELECT count(*) FROM ({sql}\n)")
         first = (
             self.warehouse.rows(f"FROM ({sql}\n) ORDER BY ALL LIMIT {SHOWN_ROWS}") if count else []
         )
-        rows = [", ".join(f"{key}={value!s:.120}" for key, value in row.items()) for row in first]
+        rows = [self.ids.row(row, item.partition("/")[0]) for row in first]
         self.compare(rule, item, 0, count, place=place, sql=sql, count=count, rows=rows)
+        return bool(count)
 
     def note(self, message: str, place: Place | None = None) -> None:
         self.notes.append((message, place))

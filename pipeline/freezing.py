@@ -1,8 +1,11 @@
 """Freezing and amending a protocol."""
 
+from collections.abc import Callable, Iterable
+
 from studylock.pipeline.inputs import changed_inputs
 from studylock.pipeline.plan import Plan
 from studylock.pipeline.workspace import Workspace
+from studylock.specs.document import Key
 from studylock.specs.errors import InputError, some
 from studylock.specs.folder import Folder
 from studylock.specs.hashing import digest
@@ -11,9 +14,12 @@ from studylock.specs.models import SklearnModel
 from studylock.specs.protocol import Protocol
 from studylock.specs.study import defaulted, refuse
 
+Vet = Callable[[Folder, Protocol], Iterable[tuple[Key, str]]]
+"""What the gates would find wrong with a protocol, whatever its evidence."""
 
-def freeze(folder: Folder) -> Version:
-    _can_run(Workspace.open(folder))
+
+def freeze(folder: Folder, vet: Vet = lambda *_: ()) -> Version:
+    _can_run(Workspace.open(folder), vet)
     with folder.writing():
         workspace = Workspace.open(folder)
         study = workspace.study
@@ -29,13 +35,13 @@ def freeze(folder: Folder) -> Version:
         return study.lock.versions[-1]
 
 
-def amend(folder: Folder, reason: str) -> Version:
+def amend(folder: Folder, reason: str, vet: Vet = lambda *_: ()) -> Version:
     if not reason.strip():
         raise InputError("An amendment needs a reason.")
     require_frozen(Workspace.open(folder))
     with folder.writing():
         workspace = Workspace.open(folder)
-        _can_run(workspace)
+        _can_run(workspace, vet)
         changed = sorted({path for stage, _ in changed_inputs(workspace) for path in stage.inputs})
         if not workspace.study.changes and not changed:
             raise InputError(
@@ -60,18 +66,20 @@ def changed_protocol(workspace: Workspace) -> InputError:
     )
 
 
-def _can_run(workspace: Workspace) -> None:
+def _can_run(workspace: Workspace, vet: Vet) -> None:
     """Refuse to freeze what `run` would refuse, since fixing it then takes an amendment."""
     study = workspace.study
     refuse(study.document, study.unlisted_deviations())
-    for stage in Plan(study.written, study.lock).stages:
+    protocol = Protocol.model_validate(study.terms)
+    refuse(study.document, list(vet(study.folder, protocol)))
+    for stage in Plan(protocol, study.lock).stages:
         for path in stage.inputs:
             study.folder.inside(path)
-    for name, model in study.written.models.items():
-        if isinstance(model, SklearnModel):
+    for dataset, name, _ in protocol.conditions:
+        if isinstance(model := protocol.models[name], SklearnModel):
             from studylock.pipeline.learners.estimator import parameter_problem
 
-            if problem := parameter_problem(model):
+            if problem := parameter_problem(model, protocol.datasets[dataset].labels):
                 place = study.document.place("models", name, "parameters")
                 raise InputError(f"{place}: models.{name}.parameters: {problem}")
 

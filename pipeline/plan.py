@@ -21,7 +21,7 @@ NOT_IN_ANSWERS = (
 
 class Plan:
     def __init__(self, protocol: Protocol, lock: Lock, rehearsal: bool = False) -> None:
-        self.protocol, self._lock, self._rehearsal = protocol, lock, rehearsal
+        self.protocol, self.lock, self._rehearsal = protocol, lock, rehearsal
         self.units: dict[str, Stage] = {}
         self.benchmarks: dict[str, Stage] = {}
         for name, dataset in protocol.datasets.items():
@@ -47,7 +47,7 @@ class Plan:
         inputs: tuple[str, ...] = (),
     ) -> str:
         # An amendment that lets a file be imported again makes a new stage of what reads it.
-        imports = [sum(path in v.inputs_changed for v in self._lock.versions) for path in inputs]
+        imports = [sum(path in v.inputs_changed for v in self.lock.versions) for path in inputs]
         upstream = [stage.fingerprint for stage in needs]
         return digest([kind, algorithm, terms, upstream, imports, self._rehearsal])
 

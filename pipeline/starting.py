@@ -40,11 +40,11 @@ def draft_study(target: Path, log: Path | None) -> list[str]:
     if log is None:
         _create(target, {"protocol.yaml": BLANK, "claims.yaml": CLAIMS})
         return []
-    from studylock.pipeline.logs.drafting import draft
+    from studylock.pipeline.drafting.draft import draft
 
     drafted = draft(log, stored_as := f"logs/{log.name}")
     _create(target, {"protocol.yaml": drafted.protocol, "claims.yaml": CLAIMS, stored_as: log})
-    return drafted.guesses
+    return drafted.said
 
 
 def _create(target: Path, files: dict[str, str | Path], frozen: bool = False) -> None:

@@ -9,6 +9,7 @@ from studylock.specs.protocol import Condition
 
 LISTED_ROWS = 5_000  # past this, a table names the view that has the rest
 MARKS = {"post_hoc": "†", "diagnostic": "‡"}
+DOUBT = "§"
 MEANINGS = {
     "post_hoc": "† Post hoc: chosen or changed once the results were known.",
     "diagnostic": "‡ Diagnostic: not among the protocol's confirmatory analyses.",
@@ -30,13 +31,14 @@ class Number:
     claim: str | None = None
     """The id of the claim that it was recomputed for."""
     shown: str | None = None
+    interval_problem: str | None = None
 
     def __str__(self) -> str:
         return self.text + self.mark
 
     @property
     def mark(self) -> str:
-        return MARKS.get(self.status or "", "")
+        return MARKS.get(self.status or "", "") + DOUBT * bool(self.interval_problem)
 
     @property
     def text(self) -> str:
@@ -66,8 +68,12 @@ class Table:
 
     @property
     def legend(self) -> str:
-        statuses = {cell.status for row in self.rows for cell in row if isinstance(cell, Number)}
-        return " ".join(meaning for status, meaning in MEANINGS.items() if status in statuses)
+        numbers = [cell for row in self.rows for cell in row if isinstance(cell, Number)]
+        statuses = {each.status for each in numbers}
+        meanings = [meaning for status, meaning in MEANINGS.items() if status in statuses]
+        problems = dict.fromkeys(filter(None, (each.interval_problem for each in numbers)))
+        doubt = f"{DOUBT} The interval {'; or '.join(problems)}."
+        return " ".join(meanings + [doubt] * bool(problems))
 
     @property
     def numeric(self) -> list[bool]:

@@ -1,5 +1,6 @@
 """The section that sets each printed number beside its recomputed value."""
 
+from studylock.checks.claims.queries import shown
 from studylock.checks.claims.verdicts import Outcome
 from studylock.reports import charts
 from studylock.reports.blocks import Blocks, Cell, Figure, Number, Table
@@ -74,6 +75,7 @@ def _claim_table(
             minus=minus,
             claim=claim.id,
             shown=each.recomputed,
+            interval_problem=each.score.interval_problem,
         )
         verdict = (each.verdict or "").replace("_", " ") or None
         return [
@@ -105,7 +107,11 @@ def _against(source: Source, outcomes: list[Outcome]) -> str:
                 t.condition.name,
                 *(
                     t.labels
-                    or [f"#{t.subject}" if t.subject else t.metric.removeprefix("subject_")]
+                    or [
+                        f"#{shown(source.context.ids, t).subject}".replace("##", "#")
+                        if t.subject
+                        else t.metric.removeprefix("subject_")
+                    ]
                 ),
             ]
         )

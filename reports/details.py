@@ -1,10 +1,11 @@
 """What the page needs to open a number and to browse decisions."""
 
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from studylock.checks.claims.explanation import lineage
-from studylock.checks.claims.queries import needs_valid, rows_sql
+from studylock.checks.claims.queries import needs_valid, rows_sql, shown
 from studylock.pipeline.scoring.targets import Target, sources
 from studylock.reports.blocks import Number
 from studylock.reports.source import Source
@@ -17,6 +18,7 @@ BROWSED_DECISIONS = 24_000
 class Details:
     def __init__(self, source: Source) -> None:
         self._source, self._protocol = source, source.protocol
+        self._ids = source.context.ids
         self._numbers: dict[Number, int] = {}
         self._lineages: dict[tuple[Any, ...], tuple[int, list[Target]]] = {}
         self._outcomes = {each.stated.claim.id: each for each in source.audit.outcomes}
@@ -49,10 +51,13 @@ class Details:
             [number.claim] if number.claim else self._claims.get((number.target, number.minus), [])
         )
         found = {
-            "name": outcome.evidence if outcome else " minus ".join(map(str, targets)),
+            "name": outcome.evidence
+            if outcome
+            else " minus ".join(str(shown(self._ids, t)) for t in targets),
             "value": repr(number.value) if number.value is not None else number.shown,
             "n": outcome.score.n if outcome else number.n,
             "status": number.status,
+            "interval": number.interval_problem,
             "lineage": self._lineages.setdefault(shared, (len(self._lineages), targets))[0],
             "sql": outcome and outcome.stated.claim.sql,
             "claims": [
@@ -77,11 +82,11 @@ class Details:
                 ],
                 "benchmark": target.scope != "population" and bool(target.condition.model),
                 "valid": needs_valid(self._protocol, target),
-                "subject": target.subject,
+                "subject": shown(self._ids, target).subject,
             }
             for target in targets
         ]
-        sql = rows_sql(self._protocol, targets) if targets else None
+        sql = rows_sql(self._protocol, self._ids, targets) if targets else None
         return asdict(lineage(self._source.context, targets)) | {
             "sql": sql,
             "selections": selections,
@@ -99,6 +104,10 @@ class Details:
                 ORDER BY in_benchmark DESC, hash(unit), unit LIMIT {share})
             ORDER BY natural_key(unit), unit"""
         ).fetchall()
+        for index, role in enumerate(("unit", "subject")):
+            self._ids.look_up(role, (row[index] for row in rows))
+        shown_as = partial(self._ids.shown, dataset=condition.dataset)
+        rows = [(shown_as("unit", u), s and shown_as("subject", s), *rest) for u, s, *rest in rows]
         total, benchmark = warehouse.db.execute(
             f"SELECT count(*), count(*) FILTER (in_benchmark) FROM evidence.decisions WHERE {where}"
         ).fetchall()[0]

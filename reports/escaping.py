@@ -15,6 +15,7 @@ LATEX = str.maketrans(
         "]": "{]}",
         "†": r"\textdagger{}",
         "‡": r"\textdaggerdbl{}",
+        "§": r"\S{}",
         "−": "$-$",
         "≠": r"$\neq$",
         "Δ": r"$\Delta$",

@@ -12,7 +12,7 @@ def table_csv(table: Table, simulated: bool) -> str:
     for index, name in enumerate(table.columns):
         cells: list[Cell] = [row[index] for row in table.rows]
         columns[name] = [(c.shown or c.value) if isinstance(c, Number) else c for c in cells]
-        for part in ("low", "high", "status"):
+        for part in ("low", "high", "interval_problem", "status"):
             values = [getattr(cell, part, None) for cell in cells]
             if any(value is not None for value in values):
                 columns[f"{name} {part}"] = list(values)
@@ -55,7 +55,7 @@ def verified_values(audit: Audit) -> dict[str, str]:
         for o in audit.outcomes
         if o.verdict == "reproduced" and o.stated.claim.printed
     }
-    keys = ("printed", "estimate", "low", "high", "n", "status")
+    keys = ("printed", "estimate", "low", "high", "n", "status", "interval_problem")
     macros = [
         r"% \studyvalue{ID} prints a verified number, and stops the build if that id has none.",
         r"\def\studyvalue#1{\ifcsname claim@\detokenize{#1}\endcsname"

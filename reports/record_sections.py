@@ -9,6 +9,7 @@ from studylock.reports.source import Source
 from studylock.specs.errors import some
 from studylock.specs.lock import Seal, Version
 from studylock.specs.protocol import Condition
+from studylock.warehouse.ids import Ids
 
 
 def data(source: Source) -> Blocks:
@@ -28,7 +29,9 @@ def data(source: Source) -> Blocks:
     yield Table(
         "datasets",
         "Datasets",
-        "With no subject field, each unit counts as a subject.",
+        "With no subject field, each unit counts as a subject."
+        + " Units and subjects are numbered here; the view `ids` has their ids."
+        * bool(source.context.ids.hidden),
         columns,
         list(rows),
     )
@@ -44,7 +47,8 @@ def data(source: Source) -> Blocks:
 def protocol(source: Source) -> Blocks:
     terms, study = source.protocol, source.context.workspace.study
     events: list[list[Cell]] = [
-        [entry.at, *_event(entry), entry.hash[:12]] for entry in study.lock.entries
+        [entry.at, *_event(entry, source.context.ids), entry.hash[:12]]
+        for entry in study.lock.entries
     ]
     caption = (
         "The times are the author's own. Only a public commit history can show that they are true."
@@ -83,7 +87,7 @@ def protocol(source: Source) -> Blocks:
     )
 
 
-def _event(entry: Version | Seal) -> list[str]:
+def _event(entry: Version | Seal, ids: Ids) -> list[str]:
     if isinstance(entry, Seal):
         return ["Sealed", f"{entry.stage} as {entry.content[:12]}"]
     if entry.reason is None:
@@ -93,7 +97,9 @@ def _event(entry: Version | Seal) -> list[str]:
             + f", when {some(entry.inputs_existed)} already existed" * bool(entry.inputs_existed),
         ]
     changes = [
-        f"{c.term}: {json.dumps(c.before):.80} to {json.dumps(c.after):.80}" for c in entry.changes
+        f"{c.term}: "
+        + " to ".join(json.dumps(ids.term(c.term, v))[:80] for v in (c.before, c.after))
+        for c in entry.changes
     ]
     changes += [f"{path} imported again" for path in entry.inputs_changed]
     timing = "after evidence existed" if entry.evidence_existed else "before any evidence"

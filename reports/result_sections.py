@@ -49,11 +49,13 @@ def score_table(
 
 
 def recognition(source: Source) -> Blocks:
-    protocol, bootstrap = source.protocol, source.protocol.scoring.bootstrap
+    protocol, scoring = source.protocol, source.protocol.scoring
+    how = {
+        "jackknife": "leaving out each subject in turn, or each unit",
+        "percentile": f"{scoring.bootstrap.replicates:,} bootstrap draws of subjects, or of units",
+    }[scoring.intervals.method]
     method = (
-        f"Estimate [{bootstrap.level * 100:g}% interval], from {bootstrap.replicates:,} bootstrap "
-        "draws "
-        "of subjects, or of units where there are no subjects."
+        f"Estimate [{scoring.level * 100:g}% interval], from {how} where there are no subjects."
     )
     table = score_table(
         source,
@@ -83,8 +85,7 @@ def recognition(source: Source) -> Blocks:
     yield Table(
         "differences",
         "Paired differences",
-        "Both sides share their units and their bootstrap draws. Intervals are not adjusted for "
-        "multiple comparisons.",
+        "Both sides share their units. Intervals are not adjusted for multiple comparisons.",
         *_differences(source),
     )
     whole = source.score_rows(HEADLINE, "population")
@@ -109,19 +110,19 @@ def _differences(source: Source) -> tuple[list[str], list[list[Cell]]]:
     found = source.warehouse.rows("FROM differences")
     metrics = list(dict.fromkeys(row["metric"] for row in found))
     rows: list[list[Cell]] = []
-    for (first, second), group in grouped(
-        found, lambda r: (condition_of(r), condition_of(r, "minus_"))
-    ).items():
+    groups = grouped(found, lambda r: (condition_of(r), condition_of(r, "minus_"), r["label"]))
+    for (first, second, label), group in groups.items():
+        labels = (label,) if label else ()
         numbers = {
-            r["metric"]: source.number(r, Target(first, r["metric"]), Target(second, r["metric"]))
+            r["metric"]: source.number(
+                r, *(Target(c, r["metric"], labels=labels) for c in (first, second))
+            )
             for r in group
         }
-        rows.append([first.dataset, f"{first.name} − {second.name}", *map(numbers.get, metrics)])
-    return [
-        "Dataset",
-        "Difference",
-        *(RECOGNITION.get(m, m.replace("_", " ").capitalize()) for m in metrics),
-    ], rows
+        name = f"{first.name} − {second.name}" + f", for {label}" * bool(label)
+        rows.append([first.dataset, name, *map(numbers.get, metrics)])
+    headings = (RECOGNITION.get(m, m.replace("_", " ").capitalize()) for m in metrics)
+    return ["Dataset", "Difference", *headings], rows
 
 
 def _earlier(source: Source) -> Table:
@@ -130,7 +131,12 @@ def _earlier(source: Source) -> Table:
             str(row["version"]),
             *condition_of(row),
             row["metric"],
-            Number(row["estimate"], low=row["low"], high=row["high"]),
+            Number(
+                row["estimate"],
+                low=row["low"],
+                high=row["high"],
+                interval_problem=row["interval_problem"],
+            ),
             source.score(condition_of(row), row["metric"]) or "dropped",
         ]
         for row in source.warehouse.rows("FROM earlier_scores WHERE scope = 'benchmark'")
@@ -274,6 +280,7 @@ def _fusion_row(source: Source, condition: Condition, rows: list[Row]) -> list[C
             "estimate": row["difference"],
             "low": row["difference_low"],
             "high": row["difference_high"],
+            "interval_problem": row["difference_problem"],
         }
         for row in rows
     ]

@@ -51,6 +51,7 @@ class Source:
             row.get("n"),
             minus,
             places,
+            interval_problem=row.get("interval_problem"),
         )
 
     def value(self, value: float | None, target: Target, minus: Target | None = None) -> Number:
@@ -73,8 +74,11 @@ class Source:
 
     def title(self, name: str, rows: Iterable[Row] = (), *targets: Target) -> str:
         """A panel's title. Its marks are in the picture, so that they go wherever it goes."""
+        rows = list(rows)
+        doubted = any(row.get("interval_problem") for row in rows)
         statuses = {row.get("status") for row in rows} | {
             self.context.statuses.of(each) for each in targets
         }
         marks = ["SIMULATED"] * self.audit.simulated + ["post hoc"] * ("post_hoc" in statuses)
+        marks += ["some intervals unreliable or withheld"] * doubted
         return f"{name}\n{', '.join(marks)}"

@@ -29,7 +29,7 @@ def subjects(source: Source) -> Blocks:
     cells: list[list[Cell]] = [
         [
             *condition_of(row),
-            row["subject"],
+            row["shown"],
             Number(row["n"], places=0),
             _accuracy(source, condition_of(row), row, "accuracy"),
         ]
@@ -52,6 +52,10 @@ def _listed(source: Source, view: str, order: str) -> tuple[list[Row], str]:
         f"SELECT * REPLACE (subject::TEXT AS subject) FROM {view} ORDER BY {order}, "
         f"natural_key(subject::TEXT), COLUMNS(*) LIMIT {LISTED_ROWS + 1}"
     )
+    ids = source.context.ids
+    ids.look_up("subject", (row["subject"] for row in rows))
+    for row in rows:
+        row["shown"] = ids.shown("subject", row["subject"], row["dataset"])
     return rows[
         :LISTED_ROWS
     ], f" Only the {LISTED_ROWS:,} lowest rows of the view {view} are here." * (
@@ -77,7 +81,7 @@ def _changes(source: Source) -> Figure:
                 _accuracy(source, second, row, "minus_accuracy"),
             )
             change = replace(sides[0], value=row["difference"], minus=sides[1].target)
-            cells.append([first.dataset, first.name, second.name, row["subject"], *sides, change])
+            cells.append([first.dataset, first.name, second.name, row["shown"], *sides, change])
         if len(groups) <= 3 or last[first.dataset] == (first, second):
             drawn, key = (
                 own[:DRAWN_SUBJECTS],
@@ -94,7 +98,7 @@ def _changes(source: Source) -> Figure:
                 Target(second, "accuracy"),
             )
             panels[key] = charts.pairs(
-                key, title, [row["subject"] for row in drawn], values, "accuracy"
+                key, title, [row["shown"] for row in drawn], values, "accuracy"
             )
     caption = (
         f"Who gained and who lost, for up to {DRAWN_SUBJECTS} subjects, the weakest first.{cut}"

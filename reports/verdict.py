@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 from os.path import relpath
+from pathlib import Path
 from xml.etree import ElementTree
 
 from studylock.checks.audit import Audit
@@ -148,19 +149,27 @@ def junit(audit: Audit) -> str:
     return '<?xml version="1.0" encoding="utf-8"?>\n' + ElementTree.tostring(root, "unicode") + "\n"
 
 
-def github_annotations(audit: Audit) -> Iterator[str]:
+def github_annotations(audit: Audit, workspace: str) -> Iterator[str]:
+    """GitHub finds a file from the top of the repository, wherever the step ran."""
     for finding in audit.findings:
         if finding.status == "note" and not finding.place:
             continue
         properties: dict[str, object] = {"title": f"studylock {finding.gate}"}
         if finding.place:
             properties = {
-                "file": relpath(finding.place.path),
+                "file": relpath(
+                    finding.place.path.resolve(), _repository(finding.place.path, workspace)
+                ),
                 "line": finding.place.line,
             } | properties
         listed = ",".join(f"{key}={annotation(value, True)}" for key, value in properties.items())
         message = annotation("\n".join(describe(finding)))
         yield f"::{'warning' if finding.status == 'note' else 'error'} {listed}::{message}"
+
+
+def _repository(path: Path, workspace: str) -> Path:
+    tops = (each for each in path.resolve().parents if (each / ".git").exists())
+    return next(tops, Path(workspace).resolve())
 
 
 def job_summary(audit: Audit) -> str:

@@ -7,6 +7,7 @@ from pydantic import Field, Tag, model_validator
 from studylock.specs.base import (
     DatasetName,
     MetricName,
+    ModelName,
     OneOrMany,
     Options,
     Share,
@@ -85,7 +86,19 @@ class Quantity(Selector):
     """Subtract the same quantity with these keys changed."""
 
 
-class SqlRule(Spec):
+class RowRule(Spec):
+    """By default, it sees the rows of every condition."""
+
+    dataset: OneOrMany[DatasetName] | None = None
+    model: OneOrMany[ModelName] | None = None
+    representation: OneOrMany[Annotated[str, refers_to("representation")]] | None = None
+
+    @property
+    def only(self) -> dict[str, list[str]]:
+        return {key: names for key in RowRule.model_fields if (names := getattr(self, key))}
+
+
+class SqlRule(RowRule):
     kind: Literal["sql"]
     query: Text
     """Must return no rows."""
@@ -104,7 +117,7 @@ class ThresholdRule(Quantity):
         return self
 
 
-class ExpectationRule(Spec):
+class ExpectationRule(RowRule):
     kind: Literal["expectation"]
     view: Text = "decisions"
     expectation: Text
@@ -112,7 +125,7 @@ class ExpectationRule(Spec):
     arguments: Options = Field(default_factory=dict)
 
 
-class SchemaRule(Spec):
+class SchemaRule(RowRule):
     kind: Literal["schema"]
     view: Text = "decisions"
     plugin: Text

@@ -20,6 +20,8 @@ class Stated:
     claim: Claim
     published: bool
     place: Place
+    within: tuple[str, ...] = ()
+    """For a cell, the ids of its table and its row."""
 
     @property
     def blocking(self) -> bool:
@@ -92,10 +94,14 @@ class ClaimSet:
                         Stated(entry, section == "published", document.place(section, index))
                     )
                     continue
-                for place, cell in _cells(entry, document.place(section, index, "rows"), problems):
+                for place, row, cell in _cells(
+                    entry, document.place(section, index, "rows"), problems
+                ):
                     try:
                         claim = validate(Claim, Document(path, cell, {(): place}), names)
-                        self.claims.append(Stated(claim, section == "published", place))
+                        self.claims.append(
+                            Stated(claim, section == "published", place, (entry.id, row))
+                        )
                     except InputError as error:
                         problems.append(str(error))
         if problems:
@@ -104,7 +110,7 @@ class ClaimSet:
 
 def _cells(
     table: Table, start: Place, problems: list[str]
-) -> Iterator[tuple[Place, dict[str, Any]]]:
+) -> Iterator[tuple[Place, str, dict[str, Any]]]:
     shared = table.resolved("id", "columns", "rows", "file", "header")
     columns = [column.resolved("holds", "name") for column in table.columns]
     for offset, line in enumerate(table.rows.splitlines(), 1):
@@ -146,4 +152,4 @@ def _cells(
             if lead and table.file:
                 text = lead + " {_}" * position + " {}"
                 claim["anchor"] = {"file": table.file, "text": text, "header": table.header}
-            yield place, claim
+            yield place, ".".join([table.id, *row]), claim

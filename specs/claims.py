@@ -157,4 +157,4 @@ class Claims(Spec):
     published: list[Entry] | None = None
     manuscripts: list[Manuscript] | None = None
     revisions: dict[Text, Text] | None = None
-    """For `audit --against`: by id or manuscript, why a claim was removed or weakened."""
+    """For `audit --against`: by id, rule or manuscript, why it was removed or weakened."""

@@ -123,6 +123,18 @@ class SklearnModel(Learner):
         return self
 
     @property
+    def about_labels(self) -> dict[str, Any]:
+        """The parameters that name a label, or hold a value for each."""
+        return {
+            name: value
+            for name, value in self.parameters.items()
+            if (name == "constant" and value is not None)
+            or (
+                name in ("class_weight", "priors", "class_prior") and isinstance(value, dict | list)
+            )
+        }
+
+    @property
     def vectors(self) -> Vectors:
         return "full" if ESTIMATORS[self.estimator][1] else "none"
 

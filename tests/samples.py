@@ -11,6 +11,7 @@ from click.testing import CliRunner
 
 import studylock
 from studylock.cli import main
+from studylock.specs.models import LogFields
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 CASES = REPOSITORY / "tests/cases"
@@ -240,3 +241,24 @@ def hostile_study(folder):
 def audit_with(study, claims, section="claims"):
     write(study / "claims.yaml", f"{section}:\n" + "".join(f"  - {each}\n" for each in claims))
     return studylock.audit(study)
+
+
+def small_study(columns, dataset="", **sections):
+    """A recorded log with the labels a and b. Columns `m` and `n` are models, and others fields."""
+    lines = [columns, *zip(*columns.values(), strict=True)]
+    write("study/log.csv", "".join(",".join(map(str, line)) + "\n" for line in lines))
+    fields = ", ".join(f"{name}: {name}" for name in columns if name in LogFields.model_fields)
+    models = [
+        f"{name}: {{kind: log, dataset: d, path: log.csv, fields: {{{fields}, choice: {name}}}}}"
+        for name in "mn"
+        if name in columns
+    ]
+    terms = {
+        "format": 1,
+        "title": "Small",
+        "datasets": f"{{d: {{labels: [a, b], {dataset}}}}}",
+        "models": f"{{{', '.join(models)}}}",
+    }
+    write("study/protocol.yaml", "".join(f"{k}: {v}\n" for k, v in (terms | sections).items()))
+    start()
+    return Path("study")

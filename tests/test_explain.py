@@ -105,3 +105,12 @@ def test_explain_finds_another_models_or_scopes_value(table):
         "another number: macro_f1 of data/svm/native on population"
     ]
     assert "did you mean 'a'" in cli("explain", table, "aa").stderr
+
+
+def test_a_variant_that_takes_a_label_is_no_other_number_for_accuracy(log):
+    with (log / "protocol.yaml").open("a") as file:
+        file.write("scoring: {variants: {f1_at_30: {metric: f1, threshold: 0.3}}}\n")
+    studylock.amend(log, "A variant.")
+    (log / "claims.yaml").write_text("claims: [{id: a, metric: accuracy, printed: 0.123}]")
+    result = cli("explain", log, "a")
+    assert (result.exit_code, "None of the usual alternatives" in result.stdout) == (0, True)

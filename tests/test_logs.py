@@ -231,9 +231,7 @@ def test_one_subject_cannot_pass_for_two():
 def test_a_row_with_no_answer_counts_as_wrong():
     audit = study_of(CLEAN + "4,no,,,\n5,no,dunno,1,0\n")
     assert audit.passed
-    assert any(
-        "there are 1, such as unknown label dunno" in each.message for each in audit.findings
-    )
+    assert any("there are 1, such as for #3." in each.message for each in audit.findings)
     assert rows(
         "study", "SELECT status, correct FROM decisions WHERE unit IN ('4', '5') ORDER BY unit"
     ) == [("missing", False), ("invalid", False)]
@@ -244,7 +242,7 @@ def test_a_row_with_no_answer_counts_as_wrong():
 
 @pytest.mark.parametrize("vector", ["NaN,NaN", ",", "1.5,-0.5"])
 def test_an_invalid_vector_fails_and_its_row_is_named(vector):
-    audit = study_of(CLEAN + f"odd,no,no,{vector}\n")
+    audit = study_of(CLEAN + f"odd,no,no,{vector}\n", dataset={"ids": "shown"})
     assert broken(audit) == {("probabilities", "valid")}
     [finding] = [each for each in audit.findings if each.status == "fail"]
     assert finding.count == 1
@@ -372,7 +370,7 @@ def test_a_log_of_two_models_gets_a_draft_with_both(content):
     assert vectors == [(0 if "Model" in content else 2,)]
 
 
-@pytest.mark.parametrize("content", ["truth,guess\na,a\nb,a\n", "answer\na\nb\n"])
+@pytest.mark.parametrize("content", ["truth,mine\na,a\nb,a\n", "answer\na\nb\n"])
 def test_a_draft_with_a_gap_cannot_be_frozen(content):
     assert "Name " in cli("init", "study", "--from-log", write("log.csv", content)).stdout
     result = cli("freeze", "study")

@@ -262,7 +262,8 @@ def test_an_exported_value_is_printed_whatever_else_is_called_claim(log, preambl
     studylock.audit(log, out="out")
 
     def compiled(name):
-        body = rf"\setbox0\hbox{{\{macro}{{{name}}}}}\showboxbreadth=99\showboxdepth=1\tracingonline=1\showbox0"
+        body = rf"\setbox0\hbox{{\{macro}{{{name}}}}}"
+        body += r"\showboxbreadth=99\showboxdepth=1\tracingonline=1\showbox0"
         write(
             "out/a.tex",
             rf"\documentclass{{article}}{preamble}\begin{{document}}{body}\end{{document}}",

@@ -1,5 +1,7 @@
 """What a reader sees decides, however it is typed."""
 
+# ruff: noqa: RUF001
+
 import re
 from pathlib import Path
 from types import SimpleNamespace
@@ -33,7 +35,7 @@ def problems(syntax, text, printed, anchor="gets {}", ignore=None):
     claims = ClaimSet(
         [Stated(claim, False, place)], [(Manuscript(path=name, ignore=ignore), place)]
     )
-    inspection = Inspection(None)
+    inspection = Inspection(None, None)
     inspect_manuscripts(SimpleNamespace(folder=Folder(Path()), claims=claims), inspection)
     return [
         (each.rule.name, each.found) for each in inspection.checks if each.expected != each.found

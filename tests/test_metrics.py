@@ -6,6 +6,7 @@ from scipy import stats
 from sklearn import metrics as sk
 
 from studylock.pipeline.scoring import bootstrap, calibration
+from studylock.pipeline.scoring.groups import Groups
 from studylock.pipeline.scoring.metrics import METRICS
 from studylock.pipeline.scoring.recognition import Counts
 from studylock.pipeline.scoring.sample import Sample
@@ -166,8 +167,10 @@ def test_the_paired_bootstrap_agrees_with_scipy(s, seed):
     theirs = stats.bootstrap(
         clusters, difference, n_resamples=100, method="percentile", rng=np.random.default_rng(seed)
     )
-    first, second = bootstrap.replicates([s, other], [statistic("accuracy")], settings)[:, 0]
-    assert bootstrap.interval(first - second, settings) == pytest.approx(
+    first, second = bootstrap.replicates(Groups.of([s, other]), [statistic("accuracy")], settings)[
+        :, 0
+    ]
+    assert bootstrap.percentiles(first - second, 0.95) == pytest.approx(
         tuple(theirs.confidence_interval)
     )
 
@@ -191,15 +194,19 @@ def test_the_macro_f1_interval_agrees_with_scipy_over_scikit_learn():
         method="percentile",
         rng=np.random.default_rng(2026),
     )
-    [[ours]] = bootstrap.replicates([s], [statistic("macro_f1")], settings)
-    assert bootstrap.interval(ours, settings) == pytest.approx(tuple(theirs.confidence_interval))
+    [[ours]] = bootstrap.replicates(Groups.of([s]), [statistic("macro_f1")], settings)
+    assert bootstrap.percentiles(ours, 0.95) == pytest.approx(tuple(theirs.confidence_interval))
 
 
 @pytest.mark.parametrize("cluster", [np.arange(35) % 11, None], ids=["subjects", "units"])
 @pytest.mark.parametrize("pooled", [True, False])
 def test_chunks_change_no_draw(cluster, pooled, monkeypatch):
     s = sample_of(np.arange(35) % 3, np.arange(35) % 4 - 1, cluster=cluster, labels=3)
-    arguments = [s], [statistic("accuracy"), statistic("macro_f1")], Bootstrap(replicates=101)
+    arguments = (
+        Groups.of([s]),
+        [statistic("accuracy"), statistic("macro_f1")],
+        Bootstrap(replicates=101),
+    )
     whole = bootstrap.replicates(*arguments, pooled)
     monkeypatch.setattr(bootstrap, "CHUNK_VALUES", 40)
     assert np.array_equal(bootstrap.replicates(*arguments, pooled), whole)
@@ -220,20 +227,22 @@ def test_the_draws_are_those_that_the_docs_give(labels, subjects):
         weights = draws.multinomial(60, sizes / 60, 100)
     options = {"labels": range(labels), "average": "macro", "zero_division": 0}
     expected = [sk.f1_score(truth, choice, sample_weight=each, **options) for each in weights]
-    [[ours]] = bootstrap.replicates([s], [statistic("macro_f1")], Bootstrap(replicates=100))
+    [[ours]] = bootstrap.replicates(
+        Groups.of([s]), [statistic("macro_f1")], Bootstrap(replicates=100)
+    )
     assert ours == pytest.approx(expected)
 
 
 def test_units_as_clusters_give_the_binomial_interval():
     s = sample_of(np.zeros(100_000, int), np.arange(100_000) % 5 == 0, labels=2)
-    [[drawn]] = bootstrap.replicates([s], [statistic("accuracy")], Bootstrap())
+    [[drawn]] = bootstrap.replicates(Groups.of([s]), [statistic("accuracy")], Bootstrap())
     expected = np.array(stats.binom.interval(0.95, 100_000, 0.8)) / 100_000
-    assert bootstrap.interval(drawn, Bootstrap()) == pytest.approx(expected, abs=1e-4)
+    assert bootstrap.percentiles(drawn, 0.95) == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_mean_of_subjects_counts_each_once():
     s = sample_of([0, 0, 0, 0], [0, 0, 0, 1], cluster=[0, 0, 0, 1], labels=2)
-    assert bootstrap.mean_of_subjects(s, statistic("accuracy")) == 0.5
+    assert bootstrap.mean_of_subjects(Groups.of([s]), statistic("accuracy")) == 0.5
     assert [
         value(name, s)
         for name in ("subject_mean", "subject_std", "subject_worst", "subjects_perfect")

@@ -6,8 +6,10 @@ from samples import append, broken, cli, rows, snapshot, start, write
 
 import studylock
 from studylock.checks import suites
+from studylock.pipeline import freezing
 from studylock.pipeline.scoring.metrics import metric_names
 from studylock.specs import limits
+from studylock.specs.folder import Folder
 
 BETWEEN = "kind: expectation, expectation: expect_column_values_to_be_between, arguments:"
 
@@ -92,7 +94,11 @@ def test_a_threshold_on_a_paired_intervals_bound(table):
 )
 def test_a_rule_reaches_the_studys_tables_and_nothing_else(log, rule, message, monkeypatch):
     monkeypatch.setattr(limits, "SQL_SECONDS", 0.5 if "seconds" in message else 60)
-    with_rules(log, bad=rule)
+    append(log / "protocol.yaml", f"rules:\n  bad: {{{rule}}}\n")
+    refused = cli("amend", log, "--reason", "Rules.")
+    assert (message in refused.stderr) != ("range(" in rule or "repeat(" in rule)
+    if refused.exit_code:  # a stranger's lock may hold it all the same
+        freezing.amend(Folder(log), "Rules.")
     before = snapshot()
     result = cli("audit", log)
     assert (result.exit_code, message in result.stderr) == (2, True), result.stderr

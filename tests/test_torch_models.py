@@ -75,32 +75,27 @@ def test_the_papers_network():
     assert network(torch.zeros(2, 3, 100)).shape == (2, 6)
 
 
-@pytest.fixture(params=["seq2seq", "causal"])
-def tiny(request):
+SIZES = {"vocab_size": 384, "hidden_size": 8, "intermediate_size": 8, "num_hidden_layers": 1}
+TURNS = "{% for m in messages %}<{{ m.role }}>{{ m.content }}<extra_id_7>\n{% endfor %}"
+
+
+def tiny_study(kind):
     """A study with a tiny model of random weights in its folder, with one token for each byte."""
     transformers = pytest.importorskip("transformers")
     torch.manual_seed(0)
-    if request.param == "seq2seq":
-        config = transformers.T5Config(
-            vocab_size=384,
-            d_model=8,
-            d_kv=4,
-            d_ff=8,
-            num_layers=1,
-            num_heads=1,
-            decoder_start_token_id=0,
-        )
+    tokenizer, heads = transformers.ByT5Tokenizer(), {"num_attention_heads": 1}
+    if kind == "seq2seq":
+        sizes = {"d_model": 8, "d_kv": 4, "d_ff": 8, "num_layers": 1, "num_heads": 1}
+        config = transformers.T5Config(vocab_size=384, decoder_start_token_id=0, **sizes)
         network = transformers.T5ForConditionalGeneration(config)
+    elif kind == "mamba":
+        network = transformers.MambaForCausalLM(transformers.MambaConfig(**SIZES))
+    elif kind == "headless":
+        network = transformers.LlamaModel(transformers.LlamaConfig(**SIZES, **heads))
     else:
-        config = transformers.LlamaConfig(
-            vocab_size=384,
-            hidden_size=8,
-            intermediate_size=8,
-            num_hidden_layers=1,
-            num_attention_heads=1,
-        )
-        network = transformers.LlamaForCausalLM(config)
-    tokenizer = transformers.ByT5Tokenizer()
+        network = transformers.LlamaForCausalLM(transformers.LlamaConfig(**SIZES, **heads))
+    if kind == "chat":
+        tokenizer.chat_template = TURNS + "{% if add_generation_prompt %}<assistant>{% endif %}"
     study = sensor_study(
         Path("study"),
         "\n  tiny: {kind: local, model: tiny, representation: R1, max_input_tokens: 2000}\n",
@@ -112,8 +107,9 @@ def tiny(request):
     return study, network.eval(), tokenizer
 
 
-def test_a_local_models_probabilities_are_its_likelihoods(tiny):
-    study, network, tokenizer = tiny
+@pytest.mark.parametrize("kind", ["seq2seq", "causal", "chat", "mamba"])
+def test_a_local_models_probabilities_are_its_likelihoods(kind):
+    study, network, tokenizer = tiny_study(kind)
     start(data="data")
     assert studylock.audit(study).passed
     query = (
@@ -122,12 +118,16 @@ def test_a_local_models_probabilities_are_its_likelihoods(tiny):
     )
     [(request, probabilities, provenance)] = rows(study, query)
     prompt, scores = tokenizer.encode(json.loads(request)["prompt"]), []
+    if kind == "chat":
+        turn = f"<user>{json.loads(request)['prompt']}<extra_id_7>\n<assistant>"
+        prompt = tokenizer.encode(turn, add_special_tokens=False)
     for label in probabilities:
         if network.config.is_encoder_decoder:
             inputs, targets = prompt, tokenizer.encode(label)
             size = len(targets)
         else:
-            answer = tokenizer.encode(f" {label}\n", add_special_tokens=False)
+            text = f"{label}<extra_id_7>" if kind == "chat" else f" {label}\n"
+            answer = tokenizer.encode(text, add_special_tokens=False)
             inputs, targets, size = prompt + answer, [-100] * len(prompt) + answer, len(answer)
         scores.append(
             -network(input_ids=torch.tensor([inputs]), labels=torch.tensor([targets])).loss.item()
@@ -139,10 +139,31 @@ def test_a_local_models_probabilities_are_its_likelihoods(tiny):
     assert provenance == "computed"
 
 
-def test_a_prompt_past_the_limit_is_an_error_and_is_not_cut(tiny):
-    study = tiny[0]
+def test_a_prompt_past_the_limit_is_an_error_and_is_not_cut():
+    study = tiny_study("seq2seq")[0]
     edit(study / "protocol.yaml", "max_input_tokens: 2000", "max_input_tokens: 100")
     studylock.freeze(study)
     result = cli("run", study, "--data", "data")
     assert (result.exit_code, "the limit is 100" in result.stderr) == (2, True)
     assert not list(study.rglob("journal.jsonl"))
+
+
+def test_a_checkpoint_with_no_language_model_head_is_refused():
+    studylock.freeze(tiny_study("headless")[0])
+    result = cli("run", "study", "--data", "data")
+    assert (result.exit_code, "no weights for lm_head.weight" in result.stderr) == (2, True)
+
+
+def test_the_label_must_fit_the_models_positions_too():
+    from studylock.pipeline.asking.likelihoods import LocalClient
+    from studylock.pipeline.workspace import Workspace
+    from studylock.specs.folder import Folder
+
+    folder = Folder(tiny_study("causal")[0])
+    edit(
+        "study/tiny/config.json", '"max_position_embeddings": 2048', '"max_position_embeddings": 20'
+    )
+    client = LocalClient(Workspace.open(folder).plan.protocol.models["tiny"], folder)
+    client.check(json.dumps({"prompt": "x" * 15, "labels": ["a"]}).encode())
+    with pytest.raises(studylock.InputError, match="less the longest label"):
+        client.check(json.dumps({"prompt": "x" * 15, "labels": ["a", "a longer one"]}).encode())

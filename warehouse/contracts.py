@@ -1,13 +1,14 @@
 """Row-level contracts, held by pandera."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pandera.pandas as pdr
 import pyarrow as pa
-from pandera.config import ValidationDepth, config_context
+from pandera.config import CONFIG, ValidationDepth, config_context, set_config
 from pandera.errors import SchemaErrors
 
 from studylock.warehouse.tables import PROVENANCES, STATUSES, TABLES
@@ -21,9 +22,8 @@ def violations(schema: pdr.DataFrameSchema, frame: pd.DataFrame) -> pd.DataFrame
         raise TypeError(f"expected rows fetched into pandas, found {type(frame).__name__}")
     if frame.empty:
         return pd.DataFrame({"rule": ["has rows"], "row": [WHOLE_TABLE]})
-    everything = ValidationDepth.SCHEMA_AND_DATA
     try:
-        with config_context(validation_enabled=True, validation_depth=everything):
+        with _whatever_the_environment_says():
             schema.validate(frame.reset_index(drop=True), lazy=True, inplace=True)
     except SchemaErrors as errors:
         cases = errors.failure_cases
@@ -32,6 +32,20 @@ def violations(schema: pdr.DataFrameSchema, frame: pd.DataFrame) -> pd.DataFrame
         row = pd.to_numeric(cases["index"]).fillna(WHOLE_TABLE).astype(int)
         return pd.DataFrame({"rule": rule, "row": row}).drop_duplicates()
     return pd.DataFrame({"rule": np.array([], str), "row": np.array([], int)})
+
+
+@contextmanager
+def _whatever_the_environment_says() -> Iterator[None]:
+    """The Narwhals backend gives no row for a violation, and only a global setting picks it."""
+    theirs, depth = CONFIG.use_narwhals_backend, ValidationDepth.SCHEMA_AND_DATA
+    set_config(use_narwhals_backend=False)
+    try:
+        with config_context(
+            validation_enabled=True, validation_depth=depth, use_narwhals_backend=False
+        ):
+            yield
+    finally:
+        set_config(use_narwhals_backend=theirs)
 
 
 def holds(rule: str, test: Any) -> pdr.Check:

@@ -19,6 +19,7 @@ from studylock.warehouse.scratch import scratch_database
 from studylock.warehouse.tables import TABLES
 
 Row = dict[str, Any]
+OPENS_WITH = "v1.4.0"  # the oldest DuckDB that other tools need
 
 
 @contextmanager
@@ -37,7 +38,8 @@ class Warehouse:
         self.db, self.path, self._protocol = db, path, protocol
         self.loaded = Loading(folder, protocol)
         # It can be built again, so it needs no write-ahead log.
-        db.execute(f"ATTACH {literal(str(path))} AS warehouse (RECOVERY_MODE no_wal_writes)")
+        options = f"RECOVERY_MODE no_wal_writes, STORAGE_VERSION '{OPENS_WITH}'"
+        db.execute(f"ATTACH {literal(str(path))} AS warehouse ({options})")
         db.execute("USE warehouse")
 
     def load(self, stages: Sequence[Stage], manifest: Manifest) -> "Warehouse":
@@ -103,6 +105,7 @@ class Warehouse:
                 "kind": protocol.models[condition.model].kind,
                 "labels": protocol.datasets[condition.dataset].labels,
                 "vectors": protocol.models[condition.model].vectors,
+                "ids": protocol.datasets[condition.dataset].ids,
                 "defines_units": condition == protocol.defining_log(condition.dataset),
             }
             for condition in protocol.conditions

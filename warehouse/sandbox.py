@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from threading import Lock, Timer
@@ -13,6 +13,7 @@ import duckdb
 from studylock.specs import limits
 from studylock.specs.errors import InputError, suggest
 from studylock.warehouse.query import sql_problem
+from studylock.warehouse.quoting import literal
 
 EVIDENCE = (
     *("decisions", "units", "requests", "folds", "cleaning", "features", "thresholds"),
@@ -40,17 +41,17 @@ def parse(db: duckdb.DuckDBPyConnection, query: str) -> Node:
     if tree["error"] or len(tree["statements"]) != 1:
         raise InputError("expected a single SELECT statement")
     root: Node = tree["statements"][0]["node"]
-    if not _tables(root, frozenset()):
+    if not views_read(root):
         raise InputError("this SQL reads no evidence, so it could never fail")
     return root
 
 
-def _tables(node: Any, local: frozenset[str]) -> int:
-    """How often a tree reads an evidence table. `local` holds the names of CTEs in scope."""
+def views_read(node: Any, local: frozenset[str] = frozenset()) -> set[str]:
+    """`local` holds the names of CTEs in scope."""
     if isinstance(node, list):
-        return sum(_tables(each, local) for each in node)
+        return {view for each in node for view in views_read(each, local)}
     if not isinstance(node, dict):
-        return 0
+        return set()
     kind = node.get("type")
     if kind == "SHOW_REF" or (
         kind == "TABLE_FUNCTION" and node["function"].get("function_name") not in TABLE_FUNCTIONS
@@ -60,14 +61,30 @@ def _tables(node: Any, local: frozenset[str]) -> int:
         name = ".".join(node["qualified_name"]["path"]).lower()
         if name not in (*EVIDENCE, *local):
             raise InputError(f"the study has no table {name!r}; {suggest(name, EVIDENCE)}")
-        return int(name not in local)
-    found = 0
+        return {name} - local
+    found = set()
     if kind == "RECURSIVE_CTE_NODE":
         local |= {node["cte_name"].lower()}
     for entry in node.get("cte_map", {}).get("map", []):
-        found += _tables(entry["value"], local)
+        found |= views_read(entry["value"], local)
         local |= {entry["key"].lower()}
-    return found + sum(_tables(child, local) for key, child in node.items() if key != "cte_map")
+    return found | views_read([child for key, child in node.items() if key != "cte_map"], local)
+
+
+def rows_of_view(db: duckdb.DuckDBPyConnection, view: str, only: Mapping[str, list[str]]) -> str:
+    """SQL for a view's rows of some datasets, models or representations, where it has those."""
+    columns = db.sql(f"FROM {view}").columns
+    tests = [
+        f"{k} IN ({', '.join(map(literal, names))})" for k, names in only.items() if k in columns
+    ]
+    return f"FROM main.{view}" + f" WHERE {' AND '.join(tests)}" * bool(tests)
+
+
+def on_views(query: str, views: Mapping[str, str]) -> str:
+    """The query, with other rows in place of some views."""
+    query = query.strip().rstrip(";")
+    others = [f"{view} AS ({rows})" for view, rows in views.items() if rows != f"FROM main.{view}"]
+    return f"WITH {', '.join(others)} FROM ({query}\n)" if others else query
 
 
 @contextmanager

@@ -8,30 +8,34 @@ CREATE MACRO natural_key(id) AS array_to_string([
 
 CREATE TABLE conditions (
     dataset TEXT, model TEXT, representation TEXT, kind TEXT, labels TEXT[], vectors TEXT,
-    defines_units BOOLEAN
+    defines_units BOOLEAN, ids TEXT
 );
 
 CREATE TABLE scores (
     dataset TEXT, model TEXT, representation TEXT, scope TEXT, metric TEXT,
-    estimate DOUBLE, low DOUBLE, high DOUBLE, n BIGINT, status TEXT, provenance TEXT
+    estimate DOUBLE, low DOUBLE, high DOUBLE, n BIGINT, status TEXT, provenance TEXT,
+    interval_problem TEXT, missing BIGINT
 );
 
 CREATE TABLE earlier_scores (
     version INTEGER, dataset TEXT, model TEXT, representation TEXT, scope TEXT, metric TEXT,
-    estimate DOUBLE, low DOUBLE, high DOUBLE, n BIGINT, current_estimate DOUBLE, provenance TEXT
+    estimate DOUBLE, low DOUBLE, high DOUBLE, n BIGINT, current_estimate DOUBLE, provenance TEXT,
+    interval_problem TEXT
 );
 
 CREATE TABLE differences (
     analysis TEXT, dataset TEXT, model TEXT, representation TEXT,
     minus_model TEXT, minus_representation TEXT, metric TEXT,
-    estimate DOUBLE, low DOUBLE, high DOUBLE, n BIGINT, status TEXT, provenance TEXT
+    estimate DOUBLE, low DOUBLE, high DOUBLE, n BIGINT, status TEXT, provenance TEXT,
+    label TEXT, interval_problem TEXT, missing BIGINT
 );
 
 CREATE TABLE fusion (
     analysis TEXT, dataset TEXT, weight DOUBLE, metric TEXT,
     estimate DOUBLE, low DOUBLE, high DOUBLE,
     difference DOUBLE, difference_low DOUBLE, difference_high DOUBLE,
-    errors_corrected BIGINT, errors_introduced BIGINT, n BIGINT, status TEXT, provenance TEXT
+    errors_corrected BIGINT, errors_introduced BIGINT, n BIGINT, status TEXT, provenance TEXT,
+    interval_problem TEXT, difference_problem TEXT
 );
 
 CREATE TABLE overlap (
@@ -58,10 +62,12 @@ CREATE TABLE risk_coverage (
 
 CREATE TABLE claims (
     id TEXT, printed TEXT, recomputed TEXT, verdict TEXT, estimate DOUBLE, low DOUBLE, high DOUBLE,
-    n BIGINT, published BOOLEAN, blocking BOOLEAN, status TEXT, evidence TEXT, detail TEXT
+    n BIGINT, published BOOLEAN, blocking BOOLEAN, status TEXT, evidence TEXT, detail TEXT,
+    interval_problem TEXT
 );
 
 CREATE TABLE expected_units (dataset TEXT, unit TEXT);
+CREATE TABLE training_subjects (model TEXT, subject TEXT);
 CREATE TABLE violations (stage TEXT, "table" TEXT, rule TEXT, key TEXT);
 CREATE TABLE checks (gate TEXT, rule TEXT, item TEXT, expected TEXT, found TEXT);
 

@@ -13,6 +13,17 @@ CREATE VIEW units AS
 SELECT dataset, unit::id AS unit, coalesce(subject, unit)::id AS subject, truth, held_out, in_benchmark
 FROM evidence.population;
 
+-- The numbers that stand for hidden ids in reports and findings.
+CREATE VIEW ids AS
+WITH hidden AS NOT MATERIALIZED (
+    FROM evidence.population WHERE dataset IN (SELECT dataset FROM conditions WHERE ids = 'hidden'))
+SELECT dataset, 'unit' AS role, unit AS id,
+       row_number() OVER (PARTITION BY dataset ORDER BY strlen(unit), unit) AS number
+FROM hidden
+UNION ALL
+SELECT dataset, 'subject', id, row_number() OVER (PARTITION BY dataset ORDER BY strlen(id), id)
+FROM (SELECT DISTINCT dataset, coalesce(subject, unit) AS id FROM hidden);
+
 CREATE VIEW decisions AS
 SELECT dataset, model, representation, unit::id AS unit, coalesce(subject, unit)::id AS subject,
        in_benchmark, truth, choice, status, reason, coalesce(choice = truth, false) AS correct,

@@ -8,7 +8,7 @@ from typing import Any, get_args
 from studylock.checks.claims.verdicts import Outcome, Pair
 from studylock.checks.context import Context
 from studylock.checks.findings import SHOWN_ROWS
-from studylock.pipeline.scoring.results import ALWAYS
+from studylock.pipeline.scoring.results import scored_metrics
 from studylock.pipeline.scoring.targets import Target, metric_of, sources
 from studylock.specs.analyses import Scope
 from studylock.specs.errors import InputError, suggest
@@ -80,9 +80,7 @@ def lineage(context: Context, targets: list[Target]) -> Lineage:
         key: getattr(rule, key) for key in kind.conventions if getattr(rule, key) is not None
     }
     if kind.takes == "counts":
-        conventions |= {
-            f"bootstrap {k}": v for k, v in protocol.scoring.bootstrap.resolved().items()
-        }
+        conventions |= {f"interval {k}": v for k, v in protocol.scoring.interval_terms.items()}
     stages = [
         plan.decisions[each] for target in targets for each in sources(protocol, target.condition)
     ]
@@ -203,7 +201,7 @@ def _mix_ups(context: Context, outcome: Outcome) -> Iterator[str]:
         for scope in get_args(Scope)
     ]
     if not labels and printed.form == "number":
-        others += [replace(target, metric=name) for name in (*ALWAYS, *protocol.scoring.variants)]
+        others += [replace(target, metric=name) for name in scored_metrics(protocol)]
     named = set()
     for other in others:
         key = (other.condition, other.metric)

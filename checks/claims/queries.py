@@ -1,26 +1,46 @@
 """Claims and SQL: a value from a claim's own query, and the query that lists a claim's rows."""
 
+from collections.abc import Mapping
+from dataclasses import replace
 from decimal import Decimal
 
-from studylock.pipeline.scoring.targets import Target, metric_of, sources
+from studylock.pipeline.scoring.targets import NoSuchNumber, Target, metric_of, sources
 from studylock.specs.errors import InputError
 from studylock.specs.printed import Printed
 from studylock.specs.protocol import Protocol
-from studylock.warehouse import sandbox
+from studylock.warehouse import sandbox, vacuity
 from studylock.warehouse.database import Warehouse
+from studylock.warehouse.ids import Ids
 from studylock.warehouse.quoting import matching
 
 
-def query_values(warehouse: Warehouse, query: str, printed: Printed) -> list[float | None]:
+def query_values(
+    warehouse: Warehouse, protocol: Protocol, query: str, printed: Printed
+) -> list[float | None]:
+    """Raises NoSuchNumber where the query would give a number that says nothing."""
+
+    def result(views: Mapping[str, str]) -> str:
+        return repr(warehouse.db.execute(sandbox.on_views(query, views)).fetchmany(2))
+
     with sandbox.limited(warehouse.db):
-        _refuse_constants(sandbox.parse(warehouse.db, query), printed)
+        tree = sandbox.parse(warehouse.db, query)
+        _refuse_constants(tree, printed)
         rows = warehouse.db.execute(query).fetchmany(2)
+        views = {
+            v: sandbox.rows_of_view(warehouse.db, v, {})
+            for v in sandbox.views_read(tree) & {"decisions"}
+        }
+        idle = vacuity.nothing_named(warehouse, protocol, tree) or vacuity.rests_on_gaps(
+            protocol, tree, views, result
+        )
     if not rows or not warehouse.value("SELECT count(*) FROM evidence.decisions"):
         return [None] * len(printed.numbers)
     if len(rows) > 1 or len(rows[0]) != len(printed.numbers):
         raise InputError(f"the SQL must return one row with {len(printed.numbers)} column(s)")
     if not all(value is None or type(value) in (int, float, Decimal) for value in rows[0]):
         raise InputError(f"the SQL must return numbers, not {rows[0]!r:.60}")
+    if idle:
+        raise NoSuchNumber(idle)
     return [None if value is None or value != value else float(value) for value in rows[0]]
 
 
@@ -76,7 +96,13 @@ def needs_valid(protocol: Protocol, target: Target) -> bool:
     )
 
 
-def rows_sql(protocol: Protocol, targets: list[Target]) -> str:
+def shown(ids: Ids, target: Target) -> Target:
+    """For naming it in a report or a finding."""
+    subject = target.subject and ids.shown("subject", target.subject, target.condition.dataset)
+    return replace(target, subject=subject)
+
+
+def rows_sql(protocol: Protocol, ids: Ids, targets: list[Target]) -> str:
     """Lists the decisions that these targets are worked out from."""
     if not targets[0].condition.model:
         return "SELECT * FROM units WHERE " + " OR ".join(
@@ -91,7 +117,7 @@ def rows_sql(protocol: Protocol, targets: list[Target]) -> str:
             parts += ["in_benchmark"] * (target.scope != "population") + [
                 "probabilities_valid"
             ] * valid
-            parts += [matching(subject=target.subject)] if target.subject else []
+            parts += [ids.subject_is(target.subject, condition.dataset)] if target.subject else []
             parts += [
                 f"unit IN (SELECT unit FROM decisions WHERE {matching(**other._asdict())} AND "
                 "probabilities_valid)"

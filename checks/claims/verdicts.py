@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from statistics import fmean
 from typing import Literal
 
-from studylock.checks.claims.queries import query_values, rows_sql
+from studylock.checks.claims.queries import query_values, rows_sql, shown
 from studylock.pipeline.plan import Plan
 from studylock.pipeline.scoring.scorer import Score, Scorer
 from studylock.pipeline.scoring.status import Statuses, basis, weakest
@@ -19,6 +19,7 @@ from studylock.specs.lock import Lock
 from studylock.specs.protocol import Protocol
 from studylock.specs.scoring import Convention
 from studylock.warehouse.database import Row, Warehouse
+from studylock.warehouse.ids import Ids
 
 Verdict = Literal["reproduced", "within_interval", "differs", "not_comparable", "no_evidence"]
 Pair = tuple[Target, Target | None]
@@ -30,6 +31,8 @@ class Outcome:
     stated: Stated
     pairs: list[Pair] = field(default_factory=list)
     """Each target, with the one that is subtracted from it or compared with it."""
+    named: list[Pair] = field(default_factory=list)
+    """The same, with no hidden id."""
     unmapped: str | None = None
     values: Values = field(default_factory=list)
     """One for each printed number."""
@@ -50,7 +53,7 @@ class Outcome:
     def evidence(self) -> str:
         claim = self.stated.claim
         joint = "minus" if claim.printed else "against"
-        named = some((f"{a} {joint} {b}" if b else a for a, b in self.pairs), 3)
+        named = some((f"{a} {joint} {b}" if b else a for a, b in self.named), 3)
         return (
             f"the {claim.across} of {named}"
             if claim.across
@@ -81,8 +84,14 @@ class Outcome:
 
 class Judge:
     def __init__(
-        self, workspace: Workspace, warehouse: Warehouse, scorer: Scorer, statuses: Statuses
+        self,
+        workspace: Workspace,
+        warehouse: Warehouse,
+        scorer: Scorer,
+        statuses: Statuses,
+        ids: Ids,
     ) -> None:
+        self._ids = ids
         self._warehouse, self._scorer, self._statuses = warehouse, scorer, statuses
         self._protocol, self._rehearsal = workspace.plan.protocol, workspace.folder.rehearsal
         self.reference = workspace.study.base or self._protocol
@@ -100,6 +109,8 @@ class Judge:
         elif claim.metric:
             try:
                 outcome.pairs = self._pairs(stated)
+                ids = self._ids
+                outcome.named = [(shown(ids, a), b and shown(ids, b)) for a, b in outcome.pairs]
             except NoSuchNumber as error:
                 outcome.unmapped = str(error)
             else:
@@ -118,14 +129,14 @@ class Judge:
             self._scorer.score(a, b, printed.form == "interval", convention) for a, b in pairs
         ]
         estimates = [each.estimate for each in scores if each.estimate is not None]
+        size, missing = sum(each.n for each in scores), sum(each.missing for each in scores)
         if len(estimates) < len(scores):
-            return [None] * len(printed.numbers), Score()
-        size = sum(each.n for each in scores)
+            return [None] * len(printed.numbers), Score(missing=missing)
         if printed.form == "range":
-            return [min(estimates), max(estimates)], Score(n=size)
+            return [min(estimates), max(estimates)], Score(n=size, missing=missing)
         if claim.across:
             combine = {"sum": sum, "mean": fmean, "min": min, "max": max}[claim.across]
-            scores = [Score(combine(estimates), n=size)]  # type: ignore[operator]
+            scores = [Score(combine(estimates), n=size, missing=missing)]  # type: ignore[operator]
         [score] = scores
         if printed.form == "ratio":
             share = metric_of(self._protocol, pairs[0][0].metric).form == "share"
@@ -141,14 +152,17 @@ class Judge:
         """A published total or range is over what its source had, whatever was dropped since."""
         for protocol in self._origins if stated.published else ():
             with suppress(NoSuchNumber, InputError):
-                return _map(protocol, stated.claim)
-        return _map(self._protocol, stated.claim)
+                return map_claim(protocol, stated.claim)
+        return map_claim(self._protocol, stated.claim)
 
     def _query(self, outcome: Outcome) -> None:
         claim = outcome.stated.claim
         assert claim.sql and claim.parsed
         try:
-            outcome.values = query_values(self._warehouse, claim.sql, claim.parsed)
+            outcome.values = query_values(self._warehouse, self._protocol, claim.sql, claim.parsed)
+        except NoSuchNumber as error:
+            outcome.detail, outcome.sql = str(error), claim.sql
+            return
         except InputError as error:
             raise InputError(f"{outcome.stated.place}: {claim.id}: {error}") from None
         outcome.sql, outcome.score = claim.sql, Score(outcome.values[0])
@@ -165,7 +179,7 @@ class Judge:
             )
             return
         outcome.status = weakest([self._statuses.of(*pair) for pair in outcome.pairs])
-        outcome.sql = rows_sql(self._protocol, targets)
+        outcome.sql = rows_sql(self._protocol, self._ids, targets)
         if claim.printed:
             outcome.values, outcome.score = self.values(claim, outcome.pairs)
             self._decide(outcome)
@@ -182,11 +196,17 @@ class Judge:
     def _decide(self, outcome: Outcome) -> None:
         claim, printed = outcome.stated.claim, outcome.stated.claim.parsed
         assert printed
+        if (missing := outcome.score.missing) and (outcome.values[0] is None or claim.n is None):
+            hint = "; give `n` to claim it of the others" * (outcome.values[0] is not None)
+            outcome.detail = f"{missing:,} of its decisions have no value{hint}"
+            return
         if outcome.values[0] is None:
             outcome.detail = "it is undefined, or there are no decisions to work it out from"
             return
         fits = self.fits(claim, outcome.values)
         outcome.recomputed = printed.like(outcome.values)
+        if problem := outcome.score.interval_problem:
+            outcome.detail = f"its interval {problem}"
         if fits and claim.n not in (None, outcome.score.n):
             outcome.verdict, outcome.detail = (
                 "differs",
@@ -226,7 +246,7 @@ class Judge:
             # Rounded, so that a tie cannot pass by a last bit.
             against = [
                 str(a)
-                for (a, _), gap in zip(outcome.pairs, gaps, strict=True)
+                for (a, _), gap in zip(outcome.named, gaps, strict=True)
                 if not round(sign * gap, 12) > 0
             ]
             outcome.recomputed = f"holds in {len(gaps) - len(against)} of {len(gaps)}"
@@ -234,7 +254,7 @@ class Judge:
             outcome.detail = f"not for {some(against)}" if against else None
 
 
-def _map(protocol: Protocol, claim: Claim) -> list[Pair]:
+def map_claim(protocol: Protocol, claim: Claim) -> list[Pair]:
     targets, other = resolve(protocol, claim), claim.minus or claim.below or claim.above
     form = claim.parsed.form if claim.parsed else "range"
     if len(targets) > 1 and not claim.across and form != "range":

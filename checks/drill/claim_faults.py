@@ -1,4 +1,4 @@
-"""Faults in claims and manuscripts."""
+"""Faults in claims, and in what is kept of claims and rules."""
 
 import math
 from dataclasses import replace
@@ -10,12 +10,8 @@ from studylock.checks.drill.copy import Copy, need
 from studylock.checks.drill.protocol_faults import PLANTED, amend_with
 from studylock.pipeline.scoring.targets import Target
 
-MANUSCRIPT = f"{PLANTED}.md"
-ANCHOR = {"file": MANUSCRIPT, "text": "accuracy is {}"}
-BEGIN, END = "<!-- studylock: begin -->\n", "<!-- studylock: end -->\n"
 
-
-def _printed(copy: Copy, error: float = 0, places: int = 4) -> str:
+def printed(copy: Copy, error: float = 0, places: int = 4) -> str:
     """The first condition's accuracy, a number that any study has."""
     protocol = copy.workspace.plan.protocol
     with open_context(replace(copy.folder, stamps={})) as context:
@@ -26,54 +22,50 @@ def _printed(copy: Copy, error: float = 0, places: int = 4) -> str:
     return f"{value - error if value > 0.5 else value + error:.{places}f}"
 
 
-def _append(copy: Copy, section: str, entry: dict[str, Any]) -> None:
+def append(copy: Copy, section: str, entry: dict[str, Any]) -> None:
     copy.edit_yaml("claims.yaml", lambda d: d.update({section: [*(d.get(section) or []), entry]}))
 
 
-def _claim(copy: Copy, error: float = 0, judged: bool = True, **keys: Any) -> None:
+def add_claim(copy: Copy, error: float = 0, judged: bool = True, **keys: Any) -> None:
     """Add a claim. One that must be `judged` cannot be planted in a rehearsal."""
     need(not (judged and copy.folder.rehearsal), "a rehearsal gives claims no verdict")
     claim = copy.workspace.plan.protocol.conditions[0]._asdict() | {"metric": "accuracy"}
-    _append(copy, "claims", {"id": PLANTED, **claim, "printed": _printed(copy, error), **keys})
-
-
-def _manuscript(copy: Copy, text: str) -> None:
-    (copy.folder.path / MANUSCRIPT).write_text(text, encoding="utf-8")
+    append(copy, "claims", {"id": PLANTED, **claim, "printed": printed(copy, error), **keys})
 
 
 def true_claim(copy: Copy) -> None:
-    _claim(copy, judged=False)
+    add_claim(copy, judged=False)
 
 
 @caught_by("claims")
 def digit(copy: Copy) -> None:
     """a claim with its last digit edited."""
-    _claim(copy, 0.0002)
+    add_claim(copy, 0.0002)
 
 
 @caught_by("claims")
 def stale(copy: Copy) -> None:
     """a stale claim."""
-    _claim(copy, 0.03)
+    add_claim(copy, 0.03)
 
 
 @caught_by("claims")
 def other_n(copy: Copy) -> None:
     """a claim with another n."""
-    _claim(copy, n=10**9)
+    add_claim(copy, n=10**9)
 
 
 @caught_by("claims")
 def no_rows(copy: Copy) -> None:
     """a claim over no rows."""
-    _claim(copy, subject=PLANTED)
+    add_claim(copy, subject=PLANTED)
 
 
 @caught_by("claims")
 def ambiguous(copy: Copy) -> None:
     """a claim that fits several models."""
     need(len(copy.workspace.plan.protocol.conditions) > 1)
-    _claim(copy, judged=False, dataset=None, model=None, representation=None)
+    add_claim(copy, judged=False, dataset=None, model=None, representation=None)
 
 
 @caught_by("claims")
@@ -85,35 +77,7 @@ def laundered(copy: Copy) -> None:
         variant
         | {"analyses": {PLANTED: {"kind": "scores", "status": "confirmatory", "metrics": PLANTED}}},
     )
-    _claim(copy, metric=PLANTED, status="confirmatory")
-
-
-@caught_by("claims")
-def manuscript(copy: Copy) -> None:
-    """a number edited in the manuscript."""
-    _manuscript(copy, "The accuracy is 7.0000.\n")
-    _claim(copy, judged=False, anchor=ANCHOR)
-
-
-@caught_by("claims")
-def swapped_headers(copy: Copy) -> None:
-    """two headers of a table swapped."""
-    _manuscript(copy, f"| F1 | Score |\n| The accuracy is {_printed(copy)} | |\n")
-    _claim(copy, judged=False, anchor=ANCHOR | {"header": "Score | F1"})
-
-
-@caught_by("claims")
-def unclaimed(copy: Copy) -> None:
-    """a number with no claim in a marked section."""
-    _manuscript(copy, f"{BEGIN}It scores 0.99.\n")
-    _append(copy, "manuscripts", {"path": MANUSCRIPT})
-
-
-@caught_by("claims")
-def empty_section(copy: Copy) -> None:
-    """an emptied marked section."""
-    _manuscript(copy, f"{BEGIN}{END}It scores 0.99.\n")
-    _append(copy, "manuscripts", {"path": MANUSCRIPT})
+    add_claim(copy, metric=PLANTED, status="confirmatory")
 
 
 @caught_by("history", before=true_claim)
@@ -125,8 +89,8 @@ def removed_claim(copy: Copy) -> None:
 @caught_by("history", before=true_claim)
 def fewer_digits(copy: Copy) -> None:
     """a claim given fewer digits."""
-    printed = _printed(copy, places=1)
-    copy.edit_yaml("claims.yaml", lambda data: data["claims"][-1].update(printed=printed))
+    shorter = printed(copy, places=1)
+    copy.edit_yaml("claims.yaml", lambda data: data["claims"][-1].update(printed=shorter))
 
 
 @caught_by("history", before=true_claim)
@@ -138,12 +102,26 @@ def non_blocking(copy: Copy) -> None:
     )
 
 
-def _marked_claim(copy: Copy) -> None:
-    _manuscript(copy, f"{BEGIN}Results.\nThe accuracy is {_printed(copy)}.\n")
-    _claim(copy, judged=False, anchor=ANCHOR)
+def _with_rule(copy: Copy) -> None:
+    rule = {"kind": "threshold", "metric": "accuracy", "at_least": 0}
+    amend_with(copy, {"rules": {PLANTED: rule}})
 
 
-@caught_by("history", before=_marked_claim)
-def moved_marker(copy: Copy) -> None:
-    """a marked section ended before its numbers."""
-    _manuscript(copy, f"{BEGIN}Results.\n{END}The accuracy is {_printed(copy)}.\n")
+@caught_by("history", before=_with_rule)
+def looser_rule(copy: Copy) -> None:
+    """a rule loosened by an amendment."""
+    amend_with(copy, {"rules": {PLANTED: {"at_least": -1}}})
+
+
+@caught_by("history", before=_with_rule)
+def removed_rule(copy: Copy) -> None:
+    """a rule replaced by another."""
+    amend_with(
+        copy,
+        {
+            "rules": {
+                PLANTED: None,
+                "planted-instead": {"kind": "threshold", "metric": "errors", "at_least": 0},
+            }
+        },
+    )

@@ -120,3 +120,17 @@ def broken_rule(copy: Copy) -> None:
             }
         },
     )
+
+
+@caught_by("rules")
+def misspelt_rule(copy: Copy) -> None:
+    """a rule about a model that is not there."""
+    query = f"FROM decisions WHERE model = '{PLANTED}' AND NOT correct"
+    amend_with(copy, {"rules": {PLANTED: {"kind": "sql", "query": query}}})
+
+
+@caught_by("protocol")
+def idle_convention(copy: Copy) -> None:
+    """a variant with a convention that its metric lacks."""
+    variant = {"metric": "roc_auc", "pooling": "subjects"}
+    amend_with(copy, {"scoring": {"variants": {PLANTED: variant}}})

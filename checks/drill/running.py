@@ -15,6 +15,8 @@ from studylock.checks.drill import (  # noqa: F401
     claim_faults,
     evidence_faults,
     harmless_changes,
+    log_faults,
+    manuscript_faults,
     model_faults,
     protocol_faults,
 )

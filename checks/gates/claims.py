@@ -62,6 +62,8 @@ def inspect(context: Context, inspection: Inspection) -> None:
         inspection.compare(
             why, claim.id, outcome.printed, found, place=stated.place, sql=outcome.sql
         )
+        if outcome.verdict == "reproduced" and outcome.score.interval_problem:
+            inspection.note(f"{claim.id}: {outcome.detail}.", stated.place)
         if claim.status and outcome.status:
             weaker = ORDER.index(outcome.status) > ORDER.index(claim.status)
             inspection.require(

@@ -1,8 +1,12 @@
 """What was recorded is all there, and unchanged."""
 
+import re
+
 from studylock.checks.context import Context, rows_of
 from studylock.checks.findings import Gate, Inspection, Rule
+from studylock.checks.gates.misread import inspect_codes
 from studylock.pipeline.inputs import changed_inputs
+from studylock.specs.analyses import Differences
 from studylock.specs.errors import RunError
 from studylock.specs.models import HostedModel, Learner, LogModel, Model
 from studylock.specs.protocol import Condition
@@ -36,6 +40,11 @@ EXPECTED = Rule(
 PROVENANCE = Rule(
     "provenance", "Each decision's provenance must fit its model, and be real outside a rehearsal."
 )
+ANALYSED = Rule(
+    "analysed",
+    "Each metric of a comparison must have a result.",
+    "Give both models what the metric needs, or amend the analysis.",
+)
 UNRECORDED = Rule("not_recorded", "A column that a model's kind does not record must be empty.")
 
 
@@ -51,14 +60,37 @@ def inspect(context: Context, inspection: Inspection) -> None:
         f"Restore it, or record why it changed: studylock amend {context.folder.argument} --reason "
         "TEXT, then run again.",
     )
-    changed = dict(changed_inputs(workspace))
+    # The cause of a failed import may quote a cell.
+    cut = ": it cannot be imported, and `studylock run` says why"
+    changed = {
+        stage: re.sub(": .*", cut, why, flags=re.DOTALL) for stage, why in changed_inputs(workspace)
+    }
     for stage in (each for each in workspace.plan.stages if each.inputs):
         inspection.compare(inputs, stage.name, "no change", changed.get(stage, "no change"))
     for condition, stage in workspace.plan.decisions.items():
         if workspace.recorded(stage):
             _inspect_decisions(context, inspection, condition)
+            inspect_codes(context, inspection, condition)
     for name in context.protocol.datasets:
         _inspect_expected(context, inspection, name)
+    if all(map(workspace.recorded, workspace.plan.stages)):
+        _inspect_analyses(context, inspection)
+
+
+def _inspect_analyses(context: Context, inspection: Inspection) -> None:
+    for name, analysis in context.protocol.analyses.items():
+        for metric in analysis.metrics if isinstance(analysis, Differences) else ():
+            rows = f"FROM differences WHERE {matching(analysis=name, metric=metric)} LIMIT 1"
+            place = context.workspace.study.document.place("analyses", name)
+            inspection.require(
+                ANALYSED, f"{name}: {metric}", "a result", context.warehouse.rows(rows), place=place
+            )
+    for row in context.warehouse.rows("FROM scores WHERE missing > 0 AND scope = 'benchmark'"):
+        what = "cost" if "cost" in row["metric"] else "latency"
+        inspection.note(
+            f"{row['dataset']}/{row['model']}/{row['representation']} has a {what} for only "
+            f"{row['n']:,} of {row['n'] + row['missing']:,} decisions."
+        )
 
 
 def _inspect_files(context: Context, inspection: Inspection, stage: Stage) -> None:
@@ -116,18 +148,23 @@ def _inspect_superseded(context: Context, inspection: Inspection) -> None:
 def _inspect_decisions(context: Context, inspection: Inspection, condition: Condition) -> None:
     protocol = context.protocol
     model, own = protocol.models[condition.model], rows_of(condition)
-    [(strays, example)] = context.warehouse.db.execute(
-        f"SELECT count(*), min(reason) FROM {own} AND status = 'invalid'"
+    [(strays, first)] = context.warehouse.db.execute(
+        f"SELECT count(*), min(unit, 3) FROM {own} AND status = 'invalid'"
     ).fetchall()
     if strays:
+        units = ", ".join(context.ids.cell("unit", first, condition.dataset))
         inspection.note(
-            f"{condition}: invalid answers count as wrong, and there are {strays:,}"
-            + (f", such as {example}" if example else ".")
+            f"{condition}: invalid answers count as wrong, and there are {strays:,}, such as "
+            f"for {units}. In SQL, `reason` has their text."
         )
     if isinstance(model, LogModel) and not model.training_subjects:
         inspection.note(
             f"{condition.model} freezes no `training_subjects`, so nothing shows that it was "
             "not trained on these."
+        )
+    if isinstance(model, LogModel) and model.as_written:
+        inspection.note(
+            f"{condition.model} is taken `as_written`, so swapped codes or columns would go unseen."
         )
     if condition != protocol.defining_log(condition.dataset):
         scope = "held_out" if isinstance(model, Learner) else "in_benchmark"

@@ -12,11 +12,11 @@ from studylock.pipeline.learners.splits import fold_for
 from studylock.specs.datasets import ReadDataset
 from studylock.specs.errors import InputError, some
 from studylock.specs.hashing import natural_key
-from studylock.specs.models import CnnModel, Learner, LogModel
+from studylock.specs.models import CnnModel, Learner, LogModel, SklearnModel
 from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row
 from studylock.warehouse.manifest import Stage
-from studylock.warehouse.quoting import literal, matching
+from studylock.warehouse.quoting import matching
 
 NO_LEAK = Rule("no_leak", "No test subject may be in its fold's training or validation set.")
 NO_LEAK_IN_LOG = Rule(
@@ -47,7 +47,10 @@ def inspect(context: Context, inspection: Inspection) -> None:
     for condition, subjects in declared_logs(context).items():
         # However they are spelt: pandas saves 5 as 5.0, and spreadsheets drop leading zeros.
         plain = r"regexp_replace(lower(nfc_normalize(trim({}))), '^0*([0-9]+)(\.0+)?$', '\1')"
-        listed = ", ".join(plain.format(literal(subject)) for subject in subjects)
+        rows = ({"model": condition.model, "subject": subject} for subject in subjects)
+        context.warehouse.publish("training_subjects", rows)
+        theirs = f"training_subjects WHERE {matching(model=condition.model)}"
+        listed = f"SELECT {plain.format('subject')} FROM {theirs}"
         own = plain.format("coalesce(subject, unit)")
         leaked = f"SELECT unit, subject FROM {rows_of(condition)} AND {own} IN ({listed})"
         inspection.forbid(NO_LEAK_IN_LOG, str(condition), leaked)
@@ -105,6 +108,7 @@ def _inspect_split(
         )
         tested = Counter(subject for fold in own for subject in fold["test_subjects"])
         amiss = sorted((tested - planned) + (planned - tested), key=natural_key)
+        amiss = context.ids.cell("subject", amiss, condition.dataset)
         inspection.compare(
             SPLIT, item, f"{count} folds", f"{sum(bool(f['test_subjects']) for f in own)} folds"
         )
@@ -121,6 +125,11 @@ def _inspect_split(
             wrong = ["training_subjects"]
         found = f"other {' and '.join(wrong)}" if wrong else "the protocol's"
         inspection.compare(ROLE, _name(condition, fold), "the protocol's", found)
+    if isinstance(model, SklearnModel) and model.algorithm == 1 and model.about_labels:
+        inspection.note(
+            f"{condition.model} takes `{min(model.about_labels)}` by position in `labels`. For "
+            "labels by name, amend it with `algorithm: 2`."
+        )
     if isinstance(model, CnnModel) and model.normalisation == "per_subject":
         inspection.note(
             f"{condition} is normalised with the test subject's own unlabelled data, as the "

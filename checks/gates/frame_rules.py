@@ -14,37 +14,51 @@ from studylock.specs.errors import InputError, Place, suggest
 from studylock.specs.plugins import plugin
 from studylock.warehouse import sandbox
 from studylock.warehouse.contracts import violations
+from studylock.warehouse.database import Warehouse
 from studylock.warehouse.quoting import identifier
 
 # With these, an expectation would evaluate an expression or pass whatever it finds.
 REFUSED_ARGUMENTS = ("row_condition", "condition_parser", "catch_exceptions", "batch_id")
+BOUNDS = dict.fromkeys(("low", "high"), "interval_problem")
+BOUNDS |= dict.fromkeys(("difference_low", "difference_high"), "difference_problem")
 
 
-def _frame(context: Context, view: str, columns: list[str] | None = None) -> pd.DataFrame:
-    if view not in sandbox.EVIDENCE:
+def vet(empty: Warehouse, spec: analyses.ExpectationRule | analyses.SchemaRule) -> None:
+    if isinstance(spec, analyses.SchemaRule):
+        plugin("schemas", spec.plugin)
+        _frame(empty, spec)
+    else:
+        _expectation(empty, spec)
+
+
+def _frame(
+    warehouse: Warehouse,
+    spec: analyses.ExpectationRule | analyses.SchemaRule,
+    columns: list[str] | None = None,
+) -> pd.DataFrame:
+    if (view := spec.view) not in sandbox.EVIDENCE:
         raise InputError(f"unknown view {view!r}; {suggest(view, sandbox.EVIDENCE)}")
-    known = {
-        row["column_name"]: row["column_type"] for row in context.warehouse.rows(f"DESCRIBE {view}")
-    }
-    for column in columns or []:
+    known = {row["column_name"]: row["column_type"] for row in warehouse.rows(f"DESCRIBE {view}")}
+    for column in [*(columns or []), *spec.only]:
         if column not in known:
             raise InputError(f"{view} has no column {column!r}; {suggest(column, known)}")
     keys = [each for each in ("dataset", "model", "representation", "unit") if each in known]
+
+    def value(column: str) -> str:
+        if BOUNDS.get(column) in known:  # an unreliable bound satisfies no rule
+            return f"if({BOUNDS[column]} IS NULL, {column}, NULL)"
+        return identifier(column) + ("::TEXT" if known[column].startswith("ENUM") else "")
+
     chosen = dict.fromkeys([*keys, *(columns or known)])
-    select = ", ".join(
-        f"{identifier(c)}::TEXT AS {c}" if known[c].startswith("ENUM") else identifier(c)
-        for c in chosen
-    )
-    return context.warehouse.db.execute(f"SELECT {select} FROM {view} ORDER BY ALL").df()
+    select = ", ".join(f"{value(c)} AS {identifier(c)}" for c in chosen)
+    rows = sandbox.rows_of_view(warehouse.db, view, spec.only)
+    return warehouse.db.execute(f"SELECT {select} FROM ({rows}) ORDER BY ALL").df()
 
 
-def check_expectation(
-    context: Context,
-    inspection: Inspection,
-    name: str,
-    spec: analyses.ExpectationRule,
-    place: Place,
-) -> None:
+def _expectation(
+    warehouse: Warehouse, spec: analyses.ExpectationRule
+) -> tuple[Any, list[str], pd.DataFrame]:
+    """The expectation, the columns that it names, and the rows that it is to see."""
     built_in = {
         kind.expectation_type: kind
         for title, kind in vars(gx.expectations).items()
@@ -59,7 +73,9 @@ def check_expectation(
         )
     arguments: dict[str, Any] = spec.arguments
     if refused := [key for key in REFUSED_ARGUMENTS if key in arguments]:
-        raise InputError(f"`{refused[0]}` is not allowed. To check some rows only, use `kind: sql`")
+        raise InputError(
+            f"`{refused[0]}` is not allowed. To check some rows only, use `model` or `kind: sql`"
+        )
     try:
         expectation = built_in[spec.expectation](**arguments)
     except Exception as error:
@@ -68,7 +84,7 @@ def check_expectation(
     columns += (
         [] if spec.expectation.startswith("expect_table") else arguments.get("column_list", [])
     )
-    frame = _frame(context, spec.view, None if spec.expectation.endswith("to_exist") else columns)
+    frame = _frame(warehouse, spec, None if spec.expectation.endswith("to_exist") else columns)
     for column in columns if "value_set" in arguments else ():
         text = not is_numeric_dtype(frame[column])
         if any(isinstance(value, str) != text for value in expectation.value_set or ()):
@@ -76,6 +92,17 @@ def check_expectation(
                 f"{column} holds {'text: quote' if text else 'no text: unquote'} each value of "
                 "`value_set`"
             )
+    return expectation, columns, frame
+
+
+def check_expectation(
+    context: Context,
+    inspection: Inspection,
+    name: str,
+    spec: analyses.ExpectationRule,
+    place: Place,
+) -> None:
+    expectation, columns, frame = _expectation(context.warehouse, spec)
     rule = Rule(
         name, f"{spec.view} must meet {spec.expectation}, with no missing values.", FIX_OR_AMEND
     )
@@ -87,12 +114,10 @@ def check_expectation(
     inspection.require(rule, spec.view, "rows", len(frame), place=place)
     for result in suites.validate(frame, [expectation, *extra], "SUMMARY") if len(frame) else []:
         facts = result.result
-        rows = _describe(frame, facts.get("partial_unexpected_index_list") or [])
-        found = (
-            "success"
-            if result.success
-            else f"failure: {facts.get('observed_value', facts.get('unexpected_count'))}"
-        )
+        rows = _describe(context, frame, facts.get("partial_unexpected_index_list") or [])
+        seen = facts.get("observed_value", facts.get("unexpected_count"))
+        seen = context.ids.cell(columns[0], seen) if columns else seen
+        found = "success" if result.success else f"failure: {seen}"
         item = result.expectation_config.type
         inspection.compare(
             rule,
@@ -108,16 +133,16 @@ def check_expectation(
 def check_schema(
     context: Context, inspection: Inspection, name: str, spec: analyses.SchemaRule, place: Place
 ) -> None:
-    schema, frame = plugin("schemas", spec.plugin), _frame(context, spec.view)
+    schema, frame = plugin("schemas", spec.plugin), _frame(context.warehouse, spec)
     broken = violations(schema.to_schema() if hasattr(schema, "to_schema") else schema, frame)
     rule = Rule(name, f"{spec.view} must meet the schema {spec.plugin}.", FIX_OR_AMEND)
     rows = [
-        f"{problem}: {''.join(_describe(frame, [row] if row >= 0 else []))}"
+        f"{problem}: {''.join(_describe(context, frame, [row] if row >= 0 else []))}"
         for problem, row in broken.to_numpy()[:SHOWN_ROWS]
     ]
     inspection.compare(rule, spec.view, 0, len(broken), place=place, rows=rows, count=len(broken))
 
 
-def _describe(frame: pd.DataFrame, positions: list[int]) -> list[str]:
+def _describe(context: Context, frame: pd.DataFrame, positions: list[int]) -> list[str]:
     rows = frame.iloc[positions[:SHOWN_ROWS], :8].to_dict("records")
-    return [", ".join(f"{key}={value!s:.120}" for key, value in row.items()) for row in rows]
+    return [context.ids.row({str(k): v for k, v in row.items()}) for row in rows]

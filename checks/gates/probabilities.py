@@ -4,6 +4,7 @@ from collections import Counter
 
 from studylock.checks.context import Context, rows_of
 from studylock.checks.findings import Gate, Inspection, Rule
+from studylock.checks.gates.misread import inspect_columns
 from studylock.pipeline.asking.replay import same_vector
 from studylock.pipeline.scoring.targets import Target
 from studylock.specs.protocol import Condition
@@ -43,6 +44,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
         invalid[condition.model] += counts[0]
         total[condition.model] += counts[1]
         _inspect_rawness(context, inspection, condition)
+        inspect_columns(context, inspection, condition)
     inspection.examined = total.total()
     for name in total:
         rule = context.protocol.models[name].probabilities
@@ -94,7 +96,8 @@ def _inspect_rawness(context: Context, inspection: Inspection, condition: Condit
         if each.said and each.decision:
             raw, stored = each.said["probabilities"], each.decision["probabilities"]
             if not same_vector(raw, stored):
-                inspection.compare(RAW, f"{condition} {each.exchange['unit']}", raw, stored)
+                unit = context.ids.shown("unit", each.exchange["unit"], condition.dataset)
+                inspection.compare(RAW, f"{condition} {unit}", raw, stored)
 
 
 def _inspect_endpoints(context: Context, inspection: Inspection, fusion: Condition) -> None:

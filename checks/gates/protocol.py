@@ -2,6 +2,7 @@
 
 from studylock.checks.context import Context
 from studylock.checks.findings import Gate, Inspection, Rule
+from studylock.checks.vetting import ignored_terms
 from studylock.pipeline.plan import Plan
 from studylock.specs.errors import some
 from studylock.specs.hashing import digest
@@ -19,6 +20,7 @@ DEVIATIONS = Rule(
     "The listed deviations must be just the differences from the extended protocol.",
     "Fix `deviations`, then amend.",
 )
+IN_FORCE = Rule("in_force", "Each term must have an effect.", "Take it out, then amend.")
 
 
 def inspect(context: Context, inspection: Inspection) -> None:
@@ -38,11 +40,12 @@ def inspect(context: Context, inspection: Inspection) -> None:
         f"Undo the edit, or record it: studylock amend {argument} --reason TEXT",
     )
     for change in study.changes:
-        old, new = (repr(each) for each in (change.before, change.after))
+        old, new = (repr(context.ids.term(change.term, v)) for v in (change.before, change.after))
+        new += ", changed" * (old == new)
         inspection.compare(
             unchanged, change.term, old, new, place=study.document.place(*change.keys)
         )
-    if all(repr(each.before) == repr(each.after) for each in study.changes):
+    if not study.changes:
         inspection.compare(
             unchanged, "the terms", digest(study.protocol.resolved()), digest(study.terms)
         )
@@ -54,6 +57,10 @@ def inspect(context: Context, inspection: Inspection) -> None:
             f"that it {problem}",
             place=file,
         )
+
+    for key, problem in ignored_terms(context.protocol):
+        term, place = ".".join(map(str, key)), study.document.place(*key)
+        inspection.compare(IN_FORCE, term, "an effect", f"that {problem}", place=place)
 
     _inspect_chain(lock, inspection)
     for record in context.workspace.manifest.records:

@@ -35,6 +35,8 @@ def inspect(context: Context, inspection: Inspection) -> None:
         faults = [(each, _faults(model, stage.fingerprint, each)) for each in replays]
         for rule in faults[0][1] if faults else ():
             broken = [(each.exchange["unit"], found[rule]) for each, found in faults if found[rule]]
+            context.ids.look_up("unit", (unit for unit, _ in broken))
+            broken = [(context.ids.shown("unit", u, condition.dataset), f) for u, f in broken]
             for unit, fault in broken or [("", "no fault")]:
                 inspection.compare(rule, f"{condition} {unit}".strip(), "no fault", fault)
 

@@ -1,14 +1,21 @@
 """The protocol's own rules: SQL, thresholds, expectations and plug-ins."""
 
+from collections.abc import Mapping
 from typing import Any
 
+from studylock.checks.claims.queries import shown
 from studylock.checks.context import Context
 from studylock.checks.findings import FIX_OR_AMEND, Gate, Inspection, Rule
-from studylock.pipeline.scoring.targets import NoSuchNumber, counterpart, resolve
+from studylock.pipeline.scoring.targets import NoSuchNumber, compared
 from studylock.specs import analyses
 from studylock.specs.errors import InputError, Place
 from studylock.specs.plugins import plugin
-from studylock.warehouse import sandbox
+from studylock.warehouse import sandbox, vacuity
+
+COULD_FAIL = (
+    "Mend its names, or record the values. To leave rows out on purpose, amend the rule with "
+    "`model`, or with a test such as IS NOT NULL."
+)
 
 
 def inspect(context: Context, inspection: Inspection) -> None:
@@ -29,10 +36,33 @@ def inspect(context: Context, inspection: Inspection) -> None:
 def _sql(
     context: Context, inspection: Inspection, name: str, spec: analyses.SqlRule, place: Place
 ) -> None:
-    with sandbox.limited(context.warehouse.db):
-        sandbox.parse(context.warehouse.db, spec.query)
+    warehouse, protocol = context.warehouse, context.protocol
+    with sandbox.limited(warehouse.db):
+        tree = sandbox.parse(warehouse.db, spec.query)
+        views = {
+            v: sandbox.rows_of_view(warehouse.db, v, spec.only)
+            for v in sorted(sandbox.views_read(tree))
+        }
         rule = Rule(name, "The rule's SQL must return no rows.", FIX_OR_AMEND)
-        inspection.offenders(rule, name, spec.query.strip().rstrip(";"), place)
+        if inspection.offenders(rule, name, sandbox.on_views(spec.query, views), place):
+            return
+
+        def has_rows(others: Mapping[str, str]) -> bool:
+            return bool(warehouse.rows(f"FROM ({sandbox.on_views(spec.query, others)}\n) LIMIT 1"))
+
+        empty = next(
+            (
+                f"{v} has no row for it"
+                for v, rows in views.items()
+                if spec.only and not warehouse.rows(f"{rows} LIMIT 1")
+            ),
+            None,
+        )
+        idle = empty or vacuity.nothing_named(warehouse, protocol, tree)
+        if not context.folder.rehearsal:  # what stand-ins leave out says nothing
+            idle = idle or vacuity.rests_on_gaps(protocol, tree, views, has_rows)
+    rule = Rule(name, "A rule must be able to fail, on values that are there.", COULD_FAIL)
+    inspection.require(rule, name, "a rule that could fail", not idle, f"that {idle}", place=place)
 
 
 def _threshold(
@@ -43,20 +73,24 @@ def _threshold(
         f"{words} {limit:g}" for words, limit in limits.items() if limit is not None
     )
     rule = Rule(name, f"The {spec.bound} must be {wanted}.", FIX_OR_AMEND)
-    for target in resolve(context.protocol, spec):
-        minus = counterpart(context.protocol, target, spec.minus) if spec.minus else None
-        value = getattr(context.scorer.score(target, minus, spec.bound != "estimate"), spec.bound)
-        exact = None if value is None else round(value, 12)  # 0.9 - 0.8 is 0.1
+    for target, minus in compared(context.protocol, spec):
+        score = context.scorer.score(target, minus, spec.bound != "estimate")
+        value = getattr(score, spec.bound)
+        found = None if value is None else round(value, 12)  # 0.9 - 0.8 is 0.1
         holds = (
-            exact is not None
-            and (spec.at_least is None or exact >= spec.at_least)
-            and (spec.at_most is None or exact <= spec.at_most)
+            found is not None
+            and (spec.at_least is None or found >= spec.at_least)
+            and (spec.at_most is None or found <= spec.at_most)
         )
-        item = f"{target} minus {minus}" if minus else str(target)
+        doubt = score.interval_problem and f"an interval that {score.interval_problem}"
+        doubt = f"no value for {score.missing:,} of the decisions" if score.missing else doubt
+        item = " minus ".join(str(shown(context.ids, each)) for each in (target, minus) if each)
         if context.folder.rehearsal:  # simulated scores say nothing about a threshold
-            inspection.require(rule, item, "a value", value is not None, place=place)
+            inspection.require(
+                rule, item, "a value", value is not None or score.interval_problem, place=place
+            )
         else:
-            inspection.require(rule, item, wanted, holds, exact, place=place)
+            inspection.require(rule, item, wanted, holds and not doubt, doubt or found, place=place)
 
 
 def _on_frame(context: Context, inspection: Inspection, name: str, spec: Any, place: Place) -> None:

@@ -71,7 +71,7 @@ class Documents:
         return Reading(reader.page, cache(reader.render))
 
     def _in_its_document(self, path: Path) -> list[Reading]:
-        """A part of a LaTeX document is read with the macros and markers of each that includes it."""
+        """A part of a LaTeX document is read with that document's macros and markers."""
         file = self._file(path)
         if file is None or path.suffix.lower() not in LATEX or MAIN.search(file.text):
             return [self._alone(path)]

@@ -28,7 +28,7 @@ class Numbering:
         return found.end()
 
     def counts_an_item(self, number: int, first: bool) -> bool:
-        """A list shows its first number as typed. One that carries on an earlier list only counts."""
+        """A list shows its first number as typed, which may carry on an earlier list."""
         counts = not first or number == 0 or number - 1 in self._items
         self._items.add(number)
         return counts

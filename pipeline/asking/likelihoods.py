@@ -3,15 +3,17 @@
 import json
 import time
 from copy import deepcopy
+from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import torch
 import transformers
+from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
 
 from studylock.pipeline.asking.wire import LOCAL, Reply
-from studylock.specs.errors import InputError, RunError
+from studylock.specs.errors import InputError, RunError, some
 from studylock.specs.folder import Folder
 from studylock.specs.models import LocalModel
 
@@ -37,21 +39,35 @@ class LocalClient:
                 else transformers.AutoModelForCausalLM
             )
             self._tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
-            self._network = auto.from_pretrained(
-                source, dtype=getattr(torch, model.dtype), use_safetensors=True, **options
-            ).eval()
+            self._network, loading = auto.from_pretrained(
+                source,
+                dtype=getattr(torch, model.dtype),
+                use_safetensors=True,
+                output_loading_info=True,
+                **options,
+            )
         except (OSError, ValueError) as error:
             raise RunError(f"Cannot load {model.model}: {str(error).splitlines()[0]}") from None
+        if missing := sorted(loading["missing_keys"]):
+            raise InputError(
+                f"{model.model} has no weights for {some(missing, 3)}, which would be random. "
+                "Name a checkpoint with a language-model head."
+            )
+        if any(each.endswith("MaskedLM") for each in config.architectures or ()):
+            raise InputError(f"{model.model} fills in masks, and cannot continue a prompt.")
+        self._network.eval()
 
     def check(self, request: bytes) -> None:
         asked = json.loads(request)
         size = len(self._prompt(asked["prompt"]))
-        positions = getattr(self._network.config, "max_position_embeddings", None) or size
+        label = 0 if self._seq2seq else max(len(self._label(each)) for each in asked["labels"]) - 1
+        config = self._network.config.get_text_config()
+        positions = (getattr(config, "max_position_embeddings", None) or size + label) - label
         if size > min(self._model.max_input_tokens, positions):
             raise InputError(
                 f"A prompt for {self._model.model} has {size:,} tokens, and the limit is "
                 f"{min(self._model.max_input_tokens, positions):,} (`max_input_tokens`, or the "
-                "model's own positions). Prompts are never cut."
+                "model's own positions less the longest label). Prompts are never cut."
             )
 
     def send(self, request: bytes) -> Reply:
@@ -82,11 +98,18 @@ class LocalClient:
     def _label(self, label: str) -> list[int]:
         """With an end, or WALKING could never be less likely than WALKING_UPSTAIRS."""
         if self._seq2seq or self._tokenizer.chat_template:
-            return [
-                *self._tokenizer.encode(label, add_special_tokens=False),
-                self._tokenizer.eos_token_id,
-            ]
+            return [*self._tokenizer.encode(label, add_special_tokens=False), self._end]
         return list(self._tokenizer.encode(f" {label}\n", add_special_tokens=False))
+
+    @cached_property
+    def _end(self) -> int:
+        """A chat model ends its turn with what its template puts there, which may not be EOS."""
+        if self._seq2seq or self._model.algorithm == 1:
+            return int(self._tokenizer.eos_token_id)
+        turns = [{"role": "user", "content": "?"}, {"role": "assistant", "content": "ANSWER"}]
+        after = self._tokenizer.apply_chat_template(turns, tokenize=False).rpartition("ANSWER")[2]
+        tokens = self._tokenizer.encode(after.lstrip(" "), add_special_tokens=False)
+        return int(tokens[0] if tokens else self._tokenizer.eos_token_id)
 
     def _score(self, prompt: list[int], labels: list[list[int]]) -> list[float]:
         """The prompt is read once. Every label continues from its cache."""
@@ -97,6 +120,8 @@ class LocalClient:
             ids = torch.tensor([[self._network.generation_config.decoder_start_token_id]])
         key = "decoder_input_ids" if self._seq2seq else "input_ids"
         first = self._network(**{key: ids}, **context, use_cache=True)
+        if not (self._seq2seq or _can_be_shared(getattr(first, "cache", None))):
+            return [self._score_afresh(prompt, tokens) for tokens in labels]
         scores = []
         # A decoder-only model's cache holds the whole prompt in every layer, so copies are dear.
         size = 32 if self._seq2seq else 2
@@ -112,3 +137,14 @@ class LocalClient:
                 logits = torch.cat([first.logits[0, -1:], later[: len(tokens) - 1]]).double()
                 scores.append(float(logits.log_softmax(1)[range(len(tokens)), tokens].sum()))
         return scores
+
+    def _score_afresh(self, prompt: list[int], tokens: list[int]) -> float:
+        ids = torch.tensor([prompt + tokens[:-1]])
+        logits = self._network(input_ids=ids, use_cache=False).logits[0, -len(tokens) :].double()
+        return float(logits.log_softmax(1)[range(len(tokens)), tokens].sum())
+
+
+def _can_be_shared(cache: Any) -> bool:
+    """The state of a Mamba or a hybrid layer cannot be repeated for several labels."""
+    kinds = {type(layer) for layer in getattr(cache, "layers", [None])}
+    return kinds <= {DynamicLayer, DynamicSlidingWindowLayer}

@@ -1,5 +1,6 @@
 """The `sklearn` model kind."""
 
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Any
 
@@ -8,24 +9,26 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from studylock.pipeline.learners.fold import FoldData, Prediction
+from studylock.specs.datasets import folded
 from studylock.specs.errors import InputError, suggest
+from studylock.specs.hashing import natural_key
 from studylock.specs.models import ESTIMATORS, SklearnModel
 
 
-def parameter_problem(model: SklearnModel) -> str | None:
+def parameter_problem(model: SklearnModel, labels: list[str]) -> str | None:
     valid = _class(model)().get_params()
     for name in model.parameters:
         if name not in valid:
             return f"{model.estimator} has no parameter {name!r}; {suggest(name, valid)}"
     try:
-        _build(model)._validate_params()
-    except ValueError as error:
+        _build(model, labels, range(len(labels)))._validate_params()
+    except (ValueError, InputError) as error:
         return str(error)
     return None
 
 
 def learn(model: SklearnModel, data: FoldData) -> Prediction:
-    estimator = _build(model)
+    estimator = _build(model, data.labels, np.unique(data.training.truths).tolist())
     fitted = make_pipeline(StandardScaler(), estimator) if model.standardise else estimator
     try:
         fitted.fit(data.training.inputs, data.training.truths)
@@ -45,8 +48,38 @@ def _class(model: SklearnModel) -> Any:
     return getattr(import_module(f"sklearn.{ESTIMATORS[model.estimator][0]}"), model.estimator)
 
 
-def _build(model: SklearnModel) -> Any:
-    estimator = _class(model)(**model.parameters)
+def _by_position(model: SklearnModel, labels: list[str], trained: Sequence[int]) -> dict[str, Any]:
+    """Estimators are fitted on positions in `labels`, and some of their parameters name labels."""
+    positions = {folded(label): index for index, label in enumerate(labels)}
+
+    def position(label: object) -> int:
+        if folded(str(label)) not in positions:
+            raise InputError(f"{label!r} is no label; {suggest(str(label), labels)}")
+        return positions[folded(str(label))]
+
+    parameters: dict[str, Any] = dict(model.parameters)
+    for name, value in model.about_labels.items():
+        if model.algorithm == 1:
+            if isinstance(value, dict):
+                raise InputError(f"`{name}` by label needs the model's `algorithm: 2`")
+        elif name == "constant":
+            parameters[name] = position(value)
+        elif isinstance(value, list):
+            if labels != sorted(labels, key=natural_key):  # scikit-learn's order would be another
+                raise InputError(f"give `{name}` as a mapping from each label to its value")
+        else:
+            given = {position(label): each for label, each in value.items()}
+            if name == "class_weight":
+                parameters[name] = {index: given.get(index, 1) for index in trained}
+            elif len(given) < len(labels):
+                raise InputError(f"`{name}` needs a value for every label")
+            else:
+                parameters[name] = [given[index] for index in trained]
+    return parameters
+
+
+def _build(model: SklearnModel, labels: list[str], trained: Sequence[int]) -> Any:
+    estimator = _class(model)(**_by_position(model, labels, trained))
     # One thread, since a forest that sums its trees in parallel flips ties.
     fixed = {"random_state": model.seed, "n_jobs": None}
     return estimator.set_params(**{k: v for k, v in fixed.items() if k in estimator.get_params()})

@@ -20,10 +20,14 @@ class Labelled:
 class FoldData:
     """The test units' labels are not here, so no learner can use them."""
 
-    label_count: int
+    labels: list[str]
     training: Labelled
     validation: Labelled | None
     test: Floats
+
+    @property
+    def label_count(self) -> int:
+        return len(self.labels)
 
 
 @dataclass(frozen=True)

@@ -136,7 +136,7 @@ class FoldStage:
             return Labelled(self._inputs[rows], self.population.codes[rows])
 
         return FoldData(
-            len(self.population.labels),
+            self.population.labels,
             labelled(fold.training_subjects),
             labelled(fold.validation_subjects) if fold.validation_subjects else None,
             self._inputs[self._rows(fold.test_subjects)],

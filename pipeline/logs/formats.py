@@ -12,7 +12,7 @@ import duckdb
 
 from studylock.specs.datasets import folded
 from studylock.specs.errors import InputError
-from studylock.warehouse.quoting import identifier, literal
+from studylock.warehouse.quoting import literal
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN_ROWS = 50
@@ -42,28 +42,37 @@ def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Collecti
         if suffix in (".json", ".jsonl", ".ndjson"):
             return _json(db, table, path, source)
         if suffix in (".parquet", ".pq"):
-            db.execute(
-                f"CREATE TABLE {table} AS FROM read_parquet({source}, hive_partitioning = false)"
-            )
-            described = db.execute(f"DESCRIBE {table}").fetchall()
-            columns = [(name, identifier(name), type_) for name, type_, *_ in described]
-            return Loaded(columns, lambda row: f"{path}, row {row + 1}")
+            return _parquet(db, table, path, source)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8. Save it as UTF-8.") from None
     except duckdb.Error as error:
         message = str(error).replace(str(path.resolve()), path.name)
-        line = re.search(r"(?:on Line:|in line) (\d+)", message)
+        message = re.sub(r",? at byte \d+ in line \d+", "", message)
         cause = re.split(r"\n\s*(?:Possible|Try|LINE|file =)", message)[0].split("Error: ", 1)[-1]
-        place = f"{path}:{line[1]}" if line else path
-        raise InputError(f"{place}: cannot be read: {' '.join(cause.split()):.400}") from None
+        raise InputError(f"{path}: cannot be read: {' '.join(cause.split()):.400}") from None
     raise InputError(f"{path}: expected a .csv, .tsv, .json, .jsonl or .parquet file.")
+
+
+def _parquet(db: duckdb.DuckDBPyConnection, table: str, path: Path, source: str) -> Loaded:
+    """Columns get our names, since one called `rowid` would hide DuckDB's."""
+    rows = f"read_parquet({source}, hive_partitioning = false)"
+    described = db.execute(f"DESCRIBE FROM {rows}").fetchall()
+    columns = [(name, f"c{index}", type_) for index, (name, type_, *_) in enumerate(described)]
+    db.execute(f"CREATE TABLE {table} AS FROM {rows} AS file({', '.join(c[1] for c in columns)})")
+    return Loaded(columns, lambda row: f"{path}, row {row + 1}")
 
 
 def _records(path: Path, delimiter: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
     """Each record's first line, and its cells."""
     csv.field_size_limit(2**24)
     with path.open(encoding="utf-8-sig", newline="") as file:
-        reader, line = csv.reader(file, delimiter=delimiter, strict=strict), 1
+        # Spaces around a quoted cell are no part of it.
+        trailing = re.compile(rf'" +(?=[{re.escape(delimiter)}\r\n]|\Z)')
+        lines = (trailing.sub('"', each) for each in file)
+        reader, line = (
+            csv.reader(lines, delimiter=delimiter, strict=strict, skipinitialspace=True),
+            1,
+        )
         try:
             for cells in reader:
                 yield line, cells
@@ -115,9 +124,13 @@ def _delimited(
                     delim = {literal(delimiter)}, quote = '"', escape = '"',
                     hive_partitioning = false, max_line_size = {2**24}) WHERE {filled}"""
             )
+            spaced = " OR ".join(f"""regexp_matches({c}, '^ +"')""" for _, c, _ in columns)
+            quick = not db.execute(f"FROM {table} WHERE {spaced} LIMIT 1").fetchall()
     except duckdb.Error:
         quick = False
-    if not quick:  # DuckDB takes no mixed line endings, and miscounts the lines that it skips
+    # DuckDB takes no mixed line endings or two spaces before a quote, and miscounts skipped lines.
+    if not quick:
+        db.execute(f"DROP TABLE IF EXISTS {table}")
         _load_slowly(db, table, path, len(header), body(strict=True))
     if delimiter == "\t":  # many writers of TSV never quote, so a quotation mark is just text
         swallowed = " OR ".join(
@@ -153,9 +166,9 @@ def _json(db: duckdb.DuckDBPyConnection, table: str, path: Path, source: str) ->
     with path.open(encoding="utf-8-sig") as file:
         array = file.read(4096).lstrip().startswith("[")
     layout = "array" if array else "unstructured" if path.suffix == ".json" else "newline_delimited"
-    db.execute(
+    db.execute(  # DuckDB's own error has the wrong line, so a bad one comes in as NULL
         f"CREATE TABLE {table} AS FROM read_json_objects({source}, format = '{layout}', "
-        "hive_partitioning = false)"
+        f"hive_partitioning = false, ignore_errors = {layout == 'newline_delimited'})"
     )
 
     def locate(row: int) -> str:
@@ -165,4 +178,6 @@ def _json(db: duckdb.DuckDBPyConnection, table: str, path: Path, source: str) ->
             lines = (number for number, line in enumerate(file, 1) if line.strip())
             return f"{path}:{next(islice(lines, row, None))}"
 
+    for (row,) in db.execute(f"SELECT rowid FROM {table} WHERE json IS NULL LIMIT 1").fetchall():
+        raise InputError(f"{locate(row)}: this is not valid JSON.")
     return Loaded(None, locate)

@@ -1,5 +1,7 @@
 """The `log` model kind: decisions that were made elsewhere."""
 
+from typing import Literal
+
 import pyarrow as pa
 
 from studylock.pipeline.logs.rows import NUMERIC, Rows
@@ -12,11 +14,13 @@ from studylock.warehouse.quoting import literal
 from studylock.warehouse.scratch import scratch_database
 from studylock.warehouse.tables import TABLES
 
+UNKNOWN_LABEL = "unknown label "
+
 
 def import_log(folder: Folder, protocol: Protocol, condition: Condition) -> pa.Table:
     model, labels = protocol.models[condition.model], protocol.datasets[condition.dataset].labels
     assert isinstance(model, LogModel)
-    fields, indexed = model.fields, model.indexed or []
+    fields = model.fields
     with scratch_database() as (db, _):
         wanted = [*fields.resolved().values(), *(model.where or {})]
         log = Rows(db, "log", folder.inside(model.path), wanted)
@@ -44,7 +48,7 @@ def import_log(folder: Folder, protocol: Protocol, condition: Condition) -> pa.T
 
         columns = {
             "unit": unit,
-            "truth": cases.truth(fields.truth, labels, "truth" in indexed),
+            "truth": cases.truth(fields.truth, _codes(model, "truth", labels)),
             "subject": subjects.subject(fields.subject) if fields.subject else "NULL",
             "vector": _vector(log, model, labels),
             "confidence": number(fields.confidence),
@@ -64,7 +68,7 @@ def import_log(folder: Folder, protocol: Protocol, condition: Condition) -> pa.T
                 CASE WHEN $declared THEN chosen ELSE {argmax} END AS choice,
                 CASE WHEN choice IS NOT NULL THEN 'answered'
                      WHEN $declared AND said IS NULL THEN 'missing' ELSE 'invalid' END AS status,
-                CASE WHEN choice IS NULL THEN 'unknown label ' || left(said, 80) END AS reason,
+                CASE WHEN choice IS NULL THEN '{UNKNOWN_LABEL}' || left(said, 80) END AS reason,
                 CASE WHEN list_count(vector) > 0 THEN vector END AS probabilities,
                 $provenance AS provenance,
                 NULL AS fold, NULL AS input_tokens, NULL AS output_tokens
@@ -92,15 +96,21 @@ def _join_truths(folder: Folder, model: LogModel, log: Rows, unit: str) -> tuple
     return cases, f"JOIN cases ON {case} = {unit}"
 
 
+def _codes(model: LogModel, role: Literal["truth", "choice"], labels: list[str]) -> dict[str, str]:
+    """The label that each value stands for. One that `codes` leaves out stands for itself."""
+    if role in (model.indexed or ()):
+        return {str(index): label for index, label in enumerate(labels)}
+    stated = (model.codes or {}).get(role, {})
+    return {folded(k): v for k, v in (*zip(labels, labels, strict=True), *stated.items())}
+
+
 def _choice(log: Rows, model: LogModel, labels: list[str]) -> str:
     name = model.fields.choice
     if name is None:
         return "NULL::TEXT"
-    label, text = log.label(name, labels, "choice" in (model.indexed or [])), log.field(name).text
+    label, text = log.label(name, _codes(model, "choice", labels)), log.field(name).text
     if not log.all("1", f"WHERE {label} IS NOT NULL LIMIT 1"):
-        problem = (
-            "no choice is a frozen label; the first is {}. For positions, add `indexed: choice`"
-        )
+        problem = "no choice is a frozen label; the first is {}. Add `codes`, or `indexed: choice`"
         log.refuse(f"{text} IS NOT NULL", text, problem)
     return label
 
@@ -111,7 +121,8 @@ def _vector(log: Rows, model: LogModel, labels: list[str]) -> str:
     if fields.probability:
         p = log.number(log.field(fields.probability))
         # 1 - 0.07 is not the double 0.93, and would fall on the wrong side of a bin's edge.
-        return f"[CASE WHEN {p} < 0.5 THEN round(1 - {p}, 15) ELSE 1 - {p} END, {p}]"
+        other = f"CASE WHEN {p} < 0.5 THEN round(1 - {p}, 15) ELSE 1 - {p} END"
+        return f"[{p}, {other}]" if model.positive == labels[0] else f"[{other}, {p}]"
     if not fields.probabilities:
         return "NULL::DOUBLE[]"
     if "{label}" in fields.probabilities:

@@ -66,6 +66,10 @@ class Rows:
                 for name, sql, type_ in self._loaded.columns
             ]
 
+    @property
+    def is_delimited(self) -> bool:
+        return self._loaded.delimiter is not None
+
     def all(self, select: str, rest: str = "") -> list[tuple[Any, ...]]:
         return self.db.execute(f"SELECT {select} FROM {self.table} {rest}").fetchall()
 
@@ -147,10 +151,10 @@ class Rows:
         self.refuse(f"{value} IS NULL AND lower({text}) NOT IN {NO_NUMBER}", text, problem)
         return value
 
-    def label(self, name: str, labels: list[str], indexed: bool = False) -> str:
-        """The frozen label that a field means, or NULL."""
+    def label(self, name: str, codes: Mapping[str, str]) -> str:
+        """The frozen label that a field means, or NULL. `codes` has each value's label."""
         text = self.field(name).text
-        known = {str(i) if indexed else folded(each): each for i, each in enumerate(labels)}
+        known = {folded(value): label for value, label in codes.items()}
         if len(known) == 2:  # a threshold gives booleans where the truths are 0 and 1
             for pair in ({"0", "false"}, {"1", "true"}):
                 known = {a: known[b] for a in pair for b in pair if b in known} | known
@@ -167,11 +171,11 @@ class Rows:
         meant = ", ".join(map(literal, meanings.values()))
         return f"[{meant}][enum_code(TRY_CAST({text} AS {written}))::BIGINT + 1]"
 
-    def truth(self, name: str, labels: list[str], indexed: bool = False) -> str:
-        text, label = self.required(name), self.label(name, labels, indexed)
+    def truth(self, name: str, codes: Mapping[str, str]) -> str:
+        text, label = self.required(name), self.label(name, codes)
         for (value,) in self.all(text, f"WHERE {label} IS NULL ORDER BY rowid LIMIT 1"):
-            hint = f"expected 0 to {len(labels) - 1}" if indexed else suggest(value, labels)
-            if value.isdigit() and not indexed:
+            hint = suggest(value, codes)
+            if value.isdigit() and "0" not in codes:
                 hint += ". If it is a position in `labels`, add `indexed: truth`"
             self.refuse(f"{label} IS NULL", text, f"unknown true label {{}}; {hint}")
         return label

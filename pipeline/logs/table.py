@@ -1,6 +1,7 @@
 """The `table` dataset kind: a user's own features."""
 
 import hashlib
+import re
 from fnmatch import fnmatchcase
 
 import numpy as np
@@ -20,13 +21,19 @@ def read_table(folder: Folder, dataset: TableDataset) -> Population:
     with scratch_database() as (db, _):
         rows = Rows(db, "features", folder.inside(dataset.path), jobs)
         features = _features(rows, fields.features or ["*"], [rows.field(name) for name in jobs])
+        counters = []
+        if not fields.features and dataset.algorithm > 1:
+            counters = [each for each in features if _counts_rows(rows, each)]
+            features = [each for each in features if each not in counters]
+            if not features:
+                raise InputError(f"{rows.path} has only row counters. Name its `features`.")
         numbers = [f"coalesce({rows.number(each)}, 'NaN'::DOUBLE)" for each in features]
         columns = [
             rows.unique(fields.unit)
             if fields.unit
             else "(row_number() OVER (ORDER BY rowid))::TEXT",
             rows.subject(fields.subject) if fields.subject else "NULL",
-            rows.truth(fields.truth, dataset.labels),
+            rows.truth(fields.truth, {label: label for label in dataset.labels}),
             rows.among(test_rows),
             f"[{', '.join(numbers)}]",
         ]
@@ -45,8 +52,27 @@ def read_table(folder: Folder, dataset: TableDataset) -> Population:
         [normal(each.name) for each in features],
         matrix,
         held_out=held_out,
+        cleaning={f"row counter {each.name} left out": len(units) for each in counters},
         sources={dataset.path: hashlib.sha256(matrix.astype("<f8").data).hexdigest()},
     )
+
+
+def _counts_rows(rows: Rows, field: Field) -> bool:
+    """In a table that was once sorted by class, such a column gives the label away."""
+    cell = f"TRY_CAST({field.text} AS DOUBLE)"
+    first = f"(SELECT {cell} AS n FROM {rows.table} LIMIT 100)"
+    [(possible,)] = rows.db.execute(
+        f"SELECT bool_and(n % 1 = 0) AND count(DISTINCT n) = count(*) FROM {first}"
+    ).fetchall()
+    if not possible:
+        return False
+    values = np.array([value for (value,) in rows.all(cell, "ORDER BY rowid")], float)
+    steps, span = np.diff(values), np.ptp(values) + 1
+    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", field.name).lower())
+    named = {"id", "idx", "index", "row", "rowid", "key", "serial"} & set(words)
+    in_order = len(values) >= 10 and ((steps > 0).all() or (steps < 0).all())
+    distinct = len(np.unique(values)) == len(values) and not (values % 1).any()
+    return bool(distinct and (named or in_order or span <= 1.25 * len(values)))
 
 
 def _features(rows: Rows, patterns: list[str], taken: list[Field]) -> list[Field]:

@@ -13,6 +13,7 @@ from studylock.pipeline.scoring.sample import NONE, Sample, mean, total
 from studylock.specs.plugins import installed, plugin
 
 Needs = Literal["choice", "validity", "confidence", "vector", "latency_s", "cost_usd", "subject"]
+RestsOn = Literal["units", "labels", "support", "chosen", "either"]
 CHOOSING = ("choice", "threshold", "failures")
 
 
@@ -24,17 +25,22 @@ class Metric:
     needs: Needs = "choice"
     """`confidence` and `vector` metrics see valid vectors only."""
     takes: Literal["sample", "counts", "pair", "dataset"] = "sample"
-    """A metric of counts gets a bootstrap interval."""
+    """A metric of counts gets an interval."""
     form: Literal["number", "share", "count"] = "number"
     """A share is some count over n."""
     labels: int = 0
     conventions: tuple[str, ...] = CHOOSING
+    limits: tuple[float, float] | None = None
+    """Its lowest and highest value. With these, an interval has width even at a perfect score."""
+    rests_on: RestsOn = "labels"
+    """What a metric of counts averages over: all units alike, each label alike, or the units that
+    have its label, were given it, or either."""
 
 
 def _of_counts(formula: str, compute: Callable[..., Any], *conventions: str, **more: Any) -> Metric:
-    return Metric(
-        formula, compute, takes="counts", conventions=(*CHOOSING, "pooling", *conventions), **more
-    )
+    conventions = (*CHOOSING, "pooling", *conventions)
+    more.setdefault("limits", (0, 1))
+    return Metric(formula, compute, takes="counts", conventions=conventions, **more)
 
 
 def _count(
@@ -77,21 +83,31 @@ def _mixed_up(s: Sample, a: int, b: int) -> Any:
 
 
 METRICS = {
-    "accuracy": _of_counts("right decisions / decisions", recognition.accuracy, form="share"),
+    "accuracy": _of_counts(
+        "right decisions / decisions", recognition.accuracy, form="share", rests_on="units"
+    ),
     "macro_f1": _of_counts(
         "the mean of each label's F1, where an undefined F1 is 0", recognition.macro_f1, "classes"
     ),
     "balanced_accuracy": _of_counts(
         "the mean recall of the true labels", recognition.balanced_accuracy
     ),
-    "mcc": _of_counts("Matthews' correlation coefficient", recognition.mcc),
+    "mcc": _of_counts("Matthews' correlation coefficient", recognition.mcc, limits=(-1, 1)),
     "precision": _of_counts(
-        "right choices of the label / choices of it", recognition.precision, labels=1
+        "right choices of the label / choices of it",
+        recognition.precision,
+        labels=1,
+        rests_on="chosen",
     ),
     "recall": _of_counts(
-        "right choices of the label / units that have it", recognition.recall, labels=1
+        "right choices of the label / units that have it",
+        recognition.recall,
+        labels=1,
+        rests_on="support",
     ),
-    "f1": _of_counts("2 × precision × recall / (precision + recall)", recognition.f1, labels=1),
+    "f1": _of_counts(
+        "2 × precision × recall / (precision + recall)", recognition.f1, labels=1, rests_on="either"
+    ),
     "decisions": _count("decisions", len),
     "correct": _count("right decisions", lambda s: s.correct),
     "errors": _count("wrong decisions, with the unanswered", lambda s: ~s.correct),

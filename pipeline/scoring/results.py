@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import asdict, replace
+from itertools import product
 
 import numpy as np
 
@@ -26,21 +27,46 @@ ALWAYS = (
 CURVE_POINTS = 1_000
 
 
-def score_targets(protocol: Protocol) -> Iterator[Target]:
-    """What the view `scores` has a row for, where there are decisions to score."""
+def scored_metrics(protocol: Protocol) -> list[str]:
+    """Those that need no label and no other side."""
     analyses = [each for each in protocol.analyses.values() if isinstance(each, Scores)]
     named = [name for each in analyses for name in each.metrics]
-    metrics = [
+    return [
         name
         for name in dict.fromkeys([*ALWAYS, *named, *protocol.scoring.variants])
         if (kind := metric_of(protocol, name)).takes in ("sample", "counts") and not kind.labels
     ]
+
+
+def score_targets(protocol: Protocol) -> Iterator[Target]:
+    """What the view `scores` has a row for, where there are decisions to score."""
+    metrics = scored_metrics(protocol)
     for condition in protocol.conditions:
         scopes: dict[Scope, list[str]] = {"benchmark": metrics, "complete_cases": list(HEADLINE)}
         if getattr(protocol.datasets[condition.dataset], "benchmark", None):
             scopes["population"] = metrics
         for scope, names in scopes.items():
             yield from (Target(condition, name, scope) for name in names)
+
+
+def difference_targets(protocol: Protocol) -> Iterator[tuple[str, Target, Target]]:
+    """Each analysis's pairs. A metric of a label is taken for every label."""
+    for name, analysis in protocol.analyses.items():
+        if not isinstance(analysis, Differences):
+            continue
+        pairs = [each for pair in analysis.pairs for each in protocol.pairs(*pair)]
+        pairs.sort(key=lambda pair: list(protocol.datasets).index(pair[0].dataset))
+        for (first, second), metric in product(pairs, analysis.metrics):
+            count, every = (
+                metric_of(protocol, metric).labels,
+                protocol.datasets[first.dataset].labels,
+            )
+            for labels in product(every, repeat=count) if count < 2 else ():
+                yield (
+                    name,
+                    Target(first, metric, labels=labels),
+                    Target(second, metric, labels=labels),
+                )
 
 
 class Results:
@@ -83,26 +109,17 @@ class Results:
         return target.condition._asdict() | {"status": status, "provenance": ", ".join(provenances)}
 
     def _differences(self) -> Iterator[Row]:
-        for name, analysis in self._protocol.analyses.items():
-            if not isinstance(analysis, Differences):
-                continue
-            metrics = [m for m in analysis.metrics if not metric_of(self._protocol, m).labels]
-            pairs = [each for pair in analysis.pairs for each in self._protocol.pairs(*pair)]
-            for dataset in self._protocol.datasets:
-                for first, second in (pair for pair in pairs if pair[0].dataset == dataset):
-                    for metric in metrics:
-                        target, minus = Target(first, metric), Target(second, metric)
-                        if (score := self._scorer.score(target, minus)).n:
-                            yield (
-                                self._about(target, minus)
-                                | asdict(score)
-                                | {
-                                    "analysis": name,
-                                    "metric": metric,
-                                    "minus_model": second.model,
-                                    "minus_representation": second.representation,
-                                }
-                            )
+        for name, target, minus in difference_targets(self._protocol):
+            if (score := self._scorer.score(target, minus)).n:
+                yield {
+                    **self._about(target, minus),
+                    **asdict(score),
+                    "analysis": name,
+                    "metric": target.metric,
+                    "label": next(iter(target.labels), None),
+                    "minus_model": minus.condition.model,
+                    "minus_representation": minus.condition.representation,
+                }
 
     def _counted(self, target: Target, minus: Target, *metrics: str) -> Row:
         scores = {
@@ -133,6 +150,7 @@ class Results:
                             "difference": change.estimate,
                             "difference_low": change.low,
                             "difference_high": change.high,
+                            "difference_problem": change.interval_problem,
                         }
 
     def _overlap(self) -> Iterator[Row]:

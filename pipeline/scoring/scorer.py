@@ -1,23 +1,25 @@
 """Working out any number that a target names."""
 
 from dataclasses import dataclass, replace
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 
 from studylock.pipeline.scoring import bootstrap
-from studylock.pipeline.scoring.metrics import Metric, metric
+from studylock.pipeline.scoring.groups import CHUNK_VALUES, Groups, Statistic
+from studylock.pipeline.scoring.intervals import Interval, intervals
+from studylock.pipeline.scoring.metrics import metric
 from studylock.pipeline.scoring.recognition import Counts, subject_counts
-from studylock.pipeline.scoring.sample import NONE, Array, Sample
+from studylock.pipeline.scoring.sample import NONE, Sample
 from studylock.pipeline.scoring.samples import Samples
 from studylock.pipeline.scoring.targets import Target, paired
+from studylock.specs.models import HostedModel
 from studylock.specs.protocol import Protocol
 from studylock.specs.scoring import Convention
 from studylock.warehouse.database import Warehouse
 from studylock.warehouse.quoting import matching
 
 HEADLINE = ("accuracy", "macro_f1")
-Bounds = tuple[float, float] | None
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,10 @@ class Score:
     low: float | None = None
     high: float | None = None
     n: int = 0
+    interval_problem: str | None = None
+    """Why the interval is withheld, or cannot be relied on."""
+    missing: int = 0
+    """The decisions that lack the latency or the cost that it is worked out from."""
 
 
 class Scorer:
@@ -36,7 +42,7 @@ class Scorer:
         self.convention = cache(protocol.scoring.convention)
         self._score = cache(self._compute)
         self._facts = cache(self._count_facts)
-        self._bounds: dict[tuple[Target, Target | None, Convention], Bounds] = {}
+        self._bounds: dict[tuple[Target, Target | None, Convention], Interval] = {}
 
     def score(
         self,
@@ -56,9 +62,9 @@ class Scorer:
         ):
             return score
         if (target, minus, rule) not in self._bounds:
-            self._bootstrap(target, minus, rule)
-        low, high = self._bounds[target, minus, rule] or (None, None)
-        return replace(score, low=low, high=high)
+            self._add_intervals(target, minus, rule)
+        low, high, problem = self._bounds[target, minus, rule]
+        return replace(score, low=low, high=high, interval_problem=problem)
 
     def sample(self, target: Target, rule: Convention) -> Sample:
         """The decisions that a target's metric sees."""
@@ -115,28 +121,40 @@ class Scorer:
             values = [self._value(*each) for each in zip(samples, targets, rules, strict=True)]
         estimate = float(values[0] - sum(values[1:]))
         size = len(subject_counts(samples[0])[0]) if kind.needs == "subject" else len(samples[0])
-        return Score(None if np.isnan(estimate) else estimate, n=size)
+        missing = sum(self._missing(each, r) for each, r in zip(targets, rules, strict=True))
+        undefined = np.isnan(estimate) or (missing and rules[0].metric == "cost_usd")  # a total
+        return Score(None if undefined else estimate, n=size, missing=missing)
+
+    def _missing(self, target: Target, rule: Convention) -> int:
+        if (column := metric(rule.metric).needs) not in ("latency_s", "cost_usd"):
+            return 0
+        sample = self.samples.of(target)
+        absent = np.isnan(getattr(sample, column))
+        if isinstance(self.protocol.models.get(target.condition.model), HostedModel):
+            absent &= sample.choice != NONE  # a request that is turned away is not billed
+        return int(absent.sum())
 
     def _value(self, sample: Sample, target: Target, rule: Convention) -> float:
         kind, labels = metric(rule.metric), [sample.labels.index(each) for each in target.labels]
         if kind.takes != "counts":
             return float(kind.compute(sample, rule, *labels))
-        statistic = partial(_statistic, kind, rule, labels)
+        statistic = Statistic(kind, rule, labels)
         if rule.pooling == "subjects":
-            return bootstrap.mean_of_subjects(sample, statistic)
+            return bootstrap.mean_of_subjects(Groups.of([sample]), statistic)
         return float(statistic(Counts.of(sample)))
 
-    def _bootstrap(self, target: Target, minus: Target | None, rule: Convention) -> None:
-        samples, settings = self._sides(target, minus, rule), self.protocol.scoring.bootstrap
-        wanted, known = self._alongside(target, rule), samples[0].labels
+    def _add_intervals(self, target: Target, minus: Target | None, rule: Convention) -> None:
+        samples, wanted = self._sides(target, minus, rule), self._alongside(target, rule)
         statistics = [
-            partial(_statistic, metric(r.metric), r, [known.index(label) for label in each.labels])
+            Statistic(
+                metric(r.metric), r, [samples[0].labels.index(label) for label in each.labels]
+            )
             for each, r in wanted.items()
         ]
-        drawn = bootstrap.replicates(samples, statistics, settings, rule.pooling == "pooled")
-        for (each, r), values in zip(wanted.items(), drawn[0] - drawn[1:].sum(0), strict=True):
+        found = intervals(samples, statistics, self.protocol.scoring)
+        for (each, r), interval in zip(wanted.items(), found, strict=True):
             other = minus and replace(minus, metric=each.metric, labels=each.labels)
-            self._bounds[each, other, r] = bootstrap.interval(values, settings)
+            self._bounds[each, other, r] = interval
 
     def _alongside(self, target: Target, rule: Convention) -> dict[Target, Convention]:
         """The draws are the dear part, so numbers that tend to be asked together share a pass."""
@@ -145,7 +163,7 @@ class Scorer:
         if len(target.labels) != 1 or rule.pooling != "pooled":
             return {target: rule}
         labels = self.protocol.datasets[target.condition.dataset].labels
-        size = max(1, bootstrap.CHUNK_VALUES // self.protocol.scoring.bootstrap.replicates)
+        size = max(1, CHUNK_VALUES // self.protocol.scoring.bootstrap.replicates)
         start = labels.index(target.labels[0]) // size * size
         return {replace(target, labels=(each,)): rule for each in labels[start : start + size]}
 
@@ -155,7 +173,3 @@ class Scorer:
                 count(DISTINCT coalesce(subject, unit)) AS subjects, count(DISTINCT truth) AS labels
             FROM evidence.population WHERE {matching(dataset=dataset)}"""
         )[0]
-
-
-def _statistic(kind: Metric, rule: Convention, labels: list[int], counts: Counts) -> Array:
-    return np.asarray(kind.compute(counts, rule, *labels))

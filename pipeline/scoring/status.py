@@ -1,13 +1,15 @@
 """Whether a number is confirmatory, diagnostic or post hoc, given the lock's history."""
 
 from itertools import pairwise
+from os.path import normpath
 
 from studylock.pipeline.plan import Plan
 from studylock.pipeline.scoring.metrics import metric_names
 from studylock.pipeline.scoring.targets import Target, metric_of, sources
 from studylock.specs.analyses import Differences, Overlap, Scores, Status
 from studylock.specs.lock import Lock
-from studylock.specs.protocol import Protocol
+from studylock.specs.protocol import Condition, Protocol
+from studylock.warehouse.manifest import Stage
 
 ORDER: tuple[Status, ...] = ("confirmatory", "diagnostic", "post_hoc")
 
@@ -42,7 +44,7 @@ def basis(plan: Plan, target: Target) -> object:
         [rule.metric, *(getattr(rule, key) for key in kind.conventions)],
         [(m.probabilities.tolerance, m.probabilities.invalid) for m in models if probabilistic],
         [getattr(m, "prices", None) for m in models if kind.needs == "cost_usd"],
-        kind.takes == "counts" and scoring.bootstrap.resolved(),
+        kind.takes == "counts" and scoring.interval_terms,
         target.condition in protocol.fused and protocol.fusions[name].resolved("status"),
     ]
 
@@ -68,6 +70,28 @@ def declared(protocol: Protocol, target: Target, minus: Target | None) -> list[S
             asks = overlap and target.metric.startswith("errors_")
         found += [analysis.status] * asks
     return found
+
+
+def _is_a_new_look(old: Plan, new: Plan, seen: set[str], condition: Condition) -> bool:
+    """Whether an amendment adds a condition on rows whose results could already be known."""
+    if condition in old.decisions or condition not in new.decisions:
+        return False
+    stage, dataset = new.decisions[condition], new.protocol.datasets[condition.dataset]
+    earlier = [each for each in old.decisions.values() if each.name in seen]
+    if stage.inputs and _logs([stage]) & _logs(earlier):
+        return True
+    if condition.dataset in old.protocol.datasets:
+        return False
+    # A new dataset may be the easy part of an old one, in the same files or saved under a new name.
+    files = {path for each in (stage, *stage.needs) for path in each.inputs}
+    kinds = {old.protocol.datasets[each.dataset].kind for each in earlier}
+    return (
+        bool(files & set(new.lock.versions[-1].inputs_existed)) if files else dataset.kind in kinds
+    )
+
+
+def _logs(stages: list[Stage]) -> set[str]:
+    return {normpath(each.inputs[0]) for each in stages if each.inputs}
 
 
 class Statuses:
@@ -102,6 +126,8 @@ class Statuses:
         if seen - self._stages and any(
             each in new.decisions and each not in old.decisions for each in conditions
         ):
+            return True
+        if any(_is_a_new_look(old, new, seen, each) for each in conditions):
             return True
         if not conditions or not all(f"decisions/{each}" in seen for each in conditions):
             return False

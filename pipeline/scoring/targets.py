@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 from studylock.pipeline.scoring.metrics import Metric, metric
-from studylock.specs.analyses import Scope, Selector
+from studylock.specs.analyses import Scope, Selector, ThresholdRule
 from studylock.specs.errors import StudylockError, some, suggest
 from studylock.specs.protocol import Condition, Protocol
 
@@ -102,6 +102,18 @@ def counterpart(protocol: Protocol, target: Target, changed: Selector) -> Target
     if "pair" in kinds and not paired(target, found[0]):
         raise NoSuchNumber(f"{target.metric} needs both sides on the same units")
     return found[0]
+
+
+def compared(protocol: Protocol, rule: ThresholdRule) -> list[tuple[Target, Target | None]]:
+    """The numbers that a threshold applies to."""
+    targets, kind = resolve(protocol, rule), metric_of(protocol, str(rule.metric))
+    if rule.bound != "estimate" and kind.takes != "counts":
+        raise NoSuchNumber(f"{rule.metric} has no interval, and so no `bound: {rule.bound}`")
+    if kind.takes == "pair" and not rule.minus:
+        raise NoSuchNumber(f"{rule.metric} needs `minus`")
+    return [
+        (each, counterpart(protocol, each, rule.minus) if rule.minus else None) for each in targets
+    ]
 
 
 def paired(first: Target, second: Target) -> bool:

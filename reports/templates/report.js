@@ -40,6 +40,9 @@ function query(wanted) {
   const tests = wanted.flatMap(([name, value]) => {
     if (name === "correct") return `${value === "1" ? "" : "NOT "}correct`;
     if (name === "valid") return `${value === "1" ? "" : "NOT "}probabilities_valid`;
+    if (name === "subject" && /^#\d+$/.test(value)) {
+      return `(dataset, subject::TEXT) IN (SELECT (dataset, id) FROM ids WHERE role = 'subject' AND number = ${value.slice(1)})`;
+    }
     if (name !== "model") return `${name} = ${quoted(value)}`;
     const [model, representation = "native"] = value.split("/");
     return [`model = ${quoted(model)}`, `representation = ${quoted(representation)}`];
@@ -90,6 +93,7 @@ function open(number) {
     Value: number.value ?? "undefined",
     n: number.n && count(number.n),
     Status: [data.simulated && "simulated", spaced(number.status)].filter(Boolean).join(", "),
+    Interval: number.interval && `It ${number.interval}.`,
     Claim: claims?.join("\n") ?? "No claim prints this number.",
     Formula: lineage.formula,
     Conventions: pairs(lineage.conventions, ": ").join(", "),

@@ -131,7 +131,7 @@ class Engine:
         self.stream.push(chain(tokens or tokenise(file.text, Origin(file, 0)), [end]))
 
     def include(self, command: Token, name: str, suffix: str = ".tex") -> str | None:
-        """TeX looks beside the main file, and packages beside the including one. Says what failed."""
+        """Looks beside the main file and the including one. Returns what went wrong."""
         if len(self.files) > limits.INCLUDE_DEPTH:
             return f"includes files past the limit of {limits.INCLUDE_DEPTH} levels"
         folders = [file.path.parent for file in self.files[:1] + self.files[-1:]]

@@ -143,7 +143,7 @@ class Latex:
             if name in DEFINING or name in PACKAGES:
                 self._commands[name](token)
         elif name in self._engine.macros:
-            # TeX drops a space after a macro. Kept before a digit, it stops that looking like a name.
+            # TeX drops a space after a macro. Without it, a number would look like part of a name.
             body, ahead = self._engine.macros[name].body, self._stream.peek()
             if (
                 body
@@ -163,7 +163,7 @@ class Latex:
             self._engine.cannot_read(token, "is not defined in these files")
 
     def _apply(self, signature: str, at: Token) -> list[Token]:
-        """Take a command's arguments and set those that are shown. Returns the last mandatory one."""
+        """Take a command's arguments, and set the shown ones. Returns the last in braces."""
         shown, last = list[Token](), list[Token]()
         for code in signature:
             if code == "s":
@@ -262,7 +262,7 @@ class Latex:
             self.page.begin_cell(token.origin)
 
     def _check_columns(self, token: Token, columns: list[Token]) -> None:
-        """A column may add a sign, a decimal point or a unit to each of its cells, or round them."""
+        """A column may add a sign, a decimal point or a unit to its cells, or round them."""
         spec, numbers = typed(columns), self._groups[-1].numbers
         added = re.findall(r"[@!<>]\{((?:[^{}]|\{[^{}]*\})*)\}", spec)
         if any(re.search(r"[-−–.%0-9]", self._plain(token, each)) for each in added):

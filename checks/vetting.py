@@ -1,0 +1,56 @@
+"""What is wrong with a protocol whatever its evidence. `freeze` and `amend` refuse it."""
+
+from collections.abc import Iterator
+
+from studylock.pipeline.scoring.targets import NoSuchNumber, compared, metric_of
+from studylock.specs import analyses
+from studylock.specs.document import Key
+from studylock.specs.errors import InputError, some
+from studylock.specs.folder import Folder
+from studylock.specs.plugins import plugin
+from studylock.specs.protocol import Protocol
+
+Problems = Iterator[tuple[Key, str]]
+
+
+def problems(folder: Folder, protocol: Protocol) -> Problems:
+    yield from ignored_terms(protocol)
+    if protocol.rules:
+        yield from _unworkable_rules(folder, protocol)
+
+
+def ignored_terms(protocol: Protocol) -> Problems:
+    """Terms that would do nothing, so that a number would not be what its name says."""
+    for name, variant in protocol.scoring.variants.items():
+        has = metric_of(protocol, name).conventions
+        for key in (each for each in variant.resolved("metric") if each not in has):
+            problem = f"{variant.metric} has no convention `{key}`; it has {some(has) or 'none'}"
+            yield ("scoring", "variants", name, key), problem
+    for name, analysis in protocol.analyses.items():
+        for metric in analysis.metrics if isinstance(analysis, analyses.Differences) else ():
+            if (kind := metric_of(protocol, metric)).labels > 1 or kind.takes == "dataset":
+                yield ("analyses", name, "metrics"), f"{metric} has no row in `differences`"
+
+
+def _unworkable_rules(folder: Folder, protocol: Protocol) -> Problems:
+    from studylock.warehouse import sandbox
+    from studylock.warehouse.database import build
+    from studylock.warehouse.manifest import Manifest
+
+    with build(folder, protocol, [], Manifest(records=[])) as empty:
+        for name, spec in protocol.rules.items():
+            try:
+                if isinstance(spec, analyses.ThresholdRule):
+                    compared(protocol, spec)
+                elif isinstance(spec, analyses.GateRule):
+                    plugin("gates", spec.plugin)
+                elif isinstance(spec, analyses.SqlRule):
+                    with sandbox.limited(empty.db):
+                        sandbox.parse(empty.db, spec.query)
+                        empty.db.sql(spec.query)  # binds its names, and runs nothing
+                else:
+                    from studylock.checks.gates.frame_rules import vet
+
+                    vet(empty, spec)
+            except (InputError, NoSuchNumber) as error:
+                yield ("rules", name), str(error)

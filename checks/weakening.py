@@ -1,0 +1,117 @@
+"""How a claim, a manuscript or a rule asks for less than it did."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from studylock.checks.claims.verdicts import map_claim
+from studylock.pipeline.scoring.targets import NoSuchNumber, compared, metric_of
+from studylock.specs.analyses import Rule, ThresholdRule
+from studylock.specs.claim_files import ClaimSet, Stated
+from studylock.specs.errors import InputError
+from studylock.specs.protocol import Protocol
+
+BOUNDS = ("low", "estimate", "high")
+
+
+class Loss(NamedTuple):
+    names: tuple[str, ...]
+    """What is lost, then any other name under which `revisions` may excuse it."""
+    what: str
+
+
+def names_of(stated: Stated) -> tuple[str, ...]:
+    return stated.claim.id, *stated.within
+
+
+def lost_claims(
+    before: ClaimSet, now: ClaimSet, then: Protocol, protocol: Protocol
+) -> Iterator[Loss]:
+    current = {each.claim.id: each for each in now.claims}
+    for old in before.claims:
+        new = current.get(old.claim.id)
+        loss = _weakened(old, new) if new else "it removed"
+        if new and not loss and not _evidence(then, old) <= _evidence(protocol, new):
+            loss = "it mapped to other evidence" if new.blocking else None
+        if loss:
+            yield Loss(names_of(old), loss)
+    ignored = {each.path: set(each.ignore or []) for each, _ in now.manuscripts}
+    for manuscript, _ in before.manuscripts:
+        if manuscript.path not in ignored:
+            yield Loss((manuscript.path,), "the manuscript removed")
+        elif ignored[manuscript.path] - set(manuscript.ignore or []):
+            yield Loss((manuscript.path,), "more of it ignored")
+
+
+def lost_rules(then: Protocol, protocol: Protocol) -> Iterator[Loss]:
+    for name, old in then.rules.items():
+        candidates = protocol.rules.values()  # under any name
+        if not any(_as_strict(old, then, new, protocol) for new in candidates):
+            loss = "it changed, and perhaps looser" if name in protocol.rules else "it removed"
+            yield Loss((name, f"rules.{name}"), loss)
+
+
+def _evidence(protocol: Protocol, stated: Stated) -> set[object]:
+    """The same keys can fit other conditions once the protocol has changed."""
+    try:
+        return set(map_claim(protocol, stated.claim)) if stated.claim.metric else set()
+    except (NoSuchNumber, InputError):
+        return set()
+
+
+def _as_strict(old: Rule, then: Protocol, new: Rule, protocol: Protocol) -> bool:
+    if not (isinstance(old, ThresholdRule) and isinstance(new, ThresholdRule)):
+        return old.resolved() == new.resolved()
+    try:
+        covered = set(compared(then, old)) <= set(compared(protocol, new))
+    except (NoSuchNumber, InputError):
+        return old.resolved() == new.resolved()
+    lower = BOUNDS.index(old.bound) - BOUNDS.index(new.bound)
+    floor = old.at_least is None or (
+        new.at_least is not None and new.at_least >= old.at_least and lower >= 0
+    )
+    ceiling = old.at_most is None or (
+        new.at_most is not None and new.at_most <= old.at_most and lower <= 0
+    )
+    return covered and floor and ceiling and _measure(old, then) == _measure(old, protocol)
+
+
+def _measure(rule: ThresholdRule, protocol: Protocol) -> object:
+    """Dropping failures, or a narrower interval, loosens a rule as much as a lower limit does."""
+    name = str(rule.metric)
+    convention, keys = protocol.scoring.convention(name), metric_of(protocol, name).conventions
+    intervals = rule.bound != "estimate" and protocol.scoring.interval_terms
+    return convention.metric, [getattr(convention, key) for key in keys], intervals
+
+
+def _weakened(old: Stated, new: Stated) -> str | None:
+    if old.blocking and not new.blocking:
+        return "it no longer blocking"
+    if any(
+        getattr(old.claim, key) and not getattr(new.claim, key) for key in ("anchor", "n", "status")
+    ):
+        return "its anchor, n or status removed"
+    headers = [each.claim.anchor and each.claim.anchor.header for each in (old, new)]
+    if headers[0] and not headers[1]:
+        return "its header removed"
+    free = ("printed", "anchor", "n", "status", "note", "expect")
+    was, is_ = (each.claim.resolved(*free) for each in (old, new))
+    first, second = old.claim.parsed, new.claim.parsed
+    # Naming the model of a single number changes nothing. Naming one of several narrows the claim.
+    single = first and first.form != "range" and not old.claim.across
+    harmless = {
+        "sum_of",
+        "difference_of",
+        *(("dataset", "model", "representation") if single else ()),
+    }
+    if (
+        any(is_.get(key) != value for key, value in was.items())
+        or is_.keys() - was.keys() - harmless
+    ):
+        return "it mapped to other evidence"
+    if first and second:
+        if second.form == "ratio" and first.form == "number":
+            return None
+        coarser = any(b.step > a.step for a, b in zip(first.numbers, second.numbers, strict=False))
+        if len(second.numbers) < len(first.numbers) or coarser:
+            return f"fewer digits: {old.claim.printed} became {new.claim.printed}"
+    return None

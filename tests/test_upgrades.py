@@ -1,0 +1,46 @@
+"""A study that an earlier release froze keeps what it froze."""
+
+import json
+import shutil
+from pathlib import Path
+
+from samples import REPOSITORY, append, edit, rows
+
+import studylock
+
+ROW_IDS = REPOSITORY / "tests/formats/1-table"
+
+
+def test_a_frozen_table_keeps_its_features_intervals_and_ids():
+    study = shutil.copytree(ROW_IDS, Path("study"))
+    audit = studylock.audit(study, out="out")
+    assert audit.passed  # its claims are what that release printed
+    assert "site-3" in Path("out/report.html").read_text(encoding="utf-8")
+    assert "takes `constant` by position" in str(audit.findings)
+    assert studylock.run(study) == []
+    assert studylock.verify(study, jobs=1).differences == []
+
+    edit(study / "protocol.yaml", "title: ", "title: Still ")
+    assert [each.term for each in studylock.amend(study, "A title.").changes] == ["title"]
+    assert (studylock.run(study), studylock.audit(study).passed) == ([], True)
+    terms = json.loads((study / "protocol.lock").read_text())["entries"][-1]["terms"]
+    assert terms["models"]["tree"]["probabilities"]["max_invalid_share"] == 1
+
+
+def test_each_upgrade_step_of_the_changelog():
+    study = shutil.copytree(ROW_IDS, Path("study"))
+    edit(study / "protocol.yaml", "kind: table", "kind: table\n    algorithm: 2\n    ids: hidden")
+    edit(
+        study / "protocol.yaml",
+        "kind: sklearn, estimator: Dummy",
+        "algorithm: 2, kind: sklearn, estimator: Dummy",
+    )
+    append(study / "protocol.yaml", "scoring: {intervals: {method: jackknife}}\n")
+    (study / "claims.yaml").unlink()
+    studylock.amend(study, "Upgraded.")
+    studylock.run(study, jobs=1)
+    assert studylock.audit(study, out="out").passed
+    assert "site-3" not in Path("out/report.html").read_text(encoding="utf-8")
+    assert rows(study, "SELECT DISTINCT choice FROM decisions WHERE model = 'always'") == [("1",)]
+    query = "SELECT estimate < 0.6 FROM scores WHERE model = 'tree' AND metric = 'accuracy'"
+    assert set(rows(study, query)) == {(True,)}
