@@ -173,7 +173,7 @@ HOSTED = """
     model: jev-1.13.0
     representation: [R1, R3]
     prices: {input: 0.042, output: 0}
-    probabilities: {invalid: exclude}
+    probabilities: {invalid: exclude, max_invalid_share: 0.25}
   claude: {kind: claude, model: claude-sonnet-5, representation: R2, prices: {input: 2, output: 10}}
   rf: {kind: sklearn, estimator: RandomForestClassifier, parameters: {n_estimators: 5}}
 analyses:

@@ -105,14 +105,14 @@ def test_a_forest_predicts_on_one_thread(monkeypatch):
     model = SklearnModel(
         kind="sklearn", estimator="RandomForestClassifier", parameters={"n_estimators": 2}
     )
-    estimator.learn(model, FoldData(2, Labelled(np.eye(2), np.arange(2)), None, np.eye(2)))
+    estimator.learn(model, FoldData(["a", "b"], Labelled(np.eye(2), np.arange(2)), None, np.eye(2)))
     assert set(seen) == {None}
 
 
 def test_probabilities_stay_with_their_label_when_training_lacks_one():
     model = SklearnModel(kind="sklearn", estimator="DecisionTreeClassifier")
     prediction = estimator.learn(
-        model, FoldData(3, Labelled(np.eye(2), np.array([0, 2])), None, np.eye(2))
+        model, FoldData(["a", "b", "c"], Labelled(np.eye(2), np.array([0, 2])), None, np.eye(2))
     )
     assert prediction.probabilities.tolist() == [[1, 0, 0], [0, 0, 1]]
 

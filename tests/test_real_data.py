@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import cli, rows, start, verdicts, write
+from samples import append, cli, rows, start, verdicts, write
 
 import studylock
 from studylock.pipeline.datasets import pamap2
@@ -44,6 +44,7 @@ def test_always_answering_walking_gives_the_papers_collapsed_row():
             "log.csv", "subject,truth,choice\n" + "".join(f"{s},{t},WALKING\n" for s, t in units)
         ),
     )
+    append("study/protocol.yaml", "scoring: {intervals: {method: percentile}}\n")
     start()
     claims = {"accuracy": "0.1667 [0.1667, 0.1667]", "macro_f1": "0.0476 [0.0476, 0.0476]"}
     write(

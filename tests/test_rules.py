@@ -2,7 +2,7 @@ from pathlib import Path
 
 import pandas as pd
 import pytest
-from samples import append, broken, cli, rows, snapshot, start, write
+from samples import append, broken, cli, edit, rows, snapshot, start, write
 
 import studylock
 from studylock.checks import suites
@@ -49,6 +49,14 @@ def test_each_kind_of_rule_passes_and_fails(log):
 
 
 def test_a_threshold_on_a_paired_intervals_bound(table):
+    edit(table / "protocol.yaml", "subject: person, truth: label}", "truth: label, features: f*}")
+    edit(
+        table / "protocol.yaml",
+        "    benchmark",
+        "    split: {rule: group_k_fold, folds: 2}\n    benchmark",
+    )
+    studylock.amend(table, "Four subjects are too few.")
+    studylock.run(table, jobs=1)
     [(low,)] = rows(table, "SELECT low FROM differences WHERE metric = 'accuracy'")
     paired = (
         "kind: threshold, model: rf, minus: {model: svm}, metric: accuracy, bound: low, at_least:"

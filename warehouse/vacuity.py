@@ -16,6 +16,8 @@ from studylock.warehouse.tables import PROVENANCES, STATUSES
 # A filter on these picks the rows that a query is about. Any other tests those rows.
 PICKING = {"dataset", "model", "representation", "minus_model", "minus_representation"}
 PICKING |= {"metric", "scope", "analysis", "label", "truth", "subject", "unit"}
+AMOUNTS = ("latency_s", "cost_usd", "input_tokens", "output_tokens")
+OF_SOME_MODELS = {"probabilities", "probabilities_valid", "argmax", "fold"}
 MAY_BE_EMPTY = ("pair_errors", "earlier_scores")
 ASKING_FOR_NULL = ("OPERATOR_IS_NULL", "OPERATOR_IS_NOT_NULL", "OPERATOR_COALESCE")
 
@@ -77,8 +79,7 @@ def _gaps(protocol: Protocol, view: str) -> dict[str, Gap]:
 
     if view == "decisions":
         unbilled = f"provenance = 'computed' OR ({model_is(HostedModel)} AND choice IS NULL)"
-        amounts = ("latency_s", "cost_usd", "input_tokens", "output_tokens")
-        gaps = {column: Gap(f"{column} IS NULL", unbilled) for column in amounts}
+        gaps = {column: Gap(f"{column} IS NULL", unbilled) for column in AMOUNTS}
         return gaps | {"confidence": Gap("probabilities_valid IS NULL", model_is(Learner))}
     if view == "label_scores":
         return {c: Gap(f"{c} IS NULL", "support = 0") for c in ("precision", "recall", "f1")}
@@ -125,9 +126,9 @@ def _unknown_names(warehouse: Warehouse, protocol: Protocol, tree: Node) -> Iter
                 for text in (each for each in texts if each not in known[column]):
                     yield f"there is no {column} {text!r}; {suggest(text, known[column])}"
     if "decisions" in sandbox.views_read(tree):
-        for column in sorted(
-            _columns(tree) & {"probabilities", "probabilities_valid", "argmax", "fold"} - renamed
-        ):
+        tests = [node for node in walk(tree) if str(node.get("type")).startswith("COMPARE")]
+        needed = _columns(tree) & OF_SOME_MODELS | _columns(tests) & {*AMOUNTS, "confidence"}
+        for column in sorted(needed - renamed):
             if not warehouse.rows(f"SELECT 1 FROM decisions WHERE {column} IS NOT NULL LIMIT 1"):
                 yield f"no decision has {column}"
 

@@ -121,7 +121,7 @@ def nobodys_section(copy: Copy) -> None:
 
 
 @caught_by("claims")
-def unlisted(copy: Copy) -> None:
+def unlisted_file(copy: Copy) -> None:
     """a marked file left out of `manuscripts`."""
     _anchored(copy, f"{BEGIN}It gets @ of them, and an F1 of 0.99.")
 
