@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 from studylock.pipeline.scoring.targets import NoSuchNumber, compared, metric_of
 from studylock.specs import analyses
+from studylock.specs.datasets import folded
 from studylock.specs.document import Key
 from studylock.specs.errors import InputError, some
 from studylock.specs.folder import Folder
+from studylock.specs.models import LogModel
 from studylock.specs.plugins import plugin
 from studylock.specs.protocol import Protocol
 
@@ -26,6 +28,14 @@ def ignored_terms(protocol: Protocol) -> Problems:
         for key in (each for each in variant.resolved("metric") if each not in has):
             problem = f"{variant.metric} has no convention `{key}`; it has {some(has) or 'none'}"
             yield ("scoring", "variants", name, key), problem
+    for name, model in protocol.models.items():
+        if (
+            isinstance(model, LogModel)
+            and not model.truth_file
+            and model.fields.choice
+            and folded(model.fields.choice) == folded(model.fields.truth)
+        ):
+            yield ("models", name, "fields"), "`truth` and `choice` are the same field"
     for name, analysis in protocol.analyses.items():
         for metric in analysis.metrics if isinstance(analysis, analyses.Differences) else ():
             if (kind := metric_of(protocol, metric)).labels > 1 or kind.takes == "dataset":

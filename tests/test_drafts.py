@@ -71,6 +71,18 @@ def test_a_file_with_no_header_is_refused(name):
     assert (result.exit_code, "has no header" in result.stderr) == (2, True)
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.csv", "Prediction,Reference,Freq\na,a,50\nb,a,0\na,b,2\nb,b,9\n", "a table of counts"),
+        ("a.json", '{"y_true": [0, 1], "y_pred": [0, 0]}', "a single object"),
+        ("a.csv", "truth,pred\na,a\ntruth,pred\nb,a\n", "has it twice"),
+    ],
+)
+def test_a_file_that_has_no_row_for_each_decision_is_refused(name, content, message):
+    assert message in cli("init", "study", "--from-log", write(name, content)).stderr
+
+
 def simulated():
     """The columns of 60 decisions, by the names that `log_of` knows. Four in five are right."""
     random, names = np.random.default_rng(0), np.array(["spam", "ham", "eggs"])
@@ -93,6 +105,11 @@ def simulated():
         "round": np.arange(60) % 3, "thirds": np.arange(60) // 3, "tens": np.arange(60) % 10,
         "fold": np.arange(60) // 12, "unknown": np.where(np.arange(60) == 7, -1, truth),
         "gap": np.where(np.arange(60) == 7, "", names[truth]), "logit": np.log(p1 / (1 - p1)),
+        "pending": np.where(np.arange(60) == 7, "Not reviewed", names[truth]), "setting": np.repeat([0.1, 0.7], 30),
+        "paths": [f"{'test' if i % 3 else 'train'}/{i}.png" for i in range(60)],
+        "twice": np.tile(truth[:30], 2), "each_thrice": np.repeat(truth[:20], 3),
+        "ranked": [f'"{[each, 0.7 * (1 - each), 0.3 * (1 - each)]}"' for each in top.tolist()],
+        **{f"r{i}": (vectors[:, i] * 0.9 + 0.1 / 3).round(3) for i in range(3)},
     }  # fmt: skip
 
 
@@ -124,6 +141,9 @@ def log_of(header):
         ("obs=T3 spam=v0 ham=v1 eggs=v2", "probabilities: {label}"),
         ("gold=T3 spam_prob=v0 ham_prob=v1 eggs_prob=v2", "probabilities: {label}_prob"),
         ("gold=T3 pred=C3 probs=list", "breaks ties: spam, ham, eggs"),
+        ("label=t3 p0=r0 p1=r1 p2=r2", "tolerance: 0.0015"),
+        ("label=t3 top1=c3 top2_pred=rotated", "choice: top1"),
+        ("gold=T3 pred=C3 scores=ranked", "unused: scores"),
         ("label=t3 probs=list", "breaks ties: 0, 1, 2"),
         ("patient_id=tens label=t pred=c email=id", "unused: email"),
     ],
@@ -165,6 +185,15 @@ def test_a_plain_log_needs_no_edit(header, said):
         ("label=t pred=c group=tens", "subject"),
         ("label=unknown pred=c", "label"),
         ("label=gap pred=C", "label"),
+        ("label=pending pred=C", "label"),
+        ("label=C p_spam=p0 p_ham=p1", "truth"),
+        ("label=tuned score=p1", "truth"),
+        ("is_fraud=t prediction=c outcome=ok", "truth"),
+        ("label=t prob_correct=top", "choice"),
+        ("temperature=setting label=t pred=c", "temperature"),
+        ("path=paths label=t pred=c", "path"),
+        ("label=twice pred=c", "unit"),
+        ("question=thirds gold=each_thrice pred=c", "subject"),
     ],
 )
 def test_a_draft_asks_where_the_rows_allow_two_readings(header, question):
@@ -209,12 +238,17 @@ BOTH = "truth: y, choice: c"
         ("y=T p=p1", "[ham, spam]", "truth: y, probability: p", "same_codes", "'ham' seems to stand for 'spam'"),
         ("y=T3 c=C3 p=list", "[eggs, ham, spam]", BOTH + ", probabilities: p", "follows_choices", "read for 'spam' follows 'eggs'"),
         ("y=t c=tuned p=p0", "0..1", BOTH + ", probability: p", "follows_choices", "follows"),
+        ("y=c c=t p=p1", "0..1", BOTH + ", probability: p", "follows_choices", "two fields were swapped"),
+        ("y=t p=top", "0..1", "truth: y, probability: p", "follows_choices", "never below a half"),
+        ("y=t3 c=c3 p=ranked", "0..2", BOTH + ", probabilities: p", "follows_choices", "sorted by size"),
         ("y=t c=c p=top", "0..1", BOTH + ", probability: p", "follows_choices", "like a `confidence`"),
         ("y=t c=c p=p1", "0..1", BOTH + ", confidence: p", "follows_choices", "one label's probability"),
     ],
 )  # fmt: skip
 def test_a_log_misread_by_hand_fails_with_its_cause(header, labels, fields, rule, cause):
-    [finding] = [each for each in by_hand(header, labels, fields).findings if each.status == "fail"]
+    finding, *_ = [
+        each for each in by_hand(header, labels, fields).findings if each.status == "fail"
+    ]
     assert (finding.rule, cause in finding.rows[0]) == (rule, True), finding.rows
     edit(PROTOCOL, "kind: log", "as_written: true, kind: log")
     studylock.amend("study", "It is so.")
@@ -255,3 +289,13 @@ def test_any_other_order_of_a_good_models_labels_is_found(seed, order):
     assert displaced_columns(vectors, order[choice]) == moved
     found = other_codes(count_pairs(truth, names, order[choice], names))
     assert found == {names[new]: names[old] for new, old in moved.items()}
+
+
+def test_any_label_is_drafted_as_it_is_written():
+    labels = ["FILL_IN", "a #b: 'c'", "\U0001f469\u200d\U0001f52c", "x\x85y"]
+    lines = (json.dumps({"truth": each, "pred": each}) for each in labels)
+    studylock.init("study", from_log=write("log.jsonl", "\n".join(lines)))
+    start()
+    assert sorted(rows("study", "SELECT truth FROM decisions")) == [
+        (each,) for each in sorted(labels)
+    ]

@@ -77,6 +77,12 @@ def test_five_units_a_label_bias_macro_f1_so_its_interval_is_withheld():
     assert interval("accuracy", sample).problem is None
 
 
+def test_a_label_with_no_unit_withholds_a_mean_over_all_labels():
+    sample = sample_of(np.arange(100) % 2, np.arange(100) % 2, labels=3)
+    assert "a label with no unit" in interval("macro_f1", sample).problem
+    assert interval("macro_f1", sample, macro_f1={"classes": "present"}).problem is None
+
+
 def test_a_perfect_model_with_one_label_for_each_subject():
     truth = np.arange(100) // 10
     sample = sample_of(truth, truth, cluster=truth, labels=10)

@@ -1,6 +1,9 @@
 """The rules by which two gates catch a log that is read in another way than it was written."""
 
 import re
+from collections.abc import Iterator
+
+import numpy as np
 
 from studylock.checks.context import Context, rows_of
 from studylock.checks.findings import Inspection, Rule
@@ -13,6 +16,7 @@ from studylock.specs.errors import some
 from studylock.specs.models import LogModel
 from studylock.specs.protocol import Condition
 
+FEW = 5  # units; fewer could be chance
 AS_WRITTEN = "Amend and run again. If the log does mean this, give the model `as_written: true`."
 CODES = Rule(
     "same_codes",
@@ -58,31 +62,54 @@ def inspect_codes(context: Context, inspection: Inspection, condition: Condition
 
 
 def inspect_columns(context: Context, inspection: Inspection, condition: Condition) -> None:
-    if (model := _log(context, condition)) and model.fields.choice:
+    if model := _log(context, condition):
         sample = context.scorer.samples.whole(condition)
-        cause = _contradiction(model, sample.take(sample.valid & (sample.choice != NONE)))
+        sample = sample.take(sample.valid & (sample.choice != NONE))
+        cause = len(sample) and next(_contradictions(model, sample), None)
         listed = f"SELECT unit, choice, probabilities, confidence FROM {rows_of(condition)}"
         wanted = "probabilities that follow the choices"
         inspection.require(COLUMNS, str(condition), wanted, not cause, f"that {cause}", sql=listed)
 
 
-def _contradiction(model: LogModel, sample: Sample) -> str | None:
-    labels, fields = sample.labels, model.fields
+def _contradictions(model: LogModel, sample: Sample) -> Iterator[str]:
+    labels, fields, choice = sample.labels, model.fields, sample.choice
     if model.vectors == "top":
-        if len(labels) == 2 and misreading.is_one_labels_probability(
-            sample.confidence, sample.choice
-        ):
-            return f"{fields.confidence!r} is one label's probability; read it as `probability`"
-        return None
-    if not len(misreading.doubtful(sample.choice, sample.argmax)):
-        return None
-    vectors = sample.vectors
-    if fields.probability:
-        positive = labels.index(model.positive or labels[1])
-        logged = vectors[:, positive]
-        tuned = model.positive and auroc(logged, sample.choice == positive) >= 0.95
-        if misreading.is_top_probability(logged, sample.choice) and not tuned:
-            return f"{fields.probability!r} is never below a half, like a `confidence`"
-    displaced = misreading.displaced_columns(vectors, sample.choice)
-    causes = [f"what is read for {labels[b]!r} follows {labels[a]!r}" for a, b in displaced.items()]
-    return some(causes) or None
+        if len(labels) == 2 and misreading.is_one_labels_probability(sample.confidence, choice):
+            yield f"{fields.confidence!r} is one label's probability; read it as `probability`"
+        return
+    if (
+        (sample.argmax == sample.truth).all()
+        and len(set(choice[~sample.correct])) > 1
+        and (~sample.correct).sum() >= FEW
+    ):
+        yield "they give every truth and not every choice, as if those two fields were swapped"
+    if not sample.argmax.any() and len(labels) > 2 and misreading.is_ranked(sample.vectors):
+        yield "each row's are sorted by size, and not by label"
+    doubted = len(misreading.doubtful(choice, sample.argmax))
+    if fields.probability and (doubted or not fields.choice):
+        yield from _of_one_probability(model, sample)
+    if doubted:
+        displaced = misreading.displaced_columns(sample.vectors, choice).items()
+        if causes := [
+            f"what is read for {labels[b]!r} follows {labels[a]!r}" for a, b in displaced
+        ]:
+            yield some(causes)
+
+
+def _of_one_probability(model: LogModel, sample: Sample) -> Iterator[str]:
+    name, positive = (
+        model.fields.probability,
+        sample.labels.index(model.positive or sample.labels[1]),
+    )
+    logged, chosen = sample.vectors[:, positive], sample.choice == positive
+    both = chosen.any() and not chosen.all()
+    unsaid = not model.positive and len(sample) >= 4 * FEW
+    tuned = model.positive and auroc(logged, chosen) >= 0.95
+    if logged.min() >= 0.5 and ((both and not tuned) or unsaid):
+        yield f"{name!r} is never below a half, like a `confidence` or the other label's"
+    elif (
+        unsaid
+        and not (both and model.fields.choice)
+        and np.mean(sample.argmax == sample.truth) < 0.3
+    ):
+        yield f"{name!r} fits the other label; say whose it is with `positive`"

@@ -6,27 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from studylock.pipeline.drafting.columns import Ask, Column, either
-from studylock.pipeline.drafting.units import UNIT
+from studylock.pipeline.drafting.names import CHOICE, EITHER, GRADES, MEASURES, PADDING, TRUTH, UNIT
 
-TRUTH = {"truth", "truths", "true", "gold", "golden", "groundtruth", "gt", "ytrue", "ytest"}
-TRUTH |= {"actual", "expected", "target", "targets", "obs", "observed", "reference", "references"}
-TRUTH |= {"outcome", "ideal", "truelabel", "goldlabel", "real"}
-CHOICE = {"choice", "pred", "preds", "predict", "prediction", "predictions", "predicted", "ypred"}
-CHOICE |= {"yhat", "hat", "output", "guess", "response", "estimate", "decision", "chosen"}
-EITHER = {"label", "labels", "class", "answer", "category", "result"}
-PADDING = EITHER | {
-    "y",
-    "ground",
-    "id",
-    "idx",
-    "index",
-    "name",
-    "model",
-    "test",
-    "correct",
-    "value",
-}
-MEASURES = {"tokens", "time", "ms", "seconds", "length", "len", "count", "cost", "hash"}
 _CHOICE = "pred_label|predicted_label|y_pred|prediction|predicted|pred|choice"
 ONE_MODELS = re.compile(rf"(.+?)[_. ](?:{_CHOICE})|(?:{_CHOICE})[_. ](.+)", re.IGNORECASE)
 
@@ -56,6 +37,10 @@ class Answers:
     @property
     def choice(self) -> Column | None:
         return self.choices[0] if len(self.choices) == 1 and self.doubted != "choice" else None
+
+    @property
+    def is_loosely_named(self) -> bool:
+        return any(_role(each) == "either" for each in self.truths)
 
     def ask_truth(self) -> Ask:
         if self.truths:
@@ -94,6 +79,7 @@ def find_answers(columns: list[Column], has_probabilities: bool) -> Answers:
     if truths and not alike:
         # An echo of the truth may be a perfect model. Nobody should get 100% by default.
         guesses = [] if has_probabilities else strangers + echoes + unclear
+        guesses += truths * (len(truths) > 1)
         return Answers(truths, guesses, doubted="choice")
     if truths:
         return Answers(truths, alike + [each for each in strangers if _predicts(each, truths[0])])
@@ -105,7 +91,7 @@ def find_answers(columns: list[Column], has_probabilities: bool) -> Answers:
         ]
         return Answers(known + rivals, choices)
     if choices:
-        return Answers(echoes + strangers, choices, doubted="truth")
+        return Answers(echoes + strangers + choices * (len(choices) > 1), choices, doubted="truth")
     unclear += strangers
     return Answers(unclear, unclear if len(unclear) > 1 else [])
 
@@ -116,6 +102,8 @@ def _role(column: Column) -> str | None:
     }
     if _is_a_grade(column) or column.words & MEASURES:
         return None
+    if "top" in words and (ranks := {each for each in words if each.isdigit()}):
+        return "choice" if ranks == {"1"} else None
     if words & CHOICE or (words & EITHER and words & {"model"}):
         return "either" if words & TRUTH else "choice"
     if (
@@ -129,9 +117,8 @@ def _role(column: Column) -> str | None:
 
 def _is_a_grade(column: Column) -> bool:
     """Such as `is_correct`, which says whether the choice was right."""
-    grades = {"correct", "match", "error", "wrong", "right", "hit", "acc", "accuracy", "success"}
     return (
-        bool(column.words & grades)
+        bool(column.words & GRADES)
         and column.values.keys() <= {"0", "1", "+", "yes", "no"}
         and (not column.words & EITHER or "is" in column.words)
     )
@@ -144,7 +131,7 @@ def _is_plain(column: Column) -> bool:
 def _narrowed(candidates: list[Column], others: list[Column]) -> list[Column]:
     """Without copies of each other, and without those that are about something else."""
     fitting = [each for each in candidates if any(map(each.speaks_like, others))]
-    plain = [each for each in candidates if _is_plain(each) and not _is_prose(each)]
+    plain = [each for each in candidates if _is_plain(each) and not each.is_prose]
     kept: list[Column] = []
     for each in [*fitting, *plain] or candidates:
         if not any(
@@ -157,10 +144,6 @@ def _narrowed(candidates: list[Column], others: list[Column]) -> list[Column]:
 
 def _are_two_models(first: Column, second: Column) -> bool:
     return all(ONE_MODELS.fullmatch(c.name) and not _is_plain(c) for c in (first, second))
-
-
-def _is_prose(column: Column) -> bool:
-    return sum(len(each.split()) > 4 for each in column.values) > len(column.values) / 2
 
 
 def _are_words(column: Column) -> bool:

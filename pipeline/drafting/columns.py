@@ -95,6 +95,17 @@ class Column:
     def is_discrete(self) -> bool:
         return not (self.mapping or self.list or self.fractional) and bool(self.values)
 
+    @cached_property
+    def is_a_setting(self) -> bool:
+        """A fraction with few values, such as a temperature."""
+        first = f"(SELECT {self.field.text} AS text FROM {self._rows.table} LIMIT {TYPED_BY_ROWS})"
+        few = f"SELECT count(DISTINCT text) <= 50 FROM {first}"
+        return self.fractional and bool(self._rows.db.execute(few).fetchall()[0][0])
+
+    @property
+    def is_prose(self) -> bool:
+        return 2 * sum(len(each.split()) > 3 for each in self.values) > len(self.values)
+
     @property
     def could_be_labels(self) -> bool:
         return self.is_discrete and len(self.values) <= limits.LABELS

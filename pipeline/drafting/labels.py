@@ -5,15 +5,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from studylock.pipeline.drafting.columns import Ask, Column, count_pairs, either, key
+from studylock.pipeline.drafting.names import MAYBE_MISSING, MISSING
 from studylock.pipeline.drafting.probabilities import Vectors
 from studylock.pipeline.logs.misreading import displaced_columns, other_codes
 from studylock.pipeline.scoring.sample import NONE, Array
 from studylock.specs.errors import some
 from studylock.specs.hashing import natural_key
-
-MISSING = {"na", "n/a", "#n/a", "<na>", "nan", "null"}
-MAYBE_MISSING = {"none", "unknown", "unk", "unlabeled", "unlabelled", "missing", "nil", "tbd"}
-MAYBE_MISSING |= {"?", "-", "--", ".", "-1", "-99", "-100", "-999", "999"}
 
 
 @dataclass
@@ -30,12 +27,26 @@ class Labelling:
 def without_truth(truth: Column, choice: Column | None, names: list[str]) -> list[str]:
     """The values that may say that a row has no truth."""
     known = {key(each) for each in names}
-    answered = known | set(choice.values if choice else ())
+    unchosen = truth.values.keys() - known - set(choice.values if choice else ())
+    numbers = sum(each.isdigit() for each in truth.values)
+    # A model that knows the other labels would choose a frequent one now and then.
+    skilled = choice and (choice.positions(truth.values) == truth.codes).mean() > 0.6
+    strays = choice and other_codes(truth.pairs(choice))
+    sizes = dict(zip(truth.values, np.bincount(truth.codes[truth.codes != NONE]), strict=True))
+
+    def is_odd(value: str) -> bool:
+        misfit = numbers >= len(truth.values) - 1 and not value.isdigit()
+        return bool(
+            MAYBE_MISSING.fullmatch(value)
+            or misfit
+            or (skilled and len(unchosen) < 4 and sizes[value] >= 5 and not strays)
+        )
+
     others = len(truth.values) > 2  # -1 and 1 are two labels
     return [
         spelt
         for each, spelt in truth.values.items()
-        if each in MISSING - known or (others and each in MAYBE_MISSING - answered)
+        if each in MISSING - known or (others and each in unchosen and is_odd(each))
     ]
 
 

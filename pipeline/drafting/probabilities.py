@@ -8,21 +8,24 @@ import numpy as np
 import pyarrow as pa
 
 from studylock.pipeline.drafting.columns import Ask, Column, either, key
-from studylock.pipeline.logs.misreading import is_one_labels_probability
+from studylock.pipeline.drafting.names import (
+    CONFIDENCE,
+    NEGATIVE,
+    OF_PROBABILITIES,
+    POSITIVE,
+    PROBABILITY,
+    TRUTH,
+)
+from studylock.pipeline.logs.misreading import is_one_labels_probability, is_ranked
 from studylock.pipeline.logs.rows import Rows
 from studylock.pipeline.scoring.calibration import auroc
 from studylock.pipeline.scoring.sample import NONE, Array
 from studylock.warehouse.vectors import as_matrix
 
-CONFIDENCE = {"confidence", "conf", "certainty", "top", "max"}
-PROBABILITY = {"probability", "probabilities", "prob", "probs", "proba", "probas", "p", "softmax"}
-SCORE = {"score", "scores", "prediction", "predictions", "pred", "output", "y", "hat", "model"}
-NAMES = CONFIDENCE | PROBABILITY | SCORE
 PREFIX = re.compile(
     r"(.*?(?:prediction|probability|proba|probs?|score|pred|p)(?:[_. -]|(?=[0-9])))(.+)",
     re.IGNORECASE,
 )
-NEGATIVE = {"0", "-1", "no", "n", "neg", "negative"}
 Terms = dict[str, str | Ask]
 
 
@@ -36,9 +39,22 @@ class Vectors:
     ordered: bool = True
     """False where a mapping's keys come in another order from row to row."""
 
+    @property
+    def rounding(self) -> float | None:
+        """The tolerance that the sums need, if their few digits explain why."""
+        known = self.matrix[~np.isnan(self.matrix).any(1)]
+        off = abs(known.sum(1) - 1).max(initial=0)
+        places = next((n for n in range(2, 7) if (known.round(n) == known).all()), None)
+        bound = places and round(known.shape[1] * 0.5 * 10**-places, 9)
+        return bound if bound and 1e-6 < off <= bound <= 0.1 else None
+
 
 def find_vectors(rows: Rows, columns: list[Column], labels: list[str]) -> list[Vectors]:
-    nested = [each for each in columns if (each.mapping or each.list) and each.words & NAMES]
+    nested = [
+        each
+        for each in columns
+        if (each.mapping or each.list) and {*each.path[-1], *each.path[-2:][0]} & OF_PROBABILITIES
+    ]
     found = [vectors for each in nested if (vectors := _nested(rows, each, columns))]
     inner = {member for vectors in found for member in vectors.columns}
     groups: dict[str, dict[str, Column]] = defaultdict(dict)
@@ -46,7 +62,10 @@ def find_vectors(rows: Rows, columns: list[Column], labels: list[str]) -> list[V
     for column in (each for each in columns if each.numeric and each not in inner):
         for pattern, label in _patterns(column.name, spellings):
             groups[pattern][label] = column
-    for pattern, group in sorted(groups.items(), key=lambda item: -len(item[1])):
+    for pattern in sorted(
+        groups, key=lambda p: (-len(groups[p]), not spellings & set(map(str.lower, groups[p])))
+    ):
+        group = groups[pattern]
         members = list(group.values())
         if len(group) < 2 or inner & set(members):
             continue
@@ -67,7 +86,7 @@ def _patterns(name: str, labels: set[str]) -> set[tuple[str, str]]:
     )
     return found | {
         (name[:start] + "{label}" + name[end:], name[start:end])
-        for start in edges[:4]
+        for start in edges[:6]
         for end in edges[-3:]
         if name[start:end].lower() in labels
     }
@@ -94,6 +113,8 @@ def _nested(rows: Rows, column: Column, columns: list[Column]) -> Vectors | None
             return None
         matrix = np.column_stack([each.numbers for each in inner])
         found = Vectors(column.name, names, matrix, [column, *inner], ordered)
+    if column.list and is_ranked(found.matrix):
+        return None
     return found if found.matrix.shape[1] > 1 and _sum_to_one(found.matrix) else None
 
 
@@ -106,7 +127,9 @@ def _sum_to_one(matrix: Array) -> bool:
 
 def single_columns(columns: list[Column]) -> list[Column]:
     """Those that may hold one label's probability, or the chosen label's."""
-    named = [c for c in columns if c.words & (CONFIDENCE | PROBABILITY | SCORE - {"model"})]
+    named = [c for c in columns if c.words & (OF_PROBABILITIES - {"model"})]
+    # The true label's probability is known only with the truth.
+    named = [c for c in named if not c.words & (TRUTH - {"true"} | {"correct", "value"})]
     return [each for each in named if each.fractional and each.is_share]
 
 
@@ -119,7 +142,7 @@ def read_single(
     top = bool(values.min() >= 1 / len(labels) - 0.005)
     called_so = bool(column.words & CONFIDENCE)
     ours = (
-        column.words <= NAMES | {"predicted", "label", "class"}
+        column.words <= OF_PROBABILITIES | {"predicted", "label", "class"}
         or called_so
         or column.words & PROBABILITY
     )
@@ -138,7 +161,7 @@ def read_single(
             if truth is None or not usual
             else auroc(values, truth[known] == labels.index(usual))
         )
-        settled = named or (fit > 0.5 and not top and not called_so)
+        settled = named or (fit > 0.6 and not top and not called_so)
         return asked | ({"positive": usual} if usual and settled else {})
 
     answered = choice[known] != NONE
@@ -146,7 +169,7 @@ def read_single(
     fit = auroc(values, choice == 1)
     followed = labels[int(fit > 0.5)] if abs(fit - 0.5) >= 0.45 else None
     if named:
-        return asked | ({"positive": named} if followed in (None, named) else {})
+        return asked | ({"positive": named} if followed == named or np.isnan(fit) else {})
     if called_so and (top or not (followed and is_one_labels_probability(values, choice))):
         return {"confidence": column.name} if top or not followed else asked
     if followed and not top:
@@ -162,12 +185,14 @@ def ask_confidence(columns: list[Column]) -> Ask:
 
 def _label_in(column: Column, labels: list[str]) -> str | None:
     """As in `p_fraud`."""
-    rest = [word for word in column.path[-1] if word not in NAMES | {"class", "of", "label"}]
+    rest = [
+        word for word in column.path[-1] if word not in OF_PROBABILITIES | {"class", "of", "label"}
+    ]
     named = [each for each in labels if rest and re.findall(r"[^\W_]+", each.lower()) == rest]
     return named[0] if len(named) == 1 and not column.words & {"top", "max"} else None
 
 
 def _usual_positive(labels: list[str]) -> str | None:
     others = [each for each in labels if key(each) not in NEGATIVE]
-    usual = len(others) == 1 and key(others[0]) in ("1", "+1", "yes", "y", "pos", "positive")
+    usual = len(others) == 1 and key(others[0]) in POSITIVE
     return others[0] if usual else None

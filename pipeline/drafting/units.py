@@ -1,47 +1,26 @@
 """Which rows belong together: models, splits, units and subjects."""
 
+import re
 from collections.abc import Iterator
 
 import numpy as np
 
 from studylock.pipeline.drafting.columns import Ask, Column, either
+from studylock.pipeline.drafting.names import (
+    CLUSTER,
+    FITTED,
+    HELD_OUT,
+    MODEL,
+    NAMING,
+    PART,
+    POOLED,
+    SUBJECT,
+    UNIT,
+)
 from studylock.pipeline.scoring.sample import NONE, Array
 
 MOST_PARTS = 50
 FEWEST_SUBJECTS = 5
-MODEL = {"model", "method", "system", "classifier", "algorithm"}
-UNIT = {"unit", "id", "uid", "uuid", "guid", "idx", "index", "row", "rowid", "qid"}
-SUBJECT = {"subject", "customer", "user", "participant", "patient", "speaker", "person", "subj"}
-CLUSTER = {"group", "cluster", "session", "site", "family", "household", "author", "client", "pid"}
-PART = {
-    "split",
-    "set",
-    "subset",
-    "partition",
-    "phase",
-    "stage",
-    "train",
-    "training",
-    "test",
-    "holdout",
-}
-PART |= {"seed", "run", "repeat", "rep", "repetition", "trial", "epoch", "checkpoint", "ckpt"}
-PART |= {
-    "dataset",
-    "data",
-    "corpus",
-    "benchmark",
-    "task",
-    "source",
-    "config",
-    "variant",
-    "experiment",
-}
-SPLITS = {"train", "training", "test", "testing", "val", "valid", "validation", "dev", "holdout"}
-# Rows come in blocks of these, and are meant to be scored together.
-POOLED = {"fold", "resample", "batch", "shard", "chunk", "time", "timestamp", "date", "day"}
-POOLED |= {"latency", "cost", "tokens"}
-NAMING = {"id", "name", "no", "nr", "num", "number", "code"}
 
 
 def find_models(columns: list[Column]) -> Column | None:
@@ -54,7 +33,7 @@ class Grouping:
 
     def __init__(self, columns: list[Column], rows: Array, answers: list[Column]) -> None:
         self._rows, self._answers = rows, answers
-        self._columns = [each for each in columns if each.is_discrete]
+        self._columns = [each for each in columns if each.is_discrete or each.is_a_setting]
         self._ids = [
             each
             for each in sorted(
@@ -65,8 +44,31 @@ class Grouping:
         self.parts = list(self._parts())
         """The columns that cut the rows into parts which may not be meant to be pooled."""
 
+    def questions(self) -> dict[str, Ask]:
+        """About the rows to keep."""
+        asked = {
+            each.name: Ask(
+                f"Which rows are to be scored: {either(each.values.values())}? A list pools them."
+            )
+            for each in self.parts
+        }
+        mixed = [each for each in self._columns if each not in self.parts and _names_splits(each)]
+        ask = "It names both training and held-out rows. Save the rows to score in a log of their "
+        ask += "own, or delete this line to pool them."
+        return asked | {each.name: Ask(ask) for each in mixed[: not asked]}
+
     def unit(self) -> Column | Ask | None:
         unique = [each for each in self._ids if self._tell_apart(each, *self.parts)]
+        if (
+            not unique
+            and not self.parts
+            and self._answers
+            and (runs := _rounds(self._answers[0].codes[self._rows]))
+        ):
+            return Ask(
+                f"The same truths come {runs} times over, as if runs were joined. Save one run "
+                "alone. If they are different units, delete this line."
+            )
         if unique or not (
             repeated := [c for c in self._ids if c.words <= UNIT and not _counts_folds(c)]
         ):
@@ -79,19 +81,32 @@ class Grouping:
     def subject(self, unit: Column | Ask | None) -> Column | Ask | None:
         free = [each for each in self._columns if each is not unit and each not in self.parts]
         named = [each for each in free if each.words & SUBJECT and each.words <= SUBJECT | NAMING]
+        named = [each for each in named if not each.is_prose]
         if len(named) == 1:
             return named[0]
         likely = named or [
             each
             for each in free
-            if each.words & (CLUSTER | SUBJECT | {"id"})
+            if FEWEST_SUBJECTS <= self._count(each) < self._rows.sum()
             and not each.words & POOLED
-            and (each.words & {"id"} or each.words <= CLUSTER | SUBJECT | NAMING)
-            and FEWEST_SUBJECTS <= self._count(each) < self._rows.sum()
+            and self._may_be_a_cluster(each)
             and not (_counts_folds(each) or self._is_a_label(each) or isinstance(unit, Ask))
         ]
         question = f"Do rows with the same {either(likely)} depend on each other?"
         return Ask(f"{question} Name it, or delete this line.") if likely else None
+
+    def _may_be_a_cluster(self, column: Column) -> bool:
+        """By its name, or since it repeats, and its rows come together or share their truth."""
+        if "id" in column.words or (
+            column.words - NAMING and column.words <= CLUSTER | SUBJECT | NAMING
+        ):
+            return not column.is_prose
+        repeats = self._rows.sum() - self._count(column)
+        if repeats < max(20, self._count(column)):
+            return False
+        return self._comes_in_blocks(column) or any(
+            a.follows_from(column) for a in self._answers[:1]
+        )
 
     def _parts(self) -> Iterator[Column]:
         found: list[Column] = []
@@ -102,7 +117,14 @@ class Grouping:
             )
             if not 1 < count < self._rows.sum() or any(map(column.repeats, found)):
                 continue
-            named = column.values.keys() & SPLITS or (plain & PART and plain <= PART | {"type"})
+            named = column.values.keys() & (FITTED | HELD_OUT) or (
+                plain & PART and plain <= PART | {"type"}
+            )
+            named = (
+                named
+                or (count == 2 and plain & FITTED)
+                or ("fold" in plain and "-1" in column.values)
+            )
             known = (
                 column.words & (SUBJECT | CLUSTER)
                 or column in self._ids
@@ -130,7 +152,10 @@ class Grouping:
             truths = self._answers[0].codes[self._rows][order].reshape(count, -1)
             if (truths == truths[0]).all():
                 return True
-        return bool(np.count_nonzero(np.diff(codes)) == count - 1)
+        return self._comes_in_blocks(column) and (count < FEWEST_SUBJECTS or sizes.min() >= 20)
+
+    def _comes_in_blocks(self, column: Column) -> bool:
+        return bool(np.count_nonzero(np.diff(column.codes[self._rows])) < self._count(column))
 
     def _count(self, column: Column) -> int:
         return len(np.unique(column.codes[self._rows]))
@@ -144,6 +169,22 @@ class Grouping:
         codes = np.column_stack([each.codes[self._rows] for each in (column, *others)])
         distinct = len(np.unique(codes, axis=0)) if others else self._count(column)
         return distinct == len(codes) and NONE not in codes[:, 0]
+
+
+def _names_splits(column: Column) -> bool:
+    """As paths and ids do: `train/1.png`, `test_7`."""
+    words = [set(re.findall("[a-z]+", each)) for each in column.values]
+    fitted, held_out = (sum(bool(each & kind) for each in words) for kind in (FITTED, HELD_OUT))
+    return bool(fitted and held_out) and fitted + held_out >= 0.9 * len(words)
+
+
+def _rounds(truths: Array) -> int:
+    """How often one sequence is repeated, if it is too long for that to be chance or a pattern."""
+    counts = (n for n in range(len(truths) // 2, 1, -1) if len(truths) % n == 0)
+    most = next(
+        (n for n in counts if (truths.reshape(n, -1) == truths[: len(truths) // n]).all()), 0
+    )
+    return most if most and len(truths) // most >= max(20, 2 * len(np.unique(truths))) else 0
 
 
 def _counts_folds(column: Column) -> bool:

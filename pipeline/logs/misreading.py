@@ -91,14 +91,16 @@ def displaced_columns(vectors: Array, choice: Array) -> dict[int, int]:
     return found
 
 
-def is_top_probability(probability: Array, choice: Array) -> bool:
-    """Whether what is read as one label's probability never favours the other, which is chosen."""
-    return len(np.unique(choice[choice != NONE])) == 2 and bool(probability.min() >= 0.5)
-
-
 def is_one_labels_probability(confidence: Array, choice: Array) -> bool:
     """Whether, of two labels, one is always chosen below a half and the other above."""
     sides = sorted((confidence[choice == each] for each in (0, 1)), key=lambda v: v.max(initial=0))
     return (
         all(map(len, sides)) and len(sides[0]) > 1 and bool(sides[0].max() < 0.5 <= sides[1].min())
     )
+
+
+def is_ranked(vectors: Array) -> bool:
+    """Whether each row's probabilities come from the highest down, so that a place is no label."""
+    known = vectors[~np.isnan(vectors).any(1)]
+    varied = len(np.unique(known[:, 0])) >= 10
+    return varied and known.shape[1] > 2 and bool((np.diff(known) <= 0).all())

@@ -21,6 +21,7 @@ class Basis(NamedTuple):
     effective_clusters: float
     effective_units: float
     units_a_label: float
+    absent_labels: int
 
     @classmethod
     def of(cls, groups: Groups, statistic: Statistic) -> "Basis":
@@ -31,11 +32,13 @@ class Basis(NamedTuple):
         whole = float(load @ sizes)
         clusters = int(sizes[load > 0].sum())
         if not whole:
-            return cls(0, 0, 0, 0)
+            return cls(0, 0, 0, 0, 0)
         units = whole**2 / float(weights**2 @ totals)
         hits, misses, _ = np.split(totals, 3)
-        labels = np.count_nonzero(hits + misses)
-        return cls(clusters, whole**2 / float(load**2 @ sizes), units, units / labels)
+        labels = int(np.count_nonzero(hits + misses))
+        return cls(
+            clusters, whole**2 / float(load**2 @ sizes), units, units / labels, len(hits) - labels
+        )
 
 
 def bounds(
@@ -73,8 +76,11 @@ def _interval(
     )
     if np.isnan(without).any() or basis.clusters < 2:
         return f"it rests on one {'unit' if groups.are_cells else 'subject'}"
-    if "classes" in statistic.metric.conventions and basis.units_a_label < BIASED_UP_TO + 0.5:
-        return f"with about {basis.units_a_label:.0f} units a label, the estimate itself is biased"
+    if "classes" in statistic.metric.conventions:
+        if basis.absent_labels and statistic.rule.classes == "all":
+            return "a label with no unit counts as 0, so the estimate itself is biased"
+        if (units := round(basis.units_a_label)) <= BIASED_UP_TO:
+            return f"with about {units} units a label, the estimate itself is biased"
 
     count = float(groups.sizes.sum())
     mean = float((without * groups.sizes).sum()) / count

@@ -1,0 +1,53 @@
+"""The words that people put in their columns' names, and what they write for no truth."""
+
+import re
+
+
+def _words(text: str) -> set[str]:
+    return set(text.split())
+
+
+TRUTH = _words(
+    """truth truths true gold golden groundtruth gt ytrue ytest actual expected target targets obs
+    observed reference references ideal truelabel goldlabel real"""
+)
+CHOICE = _words(
+    """choice pred preds predict prediction predictions predicted ypred yhat hat output guess
+    response estimate decision chosen"""
+)
+EITHER = _words("label labels class answer category result outcome")
+PADDING = EITHER | _words("y ground id idx index name model test correct value top 1")
+MEASURES = _words("tokens time ms seconds length len count cost hash")
+GRADES = _words("correct match error wrong right hit acc accuracy success")
+COUNTS = _words("freq frequency count counts n weight")
+
+CONFIDENCE = _words("confidence conf certainty top max")
+PROBABILITY = _words("probability probabilities prob probs proba probas p softmax")
+SCORE = _words("score scores prediction predictions pred output y hat")
+OF_PROBABILITIES = CONFIDENCE | PROBABILITY | SCORE | {"model"}
+NEGATIVE = _words("0 -1 no n neg negative")
+POSITIVE = _words("1 +1 yes y pos positive")
+
+MODEL = _words("model method system classifier algorithm")
+UNIT = _words("unit id uid uuid guid idx index row rowid qid")
+SUBJECT = _words("subject customer user participant patient speaker person subj")
+CLUSTER = _words(
+    """group cluster session site family household author client pid mrn slide video recording
+    document conversation"""
+)
+PART = _words(
+    """split set subset partition phase stage train training test holdout usage seed run repeat rep
+    repetition trial epoch checkpoint ckpt dataset data corpus benchmark task source config variant
+    experiment"""
+)
+FITTED = _words("train training fit fitting fitted")
+HELD_OUT = _words("test testing val valid validation dev holdout")
+POOLED = _words("fold resample batch shard chunk time timestamp date day latency cost tokens")
+"""Rows come in blocks of these, and are meant to be scored together."""
+NAMING = _words("id name no nr num number code")
+
+MISSING = _words(r"na n/a #n/a <na> nan null n.a. \n")
+MAYBE_MISSING = re.compile(
+    r"\W+|-\d+|99+|255|\W*(?:none|nil|tbd|missing|blank|skip|pending|ignore|total|mean|average"
+    r"|accuracy|un[a-z]+|no\b|not\b).*|.*[|;].*"
+)
