@@ -36,10 +36,22 @@ def ignored_terms(protocol: Protocol) -> Problems:
             and folded(model.fields.choice) == folded(model.fields.truth)
         ):
             yield ("models", name, "fields"), "`truth` and `choice` are the same field"
+    for name, rule in protocol.rules.items():
+        if isinstance(rule, analyses.ThresholdRule) and _is_out_of_range(protocol, rule):
+            yield ("rules", name), f"{rule.metric} could never break it. Write 5% as 0.05"
     for name, analysis in protocol.analyses.items():
         for metric in analysis.metrics if isinstance(analysis, analyses.Differences) else ():
             if (kind := metric_of(protocol, metric)).labels > 1 or kind.takes == "dataset":
                 yield ("analyses", name, "metrics"), f"{metric} has no row in `differences`"
+
+
+def _is_out_of_range(protocol: Protocol, rule: analyses.ThresholdRule) -> bool:
+    if (limits := metric_of(protocol, str(rule.metric)).limits) is None:
+        return False
+    low, high = (limits[0] - limits[1], limits[1] - limits[0]) if rule.minus else limits
+    return (rule.at_least is None or rule.at_least < low) and (
+        rule.at_most is None or rule.at_most > high
+    )
 
 
 def _unworkable_rules(folder: Folder, protocol: Protocol) -> Problems:

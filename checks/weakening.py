@@ -1,7 +1,8 @@
 """How a claim, a manuscript or a rule asks for less than it did."""
 
-from collections.abc import Iterator
-from typing import NamedTuple
+from collections.abc import Callable, Iterator
+from operator import eq
+from typing import Any, NamedTuple
 
 from studylock.checks.claims.verdicts import map_claim
 from studylock.pipeline.scoring.targets import NoSuchNumber, compared, metric_of
@@ -9,8 +10,19 @@ from studylock.specs.analyses import Rule, ThresholdRule
 from studylock.specs.claim_files import ClaimSet, Stated
 from studylock.specs.errors import InputError
 from studylock.specs.protocol import Protocol
+from studylock.specs.terms import differences
 
 BOUNDS = ("low", "estimate", "high")
+SCORED = ("scores", "differences", "fusion", "label_scores", "reliability", "risk_coverage")
+# The terms of a dataset or a model that are rules of their own.
+LOOSER: dict[str, Callable[[Any, Any], bool]] = {
+    "tolerance": lambda old, new: new is not None and new > old,
+    "max_invalid_share": lambda old, new: new is not None and new > old,
+    "invalid": lambda _, new: new == "exclude",
+    "expected_units": lambda _, new: new is None,
+    "training_subjects": lambda old, new: not set(old) <= set(new or ()),
+    "reproduce": lambda _, new: not new,
+}
 
 
 class Loss(NamedTuple):
@@ -48,6 +60,10 @@ def lost_rules(then: Protocol, protocol: Protocol) -> Iterator[Loss]:
         if not any(_as_strict(old, then, new, protocol) for new in candidates):
             loss = "it changed, and perhaps looser" if name in protocol.rules else "it removed"
             yield Loss((name, f"rules.{name}"), loss)
+    for change in differences(then.resolved(), protocol.resolved()):
+        looser = LOOSER.get(change.keys[-1]) if change.keys[0] in ("datasets", "models") else None
+        if looser and change.before is not None and looser(change.before, change.after):
+            yield Loss((change.term, change.keys[1]), "it removed or looser")
 
 
 def _evidence(protocol: Protocol, stated: Stated) -> set[object]:
@@ -60,7 +76,15 @@ def _evidence(protocol: Protocol, stated: Stated) -> set[object]:
 
 def _as_strict(old: Rule, then: Protocol, new: Rule, protocol: Protocol) -> bool:
     if not (isinstance(old, ThresholdRule) and isinstance(new, ThresholdRule)):
-        return old.resolved() == new.resolved()
+        about_scores = getattr(old, "view", "") in SCORED
+        about_scores |= any(view in getattr(old, "query", "").lower() for view in SCORED)
+        scoring = (each.scoring.resolved("rounding", "variants") for each in (then, protocol))
+        variants = all(
+            protocol.scoring.variants.get(k) == v for k, v in then.scoring.variants.items()
+        )
+        return old.resolved() == new.resolved() and (
+            not about_scores or (eq(*scoring) and variants)
+        )
     try:
         covered = set(compared(then, old)) <= set(compared(protocol, new))
     except (NoSuchNumber, InputError):
@@ -72,7 +96,19 @@ def _as_strict(old: Rule, then: Protocol, new: Rule, protocol: Protocol) -> bool
     ceiling = old.at_most is None or (
         new.at_most is not None and new.at_most <= old.at_most and lower <= 0
     )
-    return covered and floor and ceiling and _measure(old, then) == _measure(old, protocol)
+    return (
+        covered
+        and floor
+        and ceiling
+        and _measure(old, then) == _measure(old, protocol)
+        and not (old.bound != "estimate" and _has_other_subjects(then, protocol))
+    )
+
+
+def _has_other_subjects(then: Protocol, protocol: Protocol) -> bool:
+    """Taking subjects away narrows every interval."""
+    changes = differences(then.resolved(), protocol.resolved())
+    return any(each.keys[-2:] == ("fields", "subject") and each.before for each in changes)
 
 
 def _measure(rule: ThresholdRule, protocol: Protocol) -> object:

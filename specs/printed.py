@@ -56,9 +56,11 @@ _ONE = (
     rf"(?:(?:USD|\$)\s*)?({_SIGN})?({_DIGITS}|\b(?:{'|'.join(WORDS)})\b)({_POWER})?"
     rf"(?:{BLANK}*({'|'.join(UNITS.values())}))?"
 )
+LEVEL = r"(?:[0-9]{2}\s*%\s*)?CI\b"
+_OPENING = rf"\s*_?[\[(]\s*(?:{LEVEL}[:,=]?\s*\[?)?"
 FORMS = {
     "number": _ONE,
-    "interval": rf"{_ONE}\s*[\[(]\s*{_ONE}\s*(?:[,;–]|to)\s*{_ONE}\s*[\])]",
+    "interval": rf"{_ONE}{_OPENING}{_ONE}\s*(?:[,;–]|to)\s*{_ONE}\s*[\])]",
     "ratio": rf"{_ONE}\s*(?:/|of|out of)\s*{_ONE}",
     "range": rf"{_ONE}(?:\s*(?:–|--|to)\s*|[-−]|\s+-\s+){_ONE}",  # 0.8 -0.2 is two numbers
 }

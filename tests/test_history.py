@@ -88,3 +88,41 @@ def test_a_new_study_answers_for_a_deleted_one_only_if_it_is_that_one(log, relat
     else:
         new = small_study(COLUMNS).rename("new")
     assert studylock.audit(new, against="HEAD").passed != related
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "name"),
+    [
+        ("subject: subject, ", "", "bound"),
+        ("format: 1", "format: 1\nscoring: {failures: dropped}", "scores"),
+        ("kind: log", "probabilities: {invalid: exclude}, kind: log", "m"),
+        ("expected_units: 20", "", "datasets.d.expected_units"),
+    ],
+)
+def test_a_rule_is_also_loosened_through_other_terms(old, new, name):
+    rules = {
+        "bound": "{bound: {kind: threshold, metric: accuracy, bound: low, at_least: 0.1}}",
+        "scores": "{scores: {kind: sql, query: FROM scores WHERE estimate < 0}}",
+    }
+    columns = COLUMNS | {"subject": [index // 4 for index in range(20)]}
+    study = committed(small_study(columns, "expected_units: 20", rules=rules.get(name, "{}")))
+    assert amended(study, old, new) == {("history", "rules_kept")}
+    append(study / "claims.yaml", f"revisions: {{{name}: It was too strict.}}")
+    assert studylock.audit(study, against="HEAD").passed
+
+
+def test_a_copy_of_a_log_or_of_a_model_is_post_hoc(table):
+    twin = "models:\n  twin: {kind: sklearn, estimator: SVC, standardise: true}\n"
+    edit(table / "protocol.yaml", "models:\n", twin)
+    studylock.amend(table, "One more.")
+    studylock.run(table, jobs=1)
+    assert set(rows(table, "SELECT status FROM scores WHERE model = 'twin'")) == {("post_hoc",)}
+    shutil.rmtree(table)
+
+    study = small_study(COLUMNS)
+    shutil.copy(study / "log.csv", study / "copy.csv")
+    twin = "models: {twin: {kind: log, path: copy.csv, fields: {truth: truth, choice: m}}, "
+    edit(study / "protocol.yaml", "models: {", twin)
+    studylock.amend(study, "One more.")
+    studylock.run(study)
+    assert set(rows(study, "SELECT status FROM scores WHERE model = 'twin'")) == {("post_hoc",)}

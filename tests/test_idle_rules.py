@@ -1,7 +1,7 @@
 """A rule, an analysis or a claim that has nothing to look at does not pass."""
 
 import pytest
-from samples import audit_with, broken, cli, edit, rows, small_study, verdicts, write
+from samples import append, audit_with, broken, cli, edit, rows, small_study, verdicts, write
 
 import studylock
 
@@ -25,6 +25,8 @@ def passes(rule, columns, **terms):
         "kind: threshold, metric: latency_p95, at_most: 1",
         "kind: sql, query: SELECT unit FROM decisions WHERE latency_s > 5",
         "kind: sql, query: SELECT model FROM decisions GROUP BY 1 HAVING sum(cost_usd) > 1",
+        "kind: sql, query: FROM decisions WHERE latency_s BETWEEN 5 AND 10",
+        "kind: sql, query: FROM decisions WHERE latency_s > 5 AND cost_usd > 1",
         "kind: sql, query: WITH d AS (FROM decisions) FROM d WHERE d.latency_s < 0",
         "kind: sql, query: FROM scores WHERE metric = 'latency_max' AND estimate > 5",
         "kind: sql, query: FROM decisions WHERE latency_s IS NULL OR latency_s > 5",
@@ -56,6 +58,7 @@ def test_a_rule_may_leave_out_missing_values_on_purpose_but_not_all(columns, hol
         ("FROM decisions WHERE confidence < 0.2", False),
         ("FROM decisions WHERE choice <> argmax", False),
         ("FROM scores WHERE metric = 'acc' AND estimate < 0.9", False),
+        ("FROM scores WHERE metric = 'errors' AND status = 'confirmatory' AND estimate > 0", False),
         ("FROM differences WHERE estimate < 0", False),
     ],
 )
@@ -78,6 +81,36 @@ def test_a_rule_can_be_limited_to_some_models(table, rule, model):
     )
     studylock.amend(table, "A rule.")
     assert studylock.audit(table).passed == (model == "rf")
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "FROM scores WHERE metric = 'latency_max' AND estimate > 5",
+        "FROM decisions WHERE latency_s BETWEEN 5 AND 10",
+    ],
+)
+@pytest.mark.parametrize("model", ["m", "n", "[m, n]"])
+def test_one_logs_values_do_not_stand_in_for_anothers(query, model):
+    study = small_study(
+        COLUMNS | ALWAYS, rules=f"{{r: {{kind: sql, model: {model}, query: {query}}}}}"
+    )
+    edit(
+        study / "protocol.yaml", "latency_s: latency_s, cost_usd: cost_usd, choice: n", "choice: n"
+    )
+    studylock.amend(study, "It has none.")
+    studylock.run(study)
+    assert studylock.audit(study).passed == (model == "m")
+
+
+@pytest.mark.parametrize("label", ["billing", "Billing"])
+def test_a_probability_must_be_of_a_label(log, label):
+    append(
+        log / "protocol.yaml",
+        f"rules:\n  r:\n    kind: sql\n    query: FROM decisions WHERE probabilities['{label}'] > 0.95",
+    )
+    studylock.amend(log, "A rule.")
+    assert studylock.audit(log).passed == (label == "billing")
 
 
 def test_a_claim_over_missing_values_holds_only_if_it_says_so():
@@ -121,6 +154,8 @@ def test_a_difference_in_a_labels_metric_has_a_row_for_each_label():
         ("analyses: {d: {kind: differences, status: post_hoc, pairs: [[m, m]], metrics: confusions}}", "no row"),
         ("rules: {r: {kind: expectation, expectation: expect_column_to_exits}}", "did you mean"),
         ("rules: {r: {kind: threshold, metric: recall, at_least: 1}}", "takes one `label`"),
+        ("rules: {r: {kind: threshold, metric: ece, at_most: 5}}", "Write 5% as 0.05"),
+        ("rules: {r: {kind: expectation, expectation: expect_column_mean_to_be_between, arguments: {column: fold}}}", "never fail"),
         ("rules: {r: {kind: threshold, metric: ece, bound: high, at_most: 1}}", "has no interval"),
     ],
 )  # fmt: skip

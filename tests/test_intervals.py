@@ -67,14 +67,15 @@ def test_a_default_interval_holds_its_estimate_and_has_width(seed, metric, subje
 
 
 def test_five_units_a_label_bias_macro_f1_so_its_interval_is_withheld():
-    truth = np.arange(1000) // 5
-    sample = sample_of(truth, np.where(np.arange(1000) % 5, truth, truth // 2), labels=200)
+    truth = np.arange(5000) // 5
+    sample = sample_of(truth, np.where(np.arange(5000) % 5, truth, truth // 2), labels=1000)
     assert interval("macro_f1", sample) == (
         None,
         None,
         "is withheld: with about 5 units a label, the estimate itself is biased",
     )
     assert interval("accuracy", sample).problem is None
+    assert interval("macro_f1", sample, **PERCENTILE).problem == "excludes its estimate"
 
 
 def test_a_label_with_no_unit_withholds_a_mean_over_all_labels():
@@ -86,9 +87,8 @@ def test_a_label_with_no_unit_withholds_a_mean_over_all_labels():
 def test_a_perfect_model_with_one_label_for_each_subject():
     truth = np.arange(100) // 10
     sample = sample_of(truth, truth, cluster=truth, labels=10)
-    low, high, problem = interval("macro_f1", sample)
-    assert (low < 0.9, high, problem) == (True, 1, None)
-    assert interval("macro_f1", sample, **PERCENTILE).problem == "excludes its estimate"
+    assert interval("macro_f1", sample) == (None, None, "is withheld: it rests on one subject")
+    assert "only 1 subject" in interval("macro_f1", sample, **PERCENTILE).problem
     assert interval("accuracy", sample, **PERCENTILE) == (1, 1, "has no width")
 
 
@@ -96,6 +96,14 @@ def test_a_labels_recall_rests_on_the_subjects_that_have_it():
     truth = (np.arange(100) >= 30).astype(int)
     sample = sample_of(truth, np.arange(100) % 2, cluster=np.arange(100) // 10, labels=2)
     assert "only 3 subjects" in interval("recall", sample).problem
+    assert "only 3 subjects" in interval("balanced_accuracy", sample).problem
+
+
+def test_where_whole_subjects_are_right_or_wrong_a_difference_could_be_a_whole_one():
+    sample = sample_of(
+        np.zeros(2000, int), np.arange(2000) < 400, cluster=np.arange(2000) // 200, labels=2
+    )
+    assert interval("accuracy", sample, sample).low < -0.1
 
 
 def test_the_draws_of_units_do_not_depend_on_numpys_release():
@@ -121,7 +129,7 @@ def test_a_perfect_score_does_not_prove_perfection(size, scoring):
 @pytest.mark.parametrize(
     "rule",
     [
-        "{kind: threshold, model: m, minus: {model: n}, metric: accuracy, bound: high, at_least: -1}",
+        "{kind: threshold, model: m, minus: {model: n}, metric: accuracy, bound: high, at_least: -0.9}",
         "{kind: sql, query: FROM differences WHERE high < -1}",
         "{kind: expectation, view: differences, expectation: expect_column_values_to_be_between, "
         "arguments: {column: high, min_value: -1}}",

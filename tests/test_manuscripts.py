@@ -274,3 +274,10 @@ def test_an_exported_value_is_printed_whatever_else_is_called_claim(log, preambl
     shown = [line[-1] for line in compiled("accuracy").splitlines() if line.startswith(".\\OT1")]
     assert "".join(shown) == "80.0%"
     assert "No verified claim" in compiled("missing")
+
+
+def test_a_number_to_the_left_of_its_header_fails(log, manuscript):
+    joint = " & " if manuscript.suffix == ".tex" else " | "
+    edit(manuscript, f"Label{joint}Support", f"Label{joint}Chosen{joint}Support")
+    manuscript.write_text(manuscript.read_text().replace("|---|", "|---|---|"))
+    assert {rule for rule, _, _ in failures(log)} == {"anchored"}

@@ -89,6 +89,10 @@ RIGHT = cases(
     0.83 [0.80, 0.86] :: gets $0.83\ [0.80,0.86]$
     0.80 to 0.86 :: gets \numrange{0.80}{0.86}
     50/60 :: gets $\frac{50}{60}$
+    0.83 [0.80, 0.86] :: gets $0.83_{[0.80, 0.86]}$
+    83.3% :: \begin{enumerate}\item[1.] gets 83.3\%, \eg $\arg\max \Pr$\end{enumerate}
+    83.3% :: \def\a{1}\AtBeginDocument{\def\a{83.3}}\begin{document}gets \a\%
+    83.3% :: \newcolumntype{C}[1]{>{\centering\arraybackslash}p{#1}}\begin{tabular}{lC{2cm}}gets & 83.3\%\end{tabular}
     291 ms :: gets \SI{291}{\milli\second}
     """,
 ) + cases(
@@ -142,6 +146,10 @@ WRONG = cases(
     0.833 :: \begin{tabular}{lS[round-mode=places,round-precision=1]}gets & 0.833\end{tabular}
     0.833 :: \begin{tabular}{lr<{\%}}gets & 0.833\end{tabular}
     0.833 :: \begin{tabular}{l>{$-$}r}gets & 0.833\end{tabular}
+    0.833 :: \newcolumntype{P}{c<{\%}}\begin{tabular}{lP}gets & 0.833\end{tabular}
+    0.833 :: \begin{tabular}{lS[table-format=1.1,table-auto-round]}gets & 0.833\end{tabular}
+    0.833 :: \begin{tabular}{lc<{\,ms}}gets & 0.833\end{tabular}
+    0.833 :: $\leq$ 0.833 more :: {} more
     5,400 :: gets \num{5,400}
     60 :: gets 60\,000
     60 :: gets $60^2$
@@ -193,6 +201,14 @@ WRONG = cases(
     60 :: gets 60 thousand :: gets {} thousand
     60 :: gets 60½
     60 :: gets 60²
+    60 :: gets 60万
+    60 :: gets 60 (thousands)
+    83.3% :: gets 83.3%p
+    83.3% :: gets 83.3% ![F1](https://img.shields.io/badge/F1-93.3%25-green)
+    83.3% :: gets 83.3%[^a]↵<!-- studylock: end -->↵↵[^a]: Really 93.3%.
+    83.3% :: gets 83.3%↵<!-- studylock: end -->↵↵[//]: # (studylock: begin)↵↵99.9
+    83.3% :: gets 83.3% in sub-100 ms
+    0.83 [0.80, 0.86] :: gets 0.83 (99% CI 0.80–0.86)
     eight :: gets eight hundred
     eight :: twenty-eight right :: {} right
     twenty :: gets twenty-eight
@@ -243,6 +259,39 @@ def test_a_macro_that_prints_no_result_can_be_ignored():
         ("readable", r"that \method is not defined in these files")
     ]
     assert problems("tex", text, "83.3%", ignore=[r"\method"]) == []
+
+
+def test_an_intervals_level_can_be_ignored():
+    assert (
+        problems("md", "gets 0.83 (95% CI 0.80–0.86)", "0.83 [0.80, 0.86]", ignore=["95% CI"]) == []
+    )
+
+
+@pytest.mark.parametrize(
+    "preamble",
+    [
+        r"\InputIfFileExists{new.tex}{}{}",
+        r"\IfFileExists{new.tex}{\input{new}}{}",
+        r"\AtBeginDocument{\renewcommand{\acc}{93.3}}",
+        r"\iftoggle{final}{\def\acc{93.3}}{}",
+        r"\ifthenelse{1=1}{}{\finaltrue}",
+        r"\csdef{acc}{93.3}",
+        r"\expandafter\def\csname acc\endcsname{93.3}",
+        r"\preto\acc{-}",
+        r"\setboolean{final}{true}",
+        r"\usepackage[final]{options}",
+        r"\usepackage{rounding}",
+        "",
+    ],
+)
+def test_a_value_that_the_preamble_may_have_changed_is_not_taken_as_it_was(preamble):
+    Path("new.tex").write_text(r"\def\acc{93.3}")
+    Path("options.sty").write_text(r"\DeclareOption{final}{\finaltrue}\ProcessOptions")
+    Path("rounding.sty").write_text(r"\sisetup{round-mode=places,round-precision=0}")
+    head = "% studylock: end\n" + r"\def\acc{83.3}\newif\iffinal" + f" {preamble}"
+    body = r"gets \iffinal 93.3\else\num{\acc}\fi\%"
+    text = f"{head}\\begin{{document}}\n% studylock: begin\n{body}"
+    assert bool(problems("tex", text, "83.3%")) == bool(preamble)
 
 
 WRAPPERS = {

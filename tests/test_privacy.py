@@ -81,6 +81,13 @@ def test_the_gates_findings_keep_them_in(file, old, new):
         assert (leaked(study), studylock.audit(study).exit_code) == (set(), 1)
 
 
+def test_an_error_in_sql_quotes_no_id():
+    study = small_study(
+        COLUMNS, rules="{r: {kind: sql, query: FROM decisions WHERE unit::TEXT::INT > 5}}"
+    )
+    assert (leaked(study), cli("audit", study).exit_code) == (set(), 2)
+
+
 def test_a_number_leads_to_its_id_in_sql():
     study = small_study(
         COLUMNS, rules="{r: {kind: sql, query: SELECT unit FROM decisions WHERE choice IS NULL}}"

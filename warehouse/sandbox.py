@@ -1,6 +1,7 @@
 """SQL from a spec. It may read the study's tables and nothing else, for a limited time."""
 
 import json
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -18,7 +19,7 @@ from studylock.warehouse.quoting import literal
 EVIDENCE = (
     *("decisions", "units", "requests", "folds", "cleaning", "features", "thresholds"),
     *("scores", "differences", "fusion", "overlap", "label_scores", "reliability", "risk_coverage"),
-    *("confusions", "pair_errors", "subject_scores", "subject_changes", "earlier_scores"),
+    *("confusions", "pair_errors", "subject_scores", "subject_changes", "earlier_scores", "ids"),
 )
 TABLE_FUNCTIONS = ("range", "generate_series", "unnest")
 Node = dict[str, Any]
@@ -103,6 +104,8 @@ def limited(db: duckdb.DuckDBPyConnection) -> Iterator[None]:
         ) from None
     except RecursionError:
         raise InputError("this SQL is nested too deeply") from None
+    except duckdb.ConversionException as error:  # it quotes the cell, which may be an id
+        raise InputError(re.sub("(?s)['\"].*['\"]", "a value", sql_problem(error))) from None
     except duckdb.Error as error:
         raise InputError(sql_problem(error)) from None
     finally:

@@ -2,6 +2,8 @@
 
 import json
 from collections.abc import Callable, Iterator, Mapping
+from functools import partial
+from itertools import chain
 from typing import NamedTuple
 
 from studylock.specs.errors import suggest
@@ -12,6 +14,7 @@ from studylock.warehouse.database import Warehouse
 from studylock.warehouse.quoting import literal
 from studylock.warehouse.sandbox import Node, walk
 from studylock.warehouse.tables import PROVENANCES, STATUSES
+from studylock.warehouse.vectors import PROBLEMS
 
 # A filter on these picks the rows that a query is about. Any other tests those rows.
 PICKING = {"dataset", "model", "representation", "minus_model", "minus_representation"}
@@ -20,6 +23,7 @@ AMOUNTS = ("latency_s", "cost_usd", "input_tokens", "output_tokens")
 OF_SOME_MODELS = {"probabilities", "probabilities_valid", "argmax", "fold"}
 MAY_BE_EMPTY = ("pair_errors", "earlier_scores")
 ASKING_FOR_NULL = ("OPERATOR_IS_NULL", "OPERATOR_IS_NOT_NULL", "OPERATOR_COALESCE")
+Result = Callable[[str], object]
 
 
 class Gap(NamedTuple):
@@ -28,48 +32,131 @@ class Gap(NamedTuple):
     missing: str
     by_design: str = "false"
     """Those that could never have one. A query passes over them if it has others to look at."""
+    guard: str | None = None
+    """A column whose mention shows that the query deals with them itself."""
 
 
-def nothing_named(warehouse: Warehouse, protocol: Protocol, tree: Node) -> str | None:
-    """A name that nothing has, or a filter that leaves the query no row to look at."""
-    return next(_unknown_names(warehouse, protocol, tree), None) or next(
-        _empty_picks(warehouse, tree), None
-    )
+class Query:
+    """A spec's SQL, on the rows of some conditions. Use it within `sandbox.limited`."""
 
+    def __init__(
+        self, warehouse: Warehouse, protocol: Protocol, text: str, only: Mapping[str, list[str]]
+    ) -> None:
+        self._warehouse, self._protocol, self._text = warehouse, protocol, text
+        self.tree = sandbox.parse(warehouse.db, text)
+        self._views = {
+            view: sandbox.rows_of_view(warehouse.db, view, only)
+            for view in sorted(sandbox.views_read(self.tree))
+        }
+        self.sql = sandbox.on_views(text, self._views)
+        self._renamed = {str(node.get("alias")).lower() for node in walk(self.tree)}
 
-def rests_on_gaps(
-    protocol: Protocol,
-    tree: Node,
-    views: Mapping[str, str],
-    result: Callable[[Mapping[str, str]], object],
-) -> str | None:
-    """Whether the result would be another if the missing values were very high or very low.
+    def looks_at_nothing(self) -> str | None:
+        """A name that nothing has, or a filter or a column that leaves nothing to look at."""
+        return next(chain(self._unknown_names(), self._empty_columns(), self._empty_picks()), None)
 
-    `views` has the SQL of each view's rows, and `result` runs the query on such views.
-    """
-    used, guarded = (
-        _columns(tree),
-        {c for node in walk(tree) if _asks_for_null(node) for c in _columns(node)},
-    )
-    real = result(views)
-    for view, rows in views.items():
-        for column, gap in _gaps(protocol, view).items():
-            guard = "interval_problem" if column in ("low", "high") else column
-            if column not in used or guard in (used if guard != column else guarded):
+    def rests_on_gaps(
+        self, result: Result, views: tuple[str, ...] = sandbox.EVIDENCE
+    ) -> str | None:
+        """Whether `result` of the query could be another, were the missing values there."""
+        used, real = _columns(self.tree), result(self.sql)
+        guarded = {c for node in walk(self.tree) if _asks_for_null(node) for c in _columns(node)}
+        for view in (each for each in self._views if each in views):
+            gaps = {
+                column: gap
+                for column, gap in _gaps(self._protocol, view).items()
+                if column in used and not (gap.guard in used if gap.guard else column in guarded)
+            }
+            for tried in [[each] for each in gaps] + [list(gaps)] * (len(gaps) > 1):
+                moves = partial(self._moves, result, real, view)
+                never = {c: f"({c} IS NULL AND ({gaps[c].by_design}))" for c in tried}
+                others = {c: f"NOT {never[c]}" for c in tried}
+                missing = {c: f"({gaps[c].missing}) AND {others[c]}" for c in tried}
+                if moves(missing) or (moves(never) and not moves(others)):
+                    return f"it rests on rows of {view} whose {tried[0]} is missing or unreliable"
+        return None
+
+    def _moves(self, result: Result, real: object, view: str, where: dict[str, str]) -> bool:
+        """The values tried are both extremes, and the query's own numbers."""
+        rows = self._with_unscored_logs() if view == "scores" else self._views[view]
+        numbers = [each for each in _constants(self.tree) if each.replace(".", "", 1).isdigit()]
+        for value in ["1e9", "-1e9", *dict.fromkeys(numbers[:8])]:
+            filled = ", ".join(f"if({test}, {value}, {c}) AS {c}" for c, test in where.items())
+            views = self._views | {view: f"SELECT * REPLACE ({filled}) FROM ({rows})"}
+            if result(sandbox.on_views(self._text, views)) != real:
+                return True
+        return False
+
+    def _with_unscored_logs(self) -> str:
+        """A log that lacks what a metric needs has no row for it, which hides the gap."""
+        rows, named = self._views["scores"], ", ".join(map(literal, ["", *_constants(self.tree)]))
+        keys = "dataset, model, representation, scope"
+        return f"""{rows} UNION ALL BY NAME (
+            SELECT * FROM (SELECT DISTINCT {keys} FROM ({rows})
+                           WHERE provenance = 'imported' AND scope = 'benchmark'),
+                          (SELECT DISTINCT metric FROM main.scores WHERE metric IN ({named}))
+            EXCEPT SELECT {keys}, metric FROM ({rows}))"""
+
+    def _has_rows(self, query: str) -> bool:
+        return bool(self._warehouse.rows(f"FROM ({sandbox.on_views(query, self._views)}) LIMIT 1"))
+
+    def _unknown_names(self) -> Iterator[str]:
+        protocol = self._protocol
+        labels = [label for each in protocol.datasets.values() for label in each.labels]
+        metrics = "SELECT metric FROM scores UNION SELECT metric FROM differences ORDER BY 1"
+        known = {
+            "dataset": list(protocol.datasets),
+            **{column: list(protocol.models) for column in ("model", "minus_model")},
+            "representation": [each.representation for each in protocol.conditions],
+            **dict.fromkeys(("label", "truth", "choice", "argmax", "probabilities"), labels),
+            "metric": [row["metric"] for row in self._warehouse.rows(metrics)],
+            "status": [*STATUSES, "confirmatory", "diagnostic", "post_hoc"],
+            "provenance": list(PROVENANCES),
+            "vector_problem": list(PROBLEMS),
+        }
+        for node in walk(self.tree):
+            if node.get("type") in ("COMPARE_EQUAL", "COMPARE_IN", "ARRAY_EXTRACT"):
+                sides = node.get("children") or [node["left"], node["right"]]
+                named = _columns([each for each in sides if each["class"] == "COLUMN_REF"])
+                texts = _constants([each for each in sides if each["class"] == "CONSTANT"])
+                for column in (named - self._renamed) & set(known):
+                    for text in (each for each in texts if each not in known[column]):
+                        yield f"no {column} has the name {text!r}; {suggest(text, known[column])}"
+
+    def _empty_columns(self) -> Iterator[str]:
+        tests = [node for node in walk(self.tree) if str(node.get("type")).startswith("COMPARE")]
+        needed = _columns(self.tree) & OF_SOME_MODELS | _columns(tests) & {*AMOUNTS, "confidence"}
+        for column in sorted(needed - self._renamed) if "decisions" in self._views else ():
+            if not self._has_rows(f"SELECT 1 FROM decisions WHERE {column} IS NOT NULL"):
+                yield f"none of its decisions has {column}"
+
+    def _empty_picks(self) -> Iterator[str]:
+        db, nodes = self._warehouse.db, list(walk(self.tree))
+        local = {e["key"].lower() for node in nodes for e in node.get("cte_map", {}).get("map", [])}
+        views = self._views.keys() - {*local, *MAY_BE_EMPTY}
+        yield from (f"{v} has no row" for v in sorted(views) if not self._has_rows(f"FROM {v}"))
+        for select in (node for node in nodes if node.get("type") == "SELECT_NODE"):
+            source, where = select["from_table"], select.get("where_clause")
+            view = source.get("qualified_name", {"path": [""]})["path"][-1].lower()
+            if view not in views or not where:
                 continue
-
-            def moves(where: str, view: str = view, rows: str = rows, column: str = column) -> bool:
-                filled = f"SELECT * REPLACE (if({where}, {{}}, {column}) AS {column}) FROM ({{}})"
-                return any(
-                    result({**views, view: filled.format(x, rows)}) != real for x in ("1e9", "-1e9")
-                )
-
-            never = f"{column} IS NULL AND ({gap.by_design})"
-            if moves(f"({gap.missing}) AND NOT ({never})") or (
-                moves(never) and not moves(f"NOT ({never})")
-            ):
-                return f"it rests on rows of {view} whose {column} is missing or unreliable"
-    return None
+            columns = set(db.sql(f"FROM {view}").columns)
+            columns &= PICKING | ({"status"} if "estimate" in columns else set())
+            parts = where["children"] if where["type"] == "CONJUNCTION_AND" else [where]
+            picks = [
+                each for each in parts if _picks(each, columns, {view, source["alias"].lower()})
+            ]
+            # With nothing else to test, the pick is the test: `FROM decisions WHERE subject = 'x'`.
+            if len(picks) < len(parts) or select.get("having"):
+                template = "SELECT json_serialize_sql('SELECT 1 FROM view WHERE true AND true')"
+                probe = json.loads(self._warehouse.value(template))
+                probe["statements"][0]["node"]["from_table"] = source
+                probe["statements"][0]["node"]["where_clause"]["children"] += picks
+                [(query,)] = db.execute(
+                    "SELECT json_deserialize_sql(?)", [json.dumps(probe)]
+                ).fetchall()
+                if not self._has_rows(query):
+                    yield f"its filter picks no row of {view}"
 
 
 def _gaps(protocol: Protocol, view: str) -> dict[str, Gap]:
@@ -85,12 +172,11 @@ def _gaps(protocol: Protocol, view: str) -> dict[str, Gap]:
         return {c: Gap(f"{c} IS NULL", "support = 0") for c in ("precision", "recall", "f1")}
     if view not in ("scores", "differences", "fusion"):
         return {}
-    gaps = dict.fromkeys(
-        ("low", "high"), Gap("interval_problem IS NOT NULL", "interval_problem IS NULL")
-    )
+    bound = Gap("interval_problem IS NOT NULL", "interval_problem IS NULL", "interval_problem")
+    gaps = {"low": bound, "high": bound}
     if view == "fusion":
-        paired = Gap("difference_problem IS NOT NULL AND weight > 0")
-        return gaps | dict.fromkeys(("difference_low", "difference_high"), paired)
+        paired = Gap("difference_problem IS NOT NULL AND weight > 0", guard="difference_problem")
+        return gaps | {"difference_low": paired, "difference_high": paired}
     return gaps | {"estimate": Gap("estimate IS NULL OR missing > 0")}
 
 
@@ -98,74 +184,12 @@ def _columns(node: object) -> set[str]:
     return {n["column_names"][-1].lower() for n in walk(node) if n.get("class") == "COLUMN_REF"}
 
 
+def _constants(node: object) -> list[str]:
+    return [str(n["literal"].get("text")) for n in walk(node) if n.get("class") == "CONSTANT"]
+
+
 def _asks_for_null(node: Node) -> bool:
     return node.get("type") in ASKING_FOR_NULL or node.get("function_name") in ("count", "ifnull")
-
-
-def _unknown_names(warehouse: Warehouse, protocol: Protocol, tree: Node) -> Iterator[str]:
-    labels = [label for each in protocol.datasets.values() for label in each.labels]
-    metrics = "SELECT metric FROM scores UNION SELECT metric FROM differences ORDER BY 1"
-    known = {
-        "dataset": list(protocol.datasets),
-        **{column: list(protocol.models) for column in ("model", "minus_model")},
-        "representation": [each.representation for each in protocol.conditions],
-        **dict.fromkeys(("label", "truth", "choice", "argmax"), labels),
-        "metric": [row["metric"] for row in warehouse.rows(metrics)],
-        "status": [*STATUSES, "confirmatory", "diagnostic", "post_hoc"],
-        "provenance": list(PROVENANCES),
-    }
-    renamed = {str(node.get("alias")).lower() for node in walk(tree)}
-    for node in walk(tree):
-        if node.get("type") in ("COMPARE_EQUAL", "COMPARE_IN"):
-            sides = node.get("children") or [node["left"], node["right"]]
-            named = _columns([each for each in sides if each["class"] == "COLUMN_REF"])
-            texts = [
-                str(each["literal"].get("text")) for each in sides if each["class"] == "CONSTANT"
-            ]
-            for column in (named - renamed) & set(known):
-                for text in (each for each in texts if each not in known[column]):
-                    yield f"there is no {column} {text!r}; {suggest(text, known[column])}"
-    if "decisions" in sandbox.views_read(tree):
-        tests = [node for node in walk(tree) if str(node.get("type")).startswith("COMPARE")]
-        needed = _columns(tree) & OF_SOME_MODELS | _columns(tests) & {*AMOUNTS, "confidence"}
-        for column in sorted(needed - renamed):
-            if not warehouse.rows(f"SELECT 1 FROM decisions WHERE {column} IS NOT NULL LIMIT 1"):
-                yield f"no decision has {column}"
-
-
-def _empty_picks(warehouse: Warehouse, tree: Node) -> Iterator[str]:
-    local = {
-        e["key"].lower() for node in walk(tree) for e in node.get("cte_map", {}).get("map", [])
-    }
-    for select in (node for node in walk(tree) if node.get("type") == "SELECT_NODE"):
-        source, where = select["from_table"], select.get("where_clause")
-        view = (
-            source["qualified_name"]["path"][-1].lower() if source["type"] == "BASE_TABLE" else None
-        )
-        if view is None or view in (*local, *MAY_BE_EMPTY):
-            continue
-        own = {row["column_name"] for row in warehouse.rows(f"DESCRIBE {view}")} & PICKING
-        names = {view, str(source.get("alias")).lower()}
-        parts = (
-            (where["children"] if where["type"] == "CONJUNCTION_AND" else [where]) if where else []
-        )
-        picks = [part for part in parts if _picks(part, own, names)]
-        # With nothing else to test, the pick is the test: `FROM decisions WHERE subject = 'x'`.
-        if len(picks) == len(parts) and not select.get("having"):
-            picks = []
-        probe = json.loads(
-            warehouse.value(
-                f"SELECT json_serialize_sql('SELECT 1 FROM {view} WHERE true AND true LIMIT 1')"
-            )
-        )
-        node = probe["statements"][0]["node"]
-        node["from_table"] = source
-        node["where_clause"]["children"] += picks
-        [(query,)] = warehouse.db.execute(
-            "SELECT json_deserialize_sql(?)", [json.dumps(probe)]
-        ).fetchall()
-        if not warehouse.rows(query):
-            yield f"{view} has no row" + " that its filter picks" * bool(picks)
 
 
 def _picks(part: Node, columns: set[str], names: set[str]) -> bool:

@@ -1,17 +1,18 @@
 """Claims and SQL: a value from a claim's own query, and the query that lists a claim's rows."""
 
-from collections.abc import Mapping
 from dataclasses import replace
 from decimal import Decimal
+from typing import Any
 
 from studylock.pipeline.scoring.targets import NoSuchNumber, Target, metric_of, sources
 from studylock.specs.errors import InputError
 from studylock.specs.printed import Printed
 from studylock.specs.protocol import Protocol
-from studylock.warehouse import sandbox, vacuity
+from studylock.warehouse import sandbox
 from studylock.warehouse.database import Warehouse
 from studylock.warehouse.ids import Ids
 from studylock.warehouse.quoting import matching
+from studylock.warehouse.vacuity import Query
 
 
 def query_values(
@@ -19,26 +20,20 @@ def query_values(
 ) -> list[float | None]:
     """Raises NoSuchNumber where the query would give a number that says nothing."""
 
-    def result(views: Mapping[str, str]) -> str:
-        return repr(warehouse.db.execute(sandbox.on_views(query, views)).fetchmany(2))
+    def result(sql: str) -> list[tuple[Any, ...]]:
+        return warehouse.db.execute(sql).fetchmany(2)
 
     with sandbox.limited(warehouse.db):
-        tree = sandbox.parse(warehouse.db, query)
-        _refuse_constants(tree, printed)
-        rows = warehouse.db.execute(query).fetchmany(2)
-        views = {
-            v: sandbox.rows_of_view(warehouse.db, v, {})
-            for v in sandbox.views_read(tree) & {"decisions"}
-        }
-        idle = vacuity.nothing_named(warehouse, protocol, tree) or vacuity.rests_on_gaps(
-            protocol, tree, views, result
-        )
+        parsed = Query(warehouse, protocol, query, {})
+        _refuse_constants(parsed.tree, printed)
+        rows = result(query)
+        idle = parsed.looks_at_nothing() or parsed.rests_on_gaps(result, ("decisions",))
     if not rows or not warehouse.value("SELECT count(*) FROM evidence.decisions"):
         return [None] * len(printed.numbers)
     if len(rows) > 1 or len(rows[0]) != len(printed.numbers):
         raise InputError(f"the SQL must return one row with {len(printed.numbers)} column(s)")
     if not all(value is None or type(value) in (int, float, Decimal) for value in rows[0]):
-        raise InputError(f"the SQL must return numbers, not {rows[0]!r:.60}")
+        raise InputError("the SQL must return numbers")
     if idle:
         raise NoSuchNumber(idle)
     return [None if value is None or value != value else float(value) for value in rows[0]]

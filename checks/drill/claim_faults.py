@@ -103,7 +103,7 @@ def non_blocking(copy: Copy) -> None:
 
 
 def _with_rule(copy: Copy) -> None:
-    rule = {"kind": "threshold", "metric": "accuracy", "at_least": 0}
+    rule = {"kind": "threshold", "metric": "errors", "at_least": 0}
     amend_with(copy, {"rules": {PLANTED: rule}})
 
 
@@ -121,7 +121,7 @@ def removed_rule(copy: Copy) -> None:
         {
             "rules": {
                 PLANTED: None,
-                "planted-instead": {"kind": "threshold", "metric": "errors", "at_least": 0},
+                "planted-instead": {"kind": "threshold", "metric": "correct", "at_least": 0},
             }
         },
     )

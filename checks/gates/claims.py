@@ -97,8 +97,8 @@ def inspect_manuscripts(context: Context, inspection: Inspection) -> None:
         for reading in manuscripts.readings(path):
             ignored.setdefault(reading, []).extend(manuscript.ignore or [])
         if not manuscripts.has_marked_text(path):
-            nothing = "no text after a `studylock: begin` comment, so nothing is checked"
-            inspection.compare(COVERED, manuscript.path, "a claim", nothing, place=listed_at)
+            nothing = "none after a `studylock: begin` comment, so nothing is checked"
+            inspection.compare(COVERED, manuscript.path, "marked text", nothing, place=listed_at)
     for stated in context.claims.claims:
         if anchor := stated.claim.anchor:
             for reading in manuscripts.readings(manuscripts.path(anchor.file, stated.place)):

@@ -76,6 +76,11 @@ def _expectation(
         raise InputError(
             f"`{refused[0]}` is not allowed. To check some rows only, use `model` or `kind: sql`"
         )
+    unbounded = spec.expectation.endswith("between") and not {"min_value", "max_value"} & set(
+        arguments
+    )
+    if unbounded or arguments.get("mostly") == 0:
+        raise InputError("with these arguments, it could never fail")
     try:
         expectation = built_in[spec.expectation](**arguments)
     except Exception as error:

@@ -1,6 +1,5 @@
 """The protocol's own rules: SQL, thresholds, expectations and plug-ins."""
 
-from collections.abc import Mapping
 from typing import Any
 
 from studylock.checks.claims.queries import shown
@@ -10,7 +9,8 @@ from studylock.pipeline.scoring.targets import NoSuchNumber, compared
 from studylock.specs import analyses
 from studylock.specs.errors import InputError, Place
 from studylock.specs.plugins import plugin
-from studylock.warehouse import sandbox, vacuity
+from studylock.warehouse import sandbox
+from studylock.warehouse.vacuity import Query
 
 COULD_FAIL = (
     "Mend its names, or record the values. To leave rows out on purpose, amend the rule with "
@@ -36,31 +36,15 @@ def inspect(context: Context, inspection: Inspection) -> None:
 def _sql(
     context: Context, inspection: Inspection, name: str, spec: analyses.SqlRule, place: Place
 ) -> None:
-    warehouse, protocol = context.warehouse, context.protocol
+    warehouse = context.warehouse
     with sandbox.limited(warehouse.db):
-        tree = sandbox.parse(warehouse.db, spec.query)
-        views = {
-            v: sandbox.rows_of_view(warehouse.db, v, spec.only)
-            for v in sorted(sandbox.views_read(tree))
-        }
+        query = Query(warehouse, context.protocol, spec.query, spec.only)
         rule = Rule(name, "The rule's SQL must return no rows.", FIX_OR_AMEND)
-        if inspection.offenders(rule, name, sandbox.on_views(spec.query, views), place):
+        if inspection.offenders(rule, name, query.sql, place):
             return
-
-        def has_rows(others: Mapping[str, str]) -> bool:
-            return bool(warehouse.rows(f"FROM ({sandbox.on_views(spec.query, others)}\n) LIMIT 1"))
-
-        empty = next(
-            (
-                f"{v} has no row for it"
-                for v, rows in views.items()
-                if spec.only and not warehouse.rows(f"{rows} LIMIT 1")
-            ),
-            None,
-        )
-        idle = empty or vacuity.nothing_named(warehouse, protocol, tree)
-        if not context.folder.rehearsal:  # what stand-ins leave out says nothing
-            idle = idle or vacuity.rests_on_gaps(protocol, tree, views, has_rows)
+        idle = query.looks_at_nothing()
+        if not (idle or context.folder.rehearsal):  # what stand-ins leave out says nothing
+            idle = query.rests_on_gaps(lambda sql: bool(warehouse.rows(f"FROM ({sql}\n) LIMIT 1")))
     rule = Rule(name, "A rule must be able to fail, on values that are there.", COULD_FAIL)
     inspection.require(rule, name, "a rule that could fail", not idle, f"that {idle}", place=place)
 

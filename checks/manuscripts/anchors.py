@@ -10,7 +10,7 @@ from studylock.checks.manuscripts.page import Section, Unread
 from studylock.specs.claim_files import Stated
 from studylock.specs.errors import InputError, Place, suggest
 from studylock.specs.folder import Folder
-from studylock.specs.printed import FORMS, Printed
+from studylock.specs.printed import FORMS, LEVEL, Printed
 
 ANY_FORM = "|".join(FORMS[form] for form in ("interval", "ratio", "range", "number"))
 SLOTS = {"{}": "\ue000", "{_}": "\ue001"}  # characters that no markup touches
@@ -39,11 +39,16 @@ class Manuscripts:
             for span in spans:
                 place, text = page.origin(span.start).place, page.text[span.start : span.stop]
                 if (header := claim.anchor.header) and not _is_under(reading, header, span.start):
-                    yield place, f"no header like {header!r} in its table"
-                reading.claimed.update(span)
+                    yield place, f"no header like {header!r} above it"
+                level = re.search(LEVEL, text, re.IGNORECASE)  # no claim checks that
+                skipped = range(*level.span()) if level else ()
+                reading.claimed.update(at for at in span if at - span.start not in skipped)
                 yield place, claim.printed if _same(text, claim.parsed) else " ".join(text.split())
             if not spans:
-                yield stated.place, f"no text like {claim.anchor.text!r} in {claim.anchor.file}"
+                yield (
+                    stated.place,
+                    f"no {claim.parsed.form} at {claim.anchor.text!r} in {claim.anchor.file}",
+                )
 
     def is_marked(self, stated: Stated) -> bool:
         """Whether a claim's number stands in a marked section."""
@@ -86,7 +91,7 @@ class Manuscripts:
     def unread(self, reading: Reading, ignore: Sequence[str]) -> Iterator[Found]:
         """Markers that mark nothing, and markup that may print a number or change a claimed one."""
         page = reading.page
-        yield from ((origin.place, problem) for origin, problem in page.bad_markers)
+        yield from ((origin.place, problem) for origin, problem in page.faults)
         for section in page.sections:
             name = section.study
             if name not in (None, self._study) and name not in self._documents.studies:
@@ -112,7 +117,9 @@ class Manuscripts:
             theirs = around and not self._ours(around)
             named = digit and digit.start() in reading.names
             if any(end - 1 in each for each in page.extents[path]) and not (theirs or named):
-                yield whole_number(page.text, start, claim.parsed.form, not claim.sql)
+                yield whole_number(
+                    page.text, start, claim.parsed.form, not claim.sql, start == found.start()
+                )
 
 
 def _anchor(reading: Reading, text: str, form: str) -> re.Pattern[str] | None:
@@ -150,7 +157,13 @@ def _is_under(reading: Reading, header: str, position: int) -> bool:
     text, table = reading.page.text, reading.page.table_at(position)
     start = table.start if table else text.rfind("\n\n", 0, position) + 1
     words = _words(reading.render(header))
-    return bool(words and re.search(words, text[start:position], re.IGNORECASE))
+    found = list(re.compile(words, re.IGNORECASE).finditer(text, start, position)) if words else []
+    if not (table and table.rows):
+        return bool(found)
+    # A number to the left of the header stands in some other column.
+    return any(
+        (table.column_at(each.start()) or 0) <= (table.column_at(position) or 0) for each in found
+    )
 
 
 def _touches_a_claim(reading: Reading, unread: Unread) -> bool:

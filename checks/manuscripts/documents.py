@@ -13,7 +13,7 @@ from studylock.checks.manuscripts.numbers import in_names
 from studylock.checks.manuscripts.page import File, Page
 from studylock.specs import limits
 from studylock.specs.errors import InputError
-from studylock.specs.folder import BUNDLED, Folder, read_text
+from studylock.specs.folder import Folder, read_text
 
 LATEX = (".tex", ".ltx")
 MAIN = re.compile(r"^[^%\n]*\\documentclass(?![^{]*\{(?:subfiles|standalone)\})", re.MULTILINE)
@@ -49,8 +49,8 @@ class Documents:
 
     @cached_property
     def studies(self) -> set[str]:
-        """The names that a marker may give: this study's, a bundled one's, or a neighbour's."""
-        names = {self._folder.name, *(each.name for each in BUNDLED.iterdir())}
+        """The names that a marker may give: this study's, or that of another in the root."""
+        names = {self._folder.name}
         for folder, inner, files in os.walk(self._folder.root or self._folder.path):
             inner[:] = [each for each in inner if not each.startswith(".") and each != "evidence"]
             if "protocol.yaml" in files:

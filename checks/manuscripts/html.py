@@ -2,6 +2,7 @@
 
 import re
 from html.parser import HTMLParser
+from urllib.parse import unquote
 
 from studylock.checks.manuscripts.page import Origin, Page
 
@@ -56,7 +57,7 @@ class Html:
         elif name in ("table", "tr", "td", "th"):
             self._table(name, closing, attributes, origin)
         elif name == "img":
-            self.write(f" {attributes.get('alt', '')} ", origin)
+            self.write(f" {attributes.get('alt', '')} {badge(attributes.get('src', ''))} ", origin)
         elif name in AROUND:
             self.write(AROUND[name][closing], origin)
         elif BLOCKS.fullmatch(name):
@@ -85,6 +86,15 @@ class Html:
             cell.columns, cell.rows = (int(n) if re.fullmatch(r"\d{1,4}", n) else 1 for n in spans)
 
 
+def badge(address: str) -> str:
+    """The words on a badge that has them in its address, without its colour."""
+    found = re.search(r"shields\.io/badge/([^?]*)-[^-?]*(?:\?|$)", address)
+    parts = re.split(r"(?<!-)-(?!-)", unquote(found[1])) if found else []
+    return " ".join(each.replace("--", "-").replace("_", " ") for each in parts)
+
+
 def _hides(name: str, attributes: dict[str, str]) -> bool:
-    styled = re.search(r"display\s*:\s*none|visibility\s*:\s*hidden", attributes.get("style", ""))
+    styled = re.search(
+        r"display\s*:\s*none|visibility\s*:\s*hidden|line-through", attributes.get("style", "")
+    )
     return name in HIDING or "hidden" in attributes or bool(styled)

@@ -2,8 +2,11 @@
 
 import re
 from bisect import bisect
+from collections import defaultdict
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache
+from typing import Any
 
 from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
@@ -11,10 +14,10 @@ from markdown_it.token import Token
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 
-from studylock.checks.manuscripts.html import Html
+from studylock.checks.manuscripts.html import Html, badge
 from studylock.checks.manuscripts.latex.reader import Latex
 from studylock.checks.manuscripts.numbering import Numbering
-from studylock.checks.manuscripts.page import File, Origin, Page
+from studylock.checks.manuscripts.page import MARKER, File, Origin, Page, Section
 
 Locate = Callable[[int], Origin]
 
@@ -44,11 +47,19 @@ class Markdown:
         self.page, self._file = Page(), file
         self._html, self._numbering = Html(self.page), Numbering()
         self._cursor = 0
-        self._references: dict[str, object] = {}
+        self._references: dict[str, Any] = {}
+        self._cited: dict[str, list[Section]] = defaultdict(list)
+        self._footnotes: list[tuple[str, int, int]] = []
         self.page.enter(file)
         self._blocks(_parser().parse(file.text, self._references))
         self._html.close(Origin(file, len(file.text)))
         self.page.leave()
+        for label, start, end in self._footnotes:  # one belongs to the section that cites it
+            self.page.sections += (replace(s, start=start, end=end) for s in self._cited[label])
+        for each in self._references.get("references", {}).values():
+            if MARKER.search(each["title"]):
+                origin = Origin(file, file.line_starts[each["map"][0]])
+                self.page.faults.append((origin, "a marker that is not in <!-- -->"))
 
     def render(self, text: str) -> str:
         """What a reader would see of a phrase."""
@@ -63,6 +74,10 @@ class Markdown:
                 heading = tokens[index - 1].type == "heading_open"
                 skipped = self._numbering.of_heading(token.content) if heading else 0
                 self._parse_inline(token.content[skipped:])
+            elif token.type == "footnote_reference_open":
+                self._footnotes.append((token.meta["label"], self.page.length, self.page.length))
+            elif token.type == "footnote_reference_close":
+                self._footnotes[-1] = (*self._footnotes[-1][:2], self.page.length)
             elif token.type == "html_block":
                 self._html_block(token.content)
             elif token.type in ("fence", "code_block"):
@@ -130,7 +145,9 @@ class Markdown:
             elif token.type == "image":  # its text stands in for it, as on a badge
                 self._html.write(" ", here)
                 self._inline(token.children or [], lambda at, start=offset + 2: locate(start + at))  # type: ignore[misc]
-                self._html.write(" ", here)
+                self._html.write(f" {badge(str(token.attrs['src']))} ", here)
+            elif token.type == "footnote_ref":
+                self._cited[token.meta["label"]] += self.page.open_sections
             elif token.type in ("softbreak", "hardbreak"):
                 self._html.write(" ", here)
 

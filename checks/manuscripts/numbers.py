@@ -17,9 +17,11 @@ BEFORE = re.compile(
 AFTER = re.compile(
     rf"(?<=[0-9])(?:(?!x\b)[^\W\d_]+(?<=[a-zμ])|\u2009[0-9]+|\u2044[0-9]+|\^[-−][0-9]+)|{BLANK}*[‰‱¢]"
     rf"|(?<=ty)[- ](?:{'|'.join(WORDS)})\b|{BLANK}*[×·⋅]{BLANK}*[0-9]+\^\S+"
+    rf"|(?<=%)p\b|{BLANK}*(?:[万萬亿億千百]|\((?:%|thousands?|millions?)\))|{BLANK}(?-i:B)(?![\w-])"
     rf"|{BLANK}(?:dozen|lakh|crore|mio|thousands|millions|billions|and a half)\b",
     re.IGNORECASE,
 )
+RELATION = re.compile(rf"[<>≤≥±]{BLANK}*\Z")
 AFTER_WHOLE = re.compile(r"\^[0-9]+| [0-9]{3}(?![0-9.])")
 OTHER_UNIT = re.compile(
     rf"{BLANK}*(?:[μun]s|(?:micro|nano)seconds?|mins?|minutes?|h|hrs?|hours?|cents?|bps"
@@ -29,18 +31,23 @@ OTHER_UNIT = re.compile(
 DIGITS = re.compile(r"(?:(?<![\w.])\.)?[0-9]+(?:[.,][0-9]+)*")
 # A name such as R1, GPT-4 or top_5; an address; or the mark of a footnote.
 WORD = re.compile(
-    r"(?P<exempt>https?://[^\s|]+|\^[0-9](?![0-9.,][0-9]|[0-9]))"
+    r"(?P<exempt>https?://[^\s|)]+|\^[0-9](?![0-9.,][0-9]|[0-9]))"
     r"|(?<![0-9A-Za-z])[A-Za-z\u0391-\u03c9](?:[-_^]?[0-9A-Za-z]|(?<=[0-9])\.[0-9])*+"
 )
 MEASURED = re.compile(rf"{BLANK}*(?:{UNITS['%']}|{UNITS['points']})", re.IGNORECASE)
 
 
-def whole_number(text: str, start: int, form: str, in_our_units: bool) -> range:
-    """From a number's start to all of it, with any sign or unit that an anchor's words took."""
+def whole_number(text: str, start: int, form: str, in_our_units: bool, first: bool) -> range:
+    """From a number's start to all of it, with any sign or unit that an anchor's words took.
+
+    Where the number comes `first` in its anchor, nothing has said what may stand before it.
+    """
     found = re.compile(FORMS[form], re.IGNORECASE).match(text, start)
     assert found
     end = found.end()
     if before := BEFORE.search(text, max(0, start - 16), start):
+        start = before.start()
+    if first and (before := RELATION.search(text, max(0, start - 4), start)):
         start = before.start()
     endings = [AFTER, *[AFTER_WHOLE] * found[0].isdigit(), *[OTHER_UNIT] * in_our_units]
     ends = [after.end() for pattern in endings if (after := pattern.match(text, end))]
@@ -63,6 +70,8 @@ def _is_a_result(text: str, word: int, digits: re.Match[str]) -> bool:
     before, after = text[word : digits.start()].lower(), text[digits.end() : digits.end() + 1]
     if before in ("x", "usd", "eur", "vs") or MEASURED.match(text, digits.end()):
         return True
+    if before.endswith("sub-") or (before.endswith("^") and len(digits[0]) > 1):
+        return True
     if digits[0].count(".") != 1 or after.isalpha() or re.search(r"\bv$", before):
         return False
-    return before[-1] in "_^" or not re.match(r"[1-9]\.", digits[0])
+    return before[-1] == "_" or not re.match(r"[1-9]\.", digits[0])

@@ -86,6 +86,12 @@ class Grid:
     end: int = -1
     rows: list[list[Cell]] = field(default_factory=list)
 
+    def column_at(self, position: int) -> int | None:
+        """The first column of the cell that holds a position, counted from 0."""
+        row = self.rows[max(bisect(self.rows, position, key=lambda cells: cells[0].start) - 1, 0)]
+        before = [cell.columns for cell in row if cell.start <= position]
+        return sum(before[:-1]) if before else None
+
 
 class Page:
     def __init__(self) -> None:
@@ -93,7 +99,8 @@ class Page:
         self.tables: list[Grid] = []
         self.sections: list[Section] = []
         self.unread: list[Unread] = []
-        self.bad_markers: list[tuple[Origin, str]] = []
+        self.faults: list[tuple[Origin, str]] = []
+        """What may take text out of its section, wherever it stands."""
         self.extents: dict[Path, list[range]] = defaultdict(list)
         """The text that each file gives, with the files that it includes."""
         self._parts: list[str] = []
@@ -109,6 +116,10 @@ class Page:
     @property
     def last(self) -> str:
         return self._parts[-1][-1] if self._parts else "\n"
+
+    @property
+    def open_sections(self) -> tuple[Section, ...]:
+        return tuple(each for _, _, opened in self._files for each in opened)
 
     def origin(self, position: int) -> Origin:
         index = bisect(self._starts, position) - 1
@@ -137,8 +148,7 @@ class Page:
         self.length += len(text)
 
     def cannot_read(self, markup: str, why: str, origin: Origin) -> None:
-        sections = tuple(each for _, _, opened in self._files for each in opened)
-        self.unread.append(Unread(markup, why, origin, self.length, sections))
+        self.unread.append(Unread(markup, why, origin, self.length, self.open_sections))
 
     def enter(self, file: File) -> None:
         self._files.append((file.path, self.length, []))
@@ -156,7 +166,7 @@ class Page:
         found = MARKER.fullmatch(text)
         if not found:
             if _is_meant_as_marker(text):
-                self.bad_markers.append((origin, f"{text!r:.60}, which is no marker"))
+                self.faults.append((origin, f"{text!r:.60}, which is no marker"))
         elif found[1].lower() == "begin":
             opened.append(Section(found[2], origin, self.length))
             self.sections.append(opened[-1])
@@ -164,7 +174,7 @@ class Page:
             ended[-1].end = self.length
             opened.remove(ended[-1])
         else:
-            self.bad_markers.append((origin, "an end with no `studylock: begin` before it"))
+            self.faults.append((origin, "an end with no `studylock: begin` before it"))
 
     def begin_table(self, start: int | None = None) -> None:
         earliest = self.tables[-1].end if self.tables else 0

@@ -32,15 +32,16 @@ class Statistic:
         rests_on, each = self.metric.rests_on, np.ones(len(hits))
         if self.labels:
             each = np.isin(np.arange(len(hits)), self.labels) * each
-        elif rests_on == "labels" and not self.is_weighted:
+        elif self.weighs_labels_alike:
             each = ratio(each, hits + misses, 0)
         return np.concatenate(
             [each, each * (rests_on != "chosen"), each * (rests_on in ("chosen", "either"))]
         )
 
     @property
-    def is_weighted(self) -> bool:
-        return "classes" in self.metric.conventions and self.rule.classes == "weighted"
+    def weighs_labels_alike(self) -> bool:
+        by_support = "classes" in self.metric.conventions and self.rule.classes == "weighted"
+        return self.metric.rests_on == "labels" and not (self.labels or by_support)
 
 
 @dataclass(frozen=True)

@@ -47,7 +47,7 @@ def intervals(
 def _problem(
     groups: Groups, statistic: Statistic, low: float, high: float, noun: str
 ) -> str | None:
-    count = min(jackknife.Basis.of(each, statistic).clusters for each in groups.sides)
+    count = jackknife.Basis.of(groups, statistic).clusters
     if count < FEWEST_SUBJECTS:
         return f"rests on only {count} {noun}{'s' * (count != 1)}, too few to tell"
     if high - low < 1e-12:

@@ -17,28 +17,32 @@ BIASED_UP_TO = 5  # units a label, for a mean of ratios such as macro-F1
 class Basis(NamedTuple):
     """How much a score rests on. Where some count more than others, Kish's effective numbers."""
 
-    clusters: int
-    effective_clusters: float
-    effective_units: float
-    units_a_label: float
-    absent_labels: int
+    clusters: int = 0
+    effective_clusters: float = 0
+    effective_units: float = 0
+    labels: int = 0
 
     @classmethod
     def of(cls, groups: Groups, statistic: Statistic) -> "Basis":
-        [table], sizes = groups.tables, groups.sizes
-        totals = table @ sizes
+        """Of two sides, the lesser."""
+        sides = (cls._of_side(table, groups, statistic) for table in groups.tables)
+        return cls(*map(min, zip(*sides, strict=True)))
+
+    @classmethod
+    def _of_side(cls, table: Any, groups: Groups, statistic: Statistic) -> "Basis":
+        totals, sizes, count = table @ groups.sizes, groups.sizes, table.shape[0] // 3
         weights = statistic.weights(totals)
         load = weights @ table
-        whole = float(load @ sizes)
+        if not (whole := float(load @ sizes)):
+            return cls()
         clusters = int(sizes[load > 0].sum())
-        if not whole:
-            return cls(0, 0, 0, 0, 0)
-        units = whole**2 / float(weights**2 @ totals)
-        hits, misses, _ = np.split(totals, 3)
-        labels = int(np.count_nonzero(hits + misses))
-        return cls(
-            clusters, whole**2 / float(load**2 @ sizes), units, units / labels, len(hits) - labels
-        )
+        each_label = ((table[:count] + table[count : 2 * count]) > 0) @ sizes
+        if (
+            statistic.weighs_labels_alike and not groups.are_cells
+        ):  # a quarter of it may rest on few
+            clusters = int(np.quantile(each_label[each_label > 0], 0.25, method="inverted_cdf"))
+        effective = (whole**2 / float(each) for each in (load**2 @ sizes, weights**2 @ totals))
+        return cls(clusters, next(effective), next(effective), int(np.count_nonzero(each_label)))
 
 
 def bounds(
@@ -46,10 +50,9 @@ def bounds(
 ) -> list[tuple[float, float] | str]:
     """For each statistic, an interval or why there is none."""
     sides = [(_pooled if pooled else _averaged)(t, groups.sizes, statistics) for t in groups.tables]
-    values = sides[0] - np.sum(sides[1:], axis=0)
     return [
-        _interval(groups, statistic, float(each[0]), each[1:], level)
-        for statistic, each in zip(statistics, values, strict=True)
+        _interval(groups, statistic, [side[index] for side in sides], level)
+        for index, statistic in enumerate(statistics)
     ]
 
 
@@ -68,45 +71,57 @@ def _averaged(table: Any, sizes: Array, statistics: Sequence[Statistic]) -> Arra
     return ratio((own[:, 1:] @ sizes)[:, None] - own, (counted[:, 1:] @ sizes)[:, None] - counted)
 
 
-def _interval(
-    groups: Groups, statistic: Statistic, estimate: float, without: Array, level: float
-) -> tuple[float, float] | str:
-    basis = Basis(
-        *map(min, zip(*(Basis.of(each, statistic) for each in groups.sides), strict=True))
-    )
-    if np.isnan(without).any() or basis.clusters < 2:
+def _moments(values: Array, sizes: Array) -> tuple[float, float, float]:
+    """The estimate, the same less its bias, and its variance."""
+    estimate, without, count = float(values[0]), values[1:], float(sizes.sum())
+    mean = float((without * sizes).sum()) / count
+    variance = (count - 1) / count * float(((without - mean) ** 2 * sizes).sum())
+    return estimate, estimate - (count - 1) * (mean - estimate), variance
+
+
+def _withheld(groups: Groups, statistic: Statistic, basis: Basis, values: Array) -> str | None:
+    if np.isnan(values).any() or basis.clusters < 2:
         return f"it rests on one {'unit' if groups.are_cells else 'subject'}"
     if "classes" in statistic.metric.conventions:
-        if basis.absent_labels and statistic.rule.classes == "all":
+        if basis.labels < groups.tables[0].shape[0] // 3 and statistic.rule.classes == "all":
             return "a label with no unit counts as 0, so the estimate itself is biased"
-        if (units := round(basis.units_a_label)) <= BIASED_UP_TO:
+        if (units := round(basis.effective_units / basis.labels)) <= BIASED_UP_TO:
             return f"with about {units} units a label, the estimate itself is biased"
+    return None
 
-    count = float(groups.sizes.sum())
-    mean = float((without * groups.sizes).sum()) / count
-    variance = (count - 1) / count * float(((without - mean) ** 2 * groups.sizes).sum())
-    unbiased = estimate - (count - 1) * (mean - estimate)
+
+def _interval(
+    groups: Groups, statistic: Statistic, sides: list[Array], level: float
+) -> tuple[float, float] | str:
+    basis, values = Basis.of(groups, statistic), sides[0] - np.sum(sides[1:], axis=0)
+    if reason := _withheld(groups, statistic, basis, values):
+        return reason
+    estimate, unbiased, variance = _moments(values, groups.sizes)
+    lower, upper = sorted((estimate, unbiased))
     t = float(stdtrit(max(basis.effective_clusters - 1, 1), (1 + level) / 2))
-    centres = min(estimate, unbiased), max(estimate, unbiased)
     if statistic.metric.limits is None:
         half = t * sqrt(variance)
-        return (
-            (centres[0] - half, centres[1] + half) if half > 1e-12 else "no cluster moves the score"
-        )
+        return (lower - half, upper + half) if half > 1e-12 else "no cluster moves the score"
 
     floor, span = statistic.metric.limits[0], float(np.ptp(statistic.metric.limits))
     # What the sample cannot show: the variance of one more error, were it a whole cluster's.
     unseen = 1 / (basis.effective_units * basis.effective_clusters)
-    if len(groups.tables) > 1:
-        half = t * sqrt(variance + 2 * unseen * span**2)
-        return max(centres[0] - half, -span), min(centres[1] + half, span)
-    share, lower, upper = (min(max((each - floor) / span, 0), 1) for each in (estimate, *centres))
-    size = (share * (1 - share) + 1 / basis.effective_units) / (variance / span**2 + unseen)
-    size = min(size, basis.effective_units)
-    low, high = _wilson(lower, size, -t), _wilson(upper, size, t)
+    size = min(_size((side - floor) / span, groups.sizes, basis, unseen) for side in sides)
+    if len(sides) > 1:
+        half = t * sqrt(variance + 2 * max(unseen, 1 / size**2) * span**2)
+        return max(lower - half, -span), min(upper + half, span)
+    low, high = _wilson((lower - floor) / span, size, -t), _wilson((upper - floor) / span, size, t)
     return min(floor + span * low, estimate), max(floor + span * high, estimate)
 
 
+def _size(shares: Array, sizes: Array, basis: Basis, unseen: float) -> float:
+    """The number of independent units that would give a share this variance."""
+    share, _, variance = _moments(shares, sizes)
+    spread = max(share * (1 - share), 0) + 1 / basis.effective_units
+    return min(spread / (variance + unseen), basis.effective_units)
+
+
 def _wilson(share: float, size: float, t: float) -> float:
+    share = min(max(share, 0), 1)
     spread = sqrt(share * (1 - share) / size + (t / size / 2) ** 2)
     return min(max((share + t * t / size / 2 + t * spread) / (1 + t * t / size), 0), 1)

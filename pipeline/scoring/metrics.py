@@ -31,7 +31,8 @@ class Metric:
     labels: int = 0
     conventions: tuple[str, ...] = CHOOSING
     limits: tuple[float, float] | None = None
-    """Its lowest and highest value. With these, an interval has width even at a perfect score."""
+    """Its lowest and highest value. With these, an interval has width even at a perfect score,
+    and a threshold that could never fail is refused."""
     rests_on: RestsOn = "labels"
     """What a metric of counts averages over: all units alike, each label alike, or the units that
     have its label, were given it, or either."""
@@ -57,7 +58,9 @@ def _count(
 
 
 def _of_subjects(formula: str, summary: Callable[..., Any]) -> Metric:
-    return Metric(formula, lambda sample, _: summary(subject_accuracies(sample)), "subject")
+    return Metric(
+        formula, lambda sample, _: summary(subject_accuracies(sample)), "subject", limits=(0, 1)
+    )
 
 
 def _of_column(formula: str, column: Needs, summary: Callable[..., Any]) -> Metric:
@@ -146,6 +149,7 @@ METRICS = {
         "right argmaxes / valid vectors; the first label wins a tie",
         lambda s, _: np.mean(s.argmax == s.truth),
         "vector",
+        limits=(0, 1),
         form="share",
         conventions=(),
     ),
@@ -172,24 +176,28 @@ METRICS = {
         "the sum over confidence bins of (bin size / n) × |accuracy − mean confidence|",
         calibration.ece,
         "confidence",
+        limits=(0, 1),
         conventions=("bins", "closed", "edges", "calibration_choice"),
     ),
     "aurc": Metric(
         "the area under the stepwise risk–coverage curve, over every observed confidence",
         calibration.aurc,
         "confidence",
+        limits=(0, 1),
         conventions=("calibration_choice",),
     ),
     "confidence_auroc": Metric(
         "the AUROC of confidence for telling right decisions from wrong",
         calibration.confidence_auroc,
         "confidence",
+        limits=(0, 1),
         conventions=("calibration_choice",),
     ),
     "roc_auc": Metric(
         "the AUROC of the second label's probability; with more labels, the one-against-rest mean",
         calibration.roc_auc,
         "vector",
+        limits=(0, 1),
         conventions=(),
     ),
     "mean_confidence": _of_column("the mean top probability", "confidence", mean),

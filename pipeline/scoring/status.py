@@ -3,10 +3,11 @@
 from itertools import pairwise
 from os.path import normpath
 
-from studylock.pipeline.plan import Plan
+from studylock.pipeline.plan import NOT_IN_ANSWERS, Plan
 from studylock.pipeline.scoring.metrics import metric_names
 from studylock.pipeline.scoring.targets import Target, metric_of, sources
 from studylock.specs.analyses import Differences, Overlap, Scores, Status
+from studylock.specs.hashing import digest
 from studylock.specs.lock import Lock
 from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.manifest import Stage
@@ -72,31 +73,10 @@ def declared(protocol: Protocol, target: Target, minus: Target | None) -> list[S
     return found
 
 
-def _is_a_new_look(old: Plan, new: Plan, seen: set[str], condition: Condition) -> bool:
-    """Whether an amendment adds a condition on rows whose results could already be known."""
-    if condition in old.decisions or condition not in new.decisions:
-        return False
-    stage, dataset = new.decisions[condition], new.protocol.datasets[condition.dataset]
-    earlier = [each for each in old.decisions.values() if each.name in seen]
-    if stage.inputs and _logs([stage]) & _logs(earlier):
-        return True
-    if condition.dataset in old.protocol.datasets:
-        return False
-    # A new dataset may be the easy part of an old one, in the same files or saved under a new name.
-    files = {path for each in (stage, *stage.needs) for path in each.inputs}
-    kinds = {old.protocol.datasets[each.dataset].kind for each in earlier}
-    return (
-        bool(files & set(new.lock.versions[-1].inputs_existed)) if files else dataset.kind in kinds
-    )
-
-
-def _logs(stages: list[Stage]) -> set[str]:
-    return {normpath(each.inputs[0]) for each in stages if each.inputs}
-
-
 class Statuses:
     def __init__(self, plan: Plan, lock: Lock) -> None:
         self._protocol, self._stages = plan.protocol, {stage.name for stage in plan.stages}
+        self._lock = lock
         self._amendments = [
             (
                 Plan(old.protocol, lock.until(old.hash)),
@@ -127,7 +107,7 @@ class Statuses:
             each in new.decisions and each not in old.decisions for each in conditions
         ):
             return True
-        if any(_is_a_new_look(old, new, seen, each) for each in conditions):
+        if any(self._is_a_new_look(old, new, seen, each) for each in conditions):
             return True
         if not conditions or not all(f"decisions/{each}" in seen for each in conditions):
             return False
@@ -136,3 +116,31 @@ class Statuses:
             for plan in (old, new)
         )
         return before != after
+
+    def _is_a_new_look(self, old: Plan, new: Plan, seen: set[str], condition: Condition) -> bool:
+        """Whether an amendment adds a condition whose results could already be known."""
+        if condition in old.decisions or condition not in new.decisions:
+            return False
+        stage, earlier = (
+            new.decisions[condition],
+            [s for s in old.decisions.values() if s.name in seen],
+        )
+        if any(self._traits(new, stage) & self._traits(old, each) for each in earlier):
+            return True
+        if condition.dataset in old.protocol.datasets:
+            return False
+        # A new dataset may be the easy part of an old one, in the same files or under a new name.
+        if files := {path for each in (stage, *stage.needs) for path in each.inputs}:
+            return bool(files & set(new.lock.versions[-1].inputs_existed))
+        kinds = {old.protocol.datasets[each.dataset].kind for each in earlier}
+        return new.protocol.datasets[condition.dataset].kind in kinds
+
+    def _traits(self, plan: Plan, stage: Stage) -> set[str]:
+        """What shows two conditions to be one: a log, its bytes or its rows, or a model's terms."""
+        assert stage.condition
+        dataset, model, representation = stage.condition
+        if not stage.inputs:
+            terms = plan.protocol.models[model].resolved("reproduce", *NOT_IN_ANSWERS)
+            return {digest([dataset, representation, terms])}
+        log, seal = stage.inputs[0], self._lock.seal_of(stage.fingerprint)
+        return {normpath(log), *([seal.content, seal.inputs.get(log, log)] if seal else [])}

@@ -18,6 +18,8 @@ CONDITIONALS = {
     *("ifodd", "ifcat", "ifcsname", "ifhmode", "ifvmode", "ifpdf", "ifxetex", "ifluatex"),
 }
 STYLES = (".sty", ".cls")
+DOUBTFUL = "?"
+UNSURE = Macro(unreadable="is defined or changed in a way that cannot be worked out")
 
 
 @dataclass
@@ -29,6 +31,8 @@ class Group:
     """What began its maths mode, if it is in it."""
     numbers: siunitx.Options = field(default_factory=dict)
     shadowed: dict[str, Macro | None] = field(default_factory=dict)
+    doubtful: bool = False
+    """An argument of an unknown command, which may run it, and not as a group."""
 
 
 class Engine:
@@ -45,27 +49,39 @@ class Engine:
     def begin_group(self, name: str, maths: str | None = None) -> None:
         outer = self.groups[-1]
         maths = outer.maths if maths is None else maths
-        self.groups.append(Group(name, self.page.length, maths, outer.numbers))
+        self.groups.append(Group(name, self.page.length, maths, outer.numbers, {}, outer.doubtful))
 
     def end_group(self) -> None:
         for name, macro in self.groups.pop().shadowed.items():
             self.macros.pop(name, None)
             self.macros |= {name: macro} if macro else {}
 
-    def define(self, command: Token, kept: Callable[[str], object], everywhere: bool) -> None:
+    def define(
+        self, command: Token, kept: Callable[[str], object], everywhere: bool, doubtful: bool
+    ) -> None:
         """`kept` tells the names whose meaning stays ours."""
         for name, macro in definitions(command, self.stream, self.macros).items():
             if kept(name):
                 continue
             earlier = self.macros.get(name)
-            if earlier and not all(self._decided) and typed(earlier.body) != typed(macro.body):
-                macro = Macro(unreadable="is defined under a condition that cannot be worked out")
-            if everywhere or command.text in ("gdef", "xdef"):
+            unsure = doubtful or self.groups[-1].doubtful or not all(self._decided)
+            if earlier and unsure and typed(earlier.body) != typed(macro.body):
+                macro = UNSURE
+            if everywhere or self.groups[-1].doubtful or command.text in ("gdef", "xdef"):
                 for group in self.groups:
                     group.shadowed.pop(name, None)
             else:
                 self.groups[-1].shadowed.setdefault(name, earlier)
             self.macros[name] = macro
+
+    def doubt_arguments(self) -> None:
+        if self.stream.peek().kind == "open":
+            self.stream.push([next(self.stream).says("open", DOUBTFUL)])
+
+    def patch(self, command: Token) -> None:
+        name = typed(self.stream.argument()).removeprefix("\\")
+        self.macros[f"if{name}" if "bool" in command.text else name] = UNSURE
+        self.doubt_arguments()
 
     def expand(self, call: Token) -> None:
         macro = self.macros[call.text]

@@ -11,6 +11,12 @@ DEFINING = (
     *("NewDocumentCommand", "RenewDocumentCommand", "DeclareDocumentCommand"),
     *("newenvironment", "renewenvironment"),
 )
+# Each changes the macro or the switch that its first argument names.
+PATCHING = (
+    *("csdef", "csgdef", "csedef", "csxdef", "cslet", "csletcs", "undef", "patchcmd", "setbool"),
+    *("preto", "appto", "gpreto", "gappto", "pretocmd", "apptocmd"),
+    *("setboolean", "booltrue", "boolfalse"),
+)
 
 
 @dataclass(frozen=True)
@@ -44,6 +50,11 @@ def definitions(command: Token, stream: Stream, known: dict[str, Macro]) -> dict
     """What one of the DEFINING commands defines."""
     stream.take("*")
     name = typed(stream.argument()).removeprefix("\\")
+    if name == "csname":  # as in \expandafter\def\csname best\endcsname
+        name = ""
+        while stream.peek().kind == "char":
+            name += next(stream).text
+        stream.argument()
     if command.text == "let":
         stream.take("=")
         body = tuple(stream.argument())

@@ -4,14 +4,29 @@ import re
 from collections.abc import Callable
 
 from studylock.checks.manuscripts.latex import siunitx, vocabulary
-from studylock.checks.manuscripts.latex.engine import CONDITIONALS, STYLES, Engine, Group, Load
-from studylock.checks.manuscripts.latex.macros import DEFINING, Macro
+from studylock.checks.manuscripts.latex.columns import column_problem
+from studylock.checks.manuscripts.latex.engine import (
+    CONDITIONALS,
+    DOUBTFUL,
+    STYLES,
+    Engine,
+    Group,
+    Load,
+)
+from studylock.checks.manuscripts.latex.macros import DEFINING, PATCHING, Macro
 from studylock.checks.manuscripts.latex.tokens import Token, tokenise, typed
 from studylock.checks.manuscripts.page import File, Origin, Page
 
 VALUES = ("claim", "studyvalue")
 """They print what the audit itself verified."""
-INCLUDING = ("input", "include", "subfile", "includestandalone", "expandableinput", "@@input")
+INCLUDING = (
+    "input",
+    "include",
+    "subfile",
+    "includestandalone",
+    "expandableinput",
+    "InputIfFileExists",
+)
 IMPORTING = ("import", "subimport", "inputfrom", "subinputfrom", "includefrom", "subincludefrom")
 PACKAGES = {"usepackage": ".sty", "RequirePackage": ".sty", "documentclass": ".cls"}
 
@@ -24,6 +39,8 @@ class Latex:
         self._stream, self._groups = self._engine.stream, self._engine.groups
         self._table: Group | None = None
         self._global, self._hidden, self._nesting = False, set[str](), 0
+        self._later: list[Token] = []
+        self._column_types: dict[str, str] = {}
         self._commands: dict[str, Callable[[Token], object]] = {
             **dict.fromkeys(DEFINING, self._define),
             **dict.fromkeys(CONDITIONALS, self._engine.conditional),
@@ -43,6 +60,10 @@ class Latex:
             "excludecomment": lambda _: self._hidden.add(typed(self._stream.argument())),
             "sisetup": self._set_up_numbers,
             "xspace": self._xspace,
+            "item": self._item,
+            "newcolumntype": self._column_type,
+            "AtBeginDocument": lambda _: self._later.extend(self._stream.argument()),
+            **dict.fromkeys(PATCHING, self._engine.patch),
         }
 
     def document(self, file: File) -> "Latex":
@@ -81,7 +102,8 @@ class Latex:
         for token in self._stream:
             self._set(token)
             while self._stream.unclosed:
-                self._engine.cannot_read(self._stream.unclosed.pop(), "is never closed")
+                opening = self._stream.unclosed.pop()
+                self.page.faults.append((opening.origin, f"a {opening.text} that is never closed"))
 
     @property
     def _in_style(self) -> bool:
@@ -95,10 +117,13 @@ class Latex:
                 self._macro(token)
             case "open":
                 self._engine.begin_group("{", {"E": "$", "T": ""}.get(token.text))
+                self._groups[-1].doubtful |= token.text == DOUBTFUL
             case "close" if token.text != "}":
                 self._close(token)
             case "close" if group.name == "{":
                 self._engine.end_group()
+                if group.doubtful:
+                    self._engine.doubt_arguments()
                 if self.page.last.isalpha() and self._stream.peek().kind == "open":
                     self._space(token.says("space", " "))  # two arguments are not one name
             case "end" if token.text == "file":
@@ -140,8 +165,12 @@ class Latex:
     def _macro(self, token: Token) -> None:
         name = token.text
         if self._in_style:
-            if name in DEFINING or name in PACKAGES:
+            if name in (*DEFINING, *PATCHING, *PACKAGES, "sisetup", "newcolumntype"):
                 self._commands[name](token)
+            elif name.endswith(("true", "false")) and name in self._engine.macros:
+                self._engine.expand(token)
+            else:
+                self._engine.doubt_arguments()
         elif name in self._engine.macros:
             # TeX drops a space after a macro. Without it, a number would look like part of a name.
             body, ahead = self._engine.macros[name].body, self._stream.peek()
@@ -161,6 +190,7 @@ class Latex:
             self.page.write(vocabulary.symbols()[name], token.origin)
         else:
             self._engine.cannot_read(token, "is not defined in these files")
+            self._engine.doubt_arguments()
 
     def _apply(self, signature: str, at: Token) -> list[Token]:
         """Take a command's arguments, and set the shown ones. Returns the last in braces."""
@@ -190,7 +220,7 @@ class Latex:
             cautious = self._in_style or command.text == "providecommand"
             return name in VALUES or (usual and cautious)
 
-        self._engine.define(command, kept, self._global)
+        self._engine.define(command, kept, self._global, doubtful=self._in_style)
         self._global = False
 
     def _include(self, command: Token) -> None:
@@ -223,7 +253,8 @@ class Latex:
         if name in self._hidden:
             return self._engine.skip_until(f"\\end{{{name}}}")
         if name == "document":
-            return
+            later, self._later = self._later, []
+            return self._stream.push(later)
         self._engine.begin_group(name, name if vocabulary.MATHS.fullmatch(name) else None)
         if name in self._engine.macros:
             self._engine.expand(token.says("macro", name))
@@ -261,19 +292,17 @@ class Latex:
             self.page.begin_table(floats[-1] if floats else None)
             self.page.begin_cell(token.origin)
 
-    def _check_columns(self, token: Token, columns: list[Token]) -> None:
-        """A column may add a sign, a decimal point or a unit to its cells, or round them."""
-        spec, numbers = typed(columns), self._groups[-1].numbers
-        added = re.findall(r"[@!<>]\{((?:[^{}]|\{[^{}]*\})*)\}", spec)
-        if any(re.search(r"[-−–.%0-9]", self._plain(token, each)) for each in added):
-            self.page.cannot_read(spec, "adds to the numbers in its cells", token.origin)
-        for own in re.findall(r"S(?:\[([^]]*)\])?", re.sub(r"\\[A-Za-z]+", "", spec)):
-            settings = numbers | siunitx.options(own)
-            if siunitx.rounds(settings) or siunitx.changes_digits(settings):
-                self.page.cannot_read(spec, "rounds the numbers in its cells", token.origin)
+    def _column_type(self, _: Token) -> None:
+        name, _count = typed(self._stream.argument()), self._stream.optional()
+        self._column_types[name] = typed(self._stream.argument())
 
-    def _plain(self, at: Token, text: str) -> str:
-        return self._seen(at.origin.file, list(tokenise(text, at.origin))).text
+    def _check_columns(self, token: Token, columns: list[Token]) -> None:
+        def seen(text: str) -> Page:
+            return self._seen(token.origin.file, list(tokenise(text, token.origin)))
+
+        spec, numbers = typed(columns), self._groups[-1].numbers
+        if problem := column_problem(spec, self._column_types, numbers, seen):
+            self.page.cannot_read(spec, problem, token.origin)
 
     def _span(self, token: Token) -> None:
         self._stream.optional()
@@ -298,7 +327,9 @@ class Latex:
 
     def _set_up_numbers(self, _: Token) -> None:
         group = self._groups[-1]
-        group.numbers = group.numbers | siunitx.options(typed(self._stream.argument()))
+        given = siunitx.options(typed(self._stream.argument()))
+        for each in self._groups if group.doubtful else [group]:
+            each.numbers = each.numbers | given
 
     def _quantity(self, token: Token) -> None:
         given = siunitx.options(typed(self._stream.optional() or []))
@@ -317,6 +348,11 @@ class Latex:
             else:
                 text = f" {siunitx.unit(typed(argument))}{' ' * bool(before)}"
             self.page.write(text, (argument or [token])[0].origin)
+
+    def _item(self, token: Token) -> None:
+        label = self._stream.optional() or []
+        shown = [] if re.fullmatch(r"\(?[0-9]{1,2}[.)]?", typed(label)) else label
+        self._stream.push([token.says("literal", "\n"), *shown, token.says("space", " ")])
 
     def _xspace(self, token: Token) -> None:
         if not self._stream.peek().is_char(",.'/?;:!~-)"):

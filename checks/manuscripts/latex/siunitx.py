@@ -12,7 +12,7 @@ UNITS = {"percent": "%", "second": "s", "milli": "m", "micro": "μ", "nano": "n"
 UNITS |= {"mega": "M", "giga": "G", "minute": "min", "hour": "h", "hertz": "Hz", "byte": "B"}
 UNITS |= {"metre": "m", "meter": "m", "per": "/", "squared": "^2", "%": "%", "us": "μs"}
 CHANGING = re.compile(
-    r"(?:drop|omit)-(?:exponent|zero-decimal)|minimum-decimal|evaluate|round-(?:half|direction|minimum|pad)|zero-decimal"
+    r"auto-round|(?:drop|omit)-(?:exponent|zero-decimal)|minimum-decimal|evaluate|round-(?:half|direction|minimum|pad)|zero-decimal"
 )
 NUMBER = re.compile(r"([-+]?[0-9]{0,30}(?:\.[0-9]{1,30})?)([eEdD][-+]?[0-9]{1,3})?")
 
@@ -25,7 +25,7 @@ def options(text: str) -> Options:
 def changes_digits(settings: Options) -> bool:
     """In ways other than plain rounding."""
     mode = settings.get("round-mode", "none")
-    return mode not in ("none", "off", "places", "figures") or any(map(CHANGING.match, settings))
+    return mode not in ("none", "off", "places", "figures") or any(map(CHANGING.search, settings))
 
 
 def rounds(settings: Options) -> bool:

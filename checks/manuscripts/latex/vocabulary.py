@@ -44,7 +44,6 @@ COMMANDS = _by_name(
             addbibresource""",
         "mo": "newcounter",
         "mm": "setlength addtolength setcounter addtocounter fontsize settowidth colorlet",
-        "mom": "newcolumntype",
         "ommm": "definecolor",
         "mmm ": "specialrule addcontentsline",
         "smomo": "newtheorem",
@@ -85,7 +84,7 @@ COMMANDS = _by_name(
             subcaption""",
         "smo\nT\n": "captionof",
         "\nO O T": "subfloat subfigure subtable",
-        "\nO ": "item twocolumn",
+        "\nO ": "twocolumn",
         "^M ": "textsuperscript",
         "_M ": "textsubscript",
         "~~M~~": "sout st xout cancel",
@@ -123,13 +122,18 @@ ENVIRONMENTS = _by_name(
     }
 )
 
+WORDS = "arg Pr det dim deg gcd ker hom lg sec csc cot coth mod bmod"
+ABBREVIATIONS = {"eg": "e.g.", "Eg": "E.g.", "ie": "i.e.", "Ie": "I.e.", "cf": "cf.", "vs": "vs."}
+ABBREVIATIONS |= {"etal": "et al.", "etc": "etc.", "wrt": "w.r.t.", "onedot": "."}
+
 
 @cache
 def symbols() -> dict[str, str]:
     """Letters and signs, such as \\alpha and \\pm."""
     specs = get_default_latex_context_db().iter_macro_specs()
     texts = {spec.macroname: spec.simplify_repl for spec in specs}
-    return {name: text for name, text in texts.items() if isinstance(text, str) and "%" not in text}
+    plain = {k: text for k, text in texts.items() if isinstance(text, str) and "%" not in text}
+    return plain | {word: word for word in WORDS.split()} | ABBREVIATIONS
 
 
 def signature(name: str) -> str | None:
