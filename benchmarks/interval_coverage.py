@@ -13,8 +13,8 @@ from tqdm import tqdm
 
 from studylock.pipeline.scoring.groups import Statistic, score
 from studylock.pipeline.scoring.intervals import intervals
-from studylock.pipeline.scoring.metrics import METRICS
 from studylock.pipeline.scoring.sample import Sample
+from studylock.specs.registry import lookup
 from studylock.specs.scoring import Scoring
 
 STUDIES = 2_000
@@ -23,7 +23,9 @@ ACCURACIES = (0.6, 0.8, 0.95, 0.99)
 LABEL_SHARES = ([0.5, 0.5], [0.85, 0.15], [0.3, 0.25, 0.2, 0.15, 0.1])
 CORRELATIONS = (0.05, 0.2)  # between two units of one subject
 SCORING = Scoring()
-STATISTICS = [Statistic(METRICS[m], SCORING.convention(m)) for m in ("accuracy", "macro_f1")]
+STATISTICS = [
+    Statistic(lookup("metrics", m), SCORING.convention(m)) for m in ("accuracy", "macro_f1")
+]
 
 
 def simulate(random, kind, count, accuracy, shares, correlation):

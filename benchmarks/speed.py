@@ -84,14 +84,14 @@ def simulated_sample(units, labels, subjects=None, rivals=None):
 
 
 def our_intervals(sample):
-    from studylock.pipeline.scoring import bootstrap, recognition
-    from studylock.pipeline.scoring.groups import Groups
+    from studylock.pipeline.scoring import bootstrap
+    from studylock.pipeline.scoring.groups import Groups, Statistic
+    from studylock.pipeline.scoring.metrics import metric
     from studylock.specs.scoring import Scoring
 
     scoring = Scoring()
-    rule = scoring.convention("macro_f1")
     bootstrap._kept_draws.cache_clear()
-    statistics = [recognition.accuracy, lambda counts: recognition.macro_f1(counts, rule)]
+    statistics = [Statistic(metric(m), scoring.convention(m)) for m in ("accuracy", "macro_f1")]
     [drawn] = bootstrap.replicates(Groups.of([sample]), statistics, scoring.bootstrap)
     return [bootstrap.percentiles(each, scoring.level) for each in drawn]
 

@@ -8,7 +8,6 @@ from pathlib import Path
 
 from studylock.checks.claims.verdicts import Judge, Outcome
 from studylock.pipeline.asking.replay import Replayed, replay
-from studylock.pipeline.scoring.metrics import metric_names
 from studylock.pipeline.scoring.results import Results
 from studylock.pipeline.scoring.scorer import Scorer
 from studylock.pipeline.scoring.status import Statuses
@@ -109,7 +108,7 @@ def open_context(
         raise InputError(f"{stray[0]} would not be read. Name it claims.yaml.")
     known = [study.base, study.written, *(each.protocol for each in study.lock.versions)]
     protocols = [each.resolved() for each in known if each]
-    claims = ClaimSet.read(folder, files, names_in(protocols, metric_names()))
+    claims = ClaimSet.read(folder, files, names_in(protocols))
     with open_warehouse(workspace) as warehouse:
         yield Context(workspace, warehouse, files, claims, against)
 

@@ -9,8 +9,8 @@ from studylock.specs.document import Key
 from studylock.specs.errors import InputError, some
 from studylock.specs.folder import Folder
 from studylock.specs.models import LogModel
-from studylock.specs.plugins import plugin
 from studylock.specs.protocol import Protocol
+from studylock.specs.registry import lookup
 
 Problems = Iterator[tuple[Key, str]]
 
@@ -65,7 +65,7 @@ def _unworkable_rules(folder: Folder, protocol: Protocol) -> Problems:
                 if isinstance(spec, analyses.ThresholdRule):
                     compared(protocol, spec)
                 elif isinstance(spec, analyses.GateRule):
-                    plugin("gates", spec.plugin)
+                    lookup("gates", spec.plugin)
                 elif isinstance(spec, analyses.SqlRule):
                     with sandbox.limited(empty.db):
                         sandbox.parse(empty.db, spec.query)

@@ -7,7 +7,6 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from studylock.pipeline.plan import Plan
-from studylock.pipeline.scoring.metrics import metric_names
 from studylock.specs.errors import InputError
 from studylock.specs.folder import Folder
 from studylock.specs.hashing import file_digest
@@ -29,7 +28,7 @@ class Workspace:
 
     @classmethod
     def open(cls, folder: Folder) -> "Workspace":
-        return cls(Study.read(folder, metric_names()), Manifest.read(folder))
+        return cls(Study.read(folder), Manifest.read(folder))
 
     @property
     def folder(self) -> Folder:

@@ -1,6 +1,5 @@
 """A study folder, read: the protocol as written, the one it extends, and the lock."""
 
-from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +12,7 @@ from studylock.specs.errors import InputError
 from studylock.specs.folder import BUNDLED, Folder
 from studylock.specs.lock import Lock
 from studylock.specs.protocol import Protocol
+from studylock.specs.registry import registered
 from studylock.specs.terms import Difference, Terms, differences, leaves, merge
 
 # These describe a protocol and decide no result, so changing them is no deviation.
@@ -28,9 +28,9 @@ class Study:
     lock: Lock
 
     @classmethod
-    def read(cls, folder: Folder, metrics: Collection[str]) -> "Study":
-        document, base = _resolve(folder, folder.inside("protocol.yaml"), metrics)
-        return cls(folder, document, _protocol(document, metrics), base, Lock.read(folder.lock))
+    def read(cls, folder: Folder) -> "Study":
+        document, base = _resolve(folder, folder.inside("protocol.yaml"))
+        return cls(folder, document, _protocol(document), base, Lock.read(folder.lock))
 
     @property
     def protocol(self) -> Protocol:
@@ -120,26 +120,24 @@ def parent_file(folder: Folder, document: Document, depth: int) -> Path | None:
     return path
 
 
-def _resolve(
-    folder: Folder, path: Path, metrics: Collection[str], depth: int = 0
-) -> tuple[Document, Protocol | None]:
+def _resolve(folder: Folder, path: Path, depth: int = 0) -> tuple[Document, Protocol | None]:
     document = Document.read(path)
     document.require_filled_in()
     parent = parent_file(folder, document, depth)
     if parent is None:
         return document, None
-    inherited, _ = _resolve(folder, parent, metrics, depth + 1)
+    inherited, _ = _resolve(folder, parent, depth + 1)
     document.data = merge(inherited.data, document.data)
     document.places = inherited.places | document.places
-    return document, _protocol(inherited, metrics)
+    return document, _protocol(inherited)
 
 
-def _protocol(document: Document, metrics: Collection[str]) -> Protocol:
-    protocol = validate(Protocol, document, names_in([document.data], metrics))
+def _protocol(document: Document) -> Protocol:
+    protocol = validate(Protocol, document, names_in([document.data]))
     shadows: list[tuple[Key, str]] = [
         (("scoring", "variants", name), "a variant needs a name that no metric has")
         for name in protocol.scoring.variants
-        if name in metrics
+        if name in registered("metrics")
     ]
     refuse(document, [*protocol.conflicts(), *shadows])
     return protocol
@@ -151,7 +149,7 @@ def refuse(document: Document, problems: list[tuple[Key, str]]) -> None:
         raise InputError("\n".join(dict.fromkeys(lines)))
 
 
-def names_in(protocols: list[dict[str, Any]], metrics: Collection[str]) -> Names:
+def names_in(protocols: list[dict[str, Any]]) -> Names:
     """What may be referred to. It reads unvalidated data, so that all errors come at once."""
 
     def section(*path: str) -> dict[str, dict[str, Any]]:
@@ -162,7 +160,7 @@ def names_in(protocols: list[dict[str, Any]], metrics: Collection[str]) -> Names
             found |= {name: each if isinstance(each, dict) else {} for name, each in part.items()}
         return found
 
-    models = section("models")
+    models, metrics = section("models"), registered("metrics")
     conditions = []
     for name, model in models.items():
         stated = model.get("representation") or "native"

@@ -12,17 +12,21 @@ from test_metrics import sample_of
 
 import studylock
 from studylock.pipeline.scoring import bootstrap
+from studylock.pipeline.scoring.counts import Counts
 from studylock.pipeline.scoring.groups import Statistic
 from studylock.pipeline.scoring.intervals import intervals
-from studylock.pipeline.scoring.metrics import METRICS
-from studylock.pipeline.scoring.recognition import Counts
+from studylock.specs.registry import built_in, lookup
 from studylock.specs.scoring import Bootstrap, Scoring
 
 PERCENTILE = {"bootstrap": {"replicates": 200}}
 
 
 def statistic(metric, scoring):
-    return Statistic(METRICS[metric], scoring.convention(metric), [0] * METRICS[metric].labels)
+    return Statistic(
+        lookup("metrics", metric),
+        scoring.convention(metric),
+        [0] * lookup("metrics", metric).labels,
+    )
 
 
 def interval(metric, *samples, **terms):
@@ -47,7 +51,9 @@ def test_subjects_that_differ_widen_the_interval_to_about_students():
 
 @given(
     st.integers(0, 10**6),
-    st.sampled_from([name for name, each in METRICS.items() if each.takes == "counts"]),
+    st.sampled_from(
+        [name for name in built_in("metrics") if lookup("metrics", name).takes == "counts"]
+    ),
     st.sampled_from([None, 2, 7]),
     st.sampled_from([0, 0.5, 1]),
     st.booleans(),

@@ -6,10 +6,10 @@ from scipy import stats
 from sklearn import metrics as sk
 
 from studylock.pipeline.scoring import bootstrap, calibration
+from studylock.pipeline.scoring.counts import Counts
 from studylock.pipeline.scoring.groups import Groups
-from studylock.pipeline.scoring.metrics import METRICS
-from studylock.pipeline.scoring.recognition import Counts
 from studylock.pipeline.scoring.sample import Sample
+from studylock.specs.registry import lookup
 from studylock.specs.scoring import Bootstrap, Scoring
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -45,7 +45,7 @@ def rule(name, **changes):
 
 
 def value(name, sample, *labels, **changes):
-    metric = METRICS[name]
+    metric = lookup("metrics", name)
     return float(
         metric.compute(
             Counts.of(sample) if metric.takes == "counts" else sample,
@@ -149,7 +149,7 @@ def test_macro_f1_is_over_the_frozen_labels():
 
 
 def statistic(name):
-    return lambda counts: METRICS[name].compute(counts, rule(name))
+    return lambda counts: lookup("metrics", name).compute(counts, rule(name))
 
 
 @given(cases(), st.integers(0, 100))

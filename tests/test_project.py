@@ -15,8 +15,8 @@ from samples import REPOSITORY, cli, edit, git, rows, snapshot
 import studylock
 from studylock.checks.audit import GATES
 from studylock.cli import main
-from studylock.pipeline.scoring.metrics import METRICS
 from studylock.specs import limits
+from studylock.specs.registry import built_in
 from studylock.warehouse.sandbox import EVIDENCE
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
@@ -112,7 +112,7 @@ def test_the_docs_name_every_command_option_gate_metric_view_and_limit():
             if o.startswith("--") and o not in commands
         ] == []
     assert [each.name for each in GATES if f"`{each.name}`" not in page("gates.md")] == []
-    assert [name for name in METRICS if f"`{name}`" not in page("metrics.md")] == []
+    assert [name for name in built_in("metrics") if f"`{name}`" not in page("metrics.md")] == []
     assert [name for name in EVIDENCE if f"`{name}`" not in page("sql.md")] == []
     values = [value for name, value in vars(limits).items() if name.isupper()]
     assert [v for v in values if f"{v:,.0f}" not in page("limits.md")] == []

@@ -7,7 +7,6 @@ from samples import append, broken, cli, edit, rows, snapshot, start, write
 import studylock
 from studylock.checks import suites
 from studylock.pipeline import freezing
-from studylock.pipeline.scoring.metrics import metric_names
 from studylock.specs import limits
 from studylock.specs.folder import Folder
 
@@ -174,9 +173,9 @@ def acme(monkeypatch):
     page = (Path(__file__).parents[1] / "docs/plugins.md").read_text(encoding="utf-8")
     write("site/acme_plugin.py", page.split("```python\n")[1].split("```")[0])
     monkeypatch.syspath_prepend(Path("site").resolve())
-    metric_names.cache_clear()
+    registered.cache_clear()
     yield page.split("```yaml\n")[1].split("```")[0]
-    metric_names.cache_clear()
+    registered.cache_clear()
 
 
 def test_plug_ins_of_every_kind(acme):

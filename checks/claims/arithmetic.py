@@ -6,10 +6,11 @@ from itertools import pairwise
 from math import ceil
 
 from studylock.checks.claims.verdicts import Outcome, Pair
-from studylock.pipeline.scoring.metrics import Metric, metric_names
+from studylock.pipeline.scoring.metrics import Metric
 from studylock.pipeline.scoring.targets import metric_of
 from studylock.specs.claim_files import Stated
 from studylock.specs.protocol import Protocol
+from studylock.specs.registry import registered
 
 Span = tuple[Decimal, Decimal]
 
@@ -148,7 +149,7 @@ class _Sheet:
 
     def _metric(self, outcome: Outcome) -> Metric | None:
         name = outcome.stated.claim.metric
-        known = name and (name in metric_names() or name in self._protocol.scoring.variants)
+        known = name and (name in registered("metrics") or name in self._protocol.scoring.variants)
         return metric_of(self._protocol, name) if name and known else None
 
     def _counts(self, outcome: Outcome) -> bool:

@@ -11,7 +11,7 @@ from studylock.checks.context import Context
 from studylock.checks.findings import FIX_OR_AMEND, SHOWN_ROWS, Inspection, Rule
 from studylock.specs import analyses
 from studylock.specs.errors import InputError, Place, suggest
-from studylock.specs.plugins import plugin
+from studylock.specs.registry import lookup
 from studylock.warehouse import sandbox
 from studylock.warehouse.contracts import violations
 from studylock.warehouse.database import Warehouse
@@ -25,7 +25,7 @@ BOUNDS |= dict.fromkeys(("difference_low", "difference_high"), "difference_probl
 
 def vet(empty: Warehouse, spec: analyses.ExpectationRule | analyses.SchemaRule) -> None:
     if isinstance(spec, analyses.SchemaRule):
-        plugin("schemas", spec.plugin)
+        lookup("schemas", spec.plugin)
         _frame(empty, spec)
     else:
         _expectation(empty, spec)
@@ -138,7 +138,7 @@ def check_expectation(
 def check_schema(
     context: Context, inspection: Inspection, name: str, spec: analyses.SchemaRule, place: Place
 ) -> None:
-    schema, frame = plugin("schemas", spec.plugin), _frame(context.warehouse, spec)
+    schema, frame = lookup("schemas", spec.plugin), _frame(context.warehouse, spec)
     broken = violations(schema.to_schema() if hasattr(schema, "to_schema") else schema, frame)
     rule = Rule(name, f"{spec.view} must meet the schema {spec.plugin}.", FIX_OR_AMEND)
     rows = [

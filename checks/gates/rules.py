@@ -8,7 +8,7 @@ from studylock.checks.findings import FIX_OR_AMEND, Gate, Inspection, Rule
 from studylock.pipeline.scoring.targets import NoSuchNumber, compared
 from studylock.specs import analyses
 from studylock.specs.errors import InputError, Place
-from studylock.specs.plugins import plugin
+from studylock.specs.registry import lookup
 from studylock.warehouse import sandbox
 from studylock.warehouse.vacuity import Query
 
@@ -87,7 +87,7 @@ def _on_frame(context: Context, inspection: Inspection, name: str, spec: Any, pl
 def _gate(
     context: Context, inspection: Inspection, name: str, spec: analyses.GateRule, place: Place
 ) -> None:
-    plugin("gates", spec.plugin)(context, inspection)
+    lookup("gates", spec.plugin)(context, inspection)
 
 
 KINDS: dict[str, Any] = {

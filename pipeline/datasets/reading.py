@@ -13,8 +13,8 @@ from studylock.pipeline.datasets.sources import IncompleteData, SourceFiles
 from studylock.specs.datasets import LogDataset, PluginDataset, TableDataset
 from studylock.specs.errors import InputError, some
 from studylock.specs.folder import Folder
-from studylock.specs.plugins import plugin
 from studylock.specs.protocol import Protocol
+from studylock.specs.registry import lookup
 
 log = logging.getLogger("studylock")
 
@@ -34,7 +34,7 @@ def read_dataset(folder: Folder, protocol: Protocol, name: str, data: Path | Non
 
         population = read_table(folder, dataset)
     elif isinstance(dataset, PluginDataset):
-        population = plugin("readers", dataset.kind)(dataset, data)
+        population = lookup("readers", dataset.kind)(dataset, data)
     else:
         try:
             files = SourceFiles(dataset.source, data or _fetch(folder, name, dataset.source.url))

@@ -14,7 +14,7 @@ from studylock.pipeline.extras import require_extra
 from studylock.pipeline.learners.fold import FoldData, Prediction
 from studylock.specs.errors import RunError, StudylockError
 from studylock.specs.models import Learner
-from studylock.specs.plugins import plugin
+from studylock.specs.registry import lookup
 
 # The module of each built-in kind, imported only when it is used.
 LEARNERS = {"sklearn": "estimator", "cnn": "cnn", "stand_in": "stand_in"}
@@ -28,7 +28,7 @@ def learner(kind: str) -> Callable[[Learner, FoldData], Prediction]:
         require_extra("cnn", "torch")
     if kind in LEARNERS:
         return import_module(f"studylock.pipeline.learners.{LEARNERS[kind]}").learn  # type: ignore[no-any-return]
-    return plugin("models", kind)  # type: ignore[no-any-return]
+    return lookup("models", kind)  # type: ignore[no-any-return]
 
 
 def execute_one(tag: Any, kind: str, model: Learner, data: FoldData) -> Result:

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
+from studylock.pipeline.scoring.counts import ratio
 from studylock.pipeline.scoring.groups import CHUNK_VALUES, Groups, Statistic, each_alone, score
-from studylock.pipeline.scoring.recognition import ratio
 from studylock.pipeline.scoring.sample import Array
 from studylock.specs.scoring import Bootstrap
 

@@ -1,31 +1,14 @@
-"""Metrics of probabilities. Each takes a sample of valid vectors, and none repairs one."""
+"""Curves of confidence. Each takes a sample of valid vectors."""
 
 import numpy as np
 
-from studylock.pipeline.scoring.sample import Array, Sample, mean, total
+from studylock.pipeline.scoring.sample import Array, Sample
 from studylock.specs.scoring import Convention
 
 
 def right(sample: Sample, convention: Convention) -> Array:
     chosen = sample.argmax if convention.calibration_choice == "argmax" else sample.choice
     return np.equal(chosen, sample.truth)
-
-
-def brier(sample: Sample, *_: object) -> float:
-    true = sample.true_probability
-    return mean(np.maximum(sample.sum_of_squares - true**2, 0) + (1 - true) ** 2)
-
-
-def nll(sample: Sample, convention: Convention) -> float:
-    floor = convention.floor
-    true = np.maximum(sample.true_probability, floor)
-    if convention.renormalise:
-        true = np.minimum(true, 1 - floor) / sample.vectors.clip(floor, 1 - floor).sum(1)
-    if not true.all():
-        return np.inf
-    return 0.0 - mean(np.log(true)) / (
-        1 if convention.base == "e" else np.log(int(convention.base))
-    )
 
 
 def reliability(sample: Sample, convention: Convention) -> tuple[Array, Array, Array]:
@@ -43,11 +26,6 @@ def reliability(sample: Sample, convention: Convention) -> tuple[Array, Array, A
     return sizes, hits, np.array([part.sum() for part in parts])
 
 
-def ece(sample: Sample, convention: Convention) -> float:
-    _, hits, confidence = reliability(sample, convention)
-    return total(np.abs(hits - confidence)) / len(sample)
-
-
 def risk_coverage(sample: Sample, convention: Convention) -> tuple[Array, Array, Array]:
     """For each observed confidence, from the top down: it, the coverage and the risk."""
     thresholds, sizes = np.unique(sample.confidence, return_counts=True)
@@ -57,11 +35,6 @@ def risk_coverage(sample: Sample, convention: Convention) -> tuple[Array, Array,
     return thresholds[::-1], accepted / len(sample), errors[::-1] / accepted
 
 
-def aurc(sample: Sample, convention: Convention) -> float:
-    _, coverage, risk = risk_coverage(sample, convention)
-    return float((risk * np.diff(coverage, prepend=0)).sum())
-
-
 def auroc(scores: Array, positive: Array) -> float:
     """The chance that a positive outranks a negative, with ties counting a half."""
     high, low = np.sort(scores[positive]), np.sort(scores[~positive])
@@ -69,13 +42,3 @@ def auroc(scores: Array, positive: Array) -> float:
         return np.nan
     doubled = np.searchsorted(low, high, "left").sum() + np.searchsorted(low, high, "right").sum()
     return float(doubled / (2 * len(high) * len(low)))
-
-
-def confidence_auroc(sample: Sample, convention: Convention) -> float:
-    return auroc(sample.confidence, right(sample, convention))
-
-
-def roc_auc(sample: Sample, *_: object) -> float:
-    vectors = sample.vectors
-    labels = [1] if len(sample.labels) == 2 else range(len(sample.labels))
-    return float(np.mean([auroc(vectors[:, label], sample.truth == label) for label in labels]))

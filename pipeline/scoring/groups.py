@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
+from studylock.pipeline.scoring.counts import Counts, ratio
 from studylock.pipeline.scoring.metrics import Metric
-from studylock.pipeline.scoring.recognition import Counts, ratio
 from studylock.pipeline.scoring.sample import NONE, Array, Sample
 from studylock.specs.scoring import Convention
 

@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtrit
 
+from studylock.pipeline.scoring.counts import ratio
 from studylock.pipeline.scoring.groups import Groups, Statistic, blocks, each_alone, score
-from studylock.pipeline.scoring.recognition import ratio
 from studylock.pipeline.scoring.sample import Array
 
 BIASED_UP_TO = 5  # units a label, for a mean of ratios such as macro-F1

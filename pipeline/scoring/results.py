@@ -6,7 +6,8 @@ from itertools import product
 
 import numpy as np
 
-from studylock.pipeline.scoring import calibration, recognition
+from studylock.pipeline.scoring import calibration
+from studylock.pipeline.scoring.counts import Counts, ratio
 from studylock.pipeline.scoring.sample import Array
 from studylock.pipeline.scoring.scorer import HEADLINE, Scorer
 from studylock.pipeline.scoring.status import Statuses, weakest
@@ -173,7 +174,7 @@ class Results:
     def _label_scores(self, condition: Condition) -> Iterator[Row]:
         rule, target = self._scorer.convention("recall"), Target(condition, "recall")
         sample = self._scorer.sample(target, rule)
-        hits, chosen, support = recognition.Counts.of(sample)
+        hits, chosen, support = Counts.of(sample)
         shares = chosen / max(len(sample), 1)
         columns = {
             "support": support.astype(int),
@@ -181,9 +182,9 @@ class Results:
             "chosen_share": shares,
             # A label that really is that common is no collapse.
             "collapsed": (shares >= self._protocol.scoring.collapse_share) & (chosen > support),
-            "precision": recognition.ratio(hits, chosen),
-            "recall": recognition.ratio(hits, support),
-            "f1": recognition.ratio(2 * hits, chosen + support),
+            "precision": ratio(hits, chosen),
+            "recall": ratio(hits, support),
+            "f1": ratio(2 * hits, chosen + support),
         }
         statuses = [
             self._statuses.of(replace(target, metric=m)) for m in ("precision", "recall", "f1")
@@ -203,8 +204,8 @@ class Results:
                     "lower": bins / rule.bins,
                     "upper": (bins + 1) / rule.bins,
                     "n": sizes,
-                    "accuracy": recognition.ratio(hits, sizes),
-                    "mean_confidence": recognition.ratio(confidence, sizes),
+                    "accuracy": ratio(hits, sizes),
+                    "mean_confidence": ratio(confidence, sizes),
                 },
             )
 

@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 
 from studylock.pipeline.scoring import bootstrap
+from studylock.pipeline.scoring.counts import Counts, subject_counts
 from studylock.pipeline.scoring.groups import CHUNK_VALUES, Groups, Statistic
 from studylock.pipeline.scoring.intervals import Interval, intervals
 from studylock.pipeline.scoring.metrics import metric
-from studylock.pipeline.scoring.recognition import Counts, subject_counts
 from studylock.pipeline.scoring.sample import NONE, Sample
 from studylock.pipeline.scoring.samples import Samples
 from studylock.pipeline.scoring.targets import Target, paired

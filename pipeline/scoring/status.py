@@ -4,12 +4,12 @@ from itertools import pairwise
 from os.path import normpath
 
 from studylock.pipeline.plan import NOT_IN_ANSWERS, Plan
-from studylock.pipeline.scoring.metrics import metric_names
 from studylock.pipeline.scoring.targets import Target, metric_of, sources
 from studylock.specs.analyses import Differences, Overlap, Scores, Status
 from studylock.specs.hashing import digest
 from studylock.specs.lock import Lock
 from studylock.specs.protocol import Condition, Protocol
+from studylock.specs.registry import registered
 from studylock.warehouse.manifest import Stage
 
 ORDER: tuple[Status, ...] = ("confirmatory", "diagnostic", "post_hoc")
@@ -26,7 +26,7 @@ def basis(plan: Plan, target: Target) -> object:
     if dataset not in protocol.datasets or not all(each in plan.decisions for each in conditions):
         return None
     rule = scoring.convention(target.metric)
-    if rule.metric not in metric_names():
+    if rule.metric not in registered("metrics"):
         return None
     kind, models = (
         metric_of(protocol, target.metric),

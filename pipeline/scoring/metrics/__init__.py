@@ -1,0 +1,52 @@
+"""What a metric is. The built-in ones are in this folder, under the names that YAML gives them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+from studylock.specs.registry import lookup
+
+Needs = Literal["choice", "validity", "confidence", "vector", "latency_s", "cost_usd", "subject"]
+RestsOn = Literal["units", "labels", "support", "chosen", "either"]
+CHOOSING = ("choice", "threshold", "failures")
+
+
+@dataclass(frozen=True)
+class Metric:
+    formula: str
+    compute: Callable[..., Any]
+    """Takes what `takes` names, the convention, then `labels` label positions."""
+    needs: Needs = "choice"
+    """`confidence` and `vector` metrics see valid vectors only."""
+    takes: Literal["sample", "counts", "pair", "dataset"] = "sample"
+    """A metric of counts gets an interval."""
+    form: Literal["number", "share", "count"] = "number"
+    """A share is some count over n."""
+    labels: int = 0
+    conventions: tuple[str, ...] = CHOOSING
+    limits: tuple[float, float] | None = None
+    """Its lowest and highest value. With these, an interval has width even at a perfect score,
+    and a threshold that could never fail is refused."""
+    rests_on: RestsOn = "labels"
+    """What a metric of counts averages over: all units alike, each label alike, or the units that
+    have its label, were given it, or either."""
+
+
+Definition = Callable[[Callable[..., Any]], Metric]
+
+
+def defines(formula: str, **traits: Any) -> Definition:
+    """Makes a metric of the function that computes it."""
+    return partial(Metric, formula, **traits)
+
+
+def of_counts(formula: str, *conventions: str, **traits: Any) -> Definition:
+    """The last axis of the counts is the label, so that one call scores every replicate."""
+    conventions = (*CHOOSING, "pooling", *conventions)
+    return defines(formula, takes="counts", conventions=conventions, **{"limits": (0, 1)} | traits)
+
+
+def metric(name: str) -> Metric:
+    found: Metric = lookup("metrics", name)
+    return found

@@ -1,0 +1,34 @@
+"""Metrics of each subject's accuracy."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from studylock.pipeline.scoring.counts import subject_accuracies
+from studylock.pipeline.scoring.metrics import Metric
+from studylock.pipeline.scoring.metrics.tallies import count, of_pair
+from studylock.pipeline.scoring.sample import mean
+
+
+def _summary(formula: str, summarise: Callable[..., Any]) -> Metric:
+    return Metric(
+        formula, lambda sample, _: summarise(subject_accuracies(sample)), "subject", limits=(0, 1)
+    )
+
+
+subject_mean = _summary("the mean of each subject's accuracy", mean)
+subject_std = _summary("the population standard deviation of subjects' accuracy", np.std)
+subject_worst = _summary("the lowest accuracy of a subject", np.min)
+subject_best = _summary("the highest accuracy of a subject", np.max)
+subjects_perfect = count("subjects with no error", lambda s: subject_accuracies(s) == 1, "subject")
+subjects_gained = of_pair(
+    "subjects more accurate than under `minus`",
+    lambda a, b: subject_accuracies(a) > subject_accuracies(b),
+    "subject",
+)
+subjects_lost = of_pair(
+    "subjects less accurate than under `minus`",
+    lambda a, b: subject_accuracies(a) < subject_accuracies(b),
+    "subject",
+)

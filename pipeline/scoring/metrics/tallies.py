@@ -1,0 +1,78 @@
+"""Metrics that count decisions, or the parts of a dataset."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from studylock.pipeline.scoring.counts import ratio
+from studylock.pipeline.scoring.metrics import CHOOSING, Metric, Needs
+from studylock.pipeline.scoring.sample import NONE, Sample
+
+
+def count(
+    formula: str, which: Callable[..., Any], needs: Needs = "choice", labels: int = 0
+) -> Metric:
+    return Metric(
+        formula,
+        lambda sample, _, *named: np.sum(which(sample, *named)),
+        needs,
+        form="count",
+        labels=labels,
+        conventions=CHOOSING if needs in ("choice", "subject") else (),
+    )
+
+
+def of_pair(
+    formula: str, which: Callable[[Sample, Sample], Any], needs: Needs = "choice"
+) -> Metric:
+    return Metric(formula, lambda pair, _: np.sum(which(*pair)), needs, "pair", "count")
+
+
+def _of_dataset(formula: str, fact: str) -> Metric:
+    return Metric(
+        formula, lambda facts, _: facts[fact], takes="dataset", form="count", conventions=()
+    )
+
+
+def _mixed_up(s: Sample, a: int, b: int) -> Any:
+    return ((s.truth == a) & (s.choice == b)) | ((s.truth == b) & (s.choice == a))
+
+
+decisions = count("decisions", len)
+correct = count("right decisions", lambda s: s.correct)
+errors = count("wrong decisions, with the unanswered", lambda s: ~s.correct)
+unanswered = Metric(
+    "decisions with no valid choice, even where failures are dropped",
+    lambda s, _: np.sum(s.choice == NONE),
+    form="count",
+    conventions=("choice", "threshold"),
+)
+support = count("units that have the label", lambda s, a: s.truth == a, labels=1)
+chosen = count("choices of the label", lambda s, a: s.choice == a, labels=1)
+confusions = count(
+    "units of the first label given the second",
+    lambda s, a, b: (s.truth == a) & (s.choice == b),
+    labels=2,
+)
+pair_errors = count("errors between two labels, either way", _mixed_up, labels=2)
+pair_error_share = Metric(
+    "errors between two labels, either way / all errors",
+    lambda s, _, a, b: ratio(_mixed_up(s, a, b).sum(), (~s.correct).sum()),
+    labels=2,
+)
+
+errors_corrected = of_pair(
+    "units right here and wrong under `minus`", lambda a, b: a.correct & ~b.correct
+)
+errors_introduced = of_pair(
+    "units wrong here and right under `minus`", lambda a, b: ~a.correct & b.correct
+)
+errors_shared = of_pair(
+    "units wrong both here and under `minus`", lambda a, b: ~a.correct & ~b.correct
+)
+
+units = _of_dataset("the dataset's units", "units")
+benchmark_units = _of_dataset("the dataset's units in the benchmark", "benchmark_units")
+subjects = _of_dataset("the dataset's subjects", "subjects")
+labels = _of_dataset("the true labels that occur in the dataset", "labels")

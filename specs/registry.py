@@ -1,0 +1,41 @@
+"""From a group and a name to an object. A study folder can name one, but never holds code.
+
+Ours are listed in registry.toml, and those of installed packages in their entry points.
+"""
+
+import tomllib
+from functools import cache
+from importlib.metadata import EntryPoint, entry_points
+from pathlib import Path
+from typing import Any, Literal
+
+from studylock.specs.errors import InputError, suggest
+
+Group = Literal[
+    "dataset_kinds", "model_kinds", "formats", "metrics", "gates", "readers", "models", "schemas"
+]
+
+
+@cache
+def built_in(group: Group) -> dict[str, EntryPoint]:
+    """Not read from our own package's metadata: a stale install could then lose a gate."""
+    listed = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    name = f"studylock.{group}"
+    return {key: EntryPoint(key, value, name) for key, value in listed.get(name, {}).items()}
+
+
+@cache
+def registered(group: Group) -> dict[str, EntryPoint]:
+    """A package cannot take the place of a built-in name."""
+    theirs = {point.name: point for point in entry_points(group=f"studylock.{group}")}
+    return built_in(group) | theirs | built_in(group)
+
+
+@cache
+def lookup(group: Group, name: str) -> Any:
+    if not (point := built_in(group).get(name) or registered(group).get(name)):
+        raise InputError(
+            f"No installed package offers {name!r} in the entry point group "
+            f"studylock.{group}; {suggest(name, registered(group))}"
+        )
+    return point.load()
