@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from studylock.checks.claims.explanation import Explanation
     from studylock.checks.comparison import Comparison
     from studylock.checks.drill.running import Trial
-    from studylock.pipeline.verifying import Verification
+    from studylock.pipeline.verification import Verification
     from studylock.specs.lock import Version
     from studylock.warehouse.query import Result
 
@@ -74,9 +74,9 @@ def run(
     root: Where | None = None,
 ) -> list[str]:
     """Record missing evidence, and return the stages recorded. Paid requests need `confirm`."""
-    from studylock.pipeline import running
+    from studylock.pipeline import runner, running
 
-    options = running.RunOptions(_path(data), datasets, models, jobs, scheduler, max_usd, confirm)
+    options = runner.RunOptions(_path(data), datasets, models, jobs, scheduler, max_usd, confirm)
     return running.run(_find(study, root, rehearse), options)
 
 
@@ -91,11 +91,10 @@ def verify(
     root: Where | None = None,
 ) -> Verification:
     """Execute recorded folds again from the raw data, and name each decision that differs."""
-    from studylock.pipeline import running, verifying
+    from studylock.pipeline import runner, running
 
-    return verifying.verify(
-        _find(study, root), running.RunOptions(_path(data), datasets, models, jobs), folds
-    )
+    options = runner.RunOptions(_path(data), datasets, models, jobs, folds=folds)
+    return running.verify(_find(study, root), options)
 
 
 def audit(

@@ -22,7 +22,7 @@ rehearse = click.option("--rehearse", is_flag=True, help="Use the rehearsal, whi
 data = click.option(
     "--data",
     type=click.Path(exists=True, path_type=Path),
-    help="A folder or zip with the recordings.",
+    help="A folder or zip with the raw data.",
 )
 datasets = click.option(
     "--dataset", "datasets", multiple=True, metavar="NAME", help="Only this dataset. Repeatable."

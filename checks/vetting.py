@@ -4,11 +4,9 @@ from collections.abc import Iterator
 
 from studylock.pipeline.scoring.targets import NoSuchNumber, compared, metric_of
 from studylock.specs import analyses
-from studylock.specs.datasets import folded
 from studylock.specs.document import Key
 from studylock.specs.errors import InputError, some
 from studylock.specs.folder import Folder
-from studylock.specs.models import LogModel
 from studylock.specs.protocol import Protocol
 from studylock.specs.registry import lookup
 
@@ -29,13 +27,7 @@ def ignored_terms(protocol: Protocol) -> Problems:
             problem = f"{variant.metric} has no convention `{key}`; it has {some(has) or 'none'}"
             yield ("scoring", "variants", name, key), problem
     for name, model in protocol.models.items():
-        if (
-            isinstance(model, LogModel)
-            and not model.truth_file
-            and model.fields.choice
-            and folded(model.fields.choice) == folded(model.fields.truth)
-        ):
-            yield ("models", name, "fields"), "`truth` and `choice` are the same field"
+        yield from ((("models", name, key), problem) for key, problem in model.ignored_terms())
     for name, rule in protocol.rules.items():
         if isinstance(rule, analyses.ThresholdRule) and _is_out_of_range(protocol, rule):
             yield ("rules", name), f"{rule.metric} could never break it. Write 5% as 0.05"

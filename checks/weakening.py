@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from studylock.checks.claims.verdicts import map_claim
 from studylock.pipeline.scoring.targets import NoSuchNumber, compared, metric_of
-from studylock.specs.analyses import Rule, ThresholdRule
+from studylock.specs.analyses import OwnRule, ThresholdRule
 from studylock.specs.claim_files import ClaimSet, Stated
 from studylock.specs.errors import InputError
 from studylock.specs.protocol import Protocol
@@ -74,7 +74,7 @@ def _evidence(protocol: Protocol, stated: Stated) -> set[object]:
         return set()
 
 
-def _as_strict(old: Rule, then: Protocol, new: Rule, protocol: Protocol) -> bool:
+def _as_strict(old: OwnRule, then: Protocol, new: OwnRule, protocol: Protocol) -> bool:
     if not (isinstance(old, ThresholdRule) and isinstance(new, ThresholdRule)):
         about_scores = getattr(old, "view", "") in SCORED
         about_scores |= any(view in getattr(old, "query", "").lower() for view in SCORED)

@@ -10,7 +10,6 @@ from studylock.specs.errors import InputError, some
 from studylock.specs.folder import Folder
 from studylock.specs.hashing import digest
 from studylock.specs.lock import Change, Version
-from studylock.specs.models import SklearnModel
 from studylock.specs.protocol import Protocol
 from studylock.specs.study import defaulted, refuse
 
@@ -76,12 +75,8 @@ def _can_run(workspace: Workspace, vet: Vet) -> None:
         for path in stage.inputs:
             study.folder.inside(path)
     for dataset, name, _ in protocol.conditions:
-        if isinstance(model := protocol.models[name], SklearnModel):
-            from studylock.pipeline.learners.estimator import parameter_problem
-
-            if problem := parameter_problem(model, protocol.datasets[dataset].labels):
-                place = study.document.place("models", name, "parameters")
-                raise InputError(f"{place}: models.{name}.parameters: {problem}")
+        problems = protocol.models[name].parameter_problems(protocol.datasets[dataset].labels)
+        refuse(study.document, [(("models", name, key), problem) for key, problem in problems])
 
 
 def _append(workspace: Workspace, reason: str | None, inputs_changed: list[str]) -> None:

@@ -1,29 +1,18 @@
-"""`run`: record whatever the plan calls for and the evidence lacks."""
+"""`run` records what the plan calls for and the evidence lacks. `verify` executes it again."""
 
 import shutil
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import replace
 
 from studylock.pipeline.freezing import changed_protocol, require_frozen
 from studylock.pipeline.inputs import changed_inputs
+from studylock.pipeline.runner import Job, RunOptions
+from studylock.pipeline.verification import Verification
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.errors import InputError, suggest
 from studylock.specs.folder import Folder
 from studylock.specs.lock import Lock
 from studylock.warehouse.manifest import Stage
-
-
-@dataclass(frozen=True)
-class RunOptions:
-    data: Path | None = None
-    datasets: Sequence[str] = ()
-    models: Sequence[str] = ()
-    jobs: int = -1
-    scheduler: str | None = None
-    max_usd: float | None = None
-    confirm: Callable[[str], bool] = lambda _: False
-    """Shown the number of paid requests and their estimated cost; says whether to send them."""
 
 
 def run(folder: Folder, options: RunOptions) -> list[str]:
@@ -47,16 +36,34 @@ def run(folder: Folder, options: RunOptions) -> list[str]:
         for stage in wanted:
             if stage not in pending:  # a kill can fall between a record and its journal's removal
                 workspace.journal(stage).path.unlink(missing_ok=True)
-            elif "requests" in stage.tables and workspace.recorded(stage):
-                raise InputError(
-                    f"The answers of {stage.name} were recorded, and their files are gone. An "
-                    "answered request is never sent again: restore them from version control."
-                )
-        if pending:
-            from studylock.pipeline.stages import record_stages
-
-            record_stages(workspace, pending, options)
+        _record(Job(workspace, options), pending)
         return [stage.name for stage in pending]
+
+
+def _record(job: Job, pending: list[Stage]) -> None:
+    names = dict.fromkeys(stage.runner for stage in pending)
+    runners = [job.runner(*(stage for stage in pending if stage.runner == name)) for name in names]
+    for runner in runners:
+        runner.check()
+    for runner in runners:
+        runner.read()
+    for name, population in job.populations.items():
+        job.workspace.check_seal(job.workspace.plan.units[name], population.tables())
+    for runner in sorted(runners, key=lambda each: each.turn):
+        runner.record()
+
+
+def verify(folder: Folder, options: RunOptions) -> Verification:
+    workspace, result = Workspace.open(folder), Verification()
+    require_frozen(workspace)
+    if workspace.study.changes:
+        raise changed_protocol(workspace)
+    job = Job(workspace, options)
+    for stage in selected(workspace, options.datasets, options.models):
+        job.runner(stage).verify(stage, result)
+    if not result.compared and not result.differences:
+        raise InputError("There is nothing here that can be executed again.")
+    return result
 
 
 def selected(workspace: Workspace, datasets: Sequence[str], models: Sequence[str]) -> list[Stage]:

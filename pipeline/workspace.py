@@ -11,6 +11,7 @@ from studylock.specs.errors import InputError
 from studylock.specs.folder import Folder
 from studylock.specs.hashing import file_digest
 from studylock.specs.lock import Seal, now
+from studylock.specs.protocol import Protocol
 from studylock.specs.study import Study
 from studylock.warehouse.journal import Journal
 from studylock.warehouse.manifest import Manifest, Record, Stage
@@ -33,6 +34,10 @@ class Workspace:
     @property
     def folder(self) -> Folder:
         return self.study.folder
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.study.protocol
 
     @cached_property
     def plan(self) -> Plan:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from studylock.checks.claims.explanation import Explanation
 from studylock.checks.comparison import Comparison
 from studylock.checks.drill.running import NO_SUCH_PART, Trial
-from studylock.pipeline.verifying import Verification
+from studylock.pipeline.verification import Verification
 from studylock.reports.escaping import line
 from studylock.reports.grids import as_table
 from studylock.reports.verdict import SIMULATED, counted

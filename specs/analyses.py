@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, Tag, model_validator
+from pydantic import Field, model_validator
 
 from studylock.specs.base import (
     DatasetName,
@@ -13,7 +13,6 @@ from studylock.specs.base import (
     Share,
     Spec,
     Text,
-    kind,
     refers_to,
 )
 
@@ -56,13 +55,7 @@ class Fusion(Spec):
     steps: Annotated[int, Field(ge=1, le=100)] = 20
 
 
-Analysis = Annotated[
-    Annotated[Scores, Tag("scores")]
-    | Annotated[Differences, Tag("differences")]
-    | Annotated[Overlap, Tag("overlap")]
-    | Annotated[Fusion, Tag("fusion")],
-    kind(),
-]
+Analysis = Annotated[Scores | Differences | Overlap | Fusion, Field(discriminator="kind")]
 
 
 class Selector(Spec):
@@ -138,11 +131,6 @@ class GateRule(Spec):
     """A gate from the entry point group studylock.gates."""
 
 
-Rule = Annotated[
-    Annotated[SqlRule, Tag("sql")]
-    | Annotated[ThresholdRule, Tag("threshold")]
-    | Annotated[ExpectationRule, Tag("expectation")]
-    | Annotated[SchemaRule, Tag("schema")]
-    | Annotated[GateRule, Tag("gate")],
-    kind(),
+OwnRule = Annotated[
+    SqlRule | ThresholdRule | ExpectationRule | SchemaRule | GateRule, Field(discriminator="kind")
 ]

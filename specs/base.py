@@ -12,7 +12,6 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
-    Discriminator,
     Field,
     JsonValue,
     ValidationError,
@@ -23,8 +22,11 @@ from pydantic_core import ErrorDetails
 
 from studylock.specs.document import Document, Plain
 from studylock.specs.errors import InputError, suggest
+from studylock.specs.registry import Group, built_in, lookup, registered
 
 FORMAT = 1
+PLUG_IN = "a.plugin"
+NO_KIND = "expected a mapping with the key 'kind'"
 Names = Mapping[str, Collection[str]]
 
 
@@ -91,8 +93,8 @@ def _message(error: ErrorDetails) -> str:
             given = str(context.get("tag", found))
             valid = re.findall(r"'([^'.]+)'", context.get("expected") or context["expected_tags"])
             return f"{given!r} is not valid here; {suggest(given, valid)}"
-        case "union_tag_not_found":
-            return "expected a mapping with the key 'kind'"
+        case "union_tag_not_found" | "model_attributes_type":
+            return NO_KIND
         case "value_error":
             return str(context["error"])
         case "model_type" | "dict_type":
@@ -100,16 +102,21 @@ def _message(error: ErrorDetails) -> str:
     return f"{error['msg'].replace('Input should be', 'expected')}, found {found!r:.60}"
 
 
-def kind(default: str | None = None) -> Discriminator:
-    """Picks a union's member by `kind`. A kind with a dot in it names a plug-in."""
+def of_kind(group: Group, default: str | None = None) -> BeforeValidator:
+    """Reads a mapping as the class that is registered under its `kind`."""
 
-    def tag(value: Any) -> str | None:
-        name = (
-            value.get("kind", default) if isinstance(value, dict) else getattr(value, "kind", None)
-        )
-        return None if name is None else "a.plugin" if "." in str(name) else str(name)
+    def read(value: Any, info: ValidationInfo) -> Any:
+        name = value.get("kind", default) if isinstance(value, dict) else None
+        if name is None:
+            raise ValueError(NO_KIND)
+        name = str(name)
+        if name not in built_in(group) and name not in registered(group):
+            if "." not in name:
+                raise ValueError(f"{name!r} is not valid here; {suggest(name, registered(group))}")
+            name = PLUG_IN  # a function, which an audit can do without
+        return lookup(group, name).model_validate(value, context=info.context)
 
-    return Discriminator(tag)
+    return BeforeValidator(read)
 
 
 def refers_to(noun: str) -> AfterValidator:

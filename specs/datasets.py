@@ -2,21 +2,26 @@
 
 import re
 import unicodedata
-from typing import Annotated, Any, Literal, Self
+from collections.abc import Callable, Mapping
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import (
     AfterValidator,
     BeforeValidator,
     Discriminator,
     Field,
-    PositiveFloat,
     PositiveInt,
     Tag,
     model_validator,
 )
 
 from studylock.specs import limits
-from studylock.specs.base import Distinct, OneOrMany, Options, Spec, Text, algorithm, kind
+from studylock.specs.base import Distinct, OneOrMany, Spec, Text, algorithm
+
+Features = dict[str, float]
+Fitted = Mapping[str, list[dict[str, Any]]]
+"""The rows of each table that was fitted on a dataset."""
+Payload = Features | str
 
 
 def _expand_range(value: Any) -> Any:
@@ -75,24 +80,10 @@ class Split(Spec):
         return self
 
 
-class Source(Spec):
-    url: Annotated[str, Field(pattern=r"^https?://")] | None = None
-    """Downloaded when no --data is given."""
-    files: dict[Text, Annotated[str, Field(pattern=r"^([0-9a-f]{64}|first_use)$")]] = Field(
-        min_length=1
-    )
-    """The end of each file's path, and its SHA-256 or `first_use` to seal it when first read."""
+class Dataset(Spec):
+    """What every kind of dataset has."""
 
-
-class Windows(Spec):
-    seconds: Annotated[int, Field(ge=1, le=3600)] = 5
-    rate_hz: Annotated[int, Field(ge=4, le=1000)] = 20
-    max_gap_ms: PositiveInt = 500
-    """A gap this long or longer splits a segment."""
-    kaiser_beta: PositiveFloat = 5.0
-
-
-class BaseDataset(Spec):
+    kind: str
     labels: Labels
     """In canonical order, which breaks ties. `0..999` stands for those numbers."""
     expected_units: ExpectedUnits | None = None
@@ -101,13 +92,21 @@ class BaseDataset(Spec):
     """`hidden` numbers units and subjects in reports and findings. SQL always has their ids."""
 
 
-class LogDataset(BaseDataset):
+class LogDataset(Dataset):
     """Units that are known only from the logs of the models that decided them."""
 
-    kind: Literal["log"] = "log"
+    kind: str = "log"
 
 
-class ReadDataset(BaseDataset):
+class Representation(NamedTuple):
+    """What an asked model is shown of a unit."""
+
+    payload: Callable[[Features, Fitted], Payload]
+    needs: tuple[str, ...] = ()
+    """The fitted tables that it reads."""
+
+
+class ReadDataset(Dataset):
     """Units that a reader makes before any model runs."""
 
     algorithm: int = algorithm(1)
@@ -115,47 +114,25 @@ class ReadDataset(BaseDataset):
     """With no rule, every held-out unit is in the benchmark."""
     split: Split = Field(default_factory=Split)
 
+    reader: ClassVar[str]
+    """Where `read(dataset, whereabouts) -> Population` is, as `module:name`."""
+    has_signals: ClassVar[bool] = False
+    generated_in_rehearsal: ClassVar[bool] = False
+    feature_sets: ClassVar[Mapping[str, slice]] = {}
+    representations: ClassVar[Mapping[str, Representation]] = {}
+    fits: ClassVar[Mapping[str, Callable[[Any], dict[str, Any]]]] = {}
+    """For each table that can be fitted on it: from all units' features to that table's columns."""
 
-class TableFields(Spec):
-    truth: Text
-    unit: Text | None = None
-    subject: Text | None = None
-    features: OneOrMany[Text] | None = None
-    """Columns, or patterns such as `f_*`. By default, all with no other job but row counters."""
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The study's files that it reads."""
+        return ()
 
+    @property
+    def unit_terms(self) -> dict[str, Any]:
+        """What its units depend on. Only a fixed split keeps some from being held out."""
+        unfixed = ["split"] * (self.split.rule != "fixed")
+        return self.resolved("algorithm", "benchmark", "expected_units", "ids", *unfixed)
 
-class TableDataset(ReadDataset):
-    kind: Literal["table"]
-    algorithm: int = algorithm(2)
-    path: Text
-    fields: TableFields
-
-
-class RecordingDataset(ReadDataset):
-    """Acceleration that is cut into windows."""
-
-    kind: Literal["uci341", "wisdm", "pamap2"]
-    windows: Windows = Field(default_factory=Windows)
-    source: Source
-
-
-class UciHarDataset(ReadDataset):
-    kind: Literal["uci_har"]
-    source: Source
-
-
-class PluginDataset(ReadDataset):
-    kind: Annotated[str, Field(pattern=r"\.")]
-    options: Options = Field(default_factory=dict)
-
-
-Dataset = Annotated[
-    Annotated[LogDataset, Tag("log")]
-    | Annotated[TableDataset, Tag("table")]
-    | Annotated[RecordingDataset, Tag("uci341")]
-    | Annotated[RecordingDataset, Tag("wisdm")]
-    | Annotated[RecordingDataset, Tag("pamap2")]
-    | Annotated[UciHarDataset, Tag("uci_har")]
-    | Annotated[PluginDataset, Tag("a.plugin")],
-    kind("log"),
-]
+    def split_problem(self) -> str | None:
+        return "`test_rows` needs a dataset of `kind: table`" if self.split.test_rows else None

@@ -2,24 +2,15 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Literal, NamedTuple, Self
+from typing import Annotated, Literal, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, SerializeAsAny, model_validator
 
-from studylock.specs.analyses import Analysis, Differences, Fusion, Overlap, Rule, Scores
-from studylock.specs.base import DatasetName, Format, Name, OneOrMany, Spec, Text
-from studylock.specs.datasets import (
-    Dataset,
-    LogDataset,
-    PluginDataset,
-    ReadDataset,
-    RecordingDataset,
-    TableDataset,
-    UciHarDataset,
-)
+from studylock.specs.analyses import Analysis, Differences, Fusion, Overlap, OwnRule, Scores
+from studylock.specs.base import DatasetName, Format, Name, OneOrMany, Spec, Text, of_kind
+from studylock.specs.datasets import Benchmark, Dataset, ReadDataset
 from studylock.specs.document import Key
-from studylock.specs.errors import suggest
-from studylock.specs.models import AskedModel, CnnModel, LogModel, Model, SklearnModel
+from studylock.specs.models import Model, Setting
 from studylock.specs.scoring import Scoring
 
 
@@ -54,9 +45,9 @@ class OpenPoint(Spec):
     note: Text
 
 
-class Thresholds(Spec):
+class FittedOn(Spec):
     dataset: DatasetName
-    """R3's tertiles are fitted on all of its windows, without labels."""
+    """All of its units are used, without their labels."""
 
 
 class Protocol(Spec):
@@ -66,14 +57,19 @@ class Protocol(Spec):
     """A bundled study or a folder. Mappings merge, `null` removes, and all else replaces."""
     deviations: dict[Name, Deviation] = Field(default_factory=dict)
     conventions: dict[Name, OpenPoint] = Field(default_factory=dict)
-    datasets: dict[Name, Dataset] = Field(min_length=1)
-    thresholds: Thresholds | None = None
+    datasets: dict[Name, Annotated[SerializeAsAny[Dataset], of_kind("dataset_kinds", "log")]] = (
+        Field(min_length=1)
+    )
+    thresholds: FittedOn | None = None
+    """Cut points of features, for a representation that puts numbers into words."""
     instruction: Text | None = None
     """What every asked model is told."""
-    models: dict[Name, Model] = Field(min_length=1)
+    models: dict[Name, Annotated[SerializeAsAny[Model], of_kind("model_kinds")]] = Field(
+        min_length=1
+    )
     scoring: Scoring = Field(default_factory=Scoring)
     analyses: dict[Name, Analysis] = Field(default_factory=dict)
-    rules: dict[Name, Rule] = Field(default_factory=dict)
+    rules: dict[Name, OwnRule] = Field(default_factory=dict)
 
     @model_validator(mode="after")
     def _has_scores(self) -> Self:
@@ -107,9 +103,28 @@ class Protocol(Spec):
             for base, other in self.pairs(fusion.base, fusion.other)
         }
 
+    @cached_property
+    def read_datasets(self) -> dict[str, ReadDataset]:
+        return {name: each for name, each in self.datasets.items() if isinstance(each, ReadDataset)}
+
+    @cached_property
+    def benchmarks(self) -> dict[str, Benchmark]:
+        return {name: each.benchmark for name, each in self.read_datasets.items() if each.benchmark}
+
+    @property
+    def fitted(self) -> dict[str, str]:
+        """Each table that is fitted before any model runs, and on which dataset."""
+        return {"thresholds": self.thresholds.dataset} if self.thresholds else {}
+
+    def setting(self, condition: Condition) -> Setting:
+        name, model, representation = condition
+        alone = len(self.models[model].dataset or self.datasets) == 1
+        dataset = self.datasets[name]
+        return Setting(name, dataset, representation, self.instruction, self.fitted, alone)
+
     def defining_log(self, dataset: str) -> Condition | None:
         """Where a dataset has only logs, the first by name gives its units. The rest must agree."""
-        if not isinstance(self.datasets[dataset], LogDataset):
+        if dataset in self.read_datasets:
             return None
         return min(each for each in self.conditions if each.dataset == dataset)
 
@@ -125,53 +140,21 @@ class Protocol(Spec):
     def conflicts(self) -> Iterator[tuple[Key, str]]:
         """Parts that are each valid but do not fit together."""
         used = {each.dataset for each in self.conditions}
-        for name, dataset in self.datasets.items():
+        for name in self.datasets:
             if name not in used:
                 yield ("datasets", name), "no model is run on it"
-            split = dataset.split if isinstance(dataset, ReadDataset) else None
-            if split and split.test_rows and not isinstance(dataset, TableDataset):
-                yield ("datasets", name, "split"), "`test_rows` needs a dataset of `kind: table`"
+        for name, dataset in self.read_datasets.items():
+            if problem := dataset.split_problem():
+                yield ("datasets", name, "split"), problem
         for condition in self.conditions:
-            if problem := self._misfit(condition):
+            if problem := self.models[condition.model].misfit(self.setting(condition)):
                 yield ("models", condition.model), problem
-        fitted_on = self.datasets[self.thresholds.dataset] if self.thresholds else None
-        if fitted_on and not isinstance(fitted_on, RecordingDataset):
-            yield ("thresholds",), "thresholds are fitted on a dataset of windows"
+        for table, name in self.fitted.items():
+            if name not in self.read_datasets or table not in self.read_datasets[name].fits:
+                yield (table,), f"a dataset of kind {self.datasets[name].kind} has no {table}"
         for name, analysis in self.analyses.items():
             for problem in self._unworkable(name, analysis):
                 yield ("analyses", name), problem
-
-    def _misfit(self, condition: Condition) -> str | None:
-        model, dataset = self.models[condition.model], self.datasets[condition.dataset]
-        if isinstance(model, LogModel):
-            if len(model.dataset or self.datasets) > 1:
-                return "a log belongs to one dataset; name it with `dataset`"
-            if model.fields.probability and len(dataset.labels) != 2:
-                return "`fields.probability` needs a dataset with two labels"
-            meant = [label for codes in (model.codes or {}).values() for label in codes.values()]
-            for label in {*meant, model.positive or ""} - {*dataset.labels, ""}:
-                return (
-                    f"{condition.dataset} has no label {label!r}; {suggest(label, dataset.labels)}"
-                )
-            return None
-        if isinstance(dataset, LogDataset):
-            return f"{condition.dataset!r} has only logs; name this model's data with `dataset`"
-        windows = isinstance(dataset, RecordingDataset)
-        if isinstance(model, AskedModel):
-            if not windows:
-                return f"R1 to R3 describe windows, which {condition.dataset!r} does not have"
-            if not dataset.benchmark:
-                return f"an asked model needs a `benchmark` rule for {condition.dataset!r}"
-            if not self.instruction:
-                return "an asked model needs the protocol's `instruction`"
-            if condition.representation == "R3" and not self.thresholds:
-                return "R3 needs the protocol's `thresholds`"
-        elif isinstance(model, CnnModel):
-            if not isinstance(dataset, RecordingDataset | UciHarDataset | PluginDataset):
-                return f"a CNN needs signals, which {condition.dataset!r} does not have"
-        elif isinstance(model, SklearnModel) and model.features and not windows:
-            return f"`features` is for windows, which {condition.dataset!r} does not have"
-        return None
 
     def _unworkable(self, name: str, analysis: Analysis) -> Iterator[str]:
         pairs = []

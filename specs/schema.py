@@ -2,21 +2,44 @@
 
 import json
 import sys
+from functools import reduce
+from operator import or_
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field, create_model
 
+from studylock.specs.base import PLUG_IN, Name
 from studylock.specs.claims import Claims
 from studylock.specs.folder import write_text
 from studylock.specs.lock import Lock
 from studylock.specs.protocol import Protocol
+from studylock.specs.registry import Group, built_in, lookup
 
 MODELS: dict[str, type[BaseModel]] = {"protocol": Protocol, "claims": Claims, "lock": Lock}
 
 
+def _with_kinds(model: type[BaseModel]) -> type[BaseModel]:
+    """A protocol finds its kinds as it is read. A schema must list them."""
+
+    def named(group: Group, name: str) -> Any:
+        spec = lookup(group, name)
+        kind: Any = Annotated[str, Field(pattern=r"\.")] if name == PLUG_IN else Literal[name]
+        default = spec.model_fields["kind"].default
+        return create_model(
+            spec.__name__, __base__=spec, __doc__=spec.__doc__, kind=(kind, default)
+        )
+
+    def section(group: Group) -> Any:
+        union = reduce(or_, (named(group, name) for name in built_in(group)))
+        return dict[Name, union], Field(min_length=1)  # type: ignore[valid-type]
+
+    sections = {"datasets": section("dataset_kinds"), "models": section("model_kinds")}
+    return create_model("Protocol", __base__=model, **sections) if model is Protocol else model
+
+
 def json_schema(name: str) -> str:
-    schema = MODELS[name].model_json_schema()
+    schema = _with_kinds(MODELS[name]).model_json_schema()
     if name != "lock":
         schema = _as_written(schema)
     if name == "protocol":  # a file that extends another holds only a patch

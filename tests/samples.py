@@ -11,7 +11,7 @@ from click.testing import CliRunner
 
 import studylock
 from studylock.cli import main
-from studylock.specs.models import LogFields
+from studylock.pipeline.models.log import LogFields
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 CASES = REPOSITORY / "tests/cases"

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
-from studylock.pipeline.asking import stand_in
+from studylock.pipeline.providers.claude import ClaudeModel
+from studylock.pipeline.providers.jev import JevModel
 
 KEY = "test-key-not-a-real-one"
 SOON = {"retry-after-ms": "5"}
@@ -51,8 +52,8 @@ class Handler(BaseHTTPRequestHandler):
 
 
 def answer(seen):
-    respond = stand_in.jev_response if "systemone" in seen.path else stand_in.claude_response
-    body = respond(seen.body)
+    provider = JevModel if "systemone" in seen.path else ClaudeModel
+    body = provider.model_construct().stand_in(seen.body)
     if "answers" in body and len(seen.body) % 8 == 0:  # so that even a small study has sums of 0.99
         [given] = body["answers"].values()
         given["probabilities"][given["choice"]] = round(

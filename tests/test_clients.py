@@ -8,16 +8,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from server import KEY, SOON, Seen, answer
 
-from studylock.pipeline.asking import claude, http, jev
-from studylock.pipeline.asking.services import SERVICES, provenance
+from studylock.pipeline.asking import http
+from studylock.pipeline.asking.services import Transport
 from studylock.pipeline.asking.wire import NotAnAnswer, Question, Reply, encode
+from studylock.pipeline.providers.claude import ClaudeModel
+from studylock.pipeline.providers.jev import JevModel
 from studylock.specs import limits
-from studylock.specs.models import ClaudeModel, JevModel, Transport
 
 LABELS = ["walking", "Sitting", "lying"]
 SHARED = {"representation": "R1", "prices": {"input": 1, "output": 1}}
 JEV = JevModel(kind="jev", model="jev-1.13.0", **SHARED)
 CLAUDE = ClaudeModel(kind="claude", model="claude-sonnet-5", **SHARED)
+SERVICES = {"jev": JEV.service, "claude": CLAUDE.service}
 PAYLOADS = [{"mean_x": 0.98, "std_x": 1e-05}, "It barely moves."]
 
 
@@ -48,9 +50,7 @@ def fixed(server, request):
 def test_jev_agrees_with_its_sdk(server, payload):
     from typesafe_sdk import Choice, TypeSafeClient
 
-    reply = send(
-        server, "jev", fixed(server, jev.request(JEV, Question("Which?", LABELS, payload)))
-    )
+    reply = send(server, "jev", fixed(server, JEV.request(Question("Which?", LABELS, payload))))
     with TypeSafeClient(api_key=KEY, base_url=server.url, compression=False) as sdk:
         question = Choice(instructions="Which?", criteria=dict.fromkeys(LABELS))
         result = sdk.system_one(model=JEV.model, state=payload, questions={"activity": question})
@@ -58,7 +58,7 @@ def test_jev_agrees_with_its_sdk(server, payload):
         LABELS,
         LABELS,
     ]
-    ours, theirs = jev.answer(JEV, LABELS, reply), result.answers["activity"]
+    ours, theirs = JEV.answer(LABELS, reply), result.answers["activity"]
     assert (ours.choice, ours.probabilities) == (
         theirs.choice,
         [theirs.probabilities[each] for each in LABELS],
@@ -71,7 +71,7 @@ def test_claude_agrees_with_its_sdk(server, payload):
     from anthropic import Anthropic
 
     reply = send(
-        server, "claude", fixed(server, claude.request(CLAUDE, Question("Which?", LABELS, payload)))
+        server, "claude", fixed(server, CLAUDE.request(Question("Which?", LABELS, payload)))
     )
     schema = {
         "type": "object",
@@ -94,7 +94,7 @@ def test_claude_agrees_with_its_sdk(server, payload):
             output_config={"format": {"type": "json_schema", "schema": schema}},
         )
     same_call(server, "anthropic-version")
-    ours = claude.answer(CLAUDE, LABELS, reply)
+    ours = CLAUDE.answer(LABELS, reply)
     assert ours.choice == json.loads(message.content[0].text)["label"]
     assert (ours.input_tokens, ours.output_tokens) == (
         message.usage.input_tokens,
@@ -104,7 +104,7 @@ def test_claude_agrees_with_its_sdk(server, payload):
 
 def test_a_number_that_is_not_finite_is_never_sent():
     with pytest.raises(ValueError, match="JSON"):
-        encode(jev.request(JEV, Question("Which?", LABELS, {"mean_x": float("nan")})))
+        encode(JEV.request(Question("Which?", LABELS, {"mean_x": float("nan")})))
 
 
 @pytest.mark.parametrize(
@@ -207,7 +207,7 @@ def jev_says(**changes):
     ],
 )
 def test_jevs_oddities_are_stored_raw(reply, status, choice, vector):
-    found = jev.answer(JEV, LABELS, reply)
+    found = JEV.answer(LABELS, reply)
     assert (found.status, found.choice, found.probabilities, found.input_tokens) == (
         status,
         choice,
@@ -259,7 +259,7 @@ STOPS = [
     ],
 )
 def test_claudes_stop_reasons_and_oddities(reply, status, choice, reason):
-    found = claude.answer(CLAUDE, LABELS, reply)
+    found = CLAUDE.answer(LABELS, reply)
     assert (found.status, found.choice, found.reason, found.input_tokens, found.output_tokens) == (
         status,
         choice,
@@ -271,8 +271,8 @@ def test_claudes_stop_reasons_and_oddities(reply, status, choice, reason):
 
 def test_the_protocol_can_reject_another_letter_case_and_a_large_request_fails_alone():
     strict = CLAUDE.model_copy(update={"other_case": "reject"})
-    assert claude.answer(strict, LABELS, claude_says('{"label": "sitting"}')).status == "invalid"
-    assert claude.answer(CLAUDE, LABELS, Reply(b"", 413)).status == "failed"
+    assert strict.answer(LABELS, claude_says('{"label": "sitting"}')).status == "invalid"
+    assert CLAUDE.answer(LABELS, Reply(b"", 413)).status == "failed"
 
 
 KEYS = st.sampled_from(
@@ -310,11 +310,9 @@ def test_only_the_vendors_own_host_is_live():
         "https://api.typesafe.ai",
         "https://api.typesafe.ai.example",
         "http://api.typesafe.ai",
-        "stand-in",
     ]
-    assert [provenance("jev", each) for each in endpoints] == [
+    assert [JEV.provenance(each) for each in endpoints] == [
         "live",
         "custom_endpoint",
         "custom_endpoint",
-        "simulated",
     ]

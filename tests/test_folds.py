@@ -15,7 +15,7 @@ from sklearn.svm import SVC
 import studylock
 from studylock.pipeline.learners import estimator
 from studylock.pipeline.learners.fold import FoldData, Labelled
-from studylock.specs.models import SklearnModel
+from studylock.pipeline.models.sklearn import SklearnModel
 
 EVERYTHING = "SELECT model, unit, choice, probabilities FROM decisions ORDER BY ALL"
 

@@ -9,9 +9,9 @@ import pyarrow as pa
 import pytest
 from samples import REPOSITORY
 
-from studylock.pipeline.asking.dialects import frozen_request
+from studylock.pipeline.asking.exchanges import frozen_request
 from studylock.pipeline.asking.wire import exchange_hash
-from studylock.pipeline.features import R2
+from studylock.pipeline.har.features import R2
 from studylock.pipeline.learners.folds import decisions_hash, fold_hash
 from studylock.pipeline.scoring import bootstrap
 from studylock.pipeline.workspace import Workspace
@@ -79,9 +79,9 @@ def hashes():
 def requests():
     protocol = plan().protocol
     features = {name: (index - 9) / 7 for index, name in enumerate(R2)}
-    thresholds = dict.fromkeys(R2, (0.5, 2.0))
+    fitted = {"thresholds": [{"feature": name, "low": 0.5, "high": 2.0} for name in R2]}
     return {
-        str(each): hashlib.sha256(frozen_request(protocol, each, features, thresholds)).hexdigest()
+        str(each): hashlib.sha256(frozen_request(protocol, each, features, fitted)).hexdigest()
         for each in protocol.conditions
         if each.representation != "native"
     }

@@ -8,7 +8,7 @@ from samples import cli, edit, rows, sensor_study, snapshot
 from server import KEY, SOON, answer
 
 import studylock
-from studylock.pipeline.asking.services import SERVICES
+from studylock.pipeline.providers.claude import ClaudeModel
 
 
 @pytest.fixture
@@ -131,10 +131,10 @@ def test_keys_and_hosts_come_from_the_environment_only(paid, server, monkeypatch
     assert "ANTHROPIC_API_KEY is not set" in run("--yes").stderr
     assert snapshot() == before
     monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "token")
-    assert SERVICES["claude"].credentials() == (server.url, "token")
+    assert ClaudeModel.service.credentials() == (server.url, "token")
     monkeypatch.setenv("ANTHROPIC_BASE_URL", "http://plain.invalid")
     with pytest.raises(studylock.InputError, match="must be an https URL"):
-        SERVICES["claude"].credentials()
+        ClaudeModel.service.credentials()
     edit(paid / "protocol.yaml", "kind: jev", f"kind: jev\n    base_url: {server.url}")
     assert "base_url: unknown key" in run("--yes").stderr
     assert server.seen == []

@@ -1,4 +1,5 @@
 import io
+import json
 import zipfile
 from pathlib import Path
 
@@ -11,12 +12,12 @@ from samples import cli, edit, rows, sensor_study, snapshot, uci341_files, write
 from scipy import signal, stats
 
 import studylock
-from studylock.pipeline import representations
 from studylock.pipeline.benchmark import select
-from studylock.pipeline.datasets import pamap2, uci341, wisdm
-from studylock.pipeline.features import R1, R2, r2_features
+from studylock.pipeline.har import pamap2, representations, uci341, wisdm
+from studylock.pipeline.har.features import R1, R2, r2_features
+from studylock.pipeline.har.kinds import RecordingDataset
 from studylock.specs import limits
-from studylock.specs.datasets import RecordingDataset
+from studylock.warehouse.tables import TABLES
 
 SVM = "\n  svm: {kind: sklearn, estimator: SVC}\n"
 MS = 10**6
@@ -196,10 +197,10 @@ def test_a_constant_signal_gets_the_zero_sentinels():
 
 
 def test_r3_is_prose_then_all_of_r2():
-    fitted = representations.thresholds_of(
-        representations.fit_thresholds(np.tile(np.arange(-3.0, 4)[:, None], 32))
-    )
-    assert (len(fitted), fitted["std_x"], fitted["correlation_xy"]) == (20, (-1, 1), (1, 2))
+    columns = representations.fit_thresholds(np.tile(np.arange(-3.0, 4)[:, None], 32))
+    fitted = TABLES["thresholds"].of(columns).to_pylist()
+    cuts = {row["feature"]: (row["low"], row["high"]) for row in fitted}
+    assert (len(cuts), cuts["std_x"], cuts["correlation_xy"]) == (20, (-1, 1), (1, 2))
     features = dict.fromkeys(R2, 1 / 3) | {
         "std_x": -1.0,
         "std_y": 1.0,
@@ -207,8 +208,12 @@ def test_r3_is_prose_then_all_of_r2():
         "correlation_xy": -2.5,
         "mean_x": 1e-7,
     }
-    prose, numbers = representations.payload("R3", features, fitted).split("\n\n")
-    assert numbers == representations.as_text(features)
+    prose, numbers = (
+        representations.REPRESENTATIONS["R3"]
+        .payload(features, {"thresholds": fitted})
+        .split("\n\n")
+    )
+    assert numbers == json.dumps(features)
     for words in (
         "low variation (-1.00)",
         "moderate variation (1.00)",

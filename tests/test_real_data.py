@@ -10,8 +10,8 @@ import pytest
 from samples import append, cli, rows, start, verdicts, write
 
 import studylock
-from studylock.pipeline.datasets import pamap2
 from studylock.pipeline.datasets.reading import read_dataset
+from studylock.pipeline.har import pamap2
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.folder import Folder
 

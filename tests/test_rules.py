@@ -9,6 +9,7 @@ from studylock.checks import suites
 from studylock.pipeline import freezing
 from studylock.specs import limits
 from studylock.specs.folder import Folder
+from studylock.specs.registry import registered
 
 BETWEEN = "kind: expectation, expectation: expect_column_values_to_be_between, arguments:"
 

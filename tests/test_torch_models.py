@@ -155,7 +155,7 @@ def test_a_checkpoint_with_no_language_model_head_is_refused():
 
 
 def test_the_label_must_fit_the_models_positions_too():
-    from studylock.pipeline.asking.likelihoods import LocalClient
+    from studylock.pipeline.providers.likelihoods import LocalClient
     from studylock.pipeline.workspace import Workspace
     from studylock.specs.folder import Folder
 

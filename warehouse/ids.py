@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from studylock.specs.models import LogModel
 from studylock.specs.protocol import Protocol
 from studylock.warehouse.database import Row, Warehouse
 from studylock.warehouse.quoting import matching
@@ -75,8 +74,7 @@ class Ids:
 
     def term(self, name: str, value: Any) -> Any:
         """A term of the protocol, without the ids that it lists."""
-        logs = [each for each in self._protocol.models.values() if isinstance(each, LogModel)]
-        fields = {field for each in logs for field in (each.fields.unit, each.fields.subject)}
+        fields = {name for each in self._protocol.models.values() for name in each.id_fields}
         if isinstance(value, dict):
             return {key: self.term(key, each) for key, each in value.items()}
         listed = any(name == each or name.endswith(f".{each}") for each in (*LISTS_OF_IDS, *fields))

@@ -8,7 +8,6 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from studylock.specs.folder import Folder
-from studylock.specs.models import HostedModel
 from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.content import UNREADABLE, ContentHash, read_batches
 from studylock.warehouse.contracts import table_violations
@@ -76,12 +75,12 @@ class Loading:
         model = self._protocol.models[condition.model]
         columns = dict(zip(rows.column_names, rows.columns, strict=True))
         columns |= judge(rows, dataset.labels, model.vectors, model.probabilities.tolerance)
-        if getattr(dataset, "benchmark", None):
+        if condition.dataset in self._protocol.benchmarks:
             benchmark = pa.chunked_array(self._benchmarks[condition.dataset], TEXT)
             columns["in_benchmark"] = pc.is_in(rows["unit"], benchmark)
         else:
             columns["in_benchmark"] = pa.repeat(True, len(rows))
-        if isinstance(model, HostedModel):
+        if model.billing:
             tokens = rows["input_tokens"].to_numpy(), rows["output_tokens"].fill_null(0).to_numpy()
-            columns["cost_usd"] = pa.array(model.prices.cost(*tokens), from_pandas=True)
+            columns["cost_usd"] = pa.array(model.billing.cost(*tokens), from_pandas=True)
         return pa.table(columns)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 from pydantic import Field
 
@@ -18,10 +18,12 @@ from studylock.specs.protocol import Condition
 class Stage:
     """One piece of planned evidence."""
 
-    kind: Literal["units", "benchmark", "thresholds", "decisions"]
+    kind: str
     dataset: str
     fingerprint: str
     tables: tuple[str, ...]
+    runner: str
+    """Where the code that records it is, as `module:name`."""
     condition: Condition | None = None
     sealed: tuple[str, ...] = ()
     """The tables whose content goes into the lock: those that come out the same every time."""

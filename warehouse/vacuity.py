@@ -6,8 +6,9 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
+from studylock.pipeline.models.asked import HostedModel
+from studylock.pipeline.models.learner import Learner
 from studylock.specs.errors import suggest
-from studylock.specs.models import HostedModel, Learner
 from studylock.specs.protocol import Protocol
 from studylock.warehouse import sandbox
 from studylock.warehouse.database import Warehouse

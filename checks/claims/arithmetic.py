@@ -189,7 +189,7 @@ class _Sheet:
             and target.scope == "benchmark"
             and not target.subject
         )
-        benchmark = getattr(dataset, "benchmark", None)
+        benchmark = self._protocol.benchmarks.get(target.condition.dataset)
         return (
             benchmark.per_label * len(dataset.labels) if whole and dataset and benchmark else None
         )

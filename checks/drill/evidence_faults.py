@@ -6,7 +6,9 @@ import pyarrow.compute as pc
 
 from studylock.checks.drill.catalogue import caught_by
 from studylock.checks.drill.copy import Copy, need
-from studylock.specs.models import HostedModel, Learner, LogModel
+from studylock.pipeline.models.asked import HostedModel
+from studylock.pipeline.models.learner import Learner
+from studylock.pipeline.models.log import LogModel
 from studylock.warehouse.database import Row
 from studylock.warehouse.manifest import Manifest, Stage
 

@@ -6,7 +6,8 @@ from studylock.checks.drill.catalogue import caught_by
 from studylock.checks.drill.claim_faults import append
 from studylock.checks.drill.copy import Copy
 from studylock.checks.drill.protocol_faults import PLANTED, amend_with
-from studylock.pipeline.running import RunOptions, run
+from studylock.pipeline.runner import RunOptions
+from studylock.pipeline.running import run
 
 HEADER = "truth,choice,from_0,p_1,p_2,top,mostly_nan,cost,three,part"
 

@@ -9,10 +9,10 @@ import pyarrow.compute as pc
 
 from studylock.checks.drill.catalogue import caught_by
 from studylock.checks.drill.copy import Copy, need
-from studylock.pipeline.asking.dialects import decision_of
+from studylock.pipeline.asking.exchanges import decision_of
 from studylock.pipeline.asking.wire import exchange_hash
 from studylock.pipeline.learners.folds import decisions_hash, fold_hash
-from studylock.specs.models import Learner
+from studylock.pipeline.models.learner import Learner
 from studylock.warehouse.database import Row
 from studylock.warehouse.manifest import Stage
 

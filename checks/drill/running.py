@@ -22,8 +22,9 @@ from studylock.checks.drill import (  # noqa: F401
 )
 from studylock.checks.drill.catalogue import CHANGES, Change
 from studylock.checks.drill.copy import Copy, NotApplicable, need
-from studylock.pipeline.running import RunOptions
-from studylock.pipeline.verifying import verify
+from studylock.pipeline.models.learner import Learner
+from studylock.pipeline.runner import RunOptions
+from studylock.pipeline.running import verify
 from studylock.specs.errors import InputError, RunError, StudylockError
 from studylock.specs.folder import Folder
 
@@ -121,10 +122,12 @@ def _forgery(copy: Copy, change: Change, data: Path | None) -> Trial:
         assert stage.condition
         if not copy.folder.rehearsal:
             need(data or stage.needs[0].inputs, "only verify can catch it; give --data to try")
-            cnn = copy.workspace.plan.protocol.models[stage.condition.model].kind == "cnn"
-            need(not cnn or find_spec("torch"), "only verify can catch it, with torch")
-        options = RunOptions(data, [stage.dataset], [stage.condition.model], jobs=1)
-        differences = verify(copy.folder, options, folds=1).differences
+            model = copy.workspace.protocol.models[stage.condition.model]
+            assert isinstance(model, Learner)
+            for library in model.libraries[len(Learner.libraries) :]:
+                need(find_spec(library), f"only verify can catch it, with {library}")
+        options = RunOptions(data, [stage.dataset], [stage.condition.model], jobs=1, folds=1)
+        differences = verify(copy.folder, options).differences
         caught, means = any(each.startswith(stage.name) for each in differences), "verify"
     return Trial(
         change.name,

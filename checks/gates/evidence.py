@@ -8,7 +8,6 @@ from studylock.checks.gates.misread import inspect_codes
 from studylock.pipeline.inputs import changed_inputs
 from studylock.specs.analyses import Differences
 from studylock.specs.errors import RunError
-from studylock.specs.models import HostedModel, Learner, LogModel, Model
 from studylock.specs.protocol import Condition
 from studylock.warehouse.manifest import Stage
 from studylock.warehouse.quoting import literal, matching
@@ -16,14 +15,14 @@ from studylock.warehouse.quoting import literal, matching
 RECORDED = Rule(
     "recorded",
     "All planned evidence must be there.",
-    "Run the commands above. Add --data DIR if you have the recordings.",
+    "Run the commands above. Add --data DIR if you have the raw data.",
 )
 MANIFEST = Rule(
     "manifest",
     "Each table must hold what the manifest says.",
     "Restore evidence/ from version control, or delete that file and run the study again.",
 )
-SEALED = Rule("sealed", "Units, thresholds and imported logs must be as the lock sealed them.")
+SEALED = Rule("sealed", "Units, fitted tables and imported logs must be as the lock sealed them.")
 SUPERSEDED = Rule("superseded", "Evidence that an amendment set aside must stay as it was.")
 CONTRACT = Rule("contract", "Every row must meet its table's contract.")
 ONCE = Rule(
@@ -157,27 +156,21 @@ def _inspect_decisions(context: Context, inspection: Inspection, condition: Cond
             f"{condition}: invalid answers count as wrong, and there are {strays:,}, such as "
             f"for {units}. In SQL, `reason` has their text."
         )
-    if isinstance(model, LogModel) and not model.training_subjects:
-        inspection.note(
-            f"{condition.model} freezes no `training_subjects`, so nothing shows that it was "
-            "not trained on these."
-        )
-    if isinstance(model, LogModel) and model.as_written:
-        inspection.note(
-            f"{condition.model} is taken `as_written`, so swapped codes or columns would go unseen."
-        )
+    for caveat in model.caveats(condition.model, str(condition)):
+        inspection.note(caveat)
     if condition != protocol.defining_log(condition.dataset):
-        scope = "held_out" if isinstance(model, Learner) else "in_benchmark"
-        planned = f"evidence.population WHERE {matching(dataset=condition.dataset)} AND {scope}"
+        planned = (
+            f"evidence.population WHERE {matching(dataset=condition.dataset)} AND {model.decides}"
+        )
         ours, theirs = (f"SELECT unit, subject, truth FROM {each}" for each in (own, planned))
         inspection.same_rows(ONCE, str(condition), theirs, ours)
-    if columns := _unrecorded(model):
+    if columns := model.unrecorded:
         filled = " OR ".join(f"{column} IS NOT NULL" for column in columns)
         listed = f"SELECT unit, {', '.join(columns)} FROM {own} AND ({filled})"
         inspection.forbid(UNRECORDED, str(condition), listed)
-    allowed = ["imported"] if isinstance(model, LogModel) else ["computed"]
-    allowed = ["live", "custom_endpoint"] if isinstance(model, HostedModel) else allowed
-    listed = ", ".join(map(literal, ["simulated"] if context.folder.rehearsal else allowed))
+    listed = ", ".join(
+        map(literal, ["simulated"] if context.folder.rehearsal else model.provenances)
+    )
     inspection.forbid(
         PROVENANCE,
         str(condition),
@@ -185,22 +178,14 @@ def _inspect_decisions(context: Context, inspection: Inspection, condition: Cond
     )
 
 
-def _unrecorded(model: Model) -> tuple[str, ...]:
-    """The columns that no seal, fold or response vouches for."""
-    if isinstance(model, Learner):
-        return ("reason", "confidence", "latency_s", "input_tokens", "output_tokens", "cost_usd")
-    if isinstance(model, HostedModel):  # its cost is worked out on loading
-        return ("confidence", "fold")
-    return () if isinstance(model, LogModel) else ("confidence", "fold", "cost_usd")
-
-
 def _inspect_expected(context: Context, inspection: Inspection, name: str) -> None:
     protocol, units = context.protocol, f"evidence.population WHERE {matching(dataset=name)}"
     expected = protocol.datasets[name].expected_units
-    generated = context.folder.rehearsal and hasattr(protocol.datasets[name], "source")
+    read = protocol.read_datasets.get(name)
+    generated = context.folder.rehearsal and read and read.generated_in_rehearsal
     place = context.workspace.study.document.place("datasets", name, "expected_units")
     if expected is None:
-        if protocol.defining_log(name) or protocol.datasets[name].kind == "table":
+        if not read or read.inputs:
             inspection.note(
                 f"{name} freezes no `expected_units`, so rows dropped before the import would go "
                 "unseen."

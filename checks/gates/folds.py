@@ -9,10 +9,10 @@ from studylock.checks.context import Context, rows_of
 from studylock.checks.findings import Gate, Inspection, Rule
 from studylock.pipeline.learners.folds import ROLES, decisions_hash, fold_hash
 from studylock.pipeline.learners.splits import fold_for
-from studylock.specs.datasets import ReadDataset
+from studylock.pipeline.models.learner import Learner
+from studylock.pipeline.models.log import LogModel
 from studylock.specs.errors import InputError, some
 from studylock.specs.hashing import natural_key
-from studylock.specs.models import CnnModel, Learner, LogModel, SklearnModel
 from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row
 from studylock.warehouse.manifest import Stage
@@ -91,9 +91,9 @@ def _inspect_split(
 ) -> None:
     model, dataset = (
         context.protocol.models[condition.model],
-        context.protocol.datasets[condition.dataset],
+        context.protocol.read_datasets[condition.dataset],
     )
-    assert isinstance(model, Learner) and isinstance(dataset, ReadDataset)
+    assert isinstance(model, Learner)
     subjects = context.warehouse.rows(
         f"""SELECT coalesce(subject, unit, '') AS subject, bool_or(held_out) AS held_out
         FROM evidence.units WHERE {matching(dataset=condition.dataset)} GROUP BY 1"""
@@ -125,16 +125,6 @@ def _inspect_split(
             wrong = ["training_subjects"]
         found = f"other {' and '.join(wrong)}" if wrong else "the protocol's"
         inspection.compare(ROLE, _name(condition, fold), "the protocol's", found)
-    if isinstance(model, SklearnModel) and model.algorithm == 1 and model.about_labels:
-        inspection.note(
-            f"{condition.model} takes `{min(model.about_labels)}` by position in `labels`. For "
-            "labels by name, amend it with `algorithm: 2`."
-        )
-    if isinstance(model, CnnModel) and model.normalisation == "per_subject":
-        inspection.note(
-            f"{condition} is normalised with the test subject's own unlabelled data, as the "
-            "protocol states."
-        )
 
 
 def _inspect_hashes(

@@ -7,13 +7,13 @@ import numpy as np
 
 from studylock.checks.context import Context, rows_of
 from studylock.checks.findings import Inspection, Rule
+from studylock.pipeline.formats.rows import whole
 from studylock.pipeline.logs import misreading
 from studylock.pipeline.logs.importing import UNKNOWN_LABEL
-from studylock.pipeline.logs.rows import whole
+from studylock.pipeline.models.log import LogModel
 from studylock.pipeline.scoring.calibration import auroc
 from studylock.pipeline.scoring.sample import NONE, Sample
 from studylock.specs.errors import some
-from studylock.specs.models import LogModel
 from studylock.specs.protocol import Condition
 
 FEW = 5  # units; fewer could be chance

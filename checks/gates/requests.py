@@ -4,7 +4,7 @@ from studylock.checks.context import Context, rows_of
 from studylock.checks.findings import Gate, Inspection, Rule
 from studylock.pipeline.asking.replay import Replayed
 from studylock.pipeline.asking.wire import exchange_hash
-from studylock.specs.models import AskedModel
+from studylock.pipeline.models.asked import AskedModel
 
 ONE_EACH = Rule(
     "one_request_each", "Each decision must have exactly one request, and each request a decision."
@@ -15,7 +15,6 @@ FROZEN = Rule(
     "Each request must be, byte for byte, the frozen instruction, labels and payload, with nothing "
     "else of its unit.",
 )
-ENDS_IN_R2 = Rule("r3_ends_in_r2", "Each R3 payload must end in its window's complete R2 payload.")
 AS_ANSWERED = Rule("as_answered", "Each decision must be what its response and endpoint say.")
 NOT_REPLACED = Rule(
     "not_replaced", "Each exchange must have the hash that it got when it was recorded."
@@ -48,7 +47,7 @@ def _faults(model: AskedModel, fingerprint: str, each: Replayed) -> dict[Rule, s
         if said and decision
         else []
     )
-    faults = {
+    return {
         PINNED: None if said and each.model == model.model else "another model",
         FROZEN: None
         if exchange["request"] == each.frozen_request
@@ -58,14 +57,11 @@ def _faults(model: AskedModel, fingerprint: str, each: Replayed) -> dict[Rule, s
         if exchange_hash(fingerprint, exchange) == exchange["exchange_hash"]
         else "another hash",
     }
-    if each.ends_in_r2 is not None:
-        faults[ENDS_IN_R2] = None if each.ends_in_r2 else "another ending"
-    return faults
 
 
 def _first_difference(sent: bytes, frozen: bytes | None) -> str:
     if frozen is None:
-        return "no features or thresholds to make it from"
+        return "no features or fitted tables to make it from"
     at = next(
         (i for i, (a, b) in enumerate(zip(sent, frozen, strict=False)) if a != b), len(frozen)
     )

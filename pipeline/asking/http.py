@@ -11,10 +11,9 @@ from urllib.parse import urlsplit
 import httpx
 import tenacity
 
-from studylock.pipeline.asking.services import Service
+from studylock.pipeline.asking.services import Service, Transport
 from studylock.pipeline.asking.wire import STAND_IN, NotAnAnswer, Reply, decode, mapping
 from studylock.specs import limits
-from studylock.specs.models import Transport
 
 LONGEST_WAIT_S = 120
 

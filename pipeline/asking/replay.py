@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 from math import isclose
 
-from studylock.pipeline.asking.dialects import DIALECTS, decision_of, frozen_request
+from studylock.pipeline.asking.exchanges import decision_of, features_of, frozen_request
 from studylock.pipeline.asking.wire import NotAnAnswer, decode
-from studylock.pipeline.representations import as_text, features_of, payload, thresholds_of
 from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.database import Row, Warehouse
 from studylock.warehouse.quoting import matching
@@ -18,8 +17,6 @@ class Replayed:
     """As recorded."""
     model: object
     """The one that the request names."""
-    ends_in_r2: bool | None
-    """None unless the representation is R3."""
     frozen_request: bytes | None
     said: Row | None
     """The decision that the response gives, if it is an answer from the pinned model."""
@@ -28,7 +25,7 @@ class Replayed:
 def replay(protocol: Protocol, warehouse: Warehouse, condition: Condition) -> list[Replayed]:
     own, dataset = matching(**condition._asdict()), matching(dataset=condition.dataset)
     features = features_of(warehouse.arrow(f"FROM evidence.features WHERE {dataset}"))
-    thresholds = thresholds_of(warehouse.arrow("FROM evidence.thresholds"))
+    fitted = {table: warehouse.rows(f"FROM evidence.{table}") for table in protocol.fitted}
     columns = (
         "unit, status, choice, reason, probabilities, input_tokens, output_tokens, latency_s, "
         "provenance"
@@ -37,27 +34,26 @@ def replay(protocol: Protocol, warehouse: Warehouse, condition: Condition) -> li
         row["unit"]: row
         for row in warehouse.rows(f"SELECT {columns} FROM evidence.decisions WHERE {own}")
     }
-    model, found = protocol.models[condition.model], []
+    found = []
     for exchange in warehouse.rows(f"FROM evidence.requests WHERE {own}"):
         unit = exchange["unit"]
         exchange |= {key: exchange[key] or b"" for key in ("request", "response")}
-        sent, ends = (
-            decode(exchange["request"]),
-            False if condition.representation == "R3" else None,
-        )
         try:
-            request = frozen_request(protocol, condition, features[unit], thresholds)
-            if ends is not None:
-                shown = DIALECTS[model.kind].shown(model, sent)
-                ends = str(shown).endswith(as_text(payload("R2", features[unit], thresholds)))
-        except (KeyError, TypeError, ValueError):  # its features or thresholds are gone or unusable
+            request = frozen_request(protocol, condition, features[unit], fitted)
+        except (KeyError, TypeError, ValueError):  # what it is made from is gone or unusable
             request = None
         try:
             said = decision_of(protocol, condition, exchange)
         except NotAnAnswer:
             said = None
         found.append(
-            Replayed(exchange, decisions.get(unit), sent.get("model"), ends, request, said)
+            Replayed(
+                exchange,
+                decisions.get(unit),
+                decode(exchange["request"]).get("model"),
+                request,
+                said,
+            )
         )
     return found
 

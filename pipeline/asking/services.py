@@ -3,12 +3,22 @@
 import os
 import re
 from dataclasses import dataclass
+from typing import Annotated
 
-from studylock.pipeline.asking.wire import LOCAL, STAND_IN
+from pydantic import Field, NonNegativeInt, PositiveFloat
+
+from studylock.specs.base import Spec
 from studylock.specs.errors import InputError
 
 HOST = r"([\w.-]+|\[[0-9a-fA-F:]+\])"
 LOOPBACK = r"(localhost|127\.0\.0\.1|\[::1\])"
+
+
+class Transport(Spec):
+    concurrency: Annotated[int, Field(ge=1, le=64)] = 1
+    per_minute: PositiveFloat | None = None
+    retries: Annotated[NonNegativeInt, Field(le=20)] = 4
+    timeout_s: PositiveFloat = 60
 
 
 @dataclass(frozen=True)
@@ -43,36 +53,3 @@ class Service:
                 "Plain http is only for this machine."
             )
         return url, key
-
-
-SERVICES = {
-    "jev": Service(
-        origin="https://api.typesafe.ai",
-        path="/v1/systemone",
-        url_variable="TYPESAFE_BASE_URL",
-        key_variables=("TYPESAFE_API_KEY",),
-        headers={},
-        request_id_header="x-typesafe-request-id",
-        retried=(408, 429),
-        longest_backoff_s=5,
-    ),
-    "claude": Service(
-        origin="https://api.anthropic.com",
-        path="/v1/messages",
-        url_variable="ANTHROPIC_BASE_URL",
-        key_variables=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
-        headers={"anthropic-version": "2026-10-21"},
-        request_id_header="request-id",
-        retried=(408, 409, 429),
-        longest_backoff_s=8,
-        obeys_should_retry=True,
-    ),
-}
-
-
-def provenance(kind: str, endpoint: str) -> str:
-    if endpoint == STAND_IN:
-        return "simulated"
-    if kind not in SERVICES:
-        return "computed" if endpoint == LOCAL else "custom_endpoint"
-    return "live" if endpoint == SERVICES[kind].origin else "custom_endpoint"

@@ -10,20 +10,20 @@ from typing import Any
 from joblib import effective_n_jobs
 from tqdm import tqdm
 
-from studylock.pipeline.asking import stand_in
 from studylock.pipeline.asking.budget import Budget, estimate
-from studylock.pipeline.asking.dialects import decision_of, frozen_request
-from studylock.pipeline.asking.http import HttpClient
-from studylock.pipeline.asking.services import SERVICES
+from studylock.pipeline.asking.exchanges import (
+    asked,
+    decision_of,
+    features_of,
+    frozen_request,
+    representation_of,
+)
 from studylock.pipeline.asking.wire import Client, NotAnAnswer, exchange_hash
-from studylock.pipeline.extras import require_extra
-from studylock.pipeline.representations import features_of, thresholds_of
-from studylock.pipeline.running import RunOptions
-from studylock.pipeline.workspace import Workspace
-from studylock.specs.errors import RunError
+from studylock.pipeline.runner import Job, Runner
+from studylock.pipeline.verification import Verification
+from studylock.specs.errors import InputError, RunError
 from studylock.specs.hashing import digest
 from studylock.specs.lock import now
-from studylock.specs.models import HostedModel, LocalModel
 from studylock.specs.protocol import Condition
 from studylock.warehouse.journal import Journal
 from studylock.warehouse.manifest import Stage
@@ -44,21 +44,33 @@ class Ask:
         return digest([self.condition.dataset, self.unit]), self.condition.representation
 
 
-class Asking:
-    def __init__(self, workspace: Workspace, stages: list[Stage], options: RunOptions) -> None:
-        self._workspace, self._options = workspace, options
-        self._protocol, self._live = workspace.plan.protocol, not workspace.folder.rehearsal
-        self._stages = {stage.condition: stage for stage in stages if stage.condition}
-        self._journals = {each: workspace.journal(stage) for each, stage in self._stages.items()}
-        self._models = {each.model: self._protocol.models[each.model] for each in self._stages}
-        self._budget = Budget(options.max_usd if self._live else None)
-        for model in self._models.values():  # a missing key is found before any data is read
-            if self._live and isinstance(model, HostedModel):
-                SERVICES[model.kind].credentials()
-            elif self._live:
-                require_extra("local", "torch", "transformers")
+class Asking(Runner):
+    turn = 1  # before the folds, so that its question comes while the user is watching
 
-    def run(self) -> None:
+    def __init__(self, job: Job, stages: list[Stage]) -> None:
+        super().__init__(job, stages)
+        self._live = not self.workspace.folder.rehearsal
+        self._stages = {stage.condition: stage for stage in stages if stage.condition}
+        self._journals = {c: self.workspace.journal(stage) for c, stage in self._stages.items()}
+        self._models = {each.model: asked(self.protocol, each) for each in self._stages}
+        self._budget = Budget(job.options.max_usd if self._live else None)
+
+    def check(self) -> None:
+        for stage in filter(self.workspace.recorded, self.stages):
+            raise InputError(
+                f"The answers of {stage.name} were recorded, and their files are gone. An "
+                "answered request is never sent again: restore them from version control."
+            )
+        for model in self._models.values() if self._live else ():
+            model.destination()
+
+    def read(self) -> None:
+        """Its questions are made from stages that may not be recorded yet."""
+
+    def verify(self, stage: Stage, result: Verification) -> None:
+        result.notes.append(f"{stage.name} is not asked again; the requests gate replays it")
+
+    def record(self) -> None:
         asks = {name: self._unanswered(name) for name in self._models}
         if self._live:
             self._confirm(asks)
@@ -78,17 +90,18 @@ class Asking:
                     self._record(condition)
 
     def _unanswered(self, name: str) -> list[Ask]:
-        workspace, plan, asks = self._workspace, self._workspace.plan, []
+        workspace, plan, asks = self.workspace, self.workspace.plan, []
         for condition in self._stages:
             if condition.model != name:
                 continue
             answered = {entry["unit"] for entry in self._journals[condition].read()}
             features = features_of(workspace.table(plan.benchmarks[condition.dataset], "features"))
-            thresholds = {}
-            if plan.thresholds and condition.representation == "R3":
-                thresholds = thresholds_of(workspace.table(plan.thresholds, "thresholds"))
+            fitted = {
+                table: workspace.table(plan.fitted[table], table).to_pylist()
+                for table in representation_of(self.protocol, condition).needs
+            }
             asks += [
-                Ask(condition, unit, frozen_request(self._protocol, condition, values, thresholds))
+                Ask(condition, unit, frozen_request(self.protocol, condition, values, fitted))
                 for unit, values in features.items()
                 if unit not in answered
             ]
@@ -97,22 +110,24 @@ class Asking:
     def _confirm(self, asks: dict[str, list[Ask]]) -> None:
         lines = []
         for name, model in self._models.items():
-            if isinstance(model, HostedModel) and asks[name]:
-                usd = sum(estimate(model.prices, ask.request) for ask in asks[name])
-                url, _ = SERVICES[model.kind].credentials()
+            if model.billing and asks[name]:
+                usd = sum(estimate(model.billing, ask.request) for ask in asks[name])
+                url = model.destination()
                 lines.append(
                     f"{name}: {len(asks[name]):,} requests to {url}, roughly USD {usd:.2f}"
                 )
-        if lines and not self._options.confirm("\n".join(lines)):
+        if lines and not self.job.options.confirm("\n".join(lines)):
             raise RunError("No request was sent. To send them without being asked, add --yes.")
 
     def _ask_all(self, name: str, asks: list[Ask]) -> None:
         model = self._models[name]
-        cores = effective_n_jobs(self._options.jobs)
-        workers = model.transport.concurrency if isinstance(model, HostedModel) else cores
-        stopping = Event()
+        workers, stopping = model.workers(effective_n_jobs(self.job.options.jobs)), Event()
         with ExitStack() as stack:
-            client = stack.enter_context(closing(self._client(name, asks, stack)))
+            client = stack.enter_context(
+                closing(model.client(self.workspace.folder, [ask.request for ask in asks]))
+                if self._live
+                else model.stand_in_client()
+            )
             bar = stack.enter_context(
                 tqdm(desc=name, total=len(asks), unit="request", disable=None)
             )
@@ -137,27 +152,9 @@ class Asking:
                 finally:
                     stopping.set()
 
-    def _client(self, name: str, asks: list[Ask], stack: ExitStack) -> Client:
-        model = self._models[name]
-        if isinstance(model, HostedModel):
-            service = SERVICES[model.kind]
-            if self._live:
-                return HttpClient(service, model.transport, *service.credentials())
-            url = stack.enter_context(stand_in.serving())
-            return HttpClient(service, model.transport, url, "simulated", stand_in=True)
-        if not self._live:
-            return stand_in.LocalStandIn()
-        from studylock.pipeline.asking.likelihoods import LocalClient
-
-        assert isinstance(model, LocalModel)
-        client = LocalClient(model, self._workspace.folder)
-        for ask in asks:
-            client.check(ask.request)
-        return client
-
     def _ask(self, client: Client, ask: Ask) -> None:
         model, journal = self._models[ask.condition.model], self._journals[ask.condition]
-        prices = model.prices if isinstance(model, HostedModel) else None
+        prices = model.billing
         reserved = estimate(prices, ask.request) if prices else 0.0
         if prices:
             self._budget.reserve(reserved)
@@ -169,7 +166,7 @@ class Asking:
         }
         stored = entry | {key: b64encode(entry[key]).decode() for key in BYTES}
         try:
-            decision = decision_of(self._protocol, ask.condition, entry)
+            decision = decision_of(self.protocol, ask.condition, entry)
         except NotAnAnswer:
             if entry["http_status"] == 200:  # it may have been paid for
                 Journal(journal.path.with_name("set-aside.jsonl")).open().append(stored)
@@ -180,13 +177,13 @@ class Asking:
             self._budget.settle(reserved, actual)
 
     def _record(self, condition: Condition) -> None:
-        workspace, stage = self._workspace, self._stages[condition]
+        workspace, stage = self.workspace, self._stages[condition]
         units = workspace.table(workspace.plan.units[condition.dataset], "units")
         known = {row["unit"]: row for row in units.select(["unit", "subject", "truth"]).to_pylist()}
         requests, decisions = [], []
         for entry in self._journals[condition].read():
             row = entry | {key: b64decode(entry[key]) for key in BYTES}
             requests.append(row | {"exchange_hash": exchange_hash(stage.fingerprint, row)})
-            decisions.append(known[row["unit"]] | decision_of(self._protocol, condition, row))
+            decisions.append(known[row["unit"]] | decision_of(self.protocol, condition, row))
         rows = {"decisions": decisions, "requests": requests}
         workspace.record(stage, {name: TABLES[name].of_rows(each) for name, each in rows.items()})

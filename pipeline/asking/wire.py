@@ -5,7 +5,7 @@ import json
 from dataclasses import dataclass
 from typing import Any, Protocol
 
-from studylock.pipeline.representations import Payload
+from studylock.specs.datasets import Payload
 from studylock.specs.errors import RunError
 from studylock.specs.hashing import digest
 
@@ -45,19 +45,15 @@ class NotAnAnswer(RunError):
     """The reply says nothing about its unit, so the run stops and the unit stays pending."""
 
 
-class Dialect(Protocol):
-    """A model kind's request and response formats. Both are pure, so a gate can replay them."""
-
-    def request(self, model: Any, question: Question) -> dict[str, Any]: ...
-    def shown(self, model: Any, request: dict[str, Any]) -> object: ...
-    def answer(self, model: Any, labels: list[str], reply: Reply) -> Answer: ...
-
-
 class Client(Protocol):
     endpoint: str
 
     def send(self, request: bytes) -> Reply: ...
     def close(self) -> None: ...
+
+
+def as_text(payload: Payload) -> str:
+    return payload if isinstance(payload, str) else json.dumps(payload, allow_nan=False)
 
 
 def encode(body: dict[str, Any]) -> bytes:

@@ -2,13 +2,15 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
-from studylock.pipeline.features import Floats
-from studylock.warehouse.tables import TABLES
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+Floats = NDArray[np.float64]
 
 
 @dataclass
@@ -36,7 +38,9 @@ class Population:
         position = {label: index for index, label in enumerate(self.labels)}
         return np.array([position[truth] for truth in self.truths])
 
-    def tables(self) -> dict[str, pa.Table]:
+    def tables(self) -> dict[str, "pa.Table"]:
+        from studylock.warehouse.tables import TABLES
+
         size = len(self.units)
         cleaning = {**self.cleaning, "units kept": size}
         return {

@@ -8,14 +8,25 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryFile
-from typing import IO, Any
+from typing import IO, Annotated, Any
+
+from pydantic import Field
 
 from studylock.specs import limits
-from studylock.specs.datasets import Source
+from studylock.specs.base import Spec, Text
 from studylock.specs.errors import InputError, some
 
 Member = tuple[str, int, Callable[[], IO[Any]]]
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, NotImplementedError, RuntimeError)
+
+
+class Source(Spec):
+    url: Annotated[str, Field(pattern=r"^https?://")] | None = None
+    """Downloaded when no --data is given."""
+    files: dict[Text, Annotated[str, Field(pattern=r"^([0-9a-f]{64}|first_use)$")]] = Field(
+        min_length=1
+    )
+    """The end of each file's path, and its SHA-256 or `first_use` to seal it when first read."""
 
 
 class IncompleteData(InputError):

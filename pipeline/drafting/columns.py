@@ -8,7 +8,7 @@ from functools import cached_property
 
 import numpy as np
 
-from studylock.pipeline.logs.rows import Field, Rows, whole
+from studylock.pipeline.formats.rows import Field, Rows, whole
 from studylock.pipeline.scoring.sample import NONE, Array
 from studylock.specs import limits
 from studylock.specs.datasets import folded

@@ -14,7 +14,7 @@ from studylock.pipeline.drafting.labels import Labelling
 from studylock.pipeline.drafting.model import Guess, guess_model
 from studylock.pipeline.drafting.shape import require_rows_of_decisions
 from studylock.pipeline.drafting.writing import as_yaml, flow, questions
-from studylock.pipeline.logs.rows import Rows
+from studylock.pipeline.formats.rows import Rows
 from studylock.specs.errors import some
 from studylock.warehouse.scratch import scratch_database
 

@@ -8,7 +8,7 @@ from studylock.pipeline.drafting.answers import Answers
 from studylock.pipeline.drafting.columns import Ask, Column, either
 from studylock.pipeline.drafting.labels import Labelling, find_labels, without_truth
 from studylock.pipeline.drafting.writing import flow
-from studylock.pipeline.logs.rows import Rows
+from studylock.pipeline.formats.rows import Rows
 from studylock.pipeline.scoring.calibration import auroc
 from studylock.pipeline.scoring.sample import NONE
 

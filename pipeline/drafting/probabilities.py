@@ -16,8 +16,8 @@ from studylock.pipeline.drafting.names import (
     PROBABILITY,
     TRUTH,
 )
+from studylock.pipeline.formats.rows import Rows
 from studylock.pipeline.logs.misreading import is_one_labels_probability, is_ranked
-from studylock.pipeline.logs.rows import Rows
 from studylock.pipeline.scoring.calibration import auroc
 from studylock.pipeline.scoring.sample import NONE, Array
 from studylock.warehouse.vectors import as_matrix

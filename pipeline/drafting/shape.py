@@ -4,7 +4,7 @@ import re
 
 from studylock.pipeline.drafting.columns import Column, key
 from studylock.pipeline.drafting.names import COUNTS
-from studylock.pipeline.logs.rows import Rows
+from studylock.pipeline.formats.rows import Rows
 from studylock.specs.errors import InputError, some
 
 

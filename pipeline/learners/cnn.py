@@ -1,4 +1,4 @@
-"""The `cnn` model kind: a 1D convolutional network over raw signals."""
+"""Training a `cnn` model with torch."""
 
 import hashlib
 import os
@@ -10,10 +10,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from studylock.pipeline.features import Floats
+from studylock.pipeline.datasets.population import Floats
 from studylock.pipeline.learners.fold import FoldData, Prediction
+from studylock.pipeline.models.cnn import CnnModel
 from studylock.specs.errors import RunError
-from studylock.specs.models import CnnModel
 
 _SEEDING = Lock()  # layers draw their first weights from a generator that all threads share
 

@@ -1,4 +1,4 @@
-"""The `sklearn` model kind."""
+"""Fitting a `sklearn` model."""
 
 from collections.abc import Sequence
 from importlib import import_module
@@ -9,10 +9,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from studylock.pipeline.learners.fold import FoldData, Prediction
+from studylock.pipeline.models.sklearn import ESTIMATORS, SklearnModel
 from studylock.specs.datasets import folded
 from studylock.specs.errors import InputError, suggest
 from studylock.specs.hashing import natural_key
-from studylock.specs.models import ESTIMATORS, SklearnModel
 
 
 def parameter_problem(model: SklearnModel, labels: list[str]) -> str | None:

@@ -1,8 +1,7 @@
 """Executing folds: in this process, in parallel processes, or on a Dask cluster."""
 
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from importlib import import_module
+from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 from itertools import islice
 from platform import python_version
@@ -11,36 +10,25 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from studylock.pipeline.extras import require_extra
+from studylock.pipeline.learners import stand_in
 from studylock.pipeline.learners.fold import FoldData, Prediction
+from studylock.pipeline.models.learner import Learner
 from studylock.specs.errors import RunError, StudylockError
-from studylock.specs.models import Learner
-from studylock.specs.registry import lookup
 
-# The module of each built-in kind, imported only when it is used.
-LEARNERS = {"sklearn": "estimator", "cnn": "cnn", "stand_in": "stand_in"}
-
-Task = tuple[Any, str, Learner, FoldData]
+Task = tuple[Any, Learner, FoldData, bool]
 Result = tuple[Any, Prediction, dict[str, str]]
 
 
-def learner(kind: str) -> Callable[[Learner, FoldData], Prediction]:
-    if kind == "cnn":
-        require_extra("cnn", "torch")
-    if kind in LEARNERS:
-        return import_module(f"studylock.pipeline.learners.{LEARNERS[kind]}").learn  # type: ignore[no-any-return]
-    return lookup("models", kind)  # type: ignore[no-any-return]
-
-
-def execute_one(tag: Any, kind: str, model: Learner, data: FoldData) -> Result:
-    learn = learner(kind)
+def execute_one(tag: Any, model: Learner, data: FoldData, simulated: bool) -> Result:
+    learn = stand_in.learn if simulated else model.learner()
     try:
         with threadpool_limits(1):  # so that the number of cores changes no sum
             prediction = learn(model, data)
     except StudylockError:
         raise
     except Exception as error:
-        raise RunError(f"A fold of the {kind} model failed: {error!r}") from error
-    libraries = ["numpy", "scipy", "scikit-learn", *(["torch"] if kind == "cnn" else [])]
+        raise RunError(f"A fold of the {model.kind} model failed: {error!r}") from error
+    libraries = (Learner if simulated else model).libraries
     return (
         tag,
         prediction,

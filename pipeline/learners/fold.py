@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from studylock.pipeline.features import Floats
+from studylock.pipeline.datasets.population import Floats
 
 
 @dataclass(frozen=True)

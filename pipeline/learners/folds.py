@@ -10,19 +10,19 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from studylock.pipeline.datasets.population import Population
-from studylock.pipeline.features import R1, Floats
-from studylock.pipeline.learners.execution import execute
+from studylock.pipeline.datasets.population import Floats, Population
+from studylock.pipeline.learners.execution import execute, version_changes
 from studylock.pipeline.learners.fold import FoldData, Labelled
 from studylock.pipeline.learners.splits import Fold, make_folds
+from studylock.pipeline.models.learner import Learner
+from studylock.pipeline.runner import Runner
+from studylock.pipeline.verification import Verification
 from studylock.pipeline.workspace import Workspace
-from studylock.specs.datasets import ReadDataset
-from studylock.specs.errors import InputError
 from studylock.specs.hashing import digest
-from studylock.specs.models import CnnModel, Learner, SklearnModel
 from studylock.warehouse.content import content_hash
 from studylock.warehouse.manifest import Stage
 from studylock.warehouse.tables import TABLES
@@ -42,15 +42,52 @@ def decisions_hash(rows: pa.Table) -> str:
     return content_hash(rows.select(["unit", "choice", "probabilities"]), ("unit",))
 
 
+class Folding(Runner):
+    turn = 2
+
+    def read(self) -> None:
+        self._each = [self._folds(stage) for stage in self.stages]
+
+    def record(self) -> None:
+        for each in self._each:
+            each.run(self.workspace, self.job.options.jobs, self.job.options.scheduler)
+
+    def repeat(self, stage: Stage, result: Verification) -> None:
+        folds, options = self._folds(stage), self.job.options
+        chosen = [(1, fold) for fold in folds.folds[: options.folds]]
+        entries = list(folds.execute(chosen, options.jobs, options.scheduler))
+        fresh = pa.concat_tables(map(folds.decisions, entries))
+        recorded = self.workspace.table(stage, "decisions")
+        if len(chosen) < len(folds.folds):
+            recorded = recorded.filter(pc.is_in(recorded["unit"], fresh["unit"]))
+            result.notes.append(
+                f"{stage.name}: only {len(chosen)} of {len(folds.folds)} folds were executed"
+            )
+        if result.compare(stage, "decisions", recorded, fresh):
+            then, now = self.workspace.table(stage, "folds").to_pylist()[0], entries[0]
+            changed = version_changes(json.loads(then["libraries"]), json.loads(now["libraries"]))
+            same = then["input_hash"] == now["input_hash"]
+            inputs = "the same" if same else "not bit for bit the same"
+            result.notes.append(f"{stage.name}: inputs are {inputs}; {changed}")
+
+    def _folds(self, stage: Stage) -> "FoldStage":
+        folds = FoldStage(self.workspace, stage, self.job.population(stage.dataset))
+        if not folds.simulated:
+            folds.model.learner()  # a missing library is found before anything is recorded
+        return folds
+
+
 class FoldStage:
     def __init__(self, workspace: Workspace, stage: Stage, population: Population) -> None:
         protocol = workspace.plan.protocol
         assert stage.condition
-        model, dataset = protocol.models[stage.condition.model], protocol.datasets[stage.dataset]
-        assert isinstance(model, Learner) and isinstance(dataset, ReadDataset)
+        model, dataset = (
+            protocol.models[stage.condition.model],
+            protocol.read_datasets[stage.dataset],
+        )
+        assert isinstance(model, Learner)
         self.stage, self.model, self.population = stage, model, population
-        self.simulated = workspace.folder.rehearsal
-        self.kind = "stand_in" if self.simulated else model.kind
+        self.simulated, self._dataset = workspace.folder.rehearsal, dataset
         self.folds = make_folds(population, dataset.split, model)
         self._subjects = np.array(population.subjects or population.units)
 
@@ -67,7 +104,9 @@ class FoldStage:
         self, todo: list[tuple[int, Fold]], jobs: int, scheduler: str | None = None
     ) -> Iterator[Entry]:
         ids = {execution: uuid.uuid4().hex for execution, _ in todo}
-        tasks = ((i, self.kind, self.model, self._data(fold)) for i, (_, fold) in enumerate(todo))
+        tasks = (
+            (i, self.model, self._data(fold), self.simulated) for i, (_, fold) in enumerate(todo)
+        )
         results = execute(tasks, jobs if len(todo) > 1 else 1, scheduler)
         name = str(self.stage.condition)
         for index, prediction, libraries in tqdm(
@@ -105,23 +144,9 @@ class FoldStage:
 
     @cached_property
     def _inputs(self) -> Floats:
-        model, population = self.model, self.population
-        if isinstance(model, SklearnModel) and model.features == "R1":
-            return population.features[:, : len(R1)]
-        if not isinstance(model, CnnModel) or self.simulated:
-            return population.features
-        if population.signals is None:
-            raise InputError(f"A CNN needs signals, which {self.stage.dataset} does not have.")
-        if model.normalisation == "global":
-            return population.signals
-        scaled = np.empty_like(population.signals)
-        for subject in np.unique(self._subjects):
-            own = population.signals[self._subjects == subject]
-            spread = own.std((0, 1))
-            scaled[self._subjects == subject] = (own - own.mean((0, 1))) / np.where(
-                spread, spread, 1
-            )
-        return scaled
+        if self.simulated and self.model.takes_signals:  # the stand-in does not
+            return self.population.features
+        return self.model.inputs_of(self.population, self._dataset)
 
     @cached_property
     def _input_hash(self) -> str:

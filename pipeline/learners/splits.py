@@ -5,11 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from studylock.pipeline.datasets.population import Population
+from studylock.pipeline.models.learner import Learner
 from studylock.specs import limits
 from studylock.specs.datasets import Split
 from studylock.specs.errors import InputError, some
 from studylock.specs.hashing import natural_key
-from studylock.specs.models import CnnModel, Learner, SklearnModel
 
 
 @dataclass(frozen=True)
@@ -32,19 +32,11 @@ def fold_for(number: int, test: list[str], everyone: list[str], model: Learner) 
     """The roles that the protocol gives to everyone else, once the test subjects are known."""
     tested = set(test)
     others = [subject for subject in everyone if subject not in tested]
-    validation = []
-    if isinstance(model, CnnModel) and model.validation == "next_subject":
-        last = max(test, key=natural_key, default="")
-        validation = ([s for s in others if natural_key(s) > natural_key(last)] or others)[:1]
+    validation = model.validated_on(test, others)
     training = [subject for subject in others if subject not in validation]
     if not training:
         raise InputError(f"Fold {number} has no subject left to train on.")
-    normalisation = []
-    if isinstance(model, CnnModel):
-        normalisation = everyone if model.normalisation == "per_subject" else training
-    elif isinstance(model, SklearnModel) and model.standardise:
-        normalisation = training
-    return Fold(number, test, training, validation, normalisation)
+    return Fold(number, test, training, validation, model.normalised_on(training, everyone))
 
 
 def _test_groups(population: Population, split: Split, everyone: list[str]) -> list[list[str]]:

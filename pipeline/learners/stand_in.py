@@ -3,7 +3,7 @@
 import numpy as np
 
 from studylock.pipeline.learners.fold import FoldData, Prediction
-from studylock.specs.models import Learner
+from studylock.pipeline.models.learner import Learner
 
 
 def learn(model: Learner, data: FoldData) -> Prediction:

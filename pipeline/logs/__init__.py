@@ -1,1 +1,1 @@
-"""Users' own files: decision logs and tables of features."""
+"""Decision logs: importing them, and telling when one is misread."""

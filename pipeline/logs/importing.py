@@ -1,20 +1,28 @@
-"""The `log` model kind: decisions that were made elsewhere."""
+"""From a log's rows to decisions."""
 
 from typing import Literal
 
 import pyarrow as pa
 
-from studylock.pipeline.logs.rows import NUMERIC, Rows
+from studylock.pipeline.formats.rows import NUMERIC, Rows
+from studylock.pipeline.models.log import LogModel
+from studylock.pipeline.runner import Runner
 from studylock.specs.datasets import folded
 from studylock.specs.errors import InputError, suggest
 from studylock.specs.folder import Folder
-from studylock.specs.models import LogModel
 from studylock.specs.protocol import Condition, Protocol
+from studylock.warehouse.manifest import Stage
 from studylock.warehouse.quoting import literal
 from studylock.warehouse.scratch import scratch_database
 from studylock.warehouse.tables import TABLES
 
 UNKNOWN_LABEL = "unknown label "
+
+
+class Importing(Runner):
+    def tables(self, stage: Stage) -> dict[str, pa.Table]:
+        assert stage.condition
+        return {"decisions": import_log(self.workspace.folder, self.protocol, stage.condition)}
 
 
 def import_log(folder: Folder, protocol: Protocol, condition: Condition) -> pa.Table:

@@ -44,7 +44,7 @@ def score_targets(protocol: Protocol) -> Iterator[Target]:
     metrics = scored_metrics(protocol)
     for condition in protocol.conditions:
         scopes: dict[Scope, list[str]] = {"benchmark": metrics, "complete_cases": list(HEADLINE)}
-        if getattr(protocol.datasets[condition.dataset], "benchmark", None):
+        if condition.dataset in protocol.benchmarks:
             scopes["population"] = metrics
         for scope, names in scopes.items():
             yield from (Target(condition, name, scope) for name in names)

@@ -10,7 +10,6 @@ import pyarrow as pa
 from studylock.pipeline.scoring.sample import Array, Sample
 from studylock.pipeline.scoring.targets import Target, sources
 from studylock.specs.hashing import natural_key
-from studylock.specs.models import Learner
 from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.content import BATCH_ROWS
 from studylock.warehouse.database import Warehouse
@@ -122,8 +121,8 @@ class Samples:
         if scope == "complete_cases":
             sample = self._scoped(condition, "benchmark")
             return sample.take(sample.valid)
-        ruled = getattr(self._protocol.datasets[condition.dataset], "benchmark", None)
-        covered = not ruled or isinstance(self._protocol.models[condition.model], Learner)
+        ruled = condition.dataset in self._protocol.benchmarks
+        covered = not ruled or self._protocol.models[condition.model].decides == "held_out"
         return sample.take(np.full(len(sample), covered))
 
     def _link(self, first: Condition, second: Condition) -> tuple[Array, Array]:

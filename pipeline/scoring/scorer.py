@@ -13,7 +13,6 @@ from studylock.pipeline.scoring.metrics import metric
 from studylock.pipeline.scoring.sample import NONE, Sample
 from studylock.pipeline.scoring.samples import Samples
 from studylock.pipeline.scoring.targets import Target, paired
-from studylock.specs.models import HostedModel
 from studylock.specs.protocol import Protocol
 from studylock.specs.scoring import Convention
 from studylock.warehouse.database import Warehouse
@@ -130,7 +129,7 @@ class Scorer:
             return 0
         sample = self.samples.of(target)
         absent = np.isnan(getattr(sample, column))
-        if isinstance(self.protocol.models.get(target.condition.model), HostedModel):
+        if (model := self.protocol.models.get(target.condition.model)) and model.billing:
             absent &= sample.choice != NONE  # a request that is turned away is not billed
         return int(absent.sum())
 

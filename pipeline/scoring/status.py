@@ -3,7 +3,7 @@
 from itertools import pairwise
 from os.path import normpath
 
-from studylock.pipeline.plan import NOT_IN_ANSWERS, Plan
+from studylock.pipeline.plan import Plan
 from studylock.pipeline.scoring.targets import Target, metric_of, sources
 from studylock.specs.analyses import Differences, Overlap, Scores, Status
 from studylock.specs.hashing import digest
@@ -44,7 +44,7 @@ def basis(plan: Plan, target: Target) -> object:
         [stage and stage.fingerprint for stage in stages],
         [rule.metric, *(getattr(rule, key) for key in kind.conventions)],
         [(m.probabilities.tolerance, m.probabilities.invalid) for m in models if probabilistic],
-        [getattr(m, "prices", None) for m in models if kind.needs == "cost_usd"],
+        [m.billing for m in models if kind.needs == "cost_usd"],
         kind.takes == "counts" and scoring.interval_terms,
         target.condition in protocol.fused and protocol.fusions[name].resolved("status"),
     ]
@@ -140,7 +140,8 @@ class Statuses:
         assert stage.condition
         dataset, model, representation = stage.condition
         if not stage.inputs:
-            terms = plan.protocol.models[model].resolved("reproduce", *NOT_IN_ANSWERS)
+            spec = plan.protocol.models[model]
+            terms = spec.resolved("reproduce", *spec.not_in_answers)
             return {digest([dataset, representation, terms])}
         log, seal = stage.inputs[0], self._lock.seal_of(stage.fingerprint)
         return {normpath(log), *([seal.content, seal.inputs.get(log, log)] if seal else [])}

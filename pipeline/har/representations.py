@@ -1,49 +1,41 @@
 """What an asked model is shown: R1 and R2 as numbers, and R3 as prose followed by R2."""
 
-import json
-from collections import defaultdict
+from typing import Any
 
 import numpy as np
-import pyarrow as pa
 
-from studylock.pipeline.features import CHANNELS, R1, R2, Floats
-from studylock.warehouse.tables import TABLES
+from studylock.pipeline.asking.wire import as_text
+from studylock.pipeline.datasets.population import Floats
+from studylock.pipeline.har.features import CHANNELS, R1, R2
+from studylock.specs.datasets import Features, Fitted, Representation
 
-Features = dict[str, float]
 Thresholds = dict[str, tuple[float, float]]
-Payload = Features | str
 
 # Twenty quantities get a qualifier. Means and extrema stay numerical.
 QUALIFIED = [name for name in R2 if not name.startswith(("mean", "min", "max"))]
 
 
-def fit_thresholds(features: Floats) -> pa.Table:
+def fit_thresholds(features: Floats) -> dict[str, Any]:
     """Tertiles over all windows. No label comes near this."""
     columns = [_size(name, features[:, R2.index(name)]) for name in QUALIFIED]
     low, high = np.quantile(columns, [1 / 3, 2 / 3], axis=1)
-    return TABLES["thresholds"].of({"feature": QUALIFIED, "low": low, "high": high})
+    return {"feature": QUALIFIED, "low": low, "high": high}
 
 
-def thresholds_of(rows: pa.Table) -> Thresholds:
-    return {row["feature"]: (row["low"], row["high"]) for row in rows.to_pylist()}
+def _numbers(names: list[str], features: Features) -> Features:
+    return {name: features[name] for name in names}
 
 
-def features_of(rows: pa.Table) -> dict[str, Features]:
-    by_unit: dict[str, Features] = defaultdict(dict)
-    columns = (rows[column].to_pylist() for column in ("unit", "feature", "value"))
-    for unit, feature, value in zip(*columns, strict=True):
-        by_unit[unit][feature] = value
-    return dict(by_unit)
+def _r3(features: Features, fitted: Fitted) -> str:
+    thresholds = {row["feature"]: (row["low"], row["high"]) for row in fitted["thresholds"]}
+    return f"{prose(features, thresholds)}\n\n{as_text(_numbers(R2, features))}"
 
 
-def payload(representation: str, features: Features, thresholds: Thresholds) -> Payload:
-    if representation == "R3":
-        return f"{prose(features, thresholds)}\n\n{as_text(payload('R2', features, thresholds))}"
-    return {name: features[name] for name in (R1 if representation == "R1" else R2)}
-
-
-def as_text(shown: Payload) -> str:
-    return shown if isinstance(shown, str) else json.dumps(shown, allow_nan=False)
+REPRESENTATIONS = {
+    "R1": Representation(lambda features, _: _numbers(R1, features)),
+    "R2": Representation(lambda features, _: _numbers(R2, features)),
+    "R3": Representation(_r3, needs=("thresholds",)),
+}
 
 
 def prose(features: Features, thresholds: Thresholds) -> str:

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from studylock.pipeline.datasets.population import Population
-from studylock.pipeline.features import R2, Floats, r2_features
-from studylock.specs.datasets import RecordingDataset, Windows
+from studylock.pipeline.datasets.population import Floats, Population
+from studylock.pipeline.har.features import R2, r2_features
+from studylock.pipeline.har.kinds import RecordingDataset, Windows
 from studylock.specs.errors import InputError
 from studylock.specs.hashing import natural_key
 

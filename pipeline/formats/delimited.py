@@ -1,65 +1,19 @@
-"""Loading a CSV, TSV, JSON, JSON Lines or Parquet file into DuckDB, with text left as text."""
+"""CSV and TSV, with text left as text."""
 
 import csv
-import glob
 import re
-from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
 from itertools import islice
 from pathlib import Path
 
 import duckdb
 
-from studylock.specs.datasets import folded
+from studylock.pipeline.formats import Loaded, normal, source
 from studylock.specs.errors import InputError
 from studylock.warehouse.quoting import literal
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN_ROWS = 50
-
-
-@dataclass(frozen=True)
-class Loaded:
-    columns: list[tuple[str, str, str]] | None
-    """Each column's name in the file, in SQL, and its type. JSON has the one column `json`."""
-    locate: Callable[[int], str]
-    """From a rowid to a place in the file."""
-    delimiter: str | None = None
-
-
-def normal(name: str) -> str:
-    """Letter case, outer spaces, and spaces for underscores make no difference to a name."""
-    return re.sub(r"[\s_]+", "_", folded(name))
-
-
-def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Collection[str]) -> Loaded:
-    if not path.is_file():
-        raise InputError(f"{path} does not exist.")
-    source, suffix = literal(glob.escape(str(path.resolve()))), path.suffix.lower()
-    try:
-        if suffix in (".csv", ".tsv", ".tab", ".txt"):
-            return _delimited(db, table, path, source, wanted)
-        if suffix in (".json", ".jsonl", ".ndjson"):
-            return _json(db, table, path, source)
-        if suffix in (".parquet", ".pq"):
-            return _parquet(db, table, path, source)
-    except UnicodeDecodeError:
-        raise InputError(f"{path} is not UTF-8. Save it as UTF-8.") from None
-    except duckdb.Error as error:
-        message = str(error).replace(str(path.resolve()), path.name)
-        message = re.sub(r",? at byte \d+ in line \d+", "", message)
-        cause = re.split(r"\n\s*(?:Possible|Try|LINE|file =)", message)[0].split("Error: ", 1)[-1]
-        raise InputError(f"{path}: cannot be read: {' '.join(cause.split()):.400}") from None
-    raise InputError(f"{path}: expected a .csv, .tsv, .json, .jsonl or .parquet file.")
-
-
-def _parquet(db: duckdb.DuckDBPyConnection, table: str, path: Path, source: str) -> Loaded:
-    """Columns get our names, since one called `rowid` would hide DuckDB's."""
-    rows = f"read_parquet({source}, hive_partitioning = false)"
-    described = db.execute(f"DESCRIBE FROM {rows}").fetchall()
-    columns = [(name, f"c{index}", type_) for index, (name, type_, *_) in enumerate(described)]
-    db.execute(f"CREATE TABLE {table} AS FROM {rows} AS file({', '.join(c[1] for c in columns)})")
-    return Loaded(columns, lambda row: f"{path}, row {row + 1}")
 
 
 def _records(path: Path, delimiter: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
@@ -81,9 +35,7 @@ def _records(path: Path, delimiter: str, strict: bool = False) -> Iterator[tuple
             raise InputError(f"{path}:{line}: check its quotation marks: {error}") from None
 
 
-def _delimited(
-    db: duckdb.DuckDBPyConnection, table: str, path: Path, source: str, wanted: Collection[str]
-) -> Loaded:
+def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Collection[str]) -> Loaded:
     # DuckDB's sniffer may take a title for the header, or skip rows that do not fit its guess.
     names = {normal(part) for name in wanted for part in (name, name.partition(".")[0])}
 
@@ -120,7 +72,7 @@ def _delimited(
         if quick:
             db.execute(
                 f"""CREATE TABLE {table} AS FROM read_csv(
-                    {source}, auto_detect = false, header = true, columns = {{{types}}},
+                    {source(path)}, auto_detect = false, header = true, columns = {{{types}}},
                     delim = {literal(delimiter)}, quote = '"', escape = '"',
                     hive_partitioning = false, max_line_size = {2**24}) WHERE {filled}"""
             )
@@ -160,24 +112,3 @@ def _load_slowly(
         rows.append(cells)
     columns = {f"c{i}": pa.array([row[i] for row in rows], pa.string()) for i in range(width)}
     db.from_arrow(pa.table(columns)).create(table)
-
-
-def _json(db: duckdb.DuckDBPyConnection, table: str, path: Path, source: str) -> Loaded:
-    with path.open(encoding="utf-8-sig") as file:
-        array = file.read(4096).lstrip().startswith("[")
-    layout = "array" if array else "unstructured" if path.suffix == ".json" else "newline_delimited"
-    db.execute(  # DuckDB's own error has the wrong line, so a bad one comes in as NULL
-        f"CREATE TABLE {table} AS FROM read_json_objects({source}, format = '{layout}', "
-        f"hive_partitioning = false, ignore_errors = {layout == 'newline_delimited'})"
-    )
-
-    def locate(row: int) -> str:
-        if layout != "newline_delimited":
-            return f"{path}, item {row + 1}"
-        with path.open(encoding="utf-8-sig") as file:
-            lines = (number for number, line in enumerate(file, 1) if line.strip())
-            return f"{path}:{next(islice(lines, row, None))}"
-
-    for (row,) in db.execute(f"SELECT rowid FROM {table} WHERE json IS NULL LIMIT 1").fetchall():
-        raise InputError(f"{locate(row)}: this is not valid JSON.")
-    return Loaded(None, locate)

@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from functools import cache
 
-from studylock.pipeline.datasets import text
-from studylock.pipeline.datasets.population import Population
-from studylock.pipeline.datasets.segments import Segment, cut, resample
-from studylock.pipeline.features import Floats
-from studylock.specs.datasets import RecordingDataset
+from studylock.pipeline.datasets.population import Floats, Population
+from studylock.pipeline.har import text
+from studylock.pipeline.har.kinds import RecordingDataset
+from studylock.pipeline.har.segments import Segment, cut, resample
 
 NATIVE_HZ = 50
 G = 9.80665

@@ -6,8 +6,9 @@ from math import ceil
 import numpy as np
 
 from studylock.pipeline.datasets.population import Population
-from studylock.pipeline.datasets.segments import Segment, cut
-from studylock.specs.datasets import ReadDataset, RecordingDataset, Windows
+from studylock.pipeline.har.kinds import RecordingDataset, Windows
+from studylock.pipeline.har.segments import Segment, cut
+from studylock.specs.datasets import ReadDataset
 from studylock.specs.hashing import digest
 
 SUBJECTS = 10

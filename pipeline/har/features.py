@@ -3,9 +3,8 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from studylock.pipeline.datasets.population import Floats
 
 CHANNELS = ("x", "y", "z", "magnitude")
 PAIRS = ((0, 1), (0, 2), (1, 2))

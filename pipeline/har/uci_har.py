@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from studylock.pipeline.datasets import text
 from studylock.pipeline.datasets.population import Population
-from studylock.pipeline.features import statistic_names, statistics
-from studylock.specs.datasets import UciHarDataset
+from studylock.pipeline.har import text
+from studylock.pipeline.har.features import statistic_names, statistics
+from studylock.pipeline.har.kinds import UciHarDataset
 from studylock.specs.errors import InputError
 
 SAMPLES = 128

@@ -13,9 +13,9 @@ import transformers
 from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
 
 from studylock.pipeline.asking.wire import LOCAL, Reply
+from studylock.pipeline.providers.local import LocalModel
 from studylock.specs.errors import InputError, RunError, some
 from studylock.specs.folder import Folder
-from studylock.specs.models import LocalModel
 
 
 class LocalClient:

@@ -6,16 +6,16 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from studylock.pipeline.datasets import text
 from studylock.pipeline.datasets.population import Population
-from studylock.pipeline.datasets.segments import (
+from studylock.pipeline.har import text
+from studylock.pipeline.har.kinds import RecordingDataset, Windows
+from studylock.pipeline.har.segments import (
     Segment,
     cut_files,
     interpolate,
     resample,
     stretches,
 )
-from studylock.specs.datasets import RecordingDataset, Windows
 from studylock.specs.errors import InputError
 
 NATIVE_HZ = 100

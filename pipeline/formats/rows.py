@@ -9,7 +9,7 @@ from typing import Any
 
 import duckdb
 
-from studylock.pipeline.logs.formats import load, normal
+from studylock.pipeline.formats import load, normal
 from studylock.specs.datasets import folded
 from studylock.specs.errors import InputError, suggest
 from studylock.warehouse.quoting import literal

@@ -6,10 +6,10 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
-from studylock.pipeline.datasets import text
 from studylock.pipeline.datasets.population import Population
-from studylock.pipeline.datasets.segments import Segment, cut_files, interpolate, stretches
-from studylock.specs.datasets import RecordingDataset, Windows
+from studylock.pipeline.har import text
+from studylock.pipeline.har.kinds import RecordingDataset, Windows
+from studylock.pipeline.har.segments import Segment, cut_files, interpolate, stretches
 
 NAMES = (
     "walking jogging stairs sitting standing typing teeth soup chips pasta drinking sandwich "

@@ -1,4 +1,4 @@
-"""The `table` dataset kind: a user's own features."""
+"""Reading a `table` dataset: a user's own features."""
 
 import hashlib
 import re
@@ -6,20 +6,20 @@ from fnmatch import fnmatchcase
 
 import numpy as np
 
+from studylock.pipeline.datasets.kinds import TableDataset
 from studylock.pipeline.datasets.population import Population
-from studylock.pipeline.logs.formats import normal
-from studylock.pipeline.logs.rows import Field, Rows
-from studylock.specs.datasets import TableDataset
+from studylock.pipeline.datasets.reading import Whereabouts
+from studylock.pipeline.formats import normal
+from studylock.pipeline.formats.rows import Field, Rows
 from studylock.specs.errors import InputError
-from studylock.specs.folder import Folder
 from studylock.warehouse.scratch import scratch_database
 
 
-def read_table(folder: Folder, dataset: TableDataset) -> Population:
+def read(dataset: TableDataset, where: Whereabouts) -> Population:
     fields, test_rows = dataset.fields, dataset.split.test_rows or {}
     jobs = [name for name in (fields.truth, fields.unit, fields.subject, *test_rows) if name]
     with scratch_database() as (db, _):
-        rows = Rows(db, "features", folder.inside(dataset.path), jobs)
+        rows = Rows(db, "features", where.folder.inside(dataset.path), jobs)
         features = _features(rows, fields.features or ["*"], [rows.field(name) for name in jobs])
         counters = []
         if not fields.features and dataset.algorithm > 1:

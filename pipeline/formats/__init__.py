@@ -1,0 +1,63 @@
+"""Users' files. A format is `load(db, table, path, wanted) -> Loaded`, registered by its suffix.
+
+It makes the DuckDB table. `wanted` has the names that the protocol asks for.
+"""
+
+import glob
+import re
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from pathlib import Path
+
+import duckdb
+
+from studylock.specs.datasets import folded
+from studylock.specs.errors import InputError
+from studylock.specs.registry import lookup, registered
+from studylock.warehouse.quoting import literal
+
+
+@dataclass(frozen=True)
+class Loaded:
+    columns: list[tuple[str, str, str]] | None
+    """Each column's name in the file, in SQL, and its type. JSON has the one column `json`."""
+    locate: Callable[[int], str]
+    """From a rowid to a place in the file."""
+    delimiter: str | None = None
+
+
+def normal(name: str) -> str:
+    """Letter case, outer spaces, and spaces for underscores make no difference to a name."""
+    return re.sub(r"[\s_]+", "_", folded(name))
+
+
+def source(path: Path) -> str:
+    """The path for one of DuckDB's readers, which would take some names for patterns."""
+    return literal(glob.escape(str(path.resolve())))
+
+
+def from_relation(rows: duckdb.DuckDBPyRelation, table: str, path: Path) -> Loaded:
+    """Columns get our names, since one called `rowid` would hide DuckDB's."""
+    named = enumerate(zip(rows.columns, rows.types, strict=True))
+    columns = [(name, f"c{index}", str(type_)) for index, (name, type_) in named]
+    rows.project(", ".join(f"#{index + 1} AS c{index}" for index in range(len(columns)))).create(
+        table
+    )
+    return Loaded(columns, lambda row: f"{path}, row {row + 1}")
+
+
+def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Collection[str]) -> Loaded:
+    if not path.is_file():
+        raise InputError(f"{path} does not exist.")
+    if (suffix := path.suffix.lower()) not in registered("formats"):
+        raise InputError(f"{path}: expected a file ending in {', '.join(registered('formats'))}.")
+    try:
+        loaded: Loaded = lookup("formats", suffix)(db, table, path, wanted)
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8. Save it as UTF-8.") from None
+    except duckdb.Error as error:
+        message = str(error).replace(str(path.resolve()), path.name)
+        message = re.sub(r",? at byte \d+ in line \d+", "", message)
+        cause = re.split(r"\n\s*(?:Possible|Try|LINE|file =)", message)[0].split("Error: ", 1)[-1]
+        raise InputError(f"{path}: cannot be read: {' '.join(cause.split()):.400}") from None
+    return loaded

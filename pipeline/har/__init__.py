@@ -1,0 +1,1 @@
+"""Activity recognition from worn sensors. The core reaches it only through the registry."""

@@ -1,0 +1,72 @@
+"""What the kinds that are trained have in common."""
+
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+from pydantic import (
+    Field,
+)
+
+from studylock.pipeline.datasets.population import Floats, Population
+from studylock.pipeline.learners.fold import FoldData, Prediction
+from studylock.specs.base import Options, Seed
+from studylock.specs.datasets import ReadDataset
+from studylock.specs.models import Model, Recipe, Setting
+from studylock.specs.registry import lookup
+
+Learn = Callable[[Any, FoldData], Prediction]
+
+
+class Learner(Model):
+    """A model that is trained and tested in the folds of its dataset's split."""
+
+    seed: Seed = 2026
+    reproduce: bool | None = None
+    """Execute every fold twice, for the reproduction gate. By default only forests are."""
+
+    runner = "studylock.pipeline.learners.folds:Folding"
+    decides = "held_out"
+    unrecorded = ("reason", "confidence", "latency_s", "input_tokens", "output_tokens", "cost_usd")
+    libraries: ClassVar[tuple[str, ...]] = ("numpy", "scipy", "scikit-learn")
+    """Each fold records their versions."""
+    takes_signals: ClassVar[bool] = False
+
+    @property
+    def executions(self) -> int:
+        return 2 if self.reproduce else 1
+
+    def learner(self) -> Learn:
+        raise NotImplementedError
+
+    def recipe(self, setting: Setting) -> Recipe:
+        assert isinstance(setting.dataset, ReadDataset)
+        tables = ("decisions", "folds", *["reproductions"] * bool(self.reproduce))
+        # A fold waits for the benchmark's seal, but its decisions do not depend on it.
+        return Recipe(tables, (setting.dataset.split.resolved(),), ("units",))
+
+    def misfit(self, setting: Setting) -> str | None:
+        if not isinstance(setting.dataset, ReadDataset):
+            return setting.has_only_logs
+        if self.takes_signals and not setting.dataset.has_signals:
+            return f"a {self.kind} needs signals, which {setting.name!r} does not have"
+        return None
+
+    def inputs_of(self, population: Population, dataset: ReadDataset) -> Floats:
+        return population.features
+
+    def validated_on(self, test: list[str], others: list[str]) -> list[str]:
+        """The subjects among `others` that a fold keeps out of training."""
+        return []
+
+    def normalised_on(self, training: list[str], everyone: list[str]) -> list[str]:
+        return []
+
+
+class PluginModel(Learner):
+    """A `learn` function from the entry point group studylock.models."""
+
+    options: Options = Field(default_factory=dict)
+
+    def learner(self) -> Learn:
+        learn: Learn = lookup("models", self.kind)
+        return learn
