@@ -77,4 +77,5 @@ class Plan:
             recipe.sealed,
             recipe.inputs,
             tuple(needs),
+            recipe.optional,
         )

@@ -62,7 +62,9 @@ class Workspace:
         return self.manifest.record_of(stage) is not None
 
     def on_disk(self, stage: Stage) -> bool:
-        files = (stage.file(self.folder, f"{name}.parquet") for name in stage.tables)
+        files = (
+            stage.file(self.folder, f"{name}.parquet") for name in self.manifest.tables_of(stage)
+        )
         return self.recorded(stage) and all(path.exists() for path in files)
 
     def table(self, stage: Stage, name: str) -> "pa.Table":
@@ -78,7 +80,7 @@ class Workspace:
     def seal_of(self, stage: Stage, tables: dict[str, "pa.Table"]) -> str:
         from studylock.warehouse.evidence import describe
 
-        return stage.seal({name: each.hash for name, each in describe(tables).items()})
+        return stage.seal({name: each.hash for name, each in describe(stage, tables).items()})
 
     def check_seal(self, stage: Stage, tables: dict[str, "pa.Table"]) -> None:
         seal = self.study.lock.seal_of(stage.fingerprint)
@@ -95,8 +97,13 @@ class Workspace:
 
         lock = self.study.lock
         self.check_seal(stage, tables)
-        export(self.folder, stage, tables, self.study.protocol.datasets[stage.dataset].labels)
-        contents = describe(tables)
+        contents = describe(stage, tables)
+        export(
+            self.folder,
+            stage,
+            {name: tables[name] for name in contents},
+            self.study.protocol.datasets[stage.dataset].labels,
+        )
         if stage.sealed and not lock.seal_of(stage.fingerprint):
             lock.append(
                 Seal,

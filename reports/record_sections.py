@@ -146,7 +146,7 @@ def gates(source: Source) -> Blocks:
             (context.found_hash(stage, table) or "")[:16],
         ]
         for stage in context.workspace.plan.stages
-        for table in stage.tables
+        for table in context.workspace.manifest.tables_of(stage)
     ]
     yield Table(
         "artifacts",

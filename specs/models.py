@@ -68,7 +68,7 @@ class Setting(NamedTuple):
 
 
 class Recipe(NamedTuple):
-    """What a condition's stage records, and what its fingerprint covers."""
+    """What a condition's Stage records, and what its fingerprint covers."""
 
     tables: tuple[str, ...]
     terms: tuple[object, ...] = ()

@@ -298,10 +298,8 @@ JSON = st.recursive(
 
 @given(st.dictionaries(KEYS, JSON))
 def test_any_response_from_the_pinned_model_is_a_decision(body):
-    for dialect, model in (jev, JEV), (claude, CLAUDE):
-        found = dialect.answer(
-            model, LABELS, Reply(json.dumps(body | {"model": model.model}).encode())
-        )
+    for model in JEV, CLAUDE:
+        found = model.answer(LABELS, Reply(json.dumps(body | {"model": model.model}).encode()))
         assert (found.choice in LABELS) == (found.status == "answered")
 
 

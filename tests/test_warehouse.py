@@ -44,14 +44,14 @@ ROWS = st.lists(
 
 
 def hash_of(listed):
-    return content.content_hash(REPRODUCTIONS.of_rows(listed), REPRODUCTIONS.key)
+    return content.content_hash(REPRODUCTIONS.of_rows(listed), REPRODUCTIONS)
 
 
 @given(ROWS)
 def test_a_hash_survives_duckdb_parquet_row_order_and_batches(tmp_path_factory, listed):
     path = tmp_path_factory.getbasetemp() / "rows.parquet"
     duckdb.from_arrow(REPRODUCTIONS.of_rows(listed[::-1])).write_parquet(str(path))
-    stream = content.ContentHash()
+    stream = content.ContentHash(REPRODUCTIONS)
     for batch in content.read_batches(path, REPRODUCTIONS):
         for start in range(0, len(batch), 3):
             stream.add(batch.slice(start, 3))

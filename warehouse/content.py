@@ -11,8 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from studylock.specs.errors import some
 from studylock.specs.hashing import digest
-from studylock.warehouse.tables import Table
+from studylock.warehouse.tables import EvidenceTable
 
 BATCH_ROWS = 122_880  # a row group of DuckDB, which then writes each batch just once
 UNREADABLE = (OSError, ValueError, pa.ArrowException)
@@ -21,19 +22,21 @@ UNREADABLE = (OSError, ValueError, pa.ArrowException)
 class ContentHash:
     """Takes rows in key order. Each column feeds streams of its own, so batches leave no trace."""
 
-    def __init__(self) -> None:
-        self.rows = 0
+    def __init__(self, table: EvidenceTable) -> None:
+        self.rows, self._empty = 0, set(table.added)
         self._streams: dict[str, Any] = defaultdict(hashlib.sha256)
 
     def add(self, rows: pa.Table) -> "ContentHash":
         for batch in rows.to_batches():
             for name, column in zip(batch.schema.names, batch.columns, strict=True):
                 self._add(name, column)
+                self._empty -= {name} if column.null_count < len(column) else set()
         self.rows += len(rows)
         return self
 
     def hexdigest(self) -> str:
-        return digest({name: stream.hexdigest() for name, stream in self._streams.items()})
+        unused = {f"{name} present" for name in self._empty}
+        return digest({k: each.hexdigest() for k, each in self._streams.items() if k not in unused})
 
     def _add(self, name: str, column: pa.Array) -> None:
         if not len(column):
@@ -63,21 +66,23 @@ def in_key_order(rows: pa.Table, key: tuple[str, ...]) -> pa.Table:
     return rows.sort_by([(column, "ascending") for column in key])
 
 
-def content_hash(rows: pa.Table, key: tuple[str, ...]) -> str:
-    return ContentHash().add(in_key_order(rows, key)).hexdigest()
+def content_hash(rows: pa.Table, table: EvidenceTable) -> str:
+    return ContentHash(table).add(in_key_order(rows, table.key)).hexdigest()
 
 
-def read_batches(path: Path, table: Table) -> Iterator[pa.Table]:
+def read_batches(path: Path, table: EvidenceTable) -> Iterator[pa.Table]:
     """A file's rows in key order. Rows with the same key always share a batch."""
     with pq.ParquetFile(path, pre_buffer=False) as file:
-        found, expected = file.schema_arrow.names, table.schema.names
-        if sorted(found) != sorted(expected):
-            raise ValueError(f"columns differ: {', '.join(sorted(set(found) ^ set(expected)))}")
+        found, known = file.schema_arrow.names, set(table.schema.names)
+        if strays := set(found) - known:
+            raise ValueError(f"columns of a later studylock, or of none: {some(sorted(strays))}")
+        if (lacking := known - table.added - set(found)) or len(set(found)) < len(found):
+            raise ValueError(f"columns are repeated or missing: {some(sorted(lacking))}")
         if file.metadata.num_rows > BATCH_ROWS and _ascending(file.read([table.key[0]])[0]):
-            for batch in file.iter_batches(BATCH_ROWS, columns=expected, use_threads=False):
-                yield pa.table(batch).cast(table.schema)
+            for batch in file.iter_batches(BATCH_ROWS, use_threads=False):
+                yield table.whole(pa.table(batch))
         else:
-            yield in_key_order(file.read(expected).cast(table.schema), table.key)
+            yield in_key_order(table.whole(file.read()), table.key)
 
 
 def _ascending(keys: pa.ChunkedArray) -> bool:

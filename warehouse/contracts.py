@@ -1,8 +1,7 @@
-"""Row-level contracts, held by pandera."""
+"""Applying a pandera schema so that nothing can make it pass unseen."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,7 +10,7 @@ import pyarrow as pa
 from pandera.config import CONFIG, ValidationDepth, config_context, set_config
 from pandera.errors import SchemaErrors
 
-from studylock.warehouse.tables import PROVENANCES, STATUSES, TABLES
+from studylock.warehouse.tables import TABLES
 
 WHOLE_TABLE = -1
 
@@ -48,17 +47,10 @@ def _whatever_the_environment_says() -> Iterator[None]:
         set_config(use_narwhals_backend=theirs)
 
 
-def holds(rule: str, test: Any) -> pdr.Check:
-    """A check that a missing result fails. pandera would drop such rows and pass."""
-    return pdr.Check(
-        lambda data: test(data).fillna(False).astype(bool), error=rule, ignore_na=False
-    )
-
-
 def table_violations(name: str, rows: pa.Table, labels: Sequence[str]) -> list[tuple[str, str]]:
     """The rule and the key of each row that breaks its table's contract."""
     frame = rows.to_pandas(types_mapper=pd.ArrowDtype)
-    broken = violations(_contract(name, labels), frame)
+    broken = violations(TABLES[name].contract.with_labels(labels), frame)
     if broken.empty:
         return []
     located = broken[broken["row"] != WHOLE_TABLE]
@@ -66,38 +58,3 @@ def table_violations(name: str, rows: pa.Table, labels: Sequence[str]) -> list[t
     return [(rule, "") for rule in broken["rule"][broken["row"] == WHOLE_TABLE]] + [
         (rule, " ".join(map(str, key))) for rule, key in zip(located["rule"], keys, strict=True)
     ]
-
-
-def _contract(name: str, labels: Sequence[str]) -> pdr.DataFrameSchema:
-    table = TABLES[name]
-    label = holds("is a frozen label", lambda s: s.isna() | s.isin(labels))
-    amount = holds("is finite and not negative", lambda s: s.isna() | ((s >= 0) & (s < 1e300)))
-    sha256 = holds("is a SHA-256", lambda s: s.str.fullmatch("[0-9a-f]{64}"))
-    by_column = {
-        "truth": label,
-        "choice": label,
-        "unit": holds("is not blank", lambda s: s != ""),
-        "status": holds("is a known status", lambda s: s.isin(STATUSES)),
-        "provenance": holds("is a known provenance", lambda s: s.isin(PROVENANCES)),
-        "execution": holds("is 1 or 2", lambda s: s.isin([1, 2])),
-        **dict.fromkeys(
-            ("count", "latency_s", "cost_usd", "input_tokens", "output_tokens"), amount
-        ),
-        **dict.fromkeys(("sha256", "input_hash", "fold_hash", "decisions_hash"), sha256),
-    }
-    by_table = {
-        "decisions": holds(
-            "has a choice exactly when answered",
-            lambda rows: rows["choice"].notna() == (rows["status"] == "answered"),
-        ),
-        "thresholds": holds("low is at most high", lambda rows: rows["low"] <= rows["high"]),
-    }
-    return pdr.DataFrameSchema(
-        {
-            column: pdr.Column(checks=by_column.get(column), nullable=column in table.optional)
-            for column in table.schema.names
-        },
-        checks=by_table.get(name),
-        unique=list(table.key),
-        strict=True,
-    )

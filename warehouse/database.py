@@ -52,11 +52,11 @@ class Warehouse:
             columns += [
                 f'"{c}" {type_}' for c, type_ in zip(table.schema.names, types, strict=True)
             ]
-            columns += [DERIVED] * (name == "decisions")
+            columns += [DERIVED[name]] if name in DERIVED else []
             self.db.execute(f"CREATE TABLE evidence.{name} ({', '.join(columns)})")
         self._script("tables.sql")
         self.publish("conditions", self._conditions())
-        for stage, name, rows in self.loaded.batches(list(filter(manifest.record_of, stages))):
+        for stage, name, rows in self.loaded.batches(stages, manifest):
             about = stage.condition._asdict() if stage.condition else {"dataset": stage.dataset}
             self._insert(f"evidence.{name}", rows, **about)
         self.publish("violations", self.loaded.violations)

@@ -11,13 +11,17 @@ from studylock.specs.folder import Folder
 from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.content import UNREADABLE, ContentHash, read_batches
 from studylock.warehouse.contracts import table_violations
-from studylock.warehouse.manifest import Content, Stage
-from studylock.warehouse.tables import TABLES, TEXT
+from studylock.warehouse.manifest import Content, Manifest, Stage
+from studylock.warehouse.tables import TABLES
 from studylock.warehouse.vectors import judge
 
-DERIVED = """in_benchmark BOOLEAN, truth_code INTEGER, choice_code INTEGER, argmax_code INTEGER,
-    probabilities_valid BOOLEAN, vector_problem TEXT, explained_by_rounding BOOLEAN,
-    top_probability DOUBLE, true_probability DOUBLE, sum_of_squares DOUBLE"""
+DERIVED = {
+    "units": "in_benchmark BOOLEAN",
+    "decisions": """in_benchmark BOOLEAN, truth_code INTEGER, choice_code INTEGER,
+        argmax_code INTEGER, probabilities_valid BOOLEAN, vector_problem TEXT,
+        explained_by_rounding BOOLEAN, top_probability DOUBLE, true_probability DOUBLE,
+        sum_of_squares DOUBLE""",
+}
 
 Batch = tuple[Stage, str, pa.Table]
 
@@ -32,9 +36,11 @@ class Loading:
         self.problems: dict[tuple[str, str], str] = {}
         self.violations: list[dict[str, str]] = []
 
-    def batches(self, stages: Sequence[Stage]) -> Iterator[Batch]:
-        """A benchmark must come before the decisions on it, as it does in a plan."""
-        batches = (each for s in stages for name in s.tables for each in self._table(s, name))
+    def batches(self, stages: Sequence[Stage], manifest: Manifest) -> Iterator[Batch]:
+        """Benchmarks come first, since units and decisions are marked by them."""
+        recorded = sorted(filter(manifest.record_of, stages), key=lambda s: s.kind != "benchmark")
+        tables = [(stage, name) for stage in recorded for name in manifest.tables_of(stage)]
+        batches = (batch for each in tables for batch in self._table(*each))
         with ThreadPoolExecutor(1) as pool:  # the next batch is made ready while this one goes in
             coming = pool.submit(next, batches, None)
             while batch := coming.result():
@@ -53,12 +59,14 @@ class Loading:
                 self._benchmarks[stage.dataset] += chosen["unit"].chunks
             if not len(rows):
                 continue
+            if name in DERIVED:
+                rows = rows.append_column("in_benchmark", self._in_benchmark(stage.dataset, rows))
             if name == "decisions" and stage.condition:
                 rows = self._derive(stage.condition, rows)
             yield stage, name, rows
 
     def _read(self, stage: Stage, name: str) -> Iterator[pa.Table]:
-        path, content = stage.file(self._folder, f"{name}.parquet"), ContentHash()
+        path, content = stage.file(self._folder, f"{name}.parquet"), ContentHash(TABLES[name])
         try:
             for rows in read_batches(path, TABLES[name]):
                 content.add(rows)
@@ -70,16 +78,21 @@ class Loading:
         else:
             self.contents[stage.name, name] = Content(rows=content.rows, hash=content.hexdigest())
 
+    def _in_benchmark(self, dataset: str, rows: pa.Table) -> pa.ChunkedArray:
+        """With no rule, it is every unit that is held out, as a decision's unit always is."""
+        held_out = (
+            rows["held_out"] if "held_out" in rows.column_names else pa.repeat(True, len(rows))
+        )
+        if dataset not in self._protocol.benchmarks:
+            return held_out
+        chosen = pa.chunked_array(self._benchmarks[dataset], pa.string())
+        return pc.and_(held_out, pc.is_in(rows["unit"], chosen))
+
     def _derive(self, condition: Condition, rows: pa.Table) -> pa.Table:
         dataset = self._protocol.datasets[condition.dataset]
         model = self._protocol.models[condition.model]
         columns = dict(zip(rows.column_names, rows.columns, strict=True))
         columns |= judge(rows, dataset.labels, model.vectors, model.probabilities.tolerance)
-        if condition.dataset in self._protocol.benchmarks:
-            benchmark = pa.chunked_array(self._benchmarks[condition.dataset], TEXT)
-            columns["in_benchmark"] = pc.is_in(rows["unit"], benchmark)
-        else:
-            columns["in_benchmark"] = pa.repeat(True, len(rows))
         if model.billing:
             tokens = rows["input_tokens"].to_numpy(), rows["output_tokens"].fill_null(0).to_numpy()
             columns["cost_usd"] = pa.array(model.billing.cost(*tokens), from_pandas=True)

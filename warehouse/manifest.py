@@ -30,6 +30,8 @@ class Stage:
     inputs: tuple[str, ...] = ()
     """The user's files that it reads."""
     needs: tuple["Stage", ...] = ()
+    optional: tuple[str, ...] = ()
+    """More tables, each of which is recorded only if it has rows. So older evidence is whole."""
 
     @property
     def name(self) -> str:
@@ -39,7 +41,8 @@ class Stage:
         return folder.inside(f"{self.name}/{self.fingerprint[:12]}/{name}", folder.evidence)
 
     def seal(self, hashes: Mapping[str, str | None]) -> str:
-        return digest({table: hashes.get(table) for table in self.sealed})
+        sealed = [each for each in self.sealed if each in self.tables or hashes.get(each)]
+        return digest({table: hashes.get(table) for table in sealed})
 
 
 class Content(Spec):
@@ -75,6 +78,14 @@ class Manifest(Spec):
 
     def write(self, folder: Folder) -> None:
         write_text(folder.evidence / "manifest.json", self.model_dump_json(indent=1) + "\n")
+
+    def tables_of(self, stage: Stage) -> list[str]:
+        """Those that it must have, and the optional ones that were recorded."""
+        record = self.record_of(stage)
+        return [
+            *stage.tables,
+            *(each for each in stage.optional if record and each in record.tables),
+        ]
 
     def record_of(self, stage: Stage) -> Record | None:
         wanted = (stage.name, stage.fingerprint)

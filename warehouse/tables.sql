@@ -1,4 +1,4 @@
--- Everything here is derived. The evidence schema itself is made from tables.py.
+-- Everything here is derived. The evidence schema itself is made from schemas.py.
 
 CREATE MACRO natural_key(id) AS array_to_string([
     CASE WHEN part[1] BETWEEN '0' AND '9'

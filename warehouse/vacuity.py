@@ -14,7 +14,7 @@ from studylock.warehouse import sandbox
 from studylock.warehouse.database import Warehouse
 from studylock.warehouse.quoting import literal
 from studylock.warehouse.sandbox import Node, walk
-from studylock.warehouse.tables import PROVENANCES, STATUSES
+from studylock.warehouse.schemas import DECISION_STATUSES, PROVENANCES
 from studylock.warehouse.vectors import PROBLEMS
 
 # A filter on these picks the rows that a query is about. Any other tests those rows.
@@ -111,7 +111,7 @@ class Query:
             "representation": [each.representation for each in protocol.conditions],
             **dict.fromkeys(("label", "truth", "choice", "argmax", "probabilities"), labels),
             "metric": [row["metric"] for row in self._warehouse.rows(metrics)],
-            "status": [*STATUSES, "confirmatory", "diagnostic", "post_hoc"],
+            "status": [*DECISION_STATUSES, "confirmatory", "diagnostic", "post_hoc"],
             "provenance": list(PROVENANCES),
             "vector_problem": list(PROBLEMS),
         }

@@ -1,11 +1,7 @@
 CREATE VIEW evidence.population AS
-SELECT dataset, unit, subject, truth, held_out,
-       held_out AND (dataset NOT IN (SELECT dataset FROM evidence.selections)
-                     OR (dataset, unit) IN (SELECT (dataset, unit) FROM evidence.selections
-                                            WHERE rule = 'v2')) AS in_benchmark
-FROM evidence.units
+SELECT dataset, unit, subject, truth, held_out, in_benchmark FROM evidence.units
 UNION ALL
-SELECT dataset, unit, subject, truth, true, true
+SELECT dataset, unit, subject, truth, true, in_benchmark
 FROM evidence.decisions JOIN conditions USING (dataset, model, representation)
 WHERE defines_units;
 

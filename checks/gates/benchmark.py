@@ -53,7 +53,7 @@ def _inspect_selection(context: Context, inspection: Inspection, stage: Stage) -
     sealed = seal.content if seal else "a seal"
     try:
         chosen = selections_table(select(units, dataset.labels, dataset.benchmark.per_label))
-        again = stage.seal({"selections": content_hash(chosen, TABLES["selections"].key)})
+        again = stage.seal({"selections": content_hash(chosen, TABLES["selections"])})
     except InputError as error:
         again = f"no selection: {error}"
     inspection.compare(RESELECTED, stage.dataset, sealed, again)

@@ -105,7 +105,7 @@ def _inspect_files(context: Context, inspection: Inspection, stage: Stage) -> No
     found = f"{len(records)} record" if records else f"{begun}. Run: {context.run_command(stage)}"
     inspection.compare(RECORDED, stage.name, "1 record", found)
     for record in records[:1]:
-        for table in stage.tables:
+        for table in workspace.manifest.tables_of(stage):
             loaded, listed = context.warehouse.loaded, record.tables.get(table)
             inspection.compare(
                 MANIFEST,
@@ -130,7 +130,7 @@ def _inspect_superseded(context: Context, inspection: Inspection) -> None:
         if not (record or seal or pinned):
             continue
         try:
-            for table in stage.tables:
+            for table in workspace.manifest.tables_of(stage):
                 workspace.table(stage, table)
         except RunError:
             record = None

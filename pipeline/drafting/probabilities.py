@@ -20,7 +20,7 @@ from studylock.pipeline.formats.rows import Rows
 from studylock.pipeline.logs.misreading import is_one_labels_probability, is_ranked
 from studylock.pipeline.scoring.calibration import auroc
 from studylock.pipeline.scoring.sample import NONE, Array
-from studylock.warehouse.vectors import as_matrix
+from studylock.warehouse.lists import as_matrix
 
 PREFIX = re.compile(
     r"(.*?(?:prediction|probability|proba|probs?|score|pred|p)(?:[_. -]|(?=[0-9])))(.+)",

@@ -39,7 +39,7 @@ def fold_hash(stage: Stage, units_hash: str, fold: Mapping[str, Any]) -> str:
 
 def decisions_hash(rows: pa.Table) -> str:
     """Of everything that came out of a fold."""
-    return content_hash(rows.select(["unit", "choice", "probabilities"]), ("unit",))
+    return content_hash(rows.select(["unit", "choice", "probabilities"]), TABLES["decisions"])
 
 
 class Folding(Runner):
@@ -168,7 +168,7 @@ class FoldStage:
         )
 
     def _tables(self, entries: list[Entry]) -> dict[str, pa.Table]:
-        units_hash = content_hash(self.population.tables()["units"], TABLES["units"].key)
+        units_hash = content_hash(self.population.tables()["units"], TABLES["units"])
         by_execution: dict[int, list[pa.Table]] = {1: [], 2: []}
         for entry in entries:
             rows = self.decisions(entry)

@@ -78,8 +78,7 @@ def import_log(folder: Folder, protocol: Protocol, condition: Condition) -> pa.T
                      WHEN $declared AND said IS NULL THEN 'missing' ELSE 'invalid' END AS status,
                 CASE WHEN choice IS NULL THEN '{UNKNOWN_LABEL}' || left(said, 80) END AS reason,
                 CASE WHEN list_count(vector) > 0 THEN vector END AS probabilities,
-                $provenance AS provenance,
-                NULL AS fold, NULL AS input_tokens, NULL AS output_tokens
+                $provenance AS provenance
             FROM (SELECT {select} FROM log {join}) ORDER BY unit""",
             params={
                 "labels": labels,
@@ -87,8 +86,7 @@ def import_log(folder: Folder, protocol: Protocol, condition: Condition) -> pa.T
                 "provenance": "simulated" if folder.rehearsal else "imported",
             },
         ).to_arrow_table()
-    schema = TABLES["decisions"].schema
-    return rows.select(schema.names).cast(schema)
+    return TABLES["decisions"].whole(rows)
 
 
 def _join_truths(folder: Folder, model: LogModel, log: Rows, unit: str) -> tuple[Rows, str]:

@@ -13,8 +13,8 @@ from studylock.specs.hashing import natural_key
 from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.content import BATCH_ROWS
 from studylock.warehouse.database import Warehouse
+from studylock.warehouse.lists import as_matrix
 from studylock.warehouse.quoting import matching
-from studylock.warehouse.vectors import as_matrix
 
 # Each array's SQL, and what stands for NULL in it.
 COLUMNS: dict[str, tuple[str, Any]] = {
