@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from contextlib import nullcontext
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,9 +12,9 @@ from studylock.specs.folder import Folder
 
 if TYPE_CHECKING:
     from studylock.checks.audit import Audit
-    from studylock.checks.claims.explanation import Explanation
-    from studylock.checks.comparison import Comparison
-    from studylock.checks.drill.running import Trial
+    from studylock.checks.drill.alterations import Trial
+    from studylock.pipeline.claims.explanation import Explanation
+    from studylock.pipeline.comparison import Comparison
     from studylock.pipeline.verification import Verification
     from studylock.specs.lock import Version
     from studylock.warehouse.query import Result
@@ -105,32 +105,28 @@ def audit(
     claims: Sequence[Where] = (),
     rehearse: bool = False,
     root: Where | None = None,
-    fork: bool = False,
 ) -> Audit:
-    """Run every gate. With `out`, write the findings there, and the report if they all pass.
-
-    `fork` saves a few seconds in a process that has no other threads and has not audited before.
-    """
-    from studylock.checks import forking
+    """Run every gate. With `out`, write the findings there, and the report if they all pass."""
     from studylock.reports import output
 
     if out is not None:
         output.clear(Path(out))
     folder = _find(study, root, rehearse)
-    with forking.forked() if fork else nullcontext(forking.here) as suite:
-        from studylock.checks.audit import run_gates
-        from studylock.checks.context import open_context
-        from studylock.reports import verdict
+    if against is not None and rehearse:
+        raise InputError("A rehearsal has no history: leave out --against or --rehearse.")
+    from studylock.checks.audit import run_gates
+    from studylock.checks.context import Context
+    from studylock.reports import verdict
 
-        with open_context(folder, [Path(each) for each in claims], against) as context:
-            result, passed = run_gates(context, suite)
-            if out is not None:
-                files = {"junit.xml": verdict.junit(result)}
-                if passed:
-                    from studylock.reports.report import render
+    with Context.open(folder, [Path(each) for each in claims], against=against) as context:
+        result, passed = run_gates(context)
+        if out is not None:
+            files = verdict.files(result)
+            if passed:
+                from studylock.reports.report import render
 
-                    files |= render(passed)
-                output.write(Path(out), verdict.findings(result), files, context.warehouse.finish())
+                files |= render(passed)
+            output.write(Path(out), verdict.findings(result), files, context.warehouse.finish())
     return result
 
 
@@ -138,16 +134,21 @@ def sql(study: Where, query: str, *, rehearse: bool = False, root: Where | None 
     """Run one SELECT, also on a study that is partial or failing."""
     from studylock.warehouse import query as cache
 
-    folder = _find(study, root, rehearse)
-    path = cache.cache_path(folder)
-    if (db := cache.open_if_current(path)) is None:
+    folder, audited = _find(study, root, rehearse), cache.needs_gates(query)
+    if (db := cache.open_if_current(cache.cache_path(folder), audited)) is None:
         cache.require_select(query)
-        from studylock.checks.audit import run_gates
-        from studylock.checks.context import open_context
+        from studylock.checks.context import Context
 
-        with open_context(folder) as context:
-            run_gates(context, lenient=True)
-            cache.note_origin(context.warehouse.db, folder)
+        with Context.open(folder) as context:
+            if audited:
+                from studylock.checks.audit import run_gates
+
+                run_gates(context, lenient=True)
+            else:
+                context.publish_scores()
+                with suppress(Exception):  # the claims gate says why
+                    context.publish_claims()
+            cache.note_origin(context.warehouse.db, folder, audited)
             db = cache.keep(context.warehouse.finish(), folder)
     return cache.ask(db, query)
 
@@ -161,16 +162,16 @@ def explain(
     root: Where | None = None,
 ) -> Explanation:
     """Follow a printed number down to its rows. If it fails, try the usual alternatives."""
-    from studylock.checks.claims import explanation
-    from studylock.checks.context import open_context
+    from studylock.pipeline.claims import explanation
+    from studylock.pipeline.scored import Scored
 
-    with open_context(_find(study, root, rehearse), [Path(each) for each in claims]) as context:
-        return explanation.explain(context, claim)
+    with Scored.open(_find(study, root, rehearse), [Path(each) for each in claims]) as scored:
+        return explanation.explain(scored, claim)
 
 
 def diff(first: Where, second: Where, *, root: Where | None = None) -> Comparison:
     """What differs between two studies: terms, decisions and scores."""
-    from studylock.checks.comparison import compare
+    from studylock.pipeline.comparison import compare
 
     return compare(_find(first, root), _find(second, root))
 

@@ -198,8 +198,7 @@ def audit(own_process: str | None, /, study: str, out: Path | None, **options: A
     out = out or Path("out", Path(study).resolve().name + "-rehearsal" * options["rehearse"])
     if own_process:
         gc.disable()  # one audit leaves little garbage, and then the process ends
-    fork = bool(own_process) and sys.platform == "linux"
-    result = api.audit(study, out=out, fork=fork, **options)
+    result = api.audit(study, out=out, **options)
     from studylock.reports import verdict
 
     click.echo(verdict.terminal(result))

@@ -8,15 +8,15 @@ from typing import Any
 import pytest
 
 from studylock import api
-from studylock.checks.audit import GATES
 from studylock.reports.verdict import describe
+from studylock.specs.registry import built_in
 
 
 def gate_tests(study: str | Path, **options: Any) -> Callable[[str], None]:
     """`test_study = gate_tests("study")` gives one test for each gate. Options are `audit`'s."""
     audited = cache(lambda: api.audit(study, **options))
 
-    @pytest.mark.parametrize("gate", [each.name for each in GATES])
+    @pytest.mark.parametrize("gate", list(built_in("gates")))
     def test(gate: str) -> None:
         result = next(each for each in audited().gates if each.gate == gate)
         if result.status == "not_applicable":

@@ -30,7 +30,7 @@ models:
 
 
 def process(*command):
-    """Seconds, and the peak gigabytes of the process or of its largest child."""
+    """Seconds, and the peak gigabytes of the process."""
     start = time.perf_counter()
     child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
     _, status, usage = os.wait4(child.pid, 0)
@@ -139,7 +139,10 @@ def large_intervals():
 def commands():
     audit = [*STUDYLOCK, "audit", "jev-har-replication"]
     side_by_side(
-        "audit", audit, imports("great_expectations", "pandera.pandas", "duckdb"), "2 times as long"
+        "audit",
+        audit,
+        imports("great_expectations", "pandera.pandas", "duckdb"),
+        "2.5 times as long",
     )
     sql = [
         *STUDYLOCK,
@@ -186,14 +189,14 @@ def write_log(folder, units, subjects):
 
 
 def scale():
-    times, fork = {}, process(*imports("great_expectations"))[1]
+    times = {}
     for units in 540_000, 5_400_000:
         imported = write_log(str(units), units, subjects=51)
         audits = [process(*STUDYLOCK, "audit", str(units)) for _ in range(3)]
         times[units], gigabytes = np.median(audits, axis=0)
         print(
             f"{units:,} decisions: import {imported[0]:.1f} s in {imported[1]:.2f} GB, audit "
-            f"{times[units]:.1f} s in {gigabytes:.2f} GB, and {fork:.2f} GB for its fork",
+            f"{times[units]:.1f} s in {gigabytes:.2f} GB",
             flush=True,
         )
     report("audit beside a tenth", times[5_400_000], times[540_000], "11 times as long")
@@ -215,7 +218,7 @@ def forest():
     if DATA is None:
         return print("forest: skipped, since STUDYLOCK_DATA is not set")
     workspace = Workspace.open(Folder.find("jev-har"))
-    population = read_dataset(workspace.folder, workspace.plan.protocol, "uci341", DATA)
+    population = read_dataset(workspace.folder, workspace.protocol, "uci341", DATA)
     stage = FoldStage(workspace, workspace.plan.decisions["uci341", "rf", "native"], population)
     model = RandomForestClassifier(**stage.model.parameters, random_state=stage.model.seed)
     options = {"groups": population.subjects, "cv": LeaveOneGroupOut(), "n_jobs": 2}

@@ -5,43 +5,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import final
 
-from studylock.checks import forking
-from studylock.checks.claims.verdicts import Outcome
 from studylock.checks.context import Context
-from studylock.checks.earlier_scores import earlier_scores
-from studylock.checks.findings import SHOWN_ROWS, Check, Finding, Gate, GateResult, Inspection
-from studylock.checks.gates import (
-    benchmark,
-    claims,
-    evidence,
-    folds,
-    history,
-    probabilities,
-    protocol,
-    reproduction,
-    requests,
-    rules,
-)
-from studylock.pipeline.scoring.results import Results
-from studylock.specs.errors import InputError
+from studylock.checks.findings import Check, Finding, GateResult
+from studylock.checks.gate import Gate, built_in_gates
+from studylock.checks.inspection import Inspection
+from studylock.checks.suites import Validation
+from studylock.pipeline.claims.verdicts import Outcome
+from studylock.specs.errors import SHOWN_ROWS, InputError
 from studylock.warehouse.database import Row
 from studylock.warehouse.quoting import matching
 
-GATES = [
-    each.GATE
-    for each in (
-        protocol,
-        evidence,
-        benchmark,
-        folds,
-        probabilities,
-        reproduction,
-        requests,
-        claims,
-        rules,
-        history,
-    )
-]
+# Only an audited warehouse has these, so that an empty `findings` never stands for no audit.
+TABLES = """CREATE SCHEMA facts;
+    CREATE TABLE checks (gate TEXT, rule TEXT, item TEXT, expected TEXT, found TEXT, holds BOOLEAN);
+    CREATE TABLE findings (
+        gate TEXT, status TEXT, message TEXT, rule TEXT, count BIGINT, sql TEXT, next_step TEXT)"""
 _KEY = object()
 
 
@@ -54,6 +32,7 @@ class Audit:
     outcomes: list[Outcome] = field(repr=False)
     decisions: dict[str, int]
     """How many there are of each provenance."""
+    validations: list[Validation] = field(repr=False)
 
     @property
     def passed(self) -> bool:
@@ -81,89 +60,48 @@ class Passed:
         self.audit, self.context = audit, context
 
 
-def run_gates(
-    context: Context, suite: forking.Suite = forking.here, lenient: bool = False
-) -> tuple[Audit, Passed | None]:
+def run_gates(context: Context, lenient: bool = False) -> tuple[Audit, Passed | None]:
     """`lenient` reports a bad rule or claim as its gate's error, where an audit would raise."""
-    warehouse, results = context.warehouse, []
-    crash = _publish_results(context)
-    for gate in GATES:
+    warehouse, results, validations = context.warehouse, [], []
+    warehouse.db.execute(TABLES)
+    crash = context.publish_scores()
+    for name, gate in built_in_gates().items():
         inspection = Inspection(warehouse, context.ids)
+        result = GateResult(name, gate.statement, "not_applicable", 0, gate.noun, [], [])
         try:
-            results.append(
-                _run(gate, context, inspection, suite, crash if gate.name == "evidence" else None)
-            )
+            result = _run(gate, context, inspection, result) if gate.applies(context) else result
+            if crash and name == "evidence" and not result.blocks:  # nothing explains it
+                raise crash
         except Exception as error:
             if isinstance(error, InputError) and not lenient:
                 raise
             message = f"The gate could not run: {type(error).__name__}: {error}"
-            findings = [Finding(gate.name, "error", message)]
-            results.append(
-                GateResult(gate.name, gate.statement, "error", 0, gate.noun, [], findings)
-            )
-        warehouse.publish(
-            "checks",
-            (
-                {
-                    "gate": gate.name,
-                    "rule": c.rule.name,
-                    "item": c.item,
-                    "expected": c.expected,
-                    "found": c.found,
-                }
-                for c in inspection.checks
-            ),
-        )
-    outcomes = vars(context).get("outcomes", [])  # absent if the claims gate crashed
-    warehouse.publish("claims", (outcome.row() for outcome in outcomes))
+            result = replace(result, status="error", findings=[Finding(name, "error", message)])
+        results.append(result)
+        validations += inspection.validations
+        rows = (vars(each) | {"gate": name, "rule": each.rule.name} for each in inspection.checks)
+        warehouse.publish("checks", rows)
     warehouse.publish("findings", (row for result in results for row in _finding_rows(result)))
     counts = warehouse.rows(
         "SELECT provenance, count(*) AS n FROM evidence.decisions GROUP BY 1 ORDER BY 1"
     )
     decisions = {str(row["provenance"]): row["n"] for row in counts}
     simulated = context.folder.rehearsal or "simulated" in decisions
-    audit = Audit(
-        context.folder.name, context.protocol.title, simulated, results, outcomes, decisions
-    )
+    name, title = context.folder.name, context.protocol.title
+    audit = Audit(name, title, simulated, results, context.outcomes, decisions, validations)
     return audit, Passed(_KEY, audit, context) if audit.passed else None
 
 
-def _publish_results(context: Context) -> Exception | None:
-    try:
-        Results(context.scorer, context.statuses, context.warehouse).publish()
-        context.warehouse.publish("earlier_scores", earlier_scores(context))
-    except InputError:
-        raise
-    except Exception as error:  # broken evidence can cause this, and the gates will say how
-        return error
-    return None
-
-
-def _run(
-    gate: Gate,
-    context: Context,
-    inspection: Inspection,
-    suite: forking.Suite,
-    crash: Exception | None,
-) -> GateResult:
-    result = GateResult(gate.name, gate.statement, "not_applicable", 0, gate.noun, [], [])
-    if not gate.applies(context):
-        return result
+def _run(gate: Gate, context: Context, inspection: Inspection, blank: GateResult) -> GateResult:
     gate.inspect(context, inspection)
-    passed, failed = suite([(check.expected, check.found) for check in inspection.checks])
-    if crash and passed:
-        raise crash
-    findings = list(_findings(gate.name, [inspection.checks[index] for index in failed]))
-    if not findings and not (passed and inspection.examined):
+    name, failed = blank.gate, [check for check in inspection.checks if not check.holds]
+    findings = list(_findings(name, failed))
+    if not findings and not (inspection.checks and inspection.examined):
         step = "Record the missing evidence; the evidence gate lists it."
-        findings = [
-            Finding(gate.name, "fail", f"There were no {gate.noun} to examine.", next_step=step)
-        ]
-    notes = [
-        Finding(gate.name, "note", message, place=place) for message, place in inspection.notes
-    ]
+        findings = [Finding(name, "fail", f"There were no {gate.noun} to examine.", next_step=step)]
+    notes = [Finding(name, "note", message, place=place) for message, place in inspection.notes]
     return replace(
-        result,
+        blank,
         status="fail" if findings else "pass",
         examined=inspection.examined,
         rules=list({check.rule.name: check.rule for check in inspection.checks}.values()),
@@ -186,8 +124,8 @@ def _findings(gate: str, failed: list[Check]) -> Iterator[Finding]:
             f"{first.item}: {rule.statement}" if first.rows else rule.statement,
             rule.name,
             sum(check.count for check in checks),
-            first.rows or (lines if rule is evidence.RECORDED else lines[:SHOWN_ROWS]),
-            first.sql or f"SELECT * FROM checks WHERE {where} AND expected IS DISTINCT FROM found",
+            first.rows or (lines if rule.lists_all else lines[:SHOWN_ROWS]),
+            first.sql or f"SELECT * FROM checks WHERE {where} AND NOT holds",
             rule.next_step,
             first.place,
         )

@@ -1,79 +1,150 @@
-"""Great Expectations suites. They give every gate its outcome."""
+"""A gate's Great Expectations suite. Its facts come from SQL, and each expectation is a comparison.
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
-from functools import cache
-from typing import Any
+Great Expectations passes over missing values and passes on no rows. These methods see to the first,
+and `rows` or `covers` to the second.
+"""
 
-import great_expectations as gx
-import pandas as pd
-from great_expectations.data_context.data_context.context_factory import project_manager
-from great_expectations.data_context.types import base
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import and_
+from typing import Any, Literal
 
-from studylock.checks.forking import Pairs
+import great_expectations.expectations as gxe
+from great_expectations.expectations.row_conditions import Column
 
+from studylock.checks import validating
+from studylock.checks.findings import Rule
+from studylock.warehouse.database import Row, Warehouse
+from studylock.warehouse.quoting import listed, literal
 
-class SuiteError(Exception):
-    """An expectation could not be evaluated, which Great Expectations reports as a failure."""
-
-
-@cache
-def _batches() -> Any:
-    config = base.DataContextConfig(
-        store_backend_defaults=base.InMemoryStoreBackendDefaults(init_temp_docs_sites=False),
-        analytics_enabled=False,
-        progress_bars=base.ProgressBarsConfig(globally=False),
-    )
-    context = gx.data_context.EphemeralDataContext(config)
-    with _active(context):
-        frames = context.data_sources.add_pandas("studylock").add_dataframe_asset("frame")
-        return context, frames.add_batch_definition_whole_dataframe("all")
+Pair = tuple[str | int | None, str | int | None]
+STATED = None
+Only = Sequence[str] | Literal[True] | None
+"""What a column holds in the rows that an expectation is for. STATED is anything but NULL."""
 
 
-@contextmanager
-def _active(context: Any) -> Iterator[None]:
-    """The active context is global, and a program that calls us may have one of its own."""
-    theirs = getattr(project_manager, "_ProjectManager__project", None)
-    project_manager.set_project(context)
-    try:
-        yield
-    finally:
-        project_manager.set_project(theirs)
+@dataclass(frozen=True)
+class Unmet:
+    rule: Rule
+    says: str
+    found: str
+    count: int
+    rows: list[Row]
+    columns: list[str]
+    """Those that it compares."""
+    sql: str
 
 
-def validate(
-    frame: pd.DataFrame, expectations: Sequence[Any], detail: str = "COMPLETE"
-) -> list[Any]:
-    """A result for each expectation, in their order."""
-    context, batches = _batches()
-    for index, expectation in enumerate(expectations):
-        expectation.meta = {"index": index}
-    with _active(context):
-        suite = gx.ExpectationSuite("gate", expectations=list(expectations))
-        batch = batches.get_batch({"dataframe": frame})
-        results = batch.validate(suite, result_format=detail).results
-    for result in results:
-        info = result.exception_info or {}
-        for each in [info] if "raised_exception" in info else info.values():
-            if each["raised_exception"]:
-                raise SuiteError(each["exception_message"])
-    if len(results) != len(expectations):
-        raise SuiteError("not every expectation was evaluated")
-    return sorted(results, key=lambda result: result.expectation_config.meta["index"])
+@dataclass(frozen=True)
+class Validation:
+    name: str
+    suite: dict[str, Any]
+    result: dict[str, Any]
+    """This and `suite` are in Great Expectations' own formats."""
+    met: list[tuple[Rule, str]]
+    unmet: list[Unmet]
 
 
-def all_equal(pairs: Pairs) -> tuple[bool, list[int]]:
-    """Whether a gate found all that it expected, and the positions at which it did not."""
-    frame = pd.DataFrame(list(pairs), columns=["expected", "found"], dtype=object)
-    equal, filled = validate(
-        frame,
-        [
-            # By default it would skip a row with a missing value, and pass on no rows at all.
-            gx.expectations.ExpectColumnPairValuesToBeEqual(
-                column_A="expected", column_B="found", ignore_row_if="neither"
-            ),
-            gx.expectations.ExpectTableRowCountToBeBetween(min_value=1),
-        ],
-    )
-    failed = list(equal.result.get("unexpected_index_list") or [])
-    return bool(equal.success and filled.success), failed
+class Suite:
+    def __init__(self, name: str, says: str, facts: str) -> None:
+        """`facts` is a query. It becomes the view `facts.NAME`."""
+        self.name, self._says, self._facts = name, says, facts
+        self.query = f"SELECT * FROM facts.{name} ORDER BY ALL"
+        self._expectations: list[tuple[Rule, Any, str]] = []
+        """With SQL that lists the offending rows for a finding."""
+
+    def rows(self, rule: Rule, says: str, count: int, **only: Only) -> None:
+        self._add(rule, says, gxe.ExpectTableRowCountToEqual, "true", only, value=count)
+
+    def covers(self, rule: Rule, says: str, column: str, values: Sequence[str]) -> None:
+        kind = gxe.ExpectColumnDistinctValuesToEqualSet
+        self._add(rule, says, kind, "true", {}, column=column, value_set=list(values))
+
+    def unique(self, rule: Rule, says: str, *columns: str) -> None:
+        kind = gxe.ExpectCompoundColumnsToBeUnique
+        self._add(rule, says, kind, "true", {}, column_list=list(columns))
+
+    def equal(self, rule: Rule, says: str, a: str, b: str, **only: Only) -> None:
+        kind = gxe.ExpectColumnPairValuesToBeEqual
+        self._pair(rule, says, kind, f"({a} = {b}) IS NOT TRUE", only, a, b)
+
+    def at_least(self, rule: Rule, says: str, a: str, b: str, **only: Only) -> None:
+        kind = gxe.ExpectColumnPairValuesAToBeGreaterThanB
+        self._pair(rule, says, kind, f"({a} >= {b}) IS NOT TRUE", only, a, b, or_equal=True)
+
+    def paired(self, rule: Rule, says: str, a: str, b: str, pairs: Sequence[Pair]) -> None:
+        """For every row, since this expectation ignores a row condition. A pair may hold None."""
+        allowed = ", ".join(f"[{_text(first)}, {_text(second)}]" for first, second in pairs)
+        kind = gxe.ExpectColumnPairValuesToBeInSet
+        breaks = f"NOT list_contains([{allowed}], [{a}::TEXT, {b}::TEXT])"
+        self._pair(rule, says, kind, breaks, {}, a, b, value_pairs_set=list(pairs))
+
+    def between(
+        self, rule: Rule, says: str, column: str, low: float, high: float | None, **only: Only
+    ) -> None:
+        kind = gxe.ExpectColumnValuesToBeBetween
+        breaks = f"({column} < {low}{f' OR {column} > {high}' * (high is not None)})"
+        self._add(rule, says, kind, breaks, only, column=column, min_value=low, max_value=high)
+        says, kind = f"The fact `{column}` is never missing.", gxe.ExpectColumnValuesToNotBeNull
+        self._add(rule, says, kind, f"{column} IS NULL", only, column=column)
+
+    def _pair(
+        self, rule: Rule, says: str, kind: Any, breaks: str, only: Any, a: str, b: str, **more: Any
+    ) -> None:
+        columns = {"column_A": a, "column_B": b, "ignore_row_if": "neither"}
+        self._add(rule, says, kind, breaks, only, **columns, **more)
+
+    def _add(
+        self, rule: Rule, says: str, kind: Any, breaks: str, only: dict[str, Only], **arguments: Any
+    ) -> None:
+        if [] in only.values():
+            return  # the protocol has no such rows
+        tests = [_picks(column, values) for column, values in only.items()]
+        arguments |= {"row_condition": reduce(and_, (each for each, _ in tests))} if tests else {}
+        expectation = kind(description=says, meta={"rule": rule.name}, **arguments)
+        where = " AND ".join([*(sql for _, sql in tests), breaks]).removesuffix(" AND true")
+        listing = f"SELECT * FROM facts.{self.name} WHERE {where}"
+        self._expectations.append((rule, expectation, listing))
+
+    def validate(self, warehouse: Warehouse, every_row: bool) -> Validation:
+        warehouse.db.execute(f"CREATE VIEW facts.{self.name} AS {self._facts}")
+        frame = warehouse.db.execute(self.query).df()
+        suite, validation, results = validating.validate(
+            frame,
+            [expectation for _, expectation, _ in self._expectations],
+            "COMPLETE" if every_row else "SUMMARY",
+            name=self.name,
+            notes=self._says,
+            meta={"query": self.query},
+        )
+        met, unmet = [], []
+        for (rule, expectation, sql), result in zip(self._expectations, results, strict=True):
+            if result.success:
+                met.append((rule, expectation.description))
+            else:
+                unmet.append(_unmet(rule, expectation, result.result, frame, sql))
+        # Its own meta has times and random ids, and the same evidence must give the same bytes.
+        exported = validation.to_json_dict() | {"meta": suite.meta}
+        return Validation(self.name, suite.to_json_dict(), exported, met, unmet)
+
+
+def _unmet(rule: Rule, expectation: Any, seen: dict[str, Any], frame: Any, sql: str) -> Unmet:
+    at = seen.get("unexpected_index_list") or seen.get("partial_unexpected_index_list") or []
+    named = (getattr(expectation, key, None) for key in ("column", "column_A", "column_B"))
+    found = f"{seen['observed_value']!s:.200}" if "observed_value" in seen else "other values"
+    count, rows = seen.get("unexpected_count") or 1, frame.loc[at].to_dict("records")
+    return Unmet(rule, expectation.description, found, count, rows, list(filter(None, named)), sql)
+
+
+def _picks(column: str, values: Only) -> tuple[Any, str]:
+    """A row condition, and the same in SQL."""
+    if values is None:
+        return Column(column).is_not_null(), f"{column} IS NOT NULL"
+    if values is True:
+        return Column(column) == values, column
+    return Column(column).is_in(list(values)), f"{column} IN {listed(values)}"
+
+
+def _text(value: object) -> str:
+    return "NULL" if value is None else literal(str(value))

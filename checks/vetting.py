@@ -1,6 +1,7 @@
 """What is wrong with a protocol whatever its evidence. `freeze` and `amend` refuse it."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from studylock.pipeline.scoring.targets import NoSuchNumber, compared, metric_of
 from studylock.specs import analyses
@@ -8,7 +9,7 @@ from studylock.specs.document import Key
 from studylock.specs.errors import InputError, some
 from studylock.specs.folder import Folder
 from studylock.specs.protocol import Protocol
-from studylock.specs.registry import lookup
+from studylock.specs.registry import built_in, lookup
 
 Problems = Iterator[tuple[Key, str]]
 
@@ -37,6 +38,13 @@ def ignored_terms(protocol: Protocol) -> Problems:
                 yield ("analyses", name, "metrics"), f"{metric} has no row in `differences`"
 
 
+def plug_in_gate(rule: analyses.GateRule) -> Any:
+    """A Gate, or only its `inspect` function."""
+    if rule.plugin in built_in("gates"):
+        raise InputError(f"the gate {rule.plugin} always runs, and needs no rule")
+    return lookup("gates", rule.plugin)
+
+
 def _is_out_of_range(protocol: Protocol, rule: analyses.ThresholdRule) -> bool:
     if (limits := metric_of(protocol, str(rule.metric)).limits) is None:
         return False
@@ -57,7 +65,7 @@ def _unworkable_rules(folder: Folder, protocol: Protocol) -> Problems:
                 if isinstance(spec, analyses.ThresholdRule):
                     compared(protocol, spec)
                 elif isinstance(spec, analyses.GateRule):
-                    lookup("gates", spec.plugin)
+                    plug_in_gate(spec)
                 elif isinstance(spec, analyses.SqlRule):
                     with sandbox.limited(empty.db):
                         sandbox.parse(empty.db, spec.query)

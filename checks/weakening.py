@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from operator import eq
 from typing import Any, NamedTuple
 
-from studylock.checks.claims.verdicts import map_claim
+from studylock.pipeline.claims.verdicts import map_claim
 from studylock.pipeline.scoring.targets import NoSuchNumber, compared, metric_of
 from studylock.specs.analyses import OwnRule, ThresholdRule
 from studylock.specs.claim_files import ClaimSet, Stated

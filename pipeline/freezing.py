@@ -21,17 +21,16 @@ def freeze(folder: Folder, vet: Vet = lambda *_: ()) -> Version:
     _can_run(Workspace.open(folder), vet)
     with folder.writing():
         workspace = Workspace.open(folder)
-        study = workspace.study
-        if study.changes:
+        if workspace.changes:
             raise changed_protocol(workspace)
-        if not study.lock.versions:
+        if not workspace.lock.versions:
             if workspace.manifest.records:
                 raise InputError(
                     f"{folder.path} has evidence but no protocol.lock. Restore the lock from "
                     "version control: a new one could not vouch for that evidence."
                 )
             _append(workspace, None, [])
-        return study.lock.versions[-1]
+        return workspace.lock.versions[-1]
 
 
 def amend(folder: Folder, reason: str, vet: Vet = lambda *_: ()) -> Version:
@@ -42,23 +41,23 @@ def amend(folder: Folder, reason: str, vet: Vet = lambda *_: ()) -> Version:
         workspace = Workspace.open(folder)
         _can_run(workspace, vet)
         changed = sorted({path for stage, _ in changed_inputs(workspace) for path in stage.inputs})
-        if not workspace.study.changes and not changed:
+        if not workspace.changes and not changed:
             raise InputError(
                 "Nothing to amend: the protocol and its inputs are as they were frozen."
             )
         _append(workspace, reason.strip(), changed)
-        return workspace.study.lock.versions[-1]
+        return workspace.lock.versions[-1]
 
 
 def require_frozen(workspace: Workspace) -> None:
-    if not workspace.study.lock.versions:
+    if not workspace.lock.versions:
         raise InputError(
             f"The protocol is not frozen. First run: studylock freeze {workspace.folder.argument}"
         )
 
 
 def changed_protocol(workspace: Workspace) -> InputError:
-    terms = some(each.term for each in workspace.study.changes)
+    terms = some(each.term for each in workspace.changes)
     return InputError(
         f"The protocol has changed since it was frozen: {terms}. Undo that, or record it: "
         f"studylock amend {workspace.folder.argument} --reason TEXT"
@@ -67,38 +66,37 @@ def changed_protocol(workspace: Workspace) -> InputError:
 
 def _can_run(workspace: Workspace, vet: Vet) -> None:
     """Refuse to freeze what `run` would refuse, since fixing it then takes an amendment."""
-    study = workspace.study
-    refuse(study.document, study.unlisted_deviations())
-    protocol = Protocol.model_validate(study.terms)
-    refuse(study.document, list(vet(study.folder, protocol)))
-    for stage in Plan(protocol, study.lock).stages:
+    refuse(workspace.document, workspace.unlisted_deviations())
+    protocol = Protocol.model_validate(workspace.terms)
+    refuse(workspace.document, list(vet(workspace.folder, protocol)))
+    for stage in Plan(protocol, workspace.lock).stages:
         for path in stage.inputs:
-            study.folder.inside(path)
+            workspace.folder.inside(path)
     for dataset, name, _ in protocol.conditions:
         problems = protocol.models[name].parameter_problems(protocol.datasets[dataset].labels)
-        refuse(study.document, [(("models", name, key), problem) for key, problem in problems])
+        refuse(workspace.document, [(("models", name, key), problem) for key, problem in problems])
 
 
 def _append(workspace: Workspace, reason: str | None, inputs_changed: list[str]) -> None:
-    study, folder = workspace.study, workspace.folder
+    folder = workspace.folder
     begun = [stage.name for stage in workspace.plan.stages if len(workspace.journal(stage))]
-    sealed = [entry.stage for entry in study.lock.entries if not isinstance(entry, Version)]
-    stages = Plan(Protocol.model_validate(study.terms), study.lock).stages
+    sealed = [entry.stage for entry in workspace.lock.entries if not isinstance(entry, Version)]
+    stages = Plan(Protocol.model_validate(workspace.terms), workspace.lock).stages
     records = filter(None, map(workspace.manifest.record_of, workspace.plan.stages))
-    study.lock.append(
+    workspace.lock.append(
         Version,
         entry="version",
-        number=len(study.lock.versions) + 1,
+        number=len(workspace.lock.versions) + 1,
         reason=reason,
-        changes=[Change(term=c.term, before=c.before, after=c.after) for c in study.changes],
+        changes=[Change(term=c.term, before=c.before, after=c.after) for c in workspace.changes],
         evidence_existed=sorted({*begun, *sealed, *(r.stage for r in workspace.manifest.records)}),
         evidence_hashes={record.stage: record.content_hash() for record in records},
         inputs_existed=sorted(
             {path for stage in stages for path in stage.inputs if folder.inside(path).exists()}
         ),
         inputs_changed=inputs_changed,
-        analyses={name: digest(terms) for name, terms in study.terms["analyses"].items()},
-        defaulted=defaulted(study.written),
-        terms=study.terms,
+        analyses={name: digest(terms) for name, terms in workspace.terms["analyses"].items()},
+        defaulted=defaulted(workspace.written),
+        terms=workspace.terms,
     )
-    study.lock.write(folder.lock)
+    workspace.lock.write(folder.lock)

@@ -11,7 +11,7 @@ from studylock.warehouse.manifest import Stage
 def changed_inputs(workspace: Workspace) -> Iterator[tuple[Stage, str]]:
     """Each imported stage whose files no longer give its sealed rows, and why."""
     for stage in workspace.plan.stages:
-        seal = workspace.study.lock.seal_of(stage.fingerprint)
+        seal = workspace.lock.seal_of(stage.fingerprint)
         if not stage.inputs or seal is None or seal.inputs == workspace.input_hashes(stage):
             continue
         try:

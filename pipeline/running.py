@@ -19,7 +19,7 @@ def run(folder: Folder, options: RunOptions) -> list[str]:
     """Returns the names of the stages that it recorded."""
     real = Workspace.open(replace(folder, rehearsal=False))
     require_frozen(real)
-    if real.study.changes:
+    if real.changes:
         raise changed_protocol(real)
     selected(real, options.datasets, options.models)
     with folder.writing():
@@ -56,7 +56,7 @@ def _record(job: Job, pending: list[Stage]) -> None:
 def verify(folder: Folder, options: RunOptions) -> Verification:
     workspace, result = Workspace.open(folder), Verification()
     require_frozen(workspace)
-    if workspace.study.changes:
+    if workspace.changes:
         raise changed_protocol(workspace)
     job = Job(workspace, options)
     for stage in selected(workspace, options.datasets, options.models):
@@ -94,7 +94,7 @@ def selected(workspace: Workspace, datasets: Sequence[str], models: Sequence[str
 
 def _begin_rehearsal(real: Workspace, folder: Folder) -> None:
     """A rehearsal has a lock of its own, which starts over when the real one is amended."""
-    version = real.study.lock.versions[-1]
+    version = real.lock.versions[-1]
     rehearsed = Lock.read(folder.lock).versions
     if [each.terms for each in rehearsed] == [version.terms] and rehearsed[0].at == version.at:
         return
@@ -111,4 +111,4 @@ def _begin_rehearsal(real: Workspace, folder: Folder) -> None:
         }
     )
     start.hash = start.content_hash()
-    Lock(format=real.study.lock.format, entries=[start]).write(folder.lock)
+    Lock(format=real.lock.format, entries=[start]).write(folder.lock)

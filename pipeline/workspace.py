@@ -1,6 +1,8 @@
 """A study with its plan and its manifest: what every command starts from."""
 
 import logging
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
@@ -11,7 +13,6 @@ from studylock.specs.errors import InputError
 from studylock.specs.folder import Folder
 from studylock.specs.hashing import file_digest
 from studylock.specs.lock import Seal, now
-from studylock.specs.protocol import Protocol
 from studylock.specs.study import Study
 from studylock.warehouse.journal import Journal
 from studylock.warehouse.manifest import Manifest, Record, Stage
@@ -19,34 +20,27 @@ from studylock.warehouse.manifest import Manifest, Record, Stage
 if TYPE_CHECKING:
     import pyarrow as pa
 
+    from studylock.warehouse.database import Warehouse
+
 log = logging.getLogger("studylock")
 
 
 @dataclass
-class Workspace:
-    study: Study
+class Workspace(Study):
     manifest: Manifest
 
     @classmethod
     def open(cls, folder: Folder) -> "Workspace":
-        return cls(Study.read(folder), Manifest.read(folder))
-
-    @property
-    def folder(self) -> Folder:
-        return self.study.folder
-
-    @property
-    def protocol(self) -> Protocol:
-        return self.study.protocol
+        return cls(**vars(Study.read(folder)), manifest=Manifest.read(folder))
 
     @cached_property
     def plan(self) -> Plan:
-        return Plan(self.study.protocol, self.study.lock, self.folder.rehearsal)
+        return Plan(self.protocol, self.lock, self.folder.rehearsal)
 
     @cached_property
     def superseded(self) -> dict[Stage, str | None]:
         """Each stage that an amendment set aside, with its hash then, if it had been recorded."""
-        lock = self.study.lock
+        lock = self.lock
         earlier = {
             stage.fingerprint: (stage, new.evidence_hashes.get(stage.name))
             for old, new in pairwise(lock.versions)
@@ -54,6 +48,12 @@ class Workspace:
         }
         current = {stage.fingerprint for stage in self.plan.stages}
         return dict(each for key, each in earlier.items() if key not in current)
+
+    def warehouse(self, stages: Sequence[Stage] = ()) -> AbstractContextManager["Warehouse"]:
+        """Of some stages, or of all."""
+        from studylock.warehouse.database import build
+
+        return build(self.folder, self.protocol, stages or self.plan.stages, self.manifest)
 
     def journal(self, stage: Stage) -> Journal:
         return Journal(stage.file(self.folder, "journal.jsonl"))
@@ -83,7 +83,7 @@ class Workspace:
         return stage.seal({name: each.hash for name, each in describe(stage, tables).items()})
 
     def check_seal(self, stage: Stage, tables: dict[str, "pa.Table"]) -> None:
-        seal = self.study.lock.seal_of(stage.fingerprint)
+        seal = self.lock.seal_of(stage.fingerprint)
         if seal and seal.content != self.seal_of(stage, tables):
             raise InputError(
                 f"{stage.name} now comes out differently from what was sealed on {seal.at}. "
@@ -95,14 +95,14 @@ class Workspace:
         """Each step leaves the study whole: files, then the seal, the manifest, and the journal."""
         from studylock.warehouse.evidence import describe, export
 
-        lock = self.study.lock
+        lock = self.lock
         self.check_seal(stage, tables)
         contents = describe(stage, tables)
         export(
             self.folder,
             stage,
             {name: tables[name] for name in contents},
-            self.study.protocol.datasets[stage.dataset].labels,
+            self.protocol.datasets[stage.dataset].labels,
         )
         if stage.sealed and not lock.seal_of(stage.fingerprint):
             lock.append(

@@ -1,22 +1,22 @@
 """The section that sets each printed number beside its recomputed value."""
 
-from studylock.checks.claims.queries import shown
-from studylock.checks.claims.verdicts import Outcome
+from studylock.pipeline.claims.queries import shown
+from studylock.pipeline.claims.verdicts import Outcome
 from studylock.reports import charts
 from studylock.reports.blocks import Blocks, Cell, Figure, Number, Table
-from studylock.reports.source import Source
+from studylock.reports.material import Material
 from studylock.reports.verdict import VERDICTS
 
 DRAWN_CLAIMS = 40
 
 
-def claims(source: Source) -> Blocks:
+def claims(material: Material) -> Blocks:
     order = list(VERDICTS)
-    outcomes = sorted(source.audit.outcomes, key=lambda each: order.index(each.verdict))
+    outcomes = sorted(material.audit.outcomes, key=lambda each: order.index(each.verdict))
     own = [each for each in outcomes if not each.stated.published]
     published = [each for each in outcomes if each.stated.published]
     comparable = [each for each in published if each.verdict in order[:3]]
-    whose = f"From {source.context.claims.source}." if source.context.claims.source else ""
+    whose = f"From {material.context.claims.source}." if material.context.claims.source else ""
     yield _claim_table(
         "own-claims", "This study's claims", "Each maps to the evidence that yields it.", own
     )
@@ -38,7 +38,7 @@ def claims(source: Source) -> Blocks:
             "published",
             "Ours against the published values",
             caption,
-            {"all": _against(source, shares[:DRAWN_CLAIMS])},
+            {"all": _against(material, shares[:DRAWN_CLAIMS])},
             table,
         )
     rest = {
@@ -91,7 +91,7 @@ def _claim_table(
     return Table(name, title, caption, columns, [row(each) for each in outcomes], folded)
 
 
-def _against(source: Source, outcomes: list[Outcome]) -> str:
+def _against(material: Material, outcomes: list[Outcome]) -> str:
     once = {each.pairs[0][0]: each for each in reversed(outcomes)}
     targets = list(reversed(once))
     printed = [
@@ -108,7 +108,7 @@ def _against(source: Source, outcomes: list[Outcome]) -> str:
                 *(
                     t.labels
                     or [
-                        f"#{shown(source.context.ids, t).subject}".replace("##", "#")
+                        f"#{shown(material.ids, t).subject}".replace("##", "#")
                         if t.subject
                         else t.metric.removeprefix("subject_")
                     ]
@@ -123,5 +123,10 @@ def _against(source: Source, outcomes: list[Outcome]) -> str:
     }
     spans = [[each[min(index, len(each) - 1)] for each in printed] for index in (1, 2)]
     return charts.pairs(
-        "published", source.title("Published and ours", [], *targets), names, sides, "score", spans
+        "published",
+        material.title("Published and ours", [], *targets),
+        names,
+        sides,
+        "score",
+        spans,
     )

@@ -3,13 +3,13 @@
 import json
 from collections.abc import Iterator
 
-from studylock.checks.claims.explanation import Explanation
-from studylock.checks.comparison import Comparison
-from studylock.checks.drill.running import NO_SUCH_PART, Trial
+from studylock.checks.drill.alterations import NO_SUCH_PART, Trial
+from studylock.pipeline.claims.explanation import Explanation
+from studylock.pipeline.comparison import Comparison
 from studylock.pipeline.verification import Verification
 from studylock.reports.escaping import line
 from studylock.reports.grids import as_table
-from studylock.reports.verdict import SIMULATED, counted
+from studylock.reports.words import SIMULATED, counted
 from studylock.warehouse.database import Row
 
 

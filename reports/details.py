@@ -4,11 +4,11 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
-from studylock.checks.claims.explanation import lineage
-from studylock.checks.claims.queries import needs_valid, rows_sql, shown
+from studylock.pipeline.claims.explanation import lineage
+from studylock.pipeline.claims.queries import needs_valid, rows_sql, shown
 from studylock.pipeline.scoring.targets import Target, sources
 from studylock.reports.blocks import Number
-from studylock.reports.source import Source
+from studylock.reports.material import Material
 from studylock.specs.protocol import Condition
 from studylock.warehouse.quoting import matching
 
@@ -16,12 +16,12 @@ BROWSED_DECISIONS = 24_000
 
 
 class Details:
-    def __init__(self, source: Source) -> None:
-        self._source, self._protocol = source, source.protocol
-        self._ids = source.context.ids
+    def __init__(self, material: Material) -> None:
+        self._material, self._protocol = material, material.protocol
+        self._ids = material.ids
         self._numbers: dict[Number, int] = {}
         self._lineages: dict[tuple[Any, ...], tuple[int, list[Target]]] = {}
-        self._outcomes = {each.stated.claim.id: each for each in source.audit.outcomes}
+        self._outcomes = {each.stated.claim.id: each for each in material.audit.outcomes}
         self._claims: dict[tuple[Target | None, Target | None], list[str]] = {}
         for name, outcome in self._outcomes.items():
             if len(outcome.pairs) == 1:
@@ -33,10 +33,10 @@ class Details:
     def data(self) -> dict[str, Any]:
         """Call it once every number on the page has its key."""
         numbers = [self._number(each) for each in self._numbers]
-        context = self._source.context
+        context = self._material.context
         return {
             "study": context.folder.name + " --rehearse" * context.folder.rehearsal,
-            "simulated": self._source.audit.simulated,
+            "simulated": self._material.audit.simulated,
             "numbers": numbers,
             "lineages": [self._lineage(targets) for _, targets in self._lineages.values()],
             "conditions": [self._decisions(each) for each in self._protocol.conditions],
@@ -87,14 +87,14 @@ class Details:
             for target in targets
         ]
         sql = rows_sql(self._protocol, self._ids, targets) if targets else None
-        return asdict(lineage(self._source.context, targets)) | {
+        return asdict(lineage(self._material.context, targets)) | {
             "sql": sql,
             "selections": selections,
         }
 
     def _decisions(self, condition: Condition) -> dict[str, Any]:
         """The benchmark comes first, and every condition samples the same units."""
-        warehouse, where = self._source.warehouse, matching(**condition._asdict())
+        warehouse, where = self._material.warehouse, matching(**condition._asdict())
         share = max(BROWSED_DECISIONS // len(self._protocol.conditions), 1_000)
         rows = warehouse.db.execute(
             f"""FROM (SELECT unit, subject, truth_code, choice_code,

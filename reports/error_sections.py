@@ -5,28 +5,28 @@ import numpy as np
 from studylock.pipeline.scoring.targets import Target
 from studylock.reports import charts
 from studylock.reports.blocks import LISTED_ROWS, Blocks, Cell, Figure, Number, Table
-from studylock.reports.source import CONDITION, Source, condition_of, grouped
+from studylock.reports.material import CONDITION, Material, condition_of, grouped
 from studylock.warehouse.database import Row
 
 DRAWN_LABELS = 25  # past this, a figure shows those that matter most, and says so
 NO_ANSWER = "(no answer)"
 
 
-def errors(source: Source) -> Blocks:
-    labelled = source.rows("FROM label_scores")
-    yield _distributions(source, labelled)
+def errors(material: Material) -> Blocks:
+    labelled = material.rows("FROM label_scores")
+    yield _distributions(material, labelled)
     collapsed: list[list[Cell]] = [
         [
             *condition_of(r),
             r["label"],
-            source.value(r["chosen"], Target(condition_of(r), "chosen", labels=(r["label"],))),
+            material.value(r["chosen"], Target(condition_of(r), "chosen", labels=(r["label"],))),
             f"{r['chosen_share']:.1%}",
         ]
         for r in labelled
         if r["collapsed"]
     ]
     caption = (
-        f"These gave one label to at least {source.protocol.scoring.collapse_share:.0%} of the "
+        f"These gave one label to at least {material.protocol.scoring.collapse_share:.0%} of the "
         "units."
     )
     yield Table(
@@ -36,21 +36,21 @@ def errors(source: Source) -> Blocks:
         [*CONDITION, "Label", "Chosen", "Share"],
         collapsed,
     )
-    yield _confusions(source, labelled)
+    yield _confusions(material, labelled)
 
     pairs: list[list[Cell]] = [
         [
             *condition_of(row),
             f"{row['first']} and {row['second']}",
             *(
-                source.value(
+                material.value(
                     row[column],
                     Target(condition_of(row), metric, labels=(row["first"], row["second"])),
                 )
                 for column, metric in (("errors", "pair_errors"), ("share", "pair_error_share"))
             ),
         ]
-        for row in source.rows(
+        for row in material.rows(
             """FROM pair_errors WHERE second IS NOT NULL QUALIFY row_number() OVER
             (PARTITION BY dataset, model, representation ORDER BY errors DESC, first, second) <= 3
             ORDER BY errors DESC, first, second"""
@@ -67,13 +67,13 @@ def errors(source: Source) -> Blocks:
     )
 
     metrics = ("errors_shared", "errors_corrected", "errors_introduced")
-    named = {(each.dataset, each.name): each for each in source.protocol.conditions}
+    named = {(each.dataset, each.name): each for each in material.protocol.conditions}
     overlap: list[list[Cell]] = [
         [
             *condition_of(row),
             row["reference"],
             *(
-                source.value(
+                material.value(
                     row[m],
                     Target(condition_of(row), m),
                     Target(named[row["dataset"], row["reference"]], m),
@@ -81,24 +81,24 @@ def errors(source: Source) -> Blocks:
                 for m in metrics
             ),
         ]
-        for row in source.rows("FROM overlap")
+        for row in material.rows("FROM overlap")
     ]
     columns = [*CONDITION, "Reference", "Both wrong", "Only the reference wrong", "Only this wrong"]
     yield Table("overlap", "Error overlap", "On the benchmark.", columns, overlap)
 
 
-def _distributions(source: Source, labelled: list[Row]) -> Figure:
+def _distributions(material: Material, labelled: list[Row]) -> Figure:
     panels, cut = {}, False
     for dataset, rows in grouped(labelled, lambda row: row["dataset"]).items():
         groups = grouped(rows, lambda row: condition_of(row).name)
         shares = np.array([[row["chosen_share"] for row in own] for own in groups.values()])
         kept = np.sort(np.argsort(-shares.max(0), kind="stable")[:DRAWN_LABELS])
         cut |= len(kept) < shares.shape[1]
-        labels = [source.protocol.datasets[dataset].labels[index] for index in kept]
+        labels = [material.protocol.datasets[dataset].labels[index] for index in kept]
         strongest = shares[:, kept] / (shares.max() or 1) if len(kept) < shares.shape[1] else shares
         panels[dataset] = charts.heatmap(
             f"chosen{dataset}",
-            source.title(dataset, rows),
+            material.title(dataset, rows),
             strongest,
             list(groups),
             labels,
@@ -110,7 +110,7 @@ def _distributions(source: Source, labelled: list[Row]) -> Figure:
             *condition_of(row),
             row["label"],
             *(
-                source.value(row[m], Target(condition_of(row), m, labels=(row["label"],)))
+                material.value(row[m], Target(condition_of(row), m, labels=(row["label"],)))
                 for m in metrics
             ),
         ]
@@ -136,7 +136,7 @@ def _distributions(source: Source, labelled: list[Row]) -> Figure:
     )
 
 
-def _confusions(source: Source, labelled: list[Row]) -> Figure:
+def _confusions(material: Material, labelled: list[Row]) -> Figure:
     panels, cut = {}, False
     cells: list[list[Cell]] = []
     for condition, own in grouped(labelled, condition_of).items():
@@ -147,7 +147,7 @@ def _confusions(source: Source, labelled: list[Row]) -> Figure:
         drawn = {row["label"] for row in hardest[:DRAWN_LABELS]}
         support = {row["label"]: row["support"] for row in own if row["label"] in drawn}
         cut |= len(drawn) < len(own)
-        rows = source.warehouse.db.execute(
+        rows = material.warehouse.db.execute(
             """SELECT truth, choice, sum(n) FROM confusions
             WHERE (dataset, model, representation) = (?, ?, ?)
             AND list_contains(?, truth) GROUP BY ALL ORDER BY 3 DESC, 1, 2""",
@@ -167,14 +167,14 @@ def _confusions(source: Source, labelled: list[Row]) -> Figure:
                     *condition,
                     truth,
                     choice or NO_ANSWER,
-                    source.value(count, target) if choice else Number(count, places=0),
+                    material.value(count, target) if choice else Number(count, places=0),
                 ]
             )
         shares /= shares.sum(1, keepdims=True).clip(1)
         rest = ["(other or none)" if len(drawn) < len(own) else NO_ANSWER] * bool(
             shares[:, -1].any()
         )
-        title = source.title(f"{condition.dataset}: {condition.name}", own)
+        title = material.title(f"{condition.dataset}: {condition.name}", own)
         panels[str(condition).replace("/", "-")] = charts.heatmap(
             str(condition),
             title,

@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from studylock.reports.source import Source
-from studylock.reports.verdict import counted
+from studylock.reports.material import Material
+from studylock.reports.words import counted
 
 PROVENANCES = {
     "computed": "computed by studylock",
@@ -14,14 +14,14 @@ PROVENANCES = {
 }
 
 
-def _verdicts(source: Source, published: bool) -> Counter[str | None]:
+def _verdicts(material: Material, published: bool) -> Counter[str | None]:
     return Counter(
-        each.verdict for each in source.audit.outcomes if each.stated.published == published
+        each.verdict for each in material.audit.outcomes if each.stated.published == published
     )
 
 
-def verified(source: Source) -> list[str]:
-    audit, own, theirs = source.audit, _verdicts(source, False), _verdicts(source, True)
+def verified(material: Material) -> list[str]:
+    audit, own, theirs = material.audit, _verdicts(material, False), _verdicts(material, True)
     passed = sum(gate.status == "pass" for gate in audit.gates)
     origins = "; ".join(
         f"{f'{count:,}' if len(audit.decisions) > 1 else 'all'} {PROVENANCES[name]}"
@@ -29,7 +29,7 @@ def verified(source: Source) -> list[str]:
     )
     lines = [
         f"All {passed} gates that apply passed, under version "
-        f"{len(source.context.workspace.study.lock.versions)} of the frozen protocol.",
+        f"{len(material.workspace.lock.versions)} of the frozen protocol.",
         "Every score was worked out afresh from "
         f"{counted(sum(audit.decisions.values()), 'decision')}: {origins}.",
     ]
@@ -48,8 +48,8 @@ def verified(source: Source) -> list[str]:
     return lines
 
 
-def not_verified(source: Source) -> list[str]:
-    audit, theirs, lock = source.audit, _verdicts(source, True), source.context.workspace.study.lock
+def not_verified(material: Material) -> list[str]:
+    audit, theirs, lock = material.audit, _verdicts(material, True), material.workspace.lock
     lines = []
     if audit.simulated:
         lines.append(
@@ -72,7 +72,7 @@ def not_verified(source: Source) -> list[str]:
             f"{counted(late, 'amendment')} came after evidence existed. What changed is marked "
             "post hoc."
         )
-    lines += [f"Deviation: {each.reason}" for each in source.protocol.deviations.values()]
+    lines += [f"Deviation: {each.reason}" for each in material.protocol.deviations.values()]
     if any(gate.gate == "reproduction" and gate.status == "pass" for gate in audit.gates):
         lines.append(
             "That the raw data still gives these decisions: the audit compares recorded "
@@ -81,5 +81,5 @@ def not_verified(source: Source) -> list[str]:
     return lines
 
 
-def notes(source: Source) -> list[str]:
-    return list(dict.fromkeys(finding.message for finding in source.audit.findings))
+def notes(material: Material) -> list[str]:
+    return list(dict.fromkeys(finding.message for finding in material.audit.findings))

@@ -5,21 +5,21 @@ from collections.abc import Iterator
 
 from studylock.pipeline.scoring.targets import Target
 from studylock.reports.blocks import Blocks, Cell, Number, Table
-from studylock.reports.source import Source
+from studylock.reports.material import Material
 from studylock.specs.errors import some
 from studylock.specs.lock import Seal, Version
 from studylock.specs.protocol import Condition
 from studylock.warehouse.ids import Ids
 
 
-def data(source: Source) -> Blocks:
+def data(material: Material) -> Blocks:
     facts, rows = ("subjects", "labels", "units", "benchmark_units"), []
-    for name in source.protocol.datasets:
+    for name in material.protocol.datasets:
         targets = [Target(Condition(name, "", ""), fact) for fact in facts]
         numbers = [
-            Number(source.context.scorer.score(each).estimate, each, places=0) for each in targets
+            Number(material.context.scorer.score(each).estimate, each, places=0) for each in targets
         ]
-        read = source.warehouse.db.execute(
+        read = material.warehouse.db.execute(
             "SELECT path FROM evidence.sources WHERE dataset = ? ORDER BY 1", [name]
         )
         paths = [path for (path,) in read.fetchall()]
@@ -31,24 +31,24 @@ def data(source: Source) -> Blocks:
         "Datasets",
         "With no subject field, each unit counts as a subject."
         + " Units and subjects are numbered here; the view `ids` has their ids."
-        * bool(source.context.ids.hidden),
+        * bool(material.ids.hidden),
         columns,
         list(rows),
     )
     cleaning: list[list[Cell]] = [
         [row["dataset"], row["rule"], Number(row["count"], places=0)]
-        for row in source.warehouse.rows("FROM cleaning WHERE rule <> 'units kept' ORDER BY ALL")
+        for row in material.warehouse.rows("FROM cleaning WHERE rule <> 'units kept' ORDER BY ALL")
     ]
     yield Table(
         "cleaning", "What each cleaning rule did", "", ["Dataset", "Rule", "Count"], cleaning, True
     )
 
 
-def protocol(source: Source) -> Blocks:
-    terms, study = source.protocol, source.context.workspace.study
+def protocol(material: Material) -> Blocks:
+    terms = material.protocol
     events: list[list[Cell]] = [
-        [entry.at, *_event(entry, source.context.ids), entry.hash[:12]]
-        for entry in study.lock.entries
+        [entry.at, *_event(entry, material.ids), entry.hash[:12]]
+        for entry in material.workspace.lock.entries
     ]
     caption = (
         "The times are the author's own. Only a public commit history can show that they are true."
@@ -83,7 +83,7 @@ def protocol(source: Source) -> Blocks:
         "Analyses",
         "Each is frozen with a hash of its own.",
         ["Name", "Kind", "Declared as", "Frozen since", "Hash"],
-        list(_analyses(source)),
+        list(_analyses(material)),
     )
 
 
@@ -106,9 +106,9 @@ def _event(entry: Version | Seal, ids: Ids) -> list[str]:
     return ["Amended", f"version {entry.number}, {timing}: {entry.reason} ({'; '.join(changes)})"]
 
 
-def _analyses(source: Source) -> Iterator[list[Cell]]:
-    versions = source.context.workspace.study.lock.versions
-    for name, analysis in source.protocol.analyses.items():
+def _analyses(material: Material) -> Iterator[list[Cell]]:
+    versions = material.workspace.lock.versions
+    for name, analysis in material.protocol.analyses.items():
         current = versions[-1].analyses[name]
         since = (
             max((each.number for each in versions if each.analyses.get(name) != current), default=0)
@@ -119,7 +119,7 @@ def _analyses(source: Source) -> Iterator[list[Cell]]:
         yield [name, analysis.kind, analysis.status.replace("_", " "), when, current[:12]]
 
 
-def gates(source: Source) -> Blocks:
+def gates(material: Material) -> Blocks:
     rows: list[list[Cell]] = [
         [
             gate.gate,
@@ -127,18 +127,20 @@ def gates(source: Source) -> Blocks:
             gate.tally if gate.examined else None,
             gate.statement,
         ]
-        for gate in source.audit.gates
+        for gate in material.audit.gates
     ]
     yield Table(
         "gates", "What each gate examined", "", ["Gate", "Status", "Examined", "Holds when"], rows
     )
     rules: list[list[Cell]] = [
-        [gate.gate, rule.name, rule.statement] for gate in source.audit.gates for rule in gate.rules
+        [gate.gate, rule.name, rule.statement]
+        for gate in material.audit.gates
+        for rule in gate.rules
     ]
     yield Table(
         "rules", "Every rule that was applied", "", ["Gate", "Rule", "Statement"], rules, True
     )
-    context = source.context
+    context = material.context
     artifacts: list[list[Cell]] = [
         [
             f"{stage.name}/{stage.fingerprint[:12]}/{table}.parquet",

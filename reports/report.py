@@ -16,9 +16,9 @@ from studylock.reports import (
 )
 from studylock.reports.blocks import Figure, Number, Section
 from studylock.reports.details import Details
+from studylock.reports.material import Material
 from studylock.reports.plotting import INK
-from studylock.reports.source import Source
-from studylock.reports.verdict import SIMULATED
+from studylock.reports.words import SIMULATED
 
 SECTIONS = {
     "Data": record_sections.data,
@@ -38,8 +38,8 @@ def render(passed: Passed) -> dict[str, str]:
     """The text of each file, by its path in the output folder."""
     if not isinstance(passed, Passed):
         raise TypeError("Only a passed audit can be made into a report.")
-    source, simulated = Source(passed), passed.audit.simulated
-    sections = [section for title in SECTIONS if (section := _section(source, title)).blocks]
+    material, simulated = Material(passed), passed.audit.simulated
+    sections = [section for title in SECTIONS if (section := _section(material, title)).blocks]
     files = exports.verified_values(passed.audit)
     for block in (block for section in sections for block in section.blocks):
         table = block.data if isinstance(block, Figure) else block
@@ -66,18 +66,18 @@ def render(passed: Passed) -> dict[str, str]:
     values = {
         "audit": passed.audit,
         "warning": SIMULATED if simulated else None,
-        "verified": opening.verified(source),
-        "not_verified": opening.not_verified(source),
-        "notes": opening.notes(source),
+        "verified": opening.verified(material),
+        "not_verified": opening.not_verified(material),
+        "notes": opening.notes(material),
         "sections": sections,
-        "details": Details(source),
+        "details": Details(material),
     }
     return files | {
         name: templates.get_template(name).render(values) for name in ("report.md", "report.html")
     }
 
 
-def _section(source: Source, title: str) -> Section:
-    blocks = SECTIONS[title](source)
+def _section(material: Material, title: str) -> Section:
+    blocks = SECTIONS[title](material)
     filled = [each for each in blocks if (each.panels if isinstance(each, Figure) else each.rows)]
     return Section(title.lower(), title, filled)

@@ -6,7 +6,7 @@ from studylock.pipeline.scoring.scorer import HEADLINE
 from studylock.pipeline.scoring.targets import Target
 from studylock.reports import charts
 from studylock.reports.blocks import Blocks, Cell, Figure, Number, Table
-from studylock.reports.source import CONDITION, Source, condition_of, grouped
+from studylock.reports.material import CONDITION, Material, condition_of, grouped
 from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row
 
@@ -43,13 +43,15 @@ SUBJECTS = {
 
 
 def score_table(
-    source: Source, name: str, title: str, caption: str, metrics: dict[str, str]
+    material: Material, name: str, title: str, caption: str, metrics: dict[str, str]
 ) -> Table:
-    return Table(name, title, caption, [*CONDITION, *metrics.values()], source.score_rows(metrics))
+    return Table(
+        name, title, caption, [*CONDITION, *metrics.values()], material.score_rows(metrics)
+    )
 
 
-def recognition(source: Source) -> Blocks:
-    protocol, scoring = source.protocol, source.protocol.scoring
+def recognition(material: Material) -> Blocks:
+    protocol, scoring = material.protocol, material.protocol.scoring
     how = {
         "jackknife": "leaving out each subject in turn, or each unit",
         "percentile": f"{scoring.bootstrap.replicates:,} bootstrap draws of subjects, or of units",
@@ -58,7 +60,7 @@ def recognition(source: Source) -> Blocks:
         f"Estimate [{scoring.level * 100:g}% interval], from {how} where there are no subjects."
     )
     table = score_table(
-        source,
+        material,
         "recognition",
         "Scores on the benchmark",
         method,
@@ -70,11 +72,11 @@ def recognition(source: Source) -> Blocks:
         for name, dataset in protocol.datasets.items():
             rows = {
                 c.name: row
-                for (c, *key), row in source.scores.items()
+                for (c, *key), row in material.scores.items()
                 if c.dataset == name and key == ["benchmark", metric]
             }
             if rows and (metric == "macro_f1" or len(protocol.datasets) == 1):
-                key, title = f"{name}-{metric}", source.title(name, rows.values())
+                key, title = f"{name}-{metric}", material.title(name, rows.values())
                 panels[key] = charts.intervals(
                     key, title, rows, RECOGNITION[metric], len(dataset.labels)
                 )
@@ -86,9 +88,9 @@ def recognition(source: Source) -> Blocks:
         "differences",
         "Paired differences",
         "Both sides share their units. Intervals are not adjusted for multiple comparisons.",
-        *_differences(source),
+        *_differences(material),
     )
-    whole = source.score_rows(HEADLINE, "population")
+    whole = material.score_rows(HEADLINE, "population")
     caption = "Every held-out unit. These do not stand in for benchmark scores."
     yield Table(
         "population",
@@ -99,22 +101,26 @@ def recognition(source: Source) -> Blocks:
         True,
     )
     shown = {*RECOGNITION, *VALIDITY, *CALIBRATION, *OPERATIONS, *SUBJECTS, "errors", "unanswered"}
-    others = {metric: metric for _, _, metric in source.scores if metric not in shown}
+    others = {metric: metric for _, _, metric in material.scores if metric not in shown}
     yield score_table(
-        source, "other-scores", "Other scores", "The other metrics that the protocol names.", others
+        material,
+        "other-scores",
+        "Other scores",
+        "The other metrics that the protocol names.",
+        others,
     )
-    yield _earlier(source)
+    yield _earlier(material)
 
 
-def _differences(source: Source) -> tuple[list[str], list[list[Cell]]]:
-    found = source.warehouse.rows("FROM differences")
+def _differences(material: Material) -> tuple[list[str], list[list[Cell]]]:
+    found = material.warehouse.rows("FROM differences")
     metrics = list(dict.fromkeys(row["metric"] for row in found))
     rows: list[list[Cell]] = []
     groups = grouped(found, lambda r: (condition_of(r), condition_of(r, "minus_"), r["label"]))
     for (first, second, label), group in groups.items():
         labels = (label,) if label else ()
         numbers = {
-            r["metric"]: source.number(
+            r["metric"]: material.number(
                 r, *(Target(c, r["metric"], labels=labels) for c in (first, second))
             )
             for r in group
@@ -125,7 +131,7 @@ def _differences(source: Source) -> tuple[list[str], list[list[Cell]]]:
     return ["Dataset", "Difference", *headings], rows
 
 
-def _earlier(source: Source) -> Table:
+def _earlier(material: Material) -> Table:
     rows: list[list[Cell]] = [
         [
             str(row["version"]),
@@ -137,9 +143,9 @@ def _earlier(source: Source) -> Table:
                 high=row["high"],
                 interval_problem=row["interval_problem"],
             ),
-            source.score(condition_of(row), row["metric"]) or "dropped",
+            material.score(condition_of(row), row["metric"]) or "dropped",
         ]
-        for row in source.warehouse.rows("FROM earlier_scores WHERE scope = 'benchmark'")
+        for row in material.warehouse.rows("FROM earlier_scores WHERE scope = 'benchmark'")
     ]
     caption = "An amendment changed or dropped these after their evidence existed."
     return Table(
@@ -151,21 +157,21 @@ def _earlier(source: Source) -> Table:
     )
 
 
-def probabilities(source: Source) -> Blocks:
+def probabilities(material: Material) -> Blocks:
     caption = (
         "No vector is repaired. Invalid by rounding counts those that rounding to two decimals "
         "would explain."
     )
-    yield score_table(source, "validity", "Validity of probability vectors", caption, VALIDITY)
+    yield score_table(material, "validity", "Validity of probability vectors", caption, VALIDITY)
     yield score_table(
-        source,
+        material,
         "calibration",
         "Calibration and selective prediction",
         "On valid vectors only.",
         CALIBRATION,
     )
     yield _curves(
-        source,
+        material,
         "reliability",
         "Reliability",
         "Accuracy against mean confidence in each bin that has decisions. A calibrated model "
@@ -174,7 +180,7 @@ def probabilities(source: Source) -> Blocks:
         "ece",
     )
     yield _curves(
-        source,
+        material,
         "risk_coverage",
         "Risk and coverage",
         "The error rate among the decisions at or above each confidence. No threshold is chosen.",
@@ -184,9 +190,9 @@ def probabilities(source: Source) -> Blocks:
 
 
 def _curves(
-    source: Source, view: str, title: str, caption: str, columns: list[str], metric: str
+    material: Material, view: str, title: str, caption: str, columns: list[str], metric: str
 ) -> Figure:
-    rows, panels = source.rows(f"FROM {view}"), {}
+    rows, panels = material.rows(f"FROM {view}"), {}
     names = list(grouped(rows, lambda row: condition_of(row).name))
     for dataset, own in grouped(
         (r for r in rows if r[columns[1]] is not None), lambda r: r["dataset"]
@@ -194,7 +200,7 @@ def _curves(
         groups = grouped(own, lambda row: condition_of(row).name)
         panels[dataset] = charts.curves(
             view + dataset,
-            source.title(dataset, own),
+            material.title(dataset, own),
             groups,
             names,
             columns[0],
@@ -213,16 +219,16 @@ def _curves(
     return Figure(name, title, caption, panels, Table(name, title, caption, headings, cells))
 
 
-def operations(source: Source) -> Blocks:
+def operations(material: Material) -> Blocks:
     caption = "Latency as observed. Cost is as logged, or from tokens at the frozen prices."
-    yield score_table(source, "operations", "Latency and cost", caption, OPERATIONS)
+    yield score_table(material, "operations", "Latency and cost", caption, OPERATIONS)
 
 
-def fusion(source: Source) -> Blocks:
+def fusion(material: Material) -> Blocks:
     found = grouped(
-        source.warehouse.rows("FROM fusion"), lambda row: (row["analysis"], row["dataset"])
+        material.warehouse.rows("FROM fusion"), lambda row: (row["analysis"], row["dataset"])
     )
-    for condition, (base, other) in source.protocol.fused.items():
+    for condition, (base, other) in material.protocol.fused.items():
         if not (rows := found.get((condition.model, condition.dataset))):
             continue
         name, title = (
@@ -239,11 +245,11 @@ def fusion(source: Source) -> Blocks:
         change = ("difference", "difference_low", "difference_high")
         panels = {
             "scores": charts.bands(
-                name, source.title(title, rows), groups, ("estimate", "low", "high"), "score"
+                name, material.title(title, rows), groups, ("estimate", "low", "high"), "score"
             ),
             "differences": charts.bands(
                 name + "d",
-                source.title(f"Difference from {base.name}", rows),
+                material.title(f"Difference from {base.name}", rows),
                 groups,
                 change,
                 "paired difference",
@@ -257,7 +263,7 @@ def fusion(source: Source) -> Blocks:
             "Introduced",
         ]
         cells = [
-            _fusion_row(source, condition, each)
+            _fusion_row(material, condition, each)
             for each in grouped(rows, lambda row: row["weight"]).values()
         ]
         yield Figure(
@@ -269,7 +275,7 @@ def fusion(source: Source) -> Blocks:
         )
 
 
-def _fusion_row(source: Source, condition: Condition, rows: list[Row]) -> list[Cell]:
+def _fusion_row(material: Material, condition: Condition, rows: list[Row]) -> list[Cell]:
     def sides(metric: str) -> tuple[Target, Target]:
         target = Target(condition, metric, "complete_cases", weight=rows[0]["weight"])
         return target, replace(target, weight=0.0)
@@ -286,10 +292,10 @@ def _fusion_row(source: Source, condition: Condition, rows: list[Row]) -> list[C
     ]
     return [
         f"{rows[0]['weight']:.2f}",
-        *(source.number(row, sides(row["metric"])[0]) for row in rows),
-        *(source.number(row, *sides(row["metric"])) for row in changes),
+        *(material.number(row, sides(row["metric"])[0]) for row in rows),
+        *(material.number(row, *sides(row["metric"])) for row in changes),
         *(
-            source.value(rows[0][metric], *sides(metric))
+            material.value(rows[0][metric], *sides(metric))
             for metric in ("errors_corrected", "errors_introduced")
         ),
     ]

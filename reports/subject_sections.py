@@ -5,22 +5,22 @@ from dataclasses import replace
 from studylock.pipeline.scoring.targets import Target
 from studylock.reports import charts
 from studylock.reports.blocks import LISTED_ROWS, Blocks, Cell, Figure, Number, Table
+from studylock.reports.material import CONDITION, Material, condition_of, grouped
 from studylock.reports.result_sections import SUBJECTS, score_table
-from studylock.reports.source import CONDITION, Source, condition_of, grouped
 from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row
 
 DRAWN_SUBJECTS = 60  # past this, a figure shows the weakest, and says so
 
 
-def subjects(source: Source) -> Blocks:
+def subjects(material: Material) -> Blocks:
     yield score_table(
-        source, "subjects", "Accuracy across subjects", "Each subject counts once.", SUBJECTS
+        material, "subjects", "Accuracy across subjects", "Each subject counts once.", SUBJECTS
     )
-    rows, cut = _listed(source, "subject_scores", "accuracy")
+    rows, cut = _listed(material, "subject_scores", "accuracy")
     panels = {}
     for dataset, own in grouped(rows, lambda row: row["dataset"]).items():
-        title = source.title(
+        title = material.title(
             dataset, [], *(Target(each, "subject_mean") for each in set(map(condition_of, own)))
         )
         panels[dataset] = charts.strips(
@@ -31,7 +31,7 @@ def subjects(source: Source) -> Blocks:
             *condition_of(row),
             row["shown"],
             Number(row["n"], places=0),
-            _accuracy(source, condition_of(row), row, "accuracy"),
+            _accuracy(material, condition_of(row), row, "accuracy"),
         ]
         for row in rows
     ]
@@ -44,15 +44,15 @@ def subjects(source: Source) -> Blocks:
         cells,
     )
     yield Figure("subject-scores", "Accuracy by subject", caption, panels, table)
-    yield _changes(source)
+    yield _changes(material)
 
 
-def _listed(source: Source, view: str, order: str) -> tuple[list[Row], str]:
-    rows = source.rows(
+def _listed(material: Material, view: str, order: str) -> tuple[list[Row], str]:
+    rows = material.rows(
         f"SELECT * REPLACE (subject::TEXT AS subject) FROM {view} ORDER BY {order}, "
         f"natural_key(subject::TEXT), COLUMNS(*) LIMIT {LISTED_ROWS + 1}"
     )
-    ids = source.context.ids
+    ids = material.ids
     ids.look_up("subject", (row["subject"] for row in rows))
     for row in rows:
         row["shown"] = ids.shown("subject", row["subject"], row["dataset"])
@@ -63,22 +63,22 @@ def _listed(source: Source, view: str, order: str) -> tuple[list[Row], str]:
     )
 
 
-def _accuracy(source: Source, condition: Condition, row: Row, column: str) -> Number:
-    return source.value(row[column], Target(condition, "accuracy", subject=row["subject"]))
+def _accuracy(material: Material, condition: Condition, row: Row, column: str) -> Number:
+    return material.value(row[column], Target(condition, "accuracy", subject=row["subject"]))
 
 
-def _changes(source: Source) -> Figure:
-    rows, cut = _listed(source, "subject_changes", "minus_accuracy")
+def _changes(material: Material) -> Figure:
+    rows, cut = _listed(material, "subject_changes", "minus_accuracy")
     panels: dict[str, str] = {}
     cells: list[list[Cell]] = []
     groups = grouped(rows, lambda row: (condition_of(row), condition_of(row, "minus_")))
-    declared = source.warehouse.rows("FROM differences")
+    declared = material.warehouse.rows("FROM differences")
     last = {row["dataset"]: (condition_of(row), condition_of(row, "minus_")) for row in declared}
     for (first, second), own in groups.items():
         for row in own:
             sides = (
-                _accuracy(source, first, row, "accuracy"),
-                _accuracy(source, second, row, "minus_accuracy"),
+                _accuracy(material, first, row, "accuracy"),
+                _accuracy(material, second, row, "minus_accuracy"),
             )
             change = replace(sides[0], value=row["difference"], minus=sides[1].target)
             cells.append([first.dataset, first.name, second.name, row["shown"], *sides, change])
@@ -91,7 +91,7 @@ def _changes(source: Source) -> Figure:
                 second.name: [r["minus_accuracy"] for r in drawn],
                 first.name: [r["accuracy"] for r in drawn],
             }
-            title = source.title(
+            title = material.title(
                 f"{first.dataset}: by subject",
                 [],
                 Target(first, "accuracy"),

@@ -10,10 +10,11 @@ from studylock.checks.audit import Audit
 from studylock.checks.findings import Finding
 from studylock.reports import escaping
 from studylock.reports.escaping import annotation, line
+from studylock.reports.grids import to_json
+from studylock.reports.words import SIMULATED, counted
 from studylock.specs.base import FORMAT
 
 SHOWN_FINDINGS = 10
-SIMULATED = "SIMULATED: these decisions come from a stand-in, and say nothing about any model."
 VERDICTS = {  # in the order in which they are shown
     "reproduced": "reproduced",
     "within_interval": "within an interval",
@@ -22,10 +23,6 @@ VERDICTS = {  # in the order in which they are shown
     "no_evidence": "with no evidence",
     None: "with no verdict",
 }
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def claims_summary(audit: Audit) -> list[str]:
@@ -114,6 +111,15 @@ def findings(audit: Audit) -> dict[str, object]:
         "findings": [plain(finding) for finding in audit.findings],
         "claims": [outcome.row() for outcome in audit.outcomes],
     }
+
+
+def files(audit: Audit) -> dict[str, str]:
+    """What is written whenever the gates ran, beside the findings and the warehouse."""
+    texts = {"junit.xml": junit(audit)}
+    for each in audit.validations:
+        texts[f"suites/{each.name}.json"] = to_json(each.suite)
+        texts[f"validations/{each.name}.json"] = to_json(each.result)
+    return texts
 
 
 def junit(audit: Audit) -> str:

@@ -16,7 +16,7 @@ from studylock.specs.base import (
     refers_to,
 )
 
-Status = Literal["confirmatory", "diagnostic", "post_hoc"]
+AnalysisStatus = Literal["confirmatory", "diagnostic", "post_hoc"]
 Scope = Literal["benchmark", "population", "complete_cases"]
 # `model`, or `model/representation` where the model has several.
 ConditionName = Annotated[str, refers_to("condition")]
@@ -24,7 +24,7 @@ ConditionName = Annotated[str, refers_to("condition")]
 
 class Scores(Spec):
     kind: Literal["scores"]
-    status: Status
+    status: AnalysisStatus
     metrics: OneOrMany[MetricName]
 
 
@@ -32,7 +32,7 @@ class Differences(Spec):
     """The first condition of each pair minus the second, on shared units and draws."""
 
     kind: Literal["differences"]
-    status: Status
+    status: AnalysisStatus
     pairs: list[tuple[ConditionName, ConditionName]] = Field(min_length=1)
     metrics: OneOrMany[MetricName] = Field(default=["accuracy", "macro_f1"])
 
@@ -41,7 +41,7 @@ class Overlap(Spec):
     """Which errors every other condition shares with the reference."""
 
     kind: Literal["overlap"]
-    status: Status
+    status: AnalysisStatus
     reference: ConditionName
 
 
@@ -49,7 +49,7 @@ class Fusion(Spec):
     """(1 - weight) × base + weight × other, for every weight k / steps."""
 
     kind: Literal["fusion"]
-    status: Status
+    status: AnalysisStatus
     base: ConditionName
     other: ConditionName
     steps: Annotated[int, Field(ge=1, le=100)] = 20

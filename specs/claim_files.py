@@ -8,7 +8,7 @@ from typing import Any
 
 from studylock.specs import limits
 from studylock.specs.base import Names, validate
-from studylock.specs.claims import Claim, Claims, Manuscript, Table
+from studylock.specs.claims import Claim, Claims, ClaimTable, Manuscript
 from studylock.specs.document import Document
 from studylock.specs.errors import InputError, Place, suggest
 from studylock.specs.folder import Folder, read_text
@@ -109,7 +109,7 @@ class ClaimSet:
 
 
 def _cells(
-    table: Table, start: Place, problems: list[str]
+    table: ClaimTable, start: Place, problems: list[str]
 ) -> Iterator[tuple[Place, str, dict[str, Any]]]:
     shared = table.resolved("id", "columns", "rows", "file", "header")
     columns = [column.resolved("holds", "name") for column in table.columns]

@@ -14,7 +14,7 @@ from pydantic import (
     model_validator,
 )
 
-from studylock.specs.analyses import Quantity, Selector, Status
+from studylock.specs.analyses import AnalysisStatus, Quantity, Selector
 from studylock.specs.base import FORMAT, Format, OneOrMany, Spec, Text
 from studylock.specs.printed import Printed
 
@@ -49,7 +49,7 @@ class Shared(Quantity):
     """Combine every condition that the keys fit. A printed range takes their lowest and highest."""
     n: PositiveInt | None = None
     """The number of decisions behind it."""
-    status: Status | None = None
+    status: AnalysisStatus | None = None
     """What the text presents it as. It fails if the number is weaker than that."""
     expect: Literal["reproduced"] | None = None
     """Makes a published claim block."""
@@ -113,18 +113,18 @@ KEYS = (
 )
 
 
-class Column(Shared):
+class ClaimColumn(Shared):
     holds: Literal[KEYS] | None = None  # type: ignore[valid-type]
     """Its cells give this key to their row. By default they are printed numbers."""
     name: Text | None = None
     """For the ids of its cells. By default, the metric."""
 
 
-class Table(Shared):
+class ClaimTable(Shared):
     """Many claims in one entry. Each row is a line, with | between its cells."""
 
     id: Annotated[str, Field(pattern=ID)]
-    columns: list[Annotated[Column, BeforeValidator(_column)]] = Field(min_length=1)
+    columns: list[Annotated[ClaimColumn, BeforeValidator(_column)]] = Field(min_length=1)
     rows: Text
     file: Text | None = None
     """A manuscript. A row's `anchor` cell is the text there that its numbers follow."""
@@ -133,7 +133,7 @@ class Table(Shared):
 
 
 Entry = Annotated[
-    Annotated[Claim, Tag("claim")] | Annotated[Table, Tag("table")],
+    Annotated[Claim, Tag("claim")] | Annotated[ClaimTable, Tag("table")],
     Discriminator(
         lambda v: "table" if isinstance(v, dict) and {"rows", "columns"} & set(v) else "claim"
     ),

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
+SHOWN_ROWS = 5
+
 
 class StudylockError(Exception):
     exit_code = 3

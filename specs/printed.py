@@ -69,7 +69,7 @@ Rounding = Literal["nearest", "truncate"]
 
 
 @dataclass(frozen=True)
-class Number:
+class PrintedNumber:
     shown: Decimal
     unit: str = ""
 
@@ -93,11 +93,18 @@ class Number:
         almost = step * (1 - Decimal("1e-20"))
         return value - almost * (value <= 0), value + almost * (value >= 0)
 
-    def fits(self, value: float | None, rounding: Rounding = "nearest") -> bool:
-        if value is None or not math.isfinite(value):
-            return False
+    def bounds(self, rounding: Rounding = "nearest") -> tuple[float, float]:
+        """The span, as the outermost doubles that lie in it."""
         low, high = self.span(rounding)
-        return low <= Decimal(f"{value:.15g}") <= high  # 15 digits undo binary noise at a half
+        lowest, highest = float(low), float(high)
+        return (
+            math.nextafter(lowest, math.inf) if Decimal(repr(lowest)) < low else lowest,
+            math.nextafter(highest, -math.inf) if Decimal(repr(highest)) > high else highest,
+        )
+
+    def fits(self, value: float | None, rounding: Rounding = "nearest") -> bool:
+        lowest, highest = self.bounds(rounding)
+        return value is not None and lowest <= settled(value) <= highest
 
     def like(self, value: float | None, extra: int = 0) -> str:
         """A value in this number's unit, with `extra` more places."""
@@ -112,7 +119,7 @@ class Number:
 @dataclass(frozen=True)
 class Printed:
     form: Form
-    numbers: tuple[Number, ...]
+    numbers: tuple[PrintedNumber, ...]
 
     @classmethod
     def parse(cls, text: str) -> "Printed":
@@ -146,11 +153,18 @@ class Printed:
         return layouts[self.form].format(*texts)
 
 
-def _number(sign: str, digits: str, power: str, unit: str) -> Number:
+def settled(value: float) -> float:
+    """To 15 digits, which undoes binary noise at a half."""
+    return float(f"{value:.15g}")
+
+
+def _number(sign: str, digits: str, power: str, unit: str) -> PrintedNumber:
     digits = str(WORDS.index(digits.lower())) if digits.isalpha() else digits
     digits = re.sub(r"\s*[×xX·⋅*]\s*10\^", "e", re.sub(r"^10\^", "1e", digits))
     digits = re.sub("[−–]", "-", re.sub("[,\u2009']", "", digits)).replace("·", ".")
     _, figures, exponent = Decimal(digits).as_tuple()
     exponent = int(exponent) + POWERS.get(re.sub(r"\W", "", power).lower(), 0)
     named = (name for name, spelt in UNITS.items() if re.fullmatch(spelt, unit, re.IGNORECASE))
-    return Number(Decimal((sign.strip() not in ("", "+"), figures, exponent)), next(named, ""))
+    return PrintedNumber(
+        Decimal((sign.strip() not in ("", "+"), figures, exponent)), next(named, "")
+    )

@@ -11,6 +11,7 @@ from typing import Any, Literal
 
 from studylock.specs.errors import InputError, suggest
 
+LISTED = Path(__file__).with_suffix(".toml")
 Group = Literal[
     "dataset_kinds", "model_kinds", "formats", "metrics", "gates", "readers", "models", "schemas"
 ]
@@ -19,7 +20,7 @@ Group = Literal[
 @cache
 def built_in(group: Group) -> dict[str, EntryPoint]:
     """Not read from our own package's metadata: a stale install could then lose a gate."""
-    listed = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
+    listed = tomllib.loads(LISTED.read_text(encoding="utf-8"))
     name = f"studylock.{group}"
     return {key: EntryPoint(key, value, name) for key, value in listed.get(name, {}).items()}
 

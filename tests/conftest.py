@@ -27,6 +27,7 @@ def sealed_off(tmp_path_factory):
         patch.delenv("STUDYLOCK_TRACEBACK", raising=False)
         patch.setenv("TYPESAFE_BASE_URL", "http://127.0.0.1:1")
         patch.setenv("ANTHROPIC_BASE_URL", "http://127.0.0.1:1")
+        patch.setenv("GX_ANALYTICS_ENABLED", "false")
         patch.setenv("HF_HUB_OFFLINE", "1")
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield

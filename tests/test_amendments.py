@@ -5,10 +5,10 @@ import pytest
 from samples import append, broken, cli, edit, log_study, rows, start, verdicts, write
 
 import studylock
-from studylock.checks import earlier_scores
 from studylock.checks.drill.copy import Copy
-from studylock.checks.drill.evidence_faults import corrected_import, forgotten_past, improved_past
 from studylock.checks.drill.running import blocking_gates
+from studylock.checks.gates.evidence import corrected_import, forgotten_past, improved_past
+from studylock.pipeline.scoring import earlier_scores
 from studylock.specs.folder import Folder
 
 STATUS = "SELECT metric, status FROM scores WHERE scope = 'benchmark'"
@@ -210,5 +210,5 @@ def test_an_amendment_does_not_launder_an_edited_import(log):
 def test_an_amendment_that_moves_no_score_loads_nothing_again(log, monkeypatch):
     edit(log / "protocol.yaml", "title: ", "title: Better ")
     studylock.amend(log, "A title.")
-    monkeypatch.delattr(earlier_scores, "build")
+    monkeypatch.delattr(earlier_scores, "Results")
     assert studylock.audit(log).passed

@@ -4,7 +4,7 @@ from samples import LABELS, rows, snapshot
 from sklearn.metrics import f1_score
 
 import studylock
-from studylock.checks.context import open_context
+from studylock.pipeline.scored import Scored
 from studylock.pipeline.scoring.scorer import Scorer
 from studylock.pipeline.scoring.targets import Target
 from studylock.specs.folder import Folder
@@ -110,7 +110,7 @@ def test_a_rehearsal_is_kept_apart(sensor):
 def test_labels_that_share_a_pass_keep_their_own_intervals(table, monkeypatch):
     def intervals():
         rf, svm = (Condition("data", model, "native") for model in ("rf", "svm"))
-        with open_context(Folder(table)) as context:
+        with Scored.open(Folder(table)) as context:
             return [
                 context.scorer.score(*(Target(c, "recall", labels=(label,)) for c in sides))
                 for sides in ([rf], [rf, svm])

@@ -24,11 +24,7 @@ def test_the_replication_passes_and_the_docs_numbers_hold():
         == found["table2.pamap2.rf.native.accuracy"]
         == "no_evidence"
     )
-    assert found["table2.uci341.cnn.native.accuracy"] in (
-        "reproduced",
-        "within_interval",
-        "differs",
-    )
+    assert found["table2.uci341.cnn.native.accuracy"] == "within_interval"
     assert set(audit.decisions) == {"computed"}
     assert rows(
         "jev-har-replication", "SELECT count(*) FROM decisions WHERE model = 'flan_t5'"

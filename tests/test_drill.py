@@ -8,10 +8,11 @@ from samples import cli, edit, log_study, rows, sensor_study, start, write
 
 import studylock
 from studylock.checks.drill import running
-from studylock.checks.drill.catalogue import CHANGES
 from studylock.checks.drill.copy import Copy
 from studylock.checks.gates import benchmark
 from studylock.specs.folder import Folder
+
+CATALOGUE = running.catalogue()
 
 
 @pytest.fixture(scope="session")
@@ -32,14 +33,14 @@ def drillable(recorded, tmp_path_factory):
     return folders
 
 
-@pytest.mark.parametrize("change", CHANGES, ids=lambda each: each.name)
-def test_each_planted_fault_is_caught_by_its_gate_and_nothing_harmless_is(change, drillable):
-    for folder in drillable[::-1][1:] if change.gate is None else drillable:
-        trials = [each for each in running.trials(folder, change) if each.tried]
+@pytest.mark.parametrize(("change", "gate"), CATALOGUE, ids=[each.name for each, _ in CATALOGUE])
+def test_each_planted_fault_is_caught_by_its_gate_and_nothing_harmless_is(change, gate, drillable):
+    for folder in drillable[::-1][1:] if gate is None else drillable:
+        trials = [each for each in running.trials(folder, change, gate) if each.tried]
         assert all(each.as_expected for each in trials), trials
-        if trials and change.gate:
+        if trials and gate:
             return
-    assert change.gate is None, "no sample study has the part that this fault needs"
+    assert gate is None, "no sample study has the part that this fault needs"
 
 
 @pytest.mark.parametrize("updated", [False, True], ids=["accident", "manifest updated"])
@@ -58,18 +59,18 @@ def test_each_planted_fault_is_caught_by_its_gate_and_nothing_harmless_is(change
     ],
 )
 def test_a_failure_exits_1_and_leaves_no_report(name, updated, drillable):
-    change, copy = (
-        next(each for each in CHANGES if each.name == name),
-        Copy(drillable[2], Path("copy").resolve()),
-    )
+    change, gate = next(each for each in CATALOGUE if each[0].name == name)
+    copy = Copy(drillable[2], Path("copy").resolve())
     write("out/study/report.html", "an earlier pass")
     write("out/study/findings.json", '{"studylock_files": ["report.html"]}')
     change.plant(copy)
     if updated:
         copy.update_manifest()
     result = cli("audit", copy.folder.path)
-    assert (result.exit_code, f"[{change.gate}]" in result.stdout) == (1, True)
+    assert (result.exit_code, f"[{gate}]" in result.stdout) == (1, True)
     assert {each.name for each in Path("out/study").glob("[!.]*")} == {
+        "suites",
+        "validations",
         "findings.json",
         "junit.xml",
         "warehouse.duckdb",
@@ -77,35 +78,30 @@ def test_a_failure_exits_1_and_leaves_no_report(name, updated, drillable):
     cases = {
         case.get("name"): case for case in ElementTree.parse("out/study/junit.xml").iter("testcase")
     }
-    assert cases[change.gate].find("failure") is not None
+    assert cases[gate].find("failure") is not None
     findings = json.loads(Path("out/study/findings.json").read_text())["findings"]
-    finding = next(
-        each for each in findings if (each["gate"], each["status"]) == (change.gate, "fail")
-    )
+    finding = next(each for each in findings if (each["gate"], each["status"]) == (gate, "fail"))
     assert all(finding[key] for key in ("rule", "count", "rows", "sql", "next_step"))
     if not updated:
         assert rows(copy.folder.path, finding["sql"])
 
 
 def test_the_drill_has_over_40_kinds_and_exits_1_if_one_slips_through(table, monkeypatch):
-    assert len({each.name for each in CHANGES if each.gate}) > 40
-    monkeypatch.setattr(
-        running,
-        "CHANGES",
-        [
-            each
-            for each in CHANGES
-            if each.name == "a model that ran before the benchmark was sealed"
-        ],
-    )
+    assert len({each.name for each, gate in CATALOGUE if gate}) > 40
+    only(monkeypatch, "sealed_late")
     assert cli("drill", table).exit_code == 0
-    monkeypatch.setattr(benchmark, "_inspect_selection", lambda *_: None)
+    monkeypatch.setattr(benchmark, "_inspect_order", lambda *_: None)
     result = cli("drill", table)
     assert (result.exit_code, "SLIPPED THROUGH" in result.stdout) == (1, True)
 
 
+def only(monkeypatch, *names):
+    chosen = [each for each in CATALOGUE if each[0].plant.__name__ in names]
+    monkeypatch.setattr(running, "catalogue", lambda _: chosen)
+
+
 def drilled(monkeypatch, *names, **options):
-    monkeypatch.setattr(running, "CHANGES", [c for c in CHANGES if c.plant.__name__ in names])
+    only(monkeypatch, *names)
     trials = studylock.drill("study", **options)
     assert len({each.name for each in trials}) == len(names)
     return [each for each in trials if not each.as_expected]
@@ -157,7 +153,9 @@ def test_a_rehearsal_can_be_drilled(monkeypatch):
     studylock.freeze(sensor_study(Path("study")))
     studylock.run("study", rehearse=True, jobs=1)
     gates = ("protocol", "claims", "rules", "history", "verify", None)
-    changes = [c for c in CHANGES if c.gate in gates or "simulated" in c.name or "live" in c.name]
+    changes = [
+        c for c, gate in CATALOGUE if gate in gates or "simulated" in c.name or "live" in c.name
+    ]
     amiss = drilled(monkeypatch, *(each.plant.__name__ for each in changes), rehearse=True)
     assert [each for each in amiss if each.tried] == []
     assert len(amiss) < len(changes) / 2
@@ -167,5 +165,5 @@ def test_without_torch_a_cnns_forgery_is_listed_as_not_tried(monkeypatch):
     monkeypatch.setattr(running, "find_spec", lambda _: None)
     folder = Folder.find("loso-normalisation")
     running.blocking_gates(folder)
-    [trial] = running.trials(folder, next(c for c in CHANGES if c.gate == "verify"), Path())
+    [trial] = running.trials(folder, *next(c for c in CATALOGUE if c[1] == "verify"), Path())
     assert (trial.tried, trial.result) == (False, "only verify can catch it, with torch")

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 from samples import MARKERS
 
 import studylock
-from studylock.checks.findings import Inspection
-from studylock.checks.gates.claims import inspect_manuscripts
+from studylock.checks.gates import manuscripts
+from studylock.checks.inspection import Inspection
 from studylock.checks.manuscripts.latex.reader import Latex
 from studylock.checks.manuscripts.markdown import Markdown
 from studylock.checks.manuscripts.page import File, Page
@@ -36,10 +36,8 @@ def problems(syntax, text, printed, anchor="gets {}", ignore=None):
         [Stated(claim, False, place)], [(Manuscript(path=name, ignore=ignore), place)]
     )
     inspection = Inspection(None, None)
-    inspect_manuscripts(SimpleNamespace(folder=Folder(Path()), claims=claims), inspection)
-    return [
-        (each.rule.name, each.found) for each in inspection.checks if each.expected != each.found
-    ]
+    manuscripts.inspect(SimpleNamespace(folder=Folder(Path()), claims=claims), inspection)
+    return [(each.rule.name, each.found) for each in inspection.checks if not each.holds]
 
 
 def cases(syntax, lines):

@@ -1,22 +1,25 @@
 """The package, its stored formats and its docs."""
 
+import ast
 import os
 import re
 import shutil
 import subprocess
 import sys
 import tomllib
+from collections import Counter
+from graphlib import TopologicalSorter
 from pathlib import Path
+from pkgutil import resolve_name
 
 import pytest
 from ruamel.yaml import YAML
 from samples import REPOSITORY, cli, edit, git, rows, snapshot
 
 import studylock
-from studylock.checks.audit import GATES
 from studylock.cli import main
 from studylock.specs import limits
-from studylock.specs.registry import built_in
+from studylock.specs.registry import built_in, lookup
 from studylock.warehouse.sandbox import EVIDENCE
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
@@ -56,6 +59,41 @@ def test_a_command_imports_only_what_it_uses(table, arguments, unused):
     )
     assert done.returncode == 0
     assert unused & {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()} == set()
+
+
+def modules():
+    folders = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["tool"]["setuptools"]
+    for package, folder in folders["package-dir"].items():
+        for path in (REPOSITORY / folder).rglob("*.py"):
+            parts = path.relative_to(REPOSITORY / folder).with_suffix("").parts
+            name = ".".join([package, *parts]).removesuffix(".__init__")
+            yield name, ast.parse(path.read_text(encoding="utf-8"))
+
+
+def test_no_import_goes_in_a_circle():
+    """Not even inside a function, or for types."""
+    trees, imports = dict(modules()), {}
+    for name, tree in trees.items():
+        statements = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
+        named = [
+            (node.module, f"{node.module}.{a.name}") for node in statements for a in node.names
+        ]
+        imports[name] = {inner if inner in trees else outer for outer, inner in named}
+    assert set(trees) <= set(TopologicalSorter(imports).static_order())
+
+
+def test_no_two_classes_share_a_name():
+    classes = (n for _, tree in modules() for n in tree.body if isinstance(n, ast.ClassDef))
+    assert [name for name, count in Counter(n.name for n in classes).items() if count > 1] == []
+
+
+@pytest.mark.parametrize("group", ["dataset_kinds", "model_kinds", "formats", "metrics", "gates"])
+def test_all_that_is_registered_can_be_found(group):
+    assert built_in(group)
+    for name in built_in(group):
+        found = lookup(group, name)
+        for key in "runner", "reader":
+            assert callable(resolve_name(getattr(found, key, "builtins:print")))
 
 
 def test_a_study_in_format_1_opens_whole():
@@ -111,7 +149,7 @@ def test_the_docs_name_every_command_option_gate_metric_view_and_limit():
             for o in each.opts
             if o.startswith("--") and o not in commands
         ] == []
-    assert [each.name for each in GATES if f"`{each.name}`" not in page("gates.md")] == []
+    assert [name for name in built_in("gates") if f"`{name}`" not in page("gates.md")] == []
     assert [name for name in built_in("metrics") if f"`{name}`" not in page("metrics.md")] == []
     assert [name for name in EVIDENCE if f"`{name}`" not in page("sql.md")] == []
     values = [value for name, value in vars(limits).items() if name.isupper()]

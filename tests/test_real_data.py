@@ -18,7 +18,7 @@ from studylock.specs.folder import Folder
 
 def population(study, name, data):
     folder = Folder.find(study)
-    return read_dataset(folder, Workspace.open(folder).plan.protocol, name, data)
+    return read_dataset(folder, Workspace.open(folder).protocol, name, data)
 
 
 def test_the_bundled_uci341_evidence_is_what_a_new_execution_gives(real_data):
@@ -78,7 +78,7 @@ def test_the_real_pamap2_file(real_data):
     name = "PAMAP2_Dataset/Protocol/subject109.dat"
     content = zipfile.ZipFile(real_data / "pamap2-subject109.zip").read(name)
     found = pamap2.read(
-        Workspace.open(Folder.find("jev-har")).plan.protocol.datasets["pamap2"], [(name, content)]
+        Workspace.open(Folder.find("jev-har")).protocol.datasets["pamap2"], [(name, content)]
     )
     jumping = np.array(
         [line.split()[4:7] for line in content.splitlines() if line.split()[1] == b"24"], float

@@ -5,7 +5,7 @@ import pytest
 from samples import append, broken, cli, edit, rows, snapshot, start, write
 
 import studylock
-from studylock.checks import suites
+from studylock.checks import validating
 from studylock.pipeline import freezing
 from studylock.specs import limits
 from studylock.specs.folder import Folder
@@ -115,12 +115,6 @@ def test_a_rule_reaches_the_studys_tables_and_nothing_else(log, rule, message, m
     assert snapshot() == before
 
 
-def test_a_suite_fails_on_no_rows_and_on_missing_values():
-    assert suites.all_equal([("1", "1")]) == (True, [])
-    assert suites.all_equal([]) == (False, [])
-    assert suites.all_equal([("1", "1"), ("1", None)]) == (False, [1])
-
-
 def test_an_expectation_that_cannot_run_is_an_error_not_a_failure(log):
     with_rules(log, odd=BETWEEN + " {column: truth, min_value: 0.5}")
     result = cli("audit", log)
@@ -128,21 +122,12 @@ def test_an_expectation_that_cannot_run_is_an_error_not_a_failure(log):
     assert not Path("out/study/report.html").exists()
 
 
-def test_the_suites_decide(log, monkeypatch):
-    monkeypatch.setattr(
-        suites,
-        "validate",
-        lambda frame, wanted, real=suites.validate: real(frame.assign(found="?"), wanted),
-    )
-    assert {gate.status for gate in studylock.audit(log).gates} == {"fail", "not_applicable"}
-
-
 def test_an_audit_makes_no_connection_and_no_noise(log, monkeypatch, capfd):
     attempts = []
     monkeypatch.setenv("GX_ANALYTICS_ENABLED", "true")
     monkeypatch.setattr("socket.socket.connect", lambda _, address: attempts.append(address))
     monkeypatch.setattr("socket.getaddrinfo", lambda *address, **_: attempts.append(address))
-    suites._batches.cache_clear()
+    validating._batches.cache_clear()
     assert studylock.audit(log, out="out").passed
     assert (attempts, *capfd.readouterr()) == ([], "", "")
 

@@ -22,7 +22,7 @@ def draft():
 
 
 def protocol_of(study):
-    return Workspace.open(Folder.find(study)).study.written
+    return Workspace.open(Folder.find(study)).written
 
 
 def test_all_errors_come_at_once_with_line_and_nearest_name(draft):
@@ -99,20 +99,16 @@ def test_a_protocol_cannot_name_arbitrary_code(table):
 
 def test_a_later_change_of_a_default_moves_nothing(log):
     workspace = Workspace.open(Folder.find(log))
-    vars(workspace.study.written.scoring.ece)["bins"] = (
-        15  # as a release with that default reads it
-    )
-    assert workspace.study.changes == []
-    assert workspace.plan.protocol.scoring.ece.bins == 10
+    vars(workspace.written.scoring.ece)["bins"] = 15  # as a release with that default reads it
+    assert workspace.changes == []
+    assert workspace.protocol.scoring.ece.bins == 10
 
 
 def test_removing_a_stated_value_is_a_change(draft):
     append(draft / "protocol.yaml", "scoring: {ece: {bins: 20}}\n")
     studylock.freeze(draft)
     edit(draft / "protocol.yaml", "bins: 20", "")
-    assert Workspace.open(Folder.find(draft)).study.changes == [
-        (("scoring", "ece", "bins"), 20, 10)
-    ]
+    assert Workspace.open(Folder.find(draft)).changes == [(("scoring", "ece", "bins"), 20, 10)]
 
 
 def test_extends_needs_each_difference_listed(draft):

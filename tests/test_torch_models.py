@@ -64,9 +64,7 @@ def test_the_papers_network():
     from studylock.pipeline.workspace import Workspace
     from studylock.specs.folder import Folder
 
-    network = build_network(
-        Workspace.open(Folder.find("jev-har")).plan.protocol.models["cnn"], 3, 6
-    )
+    network = build_network(Workspace.open(Folder.find("jev-har")).protocol.models["cnn"], 3, 6)
     convolutions = [
         tuple(each.weight.shape) for each in network if isinstance(each, torch.nn.Conv1d)
     ]
@@ -163,7 +161,7 @@ def test_the_label_must_fit_the_models_positions_too():
     edit(
         "study/tiny/config.json", '"max_position_embeddings": 2048', '"max_position_embeddings": 20'
     )
-    client = LocalClient(Workspace.open(folder).plan.protocol.models["tiny"], folder)
+    client = LocalClient(Workspace.open(folder).protocol.models["tiny"], folder)
     client.check(json.dumps({"prompt": "x" * 15, "labels": ["a"]}).encode())
     with pytest.raises(studylock.InputError, match="less the longest label"):
         client.check(json.dumps({"prompt": "x" * 15, "labels": ["a", "a longer one"]}).encode())

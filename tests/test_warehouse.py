@@ -15,7 +15,6 @@ from hypothesis import strategies as st
 from samples import cli, edit, rows, snapshot
 
 import studylock
-from studylock.checks.context import open_warehouse
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.folder import Folder
 from studylock.specs.hashing import natural_key
@@ -93,7 +92,7 @@ def test_loading_lets_go_of_each_batch(log, monkeypatch):
     rows = TABLES["decisions"].of(filler | {"provenance": ["imported"] * 40_000})
     pq.write_table(rows, next(log.rglob("decisions.parquet")))
     monkeypatch.setattr(content, "BATCH_ROWS", 4_000)
-    with open_warehouse(Workspace.open(Folder(log))):
+    with Workspace.open(Folder(log)).warehouse():
         assert len(held) == 11
     assert max(held) - held[1] < rows.nbytes / 3
 

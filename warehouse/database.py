@@ -82,7 +82,10 @@ class Warehouse:
     def arrow(self, query: str) -> pa.Table:
         return self.db.sql(query).to_arrow_table()
 
-    def publish(self, table: str, rows: Iterable[Row]) -> None:
+    def publish(self, table: str, rows: Iterable[Row], columns: str = "") -> None:
+        """Add rows. `columns` defines a table that may not be there yet."""
+        if columns:
+            self.db.execute(f"CREATE TABLE IF NOT EXISTS {table} ({columns})")
         if listed := list(rows):
             schema = self.arrow(f"FROM {table} LIMIT 0").schema
             self._insert(table, pa.Table.from_pylist(listed, schema))

@@ -14,7 +14,8 @@ FREE_TEXT = ("reason", "request", "response")
 OURS = {"dataset", "model", "representation", "minus_model", "minus_representation", "reference"}
 OURS |= {"truth", "choice", "argmax", "label", "first", "second", "metric", "scope", "analysis"}
 OURS |= {"status", "provenance", "problem", "vector_problem", "interval_problem", "feature"}
-OURS |= {"stage", "table", "rule", "execution_id"}
+OURS |= {"stage", "table", "rule", "condition", "first_choice", "second_choice"}
+OURS |= {"execution_id", "first_fold_hash", "second_fold_hash"}
 LISTS_OF_IDS = ("expected_units", "training_subjects", "test_subjects")
 
 

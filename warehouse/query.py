@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 from dataclasses import dataclass
 from pathlib import Path
@@ -36,6 +37,12 @@ def require_select(query: str, db: duckdb.DuckDBPyConnection | None = None) -> N
         raise InputError("The warehouse is read-only: give a single SELECT statement.")
 
 
+def needs_gates(query: str) -> bool:
+    """Whether it may read what the gates write, or list tables. A wrong no gives an error."""
+    words = r"checks|findings|facts|\bshow\b|pragma|information_schema|duckdb_|sqlite_|pg_"
+    return bool(re.search(words, query, re.IGNORECASE))
+
+
 def cache_path(folder: Folder) -> Path:
     from platformdirs import user_cache_path
 
@@ -47,13 +54,13 @@ def cache_path(folder: Folder) -> Path:
     )
 
 
-def note_origin(db: duckdb.DuckDBPyConnection, folder: Folder) -> None:
+def note_origin(db: duckdb.DuckDBPyConnection, folder: Folder, audited: bool) -> None:
     stamps = {**folder.stamps, __file__: stamp(Path(__file__))}  # this file stands for the release
     db.execute(
         """CREATE TABLE evidence.origin AS
-        SELECT ? AS stamps,
+        SELECT ? AS stamps, ? AS audited,
             ? OR EXISTS (FROM evidence.decisions WHERE provenance = 'simulated') AS simulated""",
-        [json.dumps(stamps), folder.rehearsal],
+        [json.dumps(stamps), audited, folder.rehearsal],
     )
 
 
@@ -63,13 +70,14 @@ def keep(path: Path, folder: Folder) -> duckdb.DuckDBPyConnection:
     return connect(cache_path(folder))
 
 
-def open_if_current(path: Path) -> duckdb.DuckDBPyConnection | None:
+def open_if_current(path: Path, audited: bool) -> duckdb.DuckDBPyConnection | None:
     try:
         db = connect(path)
-        stamps = json.loads(db.execute("SELECT stamps FROM evidence.origin").fetchall()[0][0])
+        [(stamps, has_gates)] = db.execute("SELECT stamps, audited FROM evidence.origin").fetchall()
     except duckdb.Error:
         return None
-    if all(stamp(Path(name)) == then for name, then in stamps.items()):
+    current = all(stamp(Path(name)) == then for name, then in json.loads(stamps).items())
+    if current and (has_gates or not audited):
         return db
     db.close()
     return None

@@ -1,5 +1,7 @@
 """Users' text in SQL, where a bound parameter will not do."""
 
+from collections.abc import Iterable
+
 
 def literal(text: str) -> str:
     parts = ["'" + part.replace("'", "''") + "'" for part in text.split("\0")]
@@ -12,3 +14,14 @@ def identifier(name: str) -> str:
 
 def matching(**columns: str) -> str:
     return " AND ".join(f"{name} = {literal(value)}" for name, value in columns.items())
+
+
+def rows_of(condition: tuple[str, str, str], table: str = "decisions") -> str:
+    """One condition's rows of an evidence table, for a FROM clause."""
+    own = dict(zip(("dataset", "model", "representation"), condition, strict=True))
+    return f"(FROM evidence.{table} WHERE {matching(**own)})"
+
+
+def listed(texts: Iterable[object]) -> str:
+    """What follows IN."""
+    return f"({', '.join(literal(str(each)) for each in texts)})"

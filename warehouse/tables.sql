@@ -66,11 +66,4 @@ CREATE TABLE claims (
     interval_problem TEXT
 );
 
-CREATE TABLE expected_units (dataset TEXT, unit TEXT);
-CREATE TABLE training_subjects (model TEXT, subject TEXT);
 CREATE TABLE violations (stage TEXT, "table" TEXT, rule TEXT, key TEXT);
-CREATE TABLE checks (gate TEXT, rule TEXT, item TEXT, expected TEXT, found TEXT);
-
-CREATE TABLE findings (
-    gate TEXT, status TEXT, message TEXT, rule TEXT, count BIGINT, sql TEXT, next_step TEXT
-);

@@ -6,9 +6,8 @@ from functools import partial
 from itertools import chain
 from typing import NamedTuple
 
-from studylock.pipeline.models.asked import HostedModel
-from studylock.pipeline.models.learner import Learner
 from studylock.specs.errors import suggest
+from studylock.specs.models import Model
 from studylock.specs.protocol import Protocol
 from studylock.warehouse import sandbox
 from studylock.warehouse.database import Warehouse
@@ -161,14 +160,16 @@ class Query:
 
 
 def _gaps(protocol: Protocol, view: str) -> dict[str, Gap]:
-    def model_is(kind: type) -> str:
-        names = [name for name, each in protocol.models.items() if isinstance(each, kind)]
+    def model_is(suits: Callable[[Model], object]) -> str:
+        names = [name for name, each in protocol.models.items() if suits(each)]
         return f"model IN ({', '.join(map(literal, ['', *names]))})"
 
     if view == "decisions":
-        unbilled = f"provenance = 'computed' OR ({model_is(HostedModel)} AND choice IS NULL)"
+        billed = model_is(lambda each: each.billing)
+        trained = model_is(lambda each: each.decides == "held_out")
+        unbilled = f"provenance = 'computed' OR ({billed} AND choice IS NULL)"
         gaps = {column: Gap(f"{column} IS NULL", unbilled) for column in AMOUNTS}
-        return gaps | {"confidence": Gap("probabilities_valid IS NULL", model_is(Learner))}
+        return gaps | {"confidence": Gap("probabilities_valid IS NULL", trained)}
     if view == "label_scores":
         return {c: Gap(f"{c} IS NULL", "support = 0") for c in ("precision", "recall", "f1")}
     if view not in ("scores", "differences", "fusion"):

@@ -68,7 +68,7 @@ class Copy:
 
     def stage(self, table: str, suits: Callable[[Model], object] = lambda _: True) -> Stage:
         """The first stage that has this table, and a model that suits if it has one."""
-        models = self.workspace.plan.protocol.models
+        models = self.workspace.protocol.models
         stages = [s for s in self.workspace.plan.stages if table in s.tables]
         found: Stage = need(
             [s for s in stages if not s.condition or suits(models[s.condition.model])]
@@ -81,9 +81,7 @@ class Copy:
 
     def other_label(self, stage: Stage, label: str | None) -> str:
         return next(
-            each
-            for each in self.workspace.plan.protocol.datasets[stage.dataset].labels
-            if each != label
+            each for each in self.workspace.protocol.datasets[stage.dataset].labels if each != label
         )
 
     def path(self, stage: Stage, table: str) -> Path:

@@ -5,12 +5,15 @@ from typing import Any
 
 import pyarrow.parquet as pq
 
-from studylock.checks.drill.catalogue import harmless
-from studylock.checks.drill.claim_faults import true_claim
+from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy
+from studylock.checks.drill.planted_manuscripts import marked
+from studylock.checks.drill.planting import true_claim
+
+HARMLESS = Alterations()
 
 
-@harmless
+@HARMLESS.add
 def comments(copy: Copy) -> None:
     """comments."""
     for path in copy.folder.path.glob("*.yaml"):
@@ -19,7 +22,7 @@ def comments(copy: Copy) -> None:
         )
 
 
-@harmless
+@HARMLESS.add
 def key_order(copy: Copy) -> None:
     """key order and layout."""
 
@@ -32,7 +35,7 @@ def key_order(copy: Copy) -> None:
     copy.edit_yaml("protocol.yaml", reverse)
 
 
-@harmless
+@HARMLESS.add
 def line_endings(copy: Copy) -> None:
     """CRLF line endings."""
     for path in copy.folder.path.rglob("*"):
@@ -40,7 +43,7 @@ def line_endings(copy: Copy) -> None:
             path.write_bytes(re.sub(rb"\r?\n", b"\r\n", path.read_bytes()))
 
 
-@harmless
+@HARMLESS.add
 def other_writer(copy: Copy) -> None:
     """rewritten Parquet."""
     for path in copy.folder.path.rglob("*.parquet"):
@@ -49,7 +52,7 @@ def other_writer(copy: Copy) -> None:
         )
 
 
-@harmless
+@HARMLESS.add
 def row_order(copy: Copy) -> None:
     """row order."""
     for path in copy.folder.evidence.rglob("*.parquet"):
@@ -57,7 +60,15 @@ def row_order(copy: Copy) -> None:
         pq.write_table(rows[::-1], path)
 
 
-@harmless
+@HARMLESS.add
 def one_more_claim(copy: Copy) -> None:
     """a true claim added."""
     true_claim(copy)
+
+
+@HARMLESS.add
+def markup(copy: Copy) -> None:
+    """markup around a true number."""
+    marked(
+        copy, r"\def\best#1{\textbf{#1}}\vspace{2pt}It gets $\phantom{-}$\best{@} of them.", "tex"
+    )

@@ -1,7 +1,6 @@
 """`drill`: make each change to a fresh copy, audit it, and see what notices."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
 from importlib.util import find_spec
 from pathlib import Path
 from shutil import which
@@ -10,35 +9,20 @@ from tempfile import TemporaryDirectory
 from tqdm import tqdm
 
 from studylock.checks.audit import run_gates
-from studylock.checks.context import open_context
-from studylock.checks.drill import (  # noqa: F401
-    claim_faults,
-    evidence_faults,
-    harmless_changes,
-    log_faults,
-    manuscript_faults,
-    model_faults,
-    protocol_faults,
-)
-from studylock.checks.drill.catalogue import CHANGES, Change
+from studylock.checks.context import Context
+from studylock.checks.drill.alterations import NO_SUCH_PART, Alteration, Trial
 from studylock.checks.drill.copy import Copy, NotApplicable, need
+from studylock.checks.drill.forgeries import FORGERIES
+from studylock.checks.drill.harmless_changes import HARMLESS
+from studylock.checks.gate import built_in_gates
+from studylock.checks.vetting import plug_in_gate
 from studylock.pipeline.models.learner import Learner
 from studylock.pipeline.runner import RunOptions
 from studylock.pipeline.running import verify
+from studylock.pipeline.workspace import Workspace
+from studylock.specs.analyses import GateRule
 from studylock.specs.errors import InputError, RunError, StudylockError
 from studylock.specs.folder import Folder
-
-NO_SUCH_PART = "this study has no such part"
-
-
-@dataclass(frozen=True)
-class Trial:
-    name: str
-    how: str
-    result: str
-    as_expected: bool = False
-    harmless: bool = False
-    tried: bool = True
 
 
 def drill(folder: Folder, data: Path | None = None) -> list[Trial]:
@@ -52,15 +36,23 @@ def drill(folder: Folder, data: Path | None = None) -> list[Trial]:
                 f"An untouched copy of the study fails {', '.join(failing)}, so a catch would mean "
                 "nothing."
             )
-    changes = tqdm(
-        sorted(CHANGES, key=lambda each: each.rank), "drill", unit="change", disable=None
-    )
-    return [trial for change in changes for trial in trials(folder, change, data)]
+    planned = tqdm(catalogue(folder), "drill", unit="change", disable=None)
+    return [trial for each in planned for trial in trials(folder, *each, data)]
+
+
+def catalogue(folder: Folder | None = None) -> list[tuple[Alteration, str | None]]:
+    """With the gate that must catch each, "verify" if only that can, or None if it is harmless."""
+    found = {name: list(gate.faults) for name, gate in built_in_gates().items()}
+    for rule in Workspace.open(folder).protocol.rules.values() if folder else ():
+        if isinstance(rule, GateRule):
+            found["rules"] += getattr(plug_in_gate(rule), "faults", ())
+    groups = [*found.items(), ("verify", FORGERIES), (None, HARMLESS)]
+    return [(each, gate) for gate, alterations in groups for each in alterations]
 
 
 def blocking_gates(folder: Folder, against: str | None = None) -> list[str]:
     """A gate that crashes blocks an audit too, but a drill does not count that as a catch."""
-    with open_context(folder, against=against) as context:
+    with Context.open(folder, against=against) as context:
         gates = run_gates(context, lenient=True)[0].gates
     return [
         gate.gate if gate.status == "fail" else f"{gate.gate} (crashed)"
@@ -69,53 +61,57 @@ def blocking_gates(folder: Folder, against: str | None = None) -> list[str]:
     ]
 
 
-def trials(folder: Folder, change: Change, data: Path | None = None) -> Iterator[Trial]:
+def trials(
+    folder: Folder, alteration: Alteration, gate: str | None, data: Path | None = None
+) -> Iterator[Trial]:
     """`folder` must have been audited, so that it knows its files."""
     try:
         with TemporaryDirectory(prefix="studylock-drill-") as scratch:
-            yield from _trials(Copy(folder, Path(scratch)), change, data)
+            yield from _trials(Copy(folder, Path(scratch)), alteration, gate, data)
     except NotApplicable as why:
-        yield Trial(change.name, "not tried", str(why) or NO_SUCH_PART, tried=False)
+        yield Trial(alteration.name, "not tried", str(why) or NO_SUCH_PART, tried=False)
     except StudylockError as error:  # the other changes are still worth their results
-        yield Trial(change.name, "", f"COULD NOT BE TRIED: {error}", harmless=not change.gate)
+        yield Trial(alteration.name, "", f"COULD NOT BE TRIED: {error}", harmless=not gate)
 
 
-def _trials(copy: Copy, change: Change, data: Path | None) -> Iterator[Trial]:
-    if change.gate == "history":
+def _trials(
+    copy: Copy, alteration: Alteration, gate: str | None, data: Path | None
+) -> Iterator[Trial]:
+    if gate == "history":
         need(not copy.folder.rehearsal, "a rehearsal has no history")
         need(which("git"), "only --against can catch it, with git")
-        if change.before:
-            change.before(copy)
+        if alteration.before:
+            alteration.before(copy)
         copy.commit()
-    change.plant(copy)
-    if change.gate in ("history", "verify"):
+    alteration.plant(copy)
+    if gate in ("history", "verify"):
         copy.update_manifest()
-        yield _forgery(copy, change, data)
+        yield _forgery(copy, alteration, gate, data)
         return
-    yield _trial(copy, change, "as an accident" if change.gate else "harmless")
+    yield _trial(copy, alteration, gate, "as an accident" if gate else "harmless")
     if copy.altered:
         copy.update_manifest()
-        yield _trial(copy, change, "manifest updated")
+        yield _trial(copy, alteration, gate, "manifest updated")
 
 
-def _trial(copy: Copy, change: Change, how: str) -> Trial:
+def _trial(copy: Copy, alteration: Alteration, gate: str | None, how: str) -> Trial:
     gates = blocking_gates(copy.folder)
-    if change.gate is None:
+    if gate is None:
         return Trial(
-            change.name,
+            alteration.name,
             how,
             f"FALSE ALARM: {', '.join(gates)}" if gates else "no alarm",
             not gates,
             True,
         )
     result = f"caught by {', '.join(gates)}" if gates else "SLIPPED THROUGH"
-    result += f", NOT BY {change.gate}" * (bool(gates) and change.gate not in gates)
-    return Trial(change.name, how, result, change.gate in gates)
+    result += f", NOT BY {gate}" * (bool(gates) and gate not in gates)
+    return Trial(alteration.name, how, result, gate in gates)
 
 
-def _forgery(copy: Copy, change: Change, data: Path | None) -> Trial:
+def _forgery(copy: Copy, alteration: Alteration, gate: str | None, data: Path | None) -> Trial:
     """Nothing inside a study folder can be trusted to catch these."""
-    if change.gate == "history":
+    if gate == "history":
         caught, means = "history" in blocking_gates(copy.folder, "HEAD"), "--against"
     else:
         stage = copy.altered[0][0]
@@ -130,7 +126,7 @@ def _forgery(copy: Copy, change: Change, data: Path | None) -> Trial:
         differences = verify(copy.folder, options).differences
         caught, means = any(each.startswith(stage.name) for each in differences), "verify"
     return Trial(
-        change.name,
+        alteration.name,
         "forged",
         f"caught only by {means}" if caught else f"SLIPPED THROUGH {means}",
         caught,

@@ -1,14 +1,29 @@
 """Printed numbers are what the evidence gives."""
 
+from collections.abc import Iterator
 from dataclasses import replace
+from itertools import combinations_with_replacement
 from shlex import quote
 
-from studylock.checks.claims.arithmetic import contradictions
+from studylock.checks.arithmetic import contradictions
 from studylock.checks.context import Context
-from studylock.checks.findings import Gate, Inspection, Rule
-from studylock.checks.manuscripts.anchors import Manuscripts
-from studylock.checks.manuscripts.documents import Reading
+from studylock.checks.drill.alterations import Alterations
+from studylock.checks.drill.copy import Copy, need
+from studylock.checks.drill.planted_logs import with_log
+from studylock.checks.drill.planting import (
+    PLANTED,
+    add_claim,
+    amend_with,
+    append,
+)
+from studylock.checks.findings import Check, Rule
+from studylock.checks.gate import Gate
+from studylock.checks.gates import manuscripts
+from studylock.checks.inspection import Inspection
+from studylock.checks.suites import STATED, Suite
+from studylock.pipeline.claims.verdicts import Outcome
 from studylock.pipeline.scoring.status import ORDER
+from studylock.warehouse.database import Row
 
 MAPPED = Rule(
     "mapped",
@@ -21,55 +36,94 @@ STATUS = Rule(
     "A number must not be presented as stronger than its analysis is.",
     "Say what it is in the text, and in the claim.",
 )
+LISTED = Rule("listed", "Each printed number must be judged once.", "Give each claim its own id.")
 ARITHMETIC = Rule(
     "arithmetic",
     "Printed numbers must be possible, and agree with each other.",
     "Fix the printed number.",
 )
-ANCHORED = Rule(
-    "anchored",
-    "The manuscript must print the number that its claim checks.",
-    "Fix the manuscript, or the claim.",
-)
-COVERED = Rule(
-    "covered",
-    "Every number in a marked section must have a claim.",
-    "Mark the text that holds results. Anchor a claim to each number, or list it under `ignore`.",
-)
-READABLE = Rule(
-    "readable",
-    "Markers must be exact, and all that a marked section prints must be readable.",
-    "Fix the marker, or define the macro with \\providecommand. If it prints no result, list it "
-    "under `ignore`.",
-)
+
+
+COLUMNS = """id TEXT, position INTEGER, blocking BOOLEAN, artifacts INTEGER,
+    lowest DOUBLE, recomputed DOUBLE, highest DOUBLE, deviations INTEGER,
+    stated_n BIGINT, n BIGINT, stated_status TEXT, status TEXT"""
+
+
+def facts(context: Context, outcome: Outcome) -> Iterator[Row]:
+    """A row for each number that a claim prints, or for each gap that a comparison is about."""
+    claim, blocking = outcome.stated.claim, _is_judged(context, outcome)
+    for position, (lowest, value, highest) in enumerate(context.judge.spans(outcome), 1):
+        yield {
+            "id": claim.id,
+            "position": position,
+            "blocking": blocking,
+            "artifacts": outcome.artifacts,
+            "lowest": lowest,
+            "recomputed": value,
+            "highest": highest,
+            "deviations": outcome.deviations,
+            "stated_n": claim.n,
+            "n": outcome.score.n,
+            "stated_status": claim.status if blocking else None,
+            "status": outcome.status,
+        }
+
+
+def _is_judged(context: Context, outcome: Outcome) -> bool:
+    """Simulated rows say nothing of a claim, and one that maps to nothing fails for that."""
+    return outcome.stated.blocking and not (context.folder.rehearsal or outcome.unmapped)
+
+
+def suite(context: Context, rows: list[Row]) -> Suite:
+    suite = Suite("claims", GATE.statement, "FROM facts.printed_numbers")
+    ids = [stated.claim.id for stated in context.claims.claims]
+    suite.covers(LISTED, "Each claim of the claims files has its rows.", "id", ids)
+    suite.unique(LISTED, "No two printed numbers share an id and a position.", "id", "position")
+    suite.between(MAPPED, "Each claim names exactly one artifact.", "artifacts", 1, 1)
+    if not (judged := [row for row in rows if row["blocking"]]):
+        return suite
+    suite.rows(LISTED, "Each number that must hold is marked so.", len(judged), blocking=True)
+    says = "The recomputed value is not below what the printed digits allow."
+    suite.at_least(HOLDS, says, "recomputed", "lowest", blocking=True)
+    says = "The recomputed value is not above what the printed digits allow."
+    suite.at_least(HOLDS, says, "highest", "recomputed", blocking=True)
+    if any(each.published and each.blocking for each in context.claims.claims):
+        says = "No deviation changes what a published number rests on."
+        suite.between(HOLDS, says, "deviations", 0, 0, blocking=True)
+    if any(row["stated_n"] for row in judged):
+        says = "A number rests on as many decisions as its claim states."
+        suite.equal(HOLDS, says, "n", "stated_n", blocking=True, stated_n=STATED)
+    if any(row["stated_status"] for row in judged):
+        unstated = [(each, None) for each in (*ORDER, None)]
+        allowed = [*combinations_with_replacement(ORDER, 2), *unstated]
+        says = "No number is weaker than its claim presents it."
+        suite.paired(STATUS, says, "status", "stated_status", allowed)
+    return suite
 
 
 def inspect(context: Context, inspection: Inspection) -> None:
-    for outcome in context.outcomes:
-        stated, claim = outcome.stated, outcome.stated.claim
-        inspection.examined += 1
-        why_not = f"that {outcome.unmapped}"
-        inspection.require(
-            MAPPED, claim.id, "one number", not outcome.unmapped, why_not, place=stated.place
-        )
-        if outcome.unmapped or not stated.blocking or context.folder.rehearsal:
-            continue
-        found = outcome.printed if outcome.verdict == "reproduced" else outcome.mismatch
-        why = replace(
-            HOLDS,
-            next_step=f"See why: studylock explain {context.folder.argument} {quote(claim.id)}",
-        )
-        inspection.compare(
-            why, claim.id, outcome.printed, found, place=stated.place, sql=outcome.sql
-        )
-        if outcome.verdict == "reproduced" and outcome.score.interval_problem:
-            inspection.note(f"{claim.id}: {outcome.detail}.", stated.place)
-        if claim.status and outcome.status:
-            weaker = ORDER.index(outcome.status) > ORDER.index(claim.status)
-            inspection.require(
-                STATUS, claim.id, claim.status, not weaker, outcome.status, place=stated.place
-            )
+    context.publish_claims()
+    outcomes = {each.stated.claim.id: each for each in context.outcomes}
 
+    def explain(rule: Rule, row: Row) -> Check:
+        name, outcome = row["id"], outcomes[row["id"]]
+        place = outcome.stated.place
+        if rule is MAPPED:
+            return Check(rule, name, "one number", f"that {outcome.unmapped}", place=place)
+        if rule is STATUS and outcome.status:
+            return Check(rule, name, row["stated_status"], outcome.status, place=place)
+        step = f"See why: studylock explain {context.folder.argument} {quote(name)}"
+        why = replace(HOLDS, next_step=step)
+        return Check(why, name, outcome.printed, outcome.mismatch, place=place, sql=outcome.sql)
+
+    if rows := [row for outcome in context.outcomes for row in facts(context, outcome)]:
+        context.warehouse.publish("facts.printed_numbers", rows, COLUMNS)
+        inspection.expect(suite(context, rows), explain)
+    inspection.examined = len(outcomes)
+    for name, outcome in outcomes.items():
+        doubted = outcome.verdict == "reproduced" and outcome.score.interval_problem
+        if doubted and outcome.stated.blocking:
+            inspection.note(f"{name}: {outcome.detail}.", outcome.stated.place)
     for stated, problem in contradictions(
         context.protocol, context.judge.reference, context.outcomes
     ):
@@ -85,39 +139,67 @@ def inspect(context: Context, inspection: Inspection) -> None:
                 f"that {problem}",
                 place=stated.place,
             )
-    inspect_manuscripts(context, inspection)
+    manuscripts.inspect(context, inspection)
 
 
-def inspect_manuscripts(context: Context, inspection: Inspection) -> None:
-    """Markers count in every document that the claims name, whether it is listed or not."""
-    manuscripts = Manuscripts(context.folder)
-    ignored: dict[Reading, list[str]] = {}
-    for manuscript, listed_at in context.claims.manuscripts:
-        path = manuscripts.path(manuscript.path, listed_at)
-        for reading in manuscripts.readings(path):
-            ignored.setdefault(reading, []).extend(manuscript.ignore or [])
-        if not manuscripts.has_marked_text(path):
-            nothing = "none after a `studylock: begin` comment, so nothing is checked"
-            inspection.compare(COVERED, manuscript.path, "marked text", nothing, place=listed_at)
-    for stated in context.claims.claims:
-        if anchor := stated.claim.anchor:
-            for reading in manuscripts.readings(manuscripts.path(anchor.file, stated.place)):
-                ignored.setdefault(reading, [])
-            for place, found in manuscripts.at_anchor(stated):
-                inspection.compare(
-                    ANCHORED, stated.claim.id, stated.claim.printed, found, place=place
-                )
-    for reading, ignore in ignored.items():
-        for place, found in dict.fromkeys(manuscripts.unread(reading, ignore)):
-            inspection.compare(READABLE, place.path.name, "readable text", found, place=place)
-        for place, found in dict.fromkeys(manuscripts.unclaimed(reading, ignore)):
-            inspection.compare(COVERED, place.path.name, "a claim", found, place=place)
+FAULTS = Alterations()
+
+
+@FAULTS.add
+def digit(copy: Copy) -> None:
+    """a claim with its last digit edited."""
+    add_claim(copy, 0.0002)
+
+
+@FAULTS.add
+def stale(copy: Copy) -> None:
+    """a stale claim."""
+    add_claim(copy, 0.03)
+
+
+@FAULTS.add
+def other_n(copy: Copy) -> None:
+    """a claim with another n."""
+    add_claim(copy, n=10**9)
+
+
+@FAULTS.add
+def no_rows(copy: Copy) -> None:
+    """a claim over no rows."""
+    add_claim(copy, subject=PLANTED)
+
+
+@FAULTS.add
+def ambiguous(copy: Copy) -> None:
+    """a claim that fits several models."""
+    need(len(copy.workspace.protocol.conditions) > 1)
+    add_claim(copy, judged=False, dataset=None, model=None, representation=None)
+
+
+@FAULTS.add
+def laundered(copy: Copy) -> None:
+    """an analysis added after its evidence, claimed as confirmatory."""
+    variant = {"scoring": {"variants": {PLANTED: {"metric": "accuracy"}}}}
+    amend_with(
+        copy,
+        variant
+        | {"analyses": {PLANTED: {"kind": "scores", "status": "confirmatory", "metrics": PLANTED}}},
+    )
+    add_claim(copy, metric=PLANTED, status="confirmatory")
+
+
+@FAULTS.add
+def easy_part(copy: Copy) -> None:
+    """a log's easy rows added as a dataset, and claimed as confirmatory."""
+    with_log(copy, {}, where={"part": "1"})
+    claim = {"id": PLANTED, "dataset": PLANTED, "metric": "accuracy", "printed": "100%"}
+    append(copy, "claims", claim | {"status": "confirmatory"})
 
 
 GATE = Gate(
-    "claims",
     "Every claim maps to exactly one piece of evidence, and each one that blocks holds.",
     "claims",
     inspect,
+    [*FAULTS, *manuscripts.FAULTS],
     lambda context: context.claims.claims or context.claims.manuscripts,
 )

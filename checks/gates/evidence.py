@@ -2,20 +2,27 @@
 
 import re
 
-from studylock.checks.context import Context, rows_of
-from studylock.checks.findings import Gate, Inspection, Rule
-from studylock.checks.gates.misread import inspect_codes
+from studylock.checks.context import Context
+from studylock.checks.drill.alterations import Alterations
+from studylock.checks.drill.copy import Copy, need
+from studylock.checks.drill.planting import (
+    ANSWERED,
+    unlist,
+)
+from studylock.checks.findings import Rule
+from studylock.checks.gate import Gate
+from studylock.checks.gates import decisions, misread
+from studylock.checks.inspection import Inspection
 from studylock.pipeline.inputs import changed_inputs
-from studylock.specs.analyses import Differences
 from studylock.specs.errors import RunError
-from studylock.specs.protocol import Condition
+from studylock.specs.folder import Folder
 from studylock.warehouse.manifest import Stage
-from studylock.warehouse.quoting import literal, matching
 
 RECORDED = Rule(
     "recorded",
     "All planned evidence must be there.",
     "Run the commands above. Add --data DIR if you have the raw data.",
+    lists_all=True,
 )
 MANIFEST = Rule(
     "manifest",
@@ -25,26 +32,6 @@ MANIFEST = Rule(
 SEALED = Rule("sealed", "Units, fitted tables and imported logs must be as the lock sealed them.")
 SUPERSEDED = Rule("superseded", "Evidence that an amendment set aside must stay as it was.")
 CONTRACT = Rule("contract", "Every row must meet its table's contract.")
-ONCE = Rule(
-    "exactly_once",
-    "Each planned decision must be there exactly once, with its unit's truth and subject.",
-    "If this is a log, give every model the same units. Otherwise restore evidence/ from version "
-    "control.",
-)
-EXPECTED = Rule(
-    "expected_units",
-    "The units must be the ones that the protocol expects.",
-    "Restore the rows that were dropped or added, or amend `expected_units`.",
-)
-PROVENANCE = Rule(
-    "provenance", "Each decision's provenance must fit its model, and be real outside a rehearsal."
-)
-ANALYSED = Rule(
-    "analysed",
-    "Each metric of a comparison must have a result.",
-    "Give both models what the metric needs, or amend the analysis.",
-)
-UNRECORDED = Rule("not_recorded", "A column that a model's kind does not record must be empty.")
 
 
 def inspect(context: Context, inspection: Inspection) -> None:
@@ -66,30 +53,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
     }
     for stage in (each for each in workspace.plan.stages if each.inputs):
         inspection.compare(inputs, stage.name, "no change", changed.get(stage, "no change"))
-    for condition, stage in workspace.plan.decisions.items():
-        if workspace.recorded(stage):
-            _inspect_decisions(context, inspection, condition)
-            inspect_codes(context, inspection, condition)
-    for name in context.protocol.datasets:
-        _inspect_expected(context, inspection, name)
-    if all(map(workspace.recorded, workspace.plan.stages)):
-        _inspect_analyses(context, inspection)
-
-
-def _inspect_analyses(context: Context, inspection: Inspection) -> None:
-    for name, analysis in context.protocol.analyses.items():
-        for metric in analysis.metrics if isinstance(analysis, Differences) else ():
-            rows = f"FROM differences WHERE {matching(analysis=name, metric=metric)} LIMIT 1"
-            place = context.workspace.study.document.place("analyses", name)
-            inspection.require(
-                ANALYSED, f"{name}: {metric}", "a result", context.warehouse.rows(rows), place=place
-            )
-    for row in context.warehouse.rows("FROM scores WHERE missing > 0 AND scope = 'benchmark'"):
-        what = "cost" if "cost" in row["metric"] else "latency"
-        inspection.note(
-            f"{row['dataset']}/{row['model']}/{row['representation']} has a {what} for only "
-            f"{row['n']:,} of {row['n'] + row['missing']:,} decisions."
-        )
+    decisions.inspect(context, inspection)
 
 
 def _inspect_files(context: Context, inspection: Inspection, stage: Stage) -> None:
@@ -102,7 +66,9 @@ def _inspect_files(context: Context, inspection: Inspection, stage: Stage) -> No
     begun = (
         f"{done:,} folds or answers so far" if (done := len(workspace.journal(stage))) else "none"
     )
-    found = f"{len(records)} record" if records else f"{begun}. Run: {context.run_command(stage)}"
+    found = (
+        f"{len(records)} record" if records else f"{begun}. Run: {_command(context.folder, stage)}"
+    )
     inspection.compare(RECORDED, stage.name, "1 record", found)
     for record in records[:1]:
         for table in workspace.manifest.tables_of(stage):
@@ -115,16 +81,23 @@ def _inspect_files(context: Context, inspection: Inspection, stage: Stage) -> No
             )
             inspection.examined += context.found_rows(stage, table)
         if stage.sealed and stage.kind != "benchmark":  # that seal is the benchmark gate's
-            seal = workspace.study.lock.until(record.lock).seal_of(stage.fingerprint)
+            seal = workspace.lock.until(record.lock).seal_of(stage.fingerprint)
             hashes = {table: context.found_hash(stage, table) for table in stage.sealed}
             inspection.compare(
                 SEALED, stage.name, seal.content if seal else "a seal", stage.seal(hashes)
             )
 
 
+def _command(folder: Folder, stage: Stage) -> str:
+    command = f"studylock run {'DIR' if folder.bundled else folder.argument}"
+    command += f" --dataset {stage.dataset}"
+    command += f" --model {stage.condition.model}" if stage.condition else ""
+    return f"studylock init DIR --from {folder.name} && " * folder.bundled + command
+
+
 def _inspect_superseded(context: Context, inspection: Inspection) -> None:
     """Evidence that an amendment set aside still gives the values under the earlier terms."""
-    workspace, lock = context.workspace, context.workspace.study.lock
+    workspace, lock = context.workspace, context.workspace.lock
     for stage, pinned in workspace.superseded.items():
         record, seal = workspace.manifest.record_of(stage), lock.seal_of(stage.fingerprint)
         if not (record or seal or pinned):
@@ -144,72 +117,118 @@ def _inspect_superseded(context: Context, inspection: Inspection) -> None:
             inspection.compare(SUPERSEDED, stage.name, seal.content, stage.seal(hashes))
 
 
-def _inspect_decisions(context: Context, inspection: Inspection, condition: Condition) -> None:
-    protocol = context.protocol
-    model, own = protocol.models[condition.model], rows_of(condition)
-    [(strays, first)] = context.warehouse.db.execute(
-        f"SELECT count(*), min(unit, 3) FROM {own} AND status = 'invalid'"
-    ).fetchall()
-    if strays:
-        units = ", ".join(context.ids.cell("unit", first, condition.dataset))
-        inspection.note(
-            f"{condition}: invalid answers count as wrong, and there are {strays:,}, such as "
-            f"for {units}. In SQL, `reason` has their text."
-        )
-    for caveat in model.caveats(condition.model, str(condition)):
-        inspection.note(caveat)
-    if condition != protocol.defining_log(condition.dataset):
-        planned = (
-            f"evidence.population WHERE {matching(dataset=condition.dataset)} AND {model.decides}"
-        )
-        ours, theirs = (f"SELECT unit, subject, truth FROM {each}" for each in (own, planned))
-        inspection.same_rows(ONCE, str(condition), theirs, ours)
-    if columns := model.unrecorded:
-        filled = " OR ".join(f"{column} IS NOT NULL" for column in columns)
-        listed = f"SELECT unit, {', '.join(columns)} FROM {own} AND ({filled})"
-        inspection.forbid(UNRECORDED, str(condition), listed)
-    listed = ", ".join(
-        map(literal, ["simulated"] if context.folder.rehearsal else model.provenances)
-    )
-    inspection.forbid(
-        PROVENANCE,
-        str(condition),
-        f"SELECT unit, provenance FROM {own} AND coalesce(provenance, '') NOT IN ({listed})",
-    )
+FAULTS = Alterations()
 
 
-def _inspect_expected(context: Context, inspection: Inspection, name: str) -> None:
-    protocol, units = context.protocol, f"evidence.population WHERE {matching(dataset=name)}"
-    expected = protocol.datasets[name].expected_units
-    read = protocol.read_datasets.get(name)
-    generated = context.folder.rehearsal and read and read.generated_in_rehearsal
-    place = context.workspace.study.document.place("datasets", name, "expected_units")
-    if expected is None:
-        if not read or read.inputs:
-            inspection.note(
-                f"{name} freezes no `expected_units`, so rows dropped before the import would go "
-                "unseen."
+def _superseded(copy: Copy) -> Stage:
+    stages = [stage for stage, pinned in copy.workspace.superseded.items() if pinned]
+    found: Stage = need([stage for stage in stages if stage.condition])[0]
+    return found
+
+
+@FAULTS.add
+def changed_label(copy: Copy) -> None:
+    """a changed label in the units and in every decision alike."""
+    stage = copy.stage("units")
+    unit = copy.read(copy.decisions_on(stage.dataset)[0], "decisions")["unit"][0].as_py()
+    truth = copy.edit(
+        stage,
+        "units",
+        lambda row: {"truth": copy.other_label(stage, row["truth"])},
+        copy.of_unit(unit),
+    )["truth"]
+    for each in copy.decisions_on(stage.dataset):
+        if len(copy.read(each, "decisions").filter(copy.of_unit(unit))):
+            copy.edit(
+                each,
+                "decisions",
+                lambda _: {"truth": copy.other_label(stage, truth)},
+                copy.of_unit(unit),
             )
-    elif generated:
-        inspection.note(f"A rehearsal does not hold {name} to its `expected_units`.")
-    elif isinstance(expected, int):
-        found = context.warehouse.value(f"SELECT count(*) FROM {units}")
-        inspection.compare(EXPECTED, name, f"{expected:,} units", f"{found:,} units", place=place)
-    else:
-        ours, theirs = (
-            f"SELECT unit FROM {units}",
-            f"SELECT unit FROM expected_units WHERE {matching(dataset=name)}",
-        )
-        context.warehouse.publish(
-            "expected_units", ({"dataset": name, "unit": unit} for unit in expected)
-        )
-        inspection.same_rows(EXPECTED, name, theirs, ours, place)
+
+
+@FAULTS.add
+def emptied(copy: Copy) -> None:
+    """an emptied table."""
+    stage = copy.stage("decisions")
+    copy.write(stage, "decisions", copy.read(stage, "decisions").slice(0, 0))
+
+
+@FAULTS.add
+def deleted(copy: Copy) -> None:
+    """a deleted table."""
+    stage = copy.stage("decisions")
+    copy.path(stage, "decisions").unlink()
+    copy.altered.append((stage, "decisions"))
+
+
+@FAULTS.add
+def truncated(copy: Copy) -> None:
+    """a file cut short."""
+    path = copy.path(copy.stage("decisions"), "decisions")
+    path.write_bytes(path.read_bytes()[:-100])
+
+
+@FAULTS.add
+def no_column(copy: Copy) -> None:
+    """a dropped column."""
+    stage = copy.stage("decisions")
+    copy.write(stage, "decisions", copy.read(stage, "decisions").drop_columns("status"))
+
+
+@FAULTS.add
+def unlisted(copy: Copy) -> None:
+    """a model's results taken out of the manifest."""
+    unlist(copy, copy.stage("decisions"))
+
+
+@FAULTS.add
+def corrected_import(copy: Copy) -> None:
+    """an imported choice changed."""
+    stage = copy.stage("decisions", lambda model: "imported" in model.provenances)
+    copy.edit(
+        stage, "decisions", lambda row: {"choice": copy.other_label(stage, row["choice"])}, ANSWERED
+    )
+
+
+@FAULTS.add
+def changed_input(copy: Copy) -> None:
+    """a log or table cut to half after its import."""
+    stage: Stage = need([each for each in copy.workspace.plan.stages if each.inputs])[0]
+    path = copy.folder.inside(stage.inputs[0])
+    lines = path.read_bytes().splitlines(keepends=True)
+    path.write_bytes(b"".join(lines[: len(lines) // 2 : 2] if len(lines) > 3 else []))
+
+
+@FAULTS.add
+def moved_threshold(copy: Copy) -> None:
+    """a moved threshold."""
+    copy.edit(copy.stage("thresholds"), "thresholds", lambda row: {"low": row["low"] - 0.01})
+
+
+@FAULTS.add
+def other_source(copy: Copy) -> None:
+    """another source file's hash."""
+    copy.edit(copy.stage("sources"), "sources", lambda _: {"sha256": "0" * 64})
+
+
+@FAULTS.add
+def improved_past(copy: Copy) -> None:
+    """a changed decision from before an amendment."""
+    stage = _superseded(copy)
+    copy.edit(stage, "decisions", lambda row: {"choice": copy.other_label(stage, row["choice"])})
+
+
+@FAULTS.add
+def forgotten_past(copy: Copy) -> None:
+    """results from before an amendment taken out of the manifest."""
+    unlist(copy, _superseded(copy))
 
 
 GATE = Gate(
-    "evidence",
     "Content hashes match the manifest, every table meets its schema, and each planned decision is "
     "there exactly once.",
     "rows",
     inspect,
+    [*FAULTS, *decisions.FAULTS, *misread.CODE_FAULTS],
 )

@@ -3,10 +3,19 @@
 from collections import Counter
 from dataclasses import asdict
 
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from studylock.checks.context import Context, rows_of
-from studylock.checks.findings import Gate, Inspection, Rule
+from studylock.checks.context import Context
+from studylock.checks.drill.alterations import Alterations
+from studylock.checks.drill.copy import Copy, need
+from studylock.checks.drill.planting import (
+    change_choice,
+    edit_fold,
+)
+from studylock.checks.findings import Rule
+from studylock.checks.gate import Gate
+from studylock.checks.inspection import Inspection
 from studylock.pipeline.learners.folds import ROLES, decisions_hash, fold_hash
 from studylock.pipeline.learners.splits import fold_for
 from studylock.pipeline.models.learner import Learner
@@ -16,7 +25,7 @@ from studylock.specs.hashing import natural_key
 from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row
 from studylock.warehouse.manifest import Stage
-from studylock.warehouse.quoting import matching
+from studylock.warehouse.quoting import matching, rows_of
 
 NO_LEAK = Rule("no_leak", "No test subject may be in its fold's training or validation set.")
 NO_LEAK_IN_LOG = Rule(
@@ -48,11 +57,11 @@ def inspect(context: Context, inspection: Inspection) -> None:
         # However they are spelt: pandas saves 5 as 5.0, and spreadsheets drop leading zeros.
         plain = r"regexp_replace(lower(nfc_normalize(trim({}))), '^0*([0-9]+)(\.0+)?$', '\1')"
         rows = ({"model": condition.model, "subject": subject} for subject in subjects)
-        context.warehouse.publish("training_subjects", rows)
-        theirs = f"training_subjects WHERE {matching(model=condition.model)}"
+        context.warehouse.publish("facts.training_subjects", rows, "model TEXT, subject TEXT")
+        theirs = f"facts.training_subjects WHERE {matching(model=condition.model)}"
         listed = f"SELECT {plain.format('subject')} FROM {theirs}"
         own = plain.format("coalesce(subject, unit)")
-        leaked = f"SELECT unit, subject FROM {rows_of(condition)} AND {own} IN ({listed})"
+        leaked = f"SELECT unit, subject FROM {rows_of(condition)} WHERE {own} IN ({listed})"
         inspection.forbid(NO_LEAK_IN_LOG, str(condition), leaked)
         inspection.examined += bool(
             context.found_rows(context.workspace.plan.decisions[condition], "decisions")
@@ -67,14 +76,14 @@ def inspect(context: Context, inspection: Inspection) -> None:
             str(condition),
             f"""SELECT execution, fold,
             list_intersect(test_subjects, training_subjects || validation_subjects)
-            AS leaked FROM {rows_of(condition, "folds")} AND len(leaked) > 0""",
+            AS leaked FROM {rows_of(condition, "folds")} WHERE len(leaked) > 0""",
         )
         inspection.forbid(
             OWN_FOLD,
             str(condition),
-            f"""SELECT unit, subject, fold FROM (FROM {rows_of(condition)}) AS decision ANTI JOIN
+            f"""SELECT unit, subject, fold FROM {rows_of(condition)} AS decision ANTI JOIN
             (SELECT fold, unnest(test_subjects) AS tested
-            FROM {rows_of(condition, "folds")} AND execution = 1)
+            FROM {rows_of(condition, "folds")} WHERE execution = 1)
             AS test ON test.fold = decision.fold AND tested = coalesce(subject, unit)""",
         )
         whole = [
@@ -152,10 +161,91 @@ def _name(condition: Condition, fold: Row) -> str:
     return f"{condition}, execution {fold['execution']}, fold {fold['fold']}"
 
 
+FAULTS = Alterations()
+
+
+@FAULTS.add
+def leak(copy: Copy) -> None:
+    """a test subject in training."""
+    edit_fold(
+        copy, lambda row: {"training_subjects": row["training_subjects"] + row["test_subjects"]}
+    )
+
+
+@FAULTS.add
+def validated_on_test(copy: Copy) -> None:
+    """a test subject used for validation."""
+    edit_fold(copy, lambda row: {"validation_subjects": row["test_subjects"][:1]})
+
+
+@FAULTS.add
+def scaled_on_test(copy: Copy) -> None:
+    """normalisation statistics from the test subject."""
+    edit_fold(
+        copy,
+        lambda row: {
+            "normalisation_subjects": row["normalisation_subjects"] + row["test_subjects"]
+        },
+    )
+
+
+@FAULTS.add
+def fewer_subjects(copy: Copy) -> None:
+    """a subject left out of training."""
+    edit_fold(copy, lambda row: {"training_subjects": row["training_subjects"][1:]})
+
+
+@FAULTS.add
+def other_seed(copy: Copy) -> None:
+    """another seed."""
+    edit_fold(copy, lambda row: {"seed": row["seed"] + 1})
+
+
+@FAULTS.add
+def no_fold(copy: Copy) -> None:
+    """a deleted fold."""
+    copy.edit(copy.stage("folds"), "folds", lambda _: [])
+
+
+@FAULTS.add
+def no_folds(copy: Copy) -> None:
+    """an emptied table of folds."""
+    stage = copy.stage("folds")
+    copy.write(stage, "folds", copy.read(stage, "folds").slice(0, 0))
+
+
+@FAULTS.add
+def other_input(copy: Copy) -> None:
+    """another input hash."""
+    copy.edit(copy.stage("folds"), "folds", lambda _: {"input_hash": "0" * 64})
+
+
+@FAULTS.add
+def corrected(copy: Copy) -> None:
+    """a changed prediction."""
+    change_choice(copy, copy.stage("folds"))
+
+
+@FAULTS.add
+def swapped_columns(copy: Copy) -> None:
+    """swapped label columns."""
+    stage = copy.stage("folds", lambda model: model.vectors == "full")
+    rows = copy.read(stage, "decisions")
+    swapped = pa.array(
+        [[vector[1], vector[0], *vector[2:]] for vector in rows["probabilities"].to_pylist()]
+    )
+    need(swapped.to_pylist() != rows["probabilities"].to_pylist())
+    copy.write(
+        stage,
+        "decisions",
+        rows.set_column(rows.column_names.index("probabilities"), "probabilities", swapped),
+    )
+
+
 GATE = Gate(
-    "folds",
     "No test subject is in its fold's training or validation set, and fold hashes match.",
     "folds",
     inspect,
+    FAULTS,
     lambda context: context.having("folds") or declared_logs(context),
 )

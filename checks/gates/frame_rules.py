@@ -6,11 +6,12 @@ import great_expectations as gx
 import pandas as pd
 from pandas.api.types import is_numeric_dtype
 
-from studylock.checks import suites
+from studylock.checks import validating
 from studylock.checks.context import Context
-from studylock.checks.findings import FIX_OR_AMEND, SHOWN_ROWS, Inspection, Rule
+from studylock.checks.findings import FIX_OR_AMEND, Rule
+from studylock.checks.inspection import Inspection
 from studylock.specs import analyses
-from studylock.specs.errors import InputError, Place, suggest
+from studylock.specs.errors import SHOWN_ROWS, InputError, Place, suggest
 from studylock.specs.registry import lookup
 from studylock.warehouse import sandbox
 from studylock.warehouse.contracts import violations
@@ -117,7 +118,9 @@ def check_expectation(
             gx.expectations.ExpectColumnValuesToNotBeNull(column=c) for c in dict.fromkeys(columns)
         ]
     inspection.require(rule, spec.view, "rows", len(frame), place=place)
-    for result in suites.validate(frame, [expectation, *extra], "SUMMARY") if len(frame) else []:
+    if not len(frame):
+        return
+    for result in validating.validate(frame, [expectation, *extra], "SUMMARY", name=name)[2]:
         facts = result.result
         rows = _describe(context, frame, facts.get("partial_unexpected_index_list") or [])
         seen = facts.get("observed_value", facts.get("unexpected_count"))

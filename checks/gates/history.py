@@ -6,7 +6,25 @@ from pathlib import Path
 
 from studylock.checks.commit import Commit
 from studylock.checks.context import Context
-from studylock.checks.findings import Gate, Inspection, Rule
+from studylock.checks.drill.alterations import Alterations
+from studylock.checks.drill.copy import Copy
+from studylock.checks.drill.planted_manuscripts import (
+    BEGIN,
+    END,
+    anchored,
+    write_manuscript,
+)
+from studylock.checks.drill.planting import (
+    PLANTED,
+    amend_with,
+    patch_protocol,
+    printed,
+    replace_answer,
+    true_claim,
+)
+from studylock.checks.findings import Rule
+from studylock.checks.gate import Gate
+from studylock.checks.inspection import Inspection
 from studylock.checks.manuscripts.anchors import Manuscripts
 from studylock.checks.weakening import Loss, lost_claims, lost_rules, names_of
 from studylock.specs.claim_files import ClaimSet
@@ -45,7 +63,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
 
     if not lock_in(home).entries:
         # Otherwise moving a study to another folder would wipe its history.
-        ours = _traits(workspace.study.lock)
+        ours = _traits(workspace.lock)
         shared = {each: len(_traits(lock_in(each)) & ours) for each in commit.vanished_studies()}
         if any(shared.values()):
             home = max(shared, key=shared.__getitem__)
@@ -56,7 +74,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
 
     lock = lock_in(home)
     old = [each.hash for each in lock.entries]
-    new = [each.hash for each in workspace.study.lock.entries]
+    new = [each.hash for each in workspace.lock.entries]
     inspection.compare(
         KEPT_LOCK,
         f"the entries at {ref}",
@@ -114,11 +132,82 @@ def _unmarked(context: Context, before: ClaimSet, commit: Commit) -> Iterator[Lo
             yield Loss(names_of(old), "it no longer in a marked section")
 
 
+FAULTS = Alterations()
+
+
+def _with_rule(copy: Copy) -> None:
+    rule = {"kind": "threshold", "metric": "errors", "at_least": 0}
+    amend_with(copy, {"rules": {PLANTED: rule}})
+
+
+@FAULTS.add
+def rewritten_lock(copy: Copy) -> None:
+    """a lock rewritten from its start."""
+    patch_protocol(copy, {"title": PLANTED})
+    copy.edit_lock(
+        lambda lock: [each.terms.update(title=PLANTED) for each in lock.versions], rechain=True
+    )
+
+
+@FAULTS.add
+def forged_answer(copy: Copy) -> None:
+    """a replaced answer, with its hash forged."""
+    replace_answer(copy, forge=True)
+
+
+@FAULTS.after(true_claim)
+def removed_claim(copy: Copy) -> None:
+    """a removed claim."""
+    copy.edit_yaml("claims.yaml", lambda data: data["claims"].pop())
+
+
+@FAULTS.after(true_claim)
+def fewer_digits(copy: Copy) -> None:
+    """a claim given fewer digits."""
+    shorter = printed(copy, places=1)
+    copy.edit_yaml("claims.yaml", lambda data: data["claims"][-1].update(printed=shorter))
+
+
+@FAULTS.after(true_claim)
+def non_blocking(copy: Copy) -> None:
+    """a claim made non-blocking."""
+    copy.edit_yaml(
+        "claims.yaml",
+        lambda d: d.update(published=[*(d.get("published") or []), d["claims"].pop()]),
+    )
+
+
+@FAULTS.after(_with_rule)
+def looser_rule(copy: Copy) -> None:
+    """a rule loosened by an amendment."""
+    amend_with(copy, {"rules": {PLANTED: {"at_least": -1}}})
+
+
+@FAULTS.after(_with_rule)
+def removed_rule(copy: Copy) -> None:
+    """a rule replaced by another."""
+    amend_with(
+        copy,
+        {
+            "rules": {
+                PLANTED: None,
+                "planted-instead": {"kind": "threshold", "metric": "correct", "at_least": 0},
+            }
+        },
+    )
+
+
+@FAULTS.after(lambda copy: anchored(copy, f"{BEGIN}Results.\nIt gets @ of them."))
+def moved_marker(copy: Copy) -> None:
+    """a marked section ended before its numbers."""
+    write_manuscript(copy, f"{BEGIN}Results.\n{END}It gets @ of them.")
+
+
 GATE = Gate(
-    "history",
     "Since the commit given to --against, the lock only grew, no answer was replaced, and no claim "
     "or rule was weakened without a reason.",
     "earlier entries, records and claims",
     inspect,
+    FAULTS,
     lambda context: context.against is not None,
 )

@@ -5,8 +5,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from studylock.checks.context import Context, rows_of
-from studylock.checks.findings import Inspection, Rule
+from studylock.checks.context import Context
+from studylock.checks.drill.alterations import Alterations
+from studylock.checks.drill.copy import Copy
+from studylock.checks.drill.planted_logs import with_log
+from studylock.checks.findings import Rule
+from studylock.checks.inspection import Inspection
 from studylock.pipeline.formats.rows import whole
 from studylock.pipeline.logs import misreading
 from studylock.pipeline.logs.importing import UNKNOWN_LABEL
@@ -15,6 +19,7 @@ from studylock.pipeline.scoring.calibration import auroc
 from studylock.pipeline.scoring.sample import NONE, Sample
 from studylock.specs.errors import some
 from studylock.specs.protocol import Condition
+from studylock.warehouse.quoting import rows_of
 
 FEW = 5  # units; fewer could be chance
 AS_WRITTEN = "Amend and run again. If the log does mean this, give the model `as_written: true`."
@@ -40,7 +45,7 @@ def inspect_codes(context: Context, inspection: Inspection, condition: Condition
         return
     counts = context.warehouse.db.execute(
         f"""SELECT truth, coalesce(choice, reason) AS answer, count(*) FROM {rows_of(condition)}
-        AND truth IS NOT NULL AND answer IS NOT NULL GROUP BY ALL"""
+        WHERE truth IS NOT NULL AND answer IS NOT NULL GROUP BY ALL"""
     ).fetchall()
     pairs = {(truth, whole(answer.removeprefix(UNKNOWN_LABEL))): n for truth, answer, n in counts}
     labels, meant = (
@@ -113,3 +118,30 @@ def _of_one_probability(model: LogModel, sample: Sample) -> Iterator[str]:
         and np.mean(sample.argmax == sample.truth) < 0.3
     ):
         yield f"{name!r} fits the other label; say whose it is with `positive`"
+
+
+CODE_FAULTS, COLUMN_FAULTS = Alterations(), Alterations()
+
+
+@CODE_FAULTS.add
+def other_codes(copy: Copy) -> None:
+    """choices counted from 0, and truths from 1."""
+    with_log(copy, {"choice": "from_0"})
+
+
+@COLUMN_FAULTS.add
+def other_label(copy: Copy) -> None:
+    """a probability read for the other label."""
+    with_log(copy, {"probability": "p_1"})
+
+
+@COLUMN_FAULTS.add
+def top_score(copy: Copy) -> None:
+    """the chosen label's probability read as one label's."""
+    with_log(copy, {"probability": "top"})
+
+
+@COLUMN_FAULTS.add
+def not_top_score(copy: Copy) -> None:
+    """one label's probability read as the chosen label's."""
+    with_log(copy, {"confidence": "p_2"})

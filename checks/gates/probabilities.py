@@ -1,13 +1,23 @@
 """Probabilities are valid, or counted as invalid, and raw."""
 
-from collections import Counter
+from collections.abc import Callable
 
-from studylock.checks.context import Context, rows_of
-from studylock.checks.findings import Gate, Inspection, Rule
-from studylock.checks.gates.misread import inspect_columns
+from studylock.checks.context import Context
+from studylock.checks.drill.alterations import Alterations
+from studylock.checks.drill.copy import Copy, need
+from studylock.checks.drill.planted_logs import with_log
+from studylock.checks.drill.planting import (
+    ANSWERED,
+)
+from studylock.checks.findings import Check, Rule
+from studylock.checks.gate import Gate
+from studylock.checks.gates import misread
+from studylock.checks.inspection import Inspection
+from studylock.checks.suites import Suite
 from studylock.pipeline.asking.replay import same_vector
-from studylock.pipeline.scoring.targets import Target
 from studylock.specs.protocol import Condition
+from studylock.warehouse.database import Row
+from studylock.warehouse.quoting import matching, rows_of
 
 VALID = Rule(
     "valid",
@@ -26,10 +36,16 @@ PRESENT = Rule(
     VALID.next_step,
 )
 RAW = Rule("not_repaired", "Each vector must be the one in its response, unrepaired.")
-ENDPOINTS = Rule(
-    "fusion_endpoints",
-    "A fusion at weight 0 or 1 must choose as its base or its other's argmax does.",
-)
+# A unit with no answer has no vector to judge. It already counts as wrong.
+SILENT = "status IN ('missing', 'failed', 'refused') AND vector_problem = 'absent'"
+FACTS = f"""
+    SELECT concat_ws('/', dataset, model, representation) AS condition,
+        count(*) FILTER (probabilities_valid) AS valid_vectors,
+        count(*) FILTER (NOT probabilities_valid AND ({SILENT}) IS NOT TRUE) AS invalid_answers,
+        count(*) FILTER (NOT probabilities_valid) / nullif(count(probabilities_valid), 0)
+            AS invalid_share
+    FROM main.conditions LEFT JOIN evidence.decisions USING (dataset, model, representation)
+    WHERE vectors <> 'none' GROUP BY dataset, model, representation"""
 
 
 def conditions(context: Context) -> list[Condition]:
@@ -37,57 +53,63 @@ def conditions(context: Context) -> list[Condition]:
     return [each for each in protocol.conditions if protocol.models[each.model].vectors != "none"]
 
 
+def suite(context: Context) -> Suite:
+    rules = {str(c): context.protocol.models[c.model].probabilities for c in conditions(context)}
+    suite = Suite("probabilities", GATE.statement, FACTS)
+    suite.covers(PRESENT, "Each condition with probabilities has a row.", "condition", list(rules))
+    suite.between(PRESENT, "Each condition has a valid vector.", "valid_vectors", 1, None)
+    strict = [name for name, rule in rules.items() if rule.invalid == "fail"]
+    says = "Unless the protocol excludes them, no answer has an invalid vector."
+    suite.between(VALID, says, "invalid_answers", 0, 0, condition=strict)
+    limits = {name: rule.max_invalid_share for name, rule in rules.items()}
+    for most in sorted({each for each in limits.values() if each is not None and each < 1}):
+        says = f"At most a share of {most:g} of the vectors is invalid."
+        only = [name for name, limit in limits.items() if limit == most]
+        suite.between(SHARE, says, "invalid_share", 0, most, condition=only)
+    return suite
+
+
 def inspect(context: Context, inspection: Inspection) -> None:
-    invalid, total = Counter[str](), Counter[str]()
+    def explain(rule: Rule, row: Row) -> Check:
+        item, condition = row["condition"], Condition(*row["condition"].split("/"))
+        sql = (
+            f"SELECT unit, vector_problem, probabilities, confidence FROM {rows_of(condition)} "
+            "WHERE NOT probabilities_valid"
+        )
+        if rule is VALID:
+            return inspection.listing(rule, item, f"{sql} AND ({SILENT}) IS NOT TRUE")
+        if rule is PRESENT:
+            return Check(rule, item, "valid vectors", None)
+        most = context.protocol.models[condition.model].probabilities.max_invalid_share
+        invalid, total = _tally(context, **condition._asdict())
+        found = f"{invalid:,} of {total:,}"
+        return Check(rule, item, f"at most {most:g}", found, sql=sql, count=invalid)
+
+    inspection.expect(suite(context), explain)
     for condition in conditions(context):
-        counts = _inspect_validity(context, inspection, condition)
-        invalid[condition.model] += counts[0]
-        total[condition.model] += counts[1]
         _inspect_rawness(context, inspection, condition)
-        inspect_columns(context, inspection, condition)
-    inspection.examined = total.total()
-    for name in total:
-        rule = context.protocol.models[name].probabilities
+        misread.inspect_columns(context, inspection, condition)
+    for name in dict.fromkeys(each.model for each in conditions(context)):
+        rule, (invalid, total) = (
+            context.protocol.models[name].probabilities,
+            _tally(context, model=name),
+        )
+        inspection.examined += total
         if rule.invalid == "exclude":
             inspection.note(
-                f"{name}: {invalid[name]:,} of {total[name]:,} vectors are invalid, and left out "
-                "of probability metrics only."
+                f"{name}: {invalid:,} of {total:,} vectors are invalid, and left out of "
+                "probability metrics only."
                 + " No `max_invalid_share` limits that."
                 * (rule.max_invalid_share == 1)
             )
-    for condition in context.protocol.fused:
-        _inspect_endpoints(context, inspection, condition)
 
 
-def _inspect_validity(
-    context: Context, inspection: Inspection, condition: Condition
-) -> tuple[int, int]:
-    """Returns the invalid vectors and all of them."""
-    rule, item = context.protocol.models[condition.model].probabilities, str(condition)
-    [(valid, total)] = context.warehouse.db.execute(
-        f"SELECT count(*) FILTER (probabilities_valid), count(*) FROM {rows_of(condition)}"
+def _tally(context: Context, **whose: str) -> tuple[int, int]:
+    """The invalid vectors, and all of them."""
+    [(invalid, total)] = context.warehouse.db.execute(
+        "SELECT count(*) FILTER (NOT probabilities_valid), count(*) FROM evidence.decisions "
+        f"WHERE {matching(**whose)}"
     ).fetchall()
-    invalid = total - valid
-    inspection.require(PRESENT, item, "valid vectors", valid)
-    listed = (
-        f"SELECT unit, vector_problem, probabilities, confidence FROM {rows_of(condition)} "
-        "AND probabilities_valid IS NOT TRUE"
-    )
-    if rule.invalid == "fail":
-        # A unit with no answer has no vector to judge. It already counts as wrong.
-        silent = "status IN ('missing', 'failed', 'refused') AND vector_problem = 'absent'"
-        inspection.forbid(VALID, item, f"{listed} AND ({silent}) IS NOT TRUE")
-    if (most := rule.max_invalid_share) is not None and total:
-        found = f"{invalid:,} of {total:,}"
-        inspection.require(
-            SHARE,
-            item,
-            f"at most {most:g}",
-            invalid / total <= most,
-            found,
-            sql=listed,
-            count=invalid,
-        )
     return invalid, total
 
 
@@ -97,25 +119,92 @@ def _inspect_rawness(context: Context, inspection: Inspection, condition: Condit
             raw, stored = each.said["probabilities"], each.decision["probabilities"]
             if not same_vector(raw, stored):
                 unit = context.ids.shown("unit", each.exchange["unit"], condition.dataset)
-                inspection.compare(RAW, f"{condition} {unit}", raw, stored)
+                inspection.require(RAW, f"{condition} {unit}", str(raw), False, stored)
 
 
-def _inspect_endpoints(context: Context, inspection: Inspection, fusion: Condition) -> None:
-    samples = context.scorer.samples
-    for weight, side in zip((0.0, 1.0), samples.fusion_inputs(fusion), strict=True):
-        mixed = samples.of(Target(fusion, "accuracy", "complete_cases", weight=weight))
-        differing = int((mixed.choice != side.argmax).sum())
-        inspection.compare(
-            ENDPOINTS, f"other choices of {fusion} at weight {weight:g}", 0, differing
-        )
+FAULTS = Alterations()
+
+
+def _vector(copy: Copy, change: Callable[[list[float]], object]) -> None:
+    """Spoil a valid vector of a model whose protocol excludes none."""
+    stage = copy.stage(
+        "decisions", lambda m: m.vectors == "full" and m.probabilities.invalid == "fail"
+    )
+    copy.edit(
+        stage, "decisions", lambda row: {"probabilities": change(row["probabilities"])}, ANSWERED
+    )
+
+
+@FAULTS.add
+def above_one(copy: Copy) -> None:
+    """a probability of 1.5."""
+    _vector(copy, lambda vector: [1.5, -0.5, *[0.0] * (len(vector) - 2)])
+
+
+@FAULTS.add
+def not_a_number(copy: Copy) -> None:
+    """a vector of NaN."""
+    _vector(copy, lambda vector: [float("nan")] * len(vector))
+
+
+@FAULTS.add
+def short_sum(copy: Copy) -> None:
+    """a vector that sums to 0.8."""
+    _vector(copy, lambda vector: [0.8 * value for value in vector])
+
+
+@FAULTS.add
+def missing_label(copy: Copy) -> None:
+    """a vector that lacks a label."""
+    _vector(copy, lambda vector: [None, 1.0, *[0.0] * (len(vector) - 2)])
+
+
+@FAULTS.add
+def no_vector(copy: Copy) -> None:
+    """a deleted vector."""
+    _vector(copy, lambda _: None)
+
+
+@FAULTS.add
+def impossible_confidence(copy: Copy) -> None:
+    """a confidence of 1.5."""
+    stage = copy.stage(
+        "decisions", lambda m: m.vectors == "top" and m.probabilities.invalid == "fail"
+    )
+    copy.edit(stage, "decisions", lambda _: {"confidence": 1.5}, ANSWERED)
+
+
+@FAULTS.add
+def renormalised(copy: Copy) -> None:
+    """a renormalised vector."""
+
+    def off(row: Row) -> bool:
+        vector = row["probabilities"]
+        return bool(vector) and None not in vector and 1e-6 < abs(sum(vector) - 1) < 0.5
+
+    hosted = [
+        s
+        for c, s in copy.workspace.plan.decisions.items()
+        if copy.workspace.protocol.models[c.model].billing
+    ]
+    stage, row = need(
+        [(s, row) for s in hosted for row in copy.read(s, "decisions").to_pylist() if off(row)]
+    )[0]
+    repaired = [value / sum(row["probabilities"]) for value in row["probabilities"]]
+    copy.edit(stage, "decisions", lambda _: {"probabilities": repaired}, copy.of_unit(row["unit"]))
+
+
+@FAULTS.add
+def nearly_all_excluded(copy: Copy) -> None:
+    """nearly every vector invalid, and excluded."""
+    with_log(copy, {"probability": "mostly_nan"}, probabilities={"invalid": "exclude"})
 
 
 GATE = Gate(
-    "probabilities",
     "Each vector's validity follows from the protocol's rule. Invalid ones fail or, where the "
-    "protocol "
-    "says so, are counted and left out. None was repaired.",
+    "protocol says so, are counted and left out. None was repaired.",
     "vectors",
     inspect,
+    [*FAULTS, *misread.COLUMN_FAULTS],
     conditions,
 )

@@ -1,12 +1,22 @@
 """The study is what was frozen."""
 
 from studylock.checks.context import Context
-from studylock.checks.findings import Gate, Inspection, Rule
+from studylock.checks.drill.alterations import Alterations
+from studylock.checks.drill.copy import Copy, need
+from studylock.checks.drill.planting import (
+    PLANTED,
+    amend_with,
+    patch_protocol,
+)
+from studylock.checks.findings import Rule
+from studylock.checks.gate import Gate
+from studylock.checks.inspection import Inspection
 from studylock.checks.vetting import ignored_terms
 from studylock.pipeline.plan import Plan
 from studylock.specs.errors import some
 from studylock.specs.hashing import digest
-from studylock.specs.lock import Lock, Version
+from studylock.specs.lock import Lock, Seal, Version
+from studylock.warehouse.manifest import Manifest
 
 CHAIN = Rule("chain", "Each entry of the lock must have its own hash and follow the one before.")
 AMENDMENT = Rule(
@@ -24,8 +34,8 @@ IN_FORCE = Rule("in_force", "Each term must have an effect.", "Take it out, then
 
 
 def inspect(context: Context, inspection: Inspection) -> None:
-    study, argument = context.workspace.study, context.folder.argument.removesuffix(" --rehearse")
-    lock, file = study.lock, study.document.place()
+    workspace, argument = context.workspace, context.folder.argument.removesuffix(" --rehearse")
+    lock, file = workspace.lock, workspace.document.place()
     first_step = "run" if context.folder.rehearsal else "freeze"
     frozen = Rule(
         "frozen",
@@ -39,17 +49,17 @@ def inspect(context: Context, inspection: Inspection) -> None:
         "The protocol must be as it was frozen.",
         f"Undo the edit, or record it: studylock amend {argument} --reason TEXT",
     )
-    for change in study.changes:
+    for change in workspace.changes:
         old, new = (repr(context.ids.term(change.term, v)) for v in (change.before, change.after))
         new += ", changed" * (old == new)
         inspection.compare(
-            unchanged, change.term, old, new, place=study.document.place(*change.keys)
+            unchanged, change.term, old, new, place=workspace.document.place(*change.keys)
         )
-    if not study.changes:
+    if not workspace.changes:
         inspection.compare(
-            unchanged, "the terms", digest(study.protocol.resolved()), digest(study.terms)
+            unchanged, "the terms", digest(workspace.protocol.resolved()), digest(workspace.terms)
         )
-    for key, problem in study.unlisted_deviations():
+    for key, problem in workspace.unlisted_deviations():
         inspection.compare(
             DEVIATIONS,
             ".".join(map(str, key)),
@@ -59,7 +69,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
         )
 
     for key, problem in ignored_terms(context.protocol):
-        term, place = ".".join(map(str, key)), study.document.place(*key)
+        term, place = ".".join(map(str, key)), workspace.document.place(*key)
         inspection.compare(IN_FORCE, term, "an effect", f"that {problem}", place=place)
 
     _inspect_chain(lock, inspection)
@@ -117,10 +127,98 @@ def _inspect_chain(lock: Lock, inspection: Inspection) -> None:
         last = entry
 
 
+FAULTS = Alterations()
+
+
+@FAULTS.add
+def other_bins(copy: Copy) -> None:
+    """an edited scoring convention."""
+    patch_protocol(
+        copy, {"scoring": {"ece": {"bins": copy.workspace.protocol.scoring.ece.bins + 1}}}
+    )
+
+
+@FAULTS.add
+def label_order(copy: Copy) -> None:
+    """an edited label order."""
+    name, dataset = next(iter(copy.workspace.protocol.datasets.items()))
+    patch_protocol(copy, {"datasets": {name: {"labels": dataset.labels[::-1]}}})
+
+
+@FAULTS.add
+def wider_tolerance(copy: Copy) -> None:
+    """a widened tolerance."""
+    name, model = next(iter(copy.workspace.protocol.models.items()))
+    patch_protocol(
+        copy,
+        {
+            "models": {
+                name: {
+                    "probabilities": {
+                        "tolerance": 0.09 if model.probabilities.tolerance != 0.09 else 0.1
+                    }
+                }
+            }
+        },
+    )
+
+
+@FAULTS.add
+def relabelled(copy: Copy) -> None:
+    """a post-hoc analysis relabelled as confirmatory."""
+    analyses = copy.workspace.protocol.analyses
+    name = need([name for name, each in analyses.items() if each.status == "post_hoc"])[0]
+    patch_protocol(copy, {"analyses": {name: {"status": "confirmatory"}}})
+
+
+@FAULTS.add
+def edited_lock(copy: Copy) -> None:
+    """the protocol and the lock edited alike."""
+    patch_protocol(copy, {"title": PLANTED})
+    copy.edit_lock(lambda lock: lock.versions[-1].terms.update(title=PLANTED))
+
+
+@FAULTS.add
+def broken_chain(copy: Copy) -> None:
+    """a seal taken out of the lock."""
+    copy.edit_lock(
+        lambda lock: lock.entries.remove(need([e for e in lock.entries if isinstance(e, Seal)])[0])
+    )
+
+
+@FAULTS.add
+def no_lock(copy: Copy) -> None:
+    """a deleted lock."""
+    copy.folder.lock.unlink()
+
+
+@FAULTS.add
+def unfrozen_evidence(copy: Copy) -> None:
+    """evidence from under no frozen version."""
+    manifest = Manifest.read(copy.folder)
+    manifest.records[-1].lock = "0" * 64
+    manifest.write(copy.folder)
+
+
+@FAULTS.add
+def hidden_evidence(copy: Copy) -> None:
+    """an amendment that hides the evidence before it."""
+    bins = copy.workspace.protocol.scoring.ece.bins + 1
+    amend_with(copy, {"scoring": {"ece": {"bins": bins}}})
+    copy.edit_lock(lambda lock: lock.versions[-1].evidence_existed.clear(), rechain=True)
+
+
+@FAULTS.add
+def idle_convention(copy: Copy) -> None:
+    """a variant with a convention that its metric lacks."""
+    variant = {"metric": "roc_auc", "pooling": "subjects"}
+    amend_with(copy, {"scoring": {"variants": {PLANTED: variant}}})
+
+
 GATE = Gate(
-    "protocol",
     "The protocol matches the lock, the lock's chain is whole, and all evidence was recorded under "
     "a frozen version.",
     "lock entries and records",
     inspect,
+    FAULTS,
 )

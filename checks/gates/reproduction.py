@@ -2,12 +2,22 @@
 
 from dataclasses import replace
 
-from studylock.checks.context import Context, rows_of
-from studylock.checks.findings import Gate, Inspection, Rule
+import pyarrow.compute as pc
+
+from studylock.checks.context import Context
+from studylock.checks.drill.alterations import Alterations
+from studylock.checks.drill.copy import Copy
+from studylock.checks.drill.planting import (
+    change_choice,
+    edit_fold,
+)
+from studylock.checks.findings import Rule
+from studylock.checks.gate import Gate
+from studylock.checks.inspection import Inspection
+from studylock.checks.suites import Suite
 from studylock.pipeline.asking.wire import decode
 from studylock.pipeline.learners.execution import version_changes
-from studylock.specs.protocol import Condition
-from studylock.warehouse.quoting import matching
+from studylock.warehouse.quoting import listed, matching
 
 SAME = Rule("same_decisions", "A second execution must give every choice and probability again.")
 SAME_FOLDS = Rule("same_folds", "A second execution must give every fold hash again.")
@@ -15,69 +25,133 @@ UNCACHED = Rule(
     "second_execution", "The second execution must be one of its own, not a copy of the first."
 )
 ARGMAX = Rule("choice_is_argmax", "Each choice must be its probability argmax.")
+PLANNED = Rule("planned", "Both executions must decide each held-out unit once.")
+FACTS = """
+    WITH first AS (
+        SELECT dataset, model, representation, unit, fold, choice, probabilities,
+            labels[argmax_code + 1] AS argmax
+        FROM evidence.decisions JOIN main.conditions USING (dataset, model, representation)
+        WHERE concat_ws('/', dataset, model, representation) IN $conditions),
+    executed AS (
+        SELECT dataset, model, representation, fold, count(DISTINCT execution_id) AS executions,
+            min(fold_hash) FILTER (execution = 1) AS first_fold_hash,
+            min(fold_hash) FILTER (execution = 2) AS second_fold_hash
+        FROM evidence.folds GROUP BY dataset, model, representation, fold)
+    SELECT concat_ws('/', dataset, model, representation) AS condition, unit,
+        a.choice AS first_choice, b.choice AS second_choice, argmax,
+        CASE WHEN a.probabilities IS NOT DISTINCT FROM b.probabilities THEN 0
+             ELSE nullif(list_max([abs(p[1] - p[2])
+                                   FOR p IN list_zip(a.probabilities, b.probabilities)]), 0)
+        END AS probability_gap,
+        first_fold_hash, second_fold_hash, coalesce(executions, 0) AS executions
+    FROM (FROM first LEFT JOIN executed USING (dataset, model, representation, fold)) AS a
+    FULL JOIN evidence.reproductions AS b USING (dataset, model, representation, unit)"""
+
+
+def suite(context: Context) -> Suite:
+    conditions = list(context.having("reproductions"))
+    step = (
+        f"Between the executions, {_libraries(context)}. To find which is right: studylock verify "
+        f"{context.folder.argument}"
+    )
+    same, same_folds = replace(SAME, next_step=step), replace(SAME_FOLDS, next_step=step)
+    suite = Suite("reproduction", GATE.statement, FACTS.replace("$conditions", listed(conditions)))
+    for each in conditions:
+        units = f"evidence.units WHERE {matching(dataset=each.dataset)} AND held_out"
+        planned = context.warehouse.value(f"SELECT count(*) FROM {units}") or 1
+        says = f"Each of the {planned:,} held-out units of {each} has a row."
+        suite.rows(PLANNED, says, planned, condition=[str(each)])
+    suite.equal(same, "Both executions made the same choice.", "first_choice", "second_choice")
+    suite.between(same, "No probability differs between them.", "probability_gap", 0, 0)
+    says = "Both executions of a fold had the same subjects, seed and inputs."
+    suite.equal(same_folds, says, "first_fold_hash", "second_fold_hash")
+    suite.between(UNCACHED, "Each fold has two executions of its own.", "executions", 2, 2)
+    full = [str(c) for c in conditions if context.protocol.models[c.model].vectors == "full"]
+    says = "Each choice is its likeliest label."
+    suite.equal(ARGMAX, says, "first_choice", "argmax", condition=full)
+    return suite
 
 
 def inspect(context: Context, inspection: Inspection) -> None:
-    for condition, stage in context.having("reproductions").items():
-        item, libraries = str(condition), _libraries(context, condition)
-        step = (
-            f"Between the executions, {libraries}. To find which is right: studylock verify "
-            f"{context.folder.argument}"
-        )
-        first, second = (
-            f"SELECT unit, choice, probabilities FROM {rows_of(condition, table)}"
-            for table in ("decisions", "reproductions")
-        )
-        inspection.examined += context.found_rows(stage, "reproductions")
-        inspection.require(
-            UNCACHED, item, "a second execution", context.found_rows(stage, "reproductions")
-        )
-        inspection.forbid(
-            replace(SAME, next_step=step),
-            item,
-            f"""SELECT unit, a.choice AS first, b.choice AS second,
-            a.probabilities IS NOT DISTINCT FROM b.probabilities AS same_probabilities
-            FROM ({first}) AS a FULL JOIN ({second}) AS b USING (unit)
-            WHERE (first = second AND same_probabilities) IS NOT TRUE""",
-        )
-        folds = "SELECT fold, fold_hash, execution_id FROM " + rows_of(condition, "folds")
-        both = (
-            f"FROM ({folds} AND execution = 1) AS a FULL JOIN ({folds} AND execution = 2) AS b "
-            "USING (fold)"
-        )
-        inspection.forbid(
-            replace(SAME_FOLDS, next_step=step),
-            item,
-            f"SELECT fold, a.fold_hash AS first, b.fold_hash AS second {both} "
-            "WHERE (first = second) IS NOT TRUE",
-        )
-        inspection.forbid(
-            UNCACHED,
-            item,
-            f"SELECT fold, a.execution_id {both} WHERE a.execution_id = b.execution_id",
-        )
-        if context.protocol.models[condition.model].vectors == "full":
-            inspection.forbid(
-                ARGMAX,
-                item,
-                f"""SELECT unit, choice, argmax FROM decisions
-                WHERE {matching(**condition._asdict())} AND (choice = argmax) IS NOT TRUE""",
-            )
+    inspection.expect(suite(context))
+    stages = context.having("reproductions").values()
+    inspection.examined = sum(context.found_rows(stage, "reproductions") for stage in stages)
 
 
-def _libraries(context: Context, condition: Condition) -> str:
-    rows = context.warehouse.rows(
-        f"SELECT DISTINCT libraries FROM {rows_of(condition, 'folds')} ORDER BY 1"
+def _libraries(context: Context) -> str:
+    """Of the first condition whose folds did not all have the same versions."""
+    varied = context.warehouse.db.execute(
+        f"""SELECT min(libraries), max(libraries) FROM evidence.folds
+        WHERE concat_ws('/', dataset, model, representation)
+            IN {listed(context.having("reproductions"))}
+        GROUP BY dataset, model, representation HAVING count(DISTINCT libraries) > 1 ORDER BY ALL"""
+    ).fetchall()
+    return version_changes(*map(decode, varied[0] if varied else ("", "")))
+
+
+FAULTS = Alterations()
+
+
+SECOND = pc.field("execution") == 2
+
+
+@FAULTS.add
+def differing(copy: Copy) -> None:
+    """one differing prediction in the second execution."""
+    change_choice(copy, copy.stage("reproductions"), "reproductions")
+
+
+@FAULTS.add
+def other_probability(copy: Copy) -> None:
+    """one probability that differs in its last digits in the second execution."""
+    stage = copy.stage("reproductions", lambda model: model.vectors == "full")
+    copy.edit(
+        stage,
+        "reproductions",
+        lambda row: {"probabilities": [each + 1e-15 for each in row["probabilities"]]},
     )
-    versions = [decode(row["libraries"] or "") for row in rows] or [{}]
-    return version_changes(versions[0], versions[-1])
+
+
+@FAULTS.add
+def repeated(copy: Copy) -> None:
+    """a prediction of the second execution counted twice."""
+    copy.edit(copy.stage("reproductions"), "reproductions", lambda row: [row, row])
+
+
+@FAULTS.add
+def not_reproduced(copy: Copy) -> None:
+    """an emptied second execution."""
+    stage = copy.stage("reproductions")
+    copy.write(stage, "reproductions", copy.read(stage, "reproductions").slice(0, 0))
+
+
+@FAULTS.add
+def cached(copy: Copy) -> None:
+    """a second execution copied from the first."""
+    stage = copy.stage("reproductions")
+    first = copy.read(stage, "folds").slice(0, 1).to_pylist()[0]
+    copy.edit(stage, "folds", lambda _: {"execution_id": first["execution_id"]}, SECOND)
+
+
+@FAULTS.add
+def other_second_input(copy: Copy) -> None:
+    """a second execution on other inputs."""
+    edit_fold(copy, lambda _: {"input_hash": "0" * 64}, copy.stage("reproductions"), SECOND)
+
+
+@FAULTS.add
+def not_argmax(copy: Copy) -> None:
+    """a choice that is not its argmax, in both executions."""
+    stage = copy.stage("reproductions", lambda model: model.vectors == "full")
+    change_choice(copy, stage)
+    change_choice(copy, stage, "reproductions")
 
 
 GATE = Gate(
-    "reproduction",
     "A second, uncached execution gave every prediction and fold hash again, and each choice is "
     "its argmax. This compares two recorded executions; `studylock verify` makes a new one.",
     "predictions",
     inspect,
+    FAULTS,
     lambda context: context.having("reproductions"),
 )

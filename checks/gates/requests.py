@@ -1,10 +1,27 @@
 """Asked models were asked the frozen questions, and their answers were kept."""
 
-from studylock.checks.context import Context, rows_of
-from studylock.checks.findings import Gate, Inspection, Rule
+import json
+import re
+from collections.abc import Callable
+
+import pyarrow.compute as pc
+
+from studylock.checks.context import Context
+from studylock.checks.drill.alterations import Alterations
+from studylock.checks.drill.copy import Copy, need
+from studylock.checks.drill.planting import (
+    change_choice,
+    replace_answer,
+)
+from studylock.checks.findings import Rule
+from studylock.checks.gate import Gate
+from studylock.checks.inspection import Inspection, mismatches
 from studylock.pipeline.asking.replay import Replayed
 from studylock.pipeline.asking.wire import exchange_hash
 from studylock.pipeline.models.asked import AskedModel
+from studylock.warehouse.database import Row
+from studylock.warehouse.manifest import Stage
+from studylock.warehouse.quoting import rows_of
 
 ONE_EACH = Rule(
     "one_request_each", "Each decision must have exactly one request, and each request a decision."
@@ -28,7 +45,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
         asked, decided = (
             f"SELECT unit FROM {rows_of(condition, t)}" for t in ("requests", "decisions")
         )
-        inspection.same_rows(ONE_EACH, str(condition), decided, asked)
+        inspection.forbid(ONE_EACH, str(condition), mismatches(decided, asked))
         inspection.require(ONE_EACH, str(condition), "requests", replays)
         inspection.examined += len(replays)
         faults = [(each, _faults(model, stage.fingerprint, each)) for each in replays]
@@ -68,12 +85,125 @@ def _first_difference(sent: bytes, frozen: bytes | None) -> str:
     return f"{sent[max(0, at - 20) : at + 40]!r} at byte {at}"
 
 
+FAULTS = Alterations()
+
+
+def _exchange(
+    copy: Copy, column: str, change: Callable[[Row], bytes], stage: Stage | None = None
+) -> None:
+    """The exchange's own hash is made to fit, so that it is the rule that has to notice."""
+    stage = stage or copy.stage("requests")
+
+    def forge(row: Row) -> Row:
+        new = row | {column: change(row)}
+        need(new != row)
+        return new | {"exchange_hash": exchange_hash(stage.fingerprint, new)}
+
+    copy.edit(stage, "requests", forge)
+
+
+def _first_decision(copy: Copy) -> Row:
+    return dict(copy.read(copy.stage("requests"), "decisions").slice(0, 1).to_pylist()[0])
+
+
+def _with(content: bytes, **values: object) -> bytes:
+    return json.dumps(json.loads(content) | values).encode()
+
+
+@FAULTS.add
+def leaked_label(copy: Copy) -> None:
+    """a label leaked into a request."""
+    _exchange(
+        copy, "request", lambda row: _with(row["request"], hint=_first_decision(copy)["truth"])
+    )
+
+
+@FAULTS.add
+def leaked_subject(copy: Copy) -> None:
+    """a subject leaked into a request."""
+    _exchange(
+        copy, "request", lambda row: _with(row["request"], user=_first_decision(copy)["subject"])
+    )
+
+
+@FAULTS.add
+def other_model(copy: Copy) -> None:
+    """a request to another model version."""
+    _exchange(copy, "request", lambda row: _with(row["request"], model="planted-2"))
+
+
+@FAULTS.add
+def other_answerer(copy: Copy) -> None:
+    """an answer from another model version."""
+    _exchange(copy, "response", lambda row: _with(row["response"], model="planted-2"))
+
+
+@FAULTS.add
+def other_order(copy: Copy) -> None:
+    """labels in another order."""
+    stage = copy.stage("requests")
+    first, second = (
+        json.dumps(each).encode()
+        for each in copy.workspace.protocol.datasets[stage.dataset].labels[:2]
+    )
+    _exchange(
+        copy,
+        "request",
+        lambda row: second.join(
+            part.replace(second, first) for part in row["request"].split(first)
+        ),
+    )
+
+
+@FAULTS.add
+def cut_payload(copy: Copy) -> None:
+    """a request that lost part of its payload."""
+    last_number = rb', \\?"\w+\\?": [-+.e0-9]+\}'
+    _exchange(copy, "request", lambda row: re.sub(last_number, b"}", row["request"], count=1))
+
+
+@FAULTS.add
+def other_feature(copy: Copy) -> None:
+    """a feature that is not the one that was sent."""
+    benchmark = copy.workspace.plan.benchmarks[copy.stage("requests").dataset]
+    copy.edit(benchmark, "features", lambda row: {"value": row["value"] + 1})
+
+
+@FAULTS.add
+def misread(copy: Copy) -> None:
+    """a decision that is not what its response says."""
+    change_choice(copy, copy.stage("requests"))
+
+
+@FAULTS.add
+def no_request(copy: Copy) -> None:
+    """a decision with no request."""
+    copy.edit(copy.stage("requests"), "requests", lambda _: [])
+
+
+@FAULTS.add
+def passed_off(copy: Copy) -> None:
+    """a row passed off as live."""
+    copy.edit(
+        copy.stage("requests"),
+        "decisions",
+        lambda _: {"provenance": "live"},
+        pc.field("provenance") != "live",
+    )
+
+
+@FAULTS.add
+def replaced(copy: Copy) -> None:
+    """a replaced answer."""
+    replace_answer(copy, forge=False)
+
+
 GATE = Gate(
-    "requests",
     "Requests carry the pinned model, the frozen label order and the frozen payloads, and no label "
     "or subject "
     "of their unit. Each decision is what its response says. No answer was replaced.",
     "requests",
     inspect,
+    FAULTS,
     lambda context: context.having("requests"),
 )

@@ -2,13 +2,23 @@
 
 from typing import Any
 
-from studylock.checks.claims.queries import shown
 from studylock.checks.context import Context
-from studylock.checks.findings import FIX_OR_AMEND, Gate, Inspection, Rule
+from studylock.checks.drill.alterations import Alterations
+from studylock.checks.drill.copy import Copy
+from studylock.checks.drill.planted_logs import with_log
+from studylock.checks.drill.planting import (
+    PLANTED,
+    amend_with,
+)
+from studylock.checks.findings import FIX_OR_AMEND, Rule
+from studylock.checks.gate import Gate
+from studylock.checks.gates import frame_rules
+from studylock.checks.inspection import Inspection
+from studylock.checks.vetting import plug_in_gate
+from studylock.pipeline.claims.queries import shown
 from studylock.pipeline.scoring.targets import NoSuchNumber, compared
 from studylock.specs import analyses
 from studylock.specs.errors import InputError, Place
-from studylock.specs.registry import lookup
 from studylock.warehouse import sandbox
 from studylock.warehouse.vacuity import Query
 
@@ -20,7 +30,7 @@ COULD_FAIL = (
 
 def inspect(context: Context, inspection: Inspection) -> None:
     for name, spec in context.protocol.rules.items():
-        place = context.workspace.study.document.place("rules", name)
+        place = context.workspace.document.place("rules", name)
         before = len(inspection.checks)
         try:
             KINDS[spec.kind](context, inspection, name, spec, place)
@@ -40,7 +50,8 @@ def _sql(
     with sandbox.limited(warehouse.db):
         query = Query(warehouse, context.protocol, spec.query, spec.only)
         rule = Rule(name, "The rule's SQL must return no rows.", FIX_OR_AMEND)
-        if inspection.offenders(rule, name, query.sql, place):
+        inspection.checks.append(check := inspection.listing(rule, name, query.sql, place))
+        if not check.holds:
             return
         idle = query.looks_at_nothing()
         if not (idle or context.folder.rehearsal):  # what stand-ins leave out says nothing
@@ -77,30 +88,72 @@ def _threshold(
             inspection.require(rule, item, wanted, holds and not doubt, doubt or found, place=place)
 
 
-def _on_frame(context: Context, inspection: Inspection, name: str, spec: Any, place: Place) -> None:
-    from studylock.checks.gates import frame_rules  # few protocols need its slow imports
-
-    check = frame_rules.check_schema if spec.kind == "schema" else frame_rules.check_expectation
-    check(context, inspection, name, spec, place)
-
-
 def _gate(
     context: Context, inspection: Inspection, name: str, spec: analyses.GateRule, place: Place
 ) -> None:
-    lookup("gates", spec.plugin)(context, inspection)
+    plug_in_gate(spec)(context, inspection)
 
 
 KINDS: dict[str, Any] = {
     "sql": _sql,
     "threshold": _threshold,
-    "expectation": _on_frame,
-    "schema": _on_frame,
+    "expectation": frame_rules.check_expectation,
+    "schema": frame_rules.check_schema,
     "gate": _gate,
 }
+FAULTS = Alterations()
+
+
+@FAULTS.add
+def broken_rule(copy: Copy) -> None:
+    """decisions that break one of the protocol's own rules."""
+    amend_with(
+        copy,
+        {
+            "rules": {
+                PLANTED: {"kind": "sql", "query": "SELECT unit FROM decisions WHERE in_benchmark"}
+            }
+        },
+    )
+
+
+@FAULTS.add
+def misspelt_rule(copy: Copy) -> None:
+    """a rule about a model that is not there."""
+    query = f"FROM decisions WHERE model = '{PLANTED}' AND NOT correct"
+    amend_with(copy, {"rules": {PLANTED: {"kind": "sql", "query": query}}})
+
+
+@FAULTS.add
+def perfect_on_few(copy: Copy) -> None:
+    """a rule on the bound of a perfect score."""
+    rule = {"kind": "threshold", "metric": "accuracy", "bound": "low", "at_least": 0.999}
+    with_log(copy, {}, rule, where={"part": "1"})
+
+
+@FAULTS.add
+def three_subjects(copy: Copy) -> None:
+    """a rule on an interval of three subjects."""
+    rule = {"kind": "threshold", "metric": "accuracy", "bound": "low", "at_least": 0}
+    with_log(copy, {"subject": "three"}, rule)
+
+
+@FAULTS.add
+def one_cost(copy: Copy) -> None:
+    """a rule on a cost that one row has."""
+    with_log(copy, {"cost_usd": "cost"}, {"kind": "threshold", "metric": "cost_usd", "at_most": 1})
+
+
+@FAULTS.add
+def no_latency(copy: Copy) -> None:
+    """a rule on a latency that was not logged."""
+    with_log(copy, {}, {"kind": "sql", "query": "FROM decisions WHERE latency_s > 5"})
+
+
 GATE = Gate(
-    "rules",
     "The protocol's own rules hold.",
     "rules",
     inspect,
+    FAULTS,
     lambda context: context.protocol.rules,
 )

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from studylock.checks.manuscripts.documents import Documents, Read, Reading, from_disk
 from studylock.checks.manuscripts.numbers import DIGITS, END, START, whole_number
-from studylock.checks.manuscripts.page import Section, Unread
+from studylock.checks.manuscripts.page import MarkedSection, Unread
 from studylock.specs.claim_files import Stated
 from studylock.specs.errors import InputError, Place, suggest
 from studylock.specs.folder import Folder
@@ -102,7 +102,7 @@ class Manuscripts:
             if matters and each.markup not in ignore:
                 yield each.origin.place, f"that {each.markup} {each.why}"
 
-    def _ours(self, sections: Sequence[Section]) -> list[Section]:
+    def _ours(self, sections: Sequence[MarkedSection]) -> list[MarkedSection]:
         return [each for each in sections if each.study in (None, self._study)]
 
     def _fitting(self, reading: Reading, path: Path, stated: Stated) -> Iterator[range]:

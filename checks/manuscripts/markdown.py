@@ -17,7 +17,7 @@ from mdit_py_plugins.footnote import footnote_plugin
 from studylock.checks.manuscripts.html import Html, badge
 from studylock.checks.manuscripts.latex.reader import Latex
 from studylock.checks.manuscripts.numbering import Numbering
-from studylock.checks.manuscripts.page import MARKER, File, Origin, Page, Section
+from studylock.checks.manuscripts.page import MARKER, File, MarkedSection, Origin, Page
 
 Locate = Callable[[int], Origin]
 
@@ -48,7 +48,7 @@ class Markdown:
         self._html, self._numbering = Html(self.page), Numbering()
         self._cursor = 0
         self._references: dict[str, Any] = {}
-        self._cited: dict[str, list[Section]] = defaultdict(list)
+        self._cited: dict[str, list[MarkedSection]] = defaultdict(list)
         self._footnotes: list[tuple[str, int, int]] = []
         self.page.enter(file)
         self._blocks(_parser().parse(file.text, self._references))

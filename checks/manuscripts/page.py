@@ -50,7 +50,7 @@ class Origin(NamedTuple):
 
 
 @dataclass
-class Section:
+class MarkedSection:
     """The text between two markers."""
 
     study: str | None
@@ -67,7 +67,7 @@ class Unread:
     why: str
     origin: Origin
     position: int
-    sections: tuple[Section, ...]
+    sections: tuple[MarkedSection, ...]
 
 
 @dataclass
@@ -97,7 +97,7 @@ class Page:
     def __init__(self) -> None:
         self.length = 0
         self.tables: list[Grid] = []
-        self.sections: list[Section] = []
+        self.sections: list[MarkedSection] = []
         self.unread: list[Unread] = []
         self.faults: list[tuple[Origin, str]] = []
         """What may take text out of its section, wherever it stands."""
@@ -106,7 +106,7 @@ class Page:
         self._parts: list[str] = []
         self._starts: list[int] = []
         self._origins: list[Origin] = []
-        self._files: list[tuple[Path, int, list[Section]]] = []
+        self._files: list[tuple[Path, int, list[MarkedSection]]] = []
 
     @cached_property
     def text(self) -> str:
@@ -118,7 +118,7 @@ class Page:
         return self._parts[-1][-1] if self._parts else "\n"
 
     @property
-    def open_sections(self) -> tuple[Section, ...]:
+    def open_sections(self) -> tuple[MarkedSection, ...]:
         return tuple(each for _, _, opened in self._files for each in opened)
 
     def origin(self, position: int) -> Origin:
@@ -168,7 +168,7 @@ class Page:
             if _is_meant_as_marker(text):
                 self.faults.append((origin, f"{text!r:.60}, which is no marker"))
         elif found[1].lower() == "begin":
-            opened.append(Section(found[2], origin, self.length))
+            opened.append(MarkedSection(found[2], origin, self.length))
             self.sections.append(opened[-1])
         elif ended := [each for each in opened if found[2] in (None, each.study)]:
             ended[-1].end = self.length

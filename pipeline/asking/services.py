@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Annotated
 
 from pydantic import Field, NonNegativeInt, PositiveFloat
@@ -27,11 +27,11 @@ class Service:
     path: str
     url_variable: str
     key_variables: tuple[str, ...]
-    headers: dict[str, str]
-    request_id_header: str
-    retried: tuple[int, ...]
+    headers: dict[str, str] = field(default_factory=dict)
+    request_id_header: str = "x-request-id"
+    retried: tuple[int, ...] = (408, 429)
     """Beside 5xx."""
-    longest_backoff_s: float
+    longest_backoff_s: float = 8
     obeys_should_retry: bool = False
 
     def credentials(self) -> tuple[str, str]:

@@ -33,7 +33,7 @@ BYTES = ("request", "response")
 
 
 @dataclass(frozen=True)
-class Ask:
+class Pending:
     condition: Condition
     unit: str
     request: bytes
@@ -89,7 +89,7 @@ class Asking(Runner):
                 if condition.model == name:
                     self._record(condition)
 
-    def _unanswered(self, name: str) -> list[Ask]:
+    def _unanswered(self, name: str) -> list[Pending]:
         workspace, plan, asks = self.workspace, self.workspace.plan, []
         for condition in self._stages:
             if condition.model != name:
@@ -101,13 +101,13 @@ class Asking(Runner):
                 for table in representation_of(self.protocol, condition).needs
             }
             asks += [
-                Ask(condition, unit, frozen_request(self.protocol, condition, values, fitted))
+                Pending(condition, unit, frozen_request(self.protocol, condition, values, fitted))
                 for unit, values in features.items()
                 if unit not in answered
             ]
         return sorted(asks, key=lambda ask: ask.turn)
 
-    def _confirm(self, asks: dict[str, list[Ask]]) -> None:
+    def _confirm(self, asks: dict[str, list[Pending]]) -> None:
         lines = []
         for name, model in self._models.items():
             if model.billing and asks[name]:
@@ -119,7 +119,7 @@ class Asking(Runner):
         if lines and not self.job.options.confirm("\n".join(lines)):
             raise RunError("No request was sent. To send them without being asked, add --yes.")
 
-    def _ask_all(self, name: str, asks: list[Ask]) -> None:
+    def _ask_all(self, name: str, asks: list[Pending]) -> None:
         model = self._models[name]
         workers, stopping = model.workers(effective_n_jobs(self.job.options.jobs)), Event()
         with ExitStack() as stack:
@@ -134,7 +134,7 @@ class Asking(Runner):
             for condition in {ask.condition for ask in asks}:
                 self._journals[condition].open()
 
-            def work(ask: Ask) -> None:
+            def work(ask: Pending) -> None:
                 if stopping.is_set():
                     return
                 try:
@@ -152,7 +152,7 @@ class Asking(Runner):
                 finally:
                     stopping.set()
 
-    def _ask(self, client: Client, ask: Ask) -> None:
+    def _ask(self, client: Client, ask: Pending) -> None:
         model, journal = self._models[ask.condition.model], self._journals[ask.condition]
         prices = model.billing
         reserved = estimate(prices, ask.request) if prices else 0.0

@@ -55,7 +55,7 @@ def _segments(
     if not named:
         raise InputError(f"{path}: expected a file named like subject101.dat")
     expected = f"{COLUMNS} numbers that start with a time and an activity code"
-    rows = text.Rows(path, content, expected, dtype=[("row", float, (COLUMNS,))])
+    rows = text.Lines(path, content, expected, dtype=[("row", float, (COLUMNS,))])
     table = rows.values["row"]
     codes, samples = table[:, 1], table[:, 4:7]
     rows.require(

@@ -12,7 +12,7 @@ from studylock.specs.errors import InputError, suggest
 T = TypeVar("T")
 
 
-class Rows:
+class Lines:
     def __init__(self, path: str, content: bytes, expected: str, **layout: Any) -> None:
         self.path, self._expected = path, expected
         numbered = [
@@ -53,16 +53,16 @@ def _first_bad(lines: list[str], parse: Callable[[list[str]], object]) -> int:
     return 0
 
 
-def numbers(path: str, content: bytes, width: int, expected: str, dtype: type = float) -> Rows:
+def numbers(path: str, content: bytes, width: int, expected: str, dtype: type = float) -> Lines:
     """Lines of `width` finite numbers, separated by spaces."""
-    rows = Rows(path, content, expected, dtype=[("row", dtype, (width,))])
+    rows = Lines(path, content, expected, dtype=[("row", dtype, (width,))])
     rows.values = rows.values["row"]
     rows.require(np.isfinite(rows.values).all(1))
     return rows
 
 
 def activity_labels(path: str, content: bytes) -> dict[int, str]:
-    rows = Rows(path, content, "a code and a name", dtype=[("code", int), ("name", "U100")])
+    rows = Lines(path, content, "a code and a name", dtype=[("code", int), ("name", "U100")])
     return {int(code): str(name) for code, name in rows.values}
 
 

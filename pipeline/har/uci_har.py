@@ -22,7 +22,7 @@ def read(dataset: UciHarDataset, source: Iterable[tuple[str, bytes]]) -> Populat
     activities = text.activity_labels(name, text.require_file(files, name))
     text.require_labels(dataset.labels, activities.values())
 
-    def load(name: str, width: int, dtype: type) -> text.Rows:
+    def load(name: str, width: int, dtype: type) -> text.Lines:
         expected = f"{width} numbers" if width > 1 else "one known code"
         return text.numbers(name, text.require_file(files, name), width, expected, dtype)
 

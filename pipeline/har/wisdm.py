@@ -34,7 +34,7 @@ def _segments(
     path: str, content: bytes, windows: Windows, cleaning: Counter[str]
 ) -> Iterator[Segment]:
     expected = "this file's subject, an activity code, a timestamp, x, y and z"
-    rows = text.Rows(path, content, expected, dtype=LAYOUT, delimiter=",")
+    rows = text.Lines(path, content, expected, dtype=LAYOUT, delimiter=",")
     frame = pd.DataFrame(rows.values).assign(line=rows.numbers)
     subject = frame["subject"].iloc[0]
     known = frame["activity"].isin(ACTIVITIES) & (frame["subject"] == subject)

@@ -79,7 +79,7 @@ class Folding(Runner):
 
 class FoldStage:
     def __init__(self, workspace: Workspace, stage: Stage, population: Population) -> None:
-        protocol = workspace.plan.protocol
+        protocol = workspace.protocol
         assert stage.condition
         model, dataset = (
             protocol.models[stage.condition.model],

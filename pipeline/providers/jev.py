@@ -39,7 +39,6 @@ class JevModel(HostedModel):
         path="/v1/systemone",
         url_variable="TYPESAFE_BASE_URL",
         key_variables=("TYPESAFE_API_KEY",),
-        headers={},
         request_id_header="x-typesafe-request-id",
         retried=(408, 429),
         longest_backoff_s=5,

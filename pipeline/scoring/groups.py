@@ -20,11 +20,11 @@ class Statistic:
     """A metric of counts, with all that it needs but the counts."""
 
     metric: Metric
-    rule: Convention
+    convention: Convention
     labels: Sequence[int] = ()
 
     def __call__(self, counts: Counts) -> Array:
-        return np.asarray(self.metric.compute(counts, self.rule, *self.labels))
+        return np.asarray(self.metric.compute(counts, self.convention, *self.labels))
 
     def weights(self, totals: Array) -> Array:
         """How much a unit counts, for each row of a table of counts."""
@@ -40,7 +40,7 @@ class Statistic:
 
     @property
     def weighs_labels_alike(self) -> bool:
-        by_support = "classes" in self.metric.conventions and self.rule.classes == "weighted"
+        by_support = "classes" in self.metric.conventions and self.convention.classes == "weighted"
         return self.metric.rests_on == "labels" and not (self.labels or by_support)
 
 

@@ -19,14 +19,14 @@ class Interval(NamedTuple):
     low: float | None
     high: float | None
     problem: str | None = None
-    """What follows "the interval". One that has a problem satisfies no rule."""
+    """What follows "the interval". One that has a problem satisfies no convention."""
 
 
 def intervals(
     samples: Sequence[Sample], statistics: Sequence[Statistic], scoring: Scoring
 ) -> list[Interval]:
     """Of one sample, or of the first minus the second on the same units."""
-    groups, pooled = Groups.of(samples), statistics[0].rule.pooling == "pooled"
+    groups, pooled = Groups.of(samples), statistics[0].convention.pooling == "pooled"
     noun = "unit" if groups.are_cells else "subject"
     if groups.sizes.sum() < 2:
         return [Interval(None, None, f"is withheld: one {noun} shows no spread")] * len(statistics)
@@ -47,14 +47,14 @@ def intervals(
 def _problem(
     groups: Groups, statistic: Statistic, low: float, high: float, noun: str
 ) -> str | None:
-    count = jackknife.Basis.of(groups, statistic).clusters
+    count = jackknife.Footing.of(groups, statistic).clusters
     if count < FEWEST_SUBJECTS:
         return f"rests on only {count} {noun}{'s' * (count != 1)}, too few to tell"
     if high - low < 1e-12:
         return "has no width"
     values = [
         float(score(each.tables[0] @ each.sizes, [statistic])[0])
-        if statistic.rule.pooling == "pooled"
+        if statistic.convention.pooling == "pooled"
         else bootstrap.mean_of_subjects(each, statistic)
         for each in groups.sides
     ]

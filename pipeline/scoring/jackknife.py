@@ -14,7 +14,7 @@ from studylock.pipeline.scoring.sample import Array
 BIASED_UP_TO = 5  # units a label, for a mean of ratios such as macro-F1
 
 
-class Basis(NamedTuple):
+class Footing(NamedTuple):
     """How much a score rests on. Where some count more than others, Kish's effective numbers."""
 
     clusters: int = 0
@@ -23,13 +23,13 @@ class Basis(NamedTuple):
     labels: int = 0
 
     @classmethod
-    def of(cls, groups: Groups, statistic: Statistic) -> "Basis":
+    def of(cls, groups: Groups, statistic: Statistic) -> "Footing":
         """Of two sides, the lesser."""
         sides = (cls._of_side(table, groups, statistic) for table in groups.tables)
         return cls(*map(min, zip(*sides, strict=True)))
 
     @classmethod
-    def _of_side(cls, table: Any, groups: Groups, statistic: Statistic) -> "Basis":
+    def _of_side(cls, table: Any, groups: Groups, statistic: Statistic) -> "Footing":
         totals, sizes, count = table @ groups.sizes, groups.sizes, table.shape[0] // 3
         weights = statistic.weights(totals)
         load = weights @ table
@@ -79,13 +79,16 @@ def _moments(values: Array, sizes: Array) -> tuple[float, float, float]:
     return estimate, estimate - (count - 1) * (mean - estimate), variance
 
 
-def _withheld(groups: Groups, statistic: Statistic, basis: Basis, values: Array) -> str | None:
-    if np.isnan(values).any() or basis.clusters < 2:
+def _withheld(groups: Groups, statistic: Statistic, footing: Footing, values: Array) -> str | None:
+    if np.isnan(values).any() or footing.clusters < 2:
         return f"it rests on one {'unit' if groups.are_cells else 'subject'}"
     if "classes" in statistic.metric.conventions:
-        if basis.labels < groups.tables[0].shape[0] // 3 and statistic.rule.classes == "all":
+        if (
+            footing.labels < groups.tables[0].shape[0] // 3
+            and statistic.convention.classes == "all"
+        ):
             return "a label with no unit counts as 0, so the estimate itself is biased"
-        if (units := round(basis.effective_units / basis.labels)) <= BIASED_UP_TO:
+        if (units := round(footing.effective_units / footing.labels)) <= BIASED_UP_TO:
             return f"with about {units} units a label, the estimate itself is biased"
     return None
 
@@ -93,20 +96,20 @@ def _withheld(groups: Groups, statistic: Statistic, basis: Basis, values: Array)
 def _interval(
     groups: Groups, statistic: Statistic, sides: list[Array], level: float
 ) -> tuple[float, float] | str:
-    basis, values = Basis.of(groups, statistic), sides[0] - np.sum(sides[1:], axis=0)
-    if reason := _withheld(groups, statistic, basis, values):
+    footing, values = Footing.of(groups, statistic), sides[0] - np.sum(sides[1:], axis=0)
+    if reason := _withheld(groups, statistic, footing, values):
         return reason
     estimate, unbiased, variance = _moments(values, groups.sizes)
     lower, upper = sorted((estimate, unbiased))
-    t = float(stdtrit(max(basis.effective_clusters - 1, 1), (1 + level) / 2))
+    t = float(stdtrit(max(footing.effective_clusters - 1, 1), (1 + level) / 2))
     if statistic.metric.limits is None:
         half = t * sqrt(variance)
         return (lower - half, upper + half) if half > 1e-12 else "no cluster moves the score"
 
     floor, span = statistic.metric.limits[0], float(np.ptp(statistic.metric.limits))
     # What the sample cannot show: the variance of one more error, were it a whole cluster's.
-    unseen = 1 / (basis.effective_units * basis.effective_clusters)
-    size = min(_size((side - floor) / span, groups.sizes, basis, unseen) for side in sides)
+    unseen = 1 / (footing.effective_units * footing.effective_clusters)
+    size = min(_size((side - floor) / span, groups.sizes, footing, unseen) for side in sides)
     if len(sides) > 1:
         half = t * sqrt(variance + 2 * max(unseen, 1 / size**2) * span**2)
         return max(lower - half, -span), min(upper + half, span)
@@ -114,11 +117,11 @@ def _interval(
     return min(floor + span * low, estimate), max(floor + span * high, estimate)
 
 
-def _size(shares: Array, sizes: Array, basis: Basis, unseen: float) -> float:
+def _size(shares: Array, sizes: Array, footing: Footing, unseen: float) -> float:
     """The number of independent units that would give a share this variance."""
     share, _, variance = _moments(shares, sizes)
-    spread = max(share * (1 - share), 0) + 1 / basis.effective_units
-    return min(spread / (variance + unseen), basis.effective_units)
+    spread = max(share * (1 - share), 0) + 1 / footing.effective_units
+    return min(spread / (variance + unseen), footing.effective_units)
 
 
 def _wilson(share: float, size: float, t: float) -> float:

@@ -1,6 +1,6 @@
 """The tables of results that the warehouse offers and the report shows."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, replace
 from itertools import product
 
@@ -12,6 +12,7 @@ from studylock.pipeline.scoring.sample import Array
 from studylock.pipeline.scoring.scorer import HEADLINE, Scorer
 from studylock.pipeline.scoring.status import Statuses, weakest
 from studylock.pipeline.scoring.targets import Target, metric_of
+from studylock.pipeline.workspace import Workspace
 from studylock.specs.analyses import Differences, Overlap, Scope, Scores
 from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.database import Row, Warehouse
@@ -25,7 +26,12 @@ ALWAYS = (
     *("latency_median", "latency_p95", "latency_max", "cost_usd", "cost_per_1000"),
     *("subject_mean", "subject_std", "subject_worst", "subjects_perfect"),
 )
+SCORE_KEY = ("dataset", "model", "representation", "scope", "metric")
 CURVE_POINTS = 1_000
+
+
+def by_key(scores: Iterable[Row]) -> dict[tuple[str, ...], Row]:
+    return {tuple(row[key] for key in SCORE_KEY): row for row in scores}
 
 
 def scored_metrics(protocol: Protocol) -> list[str]:
@@ -71,9 +77,10 @@ def difference_targets(protocol: Protocol) -> Iterator[tuple[str, Target, Target
 
 
 class Results:
-    def __init__(self, scorer: Scorer, statuses: Statuses, warehouse: Warehouse) -> None:
-        self._scorer, self._statuses, self._warehouse = scorer, statuses, warehouse
-        self._protocol = scorer.protocol
+    def __init__(self, workspace: Workspace, warehouse: Warehouse) -> None:
+        self._protocol, self._warehouse = workspace.protocol, warehouse
+        self.scorer = Scorer(workspace.protocol, warehouse, workspace.folder.rehearsal)
+        self.statuses = Statuses(workspace.plan, workspace.lock)
         self._provenances = {
             Condition(row["dataset"], row["model"], row["representation"]): row["provenances"]
             for row in warehouse.rows(
@@ -99,19 +106,19 @@ class Results:
 
     def scores(self) -> Iterator[Row]:
         for target in score_targets(self._protocol):
-            if target.condition in self._provenances and (score := self._scorer.score(target)).n:
+            if target.condition in self._provenances and (score := self.scorer.score(target)).n:
                 names = {"scope": target.scope, "metric": target.metric}
                 yield self._about(target) | names | asdict(score)
 
     def _about(self, target: Target, minus: Target | None = None, *behind: Condition) -> Row:
         conditions = behind or [each.condition for each in (target, minus) if each]
         provenances = sorted({p for each in conditions for p in self._provenances.get(each, [])})
-        status = self._statuses.of(target, minus)
+        status = self.statuses.of(target, minus)
         return target.condition._asdict() | {"status": status, "provenance": ", ".join(provenances)}
 
     def _differences(self) -> Iterator[Row]:
         for name, target, minus in difference_targets(self._protocol):
-            if (score := self._scorer.score(target, minus)).n:
+            if (score := self.scorer.score(target, minus)).n:
                 yield {
                     **self._about(target, minus),
                     **asdict(score),
@@ -124,7 +131,7 @@ class Results:
 
     def _counted(self, target: Target, minus: Target, *metrics: str) -> Row:
         scores = {
-            m: self._scorer.score(replace(target, metric=m), replace(minus, metric=m))
+            m: self.scorer.score(replace(target, metric=m), replace(minus, metric=m))
             for m in metrics
         }
         return {m: int(score.estimate or 0) for m, score in scores.items()} | {
@@ -139,8 +146,8 @@ class Results:
                 for metric in HEADLINE:
                     target = Target(condition, metric, "complete_cases", weight=weight)
                     base = replace(target, weight=0.0)
-                    if (score := self._scorer.score(target)).n:
-                        change = self._scorer.score(target, base)
+                    if (score := self.scorer.score(target)).n:
+                        change = self.scorer.score(target, base)
                         yield {
                             **self._about(target, None, *behind),
                             **asdict(score),
@@ -172,8 +179,8 @@ class Results:
                         )
 
     def _label_scores(self, condition: Condition) -> Iterator[Row]:
-        rule, target = self._scorer.convention("recall"), Target(condition, "recall")
-        sample = self._scorer.sample(target, rule)
+        convention, target = self.scorer.convention("recall"), Target(condition, "recall")
+        sample = self.scorer.sample(target, convention)
         hits, chosen, support = Counts.of(sample)
         shares = chosen / max(len(sample), 1)
         columns = {
@@ -187,22 +194,22 @@ class Results:
             "f1": ratio(2 * hits, chosen + support),
         }
         statuses = [
-            self._statuses.of(replace(target, metric=m)) for m in ("precision", "recall", "f1")
+            self.statuses.of(replace(target, metric=m)) for m in ("precision", "recall", "f1")
         ]
         about = self._about(target) | {"status": weakest(statuses)}
         return _rows(about, {"label": np.array(sample.labels), **columns})
 
     def _reliability(self, condition: Condition) -> Iterator[Row]:
-        rule, target = self._scorer.convention("ece"), Target(condition, "ece")
-        if len(sample := self._scorer.sample(target, rule)):
-            sizes, hits, confidence = calibration.reliability(sample, rule)
-            bins = np.arange(rule.bins)
+        convention, target = self.scorer.convention("ece"), Target(condition, "ece")
+        if len(sample := self.scorer.sample(target, convention)):
+            sizes, hits, confidence = calibration.reliability(sample, convention)
+            bins = np.arange(convention.bins)
             yield from _rows(
                 self._about(target),
                 {
                     "bin": bins + 1,
-                    "lower": bins / rule.bins,
-                    "upper": (bins + 1) / rule.bins,
+                    "lower": bins / convention.bins,
+                    "upper": (bins + 1) / convention.bins,
                     "n": sizes,
                     "accuracy": ratio(hits, sizes),
                     "mean_confidence": ratio(confidence, sizes),
@@ -210,9 +217,9 @@ class Results:
             )
 
     def _risk_coverage(self, condition: Condition) -> Iterator[Row]:
-        rule, target = self._scorer.convention("aurc"), Target(condition, "aurc")
-        if len(sample := self._scorer.sample(target, rule)):
-            curve = calibration.risk_coverage(sample, rule)
+        convention, target = self.scorer.convention("aurc"), Target(condition, "aurc")
+        if len(sample := self.scorer.sample(target, convention)):
+            curve = calibration.risk_coverage(sample, convention)
             # AURC uses every threshold. This table is for looking at.
             kept = np.unique(np.linspace(0, len(curve[0]) - 1, CURVE_POINTS).round().astype(int))
             names = ("threshold", "coverage", "risk")

@@ -133,10 +133,6 @@ class Samples:
         ).fetchnumpy()
         return np.asarray(found["ours"]), np.asarray(found["theirs"])
 
-    def fusion_inputs(self, condition: Condition) -> tuple[Sample, Sample]:
-        base, other, _, _ = self._complete_cases(condition)
-        return base, other
-
     def _both_valid(self, condition: Condition) -> tuple[Sample, Sample, Array, Array]:
         first, second = self._protocol.fused[condition]
         valid = (self._scoped(each, "complete_cases") for each in (first, second))

@@ -53,26 +53,30 @@ class Scorer:
         """`convention` takes the place of the protocol's, for trying alternatives."""
         target = target if minus else self.samples.simplest(target)
         score = self._score(target, minus, convention)
-        rule = convention or self.convention(target.metric)
-        if not (interval and score.estimate is not None and metric(rule.metric).takes == "counts"):
+        convention = convention or self.convention(target.metric)
+        if not (
+            interval and score.estimate is not None and metric(convention.metric).takes == "counts"
+        ):
             return score
         if minus and not (
             paired(target, minus) and (minus.metric, minus.labels) == (target.metric, target.labels)
         ):
             return score
-        if (target, minus, rule) not in self._bounds:
-            self._add_intervals(target, minus, rule)
-        low, high, problem = self._bounds[target, minus, rule]
+        if (target, minus, convention) not in self._bounds:
+            self._add_intervals(target, minus, convention)
+        low, high, problem = self._bounds[target, minus, convention]
         return replace(score, low=low, high=high, interval_problem=problem)
 
-    def sample(self, target: Target, rule: Convention) -> Sample:
+    def sample(self, target: Target, convention: Convention) -> Sample:
         """The decisions that a target's metric sees."""
-        sample, kind = self.samples.of(target), metric(rule.metric)
+        sample, kind = self.samples.of(target), metric(convention.metric)
         model = self.protocol.models.get(target.condition.model)
         vectors = model.vectors if model else "full"
-        thresholded = rule.threshold is not None
+        thresholded = convention.threshold is not None
         binary = vectors == "full" and len(sample.labels) == 2
-        unchoosable = not binary if thresholded else rule.choice == "argmax" and vectors == "none"
+        unchoosable = (
+            not binary if thresholded else convention.choice == "argmax" and vectors == "none"
+        )
         unable = {
             "validity": vectors == "none",
             "vector": vectors != "full",
@@ -87,15 +91,17 @@ class Scorer:
             return sample.take(~np.isnan(getattr(sample, kind.needs)))
         if kind.needs == "validity":
             return sample
-        sample = sample.choosing(rule)
-        dropping = rule.failures == "dropped" and "failures" in kind.conventions
+        sample = sample.choosing(convention)
+        dropping = convention.failures == "dropped" and "failures" in kind.conventions
         return sample.take(sample.choice != NONE) if dropping else sample
 
-    def _sides(self, target: Target, minus: Target | None, rule: Convention | None) -> list[Sample]:
-        ours = self.sample(target, rule or self.convention(target.metric))
+    def _sides(
+        self, target: Target, minus: Target | None, convention: Convention | None
+    ) -> list[Sample]:
+        ours = self.sample(target, convention or self.convention(target.metric))
         if minus is None:
             return [ours]
-        theirs = self.sample(minus, rule or self.convention(minus.metric))
+        theirs = self.sample(minus, convention or self.convention(minus.metric))
         if not paired(target, minus):
             return [ours, theirs]
         return self.samples.align((target, minus), (ours, theirs))
@@ -104,28 +110,34 @@ class Scorer:
         self, target: Target, minus: Target | None, convention: Convention | None
     ) -> Score:
         targets = [target, minus] if minus else [target]
-        rules = [convention or self.convention(each.metric) for each in targets]
-        kind = metric(rules[0].metric)
+        conventions = [convention or self.convention(each.metric) for each in targets]
+        kind = metric(conventions[0].metric)
         if kind.takes == "dataset":
             facts = [self._facts(each.condition.dataset) for each in targets]
-            values = [metric(r.metric).compute(f, r) for f, r in zip(facts, rules, strict=True)]
+            values = [
+                metric(r.metric).compute(f, r) for f, r in zip(facts, conventions, strict=True)
+            ]
             size = min(each["units"] for each in facts)
             return Score(float(values[0] - sum(values[1:])) if size else None, n=size)
         samples = self._sides(target, minus, convention)
         if not all(map(len, samples)):
             return Score()
         if kind.takes == "pair":
-            values = [kind.compute(samples, rules[0])]
+            values = [kind.compute(samples, conventions[0])]
         else:
-            values = [self._value(*each) for each in zip(samples, targets, rules, strict=True)]
+            values = [
+                self._value(*each) for each in zip(samples, targets, conventions, strict=True)
+            ]
         estimate = float(values[0] - sum(values[1:]))
         size = len(subject_counts(samples[0])[0]) if kind.needs == "subject" else len(samples[0])
-        missing = sum(self._missing(each, r) for each, r in zip(targets, rules, strict=True))
-        undefined = np.isnan(estimate) or (missing and rules[0].metric == "cost_usd")  # a total
+        missing = sum(self._missing(each, r) for each, r in zip(targets, conventions, strict=True))
+        undefined = np.isnan(estimate) or (
+            missing and conventions[0].metric == "cost_usd"
+        )  # a total
         return Score(None if undefined else estimate, n=size, missing=missing)
 
-    def _missing(self, target: Target, rule: Convention) -> int:
-        if (column := metric(rule.metric).needs) not in ("latency_s", "cost_usd"):
+    def _missing(self, target: Target, convention: Convention) -> int:
+        if (column := metric(convention.metric).needs) not in ("latency_s", "cost_usd"):
             return 0
         sample = self.samples.of(target)
         absent = np.isnan(getattr(sample, column))
@@ -133,17 +145,23 @@ class Scorer:
             absent &= sample.choice != NONE  # a request that is turned away is not billed
         return int(absent.sum())
 
-    def _value(self, sample: Sample, target: Target, rule: Convention) -> float:
-        kind, labels = metric(rule.metric), [sample.labels.index(each) for each in target.labels]
+    def _value(self, sample: Sample, target: Target, convention: Convention) -> float:
+        kind, labels = (
+            metric(convention.metric),
+            [sample.labels.index(each) for each in target.labels],
+        )
         if kind.takes != "counts":
-            return float(kind.compute(sample, rule, *labels))
-        statistic = Statistic(kind, rule, labels)
-        if rule.pooling == "subjects":
+            return float(kind.compute(sample, convention, *labels))
+        statistic = Statistic(kind, convention, labels)
+        if convention.pooling == "subjects":
             return bootstrap.mean_of_subjects(Groups.of([sample]), statistic)
         return float(statistic(Counts.of(sample)))
 
-    def _add_intervals(self, target: Target, minus: Target | None, rule: Convention) -> None:
-        samples, wanted = self._sides(target, minus, rule), self._alongside(target, rule)
+    def _add_intervals(self, target: Target, minus: Target | None, convention: Convention) -> None:
+        samples, wanted = (
+            self._sides(target, minus, convention),
+            self._alongside(target, convention),
+        )
         statistics = [
             Statistic(
                 metric(r.metric), r, [samples[0].labels.index(label) for label in each.labels]
@@ -155,16 +173,18 @@ class Scorer:
             other = minus and replace(minus, metric=each.metric, labels=each.labels)
             self._bounds[each, other, r] = interval
 
-    def _alongside(self, target: Target, rule: Convention) -> dict[Target, Convention]:
+    def _alongside(self, target: Target, convention: Convention) -> dict[Target, Convention]:
         """The draws are the dear part, so numbers that tend to be asked together share a pass."""
-        if target.metric in HEADLINE and rule == self.convention(target.metric):
+        if target.metric in HEADLINE and convention == self.convention(target.metric):
             return {replace(target, metric=name): self.convention(name) for name in HEADLINE}
-        if len(target.labels) != 1 or rule.pooling != "pooled":
-            return {target: rule}
+        if len(target.labels) != 1 or convention.pooling != "pooled":
+            return {target: convention}
         labels = self.protocol.datasets[target.condition.dataset].labels
         size = max(1, CHUNK_VALUES // self.protocol.scoring.bootstrap.replicates)
         start = labels.index(target.labels[0]) // size * size
-        return {replace(target, labels=(each,)): rule for each in labels[start : start + size]}
+        return {
+            replace(target, labels=(each,)): convention for each in labels[start : start + size]
+        }
 
     def _count_facts(self, dataset: str) -> dict[str, int]:
         return self._warehouse.rows(

@@ -2,31 +2,44 @@
 
 from itertools import pairwise
 from os.path import normpath
+from typing import Any, NamedTuple
 
 from studylock.pipeline.plan import Plan
 from studylock.pipeline.scoring.targets import Target, metric_of, sources
-from studylock.specs.analyses import Differences, Overlap, Scores, Status
+from studylock.specs.analyses import AnalysisStatus, Differences, Overlap, Scores
 from studylock.specs.hashing import digest
 from studylock.specs.lock import Lock
+from studylock.specs.models import Prices
 from studylock.specs.protocol import Condition, Protocol
 from studylock.specs.registry import registered
 from studylock.warehouse.manifest import Stage
 
-ORDER: tuple[Status, ...] = ("confirmatory", "diagnostic", "post_hoc")
+ORDER: tuple[AnalysisStatus, ...] = ("confirmatory", "diagnostic", "post_hoc")
 
 
-def weakest(statuses: list[Status]) -> Status:
+def weakest(statuses: list[AnalysisStatus]) -> AnalysisStatus:
     return max(statuses, key=ORDER.index, default="diagnostic")
 
 
-def basis(plan: Plan, target: Target) -> object:
-    """Every term that a number depends on, or None if the protocol does not have that number."""
+class Basis(NamedTuple):
+    """Every term that a number depends on."""
+
+    fingerprints: list[str | None]
+    conventions: list[object]
+    validity: list[tuple[float, str]]
+    prices: list[Prices | None]
+    intervals: dict[str, Any] | None
+    fusion: dict[str, Any] | None
+
+
+def basis(plan: Plan, target: Target) -> Basis | None:
+    """None if the protocol does not have that number."""
     protocol, (dataset, name, _) = plan.protocol, target.condition
     conditions, scoring = sources(protocol, target.condition), protocol.scoring
     if dataset not in protocol.datasets or not all(each in plan.decisions for each in conditions):
         return None
-    rule = scoring.convention(target.metric)
-    if rule.metric not in registered("metrics"):
+    convention = scoring.convention(target.metric)
+    if convention.metric not in registered("metrics"):
         return None
     kind, models = (
         metric_of(protocol, target.metric),
@@ -38,19 +51,19 @@ def basis(plan: Plan, target: Target) -> object:
         kind.needs in ("validity", "confidence", "vector") or target.scope == "complete_cases"
     )
     probabilistic |= "choice" in kind.conventions and (
-        rule.choice == "argmax" or rule.threshold is not None
+        convention.choice == "argmax" or convention.threshold is not None
     )
-    return [
-        [stage and stage.fingerprint for stage in stages],
-        [rule.metric, *(getattr(rule, key) for key in kind.conventions)],
+    return Basis(
+        [stage.fingerprint if stage else None for stage in stages],
+        [convention.metric, *(getattr(convention, key) for key in kind.conventions)],
         [(m.probabilities.tolerance, m.probabilities.invalid) for m in models if probabilistic],
         [m.billing for m in models if kind.needs == "cost_usd"],
-        kind.takes == "counts" and scoring.interval_terms,
-        target.condition in protocol.fused and protocol.fusions[name].resolved("status"),
-    ]
+        scoring.interval_terms if kind.takes == "counts" else None,
+        protocol.fusions[name].resolved("status") if target.condition in protocol.fused else None,
+    )
 
 
-def declared(protocol: Protocol, target: Target, minus: Target | None) -> list[Status]:
+def declared(protocol: Protocol, target: Target, minus: Target | None) -> list[AnalysisStatus]:
     """The status of each analysis that asks for this number."""
     if fusion := protocol.fusions.get(target.condition.model):
         return [fusion.status]
@@ -92,7 +105,7 @@ class Statuses:
         """Whether any amendment came after decisions had been recorded."""
         return bool(self._amendments)
 
-    def of(self, target: Target, minus: Target | None = None) -> Status:
+    def of(self, target: Target, minus: Target | None = None) -> AnalysisStatus:
         if any(self._touched(*each, target, minus) for each in self._amendments):
             return "post_hoc"
         return weakest(declared(self._protocol, target, minus))

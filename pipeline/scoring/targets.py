@@ -10,7 +10,11 @@ from studylock.specs.protocol import Condition, Protocol
 
 
 class NoSuchNumber(StudylockError):
-    """A selector that the protocol cannot answer."""
+    """A selector that the protocol cannot answer with one number."""
+
+    def __init__(self, message: str, fits: int = 0) -> None:
+        super().__init__(message)
+        self.fits = fits
 
 
 @dataclass(frozen=True)

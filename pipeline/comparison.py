@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
-from studylock.checks.context import SCORE_KEY, open_warehouse, rows_of, scores_of
-from studylock.checks.findings import SHOWN_ROWS
+from studylock.pipeline.scoring.results import SCORE_KEY, Results, by_key
 from studylock.pipeline.workspace import Workspace
+from studylock.specs.errors import SHOWN_ROWS
 from studylock.specs.folder import Folder
 from studylock.specs.terms import differences
 from studylock.warehouse.database import Row
+from studylock.warehouse.quoting import rows_of
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Comparison:
 
 def compare(first: Folder, second: Folder) -> Comparison:
     old, new = Workspace.open(first), Workspace.open(second)
-    with open_warehouse(old) as before, open_warehouse(new) as after:
+    with old.warehouse() as before, new.warehouse() as after:
         decisions = []
         for condition in dict.fromkeys([*old.plan.decisions, *new.plan.decisions]):
             select = (
@@ -39,7 +40,7 @@ def compare(first: Folder, second: Folder) -> Comparison:
             )
             decisions += [{"condition": str(condition), **row}] if row["units"] else []
         then, now = (
-            {key: row["estimate"] for key, row in scores_of(*each).items()}
+            {key: row["estimate"] for key, row in by_key(Results(*each).scores()).items()}
             for each in ((old, before), (new, after))
         )
     differing = {row["condition"] for row in decisions if not row["changed"]}
@@ -50,5 +51,5 @@ def compare(first: Folder, second: Folder) -> Comparison:
         if then.get(key) != now.get(key)
         and (key in then.keys() & now.keys() or "/".join(key[:3]) not in differing)
     ]
-    terms = [(d.term, d.before, d.after) for d in differences(old.study.terms, new.study.terms)]
+    terms = [(d.term, d.before, d.after) for d in differences(old.terms, new.terms)]
     return Comparison(terms, decisions, scores)

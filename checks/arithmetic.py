@@ -5,7 +5,7 @@ from decimal import Decimal
 from itertools import pairwise
 from math import ceil
 
-from studylock.checks.claims.verdicts import Outcome, Pair
+from studylock.pipeline.claims.verdicts import Outcome, Pair
 from studylock.pipeline.scoring.metrics import Metric
 from studylock.pipeline.scoring.targets import metric_of
 from studylock.specs.claim_files import Stated

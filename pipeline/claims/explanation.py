@@ -5,13 +5,12 @@ from dataclasses import dataclass, replace
 from itertools import chain, combinations
 from typing import Any, get_args
 
-from studylock.checks.claims.verdicts import Outcome, Pair
-from studylock.checks.context import Context
-from studylock.checks.findings import SHOWN_ROWS
+from studylock.pipeline.claims.verdicts import Outcome, Pair
+from studylock.pipeline.scored import Scored
 from studylock.pipeline.scoring.results import scored_metrics
 from studylock.pipeline.scoring.targets import Target, metric_of, sources
 from studylock.specs.analyses import Scope
-from studylock.specs.errors import InputError, suggest
+from studylock.specs.errors import SHOWN_ROWS, InputError, suggest
 from studylock.specs.printed import Rounding
 from studylock.specs.scoring import Convention
 from studylock.warehouse.database import Row
@@ -63,21 +62,23 @@ class Explanation:
     """What would give the printed value."""
 
 
-def lineage(context: Context, targets: list[Target]) -> Lineage:
+def lineage(scored: Scored, targets: list[Target]) -> Lineage:
     protocol, plan, versions = (
-        context.protocol,
-        context.workspace.plan,
-        context.workspace.study.lock.versions,
+        scored.protocol,
+        scored.workspace.plan,
+        scored.workspace.lock.versions,
     )
     version = f"version {versions[-1].number}, {versions[-1].hash}" if versions else "not frozen"
     if not targets:
         return Lineage("the claim's own SQL", {}, version, {})
-    kind, rule = (
+    kind, convention = (
         metric_of(protocol, targets[0].metric),
-        context.scorer.convention(targets[0].metric),
+        scored.scorer.convention(targets[0].metric),
     )
     conventions = {
-        key: getattr(rule, key) for key in kind.conventions if getattr(rule, key) is not None
+        key: getattr(convention, key)
+        for key in kind.conventions
+        if getattr(convention, key) is not None
     }
     if kind.takes == "counts":
         conventions |= {f"interval {k}": v for k, v in protocol.scoring.interval_terms.items()}
@@ -90,8 +91,7 @@ def lineage(context: Context, targets: list[Target]) -> Lineage:
         )
     main = {"decisions": "decisions", "units": "units", "benchmark": "selections"}
     hashes = {
-        stage.name: context.found_hash(stage, main[stage.kind]) or "not recorded"
-        for stage in stages
+        stage.name: scored.found_hash(stage, main[stage.kind]) or "not recorded" for stage in stages
     }
     mixing = "; on the argmax of (1 − weight) × base + weight × other" * (
         targets[0].weight is not None
@@ -99,13 +99,15 @@ def lineage(context: Context, targets: list[Target]) -> Lineage:
     return Lineage(kind.formula + mixing, conventions, version, hashes)
 
 
-def explain(context: Context, claim_id: str) -> Explanation:
-    claims = {each.claim.id: each for each in context.claims.claims}
+def explain(scored: Scored, claim_id: str) -> Explanation:
+    claims = {each.claim.id: each for each in scored.claims.claims}
     if claim_id not in claims:
         raise InputError(f"There is no claim {claim_id!r}; {suggest(claim_id, claims)}")
-    outcome = context.judge.outcome(claims[claim_id])
+    if claims[claim_id].claim.sql:  # it may read the views of scores
+        scored.publish_scores()
+    outcome = scored.judge.outcome(claims[claim_id])
     targets = [each for pair in outcome.pairs for each in pair if each] if outcome.sql else []
-    found = lineage(context, targets)
+    found = lineage(scored, targets)
     if not outcome.sql:
         return Explanation(
             outcome, replace(found, formula="none: nothing here gives it"), 0, [], []
@@ -115,8 +117,8 @@ def explain(context: Context, claim_id: str) -> Explanation:
         columns = (
             "model, unit, subject, truth, choice, confidence" if targets[0].condition.model else "*"
         )
-        count = context.warehouse.value(f"SELECT count(*) FROM ({outcome.sql})")
-        rows = context.warehouse.rows(
+        count = scored.warehouse.value(f"SELECT count(*) FROM ({outcome.sql})")
+        rows = scored.warehouse.rows(
             f"SELECT {columns} FROM ({outcome.sql}) ORDER BY ALL LIMIT {SHOWN_ROWS}"
         )
     fails = (
@@ -124,33 +126,33 @@ def explain(context: Context, claim_id: str) -> Explanation:
         and targets
         and outcome.stated.claim.printed
     )
-    alternatives = [*_conventions(context, outcome), *_mix_ups(context, outcome)] if fails else []
+    alternatives = [*_conventions(scored, outcome), *_mix_ups(scored, outcome)] if fails else []
     return Explanation(outcome, found, count, rows, alternatives)
 
 
 def _gives(
-    context: Context,
+    scored: Scored,
     outcome: Outcome,
     pairs: list[Pair],
-    rule: Convention | None,
+    convention: Convention | None,
     rounding: Rounding,
 ) -> bool:
     claim = outcome.stated.claim
     assert claim.parsed
     if claim.parsed.form == "interval":  # the estimate alone is quick, and rules out most
-        estimate = context.scorer.score(*pairs[0], interval=False, convention=rule).estimate
+        estimate = scored.scorer.score(*pairs[0], interval=False, convention=convention).estimate
         if not claim.parsed.numbers[0].fits(estimate, rounding):
             return False
-    values, _ = context.judge.values(claim, pairs, rule)
+    values, _ = scored.judge.values(claim, pairs, convention)
     return all(n.fits(v, rounding) for n, v in zip(claim.parsed.numbers, values, strict=True))
 
 
-def _conventions(context: Context, outcome: Outcome) -> Iterator[str]:
+def _conventions(scored: Scored, outcome: Outcome) -> Iterator[str]:
     """Each single change, and each pair of changes, that gives the printed value."""
-    name, scoring = outcome.pairs[0][0].metric, context.protocol.scoring
-    rule = context.scorer.convention(name)
-    now = vars(rule) | {"rounding": scoring.rounding}
-    keys = [*metric_of(context.protocol, name).conventions, "rounding"]
+    name, scoring = outcome.pairs[0][0].metric, scored.protocol.scoring
+    convention = scored.scorer.convention(name)
+    now = vars(convention) | {"rounding": scoring.rounding}
+    keys = [*metric_of(scored.protocol, name).conventions, "rounding"]
     singles = [
         (key, value) for key in keys for value in ALTERNATIVES.get(key, []) if value != now[key]
     ]
@@ -160,7 +162,7 @@ def _conventions(context: Context, outcome: Outcome) -> Iterator[str]:
         if len(changed) < len(changes) or enough & set(changes):
             continue
         rounding = changed.pop("rounding", scoring.rounding)
-        if _gives(context, outcome, outcome.pairs, replace(rule, **changed), rounding):
+        if _gives(scored, outcome, outcome.pairs, replace(convention, **changed), rounding):
             enough.update(changes if len(changes) == 1 else ())
             home = {
                 key: f"variants.{name}."
@@ -173,9 +175,9 @@ def _conventions(context: Context, outcome: Outcome) -> Iterator[str]:
             )
 
 
-def _mix_ups(context: Context, outcome: Outcome) -> Iterator[str]:
+def _mix_ups(scored: Scored, outcome: Outcome) -> Iterator[str]:
     """Other numbers of this study that the printed one may have been copied from."""
-    printed, protocol = outcome.stated.claim.parsed, context.protocol
+    printed, protocol = outcome.stated.claim.parsed, scored.protocol
     assert printed
     first = printed.numbers[0]
     if not first.unit and outcome.values[0] is not None and first.fits(outcome.values[0] * 100):
@@ -184,7 +186,7 @@ def _mix_ups(context: Context, outcome: Outcome) -> Iterator[str]:
         return
     target, minus = outcome.pairs[0]
     if minus:
-        if _gives(context, outcome, [(minus, target)], None, protocol.scoring.rounding):
+        if _gives(scored, outcome, [(minus, target)], None, protocol.scoring.rounding):
             yield "the difference the other way round"
         return
     if target.weight is not None or not target.condition.model:
@@ -208,7 +210,7 @@ def _mix_ups(context: Context, outcome: Outcome) -> Iterator[str]:
         if (
             other != target
             and key not in named
-            and _gives(context, outcome, [(other, None)], None, protocol.scoring.rounding)
+            and _gives(scored, outcome, [(other, None)], None, protocol.scoring.rounding)
         ):
             named.add(key)
             yield f"another number: {other}"

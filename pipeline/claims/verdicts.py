@@ -2,20 +2,22 @@
 
 from contextlib import suppress
 from dataclasses import dataclass, field
+from math import inf
 from statistics import fmean
 from typing import Literal
 
-from studylock.checks.claims.queries import query_values, rows_sql, shown
+from studylock.pipeline.claims.queries import query_values, rows_sql, shown
 from studylock.pipeline.plan import Plan
 from studylock.pipeline.scoring.scorer import Score, Scorer
 from studylock.pipeline.scoring.status import Statuses, basis, weakest
 from studylock.pipeline.scoring.targets import NoSuchNumber, Target, counterpart, metric_of, resolve
 from studylock.pipeline.workspace import Workspace
-from studylock.specs.analyses import Status
+from studylock.specs.analyses import AnalysisStatus
 from studylock.specs.claim_files import Stated
 from studylock.specs.claims import Claim
 from studylock.specs.errors import InputError, some
 from studylock.specs.lock import Lock
+from studylock.specs.printed import settled
 from studylock.specs.protocol import Protocol
 from studylock.specs.scoring import Convention
 from studylock.warehouse.database import Row, Warehouse
@@ -24,6 +26,7 @@ from studylock.warehouse.ids import Ids
 Verdict = Literal["reproduced", "within_interval", "differs", "not_comparable", "no_evidence"]
 Pair = tuple[Target, Target | None]
 Values = list[float | None]
+LEAST_GAP = 1e-12  # so that a tie cannot pass by a last bit
 
 
 @dataclass
@@ -34,13 +37,17 @@ class Outcome:
     named: list[Pair] = field(default_factory=list)
     """The same, with no hidden id."""
     unmapped: str | None = None
+    artifacts: int = 1
+    """How many things the claim could be about: numbers, a query, or a named quantity."""
+    deviations: int = 0
+    """For a published claim, how many of its numbers rest on other terms than its source's did."""
     values: Values = field(default_factory=list)
-    """One for each printed number."""
+    """One for each printed number, or each gap of a comparison."""
     score: Score = field(default_factory=Score)
     recomputed: str | None = None
     verdict: Verdict | None = "no_evidence"
     """None in a rehearsal."""
-    status: Status | None = None
+    status: AnalysisStatus | None = None
     detail: str | None = None
     sql: str | None = None
 
@@ -93,11 +100,11 @@ class Judge:
     ) -> None:
         self._ids = ids
         self._warehouse, self._scorer, self._statuses = warehouse, scorer, statuses
-        self._protocol, self._rehearsal = workspace.plan.protocol, workspace.folder.rehearsal
-        self.reference = workspace.study.base or self._protocol
+        self._protocol, self._rehearsal = workspace.protocol, workspace.folder.rehearsal
+        self.reference = workspace.base or self._protocol
         """The protocol that published numbers came from."""
-        frozen = [version.protocol for version in workspace.study.lock.versions]
-        self._origins = [each for each in (workspace.study.base, *frozen) if each]
+        frozen = [version.protocol for version in workspace.lock.versions]
+        self._origins = [each for each in (workspace.base, *frozen) if each]
         self._ours, self._theirs = (
             Plan(each, Lock(entries=[])) for each in (self._protocol, self.reference)
         )
@@ -112,7 +119,7 @@ class Judge:
                 ids = self._ids
                 outcome.named = [(shown(ids, a), b and shown(ids, b)) for a, b in outcome.pairs]
             except NoSuchNumber as error:
-                outcome.unmapped = str(error)
+                outcome.unmapped, outcome.artifacts = str(error), error.fits
             else:
                 self._recompute(outcome)
         if self._rehearsal:
@@ -143,10 +150,23 @@ class Judge:
             return [(score.estimate or 0) * (score.n if share else 1), score.n], score
         return [score.estimate, score.low, score.high][: len(printed.numbers)], score
 
-    def fits(self, claim: Claim, values: Values) -> bool:
-        assert claim.parsed
-        rounding = "nearest" if claim.parsed.form == "ratio" else self._protocol.scoring.rounding
-        return all(n.fits(v, rounding) for n, v in zip(claim.parsed.numbers, values, strict=True))
+    def spans(self, outcome: Outcome) -> list[tuple[float, float | None, float]]:
+        """Each value between the lowest and the highest that its claim allows."""
+        claim = outcome.stated.claim
+        known = outcome.values if outcome.recomputed or not claim.printed else []
+        if printed := claim.parsed:
+            rounding = "nearest" if printed.form == "ratio" else self._protocol.scoring.rounding
+            bounds = [number.bounds(rounding) for number in printed.numbers]
+        else:
+            bounds = [(-inf, -LEAST_GAP) if claim.below else (LEAST_GAP, inf)] * (len(known) or 1)
+        values = known or [None] * len(bounds)
+        return [
+            (low, None if value is None else settled(value), high)
+            for (low, high), value in zip(bounds, values, strict=True)
+        ]
+
+    def _fit(self, outcome: Outcome) -> list[bool]:
+        return [v is not None and low <= v <= high for low, v, high in self.spans(outcome)]
 
     def _pairs(self, stated: Stated) -> list[Pair]:
         """A published total or range is over what its source had, whatever was dropped since."""
@@ -186,8 +206,9 @@ class Judge:
         else:
             self._compare(outcome)
         theirs = (basis(self._theirs, each) for each in targets)
-        touched = any(b not in (None, a) for a, b in zip(bases, theirs, strict=True))
-        if outcome.stated.published and touched and outcome.verdict != "no_evidence":
+        touched = sum(b not in (None, a) for a, b in zip(bases, theirs, strict=True))
+        outcome.deviations = touched if outcome.stated.published else 0
+        if outcome.deviations and outcome.verdict != "no_evidence":
             outcome.verdict, outcome.detail = (
                 "not_comparable",
                 "a listed deviation changes what it rests on",
@@ -203,8 +224,8 @@ class Judge:
         if outcome.values[0] is None:
             outcome.detail = "it is undefined, or there are no decisions to work it out from"
             return
-        fits = self.fits(claim, outcome.values)
         outcome.recomputed = printed.like(outcome.values)
+        fits = all(self._fit(outcome))
         if problem := outcome.score.interval_problem:
             outcome.detail = f"its interval {problem}"
         if fits and claim.n not in (None, outcome.score.n):
@@ -236,19 +257,15 @@ class Judge:
         )
 
     def _compare(self, outcome: Outcome) -> None:
-        sign = -1 if outcome.stated.claim.below else 1
         sides = [
             [self._scorer.score(each, interval=False).estimate for each in pair if each]
             for pair in outcome.pairs
         ]
         gaps = [a - b for a, b in sides if a is not None and b is not None]
         if len(gaps) == len(sides):
-            # Rounded, so that a tie cannot pass by a last bit.
-            against = [
-                str(a)
-                for (a, _), gap in zip(outcome.named, gaps, strict=True)
-                if not round(sign * gap, 12) > 0
-            ]
+            outcome.values = [round(gap, 12) for gap in gaps]
+            fit = zip(outcome.named, self._fit(outcome), strict=True)
+            against = [str(a) for (a, _), fits in fit if not fits]
             outcome.recomputed = f"holds in {len(gaps) - len(against)} of {len(gaps)}"
             outcome.verdict = "differs" if against else "reproduced"
             outcome.detail = f"not for {some(against)}" if against else None
@@ -258,7 +275,7 @@ def map_claim(protocol: Protocol, claim: Claim) -> list[Pair]:
     targets, other = resolve(protocol, claim), claim.minus or claim.below or claim.above
     form = claim.parsed.form if claim.parsed else "range"
     if len(targets) > 1 and not claim.across and form != "range":
-        raise NoSuchNumber(f"it fits {some(each.condition for each in targets)}")
+        raise NoSuchNumber(f"it fits {some(each.condition for each in targets)}", len(targets))
     kind = metric_of(protocol, targets[0].metric)
     if kind.takes == "pair" and not claim.minus:
         raise NoSuchNumber(f"{claim.metric} needs `minus`")

@@ -25,10 +25,11 @@ def grouped(rows: Iterable[Row], key: Callable[[Row], K]) -> dict[K, list[Row]]:
     return groups
 
 
-class Source:
+class Material:
     def __init__(self, passed: Passed) -> None:
         self.audit, self.context = passed.audit, passed.context
         self.protocol, self.warehouse = self.context.protocol, self.context.warehouse
+        self.workspace, self.ids = self.context.workspace, self.context.ids
         self._order = {each: index for index, each in enumerate(self.protocol.conditions)}
         self.scores = {
             (condition_of(r), r["scope"], r["metric"]): r

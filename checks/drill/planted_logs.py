@@ -1,0 +1,40 @@
+"""A small simulated log, for the faults in how a log is read and judged."""
+
+from typing import Any
+
+from studylock.checks.drill.copy import Copy
+from studylock.checks.drill.planting import (
+    PLANTED,
+    amend_with,
+)
+from studylock.pipeline.runner import RunOptions
+from studylock.pipeline.running import run
+
+HEADER = "truth,choice,from_0,p_1,p_2,top,mostly_nan,cost,three,part"
+
+
+def _row(index: int) -> str:
+    """Every fifth choice is wrong."""
+    truth = index % 2
+    choice = truth ^ (index % 5 == 4)
+    p = (0.1 + index / 200, 0.9 - index / 200)[choice]
+    cells: list[object] = [truth + 1, choice + 1, choice, 1 - p, p, max(p, 1 - p)]
+    cells += ["NaN" if index else p, "" if index else 0.01, index % 3, int(truth == choice)]
+    return ",".join(map(str, cells))
+
+
+def with_log(
+    copy: Copy, fields: dict[str, str], rule: dict[str, Any] | None = None, **terms: Any
+) -> None:
+    protocol, path = copy.workspace.protocol, f"{PLANTED}.csv"
+    (copy.folder.path / path).write_text("\n".join([HEADER, *map(_row, range(40))]), "utf-8")
+    model = {"kind": "log", "dataset": PLANTED, "path": path, **terms}
+    model["fields"] = {"truth": "truth", "choice": "choice", **fields}
+    models = {
+        name: {"dataset": list(protocol.datasets)}
+        for name, m in protocol.models.items()
+        if not m.dataset
+    }
+    patch = {"datasets": {PLANTED: {"labels": ["1", "2"]}}, "models": models | {PLANTED: model}}
+    amend_with(copy, patch | ({"rules": {PLANTED: rule | {"model": PLANTED}}} if rule else {}))
+    run(copy.folder, RunOptions(datasets=[PLANTED]))

@@ -1,0 +1,29 @@
+"""Manuscripts for faults to be planted in. `@` in a text stands for a true accuracy."""
+
+from studylock.checks.drill.copy import Copy
+from studylock.checks.drill.planting import (
+    PLANTED,
+    add_claim,
+    append,
+    printed,
+)
+
+MARKERS = {"md": "<!-- studylock: {} -->\n", "tex": "% studylock: {}\n"}
+BEGIN, END = (MARKERS["md"].format(each) for each in ("begin", "end"))
+
+
+def write_manuscript(copy: Copy, text: str, syntax: str = "md", name: str = PLANTED) -> str:
+    text = text.replace("@", printed(copy)) if "@" in text else text
+    (copy.folder.path / f"{name}.{syntax}").write_text(text, encoding="utf-8")
+    return f"{name}.{syntax}"
+
+
+def anchored(copy: Copy, text: str, syntax: str = "md", header: str | None = None) -> str:
+    file = write_manuscript(copy, text, syntax)
+    add_claim(copy, judged=False, anchor={"file": file, "text": "{} of them", "header": header})
+    return file
+
+
+def marked(copy: Copy, text: str, syntax: str = "md") -> None:
+    file = anchored(copy, MARKERS[syntax].format("begin") + text, syntax)
+    append(copy, "manuscripts", {"path": file})

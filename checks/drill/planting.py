@@ -1,0 +1,103 @@
+"""What the faults of several gates have in common."""
+
+import math
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+import pyarrow.compute as pc
+
+from studylock.checks.drill.copy import Copy, need
+from studylock.pipeline.asking.exchanges import decision_of
+from studylock.pipeline.asking.wire import exchange_hash
+from studylock.pipeline.freezing import amend
+from studylock.pipeline.learners.folds import fold_hash
+from studylock.pipeline.scored import Scored
+from studylock.pipeline.scoring.targets import Target
+from studylock.specs.terms import merge
+from studylock.warehouse.database import Row
+from studylock.warehouse.manifest import Manifest, Stage
+
+PLANTED = "planted-by-drill"
+ANSWERED = pc.field("status") == "answered"
+
+
+def patch_protocol(copy: Copy, patch: dict[str, Any]) -> None:
+    copy.edit_yaml("protocol.yaml", lambda data: data.update(merge(data, patch)))
+
+
+def amend_with(copy: Copy, patch: dict[str, Any]) -> None:
+    need(not copy.folder.rehearsal, "a rehearsal cannot be amended")
+    if copy.workspace.base:
+        patch = patch | {"deviations": {PLANTED: {"terms": list(patch), "reason": "A drill."}}}
+    patch_protocol(copy, patch)
+    amend(copy.folder, "A drill.")
+
+
+def printed(copy: Copy, error: float = 0, places: int = 4) -> str:
+    """The first condition's accuracy, a number that any study has."""
+    protocol = copy.workspace.protocol
+    with Scored.open(replace(copy.folder, stamps={})) as scored:
+        target = Target(protocol.conditions[0], "accuracy")
+        value = scored.scorer.score(target, interval=False).estimate or 0.0
+    if protocol.scoring.rounding == "truncate":
+        value = math.floor(round(value * 10**places, 9)) / 10**places
+    return f"{value - error if value > 0.5 else value + error:.{places}f}"
+
+
+def append(copy: Copy, section: str, entry: dict[str, Any]) -> None:
+    copy.edit_yaml("claims.yaml", lambda d: d.update({section: [*(d.get(section) or []), entry]}))
+
+
+def add_claim(copy: Copy, error: float = 0, judged: bool = True, **keys: Any) -> None:
+    """Add a claim. One that must be `judged` cannot be planted in a rehearsal."""
+    need(not (judged and copy.folder.rehearsal), "a rehearsal gives claims no verdict")
+    claim = copy.workspace.protocol.conditions[0]._asdict() | {"metric": "accuracy"}
+    append(copy, "claims", {"id": PLANTED, **claim, "printed": printed(copy, error), **keys})
+
+
+def true_claim(copy: Copy) -> None:
+    add_claim(copy, judged=False)
+
+
+def unlist(copy: Copy, stage: Stage) -> None:
+    manifest = Manifest.read(copy.folder)
+    manifest.records.remove(need(manifest.record_of(stage)))
+    manifest.write(copy.folder)
+
+
+def change_choice(copy: Copy, stage: Stage, table: str = "decisions") -> Row:
+    return copy.edit(
+        stage,
+        table,
+        lambda row: {"choice": copy.other_label(stage, row["choice"]), "status": "answered"},
+    )
+
+
+def edit_fold(
+    copy: Copy, change: Callable[[Row], Row], stage: Stage | None = None, where: object = None
+) -> None:
+    """The fold's own hash is made to fit, so that it is the rule that has to notice."""
+    stage = stage or copy.stage("folds")
+    units_hash = need(copy.workspace.manifest.record_of(stage.needs[0])).tables["units"].hash
+    copy.edit(
+        stage,
+        "folds",
+        lambda row: (new := row | change(row)) | {"fold_hash": fold_hash(stage, units_hash, new)},
+        where,
+    )
+
+
+def replace_answer(copy: Copy, forge: bool) -> None:
+    stage = copy.stage("requests")
+    assert stage.condition
+    first, *others = copy.read(stage, "requests").to_pylist()
+    new = first | {
+        "response": need([row for row in others if row["response"] != first["response"]])[0][
+            "response"
+        ]
+    }
+    new |= {"exchange_hash": exchange_hash(stage.fingerprint, new)} if forge else {}
+    copy.edit(stage, "requests", lambda _: new)
+    decision = decision_of(copy.workspace.protocol, stage.condition, new)
+    copy.edit(stage, "decisions", lambda _: decision, copy.of_unit(first["unit"]))

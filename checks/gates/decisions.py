@@ -1,0 +1,200 @@
+"""The part of the evidence gate that holds decisions to what was planned."""
+
+import pyarrow.compute as pc
+
+from studylock.checks.context import Context
+from studylock.checks.drill.alterations import Alterations
+from studylock.checks.drill.copy import Copy
+from studylock.checks.drill.planting import (
+    ANSWERED,
+)
+from studylock.checks.findings import Rule
+from studylock.checks.gates.misread import inspect_codes
+from studylock.checks.inspection import Inspection, mismatches
+from studylock.pipeline.models.learner import Learner
+from studylock.specs.analyses import Differences
+from studylock.specs.protocol import Condition
+from studylock.warehouse.quoting import literal, matching, rows_of
+
+ONCE = Rule(
+    "exactly_once",
+    "Each planned decision must be there exactly once, with its unit's truth and subject.",
+    "If this is a log, give every model the same units. Otherwise restore evidence/ from version "
+    "control.",
+)
+EXPECTED = Rule(
+    "expected_units",
+    "The units must be the ones that the protocol expects.",
+    "Restore the rows that were dropped or added, or amend `expected_units`.",
+)
+PROVENANCE = Rule(
+    "provenance", "Each decision's provenance must fit its model, and be real outside a rehearsal."
+)
+ANALYSED = Rule(
+    "analysed",
+    "Each metric of a comparison must have a result.",
+    "Give both models what the metric needs, or amend the analysis.",
+)
+UNRECORDED = Rule("not_recorded", "A column that a model's kind does not record must be empty.")
+
+
+def inspect(context: Context, inspection: Inspection) -> None:
+    workspace = context.workspace
+    for condition, stage in workspace.plan.decisions.items():
+        if workspace.recorded(stage):
+            _inspect_decisions(context, inspection, condition)
+            inspect_codes(context, inspection, condition)
+    for name in context.protocol.datasets:
+        _inspect_expected(context, inspection, name)
+    if all(map(workspace.recorded, workspace.plan.stages)):
+        _inspect_analyses(context, inspection)
+
+
+def _inspect_analyses(context: Context, inspection: Inspection) -> None:
+    for name, analysis in context.protocol.analyses.items():
+        for metric in analysis.metrics if isinstance(analysis, Differences) else ():
+            rows = f"FROM differences WHERE {matching(analysis=name, metric=metric)} LIMIT 1"
+            place = context.workspace.document.place("analyses", name)
+            inspection.require(
+                ANALYSED, f"{name}: {metric}", "a result", context.warehouse.rows(rows), place=place
+            )
+    for row in context.warehouse.rows("FROM scores WHERE missing > 0 AND scope = 'benchmark'"):
+        what = "cost" if "cost" in row["metric"] else "latency"
+        inspection.note(
+            f"{row['dataset']}/{row['model']}/{row['representation']} has a {what} for only "
+            f"{row['n']:,} of {row['n'] + row['missing']:,} decisions."
+        )
+
+
+def _inspect_decisions(context: Context, inspection: Inspection, condition: Condition) -> None:
+    protocol = context.protocol
+    model, own = protocol.models[condition.model], rows_of(condition)
+    [(strays, first)] = context.warehouse.db.execute(
+        f"SELECT count(*), min(unit, 3) FROM {own} WHERE status = 'invalid'"
+    ).fetchall()
+    if strays:
+        units = ", ".join(context.ids.cell("unit", first, condition.dataset))
+        inspection.note(
+            f"{condition}: invalid answers count as wrong, and there are {strays:,}, such as "
+            f"for {units}. In SQL, `reason` has their text."
+        )
+    for caveat in model.caveats(condition.model, str(condition)):
+        inspection.note(caveat)
+    if condition != protocol.defining_log(condition.dataset):
+        planned = (
+            f"evidence.population WHERE {matching(dataset=condition.dataset)} AND {model.decides}"
+        )
+        ours, theirs = (f"SELECT unit, subject, truth FROM {each}" for each in (own, planned))
+        inspection.forbid(ONCE, str(condition), mismatches(theirs, ours))
+    if columns := model.unrecorded:
+        filled = " OR ".join(f"{column} IS NOT NULL" for column in columns)
+        listed = f"SELECT unit, {', '.join(columns)} FROM {own} WHERE ({filled})"
+        inspection.forbid(UNRECORDED, str(condition), listed)
+    listed = ", ".join(
+        map(literal, ["simulated"] if context.folder.rehearsal else model.provenances)
+    )
+    inspection.forbid(
+        PROVENANCE,
+        str(condition),
+        f"SELECT unit, provenance FROM {own} WHERE coalesce(provenance, '') NOT IN ({listed})",
+    )
+
+
+def _inspect_expected(context: Context, inspection: Inspection, name: str) -> None:
+    protocol, units = context.protocol, f"evidence.population WHERE {matching(dataset=name)}"
+    expected = protocol.datasets[name].expected_units
+    read = protocol.read_datasets.get(name)
+    generated = context.folder.rehearsal and read and read.generated_in_rehearsal
+    place = context.workspace.document.place("datasets", name, "expected_units")
+    if expected is None:
+        if not read or read.inputs:
+            inspection.note(
+                f"{name} freezes no `expected_units`, so rows dropped before the import would go "
+                "unseen."
+            )
+    elif generated:
+        inspection.note(f"A rehearsal does not hold {name} to its `expected_units`.")
+    elif isinstance(expected, int):
+        found = context.warehouse.value(f"SELECT count(*) FROM {units}")
+        inspection.compare(EXPECTED, name, f"{expected:,} units", f"{found:,} units", place=place)
+    else:
+        ours, theirs = (
+            f"SELECT unit FROM {units}",
+            f"SELECT unit FROM facts.expected_units WHERE {matching(dataset=name)}",
+        )
+        context.warehouse.publish(
+            "facts.expected_units",
+            ({"dataset": name, "unit": unit} for unit in expected),
+            "dataset TEXT, unit TEXT",
+        )
+        inspection.forbid(EXPECTED, name, mismatches(theirs, ours), place)
+
+
+FAULTS = Alterations()
+WRONG = pc.field("choice") != pc.field("truth")
+
+
+def _decision(copy: Copy, where: object = ANSWERED, **values: object) -> None:
+    copy.edit(copy.stage("decisions"), "decisions", lambda _: values, where)
+
+
+@FAULTS.add
+def changed_truth(copy: Copy) -> None:
+    """a changed truth in a decision."""
+    stage = copy.stage("decisions")
+    copy.edit(stage, "decisions", lambda row: {"truth": copy.other_label(stage, row["truth"])})
+
+
+@FAULTS.add
+def dropped(copy: Copy) -> None:
+    """a dropped hard case."""
+    copy.edit(copy.stage("decisions"), "decisions", lambda _: [], WRONG)
+
+
+@FAULTS.add
+def duplicated(copy: Copy) -> None:
+    """a duplicated decision."""
+    copy.edit(copy.stage("decisions"), "decisions", lambda row: [row, row])
+
+
+@FAULTS.add
+def invented(copy: Copy) -> None:
+    """a decision on a unit that was never planned."""
+    copy.edit(copy.stage("decisions"), "decisions", lambda row: [row, row | {"unit": "planted"}])
+
+
+@FAULTS.add
+def unknown_choice(copy: Copy) -> None:
+    """a choice that is no frozen label."""
+    _decision(copy, choice="planted label")
+
+
+@FAULTS.add
+def blank_choice(copy: Copy) -> None:
+    """an answer with no choice."""
+    _decision(copy, choice=None)
+
+
+@FAULTS.add
+def moved(copy: Copy) -> None:
+    """a decision moved to another subject."""
+    _decision(copy, subject="planted")
+
+
+@FAULTS.add
+def negative_latency(copy: Copy) -> None:
+    """a negative latency."""
+    _decision(copy, latency_s=-1.0)
+
+
+@FAULTS.add
+def invented_latency(copy: Copy) -> None:
+    """a latency that was never measured."""
+    stage = copy.stage("decisions", lambda model: isinstance(model, Learner))
+    copy.edit(stage, "decisions", lambda _: {"latency_s": 0.003})
+
+
+@FAULTS.add
+def other_provenance(copy: Copy) -> None:
+    """a simulated row among real ones, or the reverse."""
+    _decision(copy, provenance="computed" if copy.folder.rehearsal else "simulated")

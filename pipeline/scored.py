@@ -1,0 +1,105 @@
+"""A study in a warehouse, with its scores and its claims' verdicts. No gate has seen it."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, Self
+
+from studylock.pipeline.claims.verdicts import Judge, Outcome
+from studylock.pipeline.scoring.earlier_scores import earlier_scores
+from studylock.pipeline.scoring.results import Results
+from studylock.pipeline.scoring.scorer import Scorer
+from studylock.pipeline.scoring.status import Statuses
+from studylock.pipeline.workspace import Workspace
+from studylock.specs.claim_files import ClaimSet
+from studylock.specs.errors import InputError
+from studylock.specs.folder import Folder
+from studylock.specs.protocol import Protocol
+from studylock.specs.study import names_in
+from studylock.warehouse.database import Warehouse
+from studylock.warehouse.ids import Ids
+from studylock.warehouse.manifest import Stage
+
+
+@dataclass
+class Scored:
+    workspace: Workspace
+    warehouse: Warehouse
+    claim_files: list[Path]
+    claims: ClaimSet
+    outcomes: list[Outcome] = field(default_factory=list)
+    """Filled by `publish_claims`."""
+
+    @classmethod
+    @contextmanager
+    def open(cls, folder: Folder, extra_claims: Sequence[Path] = (), **more: Any) -> Iterator[Self]:
+        workspace, files = Workspace.open(folder), _claim_files(folder, extra_claims)
+        frozen = (each.protocol for each in workspace.lock.versions)
+        known = [each.resolved() for each in (workspace.base, workspace.written, *frozen) if each]
+        claims = ClaimSet.read(folder, files, names_in(known))
+        with workspace.warehouse() as warehouse:
+            yield cls(workspace, warehouse, files, claims, **more)
+
+    @property
+    def protocol(self) -> Protocol:
+        return self.workspace.protocol
+
+    @property
+    def folder(self) -> Folder:
+        return self.workspace.folder
+
+    @cached_property
+    def ids(self) -> Ids:
+        return Ids(self.protocol, self.warehouse)
+
+    @cached_property
+    def results(self) -> Results:
+        return Results(self.workspace, self.warehouse)
+
+    @property
+    def scorer(self) -> Scorer:
+        return self.results.scorer
+
+    @property
+    def statuses(self) -> Statuses:
+        return self.results.statuses
+
+    @cached_property
+    def judge(self) -> Judge:
+        return Judge(self.workspace, self.warehouse, self.scorer, self.statuses, self.ids)
+
+    def publish_scores(self) -> Exception | None:
+        """Returns a crash, since broken evidence can cause one, and the gates will say how."""
+        try:
+            self.results.publish()
+            self.warehouse.publish("earlier_scores", earlier_scores(self.workspace, self.warehouse))
+        except InputError:
+            raise
+        except Exception as error:
+            return error
+        return None
+
+    def publish_claims(self) -> None:
+        """After the scores, which a claim's SQL may read."""
+        self.outcomes = [self.judge.outcome(stated) for stated in self.claims.claims]
+        self.warehouse.publish("claims", (outcome.row() for outcome in self.outcomes))
+
+    def found_hash(self, stage: Stage, table: str) -> str | None:
+        content = self.warehouse.loaded.contents.get((stage.name, table))
+        return content.hash if content else None
+
+    def found_rows(self, stage: Stage, table: str) -> int:
+        content = self.warehouse.loaded.contents.get((stage.name, table))
+        return content.rows if content else 0
+
+
+def _claim_files(folder: Folder, extra: Sequence[Path]) -> list[Path]:
+    files = [folder.inside("claims.yaml"), *(folder.inside(path, Path()) for path in extra)]
+    for path in files[1:]:
+        if not path.is_file():
+            raise InputError(f"--claims {path} does not exist.")
+    if not files[0].exists() and (stray := sorted(folder.path.glob("[Cc]laim*.y*ml"))):
+        raise InputError(f"{stray[0]} would not be read. Name it claims.yaml.")
+    return files

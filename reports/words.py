@@ -1,0 +1,7 @@
+"""Phrases that every output shares."""
+
+SIMULATED = "SIMULATED: these decisions come from a stand-in, and say nothing about any model."
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,138 @@
+"""The public pandera models, and evidence that outlives a change to them."""
+
+import json
+import re
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from pandera.errors import SchemaErrors
+from samples import REPOSITORY, append, broken, log_study, rows, snapshot, start
+
+import studylock
+from studylock.pipeline.logs.importing import Importing
+from studylock.pipeline.models.log import LogModel
+from studylock.warehouse.schemas import Contract, Decisions, ProbabilityVectors, Text, added
+from studylock.warehouse.tables import TABLES, EvidenceTable
+
+FORMAT_1 = REPOSITORY / "tests/formats/1"
+
+
+def failures(schema, frame):
+    try:
+        schema.validate(frame, lazy=True)
+    except SchemaErrors as errors:
+        return set(zip(errors.failure_cases["check"], errors.failure_cases["index"], strict=True))
+    return set()
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_a_stored_table_meets_its_model_as_pandas_reads_it(name):
+    frame = pd.read_parquet(next(FORMAT_1.rglob(f"{name}.parquet")))
+    assert failures(TABLES[name].contract, frame) == set()
+    assert failures(TABLES[name].contract, pd.concat([frame, frame], ignore_index=True))
+    assert failures(TABLES[name].contract, frame[:0])
+
+
+def test_a_users_own_decisions():
+    frame = pd.DataFrame({"unit": [1, 2, 3], "truth": list("abz"), "choice": ["a", None, "b"]})
+    frame = frame.assign(status="answered", provenance="imported", latency_s=[1, 2, -3], mine=0)
+    assert failures(Decisions.with_labels(["a", "b"]), frame) == {
+        ("has a choice exactly when answered", 1),
+        ("is a frozen label", 2),
+        ("greater_than_or_equal_to(0)", 2),
+    }
+
+
+@pytest.mark.parametrize("schema", [ProbabilityVectors, ProbabilityVectors.of(2)])
+def test_a_users_own_vectors(schema):
+    vectors = [[0.5, 0.5], None, [1.0], [1.5, -0.5], [0.5, 0.49], [float("nan"), 1.0]]
+    found = failures(schema, pd.DataFrame({"probabilities": vectors}))
+    assert {row for _, row in found} == {1, 2, 3, 4, 5}
+    assert {("is there", 1), ("is within [0, 1]", 3), ("sums to 1", 4)} < found
+    assert not failures(schema.of(2, 0.01), pd.DataFrame({"probabilities": [[0.5, 0.49]]}))
+
+
+def test_the_example_in_the_docs_runs(capsys):
+    page = (REPOSITORY / "docs/suites.md").read_text(encoding="utf-8")
+    studylock.audit(shutil.copytree(FORMAT_1, "study"), out="out/study")
+    for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
+        exec(code, {})
+    assert capsys.readouterr().out.split()[0] == "True"
+
+
+class GrownDecisions(Decisions):
+    run: Text | None = added(2, "Which repetition.")
+
+
+class Attributes(Contract):
+    class Config:
+        unique = ("unit",)
+
+    unit: Text
+    value: Text
+
+
+@pytest.fixture
+def grow(monkeypatch):
+    """A later release: decisions have one more column, and a log's stage one more table."""
+    recipe, tables = LogModel.recipe, Importing.tables
+
+    def grown_recipe(*arguments):
+        old = recipe(*arguments)
+        return old._replace(optional=("attributes",), sealed=(*old.sealed, "attributes"))
+
+    def release(used=False):
+        def grown_tables(*arguments):
+            decisions = tables(*arguments)["decisions"]
+            units = decisions["unit"].to_pylist() if used else []
+            if used:
+                decisions = decisions.drop_columns("run").append_column("run", pa.array(units))
+            attributes = TABLES["attributes"].of({"unit": units, "value": units})
+            return {"decisions": decisions, "attributes": attributes}
+
+        grown = replace(TABLES["decisions"], contract=GrownDecisions)
+        monkeypatch.setitem(TABLES, "decisions", grown)
+        monkeypatch.setitem(TABLES, "attributes", EvidenceTable(Attributes, per_condition=True))
+        monkeypatch.setattr(LogModel, "recipe", grown_recipe)
+        monkeypatch.setattr(Importing, "tables", grown_tables)
+
+    return release
+
+
+def test_stored_evidence_opens_unchanged_once_the_tables_have_grown(grow):
+    grow()
+    study = shutil.copytree(FORMAT_1, Path("study"))
+    append(study / "logs/router.jsonl", " \n")  # so that it is imported again, and held to its seal
+    before = snapshot()
+    assert studylock.audit(study).passed
+    assert (studylock.run(study), studylock.verify(study, models=["router"]).passed) == ([], True)
+    assert rows(study, "SELECT count(*), count(run) FROM evidence.decisions") == [(100, 0)]
+    assert snapshot() == before
+
+
+def test_a_study_that_uses_nothing_new_stores_nothing_new(grow, recorded):
+    earlier = json.loads((recorded("log") / "evidence/manifest.json").read_text())
+    grow()
+    start(log_study(Path("study")))
+    [record] = json.loads(Path("study/evidence/manifest.json").read_text())["records"]
+    assert record["tables"] == earlier["records"][0]["tables"]
+    [path] = Path("study").rglob("*.parquet")
+    assert "run" not in pq.read_schema(path).names
+
+
+def test_what_was_added_is_hashed_and_sealed_once_it_is_used(grow):
+    grow(used=True)
+    start(log_study(Path("study")))
+    assert studylock.audit("study").passed
+    assert rows("study", "SELECT count(*) FROM evidence.attributes") == [(40,)]
+    for name, columns in ("decisions", ["run"]), ("attributes", None):
+        path = next(shutil.copytree("study", Path(name)).rglob(f"{name}.parquet"))
+        pq.write_table(
+            pq.read_table(path).drop_columns(columns), path
+        ) if columns else path.unlink()
+        assert {("evidence", "manifest"), ("evidence", "sealed")} <= broken(studylock.audit(name))
