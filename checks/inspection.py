@@ -1,12 +1,13 @@
 """Where a gate writes down what it expected and what it found."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 from typing import Any
 
 from studylock.checks.findings import Check, Rule
 from studylock.checks.suites import Suite, Unmet, Validation
-from studylock.specs.errors import SHOWN_ROWS, Place
+from studylock.specs.errors import SHOWN_ROWS, Place, some
 from studylock.warehouse.database import Row, Warehouse
 from studylock.warehouse.ids import Ids
 
@@ -28,25 +29,27 @@ class Inspection:
         validation = suite.validate(self.warehouse, every_row=explain is not None)
         self.validations.append(validation)
         self.checks += (Check(rule, says, "met", "met", True) for rule, says in validation.met)
-        failed = (
-            check for unmet in validation.unmet for check in self._words(suite.name, unmet, explain)
-        )
+        explained = [each for each in validation.unmet if explain and each.rows]
+        broken = [(at, each.rule, row) for each in explained for at, row in each.rows.items()]
+        broken.sort(key=itemgetter(0))
+        failed = [explain(rule, row) for _, rule, row in broken if explain]
+        failed += (self._words(suite, each) for each in validation.unmet if each not in explained)
         self.checks += dict.fromkeys(replace(check, holds=False) for check in failed)
 
-    def _words(self, name: str, unmet: Unmet, explain: Explain | None) -> Iterable[Check]:
-        if explain and unmet.rows:
-            return [explain(unmet.rule, row) for row in unmet.rows]
-        shown = ("condition", "unit", *unmet.columns)
+    def _words(self, suite: Suite, unmet: Unmet) -> Check:
+        shown, first = ("condition", "unit", *unmet.columns), [*unmet.rows.values()][:SHOWN_ROWS]
         rows = tuple(
             self.ids.row(
                 {key: row[key] for key in shown if key in row},
                 str(row.get("condition")).partition("/")[0],
             )
-            for row in unmet.rows[:SHOWN_ROWS]
+            for row in first
         )
-        says = unmet.says[0].lower() + unmet.says[1:].rstrip(".")
-        check = Check(unmet.rule, name, f"that {says}", unmet.found)
-        return [replace(check, sql=unmet.sql, count=unmet.count, rows=rows)]
+        item = some(dict.fromkeys(row.get("condition", suite.name) for row in first)) or suite.name
+        says = f"that {unmet.says[0].lower()}{unmet.says[1:].rstrip('.')}"
+        return Check(
+            unmet.rule, item, says, unmet.found, sql=unmet.sql, count=unmet.count, rows=rows
+        )
 
     def compare(self, rule: Rule, item: str, expected: object, found: object, **more: Any) -> None:
         same = found is not None and str(found) == str(expected)

@@ -30,7 +30,8 @@ class Unmet:
     says: str
     found: str
     count: int
-    rows: list[Row]
+    rows: dict[int, Row]
+    """By their position in the facts."""
     columns: list[str]
     """Those that it compares."""
     sql: str
@@ -47,10 +48,10 @@ class Validation:
 
 
 class Suite:
-    def __init__(self, name: str, says: str, facts: str) -> None:
-        """`facts` is a query. It becomes the view `facts.NAME`."""
+    def __init__(self, name: str, says: str, facts: str, in_order: bool = False) -> None:
+        """`facts` is a query. It becomes the view `facts.NAME`, sorted unless it is `in_order`."""
         self.name, self._says, self._facts = name, says, facts
-        self.query = f"SELECT * FROM facts.{name} ORDER BY ALL"
+        self.query = f"SELECT * FROM facts.{name}" + " ORDER BY ALL" * (not in_order)
         self._expectations: list[tuple[Rule, Any, str]] = []
         """With SQL that lists the offending rows for a finding."""
 
@@ -133,7 +134,8 @@ def _unmet(rule: Rule, expectation: Any, seen: dict[str, Any], frame: Any, sql: 
     at = seen.get("unexpected_index_list") or seen.get("partial_unexpected_index_list") or []
     named = (getattr(expectation, key, None) for key in ("column", "column_A", "column_B"))
     found = f"{seen['observed_value']!s:.200}" if "observed_value" in seen else "other values"
-    count, rows = seen.get("unexpected_count") or 1, frame.loc[at].to_dict("records")
+    count, failed = seen.get("unexpected_count") or 1, frame.loc[at].astype(object)
+    rows = failed.where(failed.notna(), None).to_dict("index")
     return Unmet(rule, expectation.description, found, count, rows, list(filter(None, named)), sql)
 
 

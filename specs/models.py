@@ -3,19 +3,9 @@
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
-from pydantic import (
-    Field,
-    NonNegativeFloat,
-    model_validator,
-)
+from pydantic import Field, NonNegativeFloat, model_validator
 
-from studylock.specs.base import (
-    DatasetName,
-    OneOrMany,
-    Share,
-    Spec,
-    algorithm,
-)
+from studylock.specs.base import DatasetName, OneOrMany, Share, Spec, algorithm
 from studylock.specs.datasets import Dataset
 
 MAX_INVALID_SHARE = 0.1
@@ -63,7 +53,7 @@ class Setting(NamedTuple):
     only_dataset: bool
 
     @property
-    def has_only_logs(self) -> str:
+    def no_data_problem(self) -> str:
         return f"{self.name!r} has only logs; name this model's data with `dataset`"
 
 

@@ -10,12 +10,13 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import REPOSITORY, audit_with, broken, cli, edit, rows, write
+from samples import REPOSITORY, audit_with, broken, cli, edit, rows, start, table_study, write
 
 import studylock
 from studylock.checks import validating
 from studylock.checks.drill import running
 from studylock.checks.drill.copy import Copy
+from studylock.checks.gates import folds
 from studylock.specs.folder import Folder
 from studylock.specs.printed import Printed
 
@@ -131,9 +132,28 @@ def test_a_dataset_with_no_rule_is_compared_beside_one_that_has(table):
     assert (finding.rule, rows(table, finding.sql)) == ("same_units", [("2", "missing")])
 
 
+@pytest.mark.parametrize("name", ["1", "1.0", "007", "2020-01-01", "true", "nan", "1e3"])
+def test_a_name_that_looks_like_another_type_stays_text(name):
+    study = table_study(Path("study"))
+    edit(study / "protocol.yaml", "  data:", f"  '{name}':")
+    start()
+    assert audit_with(study, [f"{{id: '{name}', metric: units, printed: 120}}"]).passed
+
+
+def test_a_fold_that_no_decision_points_to_fails(table):
+    folder = Folder(table)
+    running.blocking_gates(folder)
+    copy = Copy(folder, Path("copy").resolve())
+    folds.extra_fold(copy)
+    copy.update_manifest()
+    assert broken(studylock.audit(copy.folder.path)) == {("folds", "split")}
+
+
 def test_every_failing_claim_gets_its_finding(log):
-    audit = audit_with(log, [f"{{id: c{n}, metric: errors, printed: 9}}" for n in range(250)])
-    assert sum(each.rule == "holds" for each in audit.findings) == 250
+    audit = audit_with(
+        log, [f"{{id: c{n}, metric: errors, printed: {7 + n % 2 * 2}}}" for n in range(250)]
+    )
+    assert [each.place.line for each in audit.findings if each.rule == "holds"] == [*range(2, 252)]
 
 
 def test_the_exports_repeat_byte_for_byte_and_hold_no_id(table):

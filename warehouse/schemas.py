@@ -4,7 +4,6 @@ A column that is added to a table must be `added()`, so that stored evidence kee
 """
 
 from collections.abc import Sequence
-from math import inf
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -36,7 +35,7 @@ def _optional(description: str) -> Any:
 
 
 def _amount(description: str, nullable: bool = True) -> Any:
-    return pdr.Field(ge=0, lt=inf, nullable=nullable, description=description)
+    return pdr.Field(ge=0, lt=1e300, nullable=nullable, description=description)
 
 
 def _unit() -> Any:

@@ -3,10 +3,7 @@
 from typing import Any
 
 from studylock.checks.drill.copy import Copy
-from studylock.checks.drill.planting import (
-    PLANTED,
-    amend_with,
-)
+from studylock.checks.drill.planting import PLANTED, amend_with
 from studylock.pipeline.runner import RunOptions
 from studylock.pipeline.running import run
 

@@ -1,12 +1,7 @@
 """Manuscripts for faults to be planted in. `@` in a text stands for a true accuracy."""
 
 from studylock.checks.drill.copy import Copy
-from studylock.checks.drill.planting import (
-    PLANTED,
-    add_claim,
-    append,
-    printed,
-)
+from studylock.checks.drill.planting import PLANTED, add_claim, append, printed
 
 MARKERS = {"md": "<!-- studylock: {} -->\n", "tex": "% studylock: {}\n"}
 BEGIN, END = (MARKERS["md"].format(each) for each in ("begin", "end"))

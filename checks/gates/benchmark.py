@@ -97,7 +97,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
         name, condition = row["dataset"], Condition(*row["condition"].split("/"))
         own = matching(dataset=name)
         benchmark = f"SELECT unit FROM evidence.population WHERE {own} AND in_benchmark"
-        if rule in (SAME_UNITS, FEATURES) and not isinstance(row["benchmark_ids_hash"], str):
+        if rule in (SAME_UNITS, FEATURES) and row["benchmark_ids_hash"] is None:
             return Check(rule, name, "a benchmark", None)
         if rule is SAME_UNITS:
             scored = f"SELECT unit FROM {rows_of(condition)} WHERE in_benchmark"

@@ -10,12 +10,7 @@ from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy, need
 from studylock.checks.drill.planted_logs import with_log
-from studylock.checks.drill.planting import (
-    PLANTED,
-    add_claim,
-    amend_with,
-    append,
-)
+from studylock.checks.drill.planting import PLANTED, add_claim, amend_with, append
 from studylock.checks.findings import Check, Rule
 from studylock.checks.gate import Gate
 from studylock.checks.gates import manuscripts
@@ -42,8 +37,6 @@ ARITHMETIC = Rule(
     "Printed numbers must be possible, and agree with each other.",
     "Fix the printed number.",
 )
-
-
 COLUMNS = """id TEXT, position INTEGER, blocking BOOLEAN, artifacts INTEGER,
     lowest DOUBLE, recomputed DOUBLE, highest DOUBLE, deviations INTEGER,
     stated_n BIGINT, n BIGINT, stated_status TEXT, status TEXT"""
@@ -75,7 +68,7 @@ def _is_judged(context: Context, outcome: Outcome) -> bool:
 
 
 def suite(context: Context, rows: list[Row]) -> Suite:
-    suite = Suite("claims", GATE.statement, "FROM facts.printed_numbers")
+    suite = Suite("claims", GATE.statement, "FROM facts.printed_numbers", in_order=True)
     ids = [stated.claim.id for stated in context.claims.claims]
     suite.covers(LISTED, "Each claim of the claims files has its rows.", "id", ids)
     suite.unique(LISTED, "No two printed numbers share an id and a position.", "id", "position")
@@ -124,6 +117,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
         doubted = outcome.verdict == "reproduced" and outcome.score.interval_problem
         if doubted and outcome.stated.blocking:
             inspection.note(f"{name}: {outcome.detail}.", outcome.stated.place)
+
     for stated, problem in contradictions(
         context.protocol, context.judge.reference, context.outcomes
     ):

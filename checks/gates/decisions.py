@@ -5,9 +5,7 @@ import pyarrow.compute as pc
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy
-from studylock.checks.drill.planting import (
-    ANSWERED,
-)
+from studylock.checks.drill.planting import ANSWERED
 from studylock.checks.findings import Rule
 from studylock.checks.gates.misread import inspect_codes
 from studylock.checks.inspection import Inspection, mismatches

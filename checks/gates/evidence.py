@@ -5,10 +5,7 @@ import re
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy, need
-from studylock.checks.drill.planting import (
-    ANSWERED,
-    unlist,
-)
+from studylock.checks.drill.planting import ANSWERED, unlist
 from studylock.checks.findings import Rule
 from studylock.checks.gate import Gate
 from studylock.checks.gates import decisions, misread

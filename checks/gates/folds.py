@@ -9,10 +9,7 @@ import pyarrow.compute as pc
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy, need
-from studylock.checks.drill.planting import (
-    change_choice,
-    edit_fold,
-)
+from studylock.checks.drill.planting import change_choice, edit_fold
 from studylock.checks.findings import Rule
 from studylock.checks.gate import Gate
 from studylock.checks.inspection import Inspection
@@ -91,12 +88,12 @@ def inspect(context: Context, inspection: Inspection) -> None:
             for fold in folds
             if all(fold[role] is not None and None not in fold[role] for role in ROLES)
         ]
-        _inspect_split(context, inspection, condition, whole)
+        _inspect_split(context, inspection, condition, whole, len(folds))
         _inspect_hashes(context, inspection, condition, stage, folds)
 
 
 def _inspect_split(
-    context: Context, inspection: Inspection, condition: Condition, folds: list[Row]
+    context: Context, inspection: Inspection, condition: Condition, folds: list[Row], rows: int
 ) -> None:
     model, dataset = (
         context.protocol.models[condition.model],
@@ -110,6 +107,7 @@ def _inspect_split(
     everyone = sorted((row["subject"] for row in subjects), key=natural_key)
     planned = Counter(row["subject"] for row in subjects if row["held_out"])
     count = 1 if dataset.split.rule == "fixed" else dataset.split.folds or len(everyone)
+    inspection.compare(SPLIT, f"the rows of folds of {condition}", count * model.executions, rows)
     for execution in range(1, model.executions + 1):
         item, own = (
             f"{condition}, execution {execution}",
@@ -205,6 +203,22 @@ def other_seed(copy: Copy) -> None:
 def no_fold(copy: Copy) -> None:
     """a deleted fold."""
     copy.edit(copy.stage("folds"), "folds", lambda _: [])
+
+
+@FAULTS.add
+def extra_fold(copy: Copy) -> None:
+    """one more fold, which tests nobody."""
+    stage = copy.stage("folds")
+    copy.edit(stage, "folds", lambda row: [row, row | {"fold": 0}])
+    roles = need(copy.read(stage, "folds").to_pylist())[0]
+    idle = {
+        "test_subjects": [],
+        "training_subjects": sorted(
+            {*roles["test_subjects"], *roles["training_subjects"]}, key=natural_key
+        ),
+        "decisions_hash": decisions_hash(copy.read(stage, "decisions").slice(0, 0)),
+    }
+    edit_fold(copy, lambda _: idle, stage, pc.field("fold") == 0)
 
 
 @FAULTS.add

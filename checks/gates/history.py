@@ -8,12 +8,7 @@ from studylock.checks.commit import Commit
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy
-from studylock.checks.drill.planted_manuscripts import (
-    BEGIN,
-    END,
-    anchored,
-    write_manuscript,
-)
+from studylock.checks.drill.planted_manuscripts import BEGIN, END, anchored, write_manuscript
 from studylock.checks.drill.planting import (
     PLANTED,
     amend_with,

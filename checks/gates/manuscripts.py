@@ -10,10 +10,7 @@ from studylock.checks.drill.planted_manuscripts import (
     marked,
     write_manuscript,
 )
-from studylock.checks.drill.planting import (
-    PLANTED,
-    append,
-)
+from studylock.checks.drill.planting import PLANTED, append
 from studylock.checks.findings import Rule
 from studylock.checks.inspection import Inspection
 from studylock.checks.manuscripts.anchors import Manuscripts

@@ -6,9 +6,7 @@ from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy, need
 from studylock.checks.drill.planted_logs import with_log
-from studylock.checks.drill.planting import (
-    ANSWERED,
-)
+from studylock.checks.drill.planting import ANSWERED
 from studylock.checks.findings import Check, Rule
 from studylock.checks.gate import Gate
 from studylock.checks.gates import misread

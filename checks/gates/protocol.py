@@ -3,11 +3,7 @@
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy, need
-from studylock.checks.drill.planting import (
-    PLANTED,
-    amend_with,
-    patch_protocol,
-)
+from studylock.checks.drill.planting import PLANTED, amend_with, patch_protocol
 from studylock.checks.findings import Rule
 from studylock.checks.gate import Gate
 from studylock.checks.inspection import Inspection

@@ -7,14 +7,11 @@ import pyarrow.compute as pc
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy
-from studylock.checks.drill.planting import (
-    change_choice,
-    edit_fold,
-)
+from studylock.checks.drill.planting import change_choice, edit_fold
 from studylock.checks.findings import Rule
 from studylock.checks.gate import Gate
 from studylock.checks.inspection import Inspection
-from studylock.checks.suites import Suite
+from studylock.checks.suites import STATED, Suite
 from studylock.pipeline.asking.wire import decode
 from studylock.pipeline.learners.execution import version_changes
 from studylock.warehouse.quoting import listed, matching
@@ -59,13 +56,14 @@ def suite(context: Context) -> Suite:
     for each in conditions:
         units = f"evidence.units WHERE {matching(dataset=each.dataset)} AND held_out"
         planned = context.warehouse.value(f"SELECT count(*) FROM {units}") or 1
-        says = f"Each of the {planned:,} held-out units of {each} has a row."
+        says = f"Each held-out unit of {each} has a row."
         suite.rows(PLANNED, says, planned, condition=[str(each)])
     suite.equal(same, "Both executions made the same choice.", "first_choice", "second_choice")
     suite.between(same, "No probability differs between them.", "probability_gap", 0, 0)
     says = "Both executions of a fold had the same subjects, seed and inputs."
-    suite.equal(same_folds, says, "first_fold_hash", "second_fold_hash")
-    suite.between(UNCACHED, "Each fold has two executions of its own.", "executions", 2, 2)
+    suite.equal(same_folds, says, "first_fold_hash", "second_fold_hash", first_choice=STATED)
+    says = "Each fold has two executions of its own."
+    suite.between(UNCACHED, says, "executions", 2, 2, first_choice=STATED)
     full = [str(c) for c in conditions if context.protocol.models[c.model].vectors == "full"]
     says = "Each choice is its likeliest label."
     suite.equal(ARGMAX, says, "first_choice", "argmax", condition=full)

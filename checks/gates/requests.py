@@ -9,10 +9,7 @@ import pyarrow.compute as pc
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy, need
-from studylock.checks.drill.planting import (
-    change_choice,
-    replace_answer,
-)
+from studylock.checks.drill.planting import change_choice, replace_answer
 from studylock.checks.findings import Rule
 from studylock.checks.gate import Gate
 from studylock.checks.inspection import Inspection, mismatches

@@ -6,10 +6,7 @@ from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy
 from studylock.checks.drill.planted_logs import with_log
-from studylock.checks.drill.planting import (
-    PLANTED,
-    amend_with,
-)
+from studylock.checks.drill.planting import PLANTED, amend_with
 from studylock.checks.findings import FIX_OR_AMEND, Rule
 from studylock.checks.gate import Gate
 from studylock.checks.gates import frame_rules

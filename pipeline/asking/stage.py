@@ -56,7 +56,7 @@ class Asking(Runner):
         self._budget = Budget(job.options.max_usd if self._live else None)
 
     def check(self) -> None:
-        for stage in filter(self.workspace.recorded, self.stages):
+        if stage := next(filter(self.workspace.recorded, self.stages), None):
             raise InputError(
                 f"The answers of {stage.name} were recorded, and their files are gone. An "
                 "answered request is never sent again: restore them from version control."

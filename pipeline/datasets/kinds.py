@@ -1,8 +1,6 @@
 """The kinds of dataset that any study may use."""
 
-from pydantic import (
-    Field,
-)
+from pydantic import Field
 
 from studylock.specs.base import OneOrMany, Options, Spec, Text, algorithm
 from studylock.specs.datasets import ReadDataset

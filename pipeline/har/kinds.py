@@ -3,11 +3,7 @@
 from types import MappingProxyType
 from typing import Annotated, Any, ClassVar
 
-from pydantic import (
-    Field,
-    PositiveFloat,
-    PositiveInt,
-)
+from pydantic import Field, PositiveFloat, PositiveInt
 
 from studylock.pipeline.datasets.sources import Source
 from studylock.pipeline.har.features import R1, R2

@@ -9,13 +9,7 @@ import numpy as np
 from studylock.pipeline.datasets.population import Population
 from studylock.pipeline.har import text
 from studylock.pipeline.har.kinds import RecordingDataset, Windows
-from studylock.pipeline.har.segments import (
-    Segment,
-    cut_files,
-    interpolate,
-    resample,
-    stretches,
-)
+from studylock.pipeline.har.segments import Segment, cut_files, interpolate, resample, stretches
 from studylock.specs.errors import InputError
 
 NATIVE_HZ = 100

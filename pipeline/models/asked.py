@@ -4,9 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
 from typing import Any, ClassVar
 
-from pydantic import (
-    Field,
-)
+from pydantic import Field
 
 from studylock.pipeline.asking.services import Service, Transport
 from studylock.pipeline.asking.stand_in import StandIn, serving
@@ -68,7 +66,7 @@ class AskedModel(Model):
     def misfit(self, setting: Setting) -> str | None:
         name, dataset, wanted = setting.name, setting.dataset, setting.representation
         if not isinstance(dataset, ReadDataset):
-            return setting.has_only_logs
+            return setting.no_data_problem
         if wanted not in dataset.representations:
             hint = suggest(wanted, dataset.representations)
             return f"{name!r} has no representation {wanted!r}; {hint}"

@@ -5,12 +5,7 @@ from pkgutil import resolve_name
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import (
-    Field,
-    NonNegativeFloat,
-    PositiveFloat,
-    PositiveInt,
-)
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from studylock.pipeline.datasets.population import Floats, Population
 from studylock.pipeline.extras import require_extra
@@ -59,7 +54,7 @@ class CnnModel(Learner):
 
     def inputs_of(self, population: Population, dataset: ReadDataset) -> Floats:
         if (signals := population.signals) is None:
-            raise InputError(f"A CNN needs signals, which {dataset.kind} does not give.")
+            raise InputError(f"A CNN needs signals, which the reader {dataset.kind} does not give.")
         if self.normalisation == "global":
             return signals
         subjects, scaled = np.array(population.subjects or population.units), np.empty_like(signals)

@@ -3,9 +3,7 @@
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from pydantic import (
-    Field,
-)
+from pydantic import Field
 
 from studylock.pipeline.datasets.population import Floats, Population
 from studylock.pipeline.learners.fold import FoldData, Prediction
@@ -46,7 +44,7 @@ class Learner(Model):
 
     def misfit(self, setting: Setting) -> str | None:
         if not isinstance(setting.dataset, ReadDataset):
-            return setting.has_only_logs
+            return setting.no_data_problem
         if self.takes_signals and not setting.dataset.has_signals:
             return f"a {self.kind} needs signals, which {setting.name!r} does not have"
         return None

@@ -3,10 +3,7 @@
 from collections.abc import Iterator
 from typing import Literal, Self
 
-from pydantic import (
-    Field,
-    model_validator,
-)
+from pydantic import Field, model_validator
 
 from studylock.specs.base import Name, OneOrMany, Spec, Text
 from studylock.specs.datasets import folded

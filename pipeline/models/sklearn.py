@@ -4,11 +4,7 @@ from collections.abc import Iterator
 from pkgutil import resolve_name
 from typing import Annotated, Any, Self
 
-from pydantic import (
-    AfterValidator,
-    Field,
-    model_validator,
-)
+from pydantic import AfterValidator, Field, model_validator
 
 from studylock.pipeline.datasets.population import Floats, Population
 from studylock.pipeline.models.learner import Learn, Learner

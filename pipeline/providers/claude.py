@@ -4,9 +4,7 @@ import json
 from functools import partial
 from typing import Any, Literal
 
-from pydantic import (
-    PositiveInt,
-)
+from pydantic import PositiveInt
 
 from studylock.pipeline.asking.services import Service
 from studylock.pipeline.asking.stand_in import noise

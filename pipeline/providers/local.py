@@ -6,10 +6,7 @@ import re
 from pkgutil import resolve_name
 from typing import Annotated, Any, Literal
 
-from pydantic import (
-    Field,
-    PositiveInt,
-)
+from pydantic import Field, PositiveInt
 
 from studylock.pipeline.asking.stand_in import noise
 from studylock.pipeline.asking.wire import (

@@ -19,7 +19,7 @@ class Interval(NamedTuple):
     low: float | None
     high: float | None
     problem: str | None = None
-    """What follows "the interval". One that has a problem satisfies no convention."""
+    """What follows "the interval". One that has a problem satisfies no rule."""
 
 
 def intervals(
