@@ -124,7 +124,7 @@ def _findings(gate: str, failed: list[Check]) -> Iterator[Finding]:
             f"{first.item}: {rule.statement}" if first.rows else rule.statement,
             rule.name,
             sum(check.count for check in checks),
-            first.rows or (lines if rule.lists_all else lines[:SHOWN_ROWS]),
+            list(first.rows) or (lines if rule.lists_all else lines[:SHOWN_ROWS]),
             first.sql or f"SELECT * FROM checks WHERE {where} AND NOT holds",
             rule.next_step,
             first.place,

@@ -1,7 +1,6 @@
 """A gate's Great Expectations suite. Its facts come from SQL, and each expectation is a comparison.
 
-Great Expectations passes over missing values and passes on no rows. These methods see to the first,
-and `rows` or `covers` to the second.
+Great Expectations passes over missing values and passes on no rows. A Suite does neither.
 """
 
 from collections.abc import Sequence
@@ -19,6 +18,7 @@ from studylock.warehouse.database import Row, Warehouse
 from studylock.warehouse.quoting import listed, literal
 
 Pair = tuple[str | int | None, str | int | None]
+HAS_ROWS = Rule("has_rows", "A suite must have facts to judge.", "Mend its query, or the evidence.")
 STATED = None
 Only = Sequence[str] | Literal[True] | None
 """What a column holds in the rows that an expectation is for. STATED is anything but NULL."""
@@ -109,6 +109,10 @@ class Suite:
         self._expectations.append((rule, expectation, listing))
 
     def validate(self, warehouse: Warehouse, every_row: bool) -> Validation:
+        counting = gxe.ExpectTableRowCountToEqual, gxe.ExpectColumnDistinctValuesToEqualSet
+        if not any(isinstance(each, counting) for _, each, _ in self._expectations):
+            kind = gxe.ExpectTableRowCountToBeBetween
+            self._add(HAS_ROWS, "There is at least one row.", kind, "true", {}, min_value=1)
         warehouse.db.execute(f"CREATE VIEW facts.{self.name} AS {self._facts}")
         frame = warehouse.db.execute(self.query).df()
         suite, validation, results = validating.validate(

@@ -117,8 +117,9 @@ def files(audit: Audit) -> dict[str, str]:
     """What is written whenever the gates ran, beside the findings and the warehouse."""
     texts = {"junit.xml": junit(audit)}
     for each in audit.validations:
-        texts[f"suites/{each.name}.json"] = to_json(each.suite)
-        texts[f"validations/{each.name}.json"] = to_json(each.result)
+        for folder, content in ("suites", each.suite), ("validations", each.result):
+            meta = content["meta"] | {"simulated": audit.simulated}
+            texts[f"{folder}/{each.name}.json"] = to_json(content | {"meta": meta})
     return texts
 
 

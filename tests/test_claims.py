@@ -203,6 +203,9 @@ def test_a_misnamed_claims_file_is_not_passed_over(log):
     [
         "model: rf, metric: accuracy, below: {model: [svm, rf]}",
         "metric: units, subject: 8, printed: 120",
+        "model: rf, metric: accuracy, printed: 875 ms",
+        "model: rf, metric: accuracy, printed: USD 0.87",
+        "metric: units, printed: 12000%",
         "metric: errors, across: max, printed: 1/120",
         "metric: units, minus: {metric: errors, model: rf}, printed: 1",
         "model: rf, metric: errors, minus: {metric: errors_shared}, printed: 1",
@@ -251,3 +254,19 @@ def test_dropped_failures_are_still_counted_and_a_comparison_takes_each_side_who
         "{id: b, model: a, metric: mean_confidence, below: {model: b}}",
     ]
     assert verdicts(audit_with(Path("study"), claims)) == {"a": "reproduced", "b": "reproduced"}
+
+
+@pytest.mark.parametrize(
+    ("keys", "verdict"),
+    [
+        ("metric: accuracy, printed: one", "differs"),
+        ("metric: accuracy, printed: 1", "differs"),
+        ("metric: ece, printed: zero", "differs"),
+        ("metric: errors, printed: 0k", "differs"),
+        ("metric: accuracy, subject: 5, minus: {subject: 6}, printed: zero", "reproduced"),
+        ("metric: accuracy, printed: 32/40", "reproduced"),
+        ("metric: unanswered, printed: zero", "reproduced"),
+    ],
+)
+def test_zero_and_a_whole_share_are_exact(log, keys, verdict):
+    assert verdicts(audit_with(log, [f"{{id: a, {keys}}}"])) == {"a": verdict}

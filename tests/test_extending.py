@@ -87,6 +87,13 @@ def test_the_new_gate_fails_a_study(extended):
     assert [rule for _, rule in broken(studylock.audit("study"))] == ["answered"]
 
 
+def test_a_suite_that_counts_nothing_still_fails_on_no_rows(extended):
+    edit("site/answered.py", "    suite.covers(", "    print(")
+    edit("site/answered.py", "GROUP BY 1", "WHERE unit = 'none' GROUP BY 1")
+    arrow_study(extended, "ab" * 20)
+    assert [rule for _, rule in broken(studylock.audit("study"))] == ["has_rows"]
+
+
 def test_a_provider(extended, server, monkeypatch):
     model = "{kind: acme.ask, model: small-1, representation: R1, prices: {input: 1, output: 1}}"
     study = sensor_study(Path("study"), f"\n  theirs: {model}\n")

@@ -48,7 +48,17 @@ def test_a_users_own_decisions():
     }
 
 
-@pytest.mark.parametrize("schema", [ProbabilityVectors, ProbabilityVectors.of(2)])
+@pytest.mark.parametrize("labels", [[0, 1], [False, True], ["a", "b"]])
+def test_labels_are_converted_as_columns_are(labels):
+    frame = pd.DataFrame({"unit": [1, 2], "truth": labels, "choice": labels})
+    frame = frame.assign(status="answered", provenance="imported")
+    assert failures(Decisions.with_labels(labels), frame) == set()
+    assert failures(Decisions.with_labels(labels[:1]), frame) == {("is a frozen label", 1)}
+
+
+@pytest.mark.parametrize(
+    "schema", [ProbabilityVectors, ProbabilityVectors.of(2), ProbabilityVectors.of([0, 1])]
+)
 def test_a_users_own_vectors(schema):
     vectors = [[0.5, 0.5], None, [1.0], [1.5, -0.5], [0.5, 0.49], [float("nan"), 1.0]]
     found = failures(schema, pd.DataFrame({"probabilities": vectors}))

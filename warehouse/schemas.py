@@ -3,7 +3,7 @@
 A column that is added to a table must be `added()`, so that stored evidence keeps its hashes.
 """
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -56,9 +56,10 @@ class Contract(pdr.DataFrameModel):
         return len(rows) > 0
 
     @classmethod
-    def with_labels(cls, labels: Sequence[str]) -> pdr.DataFrameSchema:
+    def with_labels(cls, labels: Sequence[object]) -> pdr.DataFrameSchema:
         """The schema in which each truth and each choice must also be one of these."""
-        schema, known = cls.to_schema(), pdr.Check.isin(list(labels), error="is a frozen label")
+        texts = pa.array(list(labels)).cast(pa.string()).to_pylist()  # as a column is converted
+        schema, known = cls.to_schema(), pdr.Check.isin(texts, error="is a frozen label")
         changes = {c: {"checks": [known]} for c in ("truth", "choice") if c in schema.columns}
         return schema.update_columns(changes)
 
@@ -217,7 +218,7 @@ class Requests(Contract):
 class ProbabilityVectors(Contract):
     """A vector is valid if it has each label once, all in [0, 1], and sums to 1.
 
-    By itself it takes the longest vector for the number of labels. `of` states that number.
+    `of` takes the labels, or their number. Without it, the longest vector gives that number.
     """
 
     _labels: int | None = None
@@ -226,8 +227,9 @@ class ProbabilityVectors(Contract):
     probabilities: Doubles = _optional("One for each label.")
 
     @classmethod
-    def of(cls, labels: int, tolerance: float = 1e-6) -> type[Self]:
-        return type(cls.__name__, (cls,), {"_labels": labels, "_tolerance": tolerance})
+    def of(cls, labels: int | Sized, tolerance: float = 1e-6) -> type[Self]:
+        count = len(labels) if isinstance(labels, Sized) else labels
+        return type(cls.__name__, (cls,), {"_labels": count, "_tolerance": tolerance})
 
     @classmethod
     def _matrix(cls, vectors: Any) -> Any:

@@ -1,5 +1,6 @@
 """Recomputing a claim, and giving it a verdict."""
 
+import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from math import inf
@@ -8,6 +9,7 @@ from typing import Literal
 
 from studylock.pipeline.claims.queries import query_values, rows_sql, shown
 from studylock.pipeline.plan import Plan
+from studylock.pipeline.scoring.metrics import Metric
 from studylock.pipeline.scoring.scorer import Score, Scorer
 from studylock.pipeline.scoring.status import Statuses, basis, weakest
 from studylock.pipeline.scoring.targets import NoSuchNumber, Target, counterpart, metric_of, resolve
@@ -17,8 +19,9 @@ from studylock.specs.claim_files import Stated
 from studylock.specs.claims import Claim
 from studylock.specs.errors import InputError, some
 from studylock.specs.lock import Lock
-from studylock.specs.printed import settled
+from studylock.specs.printed import Printed, settled
 from studylock.specs.protocol import Protocol
+from studylock.specs.registry import built_in
 from studylock.specs.scoring import Convention
 from studylock.warehouse.database import Row, Warehouse
 from studylock.warehouse.ids import Ids
@@ -156,7 +159,13 @@ class Judge:
         known = outcome.values if outcome.recomputed or not claim.printed else []
         if printed := claim.parsed:
             rounding = "nearest" if printed.form == "ratio" else self._protocol.scoring.rounding
-            bounds = [number.bounds(rounding) for number in printed.numbers]
+            whole = self._is_all_or_nothing(outcome)
+            bounds = [
+                (float(each.value), float(each.value))
+                if each.step >= 1 and (whole or not each.value)
+                else each.bounds(rounding)
+                for each in printed.numbers
+            ]
         else:
             bounds = [(-inf, -LEAST_GAP) if claim.below else (LEAST_GAP, inf)] * (len(known) or 1)
         values = known or [None] * len(bounds)
@@ -164,6 +173,13 @@ class Judge:
             (low, None if value is None else settled(value), high)
             for (low, high), value in zip(bounds, values, strict=True)
         ]
+
+    def _is_all_or_nothing(self, outcome: Outcome) -> bool:
+        """Whether the metric lies between 0 and 1, where a whole number is no rounding of it."""
+        claim = outcome.stated.claim
+        if not (claim.metric and outcome.recomputed) or claim.across == "sum":
+            return False
+        return metric_of(self._protocol, claim.metric).limits in ((0, 1), (-1, 1))
 
     def _fit(self, outcome: Outcome) -> list[bool]:
         return [v is not None and low <= v <= high for low, v, high in self.spans(outcome)]
@@ -279,6 +295,9 @@ def map_claim(protocol: Protocol, claim: Claim) -> list[Pair]:
     kind = metric_of(protocol, targets[0].metric)
     if kind.takes == "pair" and not claim.minus:
         raise NoSuchNumber(f"{claim.metric} needs `minus`")
+    ours = protocol.scoring.convention(targets[0].metric).metric in built_in("metrics")
+    if ours and claim.parsed and (unit := _stray_unit(claim.parsed, str(claim.printed), kind)):
+        raise NoSuchNumber(f"{claim.metric} is not measured in {unit}")
     pooled = protocol.scoring.convention(targets[0].metric).pooling == "pooled"
     counts = kind.form == "count" and claim.across in (None, "sum")
     if form == "ratio" and not (counts or (kind.form == "share" and pooled and not claim.across)):
@@ -286,3 +305,9 @@ def map_claim(protocol: Protocol, claim: Claim) -> list[Pair]:
     if form == "interval" and (kind.takes != "counts" or claim.across):
         raise NoSuchNumber(f"{claim.metric} has no interval here")
     return [(target, counterpart(protocol, target, other) if other else None) for target in targets]
+
+
+def _stray_unit(printed: Printed, text: str, kind: Metric) -> str | None:
+    unit = "USD" if re.search(r"USD|\$", text, re.IGNORECASE) else printed.numbers[0].unit
+    own = {"latency_s": ("s", "ms"), "cost_usd": ("USD",)}.get(kind.needs, ("%", "points"))
+    return None if not unit or (unit in own and kind.form != "count") else unit
