@@ -149,6 +149,28 @@ def test_a_fold_that_no_decision_points_to_fails(table):
     assert broken(studylock.audit(copy.folder.path)) == {("folds", "split")}
 
 
+@pytest.mark.parametrize("strict", "mn")
+def test_each_model_is_held_to_its_own_share_of_invalid_vectors(strict):
+    write("study/log.csv", "y,p\n" + "a,0.1\nb,0.9\n" * 4 + "a,7\nb,7\n")
+    models = {
+        name: {
+            "kind": "log",
+            "path": "log.csv",
+            "fields": {"truth": "y", "probability": "p"},
+            "probabilities": {
+                "invalid": "exclude",
+                "max_invalid_share": 0.1 if name == strict else 0.2,
+            },
+        }
+        for name in "mn"
+    }
+    terms = {"format": 1, "title": "T", "datasets": {"d": {"labels": ["a", "b"]}}, "models": models}
+    write("study/protocol.yaml", json.dumps(terms))
+    start()
+    [finding] = [each for each in studylock.audit("study").findings if each.status == "fail"]
+    assert finding.rows == [f"d/{strict}/native: expected at most 0.1, found 2 of 10"]
+
+
 def test_every_failing_claim_gets_its_finding(log):
     audit = audit_with(
         log, [f"{{id: c{n}, metric: errors, printed: {7 + n % 2 * 2}}}" for n in range(250)]

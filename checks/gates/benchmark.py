@@ -62,10 +62,8 @@ FACTS = f"""
 
 def datasets(context: Context) -> list[str]:
     """Those with a rule, or with models to compare."""
-    counts, ruled = (
-        [each.dataset for each in context.protocol.conditions],
-        context.protocol.benchmarks,
-    )
+    counts = [each.dataset for each in context.protocol.conditions]
+    ruled = context.protocol.benchmarks
     return [name for name in context.protocol.datasets if name in ruled or counts.count(name) > 1]
 
 

@@ -40,7 +40,7 @@ class Pending:
 
     @property
     def turn(self) -> tuple[str, str]:
-        """Datasets and windows interleave by hash, so that a service's drift favours none."""
+        """Datasets and units interleave by hash, so that a service's drift favours none."""
         return digest([self.condition.dataset, self.unit]), self.condition.representation
 
 

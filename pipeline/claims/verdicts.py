@@ -29,7 +29,7 @@ from studylock.warehouse.ids import Ids
 Verdict = Literal["reproduced", "within_interval", "differs", "not_comparable", "no_evidence"]
 Pair = tuple[Target, Target | None]
 Values = list[float | None]
-LEAST_GAP = 1e-12  # so that a tie cannot pass by a last bit
+LEAST_GAP = 1e-12  # anything less is a tie, but for its last bits
 
 
 @dataclass
@@ -159,9 +159,9 @@ class Judge:
         known = outcome.values if outcome.recomputed or not claim.printed else []
         if printed := claim.parsed:
             rounding = "nearest" if printed.form == "ratio" else self._protocol.scoring.rounding
-            whole = self._is_all_or_nothing(outcome)
+            whole = printed.form != "ratio" and self._is_all_or_nothing(outcome)
             bounds = [
-                (float(each.value), float(each.value))
+                (float(each.value) - LEAST_GAP, float(each.value) + LEAST_GAP)
                 if each.step >= 1 and (whole or not each.value)
                 else each.bounds(rounding)
                 for each in printed.numbers
