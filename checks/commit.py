@@ -27,9 +27,7 @@ class Commit:
 
     def read(self, path: Path) -> str | None:
         path = path.resolve()
-        if not path.is_relative_to(self._top):
-            return from_disk(path) if path.is_relative_to(BUNDLED) else None
-        name = path.relative_to(self._top).as_posix()
+        name = path.relative_to(self._top).as_posix() if path.is_relative_to(self._top) else None
         if name not in self._files:
             return from_disk(path) if path.is_relative_to(BUNDLED) else None
         text = self._git("cat-file", "blob", f"{self._commit}:{name}")

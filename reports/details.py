@@ -10,7 +10,7 @@ from studylock.pipeline.scoring.targets import Target, sources
 from studylock.reports.blocks import Number
 from studylock.reports.material import Material
 from studylock.specs.protocol import Condition
-from studylock.warehouse.quoting import matching
+from studylock.warehouse.quoting import rows_of
 
 BROWSED_DECISIONS = 24_000
 
@@ -94,13 +94,13 @@ class Details:
 
     def _decisions(self, condition: Condition) -> dict[str, Any]:
         """The benchmark comes first, and every condition samples the same units."""
-        warehouse, where = self._material.warehouse, matching(**condition._asdict())
+        warehouse, own = self._material.warehouse, rows_of(condition)
         share = max(BROWSED_DECISIONS // len(self._protocol.conditions), 1_000)
         rows = warehouse.db.execute(
             f"""FROM (SELECT unit, subject, truth_code, choice_code,
                        round(top_probability, 4) AS confidence,
                        vector_problem, probabilities_valid::INTEGER, in_benchmark::INTEGER
-                FROM evidence.decisions WHERE {where}
+                FROM {own}
                 ORDER BY in_benchmark DESC, hash(unit), unit LIMIT {share})
             ORDER BY natural_key(unit), unit"""
         ).fetchall()
@@ -109,7 +109,7 @@ class Details:
         shown_as = partial(self._ids.shown, dataset=condition.dataset)
         rows = [(shown_as("unit", u), s and shown_as("subject", s), *rest) for u, s, *rest in rows]
         total, benchmark = warehouse.db.execute(
-            f"SELECT count(*), count(*) FILTER (in_benchmark) FROM evidence.decisions WHERE {where}"
+            f"SELECT count(*), count(*) FILTER (in_benchmark) FROM {own}"
         ).fetchall()[0]
         labels = self._protocol.datasets[condition.dataset].labels
         return condition._asdict() | {

@@ -14,7 +14,7 @@ import duckdb
 from studylock.specs import limits
 from studylock.specs.errors import InputError, suggest
 from studylock.warehouse.query import sql_problem
-from studylock.warehouse.quoting import literal
+from studylock.warehouse.quoting import listed
 
 EVIDENCE = (
     *("decisions", "units", "requests", "folds", "cleaning", "features", "thresholds"),
@@ -75,9 +75,7 @@ def views_read(node: Any, local: frozenset[str] = frozenset()) -> set[str]:
 def rows_of_view(db: duckdb.DuckDBPyConnection, view: str, only: Mapping[str, list[str]]) -> str:
     """SQL for a view's rows of some datasets, models or representations, where it has those."""
     columns = db.sql(f"FROM {view}").columns
-    tests = [
-        f"{k} IN ({', '.join(map(literal, names))})" for k, names in only.items() if k in columns
-    ]
+    tests = [f"{key} IN {listed(names)}" for key, names in only.items() if key in columns]
     return f"FROM main.{view}" + f" WHERE {' AND '.join(tests)}" * bool(tests)
 
 

@@ -11,7 +11,7 @@ from studylock.specs.models import Model
 from studylock.specs.protocol import Protocol
 from studylock.warehouse import sandbox
 from studylock.warehouse.database import Warehouse
-from studylock.warehouse.quoting import literal
+from studylock.warehouse.quoting import listed
 from studylock.warehouse.sandbox import Node, walk
 from studylock.warehouse.schemas import DECISION_STATUSES, PROVENANCES
 from studylock.warehouse.vectors import PROBLEMS
@@ -89,12 +89,12 @@ class Query:
 
     def _with_unscored_logs(self) -> str:
         """A log that lacks what a metric needs has no row for it, which hides the gap."""
-        rows, named = self._views["scores"], ", ".join(map(literal, ["", *_constants(self.tree)]))
+        rows, named = self._views["scores"], listed(["", *_constants(self.tree)])
         keys = "dataset, model, representation, scope"
         return f"""{rows} UNION ALL BY NAME (
             SELECT * FROM (SELECT DISTINCT {keys} FROM ({rows})
                            WHERE provenance = 'imported' AND scope = 'benchmark'),
-                          (SELECT DISTINCT metric FROM main.scores WHERE metric IN ({named}))
+                          (SELECT DISTINCT metric FROM main.scores WHERE metric IN {named})
             EXCEPT SELECT {keys}, metric FROM ({rows}))"""
 
     def _has_rows(self, query: str) -> bool:
@@ -162,7 +162,7 @@ class Query:
 def _gaps(protocol: Protocol, view: str) -> dict[str, Gap]:
     def model_is(suits: Callable[[Model], object]) -> str:
         names = [name for name, each in protocol.models.items() if suits(each)]
-        return f"model IN ({', '.join(map(literal, ['', *names]))})"
+        return f"model IN {listed(['', *names])}"
 
     if view == "decisions":
         billed = model_is(lambda each: each.billing)

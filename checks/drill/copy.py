@@ -94,6 +94,10 @@ class Copy:
         pq.write_table(rows, self.path(stage, table))
         self.altered.append((stage, table))
 
+    def empty(self, table: str) -> None:
+        stage = self.stage(table)
+        self.write(stage, table, self.read(stage, table).slice(0, 0))
+
     def edit(
         self, stage: Stage, table: str, change: Callable[[Row], Row | list[Row]], where: Any = None
     ) -> Row:

@@ -12,7 +12,7 @@ from studylock.checks.inspection import Inspection, mismatches
 from studylock.pipeline.models.learner import Learner
 from studylock.specs.analyses import Differences
 from studylock.specs.protocol import Condition
-from studylock.warehouse.quoting import literal, matching, rows_of
+from studylock.warehouse.quoting import listed, matching, rows_of
 
 ONCE = Rule(
     "exactly_once",
@@ -86,15 +86,13 @@ def _inspect_decisions(context: Context, inspection: Inspection, condition: Cond
         inspection.forbid(ONCE, str(condition), mismatches(theirs, ours))
     if columns := model.unrecorded:
         filled = " OR ".join(f"{column} IS NOT NULL" for column in columns)
-        listed = f"SELECT unit, {', '.join(columns)} FROM {own} WHERE ({filled})"
-        inspection.forbid(UNRECORDED, str(condition), listed)
-    listed = ", ".join(
-        map(literal, ["simulated"] if context.folder.rehearsal else model.provenances)
-    )
+        recorded = f"SELECT unit, {', '.join(columns)} FROM {own} WHERE ({filled})"
+        inspection.forbid(UNRECORDED, str(condition), recorded)
+    allowed = listed(["simulated"] if context.folder.rehearsal else model.provenances)
     inspection.forbid(
         PROVENANCE,
         str(condition),
-        f"SELECT unit, provenance FROM {own} WHERE coalesce(provenance, '') NOT IN ({listed})",
+        f"SELECT unit, provenance FROM {own} WHERE coalesce(provenance, '') NOT IN {allowed}",
     )
 
 

@@ -147,8 +147,7 @@ def changed_label(copy: Copy) -> None:
 @FAULTS.add
 def emptied(copy: Copy) -> None:
     """an emptied table."""
-    stage = copy.stage("decisions")
-    copy.write(stage, "decisions", copy.read(stage, "decisions").slice(0, 0))
+    copy.empty("decisions")
 
 
 @FAULTS.add

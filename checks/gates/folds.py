@@ -224,8 +224,7 @@ def extra_fold(copy: Copy) -> None:
 @FAULTS.add
 def no_folds(copy: Copy) -> None:
     """an emptied table of folds."""
-    stage = copy.stage("folds")
-    copy.write(stage, "folds", copy.read(stage, "folds").slice(0, 0))
+    copy.empty("folds")
 
 
 @FAULTS.add

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from studylock.checks.commit import Commit
@@ -52,6 +53,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
     commit = Commit(home, ref)
     inspection.examined += 1
 
+    @cache
     def lock_in(folder: Path) -> Lock:
         text = commit.read(folder / "protocol.lock")
         return parse_json(Lock, text, f"protocol.lock at {ref}") if text else Lock(entries=[])

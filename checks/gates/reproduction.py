@@ -119,8 +119,7 @@ def repeated(copy: Copy) -> None:
 @FAULTS.add
 def not_reproduced(copy: Copy) -> None:
     """an emptied second execution."""
-    stage = copy.stage("reproductions")
-    copy.write(stage, "reproductions", copy.read(stage, "reproductions").slice(0, 0))
+    copy.empty("reproductions")
 
 
 @FAULTS.add

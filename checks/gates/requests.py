@@ -17,7 +17,6 @@ from studylock.pipeline.asking.replay import Replayed
 from studylock.pipeline.asking.wire import exchange_hash
 from studylock.pipeline.models.asked import AskedModel
 from studylock.warehouse.database import Row
-from studylock.warehouse.manifest import Stage
 from studylock.warehouse.quoting import rows_of
 
 ONE_EACH = Rule(
@@ -85,11 +84,9 @@ def _first_difference(sent: bytes, frozen: bytes | None) -> str:
 FAULTS = Alterations()
 
 
-def _exchange(
-    copy: Copy, column: str, change: Callable[[Row], bytes], stage: Stage | None = None
-) -> None:
+def _exchange(copy: Copy, column: str, change: Callable[[Row], bytes]) -> None:
     """The exchange's own hash is made to fit, so that it is the rule that has to notice."""
-    stage = stage or copy.stage("requests")
+    stage = copy.stage("requests")
 
     def forge(row: Row) -> Row:
         new = row | {column: change(row)}

@@ -7,7 +7,7 @@ from studylock.pipeline.asking.exchanges import decision_of, features_of, frozen
 from studylock.pipeline.asking.wire import NotAnAnswer, decode
 from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.database import Row, Warehouse
-from studylock.warehouse.quoting import matching
+from studylock.warehouse.quoting import matching, rows_of
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Replayed:
 
 
 def replay(protocol: Protocol, warehouse: Warehouse, condition: Condition) -> list[Replayed]:
-    own, dataset = matching(**condition._asdict()), matching(dataset=condition.dataset)
+    dataset = matching(dataset=condition.dataset)
     features = features_of(warehouse.arrow(f"FROM evidence.features WHERE {dataset}"))
     fitted = {table: warehouse.rows(f"FROM evidence.{table}") for table in protocol.fitted}
     columns = (
@@ -31,11 +31,10 @@ def replay(protocol: Protocol, warehouse: Warehouse, condition: Condition) -> li
         "provenance"
     )
     decisions = {
-        row["unit"]: row
-        for row in warehouse.rows(f"SELECT {columns} FROM evidence.decisions WHERE {own}")
+        row["unit"]: row for row in warehouse.rows(f"SELECT {columns} FROM {rows_of(condition)}")
     }
     found = []
-    for exchange in warehouse.rows(f"FROM evidence.requests WHERE {own}"):
+    for exchange in warehouse.rows(f"FROM {rows_of(condition, 'requests')}"):
         unit = exchange["unit"]
         exchange |= {key: exchange[key] or b"" for key in ("request", "response")}
         try:
