@@ -103,8 +103,7 @@ class PrintedNumber:
         )
 
     def fits(self, value: float | None, rounding: Rounding = "nearest") -> bool:
-        lowest, highest = self.bounds(rounding)
-        return value is not None and lowest <= settled(value) <= highest
+        return within(self.bounds(rounding), value)
 
     def like(self, value: float | None, extra: int = 0) -> str:
         """A value in this number's unit, with `extra` more places."""
@@ -156,6 +155,10 @@ class Printed:
 def settled(value: float) -> float:
     """To 15 digits, which undoes binary noise at a half."""
     return float(f"{value:.15g}")
+
+
+def within(bounds: tuple[float, float], value: float | None) -> bool:
+    return value is not None and bounds[0] <= settled(value) <= bounds[1]
 
 
 def _number(sign: str, digits: str, power: str, unit: str) -> PrintedNumber:

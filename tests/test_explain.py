@@ -114,3 +114,13 @@ def test_a_variant_that_takes_a_label_is_no_other_number_for_accuracy(log):
     (log / "claims.yaml").write_text("claims: [{id: a, metric: accuracy, printed: 0.123}]")
     result = cli("explain", log, "a")
     assert (result.exit_code, "None of the usual alternatives" in result.stdout) == (0, True)
+
+
+def test_what_only_rounds_to_an_exact_number_is_no_alternative(log):
+    claims = "{id: a, metric: accuracy, printed: one}, {id: b, metric: ece, printed: zero}"
+    write(log / "claims.yaml", f"claims: [{claims}]")
+    assert studylock.explain(log, "a").alternatives == []
+    zeros = rows(log, "SELECT metric FROM scores WHERE estimate = 0")
+    found = studylock.explain(log, "b").alternatives
+    assert "another number: unanswered of tickets/router/native" in found
+    assert set(found) <= {f"another number: {name} of tickets/router/native" for (name,) in zeros}

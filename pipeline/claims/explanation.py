@@ -11,7 +11,7 @@ from studylock.pipeline.scoring.results import scored_metrics
 from studylock.pipeline.scoring.targets import Target, metric_of, sources
 from studylock.specs.analyses import Scope
 from studylock.specs.errors import SHOWN_ROWS, InputError, suggest
-from studylock.specs.printed import Rounding
+from studylock.specs.printed import Rounding, within
 from studylock.specs.scoring import Convention
 from studylock.warehouse.database import Row
 
@@ -139,12 +139,13 @@ def _gives(
 ) -> bool:
     claim = outcome.stated.claim
     assert claim.parsed
+    bounds = scored.judge.bounds(outcome, rounding)
     if claim.parsed.form == "interval":  # the estimate alone is quick, and rules out most
         estimate = scored.scorer.score(*pairs[0], interval=False, convention=convention).estimate
-        if not claim.parsed.numbers[0].fits(estimate, rounding):
+        if not within(bounds[0], estimate):
             return False
     values, _ = scored.judge.values(claim, pairs, convention)
-    return all(n.fits(v, rounding) for n, v in zip(claim.parsed.numbers, values, strict=True))
+    return all(within(*each) for each in zip(bounds, values, strict=True))
 
 
 def _conventions(scored: Scored, outcome: Outcome) -> Iterator[str]:

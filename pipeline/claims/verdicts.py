@@ -19,7 +19,7 @@ from studylock.specs.claim_files import Stated
 from studylock.specs.claims import Claim
 from studylock.specs.errors import InputError, some
 from studylock.specs.lock import Lock
-from studylock.specs.printed import Printed, settled
+from studylock.specs.printed import Printed, Rounding, settled
 from studylock.specs.protocol import Protocol
 from studylock.specs.registry import built_in
 from studylock.specs.scoring import Convention
@@ -153,19 +153,25 @@ class Judge:
             return [(score.estimate or 0) * (score.n if share else 1), score.n], score
         return [score.estimate, score.low, score.high][: len(printed.numbers)], score
 
+    def bounds(self, outcome: Outcome, rounding: Rounding) -> list[tuple[float, float]]:
+        """The lowest and the highest value that each printed number stands for."""
+        printed = outcome.stated.claim.parsed
+        assert printed
+        rounding = "nearest" if printed.form == "ratio" else rounding
+        whole = printed.form != "ratio" and self._is_all_or_nothing(outcome)
+        return [
+            (float(each.value) - LEAST_GAP, float(each.value) + LEAST_GAP)
+            if each.step >= 1 and (whole or not each.value)
+            else each.bounds(rounding)
+            for each in printed.numbers
+        ]
+
     def spans(self, outcome: Outcome) -> list[tuple[float, float | None, float]]:
         """Each value between the lowest and the highest that its claim allows."""
         claim = outcome.stated.claim
         known = outcome.values if outcome.recomputed or not claim.printed else []
-        if printed := claim.parsed:
-            rounding = "nearest" if printed.form == "ratio" else self._protocol.scoring.rounding
-            whole = printed.form != "ratio" and self._is_all_or_nothing(outcome)
-            bounds = [
-                (float(each.value) - LEAST_GAP, float(each.value) + LEAST_GAP)
-                if each.step >= 1 and (whole or not each.value)
-                else each.bounds(rounding)
-                for each in printed.numbers
-            ]
+        if claim.parsed:
+            bounds = self.bounds(outcome, self._protocol.scoring.rounding)
         else:
             bounds = [(-inf, -LEAST_GAP) if claim.below else (LEAST_GAP, inf)] * (len(known) or 1)
         values = known or [None] * len(bounds)
