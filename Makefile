@@ -28,6 +28,8 @@ benchmark: .venv/.core
 
 coverage: .venv/.core
 	$(BIN)/python benchmarks/interval_coverage.py
+	$(BIN)/python benchmarks/ranking_coverage.py
+	$(BIN)/python benchmarks/permutation_level.py
 
 schemas: .venv/.core
 	$(BIN)/python -m studylock.specs.schema docs/schemas

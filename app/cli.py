@@ -97,7 +97,11 @@ def main() -> None:
     metavar="NAME",
     help="Copy this study's protocol and claims, and freeze them.",
 )
-@click.option("--from-log", metavar="FILE", help="Copy this log in, and draft a protocol for it.")
+@click.option(
+    "--from-log",
+    metavar="PATH",
+    help="Copy in this log, or this folder of logs, and draft a protocol.",
+)
 def init(directory: str, from_study: str | None, from_log: str | None) -> None:
     """Start a study."""
     from studylock.reports.escaping import line

@@ -4,16 +4,16 @@ Run it as `make coverage`. It prints the table of docs/metrics.md, and fails bel
 """
 
 import sys
-from dataclasses import fields
 from itertools import product
 
 import numpy as np
 from joblib import Parallel, delayed
+from simulated import sample
 from tqdm import tqdm
 
-from studylock.pipeline.scoring.groups import Statistic, score
+from studylock.pipeline.scoring.counts import Counts
 from studylock.pipeline.scoring.intervals import intervals
-from studylock.pipeline.scoring.sample import Sample
+from studylock.pipeline.scoring.statistic import Statistic
 from studylock.specs.registry import lookup
 from studylock.specs.scoring import Scoring
 
@@ -44,20 +44,15 @@ def simulate(random, kind, count, accuracy, shares, correlation):
 
     first = decide(accuracy)
     second = np.where(random.random(len(truth)) < 0.3, decide(accuracy - 0.1), first)
-    shared = dict.fromkeys(each.name for each in fields(Sample)) | {
-        "labels": list(range(labels)),
-        "subjects": list(range(count)) if kind == "subjects" else None,
-        "row": truth,
-        "cluster": cluster,
-        "truth": truth,
-    }
-    return [Sample(**shared | {"choice": each}) for each in (first, second)]
+    clusters = cluster if kind == "subjects" else None
+    return [sample(truth, [each], labels, clusters) for each in (first, second)]
 
 
 def true_scores(accuracy, shares):
     shares, wrong = np.array(shares), 1 - accuracy
-    counts = [shares * accuracy, shares * wrong, (1 - shares) * wrong / (len(shares) - 1)]
-    return np.array(score(1e9 * np.concatenate(counts), STATISTICS))
+    hits, false = shares * accuracy, (1 - shares) * wrong / (len(shares) - 1)
+    counts = Counts(*(1e9 * each for each in (hits, hits + false, shares)))
+    return np.array([each(counts) for each in STATISTICS])
 
 
 def coverage(seed, size, accuracy, shares, correlation):
@@ -70,7 +65,7 @@ def coverage(seed, size, accuracy, shares, correlation):
         found = intervals(samples[:1], STATISTICS, SCORING) + intervals(
             samples, STATISTICS, SCORING
         )
-        for row, truth, (low, high, _) in zip(tally, truths, found, strict=True):
+        for row, truth, (low, high, *_) in zip(tally, truths, found, strict=True):
             row += (0, 0) if low is None else (low <= truth <= high, 1)
     return tally
 

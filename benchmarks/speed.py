@@ -65,34 +65,29 @@ def imports(*modules):
 
 def simulated_sample(units, labels, subjects=None, rivals=None):
     """Right four times in five. An error goes to one of the next `rivals` labels."""
-    from studylock.pipeline.scoring.sample import Sample
+    from simulated import sample
 
     random = np.random.default_rng(0)
     truth = random.integers(0, labels, units)
     choice = (
         truth + random.integers(1, rivals or labels, units) * (random.random(units) < 0.2)
     ) % labels
-    known = {
-        "labels": list(map(str, range(labels))),
-        "subjects": subjects and list(map(str, range(subjects))),
-        "row": np.arange(units),
-        "cluster": np.arange(units) % (subjects or 1),
-        "truth": truth,
-        "choice": choice,
-    }
-    return Sample(**dict.fromkeys(Sample.__dataclass_fields__) | known)
+    return sample(truth, [choice], labels, subjects and np.arange(units) % subjects)
 
 
 def our_intervals(sample):
     from studylock.pipeline.scoring import bootstrap
-    from studylock.pipeline.scoring.groups import Groups, Statistic
+    from studylock.pipeline.scoring.groups import Groups
     from studylock.pipeline.scoring.metrics import metric
+    from studylock.pipeline.scoring.reweighing import Side
+    from studylock.pipeline.scoring.statistic import Statistic
     from studylock.specs.scoring import Scoring
 
     scoring = Scoring()
     bootstrap._kept_draws.cache_clear()
     statistics = [Statistic(metric(m), scoring.convention(m)) for m in ("accuracy", "macro_f1")]
-    [drawn] = bootstrap.replicates(Groups.of([sample]), statistics, scoring.bootstrap)
+    groups = Groups.of([sample])
+    [drawn] = bootstrap.replicates(groups, Side.each(groups, statistics), scoring.bootstrap)
     return [bootstrap.percentiles(each, scoring.level) for each in drawn]
 
 

@@ -5,9 +5,10 @@ from decimal import Decimal
 from itertools import pairwise
 from math import ceil
 
-from studylock.pipeline.claims.verdicts import Outcome, Pair
+from studylock.pipeline.claims.outcome import Outcome
 from studylock.pipeline.scoring.metrics import Metric
-from studylock.pipeline.scoring.targets import metric_of
+from studylock.pipeline.scoring.pairs import Pair
+from studylock.pipeline.scoring.targets import metric_of, run_count
 from studylock.specs.claim_files import Stated
 from studylock.specs.protocol import Protocol
 from studylock.specs.registry import registered
@@ -19,7 +20,11 @@ def contradictions(
     ours: Protocol, theirs: Protocol, outcomes: list[Outcome]
 ) -> Iterator[tuple[Stated, str]]:
     """A source's numbers are held against each other, and ours against ours."""
-    printed = [each for each in outcomes if each.stated.claim.printed and not each.unmapped]
+    printed = [
+        each
+        for each in outcomes
+        if (parsed := each.stated.claim.parsed) and parsed.form != "bound" and not each.unmapped
+    ]
     for published, protocol in (False, ours), (True, theirs):
         sheet = _Sheet(protocol, [each for each in printed if each.stated.published == published])
         for outcome in sheet.outcomes:
@@ -52,7 +57,8 @@ class _Sheet:
                 else None
             )
         share = kind.form == "share" if kind else claim.n is not None and not self._counts(outcome)
-        if not share or claim.across or claim.parsed.form == "range":
+        derived = claim.across or claim.mean_of or claim.over or claim.relative or claim.spread
+        if not share or derived or claim.parsed.form == "range":
             return None
         low, high = self._spans(outcome)[0]
         if low > 1 or high < (-1 if claim.minus else 0):
@@ -61,7 +67,7 @@ class _Sheet:
             not claim.metric or self._protocol.scoring.convention(claim.metric).pooling == "pooled"
         )
         size = claim.n or self._frozen_size(outcome)
-        if pooled and size and ceil(low * size) > high * size:
+        if pooled and size and not self._is_a_mean(outcome) and ceil(low * size) > high * size:
             return (
                 f"no count over {size:,} gives "
                 f"{claim.parsed.numbers[0].like(float(numbers[0].value))}"
@@ -87,7 +93,10 @@ class _Sheet:
         for other in self._by_key[_key(outcome)]:
             if other is outcome:
                 break
-            if not all(map(_meet, self._spans(outcome), self._spans(other))):
+            # What follows the estimate can be an interval by another method, or a spread.
+            alike = len({_trimmings(each) for each in (outcome, other)}) == 1
+            spans = (self._spans(each)[: None if alike else 1] for each in (outcome, other))
+            if not all(map(_meet, *spans)):
                 return (
                     f"one quantity is printed as {outcome.printed} here and as {other.printed} in "
                     f"{other.stated.claim.id}"
@@ -116,12 +125,16 @@ class _Sheet:
         claim, kind = outcome.stated.claim, self._metric(outcome)
         if ids := claim.sum_of or claim.difference_of:
             return "sum" if claim.sum_of else "difference", [self._by_id.get(each) for each in ids]
-        if not (kind and claim.parsed):
+        if claim.mean_of and not claim.spread:
+            return "mean", [self._by_id.get(each) for each in claim.mean_of]
+        if not (kind and claim.parsed) or _is_a_spread(outcome):
             return "", []
         if claim.across or claim.parsed.form == "range":
             operation = "range" if claim.parsed.form == "range" else str(claim.across)
             return operation, [self._single(pair) for pair in outcome.pairs]
-        target, minus = outcome.pairs[0]
+        target, minus, operation, test, _ = outcome.pairs[0]
+        if operation != "minus" or test:
+            return "", []
         # A paired difference is that of its two sides only where they cover the same units.
         same_units = (
             minus
@@ -137,12 +150,12 @@ class _Sheet:
             and kind.takes != "pair"
             and self._protocol.scoring.failures == "wrong"
         ):
-            return "difference", [self._single((target, None)), self._single((minus, None))]
+            return "difference", [self._single(Pair(target)), self._single(Pair(minus))]
         return "", []
 
     def _single(self, pair: Pair) -> Outcome | None:
         """The most exact printing of one number."""
-        found = self._by_key.get((frozenset([pair]), None), [])
+        found = self._by_key.get((frozenset([pair]), None, None), [])
         return min(
             found, key=lambda each: self._spans(each)[0][1] - self._spans(each)[0][0], default=None
         )
@@ -152,11 +165,17 @@ class _Sheet:
         known = name and (name in registered("metrics") or name in self._protocol.scoring.variants)
         return metric_of(self._protocol, name) if name and known else None
 
+    def _is_a_mean(self, outcome: Outcome) -> bool:
+        return any(run_count(self._protocol, t) > 1 for pair in outcome.pairs for t in pair.sides)
+
     def _counts(self, outcome: Outcome) -> bool:
         claim, kind = outcome.stated.claim, self._metric(outcome)
         assert claim.parsed
         if kind:
-            return kind.form == "count" and claim.across != "mean"
+            exact = not (self._is_a_mean(outcome) or claim.over or claim.relative)
+            return kind.form == "count" and claim.across != "mean" and exact
+        if claim.mean_of or claim.percent:
+            return False
         return all(number.step == 1 and not number.unit for number in claim.parsed.numbers)
 
     def _spans(self, outcome: Outcome) -> list[Span]:
@@ -167,7 +186,7 @@ class _Sheet:
         if printed.form == "ratio":
             value = (
                 values[0] / values[1]
-                if values[1] and (not kind or kind.form == "share")
+                if values[1] and (not kind or kind.is_proportion)
                 else values[0]
             )
             return [(value, value)]
@@ -178,7 +197,7 @@ class _Sheet:
     def _frozen_size(self, outcome: Outcome) -> int | None:
         if not outcome.pairs:
             return None
-        target = outcome.pairs[0][0]
+        target = outcome.pairs[0].target
         dataset, rule = (
             self._protocol.datasets.get(target.condition.dataset),
             self._protocol.scoring.convention(target.metric),
@@ -187,7 +206,7 @@ class _Sheet:
             rule.metric == "accuracy"
             and rule.failures == "wrong"
             and target.scope == "benchmark"
-            and not target.subject
+            and not (target.subject or target.where)
         )
         benchmark = self._protocol.benchmarks.get(target.condition.dataset)
         return (
@@ -198,9 +217,20 @@ class _Sheet:
 def _key(outcome: Outcome) -> Hashable:
     claim = outcome.stated.claim
     ranged = claim.parsed and claim.parsed.form == "range"
-    return frozenset(
-        outcome.pairs
-    ) or claim.quantity or claim.sql, "range" if ranged else claim.across
+    what = tuple(claim.mean_of or ()) or frozenset(outcome.pairs) or claim.quantity or claim.sql
+    return what, "range" if ranged else claim.across, _is_a_spread(outcome)
+
+
+def _is_a_spread(outcome: Outcome) -> str | None:
+    claim = outcome.stated.claim
+    return claim.spread if claim.parsed and claim.parsed.form == "number" else None
+
+
+def _trimmings(outcome: Outcome) -> Hashable:
+    claim = outcome.stated.claim
+    assert claim.parsed
+    drawn = claim.interval and claim.interval.draws and claim.id  # two such need not agree
+    return claim.parsed.form, claim.spread or "sd", repr(claim.interval), drawn
 
 
 def _meet(first: Span, second: Span) -> bool:

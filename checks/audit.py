@@ -10,7 +10,7 @@ from studylock.checks.findings import Check, Finding, GateResult
 from studylock.checks.gate import Gate, built_in_gates
 from studylock.checks.inspection import Inspection
 from studylock.checks.suites import Validation
-from studylock.pipeline.claims.verdicts import Outcome
+from studylock.pipeline.claims.outcome import Outcome
 from studylock.specs.errors import SHOWN_ROWS, InputError
 from studylock.warehouse.database import Row
 from studylock.warehouse.quoting import matching

@@ -10,6 +10,7 @@ from studylock.checks.suites import Suite, Unmet, Validation
 from studylock.specs.errors import SHOWN_ROWS, Place, some
 from studylock.warehouse.database import Row, Warehouse
 from studylock.warehouse.ids import Ids
+from studylock.warehouse.quoting import listed
 
 Explain = Callable[[Rule, Row], Check]
 """Words for a row of facts that broke a rule. It has no say in the outcome."""
@@ -90,3 +91,11 @@ def mismatches(expected: str, found: str) -> str:
         FROM (SELECT *, -1 AS surplus FROM ({expected}) UNION ALL SELECT *, 1 FROM ({found}))
         GROUP BY ALL HAVING sum(surplus) <> 0"""
     )
+
+
+def in_each_run(runs: list[str], expected: str, columns: str, rows: str) -> str:
+    """SQL for the mismatches of each run's `rows`, a FROM clause, in some columns."""
+    if not runs:
+        return mismatches(expected, f"SELECT {columns} {rows}")
+    every = f"SELECT * FROM (SELECT unnest([{listed(runs)[1:-1]}]) AS run), ({expected})"
+    return mismatches(every, f"SELECT run, {columns} {rows}")

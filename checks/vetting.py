@@ -1,9 +1,13 @@
 """What is wrong with a protocol whatever its evidence. `freeze` and `amend` refuse it."""
 
 from collections.abc import Iterator
+from itertools import product
+from math import inf
 from typing import Any
 
-from studylock.pipeline.scoring.targets import NoSuchNumber, compared, metric_of
+from studylock.pipeline.scoring.pairs import TESTED, Pair, unfit
+from studylock.pipeline.scoring.planned import compared, differences_of, narrowed, takes_in
+from studylock.pipeline.scoring.targets import NoSuchNumber, Target, metric_of, misfit
 from studylock.specs import analyses
 from studylock.specs.document import Key
 from studylock.specs.errors import InputError, some
@@ -27,6 +31,9 @@ def ignored_terms(protocol: Protocol) -> Problems:
         for key in (each for each in variant.resolved("metric") if each not in has):
             problem = f"{variant.metric} has no convention `{key}`; it has {some(has) or 'none'}"
             yield ("scoring", "variants", name, key), problem
+        misfits = [misfit(protocol, Target(each, name)) for each in protocol.conditions]
+        if variant.label and all(misfits):
+            yield ("scoring", "variants", name, "label"), str(misfits[0])
     for name, model in protocol.models.items():
         yield from ((("models", name, key), problem) for key, problem in model.ignored_terms())
     for name, rule in protocol.rules.items():
@@ -36,6 +43,37 @@ def ignored_terms(protocol: Protocol) -> Problems:
         for metric in analysis.metrics if isinstance(analysis, analyses.Differences) else ():
             if (kind := metric_of(protocol, metric)).labels > 1 or kind.takes == "dataset":
                 yield ("analyses", name, "metrics"), f"{metric} has no row in `differences`"
+        try:
+            _try_analysis(protocol, analysis)
+        except NoSuchNumber as error:
+            yield ("analyses", name), str(error)
+
+
+def _try_analysis(protocol: Protocol, analysis: analyses.Analysis) -> None:
+    if isinstance(analysis, analyses.Overlap):
+        for pair in (
+            p for each in protocol.conditions for p in protocol.pairs(each.name, analysis.reference)
+        ):
+            if problem := unfit(
+                protocol, Pair(Target(pair[0], "errors_shared"), Target(pair[1], "errors_shared"))
+            ):
+                raise NoSuchNumber(problem)
+    if not isinstance(analysis, analyses.Scores | analyses.Differences):
+        return
+    if "p_value" in analysis.metrics:
+        raise NoSuchNumber("for p-values, give a `differences` analysis a `test`")
+    if isinstance(analysis, analyses.Differences):
+        pairs = list(differences_of(protocol, analysis))
+        if analysis.test and not any(each.test for each in pairs):
+            needed = TESTED.get(analysis.test, "a metric with an interval")
+            raise NoSuchNumber(f"the {analysis.test} test needs {needed} among its `metrics`")
+        targets = [side for each in pairs for side in each.sides]
+    else:
+        conditions = (c for c in protocol.conditions if takes_in(protocol, analysis, c.dataset))
+        every = product(conditions, analysis.metrics)
+        targets = [each for pair in every for each in narrowed(protocol, analysis, *pair)]
+    if (analysis.run or analysis.by == "run") and not any(each.run for each in targets):
+        raise NoSuchNumber("none of its models has runs")
 
 
 def plug_in_gate(rule: analyses.GateRule) -> Any:
@@ -48,10 +86,13 @@ def plug_in_gate(rule: analyses.GateRule) -> Any:
 def _is_out_of_range(protocol: Protocol, rule: analyses.ThresholdRule) -> bool:
     if (limits := metric_of(protocol, str(rule.metric)).limits) is None:
         return False
-    low, high = (limits[0] - limits[1], limits[1] - limits[0]) if rule.minus else limits
-    return (rule.at_least is None or rule.at_least < low) and (
-        rule.at_most is None or rule.at_most > high
-    )
+    low, high = limits
+    if rule.over or rule.relative:
+        low, high = (-inf if low < 0 else 0 if rule.over else -1), inf
+    elif rule.minus and not rule.test:
+        low, high = low - high, high - low
+    at_least, at_most = rule.limits
+    return (at_least is None or at_least < low) and (at_most is None or at_most > high)
 
 
 def _unworkable_rules(folder: Folder, protocol: Protocol) -> Problems:

@@ -4,8 +4,9 @@ from collections.abc import Callable, Iterator
 from operator import eq
 from typing import Any, NamedTuple
 
-from studylock.pipeline.claims.verdicts import map_claim
-from studylock.pipeline.scoring.targets import NoSuchNumber, compared, metric_of
+from studylock.pipeline.claims.mapping import map_claim
+from studylock.pipeline.scoring.planned import compared
+from studylock.pipeline.scoring.targets import NoSuchNumber, metric_of
 from studylock.specs.analyses import OwnRule, ThresholdRule
 from studylock.specs.claim_files import ClaimSet, Stated
 from studylock.specs.errors import InputError
@@ -22,6 +23,10 @@ LOOSER: dict[str, Callable[[Any, Any], bool]] = {
     "expected_units": lambda _, new: new is None,
     "training_subjects": lambda old, new: not set(old) <= set(new or ()),
     "reproduce": lambda _, new: not new,
+    "runs": lambda old, new: not set(old) <= set(new or ()),
+    "seed": lambda old, new: (
+        isinstance(old, list) and not {*old} <= {*(new if isinstance(new, list) else ())}
+    ),
 }
 
 
@@ -90,18 +95,16 @@ def _as_strict(old: OwnRule, then: Protocol, new: OwnRule, protocol: Protocol) -
     except (NoSuchNumber, InputError):
         return old.resolved() == new.resolved()
     lower = BOUNDS.index(old.bound) - BOUNDS.index(new.bound)
-    floor = old.at_least is None or (
-        new.at_least is not None and new.at_least >= old.at_least and lower >= 0
-    )
-    ceiling = old.at_most is None or (
-        new.at_most is not None and new.at_most <= old.at_most and lower <= 0
-    )
+    (least, most), (new_least, new_most) = old.limits, new.limits
+    floor = least is None or (new_least is not None and new_least >= least and lower >= 0)
+    ceiling = most is None or (new_most is not None and new_most <= most and lower <= 0)
     return (
         covered
+        and (old.spread, old.interval) == (new.spread, new.interval)
         and floor
         and ceiling
         and _measure(old, then) == _measure(old, protocol)
-        and not (old.bound != "estimate" and _has_other_subjects(then, protocol))
+        and not ((old.bound != "estimate" or old.test) and _has_other_subjects(then, protocol))
     )
 
 
@@ -113,7 +116,7 @@ def _has_other_subjects(then: Protocol, protocol: Protocol) -> bool:
 
 def _measure(rule: ThresholdRule, protocol: Protocol) -> object:
     """Dropping failures, or a narrower interval, loosens a rule as much as a lower limit does."""
-    name = str(rule.metric)
+    name = str(rule.of or rule.metric)
     convention, keys = protocol.scoring.convention(name), metric_of(protocol, name).conventions
     intervals = rule.bound != "estimate" and protocol.scoring.interval_terms
     return convention.metric, [getattr(convention, key) for key in keys], intervals
@@ -129,7 +132,7 @@ def _weakened(old: Stated, new: Stated) -> str | None:
     headers = [each.claim.anchor and each.claim.anchor.header for each in (old, new)]
     if headers[0] and not headers[1]:
         return "its header removed"
-    free = ("printed", "anchor", "n", "status", "note", "expect")
+    free = ("printed", "anchor", "n", "status", "note", "expect", "percent")
     was, is_ = (each.claim.resolved(*free) for each in (old, new))
     first, second = old.claim.parsed, new.claim.parsed
     # Naming the model of a single number changes nothing. Naming one of several narrows the claim.
@@ -137,6 +140,7 @@ def _weakened(old: Stated, new: Stated) -> str | None:
     harmless = {
         "sum_of",
         "difference_of",
+        *(("interval", "spread") if first and second and first.form != second.form else ()),
         *(("dataset", "model", "representation") if single else ()),
     }
     if (
@@ -147,6 +151,16 @@ def _weakened(old: Stated, new: Stated) -> str | None:
     if first and second:
         if second.form == "ratio" and first.form == "number":
             return None
+        if "bound" in (first.form, second.form):
+            [(low, high), *_], [(new_low, new_high), *_] = (
+                p.bounds("nearest") for p in (first, second)
+            )
+            wider = new_low < low or new_high > high
+            return (
+                f"a looser bound: {old.claim.printed} became {new.claim.printed}" if wider else None
+            )
+        if first.form not in ("number", second.form):
+            return f"another form: {old.claim.printed} became {new.claim.printed}"
         coarser = any(b.step > a.step for a, b in zip(first.numbers, second.numbers, strict=False))
         if len(second.numbers) < len(first.numbers) or coarser:
             return f"fewer digits: {old.claim.printed} became {new.claim.printed}"

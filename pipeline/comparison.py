@@ -26,7 +26,7 @@ def compare(first: Folder, second: Folder) -> Comparison:
         decisions = []
         for condition in dict.fromkeys([*old.plan.decisions, *new.plan.decisions]):
             select = (
-                "SELECT unit, subject, truth, choice, probabilities, confidence FROM "
+                "SELECT unit, run, subject, truth, choice, probabilities, confidence FROM "
                 f"{rows_of(condition)}"
             )
             after.db.register("earlier", before.arrow(select))
@@ -35,7 +35,8 @@ def compare(first: Folder, second: Folder) -> Comparison:
                     count(*) FILTER (a.unit IS NULL) AS added,
                     count(*) FILTER (a.unit = b.unit) AS changed,
                     min(coalesce(a.unit, b.unit), {SHOWN_ROWS}) AS units
-                FROM earlier AS a FULL JOIN ({select}) AS b ON a.unit = b.unit
+                FROM earlier AS a FULL JOIN ({select}) AS b
+                  ON a.unit = b.unit AND a.run IS NOT DISTINCT FROM b.run
                 WHERE a IS DISTINCT FROM b"""
             )
             decisions += [{"condition": str(condition), **row}] if row["units"] else []

@@ -1,5 +1,8 @@
 """The stages that a protocol calls for, each with a fingerprint of just what it depends on."""
 
+from collections.abc import Iterator
+from dataclasses import replace
+
 from studylock.specs.hashing import digest
 from studylock.specs.lock import Lock
 from studylock.specs.protocol import Condition, Protocol
@@ -15,12 +18,27 @@ class Plan:
         self.benchmarks = {name: self._benchmark(name) for name in protocol.benchmarks}
         self.fitted = {table: self._fitted(table, name) for table, name in protocol.fitted.items()}
         self.decisions = {each: self._decisions(each) for each in protocol.conditions}
+        self.attributes = list(self._attributes())
 
     @property
     def stages(self) -> list[Stage]:
         """In an order in which they can run."""
         groups = self.units, self.benchmarks, self.fitted
-        return [*(stage for group in groups for stage in group.values()), *self.decisions.values()]
+        before = [stage for group in groups for stage in group.values()]
+        return [*before, *self.attributes, *self.decisions.values()]
+
+    def giving(self, attribute: str, condition: Condition) -> list[Stage]:
+        """The stages that read the files in which a condition's units have an attribute."""
+        protocol, dataset = self.protocol, condition.dataset
+        if attribute in protocol.datasets[dataset].attributes:
+            return [self.units[dataset]]
+        logs = [
+            each
+            for each in sorted(self.decisions)
+            if each.dataset == dataset
+            and attribute in protocol.models[each.model].attributes_on(dataset)
+        ]
+        return [self.decisions[each] for each in ([condition] if condition in logs else logs)]
 
     def _fingerprint(
         self,
@@ -53,17 +71,38 @@ class Plan:
         fingerprint = self._fingerprint(table, 1, None, needs)
         return Stage(table, name, fingerprint, (table,), RUNNER, sealed=(table,), needs=needs)
 
+    def _attributes(self) -> Iterator[Stage]:
+        """Stages of their own, so that keeping one more column changes no decision's stage."""
+
+        def stage(source: Stage, names: list[str]) -> Stage:
+            fingerprint = self._fingerprint("attributes", 1, sorted(names), (source,))
+            own = ("attributes",)
+            return replace(
+                source,
+                kind=own[0],
+                fingerprint=fingerprint,
+                tables=own,
+                sealed=own,
+                needs=(),
+            )
+
+        for name, dataset in self.protocol.read_datasets.items():
+            if dataset.attributes:
+                yield stage(self.units[name], dataset.attributes)
+        for condition, source in self.decisions.items():
+            if names := self.protocol.models[condition.model].attributes_on(condition.dataset):
+                yield stage(source, names)
+
     def _decisions(self, condition: Condition) -> Stage:
         name, setting = condition.dataset, self.protocol.setting(condition)
         model = self.protocol.models[condition.model]
         recipe = model.recipe(setting)
         needs = [each[name] for each in (self.units, self.benchmarks) if name in each]
         needs += [stage for table, stage in self.fitted.items() if table in recipe.upstream]
-        own = model.resolved("algorithm", *model.not_in_answers)
         fingerprint = self._fingerprint(
             "decisions",
             model.algorithm,
-            [condition, own, setting.dataset.labels, *recipe.terms],
+            [condition, model.answer_terms, setting.dataset.labels, *recipe.terms],
             tuple(stage for stage in needs if stage.kind in recipe.upstream),
             recipe.inputs,
         )
@@ -77,5 +116,4 @@ class Plan:
             recipe.sealed,
             recipe.inputs,
             tuple(needs),
-            recipe.optional,
         )

@@ -89,6 +89,8 @@ def selected(workspace: Workspace, datasets: Sequence[str], models: Sequence[str
         raise InputError("The protocol runs none of those models on those datasets.")
     for stage in wanted:  # grows as it goes, so needs of needs are reached
         wanted.extend(need for need in stage.needs if need not in wanted)
+    whose = {(stage.dataset, stage.condition) for stage in wanted}
+    wanted += (each for each in plan.attributes if (each.dataset, each.condition) in whose)
     return [stage for stage in plan.stages if stage in wanted]
 
 

@@ -7,7 +7,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, Self
 
-from studylock.pipeline.claims.verdicts import Judge, Outcome
+from studylock.pipeline.claims.outcome import Outcome
+from studylock.pipeline.claims.verdicts import Judge
 from studylock.pipeline.scoring.earlier_scores import earlier_scores
 from studylock.pipeline.scoring.results import Results
 from studylock.pipeline.scoring.scorer import Scorer
@@ -68,7 +69,9 @@ class Scored:
 
     @cached_property
     def judge(self) -> Judge:
-        return Judge(self.workspace, self.warehouse, self.scorer, self.statuses, self.ids)
+        return Judge(
+            self.workspace, self.warehouse, self.scorer, self.statuses, self.ids, self.claims
+        )
 
     def publish_scores(self) -> Exception | None:
         """Returns a crash, since broken evidence can cause one, and the gates will say how."""

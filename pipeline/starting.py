@@ -42,8 +42,11 @@ def draft_study(target: Path, log: Path | None) -> list[str]:
         return []
     from studylock.pipeline.drafting.draft import draft
 
-    drafted = draft(log, stored_as := f"logs/{log.name}")
-    _create(target, {"protocol.yaml": drafted.protocol, "claims.yaml": CLAIMS, stored_as: log})
+    # A folder that is in the study already is read where it lies.
+    inside = log.is_dir() and log.resolve().is_relative_to(target.resolve())
+    place = log.resolve().relative_to(target.resolve()).as_posix() if inside else None
+    drafted = draft(log, place or f"logs/{log.resolve().name if log.is_dir() else log.name}")
+    _create(target, {"protocol.yaml": drafted.protocol, "claims.yaml": CLAIMS, **drafted.files})
     return drafted.said
 
 
@@ -52,15 +55,18 @@ def _create(target: Path, files: dict[str, str | Path], frozen: bool = False) ->
     if target.exists() and not target.is_dir():
         raise InputError(f"{target} is a file. Choose a folder.")
     for name in (*files, "protocol.lock", "evidence"):
+        source = files.get(name)
         in_place = (
-            name.startswith("logs/") and (target / name).resolve() == Path(files[name]).resolve()
+            not frozen
+            and isinstance(source, Path)
+            and (target / name).resolve() == source.resolve()
         )
         if (target / name).exists() and not in_place:
             raise InputError(f"{target / name} already exists. Choose another folder.")
     with TemporaryDirectory() as scratch:
         draft = Path(scratch)
         for name, content in files.items():
-            (draft / name).parent.mkdir(exist_ok=True)
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
             if isinstance(content, Path):
                 shutil.copyfile(content, draft / name)
             else:

@@ -41,7 +41,8 @@ def _differences(
 
     key = TABLES[table].key
     then, now = (
-        {" ".join(str(row[k]) for k in key): row for row in rows} for rows in (recorded, fresh)
+        {" ".join(str(row[k]) for k in key if row[k] is not None): row for row in rows}
+        for rows in (recorded, fresh)
     )
     if len(then) < len(recorded):
         yield f"{stage.name}: {table} holds a row twice"

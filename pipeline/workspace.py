@@ -9,7 +9,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from studylock.pipeline.plan import Plan
-from studylock.specs.errors import InputError
+from studylock.specs.errors import InputError, some
 from studylock.specs.folder import Folder
 from studylock.specs.hashing import file_digest
 from studylock.specs.lock import Seal, now
@@ -62,9 +62,7 @@ class Workspace(Study):
         return self.manifest.record_of(stage) is not None
 
     def on_disk(self, stage: Stage) -> bool:
-        files = (
-            stage.file(self.folder, f"{name}.parquet") for name in self.manifest.tables_of(stage)
-        )
+        files = (stage.file(self.folder, f"{name}.parquet") for name in stage.tables)
         return self.recorded(stage) and all(path.exists() for path in files)
 
     def table(self, stage: Stage, name: str) -> "pa.Table":
@@ -80,14 +78,14 @@ class Workspace(Study):
     def seal_of(self, stage: Stage, tables: dict[str, "pa.Table"]) -> str:
         from studylock.warehouse.evidence import describe
 
-        return stage.seal({name: each.hash for name, each in describe(stage, tables).items()})
+        return stage.seal({name: each.hash for name, each in describe(tables).items()})
 
     def check_seal(self, stage: Stage, tables: dict[str, "pa.Table"]) -> None:
         seal = self.lock.seal_of(stage.fingerprint)
         if seal and seal.content != self.seal_of(stage, tables):
             raise InputError(
                 f"{stage.name} now comes out differently from what was sealed on {seal.at}. "
-                f"Restore {' and '.join(stage.inputs) or 'the data'}, or record the change: "
+                f"Restore {some(stage.inputs) or 'the data'}, or record the change: "
                 f"studylock amend {self.folder.argument} --reason TEXT"
             )
 
@@ -97,11 +95,11 @@ class Workspace(Study):
 
         lock = self.lock
         self.check_seal(stage, tables)
-        contents = describe(stage, tables)
+        contents = describe(tables)
         export(
             self.folder,
             stage,
-            {name: tables[name] for name in contents},
+            tables,
             self.protocol.datasets[stage.dataset].labels,
         )
         if stage.sealed and not lock.seal_of(stage.fingerprint):

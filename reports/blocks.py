@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from studylock.pipeline.scoring.targets import Target
+from studylock.pipeline.scoring.pairs import Pair
 from studylock.specs.protocol import Condition
 
 LISTED_ROWS = 5_000  # past this, a table names the view that has the rest
@@ -21,17 +21,17 @@ class Number:
     """A value that a reader can open."""
 
     value: float | None
-    target: Target | None = None
+    pair: Pair | None = None
     status: str | None = None
     low: float | None = None
     high: float | None = None
     n: int | None = None
-    minus: Target | None = None
     places: int = 4
     claim: str | None = None
     """The id of the claim that it was recomputed for."""
     shown: str | None = None
     interval_problem: str | None = None
+    sd: float | None = None
 
     def __str__(self) -> str:
         return self.text + self.mark
@@ -45,11 +45,13 @@ class Number:
         text = self.shown or self._digits(self.value)
         if not self.shown and self.low is not None:
             text += f" [{self._digits(self.low)}, {self._digits(self.high)}]"
-        return text
+        return text if self.sd is None else f"{text} ± {self._digits(self.sd)}"
 
     def _digits(self, value: float | None) -> str:
         if value is None or not math.isfinite(value):
             return "undefined" if value is None else str(value)
+        if self.pair and self.pair.test and 0 < value < 0.001:
+            return f"{value:.1e}"
         return f"{value:z,.{self.places}f}"
 
 
@@ -96,6 +98,12 @@ class Table:
             columns["Model"] = tuple(
                 Condition("", str(model), str(shown)).name for model, shown in pairs
             )
+        return self._of(columns)
+
+    def without_empty_columns(self) -> "Table":
+        return self._of(dict(zip(self.columns, zip(*self.rows, strict=True), strict=False)))
+
+    def _of(self, columns: dict[str, tuple[Cell, ...]]) -> "Table":
         kept = {name: cells for name, cells in columns.items() if any(cells)}
         rows = [list(row) for row in zip(*kept.values(), strict=True)]
         return replace(self, columns=list(kept), rows=rows)

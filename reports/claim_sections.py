@@ -1,7 +1,7 @@
 """The section that sets each printed number beside its recomputed value."""
 
+from studylock.pipeline.claims.outcome import Outcome
 from studylock.pipeline.claims.queries import shown
-from studylock.pipeline.claims.verdicts import Outcome
 from studylock.reports import charts
 from studylock.reports.blocks import Blocks, Cell, Figure, Number, Table
 from studylock.reports.material import Material
@@ -15,7 +15,7 @@ def claims(material: Material) -> Blocks:
     outcomes = sorted(material.audit.outcomes, key=lambda each: order.index(each.verdict))
     own = [each for each in outcomes if not each.stated.published]
     published = [each for each in outcomes if each.stated.published]
-    comparable = [each for each in published if each.verdict in order[:3]]
+    comparable = [each for each in published if each.verdict in order[:4]]
     whose = f"From {material.context.claims.source}." if material.context.claims.source else ""
     yield _claim_table(
         "own-claims", "This study's claims", "Each maps to the evidence that yields it.", own
@@ -28,8 +28,8 @@ def claims(material: Material) -> Blocks:
         if each.stated.claim.parsed
         and each.stated.claim.parsed.form in ("number", "interval")
         and len(each.pairs) == 1
-        and not each.pairs[0][1]
-        and each.pairs[0][0].metric
+        and not (each.pairs[0].other or each.stated.claim.spread)
+        and each.pairs[0].target.metric
         in ("accuracy", "macro_f1", "recall", "subject_mean", "subject_worst")
     ]
     if shares:
@@ -67,12 +67,11 @@ def _claim_table(
     name: str, title: str, caption: str, outcomes: list[Outcome], folded: bool = False
 ) -> Table:
     def row(each: Outcome) -> list[Cell]:
-        claim, (target, minus) = each.stated.claim, each.pairs[0] if each.pairs else (None, None)
+        claim = each.stated.claim
         ours = Number(
             each.score.estimate,
-            target,
+            next(iter(each.pairs), None),
             each.status,
-            minus=minus,
             claim=claim.id,
             shown=each.recomputed,
             interval_problem=each.score.interval_problem,
@@ -92,7 +91,7 @@ def _claim_table(
 
 
 def _against(material: Material, outcomes: list[Outcome]) -> str:
-    once = {each.pairs[0][0]: each for each in reversed(outcomes)}
+    once = {each.pairs[0].target: each for each in reversed(outcomes)}
     targets = list(reversed(once))
     printed = [
         [float(n.value) for n in parsed.numbers]
@@ -108,7 +107,7 @@ def _against(material: Material, outcomes: list[Outcome]) -> str:
                 *(
                     t.labels
                     or [
-                        f"#{shown(material.ids, t).subject}".replace("##", "#")
+                        f"#{shown(material.ids, t).target.subject}".replace("##", "#")
                         if t.subject
                         else t.metric.removeprefix("subject_")
                     ]

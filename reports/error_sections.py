@@ -5,7 +5,7 @@ import numpy as np
 from studylock.pipeline.scoring.targets import Target
 from studylock.reports import charts
 from studylock.reports.blocks import LISTED_ROWS, Blocks, Cell, Figure, Number, Table
-from studylock.reports.material import CONDITION, Material, condition_of, grouped
+from studylock.reports.material import CONDITION, Material, condition_of, count_places, grouped
 from studylock.warehouse.database import Row
 
 DRAWN_LABELS = 25  # past this, a figure shows those that matter most, and says so
@@ -167,7 +167,9 @@ def _confusions(material: Material, labelled: list[Row]) -> Figure:
                     *condition,
                     truth,
                     choice or NO_ANSWER,
-                    material.value(count, target) if choice else Number(count, places=0),
+                    material.value(count, target)
+                    if choice
+                    else Number(count, places=count_places(count)),
                 ]
             )
         shares /= shares.sum(1, keepdims=True).clip(1)

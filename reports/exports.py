@@ -12,7 +12,7 @@ def table_csv(table: Table, simulated: bool) -> str:
     for index, name in enumerate(table.columns):
         cells: list[Cell] = [row[index] for row in table.rows]
         columns[name] = [(c.shown or c.value) if isinstance(c, Number) else c for c in cells]
-        for part in ("low", "high", "interval_problem", "status"):
+        for part in ("low", "high", "sd", "interval_problem", "status"):
             values = [getattr(cell, part, None) for cell in cells]
             if any(value is not None for value in values):
                 columns[f"{name} {part}"] = list(values)
@@ -69,5 +69,9 @@ def verified_values(audit: Audit) -> dict[str, str]:
             for name, each in held.items()
         ),
     ]
-    values = {name: {key: each.row()[key] for key in keys} for name, each in held.items()}
+    rows = {name: each.row() for name, each in held.items()}
+    values = {
+        name: {key: row[key] for key in (*keys, *["sd"] * (row["sd"] is not None))}
+        for name, row in rows.items()
+    }
     return {"values.json": to_json(values), "values.tex": "\n".join(macros) + "\n"} if held else {}

@@ -4,18 +4,29 @@ from collections.abc import Callable, Iterable
 from typing import TypeVar
 
 from studylock.checks.audit import Passed
+from studylock.pipeline.scoring.pairs import Pair
 from studylock.pipeline.scoring.targets import Target, metric_of
 from studylock.reports.blocks import Cell, Number
-from studylock.specs.analyses import Scope
 from studylock.specs.protocol import Condition
+from studylock.specs.quantities import Scope
 from studylock.warehouse.database import Row
 
 K = TypeVar("K")
 CONDITION = ["Dataset", "Model", "Representation"]
+HEADINGS = {"macro_f1": "Macro-F1", "roc_auc": "ROC AUC", "nll": "NLL", "ece": "ECE", "mcc": "MCC"}
 
 
 def condition_of(row: Row, prefix: str = "") -> Condition:
     return Condition(row["dataset"], row[f"{prefix}model"], row[f"{prefix}representation"])
+
+
+def heading(metric: str) -> str:
+    return HEADINGS.get(metric) or metric.replace("_", " ").capitalize()
+
+
+def count_places(count: float | None) -> int:
+    """A count is a mean where there are runs."""
+    return 1 if count and count % 1 else 0
 
 
 def grouped(rows: Iterable[Row], key: Callable[[Row], K]) -> dict[K, list[Row]]:
@@ -41,24 +52,22 @@ class Material:
         return sorted(self.warehouse.rows(query), key=lambda row: self._order[condition_of(row)])
 
     def number(self, row: Row, target: Target, minus: Target | None = None) -> Number:
-        form = metric_of(self.protocol, target.metric).form
-        places = 0 if form == "count" else 3 if target.metric.startswith("latency") else 4
+        whole = metric_of(self.protocol, target.metric).form == "count"
+        places = 3 if target.metric.startswith("latency") else 4
         return Number(
             row["estimate"],
-            target,
+            Pair(target, minus),
             row["status"],
             row.get("low"),
             row.get("high"),
             row.get("n"),
-            minus,
-            places,
+            count_places(row["estimate"]) if whole else places,
             interval_problem=row.get("interval_problem"),
         )
 
     def value(self, value: float | None, target: Target, minus: Target | None = None) -> Number:
-        return self.number(
-            {"estimate": value, "status": self.context.statuses.of(target, minus)}, target, minus
-        )
+        status = self.context.statuses.of(Pair(target, minus))
+        return self.number({"estimate": value, "status": status}, target, minus)
 
     def score(self, condition: Condition, metric: str, scope: Scope = "benchmark") -> Number | None:
         row = self.scores.get((condition, scope, metric))

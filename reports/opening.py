@@ -57,6 +57,11 @@ def not_verified(material: Material) -> list[str]:
         )
     elif not audit.outcomes:
         lines.append("Any printed number: this study lists no claims.")
+    if drawn := sum(each.verdict == "consistent" for each in audit.outcomes):
+        lines.append(
+            f"The bounds of {counted(drawn, 'interval')} from the author's own bootstrap. They are "
+            "consistent with the evidence, as far as so many draws can tell, and not reproduced."
+        )
     if theirs["no_evidence"]:
         lines.append(
             f"{counted(theirs['no_evidence'], 'published number')}, for which there is no evidence "

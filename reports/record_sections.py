@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 
+from studylock.pipeline.scoring.pairs import Pair
 from studylock.pipeline.scoring.targets import Target
 from studylock.reports.blocks import Blocks, Cell, Number, Table
 from studylock.reports.material import Material
@@ -17,7 +18,8 @@ def data(material: Material) -> Blocks:
     for name in material.protocol.datasets:
         targets = [Target(Condition(name, "", ""), fact) for fact in facts]
         numbers = [
-            Number(material.context.scorer.score(each).estimate, each, places=0) for each in targets
+            Number(material.context.scorer.score(each).estimate, Pair(each), places=0)
+            for each in targets
         ]
         read = material.warehouse.db.execute(
             "SELECT path FROM evidence.sources WHERE dataset = ? ORDER BY 1", [name]
@@ -148,7 +150,7 @@ def gates(material: Material) -> Blocks:
             (context.found_hash(stage, table) or "")[:16],
         ]
         for stage in context.workspace.plan.stages
-        for table in context.workspace.manifest.tables_of(stage)
+        for table in stage.tables
     ]
     yield Table(
         "artifacts",

@@ -10,6 +10,7 @@ from studylock.reports import (
     escaping,
     exports,
     opening,
+    part_sections,
     record_sections,
     result_sections,
     subject_sections,
@@ -23,6 +24,8 @@ from studylock.reports.words import SIMULATED
 SECTIONS = {
     "Data": record_sections.data,
     "Recognition": result_sections.recognition,
+    "Runs": part_sections.runs,
+    "Slices": part_sections.slices,
     "Probabilities": result_sections.probabilities,
     "Errors": error_sections.errors,
     "Subjects": subject_sections.subjects,
@@ -60,7 +63,7 @@ def render(passed: Passed) -> dict[str, str]:
     templates.filters["inline_svg"] = lambda svg: Markup(svg.replace(INK, "currentColor"))
     templates.tests["figure"] = lambda block: isinstance(block, Figure)
     templates.tests["openable"] = lambda cell: (
-        isinstance(cell, Number) and bool(cell.target or cell.claim)
+        isinstance(cell, Number) and bool(cell.pair or cell.claim)
     )
     templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     values = {

@@ -2,15 +2,17 @@
 
 from dataclasses import replace
 
+from studylock.pipeline.scoring.pairs import Pair
 from studylock.pipeline.scoring.scorer import HEADLINE
-from studylock.pipeline.scoring.targets import Target
+from studylock.pipeline.scoring.targets import Target, slice_name
 from studylock.reports import charts
 from studylock.reports.blocks import Blocks, Cell, Figure, Number, Table
-from studylock.reports.material import CONDITION, Material, condition_of, grouped
+from studylock.reports.material import CONDITION, Material, condition_of, grouped, heading
 from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row
 
 RECOGNITION = {"accuracy": "Accuracy", "macro_f1": "Macro-F1"}
+TESTS = {"mcnemar": "McNemar", "delong": "DeLong", "permutation": "permutation"}
 VALIDITY = {
     "valid_vectors": "Valid",
     "invalid_vectors": "Invalid",
@@ -59,6 +61,8 @@ def recognition(material: Material) -> Blocks:
     method = (
         f"Estimate [{scoring.level * 100:g}% interval], from {how} where there are no subjects."
     )
+    if any(len(each.run_names) > 1 for each in protocol.models.values()):
+        method += " A score is the mean of its runs', and each unit counts once."
     table = score_table(
         material,
         "recognition",
@@ -84,12 +88,7 @@ def recognition(material: Material) -> Blocks:
         "scores", "Scores with intervals", "The dotted line marks 1/K, for K labels.", panels, table
     )
 
-    yield Table(
-        "differences",
-        "Paired differences",
-        "Both sides share their units. Intervals are not adjusted for multiple comparisons.",
-        *_differences(material),
-    )
+    yield _differences(material)
     whole = material.score_rows(HEADLINE, "population")
     caption = "Every held-out unit. These do not stand in for benchmark scores."
     yield Table(
@@ -101,6 +100,7 @@ def recognition(material: Material) -> Blocks:
         True,
     )
     shown = {*RECOGNITION, *VALIDITY, *CALIBRATION, *OPERATIONS, *SUBJECTS, "errors", "unanswered"}
+    shown |= {"runs", "agreement"}
     others = {metric: metric for _, _, metric in material.scores if metric not in shown}
     yield score_table(
         material,
@@ -112,23 +112,27 @@ def recognition(material: Material) -> Blocks:
     yield _earlier(material)
 
 
-def _differences(material: Material) -> tuple[list[str], list[list[Cell]]]:
-    found = material.warehouse.rows("FROM differences")
-    metrics = list(dict.fromkeys(row["metric"] for row in found))
-    rows: list[list[Cell]] = []
-    groups = grouped(found, lambda r: (condition_of(r), condition_of(r, "minus_"), r["label"]))
-    for (first, second, label), group in groups.items():
-        labels = (label,) if label else ()
-        numbers = {
-            r["metric"]: material.number(
-                r, *(Target(c, r["metric"], labels=labels) for c in (first, second))
-            )
-            for r in group
-        }
-        name = f"{first.name} − {second.name}" + f", for {label}" * bool(label)
-        rows.append([first.dataset, name, *map(numbers.get, metrics)])
-    headings = (RECOGNITION.get(m, m.replace("_", " ").capitalize()) for m in metrics)
-    return ["Dataset", "Difference", *headings], rows
+def _differences(material: Material) -> Table:
+    found: dict[tuple[Cell, ...], dict[str, Cell]] = {}
+    for pair, row in material.context.results.differences:
+        first, second = pair.sides
+        name = f"{first.condition.name} − {second.condition.name}"
+        name += f", for {row['label']}" * bool(row["label"])
+        cells = found.setdefault((row["dataset"], name, slice_name(first.where), row["run"]), {})
+        status = material.context.statuses.of(Pair(first, second))
+        cells[heading(row["metric"])] = material.number(row | {"status": status}, first, second)
+        raw = pair._replace(family=None)
+        for words, p, own in ("p", "p_value", raw), ("Holm's p", "adjusted_p_value", pair):
+            if row[p] is not None:
+                number = Number(row[p], own, material.context.statuses.of(own), n=row["n"])
+                cells[f"{words} ({TESTS[row['test']]}, {row['metric']})"] = number
+    columns = list(dict.fromkeys(name for cells in found.values() for name in cells))
+    rows = [[*key, *map(cells.get, columns)] for key, cells in found.items()]
+    caption = "Both sides share their units. Intervals are not adjusted for multiple comparisons."
+    columns = ["Dataset", "Difference", "Slice", "Run", *columns]
+    return Table(
+        "differences", "Paired differences", caption, columns, rows
+    ).without_empty_columns()
 
 
 def _earlier(material: Material) -> Table:

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from studylock.pipeline.scoring.pairs import Pair
 from studylock.pipeline.scoring.targets import Target
 from studylock.reports import charts
 from studylock.reports.blocks import LISTED_ROWS, Blocks, Cell, Figure, Number, Table
@@ -72,7 +73,7 @@ def _changes(material: Material) -> Figure:
     panels: dict[str, str] = {}
     cells: list[list[Cell]] = []
     groups = grouped(rows, lambda row: (condition_of(row), condition_of(row, "minus_")))
-    declared = material.warehouse.rows("FROM differences")
+    declared = material.warehouse.rows("FROM differences WHERE run IS NULL AND attribute IS NULL")
     last = {row["dataset"]: (condition_of(row), condition_of(row, "minus_")) for row in declared}
     for (first, second), own in groups.items():
         for row in own:
@@ -80,7 +81,9 @@ def _changes(material: Material) -> Figure:
                 _accuracy(material, first, row, "accuracy"),
                 _accuracy(material, second, row, "minus_accuracy"),
             )
-            change = replace(sides[0], value=row["difference"], minus=sides[1].target)
+            own_subject = Target(first, "accuracy", subject=row["subject"])
+            pair = Pair(own_subject, replace(own_subject, condition=second))
+            change = replace(sides[0], value=row["difference"], pair=pair)
             cells.append([first.dataset, first.name, second.name, row["shown"], *sides, change])
         if len(groups) <= 3 or last[first.dataset] == (first, second):
             drawn, key = (

@@ -1,4 +1,4 @@
-"""The `analyses` and `rules` sections of a protocol, and how a number is named."""
+"""The `analyses` and `rules` sections of a protocol."""
 
 from typing import Annotated, Literal, Self
 
@@ -10,31 +10,53 @@ from studylock.specs.base import (
     ModelName,
     OneOrMany,
     Options,
-    Share,
     Spec,
     Text,
     refers_to,
 )
+from studylock.specs.quantities import Quantity, Significance, Where
 
 AnalysisStatus = Literal["confirmatory", "diagnostic", "post_hoc"]
-Scope = Literal["benchmark", "population", "complete_cases"]
 # `model`, or `model/representation` where the model has several.
 ConditionName = Annotated[str, refers_to("condition")]
 
 
-class Scores(Spec):
+class Narrowed(Spec):
+    """An analysis that may be about a part of the evidence."""
+
+    dataset: OneOrMany[DatasetName] | None = None
+    run: Text | None = None
+    where: Where | None = None
+    by: Text | None = None
+    """An attribute, or `run`: each of its values in turn."""
+
+    @property
+    def is_whole(self) -> bool:
+        return not (self.run or self.where or self.by)
+
+
+class Scores(Narrowed):
     kind: Literal["scores"]
     status: AnalysisStatus
     metrics: OneOrMany[MetricName]
 
 
-class Differences(Spec):
+class Differences(Narrowed):
     """The first condition of each pair minus the second, on shared units and draws."""
 
     kind: Literal["differences"]
     status: AnalysisStatus
     pairs: list[tuple[ConditionName, ConditionName]] = Field(min_length=1)
     metrics: OneOrMany[MetricName] = Field(default=["accuracy", "macro_f1"])
+    test: Significance | None = None
+    correction: Literal["holm"] | None = None
+    """Over its pairs, slices and labels, for each dataset and metric."""
+
+    @model_validator(mode="after")
+    def _has_a_test(self) -> Self:
+        if self.correction and not self.test:
+            raise ValueError("`correction` needs a `test`")
+        return self
 
 
 class Overlap(Spec):
@@ -56,27 +78,6 @@ class Fusion(Spec):
 
 
 Analysis = Annotated[Scores | Differences | Overlap | Fusion, Field(discriminator="kind")]
-
-
-class Selector(Spec):
-    """Which evidence a number comes from. Leave out what has only one possible value."""
-
-    dataset: OneOrMany[DatasetName] | None = None
-    model: OneOrMany[Annotated[str, refers_to("model or fusion")]] | None = None
-    representation: OneOrMany[Annotated[str, refers_to("representation")]] | None = None
-    scope: Scope | None = None
-    """By default, the benchmark."""
-    metric: MetricName | None = None
-    label: OneOrMany[Annotated[str, refers_to("label")]] | None = None
-    """One label for a per-label metric; two for the errors between a pair."""
-    subject: Text | None = None
-    weight: Share | None = None
-    """For a fusion."""
-
-
-class Quantity(Selector):
-    minus: Selector | None = None
-    """Subtract the same quantity with these keys changed."""
 
 
 class RowRule(Spec):
@@ -102,12 +103,29 @@ class ThresholdRule(Quantity):
     bound: Literal["estimate", "low", "high"] = "estimate"
     at_least: float | None = None
     at_most: float | None = None
+    by: Text | None = None
+    """An attribute, or `run`: it must hold for each of its values."""
 
     @model_validator(mode="after")
     def _can_fail(self) -> Self:
         if self.metric is None or (self.at_least is None and self.at_most is None):
             raise ValueError("a threshold needs `metric`, and `at_least` or `at_most`")
+        if clash := self.clash():
+            raise ValueError(clash)
+        if self.bound != "estimate" and self.spread:
+            raise ValueError("give either `bound` or `spread`")
+        if self.interval and (self.bound == "estimate" or self.interval.draws):
+            raise ValueError("a rule's `interval` goes with `bound`, and cannot be a bootstrap")
         return self
+
+    @property
+    def limits(self) -> tuple[float | None, float | None]:
+        """`at_least` and `at_most`, on the metric's own scale."""
+        low, high = (
+            each and round(each / 100, 15) if self.percent else each
+            for each in (self.at_least, self.at_most)
+        )
+        return low, high
 
 
 class ExpectationRule(RowRule):

@@ -23,6 +23,7 @@ from pydantic_core import ErrorDetails
 from studylock.specs.document import Document, Plain
 from studylock.specs.errors import InputError, suggest
 from studylock.specs.registry import Group, built_in, lookup, registered
+from studylock.specs.spellings import metric_called
 
 FORMAT = 1
 PLUG_IN = "a.plugin"
@@ -123,7 +124,8 @@ def refers_to(noun: str) -> AfterValidator:
     def check(name: str, info: ValidationInfo) -> str:
         valid = (info.context or {}).get(noun)
         if valid is not None and name not in valid:
-            raise ValueError(f"unknown {noun} {name!r}; {suggest(name, valid)}")
+            meant = metric_called(name) if noun.endswith("metric") else None
+            raise ValueError(f"unknown {noun} {name!r}; {suggest(meant or name, valid)}")
         return name
 
     return AfterValidator(check)
@@ -162,7 +164,15 @@ def _typed(value: Any) -> Any:
     return str(value)
 
 
+def expand_range(value: Any) -> Any:
+    if isinstance(value, str) and (ends := re.fullmatch(r"([0-9]{1,6})\.\.([0-9]{1,6})", value)):
+        return [str(number) for number in range(int(ends[1]), int(ends[2]) + 1)]
+    return value
+
+
 T = TypeVar("T")
+Ranged = BeforeValidator(expand_range)
+"""`0..4` stands for a list of those numbers."""
 Distinct = AfterValidator(_distinct)
 OneOrMany = Annotated[
     list[T],

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -60,12 +61,27 @@ class ClaimSet:
         for each in found.claims:
             if each.claim.quantity and each.blocking:
                 problems.append(f"{each.place}: a claim that blocks needs `metric` or `sql`")
-            for name in [*(each.claim.sum_of or ()), *(each.claim.difference_of or ())]:
+            claim = each.claim
+            for name in [*(claim.sum_of or ()), *(claim.difference_of or ())]:
                 if name not in first:
                     problems.append(f"{each.place}: unknown claim {name!r}; {suggest(name, first)}")
+            problems += (f"{each.place}: {why}" for why in found._misfits_of_mean(claim))
         if problems:
             raise InputError("\n".join(problems))
         return found
+
+    @cached_property
+    def by_id(self) -> dict[str, Stated]:
+        return {each.claim.id: each for each in self.claims}
+
+    def _misfits_of_mean(self, claim: Claim) -> Iterator[str]:
+        for name in claim.mean_of or ():
+            if name not in self.by_id:
+                yield f"unknown claim {name!r}; {suggest(name, self.by_id)}"
+                continue
+            part = self.by_id[name].claim
+            if not (part.metric and part.parsed) or part.parsed.form == "range":
+                yield f"`mean_of` takes claims on one number of a `metric`, and {name!r} is not one"
 
     def _add(
         self,

@@ -14,9 +14,10 @@ from pydantic import (
     model_validator,
 )
 
-from studylock.specs.analyses import AnalysisStatus, Quantity, Selector
+from studylock.specs.analyses import AnalysisStatus
 from studylock.specs.base import FORMAT, Format, OneOrMany, Spec, Text
 from studylock.specs.printed import Printed
+from studylock.specs.quantities import Quantity, Selector
 
 ID = r"^[^\s{}\\%#]{1,200}$"
 
@@ -59,6 +60,8 @@ class Shared(Quantity):
 class Claim(Shared):
     id: Annotated[str, Field(pattern=ID)]
     printed: Annotated[str, AfterValidator(_readable)] | None = None
+    mean_of: Annotated[OneOrMany[Text], Field(min_length=2)] | None = None
+    """Ids of claims, in place of `metric`: the mean of their recomputed values."""
     sql: Text | None = None
     """One row, with a column for each printed number."""
     below: Selector | None = None
@@ -73,23 +76,47 @@ class Claim(Shared):
 
     @model_validator(mode="after")
     def _says_one_thing(self) -> Self:
-        if bool(self.metric) + bool(self.sql) + bool(self.quantity) != 1:
-            raise ValueError("give exactly one of `metric`, `sql` and `quantity`")
+        if sum(map(bool, (self.metric, self.mean_of, self.sql, self.quantity))) != 1:
+            raise ValueError("give exactly one of `metric`, `mean_of`, `sql` and `quantity`")
         if bool(self.printed) + bool(self.below) + bool(self.above) != 1:
             raise ValueError("give exactly one of `printed`, `below` and `above`")
-        if not self.metric and (
-            unused := self.model_fields_set & {*Quantity.model_fields, "across", "below", "above"}
-        ):
+        keys = {*Quantity.model_fields, "across", "below", "above"} - {"percent"}
+        if not self.metric and (unused := self.model_fields_set & keys - self._own_keys):
             raise ValueError(f"`{min(unused)}` goes with `metric`")
-        if not self.printed and (self.anchor or self.across or self.minus or self.n):
-            raise ValueError("a comparison takes no `anchor`, `across`, `minus` or `n`")
+        if not self.printed and (self.anchor or self.across or self.minus or self.over or self.n):
+            raise ValueError("a comparison takes no `anchor`, `across`, `minus`, `over` or `n`")
         if self.sql and self.n:
             raise ValueError("SQL has no `n`; give it a second column, and print a count out of n")
+        if problem := self.clash() or self._misprint():
+            raise ValueError(problem)
         return self
+
+    @property
+    def _own_keys(self) -> set[str]:
+        return {"spread"} if self.mean_of else set()
+
+    def _misprint(self) -> str | None:
+        form = self.parsed and self.parsed.form
+        if self.interval and form != "interval":
+            return "`interval` goes with a printed interval, such as 0.89 [0.85, 0.93]"
+        if self.spread and form not in ("spread", "number", "bound"):
+            return "`spread` goes with a printed spread, such as 98.0 ± 0.2, or with one number"
+        if self.mean_of and form not in ("number", "spread", "bound"):
+            return "a `mean_of` is one number, perhaps with its ±"
+        if self.percent and form == "ratio":
+            return "a count out of n is no `percent`"
+        if self.expect and self.interval and self.interval.draws:
+            return "the author's own bootstrap can be consistent, and never `reproduced`"
+        return None
+
+    @cached_property
+    def written(self) -> Printed | None:
+        """As it stands in a manuscript."""
+        return Printed.parse(self.printed) if self.printed else None
 
     @cached_property
     def parsed(self) -> Printed | None:
-        return Printed.parse(self.printed) if self.printed else None
+        return self.written.in_percent() if self.written and self.percent else self.written
 
 
 def _column(value: Any) -> Any:
@@ -107,6 +134,7 @@ KEYS = (
     "label",
     "subject",
     "weight",
+    "run",
     "n",
     "expect",
     "anchor",

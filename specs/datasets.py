@@ -7,7 +7,6 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     Discriminator,
     Field,
     PositiveInt,
@@ -16,23 +15,33 @@ from pydantic import (
 )
 
 from studylock.specs import limits
-from studylock.specs.base import Distinct, OneOrMany, Spec, Text, algorithm
+from studylock.specs.base import Distinct, OneOrMany, Ranged, Spec, Text, algorithm
 
 Features = dict[str, float]
 Fitted = Mapping[str, list[dict[str, Any]]]
 """The rows of each table that was fitted on a dataset."""
 Payload = Features | str
-
-
-def _expand_range(value: Any) -> Any:
-    if isinstance(value, str) and (ends := re.fullmatch(r"([0-9]{1,6})\.\.([0-9]{1,6})", value)):
-        return [str(number) for number in range(int(ends[1]), int(ends[2]) + 1)]
-    return value
+WRAPPED = r"^(?:tensor|array|(?:np|numpy)\.\w+)\(\[*'?([^,'\[\]()]+)'?\]*(?:, *\w+=[^()]*)?\)$"
+"""One value as Python prints it. DuckDB can read this pattern too."""
 
 
 def folded(label: str) -> str:
     """Letter case, spacing and the Unicode form make no difference to a label."""
     return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+
+
+def whole(value: str) -> str:
+    """pandas writes whole numbers as 1.0 once a column has a gap, and torch as tensor(1)."""
+    value = re.sub(WRAPPED, r"\1", value)
+    if re.fullmatch(r"-?\d\.\d{18}e\+0\d", value) and float(value).is_integer():  # savetxt
+        return str(int(float(value)))
+    return re.sub(r"^(-?\d+)\.0*$", r"\1", value)
+
+
+def label_key(value: str) -> str:
+    """Values with the same key are the same label, or the same slice."""
+    plain = folded(whole(value))
+    return {"false": "0", "true": "1"}.get(plain, plain)
 
 
 def _unambiguous(labels: list[str]) -> list[str]:
@@ -48,11 +57,22 @@ Labels = Annotated[
     Field(min_length=2, max_length=limits.LABELS),
     Distinct,
     AfterValidator(_unambiguous),
-    BeforeValidator(_expand_range),
+    Ranged,
 ]
 ExpectedUnits = Annotated[
     Annotated[PositiveInt, Tag("count")] | Annotated[OneOrMany[Text], Tag("list")],
     Discriminator(lambda value: "list" if isinstance(value, list) else "count"),
+]
+
+
+def _not_reserved(names: list[str]) -> list[str]:
+    if "run" in names:
+        raise ValueError("`run` cannot be an attribute: `by: run` means each of a model's runs")
+    return names
+
+
+AttributeNames = Annotated[
+    OneOrMany[Text], Field(max_length=limits.ATTRIBUTES), AfterValidator(_not_reserved)
 ]
 
 
@@ -63,9 +83,11 @@ class Benchmark(Spec):
 
 
 class Split(Spec):
-    rule: Literal["leave_one_subject_out", "group_k_fold", "fixed"] = "leave_one_subject_out"
+    rule: Literal["leave_one_subject_out", "group_k_fold", "stratified_k_fold", "fixed"] = (
+        "leave_one_subject_out"
+    )
     folds: Annotated[int, Field(ge=2, le=limits.FOLDS)] | None = None
-    """For group_k_fold."""
+    """For group_k_fold and stratified_k_fold."""
     test_subjects: OneOrMany[Text] | None = None
     """For a fixed split by subject."""
     test_rows: dict[Text, OneOrMany[str]] | None = None
@@ -73,8 +95,8 @@ class Split(Spec):
 
     @model_validator(mode="after")
     def _fits_rule(self) -> Self:
-        if (self.rule == "group_k_fold") != (self.folds is not None):
-            raise ValueError("`folds` goes with `rule: group_k_fold`, which needs it")
+        if self.rule.endswith("k_fold") != (self.folds is not None):
+            raise ValueError("`folds` goes with a k-fold `rule`, which needs it")
         if (self.rule == "fixed") != bool(self.test_subjects) + bool(self.test_rows):
             raise ValueError("`rule: fixed` takes either `test_subjects` or `test_rows`")
         return self
@@ -90,6 +112,16 @@ class Dataset(Spec):
     """A count or a list of ids, so that dropping rows fails the audit."""
     ids: Literal["hidden", "shown"] = "hidden"
     """`hidden` numbers units and subjects in reports and findings. SQL always has their ids."""
+
+    @property
+    def attributes(self) -> list[str]:
+        """Those that its own files give."""
+        return []
+
+    @property
+    def has_subjects(self) -> bool:
+        """As far as its terms tell."""
+        return False
 
 
 class LogDataset(Dataset):
@@ -133,6 +165,10 @@ class ReadDataset(Dataset):
         """What its units depend on. Only a fixed split keeps some from being held out."""
         unfixed = ["split"] * (self.split.rule != "fixed")
         return self.resolved("algorithm", "benchmark", "expected_units", "ids", *unfixed)
+
+    @property
+    def has_subjects(self) -> bool:
+        return self.has_signals
 
     def split_problem(self) -> str | None:
         return "`test_rows` needs a dataset of `kind: table`" if self.split.test_rows else None

@@ -67,7 +67,6 @@ class Recipe(NamedTuple):
     """The kinds of stage that its decisions depend on."""
     inputs: tuple[str, ...] = ()
     sealed: tuple[str, ...] = ()
-    optional: tuple[str, ...] = ()
 
 
 class Model(Spec):
@@ -108,6 +107,33 @@ class Model(Spec):
     @property
     def representations(self) -> list[str]:
         return ["native"]
+
+    @property
+    def run_names(self) -> list[str]:
+        """Its repetitions on the same units. With none, it is run once."""
+        return []
+
+    @property
+    def each_run(self) -> list[str | None]:
+        return [*self.run_names] or [None]
+
+    def logs(self, dataset: str) -> list[str]:
+        """The user's files that hold its decisions."""
+        return []
+
+    def attributes_on(self, dataset: str) -> list[str]:
+        """Those that its own files give."""
+        return []
+
+    @property
+    def has_subjects(self) -> bool:
+        """Whether its own files give them."""
+        return False
+
+    @property
+    def answer_terms(self) -> dict[str, Any]:
+        """The terms that its decisions depend on."""
+        return self.resolved("algorithm", *self.not_in_answers)
 
     @property
     def vectors(self) -> Vectors:

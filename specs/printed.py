@@ -38,6 +38,7 @@ UNITS = {
     "%": rf"%|per{BLANK}?cent\b|pct\b",
     "ms": r"(?:ms|msecs?|milliseconds?)\b",
     "s": r"(?:s|secs?|seconds?)\b",
+    "×": rf"[x×](?!\w|{BLANK}*[0-9])",
 }
 SCALES = {"%": -2, "points": -2, "ms": -3}
 
@@ -63,8 +64,12 @@ FORMS = {
     "interval": rf"{_ONE}{_OPENING}{_ONE}\s*(?:[,;–]|to)\s*{_ONE}\s*[\])]",
     "ratio": rf"{_ONE}\s*(?:/|of|out of)\s*{_ONE}",
     "range": rf"{_ONE}(?:\s*(?:–|--|to)\s*|[-−]|\s+-\s+){_ONE}",  # 0.8 -0.2 is two numbers
+    "spread": rf"{_ONE}\s*_?(?:±|\+/?[-−])\s*{_ONE}",
+    "bound": rf"(?:[<>]=?|[≤≥⩽⩾])\s*{_ONE}",
 }
-Form = Literal["number", "interval", "ratio", "range"]
+RELATIONS = {"<=": "≤", "⩽": "≤", ">=": "≥", "⩾": "≥"}
+LAYOUTS = {"interval": "{} [{}, {}]", "ratio": "{}/{}", "range": "{} to {}", "spread": "{} ± {}"}
+Form = Literal["number", "interval", "ratio", "range", "spread", "bound"]
 Rounding = Literal["nearest", "truncate"]
 
 
@@ -72,10 +77,16 @@ Rounding = Literal["nearest", "truncate"]
 class PrintedNumber:
     shown: Decimal
     unit: str = ""
+    percent: bool = False
+    """In hundredths, although no unit says so."""
+
+    @property
+    def scale(self) -> int:
+        return SCALES.get(self.unit, -2 * self.percent)
 
     @property
     def value(self) -> Decimal:
-        return self.shown.scaleb(SCALES.get(self.unit, 0))
+        return self.shown.scaleb(self.scale)
 
     @property
     def step(self) -> Decimal:
@@ -83,7 +94,7 @@ class PrintedNumber:
         exponent = int(self.shown.as_tuple().exponent)
         if self.shown:
             exponent = max(exponent, self.shown.adjusted() - SIGNIFICANT_DIGITS + 1)
-        return Decimal(1).scaleb(exponent + SCALES.get(self.unit, 0))
+        return Decimal(1).scaleb(exponent + self.scale)
 
     def span(self, rounding: Rounding = "nearest") -> tuple[Decimal, Decimal]:
         """The lowest and highest value that could be printed like this."""
@@ -110,15 +121,20 @@ class PrintedNumber:
         if value is None:
             return "undefined"
         places = max(0, -int(self.shown.as_tuple().exponent))
-        scaled = value * 10 ** -SCALES.get(self.unit, 0)
+        scaled = value * 10**-self.scale
         places += extra * bool(places or scaled % 1)
-        return f"{scaled:z,.{places}f}{self.unit if self.unit in ('', '%') else ' ' + self.unit}"
+        digits = f"{scaled:z,.{places}f}"
+        if self.shown and self.shown.adjusted() < -4:  # as a p-value is
+            digits = f"{scaled:.{len(self.shown.as_tuple().digits) - 1 + extra}e}"
+        return digits + " " * self.unit.isalpha() + self.unit
 
 
 @dataclass(frozen=True)
 class Printed:
     form: Form
     numbers: tuple[PrintedNumber, ...]
+    relation: str = ""
+    """Of a bound: <, ≤, > or ≥."""
 
     @classmethod
     def parse(cls, text: str) -> "Printed":
@@ -130,11 +146,26 @@ class Printed:
                 unit = next((each.unit for each in numbers if each.unit), "")
                 if form == "ratio" and (unit or any(each.step != 1 for each in numbers)):
                     break
-                return cls(form, tuple(replace(each, unit=each.unit or unit) for each in numbers))  # type: ignore[arg-type]
+                sign = re.sub(r"[^<>=≤≥⩽⩾]", "", spaced[:2])
+                alike = tuple(replace(each, unit=each.unit or unit) for each in numbers)
+                return cls(form, alike, RELATIONS.get(sign, sign))  # type: ignore[arg-type]
         raise ValueError(
             f"cannot read {text!r:.60} as a printed number. Examples: 0.8900, 94.2%, 5,400, "
-            "882/900, 0.89 [0.85, 0.93], 0.29 to 0.30"
+            "882/900, 0.89 [0.85, 0.93], 0.29 to 0.30, 98.0 ± 0.2, < 0.001"
         )
+
+    def in_percent(self) -> "Printed":
+        return replace(self, numbers=tuple(replace(each, percent=True) for each in self.numbers))
+
+    def bounds(self, rounding: Rounding) -> list[tuple[float, float]]:
+        """The lowest and the highest value that each number stands for."""
+        if self.form != "bound":
+            return [each.bounds(rounding) for each in self.numbers]
+        limit = float(self.numbers[0].value)
+        ends = {"<": -math.inf, "≤": -math.inf, ">": math.inf, "≥": math.inf}
+        far = ends[self.relation]
+        near = math.nextafter(limit, far) if self.relation in "<>" else limit
+        return [(min(near, far), max(near, far))]
 
     def says_the_same(self, other: "Printed") -> bool:
         """However it is spelt. A gain of 2% is not one of 2 points."""
@@ -142,14 +173,16 @@ class Printed:
             [(n.value, n.step, n.unit if n.unit in SCALES else "") for n in each.numbers]
             for each in (self, other)
         )
-        return self.form == other.form and ours == theirs
+        return (self.form, self.relation) == (other.form, other.relation) and ours == theirs
 
     def like(self, values: list[float | None], extra: int = 0) -> str:
         texts = [
             number.like(value, extra) for number, value in zip(self.numbers, values, strict=True)
         ]
-        layouts = {"number": "{}", "interval": "{} [{}, {}]", "ratio": "{}/{}", "range": "{} to {}"}
-        return layouts[self.form].format(*texts)
+        if self.form == "bound" and values[0] is not None:  # its own digits would hide the value
+            [number] = self.numbers
+            return f"{values[0] * 10**-number.scale:.{3 + extra}g}{number.unit}"
+        return LAYOUTS.get(self.form, "{}").format(*texts)
 
 
 def settled(value: float) -> float:

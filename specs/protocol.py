@@ -73,7 +73,7 @@ class Protocol(Spec):
 
     @model_validator(mode="after")
     def _has_scores(self) -> Self:
-        if not any(isinstance(each, Scores) for each in self.analyses.values()):
+        if not any(isinstance(each, Scores) and each.is_whole for each in self.analyses.values()):
             scores = Scores.model_construct(
                 set(), kind="scores", status="confirmatory", metrics=["accuracy", "macro_f1"]
             )
@@ -122,6 +122,23 @@ class Protocol(Spec):
         dataset = self.datasets[name]
         return Setting(name, dataset, representation, self.instruction, self.fitted, alone)
 
+    def runs(self, condition: Condition) -> list[str]:
+        """A fusion has those of the models that it mixes."""
+        model = self.models.get(self.fused.get(condition, [condition])[0].model)
+        return model.run_names if model else []
+
+    @cached_property
+    def attributes(self) -> dict[str, list[str]]:
+        """Of each dataset's units, whichever file gives them."""
+        found = {name: set(dataset.attributes) for name, dataset in self.datasets.items()}
+        for dataset, model, _ in self.conditions:
+            found[dataset].update(self.models[model].attributes_on(dataset))
+        return {name: sorted(each) for name, each in found.items()}
+
+    def has_subjects(self, dataset: str) -> bool:
+        models = (self.models[each.model] for each in self.conditions if each.dataset == dataset)
+        return self.datasets[dataset].has_subjects or any(each.has_subjects for each in models)
+
     def defining_log(self, dataset: str) -> Condition | None:
         """Where a dataset has only logs, the first by name gives its units. The rest must agree."""
         if dataset in self.read_datasets:
@@ -169,6 +186,9 @@ class Protocol(Spec):
             for side in pairs[0]:
                 if self.models[side.partition("/")[0]].vectors != "full":
                     yield f"{side!r} gives no probability vectors to fuse"
+            base, other = (set(self.models[side.partition("/")[0]].run_names) for side in pairs[0])
+            if base != other:
+                yield "a fusion needs models with the same runs"
         for first, second in pairs:
             if not self.pairs(first, second):
                 yield f"no dataset has both {first!r} and {second!r}"

@@ -3,10 +3,10 @@
 from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
-from pydantic import Field, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
 from studylock.specs import limits
-from studylock.specs.base import Name, Seed, Share, Spec, refers_to
+from studylock.specs.base import Name, OneOrMany, Seed, Share, Spec, Text, refers_to
 
 Bins = Annotated[int, Field(ge=1, le=10_000)]
 Closed = Literal["left", "right"]
@@ -17,6 +17,9 @@ Classes = Literal["all", "present", "weighted"]
 Failures = Literal["wrong", "dropped"]
 Choice = Literal["native", "argmax"]
 Pooling = Literal["pooled", "subjects"]
+Columns = Literal["all", "one"]
+Against = Literal["rest", "one"]
+ZeroDivision = Literal["undefined", "0"]
 Level = Annotated[float, Field(gt=0, lt=1)]
 
 
@@ -38,6 +41,16 @@ class Nll(Spec):
 class MacroF1(Spec):
     classes: Classes = "all"
     """Every frozen label; those present in truth or choices; or weighted by support."""
+
+
+class Brier(Spec):
+    columns: Columns = "all"
+    """With two labels, `one` gives scikit-learn's score, which is half as large."""
+
+
+class RocAuc(Spec):
+    against: Against = "rest"
+    """`one` takes each label against each other label in turn, as Hand and Till do."""
 
 
 class Intervals(Spec):
@@ -72,6 +85,14 @@ class Variant(Spec):
     pooling: Pooling | None = None
     threshold: Share | None = None
     """With two labels, choose the second when its probability is above this."""
+    columns: Columns | None = None
+    against: Against | None = None
+    zero_division: ZeroDivision | None = None
+    label: OneOrMany[Text] | None = None
+    """The labels that a mean is taken over."""
+    k: PositiveInt | None = None
+    min_confidence: Share | None = None
+    risk: Share | None = None
 
 
 @dataclass(frozen=True)
@@ -91,12 +112,23 @@ class Convention:
     calibration_choice: Choice
     pooling: Pooling
     threshold: float | None = None
+    columns: Columns = "all"
+    against: Against = "rest"
+    zero_division: ZeroDivision = "undefined"
+    label: tuple[str, ...] | None = None
+    k: int | None = None
+    min_confidence: float | None = None
+    risk: float | None = None
 
 
 class Scoring(Spec):
     ece: Ece = Field(default_factory=Ece)
     nll: Nll = Field(default_factory=Nll)
     macro_f1: MacroF1 = Field(default_factory=MacroF1)
+    brier: Brier | None = None
+    roc_auc: RocAuc | None = None
+    zero_division: ZeroDivision | None = None
+    """What a label's precision, recall or F1 is over no units. By default, undefined."""
     failures: Failures = "wrong"
     """What a unit with no valid answer counts as."""
     choice: Choice = "native"
@@ -143,6 +175,11 @@ class Scoring(Spec):
             **self.ece.resolved(),
             **self.nll.resolved(),
             **self.macro_f1.resolved(),
+            **(self.brier or Brier()).resolved(),
+            **(self.roc_auc or RocAuc()).resolved(),
+            zero_division=self.zero_division or "undefined",
         )
-        variant = self.variants.get(metric)
-        return replace(general, **variant.resolved()) if variant else general
+        if not (variant := self.variants.get(metric)):
+            return general
+        label = tuple(variant.label) if variant.label else None
+        return replace(general, label=label, **variant.resolved("label"))

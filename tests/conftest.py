@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from samples import log_study, sensor_study, table_study
+from samples import log_study, repeated_study, sensor_study, table_study
 from server import ScriptedServer
 
 import studylock
@@ -60,7 +60,12 @@ def recorded(tmp_path_factory):
     def get(name):
         if name not in made:
             folder = tmp_path_factory.mktemp(name) / "study"
-            {"log": log_study, "table": table_study, "sensor": sensor_study}[name](folder)
+            {
+                "log": log_study,
+                "table": table_study,
+                "sensor": sensor_study,
+                "repeated": repeated_study,
+            }[name](folder)
             studylock.freeze(folder)
             with ScriptedServer() as running, pytest.MonkeyPatch.context() as patch:
                 running.stand_in_for_services(patch)
@@ -84,3 +89,8 @@ def table(recorded):
 @pytest.fixture
 def sensor(recorded):
     return shutil.copytree(recorded("sensor"), Path("study"))
+
+
+@pytest.fixture
+def repeated(recorded):
+    return shutil.copytree(recorded("repeated"), Path("study"))

@@ -7,6 +7,7 @@ from pathlib import Path
 from textwrap import dedent
 
 import numpy as np
+import pandas as pd
 from click.testing import CliRunner
 
 import studylock
@@ -64,7 +65,7 @@ def verdicts(audit):
 
 
 def start(study="study", **options):
-    studylock.freeze(study)
+    studylock.freeze(study, root=options.get("root"))
     return studylock.run(study, jobs=1, **options)
 
 
@@ -112,6 +113,45 @@ def log_study(folder):
         """,
     )
     write(folder / "claims.yaml", "claims:\n  - {id: accuracy, metric: accuracy, printed: 80.0%}\n")
+    return folder
+
+
+def repeated_frame():
+    """Two models with three seeds each, on 60 units in three languages."""
+    random, frames = np.random.default_rng(0), []
+    truth, ease = np.arange(60) % 2, random.normal(size=60)
+    for model, skill in ("old", 0.6), ("new", 1.2):
+        for seed in range(3):
+            p = 1 / (1 + np.exp((1 - 2 * truth) * (skill + ease + random.normal(0, 0.7, 60))))
+            columns = {"model": model, "seed": seed, "id": range(60), "truth": truth}
+            frames.append(
+                pd.DataFrame(
+                    columns | {"language": np.repeat(["de", "en", "sw"], 20), "p": p.round(3)}
+                )
+            )
+    return pd.concat(frames).assign(choice=lambda f: (f.p > 0.5).astype(int))
+
+
+def repeated_study(folder, more=""):
+    for (model, seed), frame in repeated_frame().groupby(["model", "seed"]):
+        write(
+            folder / f"{model}/seed{seed}.csv",
+            frame.drop(columns=["model", "seed"]).to_csv(index=False),
+        )
+    fields = "{unit: id, truth: truth, choice: choice, probability: p, attributes: language}"
+    write(
+        folder / "protocol.yaml",
+        f"""
+        format: 1
+        title: Seeds and languages, simulated
+        datasets:
+          d: {{labels: [0, 1]}}
+        models:
+          old: {{kind: log, path: "old/seed{{run}}.csv", runs: 0..2, fields: {fields}}}
+          new: {{kind: log, path: "new/seed{{run}}.csv", runs: 0..2, fields: {fields}}}
+        """,
+    )
+    append(folder / "protocol.yaml", more)
     return folder
 
 

@@ -5,6 +5,7 @@ from sklearn.metrics import f1_score
 
 import studylock
 from studylock.pipeline.scored import Scored
+from studylock.pipeline.scoring.pairs import Pair
 from studylock.pipeline.scoring.scorer import Scorer
 from studylock.pipeline.scoring.targets import Target
 from studylock.specs.folder import Folder
@@ -112,7 +113,7 @@ def test_labels_that_share_a_pass_keep_their_own_intervals(table, monkeypatch):
         rf, svm = (Condition("data", model, "native") for model in ("rf", "svm"))
         with Scored.open(Folder(table)) as context:
             return [
-                context.scorer.score(*(Target(c, "recall", labels=(label,)) for c in sides))
+                context.scorer.score(Pair(*(Target(c, "recall", labels=(label,)) for c in sides)))
                 for sides in ([rf], [rf, svm])
                 for label in LABELS
             ]

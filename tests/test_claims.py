@@ -44,7 +44,7 @@ def test_a_rounded_value_holds_and_two_steps_away_it_does_not(value, places):
     assert not Printed.parse(f"{shown + 2 * Decimal(10) ** -places:f}").numbers[0].fits(value)
 
 
-@pytest.mark.parametrize("text", ["0,89", "about 3", "0.5/1", "1 ± 2", "", "nan", "1e999"])
+@pytest.mark.parametrize("text", ["0,89", "about 3", "0.5/1", "1 ± 2 ± 3", "", "nan", "1e999"])
 def test_what_is_not_a_printed_number(text):
     with pytest.raises(ValueError, match="cannot read"):
         Printed.parse(text)

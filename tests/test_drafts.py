@@ -43,7 +43,15 @@ def score(metric):
         ("r-factor-codes.csv", {"choice": "choice: {1: 0, 2: 1}"}, "accuracy", 0.75),
         ("train-and-test.csv", {"split": "split: test"}, "accuracy", 0.5),
         ("two-datasets.csv", {"dataset": "dataset: chat"}, "accuracy", 0.5),
-        ("seeds.csv", {"seed": "seed: 3"}, "accuracy", 0.4),
+        ("seeds.csv", {}, "accuracy", 11 / 15),
+        ("lines-pred.txt", {}, "accuracy", 0.8),
+        ("log.csv.gz", {}, "accuracy", 0.75),
+        ("log.xlsx", {}, "accuracy", 0.75),
+        ("probs.npy", {}, "accuracy", 0.75),
+        ("numpy-cells.csv", {}, "accuracy", 0.75),
+        ("tensor-cells.csv", {}, "accuracy", 0.75),
+        ("logits.csv", {}, "accuracy", 0.75),
+        ("r-na.csv", {}, "accuracy", 0.6),
         ("group-is-an-arm.csv", {}, "accuracy", 5 / 6),
         ("truth-is-na.csv", {"y_true": "y_true: [0, 1]"}, "macro_f1", (0.8 + 2 / 3) / 2),
         ("tidymodels.csv", {}, "accuracy", 0.75),
@@ -65,10 +73,23 @@ def test_a_case_gives_its_right_value_once_its_questions_are_answered(name, answ
     assert score(metric) == pytest.approx(right)
 
 
-@pytest.mark.parametrize("name", ["lines-pred.txt", "lines-gold.txt"])
-def test_a_file_with_no_header_is_refused(name):
-    result = cli("init", "study", "--from-log", CASES / "logs" / name)
-    assert (result.exit_code, "has no header" in result.stderr) == (2, True)
+def test_a_column_with_no_name_goes_by_its_number():
+    said = studylock.init("study", from_log=CASES / "logs/r-blank-header.csv")
+    assert (asked(PROTOCOL.read_text()), said[-1].endswith("cls, 4")) == (
+        ["labels", "truth", "choice"],
+        True,
+    )
+    answers = iter(["[0, 1]", "4", "cls\n    codes: {choice: {1: 0, 2: 1}}"])
+    PROTOCOL.write_text(re.sub("FILL_IN.*", lambda _: next(answers), PROTOCOL.read_text()))
+    start()
+    assert (studylock.audit("study").passed, score("accuracy")) == (True, 0.75)
+
+
+def test_answers_with_no_truths_beside_them_ask_for_those():
+    studylock.init("study", from_log=write("out/pred.txt", "0\n1\n1\n"))
+    assert asked(PROTOCOL.read_text()) == ["labels", "path"]
+    result = cli("init", "other", "--from-log", CASES / "logs/lines-gold.txt")
+    assert (result.exit_code, "is named like the truths" in result.stderr) == (2, True)
 
 
 @pytest.mark.parametrize(

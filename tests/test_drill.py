@@ -27,7 +27,13 @@ def drillable(recorded, tmp_path_factory):
     studylock.run(top / "study")
     folders = [
         Folder(each)
-        for each in (recorded("log"), recorded("table"), recorded("sensor"), top / "study")
+        for each in (
+            recorded("log"),
+            recorded("table"),
+            recorded("sensor"),
+            top / "study",
+            recorded("repeated"),
+        )
     ]
     assert [running.blocking_gates(each) for each in folders] == [[]] * len(folders)
     return folders
@@ -35,7 +41,7 @@ def drillable(recorded, tmp_path_factory):
 
 @pytest.mark.parametrize(("change", "gate"), CATALOGUE, ids=[each.name for each, _ in CATALOGUE])
 def test_each_planted_fault_is_caught_by_its_gate_and_nothing_harmless_is(change, gate, drillable):
-    for folder in drillable[::-1][1:] if gate is None else drillable:
+    for folder in [*drillable[:3], drillable[4]] if gate is None else drillable:
         trials = [each for each in running.trials(folder, change, gate) if each.tried]
         assert all(each.as_expected for each in trials), trials
         if trials and gate:

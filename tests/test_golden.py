@@ -69,9 +69,7 @@ def stages():
 
 def hashes():
     tables = {name: TABLES[name].of_rows([row]) for name, row in ROWS.items()}
-    return {
-        name: content.hash for name, content in describe(plan().units["table"], tables).items()
-    } | {
+    return {name: content.hash for name, content in describe(tables).items()} | {
         "exchange": exchange_hash("f", ROWS["requests"]),
         "fold": fold_hash(plan().decisions["table", "rf", "native"], "u", ROWS["folds"]),
         "a fold's decisions": decisions_hash(pa.concat_tables([tables["decisions"]] * 2)),

@@ -13,8 +13,8 @@ from test_metrics import sample_of
 import studylock
 from studylock.pipeline.scoring import bootstrap
 from studylock.pipeline.scoring.counts import Counts
-from studylock.pipeline.scoring.groups import Statistic
 from studylock.pipeline.scoring.intervals import intervals
+from studylock.pipeline.scoring.statistic import Statistic
 from studylock.specs.registry import built_in, lookup
 from studylock.specs.scoring import Bootstrap, Scoring
 
@@ -66,7 +66,7 @@ def test_a_default_interval_holds_its_estimate_and_has_width(seed, metric, subje
     ]
     samples = [sample_of(truth, each, cluster=cluster, labels=3) for each in choices]
     values = [statistic(metric, Scoring())(Counts.of(each)) for each in samples]
-    low, high, problem = interval(metric, *samples)
+    low, high, problem, _ = interval(metric, *samples)
     assert low <= values[0] - sum(values[1:]) <= high
     assert high - low > 0.01
     assert bool(problem) == (subjects == 2)
@@ -75,7 +75,7 @@ def test_a_default_interval_holds_its_estimate_and_has_width(seed, metric, subje
 def test_five_units_a_label_bias_macro_f1_so_its_interval_is_withheld():
     truth = np.arange(5000) // 5
     sample = sample_of(truth, np.where(np.arange(5000) % 5, truth, truth // 2), labels=1000)
-    assert interval("macro_f1", sample) == (
+    assert interval("macro_f1", sample)[:3] == (
         None,
         None,
         "is withheld: with about 5 units a label, the estimate itself is biased",
@@ -93,9 +93,9 @@ def test_a_label_with_no_unit_withholds_a_mean_over_all_labels():
 def test_a_perfect_model_with_one_label_for_each_subject():
     truth = np.arange(100) // 10
     sample = sample_of(truth, truth, cluster=truth, labels=10)
-    assert interval("macro_f1", sample) == (None, None, "is withheld: it rests on one subject")
+    assert interval("macro_f1", sample)[:3] == (None, None, "is withheld: it rests on one subject")
     assert "only 1 subject" in interval("macro_f1", sample, **PERCENTILE).problem
-    assert interval("accuracy", sample, **PERCENTILE) == (1, 1, "has no width")
+    assert interval("accuracy", sample, **PERCENTILE)[:3] == (1, 1, "has no width")
 
 
 def test_a_labels_recall_rests_on_the_subjects_that_have_it():

@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import simulated
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
@@ -8,8 +9,8 @@ from sklearn import metrics as sk
 from studylock.pipeline.scoring import bootstrap, calibration
 from studylock.pipeline.scoring.counts import Counts
 from studylock.pipeline.scoring.groups import Groups
-from studylock.pipeline.scoring.sample import Sample
-from studylock.specs.registry import lookup
+from studylock.pipeline.scoring.reweighing import Side
+from studylock.pipeline.scoring.statistic import Statistic
 from studylock.specs.scoring import Bootstrap, Scoring
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -19,40 +20,29 @@ def sample_of(truth, choice=None, vectors=None, cluster=None, labels=None):
     truth = np.asarray(truth)
     labels = labels or vectors.shape[1]
     vectors = np.full((len(truth), labels), 1 / labels) if vectors is None else np.asarray(vectors)
-    rows, yes = np.arange(len(truth)), np.ones(len(truth), bool)
-    return Sample(
-        labels=[str(each) for each in range(labels)],
-        subjects=None if cluster is None else [str(each) for each in range(max(cluster) + 1)],
-        load_vectors=lambda wanted: vectors[wanted],
-        row=rows,
-        cluster=np.zeros(len(truth), int) if cluster is None else np.asarray(cluster),
-        in_benchmark=yes,
-        truth=truth,
-        choice=vectors.argmax(1) if choice is None else np.asarray(choice),
-        valid=yes,
-        argmax=vectors.argmax(1),
-        confidence=vectors.max(1),
-        true_probability=vectors[rows, truth],
-        sum_of_squares=(vectors**2).sum(1),
-        explained_by_rounding=~yes,
-        latency_s=np.zeros(len(truth)),
-        cost_usd=np.zeros(len(truth)),
-    )
+    choice = vectors.argmax(1) if choice is None else np.asarray(choice)
+    cluster = None if cluster is None else np.asarray(cluster)
+    return simulated.sample(truth, [choice], labels, cluster, [vectors])
 
 
 def rule(name, **changes):
     return Scoring(variants={"v": {"metric": name, **changes}}).convention("v")
 
 
+def statistic(name, *labels, **changes):
+    convention = rule(name, **changes)
+    return Statistic.of(convention, [str(each) for each in labels], [*map(str, range(1000))])
+
+
 def value(name, sample, *labels, **changes):
-    metric = lookup("metrics", name)
-    return float(
-        metric.compute(
-            Counts.of(sample) if metric.takes == "counts" else sample,
-            rule(name, **changes),
-            *labels,
-        )
-    )
+    own = statistic(name, *labels, **changes)
+    return float(own(Counts.of(sample) if own.metric.takes == "counts" else sample))
+
+
+def replicates(samples, metrics, settings, **changes):
+    statistics = [statistic(each, **changes) for each in metrics]
+    groups = Groups.of(samples, statistics[0].metric.takes == "counts")
+    return bootstrap.replicates(groups, Side.each(groups, statistics), settings)
 
 
 @st.composite
@@ -86,6 +76,108 @@ def test_recognition_agrees_with_scikit_learn(s):
     assert value("macro_f1", answered, classes="present") == pytest.approx(
         sk.f1_score(answered.truth, answered.choice, average="macro")
     )
+
+
+@given(cases())
+def test_means_over_labels_kappa_and_specificity_agree_with_scikit_learn(s):
+    every = range(len(s.labels))
+    for labels in every, every[1:3]:
+        for classes, average in ("all", "macro"), ("weighted", "weighted"):
+            if average == "weighted" and not np.isin(s.truth, labels).any():
+                continue
+            theirs = sk.precision_recall_fscore_support(
+                s.truth, s.choice, labels=labels, average=average, zero_division=0
+            )
+            keys = {"classes": classes, "label": [str(each) for each in labels]}
+            ours = [value(f"macro_{name}", s, **keys) for name in ("precision", "recall", "f1")]
+            assert ours == pytest.approx(theirs[:3])
+    assert value("kappa", s) == pytest.approx(sk.cohen_kappa_score(s.truth, s.choice))
+    theirs = sk.precision_score(s.truth, s.choice, labels=[1], average="macro", zero_division=0)
+    assert value("precision", s, 1, zero_division="0") == pytest.approx(theirs)
+    # A missing answer counts against it, as if the label had been chosen.
+    theirs = sk.recall_score(s.truth != 1, ~np.isin(s.choice, (1, -1)), zero_division=np.nan)
+    assert value("specificity", s, 1) == pytest.approx(theirs, nan_ok=True)
+
+
+@given(cases())
+def test_ranking_metrics_agree_with_scikit_learn(s):
+    labels, vectors = range(len(s.labels)), s.vectors
+    scores = vectors[:, 1] if len(labels) == 2 else vectors
+    for k in 1, 2, 3:
+        theirs = sk.top_k_accuracy_score(s.truth, scores, k=k, labels=labels)
+        assert value("top_k_accuracy", s, k=k) == pytest.approx(theirs)
+    if len(labels) == 2:
+        assert value("brier", s, columns="one") == pytest.approx(
+            sk.brier_score_loss(s.truth, scores)
+        )
+    if len(set(s.truth)) > 1:
+        theirs = sk.roc_auc_score(s.truth, scores, multi_class="ovo", labels=labels)
+        assert value("roc_auc", s, against="one") == pytest.approx(theirs)
+    if len(set(s.truth)) < len(labels):
+        assert np.isnan(value("average_precision", s)) or len(labels) == 2
+        return
+    assert value("average_precision", s) == pytest.approx(
+        sk.average_precision_score(s.truth, scores)
+    )
+    theirs = sk.average_precision_score(s.truth == 0, vectors[:, 0])
+    assert value("average_precision", s, label="0") == pytest.approx(theirs)
+
+
+@given(cases(), st.sampled_from([0, 0.25, 0.5, 0.6]))
+def test_selective_metrics_follow_their_definitions(s, limit):
+    right, kept = s.argmax == s.truth, s.confidence >= limit
+    assert value("coverage", s, min_confidence=limit) == pytest.approx(kept.mean())
+    theirs = sk.accuracy_score(s.truth[kept], s.argmax[kept]) if kept.any() else np.nan
+    assert value("selective_accuracy", s, min_confidence=limit) == pytest.approx(
+        theirs, nan_ok=True
+    )
+    masks = [s.confidence >= each for each in s.confidence]
+    safe = [each.mean() for each in masks if (~right[each]).mean() <= limit]
+    assert value("coverage_at_risk", s, risk=limit) == pytest.approx(max(safe, default=0))
+
+
+WEIGHTED = {
+    "roc_auc": lambda s, w: sk.roc_auc_score(s.truth, s.vectors[:, 1], sample_weight=w),
+    "average_precision": lambda s, w: sk.average_precision_score(s.truth, s.vectors[:, 1], sample_weight=w),
+    "nll": lambda s, w: sk.log_loss(s.truth, s.vectors, sample_weight=w),
+    "brier": lambda s, w: sk.brier_score_loss(s.truth, s.vectors, sample_weight=w, scale_by_half=False),
+}  # fmt: skip
+
+
+def binary(seed, size=60, cluster=None):
+    random = np.random.default_rng(seed)
+    truth = np.arange(size) % 3 == 0
+    p = np.clip(random.normal(0.4 + 0.2 * truth, 0.2), 0.05, 0.95).round(1)
+    return sample_of(truth.astype(int), vectors=np.column_stack([1 - p, p]), cluster=cluster)
+
+
+@pytest.mark.parametrize("metric", WEIGHTED)
+@pytest.mark.parametrize("subjects", [7, 60])
+def test_the_bootstrap_of_other_metrics_agrees_with_scipy(metric, subjects):
+    s = binary(0, cluster=np.arange(60) % subjects)
+    theirs = stats.bootstrap(
+        (np.arange(subjects),),
+        lambda drawn: WEIGHTED[metric](s, np.bincount(drawn, minlength=subjects)[s.cluster]),
+        n_resamples=100,
+        method="percentile",
+        rng=np.random.default_rng(2026),
+    )
+    [[ours]] = replicates([s], [metric], Bootstrap(replicates=100))
+    assert bootstrap.percentiles(ours, 0.95) == pytest.approx(tuple(theirs.confidence_interval))
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "average_precision", "aurc", "confidence_auroc"])
+def test_a_rankings_slopes_are_its_derivatives(metric):
+    area, each = statistic(metric)(binary(1)), np.arange(60)
+    nudged = area.weighing(each, 60)(1 + 1e-7 * np.eye(60))
+    assert area.influence() == pytest.approx((nudged - float(area)) / 1e-7, abs=1e-6)
+
+
+@pytest.mark.parametrize("metric", ["roc_auc", "brier", "nll"])
+def test_leaving_a_unit_out_is_exact(metric):
+    s = binary(2)
+    theirs = [WEIGHTED[metric](s, weights) for weights in 1 - np.eye(60)]
+    assert statistic(metric)(s).left_out(np.arange(60), 60) == pytest.approx(theirs)
 
 
 @given(cases())
@@ -148,10 +240,6 @@ def test_macro_f1_is_over_the_frozen_labels():
     assert round(value("macro_f1", s, classes="present"), 3) == 0.778
 
 
-def statistic(name):
-    return lambda counts: lookup("metrics", name).compute(counts, rule(name))
-
-
 @given(cases(), st.integers(0, 100))
 def test_the_paired_bootstrap_agrees_with_scipy(s, seed):
     other, settings = (
@@ -167,9 +255,7 @@ def test_the_paired_bootstrap_agrees_with_scipy(s, seed):
     theirs = stats.bootstrap(
         clusters, difference, n_resamples=100, method="percentile", rng=np.random.default_rng(seed)
     )
-    first, second = bootstrap.replicates(Groups.of([s, other]), [statistic("accuracy")], settings)[
-        :, 0
-    ]
+    first, second = replicates([s, other], ["accuracy"], settings)[:, 0]
     assert bootstrap.percentiles(first - second, 0.95) == pytest.approx(
         tuple(theirs.confidence_interval)
     )
@@ -194,22 +280,22 @@ def test_the_macro_f1_interval_agrees_with_scipy_over_scikit_learn():
         method="percentile",
         rng=np.random.default_rng(2026),
     )
-    [[ours]] = bootstrap.replicates(Groups.of([s]), [statistic("macro_f1")], settings)
+    [[ours]] = replicates([s], ["macro_f1"], settings)
     assert bootstrap.percentiles(ours, 0.95) == pytest.approx(tuple(theirs.confidence_interval))
 
 
 @pytest.mark.parametrize("cluster", [np.arange(35) % 11, None], ids=["subjects", "units"])
-@pytest.mark.parametrize("pooled", [True, False])
-def test_chunks_change_no_draw(cluster, pooled, monkeypatch):
+@pytest.mark.parametrize("pooling", ["pooled", "subjects"])
+def test_chunks_change_no_draw(cluster, pooling, monkeypatch):
     s = sample_of(np.arange(35) % 3, np.arange(35) % 4 - 1, cluster=cluster, labels=3)
     arguments = (
-        Groups.of([s]),
-        [statistic("accuracy"), statistic("macro_f1")],
+        [s],
+        ["accuracy", "macro_f1"],
         Bootstrap(replicates=101),
     )
-    whole = bootstrap.replicates(*arguments, pooled)
+    whole = replicates(*arguments, pooling=pooling)
     monkeypatch.setattr(bootstrap, "CHUNK_VALUES", 40)
-    assert np.array_equal(bootstrap.replicates(*arguments, pooled), whole)
+    assert np.array_equal(replicates(*arguments, pooling=pooling), whole)
 
 
 @pytest.mark.parametrize("labels", [3, 200], ids=["a dense table", "a sparse table"])
@@ -227,22 +313,21 @@ def test_the_draws_are_those_that_the_docs_give(labels, subjects):
         weights = draws.multinomial(60, sizes / 60, 100)
     options = {"labels": range(labels), "average": "macro", "zero_division": 0}
     expected = [sk.f1_score(truth, choice, sample_weight=each, **options) for each in weights]
-    [[ours]] = bootstrap.replicates(
-        Groups.of([s]), [statistic("macro_f1")], Bootstrap(replicates=100)
-    )
+    [[ours]] = replicates([s], ["macro_f1"], Bootstrap(replicates=100))
     assert ours == pytest.approx(expected)
 
 
 def test_units_as_clusters_give_the_binomial_interval():
     s = sample_of(np.zeros(100_000, int), np.arange(100_000) % 5 == 0, labels=2)
-    [[drawn]] = bootstrap.replicates(Groups.of([s]), [statistic("accuracy")], Bootstrap())
+    [[drawn]] = replicates([s], ["accuracy"], Bootstrap())
     expected = np.array(stats.binom.interval(0.95, 100_000, 0.8)) / 100_000
     assert bootstrap.percentiles(drawn, 0.95) == pytest.approx(expected, abs=1e-4)
 
 
 def test_the_mean_of_subjects_counts_each_once():
     s = sample_of([0, 0, 0, 0], [0, 0, 0, 1], cluster=[0, 0, 0, 1], labels=2)
-    assert bootstrap.mean_of_subjects(Groups.of([s]), statistic("accuracy")) == 0.5
+    [side] = Side.each(Groups.of([s]), [statistic("accuracy", pooling="subjects")])
+    assert side(np.ones((2, 1))) == 0.5
     assert [
         value(name, s)
         for name in ("subject_mean", "subject_std", "subject_worst", "subjects_perfect")

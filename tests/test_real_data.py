@@ -238,3 +238,50 @@ def test_explain_names_the_convention_behind_the_iris_trees_log_loss(real_data):
         in cli("explain", "study", "loss", "--root", root).stdout
     )
     assert not Path("out/study/report.html").exists()
+
+
+def test_tweeteval_is_read_where_it_lies(real_data):
+    home = (real_data / "logs/tweeteval").resolve()
+    sizes = {
+        "emoji": 20,
+        "emotion": 4,
+        "hate": 2,
+        "irony": 2,
+        "offensive": 2,
+        "sentiment": 3,
+        "stance": 3,
+    }
+    topics = ["abortion", "atheism", "climate", "feminist", "hillary"]
+    shared = {"kind": "log", "header": "false", "fields": {"truth": 1, "choice": 1}}
+    models = {
+        "roberta": shared | {
+            "dataset": list(sizes)[:-1],
+            "path": f"{home}/predictions/{{dataset}}.txt",
+            "truth_file": {"path": f"{home}/datasets/{{dataset}}/test_labels.txt"},
+        },
+        "roberta_stance": shared | {
+            "dataset": "stance",
+            "path": [f"{home}/predictions/stance/{each}.txt" for each in topics],
+            "truth_file": {"path": [f"{home}/datasets/stance/{each}/test_labels.txt" for each in topics]},
+        },
+    }  # fmt: skip
+    datasets = {name: {"labels": f"0..{size - 1}"} for name, size in sizes.items()}
+    terms = {"format": 1, "title": "TweetEval", "datasets": datasets, "models": models}
+    write("study/protocol.yaml", json.dumps(terms))
+    write(
+        "study/claims.yaml",
+        """
+        claims:
+          - {id: emoji, dataset: emoji, metric: macro_f1, printed: 31.55%, n: 50000}
+          - {id: emotion, dataset: emotion, metric: macro_f1, printed: 79.83%, n: 1421}
+          - {id: hate, dataset: hate, metric: macro_f1, printed: 55.47%, n: 2970}
+          - {id: irony, dataset: irony, metric: f1, label: 1, printed: 62.48%, n: 784}
+          - {id: offensive, dataset: offensive, metric: macro_f1, printed: 81.55%, n: 860}
+          - {id: sentiment, dataset: sentiment, metric: macro_recall, printed: 72.86%, n: 12284}
+          - {id: stance, dataset: stance, metric: macro_f1, label: [1, 2], printed: 72.44%, n: 1249}
+          - {id: all, mean_of: [emoji, emotion, hate, irony, offensive, sentiment, stance], percent: true, printed: 65.17}
+        """,
+    )
+    start(root=home)
+    audit = studylock.audit("study", root=home)
+    assert (audit.passed, set(verdicts(audit).values())) == (True, {"reproduced"})

@@ -1,23 +1,18 @@
 """The public pandera models, and evidence that outlives a change to them."""
 
-import json
 import re
 import shutil
-from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
-import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 from pandera.errors import SchemaErrors
-from samples import REPOSITORY, append, broken, log_study, rows, snapshot, start
+from samples import REPOSITORY, append, broken, rows, snapshot
 
 import studylock
-from studylock.pipeline.logs.importing import Importing
-from studylock.pipeline.models.log import LogModel
-from studylock.warehouse.schemas import Contract, Decisions, ProbabilityVectors, Text, added
-from studylock.warehouse.tables import TABLES, EvidenceTable
+from studylock.warehouse.schemas import Decisions, ProbabilityVectors
+from studylock.warehouse.tables import TABLES
 
 FORMAT_1 = REPOSITORY / "tests/formats/1"
 
@@ -30,7 +25,7 @@ def failures(schema, frame):
     return set()
 
 
-@pytest.mark.parametrize("name", TABLES)
+@pytest.mark.parametrize("name", [each for each in TABLES if each != "attributes"])
 def test_a_stored_table_meets_its_model_as_pandas_reads_it(name):
     frame = pd.read_parquet(next(FORMAT_1.rglob(f"{name}.parquet")))
     assert failures(TABLES[name].contract, frame) == set()
@@ -75,74 +70,27 @@ def test_the_example_in_the_docs_runs(capsys):
     assert capsys.readouterr().out.split()[0] == "True"
 
 
-class GrownDecisions(Decisions):
-    run: Text | None = added(2, "Which repetition.")
-
-
-class Attributes(Contract):
-    class Config:
-        unique = ("unit",)
-
-    unit: Text
-    value: Text
-
-
-@pytest.fixture
-def grow(monkeypatch):
-    """A later release: decisions have one more column, and a log's stage one more table."""
-    recipe, tables = LogModel.recipe, Importing.tables
-
-    def grown_recipe(*arguments):
-        old = recipe(*arguments)
-        return old._replace(optional=("attributes",), sealed=(*old.sealed, "attributes"))
-
-    def release(used=False):
-        def grown_tables(*arguments):
-            decisions = tables(*arguments)["decisions"]
-            units = decisions["unit"].to_pylist() if used else []
-            if used:
-                decisions = decisions.drop_columns("run").append_column("run", pa.array(units))
-            attributes = TABLES["attributes"].of({"unit": units, "value": units})
-            return {"decisions": decisions, "attributes": attributes}
-
-        grown = replace(TABLES["decisions"], contract=GrownDecisions)
-        monkeypatch.setitem(TABLES, "decisions", grown)
-        monkeypatch.setitem(TABLES, "attributes", EvidenceTable(Attributes, per_condition=True))
-        monkeypatch.setattr(LogModel, "recipe", grown_recipe)
-        monkeypatch.setattr(Importing, "tables", grown_tables)
-
-    return release
-
-
-def test_stored_evidence_opens_unchanged_once_the_tables_have_grown(grow):
-    grow()
+def test_stored_evidence_opens_unchanged_although_the_tables_have_grown():
     study = shutil.copytree(FORMAT_1, Path("study"))
     append(study / "logs/router.jsonl", " \n")  # so that it is imported again, and held to its seal
     before = snapshot()
     assert studylock.audit(study).passed
     assert (studylock.run(study), studylock.verify(study, models=["router"]).passed) == ([], True)
-    assert rows(study, "SELECT count(*), count(run) FROM evidence.decisions") == [(100, 0)]
+    assert rows(study, "SELECT count(*), count(run), count(attributes) FROM decisions") == [
+        (100, 0, 0)
+    ]
     assert snapshot() == before
 
 
-def test_a_study_that_uses_nothing_new_stores_nothing_new(grow, recorded):
-    earlier = json.loads((recorded("log") / "evidence/manifest.json").read_text())
-    grow()
-    start(log_study(Path("study")))
-    [record] = json.loads(Path("study/evidence/manifest.json").read_text())["records"]
-    assert record["tables"] == earlier["records"][0]["tables"]
-    [path] = Path("study").rglob("*.parquet")
+def test_a_study_that_uses_nothing_new_stores_nothing_new(log):
+    [path] = log.rglob("*.parquet")
     assert "run" not in pq.read_schema(path).names
 
 
-def test_what_was_added_is_hashed_and_sealed_once_it_is_used(grow):
-    grow(used=True)
-    start(log_study(Path("study")))
-    assert studylock.audit("study").passed
-    assert rows("study", "SELECT count(*) FROM evidence.attributes") == [(40,)]
-    for name, columns in ("decisions", ["run"]), ("attributes", None):
-        path = next(shutil.copytree("study", Path(name)).rglob(f"{name}.parquet"))
-        pq.write_table(
-            pq.read_table(path).drop_columns(columns), path
-        ) if columns else path.unlink()
-        assert {("evidence", "manifest"), ("evidence", "sealed")} <= broken(studylock.audit(name))
+def test_what_was_added_is_hashed_and_sealed_once_it_is_used(repeated):
+    path = next(repeated.rglob("decisions.parquet"))
+    assert failures(TABLES["decisions"].contract, pd.read_parquet(path)) == set()
+    attributes = pd.read_parquet(next(repeated.rglob("attributes.parquet")))
+    assert failures(TABLES["attributes"].contract, attributes) == set()
+    pq.write_table(pq.read_table(path).drop_columns("run"), path)
+    assert {("evidence", "manifest"), ("evidence", "sealed")} <= broken(studylock.audit(repeated))

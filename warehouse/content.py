@@ -63,7 +63,7 @@ class ContentHash:
 def in_key_order(rows: pa.Table, key: tuple[str, ...]) -> pa.Table:
     if len(rows) > BATCH_ROWS and _ascending(rows[key[0]]):
         return rows
-    return rows.sort_by([(column, "ascending") for column in key])
+    return rows.sort_by([(column, "ascending") for column in key if column in rows.column_names])
 
 
 def content_hash(rows: pa.Table, table: EvidenceTable) -> str:

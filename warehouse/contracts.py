@@ -56,5 +56,6 @@ def table_violations(name: str, rows: pa.Table, labels: Sequence[str]) -> list[t
     located = broken[broken["row"] != WHOLE_TABLE]
     keys = frame[list(TABLES[name].key)].iloc[located["row"]].to_numpy()
     return [(rule, "") for rule in broken["rule"][broken["row"] == WHOLE_TABLE]] + [
-        (rule, " ".join(map(str, key))) for rule, key in zip(located["rule"], keys, strict=True)
+        (rule, " ".join(str(part) for part in key if part is not pd.NA))
+        for rule, key in zip(located["rule"], keys, strict=True)
     ]

@@ -54,6 +54,8 @@ class Warehouse:
             ]
             columns += [DERIVED[name]] if name in DERIVED else []
             self.db.execute(f"CREATE TABLE evidence.{name} ({', '.join(columns)})")
+        repeated = any(len(each.run_names) > 1 for each in self._protocol.models.values())
+        self.db.execute(f"CREATE TYPE tally AS {'DOUBLE' if repeated else 'BIGINT'}")
         self._script("tables.sql")
         self.publish("conditions", self._conditions())
         for stage, name, rows in self.loaded.batches(stages, manifest):
@@ -109,6 +111,7 @@ class Warehouse:
                 "labels": protocol.datasets[condition.dataset].labels,
                 "vectors": protocol.models[condition.model].vectors,
                 "ids": protocol.datasets[condition.dataset].ids,
+                "runs": protocol.runs(condition),
                 "defines_units": condition == protocol.defining_log(condition.dataset),
             }
             for condition in protocol.conditions

@@ -12,11 +12,10 @@ from studylock.warehouse.scratch import scratch_database
 from studylock.warehouse.tables import TABLES
 
 
-def describe(stage: Stage, tables: dict[str, pa.Table]) -> dict[str, Content]:
+def describe(tables: dict[str, pa.Table]) -> dict[str, Content]:
     return {
         name: Content(rows=len(rows), hash=content_hash(rows, TABLES[name]))
         for name, rows in tables.items()
-        if len(rows) or name not in stage.optional
     }
 
 
@@ -49,13 +48,11 @@ def export(
 def read_table(folder: Folder, manifest: Manifest, stage: Stage, name: str) -> pa.Table:
     """A recorded table for a later stage to build on, if it is still what was recorded."""
     record, path = manifest.record_of(stage), stage.file(folder, f"{name}.parquet")
-    if record and name in stage.optional and name not in record.tables:
-        return TABLES[name].of_rows([])
     try:
         rows = pa.concat_tables(read_batches(path, TABLES[name]))
     except UNREADABLE:
         rows = None
-    found = None if rows is None else describe(stage, {name: rows}).get(name)
+    found = None if rows is None else describe({name: rows}).get(name)
     if not (record and found and found == record.tables.get(name)):
         raise RunError(f"{path} is not what was recorded. Restore it from version control.")
     return rows

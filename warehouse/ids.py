@@ -9,13 +9,21 @@ from studylock.warehouse.database import Row, Warehouse
 from studylock.warehouse.quoting import matching
 
 WITHHELD = "(in SQL only)"
-FREE_TEXT = ("reason", "request", "response")
+FREE_TEXT = ("reason", "request", "response", "attributes", "value")
 # Text that comes from the protocol or from studylock, and never from a row of the user's.
 OURS = {"dataset", "model", "representation", "minus_model", "minus_representation", "reference"}
 OURS |= {"truth", "choice", "argmax", "label", "first", "second", "metric", "scope", "analysis"}
 OURS |= {"status", "provenance", "problem", "vector_problem", "interval_problem", "feature"}
 OURS |= {"stage", "table", "rule", "condition", "first_choice", "second_choice"}
-OURS |= {"execution_id", "first_fold_hash", "second_fold_hash"}
+OURS |= {
+    "execution_id",
+    "first_fold_hash",
+    "second_fold_hash",
+    "run",
+    "attribute",
+    "test",
+    "other_model",
+}
 LISTS_OF_IDS = ("expected_units", "training_subjects", "test_subjects")
 
 
@@ -63,6 +71,8 @@ class Ids:
     def cell(self, column: str, value: Any, dataset: str | None = None) -> Any:
         if isinstance(value, list | tuple):
             return [self.cell(column, each, dataset) for each in value[:20]]
+        if isinstance(value, dict) and column in FREE_TEXT:
+            return WITHHELD
         if isinstance(value, dict):
             return {key: self.cell(str(key), each, dataset) for key, each in value.items()}
         if not isinstance(value, str | bytes) or column in OURS:

@@ -39,7 +39,7 @@ class Loading:
     def batches(self, stages: Sequence[Stage], manifest: Manifest) -> Iterator[Batch]:
         """Benchmarks come first, since units and decisions are marked by them."""
         recorded = sorted(filter(manifest.record_of, stages), key=lambda s: s.kind != "benchmark")
-        tables = [(stage, name) for stage in recorded for name in manifest.tables_of(stage)]
+        tables = [(stage, name) for stage in recorded for name in stage.tables]
         batches = (batch for each in tables for batch in self._table(*each))
         with ThreadPoolExecutor(1) as pool:  # the next batch is made ready while this one goes in
             coming = pool.submit(next, batches, None)

@@ -30,8 +30,6 @@ class Stage:
     inputs: tuple[str, ...] = ()
     """The user's files that it reads."""
     needs: tuple["Stage", ...] = ()
-    optional: tuple[str, ...] = ()
-    """More tables, each of which is recorded only if it has rows. So older evidence is whole."""
 
     @property
     def name(self) -> str:
@@ -41,8 +39,7 @@ class Stage:
         return folder.inside(f"{self.name}/{self.fingerprint[:12]}/{name}", folder.evidence)
 
     def seal(self, hashes: Mapping[str, str | None]) -> str:
-        sealed = [each for each in self.sealed if each in self.tables or hashes.get(each)]
-        return digest({table: hashes.get(table) for table in sealed})
+        return digest({table: hashes.get(table) for table in self.sealed})
 
 
 class Content(Spec):
@@ -78,14 +75,6 @@ class Manifest(Spec):
 
     def write(self, folder: Folder) -> None:
         write_text(folder.evidence / "manifest.json", self.model_dump_json(indent=1) + "\n")
-
-    def tables_of(self, stage: Stage) -> list[str]:
-        """Those that it must have, and the optional ones that were recorded."""
-        record = self.record_of(stage)
-        return [
-            *stage.tables,
-            *(each for each in stage.optional if record and each in record.tables),
-        ]
 
     def record_of(self, stage: Stage) -> Record | None:
         wanted = (stage.name, stage.fingerprint)

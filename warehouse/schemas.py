@@ -42,6 +42,10 @@ def _unit() -> Any:
     return pdr.Field(ne="", description="The id of the thing that is classified.")
 
 
+def _run() -> Any:
+    return added(2, "Which repetition. NULL where the model has no runs.")
+
+
 def _sha256(description: str) -> Any:
     return pdr.Field(str_matches="^[0-9a-f]{64}$", description=description)
 
@@ -135,11 +139,22 @@ class Thresholds(Contract):
         return (rows["low"] <= rows["high"]).fillna(False).astype(bool)
 
 
+class Attributes(Contract):
+    """What a log or a table says of each unit, for slices."""
+
+    class Config:
+        unique = ("unit", "attribute")
+
+    unit: Text = _unit()
+    attribute: Text
+    value: Text = pdr.Field(description="Empty text where the cell is empty.")
+
+
 class Decisions(Contract):
     """One model's answer about each unit. `ProbabilityVectors` judges its probabilities."""
 
     class Config:
-        unique = ("unit",)
+        unique = ("unit", "run")
 
     unit: Text = _unit()
     truth: Text
@@ -157,6 +172,7 @@ class Decisions(Contract):
     input_tokens: Integer | None = _amount("As the model counts them.")
     output_tokens: Integer | None = _amount("As the model counts them.")
     cost_usd: Double | None = _amount("As logged. A hosted model's is worked out from its tokens.")
+    run: Text | None = _run()
 
     @pdr.dataframe_check(error="has a choice exactly when answered", ignore_na=False)
     @classmethod
@@ -168,19 +184,20 @@ class Reproductions(Contract):
     """The decisions of a second execution."""
 
     class Config:
-        unique = ("unit",)
+        unique = ("unit", "run")
 
     unit: Text = _unit()
     choice: Text
     fold: Integer
     probabilities: Doubles | None = _optional("In label order.")
+    run: Text | None = _run()
 
 
 class Folds(Contract):
     """Each execution of each fold."""
 
     class Config:
-        unique = ("execution", "fold")
+        unique = ("execution", "fold", "run")
 
     execution: Integer = pdr.Field(isin=(1, 2))
     fold: Integer
@@ -195,6 +212,7 @@ class Folds(Contract):
     decisions_hash: Text = _sha256("Of everything that came out of it.")
     libraries: Text = pdr.Field(description="Their versions, as JSON.")
     details: Text = pdr.Field(description="What the learner reports, as JSON.")
+    run: Text | None = _run()
 
 
 class Requests(Contract):

@@ -56,6 +56,7 @@ TABLES = {
     "selections": EvidenceTable(schemas.Selections),
     "features": EvidenceTable(schemas.Features),
     "thresholds": EvidenceTable(schemas.Thresholds),
+    "attributes": EvidenceTable(schemas.Attributes, per_condition=True),
     "decisions": EvidenceTable(schemas.Decisions, per_condition=True),
     "reproductions": EvidenceTable(schemas.Reproductions, per_condition=True),
     "folds": EvidenceTable(schemas.Folds, per_condition=True),

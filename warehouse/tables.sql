@@ -1,4 +1,5 @@
 -- Everything here is derived. The evidence schema itself is made from schemas.py.
+-- A count is a `tally`: a whole number, or with runs their mean.
 
 CREATE MACRO natural_key(id) AS array_to_string([
     CASE WHEN part[1] BETWEEN '0' AND '9'
@@ -8,14 +9,17 @@ CREATE MACRO natural_key(id) AS array_to_string([
 
 CREATE TABLE conditions (
     dataset TEXT, model TEXT, representation TEXT, kind TEXT, labels TEXT[], vectors TEXT,
-    defines_units BOOLEAN, ids TEXT
+    defines_units BOOLEAN, ids TEXT, runs TEXT[]
 );
 
 CREATE TABLE scores (
     dataset TEXT, model TEXT, representation TEXT, scope TEXT, metric TEXT,
     estimate DOUBLE, low DOUBLE, high DOUBLE, n BIGINT, status TEXT, provenance TEXT,
-    interval_problem TEXT, missing BIGINT
+    interval_problem TEXT, missing BIGINT, sd DOUBLE
 );
+
+CREATE TABLE run_scores AS SELECT * EXCLUDE (sd), NULL::TEXT AS run FROM scores;
+CREATE TABLE slice_scores AS SELECT *, NULL::TEXT AS attribute, NULL::TEXT AS value FROM scores;
 
 CREATE TABLE earlier_scores (
     version INTEGER, dataset TEXT, model TEXT, representation TEXT, scope TEXT, metric TEXT,
@@ -27,32 +31,33 @@ CREATE TABLE differences (
     analysis TEXT, dataset TEXT, model TEXT, representation TEXT,
     minus_model TEXT, minus_representation TEXT, metric TEXT,
     estimate DOUBLE, low DOUBLE, high DOUBLE, n BIGINT, status TEXT, provenance TEXT,
-    label TEXT, interval_problem TEXT, missing BIGINT
+    label TEXT, interval_problem TEXT, missing BIGINT, sd DOUBLE,
+    run TEXT, attribute TEXT, value TEXT, test TEXT, p_value DOUBLE, adjusted_p_value DOUBLE
 );
 
 CREATE TABLE fusion (
     analysis TEXT, dataset TEXT, weight DOUBLE, metric TEXT,
     estimate DOUBLE, low DOUBLE, high DOUBLE,
     difference DOUBLE, difference_low DOUBLE, difference_high DOUBLE,
-    errors_corrected BIGINT, errors_introduced BIGINT, n BIGINT, status TEXT, provenance TEXT,
+    errors_corrected tally, errors_introduced tally, n BIGINT, status TEXT, provenance TEXT,
     interval_problem TEXT, difference_problem TEXT
 );
 
 CREATE TABLE overlap (
     analysis TEXT, dataset TEXT, model TEXT, representation TEXT, reference TEXT,
-    errors_shared BIGINT, errors_corrected BIGINT, errors_introduced BIGINT, n BIGINT,
+    errors_shared tally, errors_corrected tally, errors_introduced tally, n BIGINT,
     status TEXT, provenance TEXT
 );
 
 CREATE TABLE label_scores (
-    dataset TEXT, model TEXT, representation TEXT, label TEXT, support BIGINT, chosen BIGINT,
+    dataset TEXT, model TEXT, representation TEXT, label TEXT, support tally, chosen tally,
     chosen_share DOUBLE, collapsed BOOLEAN, precision DOUBLE, recall DOUBLE, f1 DOUBLE,
     status TEXT, provenance TEXT
 );
 
 CREATE TABLE reliability (
     dataset TEXT, model TEXT, representation TEXT, bin INTEGER, lower DOUBLE, upper DOUBLE,
-    n BIGINT, accuracy DOUBLE, mean_confidence DOUBLE, status TEXT, provenance TEXT
+    n tally, accuracy DOUBLE, mean_confidence DOUBLE, status TEXT, provenance TEXT
 );
 
 CREATE TABLE risk_coverage (
@@ -63,7 +68,7 @@ CREATE TABLE risk_coverage (
 CREATE TABLE claims (
     id TEXT, printed TEXT, recomputed TEXT, verdict TEXT, estimate DOUBLE, low DOUBLE, high DOUBLE,
     n BIGINT, published BOOLEAN, blocking BOOLEAN, status TEXT, evidence TEXT, detail TEXT,
-    interval_problem TEXT
+    interval_problem TEXT, sd DOUBLE
 );
 
 CREATE TABLE violations (stage TEXT, "table" TEXT, rule TEXT, key TEXT);

@@ -11,7 +11,7 @@ from studylock.specs.models import Model
 from studylock.specs.protocol import Protocol
 from studylock.warehouse import sandbox
 from studylock.warehouse.database import Warehouse
-from studylock.warehouse.quoting import listed
+from studylock.warehouse.quoting import listed, matching
 from studylock.warehouse.sandbox import Node, walk
 from studylock.warehouse.schemas import DECISION_STATUSES, PROVENANCES
 from studylock.warehouse.vectors import PROBLEMS
@@ -19,6 +19,8 @@ from studylock.warehouse.vectors import PROBLEMS
 # A filter on these picks the rows that a query is about. Any other tests those rows.
 PICKING = {"dataset", "model", "representation", "minus_model", "minus_representation"}
 PICKING |= {"metric", "scope", "analysis", "label", "truth", "subject", "unit"}
+PICKING |= {"run", "attributes", "attribute", "value"}
+SCORES = ("scores", "run_scores", "slice_scores", "differences", "fusion")
 AMOUNTS = ("latency_s", "cost_usd", "input_tokens", "output_tokens")
 OF_SOME_MODELS = {"probabilities", "probabilities_valid", "argmax", "fold"}
 MAY_BE_EMPTY = ("pair_errors", "earlier_scores")
@@ -103,6 +105,7 @@ class Query:
     def _unknown_names(self) -> Iterator[str]:
         protocol = self._protocol
         labels = [label for each in protocol.datasets.values() for label in each.labels]
+        attributes = [*chain(*protocol.attributes.values())]
         metrics = "SELECT metric FROM scores UNION SELECT metric FROM differences ORDER BY 1"
         known = {
             "dataset": list(protocol.datasets),
@@ -113,6 +116,8 @@ class Query:
             "status": [*DECISION_STATUSES, "confirmatory", "diagnostic", "post_hoc"],
             "provenance": list(PROVENANCES),
             "vector_problem": list(PROBLEMS),
+            "run": [name for each in protocol.models.values() for name in each.run_names],
+            **dict.fromkeys(("attribute", "attributes"), attributes),
         }
         for node in walk(self.tree):
             if node.get("type") in ("COMPARE_EQUAL", "COMPARE_IN", "ARRAY_EXTRACT"):
@@ -122,6 +127,15 @@ class Query:
                 for column in (named - self._renamed) & set(known):
                     for text in (each for each in texts if each not in known[column]):
                         yield f"no {column} has the name {text!r}; {suggest(text, known[column])}"
+                extracted = _columns([each for each in sides if each["type"] == "ARRAY_EXTRACT"])
+                if "attributes" in extracted or "value" in named - self._renamed:
+                    yield from self._unknown_values(texts)
+
+    def _unknown_values(self, texts: list[str]) -> Iterator[str]:
+        for text in texts:
+            rows = f"FROM evidence.attributes WHERE {matching(value=text)} LIMIT 1"
+            if not self._warehouse.rows(rows):
+                yield f"no attribute has the value {text!r}"
 
     def _empty_columns(self) -> Iterator[str]:
         tests = [node for node in walk(self.tree) if str(node.get("type")).startswith("COMPARE")]
@@ -172,13 +186,17 @@ def _gaps(protocol: Protocol, view: str) -> dict[str, Gap]:
         return gaps | {"confidence": Gap("probabilities_valid IS NULL", trained)}
     if view == "label_scores":
         return {c: Gap(f"{c} IS NULL", "support = 0") for c in ("precision", "recall", "f1")}
-    if view not in ("scores", "differences", "fusion"):
+    if view not in SCORES:
         return {}
     bound = Gap("interval_problem IS NOT NULL", "interval_problem IS NULL", "interval_problem")
     gaps = {"low": bound, "high": bound}
     if view == "fusion":
         paired = Gap("difference_problem IS NOT NULL AND weight > 0", guard="difference_problem")
         return gaps | {"difference_low": paired, "difference_high": paired}
+    if view == "differences":
+        gaps |= {c: Gap(f"{c} IS NULL", "test IS NULL") for c in ("p_value", "adjusted_p_value")}
+    if view != "run_scores":
+        gaps["sd"] = Gap("sd IS NULL", model_is(lambda each: len(each.run_names) < 2))
     return gaps | {"estimate": Gap("estimate IS NULL OR missing > 0")}
 
 

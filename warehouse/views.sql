@@ -3,11 +3,21 @@ SELECT dataset, unit, subject, truth, held_out, in_benchmark FROM evidence.units
 UNION ALL
 SELECT dataset, unit, subject, truth, true, in_benchmark
 FROM evidence.decisions JOIN conditions USING (dataset, model, representation)
-WHERE defines_units;
+WHERE defines_units AND run IS NOT DISTINCT FROM runs[1];
+
+-- Several logs may give one attribute. The evidence gate holds them to the same values.
+CREATE VIEW evidence.unit_attributes AS
+SELECT dataset, unit, attribute, min(value) AS value FROM evidence.attributes
+WHERE attribute IS NOT NULL GROUP BY ALL;
+
+CREATE VIEW evidence.attribute_maps AS
+SELECT dataset, unit, map_from_entries(list((attribute, value) ORDER BY attribute)) AS attributes
+FROM evidence.unit_attributes GROUP BY ALL;
 
 CREATE VIEW units AS
-SELECT dataset, unit::id AS unit, coalesce(subject, unit)::id AS subject, truth, held_out, in_benchmark
-FROM evidence.population;
+SELECT dataset, unit::id AS unit, coalesce(subject, unit)::id AS subject, truth, held_out,
+       in_benchmark, attributes
+FROM evidence.population LEFT JOIN evidence.attribute_maps USING (dataset, unit);
 
 -- The numbers that stand for hidden ids in reports and findings.
 CREATE VIEW ids AS
@@ -27,8 +37,9 @@ SELECT dataset, model, representation, unit::id AS unit, coalesce(subject, unit)
             THEN map(labels, list_resize(probabilities, len(labels))) END AS probabilities,
        probabilities_valid, vector_problem, labels[argmax_code + 1] AS argmax,
        coalesce(top_probability, CASE vectors WHEN 'top' THEN confidence END) AS confidence,
-       fold, latency_s, input_tokens, output_tokens, cost_usd, provenance
-FROM evidence.decisions JOIN conditions USING (dataset, model, representation);
+       fold, latency_s, input_tokens, output_tokens, cost_usd, provenance, run, attributes
+FROM evidence.decisions JOIN conditions USING (dataset, model, representation)
+LEFT JOIN evidence.attribute_maps USING (dataset, unit);
 
 CREATE VIEW requests AS
 SELECT * REPLACE (decode(request, 'replace') AS request, decode(response, 'replace') AS response)
@@ -39,29 +50,34 @@ CREATE VIEW cleaning AS FROM evidence.cleaning;
 CREATE VIEW features AS FROM evidence.features;
 CREATE VIEW thresholds AS FROM evidence.thresholds;
 
+CREATE MACRO per_run(total, runs) AS (total / greatest(len(runs), 1))::tally;
+
 CREATE VIEW confusions AS
-SELECT dataset, model, representation, truth, choice, provenance, count(*) AS n
-FROM evidence.decisions WHERE in_benchmark GROUP BY ALL;
+SELECT dataset, model, representation, truth, choice, provenance, per_run(n, runs) AS n
+FROM (SELECT dataset, model, representation, truth, choice, provenance, count(*) AS n
+      FROM evidence.decisions WHERE in_benchmark GROUP BY ALL)
+JOIN conditions USING (dataset, model, representation);
 
 CREATE VIEW pair_errors AS
 SELECT *, errors / sum(errors) OVER (PARTITION BY dataset, model, representation) AS share
 FROM (SELECT dataset, model, representation, least(truth, choice) AS first,
              CASE WHEN choice IS NOT NULL THEN greatest(truth, choice) END AS second,
-             provenance, sum(n)::BIGINT AS errors
+             provenance, sum(n)::tally AS errors
       FROM confusions WHERE choice IS DISTINCT FROM truth GROUP BY ALL);
 
 CREATE VIEW subject_scores AS
-SELECT dataset, model, representation, subject::id AS subject, provenance, count(*) AS n,
-       count(*) FILTER (choice = truth) AS correct,
-       count(*) FILTER (choice = truth) / count(*) AS accuracy
-FROM evidence.decisions WHERE in_benchmark AND subject IS NOT NULL
-GROUP BY dataset, model, representation, subject, provenance;
+SELECT dataset, model, representation, subject::id AS subject, provenance, per_run(total, runs) AS n,
+       per_run(hits, runs) AS correct, hits / total AS accuracy
+FROM (SELECT dataset, model, representation, subject, provenance, count(*) AS total,
+             count(*) FILTER (choice = truth) AS hits
+      FROM evidence.decisions WHERE in_benchmark AND subject IS NOT NULL GROUP BY ALL)
+JOIN conditions USING (dataset, model, representation);
 
 CREATE VIEW subject_changes AS
 SELECT pair.*, a.subject, a.accuracy, b.accuracy AS minus_accuracy,
        a.accuracy - b.accuracy AS difference, a.provenance
 FROM (SELECT DISTINCT dataset, model, representation, minus_model, minus_representation
-      FROM differences) AS pair
+      FROM differences WHERE run IS NULL AND attribute IS NULL) AS pair
 JOIN subject_scores AS a USING (dataset, model, representation)
 JOIN subject_scores AS b
   ON (b.dataset, b.model, b.representation, b.subject)

@@ -122,7 +122,7 @@ class Copy:
         for stage, table in self.altered:
             record = need(manifest.record_of(stage))
             if self.path(stage, table).exists():
-                record.tables |= describe(stage, {table: pq.read_table(self.path(stage, table))})
+                record.tables |= describe({table: pq.read_table(self.path(stage, table))})
             else:
                 del record.tables[table]
         manifest.write(self.folder)

@@ -8,13 +8,14 @@ from studylock.pipeline.runner import RunOptions
 from studylock.pipeline.running import run
 
 HEADER = "truth,choice,from_0,p_1,p_2,top,mostly_nan,cost,three,part"
+PLANTED_LOG = f"{PLANTED}.csv"
 
 
 def _row(index: int) -> str:
     """Every fifth choice is wrong."""
     truth = index % 2
     choice = truth ^ (index % 5 == 4)
-    p = (0.1 + index / 200, 0.9 - index / 200)[choice]
+    p = (0.1 + index / 300, 0.9 - index / 300)[choice]
     cells: list[object] = [truth + 1, choice + 1, choice, 1 - p, p, max(p, 1 - p)]
     cells += ["NaN" if index else p, "" if index else 0.01, index % 3, int(truth == choice)]
     return ",".join(map(str, cells))
@@ -23,9 +24,12 @@ def _row(index: int) -> str:
 def with_log(
     copy: Copy, fields: dict[str, str], rule: dict[str, Any] | None = None, **terms: Any
 ) -> None:
-    protocol, path = copy.workspace.protocol, f"{PLANTED}.csv"
-    (copy.folder.path / path).write_text("\n".join([HEADER, *map(_row, range(40))]), "utf-8")
-    model = {"kind": "log", "dataset": PLANTED, "path": path, **terms}
+    """With `runs`, each has the very same rows."""
+    protocol = copy.workspace.protocol
+    model = {"kind": "log", "dataset": PLANTED, "path": PLANTED_LOG, **terms}
+    for name in model.get("runs", [""]):
+        path = copy.folder.path / model["path"].replace("{run}", name)
+        path.write_text("\n".join([HEADER, *map(_row, range(60))]), "utf-8")
     model["fields"] = {"truth": "truth", "choice": "choice", **fields}
     models = {
         name: {"dataset": list(protocol.datasets)}

@@ -7,7 +7,7 @@ from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy, need
 from studylock.checks.findings import Check, Rule
 from studylock.checks.gate import Gate
-from studylock.checks.inspection import Inspection, mismatches
+from studylock.checks.inspection import Inspection, in_each_run, mismatches
 from studylock.checks.suites import Suite
 from studylock.pipeline.benchmark import select, selections_table
 from studylock.specs.errors import InputError
@@ -30,12 +30,13 @@ SAME_UNITS = Rule(
 )
 # A sum, so that millions of ids need no sorting. The evidence gate compares them one by one.
 IDS_HASH = "md5(sum(md5_number_lower(unit))::TEXT)"
+RUNS_HASH = "md5((sum(md5_number_lower(unit)) // greatest(count(DISTINCT run), 1))::TEXT)"
 FACTS = f"""
     WITH planned AS (
         SELECT dataset, {IDS_HASH} AS benchmark_ids_hash FROM evidence.population
         WHERE in_benchmark AND dataset IN $datasets GROUP BY ALL),
     scored AS (
-        SELECT dataset, model, representation, {IDS_HASH} AS scored_ids_hash
+        SELECT dataset, model, representation, {RUNS_HASH} AS scored_ids_hash
         FROM evidence.decisions WHERE in_benchmark AND dataset IN $datasets GROUP BY ALL),
     featured AS (
         SELECT dataset, {IDS_HASH} AS featured_ids_hash
@@ -98,8 +99,9 @@ def inspect(context: Context, inspection: Inspection) -> None:
         if rule in (SAME_UNITS, FEATURES) and row["benchmark_ids_hash"] is None:
             return Check(rule, name, "a benchmark", None)
         if rule is SAME_UNITS:
-            scored = f"SELECT unit FROM {rows_of(condition)} WHERE in_benchmark"
-            return inspection.listing(rule, str(condition), mismatches(benchmark, scored))
+            scored = f"FROM {rows_of(condition)} WHERE in_benchmark"
+            amiss = in_each_run(context.protocol.runs(condition), benchmark, "unit", scored)
+            return inspection.listing(rule, str(condition), amiss)
         if rule is FEATURES:
             featured = f"SELECT DISTINCT unit FROM evidence.features WHERE {own}"
             return inspection.listing(rule, name, mismatches(benchmark, featured))

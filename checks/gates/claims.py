@@ -16,7 +16,8 @@ from studylock.checks.gate import Gate
 from studylock.checks.gates import manuscripts
 from studylock.checks.inspection import Inspection
 from studylock.checks.suites import STATED, Suite
-from studylock.pipeline.claims.verdicts import Outcome
+from studylock.pipeline.claims.outcome import Outcome
+from studylock.pipeline.scored import Scored
 from studylock.pipeline.scoring.status import ORDER
 from studylock.warehouse.database import Row
 
@@ -114,7 +115,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
         inspection.expect(suite(context, rows), explain)
     inspection.examined = len(outcomes)
     for name, outcome in outcomes.items():
-        doubted = outcome.verdict == "reproduced" and outcome.score.interval_problem
+        doubted = outcome.verdict in ("reproduced", "consistent") and outcome.score.interval_problem
         if doubted and outcome.stated.blocking:
             inspection.note(f"{name}: {outcome.detail}.", outcome.stated.place)
 
@@ -187,6 +188,23 @@ def easy_part(copy: Copy) -> None:
     """a log's easy rows added as a dataset, and claimed as confirmatory."""
     with_log(copy, {}, where={"part": "1"})
     claim = {"id": PLANTED, "dataset": PLANTED, "metric": "accuracy", "printed": "100%"}
+    append(copy, "claims", claim | {"status": "confirmatory"})
+
+
+@FAULTS.add
+def late_slice(copy: Copy) -> None:
+    """a slice added after the fact, and claimed as confirmatory."""
+    protocol = copy.workspace.protocol
+    condition = need([each for each in protocol.conditions if protocol.attributes[each.dataset]])[0]
+    attribute = protocol.attributes[condition.dataset][0]
+    with Scored.open(replace(copy.folder, stamps={})) as scored:
+        value = next(
+            iter(scored.scorer.samples.slices.values(condition.dataset, attribute).values())
+        )
+    keys = {"dataset": condition.dataset, "where": {attribute: [value]}}
+    analysis = {"kind": "scores", "status": "confirmatory", "metrics": "decisions", **keys}
+    amend_with(copy, {"analyses": {PLANTED: analysis}})
+    claim = {"id": PLANTED, **condition._asdict(), **keys, "metric": "decisions", "printed": "> 0"}
     append(copy, "claims", claim | {"status": "confirmatory"})
 
 

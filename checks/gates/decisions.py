@@ -8,7 +8,8 @@ from studylock.checks.drill.copy import Copy
 from studylock.checks.drill.planting import ANSWERED
 from studylock.checks.findings import Rule
 from studylock.checks.gates.misread import inspect_codes
-from studylock.checks.inspection import Inspection, mismatches
+from studylock.checks.gates.runs import inspect_runs
+from studylock.checks.inspection import Inspection, in_each_run, mismatches
 from studylock.pipeline.models.learner import Learner
 from studylock.specs.analyses import Differences
 from studylock.specs.protocol import Condition
@@ -42,6 +43,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
         if workspace.recorded(stage):
             _inspect_decisions(context, inspection, condition)
             inspect_codes(context, inspection, condition)
+            inspect_runs(context, inspection, condition)
     for name in context.protocol.datasets:
         _inspect_expected(context, inspection, name)
     if all(map(workspace.recorded, workspace.plan.stages)):
@@ -51,11 +53,13 @@ def inspect(context: Context, inspection: Inspection) -> None:
 def _inspect_analyses(context: Context, inspection: Inspection) -> None:
     for name, analysis in context.protocol.analyses.items():
         for metric in analysis.metrics if isinstance(analysis, Differences) else ():
-            rows = f"FROM differences WHERE {matching(analysis=name, metric=metric)} LIMIT 1"
-            place = context.workspace.document.place("analyses", name)
-            inspection.require(
-                ANALYSED, f"{name}: {metric}", "a result", context.warehouse.rows(rows), place=place
+            rows = context.warehouse.rows(
+                f"FROM differences WHERE {matching(analysis=name, metric=metric)}"
             )
+            tested = [row["p_value"] for row in rows if row["test"]]
+            given = rows and (not tested or {*tested} != {None})
+            place = context.workspace.document.place("analyses", name)
+            inspection.require(ANALYSED, f"{name}: {metric}", "a result", given, place=place)
     for row in context.warehouse.rows("FROM scores WHERE missing > 0 AND scope = 'benchmark'"):
         what = "cost" if "cost" in row["metric"] else "latency"
         inspection.note(
@@ -78,13 +82,14 @@ def _inspect_decisions(context: Context, inspection: Inspection, condition: Cond
         )
     for caveat in model.caveats(condition.model, str(condition)):
         inspection.note(caveat)
-    if condition != protocol.defining_log(condition.dataset):
+    if (runs := protocol.runs(condition)) or condition != protocol.defining_log(condition.dataset):
         planned = (
             f"evidence.population WHERE {matching(dataset=condition.dataset)} AND {model.decides}"
         )
-        ours, theirs = (f"SELECT unit, subject, truth FROM {each}" for each in (own, planned))
-        inspection.forbid(ONCE, str(condition), mismatches(theirs, ours))
-    if columns := model.unrecorded:
+        each = "unit, subject, truth"
+        amiss = in_each_run(runs, f"SELECT {each} FROM {planned}", each, f"FROM {own}")
+        inspection.forbid(ONCE, str(condition), amiss)
+    if columns := (*model.unrecorded, *["run"] * (not runs)):
         filled = " OR ".join(f"{column} IS NOT NULL" for column in columns)
         recorded = f"SELECT unit, {', '.join(columns)} FROM {own} WHERE ({filled})"
         inspection.forbid(UNRECORDED, str(condition), recorded)

@@ -8,7 +8,7 @@ from studylock.checks.drill.copy import Copy, need
 from studylock.checks.drill.planting import ANSWERED, unlist
 from studylock.checks.findings import Rule
 from studylock.checks.gate import Gate
-from studylock.checks.gates import decisions, misread
+from studylock.checks.gates import attributes, decisions, misread, runs
 from studylock.checks.inspection import Inspection
 from studylock.pipeline.inputs import changed_inputs
 from studylock.specs.errors import RunError
@@ -51,6 +51,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
     for stage in (each for each in workspace.plan.stages if each.inputs):
         inspection.compare(inputs, stage.name, "no change", changed.get(stage, "no change"))
     decisions.inspect(context, inspection)
+    attributes.inspect(context, inspection)
 
 
 def _inspect_files(context: Context, inspection: Inspection, stage: Stage) -> None:
@@ -68,7 +69,7 @@ def _inspect_files(context: Context, inspection: Inspection, stage: Stage) -> No
     )
     inspection.compare(RECORDED, stage.name, "1 record", found)
     for record in records[:1]:
-        for table in workspace.manifest.tables_of(stage):
+        for table in stage.tables:
             loaded, listed = context.warehouse.loaded, record.tables.get(table)
             inspection.compare(
                 MANIFEST,
@@ -100,7 +101,7 @@ def _inspect_superseded(context: Context, inspection: Inspection) -> None:
         if not (record or seal or pinned):
             continue
         try:
-            for table in workspace.manifest.tables_of(stage):
+            for table in stage.tables:
                 workspace.table(stage, table)
         except RunError:
             record = None
@@ -119,7 +120,7 @@ FAULTS = Alterations()
 
 def _superseded(copy: Copy) -> Stage:
     stages = [stage for stage, pinned in copy.workspace.superseded.items() if pinned]
-    found: Stage = need([stage for stage in stages if stage.condition])[0]
+    found: Stage = need([stage for stage in stages if stage.kind == "decisions"])[0]
     return found
 
 
@@ -226,5 +227,5 @@ GATE = Gate(
     "there exactly once.",
     "rows",
     inspect,
-    [*FAULTS, *decisions.FAULTS, *misread.CODE_FAULTS],
+    [*FAULTS, *decisions.FAULTS, *misread.CODE_FAULTS, *runs.FAULTS, *attributes.FAULTS],
 )

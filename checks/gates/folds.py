@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import asdict
+from itertools import product
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -65,7 +66,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
         )
     for condition, stage in context.having("folds").items():
         folds = context.warehouse.rows(
-            f"FROM {rows_of(condition, 'folds')} ORDER BY execution, fold"
+            f"FROM {rows_of(condition, 'folds')} ORDER BY execution, run, fold"
         )
         inspection.examined += len(folds)
         inspection.forbid(
@@ -79,9 +80,10 @@ def inspect(context: Context, inspection: Inspection) -> None:
             OWN_FOLD,
             str(condition),
             f"""SELECT unit, subject, fold FROM {rows_of(condition)} AS decision ANTI JOIN
-            (SELECT fold, unnest(test_subjects) AS tested
+            (SELECT fold, run, unnest(test_subjects) AS tested
             FROM {rows_of(condition, "folds")} WHERE execution = 1)
-            AS test ON test.fold = decision.fold AND tested = coalesce(subject, unit)""",
+            AS test ON test.fold = decision.fold AND test.run IS NOT DISTINCT FROM decision.run
+            AND tested = coalesce(subject, unit)""",
         )
         whole = [
             fold
@@ -101,18 +103,24 @@ def _inspect_split(
     )
     assert isinstance(model, Learner)
     subjects = context.warehouse.rows(
-        f"""SELECT coalesce(subject, unit, '') AS subject, bool_or(held_out) AS held_out
+        f"""SELECT coalesce(subject, unit, '') AS subject, bool_or(held_out) AS held_out,
+            count(units.subject) AS named
         FROM evidence.units WHERE {matching(dataset=condition.dataset)} GROUP BY 1"""
     )
     everyone = sorted((row["subject"] for row in subjects), key=natural_key)
     planned = Counter(row["subject"] for row in subjects if row["held_out"])
     count = 1 if dataset.split.rule == "fixed" else dataset.split.folds or len(everyone)
-    inspection.compare(SPLIT, f"the rows of folds of {condition}", count * model.executions, rows)
-    for execution in range(1, model.executions + 1):
-        item, own = (
-            f"{condition}, execution {execution}",
-            [f for f in folds if f["execution"] == execution],
-        )
+    rounds = list(product(range(1, model.executions + 1), model.each_run))
+    inspection.compare(SPLIT, f"the rows of folds of {condition}", count * len(rounds), rows)
+    if dataset.split.rule == "stratified_k_fold" and not any(row["named"] for row in subjects):
+        uneven = f"""SELECT run, truth, min(units) AS fewest, max(units) AS most
+            FROM (SELECT run, truth, count(*) AS units FROM {rows_of(condition)}
+                  GROUP BY run, truth, fold)
+            GROUP BY ALL HAVING most > 1 + if(count(*) < {count}, 0, fewest)"""
+        inspection.forbid(SPLIT, str(condition), uneven)
+    for execution, run in rounds:
+        item = f"{condition}{f', run {run}' * bool(run)}, execution {execution}"
+        own = [f for f in folds if (f["execution"], f["run"]) == (execution, run)]
         tested = Counter(subject for fold in own for subject in fold["test_subjects"])
         amiss = sorted((tested - planned) + (planned - tested), key=natural_key)
         amiss = context.ids.cell("subject", amiss, condition.dataset)
@@ -125,7 +133,8 @@ def _inspect_split(
     for fold in folds:
         try:
             due = asdict(fold_for(fold["fold"], fold["test_subjects"], everyone, model)) | {
-                "seed": model.seed
+                "seed": model.for_run(fold["run"]).seed,
+                "run": fold["run"],
             }
             wrong = [key for key, value in due.items() if fold[key] != value]
         except InputError:
@@ -140,13 +149,14 @@ def _inspect_hashes(
     units_hash = context.found_hash(context.workspace.plan.units[condition.dataset], "units") or ""
     first, second = (
         context.warehouse.arrow(
-            f"SELECT unit, choice, probabilities, fold FROM {rows_of(condition, table)}"
+            f"SELECT unit, choice, probabilities, fold, run FROM {rows_of(condition, table)}"
         )
         for table in ("decisions", "reproductions")
     )
     for fold in folds:
         rows = first if fold["execution"] == 1 else second
         rows = rows.filter(pc.equal(rows["fold"], fold["fold"] or 0))
+        rows = rows.filter(pc.equal(rows["run"], fold["run"])) if fold["run"] else rows
         inspection.compare(
             FOLD_HASH, _name(condition, fold), fold["fold_hash"], fold_hash(stage, units_hash, fold)
         )
@@ -156,7 +166,8 @@ def _inspect_hashes(
 
 
 def _name(condition: Condition, fold: Row) -> str:
-    return f"{condition}, execution {fold['execution']}, fold {fold['fold']}"
+    run = f", run {fold['run']}" * bool(fold["run"])
+    return f"{condition}{run}, execution {fold['execution']}, fold {fold['fold']}"
 
 
 FAULTS = Alterations()

@@ -91,10 +91,10 @@ def inspect(context: Context, inspection: Inspection) -> None:
                 f"Version {version.number} changed {changed} after decisions existed: "
                 f"{version.reason}"
             )
-    for path in lock.versions[0].inputs_existed if lock.versions else []:
+    if paths := lock.versions[0].inputs_existed if lock.versions else []:
         inspection.note(
-            f"{path} already existed when the protocol was frozen, so the protocol could have been "
-            "fitted to it."
+            f"{some(paths, 3)} already existed when the protocol was frozen, so the protocol could "
+            f"have been fitted to {'them' if paths[1:] else 'it'}."
         )
 
 

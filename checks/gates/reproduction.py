@@ -25,24 +25,27 @@ ARGMAX = Rule("choice_is_argmax", "Each choice must be its probability argmax.")
 PLANNED = Rule("planned", "Both executions must decide each held-out unit once.")
 FACTS = """
     WITH first AS (
-        SELECT dataset, model, representation, unit, fold, choice, probabilities,
+        SELECT dataset, model, representation, unit, coalesce(run, '') AS run, fold, choice,
+            probabilities,
             labels[argmax_code + 1] AS argmax
         FROM evidence.decisions JOIN main.conditions USING (dataset, model, representation)
         WHERE concat_ws('/', dataset, model, representation) IN $conditions),
     executed AS (
-        SELECT dataset, model, representation, fold, count(DISTINCT execution_id) AS executions,
+        SELECT dataset, model, representation, coalesce(run, '') AS run, fold,
+            count(DISTINCT execution_id) AS executions,
             min(fold_hash) FILTER (execution = 1) AS first_fold_hash,
             min(fold_hash) FILTER (execution = 2) AS second_fold_hash
-        FROM evidence.folds GROUP BY dataset, model, representation, fold)
+        FROM evidence.folds GROUP BY dataset, model, representation, run, fold)
     SELECT concat_ws('/', dataset, model, representation) AS condition, unit,
-        a.choice AS first_choice, b.choice AS second_choice, argmax,
+        nullif(run, '') AS run,        a.choice AS first_choice, b.choice AS second_choice, argmax,
         CASE WHEN a.probabilities IS NOT DISTINCT FROM b.probabilities THEN 0
              ELSE nullif(list_max([abs(p[1] - p[2])
                                    FOR p IN list_zip(a.probabilities, b.probabilities)]), 0)
         END AS probability_gap,
         first_fold_hash, second_fold_hash, coalesce(executions, 0) AS executions
-    FROM (FROM first LEFT JOIN executed USING (dataset, model, representation, fold)) AS a
-    FULL JOIN evidence.reproductions AS b USING (dataset, model, representation, unit)"""
+    FROM (FROM first LEFT JOIN executed USING (dataset, model, representation, run, fold)) AS a
+    FULL JOIN (SELECT * REPLACE (coalesce(run, '') AS run) FROM evidence.reproductions) AS b
+    USING (dataset, model, representation, unit, run)"""
 
 
 def suite(context: Context) -> Suite:
@@ -56,7 +59,8 @@ def suite(context: Context) -> Suite:
     for each in conditions:
         units = f"evidence.units WHERE {matching(dataset=each.dataset)} AND held_out"
         planned = context.warehouse.value(f"SELECT count(*) FROM {units}") or 1
-        says = f"Each held-out unit of {each} has a row."
+        planned *= len(runs := context.protocol.runs(each)) or 1
+        says = f"Each held-out unit of {each} has a row{' in each run' * bool(runs)}."
         suite.rows(PLANNED, says, planned, condition=[str(each)])
     suite.equal(same, "Both executions made the same choice.", "first_choice", "second_choice")
     suite.between(same, "No probability differs between them.", "probability_gap", 0, 0)

@@ -13,7 +13,8 @@ from studylock.checks.gates import frame_rules
 from studylock.checks.inspection import Inspection
 from studylock.checks.vetting import plug_in_gate
 from studylock.pipeline.claims.queries import shown
-from studylock.pipeline.scoring.targets import NoSuchNumber, compared
+from studylock.pipeline.scoring.planned import compared
+from studylock.pipeline.scoring.targets import NoSuchNumber
 from studylock.specs import analyses
 from studylock.specs.errors import InputError, Place
 from studylock.warehouse import sandbox
@@ -64,24 +65,30 @@ def _threshold(
     wanted = " and ".join(
         f"{words} {limit:g}" for words, limit in limits.items() if limit is not None
     )
-    rule = Rule(name, f"The {spec.bound} must be {wanted}.", FIX_OR_AMEND)
-    for target, minus in compared(context.protocol, spec):
-        score = context.scorer.score(target, minus, spec.bound != "estimate")
-        value = getattr(score, spec.bound)
-        found = None if value is None else round(value, 12)  # 0.9 - 0.8 is 0.1
-        holds = (
-            found is not None
-            and (spec.at_least is None or found >= spec.at_least)
-            and (spec.at_most is None or found <= spec.at_most)
-        )
-        doubt = score.interval_problem and f"an interval that {score.interval_problem}"
-        doubt = f"no value for {score.missing:,} of the decisions" if score.missing else doubt
-        item = " minus ".join(str(shown(context.ids, each)) for each in (target, minus) if each)
-        if context.folder.rehearsal:  # simulated scores say nothing about a threshold
-            inspection.require(
-                rule, item, "a value", value is not None or score.interval_problem, place=place
+    rule = Rule(name, f"The {spec.spread or spec.bound} must be {wanted}.", FIX_OR_AMEND)
+    for planned in compared(context.protocol, spec):
+        try:
+            pairs = list(context.scorer.samples.slices.settled(planned))
+        except NoSuchNumber as error:
+            inspection.require(rule, name, "a value", False, f"that {error}", place=place)
+            continue
+        for pair in pairs:
+            score = context.scorer.score(pair, spec.interval or spec.bound != "estimate")
+            value = score.spread(spec.spread) if spec.spread else getattr(score, spec.bound)
+            item = str(shown(context.ids, pair))
+            if context.folder.rehearsal:  # simulated scores say nothing about a threshold
+                there = value is not None or score.interval_problem
+                inspection.require(rule, item, "a value", there, place=place)
+                continue
+            # 0.9 - 0.8 is 0.1
+            found = value and round(value * (100 if spec.percent else 1), 300 if pair.test else 12)
+            holds = (
+                found is not None
+                and (spec.at_least is None or found >= spec.at_least)
+                and (spec.at_most is None or found <= spec.at_most)
             )
-        else:
+            doubt = score.interval_problem and f"an interval that {score.interval_problem}"
+            doubt = f"no value for {score.missing:,} of the decisions" if score.missing else doubt
             inspection.require(rule, item, wanted, holds and not doubt, doubt or found, place=place)
 
 

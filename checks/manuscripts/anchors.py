@@ -12,7 +12,9 @@ from studylock.specs.errors import InputError, Place, suggest
 from studylock.specs.folder import Folder
 from studylock.specs.printed import FORMS, LEVEL, Printed
 
-ANY_FORM = "|".join(FORMS[form] for form in ("interval", "ratio", "range", "number"))
+_WHOLE = "|".join(FORMS[form] for form in ("interval", "ratio", "range", "number"))
+# An anchor may have the ± among its own words.
+ANY_FORM = f"(?>{FORMS['spread']})|(?>{FORMS['bound']})|(?>{_WHOLE})"
 SLOTS = {"{}": "\ue000", "{_}": "\ue001"}  # characters that no markup touches
 GAP = r"[\s|*_^]*+"
 Found = tuple[Place, str]
@@ -32,7 +34,7 @@ class Manuscripts:
     def at_anchor(self, stated: Stated) -> Iterator[Found]:
         """What stands at each place that fits, spelt as in the claim if it is the same."""
         claim = stated.claim
-        assert claim.anchor and claim.printed and claim.parsed
+        assert claim.anchor and claim.printed and claim.written
         path = self.path(claim.anchor.file, stated.place)
         for reading in self.readings(path):
             page, spans = reading.page, list(self._fitting(reading, path, stated))
@@ -43,11 +45,11 @@ class Manuscripts:
                 level = re.search(LEVEL, text, re.IGNORECASE)  # no claim checks that
                 skipped = range(*level.span()) if level else ()
                 reading.claimed.update(at for at in span if at - span.start not in skipped)
-                yield place, claim.printed if _same(text, claim.parsed) else " ".join(text.split())
+                yield place, claim.printed if _same(text, claim.written) else " ".join(text.split())
             if not spans:
                 yield (
                     stated.place,
-                    f"no {claim.parsed.form} at {claim.anchor.text!r} in {claim.anchor.file}",
+                    f"no {claim.written.form} at {claim.anchor.text!r} in {claim.anchor.file}",
                 )
 
     def is_marked(self, stated: Stated) -> bool:
@@ -128,7 +130,7 @@ def _anchor(reading: Reading, text: str, form: str) -> re.Pattern[str] | None:
     seen = (
         seen if seen.strip("\ue000\ue001 \n") else slotted
     )  # such as "> {}", which is no quotation
-    slots = {"\ue000": f"(?P<number>{FORMS[form]})", "\ue001": f"(?>{ANY_FORM})"}
+    slots = {"\ue000": f"(?P<number>{FORMS[form]})", "\ue001": f"(?:{ANY_FORM})"}
     parts = [
         START + slots[part] + END if part in slots else _words(part)
         for part in re.split("([\ue000\ue001])", seen)

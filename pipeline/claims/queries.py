@@ -4,6 +4,8 @@ from dataclasses import replace
 from decimal import Decimal
 from typing import Any
 
+from studylock.pipeline.scoring.pairs import Pair
+from studylock.pipeline.scoring.slices import slice_sql
 from studylock.pipeline.scoring.targets import NoSuchNumber, Target, metric_of, sources
 from studylock.specs.errors import InputError
 from studylock.specs.printed import Printed
@@ -91,17 +93,23 @@ def needs_valid(protocol: Protocol, target: Target) -> bool:
     )
 
 
-def shown(ids: Ids, target: Target) -> Target:
+def shown(ids: Ids, number: Target | Pair) -> Pair:
     """For naming it in a report or a finding."""
-    subject = target.subject and ids.shown("subject", target.subject, target.condition.dataset)
-    return replace(target, subject=subject)
+    pair = number if isinstance(number, Pair) else Pair(number)
+    target, *other = (
+        replace(t, subject=t.subject and ids.shown("subject", t.subject, t.condition.dataset))
+        for t in pair.sides
+    )
+    return pair._replace(target=target, other=next(iter(other), None))
 
 
-def rows_sql(protocol: Protocol, ids: Ids, targets: list[Target]) -> str:
-    """Lists the decisions that these targets are worked out from."""
-    if not targets[0].condition.model:
+def rows_sql(protocol: Protocol, ids: Ids, pairs: list[Pair]) -> str:
+    """Lists the decisions that these numbers are worked out from."""
+    targets = [each for pair in pairs for each in pair.sides]
+    if not any(each.condition.model for each in targets):
         return "SELECT * FROM units WHERE " + " OR ".join(
-            matching(dataset=t.condition.dataset) for t in targets
+            " AND ".join([matching(dataset=t.condition.dataset), *slice_sql(t.where)])
+            for t in targets
         )
     tests = []
     for target in targets:
@@ -113,6 +121,8 @@ def rows_sql(protocol: Protocol, ids: Ids, targets: list[Target]) -> str:
                 "probabilities_valid"
             ] * valid
             parts += [ids.subject_is(target.subject, condition.dataset)] if target.subject else []
+            parts += [matching(run=target.run)] if target.run else []
+            parts += slice_sql(target.where)
             parts += [
                 f"unit IN (SELECT unit FROM decisions WHERE {matching(**other._asdict())} AND "
                 "probabilities_valid)"

@@ -1,95 +1,27 @@
 """Recomputing a claim, and giving it a verdict."""
 
-import re
 from contextlib import suppress
-from dataclasses import dataclass, field
 from math import inf
-from statistics import fmean
-from typing import Literal
 
+from studylock.pipeline.claims.mapping import combine, map_claim, scores_of, values_of
+from studylock.pipeline.claims.outcome import Outcome
 from studylock.pipeline.claims.queries import query_values, rows_sql, shown
 from studylock.pipeline.plan import Plan
-from studylock.pipeline.scoring.metrics import Metric
-from studylock.pipeline.scoring.scorer import Score, Scorer
+from studylock.pipeline.scoring.pairs import Pair
+from studylock.pipeline.scoring.score import Score
+from studylock.pipeline.scoring.scorer import Scorer
 from studylock.pipeline.scoring.status import Statuses, basis, weakest
-from studylock.pipeline.scoring.targets import NoSuchNumber, Target, counterpart, metric_of, resolve
+from studylock.pipeline.scoring.targets import NoSuchNumber, metric_of
 from studylock.pipeline.workspace import Workspace
-from studylock.specs.analyses import AnalysisStatus
-from studylock.specs.claim_files import Stated
+from studylock.specs.claim_files import ClaimSet, Stated
 from studylock.specs.claims import Claim
 from studylock.specs.errors import InputError, some
 from studylock.specs.lock import Lock
-from studylock.specs.printed import Printed, Rounding, settled
-from studylock.specs.protocol import Protocol
-from studylock.specs.registry import built_in
-from studylock.specs.scoring import Convention
-from studylock.warehouse.database import Row, Warehouse
+from studylock.specs.printed import Rounding, settled
+from studylock.warehouse.database import Warehouse
 from studylock.warehouse.ids import Ids
 
-Verdict = Literal["reproduced", "within_interval", "differs", "not_comparable", "no_evidence"]
-Pair = tuple[Target, Target | None]
-Values = list[float | None]
 LEAST_GAP = 1e-12  # anything less is a tie, but for its last bits
-
-
-@dataclass
-class Outcome:
-    stated: Stated
-    pairs: list[Pair] = field(default_factory=list)
-    """Each target, with the one that is subtracted from it or compared with it."""
-    named: list[Pair] = field(default_factory=list)
-    """The same, with no hidden id."""
-    unmapped: str | None = None
-    artifacts: int = 1
-    """How many things the claim could be about: numbers, a query, or a named quantity."""
-    deviations: int = 0
-    """For a published claim, how many of its numbers rest on other terms than its source's did."""
-    values: Values = field(default_factory=list)
-    """One for each printed number, or each gap of a comparison."""
-    score: Score = field(default_factory=Score)
-    recomputed: str | None = None
-    verdict: Verdict | None = "no_evidence"
-    """None in a rehearsal."""
-    status: AnalysisStatus | None = None
-    detail: str | None = None
-    sql: str | None = None
-
-    @property
-    def printed(self) -> str:
-        claim = self.stated.claim
-        return claim.printed or f"always {'below' if claim.below else 'above'}"
-
-    @property
-    def evidence(self) -> str:
-        claim = self.stated.claim
-        joint = "minus" if claim.printed else "against"
-        named = some((f"{a} {joint} {b}" if b else a for a, b in self.named), 3)
-        return (
-            f"the {claim.across} of {named}"
-            if claim.across
-            else named or claim.sql or claim.quantity or ""
-        )
-
-    @property
-    def mismatch(self) -> str:
-        return (
-            f"{self.recomputed or 'no value'} "
-            f"({'; '.join(filter(None, [self.verdict, self.detail]))})"
-        )
-
-    def row(self) -> Row:
-        return {
-            "id": self.stated.claim.id,
-            "printed": self.printed,
-            "recomputed": self.recomputed,
-            "verdict": self.verdict,
-            **vars(self.score),
-            "published": self.stated.published,
-            "blocking": self.stated.blocking,
-            "status": self.status,
-            "evidence": self.evidence,
-            "detail": self.unmapped or self.detail,
-        }
 
 
 class Judge:
@@ -100,8 +32,9 @@ class Judge:
         scorer: Scorer,
         statuses: Statuses,
         ids: Ids,
+        claims: ClaimSet,
     ) -> None:
-        self._ids = ids
+        self._ids, self._claims = ids, claims
         self._warehouse, self._scorer, self._statuses = warehouse, scorer, statuses
         self._protocol, self._rehearsal = workspace.protocol, workspace.folder.rehearsal
         self.reference = workspace.base or self._protocol
@@ -116,55 +49,40 @@ class Judge:
         outcome, claim = Outcome(stated), stated.claim
         if claim.sql:
             self._query(outcome)
-        elif claim.metric:
+        elif claim.metric or claim.mean_of:
             try:
-                outcome.pairs = self._pairs(stated)
-                ids = self._ids
-                outcome.named = [(shown(ids, a), b and shown(ids, b)) for a, b in outcome.pairs]
+                parts = [(each.claim, self._pairs(each)) for each in self._parts(stated)]
             except NoSuchNumber as error:
                 outcome.unmapped, outcome.artifacts = str(error), error.fits
             else:
-                self._recompute(outcome)
+                self._recompute(outcome, parts)
         if self._rehearsal:
             outcome.verdict, outcome.detail = None, "simulated"
         return outcome
 
-    def values(
-        self, claim: Claim, pairs: list[Pair], convention: Convention | None = None
-    ) -> tuple[Values, Score]:
-        """What the evidence gives for each printed number."""
-        printed = claim.parsed
-        assert printed
-        scores = [
-            self._scorer.score(a, b, printed.form == "interval", convention) for a, b in pairs
-        ]
-        estimates = [each.estimate for each in scores if each.estimate is not None]
-        size, missing = sum(each.n for each in scores), sum(each.missing for each in scores)
-        if len(estimates) < len(scores):
-            return [None] * len(printed.numbers), Score(missing=missing)
-        if printed.form == "range":
-            return [min(estimates), max(estimates)], Score(n=size, missing=missing)
-        if claim.across:
-            combine = {"sum": sum, "mean": fmean, "min": min, "max": max}[claim.across]
-            scores = [Score(combine(estimates), n=size, missing=missing)]  # type: ignore[operator]
-        [score] = scores
-        if printed.form == "ratio":
-            share = metric_of(self._protocol, pairs[0][0].metric).form == "share"
-            return [(score.estimate or 0) * (score.n if share else 1), score.n], score
-        return [score.estimate, score.low, score.high][: len(printed.numbers)], score
-
     def bounds(self, outcome: Outcome, rounding: Rounding) -> list[tuple[float, float]]:
         """The lowest and the highest value that each printed number stands for."""
-        printed = outcome.stated.claim.parsed
+        printed, score = outcome.stated.claim.parsed, outcome.score
         assert printed
+        if printed.form == "bound":
+            return printed.bounds(rounding)
         rounding = "nearest" if printed.form == "ratio" else rounding
         whole = printed.form != "ratio" and self._is_all_or_nothing(outcome)
-        return [
+        found = [
             (float(each.value) - LEAST_GAP, float(each.value) + LEAST_GAP)
             if each.step >= 1 and (whole or not each.value)
             else each.bounds(rounding)
             for each in printed.numbers
         ]
+        if score.leeway and score.low is not None and score.high is not None:
+            # Ours may lie as far from theirs as theirs could from ours.
+            found[1:] = [
+                (low - (most - ours), high + (ours - least))
+                for (low, high), (least, most), ours in zip(
+                    found[1:], score.leeway, (score.low, score.high), strict=True
+                )
+            ]
+        return found
 
     def spans(self, outcome: Outcome) -> list[tuple[float, float | None, float]]:
         """Each value between the lowest and the highest that its claim allows."""
@@ -183,9 +101,13 @@ class Judge:
     def _is_all_or_nothing(self, outcome: Outcome) -> bool:
         """Whether the metric lies between 0 and 1, where a whole number is no rounding of it."""
         claim = outcome.stated.claim
-        if not (claim.metric and outcome.recomputed) or claim.across == "sum":
+        if not (outcome.pairs and outcome.recomputed) or claim.across == "sum" or claim.over:
             return False
-        return metric_of(self._protocol, claim.metric).limits in ((0, 1), (-1, 1))
+        limits = (metric_of(self._protocol, each.target.metric).limits for each in outcome.pairs)
+        return all(each in ((0, 1), (-1, 1)) for each in limits)
+
+    def _parts(self, stated: Stated) -> list[Stated]:
+        return [self._claims.by_id[name] for name in stated.claim.mean_of or ()] or [stated]
 
     def _fit(self, outcome: Outcome) -> list[bool]:
         return [v is not None and low <= v <= high for low, v, high in self.spans(outcome)]
@@ -211,22 +133,35 @@ class Judge:
         outcome.status = "post_hoc" if self._statuses.amended else "diagnostic"
         self._decide(outcome)
 
-    def _recompute(self, outcome: Outcome) -> None:
+    def _recompute(self, outcome: Outcome, parts: list[tuple[Claim, list[Pair]]]) -> None:
         claim = outcome.stated.claim
-        targets = [each for pair in outcome.pairs for each in pair if each]
-        bases = [basis(self._ours, each) for each in targets]
-        if None in bases:
-            outcome.detail = (
-                f"this study does not have {targets[bases.index(None)].condition}".rstrip("/")
-            )
+        self._name(outcome, parts)
+        targets = [each for pair in outcome.pairs for each in pair.sides]
+        if None in (bases := [basis(self._ours, each) for each in targets]):
+            absent = targets[bases.index(None)]
+            narrowed = absent.run or absent.where
+            outcome.detail = f"this study does not have {absent if narrowed else absent.condition}"
+            outcome.detail = outcome.detail.rstrip("/")
             return
-        outcome.status = weakest([self._statuses.of(*pair) for pair in outcome.pairs])
-        outcome.sql = rows_sql(self._protocol, self._ids, targets)
-        if claim.printed:
-            outcome.values, outcome.score = self.values(claim, outcome.pairs)
-            self._decide(outcome)
-        else:
+        try:
+            slices = self._scorer.samples.slices
+            parts = [(c, [one for p in pairs for one in slices.settled(p)]) for c, pairs in parts]
+        except NoSuchNumber as error:
+            outcome.detail = str(error)
+            return
+        self._name(outcome, parts)
+        outcome.status = weakest([self._statuses.of(pair) for pair in outcome.pairs])
+        outcome.sql = rows_sql(self._protocol, self._ids, outcome.pairs)
+        if not claim.printed:
             self._compare(outcome)
+        else:
+            scores = (
+                [combine([self._scorer.score(p, False) for p in own], c.across) for c, own in parts]
+                if claim.mean_of
+                else scores_of(self._scorer, claim, outcome.pairs)
+            )
+            outcome.values, outcome.score = values_of(self._protocol, claim, scores)
+            self._decide(outcome)
         theirs = (basis(self._theirs, each) for each in targets)
         touched = sum(b not in (None, a) for a, b in zip(bases, theirs, strict=True))
         outcome.deviations = touched if outcome.stated.published else 0
@@ -235,6 +170,10 @@ class Judge:
                 "not_comparable",
                 "a listed deviation changes what it rests on",
             )
+
+    def _name(self, outcome: Outcome, parts: list[tuple[Claim, list[Pair]]]) -> None:
+        outcome.pairs = [pair for _, pairs in parts for pair in pairs]
+        outcome.named = [shown(self._ids, each) for each in outcome.pairs]
 
     def _decide(self, outcome: Outcome) -> None:
         claim, printed = outcome.stated.claim, outcome.stated.claim.parsed
@@ -250,13 +189,15 @@ class Judge:
         fits = all(self._fit(outcome))
         if problem := outcome.score.interval_problem:
             outcome.detail = f"its interval {problem}"
+        if printed.form == "spread" and outcome.values[1] is None:
+            outcome.detail = "its runs cannot be matched, so it has no spread"
         if fits and claim.n not in (None, outcome.score.n):
             outcome.verdict, outcome.detail = (
                 "differs",
                 f"n is {outcome.score.n:,}, not {claim.n:,}",
             )
         elif fits:
-            outcome.verdict = "reproduced"
+            outcome.verdict = "consistent" if outcome.score.leeway else "reproduced"
         else:
             outcome.verdict = (
                 "within_interval" if outcome.stated.published and self._near(outcome) else "differs"
@@ -269,9 +210,9 @@ class Judge:
         theirs = [float(number.value) for number in printed.numbers]
         if printed.form == "interval":
             return theirs[1] <= ours <= theirs[2]
-        if printed.form != "number" or len(outcome.pairs) != 1:
+        if printed.form != "number" or len(outcome.pairs) != 1 or outcome.stated.claim.spread:
             return False
-        outcome.score = score = self._scorer.score(*outcome.pairs[0])
+        outcome.score = score = self._scorer.score(outcome.pairs[0])
         return (
             score.low is not None
             and score.high is not None
@@ -280,40 +221,14 @@ class Judge:
 
     def _compare(self, outcome: Outcome) -> None:
         sides = [
-            [self._scorer.score(each, interval=False).estimate for each in pair if each]
+            [self._scorer.score(each, interval=False).estimate for each in pair.sides]
             for pair in outcome.pairs
         ]
         gaps = [a - b for a, b in sides if a is not None and b is not None]
         if len(gaps) == len(sides):
             outcome.values = [round(gap, 12) for gap in gaps]
             fit = zip(outcome.named, self._fit(outcome), strict=True)
-            against = [str(a) for (a, _), fits in fit if not fits]
+            against = [str(pair.target) for pair, fits in fit if not fits]
             outcome.recomputed = f"holds in {len(gaps) - len(against)} of {len(gaps)}"
             outcome.verdict = "differs" if against else "reproduced"
             outcome.detail = f"not for {some(against)}" if against else None
-
-
-def map_claim(protocol: Protocol, claim: Claim) -> list[Pair]:
-    targets, other = resolve(protocol, claim), claim.minus or claim.below or claim.above
-    form = claim.parsed.form if claim.parsed else "range"
-    if len(targets) > 1 and not claim.across and form != "range":
-        raise NoSuchNumber(f"it fits {some(each.condition for each in targets)}", len(targets))
-    kind = metric_of(protocol, targets[0].metric)
-    if kind.takes == "pair" and not claim.minus:
-        raise NoSuchNumber(f"{claim.metric} needs `minus`")
-    ours = protocol.scoring.convention(targets[0].metric).metric in built_in("metrics")
-    if ours and claim.parsed and (unit := _stray_unit(claim.parsed, str(claim.printed), kind)):
-        raise NoSuchNumber(f"{claim.metric} is not measured in {unit}")
-    pooled = protocol.scoring.convention(targets[0].metric).pooling == "pooled"
-    counts = kind.form == "count" and claim.across in (None, "sum")
-    if form == "ratio" and not (counts or (kind.form == "share" and pooled and not claim.across)):
-        raise NoSuchNumber(f"{claim.metric} is not a count out of n")
-    if form == "interval" and (kind.takes != "counts" or claim.across):
-        raise NoSuchNumber(f"{claim.metric} has no interval here")
-    return [(target, counterpart(protocol, target, other) if other else None) for target in targets]
-
-
-def _stray_unit(printed: Printed, text: str, kind: Metric) -> str | None:
-    unit = "USD" if re.search(r"USD|\$", text, re.IGNORECASE) else printed.numbers[0].unit
-    own = {"latency_s": ("s", "ms"), "cost_usd": ("USD",)}.get(kind.needs, ("%", "points"))
-    return None if not unit or (unit in own and kind.form != "count") else unit

@@ -32,6 +32,7 @@ class Population:
     """The SHA-256 of each thing that was read."""
     cleaning: dict[str, int] = field(default_factory=dict)
     """What each rule removed or filled."""
+    attributes: dict[str, "pa.Array"] = field(default_factory=dict)
 
     @cached_property
     def codes(self) -> NDArray[np.int64]:

@@ -10,6 +10,7 @@ from studylock.pipeline.datasets.kinds import TableDataset
 from studylock.pipeline.datasets.population import Population
 from studylock.pipeline.datasets.reading import Whereabouts
 from studylock.pipeline.formats import normal
+from studylock.pipeline.formats.attributes import one_spelling
 from studylock.pipeline.formats.rows import Field, Rows
 from studylock.specs.errors import InputError
 from studylock.warehouse.scratch import scratch_database
@@ -19,7 +20,8 @@ def read(dataset: TableDataset, where: Whereabouts) -> Population:
     fields, test_rows = dataset.fields, dataset.split.test_rows or {}
     jobs = [name for name in (fields.truth, fields.unit, fields.subject, *test_rows) if name]
     with scratch_database() as (db, _):
-        rows = Rows(db, "features", where.folder.inside(dataset.path), jobs)
+        rows = Rows(db, "features", [where.folder.inside(dataset.path)], jobs)
+        jobs += [] if fields.features else dataset.attributes
         features = _features(rows, fields.features or ["*"], [rows.field(name) for name in jobs])
         counters = []
         if not fields.features and dataset.algorithm > 1:
@@ -36,9 +38,10 @@ def read(dataset: TableDataset, where: Whereabouts) -> Population:
             rows.truth(fields.truth, {label: label for label in dataset.labels}),
             rows.among(test_rows),
             f"[{', '.join(numbers)}]",
+            *(rows.field(name).text for name in dataset.attributes),
         ]
         query = f"SELECT {', '.join(columns)} FROM features ORDER BY rowid"
-        units, subjects, truths, tested, values = db.sql(query).to_arrow_table().columns
+        units, subjects, truths, tested, values, *kept = db.sql(query).to_arrow_table().columns
     matrix = values.combine_chunks().flatten().to_numpy().reshape(len(units), -1)
     matrix = np.where(np.isnan(matrix), np.nan, matrix)
     held_out = tested.to_numpy() if test_rows else None
@@ -52,6 +55,7 @@ def read(dataset: TableDataset, where: Whereabouts) -> Population:
         [normal(each.name) for each in features],
         matrix,
         held_out=held_out,
+        attributes=dict(zip(dataset.attributes, map(one_spelling, kept), strict=True)),
         cleaning={f"row counter {each.name} left out": len(units) for each in counters},
         sources={dataset.path: hashlib.sha256(matrix.astype("<f8").data).hexdigest()},
     )
@@ -85,6 +89,7 @@ def _features(rows: Rows, patterns: list[str], taken: list[Field]) -> list[Field
                 for name, field in rows.columns
                 if fnmatchcase(normal(name), normal(pattern))
                 and field not in taken
+                and name not in rows.unnamed
                 and not normal(name or "unnamed:").startswith(("unnamed:", "_index_level_"))
             ]
         else:

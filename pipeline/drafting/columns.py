@@ -8,10 +8,10 @@ from functools import cached_property
 
 import numpy as np
 
-from studylock.pipeline.formats.rows import Field, Rows, whole
+from studylock.pipeline.formats.rows import Field, Rows
 from studylock.pipeline.scoring.sample import NONE, Array
 from studylock.specs import limits
-from studylock.specs.datasets import folded
+from studylock.specs.datasets import label_key, whole
 from studylock.specs.errors import InputError, some
 from studylock.specs.hashing import natural_key
 
@@ -31,12 +31,6 @@ def either(names: Iterable[object]) -> str:
     return f"{', '.join(others)} or {last}" if others else last
 
 
-def key(value: str) -> str:
-    """Values with the same key are the same label to the importer."""
-    plain = folded(whole(value))
-    return {"false": "0", "true": "1"}.get(plain, plain)
-
-
 class Column:
     def __init__(self, rows: Rows, field: Field) -> None:
         self.name, self.field, self._rows = field.name, field, rows
@@ -48,7 +42,7 @@ class Column:
             f"""SELECT bool_or(shape = 'OBJECT'), bool_or(shape = 'ARRAY'),
                 bool_and(regexp_full_match(text, $number)),
                 bool_or(regexp_matches(text, '[.,][0-9]*[1-9]|[eE]-|%'))
-            FROM (SELECT {field.text} AS text, json_type({field.json}) AS shape
+            FROM (SELECT {field.bare} AS text, json_type({field.json}) AS shape
                   FROM {rows.table} WHERE text IS NOT NULL LIMIT {TYPED_BY_ROWS})""",
             {"number": number},
         ).fetchall()
@@ -62,9 +56,9 @@ class Column:
         query = f"SELECT {self.field.text} FROM {self._rows.table} ORDER BY rowid"
         cells = self._rows.db.sql(query).to_arrow_table()[0].combine_chunks().dictionary_encode()
         written = cells.dictionary.to_pylist()
-        spellings = {key(each): whole(each) for each in sorted(written)}
+        spellings = {label_key(each): whole(each) for each in sorted(written)}
         order = {each: index for index, each in enumerate(sorted(spellings, key=natural_key))}
-        codes = np.array([*(order[key(each)] for each in written), NONE], np.int32)
+        codes = np.array([*(order[label_key(each)] for each in written), NONE], np.int32)
         return {k: spellings[k] for k in order}, codes[cells.indices.fill_null(-1).to_numpy()]
 
     @property
@@ -112,7 +106,7 @@ class Column:
 
     def positions(self, labels: Iterable[str]) -> Array:
         """Each row's position among some labels."""
-        position = {key(label): index for index, label in enumerate(labels)}
+        position = {label_key(label): index for index, label in enumerate(labels)}
         return np.array([*(position.get(each, NONE) for each in self.values), NONE])[self.codes]
 
     def pairs(self, other: "Column") -> Counter[tuple[str, str]]:
@@ -149,8 +143,10 @@ def count_pairs(
 
 
 def read_columns(rows: Rows) -> list[Column]:
-    """With nested fields, and without those that have no name or share one."""
+    """With nested fields, and without a saved index or those that share a name."""
     columns = [Column(rows, field) for name, field in rows.columns if name and rows.has(name)]
+    size = sum(rows.sizes)
+    columns = [c for c in columns if c.name not in rows.unnamed or len(c.values) < size]
     for column in columns:  # grows as it goes
         if column.mapping and column.name.count(".") < NESTING:
             columns.extend(Column(rows, member) for _, member in rows.members(column.field))

@@ -1,25 +1,22 @@
 """Putting the guesses together, and writing them as a protocol."""
 
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path, PurePosixPath
 
-import numpy as np
+from studylock.pipeline.drafting import bare, layout
+from studylock.pipeline.drafting.entries import Terms, entry, merged
+from studylock.pipeline.drafting.reading import Guesses, read_log
+from studylock.pipeline.drafting.saying import guessed
+from studylock.pipeline.drafting.writing import as_yaml, questions
+from studylock.pipeline.models.log import as_list
+from studylock.specs.errors import InputError, some
 
-from studylock.pipeline.drafting import answers, names, probabilities, units
-from studylock.pipeline.drafting.columns import Ask, Column, read_columns
-from studylock.pipeline.drafting.labels import Labelling
-from studylock.pipeline.drafting.model import Guess, guess_model
-from studylock.pipeline.drafting.shape import require_rows_of_decisions
-from studylock.pipeline.drafting.writing import as_yaml, flow, questions
-from studylock.pipeline.formats.rows import Rows
-from studylock.specs.errors import some
-from studylock.warehouse.scratch import scratch_database
-
-USUAL_NAMES = [*names.TRUTH, *names.CHOICE, *names.EITHER, *names.UNIT, *names.OF_PROBABILITIES]
-USUAL_NAMES += ["y_true", "y_pred", "true_label", "pred_label", "ground_truth"]
+BASELINES = re.compile(r"(?i)(?<![a-z])(old|base|baseline|before|previous|prev|control)(?![a-z])")
+Logs = list[tuple[layout.Series, Guesses]]
 
 
 @dataclass(frozen=True)
@@ -27,119 +24,99 @@ class Draft:
     protocol: str
     said: list[str]
     """What it guessed, copied and asks."""
+    files: dict[str, Path]
+    """What the protocol reads, by its path in the study."""
 
 
 def draft(log: Path, stored_as: str) -> Draft:
-    with scratch_database() as (db, _):
-        rows = Rows(db, "log", log, USUAL_NAMES)
-        columns = read_columns(rows)
-        require_rows_of_decisions(rows, columns)
-        models = dict(_models(rows, columns, log.stem))
-        first = next(iter(models.values()))
-        where = first.terms.get("where", {})
-        settled = not any(isinstance(each, Ask) for each in where.values())
-        size = rows.all("count(*)", f"WHERE {rows.among(where)}")[0][0] if settled else None
-    dataset = {"labels": _labels(first.labelling), "expected_units": size}
-    named: dict[str, Any] = {}
-    for written, model in models.items():
+    """Of a file, or of a folder of them."""
+    many, home = log.is_dir(), PurePosixPath(stored_as)
+    folder, home = (log, home) if many else (log.parent, home.parent)
+    title = log.resolve().name if many else Path(log.name.removesuffix(".gz")).stem
+    logs = _read(folder, None if many else log.name)
+    used = [name for series, _ in logs for name in series.every_file if (folder / name).exists()]
+    terms = {"format": 1, "title": title} | _sections([(s.under(home), g) for s, g in logs], title)
+
+    said = [*guessed(terms), *questions(terms)]
+    if many and (left := [name for name in layout.readable_files(log) if name not in {*used}]):
+        said.append(f"left out, as no logs or in another format: {some(left)}")
+    if unused := dict.fromkeys(name for _, guesses in logs for name in guesses.unused):
+        copied = "the logs whole. They also have" if many else f"{log.name} whole. It also has"
+        said.append(f"copied {copied}, unused: {some(unused, 40)}")
+    levels = {"analyses": 1} | ({"datasets": 1, "models": 2} if many else {})
+    lines = (line for key in terms for line in as_yaml({key: terms[key]}, levels.get(key, 9)))
+    files = {str(home / name): folder / name for name in used}
+    return Draft("".join(lines), list(dict.fromkeys(said)), files)
+
+
+def _read(folder: Path, only: str | None) -> Logs:
+    @cache
+    def read(*names: str) -> Guesses:
+        first, *others = paths = [folder / each for each in names]
+        column = bare.only_column(first) if first.is_file() and not others else None
+        return read_log(paths) if column is None else bare.read_bare(first, column)
+
+    def is_a_log(name: str) -> bool:
+        with suppress(InputError):
+            return read(name).is_a_log
+        return False
+
+    if only:
+        found = [layout.Series((only,), [only])]
+    elif not (
+        found := layout.series_of(layout.main_family(layout.readable_files(folder), is_a_log))
+    ):
+        raise InputError(f"{folder} holds no file that can be read as a log. To see why, name one.")
+    logs = [(each, read(*each.first_run)) for each in found]
+    return [
+        (
+            replace(
+                s, truths=g.truth_file and str(PurePosixPath(s.paths[0]).with_name(g.truth_file))
+            ),
+            g,
+        )
+        for s, g in logs
+    ]
+
+
+def _sections(logs: Logs, title: str) -> Terms:
+    names = layout.names_of([series for series, _ in logs], [each.truths for _, each in logs])
+    by_dataset: dict[str, list[Guesses]] = defaultdict(list)
+    by_model: dict[str, dict[str, Terms]] = defaultdict(dict)
+    for (series, guesses), (dataset, owner) in zip(logs, names, strict=True):
+        by_dataset[dataset := _dataset_name(dataset)].append(guesses)
+        for written, model in guesses.models.items():
+            name = "_".join(filter(None, [owner, written])) or title
+            by_model[name][dataset] = entry(dataset, series, model)
+    models: dict[str, Terms] = {}
+    for written, terms in (each for own in by_model.items() for each in merged(*own, by_dataset)):
         name = re.sub(r"[^A-Za-z0-9]+", "_", written).strip("_")[:90] or "model"
-        name += f"_{len(named) + 1}" * (name.lower() in map(str.lower, named))
-        own = {"indexed": model.labelling.indexed, "codes": model.labelling.codes, **model.terms}
-        named[name] = {
-            "kind": "log",
-            "dataset": "data",
-            "path": stored_as,
-            **own,
-            "fields": model.fields,
-        }
-    terms = {"format": 1, "title": log.stem, "datasets": {"data": dataset}, "models": named}
-    used = {column for model in models.values() for column in model.used}
-    unused = [c for c in columns if c not in used and not c.mapping]
-    said = [*_guesses(named, first.labelling), *questions(terms)]
-    if unused:
-        said.append(f"copied {log.name} whole. It also has, unused: {some(unused, 40)}")
-    return Draft("".join(as_yaml(terms)), list(dict.fromkeys(said)))
+        models[name + f"_{len(models) + 1}" * (name.lower() in map(str.lower, models))] = terms
+    datasets = {name: _dataset(each) for name, each in by_dataset.items()}
+    return {"datasets": datasets, "models": models, "analyses": _comparison(models, datasets)}
 
 
-def _models(rows: Rows, columns: list[Column], name: str) -> Iterator[tuple[str, Guess]]:
-    """One model, or one for each value of a column such as `model`, or for each `NAME_pred`."""
-    by_row = units.find_models(columns)
-    vectors = probabilities.find_vectors(rows, columns, [])
-    taken = {by_row, *(member for each in vectors for member in each.columns)}
-    free = [each for each in columns if each not in taken]
-    found = answers.find_answers(free, bool(vectors or probabilities.single_columns(free)))
-    owners = found.owners
-    models = {
-        owner: guess_model(
-            rows, _seen_by(owner, list(owners), columns), answers.Answers(found.truths, [choice])
-        )
-        for owner, choice in owners.items()
-    } or {name: guess_model(rows, columns, found)}
-
-    used = {by_row, *found.truths, *found.choices, *(c for m in models.values() for c in m.used)}
-    kept = by_row.codes == 0 if by_row else np.ones(rows.all("count(*)")[0][0], bool)
-    grouping = units.Grouping(
-        [c for c in columns if c not in used], kept, found.truths[:1] + found.choices[:1]
-    )
-    unit = grouping.unit()
-    ids = {"unit": unit, "subject": grouping.subject(unit)}
-    parts = grouping.questions()
-    # Labels that the kept rows cannot have would count as zeros in a macro average.
-    uneven = found.truth and any(
-        len(part.pairs(found.truth)) < len(part.values) * len(found.truth.values)
-        for part in grouping.parts
-    )
-    for owner, model in models.items():
-        if uneven and "probabilities" not in model.fields and not model.labelling.question:
-            listed = flow(model.labelling.labels[:50])
-            model.labelling.question = Ask(f"Which of {listed} can the rows that you keep have?")
-        model.fields = {role: each for role, each in ids.items() if each} | model.fields
-        model.used += [c for c in (by_row, *ids.values(), *grouping.parts) if isinstance(c, Column)]
-        where = model.terms.pop("where", {}) | parts
-        for value in by_row.values.values() if by_row else [None]:
-            terms = model.terms | {"where": ({by_row.name: [value]} if by_row else {}) | where}
-            words = [value, owner if len(models) > 1 or not value else None]
-            yield (
-                " ".join(filter(None, words)),
-                Guess(model.labelling, model.fields, model.used, terms),
-            )
+def _dataset_name(written: str) -> str:
+    """As near to the path's word as a name can be, so that {dataset} can stand for it."""
+    return re.sub(r"[^A-Za-z0-9_.-]+", "_", written).strip("_.-")[:90] or "data"
 
 
-def _seen_by(owner: str, owners: list[str], columns: list[Column]) -> list[Column]:
-    """Among several models, a column is the one's whose name it has."""
-
-    def whose(column: Column) -> str | None:
-        named = (
-            o for o in owners if re.search(rf"(?<![^\W_]){re.escape(o)}(?![^\W_])", column.name)
-        )
-        return max(named, key=len, default=None)
-
-    return [each for each in columns if len(owners) == 1 or whose(each) == owner]
-
-
-def _labels(labelling: Labelling) -> object:
-    labels = labelling.labels
+def _dataset(logs: list[Guesses]) -> Terms:
+    """By the log that knows the most labels, and the one with the most units."""
+    labellings = (next(iter(each.models.values())).labelling for each in logs)
+    labelling = max(labellings, key=lambda each: (bool(each.question), len(each.labels)))
+    labels, sizes = labelling.labels, [each.size for each in logs]
     counting = len(labels) > 10 and labels == [str(index) for index in range(len(labels))]
-    return labelling.question or (f"0..{len(labels) - 1}" if counting else labels)
+    return {
+        "labels": labelling.question or (f"0..{len(labels) - 1}" if counting else labels),
+        "expected_units": None if None in sizes else max(filter(None, sizes)),
+    }
 
 
-def _guesses(models: dict[str, Any], labelling: Labelling) -> Iterator[str]:
-    for name, model in models.items():
-        fields = model["fields"]
-        said = [f"{role}: {each}" for role, each in fields.items() if not isinstance(each, Ask)]
-        said += [f"{role} is a position in the labels" for role in model["indexed"]]
-        said += [f"{r} codes: {flow(c)}" for r, c in model["codes"].items() if isinstance(c, dict)]
-        said += [
-            f"the rows where {k} is {v[0]}"
-            for k, v in model["where"].items()
-            if isinstance(v, list)
-        ]
-        if isinstance(model.get("positive"), str):
-            said.append(f"positive: {model['positive']}, the label whose probability that is")
-        if rounded := model.get("probabilities"):
-            said.append(f"tolerance: {rounded['tolerance']}, since the probabilities are rounded")
-        if "subject" not in fields:
-            said.append("no subject, so intervals take each unit as independent")
-        yield from (f"guessed {f'{name}: ' * (len(models) > 1)}{each}" for each in said)
-    if not labelling.question:
-        yield f"guessed labels, in the order that breaks ties: {some(labelling.labels, 10)}"
+def _comparison(models: dict[str, Terms], datasets: Terms) -> Terms:
+    on = [set(as_list(each["dataset"] or list(datasets))) for each in models.values()]
+    if len(models) != 2 or not on[0] & on[1]:
+        return {}
+    first, second = models
+    pair = [first, second] if BASELINES.search(second) else [second, first]
+    return {"comparison": {"kind": "differences", "status": "confirmatory", "pairs": [pair]}}

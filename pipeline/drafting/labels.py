@@ -4,11 +4,12 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from studylock.pipeline.drafting.columns import Ask, Column, count_pairs, either, key
+from studylock.pipeline.drafting.columns import Ask, Column, count_pairs, either
 from studylock.pipeline.drafting.names import MAYBE_MISSING, MISSING
 from studylock.pipeline.drafting.probabilities import Vectors
 from studylock.pipeline.logs.misreading import displaced_columns, other_codes
 from studylock.pipeline.scoring.sample import NONE, Array
+from studylock.specs.datasets import label_key
 from studylock.specs.errors import some
 from studylock.specs.hashing import natural_key
 
@@ -26,7 +27,7 @@ class Labelling:
 
 def without_truth(truth: Column, choice: Column | None, names: list[str]) -> list[str]:
     """The values that may say that a row has no truth."""
-    known = {key(each) for each in names}
+    known = {label_key(each) for each in names}
     unchosen = truth.values.keys() - known - set(choice.values if choice else ())
     numbers = sum(each.isdigit() for each in truth.values)
     # A model that knows the other labels would choose a frequent one now and then.
@@ -55,8 +56,8 @@ def find_labels(
 ) -> Labelling:
     truths = [each for each in truth.values.values() if each not in missing]
     if vectors and vectors.names:
-        spelt = {key(each): each for each in truths}
-        found = Labelling([spelt.get(key(name), name) for name in vectors.names])
+        spelt = {label_key(each): each for each in truths}
+        found = Labelling([spelt.get(label_key(name), name) for name in vectors.names])
     elif vectors:
         found = _of_a_list(truths, choice, vectors.matrix)
     else:  # a model's other answers may be junk, so they count only as a last resort
@@ -78,16 +79,16 @@ def find_labels(
 def _of_a_list(truths: list[str], choice: Column | None, matrix: Array) -> Labelling:
     size = matrix.shape[1]
     runs = [[str(start + each) for each in range(size)] for start in (0, 1)]
-    seen = {*map(key, truths), *(choice.values if choice else ())}
+    seen = {*map(label_key, truths), *(choice.values if choice else ())}
     if len(fitting := [run for run in runs if seen <= set(run)]) == 1:
         return Labelling(fitting[0])
     if choice and (order := _order_from(choice, matrix)):
-        spelt = {key(each): each for each in truths}
-        order = [spelt.get(key(each), each) if each else None for each in order]
+        spelt = {label_key(each): each for each in truths}
+        order = [spelt.get(label_key(each), each) if each else None for each in order]
         rest = [each for each in truths if each not in order]
         if order.count(None) == 0 or order.count(None) == len(rest) == 1:
             return Labelling([each or rest[0] for each in order])
-    if len(fitting := [run for run in runs if set(map(key, truths)) <= set(run)]) == 1:
+    if len(fitting := [run for run in runs if set(map(label_key, truths)) <= set(run)]) == 1:
         return Labelling(fitting[0])
     ask = f"List all {size} labels in the order of the probabilities. "
     ask += f"The truths have {some(truths, 12)}."
@@ -111,8 +112,8 @@ def _order_from(choice: Column, matrix: Array) -> list[str | None] | None:
 def _read_truth(
     found: Labelling, truth: Column, truths: list[str], vectors: Vectors | None
 ) -> None:
-    labels, keys = found.labels, {key(each) for each in truths}
-    if keys <= {key(each) for each in labels}:
+    labels, keys = found.labels, {label_key(each) for each in truths}
+    if keys <= {label_key(each) for each in labels}:
         found.positions["truth"] = truth.positions(labels)
         return
     runs = [[str(start + each) for each in range(len(labels))] for start in (0, 1)]
@@ -127,8 +128,8 @@ def _read_choice(found: Labelling, choice: Column, truth: Column, vectors: Vecto
     labels = found.labels
     found.positions["choice"] = direct = choice.positions(labels)
     order = _order_from(choice, vectors.matrix) if vectors else None
-    strays = [each for each in choice.values if each not in {*map(key, labels), *MISSING}]
-    if order and any(each and key(each) in strays for each in order):
+    strays = [each for each in choice.values if each not in {*map(label_key, labels), *MISSING}]
+    if order and any(each and label_key(each) in strays for each in order):
         if all(each in (None, str(index)) for index, each in enumerate(order)):
             _count_from(found, "choice", choice, [str(each) for each in range(len(labels))])
         else:
@@ -138,7 +139,7 @@ def _read_choice(found: Labelling, choice: Column, truth: Column, vectors: Vecto
     unchosen = len(np.unique(direct[direct != NONE])) < len(labels)
     numbered = unchosen and any(each.lstrip("-").isdigit() for each in strays)
     mostly = 2 * (direct != NONE).sum() <= (choice.codes != NONE).sum()
-    both = truth.values.keys() <= {key(each) for each in labels}
+    both = truth.values.keys() <= {label_key(each) for each in labels}
     if numbered or (mostly and strays) or (both and other_codes(truth.pairs(choice))):
         answers = [each for each in choice.values.values() if len(each) <= 20]
         found.codes["choice"] = _ask("choice", answers, labels)

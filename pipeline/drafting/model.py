@@ -12,7 +12,7 @@ from studylock.pipeline.formats.rows import Rows
 from studylock.pipeline.scoring.calibration import auroc
 from studylock.pipeline.scoring.sample import NONE
 
-AMOUNTS = ("latency_s", "latency_ms", "cost_usd")
+AMOUNTS = ("latency_s", "latency_ms", "cost_usd", "input_tokens", "output_tokens")
 
 
 @dataclass
@@ -40,13 +40,13 @@ def guess_model(rows: Rows, columns: list[Column], found: Answers) -> Guess:
         model.fields["choice"] = choice or found.ask_choice()
     if vectors:
         several = Ask(f"Which are the model's: {either(each.field for each in vectors)}?")
-        model.fields["probabilities"] = only.field if only else several
+        model.fields[vectors[0].role] = only.field if only else several
         if only and (tolerance := only.rounding):
             model.terms["probabilities"] = {"tolerance": tolerance}
         model.used += [member for each in vectors for member in each.columns]
     elif not labelling.question:
         _add_single(model, probabilities.single_columns(free))
-    if not model.fields.keys() & {"choice", "probabilities", "probability"}:
+    if not model.fields.keys() & {"choice", "probabilities", "logits", "probability"}:
         model.fields["choice"] = found.ask_choice()
     if (
         truth

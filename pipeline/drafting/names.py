@@ -23,6 +23,7 @@ COUNTS = _words("freq frequency count counts n weight")
 
 CONFIDENCE = _words("confidence conf certainty top max")
 PROBABILITY = _words("probability probabilities prob probs proba probas p softmax")
+LOGITS = _words("logit logits")
 SCORE = _words("score scores prediction predictions pred output y hat")
 OF_PROBABILITIES = CONFIDENCE | PROBABILITY | SCORE | {"model"}
 NEGATIVE = _words("0 -1 no n neg negative")
@@ -39,6 +40,11 @@ PART = _words(
     """split set subset partition phase stage train training test holdout usage seed run repeat rep
     repetition trial epoch checkpoint ckpt dataset data corpus benchmark task source config variant
     experiment"""
+)
+RUN = _words("seed run repeat rep repetition trial")
+SLICE = _words(
+    """sex gender age race ethnicity group arm cohort language lang locale dialect country region
+    site domain genre topic difficulty device"""
 )
 FITTED = _words("train training fit fitting fitted")
 HELD_OUT = _words("test testing val valid validation dev holdout")

@@ -3,13 +3,16 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from scipy.special import softmax
 
-from studylock.pipeline.drafting.columns import Ask, Column, either, key
+from studylock.pipeline.drafting.columns import Ask, Column, either
 from studylock.pipeline.drafting.names import (
     CONFIDENCE,
+    LOGITS,
     NEGATIVE,
     OF_PROBABILITIES,
     POSITIVE,
@@ -20,10 +23,11 @@ from studylock.pipeline.formats.rows import Rows
 from studylock.pipeline.logs.misreading import is_one_labels_probability, is_ranked
 from studylock.pipeline.scoring.calibration import auroc
 from studylock.pipeline.scoring.sample import NONE, Array
+from studylock.specs.datasets import label_key
 from studylock.warehouse.lists import as_matrix
 
 PREFIX = re.compile(
-    r"(.*?(?:prediction|probability|proba|probs?|score|pred|p)(?:[_. -]|(?=[0-9])))(.+)",
+    r"(.*?(?:prediction|probability|logits?|proba|probs?|score|pred|p)(?:[_. -]|(?=[0-9])))(.+)",
     re.IGNORECASE,
 )
 Terms = dict[str, str | Ask]
@@ -38,6 +42,18 @@ class Vectors:
     columns: list[Column]
     ordered: bool = True
     """False where a mapping's keys come in another order from row to row."""
+    role: str = "probabilities"
+    """Or `logits`, and then the matrix is their softmax."""
+
+    @classmethod
+    def of(cls, field: str, *others: Any) -> "Vectors | None":
+        """If the numbers are probabilities, or are named as logits."""
+        found = cls(field, *others)
+        if not _sum_to_one(found.matrix):
+            if not LOGITS & {*re.findall("[a-z]+", field.lower())}:
+                return None
+            found.role, found.matrix = "logits", softmax(found.matrix, axis=1)
+        return found if found.matrix.shape[1] > 1 else None
 
     @property
     def rounding(self) -> float | None:
@@ -53,7 +69,8 @@ def find_vectors(rows: Rows, columns: list[Column], labels: list[str]) -> list[V
     nested = [
         each
         for each in columns
-        if (each.mapping or each.list) and {*each.path[-1], *each.path[-2:][0]} & OF_PROBABILITIES
+        if (each.mapping or each.list)
+        and {*each.path[-1], *each.path[-2:][0]} & (OF_PROBABILITIES | LOGITS)
     ]
     found = [vectors for each in nested if (vectors := _nested(rows, each, columns))]
     inner = {member for vectors in found for member in vectors.columns}
@@ -72,10 +89,11 @@ def find_vectors(rows: Rows, columns: list[Column], labels: list[str]) -> list[V
         matrix = np.column_stack([each.numbers for each in members])
         # Columns of just 0 and 1 under an unknown name may be the truth, spread out.
         named = PREFIX.fullmatch(pattern) and "true" not in pattern.lower()
-        if _sum_to_one(matrix) and (named or any(each.fractional for each in members)):
-            found.append(Vectors(pattern, list(group), matrix, members))
+        vectors = Vectors.of(pattern, list(group), matrix, members)
+        if vectors and (named or any(each.fractional for each in members)):
+            found.append(vectors)
             inner |= set(members)
-    return found
+    return [each for each in found if each.role == "probabilities"] or found
 
 
 def _patterns(name: str, labels: set[str]) -> set[tuple[str, str]]:
@@ -98,7 +116,7 @@ def _nested(rows: Rows, column: Column, columns: list[Column]) -> Vectors | None
         query = f"SELECT TRY_CAST({json} AS DOUBLE[]) FROM {rows.table} ORDER BY rowid"
         lists = rows.db.sql(query).to_arrow_table()[0].cast(pa.list_(pa.float64()))
         [(size,)] = rows.all(f"mode(json_array_length({json}))")
-        found = Vectors(column.name, [], as_matrix(lists, max(size or 0, 1)), [column])
+        found = Vectors.of(column.name, [], as_matrix(lists, max(size or 0, 1)), [column])
     else:
         members = {each.field: each for each in columns}
         orders = rows.all(
@@ -112,10 +130,8 @@ def _nested(rows: Rows, column: Column, columns: list[Column]) -> Vectors | None
         if not inner or not all(each.numeric for each in inner):
             return None
         matrix = np.column_stack([each.numbers for each in inner])
-        found = Vectors(column.name, names, matrix, [column, *inner], ordered)
-    if column.list and is_ranked(found.matrix):
-        return None
-    return found if found.matrix.shape[1] > 1 and _sum_to_one(found.matrix) else None
+        found = Vectors.of(column.name, names, matrix, [column, *inner], ordered)
+    return None if found and column.list and is_ranked(found.matrix) else found
 
 
 def _sum_to_one(matrix: Array) -> bool:
@@ -193,6 +209,6 @@ def _label_in(column: Column, labels: list[str]) -> str | None:
 
 
 def _usual_positive(labels: list[str]) -> str | None:
-    others = [each for each in labels if key(each) not in NEGATIVE]
-    usual = len(others) == 1 and key(others[0]) in POSITIVE
+    others = [each for each in labels if label_key(each) not in NEGATIVE]
+    usual = len(others) == 1 and label_key(others[0]) in POSITIVE
     return others[0] if usual else None

@@ -2,22 +2,23 @@
 
 import re
 
-from studylock.pipeline.drafting.columns import Column, key
+from studylock.pipeline.drafting.columns import Column
 from studylock.pipeline.drafting.names import COUNTS
 from studylock.pipeline.formats.rows import Rows
+from studylock.specs.datasets import label_key
 from studylock.specs.errors import InputError, some
 
 
 def require_rows_of_decisions(rows: Rows, columns: list[Column]) -> None:
     [(size,)] = rows.all("count(*)")
     few = [each for each in columns if each.could_be_labels]
-    echoed = [each for each in few if key(each.name) in each.values]
+    echoed = [each for each in few if label_key(each.name) in each.values]
     numbers = columns and all(re.fullmatch(r"[-+0-9.eE ]+", each.name) for each in columns)
     if rows.is_delimited and (numbers or (echoed and 2 * len(echoed) >= len(few))):
         raise InputError(
             f"{rows.path} has no header, or has it twice: {some(columns)} looks like data. "
-            "Give it one first row that names the columns. Truths in another file need a column "
-            "of ids in both, and `truth_file`."
+            "Give it one first row that names the columns, or write the protocol yourself, with "
+            "`header: false` and column numbers for `fields`."
         )
     if size == 1 and any(each.mapping or each.list for each in columns):
         raise InputError(

@@ -14,6 +14,8 @@ from studylock.pipeline.drafting.names import (
     NAMING,
     PART,
     POOLED,
+    RUN,
+    SLICE,
     SUBJECT,
     UNIT,
 )
@@ -95,6 +97,32 @@ class Grouping:
         question = f"Do rows with the same {either(likely)} depend on each other?"
         return Ask(f"{question} Name it, or delete this line.") if likely else None
 
+    def run(self, unit: Column | Ask | None) -> Column | None:
+        """A part that is named like a repetition, and has the same units under each value."""
+        if len(self.parts) != 1 or isinstance(unit, Ask) or not self._answers:
+            return None
+        [part] = self.parts
+        codes, named = part.codes[self._rows], part.words - NAMING - {"random"}
+        sizes = np.unique(codes, return_counts=True)[1]
+        if not named or not named <= RUN or NONE in codes or sizes.min() < sizes.max():
+            return None
+        own = [each.codes[self._rows] for each in (self._answers[0], *filter(None, [unit]))]
+        order = np.lexsort([*own[1:], codes])
+        rounds = (each[order].reshape(len(sizes), -1) for each in own)
+        return part if all((each == each[0]).all() for each in rounds) else None
+
+    def attributes(self, *taken: Column | Ask | None) -> list[Column]:
+        """Those with a few values, and a name that is usual for a slice."""
+        return [
+            each
+            for each in self._columns
+            if each.words & SLICE
+            and each.words <= SLICE | NAMING | SUBJECT
+            and each not in (*taken, *self.parts)
+            and 1 < self._count(each) <= min(MOST_PARTS, self._rows.sum() / 2)
+            and not self._is_a_label(each)
+        ]
+
     def _may_be_a_cluster(self, column: Column) -> bool:
         """By its name, or since it repeats, and its rows come together or share their truth."""
         if "id" in column.words or (
@@ -127,6 +155,7 @@ class Grouping:
             )
             known = (
                 column.words & (SUBJECT | CLUSTER)
+                or (column.words <= SLICE and not self._repeats_units(column))
                 or column in self._ids
                 or self._is_a_label(column)
             )
@@ -153,6 +182,9 @@ class Grouping:
             if (truths == truths[0]).all():
                 return True
         return self._comes_in_blocks(column) and (count < FEWEST_SUBJECTS or sizes.min() >= 20)
+
+    def _repeats_units(self, column: Column) -> bool:
+        return any(self._tell_apart(c, column) and not self._tell_apart(c) for c in self._ids)
 
     def _comes_in_blocks(self, column: Column) -> bool:
         return bool(np.count_nonzero(np.diff(column.codes[self._rows])) < self._count(column))

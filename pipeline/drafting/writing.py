@@ -17,15 +17,16 @@ def questions(terms: dict[str, Any]) -> Iterator[str]:
             yield from questions(value)
 
 
-def as_yaml(terms: dict[str, Any], indent: str = "") -> Iterator[str]:
+def as_yaml(terms: dict[str, Any], levels: int = 9, indent: str = "") -> Iterator[str]:
+    """A mapping deeper than `levels` goes on one line, unless it holds a question."""
     for name, value in terms.items():
         head = f"{indent}{flow(name)}:"
         if isinstance(value, Ask):
             comment = "".join(each if each.isprintable() else " " for each in value.question)
             yield f"{head} {PLACEHOLDER}  # {comment}\n"
-        elif isinstance(value, dict) and value:
+        elif isinstance(value, dict) and value and (levels > 0 or any(questions(value))):
             yield f"{head}\n"
-            yield from as_yaml(value, indent + "  ")
+            yield from as_yaml(value, levels - 1, indent + "  ")
         elif value:
             yield f"{head} {flow(value)}\n"
 
@@ -34,7 +35,7 @@ def flow(value: object) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(flow, value))}]"
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{flow(k)}: {flow(v)}" for k, v in value.items()) + "}"
+        return "{" + ", ".join(f"{flow(k)}: {flow(v)}" for k, v in value.items() if v) + "}"
     text = str(value)
     plain = re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_./-]*", text) and text not in ("null", PLACEHOLDER)
     quoted = json.dumps(text, ensure_ascii=False)

@@ -2,24 +2,23 @@
 
 import csv
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from itertools import islice
 from pathlib import Path
 
 import duckdb
 
-from studylock.pipeline.formats import Loaded, normal, source
+from studylock.pipeline.formats import Loaded, Wanted, cells, compression, open_text, source
 from studylock.specs.errors import InputError
 from studylock.warehouse.quoting import literal
 
 DELIMITERS = ",;\t|"
-HEADER_WITHIN_ROWS = 50
 
 
 def _records(path: Path, delimiter: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
     """Each record's first line, and its cells."""
     csv.field_size_limit(2**24)
-    with path.open(encoding="utf-8-sig", newline="") as file:
+    with open_text(path, newline="") as file:
         # Spaces around a quoted cell are no part of it.
         trailing = re.compile(rf'" +(?=[{re.escape(delimiter)}\r\n]|\Z)')
         lines = (trailing.sub('"', each) for each in file)
@@ -28,51 +27,59 @@ def _records(path: Path, delimiter: str, strict: bool = False) -> Iterator[tuple
             1,
         )
         try:
-            for cells in reader:
-                yield line, cells
+            for row in reader:
+                yield line, row
                 line = reader.line_num + 1
         except csv.Error as error:
             raise InputError(f"{path}:{line}: check its quotation marks: {error}") from None
 
 
-def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Collection[str]) -> Loaded:
+def _first_rows(path: Path, delimiter: str) -> list[cells.Cells]:
+    rows = islice(_records(path, delimiter), cells.HEADER_WITHIN_ROWS)
+    return [(line, row) for line, row in rows if any(cell.strip() for cell in row)]
+
+
+def _layout(path: Path, wanted: Wanted) -> tuple[str, int, list[str]]:
+    """The delimiter, the header's line and its cells."""
     # DuckDB's sniffer may take a title for the header, or skip rows that do not fit its guess.
-    names = {normal(part) for name in wanted for part in (name, name.partition(".")[0])}
-
-    def likeness(candidate: tuple[str, int, list[str]]) -> tuple[int, int, int]:
-        _, line, cells = candidate
-        words = sum(not re.fullmatch(r"[-+0-9.,%eE\s]*", cell) for cell in cells)
-        found = len(names & {normal(cell) for cell in cells})
-        return found, 0 if found else words, -line
-
-    candidates = [
-        (delimiter, line, cells)
-        for delimiter in DELIMITERS
-        for line, cells in islice(_records(path, delimiter), HEADER_WITHIN_ROWS)
-        if any(cell.strip() for cell in cells)
-    ]
-    if not candidates:
+    first = {each: _first_rows(path, each) for each in DELIMITERS}
+    if not any(first.values()):
         raise InputError(f"{path} is empty.")
-    delimiter, header_line, header = max(
-        candidates, key=lambda each: (likeness(each), len(each[2]))
-    )
-    columns = [(name, f"c{index}", "VARCHAR") for index, name in enumerate(header)]
+    first = {each: rows for each, rows in first.items() if rows}
+    if wanted is not None:
+        candidates = ((each, row) for each, rows in first.items() for row in rows)
+        delimiter, row = max(candidates, key=lambda each: cells.likeness(each[1], wanted))
+        return delimiter, *row
+    if all(
+        re.fullmatch(r"[-+0-9.eE ]+", "\t".join(row)) for _, row in first.get(",", [(0, [","])])
+    ):
+        first = {" ": [(n, "".join(row).split()) for n, row in first[","]]}  # as savetxt writes
+    widths = {each: min(len(row) for _, row in rows) for each, rows in first.items()}
+    # A comma may be a decimal mark, and where nothing splits every row, it is part of a label.
+    delimiter = max(widths, key=lambda each: (widths[each] > 1, each != ",", each == "\t"))
+    return delimiter, 0, [""] * len(first[delimiter][0][1])
+
+
+def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Wanted) -> Loaded:
+    delimiter, header_line, header = _layout(path, wanted)
+    columns = cells.text_columns(header)
     types = ", ".join(f"{column}: 'VARCHAR'" for _, column, _ in columns)
     filled = " OR ".join(f"trim({column}) <> ''" for _, column, _ in columns)
 
     def body(strict: bool = False) -> Iterator[tuple[int, list[str]]]:
         records = _records(path, delimiter, strict)
-        return ((n, cells) for n, cells in records if n > header_line and "".join(cells).strip(" "))
+        return ((n, row) for n, row in records if n > header_line and "".join(row).strip(" "))
 
     def locate(row: int) -> str:
         return f"{path}:{next(islice(body(), row, None))[0]}"
 
-    quick = header_line == 1 and not re.search("[\r\n]", "".join(header))
+    quick = header_line < 2 and delimiter != " " and not re.search("[\r\n]", "".join(header))
     try:
         if quick:
             db.execute(
                 f"""CREATE TABLE {table} AS FROM read_csv(
-                    {source(path)}, auto_detect = false, header = true, columns = {{{types}}},
+                    {source(path)}, auto_detect = false, header = {header_line == 1},
+                    {compression(path)}, columns = {{{types}}},
                     delim = {literal(delimiter)}, quote = '"', escape = '"',
                     hive_partitioning = false, max_line_size = {2**24}) WHERE {filled}"""
             )
@@ -83,7 +90,7 @@ def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Collecti
     # DuckDB takes no mixed line endings or two spaces before a quote, and miscounts skipped lines.
     if not quick:
         db.execute(f"DROP TABLE IF EXISTS {table}")
-        _load_slowly(db, table, path, len(header), body(strict=True))
+        cells.create(db, table, path, len(header), body(strict=True))
     if delimiter == "\t":  # many writers of TSV never quote, so a quotation mark is just text
         swallowed = " OR ".join(
             f"{column} LIKE '%\n%\t%' OR {column} LIKE '%\t%\n%'" for _, column, _ in columns
@@ -94,21 +101,3 @@ def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Collecti
                 "properly, or use CSV."
             )
     return Loaded(columns, locate, delimiter)
-
-
-def _load_slowly(
-    db: duckdb.DuckDBPyConnection,
-    table: str,
-    path: Path,
-    width: int,
-    records: Iterator[tuple[int, list[str]]],
-) -> None:
-    import pyarrow as pa
-
-    rows = []
-    for line, cells in records:
-        if len(cells) < width or "".join(cells[width:]).strip():
-            raise InputError(f"{path}:{line}: has {len(cells)} cells, and the header has {width}.")
-        rows.append(cells)
-    columns = {f"c{i}": pa.array([row[i] for row in rows], pa.string()) for i in range(width)}
-    db.from_arrow(pa.table(columns)).create(table)

@@ -1,7 +1,7 @@
 """A user's file as rows, with each field as a SQL expression and each error at its line."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -9,18 +9,28 @@ from typing import Any
 
 import duckdb
 
-from studylock.pipeline.formats import load, normal
-from studylock.specs.datasets import folded
+from studylock.pipeline.formats import Wanted, normal
+from studylock.pipeline.formats.joining import load_as_one
+from studylock.specs.datasets import WRAPPED, folded, whole
 from studylock.specs.errors import InputError, suggest
 from studylock.warehouse.quoting import literal
 
 NO_NUMBER = "('na', 'n/a', '#n/a', 'null', 'none', '<na>')"
+# [0.9 0.1], tensor([0.9, 0.1], device='cpu'), c(0.9, 0.1), or {'a': np.float32(0.9), 'b': 0.1}.
+AS_PRINTED = r"""
+    CREATE OR REPLACE MACRO unwrapped(text) AS
+        regexp_replace(text,
+            '(?:np|numpy)\.\w+\(([^()]*)\)|tensor\(([^()\[,]*)[^()\[]*\)', '\1\2', 'g');
+    CREATE OR REPLACE MACRO printed_items(text) AS
+        regexp_extract(text, '^(?:[\w.]+\()?\[+ ?(ITEMS)\]+(?:(?:,[^\[\]]*)?\))?$', 1)
+        || regexp_extract(text, '^c?\((ITEMS)\)$', 1);
+    CREATE OR REPLACE MACRO as_printed(text) AS CASE
+        WHEN starts_with(text, '{') THEN TRY_CAST(replace(unwrapped(text), chr(39), '"') AS JSON)
+        WHEN regexp_matches(text, '^[\w.]*[\[(]') THEN to_json(TRY_CAST(string_split_regex(
+            nullif(trim(printed_items(regexp_replace(unwrapped(text), '\s+', ' ', 'g')), ' ,'), ''),
+            '[ ,]+') AS DOUBLE[]))
+    END""".replace("ITEMS", "[-+0-9.eEnaifNA]+[ ,]+[-+0-9.eEnaifNA][-+0-9.eEnaifNA ,]*")
 NUMERIC = re.compile(r"DOUBLE|FLOAT|DECIMAL.*\)|U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?")
-
-
-def whole(value: str) -> str:
-    """pandas writes a column of whole numbers as 1.0 once it has a gap."""
-    return re.sub(r"^(-?\d+)\.0+$", r"\1", value)
 
 
 @dataclass(frozen=True)
@@ -31,9 +41,9 @@ class Field:
 
     @property
     def json(self) -> str:
-        """A cell of a CSV file may hold JSON text."""
+        """A cell of a CSV file may hold JSON text, or what Python or R prints for the same."""
         if self.type == "VARCHAR":
-            return f"TRY_CAST({self.text} AS JSON)"
+            return f"coalesce(TRY_CAST({self.text} AS JSON), as_printed({self.text}))"
         return self.sql if self.type == "JSON" else f"to_json({self.sql})"
 
     @property
@@ -42,6 +52,11 @@ class Field:
         value = f"replace(nfc_normalize({value}), '\r\n', '\n')"
         return f"nullif(trim(replace({value}, '\u00a0', ' '), ' \t\r\n'), '')"
 
+    @property
+    def bare(self) -> str:
+        """The text, with 1 for tensor(1)."""
+        return f"regexp_replace({self.text}, {literal(WRAPPED)}, '\\1')"
+
     def member(self, key: str) -> "Field":
         pointer = literal("/" + key.replace("~", "~0").replace("/", "~1"))
         return Field(f"{self.name}.{key}".lstrip("."), f"({self.json} -> {pointer})", "JSON")
@@ -49,22 +64,34 @@ class Field:
 
 class Rows:
     def __init__(
-        self, db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Collection[str] = ()
+        self, db: duckdb.DuckDBPyConnection, table: str, paths: Sequence[Path], wanted: Wanted = ()
     ) -> None:
-        self.db, self.table, self.path = db, table, path
-        self._loaded = load(db, table, path, wanted)
+        self.db, self.table, self.path = db, table, paths[0]
+        self._loaded, self.sizes, self.file, self._lacking = load_as_one(db, table, paths, wanted)
+        self.locate = self._loaded.locate
+        db.execute(AS_PRINTED)
         self._keys: dict[str, list[str]] = {}
         self._lookups = count()
-        if not self.all("count(*)")[0][0]:
-            raise InputError(f"{path} has no rows.")
+        self.unnamed: set[str] = set()
         if self._loaded.columns is None:
             self.refuse("json_type(json) <> 'OBJECT'", "json", "expected an object, found {}")
             self.columns = self.members(Field("", f"{table}.json", "JSON"))
         else:
             self.columns = [
-                (name.strip(), Field(name.strip(), f"{table}.{sql}", type_))
-                for name, sql, type_ in self._loaded.columns
+                (name, Field(name, f"{table}.{sql}", type_))
+                for (_, sql, type_), name in zip(self._loaded.columns, self._names(), strict=True)
             ]
+
+    def _names(self) -> Iterator[str]:
+        """A column with no name goes by its number, unless another has that for its name."""
+        columns = self._loaded.columns or []
+        named = {name.strip() for name, _, _ in columns}
+        numbers = [str(int(sql[1:]) + 1) if sql[1:].isdigit() else "" for _, sql, _ in columns]
+        self.unnamed = {
+            n for n, c in zip(numbers, columns, strict=True) if not c[0].strip()
+        } - named
+        for (name, _, _), number in zip(columns, numbers, strict=True):
+            yield name.strip() or number * (number in self.unnamed)
 
     @property
     def is_delimited(self) -> bool:
@@ -101,7 +128,8 @@ class Rows:
                 raise InputError(f"{self.path} has {len(found)} fields named {found[0].name!r}.")
             if found:
                 return self.field(rest, self.members(found[0])) if rest else found[0]
-        raise InputError(f"{self.path} has no field {name!r}; {suggest(name, dict(fields))}")
+        path = self._lacking.get(normal(parts[0]), self._lacking.get(normal(name), self.path))
+        raise InputError(f"{path} has no field {name!r}; {suggest(name, dict(fields))}")
 
     def has(self, name: str) -> bool:
         try:
@@ -123,10 +151,11 @@ class Rows:
         self.refuse(f"{text} IN ({twice})", text, problem)
         return text
 
-    def unique(self, name: str) -> str:
+    def unique(self, name: str, within: str = "NULL::TEXT") -> str:
         text = self.required(name)
-        firsts = f"SELECT min(rowid) FROM {self.table} GROUP BY {text}"
-        problem = "the unit {} is here a second time. To keep one model's rows, use `where`"
+        firsts = f"SELECT min(rowid) FROM {self.table} GROUP BY {text}, {within}"
+        problem = "the unit {} is here a second time. To keep one model's rows, use `where`, "
+        problem += "and for repetitions, `fields.run`"
         self.refuse(f"rowid NOT IN ({firsts})", text, problem)
         return text
 
@@ -143,9 +172,8 @@ class Rows:
             problem = f"{field.name!r} is {{}}: a decimal mark, or thousands? Write it plainly"
             self.refuse(f"regexp_full_match({text}, '{grouped % mark}')", text, problem)
         # Shifting the exponent gives the very double that the decimal fraction would.
-        spelt = (
-            f"regexp_replace(replace(replace({text}, ',', '.'), '−', '-'), '[\\s\u00a0]*%$', 'e-2')"
-        )
+        spelt = f"replace(replace({field.bare}, ',', '.'), '−', '-')"
+        spelt = f"regexp_replace({spelt}, '[\\s\u00a0]*%$', 'e-2')"
         value = f"TRY_CAST({spelt} AS DOUBLE)"
         problem = f"{field.name!r} should be a number, found {{}}"
         self.refuse(f"{value} IS NULL AND lower({text}) NOT IN {NO_NUMBER}", text, problem)

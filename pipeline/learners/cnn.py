@@ -37,13 +37,13 @@ def learn(model: CnnModel, data: FoldData) -> Prediction:
         torch.tensor(data.training.truths, device=device),
     )
     with _SEEDING, torch.random.fork_rng(devices=[]):
-        torch.manual_seed(model.seed)
+        torch.manual_seed(model.first_seed)
         network = build_network(model, inputs.shape[1], data.label_count).to(device)
     weights = torch.tensor(_class_weights(model, data), dtype=torch.float32, device=device)
     optimiser = torch.optim.Adam(
         network.parameters(), model.learning_rate, weight_decay=model.weight_decay
     )
-    shuffler = torch.Generator().manual_seed(model.seed)
+    shuffler = torch.Generator().manual_seed(model.first_seed)
 
     best_loss, best_epoch, best_state = float("inf"), 0, None
     for epoch in range(1, model.max_epochs + 1):

@@ -81,5 +81,5 @@ def _by_position(model: SklearnModel, labels: list[str], trained: Sequence[int])
 def _build(model: SklearnModel, labels: list[str], trained: Sequence[int]) -> Any:
     estimator = _class(model)(**_by_position(model, labels, trained))
     # One thread, since a forest that sums its trees in parallel flips ties.
-    fixed = {"random_state": model.seed, "n_jobs": None}
+    fixed = {"random_state": model.first_seed, "n_jobs": None}
     return estimator.set_params(**{k: v for k, v in fixed.items() if k in estimator.get_params()})

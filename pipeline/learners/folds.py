@@ -42,6 +42,10 @@ def decisions_hash(rows: pa.Table) -> str:
     return content_hash(rows.select(["unit", "choice", "probabilities"]), TABLES["decisions"])
 
 
+def _keys(rows: pa.Table) -> pa.ChunkedArray:
+    return pc.binary_join_element_wise(rows["run"].fill_null(""), rows["unit"], " ")
+
+
 class Folding(Runner):
     turn = 2
 
@@ -54,12 +58,12 @@ class Folding(Runner):
 
     def repeat(self, stage: Stage, result: Verification) -> None:
         folds, options = self._folds(stage), self.job.options
-        chosen = [(1, fold) for fold in folds.folds[: options.folds]]
+        chosen = [(1, fold) for fold in folds.folds if fold.fold <= (options.folds or fold.fold)]
         entries = list(folds.execute(chosen, options.jobs, options.scheduler))
         fresh = pa.concat_tables(map(folds.decisions, entries))
         recorded = self.workspace.table(stage, "decisions")
         if len(chosen) < len(folds.folds):
-            recorded = recorded.filter(pc.is_in(recorded["unit"], fresh["unit"]))
+            recorded = recorded.filter(pc.is_in(_keys(recorded), _keys(fresh)))
             result.notes.append(
                 f"{stage.name}: only {len(chosen)} of {len(folds.folds)} folds were executed"
             )
@@ -93,9 +97,14 @@ class FoldStage:
 
     def run(self, workspace: Workspace, jobs: int, scheduler: str | None) -> None:
         journal = workspace.journal(self.stage).open()
-        done = {(entry["execution"], entry["fold"]) for entry in journal.read()}
+        done = {(entry["execution"], entry["fold"], entry.get("run")) for entry in journal.read()}
         executions = range(1, self.model.executions + 1)
-        todo = [(n, fold) for n in executions for fold in self.folds if (n, fold.fold) not in done]
+        todo = [
+            (n, fold)
+            for n in executions
+            for fold in self.folds
+            if (n, fold.fold, fold.run) not in done
+        ]
         for entry in self.execute(todo, jobs, scheduler):
             journal.append(entry)
         workspace.record(self.stage, self._tables(journal.read()))
@@ -105,7 +114,8 @@ class FoldStage:
     ) -> Iterator[Entry]:
         ids = {execution: uuid.uuid4().hex for execution, _ in todo}
         tasks = (
-            (i, self.model, self._data(fold), self.simulated) for i, (_, fold) in enumerate(todo)
+            (i, self.model.for_run(fold.run), self._data(fold), self.simulated)
+            for i, (_, fold) in enumerate(todo)
         )
         results = execute(tasks, jobs if len(todo) > 1 else 1, scheduler)
         name = str(self.stage.condition)
@@ -118,7 +128,7 @@ class FoldStage:
                 **asdict(fold),
                 "execution": execution,
                 "execution_id": ids[execution],
-                "seed": self.model.seed,
+                "seed": self.model.for_run(fold.run).seed,
                 "input_hash": self._input_hash,
                 "libraries": json.dumps(libraries),
                 "details": json.dumps(prediction.details),
@@ -138,6 +148,7 @@ class FoldStage:
                 "probabilities": entry["probabilities"] or [None] * len(rows),
                 "status": ["answered"] * len(rows),
                 "fold": [entry["fold"]] * len(rows),
+                "run": [entry.get("run")] * len(rows),
                 "provenance": ["simulated" if self.simulated else "computed"] * len(rows),
             }
         )

@@ -1,6 +1,7 @@
 """Split rules: which subjects each fold tests, validates and trains on."""
 
-from dataclasses import dataclass
+import warnings
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,13 +20,19 @@ class Fold:
     training_subjects: list[str]
     validation_subjects: list[str]
     normalisation_subjects: list[str]
+    run: str | None = None
 
 
 def make_folds(population: Population, split: Split, model: Learner) -> list[Fold]:
     subjects = population.subjects or population.units
     everyone = sorted(set(subjects), key=natural_key)
-    groups = _test_groups(population, split, everyone)
-    return [fold_for(number, test, everyone, model) for number, test in enumerate(groups, 1)]
+    return [
+        replace(fold_for(number, test, everyone, model), run=run)
+        for run in model.each_run
+        for number, test in enumerate(
+            _test_groups(population, split, everyone, model.for_run(run).first_seed), 1
+        )
+    ]
 
 
 def fold_for(number: int, test: list[str], everyone: list[str], model: Learner) -> Fold:
@@ -39,7 +46,9 @@ def fold_for(number: int, test: list[str], everyone: list[str], model: Learner) 
     return Fold(number, test, training, validation, model.normalised_on(training, everyone))
 
 
-def _test_groups(population: Population, split: Split, everyone: list[str]) -> list[list[str]]:
+def _test_groups(
+    population: Population, split: Split, everyone: list[str], seed: int
+) -> list[list[str]]:
     subjects = np.array(population.subjects or population.units)
     if population.held_out is not None:
         tested = set(subjects[population.held_out].tolist())
@@ -57,11 +66,24 @@ def _test_groups(population: Population, split: Split, everyone: list[str]) -> l
         raise InputError(
             f"{split.folds} folds need as many subjects, and there are {len(everyone)}."
         )
-    from sklearn.model_selection import GroupKFold
+    from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold
 
     rank = {subject: index for index, subject in enumerate(everyone)}
     ranks = np.array([rank[subject] for subject in subjects])
-    return [
-        [everyone[index] for index in np.unique(ranks[rows])]
-        for _, rows in GroupKFold(split.folds).split(ranks, groups=ranks)
-    ]
+    if split.rule == "group_k_fold":
+        folds = GroupKFold(split.folds).split(ranks, groups=ranks)
+    elif np.bincount(population.codes).max() < split.folds:
+        raise InputError(f"{split.folds} stratified folds need a label with as many units.")
+    elif population.subjects:
+        splitter = StratifiedGroupKFold(split.folds, shuffle=True, random_state=seed)
+        folds = splitter.split(ranks, population.codes, ranks)
+    else:
+        splitter = StratifiedKFold(split.folds, shuffle=True, random_state=seed)
+        folds = splitter.split(ranks, population.codes)
+    with warnings.catch_warnings(action="ignore"):  # that a rare label is not in every fold
+        groups = [[everyone[index] for index in np.unique(ranks[rows])] for _, rows in folds]
+    if not all(groups):
+        raise InputError(
+            f"With the seed {seed}, a stratified fold has no subject. Use fewer folds."
+        )
+    return groups

@@ -1,24 +1,32 @@
 """What the kinds that are trained have in common."""
 
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar, Self
 
-from pydantic import Field
+from pydantic import Discriminator, Field, Tag
 
 from studylock.pipeline.datasets.population import Floats, Population
 from studylock.pipeline.learners.fold import FoldData, Prediction
-from studylock.specs.base import Options, Seed
+from studylock.specs import limits
+from studylock.specs.base import Distinct, Options, Ranged, Seed
 from studylock.specs.datasets import ReadDataset
 from studylock.specs.models import Model, Recipe, Setting
 from studylock.specs.registry import lookup
 
 Learn = Callable[[Any, FoldData], Prediction]
+Seeds = Annotated[
+    Annotated[Seed, Tag("one")]
+    | Annotated[list[Seed], Field(min_length=1, max_length=limits.RUNS), Distinct, Tag("list")],
+    Discriminator(lambda value: "list" if isinstance(value, list) else "one"),
+    Ranged,
+]
 
 
 class Learner(Model):
     """A model that is trained and tested in the folds of its dataset's split."""
 
-    seed: Seed = 2026
+    seed: Seeds = 2026
+    """A list, or a range such as `0..4`, gives one run for each."""
     reproduce: bool | None = None
     """Execute every fold twice, for the reproduction gate. By default only forests are."""
 
@@ -32,6 +40,18 @@ class Learner(Model):
     @property
     def executions(self) -> int:
         return 2 if self.reproduce else 1
+
+    @property
+    def run_names(self) -> list[str]:
+        return [str(each) for each in self.seed] if isinstance(self.seed, list) else []
+
+    def for_run(self, run: str | None) -> Self:
+        """With that run's one seed, as a fold's `learn` gets it."""
+        return self.model_copy(update={"seed": int(run)}) if run in self.run_names and run else self
+
+    @property
+    def first_seed(self) -> int:
+        return self.seed[0] if isinstance(self.seed, list) else self.seed
 
     def learner(self) -> Learn:
         raise NotImplementedError

@@ -1,14 +1,42 @@
 """The `log` kind: decisions that were made elsewhere."""
 
 from collections.abc import Iterator
-from typing import Literal, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
-from pydantic import Field, model_validator
+from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
-from studylock.specs.base import Name, OneOrMany, Spec, Text
-from studylock.specs.datasets import folded
+from studylock.specs import limits
+from studylock.specs.base import (
+    DatasetName,
+    Distinct,
+    Name,
+    OneOrMany,
+    Ranged,
+    Spec,
+    Text,
+    algorithm,
+    expand_range,
+)
+from studylock.specs.datasets import AttributeNames, folded
 from studylock.specs.errors import suggest
 from studylock.specs.models import Model, Recipe, Setting, Vectors
+
+# One stays one, and is not made a list, since its stage's fingerprint has it so.
+Texts = Annotated[
+    Annotated[Text, Tag("one")] | Annotated[list[Text], Field(min_length=1), Distinct, Tag("list")],
+    Discriminator(lambda value: "list" if isinstance(value, list) else "one"),
+]
+Columns = Annotated[Texts, BeforeValidator(expand_range)]
+ByDataset = Annotated[
+    Annotated[AttributeNames, Tag("all")]
+    | Annotated[dict[DatasetName, AttributeNames], Tag("each")],
+    Discriminator(lambda value: "each" if isinstance(value, dict) else "all"),
+]
+DATASET, RUN = "{dataset}", "{run}"
+
+
+def as_list(texts: str | list[str]) -> list[str]:
+    return [texts] if isinstance(texts, str) else texts
 
 
 class LogFields(Spec):
@@ -19,10 +47,16 @@ class LogFields(Spec):
     """By default, the row number."""
     subject: Text | None = None
     """By default, each unit is its own cluster."""
+    run: Text | None = None
+    """Which of the model's `runs` a row belongs to."""
+    attributes: ByDataset | None = None
+    """What to keep of each unit, for slices. A mapping gives each dataset its own."""
     choice: Text | None = None
     """By default, the argmax."""
-    probabilities: Text | None = None
+    probabilities: Columns | None = None
     """A label-to-number mapping, a list in label order, or one column per label: "p_{label}"."""
+    logits: Columns | None = None
+    """In the forms of `probabilities`, which are then their softmax."""
     confidence: Text | None = None
     """Where only the chosen label's probability was logged."""
     probability: Text | None = None
@@ -31,26 +65,49 @@ class LogFields(Spec):
     latency_s: Text | None = None
     latency_ms: Text | None = None
     cost_usd: Text | None = None
+    input_tokens: Text | None = None
+    output_tokens: Text | None = None
 
     @model_validator(mode="after")
     def _enough(self) -> Self:
-        if bool(self.probabilities) + bool(self.confidence) + bool(self.probability) > 1:
-            raise ValueError("give only one of `probabilities`, `confidence` and `probability`")
-        if not (self.choice or self.probabilities or self.probability):
-            raise ValueError("give `choice`, `probabilities` or `probability`")
+        full = [each for each in (self.probabilities, self.logits, self.probability) if each]
+        if len(full) + bool(self.confidence) > 1:
+            raise ValueError(
+                "give only one of `probabilities`, `logits`, `confidence` and `probability`"
+            )
+        if not (self.choice or full):
+            raise ValueError("give `choice`, `probabilities`, `logits` or `probability`")
         return self
+
+    @property
+    def names(self) -> list[str]:
+        return [name for each in self.resolved("attributes").values() for name in as_list(each)]
 
 
 class TruthFile(Spec):
-    """A second file that holds `fields.truth`, joined on the unit."""
+    """A second file that holds `fields.truth`."""
 
-    path: Text
-    unit: Text
+    path: Texts
+    unit: Text | None = None
+    """The field to join on. Without it, row goes with row."""
+    header: bool | None = None
+    """By default, as the log."""
+
+
+class LogFile(NamedTuple):
+    path: str
+    run: str | None
 
 
 class LogModel(Model):
-    path: Text
+    algorithm: int = algorithm(2)
+    path: Texts
+    """Several files are read as one. `{dataset}` and `{run}` stand for each of those."""
+    runs: Annotated[OneOrMany[Text], Field(max_length=limits.RUNS), Ranged] | None = None
+    """Repetitions on the same units, such as seeds. `0..4` stands for those numbers."""
     fields: LogFields
+    header: bool | None = None
+    """With `false`, a field is a column's number, from 1."""
     truth_file: TruthFile | None = None
     indexed: OneOrMany[Literal["truth", "choice"]] | None = None
     """Fields that hold a position in `labels`, counted from 0."""
@@ -59,9 +116,9 @@ class LogModel(Model):
     positive: Text | None = None
     """The label whose probability `fields.probability` holds. By default, the second."""
     as_written: bool | None = None
-    """The log means what it says, although its codes or its columns look swapped."""
+    """The log means what it says, although it looks misread, or its runs look copied."""
     where: dict[Text, OneOrMany[str]] | None = None
-    """Keep only the rows with these values."""
+    """Keep only the rows with these values. `{dataset}` stands for each dataset's name."""
     representation: OneOrMany[Name] = Field(default=["native"])
     training_subjects: OneOrMany[Text] | None = None
     """The folds gate fails if one of them is in the log."""
@@ -74,7 +131,7 @@ class LogModel(Model):
     def _consistent(self) -> Self:
         if len(self.representation) > 1 and not self.fields.representation:
             raise ValueError("several representations need `fields.representation`")
-        if self.truth_file and not self.fields.unit:
+        if self.truth_file and self.truth_file.unit and not self.fields.unit:
             raise ValueError("`truth_file` needs `fields.unit` to join on")
         if self.training_subjects and not (self.fields.subject or self.fields.unit):
             raise ValueError("`training_subjects` needs `fields.subject`")
@@ -82,15 +139,34 @@ class LogModel(Model):
             raise ValueError("`positive` goes with `fields.probability`")
         if both := set(self.codes or ()) & set(self.indexed or ()):
             raise ValueError(f"give either `codes` or `indexed` for the {min(both)}")
+        if problem := self._problem_with_runs():
+            raise ValueError(problem)
         return self
+
+    def _problem_with_runs(self) -> str | None:
+        truths = as_list(self.truth_file.path) if self.truth_file else []
+        ours, theirs = ({RUN in each for each in paths} for paths in (as_list(self.path), truths))
+        if len(ours) > 1 or len(theirs) > 1:
+            return f"either every path has {RUN}, or none"
+        if True in ours and self.fields.run:
+            return f"give either {RUN} in `path`, or `fields.run`"
+        if not self.runs and (True in ours | theirs or self.fields.run):
+            return "list the `runs`, as in `runs: 0..4`, so that none can be dropped unseen"
+        if self.runs and not (True in ours or self.fields.run):
+            return f"`runs` needs {RUN} in `path`, or `fields.run`"
+        return None
 
     @property
     def representations(self) -> list[str]:
         return self.representation
 
     @property
+    def run_names(self) -> list[str]:
+        return self.runs or []
+
+    @property
     def vectors(self) -> Vectors:
-        if self.fields.probabilities or self.fields.probability:
+        if self.fields.probabilities or self.fields.logits or self.fields.probability:
             return "full"
         return "top" if self.fields.confidence else "none"
 
@@ -98,24 +174,61 @@ class LogModel(Model):
     def id_fields(self) -> list[str]:
         return [name for name in (self.fields.unit, self.fields.subject) if name]
 
+    @property
+    def has_subjects(self) -> bool:
+        return bool(self.fields.subject)
+
+    @property
+    def answer_terms(self) -> dict[str, Any]:
+        return super().answer_terms | {"fields": self.fields.resolved("attributes")}
+
+    def attributes_on(self, dataset: str) -> list[str]:
+        given = self.fields.attributes or []
+        return given.get(dataset, []) if isinstance(given, dict) else given
+
+    def files(self, paths: str | list[str], dataset: str) -> list[LogFile]:
+        own = [each.replace(DATASET, dataset) for each in as_list(paths)]
+        if RUN not in own[0]:
+            return [LogFile(each, None) for each in own]
+        return [LogFile(each.replace(RUN, run), run) for run in self.run_names for each in own]
+
+    def logs(self, dataset: str) -> list[str]:
+        return [each.path for each in self.files(self.path, dataset)]
+
+    def where_on(self, dataset: str) -> dict[str, list[str]]:
+        where = (self.where or {}).items()
+        return {name: [each.replace(DATASET, dataset) for each in values] for name, values in where}
+
     def recipe(self, setting: Setting) -> Recipe:
-        inputs = (self.path, *([self.truth_file.path] if self.truth_file else []))
+        truths = self.files(self.truth_file.path, setting.name) if self.truth_file else []
+        inputs = (*self.logs(setting.name), *(each.path for each in truths))
         return Recipe(("decisions",), inputs=inputs, sealed=("decisions",))
 
     def misfit(self, setting: Setting) -> str | None:
-        labels = setting.dataset.labels
-        if not setting.only_dataset:
-            return "a log belongs to one dataset; name it with `dataset`"
-        if self.fields.probability and len(labels) != 2:
+        labels, fields = setting.dataset.labels, self.fields
+        shared = self.where_on("") == (self.where or {})
+        if shared and not (setting.only_dataset or all(DATASET in p for p in as_list(self.path))):
+            return (
+                f"a log belongs to one dataset; name it with `dataset`, or put {DATASET} in `path`"
+            )
+        if fields.probability and len(labels) != 2:
             return "`fields.probability` needs a dataset with two labels"
+        columns = fields.probabilities or fields.logits
+        if isinstance(columns, list) and len(columns) != len(labels):
+            return f"it lists {len(columns)} columns for the {len(labels)} labels of {setting.name}"
         meant = [label for codes in (self.codes or {}).values() for label in codes.values()]
         for label in {*meant, self.positive or ""} - {*labels, ""}:
             return f"{setting.name} has no label {label!r}; {suggest(label, labels)}"
         return None
 
     def ignored_terms(self) -> Iterator[tuple[str, str]]:
-        if not self.truth_file and folded(self.fields.choice or "") == folded(self.fields.truth):
+        fields = self.fields
+        files = {*as_list(self.truth_file.path if self.truth_file else self.path)}
+        if files & {*as_list(self.path)} and folded(fields.choice or "") == folded(fields.truth):
             yield "fields", "`truth` and `choice` are the same field"
+        if isinstance(fields.attributes, dict) and self.dataset:
+            for name in (each for each in fields.attributes if each not in self.dataset):
+                yield "fields", f"`attributes` names {name}, which is not among its datasets"
 
     def caveats(self, name: str, condition: str) -> Iterator[str]:
         if not self.training_subjects:
@@ -124,4 +237,5 @@ class LogModel(Model):
                 "on these."
             )
         if self.as_written:
-            yield f"{name} is taken `as_written`, so swapped codes or columns would go unseen."
+            slips = "swapped codes or columns" + ", or copied runs," * bool(self.runs)
+            yield f"{name} is taken `as_written`, so {slips} would go unseen."

@@ -1,28 +1,24 @@
 """The percentile bootstrap. Each group's counts are multiplied by how often it is drawn."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 from tqdm import tqdm
 
-from studylock.pipeline.scoring.counts import ratio
-from studylock.pipeline.scoring.groups import CHUNK_VALUES, Groups, Statistic, each_alone, score
+from studylock.pipeline.scoring.groups import Groups
+from studylock.pipeline.scoring.reweighing import CHUNK_VALUES, Side
 from studylock.pipeline.scoring.sample import Array
+from studylock.specs import limits
 from studylock.specs.scoring import Bootstrap
 
-Weighing = Callable[[Array], list[Array]]
-"""From how often each group (row) is drawn in each replicate, to each statistic's values."""
+TOO_DEAR = "its draws would pass the limit on work, which the jackknife does not have"
 
 
-def replicates(
-    groups: Groups, statistics: Sequence[Statistic], settings: Bootstrap, pooled: bool = True
-) -> Array:
-    """Of shape (sample, statistic, replicate). The samples share their units, and their draws."""
-    rows, count = groups.tables[0].shape
-    # Few enough replicates at a time to stay in cache, and enough to be worth a pass over a table.
-    chunk = min(max(CHUNK_VALUES // max(count, rows), 8), 1000)
+def replicates(groups: Groups, sides: Sequence[Side], settings: Bootstrap) -> Array:
+    """Of shape (side, statistic, replicate). The sides share their draws."""
+    count = len(groups.sizes)
+    chunk = chunk_for(max(count, sides[0].runs[0].work))
     draws: Iterable[Array]
     if groups.are_cells:
         draws = _cell_draws(groups.sizes, settings, chunk)
@@ -31,34 +27,27 @@ def replicates(
         draws = draw(count, settings.replicates, settings.seed, chunk)
     chunks = -(-settings.replicates // chunk)
     draws = tqdm(draws, "bootstrap", chunks, leave=False, disable=None, delay=5)
-    scorers = [(_pooled if pooled else _averaged)(table, statistics) for table in groups.tables]
-    return np.concatenate([[each(weights) for each in scorers] for weights in draws], axis=-1)
+    return np.concatenate([[side(weights) for side in sides] for weights in draws], axis=-1)
+
+
+def chunk_for(values: int) -> int:
+    """Few enough replicates at a time to stay in cache, and enough to be worth a pass."""
+    return min(max(CHUNK_VALUES // values, 8), 1000)
+
+
+def is_too_dear(groups: Groups, sides: Sequence[Side], replicates: int) -> bool:
+    """A metric of counts never is. The others go through every decision in every draw."""
+    work = len(groups.sizes) + sum(side.work for side in sides)
+    return not sides[0].of_counts and work * replicates > limits.RESAMPLED_VALUES
 
 
 def percentiles(values: Array, level: float) -> tuple[float, float] | str:
     """An interval, or why there is none."""
-    if np.isnan(values).any():
+    if not np.isfinite(values).all():
         return "the score is undefined in some draws"
     tail = round((1 - level) / 2, 12)
     low, high = np.quantile(values, [tail, 1 - tail])
     return float(low), float(high)
-
-
-def mean_of_subjects(groups: Groups, statistic: Statistic) -> float:
-    return float(_averaged(groups.tables[0], [statistic])(groups.sizes[:, None])[0][0])
-
-
-def _pooled(table: Any, statistics: Sequence[Statistic]) -> Weighing:
-    # Whole numbers add up exactly, so no thread count or BLAS library can move these sums.
-    return lambda weights: score(table @ weights, statistics)
-
-
-def _averaged(table: Any, statistics: Sequence[Statistic]) -> Weighing:
-    """Each group is scored by itself, and counts as often as it is drawn."""
-    values = each_alone(table, statistics)
-    return lambda weights: [
-        ratio((np.nan_to_num(v)[:, None] * weights).sum(0), ~np.isnan(v) @ weights) for v in values
-    ]
 
 
 def _cluster_draws(clusters: int, replicates: int, seed: int, chunk: int) -> Iterator[Array]:

@@ -1,103 +1,89 @@
-"""The independent parts of a sample, with their counts: what an interval draws or leaves out."""
+"""The independent parts of some samples: what an interval draws or leaves out, and a test swaps.
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+A unit is in one group, with all of its runs.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from scipy import sparse
+import pandas as pd
 
-from studylock.pipeline.scoring.counts import Counts, ratio
-from studylock.pipeline.scoring.metrics import Metric
 from studylock.pipeline.scoring.sample import NONE, Array, Sample
-from studylock.specs.scoring import Convention
-
-CHUNK_VALUES = 2_000_000
+from studylock.specs.hashing import natural_key
 
 
-@dataclass(frozen=True)
-class Statistic:
-    """A metric of counts, with all that it needs but the counts."""
+class Grouped(NamedTuple):
+    """One run's decisions, and the group of each."""
 
-    metric: Metric
-    convention: Convention
-    labels: Sequence[int] = ()
-
-    def __call__(self, counts: Counts) -> Array:
-        return np.asarray(self.metric.compute(counts, self.convention, *self.labels))
-
-    def weights(self, totals: Array) -> Array:
-        """How much a unit counts, for each row of a table of counts."""
-        hits, misses, _ = np.split(totals, 3)
-        rests_on, each = self.metric.rests_on, np.ones(len(hits))
-        if self.labels:
-            each = np.isin(np.arange(len(hits)), self.labels) * each
-        elif self.weighs_labels_alike:
-            each = ratio(each, hits + misses, 0)
-        return np.concatenate(
-            [each, each * (rests_on != "chosen"), each * (rests_on in ("chosen", "either"))]
-        )
-
-    @property
-    def weighs_labels_alike(self) -> bool:
-        by_support = "classes" in self.metric.conventions and self.convention.classes == "weighted"
-        return self.metric.rests_on == "labels" and not (self.labels or by_support)
+    sample: Sample
+    group: Array
 
 
 @dataclass(frozen=True)
 class Groups:
-    """Subjects or, where each unit is its own cluster, the kinds of unit that there are."""
+    """Subjects, or units. For a metric of counts, units that are decided alike are one cell."""
 
     sizes: Array
     """How many clusters each group stands for."""
+    noun: str
     are_cells: bool
-    tables: list[Any]
-    """For each sample: each label's hits, misses and false choices (rows) by group (columns)."""
-
-    @property
-    def sides(self) -> list["Groups"]:
-        return [replace(self, tables=[table]) for table in self.tables]
+    sides: list[list[Grouped]]
+    """For each sample, its runs."""
 
     @classmethod
-    def of(cls, samples: Sequence[Sample]) -> "Groups":
-        first, labels = samples[0], len(samples[0].labels)
-        if first.subjects is not None:
-            present = np.bincount(first.cluster) > 0
-            if (count := int(present.sum())) < len(first):
-                group: Array = (np.cumsum(present, dtype=np.int32) - 1)[first.cluster]
-                tables = [_table(group, count, s.truth, s.choice, labels) for s in samples]
-                return cls(np.ones(count), False, tables)
-        shape = (labels, *[labels + 1] * len(samples))
-        kinds = np.ravel_multi_index((first.truth, *(each.choice + 1 for each in samples)), shape)
-        cells, sizes = np.unique(kinds, return_counts=True)
-        truth, *choices = np.unravel_index(cells, shape)
-        group = np.arange(len(cells))
-        return cls(sizes, True, [_table(group, len(cells), truth, c - 1, labels) for c in choices])
+    def of(cls, samples: Sequence[Sample], as_cells: bool = True) -> "Groups":
+        runs = [run for sample in samples for run in sample.each_run]
+        units, count = (
+            ([np.arange(len(runs[0]))], len(runs[0]))
+            if len(runs) == 1 and len(runs[0].runs) < 2
+            else _renumbered([run.units for run in runs])
+        )
+        subjects, fewer = _subjects(runs) if runs[0].subjects is not None else (units, count)
+        if fewer < count:
+            sizes, noun, as_cells = np.ones(fewer), "subject", False
+            grouped = list(map(Grouped, runs, subjects))
+        elif as_cells:
+            noun, (sizes, grouped) = "unit", _cells(runs, units, count)
+        else:
+            sizes, noun, grouped = np.ones(count), "unit", list(map(Grouped, runs, units))
+        each = iter(grouped)
+        return cls(sizes, noun, as_cells, [[next(each) for _ in s.each_run] for s in samples])
 
 
-def _table(group: Array, groups: int, truth: Array, choice: Array, labels: int) -> Any:
-    wrong = truth != choice
-    false = wrong & (choice != NONE)
-    rows = np.concatenate([np.where(wrong, truth + labels, truth), choice[false] + 2 * labels])
-    columns, shape = np.concatenate([group, group[false]]), (3 * labels, groups)
-    table = sparse.csc_array((np.ones(len(rows)), (rows, columns)), shape)
-    return table.toarray() if table.nnz > np.prod(shape) / 8 else table
+def _renumbered(codes: list[Array]) -> tuple[list[Array], int]:
+    """Counting only the codes that occur."""
+    present = np.zeros(max(each.max(initial=0) for each in codes) + 1, bool)
+    for each in codes:
+        present[each] = True
+    number = np.cumsum(present, dtype=np.int32) - 1
+    return [number[each] for each in codes], int(present.sum())
 
 
-def score(totals: Array, statistics: Sequence[Statistic]) -> list[Array]:
-    """Each statistic of each column of counts."""
-    hits, misses, false = (part.T for part in np.split(totals, 3))
-    counts = Counts(hits, hits + false, hits + misses)
-    return [statistic(counts) for statistic in statistics]
+def _subjects(runs: list[Sample]) -> tuple[list[Array], int]:
+    if all(run.subjects == runs[0].subjects for run in runs):
+        return _renumbered([run.cluster for run in runs])
+    names = pd.Index(sorted({name for run in runs for name in run.subjects or ()}, key=natural_key))
+    return _renumbered([names.get_indexer(pd.Index(r.subjects or []))[r.cluster] for r in runs])
 
 
-def each_alone(table: Any, statistics: Sequence[Statistic]) -> Array:
-    return np.concatenate([score(block, statistics) for block in blocks(table)], axis=1)
-
-
-def blocks(table: Any) -> Iterator[Array]:
-    """A few columns at a time, so that many labels need little memory."""
-    step = max(8, CHUNK_VALUES // table.shape[0])
-    for start in range(0, table.shape[1], step):
-        block = table[:, start : start + step]
-        yield block if isinstance(block, np.ndarray) else block.toarray()
+def _cells(runs: list[Sample], units: list[Array], count: int) -> tuple[Array, list[Grouped]]:
+    """In ascending order of the truth, then of each run's choice. One unit stands for each cell."""
+    cell: Array = np.zeros(count, np.int64)
+    for run, own in zip(runs, units, strict=True):
+        cell[own] = run.truth
+    for run, own in zip(runs, units, strict=True):
+        cell *= len(run.labels) + 2
+        cell[own] += run.choice - NONE + 1  # 0 is for a unit that this run lacks
+        cell = pd.factorize(cell, sort=True)[0]
+    sizes = np.bincount(cell)
+    stands_for_it = np.empty(len(sizes), np.int64)
+    stands_for_it[cell] = np.arange(count)
+    chosen = np.zeros(count, bool)
+    chosen[stands_for_it] = True
+    rows = [np.flatnonzero(chosen[own]) for own in units]
+    return sizes, [
+        Grouped(run.take(each), cell[own[each]])
+        for run, own, each in zip(runs, units, rows, strict=True)
+    ]

@@ -1,18 +1,23 @@
 """A score's interval by the protocol's method, and whether it can be relied on."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from functools import cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from threadpoolctl import ThreadpoolController
 
 from studylock.pipeline.scoring import bootstrap, jackknife
-from studylock.pipeline.scoring.groups import Groups, Statistic, score
+from studylock.pipeline.scoring.groups import Groups
+from studylock.pipeline.scoring.operations import Operation, combined
+from studylock.pipeline.scoring.reweighing import Footing, Side
 from studylock.pipeline.scoring.sample import Sample
+from studylock.pipeline.scoring.statistic import Statistic
 from studylock.specs.scoring import Scoring
 
 FEWEST_SUBJECTS = 5
 _libraries = cache(ThreadpoolController)
+Span = tuple[float, float]
 
 
 class Interval(NamedTuple):
@@ -20,43 +25,60 @@ class Interval(NamedTuple):
     high: float | None
     problem: str | None = None
     """What follows "the interval". One that has a problem satisfies no rule."""
+    leeway: tuple[Span, Span] | None = None
+    """Where someone else's draws could have put each bound."""
+
+
+def withheld(reason: str) -> Interval:
+    return Interval(None, None, f"is withheld: {reason}")
+
+
+def on_one_thread() -> AbstractContextManager[Any]:
+    """On a busy machine, BLAS threads wait more than they work."""
+    limit: AbstractContextManager[Any] = _libraries().limit(limits=1)
+    return limit
 
 
 def intervals(
-    samples: Sequence[Sample], statistics: Sequence[Statistic], scoring: Scoring
+    samples: Sequence[Sample],
+    statistics: Sequence[Statistic],
+    scoring: Scoring,
+    operation: Operation = "minus",
 ) -> list[Interval]:
-    """Of one sample, or of the first minus the second on the same units."""
-    groups, pooled = Groups.of(samples), statistics[0].convention.pooling == "pooled"
-    noun = "unit" if groups.are_cells else "subject"
+    """Of one sample, or of the first against the second. Both are of one dataset."""
+    groups = Groups.of(samples, statistics[0].metric.takes == "counts")
     if groups.sizes.sum() < 2:
-        return [Interval(None, None, f"is withheld: one {noun} shows no spread")] * len(statistics)
-    with _libraries().limit(limits=1):  # on a busy machine, BLAS threads wait more than they work
+        return [withheld(f"one {groups.noun} shows no spread")] * len(statistics)
+    found: list[Span | str]
+    with on_one_thread():
+        sides = Side.each(groups, statistics)
+        footings = [Footing.least(side.footing(each) for side in sides) for each in statistics]
         if scoring.intervals.method == "jackknife":
-            found = jackknife.bounds(groups, statistics, scoring.level, pooled)
+            values = [side.left_out() for side in sides]
+            found = [
+                jackknife.bounds(
+                    groups, each, footing, [v[at] for v in values], scoring.level, operation
+                )
+                for at, (each, footing) in enumerate(zip(statistics, footings, strict=True))
+            ]
+        elif bootstrap.is_too_dear(groups, sides, scoring.bootstrap.replicates):
+            return [withheld(bootstrap.TOO_DEAR)] * len(statistics)
         else:
-            drawn = bootstrap.replicates(groups, statistics, scoring.bootstrap, pooled)
-            found = [bootstrap.percentiles(v, scoring.level) for v in drawn[0] - drawn[1:].sum(0)]
+            values = [side(groups.sizes[:, None]) for side in sides]
+            drawn = combined(operation, *bootstrap.replicates(groups, sides, scoring.bootstrap))
+            found = [bootstrap.percentiles(each, scoring.level) for each in drawn]
+    estimates = combined(operation, *(each[:, 0] for each in values))
     return [
-        Interval(None, None, f"is withheld: {each}")
+        withheld(each)
         if isinstance(each, str)
-        else Interval(*each, _problem(groups, statistic, *each, noun))
-        for statistic, each in zip(statistics, found, strict=True)
+        else Interval(*each, _problem(footing.clusters, groups.noun, estimate, *each))
+        for each, footing, estimate in zip(found, footings, estimates, strict=True)
     ]
 
 
-def _problem(
-    groups: Groups, statistic: Statistic, low: float, high: float, noun: str
-) -> str | None:
-    count = jackknife.Footing.of(groups, statistic).clusters
-    if count < FEWEST_SUBJECTS:
-        return f"rests on only {count} {noun}{'s' * (count != 1)}, too few to tell"
+def _problem(clusters: int, noun: str, estimate: float, low: float, high: float) -> str | None:
+    if clusters < FEWEST_SUBJECTS:
+        return f"rests on only {clusters} {noun}{'s' * (clusters != 1)}, too few to tell"
     if high - low < 1e-12:
         return "has no width"
-    values = [
-        float(score(each.tables[0] @ each.sizes, [statistic])[0])
-        if statistic.convention.pooling == "pooled"
-        else bootstrap.mean_of_subjects(each, statistic)
-        for each in groups.sides
-    ]
-    estimate = values[0] - sum(values[1:])
     return None if low - 1e-12 <= estimate <= high + 1e-12 else "excludes its estimate"

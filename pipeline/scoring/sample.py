@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, fields, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -18,9 +19,13 @@ class Sample:
     labels: list[str]
     subjects: list[str] | None
     """In natural order. With none, each unit is its own cluster."""
+    runs: list[str]
+    """Empty where the model is run once."""
     load_vectors: Callable[[Array], Array] = field(repr=False)
+    load_units: Callable[[Array], Array] = field(repr=False)
     row: Array
     cluster: Array
+    run: Array
     in_benchmark: Array
     truth: Array
     choice: Array
@@ -33,6 +38,9 @@ class Sample:
     explained_by_rounding: Array
     latency_s: Array
     cost_usd: Array
+    input_tokens: Array
+    output_tokens: Array
+    kept_together: bool = False
 
     def __len__(self) -> int:
         return len(self.row)
@@ -43,15 +51,70 @@ class Sample:
         return self.load_vectors(self.row)
 
     @property
+    def units(self) -> Array:
+        """A number for each row's unit, which is the same in all of a dataset's samples."""
+        return self.load_units(self.row)
+
+    @property
+    def unit_count(self) -> int:
+        return len(self) if len(self.runs) < 2 else int(np.count_nonzero(np.bincount(self.units)))
+
+    @property
     def correct(self) -> Array:
         return np.equal(self.choice, self.truth)
+
+    @property
+    def each_run(self) -> list["Sample"]:
+        return self._split if len(self.runs) > 1 and not self.kept_together else [self]
+
+    def as_one_run(self) -> "Sample":
+        """For a metric that sees all runs at once."""
+        return replace(self, kept_together=True)
+
+    @cached_property
+    def _split(self) -> list["Sample"]:
+        parts = rows_by_code(self.run, len(self.runs))
+        return [
+            replace(self.take(rows), runs=[name], run=np.broadcast_to(0, len(rows)))
+            for name, rows in zip(self.runs, parts, strict=True)
+        ]
 
     def take(self, rows: Array) -> "Sample":
         if rows.dtype == bool and rows.all():
             return self
-        arrays = {each.name: getattr(self, each.name) for each in fields(self)}
-        taken: dict[str, Any] = {k: v[rows] for k, v in arrays.items() if isinstance(v, np.ndarray)}
+        row = self.row[rows]
+        # A column of one value takes no memory.
+        taken: dict[str, Any] = {
+            name: np.broadcast_to(v[:1], len(row)) if v.strides == (0,) and len(row) else v[rows]
+            for name, v in self._arrays.items()
+        }
         return replace(self, **taken)
+
+    def followed_by(self, other: "Sample") -> "Sample":
+        """As one run, in which the other's subjects are new ones."""
+        joined: dict[str, Any] = {
+            name: np.concatenate([ours, getattr(other, name)])
+            for name, ours in self._arrays.items()
+        }
+        joined["cluster"][len(self) :] += len(self.subjects or ())
+        joined["row"] = np.arange(len(self) + len(other))
+        return replace(
+            self,
+            **joined,
+            load_vectors=lambda rows: np.concatenate([self.vectors, other.vectors])[rows],
+        )
+
+    def with_vectors(self, matrix: Array) -> "Sample":
+        """As if these valid vectors had been given, one for each row."""
+        return replace(
+            self,
+            load_vectors=lambda rows: matrix[np.searchsorted(self.row, rows)],
+            valid=np.broadcast_to(True, len(self)),
+            argmax=matrix.argmax(1),
+            confidence=matrix.max(1),
+            true_probability=matrix[np.arange(len(self)), self.truth],
+            sum_of_squares=(matrix**2).sum(1),
+        )
 
     def choosing(self, convention: Convention) -> "Sample":
         """With the choices that a convention asks to be scored."""
@@ -59,6 +122,17 @@ class Sample:
             above = self.vectors[:, -1] > convention.threshold
             return replace(self, choice=np.where(self.valid, above.astype(int), NONE))
         return replace(self, choice=self.argmax) if convention.choice == "argmax" else self
+
+    @property
+    def _arrays(self) -> dict[str, Array]:
+        values = {each.name: getattr(self, each.name) for each in fields(self)}
+        return {name: each for name, each in values.items() if isinstance(each, np.ndarray)}
+
+
+def rows_by_code(codes: Array, count: int) -> list[Array]:
+    """The positions of each code, in order."""
+    ends = np.cumsum(np.bincount(codes, minlength=count))
+    return np.split(np.argsort(codes, kind="stable"), ends[:-1])
 
 
 def total(values: Array) -> float:

@@ -1,21 +1,24 @@
-"""Fetching samples from the warehouse: by condition, scope and subject, fused, or paired."""
+"""Fetching samples from the warehouse: by condition, scope, run and slice, fused, or paired."""
 
 from dataclasses import replace
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from studylock.pipeline.scoring.metrics import AMOUNTS
 from studylock.pipeline.scoring.sample import Array, Sample
-from studylock.pipeline.scoring.targets import Target, sources
+from studylock.pipeline.scoring.slices import Slices
+from studylock.pipeline.scoring.targets import Slice, Target
 from studylock.specs.hashing import natural_key
 from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.content import BATCH_ROWS
 from studylock.warehouse.database import Warehouse
 from studylock.warehouse.lists import as_matrix
-from studylock.warehouse.quoting import matching
+from studylock.warehouse.quoting import listed, literal, matching
 
+KEPT_PROBABILITIES = 60_000_000  # a larger matrix is fetched each time
 # Each array's SQL, and what stands for NULL in it.
 COLUMNS: dict[str, tuple[str, Any]] = {
     "in_benchmark": ("in_benchmark", False),
@@ -27,24 +30,28 @@ COLUMNS: dict[str, tuple[str, Any]] = {
     "true_probability": ("true_probability", np.nan),
     "sum_of_squares": ("sum_of_squares", np.nan),
     "explained_by_rounding": ("explained_by_rounding", False),
-    "latency_s": ("latency_s", np.nan),
-    "cost_usd": ("cost_usd", np.nan),
+    **{name: (f"{name}::DOUBLE", np.nan) for name in AMOUNTS},
 }
 
 
 class Samples:
     def __init__(self, protocol: Protocol, warehouse: Warehouse, rehearsal: bool) -> None:
         self._protocol, self._warehouse, self._rehearsal = protocol, warehouse, rehearsal
+        self.slices = Slices(warehouse)
         self.whole = cache(self._fetch)
         self._scoped = cache(self._scope)
-        self._links = cache(self._link)
-        self._complete_cases = cache(self._both_valid)
+        self._sliced = lru_cache(4)(self._slice)
+        self._units = cache(self._number_units)
+        self._complete_cases = lru_cache(4)(self._both_valid)
+        self._kept_matrix = lru_cache(2)(self._matrix)
 
     def of(self, target: Target) -> Sample:
         if target.weight is None:
-            sample = self._scoped(target.condition, target.scope)
+            sample = self._within(target.condition, target.scope, target.where)
         else:
-            sample = self._mix(target.condition, target.weight)
+            sample = self._mix(target.condition, target.weight, target.where)
+        if target.run:
+            sample = sample.each_run[sample.runs.index(target.run)]
         if target.subject is None:
             return sample
         known = sample.subjects or []
@@ -59,101 +66,111 @@ class Samples:
         ours, benchmark = (self._scoped(target.condition, s) for s in (target.scope, "benchmark"))
         return replace(target, scope="benchmark") if ours is benchmark else target
 
-    def align(self, targets: tuple[Target, Target], samples: tuple[Sample, Sample]) -> list[Sample]:
-        """Both samples on the units that they share, in the same order."""
-        first, second = (sources(self._protocol, each.condition)[0] for each in targets)
-        return self._align(first, second, *samples)
-
-    def _align(self, first: Condition, second: Condition, a: Sample, b: Sample) -> list[Sample]:
-        ours, theirs = (a.row, a.row) if first == second else self._links(first, second)
-        shared = np.isin(ours, a.row) & np.isin(theirs, b.row)
-        return [
-            a.take(np.searchsorted(a.row, ours[shared])),
-            b.take(np.searchsorted(b.row, theirs[shared])),
-        ]
-
     def _where(self, condition: Condition) -> str:
-        real = "" if self._rehearsal else " AND provenance <> 'simulated'"
-        return (
-            f"evidence.decisions WHERE {matching(**condition._asdict())} AND truth_code >= 0{real}"
-        )
+        tests = [matching(**condition._asdict()), "truth_code >= 0"]
+        tests += ["provenance <> 'simulated'"] * (not self._rehearsal)
+        tests += [f"run IN {listed(runs)}"] if (runs := self._protocol.runs(condition)) else []
+        return f"evidence.decisions WHERE {' AND '.join(tests)}"
 
     def _fetch(self, condition: Condition) -> Sample:
         db, source = self._warehouse.db, self._where(condition)
-        tallies = ", ".join(f"count({sql})" for sql, _ in COLUMNS.values())
+        runs = self._protocol.runs(condition)
+        run = f"list_position([{', '.join(map(literal, runs))}]::TEXT[], run) - 1"
+        columns = COLUMNS | {"run": (run, np.int32(0))}
+        tallies = ", ".join(f"count({sql})" for sql, _ in columns.values())
         [(size, *filled)] = db.execute(f"SELECT count(*), {tallies} FROM {source}").fetchall()
 
         # A column of nothing but NULL takes no memory.
-        arrays = {name: np.broadcast_to(blank, size) for name, (_, blank) in COLUMNS.items()}
-        wanted = {name: COLUMNS[name] for name, count in zip(COLUMNS, filled, strict=True) if count}
+        arrays = {name: np.broadcast_to(blank, size) for name, (_, blank) in columns.items()}
+        wanted = {name: columns[name] for name, count in zip(columns, filled, strict=True) if count}
         fetched = {name: np.empty_like(arrays[name]) for name in wanted}
         fetched |= {"row": np.empty(size, np.int64)}
         select = "".join(
             f", coalesce({sql}, '{blank}') AS {name}" for name, (sql, blank) in wanted.items()
         )
         start, named_rows = 0, []
-        # A plain scan keeps the table's order.
+        # A plain scan keeps the table's order, which is that of the units.
         for batch in db.sql(f"SELECT rowid AS row, subject{select} FROM {source}").to_arrow_reader(
             BATCH_ROWS
         ):
-            columns = {name: batch[name] for name in ("row", *wanted)}
             named_rows.append(batch["subject"].dictionary_encode())
-            for name, column in columns.items():
-                fetched[name][start : start + len(batch)] = column.to_numpy(zero_copy_only=False)
+            for name, array in fetched.items():
+                array[start : start + len(batch)] = batch[name].to_numpy(zero_copy_only=False)
             start += len(batch)
         subjects, fetched["cluster"] = _clusters(named_rows, size)
         labels = self._protocol.datasets[condition.dataset].labels
         vectors = partial(self._vectors, source, fetched["row"], len(labels))
-        return Sample(labels, subjects, vectors, **arrays | fetched)
+        units = partial(self._units_of, condition.dataset)
+        named: dict[str, Any] = arrays | fetched
+        return Sample(labels, subjects, runs, vectors, units, **named)
 
     def _vectors(self, source: str, every: Array, labels: int, rows: Array) -> Array:
-        matrix, start = np.empty((len(every), labels)), 0
+        keep = len(every) * labels <= KEPT_PROBABILITIES
+        matrix = (self._kept_matrix if keep else self._matrix)(source, len(every), labels)
+        return matrix if rows is every else matrix[np.searchsorted(every, rows)]
+
+    def _matrix(self, source: str, size: int, labels: int) -> Array:
+        matrix, start = np.empty((size, labels)), 0
         result = self._warehouse.db.sql(f"SELECT probabilities FROM {source}")
         for batch in result.to_arrow_reader(BATCH_ROWS):
             matrix[start : start + len(batch)] = as_matrix(pa.table(batch)["probabilities"], labels)
             start += len(batch)
-        return matrix if rows is every else matrix[np.searchsorted(every, rows)]
+        return matrix
+
+    def _units_of(self, dataset: str, rows: Array) -> Array:
+        return np.asarray(self._units(dataset)[rows])
+
+    def _number_units(self, dataset: str) -> Array:
+        """By rowid, the place of its unit among the dataset's."""
+        rows, places = self._warehouse.arrow(
+            f"""SELECT rowid, (dense_rank() OVER (ORDER BY unit) - 1)::INTEGER
+            FROM evidence.decisions WHERE {matching(dataset=dataset)}"""
+        ).columns
+        found = np.zeros(rows.to_numpy().max(initial=0) + 1, np.int32)
+        found[rows.to_numpy()] = places.to_numpy()
+        return found
+
+    def _within(self, condition: Condition, scope: str, where: Slice) -> Sample:
+        return self._sliced(condition, scope, where) if where else self._scoped(condition, scope)
+
+    def _slice(self, condition: Condition, scope: str, where: Slice) -> Sample:
+        rows = self.slices.rows(condition.dataset, self._where(condition), where)
+        return self._narrowed(self.whole(condition).take(rows), condition, scope)
 
     def _scope(self, condition: Condition, scope: str) -> Sample:
-        sample = self.whole(condition)
+        narrower = scope == "complete_cases"
+        sample = self._scoped(condition, "benchmark") if narrower else self.whole(condition)
+        return self._narrowed(sample, condition, scope)
+
+    def _narrowed(self, sample: Sample, condition: Condition, scope: str) -> Sample:
         if scope == "benchmark":
             return sample.take(sample.in_benchmark)
         if scope == "complete_cases":
-            sample = self._scoped(condition, "benchmark")
-            return sample.take(sample.valid)
+            return sample.take(sample.in_benchmark & sample.valid)
         ruled = condition.dataset in self._protocol.benchmarks
         covered = not ruled or self._protocol.models[condition.model].decides == "held_out"
         return sample.take(np.full(len(sample), covered))
 
-    def _link(self, first: Condition, second: Condition) -> tuple[Array, Array]:
-        found = self._warehouse.db.execute(
-            f"""SELECT ours, theirs FROM (SELECT rowid AS ours, unit FROM {self._where(first)})
-            JOIN (SELECT rowid AS theirs, unit FROM {self._where(second)}) USING (unit)
-            ORDER BY ALL"""
-        ).fetchnumpy()
-        return np.asarray(found["ours"]), np.asarray(found["theirs"])
+    def _both_valid(self, condition: Condition, where: Slice) -> tuple[Sample, Array, Array]:
+        valid = (self._within(c, "complete_cases", where) for c in self._protocol.fused[condition])
+        base, other = aligned(*valid)
+        return base, base.vectors, other.vectors
 
-    def _both_valid(self, condition: Condition) -> tuple[Sample, Sample, Array, Array]:
-        first, second = self._protocol.fused[condition]
-        valid = (self._scoped(each, "complete_cases") for each in (first, second))
-        base, other = self._align(first, second, *valid)
-        return base, other, base.vectors, other.vectors
+    def _mix(self, condition: Condition, weight: float, where: Slice) -> Sample:
+        base, ours, theirs = self._complete_cases(condition, where)
+        mixed = base.with_vectors((1 - weight) * ours + weight * theirs)
+        unknown: dict[str, Any] = dict.fromkeys(AMOUNTS, np.broadcast_to(np.nan, len(base)))
+        return replace(mixed, choice=mixed.argmax, **unknown)
 
-    def _mix(self, condition: Condition, weight: float) -> Sample:
-        base, _, ours, theirs = self._complete_cases(condition)
-        mixed = (1 - weight) * ours + weight * theirs
-        choice, unknown = mixed.argmax(1), np.broadcast_to(np.nan, len(base))
-        return replace(
-            base,
-            load_vectors=lambda rows: mixed[np.searchsorted(base.row, rows)],
-            choice=choice,
-            argmax=choice,
-            confidence=mixed.max(1),
-            true_probability=mixed[np.arange(len(base)), base.truth],
-            sum_of_squares=(mixed**2).sum(1),
-            latency_s=unknown,
-            cost_usd=unknown,
-        )
+
+def aligned(first: Sample, second: Sample) -> list[Sample]:
+    """Both on the units that they share. With the same runs, or one each, row goes with row."""
+    ours, theirs = (each.units.astype(np.int64) for each in (first, second))
+    if len(first.runs) > 1 and {*first.runs} == {*second.runs}:
+        renamed = np.array([first.runs.index(each) for each in second.runs])[second.run]
+        ours, theirs = ours * len(first.runs) + first.run, theirs * len(first.runs) + renamed
+        second = replace(second, runs=first.runs, run=renamed)
+    return [first.take(np.isin(ours, theirs)), second.take(np.isin(theirs, ours))]
 
 
 def _clusters(batches: list[pa.Array], size: int) -> tuple[list[str] | None, Array]:

@@ -1,19 +1,28 @@
-"""Working out any number that a target names."""
+"""Working out any number that a target, or a pair of them, names."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
+from statistics import fmean
 
 import numpy as np
 
-from studylock.pipeline.scoring import bootstrap
+from studylock.pipeline.scoring import significance, stated_intervals
 from studylock.pipeline.scoring.counts import Counts, subject_counts
-from studylock.pipeline.scoring.groups import CHUNK_VALUES, Groups, Statistic
+from studylock.pipeline.scoring.groups import Groups
 from studylock.pipeline.scoring.intervals import Interval, intervals
-from studylock.pipeline.scoring.metrics import metric
+from studylock.pipeline.scoring.metrics import AMOUNTS, metric
+from studylock.pipeline.scoring.operations import combined
+from studylock.pipeline.scoring.pairs import Pair, has_interval
+from studylock.pipeline.scoring.planned import family_of
+from studylock.pipeline.scoring.reweighing import CHUNK_VALUES, Side
 from studylock.pipeline.scoring.sample import NONE, Sample
-from studylock.pipeline.scoring.samples import Samples
-from studylock.pipeline.scoring.targets import Target, paired
+from studylock.pipeline.scoring.samples import Samples, aligned
+from studylock.pipeline.scoring.score import Score, run_by_run
+from studylock.pipeline.scoring.slices import slice_sql
+from studylock.pipeline.scoring.statistic import Statistic
+from studylock.pipeline.scoring.targets import Slice, Target, convention_of
 from studylock.specs.protocol import Protocol
+from studylock.specs.quantities import StatedInterval
 from studylock.specs.scoring import Convention
 from studylock.warehouse.database import Warehouse
 from studylock.warehouse.quoting import matching
@@ -21,54 +30,44 @@ from studylock.warehouse.quoting import matching
 HEADLINE = ("accuracy", "macro_f1")
 
 
-@dataclass(frozen=True)
-class Score:
-    estimate: float | None = None
-    """None where it is undefined, as over no rows."""
-    low: float | None = None
-    high: float | None = None
-    n: int = 0
-    interval_problem: str | None = None
-    """Why the interval is withheld, or cannot be relied on."""
-    missing: int = 0
-    """The decisions that lack the latency or the cost that it is worked out from."""
-
-
 class Scorer:
-    def __init__(self, protocol: Protocol, warehouse: Warehouse, rehearsal: bool) -> None:
-        self.protocol, self._warehouse = protocol, warehouse
-        self.samples = Samples(protocol, warehouse, rehearsal)
-        self.convention = cache(protocol.scoring.convention)
-        self._score = cache(self._compute)
+    def __init__(self, protocol: Protocol, warehouse: Warehouse, samples: Samples) -> None:
+        self.protocol, self._warehouse, self.samples = protocol, warehouse, samples
+        self.convention = cache(lambda target: convention_of(protocol, target))
+        self._estimate = cache(self._compute)
+        self._tested = cache(self._test)
+        self._adjusted = cache(self._adjust)
         self._facts = cache(self._count_facts)
-        self._bounds: dict[tuple[Target, Target | None, Convention], Interval] = {}
+        self._bounds: dict[tuple[Pair, Convention], Interval] = {}
 
     def score(
         self,
-        target: Target,
-        minus: Target | None = None,
-        interval: bool = True,
+        number: Target | Pair,
+        interval: bool | StatedInterval = True,
         convention: Convention | None = None,
     ) -> Score:
         """`convention` takes the place of the protocol's, for trying alternatives."""
-        target = target if minus else self.samples.simplest(target)
-        score = self._score(target, minus, convention)
-        convention = convention or self.convention(target.metric)
-        if not (
-            interval and score.estimate is not None and metric(convention.metric).takes == "counts"
-        ):
+        pair = number if isinstance(number, Pair) else Pair(number)
+        if pair.test:
+            score = self._tested(pair._replace(family=None), convention)
+            return replace(score, estimate=self._in_family(pair)) if pair.family else score
+        pair = pair if pair.other else Pair(self.samples.simplest(pair.target))
+        score = self._estimate(pair, convention)
+        if not (interval and score.estimate is not None and has_interval(self.protocol, pair)):
             return score
-        if minus and not (
-            paired(target, minus) and (minus.metric, minus.labels) == (target.metric, target.labels)
-        ):
-            return score
-        if (target, minus, convention) not in self._bounds:
-            self._add_intervals(target, minus, convention)
-        low, high, problem = self._bounds[target, minus, convention]
-        return replace(score, low=low, high=high, interval_problem=problem)
+        convention = convention or self.convention(pair.target)
+        if isinstance(interval, StatedInterval):
+            found = self._stated(pair, convention, score, interval)
+        else:
+            if (pair, convention) not in self._bounds:
+                self._add_intervals(pair, convention)
+            found = self._bounds[pair, convention]
+        low, high, problem, leeway = found
+        return replace(score, low=low, high=high, interval_problem=problem, leeway=leeway)
 
-    def sample(self, target: Target, convention: Convention) -> Sample:
+    def sample(self, target: Target, convention: Convention | None = None) -> Sample:
         """The decisions that a target's metric sees."""
+        convention = convention or self.convention(target)
         sample, kind = self.samples.of(target), metric(convention.metric)
         model = self.protocol.models.get(target.condition.model)
         vectors = model.vectors if model else "full"
@@ -87,7 +86,7 @@ class Scorer:
             return sample.take(np.zeros(len(sample), bool))
         if kind.needs in ("confidence", "vector"):
             return sample.take(sample.valid)
-        if kind.needs in ("latency_s", "cost_usd"):
+        if kind.needs in AMOUNTS:
             return sample.take(~np.isnan(getattr(sample, kind.needs)))
         if kind.needs == "validity":
             return sample
@@ -95,49 +94,46 @@ class Scorer:
         dropping = convention.failures == "dropped" and "failures" in kind.conventions
         return sample.take(sample.choice != NONE) if dropping else sample
 
-    def _sides(
-        self, target: Target, minus: Target | None, convention: Convention | None
-    ) -> list[Sample]:
-        ours = self.sample(target, convention or self.convention(target.metric))
-        if minus is None:
-            return [ours]
-        theirs = self.sample(minus, convention or self.convention(minus.metric))
-        if not paired(target, minus):
-            return [ours, theirs]
-        return self.samples.align((target, minus), (ours, theirs))
+    def _sides(self, pair: Pair, convention: Convention | None) -> list[Sample]:
+        samples = [self.sample(each, convention) for each in pair.sides]
+        samples = aligned(*samples) if pair.is_paired and all(map(len, samples)) else samples
+        kinds = (self._statistic(each, convention).metric for each in pair.sides)
+        return [s.as_one_run() if k.spans_runs else s for s, k in zip(samples, kinds, strict=True)]
 
-    def _compute(
-        self, target: Target, minus: Target | None, convention: Convention | None
-    ) -> Score:
-        targets = [target, minus] if minus else [target]
-        conventions = [convention or self.convention(each.metric) for each in targets]
-        kind = metric(conventions[0].metric)
+    def _statistic(self, target: Target, convention: Convention | None) -> Statistic:
+        labels = self.protocol.datasets[target.condition.dataset].labels
+        return Statistic.of(convention or self.convention(target), target.labels, labels)
+
+    def _compute(self, pair: Pair, convention: Convention | None) -> Score:
+        statistics = [self._statistic(each, convention) for each in pair.sides]
+        kind = statistics[0].metric
         if kind.takes == "dataset":
-            facts = [self._facts(each.condition.dataset) for each in targets]
-            values = [
-                metric(r.metric).compute(f, r) for f, r in zip(facts, conventions, strict=True)
-            ]
+            facts = [self._facts(each.condition.dataset, each.where) for each in pair.sides]
             size = min(each["units"] for each in facts)
-            return Score(float(values[0] - sum(values[1:])) if size else None, n=size)
-        samples = self._sides(target, minus, convention)
-        if not all(map(len, samples)):
-            return Score()
-        if kind.takes == "pair":
-            values = [kind.compute(samples, conventions[0])]
+            sides = [Score(s(f), n=size) for s, f in zip(statistics, facts, strict=True) if size]
         else:
-            values = [
-                self._value(*each) for each in zip(samples, targets, conventions, strict=True)
-            ]
-        estimate = float(values[0] - sum(values[1:]))
-        size = len(subject_counts(samples[0])[0]) if kind.needs == "subject" else len(samples[0])
-        missing = sum(self._missing(each, r) for each, r in zip(targets, conventions, strict=True))
-        undefined = np.isnan(estimate) or (
-            missing and conventions[0].metric == "cost_usd"
-        )  # a total
-        return Score(None if undefined else estimate, n=size, missing=missing)
+            samples = self._sides(pair, convention)
+            if not all(len(run) for each in samples for run in each.each_run):
+                return Score()
+            sides = (
+                [_of_both(statistics[0], *samples)]
+                if kind.takes == "pair"
+                else list(map(_of_one, statistics, samples))
+            )
+        if not sides:
+            return Score()
+        missing = sum(map(self._missing, pair.sides, statistics))
+        estimate = float(combined(pair.operation, *(each.estimate for each in sides)))
+        undefined = np.isnan(estimate) or (missing and kind is metric("cost_usd"))  # a total
+        return replace(
+            sides[0],
+            estimate=None if undefined else estimate,
+            missing=missing,
+            by_run=run_by_run(sides, lambda values: combined(pair.operation, *values)),
+        )
 
-    def _missing(self, target: Target, convention: Convention) -> int:
-        if (column := metric(convention.metric).needs) not in ("latency_s", "cost_usd"):
+    def _missing(self, target: Target, statistic: Statistic) -> int:
+        if (column := statistic.metric.needs) not in AMOUNTS:
             return 0
         sample = self.samples.of(target)
         absent = np.isnan(getattr(sample, column))
@@ -145,39 +141,67 @@ class Scorer:
             absent &= sample.choice != NONE  # a request that is turned away is not billed
         return int(absent.sum())
 
-    def _value(self, sample: Sample, target: Target, convention: Convention) -> float:
-        kind, labels = (
-            metric(convention.metric),
-            [sample.labels.index(each) for each in target.labels],
-        )
-        if kind.takes != "counts":
-            return float(kind.compute(sample, convention, *labels))
-        statistic = Statistic(kind, convention, labels)
-        if convention.pooling == "subjects":
-            return bootstrap.mean_of_subjects(Groups.of([sample]), statistic)
-        return float(statistic(Counts.of(sample)))
+    def _test(self, pair: Pair, convention: Convention | None) -> Score:
+        difference = self._estimate(Pair(pair.target, pair.other), convention)
+        if difference.estimate is None:
+            return Score()
+        samples, statistic = self._sides(pair, convention), self._statistic(pair.target, convention)
+        if pair.test == "permutation":
+            found = significance.permutation(samples, statistic, self.protocol.scoring.bootstrap)
+        elif Groups.of(samples).noun == "subject":  # which the protocol could not tell
+            found = np.nan
+        elif pair.test == "mcnemar":
+            found = significance.mcnemar(*samples)
+        else:
+            found = significance.delong(*map(statistic, samples))
+        return Score(None if np.isnan(found) else found, n=difference.n)
 
-    def _add_intervals(self, target: Target, minus: Target | None, convention: Convention) -> None:
-        samples, wanted = (
-            self._sides(target, minus, convention),
-            self._alongside(target, convention),
-        )
-        statistics = [
-            Statistic(
-                metric(r.metric), r, [samples[0].labels.index(label) for label in each.labels]
+    def _in_family(self, pair: Pair) -> float | None:
+        first = family_of(self.protocol, pair)[0]._replace(family=pair.family)
+        return self._adjusted(first).get(frozenset(pair.sides))
+
+    def _adjust(self, first: Pair) -> dict[frozenset[Target], float | None]:
+        """Each p-value of a family, by its two sides."""
+        planned = family_of(self.protocol, first)
+        tests = {
+            frozenset(p.sides): p for each in planned for p in self.samples.slices.settled(each)
+        }
+        raw = [self._tested(each, None).estimate for each in tests.values()]
+        return dict(zip(tests, significance.holm(raw), strict=True))
+
+    def _stated(
+        self, pair: Pair, convention: Convention, score: Score, stated: StatedInterval
+    ) -> Interval:
+        samples, statistic = self._sides(pair, convention), self._statistic(pair.target, convention)
+        level = stated.level or self.protocol.scoring.level
+        if stated.draws:
+            return stated_intervals.of_other_draws(
+                samples, statistic, pair.operation, stated.draws, level
             )
-            for each, r in wanted.items()
-        ]
-        found = intervals(samples, statistics, self.protocol.scoring)
-        for (each, r), interval in zip(wanted.items(), found, strict=True):
-            other = minus and replace(minus, metric=each.metric, labels=each.labels)
-            self._bounds[each, other, r] = interval
+        if stated.method == "delong":
+            span = stated_intervals.of_delong(samples, statistic, level)
+        elif score.out_of:
+            share = score.estimate or 0
+            span = stated_intervals.of_proportion(stated.method, share, score.out_of, level)
+        else:
+            span = np.nan, np.nan
+        return stated_intervals.of_independent_units(span, samples)
+
+    def _add_intervals(self, pair: Pair, convention: Convention) -> None:
+        wanted = self._alongside(pair.target, convention)
+        statistics = [self._statistic(*each) for each in wanted.items()]
+        samples = self._sides(pair, convention)
+        found = intervals(samples, statistics, self.protocol.scoring, pair.operation)
+        for (each, own), interval in zip(wanted.items(), found, strict=True):
+            other = pair.other and replace(pair.other, metric=each.metric, labels=each.labels)
+            self._bounds[pair._replace(target=each, other=other), own] = interval
 
     def _alongside(self, target: Target, convention: Convention) -> dict[Target, Convention]:
         """The draws are the dear part, so numbers that tend to be asked together share a pass."""
-        if target.metric in HEADLINE and convention == self.convention(target.metric):
-            return {replace(target, metric=name): self.convention(name) for name in HEADLINE}
-        if len(target.labels) != 1 or convention.pooling != "pooled":
+        kind = metric(convention.metric)
+        if target.metric in HEADLINE and convention == self.convention(replace(target, labels=())):
+            return {(t := replace(target, metric=name)): self.convention(t) for name in HEADLINE}
+        if (kind.labels, kind.takes, convention.pooling) != (1, "counts", "pooled"):
             return {target: convention}
         labels = self.protocol.datasets[target.condition.dataset].labels
         size = max(1, CHUNK_VALUES // self.protocol.scoring.bootstrap.replicates)
@@ -186,9 +210,56 @@ class Scorer:
             replace(target, labels=(each,)): convention for each in labels[start : start + size]
         }
 
-    def _count_facts(self, dataset: str) -> dict[str, int]:
+    def _count_facts(self, dataset: str, where: Slice) -> dict[str, int]:
+        tests = " AND ".join([matching(dataset=dataset), *slice_sql(where)])
         return self._warehouse.rows(
             f"""SELECT count(*) AS units, count(*) FILTER (in_benchmark) AS benchmark_units,
                 count(DISTINCT coalesce(subject, unit)) AS subjects, count(DISTINCT truth) AS labels
-            FROM evidence.population WHERE {matching(dataset=dataset)}"""
+            FROM {"units" if where else "evidence.population"} WHERE {tests}"""
         )[0]
+
+
+def _over_runs(sample: Sample, values: list[float], n: int, out_of: int | None = None) -> Score:
+    by_run = dict(zip(sample.runs, values, strict=True)) if len(values) > 1 else {}
+    return Score(fmean(values), n=n, by_run=by_run, out_of=out_of)
+
+
+def _size(statistic: Statistic, sample: Sample) -> int:
+    by_subject = statistic.metric.needs == "subject"
+    return len(subject_counts(sample)[0]) if by_subject else sample.unit_count
+
+
+def _of_one(statistic: Statistic, sample: Sample) -> Score:
+    kind, size = statistic.metric, _size(statistic, sample)
+    values, wholes = zip(*(_of_run(statistic, run) for run in sample.each_run), strict=True)
+    whole = wholes[0] if len(set(wholes)) == 1 else None
+    if kind.takes == "weights" and kind.is_proportion and whole is not None:
+        size = whole
+    return _over_runs(sample, list(values), size, whole)
+
+
+def _of_run(statistic: Statistic, run: Sample) -> tuple[float, int]:
+    """Its value, and how many decisions that is out of."""
+    kind = statistic.metric
+    if kind.takes == "weights":
+        weighted = statistic(run)
+        return float(weighted), weighted.size
+    if kind.takes != "counts":
+        return float(statistic(run)), len(run)
+    if not statistic.is_pooled:
+        groups = Groups.of([run])
+        return float(Side.each(groups, [statistic])[0](groups.sizes[:, None])[0, 0]), len(run)
+    counts = Counts.of(run)
+    of_label = kind.labels and kind.is_proportion
+    whole = getattr(counts, kind.rests_on)[statistic.labels[0]] if of_label else len(run)
+    return float(statistic(counts)), int(whole)
+
+
+def _of_both(statistic: Statistic, first: Sample, second: Sample) -> Score:
+    """Run goes with run, and a single run with each of the other side's."""
+    longer = max(first, second, key=lambda each: len(each.each_run))
+    count = len(longer.each_run)
+    runs = ((s.each_run * count)[:count] for s in (first, second))
+    values = [float(statistic(aligned(*each))) for each in zip(*runs, strict=True)]
+    size = _size(statistic, first)
+    return _over_runs(longer, values, size, size)

@@ -1,12 +1,23 @@
 """Whether a number is confirmatory, diagnostic or post hoc, given the lock's history."""
 
+from dataclasses import replace
 from itertools import pairwise
 from os.path import normpath
 from typing import Any, NamedTuple
 
 from studylock.pipeline.plan import Plan
-from studylock.pipeline.scoring.targets import Target, metric_of, sources
-from studylock.specs.analyses import AnalysisStatus, Differences, Overlap, Scores
+from studylock.pipeline.scoring.pairs import Pair
+from studylock.pipeline.scoring.planned import covers, family_of, takes_in
+from studylock.pipeline.scoring.targets import Target, metric_of, slice_of, sources
+from studylock.specs.analyses import (
+    Analysis,
+    AnalysisStatus,
+    Differences,
+    Narrowed,
+    Overlap,
+    Scores,
+    ThresholdRule,
+)
 from studylock.specs.hashing import digest
 from studylock.specs.lock import Lock
 from studylock.specs.models import Prices
@@ -39,7 +50,12 @@ def basis(plan: Plan, target: Target) -> Basis | None:
     if dataset not in protocol.datasets or not all(each in plan.decisions for each in conditions):
         return None
     convention = scoring.convention(target.metric)
-    if convention.metric not in registered("metrics"):
+    attributes = {attribute for attribute, _ in target.where}
+    if (
+        convention.metric not in registered("metrics")
+        or not attributes <= {*protocol.attributes[dataset]}
+        or target.run not in (None, *protocol.runs(target.condition))
+    ):
         return None
     kind, models = (
         metric_of(protocol, target.metric),
@@ -47,6 +63,7 @@ def basis(plan: Plan, target: Target) -> Basis | None:
     )
     stages = [plan.units.get(dataset), *(plan.decisions[each] for each in conditions)]
     stages += [plan.benchmarks.get(dataset)] if target.scope != "population" else []
+    stages += (s for each in sorted(attributes) for s in plan.giving(each, target.condition))
     probabilistic = (
         kind.needs in ("validity", "confidence", "vector") or target.scope == "complete_cases"
     )
@@ -58,32 +75,66 @@ def basis(plan: Plan, target: Target) -> Basis | None:
         [convention.metric, *(getattr(convention, key) for key in kind.conventions)],
         [(m.probabilities.tolerance, m.probabilities.invalid) for m in models if probabilistic],
         [m.billing for m in models if kind.needs == "cost_usd"],
-        scoring.interval_terms if kind.takes == "counts" else None,
+        scoring.interval_terms if kind.has_interval else None,
         protocol.fusions[name].resolved("status") if target.condition in protocol.fused else None,
     )
 
 
-def declared(protocol: Protocol, target: Target, minus: Target | None) -> list[AnalysisStatus]:
-    """The status of each analysis that asks for this number."""
-    if fusion := protocol.fusions.get(target.condition.model):
-        return [fusion.status]
-    if target.scope != "benchmark" or target.subject:
+def declared(protocol: Protocol, pair: Pair) -> list[AnalysisStatus]:
+    """The status of each analysis that asks for this number. A slice that none planned is late."""
+    parts = [*protocol.analyses.values(), *protocol.rules.values()]
+    slicing = [each for each in parts if isinstance(each, Narrowed | ThresholdRule)]
+    if any(t.where and not any(_slices(each, t) for each in slicing) for t in pair.sides):
+        return ["post_hoc"]
+    if fusion := protocol.fusions.get(pair.target.condition.model):
+        narrowed = any(each.run or each.where for each in pair.sides)
+        return [fusion.status, "diagnostic"] if narrowed else [fusion.status]
+    if any(each.scope != "benchmark" or each.subject for each in pair.sides):
         return []
-    found = []
-    for analysis in protocol.analyses.values():
-        if minus is None:
-            asks = isinstance(analysis, Scores) and target.metric in analysis.metrics
-        elif isinstance(analysis, Differences):
-            pairs = [set(pair) for pair in analysis.pairs]
-            asks = {
-                target.condition.name,
-                minus.condition.name,
-            } in pairs and target.metric in analysis.metrics
-        else:
-            overlap = isinstance(analysis, Overlap) and analysis.reference == minus.condition.name
-            asks = overlap and target.metric.startswith("errors_")
-        found += [analysis.status] * asks
-    return found
+    return [each.status for each in protocol.analyses.values() if _asks(protocol, each, pair)]
+
+
+def _slices(part: Narrowed | ThresholdRule, target: Target) -> bool:
+    return covers(replace(target, where=slice_of(part.where, part.by)), target)
+
+
+def _asks(protocol: Protocol, analysis: Analysis, pair: Pair) -> bool:
+    target, names = pair.target, {each.condition.name for each in pair.sides}
+    if isinstance(analysis, Overlap):
+        whole = not any(each.run or each.where for each in pair.sides)
+        against = pair.other is not None and analysis.reference == pair.other.condition.name
+        return whole and against and target.metric.startswith("errors_")
+    if isinstance(analysis, Scores):
+        about = pair.other is None
+    elif isinstance(analysis, Differences):
+        about = pair.other is not None and pair.is_paired and names in map(set, analysis.pairs)
+        about &= pair.test in (None, analysis.test)
+        # Where the analysis corrects, a p-value that is not adjusted is not what it planned.
+        about &= not (pair.test and analysis.correction and not pair.family)
+    else:
+        return False
+    if not about or target.metric not in analysis.metrics or not pair.is_alike:
+        return False
+    runs = {t.run for t in pair.sides if protocol.runs(t.condition)}
+    in_run = None not in runs if analysis.by == "run" else runs <= {analysis.run}
+    own = target.parameters or (target.labels and not metric_of(protocol, target.metric).labels)
+    return (
+        takes_in(protocol, analysis, target.condition.dataset)
+        and in_run
+        and len(runs) < 2
+        and not own
+        and _slices(analysis, target)
+    )
+
+
+def _terms(plan: Plan, pair: Pair) -> object:
+    """All that an amendment could change about a number."""
+    protocol = plan.protocol
+    if None in (bases := [basis(plan, side) for side in pair.sides]):
+        return bases
+    draws = protocol.scoring.bootstrap.resolved("level") if pair.test == "permutation" else None
+    family = {frozenset(each.sides) for each in family_of(protocol, pair)}
+    return bases, set(declared(protocol, pair)), draws, family
 
 
 class Statuses:
@@ -105,16 +156,16 @@ class Statuses:
         """Whether any amendment came after decisions had been recorded."""
         return bool(self._amendments)
 
-    def of(self, target: Target, minus: Target | None = None) -> AnalysisStatus:
-        if any(self._touched(*each, target, minus) for each in self._amendments):
+    def of(self, number: Target | Pair) -> AnalysisStatus:
+        pair = number if isinstance(number, Pair) else Pair(number)
+        if any(self._touched(*each, pair) for each in self._amendments):
             return "post_hoc"
-        return weakest(declared(self._protocol, target, minus))
+        return weakest(declared(self._protocol, pair))
 
-    def _touched(
-        self, old: Plan, new: Plan, seen: set[str], target: Target, minus: Target | None
-    ) -> bool:
-        sides = [target, minus] if minus else [target]
-        conditions = [each for side in sides for each in sources(self._protocol, side.condition)]
+    def _touched(self, old: Plan, new: Plan, seen: set[str], pair: Pair) -> bool:
+        conditions = [
+            each for side in pair.sides for each in sources(self._protocol, side.condition)
+        ]
         # A model that arrives after results that have since been dropped may be theirs, renamed.
         if seen - self._stages and any(
             each in new.decisions and each not in old.decisions for each in conditions
@@ -124,11 +175,7 @@ class Statuses:
             return True
         if not conditions or not all(f"decisions/{each}" in seen for each in conditions):
             return False
-        before, after = (
-            ([basis(plan, side) for side in sides], set(declared(plan.protocol, target, minus)))
-            for plan in (old, new)
-        )
-        return before != after
+        return _terms(old, pair) != _terms(new, pair)
 
     def _is_a_new_look(self, old: Plan, new: Plan, seen: set[str], condition: Condition) -> bool:
         """Whether an amendment adds a condition whose results could already be known."""
@@ -156,5 +203,9 @@ class Statuses:
             spec = plan.protocol.models[model]
             terms = spec.resolved("reproduce", *spec.not_in_answers)
             return {digest([dataset, representation, terms])}
-        log, seal = stage.inputs[0], self._lock.seal_of(stage.fingerprint)
-        return {normpath(log), *([seal.content, seal.inputs.get(log, log)] if seal else [])}
+        logs, seal = (
+            plan.protocol.models[model].logs(dataset),
+            self._lock.seal_of(stage.fingerprint),
+        )
+        sealed = [seal.content, *(seal.inputs.get(log, log) for log in logs)] if seal else []
+        return {*map(normpath, logs), *sealed}

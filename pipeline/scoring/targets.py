@@ -2,11 +2,20 @@
 
 from dataclasses import dataclass, replace
 from itertools import product
+from typing import Any
 
 from studylock.pipeline.scoring.metrics import Metric, metric
-from studylock.specs.analyses import Scope, Selector, ThresholdRule
+from studylock.specs.datasets import folded
 from studylock.specs.errors import StudylockError, some, suggest
 from studylock.specs.protocol import Condition, Protocol
+from studylock.specs.quantities import PARAMETERS, Scope, Selector
+from studylock.specs.scoring import Convention
+
+Slice = tuple[tuple[str, tuple[str, ...]], ...]
+"""Attributes, each with the values that its units may have."""
+EACH: tuple[str, ...] = ()
+"""In a slice: each of the attribute's values in turn, once the evidence has told them."""
+POSITIVE = ("1", "+1", "true", "yes", "y", "pos", "positive")
 
 
 class NoSuchNumber(StudylockError):
@@ -26,17 +35,35 @@ class Target:
     labels: tuple[str, ...] = ()
     subject: str | None = None
     weight: float | None = None
+    run: str | None = None
+    where: Slice = ()
+    parameters: tuple[tuple[str, float], ...] = ()
 
     def __str__(self) -> str:
+        given = [*self.labels, *(f"{key} {value:g}" for key, value in self.parameters)]
         parts = [
             self.metric,
-            f"({', '.join(self.labels)})" if self.labels else "",
+            f"({', '.join(given)})" if given else "",
             f"of {str(self.condition).rstrip('/')}",
             f"at weight {self.weight:g}" if self.weight is not None else "",
             f"on {self.scope}" if self.scope != "benchmark" else "",
             f"for subject {self.subject}" if self.subject else "",
+            f"in run {self.run}" if self.run else "",
+            f"where {slice_name(self.where)}" if self.where else "",
         ]
         return " ".join(filter(None, parts))
+
+
+def slice_of(where: dict[str, list[str]] | None, by: str | None = None) -> Slice:
+    found = {name: tuple(sorted(values)) for name, values in (where or {}).items()}
+    return tuple(sorted((found | ({by: EACH} if by and by != "run" else {})).items()))
+
+
+def slice_name(where: Slice) -> str:
+    return " and ".join(
+        f"{name} is {' or '.join(each or 'empty' for each in values) or 'each of its values'}"
+        for name, values in where
+    )
 
 
 def metric_of(protocol: Protocol, name: str) -> Metric:
@@ -44,12 +71,24 @@ def metric_of(protocol: Protocol, name: str) -> Metric:
     return metric(variant.metric if variant else name)
 
 
+def convention_of(protocol: Protocol, target: Target) -> Convention:
+    convention = protocol.scoring.convention(target.metric)
+    given: dict[str, Any] = dict(target.parameters)
+    if target.labels and not metric(convention.metric).labels:
+        given["label"] = target.labels
+    return replace(convention, **given) if given else convention
+
+
 def sources(protocol: Protocol, condition: Condition) -> tuple[Condition, ...]:
     """The recorded conditions behind a target's condition."""
     return protocol.fused.get(condition) or ((condition,) if condition.model else ())
 
 
-def resolve(protocol: Protocol, selector: Selector) -> list[Target]:
+def run_count(protocol: Protocol, target: Target) -> int:
+    return 1 if target.run else len(protocol.runs(target.condition)) or 1
+
+
+def resolve(protocol: Protocol, selector: Selector, by: str | None = None) -> list[Target]:
     """Every target that a selector fits. Each name that it lists must be among them."""
     assert selector.metric
     conditions = [*protocol.conditions, *(protocol.fused if selector.model else ())]
@@ -72,82 +111,75 @@ def resolve(protocol: Protocol, selector: Selector) -> list[Target]:
                 raise NoSuchNumber(
                     f"no condition fits {some(asked)}; there are {some(conditions, 12)}"
                 )
-    return [_target(protocol, condition, selector) for condition in found]
+    # Datasets that lack the attribute are passed over, as models that lack the runs are.
+    needed = {name for name, _ in slice_of(selector.where, by)}
+    if not selector.dataset:
+        found = [each for each in found if needed <= {*protocol.attributes[each.dataset]}] or found
+    if not selector.model and (selector.run or by == "run"):
+        found = [each for each in found if protocol.runs(each)] or found
+    return [each for condition in found for each in targets_of(protocol, condition, selector, by)]
 
 
-def counterpart(protocol: Protocol, target: Target, changed: Selector) -> Target:
-    """The target with some keys changed, as in `minus` and `below`."""
-    if any(
-        len(names or ()) > 1 for names in (changed.dataset, changed.model, changed.representation)
-    ):
-        raise NoSuchNumber("the other side lists several names; make a claim for each")
-    dataset, model, representation = target.condition
-    inherited = Selector(
-        dataset=[dataset],
-        model=[model] if model else None,
-        scope=target.scope if model else None,
-        metric=target.metric,
-        label=list(target.labels) or None,
-        subject=target.subject,
-        weight=None if changed.model else target.weight,
-    )
-    found = resolve(protocol, inherited.model_copy(update=changed.resolved()))
-    if len(found) > 1:
-        found = [each for each in found if each.condition.representation == representation] or found
-    if len(found) > 1:
-        raise NoSuchNumber(
-            f"the other side fits {some(each.condition for each in found)}; name one"
-        )
-    if found[0] == target and target.weight is None:  # a fusion table has a row for weight 0
-        raise NoSuchNumber("both sides are the same number")
-    kinds = {metric_of(protocol, each.metric).takes for each in (target, found[0])}
-    if len(kinds) > 1 and kinds & {"pair", "dataset"}:
-        raise NoSuchNumber(f"{target.metric} cannot be set against {found[0].metric}")
-    if "pair" in kinds and not paired(target, found[0]):
-        raise NoSuchNumber(f"{target.metric} needs both sides on the same units")
-    return found[0]
-
-
-def compared(protocol: Protocol, rule: ThresholdRule) -> list[tuple[Target, Target | None]]:
-    """The numbers that a threshold applies to."""
-    targets, kind = resolve(protocol, rule), metric_of(protocol, str(rule.metric))
-    if rule.bound != "estimate" and kind.takes != "counts":
-        raise NoSuchNumber(f"{rule.metric} has no interval, and so no `bound: {rule.bound}`")
-    if kind.takes == "pair" and not rule.minus:
-        raise NoSuchNumber(f"{rule.metric} needs `minus`")
-    return [
-        (each, counterpart(protocol, each, rule.minus) if rule.minus else None) for each in targets
-    ]
-
-
-def paired(first: Target, second: Target) -> bool:
-    """Different datasets, subjects or scopes are compared as they are, not on shared units."""
-    fusion = first.weight is not None or second.weight is not None
-    same = (first.condition.dataset, first.subject) == (second.condition.dataset, second.subject)
-    return same and (first.scope == second.scope or fusion)
-
-
-def _target(protocol: Protocol, condition: Condition, selector: Selector) -> Target:
+def targets_of(
+    protocol: Protocol, condition: Condition, selector: Selector, by: str | None = None
+) -> list[Target]:
     assert selector.metric
-    labels, known = tuple(selector.label or ()), protocol.datasets[condition.dataset].labels
-    if len(labels) != (needed := metric_of(protocol, selector.metric).labels):
-        raise NoSuchNumber(
-            f"{selector.metric} takes {('no', 'one', 'a list of two as its')[needed]} `label`"
-        )
-    for label in labels:
-        if label not in known:
-            raise NoSuchNumber(
-                f"{condition.dataset} has no label {label!r}; {suggest(label, known)}"
-            )
+    if by in (selector.where or ()) or (by == "run" and selector.run):
+        raise NoSuchNumber(f"it picks one {by}, and also goes `by` each")
+    target = Target(
+        condition,
+        selector.metric,
+        selector.scope or "benchmark",
+        tuple(selector.label or ()),
+        selector.subject,
+        run=selector.run,
+        where=slice_of(selector.where, by),
+        parameters=tuple((k, v) for k in PARAMETERS if (v := getattr(selector, k)) is not None),
+    )
+    if problem := misfit(protocol, target):
+        raise NoSuchNumber(problem)
     if not condition.model and (selector.subject or selector.scope):
         raise NoSuchNumber(f"{selector.metric} is of a whole dataset; for a part, use `decisions`")
-    target = Target(
-        condition, selector.metric, selector.scope or "benchmark", labels, selector.subject
-    )
-    fusion = protocol.fusions.get(condition.model)
+    target = _at_weight(protocol, target, selector)
+    if by == "run" and not protocol.runs(condition):
+        raise NoSuchNumber(f"{condition} has no runs")
+    runs = protocol.runs(condition) if by == "run" else []
+    return [replace(target, run=each) for each in runs] or [target]
+
+
+def misfit(protocol: Protocol, target: Target) -> str | None:
+    """Why the protocol has no such number."""
+    name, dataset = target.metric, target.condition.dataset
+    kind, known = metric_of(protocol, name), protocol.datasets[dataset].labels
+    stated, convention = protocol.scoring.convention(name), convention_of(protocol, target)
+    if len(target.labels) != kind.labels and ("label" not in kind.conventions or stated.label):
+        return f"{name} takes {('no', 'one', 'a list of two as its')[kind.labels]} `label`"
+    for label in (each for each in (*target.labels, *(stated.label or ())) if each not in known):
+        return f"{dataset} has no label {label!r}; {suggest(label, known)}"
+    unclear = len(known) == 2 and not convention.label and folded(known[1]) not in POSITIVE
+    if convention.metric == "average_precision" and unclear:
+        return f"{name} needs the positive `label`: {known[0]} or {known[1]}"
+    for key in PARAMETERS:
+        if key in dict(target.parameters) and (
+            key not in kind.conventions or getattr(stated, key) is not None
+        ):
+            return f"{name} takes no `{key}`"
+        if key in kind.conventions and getattr(convention, key) is None:
+            return f"{name} needs `{key}`, which an analysis can give it through a variant"
+    if target.run and target.run not in (runs := protocol.runs(target.condition)):
+        whose = str(target.condition).rstrip("/")
+        return f"{whose} has no run {target.run!r}" + f"; it has {some(runs, 20)}" * bool(runs)
+    for attribute in (each for each, _ in target.where if each not in protocol.attributes[dataset]):
+        hint = suggest(attribute, protocol.attributes[dataset])
+        return f"{dataset} keeps no {attribute!r} among its `fields.attributes`; {hint}"
+    return None
+
+
+def _at_weight(protocol: Protocol, target: Target, selector: Selector) -> Target:
+    fusion = protocol.fusions.get(target.condition.model)
     if fusion is None:
         if selector.weight is not None:
-            raise NoSuchNumber(f"`weight` is for a fusion, and {condition.model} is not one")
+            raise NoSuchNumber(f"`weight` is for a fusion, and {target.condition.model} is not one")
         return target
     grid = [step / fusion.steps for step in range(fusion.steps + 1)]
     on_grid = [

@@ -16,8 +16,8 @@ function add(parent, tag, text) {
 const decisions = data.conditions.flatMap((condition, index) => {
   const { dataset, model, representation, labels } = condition;
   condition.name = representation === "native" ? model : `${model}/${representation}`;
-  return condition.rows.map(([unit, subject, truth, choice, confidence, problem, valid, benchmark]) => ({
-    index, dataset, unit, confidence, problem, valid, benchmark,
+  return condition.rows.map(([unit, subject, truth, choice, confidence, problem, valid, benchmark, run]) => ({
+    index, dataset, unit, confidence, problem, valid, benchmark, run,
     model: condition.name,
     subject: subject ?? unit,
     truth: labels[truth],
@@ -30,10 +30,13 @@ const filters = $("#filters");
 let selection = null;
 let page = 0;
 
-function within({ conditions, benchmark, valid, subject }) {
-  const invalid = new Set(decisions.filter((row) => conditions.includes(row.index) && !row.valid).map((row) => row.unit));
+function within({ conditions, benchmark, valid, subject, run, slice }) {
+  const members = slice !== undefined && new Set(data.slices[slice]);
+  const key = (row) => `${row.run} ${row.unit}`;
+  const invalid = new Set(decisions.filter((row) => conditions.includes(row.index) && !row.valid).map(key));
   return (row) => conditions.includes(row.index) && (row.benchmark || !benchmark)
-    && !(valid && invalid.has(row.unit)) && (!subject || row.subject === subject);
+    && !(valid && invalid.has(key(row))) && (!subject || row.subject === subject)
+    && (!run || row.run === run) && (!members || members.has(row.unit));
 }
 
 function query(wanted) {
@@ -60,7 +63,7 @@ function browse() {
   body.replaceChildren();
   for (const row of rows.slice(page * PAGE, (page + 1) * PAGE)) {
     const line = add(body, "tr");
-    for (const text of [row.dataset, row.model, row.unit, row.subject, row.truth, row.choice ?? "(no answer)", row.correct ? "yes" : "no"]) add(line, "td", text);
+    for (const text of [row.dataset, row.run ? `${row.model}, run ${row.run}` : row.model, row.unit, row.subject, row.truth, row.choice ?? "(no answer)", row.correct ? "yes" : "no"]) add(line, "td", text);
     add(line, "td", row.confidence?.toFixed(4)).className = "n";
     add(line, "td", row.problem ?? (row.valid ? "valid" : ""));
   }

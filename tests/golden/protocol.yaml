@@ -12,7 +12,7 @@ datasets:
   uci_har: {kind: uci_har, labels: [a, b], source: {files: {h.txt: first_use}}}
   theirs: {kind: acme.read, labels: [a, b], options: {size: 9}}
 models:
-  log: {kind: log, dataset: logged, path: l.csv, fields: {unit: id, truth: y, choice: c}, truth_file: {path: y.csv, unit: id}}
+  log: {kind: log, algorithm: 1, dataset: logged, path: l.csv, fields: {unit: id, truth: y, choice: c}, truth_file: {path: y.csv, unit: id}}
   rf: {kind: sklearn, dataset: [table, wisdm], estimator: RandomForestClassifier}
   svm: {kind: sklearn, dataset: [uci341, pamap2], estimator: SVC, features: R1}
   cnn: {kind: cnn, dataset: [uci_har, theirs], blocks: [{channels: 4, kernel: 3}]}

@@ -3,11 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Literal, get_args
 
 from studylock.specs.registry import lookup
 
-Needs = Literal["choice", "validity", "confidence", "vector", "latency_s", "cost_usd", "subject"]
+Amount = Literal["latency_s", "cost_usd", "input_tokens", "output_tokens"]
+Needs = Literal["choice", "validity", "confidence", "vector", "subject"] | Amount
+AMOUNTS = get_args(Amount)
 RestsOn = Literal["units", "labels", "support", "chosen", "either"]
 CHOOSING = ("choice", "threshold", "failures")
 
@@ -19,8 +21,8 @@ class Metric:
     """Takes what `takes` names, the convention, then `labels` label positions."""
     needs: Needs = "choice"
     """`confidence` and `vector` metrics see valid vectors only."""
-    takes: Literal["sample", "counts", "pair", "dataset"] = "sample"
-    """A metric of counts gets an interval."""
+    takes: Literal["sample", "counts", "weights", "pair", "dataset"] = "sample"
+    """A metric of counts gets an interval. So does one of weights: from a sample, a Weighted."""
     form: Literal["number", "share", "count"] = "number"
     """A share is some count over n."""
     labels: int = 0
@@ -31,6 +33,19 @@ class Metric:
     rests_on: RestsOn = "labels"
     """What a metric of counts averages over: all units alike, each label alike, or the units that
     have its label, were given it, or either."""
+    biased: bool = False
+    """Its estimate is off where each label has few units."""
+    spans_runs: bool = False
+    """It sees all runs at once. Any other is the mean of each run's value."""
+
+    @property
+    def has_interval(self) -> bool:
+        return self.takes in ("counts", "weights")
+
+    @property
+    def is_proportion(self) -> bool:
+        """Some count out of all the decisions, or out of those that it rests on."""
+        return self.form == "share" or self.rests_on in ("support", "chosen")
 
 
 Definition = Callable[[Callable[..., Any]], Metric]
@@ -45,6 +60,11 @@ def of_counts(formula: str, *conventions: str, **traits: Any) -> Definition:
     """The last axis of the counts is the label, so that one call scores every replicate."""
     conventions = (*CHOOSING, "pooling", *conventions)
     return defines(formula, takes="counts", conventions=conventions, **{"limits": (0, 1)} | traits)
+
+
+def of_weights(formula: str, needs: Needs, *conventions: str, **traits: Any) -> Definition:
+    traits = {"limits": (0, 1)} | traits
+    return defines(formula, needs=needs, takes="weights", conventions=conventions, **traits)
 
 
 def metric(name: str) -> Metric:

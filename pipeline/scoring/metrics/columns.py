@@ -5,17 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from studylock.pipeline.scoring.metrics import Metric, Needs
+from studylock.pipeline.scoring.metrics import Amount, Metric
 from studylock.pipeline.scoring.sample import mean, total
 
 
-def _summary(formula: str, column: Needs, summarise: Callable[..., Any]) -> Metric:
+def _summary(formula: str, column: Amount, summarise: Callable[..., Any]) -> Metric:
     return Metric(
         formula, lambda sample, _: summarise(getattr(sample, column)), column, conventions=()
     )
 
 
-mean_confidence = _summary("the mean top probability", "confidence", mean)
 latency_median = _summary("the median latency in seconds", "latency_s", np.median)
 latency_p95 = _summary(
     "the 95th percentile of latency in seconds", "latency_s", lambda v: np.quantile(v, 0.95)
@@ -23,3 +22,5 @@ latency_p95 = _summary(
 latency_max = _summary("the longest latency in seconds", "latency_s", np.max)
 cost_usd = _summary("the total cost at the frozen prices", "cost_usd", total)
 cost_per_1000 = _summary("USD per 1,000 decisions", "cost_usd", lambda v: 1000 * mean(v))
+mean_input_tokens = _summary("the mean input tokens of a decision", "input_tokens", mean)
+mean_output_tokens = _summary("the mean output tokens of a decision", "output_tokens", mean)

@@ -1,13 +1,14 @@
 """Metrics of probabilities. None repairs a vector."""
 
-from typing import Any
+from itertools import permutations
 
 import numpy as np
 
-from studylock.pipeline.scoring.calibration import auroc, reliability, right, risk_coverage
-from studylock.pipeline.scoring.metrics import Definition, defines
+from studylock.pipeline.scoring.metrics import defines, of_weights
 from studylock.pipeline.scoring.metrics.tallies import count
-from studylock.pipeline.scoring.sample import Sample, mean, total
+from studylock.pipeline.scoring.rankings import PrecisionRecall, Roc
+from studylock.pipeline.scoring.sample import Sample
+from studylock.pipeline.scoring.weighted import Average, Mean, Weighted
 from studylock.specs.scoring import Convention
 
 valid_vectors = count("valid probability vectors", lambda s: s.valid, "validity")
@@ -22,73 +23,87 @@ argmax_disagreements = count(
 )
 
 
-def _of_vectors(formula: str, *conventions: str, **traits: Any) -> Definition:
-    return defines(formula, needs="vector", conventions=conventions, **traits)
+@of_weights("right argmaxes / valid vectors; the first label wins a tie", "vector", form="share")
+def argmax_accuracy(sample: Sample, _: Convention) -> Mean:
+    return Mean(sample.argmax == sample.truth)
 
 
-def _of_confidence(formula: str, *conventions: str) -> Definition:
-    conventions = (*conventions, "calibration_choice")
-    return defines(formula, needs="confidence", conventions=conventions, limits=(0, 1))
+@of_weights("true labels among the k likeliest / valid vectors", "vector", "k", form="share")
+def top_k_accuracy(sample: Sample, convention: Convention) -> Mean:
+    vectors, true = sample.vectors, sample.true_probability[:, None]
+    # As in scikit-learn, where the later label wins a tie unless there are only two.
+    order = np.arange(len(sample.labels)) - sample.truth[:, None]
+    wins_a_tie = order > 0 if len(sample.labels) > 2 else order < 0
+    return Mean(((vectors > true) | ((vectors == true) & wins_a_tie)).sum(1) < convention.k)
 
 
-@_of_vectors(
-    "right argmaxes / valid vectors; the first label wins a tie", limits=(0, 1), form="share"
+@of_weights(
+    "the mean over units of the sum over labels of (p − [label is true])²",
+    *("vector", "columns"),
+    limits=(0, 2),
 )
-def argmax_accuracy(sample: Sample, _: Convention) -> float:
-    return float(np.mean(sample.argmax == sample.truth))
-
-
-@_of_vectors("the mean over units of the sum over labels of (p − [label is true])²")
-def brier(sample: Sample, _: Convention) -> float:
+def brier(sample: Sample, convention: Convention) -> Mean:
+    if convention.columns == "one" and len(sample.labels) == 2:
+        return Mean((sample.vectors[:, 1] - sample.truth) ** 2)
     true = sample.true_probability
-    return mean(np.maximum(sample.sum_of_squares - true**2, 0) + (1 - true) ** 2)
+    return Mean(np.maximum(sample.sum_of_squares - true**2, 0) + (1 - true) ** 2)
 
 
-@_of_vectors("the mean of −log max(p of the true label, floor)", "floor", "base", "renormalise")
-def nll(sample: Sample, convention: Convention) -> float:
+@of_weights(
+    "the mean of −log max(p of the true label, floor)",
+    *("vector", "floor", "base", "renormalise"),
+    limits=None,
+)
+def nll(sample: Sample, convention: Convention) -> Mean:
     floor = convention.floor
     true = np.maximum(sample.true_probability, floor)
     if convention.renormalise:
         true = np.minimum(true, 1 - floor) / sample.vectors.clip(floor, 1 - floor).sum(1)
-    if not true.all():
-        return np.inf
-    return 0.0 - mean(np.log(true)) / (
-        1 if convention.base == "e" else np.log(int(convention.base))
-    )
+    with np.errstate(divide="ignore"):
+        losses = 0.0 - np.log(true)
+    return Mean(losses if convention.base == "e" else losses / np.log(int(convention.base)))
 
 
-@_of_vectors(
-    "valid vectors whose true label's probability is below the NLL's floor", "floor", form="count"
+@defines(
+    "valid vectors whose true label's probability is below the NLL's floor",
+    needs="vector",
+    conventions=("floor",),
+    form="count",
 )
 def nll_floored(sample: Sample, convention: Convention) -> int:
     return int(np.sum(sample.true_probability < convention.floor))
 
 
-@_of_vectors(
+def _ranked(sample: Sample, convention: Convention) -> list[int]:
+    if convention.label:
+        return [sample.labels.index(each) for each in convention.label]
+    return [1] if len(sample.labels) == 2 else list(range(len(sample.labels)))
+
+
+def _mean_of(curves: list[Weighted], sample: Sample) -> Weighted:
+    return curves[0] if len(curves) == 1 else Average(curves, len(sample))
+
+
+@of_weights(
     "the AUROC of the second label's probability; with more labels, the one-against-rest mean",
-    limits=(0, 1),
+    *("vector", "against", "label"),
 )
-def roc_auc(sample: Sample, _: Convention) -> float:
-    vectors = sample.vectors
-    labels = [1] if len(sample.labels) == 2 else range(len(sample.labels))
-    return float(np.mean([auroc(vectors[:, label], sample.truth == label) for label in labels]))
+def roc_auc(sample: Sample, convention: Convention) -> Weighted:
+    vectors, truth, labels = sample.vectors, sample.truth, _ranked(sample, convention)
+    if convention.against == "rest" or len(labels) == 1:
+        return _mean_of([Roc(vectors[:, each], truth == each) for each in labels], sample)
+    pairs = permutations(sorted({*labels} & {*np.unique(truth).tolist()}), 2)
+    curves: list[Weighted] = [
+        Roc(vectors[:, a], truth == a, np.isin(truth, (a, b))) for a, b in pairs
+    ]
+    return _mean_of(curves or [Roc(vectors[:, 0], truth == truth[0])], sample)
 
 
-@_of_confidence(
-    "the sum over confidence bins of (bin size / n) × |accuracy − mean confidence|",
-    *("bins", "closed", "edges"),
+@of_weights(
+    "the mean over a label's units of the precision at their probability; with more than two "
+    "labels, the mean of those",
+    *("vector", "label"),
 )
-def ece(sample: Sample, convention: Convention) -> float:
-    _, hits, confidence = reliability(sample, convention)
-    return total(np.abs(hits - confidence)) / len(sample)
-
-
-@_of_confidence("the area under the stepwise risk–coverage curve, over every observed confidence")
-def aurc(sample: Sample, convention: Convention) -> float:
-    _, coverage, risk = risk_coverage(sample, convention)
-    return float((risk * np.diff(coverage, prepend=0)).sum())
-
-
-@_of_confidence("the AUROC of confidence for telling right decisions from wrong")
-def confidence_auroc(sample: Sample, convention: Convention) -> float:
-    return auroc(sample.confidence, right(sample, convention))
+def average_precision(sample: Sample, convention: Convention) -> Weighted:
+    vectors, labels = sample.vectors, _ranked(sample, convention)
+    return _mean_of([PrecisionRecall(vectors[:, at], sample.truth == at) for at in labels], sample)

@@ -1,11 +1,14 @@
-"""Metrics of per-label counts. These have intervals."""
+"""Metrics of the choices, label by label."""
 
 import numpy as np
 
 from studylock.pipeline.scoring.counts import Counts, ratio
-from studylock.pipeline.scoring.metrics import of_counts
-from studylock.pipeline.scoring.sample import Array
+from studylock.pipeline.scoring.metrics import CHOOSING, Definition, of_counts, of_weights
+from studylock.pipeline.scoring.sample import NONE, Array, Sample
+from studylock.pipeline.scoring.weighted import Mean
 from studylock.specs.scoring import Convention
+
+MACRO = ("classes", "label")
 
 
 @of_counts("right decisions / decisions", form="share", rests_on="units")
@@ -13,14 +16,28 @@ def accuracy(counts: Counts, _: Convention) -> Array:
     return ratio(counts.hits.sum(-1), counts.support.sum(-1))
 
 
-@of_counts("the mean of each label's F1, where an undefined F1 is 0", "classes")
-def macro_f1(counts: Counts, convention: Convention) -> Array:
-    both = counts.chosen + counts.support
-    scores: Array = 2 * counts.hits / np.maximum(both, 1)
+def _macro(top: Array, bottom: Array, counts: Counts, convention: Convention) -> Array:
+    scores: Array = top / np.maximum(bottom, 1)
     if convention.classes == "all":
         return np.asarray(scores.mean(-1))
-    weights = counts.support if convention.classes == "weighted" else both > 0
+    present = counts.chosen + counts.support > 0
+    weights = counts.support if convention.classes == "weighted" else present
     return ratio((scores * weights).sum(-1), weights.sum(-1))
+
+
+@of_counts("the mean of each label's F1, where an undefined F1 is 0", *MACRO, biased=True)
+def macro_f1(counts: Counts, convention: Convention) -> Array:
+    return _macro(2 * counts.hits, counts.chosen + counts.support, counts, convention)
+
+
+@of_counts("the mean of each label's precision, where an undefined one is 0", *MACRO, biased=True)
+def macro_precision(counts: Counts, convention: Convention) -> Array:
+    return _macro(counts.hits, counts.chosen, counts, convention)
+
+
+@of_counts("the mean of each label's recall, where an undefined one is 0", *MACRO)
+def macro_recall(counts: Counts, convention: Convention) -> Array:
+    return _macro(counts.hits, counts.support, counts, convention)
 
 
 @of_counts("the mean recall of the true labels")
@@ -37,18 +54,41 @@ def mcc(counts: Counts, _: Convention) -> Array:
     return ratio(agreement, np.sqrt(spreads[0] * spreads[1]), 0)
 
 
-@of_counts("right choices of the label / choices of it", labels=1, rests_on="chosen")
-def precision(counts: Counts, _: Convention, label: int) -> Array:
-    return ratio(counts.hits[..., label], counts.chosen[..., label])
+@of_counts("Cohen's kappa between the truths and the choices", limits=(-1, 1))
+def kappa(counts: Counts, _: Convention) -> Array:
+    size, chance = counts.support.sum(-1), (counts.chosen * counts.support).sum(-1)
+    return ratio(counts.hits.sum(-1) * size - chance, size**2 - chance)
 
 
-@of_counts("right choices of the label / units that have it", labels=1, rests_on="support")
-def recall(counts: Counts, _: Convention, label: int) -> Array:
-    return ratio(counts.hits[..., label], counts.support[..., label])
+def _of_label(formula: str, rests_on: str) -> Definition:
+    return of_counts(formula, "zero_division", labels=1, rests_on=rests_on)
 
 
-@of_counts("2 × precision × recall / (precision + recall)", labels=1, rests_on="either")
-def f1(counts: Counts, _: Convention, label: int) -> Array:
-    return ratio(
-        2 * counts.hits[..., label], counts.chosen[..., label] + counts.support[..., label]
-    )
+def _divided(top: Array, bottom: Array, convention: Convention) -> Array:
+    return ratio(top, bottom, 0 if convention.zero_division == "0" else np.nan)
+
+
+@_of_label("right choices of the label / choices of it", "chosen")
+def precision(counts: Counts, convention: Convention, label: int) -> Array:
+    return _divided(counts.hits[..., label], counts.chosen[..., label], convention)
+
+
+@_of_label("right choices of the label / units that have it", "support")
+def recall(counts: Counts, convention: Convention, label: int) -> Array:
+    return _divided(counts.hits[..., label], counts.support[..., label], convention)
+
+
+@_of_label("2 × precision × recall / (precision + recall)", "either")
+def f1(counts: Counts, convention: Convention, label: int) -> Array:
+    either = counts.chosen[..., label] + counts.support[..., label]
+    return _divided(2 * counts.hits[..., label], either, convention)
+
+
+@of_weights(
+    "units that lack the label and were given another / units that lack it",
+    *("choice", *CHOOSING),
+    labels=1,
+    rests_on="support",
+)
+def specificity(sample: Sample, _: Convention, label: int) -> Mean:
+    return Mean((sample.choice != label) & (sample.choice != NONE), sample.truth != label)

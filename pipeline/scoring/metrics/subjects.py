@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from studylock.pipeline.scoring.counts import subject_accuracies
-from studylock.pipeline.scoring.metrics import Metric
+from studylock.pipeline.scoring.metrics import CHOOSING, Metric, of_weights
 from studylock.pipeline.scoring.metrics.tallies import count, of_pair
-from studylock.pipeline.scoring.sample import mean
+from studylock.pipeline.scoring.sample import Sample
+from studylock.pipeline.scoring.weighted import Mean
+from studylock.specs.scoring import Convention
 
 
 def _summary(formula: str, summarise: Callable[..., Any]) -> Metric:
@@ -17,7 +19,11 @@ def _summary(formula: str, summarise: Callable[..., Any]) -> Metric:
     )
 
 
-subject_mean = _summary("the mean of each subject's accuracy", mean)
+@of_weights("the mean of each subject's accuracy", "subject", *CHOOSING)
+def subject_mean(sample: Sample, _: Convention) -> Mean:
+    return Mean(sample.correct, 1 / np.bincount(sample.cluster)[sample.cluster])
+
+
 subject_std = _summary("the population standard deviation of subjects' accuracy", np.std)
 subject_worst = _summary("the lowest accuracy of a subject", np.min)
 subject_best = _summary("the highest accuracy of a subject", np.max)

@@ -71,6 +71,10 @@ errors_introduced = of_pair(
 errors_shared = of_pair(
     "units wrong both here and under `minus`", lambda a, b: ~a.correct & ~b.correct
 )
+# A claim on it comes to the difference that it tests, so nothing is computed under this name.
+p_value = Metric(
+    "the two-sided p-value of `test`", float, takes="pair", conventions=(), limits=(0, 1)
+)
 
 units = _of_dataset("the dataset's units", "units")
 benchmark_units = _of_dataset("the dataset's units in the benchmark", "benchmark_units")

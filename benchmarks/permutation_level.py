@@ -1,0 +1,63 @@
+"""How often the permutation test gives p ≤ 0.05 for two equally good models, when simulated.
+
+`make coverage` runs it. It prints the last table of docs/metrics.md.
+"""
+
+from itertools import product
+
+import numpy as np
+from joblib import Parallel, delayed
+from simulated import sample
+
+from studylock.pipeline.scoring.significance import mcnemar, permutation
+from studylock.pipeline.scoring.statistic import Statistic
+from studylock.specs.scoring import Bootstrap, Scoring
+
+STUDIES = 2_000
+SETTINGS = {
+    "200 units": (200, 1, (1, 1), 0),
+    "200 units, 5 runs each": (200, 1, (5, 5), 0),
+    "200 units, 5 runs against 1": (200, 1, (5, 1), 0),
+    "10 subjects": (10, 30, (1, 1), 0),
+    "30 subjects": (30, 30, (1, 1), 0),
+    "30 subjects, 5 runs each": (30, 30, (5, 5), 0),
+    "200 units, 5 runs each, with good and bad seeds": (200, 1, (5, 5), 0.3),
+}
+
+
+def simulate(random, count, size, runs, luck):
+    """Each model has subjects and units that suit it, the same ones in each of its runs."""
+    cluster = np.repeat(np.arange(count), size)
+    truth, ease = random.integers(0, 3, len(cluster)), random.normal(1, 1, len(cluster))
+    for own in runs:
+        suits = 0.7 * random.normal(size=count)[cluster] + 0.5 * random.normal(size=len(truth))
+        noise = 0.5 * random.normal(size=(own, len(truth))) + luck * random.normal(size=(own, 1))
+        wrong = (truth + random.integers(1, 3, (own, len(truth)))) % 3
+        choices = np.where(ease + suits + noise > 0, truth, wrong)
+        yield sample(truth, choices, 3, cluster if size > 1 else None)
+
+
+def level(seed, setting, metric, studies=STUDIES):
+    """With no metric, of McNemar's test on all rows, as if each were independent."""
+    random, found = np.random.default_rng(seed), 0
+    for study in range(studies):
+        sides = list(simulate(random, *setting))
+        if metric:
+            statistic = Statistic.of(Scoring().convention(metric), (), sides[0].labels)
+            found += permutation(sides, statistic, Bootstrap(replicates=199, seed=study)) <= 0.05
+        else:
+            rows = np.arange(len(sides[0])) % len(sides[1])
+            found += mcnemar(sides[0], sides[1].take(rows)) <= 0.05
+    return found / studies
+
+
+def main():
+    cells = list(product(SETTINGS.values(), ("accuracy", "macro_f1", None)))
+    found = iter(Parallel(-1)(delayed(level)(seed, *cell) for seed, cell in enumerate(cells)))
+    print("| Sample | Accuracy | Macro-F1 | McNemar on all rows |\n|---|--:|--:|--:|")
+    for name in SETTINGS:
+        print(f"| {name} | {' | '.join(f'{next(found):.1%}' for _ in range(3))} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,132 @@
+"""What the paths in a folder of logs say: which part names a run, a dataset or a model."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field, replace
+from itertools import combinations
+from math import prod
+from pathlib import Path, PurePosixPath
+
+from studylock.pipeline.formats import suffix_of
+from studylock.pipeline.models.log import RUN
+from studylock.specs.hashing import natural_key
+from studylock.specs.registry import registered
+
+_NUMBERED = r"(?i)(?<![a-z])(?:%s)[-_= ]?(?P<number>[0-9]+)(?![0-9]|\.[0-9])"
+# In the order of trust. The last two may be checkpoints or settings, which are no repetitions.
+RUN_MARKS = [
+    re.compile(_NUMBERED % "seed"),
+    re.compile(_NUMBERED % "run|rep|repeat|repetition|trial"),
+    re.compile(_NUMBERED % "epoch"),
+    re.compile(r"(?<![^/])(?P<number>[0-9]+)(?=/|\.[a-z.]+$)"),
+]
+SURE_MARKS = RUN_MARKS[:2]
+PART_MARK = re.compile(_NUMBERED % "fold|part|shard|chunk")
+
+
+@dataclass
+class Series:
+    """One model's files for one dataset."""
+
+    words: tuple[str, ...]
+    """Its path, without its run and its fold."""
+    paths: list[str] = field(default_factory=list)
+    runs: list[str] = field(default_factory=list)
+    sure: bool = True
+    """Whether those are named like repetitions."""
+    truths: str | None = None
+    """The path of a file of their own."""
+
+    @property
+    def first_run(self) -> list[str]:
+        return [each.replace(RUN, "".join(self.runs[:1])) for each in self.paths]
+
+    @property
+    def every_file(self) -> list[str]:
+        paths = [*self.paths, *filter(None, [self.truths])]
+        return [each.replace(RUN, run) for run in self.runs or [RUN] for each in paths]
+
+    def under(self, home: PurePosixPath) -> "Series":
+        truths = self.truths and str(home / self.truths)
+        return replace(self, paths=[str(home / each) for each in self.paths], truths=truths)
+
+
+def readable_files(folder: Path) -> list[str]:
+    found = (each.relative_to(folder) for each in folder.rglob("*") if each.is_file())
+    seen = (each for each in found if not any(p.startswith((".", "~$")) for p in each.parts))
+    formats = registered("formats")
+    return sorted((p.as_posix() for p in seen if suffix_of(p) in formats), key=natural_key)
+
+
+def main_family(files: Iterable[str], is_a_log: Callable[[str], bool]) -> list[str]:
+    """The logs in the commonest format. Files with like names are judged by the first of them."""
+    alike, families = defaultdict(list), defaultdict[str, list[str]](list)
+    for each in files:
+        alike[each.count("/"), re.sub("[0-9]+", "0", Path(each).name)].append(each)
+    for paths in (each for each in alike.values() if is_a_log(each[0])):
+        families[suffix_of(Path(paths[0]))] += paths
+    formats = list(registered("formats"))
+    best = max(families, key=lambda s: (len(families[s]), -formats.index(s)), default="")
+    return sorted(families[best], key=natural_key)
+
+
+def series_of(files: list[str]) -> list[Series]:
+    found: dict[tuple[str, ...], Series] = {}
+    for path in files:
+        mark = next((each for each in RUN_MARKS if each.search(path)), None)
+        run, template, bare = _without_run(path, mark) if mark else (None, path, path)
+        bare = PART_MARK.sub("", bare)[: -len(suffix_of(Path(path)))]
+        words = tuple(filter(None, (each.strip("-_. =") for each in bare.split("/"))))
+        series = found.setdefault(words, Series(words, sure=mark in SURE_MARKS))
+        series.paths += [template] * (template not in series.paths)
+        series.runs += [run] if run and run not in series.runs else []
+    return list(found.values())
+
+
+def _without_run(path: str, mark: re.Pattern[str]) -> tuple[str, str, str]:
+    """The run, the path with {run} in its place, and the path with no word of it."""
+    run = next(mark.finditer(path))["number"]
+    template = mark.sub(lambda m: m[0].replace(run, RUN) if m["number"] == run else m[0], path)
+    return run, template, mark.sub(lambda m: "" if m["number"] == run else m[0], path)
+
+
+def names_of(series: list[Series], truths: list[Counter[str]]) -> list[tuple[str, str]]:
+    """The dataset and the model of each. A word names datasets if the truths change with it."""
+    width = max(len(each.words) for each in series)
+    # Where some lie deeper than others, their files' names still line up.
+    rows = [
+        each.words[:-1] + ("",) * (width - len(each.words)) + each.words[-1:] for each in series
+    ]
+    columns = [part for column in zip(*rows, strict=True) for part in _split(column)]
+    columns = [each for each in columns if len(set(each)) > 1]
+    of_datasets = [_changes_truths(at, columns, truths) for at in range(len(columns))]
+
+    def name(index: int, of_dataset: bool) -> str:
+        own = (c[index] for c, its in zip(columns, of_datasets, strict=True) if its == of_dataset)
+        return "_".join(dict.fromkeys(filter(None, own)))
+
+    return [(name(index, True), name(index, False)) for index in range(len(series))]
+
+
+def _split(column: tuple[str, ...]) -> list[tuple[str, ...]]:
+    """`cifar_resnet` is two words where every first one comes with every second one."""
+    parts = [each.split("_") for each in column]
+    if len({len(each) for each in parts}) > 1:
+        return [column]
+    columns = list(zip(*parts, strict=True))
+    return columns if prod(len(set(each)) for each in columns) == len(set(column)) else [column]
+
+
+def _changes_truths(at: int, columns: list[tuple[str, ...]], truths: list[Counter[str]]) -> bool:
+    pairs = [
+        (a, b) for a, b in combinations(range(len(truths)), 2) if columns[at][a] != columns[at][b]
+    ]
+    others = [each for each in columns if each is not columns[at]]
+    alone = [(a, b) for a, b in pairs if all(each[a] == each[b] for each in others)]
+    # A few rows more or less are a fault for the audit to name, and not another dataset.
+    gaps = [
+        ((truths[a] - truths[b]) + (truths[b] - truths[a])).total() > 0.05 * truths[a].total()
+        for a, b in alone or pairs
+    ]
+    return 2 * sum(gaps) > len(gaps)

@@ -1,0 +1,73 @@
+"""SQL for a log's probabilities, in whichever form it has them."""
+
+from studylock.pipeline.formats.rows import NO_NUMBER, NUMERIC, Rows
+from studylock.pipeline.models.log import LogModel
+from studylock.specs.datasets import folded
+from studylock.specs.errors import InputError, suggest
+from studylock.warehouse.quoting import literal
+
+
+def vector_sql(log: Rows, model: LogModel, labels: list[str]) -> str:
+    """Probabilities in label order, raw."""
+    fields = model.fields
+    if fields.probability:
+        p = log.number(log.field(fields.probability))
+        # 1 - 0.07 is not the double 0.93, and would fall on the wrong side of a bin's edge.
+        other = f"CASE WHEN {p} < 0.5 THEN round(1 - {p}, 15) ELSE 1 - {p} END"
+        return f"[{p}, {other}]" if model.positive == labels[0] else f"[{other}, {p}]"
+    if fields.logits:
+        return _softmax(log, _numbers(log, fields.logits, labels))
+    return _numbers(log, fields.probabilities, labels) if fields.probabilities else "NULL::DOUBLE[]"
+
+
+def _softmax(log: Rows, logits: str) -> str:
+    [(are_shares,)] = log.all(
+        f"bool_and(list_min({logits}) >= 0 AND abs(list_sum({logits}) - 1) < 0.01)"
+    )
+    if are_shares:
+        raise InputError(
+            f"{log.path}: its `logits` are never negative and sum to 1. Name them `probabilities`."
+        )
+    # A list of one binds each step, so that it is worked out once for a row.
+    powers = "[exp(x - top) FOR x IN own]"
+    shares = f"[[[p / whole FOR p IN ps] FOR whole IN [list_sum(ps)]][1] FOR ps IN [{powers}]][1]"
+    return f"[[{shares} FOR top IN [list_max(own)]][1] FOR own IN [{logits}]][1]"
+
+
+def _numbers(log: Rows, given: str | list[str], labels: list[str]) -> str:
+    if isinstance(given, str) and "{label}" in given:
+        given = [given.replace("{label}", label) for label in labels]
+    if isinstance(given, list):
+        return f"[{', '.join(log.number(log.field(name)) for name in given)}]"
+
+    field = log.field(given)
+    if NUMERIC.fullmatch(field.type.partition("[")[0]) and "[" in field.type:
+        return f"{field.sql}::DOUBLE[]"
+    shape = f"coalesce(json_type({field.json}), '')"
+    problem = f"{field.name!r} should be a JSON mapping or list of probabilities, found {{}}"
+    filled = f"lower({field.text}) NOT IN {NO_NUMBER}"
+    log.refuse(f"{filled} AND {shape} NOT IN ('OBJECT', 'ARRAY')", field.text, problem)
+    cut = f"{field.name!r} was cut short when it was printed: {{}}. Save all of its numbers"
+    log.refuse(f"{shape} = 'ARRAY' AND contains({field.text}, '...')", field.text, cut)
+    members = log.members(field)
+    if not members:
+        return f"TRY_CAST({field.json} AS DOUBLE[])"
+    keys = {folded(label): list[str]() for label in labels}
+    strays = [key for key, _ in members if folded(key) not in keys]
+    for key, _ in members:
+        keys.get(folded(key), []).append(key)
+    if strays and not all(keys.values()):
+        raise InputError(
+            f"{log.path}: {field.name!r} has the label {strays[0]!r}; {suggest(strays[0], labels)}"
+        )
+    values = [
+        f"coalesce({', '.join([*(log.number(field.member(key)) for key in spellings), 'NULL'])})"
+        for spellings in keys.values()
+    ]
+    # A stray or repeated key lengthens the vector, which makes it invalid.
+    known = ", ".join(literal(key) for key, _ in members if key not in strays)
+    given = f"json_keys({field.json})"
+    surplus = f"len({given}) > least(len(list_intersect({given}, [{known}])), {len(labels)})"
+    return (
+        f"[{', '.join(values)}]::DOUBLE[] || CASE WHEN {surplus} THEN ['NaN'::DOUBLE] ELSE [] END"
+    )

@@ -1,0 +1,129 @@
+"""Areas under curves that rank the decisions by a score. Equal scores are one step of a curve."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from studylock.pipeline.scoring.counts import ratio
+from studylock.pipeline.scoring.sample import Array
+from studylock.pipeline.scoring.weighted import Weighted
+
+
+class Ranking(Weighted):
+    """`hits` and `misses` are the weights of the positives and the others, from the top step down.
+
+    Leaving out each group in turn would take time in the square of the rows, so that goes by the
+    area's slope instead. For the ROC curve of single units, it is exact.
+    """
+
+    def __init__(self, scores: Array, positive: Array, among: Array | None = None) -> None:
+        steps, step = np.unique(scores, return_inverse=True)
+        self._steps, self.positive = len(steps), positive
+        self._among = np.broadcast_to(True, len(scores)) if among is None else among
+        # A row that is not among them gets a cell past the others.
+        cell = len(steps) - 1 - step + len(steps) * ~positive
+        self._cell = np.where(self._among, cell, 2 * len(steps)).astype(np.int32)
+        self.size, self.work = len(scores), 2 * len(steps) + len(scores)
+
+    @abstractmethod
+    def _area(self, hits: Array, misses: Array) -> Array: ...
+
+    @abstractmethod
+    def _slopes(self, hits: Array, misses: Array, area: float) -> tuple[Array, Array]:
+        """How the area moves with the weight of a positive, and of another, at each step."""
+
+    def _totals(self) -> list[Array]:
+        counts = np.bincount(self._cell, minlength=2 * self._steps)[: 2 * self._steps]
+        return np.split(counts.astype(float), 2)
+
+    @cached_property
+    def _estimate(self) -> float:
+        return float(self._area(*self._totals()))
+
+    def __float__(self) -> float:
+        return self._estimate
+
+    def influence(self) -> Array:
+        """The slope for each decision."""
+        hits, misses = self._totals()
+        with np.errstate(all="ignore"):
+            slopes = self._slopes(hits, misses, self._estimate)
+        found: Array = np.concatenate([*slopes, [0]])[self._cell]
+        return found
+
+    def weighing(self, group: Array, groups: int) -> Callable[[Array], Array]:
+        shape = (2 * self._steps + 1, groups)
+        table = sparse.csr_array((np.ones(len(group)), (self._cell, group)), shape)
+        return lambda weights: self._area(*np.split((table @ weights)[:-1], 2))
+
+    def left_out(self, group: Array, groups: int) -> Array:
+        shares = [np.bincount(group, load, groups) / max(load.sum(), 1) for load in self.loads()]
+        moves = np.bincount(group, self.influence(), groups)
+        return self._estimate - ratio(moves, 1 - np.max(shares, axis=0))
+
+
+class Roc(Ranking):
+    """The chance that a positive outranks another, with ties counting a half."""
+
+    def _area(self, hits: Array, misses: Array) -> Array:
+        above = hits.cumsum(0) - hits / 2
+        return ratio((misses * above).sum(0), hits.sum(0) * misses.sum(0))
+
+    def _slopes(self, hits: Array, misses: Array, area: float) -> tuple[Array, Array]:
+        above, below = hits.cumsum() - hits / 2, _from_below(misses) - misses / 2
+        return (below / misses.sum() - area) / hits.sum(), (
+            above / hits.sum() - area
+        ) / misses.sum()
+
+    def loads(self) -> Iterator[Array]:
+        return (each & self._among for each in (self.positive, ~self.positive))
+
+
+class PrecisionRecall(Ranking):
+    """The mean over the positives of the precision at their step."""
+
+    def _area(self, hits: Array, misses: Array) -> Array:
+        return ratio((hits * _share_so_far(hits, misses)).sum(0), hits.sum(0))
+
+    def _slopes(self, hits: Array, misses: Array, area: float) -> tuple[Array, Array]:
+        own, up, down = _slopes_of_shares(hits, misses, hits, area)
+        return own + up, down
+
+    def loads(self) -> Iterator[Array]:
+        yield self.positive
+
+
+class RiskCoverage(Ranking):
+    """The mean over all decisions of the share of positives, which are errors, at their step."""
+
+    def _area(self, hits: Array, misses: Array) -> Array:
+        sizes = hits + misses
+        return ratio((sizes * _share_so_far(hits, misses)).sum(0), sizes.sum(0))
+
+    def _slopes(self, hits: Array, misses: Array, area: float) -> tuple[Array, Array]:
+        own, up, down = _slopes_of_shares(hits, misses, hits + misses, area)
+        return own + up, own + down
+
+    def loads(self) -> Iterator[Array]:
+        yield self._among
+
+
+def _share_so_far(hits: Array, misses: Array) -> Array:
+    return ratio(hits.cumsum(0), (hits + misses).cumsum(0), 0)
+
+
+def _from_below(values: Array) -> Array:
+    return values[::-1].cumsum()[::-1]
+
+
+def _slopes_of_shares(
+    hits: Array, misses: Array, masses: Array, area: float
+) -> tuple[Array, Array, Array]:
+    """Of a mean of the shares so far: through a step's own mass, and through the shares of the
+    steps from it down, which a positive raises and another lowers."""
+    share, whole = _share_so_far(hits, misses), masses.sum()
+    pull = masses / (hits + misses).cumsum() / whole
+    return (share - area) / whole, _from_below(pull * (1 - share)), -_from_below(pull * share)

@@ -1,0 +1,98 @@
+"""The keys that name a number, in a claim or a rule."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, PositiveInt, model_validator
+
+from studylock.specs import limits
+from studylock.specs.base import DatasetName, MetricName, OneOrMany, Share, Spec, Text, refers_to
+from studylock.specs.scoring import Level
+
+Scope = Literal["benchmark", "population", "complete_cases"]
+Significance = Literal["mcnemar", "permutation", "delong"]
+Spread = Literal["sd", "population_sd", "se"]
+Where = Annotated[dict[Text, OneOrMany[str]], Field(min_length=1)]
+PARAMETERS = ("k", "min_confidence", "risk")
+
+
+class Selector(Spec):
+    """Which evidence a number comes from. Leave out what has only one possible value."""
+
+    dataset: OneOrMany[DatasetName] | None = None
+    model: OneOrMany[Annotated[str, refers_to("model or fusion")]] | None = None
+    representation: OneOrMany[Annotated[str, refers_to("representation")]] | None = None
+    scope: Scope | None = None
+    """By default, the benchmark."""
+    metric: MetricName | None = None
+    label: OneOrMany[Annotated[str, refers_to("label")]] | None = None
+    """One for a per-label metric, two for the errors between a pair, or those of a mean."""
+    subject: Text | None = None
+    weight: Share | None = None
+    """For a fusion."""
+    run: Text | None = None
+    """One run. By default, the mean over all of them."""
+    where: Where | None = None
+    """A slice: the units whose attributes have these values."""
+    k: PositiveInt | None = None
+    """For top_k_accuracy."""
+    min_confidence: Share | None = None
+    """For coverage and selective_accuracy."""
+    risk: Share | None = None
+    """For coverage_at_risk."""
+
+
+class StatedInterval(Spec):
+    """How an interval was made, where that is not by the protocol's method."""
+
+    method: Literal["wilson", "clopper_pearson", "normal", "delong", "percentile"]
+    draws: Annotated[int, Field(ge=100, le=limits.BOOTSTRAP_REPLICATES)] | None = None
+    """Of the author's own bootstrap."""
+    level: Level | None = None
+    """By default, the protocol's."""
+
+    @model_validator(mode="after")
+    def _drawn(self) -> Self:
+        if (self.method == "percentile") != bool(self.draws):
+            raise ValueError("`draws` goes with `method: percentile`, which needs it")
+        return self
+
+
+def _method(value: Any) -> Any:
+    return {"method": value} if isinstance(value, str) else value
+
+
+class Quantity(Selector):
+    minus: Selector | None = None
+    """Subtract the same quantity with these keys changed."""
+    over: Selector | None = None
+    """Divide by the same quantity with these keys changed."""
+    relative: bool | None = None
+    """With `minus`: the difference over the other side."""
+    test: Significance | None = None
+    """For `metric: p_value`."""
+    of: MetricName | None = None
+    """The metric whose difference is tested. By default accuracy, or roc_auc for DeLong's test."""
+    adjusted: bool | None = None
+    """The p-value after the correction of the analysis that has this pair."""
+    spread: Spread | None = None
+    """Over runs. By default, what follows a ± is `sd`, with n − 1."""
+    percent: bool | None = None
+    """It is written as a percentage or in points, with no sign of it."""
+    interval: Annotated[StatedInterval, BeforeValidator(_method)] | None = None
+
+    def clash(self) -> str | None:
+        """Keys that do not go together. A table's cell has them all only once it is spread out."""
+        tested = self.metric == "p_value"
+        if self.minus and self.over:
+            return "give either `minus` or `over`"
+        if self.relative and (tested or not self.minus):
+            return "`relative` goes with `minus`, and with no test"
+        if tested and not (self.minus and self.test):
+            return "a p_value needs `minus` and `test`"
+        if not tested and (self.test or self.of or self.adjusted):
+            return "`test`, `of` and `adjusted` go with `metric: p_value`"
+        return "a p_value has no interval and no spread" if tested and self.varies else None
+
+    @property
+    def varies(self) -> bool:
+        return bool(self.spread or self.interval)
