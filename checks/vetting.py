@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from itertools import product
-from math import inf
 from typing import Any
 
-from studylock.pipeline.scoring.pairs import TESTED, Pair, unfit
+from studylock.pipeline.scoring.pairs import TESTED, Pair, span_of, unfit
 from studylock.pipeline.scoring.planned import compared, differences_of, narrowed, takes_in
 from studylock.pipeline.scoring.targets import NoSuchNumber, Target, metric_of, misfit
 from studylock.specs import analyses
@@ -84,13 +83,10 @@ def plug_in_gate(rule: analyses.GateRule) -> Any:
 
 
 def _is_out_of_range(protocol: Protocol, rule: analyses.ThresholdRule) -> bool:
-    if (limits := metric_of(protocol, str(rule.metric)).limits) is None:
+    try:
+        low, high = span_of(protocol, compared(protocol, rule)[0])
+    except NoSuchNumber:  # which is said where the rule is tried
         return False
-    low, high = limits
-    if rule.over or rule.relative:
-        low, high = (-inf if low < 0 else 0 if rule.over else -1), inf
-    elif rule.minus and not rule.test:
-        low, high = low - high, high - low
     at_least, at_most = rule.limits
     return (at_least is None or at_least < low) and (at_most is None or at_most > high)
 

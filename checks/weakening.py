@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from operator import eq
 from typing import Any, NamedTuple
 
-from studylock.pipeline.claims.mapping import map_claim
-from studylock.pipeline.scoring.planned import compared
+from studylock.pipeline.claims.mapping import mapped_or_nothing
+from studylock.pipeline.scoring.planned import compared, family_of
 from studylock.pipeline.scoring.targets import NoSuchNumber, metric_of
 from studylock.specs.analyses import OwnRule, ThresholdRule
 from studylock.specs.claim_files import ClaimSet, Stated
@@ -47,7 +47,11 @@ def lost_claims(
     for old in before.claims:
         new = current.get(old.claim.id)
         loss = _weakened(old, new) if new else "it removed"
-        if new and not loss and not _evidence(then, old) <= _evidence(protocol, new):
+        if (
+            new
+            and not loss
+            and not mapped_or_nothing(then, old.claim) <= mapped_or_nothing(protocol, new.claim)
+        ):
             loss = "it mapped to other evidence" if new.blocking else None
         if loss:
             yield Loss(names_of(old), loss)
@@ -71,14 +75,6 @@ def lost_rules(then: Protocol, protocol: Protocol) -> Iterator[Loss]:
             yield Loss((change.term, change.keys[1]), "it removed or looser")
 
 
-def _evidence(protocol: Protocol, stated: Stated) -> set[object]:
-    """The same keys can fit other conditions once the protocol has changed."""
-    try:
-        return set(map_claim(protocol, stated.claim)) if stated.claim.metric else set()
-    except (NoSuchNumber, InputError):
-        return set()
-
-
 def _as_strict(old: OwnRule, then: Protocol, new: OwnRule, protocol: Protocol) -> bool:
     if not (isinstance(old, ThresholdRule) and isinstance(new, ThresholdRule)):
         about_scores = getattr(old, "view", "") in SCORED
@@ -91,7 +87,7 @@ def _as_strict(old: OwnRule, then: Protocol, new: OwnRule, protocol: Protocol) -
             not about_scores or (eq(*scoring) and variants)
         )
     try:
-        covered = set(compared(then, old)) <= set(compared(protocol, new))
+        covered = _tests(then, old) <= _tests(protocol, new)
     except (NoSuchNumber, InputError):
         return old.resolved() == new.resolved()
     lower = BOUNDS.index(old.bound) - BOUNDS.index(new.bound)
@@ -108,6 +104,12 @@ def _as_strict(old: OwnRule, then: Protocol, new: OwnRule, protocol: Protocol) -
     )
 
 
+def _tests(protocol: Protocol, rule: ThresholdRule) -> set[object]:
+    """Its numbers, and those that each is adjusted among: fewer of these would ease it."""
+    pairs = compared(protocol, rule)
+    return {(pair, other) for pair in pairs for other in (None, *family_of(protocol, pair))}
+
+
 def _has_other_subjects(then: Protocol, protocol: Protocol) -> bool:
     """Taking subjects away narrows every interval."""
     changes = differences(then.resolved(), protocol.resolved())
@@ -119,7 +121,8 @@ def _measure(rule: ThresholdRule, protocol: Protocol) -> object:
     name = str(rule.of or rule.metric)
     convention, keys = protocol.scoring.convention(name), metric_of(protocol, name).conventions
     intervals = rule.bound != "estimate" and protocol.scoring.interval_terms
-    return convention.metric, [getattr(convention, key) for key in keys], intervals
+    draws = rule.test == "permutation" and protocol.scoring.bootstrap
+    return convention.metric, [getattr(convention, key) for key in keys], intervals, draws
 
 
 def _weakened(old: Stated, new: Stated) -> str | None:

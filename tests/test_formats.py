@@ -255,3 +255,62 @@ def test_explain_names_the_cause(case, claim, cause):
     write(study_of(*case) / "claims.yaml", f"claims: [{{id: c, metric: {claim}}}]")
     causes = cli("explain", "study", "c").stdout.partition("what you get with:")[2]
     assert (cause in causes, causes.count("  - ") < 3) == (True, True), causes
+
+
+@pytest.mark.parametrize("separator", [" ", "\t", ","])
+def test_rs_write_table(separator):
+    text = '"y" "p"\n"1" "no" 0.25\n"2" "no" 0.875\n'.replace(" ", separator)
+    assert imported(text, "log.txt", fields={"truth": "y", "probability": "p"}) == TWO
+
+
+def test_one_logit_is_the_positive_labels():
+    text, fields = f"y,z\nno,{-np.log(3)}\nno,{np.log(7)}", {"truth": "y", "logits": "z"}
+    assert np.allclose([row[3] for row in imported(text, fields=fields)], VECTORS)
+    assert np.allclose(
+        [row[3] for row in imported(text, fields=fields, positive="no")], VECTORS[:, ::-1]
+    )
+
+
+@pytest.mark.parametrize(
+    ("log", "truths", "terms", "message"),
+    [
+        ("id,c\na,no\nb,yes", "id,y\nb,yes\na,no", {"unit": "id"}, "give `truth_file` its `unit`"),
+        ("c\nno\n\nyes\nno", "y\nno\nyes\n\nno", {}, "blank lines at different places"),
+    ],
+)
+def test_a_join_by_position_that_the_files_contradict(log, truths, terms, message):
+    write("y.csv", truths)
+    with pytest.raises(studylock.InputError, match=message):
+        imported(log, fields={"truth": "y", "choice": "c", **terms}, truth_file={"path": "y.csv"})
+
+
+@pytest.mark.parametrize(
+    ("second", "message"),
+    [("0,0\n1,1\n", "is a copy of a.csv"), ("0,1\n1,2\n", "b.csv:2: this file's choices")],
+)
+def test_one_bad_file_among_those_that_are_read_as_one(second, message):
+    write("a.csv", "y,c\n" + "0,0\n1,1\n" * 10)
+    write("b.csv", "y,c\n" + second * 10)
+    with pytest.raises(studylock.InputError, match=message):
+        imported(None, ["a.csv", "b.csv"], fields={"truth": "y", "choice": "c"}, labels="01")
+
+
+def test_a_draft_takes_the_truths_of_the_same_split_only():
+    for split in "val", "train":
+        np.save(f"{split}_labels.npy", [0, 1, 1, 0])
+    for split in "val", "test":
+        np.save(f"{split}_predictions.npy", [[2, -1], [-1, 2], [2, -1], [3, 0.5]])
+    said = {
+        s: " ".join(studylock.init(s, from_log=f"{s}_predictions.npy")) for s in ("val", "test")
+    }
+    assert ("the truths in logs/val_labels.npy" in said["val"], "logits: 1" in said["val"]) == (
+        True,
+        True,
+    )
+    assert "FILL_IN path" in said["test"]
+
+
+def test_a_first_line_of_0_may_be_pandas_header():
+    for name in "pred", "gold":
+        write(f"{name}.csv", "0\n1\n0\n1\n")
+    assert "FILL_IN header" in " ".join(studylock.init("study", from_log="pred.csv"))

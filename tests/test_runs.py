@@ -94,6 +94,8 @@ REFUSED = {
     "metric: ece, printed: '0.1 [0.0, 0.2]'": "has no interval",
     "metric: decisions, where: {language: [de, fr]}, printed: 20": "has 'fr' as its language",
     "metric: accuracy, where: {langauge: de}, printed: 0.8": "did you mean 'language'",
+    "metric: accuracy, printed: < 50": "could never fail",
+    f"{TESTED}, test: permutation, across: mean, printed: < 0.5": "is no p-value",
     "metric: top_k_accuracy, printed: 0.8": "needs `k`",
     "metric: accuracy, k: 1, printed: 0.8": "takes no `k`",
     f"{AGAINST}, relative: true, printed: 17 points": "not measured in points",
@@ -246,6 +248,7 @@ def test_one_slice_that_falls_fails_the_rule_although_the_whole_gains():
         "FROM decisions WHERE attributes['langauge'] = 'de' AND confidence > 1",
         "FROM decisions WHERE attributes['language'] = 'fr' AND confidence > 1",
         "FROM slice_scores WHERE value = 'fr' AND estimate > 1",
+        "FROM differences WHERE test = 'McNemar' AND p_value > 0.05",
         "FROM run_scores WHERE run = '7' AND estimate > 1",
     ],
 )
@@ -524,3 +527,105 @@ def test_a_folder_of_folds_is_read_as_one_and_epochs_are_asked_about():
     start()
     query = "SELECT estimate, n FROM scores WHERE metric = 'accuracy' AND scope = 'benchmark'"
     assert (rows("study", query), Path("study/logs").exists()) == ([(OURS[2], 60)], False)
+
+
+@pytest.mark.parametrize(
+    ("change", "rule"),
+    [
+        (lambda f: f.assign(choice=f.choice + 1), "same_codes"),
+        (lambda f: f.assign(p=1 - f.p), "follows_choices"),
+    ],
+)
+def test_one_misread_run_among_good_ones_fails(change, rule):
+    path = repeated_study(Path("study")) / "new/seed1.csv"
+    change(pd.read_csv(path)).to_csv(path, index=False)
+    start()
+    found = [each for each in studylock.audit("study").findings if each.rule == rule]
+    assert ["run 1" in str(each) for each in found] == [True]
+
+
+def amended(study, old, new):
+    git("init")
+    git("add", ".")
+    git("commit", "-m", "Start")
+    edit(*old) if new is None else edit(study / "protocol.yaml", old, new)
+    studylock.amend(study, "Changed.")
+    studylock.run(study)
+    return studylock.audit(study, against="HEAD")
+
+
+def family_study():
+    models = ", ".join(
+        f"{m}: {{kind: log, path: {m}.csv, fields: {{truth: t, choice: c, attributes: s}}}}"
+        for m in "xyz"
+    )
+    for name, choices in zip("xyz", ["abababab", "aaababab", "aaaaabab"], strict=True):
+        write(
+            f"study/{name}.csv",
+            "t,c,s\n"
+            + "".join(
+                f"{t},{c},{s}\n" for t, c, s in zip("ab" * 4, choices, "FFFFFFMM", strict=True)
+            ),
+        )
+    rule = "kind: threshold, model: x, minus: {model: y}"
+    return small_study(
+        {"truth": "ab"},
+        models=f"{{{models}}}",
+        analyses="{g: {kind: differences, status: confirmatory, test: permutation, correction: holm, pairs: [[x, y], [x, z]]}}",
+        rules=f"{{p: {{{rule}, metric: p_value, test: permutation, adjusted: true, at_least: 0.1}}, s: {{{rule}, metric: accuracy, by: s, at_least: 0}}}}",
+        scoring="{bootstrap: {seed: 1}}",
+    )
+
+
+@pytest.mark.parametrize(("old", "new"), [(", [x, z]", ""), ("seed: 1", "seed: 2")])
+def test_easing_a_rule_on_a_p_value_needs_a_revision(old, new):
+    assert broken(amended(family_study(), old, new)) == {("history", "rules_kept")}
+
+
+def test_moving_units_between_slices_needs_a_revision():
+    study = family_study()
+    assert ("history", "rules_kept") in broken(amended(study, (study / "x.csv", "M", "F"), None))
+
+
+def test_an_adjusted_p_value_is_as_late_as_any_of_its_family():
+    study = family_study()
+    amended(study, (study / "z.csv", "b,a", "b,b"), None)
+    claim = "{id: p, model: x, minus: {model: y}, metric: p_value, test: permutation, adjusted: true, printed: '> 0.1'}"
+    assert audit_with(study, [claim]).outcomes[0].status == "post_hoc"
+
+
+def test_a_mean_that_lost_a_condition_is_post_hoc_and_so_is_a_slice_in_sql():
+    study = small_study({"truth": "abab", "m": "abab", "n": "aaab", "attributes": "FFMM"})
+    sliced = "{id: s, sql: \"SELECT count(*) FROM units WHERE attributes['attributes'] = 'F'\", printed: 2}"
+    mean = "{id: a, metric: accuracy, across: mean, printed: '> 0.5'}"
+    assert [each.status for each in audit_with(study, [sliced, mean]).outcomes] == [
+        "post_hoc",
+        "confirmatory",
+    ]
+    text = (study / "protocol.yaml").read_text()
+    write(study / "protocol.yaml", text[: text.index(", n: {kind")] + "}\n")
+    studylock.amend(study, "Without the worst.")
+    assert audit_with(study, [mean]).outcomes[0].status == "post_hoc"
+
+
+def test_n_shows_a_gap_in_any_run():
+    columns = {"truth": "abab", "m": "abab", "run": "1122", "latency_s": [1, 1, 1, ""]}
+    model = "{m: {kind: log, path: log.csv, runs: 1..2, fields: {truth: truth, choice: m, run: run, latency_s: latency_s}}}"
+    audit = audit_with(
+        small_study(columns, models=model), ["{id: a, metric: latency_median, n: 2, printed: 1.0}"]
+    )
+    assert (audit.passed, "for only 3 of 4 decisions" in str(audit.findings)) == (False, True)
+
+
+def test_a_folder_pools_only_whole_sets_of_folds():
+    own = FIRST[["truth", "choice"]]
+    for fold in range(3):
+        write(f"r/oof_fold{fold}.csv", own[fold::3].to_csv(index=False))
+    write("r/oof.csv", own.to_csv(index=False))
+    assert "3 files that are read as one" in " ".join(studylock.init("study", from_log="r"))
+    start()
+    assert {n for (n,) in rows("study", "SELECT n FROM scores WHERE metric = 'accuracy'")} == {60}
+    write("r/oof_fold2.csv", own[2::3].assign(split="train").to_csv(index=False))
+    assert "has no column 'split'" in cli("init", "other", "--from-log", "r").stderr
+    Path("r/oof_fold1.csv").unlink()
+    assert "none numbered 1" in cli("init", "other", "--from-log", "r").stderr

@@ -19,7 +19,7 @@ from studylock.warehouse.vectors import PROBLEMS
 # A filter on these picks the rows that a query is about. Any other tests those rows.
 PICKING = {"dataset", "model", "representation", "minus_model", "minus_representation"}
 PICKING |= {"metric", "scope", "analysis", "label", "truth", "subject", "unit"}
-PICKING |= {"run", "attributes", "attribute", "value"}
+PICKING |= {"run", "attributes", "attribute", "value", "test"}
 SCORES = ("scores", "run_scores", "slice_scores", "differences", "fusion")
 AMOUNTS = ("latency_s", "cost_usd", "input_tokens", "output_tokens")
 OF_SOME_MODELS = {"probabilities", "probabilities_valid", "argmax", "fold"}
@@ -116,6 +116,9 @@ class Query:
             "status": [*DECISION_STATUSES, "confirmatory", "diagnostic", "post_hoc"],
             "provenance": list(PROVENANCES),
             "vector_problem": list(PROBLEMS),
+            "test": [
+                t for each in protocol.analyses.values() if (t := getattr(each, "test", None))
+            ],
             "run": [name for each in protocol.models.values() for name in each.run_names],
             **dict.fromkeys(("attribute", "attributes"), attributes),
         }
@@ -126,7 +129,8 @@ class Query:
                 texts = _constants([each for each in sides if each["class"] == "CONSTANT"])
                 for column in (named - self._renamed) & set(known):
                     for text in (each for each in texts if each not in known[column]):
-                        yield f"no {column} has the name {text!r}; {suggest(text, known[column])}"
+                        kind = column.replace("attributes", "attribute")
+                        yield f"no {kind} has the name {text!r}; {suggest(text, known[column])}"
                 extracted = _columns([each for each in sides if each["type"] == "ARRAY_EXTRACT"])
                 if "attributes" in extracted or "value" in named - self._renamed:
                     yield from self._unknown_values(texts)

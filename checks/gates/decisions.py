@@ -11,6 +11,7 @@ from studylock.checks.gates.misread import inspect_codes
 from studylock.checks.gates.runs import inspect_runs
 from studylock.checks.inspection import Inspection, in_each_run, mismatches
 from studylock.pipeline.models.learner import Learner
+from studylock.pipeline.scoring.targets import Target
 from studylock.specs.analyses import Differences
 from studylock.specs.protocol import Condition
 from studylock.warehouse.quoting import listed, matching, rows_of
@@ -61,10 +62,12 @@ def _inspect_analyses(context: Context, inspection: Inspection) -> None:
             place = context.workspace.document.place("analyses", name)
             inspection.require(ANALYSED, f"{name}: {metric}", "a result", given, place=place)
     for row in context.warehouse.rows("FROM scores WHERE missing > 0 AND scope = 'benchmark'"):
-        what = "cost" if "cost" in row["metric"] else "latency"
+        what = next((each for each in ("cost", "tokens") if each in row["metric"]), "latency")
+        condition = Condition(row["dataset"], row["model"], row["representation"])
+        sample = context.scorer.sample(Target(condition, row["metric"]))
         inspection.note(
-            f"{row['dataset']}/{row['model']}/{row['representation']} has a {what} for only "
-            f"{row['n']:,} of {row['n'] + row['missing']:,} decisions."
+            f"{condition} has {'a ' * (what != 'tokens')}{what} for only {len(sample):,} of "
+            f"{len(sample) + row['missing']:,} decisions."
         )
 
 

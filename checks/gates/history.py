@@ -1,6 +1,7 @@
 """Nothing was rewritten or weakened since a git commit."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -23,9 +24,13 @@ from studylock.checks.gate import Gate
 from studylock.checks.inspection import Inspection
 from studylock.checks.manuscripts.anchors import Manuscripts
 from studylock.checks.weakening import Loss, lost_claims, lost_rules, names_of
+from studylock.pipeline.plan import Plan
+from studylock.specs.analyses import ThresholdRule
 from studylock.specs.claim_files import ClaimSet
+from studylock.specs.errors import RunError
 from studylock.specs.lock import Lock, Seal, parse_json
 from studylock.warehouse.manifest import Manifest
+from studylock.warehouse.quoting import matching
 
 KEPT_LOCK = Rule(
     "lock_kept",
@@ -97,7 +102,8 @@ def inspect(context: Context, inspection: Inspection) -> None:
         *lost_claims(before, now, protocol, context.protocol),
         *_unmarked(context, before, commit),
     ]
-    for rule, losses in (KEPT_CLAIMS, claims), (KEPT_RULES, lost_rules(protocol, context.protocol)):
+    rules = [*lost_rules(protocol, context.protocol), *_resliced(context, lock)]
+    for rule, losses in (KEPT_CLAIMS, claims), (KEPT_RULES, rules):
         for names, loss in losses:
             reasons = [name for name in names if name in now.revisions]
             excused = any(now.revisions[name] != before.revisions.get(name) for name in reasons)
@@ -115,6 +121,24 @@ def _traits(lock: Lock) -> set[str]:
             repr((protocol.title, name, each.labels)) for name, each in protocol.datasets.items()
         }
     return traits
+
+
+def _resliced(context: Context, lock: Lock) -> Iterator[Loss]:
+    """Moving units to another slice can empty the one that broke a rule."""
+    workspace, moved = context.workspace, set[str]()
+    then = Plan(lock.versions[-1].protocol, lock) if lock.versions else workspace.plan
+    for stage in (each for each in then.attributes if each in workspace.superseded):
+        with suppress(RunError):  # the evidence gate says so
+            context.warehouse.db.register("earlier", workspace.table(stage, "attributes"))
+            rows = context.warehouse.rows(
+                f"""SELECT DISTINCT attribute FROM earlier JOIN evidence.unit_attributes AS now
+                USING (unit, attribute) WHERE {matching(dataset=stage.dataset)}
+                AND lower(earlier.value) <> lower(now.value)"""
+            )
+            moved |= {row["attribute"] for row in rows}
+    for name, rule in then.protocol.rules.items():
+        if isinstance(rule, ThresholdRule) and moved & {rule.by, *(rule.where or ())}:
+            yield Loss((name, f"rules.{name}"), "units moved to other slices")
 
 
 def _unmarked(context: Context, before: ClaimSet, commit: Commit) -> Iterator[Loss]:

@@ -19,7 +19,7 @@ from studylock.pipeline.scoring.sample import NONE, Sample
 from studylock.specs.datasets import whole
 from studylock.specs.errors import some
 from studylock.specs.protocol import Condition
-from studylock.warehouse.quoting import rows_of
+from studylock.warehouse.quoting import matching, rows_of
 
 FEW = 5  # units; fewer could be chance
 AS_WRITTEN = "Amend and run again. If the log does mean this, give the model `as_written: true`."
@@ -41,10 +41,18 @@ def _log(context: Context, condition: Condition) -> LogModel | None:
 
 
 def inspect_codes(context: Context, inspection: Inspection, condition: Condition) -> None:
-    if not _log(context, condition):
-        return
+    """Run by run, since one that is misread would be lost among the others."""
+    model = _log(context, condition)
+    for run in model.each_run if model else ():
+        _inspect_codes(context, inspection, condition, run)
+
+
+def _inspect_codes(
+    context: Context, inspection: Inspection, condition: Condition, run: str | None
+) -> None:
+    own = f"(FROM {rows_of(condition)} WHERE {matching(run=run)})" if run else rows_of(condition)
     counts = context.warehouse.db.execute(
-        f"""SELECT truth, coalesce(choice, reason) AS answer, count(*) FROM {rows_of(condition)}
+        f"""SELECT truth, coalesce(choice, reason) AS answer, count(*) FROM {own}
         WHERE truth IS NOT NULL AND answer IS NOT NULL GROUP BY ALL"""
     ).fetchall()
     pairs = {(truth, whole(answer.removeprefix(UNKNOWN_LABEL))): n for truth, answer, n in counts}
@@ -60,20 +68,34 @@ def inspect_codes(context: Context, inspection: Inspection, condition: Condition
         f"{quoted.get(answer, 'an unknown answer')} seems to stand for {truth!r}"
         for answer, truth in meant.items()
     ]
-    listed = f"SELECT truth, choice, reason, count(*) FROM {rows_of(condition)} GROUP BY ALL"
+    listed = f"SELECT truth, choice, reason, count(*) FROM {own} GROUP BY ALL"
     inspection.require(
-        CODES, str(condition), "the same codes", not meant, f"that {some(causes)}", sql=listed
+        CODES,
+        _name(condition, run),
+        "the same codes",
+        not meant,
+        f"that {some(causes)}",
+        sql=listed,
     )
 
 
 def inspect_columns(context: Context, inspection: Inspection, condition: Condition) -> None:
-    if model := _log(context, condition):
-        sample = context.scorer.samples.whole(condition)
-        sample = sample.take(sample.valid & (sample.choice != NONE))
+    if not (model := _log(context, condition)):
+        return
+    whole = context.scorer.samples.whole(condition)
+    samples = [each.take(each.valid & (each.choice != NONE)) for each in whole.each_run]
+    skills = [np.mean(s.argmax == s.truth) if len(s) >= 4 * FEW else np.nan for s in samples]
+    listed = f"SELECT unit, choice, probabilities, confidence FROM {rows_of(condition)}"
+    for run, sample, skill in zip(model.each_run, samples, skills, strict=True):
         cause = len(sample) and next(_contradictions(model, sample), None)
-        listed = f"SELECT unit, choice, probabilities, confidence FROM {rows_of(condition)}"
-        wanted = "probabilities that follow the choices"
-        inspection.require(COLUMNS, str(condition), wanted, not cause, f"that {cause}", sql=listed)
+        if len(sample.labels) == 2 and skill < 0.3 and any(each > 0.7 for each in skills):
+            cause = cause or "they fit the other label, where those of another run do not"
+        wanted, name = "probabilities that follow the choices", _name(condition, run)
+        inspection.require(COLUMNS, name, wanted, not cause, f"that {cause}", sql=listed)
+
+
+def _name(condition: Condition, run: str | None) -> str:
+    return f"{condition}, run {run}" if run else str(condition)
 
 
 def _contradictions(model: LogModel, sample: Sample) -> Iterator[str]:

@@ -65,7 +65,8 @@ def _threshold(
     wanted = " and ".join(
         f"{words} {limit:g}" for words, limit in limits.items() if limit is not None
     )
-    rule = Rule(name, f"The {spec.spread or spec.bound} must be {wanted}.", FIX_OR_AMEND)
+    what = spec.spread or spec.bound + " bound" * (spec.bound != "estimate")
+    rule = Rule(name, f"The {what} must be {wanted}.", FIX_OR_AMEND)
     for planned in compared(context.protocol, spec):
         try:
             pairs = list(context.scorer.samples.slices.settled(planned))
@@ -89,7 +90,8 @@ def _threshold(
             )
             doubt = score.interval_problem and f"an interval that {score.interval_problem}"
             doubt = f"no value for {score.missing:,} of the decisions" if score.missing else doubt
-            inspection.require(rule, item, wanted, holds and not doubt, doubt or found, place=place)
+            shown_as = doubt or ("that it is undefined" if found is None else f"{found:.12g}")
+            inspection.require(rule, item, wanted, holds and not doubt, shown_as, place=place)
 
 
 def _gate(

@@ -5,13 +5,13 @@ from collections.abc import Callable
 from statistics import fmean
 
 from studylock.pipeline.claims.outcome import Values
-from studylock.pipeline.scoring.pairs import Pair, has_interval, is_proportion
+from studylock.pipeline.scoring.pairs import Pair, has_interval, is_proportion, span_of
 from studylock.pipeline.scoring.planned import numbers_of
 from studylock.pipeline.scoring.score import Score, run_by_run
 from studylock.pipeline.scoring.scorer import Scorer
 from studylock.pipeline.scoring.targets import NoSuchNumber, metric_of, run_count
 from studylock.specs.claims import Claim
-from studylock.specs.errors import some
+from studylock.specs.errors import InputError, some
 from studylock.specs.protocol import Protocol
 from studylock.specs.registry import built_in
 from studylock.specs.scoring import Convention
@@ -40,6 +40,12 @@ def map_claim(protocol: Protocol, claim: Claim) -> list[Pair]:
         raise NoSuchNumber(f"{claim.metric} needs `minus`")
     if unit := _stray_unit(protocol, claim, first):
         raise NoSuchNumber(f"{first} is not measured in {unit}")
+    if first.test and claim.across in ("sum", "mean"):
+        raise NoSuchNumber(f"the {claim.across} of several p-values is no p-value")
+    if claim.parsed and form == "bound" and claim.across != "sum":
+        [(low, high)], (least, most) = claim.parsed.bounds("nearest"), span_of(protocol, first)
+        if low <= least and high >= most:
+            raise NoSuchNumber(f"{claim.printed} could never fail. Write a percentage with %")
     runs = max(run_count(protocol, side) for pair in pairs for side in pair.sides)
     if form == "ratio":
         counts = kind.form == "count" and claim.across in (None, "sum") and not claim.over
@@ -52,6 +58,14 @@ def map_claim(protocol: Protocol, claim: Claim) -> list[Pair]:
     if (form == "spread" or claim.spread) and (runs < 2 or first.test or kind.spans_runs):
         raise NoSuchNumber("a spread is over several runs, and this number has none")
     return pairs
+
+
+def mapped_or_nothing(protocol: Protocol, claim: Claim) -> set[Pair]:
+    """The same keys can fit other conditions, or none, under another version of the protocol."""
+    try:
+        return set(map_claim(protocol, claim)) if claim.metric else set()
+    except (NoSuchNumber, InputError):
+        return set()
 
 
 def _stray_unit(protocol: Protocol, claim: Claim, pair: Pair) -> str | None:

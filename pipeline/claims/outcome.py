@@ -48,7 +48,10 @@ class Outcome:
         claim = self.stated.claim
         each = (p if claim.printed else f"{p.target} against {p.other}" for p in self.named)
         named, across = some(each, 3), "mean" if claim.mean_of else claim.across
-        return f"the {across} of {named}" if across else named or claim.sql or claim.quantity or ""
+        named = f"the {across} of {named}" if across else named
+        if claim.spread and claim.parsed and claim.parsed.form != "spread":
+            named = f"the {claim.spread} over runs of {named}"
+        return named or claim.sql or claim.quantity or ""
 
     @property
     def mismatch(self) -> str:

@@ -1,9 +1,17 @@
 """Recomputing a claim, and giving it a verdict."""
 
+import re
 from contextlib import suppress
+from functools import partial
 from math import inf
 
-from studylock.pipeline.claims.mapping import combine, map_claim, scores_of, values_of
+from studylock.pipeline.claims.mapping import (
+    combine,
+    map_claim,
+    mapped_or_nothing,
+    scores_of,
+    values_of,
+)
 from studylock.pipeline.claims.outcome import Outcome
 from studylock.pipeline.claims.queries import query_values, rows_sql, shown
 from studylock.pipeline.plan import Plan
@@ -130,7 +138,8 @@ class Judge:
         except InputError as error:
             raise InputError(f"{outcome.stated.place}: {claim.id}: {error}") from None
         outcome.sql, outcome.score = claim.sql, Score(outcome.values[0])
-        outcome.status = "post_hoc" if self._statuses.amended else "diagnostic"
+        sliced = re.search(r"(?i)\b(attributes?|slice_scores)\b", claim.sql)
+        outcome.status = "post_hoc" if self._statuses.amended or sliced else "diagnostic"
         self._decide(outcome)
 
     def _recompute(self, outcome: Outcome, parts: list[tuple[Claim, list[Pair]]]) -> None:
@@ -151,6 +160,9 @@ class Judge:
             return
         self._name(outcome, parts)
         outcome.status = weakest([self._statuses.of(pair) for pair in outcome.pairs])
+        grouped = (c for c, _ in parts if c.across or (c.parsed and c.parsed.form == "range"))
+        if any(self._statuses.regrouped(partial(mapped_or_nothing, claim=c)) for c in grouped):
+            outcome.status = "post_hoc"
         outcome.sql = rows_sql(self._protocol, self._ids, outcome.pairs)
         if not claim.printed:
             self._compare(outcome)
@@ -184,9 +196,15 @@ class Judge:
             return
         if outcome.values[0] is None:
             outcome.detail = "it is undefined, or there are no decisions to work it out from"
+            if outcome.score.estimate is not None:
+                outcome.detail = "its runs cannot be matched, so it has no spread"
             return
         outcome.recomputed = printed.like(outcome.values)
         fits = all(self._fit(outcome))
+        if not fits and outcome.recomputed == printed.like(
+            [float(n.value) for n in printed.numbers]
+        ):
+            outcome.recomputed = printed.like(outcome.values, extra=3)  # as for a 0 that is not one
         if problem := outcome.score.interval_problem:
             outcome.detail = f"its interval {problem}"
         if printed.form == "spread" and outcome.values[1] is None:

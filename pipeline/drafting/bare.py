@@ -11,7 +11,7 @@ import pyarrow.parquet as pq
 from studylock.pipeline.drafting.columns import Ask
 from studylock.pipeline.drafting.labels import Labelling
 from studylock.pipeline.drafting.model import Guess
-from studylock.pipeline.drafting.names import CHOICE, OF_PROBABILITIES, TRUTH
+from studylock.pipeline.drafting.names import CHOICE, OF_PROBABILITIES, SPLITS, TRUTH
 from studylock.pipeline.drafting.reading import Guesses, read_log
 from studylock.pipeline.formats import suffix_of
 from studylock.pipeline.formats.rows import Rows
@@ -30,6 +30,12 @@ def holds_truths(path: Path) -> bool:
     return bool(words & (TRUTH | {"labels", "label", "y"})) and not words & (
         CHOICE | OF_PROBABILITIES - {"y"} | {"logits"}
     )
+
+
+def _go_together(answers: Path, truths: Path) -> bool:
+    """`val_preds` does not go with `test_labels`, however long they are."""
+    ours, theirs = ((_words(each) & SPLITS) or {"test"} for each in (answers, truths))
+    return holds_truths(truths) and ours == theirs
 
 
 def only_column(path: Path) -> pa.ChunkedArray | None:
@@ -56,7 +62,7 @@ def read_bare(path: Path, answers: pa.ChunkedArray) -> Guesses:
     """With the file of truths, if just one beside it is named so and is as long."""
     if holds_truths(path):
         raise InputError(f"{path} has no header, and is named like the truths. Give the answers.")
-    beside = (p for p in sorted(path.parent.glob(f"*{path.suffix}")) if holds_truths(p))
+    beside = (p for p in sorted(path.parent.glob(f"*{path.suffix}")) if _go_together(path, p))
     found = {p: c for p in beside if (c := only_column(p)) is not None and len(c) == len(answers)}
     name = "pred"
     if pa.types.is_list(answers.type):
@@ -78,5 +84,11 @@ def read_bare(path: Path, answers: pa.ChunkedArray) -> Guesses:
         for role, v in model.fields.items()
         if role in ANSWERS
     }
-    model.terms = {"header": "false", **model.terms}
+    header: str | Ask = "false"
+    if path.suffix != ".txt" and answers[0].as_py() == truths[0].as_py() == "0":
+        header = Ask(
+            "Both files begin with 0. If that is a decision, write false. If it is the header that "
+            "pandas gives a Series, write true, and 0 for each field."
+        )
+    model.terms = {"header": header, **model.terms}
     return replace(guesses, unused=[], truth_file=truth_file.name)

@@ -9,7 +9,7 @@ from pathlib import Path, PurePosixPath
 
 from studylock.pipeline.drafting import bare, layout
 from studylock.pipeline.drafting.entries import Terms, entry, merged
-from studylock.pipeline.drafting.reading import Guesses, read_log
+from studylock.pipeline.drafting.reading import Guesses, odd_columns, read_log
 from studylock.pipeline.drafting.saying import guessed
 from studylock.pipeline.drafting.writing import as_yaml, questions
 from studylock.pipeline.models.log import as_list
@@ -68,6 +68,10 @@ def _read(folder: Path, only: str | None) -> Logs:
     ):
         raise InputError(f"{folder} holds no file that can be read as a log. To see why, name one.")
     logs = [(each, read(*each.first_run)) for each in found]
+    for series, guesses in logs:
+        paths = [path for name in series.every_file if (path := folder / name).exists()]
+        headed = not any(each.terms.get("header") for each in guesses.models.values())
+        guesses.unused += odd_columns(paths) if headed and len(paths) > 1 else []
     return [
         (
             replace(
@@ -86,7 +90,7 @@ def _sections(logs: Logs, title: str) -> Terms:
     for (series, guesses), (dataset, owner) in zip(logs, names, strict=True):
         by_dataset[dataset := _dataset_name(dataset)].append(guesses)
         for written, model in guesses.models.items():
-            name = "_".join(filter(None, [owner, written])) or title
+            name = "_".join(filter(None, [owner, written])) or "".join(series.words[-2:-1]) or title
             by_model[name][dataset] = entry(dataset, series, model)
     models: dict[str, Terms] = {}
     for written, terms in (each for own in by_model.items() for each in merged(*own, by_dataset)):

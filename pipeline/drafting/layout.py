@@ -8,8 +8,10 @@ from itertools import combinations
 from math import prod
 from pathlib import Path, PurePosixPath
 
+from studylock.pipeline.drafting.names import SPLITS
 from studylock.pipeline.formats import suffix_of
 from studylock.pipeline.models.log import RUN
+from studylock.specs.errors import InputError, some
 from studylock.specs.hashing import natural_key
 from studylock.specs.registry import registered
 
@@ -17,12 +19,12 @@ _NUMBERED = r"(?i)(?<![a-z])(?:%s)[-_= ]?(?P<number>[0-9]+)(?![0-9]|\.[0-9])"
 # In the order of trust. The last two may be checkpoints or settings, which are no repetitions.
 RUN_MARKS = [
     re.compile(_NUMBERED % "seed"),
-    re.compile(_NUMBERED % "run|rep|repeat|repetition|trial"),
-    re.compile(_NUMBERED % "epoch"),
+    re.compile(_NUMBERED % "run|rep|repeat|repetition"),
+    re.compile(_NUMBERED % "epoch|trial"),
     re.compile(r"(?<![^/])(?P<number>[0-9]+)(?=/|\.[a-z.]+$)"),
 ]
 SURE_MARKS = RUN_MARKS[:2]
-PART_MARK = re.compile(_NUMBERED % "fold|part|shard|chunk")
+PART_MARK = re.compile(_NUMBERED % "fold|part|shard|chunk|rank")
 
 
 @dataclass
@@ -65,23 +67,39 @@ def main_family(files: Iterable[str], is_a_log: Callable[[str], bool]) -> list[s
     for each in files:
         alike[each.count("/"), re.sub("[0-9]+", "0", Path(each).name)].append(each)
     for paths in (each for each in alike.values() if is_a_log(each[0])):
-        families[suffix_of(Path(paths[0]))] += paths
+        families[suffix_of(Path(paths[0])).removesuffix(".gz")] += paths
     formats = list(registered("formats"))
     best = max(families, key=lambda s: (len(families[s]), -formats.index(s)), default="")
     return sorted(families[best], key=natural_key)
 
 
 def series_of(files: list[str]) -> list[Series]:
-    found: dict[tuple[str, ...], Series] = {}
+    found: dict[tuple[tuple[str, ...], bool, bool], Series] = {}
     for path in files:
         mark = next((each for each in RUN_MARKS if each.search(path)), None)
         run, template, bare = _without_run(path, mark) if mark else (None, path, path)
-        bare = PART_MARK.sub("", bare)[: -len(suffix_of(Path(path)))]
+        bare, parts = PART_MARK.subn("", bare[: -len(suffix_of(Path(path)))])
         words = tuple(filter(None, (each.strip("-_. =") for each in bare.split("/"))))
-        series = found.setdefault(words, Series(words, sure=mark in SURE_MARKS))
+        key = words, bool(run), bool(parts)
+        series = found.setdefault(key, Series(words, sure=mark in SURE_MARKS))
         series.paths += [template] * (template not in series.paths)
         series.runs += [run] if run and run not in series.runs else []
+    namesakes = Counter(words for words, _, _ in found)
+    for (words, repeated, parted), series in found.items():
+        _require_every_part(series.paths)
+        # A file beside the folds or the seeds is something else, such as a final model's.
+        if namesakes[words] > 1 and (repeated or parted):
+            own = [*words[-1:], *["runs"] * repeated, *["folds"] * parted]
+            series.words = (*words[:-1], "-".join(own))
     return list(found.values())
+
+
+def _require_every_part(paths: list[str]) -> None:
+    numbers = {int(found["number"]) for each in paths if (found := PART_MARK.search(each))}
+    for absent in (n + 1 for n in sorted(numbers)[:-1] if n + 1 not in numbers):
+        raise InputError(
+            f"{some(paths)} would be read as one, and there is none numbered {absent}."
+        )
 
 
 def _without_run(path: str, mark: re.Pattern[str]) -> tuple[str, str, str]:
@@ -119,6 +137,9 @@ def _split(column: tuple[str, ...]) -> list[tuple[str, ...]]:
 
 
 def _changes_truths(at: int, columns: list[tuple[str, ...]], truths: list[Counter[str]]) -> bool:
+    splits = {frozenset(SPLITS & {*re.findall("[a-z]+", each.lower())}) for each in columns[at]}
+    if all(splits) and len(splits) > 1:
+        return True
     pairs = [
         (a, b) for a, b in combinations(range(len(truths)), 2) if columns[at][a] != columns[at][b]
     ]

@@ -48,6 +48,7 @@ SLICE = _words(
 )
 FITTED = _words("train training fit fitting fitted")
 HELD_OUT = _words("test testing val valid validation dev holdout")
+SPLITS = FITTED | HELD_OUT
 POOLED = _words("fold resample batch shard chunk time timestamp date day latency cost tokens")
 """Rows come in blocks of these, and are meant to be scored together."""
 NAMING = _words("id name no nr num number code")

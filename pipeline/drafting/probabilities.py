@@ -50,7 +50,8 @@ class Vectors:
         """If the numbers are probabilities, or are named as logits."""
         found = cls(field, *others)
         if not _sum_to_one(found.matrix):
-            if not LOGITS & {*re.findall("[a-z]+", field.lower())}:
+            signed = not found.names and (found.matrix < 0).any()  # as a Trainer's `predictions`
+            if not (signed or LOGITS & {*re.findall("[a-z]+", field.lower())}):
                 return None
             found.role, found.matrix = "logits", softmax(found.matrix, axis=1)
         return found if found.matrix.shape[1] > 1 else None
@@ -62,6 +63,8 @@ class Vectors:
         off = abs(known.sum(1) - 1).max(initial=0)
         places = next((n for n in range(2, 7) if (known.round(n) == known).all()), None)
         bound = places and round(known.shape[1] * 0.5 * 10**-places, 9)
+        if not bound and (known.astype(np.float16) == known).all():
+            bound = 0.002
         return bound if bound and 1e-6 < off <= bound <= 0.1 else None
 
 

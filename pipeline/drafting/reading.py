@@ -15,6 +15,7 @@ from studylock.pipeline.drafting.shape import require_rows_of_decisions
 from studylock.pipeline.drafting.writing import flow
 from studylock.pipeline.formats.rows import Rows
 from studylock.pipeline.scoring.sample import NONE
+from studylock.specs.errors import InputError
 from studylock.warehouse.scratch import scratch_database
 
 USUAL_NAMES = [*names.TRUTH, *names.CHOICE, *names.EITHER, *names.UNIT, *names.OF_PROBABILITIES]
@@ -29,7 +30,7 @@ class Guesses:
     """The units, unless that depends on an answer."""
     unused: list[str] = field(default_factory=list)
     truths: Counter[str] = field(default_factory=Counter)
-    """How often each occurs, which tells one dataset from another."""
+    """How often each occurs in its first file, which tells one dataset from another."""
     is_a_log: bool = True
     """Whether it has anything like a model's answer."""
     truth_file: str | None = None
@@ -48,7 +49,8 @@ def read_log(paths: Sequence[Path]) -> Guesses:
         size = rows.all("count(*)", f"WHERE {rows.among(where)}")[0][0] // runs if settled else None
         truths = Counter[str]()
         if isinstance(truth := first.fields["truth"], Column):
-            counts = np.bincount(truth.codes[truth.codes != NONE]).tolist()
+            first_file = truth.codes[: rows.sizes[0]]
+            counts = np.bincount(first_file[first_file != NONE], None, len(truth.values)).tolist()
             truths.update(dict(zip(truth.values, counts, strict=True)))
     used = {column for model in models.values() for column in model.used}
     unused = [each.name for each in columns if each not in used and not each.mapping]
@@ -57,6 +59,18 @@ def read_log(paths: Sequence[Path]) -> Guesses:
     answered = first.fields.keys() & {"probabilities", "logits", "probability"}
     named = not isinstance(first.fields.get("choice"), Ask) or len(first.used) > 1
     return Guesses(models, size, unused, truths, bool(answered or named))
+
+
+def odd_columns(paths: Sequence[Path]) -> list[str]:
+    """Those that only some of a model's files have. None may say which rows are to be scored."""
+    with scratch_database() as (db, _):
+        lacking = Rows(db, "log", paths, USUAL_NAMES).lacking
+    for name in (each for each in lacking if {*each.split("_")} & names.PART - names.RUN):
+        raise InputError(
+            f"{lacking[name]} has no column {name!r}, and other files of its model have. That may "
+            "say which rows are to be scored, so give them all the same columns."
+        )
+    return sorted(lacking)
 
 
 def _models(rows: Rows, columns: list[Column]) -> Iterator[tuple[str, Guess]]:

@@ -29,6 +29,8 @@ def _about(model: Terms) -> Iterator[str]:
     for role, each in fields.items():
         if each and not isinstance(each, Ask):
             yield f"{role}: {each if isinstance(each, str) else flow(each)}"
+    if isinstance(model["path"], list):
+        yield f"{len(model['path'])} files that are read as one: {some(model['path'], 3)}"
     if model["runs"] and not isinstance(model["runs"], Ask):
         yield f"runs: {flow(model['runs'])}, whose scores are averaged"
     if isinstance(path := model.get("truth_file", {}).get("path"), str):

@@ -48,8 +48,17 @@ def _layout(path: Path, wanted: Wanted) -> tuple[str, int, list[str]]:
     first = {each: rows for each, rows in first.items() if rows}
     if wanted is not None:
         candidates = ((each, row) for each, rows in first.items() for row in rows)
-        delimiter, row = max(candidates, key=lambda each: cells.likeness(each[1], wanted))
-        return delimiter, *row
+        delimiter, (line, header) = max(candidates, key=lambda c: cells.likeness(c[1], wanted))
+        with open_text(path) as file:
+            as_r_writes = re.fullmatch(r'"[^"]*"(?:([ ,;\t])"[^"]*")+\s*', file.readline(2**24))
+        if as_r_writes and as_r_writes[1] == " ":
+            delimiter, first[" "] = " ", _first_rows(path, " ")
+            line, header = first[" "][0]
+        body = [row for number, row in first[delimiter] if number > line]
+        # R's write.table gives the names of the rows no header.
+        short = all(len(row) == len(header) + 1 and row[-1] for row in body[:1])
+        named = as_r_writes and short and len({row[0] for row in body}) == len(body) > 0
+        return delimiter, line, [""] * bool(named) + header
     if all(
         re.fullmatch(r"[-+0-9.eE ]+", "\t".join(row)) for _, row in first.get(",", [(0, [","])])
     ):

@@ -67,7 +67,7 @@ class Rows:
         self, db: duckdb.DuckDBPyConnection, table: str, paths: Sequence[Path], wanted: Wanted = ()
     ) -> None:
         self.db, self.table, self.path = db, table, paths[0]
-        self._loaded, self.sizes, self.file, self._lacking = load_as_one(db, table, paths, wanted)
+        self._loaded, self.sizes, self.file, self.lacking = load_as_one(db, table, paths, wanted)
         self.locate = self._loaded.locate
         db.execute(AS_PRINTED)
         self._keys: dict[str, list[str]] = {}
@@ -128,8 +128,9 @@ class Rows:
                 raise InputError(f"{self.path} has {len(found)} fields named {found[0].name!r}.")
             if found:
                 return self.field(rest, self.members(found[0])) if rest else found[0]
-        path = self._lacking.get(normal(parts[0]), self._lacking.get(normal(name), self.path))
-        raise InputError(f"{path} has no field {name!r}; {suggest(name, dict(fields))}")
+        if path := self.lacking.get(normal(parts[0])) or self.lacking.get(normal(name)):
+            raise InputError(f"{path} has no field {name!r}, which the files read with it have.")
+        raise InputError(f"{self.path} has no field {name!r}; {suggest(name, dict(fields))}")
 
     def has(self, name: str) -> bool:
         try:

@@ -75,8 +75,9 @@ def _test_groups(
     elif np.bincount(population.codes).max() < split.folds:
         raise InputError(f"{split.folds} stratified folds need a label with as many units.")
     elif population.subjects:
+        numbered = all(map(str.isdigit, everyone))  # it sorts them, as pandas would give them
         splitter = StratifiedGroupKFold(split.folds, shuffle=True, random_state=seed)
-        folds = splitter.split(ranks, population.codes, ranks)
+        folds = splitter.split(ranks, population.codes, ranks if numbered else subjects)
     else:
         splitter = StratifiedKFold(split.folds, shuffle=True, random_state=seed)
         folds = splitter.split(ranks, population.codes)

@@ -9,12 +9,13 @@ import pyarrow.compute as pc
 
 from studylock.pipeline.formats.attributes import attributes_table, one_spelling
 from studylock.pipeline.formats.rows import Rows
+from studylock.pipeline.logs.misreading import other_codes
 from studylock.pipeline.logs.opening import OpenLog
 from studylock.pipeline.logs.vectors import vector_sql
 from studylock.pipeline.models.log import DATASET, RUN, LogModel, as_list
 from studylock.pipeline.runner import Runner
-from studylock.specs.datasets import folded
-from studylock.specs.errors import some
+from studylock.specs.datasets import folded, whole
+from studylock.specs.errors import InputError, some
 from studylock.specs.folder import Folder
 from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.manifest import Stage
@@ -68,17 +69,18 @@ def _decisions(opened: OpenLog, model: LogModel, labels: list[str], provenance: 
     def number(name: str | None) -> str:
         return log.number(log.field(name)) if name else "NULL::DOUBLE"
 
-    def amount(name: str | None, whole: bool = False) -> str:
+    def amount(name: str | None, count: bool = False) -> str:
         value = f"nullif({number(name)}, 'NaN')"
-        odd = f" OR {value} % 1 <> 0 OR {value} > 1e15" * whole
+        odd = f" OR {value} % 1 <> 0 OR {value} > 1e15" * count
         if name:
             log.refuse(f"{value} < 0 OR isinf({value}){odd}", value, f"{name!r} cannot be {{}}")
-        return f"{value}::BIGINT" if whole else value
+        return f"{value}::BIGINT" if count else value
 
     truth = opened.truths.truth(fields.truth, _codes(model, "truth", labels))
     said = log.field(fields.choice).text if fields.choice else "NULL::TEXT"
     columns = {
         '"at"': "log.rowid",
+        "file": log.file,
         "unit": opened.unit,
         "run": opened.run,
         "truth": truth,
@@ -87,8 +89,8 @@ def _decisions(opened: OpenLog, model: LogModel, labels: list[str], provenance: 
         "confidence": number(fields.confidence),
         "latency_s": f"coalesce({amount(fields.latency_s)}, {amount(fields.latency_ms)} / 1000)",
         "cost_usd": amount(fields.cost_usd),
-        "input_tokens": amount(fields.input_tokens, whole=True),
-        "output_tokens": amount(fields.output_tokens, whole=True),
+        "input_tokens": amount(fields.input_tokens, count=True),
+        "output_tokens": amount(fields.output_tokens, count=True),
         "said": f"nullif({said}, 'NA')" if model.algorithm > 1 else said,  # R's empty cell
         "chosen": _choice(log, model, labels),
     }
@@ -99,6 +101,8 @@ def _decisions(opened: OpenLog, model: LogModel, labels: list[str], provenance: 
             'CREATE TABLE planned AS SELECT "at", unit, run, truth, subject FROM as_read'
         )
         opened.require_like_runs("planned", {"truth": "truth", "subject": "subject"})
+    if len(as_list(model.path)) > 1 and not model.as_written:
+        _require_same_codes(log)
     argmax = """CASE WHEN list_count(vector) = len($labels) AND isfinite(list_sum(vector))
         AND len(vector) = len($labels)
         THEN $labels[list_position(vector, list_max(vector))] END"""
@@ -114,6 +118,22 @@ def _decisions(opened: OpenLog, model: LogModel, labels: list[str], provenance: 
         params={"labels": labels, "declared": bool(fields.choice), "provenance": provenance},
     ).to_arrow_table()
     return TABLES["decisions"].whole(rows)
+
+
+def _require_same_codes(log: Rows) -> None:
+    """File by file. The evidence does not keep them apart, so the gate could not see it."""
+    answers = (
+        'SELECT file, truth, coalesce(chosen, said) AS answer, count(*) AS n, min("at") AS "at"'
+    )
+    query = f"""SELECT min("at"), list((truth, answer, n))
+        FROM ({answers} FROM as_read WHERE answer NOTNULL GROUP BY ALL) GROUP BY file ORDER BY 1"""
+    for at, counts in log.db.execute(query).fetchall():
+        if meant := other_codes({(truth, whole(answer)): n for truth, answer, n in counts}):
+            causes = some(f"{answer!r:.40} for {truth!r}" for answer, truth in meant.items())
+            raise InputError(
+                f"{log.locate(at)}: this file's choices seem to be in other codes: {causes}. "
+                "Mend it or add `codes`. If it means what it says, add `as_written: true`."
+            )
 
 
 def _attributes(log: OpenLog, model: LogModel, names: list[str]) -> pa.Table:

@@ -1,13 +1,17 @@
 """One condition's files, opened: which rows count, their units and runs, and their truths."""
 
+from itertools import accumulate
+from pathlib import Path
 from typing import Any
 
 import duckdb
 
+from studylock.pipeline.formats import open_text, suffix_of
 from studylock.pipeline.formats.rows import Rows
-from studylock.pipeline.models.log import LogFile, LogModel
+from studylock.pipeline.models.log import LogFile, LogModel, as_list
 from studylock.specs.errors import InputError, some
 from studylock.specs.folder import Folder
+from studylock.specs.hashing import file_digest
 from studylock.specs.protocol import Condition
 from studylock.warehouse.quoting import literal
 
@@ -25,6 +29,8 @@ class OpenLog:
         self._wanted = [*fields.names, *self._where, *model.attributes_on(condition.dataset)]
         self._files = model.files(model.path, condition.dataset)
         self.rows = log = self._open("log", self._files, model.header)
+        if not (fields.unit or model.as_written):
+            self._require_no_copy()
         log.keep(self._where)
         if name := fields.representation:
             listed = log.among({name: model.representation})
@@ -85,6 +91,17 @@ class OpenLog:
         paths = [self._folder.inside(each.path) for each in files]
         return Rows(self._db, table, paths, None if header is False else [*self._wanted, *more])
 
+    def _require_no_copy(self) -> None:
+        """With no ids, nothing else would show that its units count twice."""
+        seen: dict[tuple[str | None, str], str] = {}
+        for (path, run), size in zip(self._files, self.rows.sizes, strict=True):
+            if len(as_list(self._model.path)) > 1 and size >= 10:
+                first = seen.setdefault((run, file_digest(self._folder.inside(path))), path)
+                if first != path:
+                    raise InputError(
+                        f"{path} is a copy of {first}. If it is meant, add `as_written: true`."
+                    )
+
     def _runs(self) -> str:
         log, runs = self.rows, self._model.run_names
         if name := self._model.fields.run:
@@ -111,6 +128,7 @@ class OpenLog:
         ours = NO_RUN if theirs == NO_RUN else self.run
         if key is None:
             self._require_as_long(files, theirs)
+            self._require_like_gaps(files)
             self.source = f"""log
                 JOIN (SELECT rowid AS "at", {_place("log", self.run)} AS place FROM log) AS ours
                   ON ours."at" = log.rowid
@@ -118,6 +136,15 @@ class OpenLog:
                       FROM cases) AS theirs
                   ON theirs.place = ours.place AND theirs.run IS NOT DISTINCT FROM {ours}
                 JOIN cases ON cases.rowid = theirs."at" """
+            if model.fields.unit and not cases.unnamed and cases.has(name := model.fields.unit):
+                other = f"{self.unit} <> {cases.field(name).text}"
+                for (at,) in self._first(
+                    f"SELECT log.rowid FROM {self.source} WHERE {other} ORDER BY 1"
+                ):
+                    raise InputError(
+                        f"{log.locate(at)}: the truths have another {name!r} at this position. "
+                        f"To join on it, give `truth_file` its `unit`."
+                    )
             return
         cases.keep({name: values for name, values in self._where.items() if cases.has(name)})
         unit, case = self.unit, cases.unique(key, theirs)
@@ -133,6 +160,17 @@ class OpenLog:
             f"{case} NOT IN (SELECT {unit} FROM log)", case, f"{{}} has no row in {paths[1]}"
         )
         self.source = f"log JOIN cases ON {case} = {unit}"
+
+    def _require_like_gaps(self, files: list[LogFile]) -> None:
+        """A blank line in each, at different places, would shift the rows between them."""
+        for at, log in enumerate(self._files):
+            pair = log.path, files[at % len(files)].path
+            ours, theirs = (_blank_lines(self._folder.inside(each)) for each in pair)
+            if ours and theirs and ours != theirs:
+                raise InputError(
+                    f"{pair[0]} and {pair[1]} have blank lines at different places, so row cannot "
+                    "go with row. Write NA for a missing answer."
+                )
 
     def _require_as_long(self, files: list[LogFile], their_run: str) -> None:
         """File by file where that can be, since one that is long could hide one that is short."""
@@ -159,6 +197,17 @@ class OpenLog:
                 f"{log} has {size:,} rows, and {truths} has {their_size:,}. Joined by position, "
                 "they must be as long. Blank lines do not count."
             )
+
+
+def _blank_lines(path: Path) -> list[int]:
+    """The number of rows above each one that lies between two rows."""
+    if suffix_of(path).removesuffix(".gz") not in (".csv", ".tsv", ".txt"):
+        return []
+    with open_text(path) as file:
+        filled = [bool(line.strip()) for line in file]
+    above = [count for count, own in zip(accumulate(filled), filled, strict=True) if not own]
+    rows = sum(filled)
+    return [each for each in above if 0 < each < rows]
 
 
 def _run_of_file(rows: Rows, files: list[LogFile]) -> str:

@@ -15,9 +15,21 @@ def vector_sql(log: Rows, model: LogModel, labels: list[str]) -> str:
         # 1 - 0.07 is not the double 0.93, and would fall on the wrong side of a bin's edge.
         other = f"CASE WHEN {p} < 0.5 THEN round(1 - {p}, 15) ELSE 1 - {p} END"
         return f"[{p}, {other}]" if model.positive == labels[0] else f"[{other}, {p}]"
+    if isinstance(name := fields.logits, str) and len(labels) == 2 and _is_one_number(log, name):
+        own = log.number(log.field(name))  # whose sigmoid is the positive label's probability
+        pair = f"[{own}, 0]" if model.positive == labels[0] else f"[0, {own}]"
+        return _softmax(log, f"CASE WHEN {own} NOTNULL THEN {pair} END")
     if fields.logits:
         return _softmax(log, _numbers(log, fields.logits, labels))
     return _numbers(log, fields.probabilities, labels) if fields.probabilities else "NULL::DOUBLE[]"
+
+
+def _is_one_number(log: Rows, name: str) -> bool:
+    if "{label}" in name:
+        return False
+    return not log.all(
+        "1", f"WHERE json_type({log.field(name).json}) IN ('OBJECT', 'ARRAY') LIMIT 1"
+    )
 
 
 def _softmax(log: Rows, logits: str) -> str:

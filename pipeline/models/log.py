@@ -135,8 +135,8 @@ class LogModel(Model):
             raise ValueError("`truth_file` needs `fields.unit` to join on")
         if self.training_subjects and not (self.fields.subject or self.fields.unit):
             raise ValueError("`training_subjects` needs `fields.subject`")
-        if self.positive and not self.fields.probability:
-            raise ValueError("`positive` goes with `fields.probability`")
+        if self.positive and not (self.fields.probability or self.fields.logits):
+            raise ValueError("`positive` goes with `fields.probability`, or with one logit")
         if both := set(self.codes or ()) & set(self.indexed or ()):
             raise ValueError(f"give either `codes` or `indexed` for the {min(both)}")
         if problem := self._problem_with_runs():

@@ -1,6 +1,7 @@
 """A number that may be set against another: a difference, a ratio, a gain or a p-value."""
 
 from dataclasses import replace
+from math import inf
 from typing import NamedTuple, get_args
 
 from studylock.pipeline.scoring.operations import Operation
@@ -161,6 +162,18 @@ def _not_independent(protocol: Protocol, pair: Pair, method: str, instead: str) 
 def has_interval(protocol: Protocol, pair: Pair) -> bool:
     kind = metric_of(protocol, pair.target.metric)
     return kind.has_interval and pair.is_alike and not pair.test
+
+
+def span_of(protocol: Protocol, pair: Pair) -> tuple[float, float]:
+    """The lowest and the highest that the number could be."""
+    low, high = metric_of(protocol, pair.target.metric).limits or (-inf, inf)
+    if pair.test:
+        return 0, 1
+    if pair.other is None:
+        return low, high
+    if pair.operation == "minus":
+        return low - high, high - low
+    return -inf if low < 0 else 0 if pair.operation == "over" else -1, inf
 
 
 def is_proportion(protocol: Protocol, pair: Pair) -> bool:

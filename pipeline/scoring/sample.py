@@ -56,10 +56,6 @@ class Sample:
         return self.load_units(self.row)
 
     @property
-    def unit_count(self) -> int:
-        return len(self) if len(self.runs) < 2 else int(np.count_nonzero(np.bincount(self.units)))
-
-    @property
     def correct(self) -> Array:
         return np.equal(self.choice, self.truth)
 

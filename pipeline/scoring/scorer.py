@@ -225,8 +225,10 @@ def _over_runs(sample: Sample, values: list[float], n: int, out_of: int | None =
 
 
 def _size(statistic: Statistic, sample: Sample) -> int:
-    by_subject = statistic.metric.needs == "subject"
-    return len(subject_counts(sample)[0]) if by_subject else sample.unit_count
+    """Where runs lack different decisions, that of the smallest."""
+    if statistic.metric.needs == "subject":
+        return len(subject_counts(sample)[0])
+    return int(np.bincount(sample.run).min()) if len(sample.runs) > 1 else len(sample)
 
 
 def _of_one(statistic: Statistic, sample: Sample) -> Score:

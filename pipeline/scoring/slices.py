@@ -38,7 +38,8 @@ class Slices:
             )
         for value in every:
             target, *other = (self._spelt(each, value) for each in pair.sides)
-            yield pair._replace(target=target, other=next(iter(other), None))
+            if not (by and other == [target]):  # a slice is not set against itself
+                yield pair._replace(target=target, other=next(iter(other), None))
 
     def rows(self, dataset: str, decisions: str, where: Slice) -> Array:
         """The slice's positions among some rows of evidence.decisions, given as a FROM clause."""

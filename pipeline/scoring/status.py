@@ -1,5 +1,6 @@
 """Whether a number is confirmatory, diagnostic or post hoc, given the lock's history."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from itertools import pairwise
 from os.path import normpath
@@ -158,9 +159,17 @@ class Statuses:
 
     def of(self, number: Target | Pair) -> AnalysisStatus:
         pair = number if isinstance(number, Pair) else Pair(number)
-        if any(self._touched(*each, pair) for each in self._amendments):
+        # An adjusted p-value rests on the other tests of its family too.
+        family = family_of(self._protocol, pair) if self._amendments else []
+        if any(self._touched(*each, own) for each in self._amendments for own in (pair, *family)):
             return "post_hoc"
         return weakest(declared(self._protocol, pair))
+
+    def regrouped(self, members: Callable[[Protocol], object]) -> bool:
+        """Whether an amendment changed what a mean or a range is over, once results were in."""
+        return any(
+            members(old.protocol) != members(new.protocol) for old, new, _ in self._amendments
+        )
 
     def _touched(self, old: Plan, new: Plan, seen: set[str], pair: Pair) -> bool:
         conditions = [
