@@ -1,14 +1,29 @@
 """Freeze a classifier study, record every decision, and check each printed number."""
 
-from studylock.api import amend, audit, diff, drill, explain, freeze, init, run, sql, verify
-from studylock.specs.errors import InputError, RunError, StudylockError
+from studylock.api import (
+    amend,
+    audit,
+    bind,
+    diff,
+    drill,
+    explain,
+    freeze,
+    init,
+    run,
+    sql,
+    update,
+    verify,
+)
+from studylock.specs.errors import GateError, InputError, RunError, StudylockError
 
 __all__ = [
+    "GateError",
     "InputError",
     "RunError",
     "StudylockError",
     "amend",
     "audit",
+    "bind",
     "diff",
     "drill",
     "explain",
@@ -16,5 +31,6 @@ __all__ = [
     "init",
     "run",
     "sql",
+    "update",
     "verify",
 ]

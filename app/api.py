@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from studylock.specs.errors import InputError
+from studylock.specs.errors import GateError, InputError
 from studylock.specs.folder import Folder
 
 if TYPE_CHECKING:
     from studylock.checks.audit import Audit
     from studylock.checks.drill.alterations import Trial
+    from studylock.pipeline.binding.drafting import DraftedClaims
     from studylock.pipeline.claims.explanation import Explanation
     from studylock.pipeline.comparison import Comparison
+    from studylock.pipeline.updating.update import Update
     from studylock.pipeline.verification import Verification
     from studylock.specs.lock import Version
     from studylock.warehouse.query import Result
@@ -130,6 +131,45 @@ def audit(
     return result
 
 
+def bind(
+    study: Where, manuscript: Where, *, write: bool = False, root: Where | None = None
+) -> DraftedClaims:
+    """Draft the claims for a manuscript's tables. With `write`, add them to claims.yaml."""
+    from studylock.pipeline.binding import drafting
+    from studylock.pipeline.scored import Scored
+
+    with Scored.open(_find(study, root)) as scored:
+        return drafting.bind(scored, Path(manuscript), write)
+
+
+def update(
+    study: Where,
+    *,
+    check: bool = False,
+    forced: Sequence[str] = (),
+    claims: Sequence[Where] = (),
+    root: Where | None = None,
+) -> Update:
+    """Rewrite the claimed numbers from the evidence. `forced` ids are rewritten despite doubts."""
+    from studylock.checks.audit import run_gates
+    from studylock.checks.context import Context
+    from studylock.pipeline.updating import update as updating
+
+    with Context.open(_find(study, root), [Path(each) for each in claims]) as context:
+        gates = run_gates(context)[0].gates
+        if failing := [
+            g.gate for g in gates if g.blocks and (g.gate, g.status) != ("claims", "fail")
+        ]:
+            raise GateError(
+                f"Nothing was changed, since these gates do not pass: {', '.join(failing)}. "
+                f"See why: studylock audit {context.folder.argument}"
+            )
+        result = updating.update(context, forced)
+    if not check:
+        result.revision.write()
+    return result
+
+
 def sql(study: Where, query: str, *, rehearse: bool = False, root: Where | None = None) -> Result:
     """Run one SELECT, also on a study that is partial or failing."""
     from studylock.warehouse import query as cache
@@ -146,8 +186,10 @@ def sql(study: Where, query: str, *, rehearse: bool = False, root: Where | None 
                 run_gates(context, lenient=True)
             else:
                 context.publish_scores()
-                with suppress(Exception):  # the claims gate says why
+                try:
                     context.publish_claims()
+                except Exception as error:  # only a query on the claims needs them
+                    cache.withhold(context.warehouse.db, "claims", str(error))
             cache.note_origin(context.warehouse.db, folder, audited)
             db = cache.keep(context.warehouse.finish(), folder)
     return cache.ask(db, query)

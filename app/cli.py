@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from studylock import api
-from studylock.specs.errors import StudylockError
+from studylock.specs.errors import StudylockError, some
 from studylock.specs.folder import Folder
 
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -132,7 +132,8 @@ def amend(study: str, reason: str, root: Path | None) -> None:
     """Record a change to a frozen protocol, or to an imported file."""
     version = api.amend(study, reason, root=root)
     _print(f"changed {change.term}" for change in version.changes)
-    _print(f"will import again: {path}" for path in version.inputs_changed)
+    if version.inputs_changed:
+        click.echo(f"will import again: {some(version.inputs_changed)}")
     if version.decisions_existed:
         click.echo("Decisions already existed, so the numbers that this changes are post hoc.")
     click.echo(f"Frozen as version {version.number}: {version.hash}")
@@ -215,6 +216,43 @@ def audit(own_process: str | None, /, study: str, out: Path | None, **options: A
             with Path(summary).open("a", encoding="utf-8") as file:
                 file.write(verdict.job_summary(result))
     sys.exit(result.exit_code)
+
+
+@main.command()
+@study
+@click.argument("manuscript", type=click.Path(exists=True, dir_okay=False))
+@click.option("--write", is_flag=True, help="Add the draft to claims.yaml.")
+@root
+def bind(study: str, manuscript: str, **options: Any) -> None:
+    """Draft the claims for a manuscript's tables, and list the numbers left over."""
+    from studylock.reports import commands
+
+    result = api.bind(study, manuscript, **options)
+    if not result.written_to:
+        click.echo(result.text, nl=False)
+    for each in commands.binding(result):
+        click.echo(each, err=not result.written_to)
+
+
+@main.command()
+@study
+@click.option("--check", is_flag=True, help="Only say what would change.")
+@click.option(
+    "--claim",
+    "forced",
+    multiple=True,
+    metavar="ID",
+    help="Rewrite this claim, row or table even where update has doubts. Repeatable.",
+)
+@claims
+@root
+def update(study: str, check: bool, **options: Any) -> None:
+    """Rewrite the claimed numbers from the evidence, and show what changed."""
+    from studylock.reports import commands
+
+    result = api.update(study, check=check, **options)
+    _print(commands.update(result, check))
+    sys.exit(bool(result.left or (check and result.changed)))
 
 
 @main.command()

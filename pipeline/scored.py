@@ -9,6 +9,8 @@ from typing import Any, Self
 
 from studylock.pipeline.claims.outcome import Outcome
 from studylock.pipeline.claims.verdicts import Judge
+from studylock.pipeline.manuscripts.claimed import Manuscripts
+from studylock.pipeline.manuscripts.documents import Documents
 from studylock.pipeline.scoring.earlier_scores import earlier_scores
 from studylock.pipeline.scoring.results import Results
 from studylock.pipeline.scoring.scorer import Scorer
@@ -29,7 +31,7 @@ class Scored:
     workspace: Workspace
     warehouse: Warehouse
     claim_files: list[Path]
-    claims: ClaimSet
+    written: ClaimSet
     outcomes: list[Outcome] = field(default_factory=list)
     """Filled by `publish_claims`."""
 
@@ -52,6 +54,15 @@ class Scored:
         return self.workspace.folder
 
     @cached_property
+    def manuscripts(self) -> Manuscripts:
+        return Manuscripts(Documents(self.folder), self.written)
+
+    @property
+    def claims(self) -> ClaimSet:
+        """With the numbers that only the manuscripts have."""
+        return self.manuscripts.claims
+
+    @cached_property
     def ids(self) -> Ids:
         return Ids(self.protocol, self.warehouse)
 
@@ -69,9 +80,10 @@ class Scored:
 
     @cached_property
     def judge(self) -> Judge:
-        return Judge(
-            self.workspace, self.warehouse, self.scorer, self.statuses, self.ids, self.claims
-        )
+        return self.judge_of(self.claims)
+
+    def judge_of(self, claims: ClaimSet) -> Judge:
+        return Judge(self.workspace, self.warehouse, self.scorer, self.statuses, self.ids, claims)
 
     def publish_scores(self) -> Exception | None:
         """Returns a crash, since broken evidence can cause one, and the gates will say how."""

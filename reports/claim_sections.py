@@ -2,6 +2,7 @@
 
 from studylock.pipeline.claims.outcome import Outcome
 from studylock.pipeline.claims.queries import shown
+from studylock.pipeline.manuscripts.headings import JOINT
 from studylock.reports import charts
 from studylock.reports.blocks import Blocks, Cell, Figure, Number, Table
 from studylock.reports.material import Material
@@ -15,10 +16,30 @@ def claims(material: Material) -> Blocks:
     outcomes = sorted(material.audit.outcomes, key=lambda each: order.index(each.verdict))
     own = [each for each in outcomes if not each.stated.published]
     published = [each for each in outcomes if each.stated.published]
-    comparable = [each for each in published if each.verdict in order[:4]]
+    comparable = [
+        each for each in published if each.verdict in order[: order.index("not_comparable")]
+    ]
     whose = f"From {material.context.claims.source}." if material.context.claims.source else ""
     yield _claim_table(
         "own-claims", "This study's claims", "Each maps to the evidence that yields it.", own
+    )
+    yield Table(
+        "unchecked",
+        "Someone else's numbers",
+        "They stand in tables that the claims bind, and nothing here checks them.",
+        ["Table", "Row", "Column", "Printed"],
+        [
+            [
+                each.table,
+                *(
+                    JOINT.join(box.text for box in side)
+                    for side in (each.slot.beside, each.slot.over)
+                ),
+                each.spot.text,
+            ]
+            for each in material.context.manuscripts.theirs
+        ],
+        True,
     )
     table = _claim_table("published-claims", "Published numbers beside ours", whose, comparable)
     yield table

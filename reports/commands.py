@@ -1,11 +1,13 @@
-"""What `verify`, `explain`, `diff` and `drill` print."""
+"""What each command other than `audit` prints."""
 
 import json
 from collections.abc import Iterator
 
 from studylock.checks.drill.alterations import NO_SUCH_PART, Trial
+from studylock.pipeline.binding.drafting import DraftedClaims
 from studylock.pipeline.claims.explanation import Explanation
 from studylock.pipeline.comparison import Comparison
+from studylock.pipeline.updating.update import Update
 from studylock.pipeline.verification import Verification
 from studylock.reports.escaping import line
 from studylock.reports.grids import as_table
@@ -38,7 +40,8 @@ def explanation(result: Explanation) -> Iterator[str]:
             f"{claim.id} ({'published' if outcome.stated.published else 'own'}) at "
             f"{outcome.stated.place}"
         ),
-        "printed": outcome.printed,
+        "printed": outcome.printed
+        + f" at {outcome.stated.shown_at}" * bool(outcome.stated.shown_at),
         "recomputed": printed.like(outcome.values, extra=3)
         if printed and outcome.recomputed
         else outcome.recomputed,
@@ -64,6 +67,37 @@ def explanation(result: Explanation) -> Iterator[str]:
         yield (
             "\nNone of the usual alternatives gives the printed value. It may be stale or mistyped."
         )
+
+
+def binding(result: DraftedClaims) -> Iterator[str]:
+    yield from map(line, result.notes)
+    for each in result.failing:
+        found = f"it is not mapped: {each.unmapped}" if each.unmapped else f"found {each.mismatch}"
+        yield line(
+            f"{each.stated.number_at}: {each.stated.claim.id} prints {each.printed}; {found}"
+        )
+    yield (
+        f"Drafted {counted(result.tables, 'table')}: {counted(result.holding, 'number')} held and "
+        f"{len(result.failing):,} did not. Left to you: {result.questions:,} FILL_IN, and "
+        f"{counted(result.in_prose, 'number')} in the prose."
+    )
+    if result.written_to:
+        yield f"Added to {result.written_to}. Read its keys, since names can mislead."
+
+
+def update(result: Update, check: bool) -> Iterator[str]:
+    for each in result.changed:
+        yield line(f"{each.place}: {each.claim}: {each.old} -> {each.new}")
+    for each in result.left:
+        new = f" -> {each.new}" * bool(each.new)
+        yield line(f"{each.place}: left {each.claim}: {each.old}{new}: {each.why_not}")
+    changes = (
+        f"{counted(len(result.changed), 'change')} in {counted(len(result.revision.texts), 'file')}"
+    )
+    done = (
+        f"{'Would make' if check else 'Made'} {changes}" if result.changed else "Nothing to change"
+    )
+    yield done + f"; left {len(result.left):,} that you must look at" * bool(result.left) + "."
 
 
 def comparison(result: Comparison) -> Iterator[str]:

@@ -1,9 +1,11 @@
 """Tables as CSV and LaTeX, and verified values for a manuscript to include."""
 
 from studylock.checks.audit import Audit
+from studylock.pipeline.claims.values import exported, values_tex
 from studylock.reports.blocks import Cell, Number, Table
 from studylock.reports.escaping import latex
 from studylock.reports.grids import as_csv, to_json
+from studylock.specs.printed import Rounding
 
 
 def table_csv(table: Table, simulated: bool) -> str:
@@ -48,30 +50,13 @@ def table_latex(table: Table, simulated: bool) -> str:
     )
 
 
-def verified_values(audit: Audit) -> dict[str, str]:
-    """values.json and values.tex, which hold only the claims that were reproduced."""
-    held = {
-        o.stated.claim.id: o
-        for o in audit.outcomes
-        if o.verdict == "reproduced" and o.stated.claim.printed
-    }
+def verified_values(audit: Audit, rounding: Rounding) -> dict[str, str]:
+    """values.json and values.tex, which hold only what the evidence gives to the digit."""
+    texts = exported(audit.outcomes, rounding)
+    rows = {o.stated.claim.id: o.row() for o in audit.outcomes if o.stated.claim.id in texts}
     keys = ("printed", "estimate", "low", "high", "n", "status", "interval_problem")
-    macros = [
-        r"% \studyvalue{ID} prints a verified number, and stops the build if that id has none.",
-        r"\def\studyvalue#1{\ifcsname claim@\detokenize{#1}\endcsname"
-        r"\csname claim@\detokenize{#1}\endcsname\else\errmessage{No verified claim "
-        r"\detokenize{#1}}\fi}",
-        r"% So does \claim{ID}, unless the class or a theorem has that name.",
-        r"\AtBeginDocument{\providecommand{\claim}{\studyvalue}}",
-        *(
-            rf"\expandafter\def\csname claim@\detokenize{{{name}}}\endcsname"
-            f"{{{latex(each.printed)}}}"
-            for name, each in held.items()
-        ),
-    ]
-    rows = {name: each.row() for name, each in held.items()}
     values = {
         name: {key: row[key] for key in (*keys, *["sd"] * (row["sd"] is not None))}
         for name, row in rows.items()
     }
-    return {"values.json": to_json(values), "values.tex": "\n".join(macros) + "\n"} if held else {}
+    return {"values.json": to_json(values), "values.tex": values_tex(texts)} if texts else {}

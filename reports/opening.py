@@ -38,6 +38,8 @@ def verified(material: Material) -> list[str]:
             f"This study prints {counted(own['reproduced'], 'number')}, and the evidence gives "
             "each to its last digit."
         )
+    if own["exported"]:
+        lines.append(f"It exports {counted(own['exported'], 'number')} straight from the evidence.")
     if compared := theirs["reproduced"] + theirs["within_interval"] + theirs["differs"]:
         lines.append(
             f"Of {counted(compared, 'published number')} that can be compared, "
@@ -62,6 +64,8 @@ def not_verified(material: Material) -> list[str]:
             f"The bounds of {counted(drawn, 'interval')} from the author's own bootstrap. They are "
             "consistent with the evidence, as far as so many draws can tell, and not reproduced."
         )
+    if unchecked := len(material.context.manuscripts.theirs):
+        lines.append(f"{counted(unchecked, 'number')} in its tables, declared someone else's.")
     if theirs["no_evidence"]:
         lines.append(
             f"{counted(theirs['no_evidence'], 'published number')}, for which there is no evidence "

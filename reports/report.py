@@ -43,7 +43,7 @@ def render(passed: Passed) -> dict[str, str]:
         raise TypeError("Only a passed audit can be made into a report.")
     material, simulated = Material(passed), passed.audit.simulated
     sections = [section for title in SECTIONS if (section := _section(material, title)).blocks]
-    files = exports.verified_values(passed.audit)
+    files = exports.verified_values(passed.audit, passed.context.protocol.scoring.rounding)
     for block in (block for section in sections for block in section.blocks):
         table = block.data if isinstance(block, Figure) else block
         files[f"tables/{table.id}.csv"] = exports.table_csv(table, simulated)

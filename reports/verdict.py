@@ -17,6 +17,7 @@ from studylock.specs.base import FORMAT
 SHOWN_FINDINGS = 10
 VERDICTS = {  # in the order in which they are shown
     "reproduced": "reproduced",
+    "exported": "exported",
     "consistent": "consistent with the author's own bootstrap",
     "within_interval": "within an interval",
     "differs": "different",

@@ -1,4 +1,4 @@
-"""Reading claims files, with tables spread out into single claims."""
+"""Reading claims files, with lists of claims spread out into single ones."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -9,8 +9,8 @@ from typing import Any
 
 from studylock.specs import limits
 from studylock.specs.base import Names, validate
-from studylock.specs.claims import Claim, Claims, ClaimTable, Manuscript
-from studylock.specs.document import Document
+from studylock.specs.claims import Claim, ClaimList, Claims, Manuscript, TableClaim
+from studylock.specs.document import Document, Key
 from studylock.specs.errors import InputError, Place, suggest
 from studylock.specs.folder import Folder, read_text
 from studylock.specs.study import parent_file
@@ -23,10 +23,29 @@ class Stated:
     place: Place
     within: tuple[str, ...] = ()
     """For a cell, the ids of its table and its row."""
+    typed_at: tuple[int, int] | None = None
+    """The line and the column of its `printed` in the claims file."""
+    shown_at: Place | None = None
+    """Where a manuscript has its number, if that is the only place."""
 
     @property
     def blocking(self) -> bool:
         return not self.published or self.claim.expect is not None
+
+    @property
+    def number_at(self) -> Place:
+        return self.shown_at or self.place
+
+
+@dataclass(frozen=True)
+class StatedTable:
+    claim: TableClaim
+    published: bool
+    document: Document = field(repr=False)
+    key: Key
+
+    def place(self, *key: str) -> Place:
+        return self.document.place(*self.key, *key)
 
 
 def from_disk(path: Path) -> str | None:
@@ -37,8 +56,11 @@ def from_disk(path: Path) -> str | None:
 class ClaimSet:
     claims: list[Stated] = field(default_factory=list)
     manuscripts: list[tuple[Manuscript, Place]] = field(default_factory=list)
+    tables: list[StatedTable] = field(default_factory=list)
+    """Their cells are among the claims only once the manuscripts have been read."""
     revisions: dict[str, str] = field(default_factory=dict)
     source: str | None = None
+    names: Names | None = None
 
     @classmethod
     def read(
@@ -48,93 +70,113 @@ class ClaimSet:
         names: Names | None,
         read: Callable[[Path], str | None] = from_disk,
     ) -> "ClaimSet":
-        found = cls()
+        found = cls(names=names)
         for path in paths:
-            found._add(folder, path, names, read, depth=0)
-        problems, first = [], dict[str, Place]()
-        for each in found.claims:
-            if each.claim.id in first:
-                problems.append(
-                    f"{each.place}: the id {each.claim.id!r} is taken; see {first[each.claim.id]}"
-                )
-            first.setdefault(each.claim.id, each.place)
-        for each in found.claims:
-            if each.claim.quantity and each.blocking:
-                problems.append(f"{each.place}: a claim that blocks needs `metric` or `sql`")
-            claim = each.claim
-            for name in [*(claim.sum_of or ()), *(claim.difference_of or ())]:
-                if name not in first:
-                    problems.append(f"{each.place}: unknown claim {name!r}; {suggest(name, first)}")
-            problems += (f"{each.place}: {why}" for why in found._misfits_of_mean(claim))
-        if problems:
-            raise InputError("\n".join(problems))
+            found._add(folder, path, read, depth=0)
+        if not found.tables:
+            found.require_coherent()
         return found
 
     @cached_property
     def by_id(self) -> dict[str, Stated]:
         return {each.claim.id: each for each in self.claims}
 
-    def _misfits_of_mean(self, claim: Claim) -> Iterator[str]:
-        for name in claim.mean_of or ():
+    def require_coherent(self) -> None:
+        problems, first = [], dict[str, Place]()
+        places = [(each.claim.id, each.place()) for each in self.tables]
+        for name, place in places + [(each.claim.id, each.place) for each in self.claims]:
+            if name in first:
+                problems.append(f"{place}: the id {name!r} is taken; see {first[name]}")
+            first.setdefault(name, place)
+        for each in self.claims:
+            problems += (f"{each.place}: {why}" for why in self._misfits(each))
+        if problems:
+            raise InputError("\n".join(problems))
+
+    def _misfits(self, stated: Stated) -> Iterator[str]:
+        claim = stated.claim
+        if claim.quantity and stated.blocking:
+            yield "a claim that blocks needs `metric` or `sql`"
+        if claim.digits is not None and stated.published:
+            yield "a published claim needs its `printed`; `digits` is for your own"
+        for name in claim.operands:
             if name not in self.by_id:
                 yield f"unknown claim {name!r}; {suggest(name, self.by_id)}"
                 continue
             part = self.by_id[name].claim
-            if not (part.metric and part.parsed) or part.parsed.form == "range":
+            single = not (part.compares or (part.parsed and part.parsed.form == "range"))
+            if name in (claim.mean_of or ()) and not (part.metric and single):
                 yield f"`mean_of` takes claims on one number of a `metric`, and {name!r} is not one"
 
     def _add(
-        self,
-        folder: Folder,
-        path: Path,
-        names: Names | None,
-        read: Callable[[Path], str | None],
-        depth: int,
+        self, folder: Folder, path: Path, read: Callable[[Path], str | None], depth: int
     ) -> None:
         if (text := read(path)) is None:
             return
         document = Document.read(path, text)
-        spec = validate(Claims, document, names)
+        if read is from_disk:
+            document.require_filled_in()
+        else:
+            _drop_drafts(document)
+        spec = validate(Claims, document, self.names)
         if parent := parent_file(folder, document, depth):
-            self._add(folder, parent, names, read, depth + 1)
+            self._add(folder, parent, read, depth + 1)
         self.source = spec.source or self.source
         if not depth:
             self.revisions |= spec.revisions or {}
             for index, manuscript in enumerate(spec.manuscripts or []):
                 self.manuscripts.append((manuscript, document.place("manuscripts", index)))
-        problems: list[str] = []
+        problems = [
+            f"{document.places[key]}: give {key[-1]!r} its keys, {{}} if it has none, or null if "
+            "its numbers are someone else's"
+            for key in document.blank
+            if key[2:3] == ("table",) and len(key) == 5
+        ]
         for section in ("published",) if depth else ("claims", "published"):
             for index, entry in enumerate(getattr(spec, section) or []):
-                if isinstance(entry, Claim):
-                    self.claims.append(
-                        Stated(entry, section == "published", document.place(section, index))
-                    )
-                    continue
-                for place, row, cell in _cells(
-                    entry, document.place(section, index, "rows"), problems
-                ):
-                    try:
-                        claim = validate(Claim, Document(path, cell, {(): place}), names)
-                        self.claims.append(
-                            Stated(claim, section == "published", place, (entry.id, row))
-                        )
-                    except InputError as error:
-                        problems.append(str(error))
+                key, published = (section, index), section == "published"
+                if isinstance(entry, TableClaim):
+                    self.tables.append(StatedTable(entry, published, document, key))
+                elif isinstance(entry, Claim):
+                    start = document.starts.get((*key, "printed"))
+                    self.claims.append(Stated(entry, published, document.place(*key), (), start))
+                else:
+                    self._add_list(entry, published, document, key, problems)
         if problems:
             raise InputError("\n".join(dict.fromkeys(problems)))
 
+    def _add_list(
+        self, entry: ClaimList, published: bool, document: Document, key: Key, problems: list[str]
+    ) -> None:
+        for place, row, cell, after in _cells(entry, document.place(*key, "rows"), problems):
+            try:
+                claim = validate(Claim, Document(document.path, cell, {(): place}), self.names)
+            except InputError as error:
+                problems.append(str(error))
+                continue
+            line = "".join(document.lines[place.line - 1 : place.line])
+            start = place.line, len(line.rstrip()) - after
+            self.claims.append(Stated(claim, published, place, (entry.id, row), start))
+
+
+def _drop_drafts(document: Document) -> None:
+    """An entry that an earlier commit had left unfilled checked nothing there."""
+    for section, index, *_ in sorted({k[:2] for k in document.unfilled if k[1:]}, reverse=True):
+        del document.data[str(section)][index]
+
 
 def _cells(
-    table: ClaimTable, start: Place, problems: list[str]
-) -> Iterator[tuple[Place, str, dict[str, Any]]]:
+    table: ClaimList, start: Place, problems: list[str]
+) -> Iterator[tuple[Place, str, dict[str, Any], int]]:
+    """Each one's place, row and keys, and how far before its line's end it starts."""
     shared = table.resolved("id", "columns", "rows", "file", "header")
     columns = [column.resolved("holds", "name") for column in table.columns]
     for offset, line in enumerate(table.rows.splitlines(), 1):
         place = Place(start.path, start.line + offset)
         if re.fullmatch(r"[\s|:-]*", line):
             continue
-        cells = [cell.strip() for cell in line.strip().split("|")]
-        if len(cells) == len(columns) + 2 and not cells[0] and not cells[-1]:
+        cells = list(re.finditer(r"(?:^|(?<=\|))\s*([^|]*)", line.strip()))
+        if len(cells) == len(columns) + 2 and not cells[0][1] and not cells[-1][1]:
             cells = cells[1:-1]  # a row pasted from Markdown
         if len(cells) != len(columns):
             problems.append(
@@ -142,11 +184,11 @@ def _cells(
             )
             continue
         filled = [
-            each
-            for each in zip(table.columns, columns, cells, strict=True)
-            if each[2] not in ("", "-")
+            (column, own, cell[1].rstrip(), cell.endpos - cell.start(1))
+            for column, own, cell in zip(table.columns, columns, cells, strict=True)
+            if cell[1].rstrip() not in ("", "-")
         ]
-        keys = {column.holds: cell for column, _, cell in filled if column.holds}
+        keys = {column.holds: cell for column, _, cell, _ in filled if column.holds}
         lead = keys.pop("anchor", None)
         if bool(lead) != bool(table.file):
             problems.append(f"{place}: a table's `file` and a row's `anchor` cell go together")
@@ -156,7 +198,7 @@ def _cells(
             re.sub(r"\s+", "_", cell) for key, cell in keys.items() if key not in ("n", "expect")
         ]
         numbers = [each for each in filled if not each[0].holds]
-        for position, (column, own, cell) in enumerate(numbers):
+        for position, (column, own, cell, after) in enumerate(numbers):
             name = [column.name or column.metric] if column.name or column.metric else []
             claim = {
                 **shared,
@@ -168,4 +210,4 @@ def _cells(
             if lead and table.file:
                 text = lead + " {_}" * position + " {}"
                 claim["anchor"] = {"file": table.file, "text": text, "header": table.header}
-            yield place, ".".join([table.id, *row]), claim
+            yield place, ".".join([table.id, *row]), claim, after

@@ -16,7 +16,8 @@ from pydantic import (
 
 from studylock.specs.analyses import AnalysisStatus
 from studylock.specs.base import FORMAT, Format, OneOrMany, Spec, Text
-from studylock.specs.printed import Printed
+from studylock.specs.errors import suggest
+from studylock.specs.printed import SIGNIFICANT_DIGITS, Printed
 from studylock.specs.quantities import Quantity, Selector
 
 ID = r"^[^\s{}\\%#]{1,200}$"
@@ -60,6 +61,9 @@ class Shared(Quantity):
 class Claim(Shared):
     id: Annotated[str, Field(pattern=ID)]
     printed: Annotated[str, AfterValidator(_readable)] | None = None
+    """With an `anchor`, it may be left to the manuscript."""
+    digits: Annotated[int, Field(ge=0, le=SIGNIFICANT_DIGITS)] | None = None
+    """In place of `printed`: export the number, with so many decimal places."""
     mean_of: Annotated[OneOrMany[Text], Field(min_length=2)] | None = None
     """Ids of claims, in place of `metric`: the mean of their recomputed values."""
     sql: Text | None = None
@@ -78,13 +82,16 @@ class Claim(Shared):
     def _says_one_thing(self) -> Self:
         if sum(map(bool, (self.metric, self.mean_of, self.sql, self.quantity))) != 1:
             raise ValueError("give exactly one of `metric`, `mean_of`, `sql` and `quantity`")
-        if bool(self.printed) + bool(self.below) + bool(self.above) != 1:
-            raise ValueError("give exactly one of `printed`, `below` and `above`")
+        ways = (self.printed or self.anchor, self.below, self.above, self.digits is not None)
+        if sum(map(bool, ways)) != 1:
+            raise ValueError(
+                "give exactly one of `printed` (or its `anchor`), `digits`, `below` and `above`"
+            )
         keys = {*Quantity.model_fields, "across", "below", "above"} - {"percent"}
         if not self.metric and (unused := self.model_fields_set & keys - self._own_keys):
             raise ValueError(f"`{min(unused)}` goes with `metric`")
-        if not self.printed and (self.anchor or self.across or self.minus or self.over or self.n):
-            raise ValueError("a comparison takes no `anchor`, `across`, `minus`, `over` or `n`")
+        if self.compares and (self.across or self.minus or self.over or self.n):
+            raise ValueError("a comparison takes no `across`, `minus`, `over` or `n`")
         if self.sql and self.n:
             raise ValueError("SQL has no `n`; give it a second column, and print a count out of n")
         if problem := self.clash() or self._misprint():
@@ -92,12 +99,34 @@ class Claim(Shared):
         return self
 
     @property
+    def compares(self) -> bool:
+        return bool(self.below or self.above)
+
+    @property
+    def operands(self) -> list[str]:
+        """The ids of the claims that it names."""
+        return [*(self.mean_of or ()), *(self.sum_of or ()), *(self.difference_of or ())]
+
+    def printing(self, text: str) -> "Claim":
+        """The same claim, with this as its number. It raises ValueError if that cannot be."""
+        fields: dict[str, Any] = {key: getattr(self, key) for key in self.model_fields_set}
+        fields["printed"] = text
+        claim = Claim.model_construct(**fields)
+        if problem := claim._misprint():
+            raise ValueError(problem)
+        return claim
+
+    @property
     def _own_keys(self) -> set[str]:
         return {"spread"} if self.mean_of else set()
 
     def _misprint(self) -> str | None:
         form = self.parsed and self.parsed.form
-        if self.interval and form != "interval":
+        if self.anchor and not form:
+            return None
+        form = "number" if self.digits is not None and not form else form
+        exported = self.digits is not None and not (self.interval and self.interval.draws)
+        if self.interval and form != "interval" and not exported:
             return "`interval` goes with a printed interval, such as 0.89 [0.85, 0.93]"
         if self.spread and form not in ("spread", "number", "bound"):
             return "`spread` goes with a printed spread, such as 98.0 ± 0.2, or with one number"
@@ -148,7 +177,7 @@ class ClaimColumn(Shared):
     """For the ids of its cells. By default, the metric."""
 
 
-class ClaimTable(Shared):
+class ClaimList(Shared):
     """Many claims in one entry. Each row is a line, with | between its cells."""
 
     id: Annotated[str, Field(pattern=ID)]
@@ -160,11 +189,69 @@ class ClaimTable(Shared):
     """The table's header in that manuscript."""
 
 
+class Heading(Shared):
+    """What a row's or a column's heading says of its cells."""
+
+    mean_of: Annotated[OneOrMany[Text], Field(min_length=2)] | None = None
+    """Other rows, or other columns, by their names: its cells are the means of theirs."""
+    bold: Literal["best", "highest", "lowest"] | None = None
+    """Its cells compete for bold among themselves."""
+
+
+def _each_number(value: Any) -> Any:
+    if isinstance(value, str):
+        raise ValueError(f"expected keys, as in {{model: {value:.30}}}, or null")
+    listed = value if isinstance(value, list) else [value]
+    return [None if each == "null" else each for each in listed]
+
+
+Headings = dict[
+    Text, Annotated[list[Heading | None], BeforeValidator(_each_number), Field(min_length=1)]
+]
+"""By name, the keys of each number in a cell. None stands for someone else's."""
+
+
+class ManuscriptTable(Spec):
+    file: Text
+    containing: Text | None = None
+    """Text in its cells, its caption or its label that no other table of the file has."""
+    rows: Headings | None = None
+    columns: Headings
+    bold: Literal["best", "highest", "lowest", "unchecked"] | None = None
+    """Which of the rival numbers must be bold. By default the best, wherever one is."""
+    unranked: OneOrMany[Text] | None = None
+    """Rows and columns that do not compete for bold."""
+
+    @model_validator(mode="after")
+    def _names_its_own(self) -> Self:
+        rows = self.rows or {}
+        named = [(each, [*rows, *self.columns]) for each in self.unranked or ()]
+        for side in rows, self.columns:
+            headings = (each for listed in side.values() for each in listed if each)
+            named += ((name, [*side]) for each in headings for name in each.mean_of or ())
+        for name, valid in named:
+            if name not in valid:
+                raise ValueError(f"no heading is named {name!r}; {suggest(name, valid)}")
+        return self
+
+
+class TableClaim(Shared):
+    """A claim for each number in a manuscript's table, with its row's and its column's keys."""
+
+    id: Annotated[str, Field(pattern=ID)]
+    table: ManuscriptTable
+
+
+def _entry(value: Any) -> str:
+    keys = set(value) if isinstance(value, dict) else set()
+    return "bound" if "table" in keys else "listed" if {"rows", "columns"} & keys else "claim"
+
+
 Entry = Annotated[
-    Annotated[Claim, Tag("claim")] | Annotated[ClaimTable, Tag("table")],
-    Discriminator(
-        lambda v: "table" if isinstance(v, dict) and {"rows", "columns"} & set(v) else "claim"
-    ),
+    Annotated[Claim, Tag("claim")]
+    | Annotated[ClaimList, Tag("listed")]
+    | Annotated[TableClaim, Tag("bound")],
+    Discriminator(_entry),
 ]
 
 

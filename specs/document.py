@@ -28,6 +28,10 @@ class Document:
     places: dict[Key, Place] = field(default_factory=dict)
     problems: list[tuple[Place, str]] = field(default_factory=list)
     unfilled: list[Key] = field(default_factory=list)
+    blank: list[Key] = field(default_factory=list)
+    """Keys with nothing after them, which mean the same as `null`."""
+    starts: dict[Key, tuple[int, int]] = field(default_factory=dict)
+    """The line and the column at which each scalar's text starts."""
     lines: list[str] = field(default_factory=list, repr=False)
 
     @classmethod
@@ -85,6 +89,8 @@ class Document:
             raise InputError(f"{here}: expands past the limit of {limits.SPEC_VALUES:,} values")
         if isinstance(node, ScalarNode):
             self.unfilled += [key] * (node.value == PLACEHOLDER and not node.style)
+            self.blank += [key] * (not node.value and not node.style)
+            self.starts[key] = node.start_mark.line + 1, node.start_mark.column + bool(node.style)
             return str(node.value) if node.style else Plain(node.value)
         if not isinstance(node, MappingNode):
             return [self._convert(item, (*key, index)) for index, item in enumerate(node.value)]

@@ -22,6 +22,12 @@ class RunError(StudylockError):
     """Something could not run. Finished work is kept, and the next run resumes."""
 
 
+class GateError(StudylockError):
+    """A command needs gates to pass, and one does not. Nothing on disk has changed."""
+
+    exit_code = 1
+
+
 @dataclass(frozen=True)
 class Place:
     path: Path

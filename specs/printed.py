@@ -3,7 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, replace
-from decimal import Decimal
+from decimal import ROUND_DOWN, ROUND_HALF_UP, Context, Decimal
 from typing import Literal
 
 SIGNIFICANT_DIGITS = 12
@@ -59,11 +59,12 @@ _ONE = (
 )
 LEVEL = r"(?:[0-9]{2}\s*%\s*)?CI\b"
 _OPENING = rf"\s*_?[\[(]\s*(?:{LEVEL}[:,=]?\s*\[?)?"
+_TO = r"\s*(?:–|--|to)\s*|[-−]|\s+-\s+"  # 0.8 -0.2 is two numbers
 FORMS = {
     "number": _ONE,
-    "interval": rf"{_ONE}{_OPENING}{_ONE}\s*(?:[,;–]|to)\s*{_ONE}\s*[\])]",
+    "interval": rf"{_ONE}{_OPENING}{_ONE}(?:\s*[,;]\s*|{_TO}){_ONE}\s*[\])]",
     "ratio": rf"{_ONE}\s*(?:/|of|out of)\s*{_ONE}",
-    "range": rf"{_ONE}(?:\s*(?:–|--|to)\s*|[-−]|\s+-\s+){_ONE}",  # 0.8 -0.2 is two numbers
+    "range": rf"{_ONE}(?:{_TO}){_ONE}",
     "spread": rf"{_ONE}\s*_?(?:±|\+/?[-−])\s*{_ONE}",
     "bound": rf"(?:[<>]=?|[≤≥⩽⩾])\s*{_ONE}",
 }
@@ -116,6 +117,12 @@ class PrintedNumber:
     def fits(self, value: float | None, rounding: Rounding = "nearest") -> bool:
         return within(self.bounds(rounding), value)
 
+    def rounded(self, value: float, rounding: Rounding) -> Decimal:
+        """A value as it would be shown in this number's place."""
+        mode = ROUND_HALF_UP if rounding == "nearest" else ROUND_DOWN
+        scaled = Decimal(repr(settled(value))).scaleb(-self.scale)
+        return scaled.quantize(self.shown, mode, Context(prec=1000))
+
     def like(self, value: float | None, extra: int = 0) -> str:
         """A value in this number's unit, with `extra` more places."""
         if value is None:
@@ -153,6 +160,13 @@ class Printed:
             f"cannot read {text!r:.60} as a printed number. Examples: 0.8900, 94.2%, 5,400, "
             "882/900, 0.89 [0.85, 0.93], 0.29 to 0.30, 98.0 ± 0.2, < 0.001"
         )
+
+    @classmethod
+    def reads(cls, text: str) -> "Printed | None":
+        try:
+            return cls.parse(text)
+        except ValueError:
+            return None
 
     def in_percent(self) -> "Printed":
         return replace(self, numbers=tuple(replace(each, percent=True) for each in self.numbers))

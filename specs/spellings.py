@@ -24,16 +24,18 @@ _OTHER_NAMES = {
 }
 
 
-def _bare(name: str) -> str:
+def bare(name: str) -> str:
     return re.sub(r"[\W_]", "", name.casefold())
 
 
 METRICS = {
-    _bare(other): metric
+    bare(other): metric
     for metric, others in _OTHER_NAMES.items()
     for other in (metric, *others.split(", "))
 }
+UNSURE = {bare(each) for each in ("weighted f1", "f1 weighted", "loss", "topk", "p", "pval", "map")}
+"""They are worth a suggestion, and may mean something else."""
 
 
 def metric_called(name: str) -> str | None:
-    return METRICS.get(_bare(name))
+    return METRICS.get(bare(name))

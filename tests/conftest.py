@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from samples import log_study, repeated_study, sensor_study, table_study
+from samples import log_study, repeated_study, sensor_study, table_study, tidy_study
 from server import ScriptedServer
 
 import studylock
@@ -65,6 +65,7 @@ def recorded(tmp_path_factory):
                 "table": table_study,
                 "sensor": sensor_study,
                 "repeated": repeated_study,
+                "tidy": tidy_study,
             }[name](folder)
             studylock.freeze(folder)
             with ScriptedServer() as running, pytest.MonkeyPatch.context() as patch:
@@ -89,6 +90,11 @@ def table(recorded):
 @pytest.fixture
 def sensor(recorded):
     return shutil.copytree(recorded("sensor"), Path("study"))
+
+
+@pytest.fixture
+def tidy(recorded):
+    return shutil.copytree(recorded("tidy"), Path("study"))
 
 
 @pytest.fixture

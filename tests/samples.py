@@ -2,7 +2,10 @@
 
 import hashlib
 import json
+import os
+import re
 import subprocess
+import sys
 from pathlib import Path
 from textwrap import dedent
 
@@ -17,6 +20,10 @@ from studylock.pipeline.models.log import LogFields
 REPOSITORY = Path(__file__).resolve().parents[1]
 CASES = REPOSITORY / "tests/cases"
 MARKERS = {"md": "<!-- studylock: {} -->", "tex": "% studylock: {}"}
+ENVIRONMENT = {
+    "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+    "STUDYLOCK": str(REPOSITORY),
+}
 LABELS = ["billing", "outage", "other"]
 
 
@@ -49,6 +56,24 @@ def snapshot(folder="."):
 def git(*arguments):
     identity = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
     subprocess.run(["git", *identity, *arguments], check=True, capture_output=True)
+
+
+def follow(tutorial, folder="."):
+    """Run its commands. A `console` block shows one, and some of what it prints."""
+    blocks = re.findall(r"```(sh|console)\n(.*?)```\n", tutorial, re.DOTALL)
+    assert len(blocks) > 1
+    for kind, text in blocks:
+        script, *shown = text.removeprefix("$ ").splitlines() if kind == "console" else [text]
+        done = subprocess.run(
+            ["bash", "-e", "-c", script],
+            env=os.environ | ENVIRONMENT,
+            cwd=folder,
+            capture_output=True,
+            text=True,
+        )
+        fails = any(line.startswith("FAILED") for line in shown)
+        assert done.returncode == fails, done.stdout + done.stderr
+        assert [line for line in shown if line != "..." and line.strip() not in done.stdout] == []
 
 
 def rows(study, query, **options):
@@ -130,6 +155,34 @@ def repeated_frame():
                 )
             )
     return pd.concat(frames).assign(choice=lambda f: (f.p > 0.5).astype(int))
+
+
+def tidy_log(m=(18, 12), n=(14, 10)):
+    """Of the 20 units in each of two groups, so many are right."""
+    lines = ["unit,group,truth,m,n"]
+    for index in range(40):
+        group, truth = index // 20, index % 2
+        choices = ("ab"[truth == (index % 20 < right[group])] for right in (m, n))
+        lines.append(",".join([str(index), "xy"[group], "ab"[truth], *choices]))
+    return "\n".join(lines) + "\n"
+
+
+def tidy_study(folder):
+    """m has an accuracy of 0.75, and n of 0.6."""
+    write(folder / "log.csv", tidy_log())
+    fields = "unit: unit, truth: truth, attributes: group"
+    write(
+        folder / "protocol.yaml",
+        f"""
+        format: 1
+        title: Round numbers, simulated
+        datasets: {{d: {{labels: [a, b]}}}}
+        models:
+          m: {{kind: log, path: log.csv, fields: {{{fields}, choice: m}}}}
+          n: {{kind: log, path: log.csv, fields: {{{fields}, choice: n}}}}
+        """,
+    )
+    return folder
 
 
 def repeated_study(folder, more=""):

@@ -14,14 +14,17 @@ from samples import MARKERS
 import studylock
 from studylock.checks.gates import manuscripts
 from studylock.checks.inspection import Inspection
-from studylock.checks.manuscripts.latex.reader import Latex
-from studylock.checks.manuscripts.markdown import Markdown
-from studylock.checks.manuscripts.page import File, Page
+from studylock.pipeline.manuscripts.claimed import Manuscripts
+from studylock.pipeline.manuscripts.documents import Documents
+from studylock.pipeline.manuscripts.latex.reader import Latex
+from studylock.pipeline.manuscripts.markdown import Markdown
+from studylock.pipeline.manuscripts.page import File, Page
 from studylock.specs import limits
 from studylock.specs.claim_files import ClaimSet, Stated
 from studylock.specs.claims import Claim, Manuscript
 from studylock.specs.errors import Place
 from studylock.specs.folder import Folder
+from studylock.specs.scoring import Scoring
 
 in_any_folder = settings(
     suppress_health_check=[HealthCheck.function_scoped_fixture], max_examples=300
@@ -36,7 +39,15 @@ def problems(syntax, text, printed, anchor="gets {}", ignore=None):
         [Stated(claim, False, place)], [(Manuscript(path=name, ignore=ignore), place)]
     )
     inspection = Inspection(None, None)
-    manuscripts.inspect(SimpleNamespace(folder=Folder(Path()), claims=claims), inspection)
+    folder = Folder(Path())
+    context = SimpleNamespace(
+        folder=folder,
+        claims=claims,
+        manuscripts=Manuscripts(Documents(folder), claims),
+        protocol=SimpleNamespace(scoring=Scoring()),
+        outcomes=[],
+    )
+    manuscripts.inspect(context, inspection)
     return [(each.rule.name, each.found) for each in inspection.checks if not each.holds]
 
 

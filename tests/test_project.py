@@ -14,7 +14,7 @@ from pkgutil import resolve_name
 
 import pytest
 from ruamel.yaml import YAML
-from samples import REPOSITORY, cli, edit, git, rows, snapshot
+from samples import ENVIRONMENT, REPOSITORY, cli, edit, follow, git, rows, snapshot
 
 import studylock
 from studylock.cli import main
@@ -23,7 +23,6 @@ from studylock.specs.registry import built_in, lookup
 from studylock.warehouse.sandbox import EVIDENCE
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
-ENVIRONMENT = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
 
 def page(name):
@@ -164,24 +163,10 @@ def test_links_lead_somewhere(path):
 
 @pytest.mark.parametrize("name", ["tutorial-log.md", "tutorial-table.md"])
 def test_a_tutorials_commands_work(name):
-    """A `console` block shows a command that fails, and what it prints."""
     git("init", "--initial-branch", "main")
     git("config", "user.name", "test")
     git("config", "user.email", "test@example.invalid")
-    blocks = re.findall(r"```(sh|console)\n(.*?)```\n", page(name), re.DOTALL)
-    assert len(blocks) > 3
-    for kind, text in blocks:
-        script, *shown = text.removeprefix("$ ").splitlines() if kind == "console" else [text]
-        done = subprocess.run(
-            ["bash", "-e", "-c", script],
-            env=os.environ | ENVIRONMENT,
-            capture_output=True,
-            text=True,
-        )
-        assert done.returncode == any(line.startswith("FAILED") for line in shown), (
-            done.stdout + done.stderr
-        )
-        assert [line for line in shown if line != "..." and line.strip() not in done.stdout] == []
+    follow(page(name))
     assert list(Path("out").glob("*/findings.json"))
 
 

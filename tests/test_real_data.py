@@ -285,3 +285,25 @@ def test_tweeteval_is_read_where_it_lies(real_data):
     start(root=home)
     audit = studylock.audit("study", root=home)
     assert (audit.passed, set(verdicts(audit).values())) == (True, {"reproduced"})
+
+    # The leaderboard names neither its metrics nor the model whose predictions these are.
+    claims = studylock.bind("study", home / "leaderboard.md", root=home).text
+    mean = "Emoji, Emotion, Hate, Irony, Offensive, Sentiment, Stance"
+    for old, new in {
+        "claims:": "published:",
+        "metric: FILL_IN": "metric: macro_f1",
+        "Retrained: FILL_IN": "Retrained: {}",
+        "dataset: irony": "dataset: irony, metric: f1, label: 1",
+        "dataset: sentiment": "dataset: sentiment, metric: macro_recall",
+        "dataset: stance": "dataset: stance, label: [1, 2]",
+        "ALL(TE): FILL_IN": f"ALL(TE): {{mean_of: [{mean}]}}",
+        "FILL_IN": "null",
+    }.items():
+        assert old in claims
+        claims = claims.replace(old, new)
+    write("study/claims.yaml", claims)
+    audit = studylock.audit("study", root=home)
+    found = {name.rpartition(".")[2]: verdict for name, verdict in verdicts(audit).items()}
+    assert (audit.passed, len(found)) == (True, 8)
+    assert [name for name, verdict in found.items() if verdict == "reproduced"] == ["ALL(TE)"]
+    assert "65.2 cannot be the mean of" in str(audit.findings)

@@ -64,6 +64,15 @@ def note_origin(db: duckdb.DuckDBPyConnection, folder: Folder, audited: bool) ->
     )
 
 
+def withhold(db: duckdb.DuckDBPyConnection, table: str, why: str) -> None:
+    """A table that could not be filled must not read as an empty one."""
+    columns = ", ".join(
+        f"NULL::{kind} AS {name}" for name, kind, *_ in db.execute(f"DESCRIBE {table}").fetchall()
+    )
+    db.execute(f"DROP TABLE {table}")
+    db.execute(f"CREATE VIEW {table} AS SELECT {columns} WHERE error({literal(why)})")
+
+
 def keep(path: Path, folder: Folder) -> duckdb.DuckDBPyConnection:
     with replacing(cache_path(folder), durable=False) as draft:
         shutil.move(path, draft)

@@ -1,5 +1,8 @@
 """Manuscripts for faults to be planted in. `@` in a text stands for a true accuracy."""
 
+import re
+from typing import Any
+
 from studylock.checks.drill.copy import Copy
 from studylock.checks.drill.planting import PLANTED, add_claim, append, printed
 
@@ -8,7 +11,7 @@ BEGIN, END = (MARKERS["md"].format(each) for each in ("begin", "end"))
 
 
 def write_manuscript(copy: Copy, text: str, syntax: str = "md", name: str = PLANTED) -> str:
-    text = text.replace("@", printed(copy)) if "@" in text else text
+    text = re.sub(r"(?<!claim)@", lambda _: printed(copy), text)
     (copy.folder.path / f"{name}.{syntax}").write_text(text, encoding="utf-8")
     return f"{name}.{syntax}"
 
@@ -17,6 +20,17 @@ def anchored(copy: Copy, text: str, syntax: str = "md", header: str | None = Non
     file = write_manuscript(copy, text, syntax)
     add_claim(copy, judged=False, anchor={"file": file, "text": "{} of them", "header": header})
     return file
+
+
+def tabled(copy: Copy, text: str, syntax: str = "md", **keys: Any) -> None:
+    """A table with the row Ours, perhaps someone else's, and the column Score."""
+    rows = {"Ours": copy.workspace.protocol.conditions[0]._asdict()}
+    table = {
+        "file": write_manuscript(copy, text, syntax),
+        "rows": rows | ({"Theirs": None} if "Theirs" in text else {}),
+        "columns": {"Score": {"metric": "accuracy"}},
+    }
+    append(copy, "claims", {"id": PLANTED, "table": table | keys})
 
 
 def marked(copy: Copy, text: str, syntax: str = "md") -> None:

@@ -107,7 +107,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
         if rule is STATUS and outcome.status:
             return Check(rule, name, row["stated_status"], outcome.status, place=place)
         step = f"See why: studylock explain {context.folder.argument} {quote(name)}"
-        why = replace(HOLDS, next_step=step)
+        why, place = replace(HOLDS, next_step=step), outcome.stated.number_at
         return Check(why, name, outcome.printed, outcome.mismatch, place=place, sql=outcome.sql)
 
     if rows := [row for outcome in context.outcomes for row in facts(context, outcome)]:
@@ -124,7 +124,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
     ):
         if stated.published:
             inspection.note(
-                f"The source contradicts itself. {stated.claim.id}: {problem}", stated.place
+                f"The source contradicts itself. {stated.claim.id}: {problem}", stated.number_at
             )
         else:
             inspection.compare(
@@ -132,7 +132,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
                 stated.claim.id,
                 "no contradiction",
                 f"that {problem}",
-                place=stated.place,
+                place=stated.number_at,
             )
     manuscripts.inspect(context, inspection)
 
@@ -213,5 +213,5 @@ GATE = Gate(
     "claims",
     inspect,
     [*FAULTS, *manuscripts.FAULTS],
-    lambda context: context.claims.claims or context.claims.manuscripts,
+    lambda context: context.written.claims or context.written.manuscripts or context.written.tables,
 )

@@ -10,7 +10,13 @@ from studylock.checks.commit import Commit
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy
-from studylock.checks.drill.planted_manuscripts import BEGIN, END, anchored, write_manuscript
+from studylock.checks.drill.planted_manuscripts import (
+    BEGIN,
+    END,
+    anchored,
+    tabled,
+    write_manuscript,
+)
 from studylock.checks.drill.planting import (
     PLANTED,
     amend_with,
@@ -22,8 +28,11 @@ from studylock.checks.drill.planting import (
 from studylock.checks.findings import Rule
 from studylock.checks.gate import Gate
 from studylock.checks.inspection import Inspection
-from studylock.checks.manuscripts.anchors import Manuscripts
-from studylock.checks.weakening import Loss, lost_claims, lost_rules, names_of
+from studylock.checks.weakening.claims import lost_claims
+from studylock.checks.weakening.loss import Loss
+from studylock.checks.weakening.rules import lost_rules
+from studylock.pipeline.manuscripts.claimed import Manuscripts
+from studylock.pipeline.manuscripts.documents import Documents
 from studylock.pipeline.plan import Plan
 from studylock.specs.analyses import ThresholdRule
 from studylock.specs.claim_files import ClaimSet
@@ -96,12 +105,11 @@ def inspect(context: Context, inspection: Inspection) -> None:
         )
 
     files = [home / "claims.yaml", *context.claim_files[1:]]
-    before, now = ClaimSet.read(context.folder, files, None, commit.read), context.claims
+    written = ClaimSet.read(context.folder, files, None, commit.read)
+    earlier = Manuscripts(Documents(context.folder, commit.read, past=True), written)
+    before, now = earlier.claims, context.claims
     protocol = lock.versions[-1].protocol if lock.versions else context.protocol
-    claims = [
-        *lost_claims(before, now, protocol, context.protocol),
-        *_unmarked(context, before, commit),
-    ]
+    claims = [*dict.fromkeys(lost_claims(earlier, context.manuscripts, protocol, context.protocol))]
     rules = [*lost_rules(protocol, context.protocol), *_resliced(context, lock)]
     for rule, losses in (KEPT_CLAIMS, claims), (KEPT_RULES, rules):
         for names, loss in losses:
@@ -139,18 +147,6 @@ def _resliced(context: Context, lock: Lock) -> Iterator[Loss]:
     for name, rule in then.protocol.rules.items():
         if isinstance(rule, ThresholdRule) and moved & {rule.by, *(rule.where or ())}:
             yield Loss((name, f"rules.{name}"), "units moved to other slices")
-
-
-def _unmarked(context: Context, before: ClaimSet, commit: Commit) -> Iterator[Loss]:
-    """Moving a marker takes the numbers around a claim out of the audit."""
-    then, now = Manuscripts(context.folder, commit.read), Manuscripts(context.folder)
-    current = {each.claim.id: each for each in context.claims.claims}
-    for old in before.claims:
-        new = current.get(old.claim.id)
-        if not new or not new.claim.anchor or now.is_marked(new):
-            continue
-        if then.is_marked(replace(old, place=new.place)):  # the study may have moved
-            yield Loss(names_of(old), "it no longer in a marked section")
 
 
 FAULTS = Alterations()
@@ -222,6 +218,24 @@ def removed_rule(copy: Copy) -> None:
 def moved_marker(copy: Copy) -> None:
     """a marked section ended before its numbers."""
     write_manuscript(copy, f"{BEGIN}Results.\n{END}It gets @ of them.")
+
+
+TWO_ROWS = "| | Score |\n|-|-|\n| Ours | @ |\n| Theirs | 0.5 |\n"
+
+
+@FAULTS.after(lambda copy: tabled(copy, TWO_ROWS))
+def shorter_cell(copy: Copy) -> None:
+    """a table's number given fewer digits."""
+    write_manuscript(copy, TWO_ROWS.replace("@", printed(copy, places=1)))
+
+
+@FAULTS.after(lambda copy: tabled(copy, TWO_ROWS))
+def disowned_row(copy: Copy) -> None:
+    """a new row declared someone else's."""
+    write_manuscript(copy, f"{TWO_ROWS}| Tuned | 0.99 |\n")
+    copy.edit_yaml(
+        "claims.yaml", lambda data: data["claims"][-1]["table"]["rows"].update(Tuned=None)
+    )
 
 
 GATE = Gate(

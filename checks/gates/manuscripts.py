@@ -1,25 +1,44 @@
 """The part of the claims gate that holds manuscripts to their claims."""
 
+from collections.abc import Iterable
+
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
-from studylock.checks.drill.copy import Copy
+from studylock.checks.drill.copy import Copy, need
 from studylock.checks.drill.planted_manuscripts import (
     BEGIN,
     END,
     anchored,
     marked,
+    tabled,
     write_manuscript,
 )
-from studylock.checks.drill.planting import PLANTED, append
+from studylock.checks.drill.planting import PLANTED, append, printed
 from studylock.checks.findings import Rule
 from studylock.checks.inspection import Inspection
-from studylock.checks.manuscripts.anchors import Manuscripts
-from studylock.checks.manuscripts.documents import Reading
+from studylock.pipeline.claims import values
+from studylock.pipeline.claims.bold import contests
+from studylock.pipeline.manuscripts import sections
+from studylock.pipeline.manuscripts.anchors import is_under
+from studylock.pipeline.manuscripts.documents import Misfit
+from studylock.specs.claim_files import Stated
+from studylock.specs.errors import some
+from studylock.specs.printed import Printed
 
 ANCHORED = Rule(
     "anchored",
-    "The manuscript must print the number that its claim checks.",
+    "The manuscript must print the number that its claim checks, under the same headings.",
     "Fix the manuscript, or the claim.",
+)
+BOLD = Rule(
+    "bold",
+    "In a bound table, the best of the rival numbers must be bold, and no other.",
+    "Move the bold. If it means something else, give the table `unranked` or `bold: unchecked`.",
+)
+EXPORTED = Rule(
+    "exported",
+    "A value that a manuscript prints by its id must be the verified one.",
+    "Fix the id, or refresh the copy of values.tex with `studylock update`.",
 )
 COVERED = Rule(
     "covered",
@@ -36,28 +55,62 @@ READABLE = Rule(
 
 def inspect(context: Context, inspection: Inspection) -> None:
     """Markers count in every document that the claims name, whether it is listed or not."""
-    manuscripts = Manuscripts(context.folder)
-    ignored: dict[Reading, list[str]] = {}
+    manuscripts, documents = context.manuscripts, context.manuscripts.documents
     for manuscript, listed_at in context.claims.manuscripts:
-        path = manuscripts.path(manuscript.path, listed_at)
-        for reading in manuscripts.readings(path):
-            ignored.setdefault(reading, []).extend(manuscript.ignore or [])
-        if not manuscripts.has_marked_text(path):
+        path = documents.named(manuscript.path, listed_at)
+        if not sections.has_marked_text(documents, path):
             nothing = "none after a `studylock: begin` comment, so nothing is checked"
             inspection.compare(COVERED, manuscript.path, "marked text", nothing, place=listed_at)
     for stated in context.claims.claims:
-        if anchor := stated.claim.anchor:
-            for reading in manuscripts.readings(manuscripts.path(anchor.file, stated.place)):
-                ignored.setdefault(reading, [])
-            for place, found in manuscripts.at_anchor(stated):
-                inspection.compare(
-                    ANCHORED, stated.claim.id, stated.claim.printed, found, place=place
-                )
-    for reading, ignore in ignored.items():
-        for place, found in dict.fromkeys(manuscripts.unread(reading, ignore)):
+        _numbers(context, inspection, stated)
+    _report(inspection, ANCHORED, manuscripts.misfits)
+    _bold(context, inspection)
+    for reading, ignore in manuscripts.named_readings.items():
+        layouts = (each.layout for each in manuscripts.tables if each.reading is reading)
+        tables = [each.grid.cells for each in layouts if each]
+        for place, found in dict.fromkeys(sections.unread(documents, reading, tables, ignore)):
             inspection.compare(READABLE, place.path.name, "readable text", found, place=place)
-        for place, found in dict.fromkeys(manuscripts.unclaimed(reading, ignore)):
-            inspection.compare(COVERED, place.path.name, "a claim", found, place=place)
+        left = sections.unclaimed(reading, sections.marked(documents, reading) + tables, ignore)
+        for place, text in dict.fromkeys((each.place, each.text) for each in left):
+            inspection.compare(COVERED, place.path.name, "a claim", f"none for {text}", place=place)
+        if reading.page.values and not context.folder.rehearsal:
+            known = values.exported(context.outcomes, context.protocol.scoring.rounding)
+            _report(inspection, EXPORTED, values.unverified(documents, reading, known))
+
+
+def _report(inspection: Inspection, rule: Rule, misfits: Iterable[Misfit]) -> None:
+    for each in misfits:
+        inspection.require(rule, each.item, each.expected, False, each.found, place=each.place)
+
+
+def _numbers(context: Context, inspection: Inspection, stated: Stated) -> None:
+    claim, spots = stated.claim, context.manuscripts.spots(stated)
+    level = (claim.interval and claim.interval.level) or context.protocol.scoring.level
+    for spot in spots:
+        spot.claim(level)
+        if claim.anchor and (header := claim.anchor.header) and not is_under(spot, header):
+            found = f"no header like {header!r} above it"
+            inspection.compare(ANCHORED, claim.id, claim.printed, found, place=spot.place)
+        # A cell's claim may have a unit from its heading.
+        wanted = claim.written if claim.anchor else Printed.parse(spots[0].text)
+        same = wanted and (shown := Printed.reads(spot.text)) and shown.says_the_same(wanted)
+        found = " ".join(spot.text.split())
+        inspection.require(ANCHORED, claim.id, str(claim.printed), same, found, place=spot.place)
+
+
+def _bold(context: Context, inspection: Inspection) -> None:
+    outcomes = {each.stated.claim.id: each for each in context.outcomes}
+    for table in context.manuscripts.tables:
+        for contest in () if table.misfits else contests(context.protocol, table, outcomes):
+            rivals = f"the {contest.wanted} of {some(each.spot.text for each in contest.entries)}"
+            for entry in contest.entries:
+                spot, right = entry.spot, entry not in contest.misplaced
+                found = f"{spot.text} {'in' if spot.is_bold else 'not in'} bold"
+                if not table.stated.published or table.stated.claim.expect:
+                    wanted = f"bold for {rivals}"
+                    inspection.require(BOLD, entry.id, wanted, right, found, place=spot.place)
+                elif not right:
+                    inspection.note(f"The source has {found}; bold is for {rivals}.", spot.place)
 
 
 FAULTS = Alterations()
@@ -103,6 +156,39 @@ def unseen(copy: Copy) -> None:
 def swapped_headers(copy: Copy) -> None:
     """two headers of a table swapped."""
     anchored(copy, "| F1 | Score |\n|-|-|\n| @ of them | |\n", header="Score | F1")
+
+
+@FAULTS.add
+def table_digit(copy: Copy) -> None:
+    """a number edited in a bound table."""
+    need(not copy.folder.rehearsal, "a rehearsal gives claims no verdict")
+    tabled(copy, f"| | Score |\n|-|-|\n| Ours | {printed(copy, 0.0002)} |\n")
+
+
+@FAULTS.add
+def table_heading(copy: Copy) -> None:
+    """a heading of a bound table changed."""
+    tabled(copy, r"\begin{tabular}{ll} & F1 \\ Ours & @ \end{tabular}", "tex")
+
+
+@FAULTS.add
+def table_row(copy: Copy) -> None:
+    """a row with no claim, added to a bound table."""
+    tabled(copy, "| | Score |\n|-|-|\n| Ours | @ |\n| Ours, tuned | 0.99 |\n")
+
+
+@FAULTS.add
+def moved_bold(copy: Copy) -> None:
+    """bold on a number that is not the best."""
+    tabled(copy, "| | Score |\n|-|-|\n| Ours | **@** |\n| Theirs | 1.5 |\n")
+
+
+@FAULTS.add
+def old_values(copy: Copy) -> None:
+    """an old copy of values.tex."""
+    need(not copy.folder.rehearsal, "a rehearsal exports nothing")
+    old = write_manuscript(copy, values.definition(PLANTED, "7.0000"), "tex", "planted-values")
+    anchored(copy, rf"\input{{{old}}} It gets @ of them, or \studyvalue{{{PLANTED}}}.", "tex")
 
 
 @FAULTS.add

@@ -32,7 +32,8 @@ OWN_UNITS = {
 
 def map_claim(protocol: Protocol, claim: Claim) -> list[Pair]:
     pairs = numbers_of(protocol, claim, claim.below or claim.above)
-    form, first = claim.parsed.form if claim.parsed else "range", pairs[0]
+    form = claim.parsed.form if claim.parsed else "range" if claim.compares else "number"
+    first = pairs[0]
     if len(pairs) > 1 and not claim.across and form != "range":
         raise NoSuchNumber(f"it fits {some(each.target.condition for each in pairs)}", len(pairs))
     kind = metric_of(protocol, first.target.metric)
@@ -85,7 +86,7 @@ def scores_of(
     scorer: Scorer, claim: Claim, pairs: list[Pair], convention: Convention | None = None
 ) -> list[Score]:
     assert claim.parsed
-    interval = claim.interval or claim.parsed.form == "interval"
+    interval = claim.interval or claim.parsed.form == "interval" or claim.digits is not None
     return [scorer.score(each, interval, convention) for each in pairs]
 
 

@@ -11,7 +11,13 @@ from studylock.specs.errors import some
 from studylock.warehouse.database import Row
 
 Verdict = Literal[
-    "reproduced", "consistent", "within_interval", "differs", "not_comparable", "no_evidence"
+    "reproduced",
+    "exported",
+    "consistent",
+    "within_interval",
+    "differs",
+    "not_comparable",
+    "no_evidence",
 ]
 Values = list[float | None]
 

@@ -2,6 +2,7 @@
 
 import re
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from math import inf
 
@@ -55,6 +56,8 @@ class Judge:
 
     def outcome(self, stated: Stated) -> Outcome:
         outcome, claim = Outcome(stated), stated.claim
+        if claim.digits is not None and not claim.printed:
+            return self._exported(stated)
         if claim.sql:
             self._query(outcome)
         elif claim.metric or claim.mean_of:
@@ -66,6 +69,25 @@ class Judge:
                 self._recompute(outcome, parts)
         if self._rehearsal:
             outcome.verdict, outcome.detail = None, "simulated"
+        return outcome
+
+    def _exported(self, stated: Stated) -> Outcome:
+        """It is judged as if it printed what the evidence gives."""
+
+        def printing(text: str) -> Outcome:
+            return self.outcome(replace(stated, claim=stated.claim.printing(text)))
+
+        outcome = printing(f"{0:.{stated.claim.digits}f}")
+        parsed, [value, *_] = outcome.stated.claim.parsed, outcome.values or [None]
+        if parsed and value is not None:
+            [number] = parsed.numbers
+            shown = number.rounded(value, self._protocol.scoring.rounding)
+            tiny = not shown and any(each.test for each in outcome.pairs)
+            outcome = printing(
+                f"< {number.step.scaleb(-number.scale):f}" if tiny else f"{shown:z,f}"
+            )
+        if outcome.verdict == "reproduced":
+            outcome.verdict = "exported"
         return outcome
 
     def bounds(self, outcome: Outcome, rounding: Rounding) -> list[tuple[float, float]]:

@@ -1,9 +1,14 @@
 """Where a number begins and ends in the text of a page, and which digits are no number."""
 
 import re
+from collections.abc import Iterator, Sequence
 
-from studylock.specs.printed import BLANK, FORMS, UNITS, WORDS
+from studylock.specs.printed import BLANK, FORMS, LEVEL, UNITS, WORDS, Printed
 
+LONGEST_FIRST = ("interval", "spread", "ratio", "range", "bound", "number")
+LEAD = re.compile(
+    rf"(?:(?:[<>]=?|[≤≥⩽⩾]){BLANK}*)?(?P<sign>(?:(?:USD|\$){BLANK}*)?(?:[-+−–]{BLANK}{{0,3}})?)\Z"
+)
 START = r"(?<![0-9])(?<![0-9][.,·])(?<!(?<![A-Za-z])\.(?=[0-9]))(?!(?<=[%+/])[-−–])"
 END = r"(?![0-9]|[.,·][0-9])"
 _TENS = "(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred(?: and)?|thousand(?: and)?"
@@ -75,3 +80,30 @@ def _is_a_result(text: str, word: int, digits: re.Match[str]) -> bool:
     if digits[0].count(".") != 1 or after.isalpha() or re.search(r"\bv$", before):
         return False
     return before[-1] == "_" or not re.match(r"[1-9]\.", digits[0])
+
+
+def spans_of_numbers(
+    text: str, within: range, names: set[int], forms: Sequence[str] = LONGEST_FIRST
+) -> Iterator[range]:
+    """Each number in a cell, in the longest form that can be read."""
+    cell, at = text[within.start : within.stop], 0
+    if Printed.reads(cell) and not DIGITS.search(cell):  # a word, such as eight
+        yield range(within.stop - len(cell.lstrip()), within.start + len(cell.rstrip()))
+    for digits in DIGITS.finditer(cell):
+        level = re.compile(LEVEL, re.IGNORECASE).match(cell, digits.start())
+        if digits.start() < at or within.start + digits.start() in names or level:
+            continue
+        lead = LEAD.search(cell, at, digits.start())
+        assert lead
+        spans = (
+            whole_number(cell, start, form, True, False)
+            for form in forms
+            for start in (lead.start(), lead.start("sign"))
+            if re.compile(FORMS[form], re.IGNORECASE).match(cell, start)
+        )
+        readable = (
+            s for s in spans if s.stop >= digits.end() and Printed.reads(cell[s.start : s.stop])
+        )
+        span = next(readable, range(lead.start(), len(cell.rstrip())))
+        yield range(within.start + span.start, within.start + span.stop)
+        at = span.stop

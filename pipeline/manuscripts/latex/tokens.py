@@ -7,9 +7,11 @@ from typing import Literal, NamedTuple
 from pylatexenc.latexwalker import LatexWalker, LatexWalkerEndOfStream
 from pylatexenc.macrospec import LatexContextDb
 
-from studylock.checks.manuscripts.page import Origin
+from studylock.pipeline.manuscripts.page import Origin
 
-Kind = Literal["char", "space", "macro", "open", "close", "math", "comment", "literal", "end"]
+Kind = Literal[
+    "char", "space", "macro", "open", "close", "math", "comment", "literal", "weight", "end"
+]
 KINDS: dict[str, Kind] = {
     "brace_open": "open",
     "brace_close": "close",

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from itertools import chain
 from pathlib import Path
 
-from studylock.checks.manuscripts.latex import siunitx
-from studylock.checks.manuscripts.latex.macros import Macro, definitions
-from studylock.checks.manuscripts.latex.tokens import Stream, Token, tokenise, typed
-from studylock.checks.manuscripts.page import File, Origin, Page
+from studylock.pipeline.manuscripts.latex import siunitx
+from studylock.pipeline.manuscripts.latex.macros import Macro, definitions
+from studylock.pipeline.manuscripts.latex.tokens import Stream, Token, tokenise, typed
+from studylock.pipeline.manuscripts.page import File, Origin, Page
 from studylock.specs import limits
 from studylock.specs.errors import InputError
 
@@ -33,6 +33,9 @@ class Group:
     shadowed: dict[str, Macro | None] = field(default_factory=dict)
     doubtful: bool = False
     """An argument of an unknown command, which may run it, and not as a group."""
+    bold: bool = False
+    captioned: bool = False
+    labels: list[str] = field(default_factory=list)
 
 
 class Engine:
@@ -49,7 +52,9 @@ class Engine:
     def begin_group(self, name: str, maths: str | None = None) -> None:
         outer = self.groups[-1]
         maths = outer.maths if maths is None else maths
-        self.groups.append(Group(name, self.page.length, maths, outer.numbers, {}, outer.doubtful))
+        self.groups.append(
+            Group(name, self.page.length, maths, outer.numbers, {}, outer.doubtful, outer.bold)
+        )
 
     def end_group(self) -> None:
         for name, macro in self.groups.pop().shadowed.items():

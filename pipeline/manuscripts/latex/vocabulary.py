@@ -101,6 +101,11 @@ COMMANDS = _by_name(
         "|": "|",
     }
 ) | {" ": " "}
+WEIGHTS = dict.fromkeys(["bf", "bfseries", "boldmath", "textbf", "mathbf", "bm", "pmb"], True)
+WEIGHTS |= {"boldsymbol": True}
+WEIGHTS |= dict.fromkeys(["mdseries", "normalfont", "unboldmath", "textmd", "textnormal"], False)
+"""Whether each makes bold its argument or, if it has none, the rest of its group."""
+CAPTIONS = ("caption", "subcaption", "captionof")
 REFERENCE = re.compile(r"[A-Za-z]*[cC]ite[a-z]*|(?:[cCvV]?(?:page)?|eq|[aA]uto|name|sub|foot)?ref")
 
 TABLES = _by_name(

@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable
+from itertools import takewhile
 
-from studylock.checks.manuscripts.latex import siunitx, vocabulary
-from studylock.checks.manuscripts.latex.columns import column_problem
-from studylock.checks.manuscripts.latex.engine import (
+from studylock.pipeline.manuscripts.latex import siunitx, vocabulary
+from studylock.pipeline.manuscripts.latex.columns import column_problem
+from studylock.pipeline.manuscripts.latex.engine import (
     CONDITIONALS,
     DOUBTFUL,
     STYLES,
@@ -13,12 +14,13 @@ from studylock.checks.manuscripts.latex.engine import (
     Group,
     Load,
 )
-from studylock.checks.manuscripts.latex.macros import DEFINING, PATCHING, Macro
-from studylock.checks.manuscripts.latex.tokens import Token, tokenise, typed
-from studylock.checks.manuscripts.page import File, Origin, Page
+from studylock.pipeline.manuscripts.latex.macros import DEFINING, PATCHING, Macro
+from studylock.pipeline.manuscripts.latex.tokens import Token, tokenise, typed
+from studylock.pipeline.manuscripts.page import File, Origin, Page
 
 VALUES = ("claim", "studyvalue")
 """They print what the audit itself verified."""
+EXPORTED = r"\csname claim@\detokenize"
 INCLUDING = (
     "input",
     "include",
@@ -50,7 +52,11 @@ class Latex:
             **dict.fromkeys(siunitx.COMMANDS, self._quantity),
             **dict.fromkeys(("\\", "tabularnewline", "cr"), self._line_break),
             **dict.fromkeys(("multicolumn", "multirow"), self._span),
-            **dict.fromkeys(VALUES, lambda token: self._apply("m ", token)),
+            **dict.fromkeys(VALUES, self._value),
+            **dict.fromkeys(vocabulary.WEIGHTS, self._weight),
+            **dict.fromkeys(vocabulary.CAPTIONS, self._caption),
+            "fontseries": self._series,
+            "label": lambda _: self._environment.labels.append(typed(self._stream.argument())),
             **dict.fromkeys(("begingroup", "bgroup"), lambda _: self._engine.begin_group("{")),
             **dict.fromkeys(("endgroup", "egroup"), lambda t: self._set(t.says("close", "}"))),
             "begin": self._begin,
@@ -74,14 +80,16 @@ class Latex:
         return self
 
     def formula(self, text: str, origin: Origin) -> None:
+        around = self._groups[0].bold = self.page.in_bold
         self._groups[0].maths = "$"
         self._stream.push([*tokenise(text, origin, comments=False), Token("end", "", origin)])
         self._run()
+        self.page.in_bold = around
 
-    def render(self, text: str) -> str:
-        """What a reader would see of a phrase, in which % is a per cent sign."""
+    def phrase(self, text: str) -> Page:
+        """What a reader would see of one, in which % is a per cent sign."""
         file = File(next(iter(self.page.extents)), text)
-        return self._seen(file, list(tokenise(text, Origin(file, 0), comments=False))).text
+        return self._seen(file, list(tokenise(text, Origin(file, 0), comments=False)))
 
     def _seen(self, file: File, tokens: list[Token]) -> Page:
         inner = Latex(Page(), macros=self._engine.macros)
@@ -110,8 +118,13 @@ class Latex:
         """A style file is read for its definitions only."""
         return bool(self._engine.files) and self._engine.files[-1].path.suffix in STYLES
 
+    @property
+    def _environment(self) -> Group:
+        return next(each for each in reversed(self._groups) if each.name != "{")
+
     def _set(self, token: Token) -> None:
         group = self._groups[-1]
+        self.page.in_bold = group.bold
         match token.kind:
             case "macro":
                 self._macro(token)
@@ -141,6 +154,8 @@ class Latex:
                     self._space(token)
             case "char":
                 self._character(token)
+            case "weight":
+                group.bold = bool(token.text)
             case "literal":
                 self.page.write(token.text, token.origin)
 
@@ -151,6 +166,7 @@ class Latex:
     def _character(self, token: Token) -> None:
         text, group = token.text, self._groups[-1]
         if text == "&" and group is self._table:
+            group.bold = self._groups[-2].bold
             self.page.begin_cell(token.origin)
         elif text in "^_" and group.maths:
             self._apply(f"{text}M ", token)
@@ -218,7 +234,7 @@ class Latex:
             usual = vocabulary.signature(name) is not None or name in vocabulary.symbols()
             usual |= name in self._commands or name in vocabulary.ENVIRONMENTS
             cautious = self._in_style or command.text == "providecommand"
-            return name in VALUES or (usual and cautious)
+            return (name in VALUES and EXPORTED in command.origin.file.text) or (usual and cautious)
 
         self._engine.define(command, kept, self._global, doubtful=self._in_style)
         self._global = False
@@ -281,7 +297,40 @@ class Latex:
                 if self._groups[-1] is self._table:
                     self._table = None
                     self.page.end_table(token.origin)
+                self._frame_tables(self._groups[-1])
                 self._engine.end_group()
+        self._space(token.says("space", " "))
+
+    def _frame_tables(self, group: Group) -> None:
+        """A caption is of the tables in the nearest environment that has both."""
+        if not (group.captioned or group.labels):
+            return
+        inner = list(takewhile(lambda t: t.cells.start >= group.start, reversed(self.page.tables)))
+        for table in inner:
+            table.labels += group.labels
+            if group.captioned:
+                table.frame = table.frame or range(group.start, self.page.length)
+        if not inner and self._groups[-2].name in vocabulary.FLOATS:
+            self._groups[-2].captioned |= group.captioned
+            self._groups[-2].labels += group.labels
+
+    def _caption(self, token: Token) -> None:
+        self._environment.captioned = True
+        self._apply(vocabulary.COMMANDS[token.text], token)
+
+    def _weight(self, token: Token) -> None:
+        weight = token.says("weight", "b" * vocabulary.WEIGHTS[token.text])
+        if not (code := vocabulary.COMMANDS[token.text]):
+            return self._set(weight)
+        argument = self._stream.argument()
+        self._stream.push([token.says("open", code), weight, *argument, token.says("close", "}")])
+
+    def _series(self, _: Token) -> None:
+        self._groups[-1].bold = "b" in typed(self._stream.argument())
+
+    def _value(self, token: Token) -> None:
+        name = self._path(token, self._stream.argument())
+        self.page.values.append((name, token.origin, self.page.open_sections))
         self._space(token.says("space", " "))
 
     def _begin_table(self, token: Token, columns: list[Token]) -> None:
@@ -320,7 +369,8 @@ class Latex:
         if given and "," in typed(given):  # amsmath and makecell take it for text
             self._stream.push([token.says("literal", "["), *given, token.says("literal", "]")])
         if self._groups[-1] is self._table:
-            self._groups[-1].maths = self._groups[-2].maths
+            table, outer = self._groups[-1], self._groups[-2]
+            table.maths, table.bold = outer.maths, outer.bold
             self.page.begin_cell(token.origin, new_row=True)
         else:
             self._space(token.says("space", " "))

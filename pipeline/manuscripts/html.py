@@ -4,7 +4,7 @@ import re
 from html.parser import HTMLParser
 from urllib.parse import unquote
 
-from studylock.checks.manuscripts.page import Origin, Page
+from studylock.pipeline.manuscripts.page import Origin, Page
 
 HIDING = ("script", "style", "template", "noscript")
 EMPTY = ("br", "hr", "img", "input", "wbr", "col", "source")
@@ -34,7 +34,7 @@ class Html:
         self._page = page
         self.hidden: list[str] = []
         """The open tag that hides its content, once for each time that it is nested."""
-        self._tables, self._new_row = 0, False
+        self._tables, self._new_row, self._bold = 0, False, 0
 
     def write(self, text: str, origin: Origin) -> None:
         if not self.hidden:
@@ -58,6 +58,9 @@ class Html:
             self._table(name, closing, attributes, origin)
         elif name == "img":
             self.write(f" {attributes.get('alt', '')} {badge(attributes.get('src', ''))} ", origin)
+        elif name in ("b", "strong"):
+            self._bold = max(0, self._bold + (-1 if closing else 1))
+            self._page.in_bold = bool(self._bold)
         elif name in AROUND:
             self.write(AROUND[name][closing], origin)
         elif BLOCKS.fullmatch(name):
@@ -74,13 +77,14 @@ class Html:
             self._tables = max(0, self._tables - 1)
         elif name == "table":
             if not self._tables:
-                self._page.begin_table()
+                self._page.begin_table(omits_spanned=True)
             self._tables += 1
         elif self._tables != 1:
             self.write("\t", origin)
         elif name == "tr":
             self._new_row = True
         elif not closing:
+            self._bold, self._page.in_bold = 0, False
             cell, self._new_row = self._page.begin_cell(origin, self._new_row), False
             spans = (attributes.get(key, "") for key in ("colspan", "rowspan"))
             cell.columns, cell.rows = (int(n) if re.fullmatch(r"\d{1,4}", n) else 1 for n in spans)

@@ -14,11 +14,12 @@ from markdown_it.token import Token
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 
-from studylock.checks.manuscripts.html import Html, badge
-from studylock.checks.manuscripts.latex.reader import Latex
-from studylock.checks.manuscripts.numbering import Numbering
-from studylock.checks.manuscripts.page import MARKER, File, MarkedSection, Origin, Page
+from studylock.pipeline.manuscripts.html import Html, badge
+from studylock.pipeline.manuscripts.latex.reader import Latex
+from studylock.pipeline.manuscripts.numbering import Numbering
+from studylock.pipeline.manuscripts.page import MARKER, File, Grid, MarkedSection, Origin, Page
 
+CAPTION = 2000  # characters
 Locate = Callable[[int], Origin]
 
 
@@ -42,6 +43,16 @@ def _stamp(state: StateInline, silent: bool) -> bool:
     return False
 
 
+def _frame(text: str, table: Grid) -> range:
+    """Markdown has no captions. The paragraph above serves, or one below that says Table."""
+    if below := re.compile(r"\s*(?:Table|Tab\.)[^\n\t]*(?=\n|\Z)").match(text, table.end):
+        start = max(0, table.start - CAPTION)
+        if not re.search(r"\n(?:Table|Tab\.)[^\n\t]*\s*\Z", text[start : table.start]):
+            return range(table.start, below.end())
+    before = text[max(0, table.start - CAPTION) : table.start]
+    return range(table.start - len(before) + before.rstrip().rfind("\n") + 1, table.end)
+
+
 class Markdown:
     def __init__(self, file: File) -> None:
         self.page, self._file = Page(), file
@@ -54,6 +65,8 @@ class Markdown:
         self._blocks(_parser().parse(file.text, self._references))
         self._html.close(Origin(file, len(file.text)))
         self.page.leave()
+        for table in self.page.tables:
+            table.frame = _frame(self.page.text, table)
         for label, start, end in self._footnotes:  # one belongs to the section that cites it
             self.page.sections += (replace(s, start=start, end=end) for s in self._cited[label])
         for each in self._references.get("references", {}).values():
@@ -61,9 +74,9 @@ class Markdown:
                 origin = Origin(file, file.line_starts[each["map"][0]])
                 self.page.faults.append((origin, "a marker that is not in <!-- -->"))
 
-    def render(self, text: str) -> str:
-        """What a reader would see of a phrase."""
-        return Markdown(File(self._file.path, text)).page.text
+    def phrase(self, text: str) -> Page:
+        """What a reader would see of one."""
+        return Markdown(File(self._file.path, text)).page
 
     def _blocks(self, tokens: Sequence[Token]) -> None:
         for index, token in enumerate(tokens):
@@ -146,6 +159,8 @@ class Markdown:
                 self._html.write(" ", here)
                 self._inline(token.children or [], lambda at, start=offset + 2: locate(start + at))  # type: ignore[misc]
                 self._html.write(f" {badge(str(token.attrs['src']))} ", here)
+            elif token.tag == "strong":
+                self._html.tag(token.tag, token.nesting < 0, {}, here)
             elif token.type == "footnote_ref":
                 self._cited[token.meta["label"]] += self.page.open_sections
             elif token.type in ("softbreak", "hardbreak"):

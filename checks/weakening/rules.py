@@ -1,14 +1,13 @@
-"""How a claim, a manuscript or a rule asks for less than it did."""
+"""How a rule asks for less than it did."""
 
 from collections.abc import Callable, Iterator
 from operator import eq
-from typing import Any, NamedTuple
+from typing import Any
 
-from studylock.pipeline.claims.mapping import mapped_or_nothing
+from studylock.checks.weakening.loss import Loss
 from studylock.pipeline.scoring.planned import compared, family_of
 from studylock.pipeline.scoring.targets import NoSuchNumber, metric_of
 from studylock.specs.analyses import OwnRule, ThresholdRule
-from studylock.specs.claim_files import ClaimSet, Stated
 from studylock.specs.errors import InputError
 from studylock.specs.protocol import Protocol
 from studylock.specs.terms import differences
@@ -28,39 +27,6 @@ LOOSER: dict[str, Callable[[Any, Any], bool]] = {
         isinstance(old, list) and not {*old} <= {*(new if isinstance(new, list) else ())}
     ),
 }
-
-
-class Loss(NamedTuple):
-    names: tuple[str, ...]
-    """What is lost, then any other name under which `revisions` may excuse it."""
-    what: str
-
-
-def names_of(stated: Stated) -> tuple[str, ...]:
-    return stated.claim.id, *stated.within
-
-
-def lost_claims(
-    before: ClaimSet, now: ClaimSet, then: Protocol, protocol: Protocol
-) -> Iterator[Loss]:
-    current = {each.claim.id: each for each in now.claims}
-    for old in before.claims:
-        new = current.get(old.claim.id)
-        loss = _weakened(old, new) if new else "it removed"
-        if (
-            new
-            and not loss
-            and not mapped_or_nothing(then, old.claim) <= mapped_or_nothing(protocol, new.claim)
-        ):
-            loss = "it mapped to other evidence" if new.blocking else None
-        if loss:
-            yield Loss(names_of(old), loss)
-    ignored = {each.path: set(each.ignore or []) for each, _ in now.manuscripts}
-    for manuscript, _ in before.manuscripts:
-        if manuscript.path not in ignored:
-            yield Loss((manuscript.path,), "the manuscript removed")
-        elif ignored[manuscript.path] - set(manuscript.ignore or []):
-            yield Loss((manuscript.path,), "more of it ignored")
 
 
 def lost_rules(then: Protocol, protocol: Protocol) -> Iterator[Loss]:
@@ -123,48 +89,3 @@ def _measure(rule: ThresholdRule, protocol: Protocol) -> object:
     intervals = rule.bound != "estimate" and protocol.scoring.interval_terms
     draws = rule.test == "permutation" and protocol.scoring.bootstrap
     return convention.metric, [getattr(convention, key) for key in keys], intervals, draws
-
-
-def _weakened(old: Stated, new: Stated) -> str | None:
-    if old.blocking and not new.blocking:
-        return "it no longer blocking"
-    if any(
-        getattr(old.claim, key) and not getattr(new.claim, key) for key in ("anchor", "n", "status")
-    ):
-        return "its anchor, n or status removed"
-    headers = [each.claim.anchor and each.claim.anchor.header for each in (old, new)]
-    if headers[0] and not headers[1]:
-        return "its header removed"
-    free = ("printed", "anchor", "n", "status", "note", "expect", "percent")
-    was, is_ = (each.claim.resolved(*free) for each in (old, new))
-    first, second = old.claim.parsed, new.claim.parsed
-    # Naming the model of a single number changes nothing. Naming one of several narrows the claim.
-    single = first and first.form != "range" and not old.claim.across
-    harmless = {
-        "sum_of",
-        "difference_of",
-        *(("interval", "spread") if first and second and first.form != second.form else ()),
-        *(("dataset", "model", "representation") if single else ()),
-    }
-    if (
-        any(is_.get(key) != value for key, value in was.items())
-        or is_.keys() - was.keys() - harmless
-    ):
-        return "it mapped to other evidence"
-    if first and second:
-        if second.form == "ratio" and first.form == "number":
-            return None
-        if "bound" in (first.form, second.form):
-            [(low, high), *_], [(new_low, new_high), *_] = (
-                p.bounds("nearest") for p in (first, second)
-            )
-            wider = new_low < low or new_high > high
-            return (
-                f"a looser bound: {old.claim.printed} became {new.claim.printed}" if wider else None
-            )
-        if first.form not in ("number", second.form):
-            return f"another form: {old.claim.printed} became {new.claim.printed}"
-        coarser = any(b.step > a.step for a, b in zip(first.numbers, second.numbers, strict=False))
-        if len(second.numbers) < len(first.numbers) or coarser:
-            return f"fewer digits: {old.claim.printed} became {new.claim.printed}"
-    return None

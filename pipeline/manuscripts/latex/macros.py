@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from studylock.checks.manuscripts.latex.tokens import Stream, Token, tokenise, typed
+from studylock.pipeline.manuscripts.latex.tokens import Stream, Token, tokenise, typed
 
 DEFINING = (
     *("def", "gdef", "edef", "xdef", "let", "newif", "DeclareMathOperator"),

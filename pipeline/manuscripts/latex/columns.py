@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable
 
-from studylock.checks.manuscripts.latex import siunitx
-from studylock.checks.manuscripts.page import Page
+from studylock.pipeline.manuscripts.latex import siunitx
+from studylock.pipeline.manuscripts.page import Page
 
 INSERTED = re.compile(r"[@!<>]\{((?:[^{}]|\{[^{}]*\})*)\}")
 

@@ -85,6 +85,15 @@ class Grid:
     start: int
     end: int = -1
     rows: list[list[Cell]] = field(default_factory=list)
+    omits_spanned: bool = False
+    """HTML leaves out the cells that one above spans. LaTeX has empty ones there."""
+    frame: range | None = None
+    """The text around it that holds its caption."""
+    labels: list[str] = field(default_factory=list)
+
+    @property
+    def cells(self) -> range:
+        return range(self.rows[0][0].start if self.rows else self.end, self.end)
 
     def column_at(self, position: int) -> int | None:
         """The first column of the cell that holds a position, counted from 0."""
@@ -103,6 +112,9 @@ class Page:
         """What may take text out of its section, wherever it stands."""
         self.extents: dict[Path, list[range]] = defaultdict(list)
         """The text that each file gives, with the files that it includes."""
+        self.values: list[tuple[str, Origin, tuple[MarkedSection, ...]]] = []
+        """The ids of the exported values that it prints."""
+        self.in_bold, self.bold = False, set[int]()
         self._parts: list[str] = []
         self._starts: list[int] = []
         self._origins: list[Origin] = []
@@ -129,6 +141,15 @@ class Page:
         index = bisect(self.tables, position, key=lambda each: each.start) - 1
         return self.tables[index] if index >= 0 and position < self.tables[index].end else None
 
+    def caption(self, table: Grid) -> str:
+        frame, text = table.frame or range(table.start, table.end), ""
+        at = frame.start
+        for each in self.tables[max(0, bisect(self.tables, at, key=lambda t: t.start) - 1) :]:
+            if each.cells.start >= frame.stop:
+                break
+            text, at = f"{text} {self.text[at : each.cells.start]}", max(at, each.end)
+        return " ".join(f"{text} {self.text[at : frame.stop]}".split())
+
     def write(self, text: str, origin: Origin) -> None:
         if text.isascii():
             return self._append(text, origin)
@@ -144,6 +165,8 @@ class Page:
         if not self._starts or self._origins[-1].after(self.length - self._starts[-1]) != origin:
             self._starts.append(self.length)
             self._origins.append(origin)
+        if self.in_bold:
+            self.bold.update(range(self.length, self.length + len(text)))
         self._parts.append(text)
         self.length += len(text)
 
@@ -176,9 +199,10 @@ class Page:
         else:
             self.faults.append((origin, "an end with no `studylock: begin` before it"))
 
-    def begin_table(self, start: int | None = None) -> None:
+    def begin_table(self, start: int | None = None, omits_spanned: bool = False) -> None:
         earliest = self.tables[-1].end if self.tables else 0
-        self.tables.append(Grid(self.length if start is None else max(start, earliest)))
+        start = self.length if start is None else max(start, earliest)
+        self.tables.append(Grid(start, omits_spanned=omits_spanned))
 
     def begin_cell(self, origin: Origin, new_row: bool = False) -> Cell:
         rows = self.tables[-1].rows

@@ -1,0 +1,1 @@
+"""How a study asks for less than it did at an earlier commit."""

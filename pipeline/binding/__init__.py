@@ -1,0 +1,1 @@
+"""`bind`: drafting claims from what a manuscript's headings and captions say."""

@@ -1,0 +1,133 @@
+"""Which numbers of a table must be bold, and which must not."""
+
+import json
+from collections import defaultdict
+from collections.abc import Hashable, Iterator, Mapping
+from dataclasses import dataclass
+from decimal import Decimal
+
+from studylock.pipeline.claims.outcome import Outcome
+from studylock.pipeline.claims.verdicts import LEAST_GAP
+from studylock.pipeline.manuscripts.headings import Axis
+from studylock.pipeline.manuscripts.tables import BoundTable, TableNumber
+from studylock.specs.printed import Printed
+from studylock.specs.protocol import Protocol
+
+LOWER_IS_BETTER = """errors unanswered confusions pair_errors pair_error_share errors_introduced
+    errors_shared invalid_vectors argmax_disagreements brier nll ece aurc latency_median latency_p95
+    latency_max cost_usd cost_per_1000 mean_input_tokens mean_output_tokens subject_std
+    subjects_lost"""
+NEITHER = """decisions support chosen p_value units benchmark_units subjects labels runs
+    rounded_vectors nll_floored mean_confidence"""
+WHAT = ("metric", "k", "minus", "over", "across", "mean_of", "spread")
+WHERE = ("dataset", "label", "where", "subject", "scope")
+WHO = ("model", "representation", "weight")
+
+
+@dataclass(frozen=True)
+class Contest:
+    """Rival numbers, such as those of one column."""
+
+    key: Hashable
+    entries: list[TableNumber]
+    wanted: str
+    """`highest` or `lowest`."""
+    stated: bool
+    """Otherwise the claim is silent, and bold is only taken to mark the best."""
+    misplaced: list[TableNumber]
+    """Each is bold and should not be, or the other way round."""
+
+
+def contests(
+    protocol: Protocol, table: BoundTable, outcomes: Mapping[str, Outcome]
+) -> Iterator[Contest]:
+    for (key, stated), entries in _rivals(table).items():
+        ours = [outcomes[each.id] for each in entries if each.keys and each.id in outcomes]
+        if len(entries) < 2 or not ours or not (stated or any(e.spot.is_bold for e in entries)):
+            continue
+        wanted = stated if stated in ("highest", "lowest") else _better(protocol, ours[0])
+        if wanted:
+            wrong = _misplaced(entries, outcomes, ours[0], 1 if wanted == "highest" else -1)
+            yield Contest(key, entries, wanted, bool(stated), wrong)
+
+
+def _gives(side: Axis, keys: tuple[str, ...]) -> bool:
+    headings = (each for listed in side.headings.values() for each in listed if each)
+    return any(getattr(each, key) is not None for each in headings for key in keys)
+
+
+def _rivals(table: BoundTable) -> dict[tuple[Hashable, str | None], list[TableNumber]]:
+    """Models compete, along a column or a row. In a table of one model, all of a metric do."""
+    rows, columns = table.sides
+    of_models = _gives(rows, WHO) or _gives(columns, WHO)
+    along_rows = not _gives(rows, WHO) if of_models else _gives(rows, ("metric",))
+    apart = WHAT + WHERE * of_models
+    found: dict[tuple[Hashable, str | None], list[TableNumber]] = defaultdict(list)
+    first = {
+        (e.slot.box, e.slot.row, e.slot.column, e.piece.position): e for e in table.entries[::-1]
+    }
+    for entry in reversed(first.values()):
+        position, slot = entry.piece.position, entry.slot
+        names = [name for line in entry.lines for name in line.names]
+        pairs = zip(table.sides, entry.lines, strict=True)
+        said = [[each for each in side.said(line, position) if each] for side, line in pairs]
+        own = [each for each in (*said[0], *said[1]) if each.bold]
+        stated = own[-1].bold if own else table.spec.bold
+        if stated == "unchecked" or set(names) & set(table.spec.unranked or ()):
+            continue
+        keys = {k: v for each in said[along_rows] for k, v in each.resolved().items() if k in apart}
+        line = slot.row if along_rows else (slot.column, *(box.key for box in slot.over))
+        key = line, position, json.dumps(keys, sort_keys=True), *map(id, own)
+        found[key, stated].append(entry)
+    return found
+
+
+def _better(protocol: Protocol, outcome: Outcome) -> str | None:
+    if not outcome.pairs or outcome.pairs[0].test:
+        return None
+    name, claim = (
+        protocol.scoring.convention(outcome.pairs[0].target.metric).metric,
+        outcome.stated.claim,
+    )
+    spread = claim.spread and claim.parsed and claim.parsed.form == "number"
+    if spread or name in LOWER_IS_BETTER.split():
+        return "lowest"
+    return None if name in NEITHER.split() else "highest"
+
+
+def _misplaced(
+    entries: list[TableNumber], outcomes: Mapping[str, Outcome], ours: Outcome, sign: int
+) -> list[TableNumber]:
+    """Of numbers that are printed alike, one that is truly worse may be bold or not."""
+    shown = [(each, _shown(each, outcomes, ours)) for each in entries]
+    ranked = [(each, sign * value) for each, value in shown if value is not None]
+    best = max((value for _, value in ranked), default=None)
+    tied = [each for each, value in ranked if value == best]
+    exact = {
+        each.id: sign * value
+        for each in tied
+        if each.keys and (outcome := outcomes.get(each.id))
+        if outcome.verdict in ("reproduced", "consistent") and not outcome.stated.published
+        if (value := outcome.score.estimate) is not None
+    }
+    if bold := [each for each in tied if each.spot.is_bold]:
+        least = min((exact[each.id] for each in bold if each.id in exact), default=float("inf"))
+    else:
+        least = max(exact.values(), default=float("inf"))
+    due = [each for each in tied if exact.get(each.id, -float("inf")) >= least - LEAST_GAP]
+    lacking = [each for each in due or ([] if bold else tied) if not each.spot.is_bold]
+    return [e for e, value in ranked if e.spot.is_bold and value != best] + lacking
+
+
+def _shown(entry: TableNumber, outcomes: Mapping[str, Outcome], ours: Outcome) -> Decimal | None:
+    """Someone else's number with no unit is in the unit of ours."""
+    own = outcomes.get(entry.id) if entry.keys else None
+    printed = own.stated.claim.parsed if own else Printed.reads(entry.spot.text)
+    if not (printed and ours.stated.claim.parsed):
+        return None
+    first, *rest = printed.numbers
+    if printed.form == "ratio":
+        return first.value / rest[0].value if rest[0].value else None
+    if own or first.unit:
+        return first.value
+    return first.shown.scaleb(ours.stated.claim.parsed.numbers[0].scale)

@@ -1,0 +1,110 @@
+"""A claim for each number in a cell, from the keys of its table, its row and its column."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from studylock.pipeline.manuscripts.documents import Spot
+from studylock.pipeline.manuscripts.headings import Axis, Line
+from studylock.pipeline.manuscripts.layout import Box, Slot
+from studylock.specs.claims import Heading, TableClaim
+from studylock.specs.printed import FORMS, Printed
+
+Keys = dict[str, Any]
+UNIT = re.compile(r"[(\[,]\s*(?:in )?(%|ms|s|pp)\s*[↑↓]?\s*[)\]]|(%)\s*[↑↓]?$")
+SIZE = re.compile(r"\(\s*n\s*=\s*([0-9][0-9,\u2009 ]{0,14})\)", re.IGNORECASE)
+OF_A_MEAN = ("mean_of", "percent", "spread", "status", "expect", "note")
+
+
+class Unreadable(ValueError):
+    """A cell does not have the numbers that its headings give keys for."""
+
+
+class Conflict(ValueError):
+    """A row and a column give one key different values."""
+
+
+@dataclass(frozen=True)
+class Piece:
+    spot: Spot
+    position: int
+    """In its headings' lists of keys."""
+    is_spread: bool = False
+
+
+def pieces(box: Box, expected: int, has_spread: bool) -> list[Piece]:
+    """The numbers of a cell whose headings give so many sets of keys."""
+    found = box.numbers
+    if len(found) < expected:  # as in 78 / 85, which is no count out of n here
+        found = box.read_as(("interval", "spread", "bound", "number"))
+    parsed = [Printed.reads(each.text) for each in found]
+    if None in parsed:
+        raise Unreadable(
+            f"{found[parsed.index(None)].text!r:.60}, which is no number that can be read"
+        )
+    forms = sorted(each.form for each in parsed if each)
+    seen = Spot(box.reading, box.span).seen
+    if expected == 1 and forms == ["number", "ratio"]:
+        return [Piece(each, 0) for each in found]
+    if expected == 1 and forms == ["number", "number"] and has_spread and "/" not in seen:
+        return [Piece(found[0], 0), Piece(found[1], 0, True)]
+    if len(found) == expected or (len(found) < expected and "/" not in seen):
+        return [Piece(each, position) for position, each in enumerate(found)]
+    positions = [seen.count("/", 0, each.span.start - box.span.start) for each in found]
+    if seen.count("/") + 1 == expected and len(set(positions)) == len(found):  # as in – / 0.85
+        return [Piece(*each) for each in zip(found, positions, strict=True)]
+    raise Unreadable(
+        f"{len(found)} in {box.text!r:.60}; a heading takes a list of keys, one for each"
+    )
+
+
+def keys_of(side: Axis, line: Line, position: int) -> Keys | None:
+    """An inner heading overrules an outer one. None is for someone else's number."""
+    said: list[Heading | None] = side.said(line, position)
+    keys: Keys = {}
+    for each in filter(None, said):
+        keys = _merged(keys, each.resolved("bold"))
+    return None if line.theirs or None in said else keys
+
+
+def _merged(first: Keys, second: Keys) -> Keys:
+    where = first.get("where", {}) | second.get("where", {})
+    return first | second | ({"where": where} if where else {})
+
+
+def _values(keys: Keys) -> Iterator[tuple[str, Any]]:
+    yield from ((f"where.{name}", value) for name, value in keys.get("where", {}).items())
+    yield from (each for each in keys.items() if each[0] not in ("where", "note"))
+
+
+def claim_of(table: TableClaim, slot: Slot, piece: Piece, row: Keys, column: Keys) -> Keys:
+    given = dict(_values(row))
+    for name, value in _values(column):
+        if given.get(name, value) != value:
+            raise Conflict(name)
+    own, shared = _merged(row, column), table.resolved("id", "table")
+    text, headings = piece.spot.text, [box.text for box in (*slot.beside, *slot.over)]
+    printed = Printed.parse(text)
+    # The table's own `spread` is for the cells that have one.
+    if printed.form != "spread" and not piece.is_spread:
+        shared.pop("spread", None)
+        if piece.spot is slot.box.numbers[0] and len(slot.box.numbers) == 2:
+            own.pop("spread", None)
+    keys = _merged(shared, own)
+    sizes = [found[1] for each in headings if (found := SIZE.search(each))]
+    if sizes and not ({"n", "across", "minus", "over"} & keys.keys()):
+        keys["n"] = min(int(re.sub(r"\D", "", each)) for each in sizes)
+    units = [found[1] or found[2] for each in headings if (found := UNIT.search(each))]
+    if units and not printed.numbers[0].unit and printed.form != "ratio":
+        if units[-1] in ("%", "pp"):
+            keys.setdefault("percent", True)
+        else:
+            text = re.sub(FORMS["number"], rf"\g<0> {units[-1]}", text, count=1)
+    if printed.form != "interval":
+        keys.pop("interval", None)
+    if printed.form == "ratio":
+        keys.pop("percent", None)
+    if "mean_of" in keys:
+        keys = {name: value for name, value in keys.items() if name in OF_A_MEAN}
+    return keys | {"printed": text}

@@ -1,0 +1,1 @@
+"""`update`: rewriting claimed numbers, in place, from the evidence."""
