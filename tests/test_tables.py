@@ -265,6 +265,12 @@ def test_ties_and_someone_elses_numbers_count_for_bold_along_a_row(cells, holds)
     assert bound(text, "{Acc: {metric: accuracy}}", columns).passed == holds
 
 
+def test_a_key_that_only_one_row_spells_out_does_not_set_it_apart():
+    text = markdown(" | Acc", "A | 0.75", "B | **0.60**", "C | 0.70")
+    names = "{A: {model: m, dataset: d}, B: {model: n}, C: null}"
+    assert failures(bound(text, names, "{Acc: {metric: accuracy}}")) == {("bold", 3), ("bold", 4)}
+
+
 def test_each_group_of_rows_has_its_own_best():
     text = markdown(" | | Acc", "X | A | **0.9**", "X | B | 0.7", "Y | A | **0.6**", "Y | B | 0.5")
     assert bound(

@@ -214,7 +214,7 @@ def test_a_claim_needs_no_printed_to_be_exported():
     assert (broken(audit), verdicts(audit)["acc"]) == (set(), "exported"), audit.findings
     values = json.loads(Path("out/values.json").read_text())
     assert [values[each]["printed"] for each in ("acc", "gain")] == ["47.5", "-0.125"]
-    assert r"{acc.low}\endcsname{32.9}" in Path("out/values.tex").read_text()
+    assert r"{gain.low}\endcsname{\ensuremath{-}0.255}" in Path("out/values.tex").read_text()
     shutil.copy("out/values.tex", "study")
     assert studylock.audit("study").passed
     if shutil.which("pdflatex"):

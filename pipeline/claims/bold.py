@@ -1,6 +1,5 @@
 """Which numbers of a table must be bold, and which must not."""
 
-import json
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
@@ -19,9 +18,9 @@ LOWER_IS_BETTER = """errors unanswered confusions pair_errors pair_error_share e
     subjects_lost"""
 NEITHER = """decisions support chosen p_value units benchmark_units subjects labels runs
     rounded_vectors nll_floored mean_confidence"""
-WHAT = ("metric", "k", "minus", "over", "across", "mean_of", "spread")
-WHERE = ("dataset", "label", "where", "subject", "scope")
 WHO = ("model", "representation", "weight")
+DERIVED = {"minus", "over"}
+Rivals = dict[tuple[Hashable, str | None], list[TableNumber]]
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Contest:
 def contests(
     protocol: Protocol, table: BoundTable, outcomes: Mapping[str, Outcome]
 ) -> Iterator[Contest]:
-    for (key, stated), entries in _rivals(table).items():
+    for (key, stated), entries in _rivals(table, outcomes).items():
         ours = [outcomes[each.id] for each in entries if each.keys and each.id in outcomes]
         if len(entries) < 2 or not ours or not (stated or any(e.spot.is_bold for e in entries)):
             continue
@@ -56,41 +55,68 @@ def _gives(side: Axis, keys: tuple[str, ...]) -> bool:
     return any(getattr(each, key) is not None for each in headings for key in keys)
 
 
-def _rivals(table: BoundTable) -> dict[tuple[Hashable, str | None], list[TableNumber]]:
+def _rivals(table: BoundTable, outcomes: Mapping[str, Outcome]) -> Rivals:
     """Models compete, along a column or a row. In a table of one model, all of a metric do."""
     rows, columns = table.sides
     of_models = _gives(rows, WHO) or _gives(columns, WHO)
     along_rows = not _gives(rows, WHO) if of_models else _gives(rows, ("metric",))
-    apart = WHAT + WHERE * of_models
-    found: dict[tuple[Hashable, str | None], list[TableNumber]] = defaultdict(list)
-    first = {
-        (e.slot.box, e.slot.row, e.slot.column, e.piece.position): e for e in table.entries[::-1]
-    }
+    lines: dict[tuple[Hashable, str | None], list[TableNumber]] = defaultdict(list)
+    first = {(e.slot.row, e.slot.column, e.piece.position): e for e in reversed(table.entries)}
     for entry in reversed(first.values()):
         position, slot = entry.piece.position, entry.slot
-        names = [name for line in entry.lines for name in line.names]
+        names = {name for line in entry.lines for name in line.names}
         pairs = zip(table.sides, entry.lines, strict=True)
-        said = [[each for each in side.said(line, position) if each] for side, line in pairs]
-        own = [each for each in (*said[0], *said[1]) if each.bold]
-        stated = own[-1].bold if own else table.spec.bold
-        if stated == "unchecked" or set(names) & set(table.spec.unranked or ()):
-            continue
-        keys = {k: v for each in said[along_rows] for k, v in each.resolved().items() if k in apart}
-        line = slot.row if along_rows else (slot.column, *(box.key for box in slot.over))
-        key = line, position, json.dumps(keys, sort_keys=True), *map(id, own)
-        found[key, stated].append(entry)
+        own = [e for side, line in pairs for e in side.said(line, position) if e and e.bold]
+        stated: str | None = own[-1].bold if own else table.spec.bold
+        if stated != "unchecked" and names.isdisjoint(table.spec.unranked or ()):
+            line = slot.row if along_rows else (slot.column, *(box.key for box in slot.over))
+            lines[(line, position, *map(id, own)), stated].append(entry)
+    found: Rivals = {}
+    for (key, stated), entries in lines.items():
+        groups = defaultdict(list)
+        for each in (each for each in entries if each.keys and each.id in outcomes):
+            groups[_measure(outcomes[each.id], of_models)].append(each)
+        for each in (each for each in entries if not each.keys):
+            _join(each, list(groups.values()), table.sides[along_rows], along_rows)
+        found |= {((key, measure), stated): rivals for measure, rivals in groups.items()}
     return found
+
+
+def _measure(outcome: Outcome, of_models: bool) -> Hashable:
+    """What rivals have in common."""
+    claim = outcome.stated.claim
+    what = {(p.target.metric, p.target.parameters, p.other and p.operation) for p in outcome.pairs}
+    targets = (each.target for each in outcome.pairs if of_models)
+    where = {(t.condition.dataset, t.labels, t.where, t.subject, t.scope) for t in targets}
+    several = len(outcome.pairs) > 1 and (claim.across or "mean")
+    return frozenset(what), frozenset(where), several, _is_a_spread(outcome)
+
+
+def _join(theirs: TableNumber, groups: list[list[TableNumber]], side: Axis, index: int) -> None:
+    """Someone else's number competes with the nearest of ours that shares its other headings."""
+    names = {
+        n for n in theirs.lines[index].names if any(e and e.resolved() for e in side.headings[n])
+    }
+    near = [
+        (abs(e.slot.row - theirs.slot.row) + abs(e.slot.column - theirs.slot.column), at)
+        for at, group in enumerate(groups)
+        for e in group
+        if e.keys and names <= {*e.lines[index].names} and not DERIVED & e.keys.keys()
+    ]
+    if near or (len(groups) == 1 and not names):
+        groups[min(near, default=(0, 0))[1]].append(theirs)
+
+
+def _is_a_spread(outcome: Outcome) -> bool:
+    claim = outcome.stated.claim
+    return bool(claim.spread and claim.parsed and claim.parsed.form == "number")
 
 
 def _better(protocol: Protocol, outcome: Outcome) -> str | None:
     if not outcome.pairs or outcome.pairs[0].test:
         return None
-    name, claim = (
-        protocol.scoring.convention(outcome.pairs[0].target.metric).metric,
-        outcome.stated.claim,
-    )
-    spread = claim.spread and claim.parsed and claim.parsed.form == "number"
-    if spread or name in LOWER_IS_BETTER.split():
+    name = protocol.scoring.convention(outcome.pairs[0].target.metric).metric
+    if _is_a_spread(outcome) or name in LOWER_IS_BETTER.split():
         return "lowest"
     return None if name in NEITHER.split() else "highest"
 
