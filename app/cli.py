@@ -252,6 +252,7 @@ def update(study: str, check: bool, **options: Any) -> None:
 
     result = api.update(study, check=check, **options)
     _print(commands.update(result, check))
+    click.echo(f"Next: studylock audit {Folder.find(study, options['root']).argument}")
     sys.exit(bool(result.left or (check and result.changed)))
 
 

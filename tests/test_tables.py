@@ -52,7 +52,12 @@ LAYOUTS = {
     "plain": (markdown("Model | Acc | Errors", "A | 0.75 | 10", "B | 0.60 | 16"), MODELS, METRICS, 4),
     "the other way round": (markdown(" | B | A", "Errors | 16 | ten", "Acc | .6 | 75%"), METRICS, MODELS, 4),
     "no rows": (markdown("A | B", "0.75 | 0.60"), "", "{A: {model: m, metric: accuracy}, B: {model: n, metric: accuracy}}", 2),
-    "empty cells": (latex("& Acc & Errors & Notes", "A & & 10 & slow", "B & 0.60 & -- & n/a"), MODELS, METRICS, 2),
+    "empty cells": (latex("& Acc & Errors & Notes", "A & OOM & 10 & slow", "B & 0.60 & -- & n/a"), MODELS, f"{{Notes: null, {METRICS[1:]}", 2),
+    "side by side": (markdown("Model | Acc | Model | Acc", "A | 0.75 | B | 0.60"), MODELS, "{Acc: {metric: accuracy}}", 2),
+    "a label on the right": (markdown("Model | Acc | Errors | Group", "A | 0.9 | 2 | X", "B | 0.5 | 10 | Y"), f"{{{SLICES}, {MODELS[1:]}", METRICS, 4),
+    "ticks": (
+        latex("A & B & Acc & Errors", r"\ding{51} & \ding{55} & 0.75 & 10", r"& \checkmark & 0.6 & 16"), MODELS, METRICS, 4,
+    ),
     "grouped headers": (
         latex(r"\multirow{2}{*}{Model} & \multicolumn{2}{c}{X} & Y", r"\cmidrule(lr){2-3} & Acc & Errors & Acc", "A & 0.9 & 2 & 0.6", "B & 0.7 & 6 & 0.5"),
         MODELS, f"{{{SLICES}, {METRICS[1:]}", 6,
@@ -120,6 +125,8 @@ def test_each_number_is_found_by_its_headings(name):
         ("0.75 (0.80)", "[{metric: accuracy}, null]", "0.80 (0.75)"),
         ("0.75<sup>1</sup>", "{metric: accuracy}", "0.75 (0.99)"),
         ("0.75", "{metric: accuracy}", "0.75GB"),
+        ("0.75 *", "{metric: accuracy}", "F1: 0.75"),
+        ("↑0.15", "{metric: accuracy, minus: {model: n}}", "↓0.15"),
     ],
 )
 def test_every_number_in_a_cell_is_checked(cell, keys, wrong):
@@ -156,6 +163,10 @@ def test_a_headings_unit_and_size_count(heading, row, cell, holds):
         (["& Acc & Errors", "A & 0.75 & 10 & 0.7", "B & 0.6 & 16"], {("anchored", 3)}),
         (["& Acc & Errors", "A & 0.75 & 10", "B & 0.6 & 16", "& 0.99 &"], {("anchored", 5)}),
         (["& Acc & Errors", "A & 0.75 & 10"], {("anchored", 2)}),
+        (["& Acc & Errors", "A & 0.75 & 10", "Model & F1 & Loss", "B & 0.6 & 16"], {("anchored", 4)}),
+        (["& Acc & Errors & Split", "A & 0.75 & 10 & dev", "B & 0.6 & 16 & dev"], {("anchored", 3), ("anchored", 4)}),
+        (["& Acc & Errors", "A & nan & 10", "B & 0.6 & 16"], {("anchored", 3)}),
+        (["& Acc & Errors", "A & 0.75 & 10", "B & 0.6 & 16", "C & TBD & TBD"], {("anchored", 5)}),
         (["Top 3 & Acc & Errors", "A & 0.75 & 10", "B & 0.6 & 16"], {("covered", 2)}),
         (["& Acc & Errors", r"A & \best & 10", "B & 0.6 & 16"], {("readable", 3)}),
         (["& Acc & Errors", r"\multicolumn{3}{c}{Y}", "A & 0.75 & 10", "B & 0.6 & 16"], {("anchored", 3)}),
@@ -242,6 +253,9 @@ def test_a_table_past_the_limit_is_refused(monkeypatch):
         (r"\textbf{0.75} & 10", r"0.60 & \textbf{16}", "bold: highest", set()),
         (r"\textbf{0.75} & 10", r"\textbf{0.60} & 16", "", {4}),
         (r"0.75 & 10", r"\textbf{0.60} & 16", "bold: unchecked", set()),
+        (r"\textbf{$0.75$} & {\boldmath$10$}", "0.60 & 16", "bold: best", {3}),
+        (r"\bf 0.75 & $\bf 10$", r"\rowfont{\bfseries} 0.60 & 16", "", {4}),
+        (r"\bf 0.75 & 10", r"\multicolumn{1}{>{\bfseries}c}{0.60} & 16", "", {4}),
     ],
 )
 def test_bold_marks_the_best_of_each_column(a, b, table, lines):
@@ -263,6 +277,16 @@ def test_ties_and_someone_elses_numbers_count_for_bold_along_a_row(cells, holds)
     columns = "{A: {model: m}, Again: {model: m}, Theirs: null}"
     text = markdown(" | A | Again | Theirs", f"Acc | {cells}")
     assert bound(text, "{Acc: {metric: accuracy}}", columns).passed == holds
+
+
+def test_bold_that_a_style_sets_is_not_missed():
+    text = latex("& Acc & Errors", "A & 0.75 & 10", "B & 0.60 & 16")
+    specs = [r"{>{\bfseries}lll}", r"{l>{\bfseries}ll}"]
+    assert [failures(bound(text.replace("{llll}", e))) for e in specs] == [set(), {("bold", 1)}]
+    styled = markdown(
+        " | Acc | Errors", "A | 0.75 | 10", "B | <span style='font-weight: bold'>0.6</span> | 16"
+    )
+    assert failures(bound(styled)) == {("bold", 3), ("bold", 4)}
 
 
 def test_a_key_that_only_one_row_spells_out_does_not_set_it_apart():

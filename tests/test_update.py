@@ -50,6 +50,7 @@ def shown(name):
         ("a.md", f"{ACCURACY}, interval: wilson", "0.750 (0.598–0.858)", "0.475 (0.329–0.625)"),
         ("a.md", "model: m, metric: errors, where: {group: x}", "Two", "Ten"),
         ("a.md", "model: m, metric: errors, where: {group: x}", "2", "10"),
+        ("a.md", f"{ACCURACY}, interval: wilson", "75%, 95% CI [60, 86]", "48%, 95% CI [33, 63]"),
         ("a.md", "model: m, metric: errors", "ten", "21"),
         ("a.tex", ACCURACY, r"\SI{75.0}{\percent}", r"\SI{47.5}{\percent}"),
         ("a.tex", f"{ACCURACY}, percent: true", r"$\mathbf{75}{.}0$", r"$\mathbf{47}{.}5$"),
@@ -123,6 +124,14 @@ def test_some_numbers_are_never_rewritten(name, keys, text, section):
     assert (result.changed, len(result.left), shown(name)) == ([], section == "claims", text)
 
 
+@pytest.mark.parametrize("text", ["75.0% (30/40)", "30/40 (75%)", "0.75 (± 0.1)", "0.75(10)"])
+def test_half_of_a_number_is_neither_passed_nor_rewritten(text):
+    anchored("a.md", text)
+    edit("study/claims.yaml", "{} here", "gets {}")
+    assert (studylock.update("study", forced=["a"]).changed, shown("a.md")) == ([], text)
+    assert ("claims", "covered") in broken(studylock.audit("study"))
+
+
 def test_digits_that_a_published_claim_shares_are_left():
     anchored("a.tex", r"\def\x{0.750}\x{} there, and \x{}")
     theirs = (
@@ -170,8 +179,9 @@ def tabled(name, a, b, bold="bold: best"):
         ("a.md", "@%", "<b>@</b>%"),
         ("a.tex", r"@\%", r"\textbf{@}\%"),
         ("a.tex", r"$@\%$", r"$\mathbf{@\%}$"),
-        ("a.tex", r"$@\%$", r"\best{$@\%$}"),
+        ("a.tex", r"$@\%$", r"{\boldmath $@\%$}"),
         ("a.tex", r"@\%$^*$", r"{\bf @\%}$^*$"),
+        ("a.tex", r"@\%", r"\best{@\%}"),
         ("a.tex", r"@\%", r"\bfseries @\%"),
         ("a.tex", r"@\% [#]", r"\textbf{@\% [#]}"),
     ],
@@ -230,6 +240,9 @@ def test_a_claim_needs_no_printed_to_be_exported():
     assert broken(studylock.audit("study")) == {("claims", "exported")}
     assert [each.new for each in studylock.update("study").changed] == ["47.5", "-0.125"]
     assert sorted(Path("study/values.tex").read_text().split("\n")) == sorted(fresh.split("\n"))
+    edit("study/values.tex", r"\ensuremath{-}0.125", "0.150")
+    assert [each.claim for each in studylock.update("study").left] == ["gain"]
+    assert studylock.update("study", forced=["gain"]).left == []
     edit("study/a.tex", "{acc}", "{accuracy}")
     assert broken(studylock.audit("study")) == {("claims", "exported")}
 

@@ -70,7 +70,11 @@ def inspect(context: Context, inspection: Inspection) -> None:
         tables = [each.grid.cells for each in layouts if each]
         for place, found in dict.fromkeys(sections.unread(documents, reading, tables, ignore)):
             inspection.compare(READABLE, place.path.name, "readable text", found, place=place)
-        left = sections.unclaimed(reading, sections.marked(documents, reading) + tables, ignore)
+        typed_once = (each for each in context.claims.claims if each.shown_at)
+        spots = (spot for each in typed_once for spot in manuscripts.spots(each))
+        parts = sections.marked(documents, reading) + tables
+        parts += (each.companion for each in spots if each.reading is reading)
+        left = sections.unclaimed(reading, parts, ignore)
         for place, text in dict.fromkeys((each.place, each.text) for each in left):
             inspection.compare(COVERED, place.path.name, "a claim", f"none for {text}", place=place)
         if reading.page.values and not context.folder.rehearsal:
@@ -101,6 +105,11 @@ def _numbers(context: Context, inspection: Inspection, stated: Stated) -> None:
 def _bold(context: Context, inspection: Inspection) -> None:
     outcomes = {each.stated.claim.id: each for each in context.outcomes}
     for table in context.manuscripts.tables:
+        style = table.layout and table.layout.grid.unseen_bold
+        if style and table.spec.bold != "unchecked":
+            found = "bold that a style sets for whole rows or columns"
+            name = table.stated.claim.id
+            inspection.compare(BOLD, name, "bold in the cells", found, place=style.place)
         for contest in () if table.misfits else contests(context.protocol, table, outcomes):
             rivals = f"the {contest.wanted} of {some(each.spot.text for each in contest.entries)}"
             for entry in contest.entries:

@@ -1,5 +1,6 @@
 """How a claim, a table or a manuscript asks for less than it did."""
 
+import re
 from collections.abc import Iterator
 
 from studylock.checks.weakening.loss import Loss
@@ -34,6 +35,9 @@ def lost_claims(
     tables = {each.claim.id: each.claim.table for each in before.written.tables}
     for each in (each.claim for each in now.written.tables if each.claim.id in tables):
         yield from (Loss((each.id,), loss) for loss in _loosened(tables[each.id], each.table))
+    bold = [{t.stated.claim.id for t in m.tables if t.has_bold} for m in (before, now)]
+    unsaid = {each.claim.id for each in now.written.tables if not each.claim.table.bold}
+    yield from (Loss((name,), "its bold gone") for name in sorted(unsaid & bold[0] - bold[1]))
     ignored = {each.path: set(each.ignore or []) for each, _ in now.written.manuscripts}
     for manuscript, _ in before.written.manuscripts:
         if manuscript.path not in ignored:
@@ -78,7 +82,10 @@ def _loosened(old: ManuscriptTable, new: ManuscriptTable) -> Iterator[str]:
         return {(name, e.bold) for name, keys in headings for e in keys if e and e.bold}
 
     for name, _ in sorted(theirs(new) - theirs(old)):
-        yield f"{name!r} newly declared someone else's"
+        renamed = (
+            len(theirs(new)) <= len(theirs(old)) and name not in (old.rows or {}) | old.columns
+        )
+        yield from [f"{name!r} newly declared someone else's"] * (not renamed)
     kept = new.bold == old.bold or old.bold == "unchecked" or (not old.bold and new.bold == "best")
     if not kept or ranked(new) != ranked(old) or set(new.unranked or ()) - set(old.unranked or ()):
         yield "its bold checked otherwise, or less"
@@ -132,6 +139,9 @@ def _weakened(old: Stated, new: Stated, successors: dict[str, Stated]) -> str | 
         if first.form not in ("number", second.form):
             return f"another form: {old.claim.printed} became {new.claim.printed}"
         coarser = any(b.step > a.step for a, b in zip(first.numbers, second.numbers, strict=False))
+        if re.search(r"[0-9]e|10\^", str(old.claim.printed)):  # its power moves with its value
+            digits = [len(each.numbers[0].shown.as_tuple().digits) for each in (first, second)]
+            coarser &= digits[1] < digits[0]
         if len(second.numbers) < len(first.numbers) or coarser:
             return f"fewer digits: {old.claim.printed} became {new.claim.printed}"
     return None

@@ -11,7 +11,7 @@ claims:
       containing: Beside the paper
       rows: {Random forest: {model: rf}, SVM: {model: svm}, CNN: {model: cnn},
              flan-t5-small R3: {model: flan_t5, representation: R3}}
-      columns: {"Macro-F1 [95% interval]": {metric: macro_f1}}
+      columns: {"Macro-F1 [95% interval]": {metric: macro_f1}, Beside the paper: null}
   - id: readme-decisions
     sql: SELECT count(*) FROM decisions
     anchor: {file: ../../README.md, text: "holds {} decisions"}

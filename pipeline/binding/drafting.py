@@ -104,7 +104,9 @@ def _fresh(name: str, taken: set[str]) -> str:
 def _telling(reading: Reading, layout: Layout, grids: list[Grid]) -> Any:
     """The caption comes first, so that a change to what it says is noticed."""
     caption = re.sub(r"^Tab(?:le|\.)\s*\w*[.:]\s*", "", reading.page.caption(layout.grid))
-    start = re.match(r"(?s).{0,60}(?!\S)", re.split(r"(?<!\w)[0-9]|\.(?= )", caption)[0] + " ")
+    start = re.match(
+        r"(?s).{0,60}(?!\S)", re.split(r"(?<!\w)[0-9]|\.(?= )|\([^)]*[0-9]", caption)[0] + " "
+    )
     headings = [box.text for box in layout.boxes if not box.numbers]
     pairs = (f"{a} {b}" for a, b in pairwise(headings))
     for text in (

@@ -10,7 +10,7 @@ from studylock.pipeline.binding.vocabulary import Vocabulary, words_of
 from studylock.pipeline.drafting.columns import Ask
 from studylock.pipeline.manuscripts.cells import UNIT, Keys
 from studylock.pipeline.manuscripts.headings import JOINT
-from studylock.pipeline.manuscripts.layout import Box, Layout, Slot
+from studylock.pipeline.manuscripts.layout import TICKS, Box, Layout, Slot
 from studylock.pipeline.scoring.targets import NoSuchNumber, metric_of, resolve
 from studylock.specs.errors import some
 from studylock.specs.printed import Printed
@@ -21,6 +21,7 @@ Drafted = dict[str, Any]
 """By a heading's name: its keys, a list of them, or a question."""
 MEANS = (["avg"], ["average"], ["mean"])
 WHOLES = (["all"], ["overall"], ["total"])
+REMARKS = Ask("null if it holds remarks; otherwise {}, and name its texts under `rows`")
 OPEN = Ask("its keys, {} if it has none, or null if its numbers are someone else's")
 
 
@@ -30,7 +31,7 @@ class TableDraft:
         headers = self._header_rows()
         labels = self._label_columns(headers)
         self._slots = [*layout.slots(headers, labels, lambda box: not box.is_numeric)]
-        self._slots = [each for each in self._slots if each.over]
+        self._slots = [each for each in self._slots if each.over and each.box.numbers]
         corners = {column: layout.over(headers, column) for column in labels}
         self._corner = {
             box: over[-1].text
@@ -44,6 +45,8 @@ class TableDraft:
             v and v is not OPEN for v in [*self.rows.values(), *self.columns.values()]
         )
         self.columns = {box.text: {} for over in corners.values() for box in over} | self.columns
+        for column in (each for each in self._text_columns(headers) if each not in labels):
+            self.columns |= {box.text: REMARKS for box in layout.over(headers, column)[-1:]}
         self.keys = self._shared()
         self._ask_for_labels()
         self._find_percentages()
@@ -82,7 +85,8 @@ class TableDraft:
         first, *rest = layout.rows or [0]
         top = [first, *takewhile(heads, rest)]
         texts = [[box.key for box in layout.own(index)] for index in top if index in layout.rows]
-        return [i for i in layout.rows if i in top or [box.key for box in layout.own(i)] in texts]
+        again = (i for i in layout.rows if [box.key for box in layout.own(i)] in texts)
+        return sorted({*top, *again, *(each for each in rest if layout.renames(each))})
 
     def _label_columns(self, headers: list[int]) -> list[int]:
         layout = self._layout
@@ -96,7 +100,17 @@ class TableDraft:
                 return True
             return not (column or keys)
 
-        return list(takewhile(names_rows, range(layout.width - 1)))
+        def is_understood(column: int) -> bool:
+            cells = (box for row in body if (box := layout.at(row, column)))
+            return any(box.key in TICKS or self._vocabulary.of_heading(box.text) for box in cells)
+
+        leading = takewhile(names_rows, range(layout.width - 1))
+        return sorted({*leading, *filter(is_understood, self._text_columns(headers))})
+
+    def _text_columns(self, headers: list[int]) -> list[int]:
+        layout = self._layout
+        body = [row for row in layout.rows if row not in headers and len(layout.own(row)) > 1]
+        return [each for each in range(layout.width) if layout.holds_text(body, each)]
 
     def _side(self, lines: list[tuple[Box, ...]]) -> Drafted:
         drafted = {box.text: self._heading(box) for line in lines for box in line}
@@ -149,6 +163,8 @@ class TableDraft:
         given = {key for each in self._headings() for key in each}
         given |= {"k"} if "metric" in given else set()
         keys = {k: v for k, v in self._said.items() if k not in given and k != "label"}
+        if re.search(r"(?i)(?:deviation|std|s\.d\.).{0,20}(?:parenthes|bracket)", caption):
+            keys.setdefault("spread", "sd")
         self.names_anything |= bool(keys.keys() & {"metric", "dataset"})
         if "metric" not in given | keys.keys():
             keys["metric"] = Ask("such as accuracy; or give each heading its own")

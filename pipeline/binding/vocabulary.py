@@ -24,6 +24,7 @@ CORNERS = {"model": ("model", "method", "system"), "dataset": ("dataset", "task"
 OURS_MARK = rf"(?i)\((?:{'|'.join(OURS)})\)"
 SIZES = ("n", "size", "count", "samples", "examples")
 VALUES = [("f", "female", "females", "women", "woman"), ("m", "male", "males", "men", "man")]
+LABELS = {"neg": "negative", "neu": "neutral", "pos": "positive"}
 MODELS = [
     ("svm", "svc", "supportvectormachine"),
     ("xgb", "xgboost"),
@@ -34,6 +35,12 @@ MODELS = [
 # In a caption, these are ordinary words.
 COMMON = """runs units labels subjects decisions correct chosen support p_value errors coverage
     agreement"""
+DOUBTS = {
+    "metric": r"\b(?:gains?|improvements?|differences?|drops?|changes?|error(?<!standard error)"
+    r"|best\s+\w+\s+(?:of|over|across)|best (?:seed|run))\b",
+    "dataset": r"trained on|training on|transfer",
+}
+"""With these words, a caption may name something other than what the table shows."""
 LONGEST = 6  # words in a name
 
 
@@ -75,7 +82,11 @@ class Vocabulary:
             self._terms[spelling].add(("metric", name if sure else None))
         for name, dataset in protocol.datasets.items():
             for label in dataset.labels:
-                self._add(("label", label), [bare(label)], ("class", "label", "category"))
+                self._add(
+                    ("label", label),
+                    [bare(label), LABELS.get(bare(label), "")],
+                    ("class", "label", "category"),
+                )
             for attribute in protocol.attributes[name]:
                 values = scored.scorer.samples.slices.values(name, attribute).values()
                 for value in islice(values, limits.SLICES):
@@ -131,6 +142,8 @@ class Vocabulary:
                 ):
                     found[key].add(value)
         keys = as_keys([(key, each.pop()) for key, each in found.items() if len(each) == 1])
+        for key, doubt in DOUBTS.items():
+            keys[key] = None if re.search(doubt, text, re.IGNORECASE) else keys.get(key)
         if re.search(r"(?i)standard error|\bs\.?e\.?m?\b|std\.? ?err", text):
             keys["spread"] = "se"
         return {key: value for key, value in keys.items() if value}

@@ -7,13 +7,14 @@ from typing import Any
 
 from studylock.pipeline.manuscripts.documents import Spot
 from studylock.pipeline.manuscripts.headings import Axis, Line
-from studylock.pipeline.manuscripts.layout import Box, Slot
+from studylock.pipeline.manuscripts.layout import Slot
 from studylock.specs.claims import Heading, TableClaim
 from studylock.specs.printed import FORMS, Printed
 
 Keys = dict[str, Any]
 UNIT = re.compile(r"[(\[,]\s*(?:in )?(%|ms|s|pp)\s*[↑↓]?\s*[)\]]|(%)\s*[↑↓]?$")
 SIZE = re.compile(r"\(\s*n\s*=\s*([0-9][0-9,\u2009 ]{0,14})\)", re.IGNORECASE)
+FALLS = ("↓", "▼", "▽", "⇓")
 OF_A_MEAN = ("mean_of", "percent", "spread", "status", "expect", "note")
 
 
@@ -33,9 +34,12 @@ class Piece:
     is_spread: bool = False
 
 
-def pieces(box: Box, expected: int, has_spread: bool) -> list[Piece]:
+def pieces(slot: Slot, expected: int, has_spread: bool) -> list[Piece]:
     """The numbers of a cell whose headings give so many sets of keys."""
-    found = box.numbers
+    box, found = slot.box, slot.box.numbers
+    headings = " ".join(each.text for each in (*slot.beside, *slot.over)).casefold()
+    if not found or any(word.casefold() not in headings for word in box.words):
+        raise Unreadable(f"{box.text!r:.60}, whose words nothing checks; for no number, put a dash")
     if len(found) < expected:  # as in 78 / 85, which is no count out of n here
         found = box.read_as(("interval", "spread", "bound", "number"))
     parsed = [Printed.reads(each.text) for each in found]
@@ -55,7 +59,8 @@ def pieces(box: Box, expected: int, has_spread: bool) -> list[Piece]:
     if seen.count("/") + 1 == expected and len(set(positions)) == len(found):  # as in – / 0.85
         return [Piece(*each) for each in zip(found, positions, strict=True)]
     raise Unreadable(
-        f"{len(found)} in {box.text!r:.60}; a heading takes a list of keys, one for each"
+        f"{len(found)} in {box.text!r:.60}; give its heading a list of keys, "
+        "or `spread: sd` if the second is the spread"
     )
 
 
@@ -85,6 +90,8 @@ def claim_of(table: TableClaim, slot: Slot, piece: Piece, row: Keys, column: Key
             raise Conflict(name)
     own, shared = _merged(row, column), table.resolved("id", "table")
     text, headings = piece.spot.text, [box.text for box in (*slot.beside, *slot.over)]
+    before = slot.box.reading.page.text[slot.box.span.start : piece.spot.span.start]
+    text = "-" * (before.rstrip().endswith(FALLS) and text[0] not in "-−–+") + text
     printed = Printed.parse(text)
     # The table's own `spread` is for the cells that have one.
     if printed.form != "spread" and not piece.is_spread:

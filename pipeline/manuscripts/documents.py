@@ -9,7 +9,7 @@ from pathlib import Path
 
 from studylock.pipeline.manuscripts.latex.reader import Latex
 from studylock.pipeline.manuscripts.markdown import Markdown
-from studylock.pipeline.manuscripts.numbers import in_names
+from studylock.pipeline.manuscripts.numbers import COMPANION, in_names
 from studylock.pipeline.manuscripts.page import File, MarkedSection, Page
 from studylock.specs import limits
 from studylock.specs.errors import InputError, Place
@@ -62,6 +62,12 @@ class Spot:
     @property
     def is_bold(self) -> bool:
         return self.first_digit in self.reading.page.bold
+
+    @property
+    def companion(self) -> range:
+        """Any digits right after it that say more of the same number."""
+        found = COMPANION.match(self.reading.page.text, self.span.stop)
+        return range(*found.span()) if found else range(0)
 
     def claim(self, level: float = 0) -> None:
         """Count its digits as checked, but for an interval's level other than this one."""

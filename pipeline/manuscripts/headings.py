@@ -67,16 +67,21 @@ def slots(layout: Layout, rows: Axis, columns: Axis) -> list[Slot]:
     headers = list(_header_rows(layout, rows, columns))
     body = [index for index in layout.rows if index not in headers]
     top = [index for index in headers if not body or index < body[0]]
+    body = [index for index in body if len(layout.own(index)) > 1]
     labels: list[int] = []
     for column in range(layout.width if rows.headings else 0):
         line = columns.line(layout.over(top, column))
         named = [each for each in columns.said(line, 0) if each is None or each.resolved()]
-        cells = [
-            box for row in body if len(layout.own(row)) > 1 and (box := layout.at(row, column))
-        ]
+        cells = [box for row in body if (box := layout.at(row, column))]
         words = any(box.key in rows.parts and not box.is_numeric for box in cells)
         leading = len(labels) == column and not named
-        if words or (leading and (not column or all(box.key in rows.parts for box in cells))):
+        # Text anywhere in a row may say what its numbers are.
+        text = not named and layout.holds_text(body, column)
+        if (
+            words
+            or text
+            or (leading and (not column or all(box.key in rows.parts for box in cells)))
+        ):
             labels.append(column)
     return list(layout.slots(headers, labels, lambda box: _is_a_group(box, rows)))
 
@@ -101,7 +106,7 @@ def _header_rows(layout: Layout, rows: Axis, columns: Axis) -> Iterator[int]:
             wordy = not any(box.numbers or box.key in rows.parts for box in own)
             is_header = (any(naming) and not numeric) or (all(naming) or wordy)
         else:
-            is_header = keys in seen or (any(naming) and not numeric)
+            is_header = keys in seen or (any(naming) and not numeric) or layout.renames(index)
         at_top &= is_header
         if is_header:
             seen.append(keys)

@@ -8,6 +8,7 @@ from studylock.pipeline.manuscripts.page import Origin, Page
 
 HIDING = ("script", "style", "template", "noscript")
 EMPTY = ("br", "hr", "img", "input", "wbr", "col", "source")
+BOLD = re.compile(r"font-weight\s*:\s*(?:bold|[6-9]00)")
 BLOCKS = re.compile(r"p|div|h[1-6]|[uod]l|li|d[dt]|blockquote|pre|hr|details|summary|(fig)?caption")
 # Before and after the content. Struck text is shown with tildes, so that no anchor fits it.
 AROUND = {"sup": ("^", " "), "sub": ("_", " "), "br": (" ", "")}
@@ -34,7 +35,9 @@ class Html:
         self._page = page
         self.hidden: list[str] = []
         """The open tag that hides its content, once for each time that it is nested."""
-        self._tables, self._new_row, self._bold = 0, False, 0
+        self._tables, self._new_row = 0, False
+        self._bold: list[str] = []
+        """The open tags that make text bold."""
 
     def write(self, text: str, origin: Origin) -> None:
         if not self.hidden:
@@ -48,6 +51,7 @@ class Html:
             self.tag(tag.name, tag.closing, tag.attributes, origin)
 
     def tag(self, name: str, closing: bool, attributes: dict[str, str], origin: Origin) -> None:
+        self._weigh(name, closing, attributes.get("style", ""))
         if self.hidden:
             if name == self.hidden[0]:
                 self.hidden = self.hidden[:-1] if closing else [*self.hidden, name]
@@ -58,13 +62,19 @@ class Html:
             self._table(name, closing, attributes, origin)
         elif name == "img":
             self.write(f" {attributes.get('alt', '')} {badge(attributes.get('src', ''))} ", origin)
-        elif name in ("b", "strong"):
-            self._bold = max(0, self._bold + (-1 if closing else 1))
-            self._page.in_bold = bool(self._bold)
         elif name in AROUND:
             self.write(AROUND[name][closing], origin)
         elif BLOCKS.fullmatch(name):
             self.write(" " if self._tables else "\n", origin)
+
+    def _weigh(self, name: str, closing: bool, style: str) -> None:
+        if name in ("table", "tr", "td", "th"):  # they end whatever was left open in a cell
+            self._bold = [each for each in self._bold if each == "tr" and name in ("td", "th")]
+        if closing and name in self._bold:
+            self._bold.remove(name)
+        elif not closing and (name in ("b", "strong", "th") or BOLD.search(style)):
+            self._bold.append(name)
+        self._page.in_bold = bool(self._bold)
 
     def close(self, origin: Origin) -> None:
         if self._tables:
@@ -84,7 +94,6 @@ class Html:
         elif name == "tr":
             self._new_row = True
         elif not closing:
-            self._bold, self._page.in_bold = 0, False
             cell, self._new_row = self._page.begin_cell(origin, self._new_row), False
             spans = (attributes.get(key, "") for key in ("colspan", "rowspan"))
             cell.columns, cell.rows = (int(n) if re.fullmatch(r"\d{1,4}", n) else 1 for n in spans)

@@ -11,6 +11,9 @@ from studylock.pipeline.manuscripts.page import Grid
 from studylock.specs import limits
 from studylock.specs.errors import InputError, Place
 
+TICKS = ("✓", "✔", "✅", "☑", "√")
+GAP = re.compile(r"[^\w?]*|n/?a|n\.a\.|oo[mt]|dnf|timeout|x")
+
 
 def plain(text: str) -> str:
     """A heading as it is compared: whatever its case, spaces, dashes and emphasis."""
@@ -53,12 +56,25 @@ class Box:
         return [Spot(self.reading, each) for each in spans]
 
     @cached_property
-    def is_numeric(self) -> bool:
-        """Whether it has numbers and no words."""
+    def words(self) -> list[str]:
+        """Those beside its numbers, but for marks of footnotes."""
         rest = Spot(self.reading, self.span).seen
         for each in self.numbers:
-            rest = rest.replace(each.seen, "", 1)
-        return bool(self.numbers) and not re.search(r"[^\W\d_]{2}", rest)
+            rest = rest.replace(each.seen, " ", 1)
+        return re.findall(r"[^\W\d_][^\W_]+", re.sub(r"\^\S+", " ", rest))
+
+    @property
+    def is_numeric(self) -> bool:
+        return bool(self.numbers) and not self.words
+
+    @property
+    def is_gap(self) -> bool:
+        """Whether it says that there is no number."""
+        return bool(GAP.fullmatch(self.key))
+
+    @property
+    def is_text(self) -> bool:
+        return not (self.is_numeric or self.is_gap) or self.key in TICKS
 
 
 Headers = tuple[Box, ...]
@@ -67,7 +83,7 @@ Headers = tuple[Box, ...]
 
 @dataclass(frozen=True)
 class Slot:
-    """A cell that holds numbers."""
+    """A cell that should hold numbers."""
 
     box: Box
     row: int
@@ -91,6 +107,18 @@ class Layout:
     def at(self, row: int, column: int) -> Box | None:
         return self.rows[row][column] if column < len(self.rows[row]) else None
 
+    def holds_text(self, rows: list[int], column: int) -> bool:
+        cells = [box for row in rows if (box := self.at(row, column))]
+        texts = sum(box.is_text for box in cells)
+        return texts > sum(box.is_numeric for box in cells)
+
+    def renames(self, index: int) -> bool:
+        """Whether a row has no number, and words over the numbers of the next."""
+        own, below = self.own(index), next((each for each in self.rows if each > index), index)
+        cells = zip(self.rows[index], self.rows[below], strict=False)
+        over = any(a and b and a.words and a.is_text and b.is_numeric for a, b in cells)
+        return over and len(own) > 1 and not any(box.is_numeric for box in own)
+
     def over(self, headers: Collection[int], column: int) -> Headers:
         return tuple(dict.fromkeys(box for row in headers if (box := self.at(row, column))))
 
@@ -108,10 +136,25 @@ class Layout:
                 group, above = own, []
                 continue
             fresh, above = True, _carried_down(above, [self.at(index, each) for each in labels])
-            beside = tuple(dict.fromkeys([*group, *filter(None, above)]))
+            named = {c: box for c, box in zip(labels, above, strict=True) if box}
             for column, box in enumerate(self.rows[index]):
-                if box and box.numbers and box not in beside:
-                    yield Slot(box, index, column, beside, self.over(block, column))
+                if box and not (box.is_gap or column in labels or box in named.values()):
+                    beside = (*group, *self._beside(named, block, column))
+                    over = self.over(block, column)
+                    yield Slot(box, index, column, tuple(dict.fromkeys(beside)), over)
+
+    def _beside(self, labels: dict[int, Box], headers: list[int], column: int) -> list[Box]:
+        """A table may be set in halves, side by side. A tick stands for its column's heading."""
+        over = {each: self.over(headers, each)[-1:] for each in labels}
+        names = {each: [box.key for box in own] for each, own in over.items()}
+        starts = [each for each in labels if names[each] and names[each] == names[min(labels)]]
+        start = max((each for each in starts if each < column), default=0)
+        end = min((each for each in starts if each > max(start, column)), default=self.width)
+        own = {each: box for each, box in labels.items() if len(starts) < 2 or start <= each < end}
+        if not any(box.key in TICKS for box in own.values()):
+            return list(own.values())
+        kept = ((each, box) for each, box in own.items() if not box.is_gap or box.key in TICKS)
+        return [(*over[each], box)[0] if box.key in TICKS else box for each, box in kept]
 
     def _heads_a_group(self, index: int, labels: list[int]) -> bool:
         [box], cells = self.own(index), self.rows[index]

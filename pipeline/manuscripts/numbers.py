@@ -26,6 +26,12 @@ AFTER = re.compile(
     rf"|{BLANK}(?:dozen|lakh|crore|mio|thousands|millions|billions|and a half)\b",
     re.IGNORECASE,
 )
+# What belongs to the number before it: 91.5(15), 90% (180/200), 91.5 (SD 1.5) or 91.5^+2.
+COMPANION = re.compile(
+    rf"\([0-9]+\)|\^[-+−][0-9][^A-Za-z\t\n]*|{BLANK}*[(\[]{BLANK}*"
+    r"(?:(?:±|s\.?[de]\.?|std\.?)[\s=:]*[.0-9]|[-+−]?[0-9]*[./%])[^A-Za-z)\]\n]*[)\]]",
+    re.IGNORECASE,
+)
 RELATION = re.compile(rf"[<>≤≥±]{BLANK}*\Z")
 AFTER_WHOLE = re.compile(r"\^[0-9]+| [0-9]{3}(?![0-9.])")
 OTHER_UNIT = re.compile(

@@ -90,6 +90,8 @@ class Grid:
     frame: range | None = None
     """The text around it that holds its caption."""
     labels: list[str] = field(default_factory=list)
+    unseen_bold: Origin | None = None
+    """Where a style makes bold some rows or columns, which is not followed."""
 
     @property
     def cells(self) -> range:

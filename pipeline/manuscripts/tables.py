@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import chain
 
@@ -69,6 +69,10 @@ class BoundTable:
         if self.layout:
             self._bind(self.layout)
 
+    @property
+    def has_bold(self) -> bool:
+        return any(each.spot.is_bold for each in self.entries)
+
     def claims(self, names: Names | None) -> Iterator[tuple[Stated, Spot]]:
         table, place = self.stated.claim.id, self.stated.place()
         for entry in self.entries:
@@ -89,6 +93,10 @@ class BoundTable:
         """Where its text is gone, the likeliest table stands in, so that findings point there."""
         text, file = self.spec.containing, self.spec.file
         found = [each for each in grids if not text or has_text(self.reading, each, text)]
+        if text and len(found) > 1:  # under one caption, each may have a title of its own
+            found = [
+                t for t in found if has_text(self.reading, replace(t, frame=None), text)
+            ] or found
         if len(found) == 1:
             return Layout(self.reading, found[0])
         parts = self.sides[0].parts | self.sides[1].parts
@@ -148,7 +156,7 @@ class BoundTable:
             ]
             spread = any(each and each.spread for each in chain([self.stated.claim], *said))
             try:
-                found = pieces(slot.box, max(map(len, said)), spread)
+                found = pieces(slot, max(map(len, said)), spread)
             except Unreadable as error:
                 return self._misfit("one number for each set of keys", str(error), slot.box.place)
         for index, piece in enumerate(found):

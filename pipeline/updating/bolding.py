@@ -55,6 +55,8 @@ class TypedCell:
             inside = [at for at, run in enumerate(self.runs) if opening.stop <= run.start < end]
             sample = f"{found[0]}{' ' * (not closing)}1{self.typed(closing)}"
             wrapped = f"${sample}$" if self.in_maths(opening.start) else sample
+            if inside and self.in_maths(self.runs[inside[0]].start) != self.in_maths(opening.start):
+                wrapped = f"{found[0]} $1${self.typed(closing)}"
             if inside and self._reading.phrase(wrapped).bold:
                 done = closing.stop
                 yield Markup(opening, closing, inside[0], inside[-1])

@@ -27,7 +27,7 @@ class Retyping:
             raise LeftAlone(UNTYPED)
         self._found = found
         self.edits: list[Edit] = []
-        self.changes_sign = False
+        self.changes_sign = self.vanishes = False
         self._shown: list[tuple[int, int, str]] = []
 
     @property
@@ -48,6 +48,7 @@ class Retyping:
         else:
             new = self._rounded(number, value)
             self._replace(start, old, _spelt(old, abs(new), number.shown))
+        self.vanishes |= bool(value and not new and not position)
         if (new < 0) != number.shown.is_signed():
             self.changes_sign = True
             self._put_sign(self._found.span(sign) if self._found[sign] else (start, start), new < 0)

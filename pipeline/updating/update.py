@@ -20,6 +20,8 @@ from studylock.pipeline.updating.stale import Printing, holds, once_true, printi
 from studylock.specs.claim_files import ClaimSet
 from studylock.specs.errors import InputError, Place, suggest
 
+NAME_IT = "if the claim is right, name it with --claim"
+
 
 @dataclass(frozen=True)
 class Rewrite:
@@ -77,8 +79,10 @@ def update(scored: Scored, forced: Sequence[str]) -> Update:
     ]
     second, numbers = _settled(first, _numbers(first, forced), _prints)
     third, bold = _settled(second, [*_bold(first, second)], _is_ranked)
-    copied = [*_copies(third)]
-    revision = third.revision.edited(edit for each in copied for edit in each.edits)
+    copied = [*_copies(third, forced)]
+    revision = third.revision.edited(
+        edit for each in copied if not each.why_not for edit in each.edits
+    )
     rewrites = [*dict.fromkeys([*rewrites, *numbers, *bold, *copied])]
     rewrites.sort(key=lambda each: (each.place.path, each.place.line))
     changed, left = ([each for each in rewrites if bool(each.why_not) == b] for b in (False, True))
@@ -93,7 +97,7 @@ def _settled(
         after = Edited(start.scored, start.revision.edited(e for r in planned for e in r.edits))
         if not (failed := {each for each in planned if not worked(after, each)}):
             return after, rewrites
-        why = "its markup would not show the change"
+        why = "its markup would not show the change; retype it by hand"
         rewrites = [replace(each, why_not=why) if each in failed else each for each in rewrites]
     return start, rewrites
 
@@ -139,7 +143,12 @@ def _numbers(state: Edited, forced: Sequence[str]) -> list[Rewrite]:
         for origin in _origins(spot):
             edits = rewrite.edits if rewrite and not rewrite.why_not else ()
             sharing[origin].append(edits)
+    starts = {(spot.reading, spot.first_digit) for spot, _ in spots}
     for printing, rewrite in found.items():
+        spot = printing.spot
+        if spot.companion and starts.isdisjoint((spot.reading, at) for at in spot.companion):
+            why = "the digits right after it have no claim, and would be out of step"
+            found[printing] = replace(rewrite, why_not=rewrite.why_not or why)
         origins = {(o.file.path.resolve(), o.offset): o for o in _origins(printing.spot)}
         shared = ((e, origins.get((e.path, e.start))) for e in rewrite.edits)
         if any(edit not in others for edit, at in shared if at for others in sharing[at]):
@@ -179,9 +188,10 @@ def _retyped(
         "the inequality no longer holds": claim.parsed.form == "bound",
         "no recorded version of the evidence gave it": not once_held,
         "its sign would change": retyping.changes_sign,
+        "it would round to zero": retyping.vanishes,
     }
     doubt = next((why for why, applies in doubts.items() if applies and not named), None)
-    why_not = doubt and f"{doubt}; if the claim is right, name it with --claim"
+    why_not = doubt and f"{doubt}; {NAME_IT}"
     return replace(rewrite, new=retyping.text, edits=tuple(retyping.edits), why_not=why_not)
 
 
@@ -210,7 +220,7 @@ def _bold(before: Edited, now: Edited) -> Iterator[Rewrite]:
             yield Rewrite(each.id, each.spot.place, old, new, why_not, tuple(edits.get(each, ())))
 
 
-def _copies(state: Edited) -> Iterator[Rewrite]:
+def _copies(state: Edited, forced: Sequence[str]) -> Iterator[Rewrite]:
     """A copy of values.tex gets the values that its document prints."""
     documents = state.manuscripts.documents
     for reading in state.manuscripts.named_readings:
@@ -223,7 +233,13 @@ def _copies(state: Edited) -> Iterator[Rewrite]:
         known = values.exported(outcomes, state.scored.protocol.scoring.rounding)
         for name, text, file, found in values.outdated(documents, reading, known):
             edit = Edit.of(file, *found.span(2), values.in_latex(known[name]))
-            yield Rewrite(name, Origin(file, found.start()).place, text, known[name], None, (edit,))
+            turns = {(each[:1] in "-−", each[:1] == "<") for each in (text, known[name])}
+            doubted = (
+                len(turns) > 1 and name not in forced and name.rpartition(".")[0] not in forced
+            )
+            why_not = f"its sign or its bound would change; {NAME_IT}" if doubted else None
+            place = Origin(file, found.start()).place
+            yield Rewrite(name, place, text, known[name], why_not, (edit,))
         defined = [
             (each, found) for each in copies for found in values.DEFINITION.finditer(each.text)
         ]

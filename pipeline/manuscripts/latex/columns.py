@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from studylock.pipeline.manuscripts.latex import siunitx
+from studylock.pipeline.manuscripts.latex import siunitx, vocabulary
 from studylock.pipeline.manuscripts.page import Page
 
 INSERTED = re.compile(r"[@!<>]\{((?:[^{}]|\{[^{}]*\})*)\}")
@@ -13,12 +13,7 @@ def column_problem(
     spec: str, types: dict[str, str], numbers: siunitx.Options, seen: Callable[[str], Page]
 ) -> str | None:
     """`types` holds what \\newcolumntype defined, and `seen` sets a piece of LaTeX."""
-    used, named = [spec], set[str]()
-    for each in used:  # grows as it goes, since one type may use another
-        fresh = set(_letters(each)) & types.keys() - named
-        used += [types[name] for name in sorted(fresh)]
-        named |= fresh
-    for each in used:
+    for each in _with_types(spec, types):
         for page in map(seen, INSERTED.findall(each)):
             if page.unread or re.search(r"[-−–.%\w]", page.text):
                 return "adds to the numbers in its cells"
@@ -27,6 +22,22 @@ def column_problem(
             if siunitx.rounds(settings) or siunitx.changes_digits(settings):
                 return "rounds the numbers in its cells"
     return None
+
+
+def has_bold_numbers(spec: str, types: dict[str, str]) -> bool:
+    """Whether it sets bold anywhere but in the first row or column, which hold headings."""
+    spec = re.sub(r"(?:row|column)\{1\}\s*=\s*(?:\{(?:[^{}]|\{[^{}]*\})*\}|[^,]*)", "", spec)
+    spec = re.sub(r"^(?:[|\s]|@\{[^{}]*\})*>\{[^{}]*\}", "", spec)
+    return any(map(vocabulary.BOLD.search, _with_types(spec, types)))
+
+
+def _with_types(spec: str, types: dict[str, str]) -> list[str]:
+    used, named = [spec], set[str]()
+    for each in used:  # grows as it goes, since one type may use another
+        fresh = set(_letters(each)) & types.keys() - named
+        used += [types[name] for name in sorted(fresh)]
+        named |= fresh
+    return used
 
 
 def _letters(spec: str) -> str:

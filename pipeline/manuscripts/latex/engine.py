@@ -33,7 +33,8 @@ class Group:
     shadowed: dict[str, Macro | None] = field(default_factory=dict)
     doubtful: bool = False
     """An argument of an unknown command, which may run it, and not as a group."""
-    bold: bool = False
+    bold: frozenset[str] = frozenset()
+    """The modes, of `text` and `maths`, in which it sets bold."""
     captioned: bool = False
     labels: list[str] = field(default_factory=list)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from itertools import takewhile
 
 from studylock.pipeline.manuscripts.latex import siunitx, vocabulary
-from studylock.pipeline.manuscripts.latex.columns import column_problem
+from studylock.pipeline.manuscripts.latex.columns import column_problem, has_bold_numbers
 from studylock.pipeline.manuscripts.latex.engine import (
     CONDITIONALS,
     DOUBTFUL,
@@ -42,6 +42,7 @@ class Latex:
         self._table: Group | None = None
         self._global, self._hidden, self._nesting = False, set[str](), 0
         self._later: list[Token] = []
+        self._row_bold = frozenset[str]()
         self._column_types: dict[str, str] = {}
         self._commands: dict[str, Callable[[Token], object]] = {
             **dict.fromkeys(DEFINING, self._define),
@@ -55,7 +56,9 @@ class Latex:
             **dict.fromkeys(VALUES, self._value),
             **dict.fromkeys(vocabulary.WEIGHTS, self._weight),
             **dict.fromkeys(vocabulary.CAPTIONS, self._caption),
+            **dict.fromkeys(("rowfont", "SetRow", "SetCell"), self._style),
             "fontseries": self._series,
+            "ding": self._ding,
             "label": lambda _: self._environment.labels.append(typed(self._stream.argument())),
             **dict.fromkeys(("begingroup", "bgroup"), lambda _: self._engine.begin_group("{")),
             **dict.fromkeys(("endgroup", "egroup"), lambda t: self._set(t.says("close", "}"))),
@@ -80,7 +83,7 @@ class Latex:
         return self
 
     def formula(self, text: str, origin: Origin) -> None:
-        around = self._groups[0].bold = self.page.in_bold
+        around = self.page.in_bold
         self._groups[0].maths = "$"
         self._stream.push([*tokenise(text, origin, comments=False), Token("end", "", origin)])
         self._run()
@@ -124,7 +127,7 @@ class Latex:
 
     def _set(self, token: Token) -> None:
         group = self._groups[-1]
-        self.page.in_bold = group.bold
+        self.page.in_bold = ("maths" if group.maths else "text") in group.bold
         match token.kind:
             case "macro":
                 self._macro(token)
@@ -155,7 +158,8 @@ class Latex:
             case "char":
                 self._character(token)
             case "weight":
-                group.bold = bool(token.text)
+                mode = token.text[1:].replace("here", "maths" if group.maths else "text")
+                group.bold = group.bold | {mode} if token.text[0] == "+" else group.bold - {mode}
             case "literal":
                 self.page.write(token.text, token.origin)
 
@@ -166,7 +170,7 @@ class Latex:
     def _character(self, token: Token) -> None:
         text, group = token.text, self._groups[-1]
         if text == "&" and group is self._table:
-            group.bold = self._groups[-2].bold
+            group.bold = self._groups[-2].bold | self._row_bold
             self.page.begin_cell(token.origin)
         elif text in "^_" and group.maths:
             self._apply(f"{text}M ", token)
@@ -319,14 +323,26 @@ class Latex:
         self._apply(vocabulary.COMMANDS[token.text], token)
 
     def _weight(self, token: Token) -> None:
-        weight = token.says("weight", "b" * vocabulary.WEIGHTS[token.text])
+        weight = token.says("weight", vocabulary.WEIGHTS[token.text])
         if not (code := vocabulary.COMMANDS[token.text]):
             return self._set(weight)
         argument = self._stream.argument()
         self._stream.push([token.says("open", code), weight, *argument, token.says("close", "}")])
 
-    def _series(self, _: Token) -> None:
-        self._groups[-1].bold = "b" in typed(self._stream.argument())
+    def _series(self, token: Token) -> None:
+        self._set(
+            token.says("weight", "+text" if "b" in typed(self._stream.argument()) else "-text")
+        )
+
+    def _style(self, token: Token) -> None:
+        """Of a cell or a row."""
+        self._stream.optional()
+        if vocabulary.BOLD.search(typed(self._stream.argument())):
+            self._set(token.says("weight", "+text"))
+            self._row_bold |= {"text"} if token.text != "SetCell" else set()
+
+    def _ding(self, token: Token) -> None:
+        self.page.write(vocabulary.DINGS.get(typed(self._stream.argument()), " "), token.origin)
 
     def _value(self, token: Token) -> None:
         name = self._path(token, self._stream.argument())
@@ -340,6 +356,8 @@ class Latex:
             self._table = self._groups[-1]
             self.page.begin_table(floats[-1] if floats else None)
             self.page.begin_cell(token.origin)
+            if has_bold_numbers(typed(columns), self._column_types):
+                self.page.tables[-1].unseen_bold = token.origin
 
     def _column_type(self, _: Token) -> None:
         name, _count = typed(self._stream.argument()), self._stream.optional()
@@ -360,7 +378,9 @@ class Latex:
             cell = self.page.tables[-1].rows[-1][-1]
             setattr(cell, "columns" if token.text == "multicolumn" else "rows", int(count))
         if token.text == "multicolumn":
-            self._check_columns(token, self._stream.argument())
+            self._check_columns(token, column := self._stream.argument())
+            if has_bold_numbers(f"l{typed(column)}", self._column_types):
+                self._set(token.says("weight", "+text"))
         self._apply("M" if token.text == "multicolumn" else "omoM", token)
 
     def _line_break(self, token: Token) -> None:
@@ -370,7 +390,7 @@ class Latex:
             self._stream.push([token.says("literal", "["), *given, token.says("literal", "]")])
         if self._groups[-1] is self._table:
             table, outer = self._groups[-1], self._groups[-2]
-            table.maths, table.bold = outer.maths, outer.bold
+            table.maths, table.bold, self._row_bold = outer.maths, outer.bold, frozenset()
             self.page.begin_cell(token.origin, new_row=True)
         else:
             self._space(token.says("space", " "))

@@ -30,7 +30,8 @@ COMMANDS = _by_name(
             singlespacing linenumbers nolinenumbers qedhere backslashbox diagbox / @ - ! ' ` " ^ = .
             c v u H k r b d hat bar tilde vec dot ddot check widehat widetilde mathpunct""",
         " ": """hline hfill hfil vfill vline quad qquad enspace space ; : > newline centerline
-            hrulefill dotfill endhead endfirsthead endfoot endlastfoot and today LaTeX TeX""",
+            hrulefill dotfill endhead endfirsthead endfoot endlastfoot and today
+            tablename figurename thetable thefigure thesection thepage LaTeX TeX""",
         "\u2009": ", thinspace nobreakspace",
         "\n": "par smallskip medskip bigskip newpage clearpage cleardoublepage hrule",
         "o ": """toprule midrule bottomrule addlinespace linebreak nolinebreak pagebreak
@@ -101,10 +102,18 @@ COMMANDS = _by_name(
         "|": "|",
     }
 ) | {" ": " "}
-WEIGHTS = dict.fromkeys(["bf", "bfseries", "boldmath", "textbf", "mathbf", "bm", "pmb"], True)
-WEIGHTS |= {"boldsymbol": True}
-WEIGHTS |= dict.fromkeys(["mdseries", "normalfont", "unboldmath", "textmd", "textnormal"], False)
-"""Whether each makes bold its argument or, if it has none, the rest of its group."""
+WEIGHTS = _by_name(
+    {
+        "+text": "bfseries textbf",
+        "+maths": "boldmath mathbf bm pmb boldsymbol",
+        "+here": "bf",
+        "-text": "mdseries normalfont textmd textnormal",
+        "-maths": "unboldmath",
+    }
+)
+"""Each turns bold on or off in one mode: for its argument or, with none, the rest of its group."""
+BOLD = re.compile(r"\\(?:bfseries|bf\b|boldmath|textbf)")
+DINGS = {"51": "✓", "52": "✓", "55": "✗", "56": "✗"}
 CAPTIONS = ("caption", "subcaption", "captionof")
 REFERENCE = re.compile(r"[A-Za-z]*[cC]ite[a-z]*|(?:[cCvV]?(?:page)?|eq|[aA]uto|name|sub|foot)?ref")
 
