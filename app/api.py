@@ -185,7 +185,8 @@ def sql(study: Where, query: str, *, rehearse: bool = False, root: Where | None 
 
                 run_gates(context, lenient=True)
             else:
-                context.publish_scores()
+                if crash := context.publish_scores():
+                    cache.withhold(context.warehouse.db, "scores", f"no scores: {crash!r}")
                 try:
                     context.publish_claims()
                 except Exception as error:  # only a query on the claims needs them

@@ -83,7 +83,8 @@ def _show_progress() -> None:
 def main() -> None:
     """Freeze a classifier study, record every decision, and check each printed number.
 
-    STUDY is a folder, or a bundled study: jev-har, jev-har-replication or loso-normalisation.
+    STUDY is a folder, or a bundled study: banking77, jev-har, jev-har-replication or
+    loso-normalisation.
 
     Exit codes: 0 success; 1 a gate failed or evidence is missing; 2 bad input; 3 could not run.
     """

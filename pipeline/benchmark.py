@@ -65,7 +65,7 @@ def benchmark_tables(population: Population, per_label: int) -> dict[str, pa.Tab
         "selections": selections_table(chosen),
         "features": TABLES["features"].of(
             {
-                "unit": np.repeat(np.array(population.units)[rows], len(names)),
+                "unit": np.repeat(np.array(population.units)[rows], len(names)).tolist(),
                 "position": np.tile(np.arange(len(names)), len(rows)),
                 "feature": names * len(rows),
                 "value": population.features[rows].ravel(),

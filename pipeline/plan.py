@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from studylock.specs.hashing import digest
 from studylock.specs.lock import Lock
+from studylock.specs.models import Recipe
 from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.manifest import Stage
 
@@ -17,15 +18,18 @@ class Plan:
         self.units = {name: self._units(name) for name in protocol.read_datasets}
         self.benchmarks = {name: self._benchmark(name) for name in protocol.benchmarks}
         self.fitted = {table: self._fitted(table, name) for table, name in protocol.fitted.items()}
+        texts = (name for name, each in protocol.read_datasets.items() if each.input_fields)
+        self.inputs = {name: self._inputs(name) for name in texts}
+        self.examples = {c: stage for c in protocol.conditions if (stage := self._examples(c))}
         self.decisions = {each: self._decisions(each) for each in protocol.conditions}
         self.attributes = list(self._attributes())
 
     @property
     def stages(self) -> list[Stage]:
         """In an order in which they can run."""
-        groups = self.units, self.benchmarks, self.fitted
+        groups = self.units, self.benchmarks, self.fitted, self.inputs
         before = [stage for group in groups for stage in group.values()]
-        return [*before, *self.attributes, *self.decisions.values()]
+        return [*before, *self.examples.values(), *self.attributes, *self.decisions.values()]
 
     def giving(self, attribute: str, condition: Condition) -> list[Stage]:
         """The stages that read the files in which a condition's units have an attribute."""
@@ -63,13 +67,35 @@ class Plan:
     def _benchmark(self, name: str) -> Stage:
         needs, terms = (self.units[name],), self.protocol.benchmarks[name].resolved()
         fingerprint = self._fingerprint("benchmark", 1, terms, needs)
-        tables = ("selections", "features")
+        tables = ("selections", "features")[: 1 + self.protocol.read_datasets[name].has_features]
         return Stage("benchmark", name, fingerprint, tables, RUNNER, sealed=tables[:1], needs=needs)
 
     def _fitted(self, table: str, name: str) -> Stage:
         needs = (self.units[name],)
         fingerprint = self._fingerprint(table, 1, None, needs)
         return Stage(table, name, fingerprint, (table,), RUNNER, sealed=(table,), needs=needs)
+
+    def _inputs(self, name: str) -> Stage:
+        """Of the benchmark's units only, since no other is asked about."""
+        dataset, own = self.protocol.read_datasets[name], ("inputs",)
+        needs = tuple(each[name] for each in (self.units, self.benchmarks) if name in each)
+        fingerprint = self._fingerprint("inputs", 1, sorted(dataset.input_fields), needs)
+        return Stage("inputs", name, fingerprint, own, RUNNER, None, own, dataset.inputs, needs)
+
+    def _examples(self, condition: Condition) -> Stage | None:
+        shown = self.protocol.representations_of(name := condition.dataset)
+        template = (
+            shown[condition.representation].template if condition.representation in shown else None
+        )
+        if not (template and template.examples and "requests" in self._recipe(condition).tables):
+            return None
+        needs, own = (self.units[name],), ("examples",)
+        files = self.protocol.read_datasets[name].files_read(template.examples.path)
+        fingerprint = self._fingerprint("examples", 1, template.resolved(), needs, files)
+        return Stage("examples", name, fingerprint, own, RUNNER, condition, own, files, needs)
+
+    def _recipe(self, condition: Condition) -> Recipe:
+        return self.protocol.models[condition.model].recipe(self.protocol.setting(condition))
 
     def _attributes(self) -> Iterator[Stage]:
         """Stages of their own, so that keeping one more column changes no decision's stage."""
@@ -98,6 +124,7 @@ class Plan:
         model = self.protocol.models[condition.model]
         recipe = model.recipe(setting)
         needs = [each[name] for each in (self.units, self.benchmarks) if name in each]
+        needs += filter(None, [self.inputs.get(name), self.examples.get(condition)])
         needs += [stage for table, stage in self.fitted.items() if table in recipe.upstream]
         fingerprint = self._fingerprint(
             "decisions",

@@ -2,8 +2,10 @@
 
 from collections import Counter
 
+from studylock.pipeline.models.log import LogModel
 from studylock.reports.material import Material
 from studylock.reports.words import counted
+from studylock.specs.errors import some
 
 PROVENANCES = {
     "computed": "computed by studylock",
@@ -66,6 +68,13 @@ def not_verified(material: Material) -> list[str]:
         )
     if unchecked := len(material.context.manuscripts.theirs):
         lines.append(f"{counted(unchecked, 'number')} in its tables, declared someone else's.")
+    models = material.protocol.models.items()
+    if graded := [
+        n for n, each in models if isinstance(each, LogModel) and each.is_graded_elsewhere
+    ]:
+        lines.append(
+            f"The grades of {some(graded)}: another tool gave them, and none was recomputed."
+        )
     if theirs["no_evidence"]:
         lines.append(
             f"{counted(theirs['no_evidence'], 'published number')}, for which there is no evidence "

@@ -16,11 +16,16 @@ from pydantic import (
 
 from studylock.specs import limits
 from studylock.specs.base import Distinct, OneOrMany, Ranged, Spec, Text, algorithm
+from studylock.specs.errors import suggest
+from studylock.specs.templates import Template
 
-Features = dict[str, float]
+Features = dict[str, Any]
+"""A unit's numbers, or its inputs, by name."""
 Fitted = Mapping[str, list[dict[str, Any]]]
 """The rows of each table that was fitted on a dataset."""
 Payload = Features | str
+GRADES = ["right", "wrong"]
+"""They stand in for labels: the truth is the first, and so is a choice with full marks."""
 WRAPPED = r"^(?:tensor|array|(?:np|numpy)\.\w+)\(\[*'?([^,'\[\]()]+)'?\]*(?:, *\w+=[^()]*)?\)$"
 """One value as Python prints it. DuckDB can read this pattern too."""
 
@@ -28,6 +33,11 @@ WRAPPED = r"^(?:tensor|array|(?:np|numpy)\.\w+)\(\[*'?([^,'\[\]()]+)'?\]*(?:, *\
 def folded(label: str) -> str:
     """Letter case, spacing and the Unicode form make no difference to a label."""
     return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+
+
+def normal(name: str) -> str:
+    """Letter case, outer spaces, and spaces for underscores make no difference to a column's."""
+    return re.sub(r"[\s_]+", "_", folded(name))
 
 
 def whole(value: str) -> str:
@@ -114,6 +124,10 @@ class Dataset(Spec):
     """`hidden` numbers units and subjects in reports and findings. SQL always has their ids."""
 
     @property
+    def is_graded(self) -> bool:
+        return False
+
+    @property
     def attributes(self) -> list[str]:
         """Those that its own files give."""
         return []
@@ -128,6 +142,21 @@ class LogDataset(Dataset):
     """Units that are known only from the logs of the models that decided them."""
 
     kind: str = "log"
+    graded: bool | None = None
+    """In place of `labels`: its logs only say how right each answer was."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_grades_for_labels(cls, data: Any) -> Any:
+        if not (isinstance(data, dict) and str(data.get("graded")).lower() == "true"):
+            return data
+        if data.get("labels", GRADES) != GRADES:
+            raise ValueError("give either `labels` or `graded`")
+        return data | {"labels": GRADES}
+
+    @property
+    def is_graded(self) -> bool:
+        return bool(self.graded)
 
 
 class Representation(NamedTuple):
@@ -136,6 +165,8 @@ class Representation(NamedTuple):
     payload: Callable[[Features, Fitted], Payload]
     needs: tuple[str, ...] = ()
     """The fitted tables that it reads."""
+    template: Template | None = None
+    """The protocol's own, which is filled with a unit's inputs, and not its features."""
 
 
 class ReadDataset(Dataset):
@@ -145,11 +176,12 @@ class ReadDataset(Dataset):
     benchmark: Benchmark | None = None
     """With no rule, every held-out unit is in the benchmark."""
     split: Split = Field(default_factory=Split)
+    descriptions: dict[Text, Text] | None = None
+    """What labels mean, for asked models."""
 
     reader: ClassVar[str]
     """Where `read(dataset, whereabouts) -> Population` is, as `module:name`."""
     has_signals: ClassVar[bool] = False
-    generated_in_rehearsal: ClassVar[bool] = False
     feature_sets: ClassVar[Mapping[str, slice]] = {}
     representations: ClassVar[Mapping[str, Representation]] = {}
     fits: ClassVar[Mapping[str, Callable[[Any], dict[str, Any]]]] = {}
@@ -164,7 +196,32 @@ class ReadDataset(Dataset):
     def unit_terms(self) -> dict[str, Any]:
         """What its units depend on. Only a fixed split keeps some from being held out."""
         unfixed = ["split"] * (self.split.rule != "fixed")
-        return self.resolved("algorithm", "benchmark", "expected_units", "ids", *unfixed)
+        others = ("algorithm", "benchmark", "descriptions", "expected_units", "ids")
+        return self.resolved(*others, *unfixed)
+
+    @property
+    def input_fields(self) -> list[str]:
+        """The texts of a unit that a template may name."""
+        return []
+
+    @property
+    def is_generated(self) -> bool:
+        """Whether a rehearsal simulates it where its files are not at hand."""
+        return False
+
+    @property
+    def has_features(self) -> bool:
+        return True
+
+    def files_read(self, *paths: str) -> tuple[str, ...]:
+        """Those of these paths that are the study's own files."""
+        return paths
+
+    @model_validator(mode="after")
+    def _describes_its_labels(self) -> Self:
+        for label in (each for each in self.descriptions or () if each not in self.labels):
+            raise ValueError(f"`descriptions` has {label!r}; {suggest(label, self.labels)}")
+        return self
 
     @property
     def has_subjects(self) -> bool:

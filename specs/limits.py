@@ -8,10 +8,12 @@ LABELS = 100_000
 BOOTSTRAP_REPLICATES = 1_000_000
 RESAMPLED_VALUES = 10_000_000_000  # gone through by one bootstrap or permutation test
 FOLDS = 2_000
+TEMPLATE_CHARACTERS = 100_000
 RUNS = 1_000
 ATTRIBUTES = 100
 SLICES = 1_000  # values of an attribute that is scored by each
 EXPANDED_BYTES = 4_000_000_000  # of a gzip or npz file
+TOOL_LOG_BYTES = 1_000_000_000  # of a JSON document that is read whole
 WORKBOOK_BYTES = 500_000_000  # once unzipped
 WORKBOOK_CELLS = 20_000_000
 

@@ -6,7 +6,7 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 from pydantic import Field, NonNegativeFloat, model_validator
 
 from studylock.specs.base import DatasetName, OneOrMany, Share, Spec, algorithm
-from studylock.specs.datasets import Dataset
+from studylock.specs.datasets import Dataset, Representation
 
 MAX_INVALID_SHARE = 0.1
 
@@ -51,6 +51,8 @@ class Setting(NamedTuple):
     fitted: Mapping[str, str]
     """Each table that the protocol has fitted, and on which dataset."""
     only_dataset: bool
+    representations: Mapping[str, Representation]
+    """Those that the dataset can be shown in."""
 
     @property
     def no_data_problem(self) -> str:

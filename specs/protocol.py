@@ -1,17 +1,25 @@
 """The protocol: the contract that a study is held to."""
 
-from collections.abc import Iterator
-from functools import cached_property
+from collections.abc import Iterator, Mapping
+from functools import cached_property, partial
 from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, SerializeAsAny, model_validator
 
 from studylock.specs.analyses import Analysis, Differences, Fusion, Overlap, OwnRule, Scores
 from studylock.specs.base import DatasetName, Format, Name, OneOrMany, Spec, Text, of_kind
-from studylock.specs.datasets import Benchmark, Dataset, ReadDataset
+from studylock.specs.datasets import (
+    Benchmark,
+    Dataset,
+    Features,
+    Fitted,
+    ReadDataset,
+    Representation,
+)
 from studylock.specs.document import Key
 from studylock.specs.models import Model, Setting
 from studylock.specs.scoring import Scoring
+from studylock.specs.templates import Template
 
 
 class Condition(NamedTuple):
@@ -50,6 +58,10 @@ class FittedOn(Spec):
     """All of its units are used, without their labels."""
 
 
+def _filled(template: Template, inputs: Features, _: Fitted) -> str:
+    return template.filled(inputs)
+
+
 class Protocol(Spec):
     format: Format
     title: Text
@@ -64,6 +76,8 @@ class Protocol(Spec):
     """Cut points of features, for a representation that puts numbers into words."""
     instruction: Text | None = None
     """What every asked model is told."""
+    representations: dict[Name, Template] | None = None
+    """How a table's inputs are put to an asked model."""
     models: dict[Name, Annotated[SerializeAsAny[Model], of_kind("model_kinds")]] = Field(
         min_length=1
     )
@@ -120,7 +134,18 @@ class Protocol(Spec):
         name, model, representation = condition
         alone = len(self.models[model].dataset or self.datasets) == 1
         dataset = self.datasets[name]
-        return Setting(name, dataset, representation, self.instruction, self.fitted, alone)
+        shown = self.representations_of(name)
+        return Setting(name, dataset, representation, self.instruction, self.fitted, alone, shown)
+
+    def representations_of(self, dataset: str) -> Mapping[str, Representation]:
+        """The protocol's templates for a dataset with inputs, or else those of its kind."""
+        read = self.read_datasets.get(dataset)
+        if not (read and read.input_fields):
+            return read.representations if read else {}
+        return {
+            name: Representation(partial(_filled, each), template=each)
+            for name, each in (self.representations or {}).items()
+        }
 
     def runs(self, condition: Condition) -> list[str]:
         """A fusion has those of the models that it mixes."""

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import settings
-from samples import log_study, repeated_study, sensor_study, table_study, tidy_study
+from samples import log_study, repeated_study, sensor_study, table_study, text_study, tidy_study
 from server import ScriptedServer
 
 import studylock
@@ -21,12 +21,13 @@ def sealed_off(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
             if name.startswith(
-                ("TYPESAFE_", "ANTHROPIC_", "GITHUB_", "GIT_")
+                ("TYPESAFE_", "ANTHROPIC_", "OPENAI_", "GITHUB_", "GIT_")
             ) or name.lower().endswith("_proxy"):
                 patch.delenv(name)
         patch.delenv("STUDYLOCK_TRACEBACK", raising=False)
         patch.setenv("TYPESAFE_BASE_URL", "http://127.0.0.1:1")
         patch.setenv("ANTHROPIC_BASE_URL", "http://127.0.0.1:1")
+        patch.setenv("OPENAI_BASE_URL", "http://127.0.0.1:1")
         patch.setenv("GX_ANALYTICS_ENABLED", "false")
         patch.setenv("HF_HUB_OFFLINE", "1")
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
@@ -65,6 +66,7 @@ def recorded(tmp_path_factory):
                 "table": table_study,
                 "sensor": sensor_study,
                 "repeated": repeated_study,
+                "text": text_study,
                 "tidy": tidy_study,
             }[name](folder)
             studylock.freeze(folder)

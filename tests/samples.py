@@ -157,6 +157,42 @@ def repeated_frame():
     return pd.concat(frames).assign(choice=lambda f: (f.p > 0.5).astype(int))
 
 
+def text_study(folder):
+    """9 tickets, asked about twice with each of two templates."""
+    for name, size in ("tickets", 9), ("solved", 6):
+        lines = [
+            f"{i},{name} secret {i} {{subject}},about {i},{LABELS[i % 3]}" for i in range(size)
+        ]
+        write(folder / f"{name}.csv", "\n".join(["id,text,subject,label", *lines]) + "\n")
+    write(
+        folder / "protocol.yaml",
+        """
+        format: 1
+        title: Tickets, simulated
+        datasets:
+          tickets:
+            kind: table
+            path: tickets.csv
+            labels: [billing, outage, other]
+            descriptions: {billing: Charges and refunds}
+            fields: {unit: id, truth: label, inputs: [text, subject]}
+        instruction: Which team?
+        representations:
+          plain: {template: "{{Ticket}}: {text}"}
+          few_shot: {template: "{subject}: {text}", examples: {path: solved.csv, per_label: 1}}
+        models:
+          gpt:
+            kind: openai
+            model: pinned
+            representation: [plain, few_shot]
+            repeats: 2
+            parameters: {temperature: 0.5}
+            prices: {input: 1, output: 4}
+        """,
+    )
+    return folder
+
+
 def tidy_log(m=(18, 12), n=(14, 10)):
     """Of the 20 units in each of two groups, so many are right."""
     lines = ["unit,group,truth,m,n"]

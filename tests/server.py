@@ -7,8 +7,10 @@ from threading import Thread
 
 from studylock.pipeline.providers.claude import ClaudeModel
 from studylock.pipeline.providers.jev import JevModel
+from studylock.pipeline.providers.openai import OpenAiModel
 
 KEY = "test-key-not-a-real-one"
+PROVIDERS = {"systemone": JevModel, "messages": ClaudeModel, "completions": OpenAiModel}
 SOON = {"retry-after-ms": "5"}
 
 
@@ -52,7 +54,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 def answer(seen):
-    provider = JevModel if "systemone" in seen.path else ClaudeModel
+    provider = PROVIDERS[seen.path.rpartition("/")[2]]
     body = provider.model_construct().stand_in(seen.body)
     if "answers" in body and len(seen.body) % 8 == 0:  # so that even a small study has sums of 0.99
         [given] = body["answers"].values()
@@ -75,6 +77,8 @@ class ScriptedServer(ThreadingHTTPServer):
         for vendor in "TYPESAFE", "ANTHROPIC":
             patch.setenv(f"{vendor}_BASE_URL", self.url)
             patch.setenv(f"{vendor}_API_KEY", KEY)
+        patch.setenv("OPENAI_BASE_URL", f"{self.url}/v1")
+        patch.setenv("OPENAI_API_KEY", KEY)
 
     def handle_error(self, *_):
         pass

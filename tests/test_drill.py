@@ -33,6 +33,7 @@ def drillable(recorded, tmp_path_factory):
             recorded("sensor"),
             top / "study",
             recorded("repeated"),
+            recorded("text"),
         )
     ]
     assert [running.blocking_gates(each) for each in folders] == [[]] * len(folders)

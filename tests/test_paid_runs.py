@@ -1,10 +1,11 @@
 import json
 import subprocess
 import sys
+from collections import Counter
 from pathlib import Path
 
 import pytest
-from samples import cli, edit, rows, sensor_study, snapshot
+from samples import cli, edit, rows, sensor_study, snapshot, text_study
 from server import KEY, SOON, answer
 
 import studylock
@@ -138,6 +139,16 @@ def test_keys_and_hosts_come_from_the_environment_only(paid, server, monkeypatch
     edit(paid / "protocol.yaml", "kind: jev", f"kind: jev\n    base_url: {server.url}")
     assert "base_url: unknown key" in run("--yes").stderr
     assert server.seen == []
+
+
+def test_a_killed_run_of_a_text_study_asks_again_only_what_was_on_its_way(server):
+    studylock.freeze(text_study(Path("study")))
+    server.script = [answer] * 21 + [lambda _: process.kill()]
+    process = subprocess.Popen([sys.executable, "-m", "studylock", "run", "study", "--yes"])
+    assert process.wait() != 0
+    assert cli("run", "study", "--yes").exit_code == 0
+    asked = Counter(each.body for each in server.seen)
+    assert (Counter(asked.values()), studylock.audit("study").passed) == ({2: 17, 3: 1}, True)
 
 
 def test_a_killed_run_loses_no_answer_and_asks_for_none_again(paid, server):

@@ -161,8 +161,8 @@ def test_links_lead_somewhere(path):
     assert [each for each in targets if not (path.parent / each).exists()] == []
 
 
-@pytest.mark.parametrize("name", ["tutorial-log.md", "tutorial-table.md"])
-def test_a_tutorials_commands_work(name):
+@pytest.mark.parametrize("name", ["tutorial-log.md", "tutorial-table.md", "tutorial-prompts.md"])
+def test_a_tutorials_commands_work(name, server):
     git("init", "--initial-branch", "main")
     git("config", "user.name", "test")
     git("config", "user.email", "test@example.invalid")

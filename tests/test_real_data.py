@@ -1,13 +1,15 @@
 """Against the real recordings and other people's logs, which stay outside the repository."""
 
 import json
+import re
+import shutil
 import zipfile
 from collections import Counter
 from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import append, cli, rows, start, verdicts, write
+from samples import REPOSITORY, append, cli, edit, rows, start, verdicts, write
 
 import studylock
 from studylock.pipeline.datasets.reading import read_dataset
@@ -307,3 +309,40 @@ def test_tweeteval_is_read_where_it_lies(real_data):
     assert (audit.passed, len(found)) == (True, 8)
     assert [name for name, verdict in found.items() if verdict == "reproduced"] == ["ALL(TE)"]
     assert "65.2 cannot be the mean of" in str(audit.findings)
+
+
+@pytest.mark.parametrize(
+    ("file", "choice", "accuracy"),
+    [
+        ("inspect/data_arc_qwen.json", None, 1 / 3),
+        ("inspect/data_pubmedqa_gpt4o_mini.json", None, 1),
+        ("inspect/tickets_mc.eval", None, 7 / 24),
+        ("lm-eval/samples_tickets_mc_*", "acc", 0.275),
+        ("lm-eval/samples_tickets_mc_*", "acc_norm", 0.25),
+        ("lm-eval/samples_tickets_perq_*", "acc", 0.275),
+        ("lm-eval/samples_tickets_perq_*", "acc_norm", 0.25),
+        ("lm-eval/samples_tickets_gen_*", "strict", 0),
+        ("lm-eval/samples_tickets_gen_*", "flexible", 0.4),
+    ],
+)
+def test_a_tools_log_gives_its_own_score(real_data, file, choice, accuracy):
+    [log] = (real_data / "logs").glob(file)
+    studylock.init("study", from_log=log)
+    if choice:
+        edit("study/protocol.yaml", "FILL_IN", choice)
+    start()
+    query = "SELECT estimate FROM scores WHERE metric = 'accuracy' AND scope = 'benchmark'"
+    assert rows("study", query) == [(pytest.approx(accuracy),)]
+    assert studylock.audit("study", out="out").passed
+
+
+def test_the_promptfoo_recipe_gives_its_own_count(real_data):
+    recipe = re.findall(r"```yaml\n(.*?)```", (REPOSITORY / "docs/tools.md").read_text(), re.DOTALL)
+    write(
+        "study/protocol.yaml", "format: 1\ntitle: t\n" + next(e for e in recipe if "promptfoo" in e)
+    )
+    shutil.copy(real_data / "logs/promptfoo/out.jsonl", "study/promptfoo.jsonl")
+    start()
+    query = "SELECT representation, sum(correct::INT), count(*) FROM decisions GROUP BY 1"
+    assert {each[1:] for each in rows("study", query)} == {(8, 20)}
+    assert studylock.audit("study").passed

@@ -111,6 +111,7 @@ class Warehouse:
                 "labels": protocol.datasets[condition.dataset].labels,
                 "vectors": protocol.models[condition.model].vectors,
                 "ids": protocol.datasets[condition.dataset].ids,
+                "graded": protocol.datasets[condition.dataset].is_graded,
                 "runs": protocol.runs(condition),
                 "defines_units": condition == protocol.defining_log(condition.dataset),
             }

@@ -150,6 +150,28 @@ class Attributes(Contract):
     value: Text = pdr.Field(description="Empty text where the cell is empty.")
 
 
+class Inputs(Contract):
+    """The texts of the benchmark's units, from which requests are made."""
+
+    class Config:
+        unique = ("unit", "input")
+
+    unit: Text = _unit()
+    input: Text
+    value: Text = pdr.Field(description="Empty text where the cell is empty.")
+
+
+class SolvedExamples(Contract):
+    """What a model is shown before each unit."""
+
+    class Config:
+        unique = ("position",)
+
+    position: Integer
+    text: Text
+    truth: Text
+
+
 class Decisions(Contract):
     """One model's answer about each unit. `ProbabilityVectors` judges its probabilities."""
 
@@ -173,6 +195,7 @@ class Decisions(Contract):
     output_tokens: Integer | None = _amount("As the model counts them.")
     cost_usd: Double | None = _amount("As logged. A hosted model's is worked out from its tokens.")
     run: Text | None = _run()
+    score: Double | None = added(2, "Another tool's grade of the answer.", ge=0, le=1)
 
     @pdr.dataframe_check(error="has a choice exactly when answered", ignore_na=False)
     @classmethod
@@ -219,7 +242,7 @@ class Requests(Contract):
     """Each exchange with an asked model, byte for byte."""
 
     class Config:
-        unique = ("unit",)
+        unique = ("unit", "run")
 
     unit: Text = _unit()
     sent_at: Text
@@ -231,6 +254,7 @@ class Requests(Contract):
     latency_s: Double = _amount("Of the last attempt, in seconds.", nullable=False)
     exchange_hash: Text
     request_id: Text | None = _optional("The service's own.")
+    run: Text | None = _run()
 
 
 class ProbabilityVectors(Contract):

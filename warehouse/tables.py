@@ -56,6 +56,8 @@ TABLES = {
     "selections": EvidenceTable(schemas.Selections),
     "features": EvidenceTable(schemas.Features),
     "thresholds": EvidenceTable(schemas.Thresholds),
+    "inputs": EvidenceTable(schemas.Inputs),
+    "examples": EvidenceTable(schemas.SolvedExamples, per_condition=True),
     "attributes": EvidenceTable(schemas.Attributes, per_condition=True),
     "decisions": EvidenceTable(schemas.Decisions, per_condition=True),
     "reproductions": EvidenceTable(schemas.Reproductions, per_condition=True),

@@ -9,7 +9,7 @@ CREATE MACRO natural_key(id) AS array_to_string([
 
 CREATE TABLE conditions (
     dataset TEXT, model TEXT, representation TEXT, kind TEXT, labels TEXT[], vectors TEXT,
-    defines_units BOOLEAN, ids TEXT, runs TEXT[]
+    defines_units BOOLEAN, ids TEXT, runs TEXT[], graded BOOLEAN
 );
 
 CREATE TABLE scores (

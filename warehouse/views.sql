@@ -37,7 +37,7 @@ SELECT dataset, model, representation, unit::id AS unit, coalesce(subject, unit)
             THEN map(labels, list_resize(probabilities, len(labels))) END AS probabilities,
        probabilities_valid, vector_problem, labels[argmax_code + 1] AS argmax,
        coalesce(top_probability, CASE vectors WHEN 'top' THEN confidence END) AS confidence,
-       fold, latency_s, input_tokens, output_tokens, cost_usd, provenance, run, attributes
+       fold, latency_s, input_tokens, output_tokens, cost_usd, provenance, run, attributes, score
 FROM evidence.decisions JOIN conditions USING (dataset, model, representation)
 LEFT JOIN evidence.attribute_maps USING (dataset, unit);
 
@@ -48,6 +48,8 @@ FROM evidence.requests;
 CREATE VIEW folds AS FROM evidence.folds;
 CREATE VIEW cleaning AS FROM evidence.cleaning;
 CREATE VIEW features AS FROM evidence.features;
+CREATE VIEW inputs AS FROM evidence.inputs;
+CREATE VIEW examples AS FROM evidence.examples;
 CREATE VIEW thresholds AS FROM evidence.thresholds;
 
 CREATE MACRO per_run(total, runs) AS (total / greatest(len(runs), 1))::tally;
@@ -56,7 +58,7 @@ CREATE VIEW confusions AS
 SELECT dataset, model, representation, truth, choice, provenance, per_run(n, runs) AS n
 FROM (SELECT dataset, model, representation, truth, choice, provenance, count(*) AS n
       FROM evidence.decisions WHERE in_benchmark GROUP BY ALL)
-JOIN conditions USING (dataset, model, representation);
+JOIN conditions USING (dataset, model, representation) WHERE NOT graded;
 
 CREATE VIEW pair_errors AS
 SELECT *, errors / sum(errors) OVER (PARTITION BY dataset, model, representation) AS share

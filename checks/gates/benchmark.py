@@ -85,7 +85,8 @@ def suite(context: Context) -> Suite:
         if pairs:
             suite.paired(rule, says, "dataset", column, [*pairs, *unruled])
     says = "Just the benchmark's units have recorded features."
-    suite.equal(FEATURES, says, "featured_ids_hash", "benchmark_ids_hash", dataset=list(ruled))
+    featured = [name for name in ruled if context.protocol.read_datasets[name].has_features]
+    suite.equal(FEATURES, says, "featured_ids_hash", "benchmark_ids_hash", dataset=featured)
     says = "Each condition was scored on the benchmark's very units."
     suite.equal(SAME_UNITS, says, "scored_ids_hash", "benchmark_ids_hash")
     return suite

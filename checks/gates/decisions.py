@@ -83,6 +83,13 @@ def _inspect_decisions(context: Context, inspection: Inspection, condition: Cond
             f"{condition}: invalid answers count as wrong, and there are {strays:,}, such as "
             f"for {units}. In SQL, `reason` has their text."
         )
+    if errored := context.warehouse.value(
+        f"SELECT count(*) FROM {own} WHERE status = 'failed' AND provenance = 'imported'"
+    ):
+        inspection.note(
+            f"{condition}: {errored:,} rows have no grade, and count as wrong. A tool's own figure "
+            "leaves them out, as `mean_graded_score` does."
+        )
     for caveat in model.caveats(condition.model, str(condition)):
         inspection.note(caveat)
     if (runs := protocol.runs(condition)) or condition != protocol.defining_log(condition.dataset):
@@ -92,7 +99,11 @@ def _inspect_decisions(context: Context, inspection: Inspection, condition: Cond
         each = "unit, subject, truth"
         amiss = in_each_run(runs, f"SELECT {each} FROM {planned}", each, f"FROM {own}")
         inspection.forbid(ONCE, str(condition), amiss)
-    if columns := (*model.unrecorded, *["run"] * (not runs)):
+    if columns := (
+        *model.unrecorded,
+        *["run"] * (not runs),
+        *["score"] * (not model.logs(condition.dataset)),
+    ):
         filled = " OR ".join(f"{column} IS NOT NULL" for column in columns)
         recorded = f"SELECT unit, {', '.join(columns)} FROM {own} WHERE ({filled})"
         inspection.forbid(UNRECORDED, str(condition), recorded)
@@ -108,7 +119,7 @@ def _inspect_expected(context: Context, inspection: Inspection, name: str) -> No
     protocol, units = context.protocol, f"evidence.population WHERE {matching(dataset=name)}"
     expected = protocol.datasets[name].expected_units
     read = protocol.read_datasets.get(name)
-    generated = context.folder.rehearsal and read and read.generated_in_rehearsal
+    generated = context.folder.rehearsal and read and read.is_generated
     place = context.workspace.document.place("datasets", name, "expected_units")
     if expected is None:
         if not read or read.inputs:

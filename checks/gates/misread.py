@@ -37,7 +37,7 @@ COLUMNS = Rule(
 
 def _log(context: Context, condition: Condition) -> LogModel | None:
     model = context.protocol.models[condition.model]
-    return model if isinstance(model, LogModel) and not model.as_written else None
+    return model if isinstance(model, LogModel) and model.may_be_misread else None
 
 
 def inspect_codes(context: Context, inspection: Inspection, condition: Condition) -> None:

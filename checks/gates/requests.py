@@ -14,8 +14,10 @@ from studylock.checks.findings import Rule
 from studylock.checks.gate import Gate
 from studylock.checks.inspection import Inspection, mismatches
 from studylock.pipeline.asking.replay import Replayed
-from studylock.pipeline.asking.wire import exchange_hash
+from studylock.pipeline.asking.wire import answerer, exchange_hash
 from studylock.pipeline.models.asked import AskedModel
+from studylock.specs.errors import some
+from studylock.specs.templates import Template
 from studylock.warehouse.database import Row
 from studylock.warehouse.quoting import rows_of
 
@@ -39,11 +41,15 @@ def inspect(context: Context, inspection: Inspection) -> None:
         model, replays = context.protocol.models[condition.model], context.replays[condition]
         assert isinstance(model, AskedModel)
         asked, decided = (
-            f"SELECT unit FROM {rows_of(condition, t)}" for t in ("requests", "decisions")
+            f"SELECT unit, run FROM {rows_of(condition, t)}" for t in ("requests", "decisions")
         )
         inspection.forbid(ONE_EACH, str(condition), mismatches(decided, asked))
         inspection.require(ONE_EACH, str(condition), "requests", replays)
         inspection.examined += len(replays)
+        versions = sorted({name for each in replays if (name := answerer(each.exchange))})
+        inspection.require(PINNED, str(condition), "one version", len(versions) < 2, some(versions))
+        if len(versions) == 1 and versions != [model.model]:
+            inspection.note(f"{condition}: {model.model} was answered by {versions[0]}.")
         faults = [(each, _faults(model, stage.fingerprint, each)) for each in replays]
         for rule in faults[0][1] if faults else ():
             broken = [(each.exchange["unit"], found[rule]) for each, found in faults if found[rule]]
@@ -74,11 +80,11 @@ def _faults(model: AskedModel, fingerprint: str, each: Replayed) -> dict[Rule, s
 
 def _first_difference(sent: bytes, frozen: bytes | None) -> str:
     if frozen is None:
-        return "no features or fitted tables to make it from"
+        return "nothing recorded to make it from"
     at = next(
         (i for i, (a, b) in enumerate(zip(sent, frozen, strict=False)) if a != b), len(frozen)
     )
-    return f"{sent[max(0, at - 20) : at + 40]!r} at byte {at}"
+    return f"other bytes from byte {at:,} on"  # they may be a unit's text
 
 
 FAULTS = Alterations()
@@ -159,8 +165,61 @@ def cut_payload(copy: Copy) -> None:
 @FAULTS.add
 def other_feature(copy: Copy) -> None:
     """a feature that is not the one that was sent."""
-    benchmark = copy.workspace.plan.benchmarks[copy.stage("requests").dataset]
-    copy.edit(benchmark, "features", lambda row: {"value": row["value"] + 1})
+    stage = need([each for each in copy.stage("requests").needs if "features" in each.tables])[0]
+    need(stage.dataset not in copy.workspace.plan.inputs)
+    copy.edit(stage, "features", lambda row: {"value": row["value"] + 1})
+
+
+def _template(copy: Copy) -> Template:
+    dataset, _, name = need(copy.stage("requests").condition)
+    template: Template = need(copy.workspace.protocol.representations_of(dataset)[name].template)
+    return template
+
+
+def _as_json(text: str) -> bytes:
+    return json.dumps(text)[1:-1].encode()
+
+
+def _sent_as(copy: Copy, change: Callable[[Template, Row, Row], str]) -> None:
+    """`change` gives a unit's text from the template, its inputs and its decision."""
+    template, stage = _template(copy), copy.stage("requests")
+    inputs = copy.read(copy.workspace.plan.inputs[stage.dataset], "inputs").to_pylist()
+    decisions = {row["unit"]: row for row in copy.read(stage, "decisions").to_pylist()}
+
+    def request(row: Row) -> bytes:
+        own = {each["input"]: each["value"] for each in inputs if each["unit"] == row["unit"]}
+        old, new = template.filled(own), change(template, own, decisions[row["unit"]])
+        return bytes(row["request"].replace(_as_json(old), _as_json(new)))
+
+    _exchange(copy, "request", request)
+
+
+@FAULTS.add
+def leaked_truth(copy: Copy) -> None:
+    """a unit's truth added to its text."""
+    _sent_as(copy, lambda template, inputs, row: f"{template.filled(inputs)} ({row['truth']})")
+
+
+@FAULTS.add
+def other_template(copy: Copy) -> None:
+    """a request from an edited template."""
+    _sent_as(copy, lambda template, inputs, _: f"Think carefully. {template.filled(inputs)}")
+
+
+@FAULTS.add
+def swapped_input(copy: Copy) -> None:
+    """a unit's input swapped for another's."""
+    name = _template(copy).names[0]
+    stage = copy.workspace.plan.inputs[copy.stage("requests").dataset]
+    values = (
+        copy.read(stage, "inputs").filter(own := pc.field("input") == name)["value"].to_pylist()
+    )
+    copy.edit(
+        stage,
+        "inputs",
+        lambda row: {"value": need([v for v in values if v != row["value"]])[0]},
+        own,
+    )
 
 
 @FAULTS.add

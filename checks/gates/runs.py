@@ -22,13 +22,18 @@ OWN_RUN = Rule(
     "Look for a copied file, or a seed that was never used. If the model does give the same "
     "answers each time, amend it with `as_written: true`.",
 )
-ANSWER = "choice, probabilities, confidence"
+ANSWER = "choice, probabilities, confidence, score"
 
 
 def inspect_runs(context: Context, inspection: Inspection, condition: Condition) -> None:
     """Folds and requests vouch for the runs of other kinds."""
     model, own = context.protocol.models[condition.model], rows_of(condition)
-    if not isinstance(model, LogModel) or model.as_written or len(model.run_names) < 2:
+    if (
+        not isinstance(model, LogModel)
+        or model.as_written
+        or model.tool
+        or len(model.run_names) < 2
+    ):
         return
     alike = context.warehouse.db.execute(
         f"""SELECT list(run ORDER BY natural_key(run)) AS runs

@@ -16,6 +16,7 @@ from studylock.pipeline.asking.wire import STAND_IN, NotAnAnswer, Reply, decode,
 from studylock.specs import limits
 
 LONGEST_WAIT_S = 120
+OUT_OF_MONEY = ("enforced_spend_limit_reached", "insufficient_quota")
 
 
 class _TryAgain(Exception):
@@ -34,7 +35,7 @@ class HttpClient:
         self.endpoint = STAND_IN if stand_in else f"{parts.scheme}://{parts.netloc}"
         json = {"Content-Type": "application/json", "Accept": "application/json"}
         self._client = httpx.Client(
-            headers={"Authorization": f"Bearer {key}", **json, **service.headers},
+            headers={"Authorization": f"Bearer {key}", **json, **service.all_headers()},
             timeout=transport.timeout_s,
             trust_env=parts.scheme == "https",  # a proxy could read a key sent in plain http
         )
@@ -89,8 +90,8 @@ class HttpClient:
     def _retried(self, response: httpx.Response, body: bytes) -> bool:
         if response.is_success:
             return False
-        details = mapping(mapping(decode(body).get("error")).get("details"))
-        if details.get("error_code") == "enforced_spend_limit_reached":
+        error = mapping(decode(body).get("error"))
+        if (mapping(error.get("details")).get("error_code") or error.get("code")) in OUT_OF_MONEY:
             return False
         told = response.headers.get("x-should-retry")
         if self._service.obeys_should_retry and told in ("true", "false"):

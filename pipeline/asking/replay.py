@@ -3,11 +3,14 @@
 from dataclasses import dataclass
 from math import isclose
 
-from studylock.pipeline.asking.exchanges import decision_of, features_of, frozen_request
+import pyarrow as pa
+
+from studylock.pipeline.asking.exchanges import Questions, decision_of
 from studylock.pipeline.asking.wire import NotAnAnswer, decode
 from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.database import Row, Warehouse
 from studylock.warehouse.quoting import matching, rows_of
+from studylock.warehouse.tables import TABLES
 
 
 @dataclass(frozen=True)
@@ -23,22 +26,26 @@ class Replayed:
 
 
 def replay(protocol: Protocol, warehouse: Warehouse, condition: Condition) -> list[Replayed]:
-    dataset = matching(dataset=condition.dataset)
-    features = features_of(warehouse.arrow(f"FROM evidence.features WHERE {dataset}"))
-    fitted = {table: warehouse.rows(f"FROM evidence.{table}") for table in protocol.fitted}
+    def table(name: str) -> pa.Table:
+        whose = "true" if name in protocol.fitted else matching(dataset=condition.dataset)
+        own = TABLES[name].per_condition
+        return warehouse.arrow(
+            f"FROM {rows_of(condition, name) if own else f'evidence.{name} WHERE {whose}'}"
+        )
+
+    questions = Questions(protocol, condition, table)
     columns = (
-        "unit, status, choice, reason, probabilities, input_tokens, output_tokens, latency_s, "
-        "provenance"
+        "unit, run, status, choice, reason, probabilities, input_tokens, output_tokens, "
+        "latency_s, provenance"
     )
-    decisions = {
-        row["unit"]: row for row in warehouse.rows(f"SELECT {columns} FROM {rows_of(condition)}")
-    }
+    rows = warehouse.rows(f"SELECT {columns} FROM {rows_of(condition)}")
+    decisions = {(row["unit"], row["run"]): row for row in rows}
     found = []
     for exchange in warehouse.rows(f"FROM {rows_of(condition, 'requests')}"):
         unit = exchange["unit"]
         exchange |= {key: exchange[key] or b"" for key in ("request", "response")}
         try:
-            request = frozen_request(protocol, condition, features[unit], fitted)
+            request = questions.request(unit)
         except (KeyError, TypeError, ValueError):  # what it is made from is gone or unusable
             request = None
         try:
@@ -48,7 +55,7 @@ def replay(protocol: Protocol, warehouse: Warehouse, condition: Condition) -> li
         found.append(
             Replayed(
                 exchange,
-                decisions.get(unit),
+                decisions.get((unit, exchange["run"])),
                 decode(exchange["request"]).get("model"),
                 request,
                 said,

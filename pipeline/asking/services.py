@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Annotated
 
 from pydantic import Field, NonNegativeInt, PositiveFloat
@@ -33,6 +33,32 @@ class Service:
     """Beside 5xx."""
     longest_backoff_s: float = 8
     obeys_should_retry: bool = False
+    base_path: str = ""
+    """What its base URL has after the origin."""
+    header_variables: dict[str, str] = field(default_factory=dict)
+    """Headers that are sent where these variables are set."""
+    is_named: bool = False
+    """It stands for another host, which has no default."""
+
+    def at(self, endpoint: str | None) -> "Service":
+        """A named endpoint reads none of the vendor's variables."""
+        if endpoint is None:
+            return self
+        prefix = f"STUDYLOCK_{endpoint.upper()}"
+        headers = {
+            h: f"{prefix}_{name.partition('_')[2]}" for h, name in self.header_variables.items()
+        }
+        return replace(
+            self,
+            url_variable=f"{prefix}_BASE_URL",
+            key_variables=(f"{prefix}_API_KEY",),
+            header_variables=headers,
+            is_named=True,
+        )
+
+    def all_headers(self) -> dict[str, str]:
+        found = {h: os.environ.get(name, "").strip() for h, name in self.header_variables.items()}
+        return self.headers | {header: value for header, value in found.items() if value}
 
     def credentials(self) -> tuple[str, str]:
         """The base URL and the key."""
@@ -46,7 +72,10 @@ class Service:
             )
         if not (key.isascii() and key.isprintable()):
             raise InputError(f"{self.key_variables[0]} holds a character that no key has.")
-        url = os.environ.get(self.url_variable, "").strip().rstrip("/") or self.origin
+        url = os.environ.get(self.url_variable, "").strip().rstrip("/")
+        if not url and self.is_named:
+            raise InputError(f"{self.url_variable} is not set, and a named `endpoint` needs it.")
+        url = url or self.origin + self.base_path
         if not re.fullmatch(rf"(https://{HOST}|http://{LOOPBACK})(:[0-9]{{1,5}})?(/\S*)?", url):
             raise InputError(
                 f"{self.url_variable} must be an https URL with no password in it. "

@@ -1,27 +1,29 @@
 """The stages of asked models. Each answer is on disk before its worker sends another request."""
 
 from base64 import b64decode, b64encode
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 from dataclasses import asdict, dataclass
+from functools import partial
+from itertools import islice, product
 from threading import Event
 from typing import Any
 
+import pyarrow as pa
 from joblib import effective_n_jobs
 from tqdm import tqdm
 
 from studylock.pipeline.asking.budget import Budget, estimate
 from studylock.pipeline.asking.exchanges import (
+    Questions,
     asked,
     decision_of,
-    features_of,
-    frozen_request,
-    representation_of,
 )
-from studylock.pipeline.asking.wire import Client, NotAnAnswer, exchange_hash
+from studylock.pipeline.asking.wire import Client, NotAnAnswer, answerer, exchange_hash
 from studylock.pipeline.runner import Job, Runner
 from studylock.pipeline.verification import Verification
-from studylock.specs.errors import InputError, RunError
+from studylock.specs.errors import InputError, RunError, some
 from studylock.specs.hashing import digest
 from studylock.specs.lock import now
 from studylock.specs.protocol import Condition
@@ -30,18 +32,25 @@ from studylock.warehouse.manifest import Stage
 from studylock.warehouse.tables import TABLES
 
 BYTES = ("request", "response")
+TRIAL = 10
 
 
 @dataclass(frozen=True)
 class Pending:
     condition: Condition
     unit: str
+    run: str | None
     request: bytes
 
     @property
-    def turn(self) -> tuple[str, str]:
+    def turn(self) -> tuple[int, str, str]:
         """Datasets and units interleave by hash, so that a service's drift favours none."""
-        return digest([self.condition.dataset, self.unit]), self.condition.representation
+        dataset, _, representation = self.condition
+        return int(self.run or 0), digest([dataset, self.unit]), representation
+
+
+def _unpacked(entry: dict[str, Any]) -> dict[str, Any]:
+    return entry | {key: b64decode(entry[key]) for key in BYTES}
 
 
 class Asking(Runner):
@@ -53,6 +62,7 @@ class Asking(Runner):
         self._stages = {stage.condition: stage for stage in stages if stage.condition}
         self._journals = {c: self.workspace.journal(stage) for c, stage in self._stages.items()}
         self._models = {each.model: asked(self.protocol, each) for each in self._stages}
+        self._answerers: dict[Condition, str] = {}
         self._budget = Budget(job.options.max_usd if self._live else None)
 
     def check(self) -> None:
@@ -90,22 +100,20 @@ class Asking(Runner):
                     self._record(condition)
 
     def _unanswered(self, name: str) -> list[Pending]:
-        workspace, plan, asks = self.workspace, self.workspace.plan, []
-        for condition in self._stages:
-            if condition.model != name:
-                continue
-            answered = {entry["unit"] for entry in self._journals[condition].read()}
-            features = features_of(workspace.table(plan.benchmarks[condition.dataset], "features"))
-            fitted = {
-                table: workspace.table(plan.fitted[table], table).to_pylist()
-                for table in representation_of(self.protocol, condition).needs
-            }
+        asks = []
+        for condition in (each for each in self._stages if each.model == name):
+            answered = {(e["unit"], e.get("run")) for e in self._journals[condition].read()}
+            questions = Questions(self.protocol, condition, partial(self._table, condition))
             asks += [
-                Pending(condition, unit, frozen_request(self.protocol, condition, values, fitted))
-                for unit, values in features.items()
-                if unit not in answered
+                Pending(condition, unit, run, questions.request(unit))
+                for unit, run in product(questions.units, self._models[name].each_run)
+                if (unit, run) not in answered
             ]
         return sorted(asks, key=lambda ask: ask.turn)
+
+    def _table(self, condition: Condition, name: str) -> pa.Table:
+        [stage] = (each for each in self._stages[condition].needs if name in each.tables)
+        return self.workspace.table(stage, name)
 
     def _confirm(self, asks: dict[str, list[Pending]]) -> None:
         lines = []
@@ -132,33 +140,50 @@ class Asking(Runner):
                 tqdm(desc=name, total=len(asks), unit="request", disable=None)
             )
             for condition in {ask.condition for ask in asks}:
+                for entry in self._journals[condition].read():
+                    self._require_one_version(condition, _unpacked(entry))
                 self._journals[condition].open()
 
-            def work(ask: Pending) -> None:
+            def work(ask: Pending) -> dict[str, Any] | None:
                 if stopping.is_set():
-                    return
+                    return None
                 try:
-                    self._ask(client, ask)
+                    decision = self._ask(client, ask)
                 except BaseException:
                     stopping.set()
                     raise
                 bar.update()
+                return decision
 
             # Workers outlive Ctrl-C just long enough to write down answers on their way.
             with ThreadPoolExecutor(workers) as pool:
                 try:
-                    pool.submit(work, asks[0]).result()  # one validated call before any more
-                    list(pool.map(work, asks[1:]))
+                    done = self._try_out(name, (pool.submit(work, each).result() for each in asks))
+                    list(pool.map(work, asks[done:]))
                 finally:
                     stopping.set()
 
-    def _ask(self, client: Client, ask: Pending) -> None:
+    def _try_out(self, name: str, decisions: Iterator[dict[str, Any] | None]) -> int:
+        """One at a time until a label comes back, so that a wrong set-up costs little."""
+        begun = any(len(own) for each, own in self._journals.items() if each.model == name)
+        reasons: list[str] = []
+        for decision in islice(decisions, TRIAL):
+            if begun or not self._live or not decision or decision["choice"]:
+                return len(reasons) + 1
+            reasons.append(decision["reason"])
+        if len(reasons) == TRIAL:
+            raise RunError(
+                f"none of its first {TRIAL} answers gave a label ({some(dict.fromkeys(reasons))}). "
+                "It may need more tokens, or an `extract` pattern"
+            )
+        return len(reasons)
+
+    def _ask(self, client: Client, ask: Pending) -> dict[str, Any]:
         model, journal = self._models[ask.condition.model], self._journals[ask.condition]
         prices = model.billing
-        reserved = estimate(prices, ask.request) if prices else 0.0
-        if prices:
-            self._budget.reserve(reserved)
+        reserved = self._budget.reserve(estimate(prices, ask.request)) if prices else 0.0
         exchange = {"unit": ask.unit, "sent_at": now(), "endpoint": client.endpoint}
+        exchange |= {"run": ask.run} if ask.run else {}
         entry: dict[str, Any] = {
             **exchange,
             "request": ask.request,
@@ -167,6 +192,7 @@ class Asking(Runner):
         stored = entry | {key: b64encode(entry[key]).decode() for key in BYTES}
         try:
             decision = decision_of(self.protocol, ask.condition, entry)
+            self._require_one_version(ask.condition, entry)
         except NotAnAnswer:
             if entry["http_status"] == 200:  # it may have been paid for
                 Journal(journal.path.with_name("set-aside.jsonl")).open().append(stored)
@@ -175,6 +201,14 @@ class Asking(Runner):
         if prices and decision["input_tokens"] is not None:
             actual = prices.cost(decision["input_tokens"], decision["output_tokens"] or 0)
             self._budget.settle(reserved, actual)
+        return decision
+
+    def _require_one_version(self, condition: Condition, exchange: dict[str, Any]) -> None:
+        """An id with no date may move to a newer model in the middle of a run."""
+        if named := answerer(exchange):
+            first = self._answerers.setdefault(condition, named)
+            if named != first:
+                raise NotAnAnswer(f"{first} gave the earlier answers, and {named} this one")
 
     def _record(self, condition: Condition) -> None:
         workspace, stage = self.workspace, self._stages[condition]
@@ -182,8 +216,9 @@ class Asking(Runner):
         known = {row["unit"]: row for row in units.select(["unit", "subject", "truth"]).to_pylist()}
         requests, decisions = [], []
         for entry in self._journals[condition].read():
-            row = entry | {key: b64decode(entry[key]) for key in BYTES}
+            row = _unpacked(entry)
             requests.append(row | {"exchange_hash": exchange_hash(stage.fingerprint, row)})
-            decisions.append(known[row["unit"]] | decision_of(self.protocol, condition, row))
+            whose = known[row["unit"]] | {"run": row.get("run")}
+            decisions.append(whose | decision_of(self.protocol, condition, row))
         rows = {"decisions": decisions, "requests": requests}
         workspace.record(stage, {name: TABLES[name].of_rows(each) for name, each in rows.items()})

@@ -2,7 +2,9 @@
 
 import hashlib
 import json
-from dataclasses import dataclass
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 from studylock.specs.datasets import Payload
@@ -18,8 +20,16 @@ class Question:
     """All that a model is told. A unit's label and subject are not here."""
 
     instruction: str
+    """With any examples."""
     labels: list[str]
     payload: Payload
+    descriptions: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def described(self) -> list[str]:
+        """Each label, with its description if it has one."""
+        known = self.descriptions
+        return [f"{each}: {known[each]}" if each in known else each for each in self.labels]
 
 
 @dataclass(frozen=True)
@@ -83,17 +93,26 @@ def count(value: object) -> int | None:
     return value if type(value) is int and 0 <= value < 2**40 else None
 
 
-def pinned_body(pinned: str, reply: Reply) -> dict[str, Any]:
+def pinned_body(pinned: str, reply: Reply, version: str = "") -> dict[str, Any]:
+    """`version` is a pattern for what may follow the pinned id."""
     if reply.http_status != 200:
         text = reply.response.decode(errors="replace")
         raise NotAnAnswer(f"the service answered with status {reply.http_status}: {text!r:.300}")
     body = decode(reply.response)
-    if body.get("model") != pinned:
+    named = body.get("model")
+    if not (isinstance(named, str) and re.fullmatch(f"{re.escape(pinned)}(?:{version})?", named)):
         raise NotAnAnswer(f"the response names the model {body.get('model')!r:.80}, not {pinned!r}")
     return body
 
 
+def answerer(exchange: dict[str, Any]) -> str | None:
+    """The model that a response names."""
+    named = decode(exchange["response"]).get("model") if exchange["http_status"] == 200 else None
+    return named if isinstance(named, str) else None
+
+
 def exchange_hash(fingerprint: str, row: dict[str, Any]) -> str:
     facts = [row[key] for key in ("unit", "sent_at", "endpoint", "http_status", "attempts")]
+    facts += [row["run"]] if row.get("run") else []
     contents = [hashlib.sha256(row[key]).hexdigest() for key in ("request", "response")]
     return digest([fingerprint, facts, contents, row["latency_s"], row["request_id"]])

@@ -1,11 +1,12 @@
 """The kinds of dataset that any study may use."""
 
-from typing import Any
+from typing import Any, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
+from studylock.pipeline.datasets.sources import Source
 from studylock.specs.base import OneOrMany, Options, Spec, Text, algorithm
-from studylock.specs.datasets import AttributeNames, ReadDataset
+from studylock.specs.datasets import AttributeNames, ReadDataset, normal
 
 
 class TableFields(Spec):
@@ -16,18 +17,43 @@ class TableFields(Spec):
     """Columns, or patterns such as `f_*`. By default, all with no other job but row counters."""
     attributes: AttributeNames | None = None
     """Columns to keep for slices. One is also a feature only where `features` says so."""
+    inputs: OneOrMany[Text] | None = None
+    """Columns that a template may show to an asked model. With these, no feature is a default."""
+
+    @model_validator(mode="after")
+    def _keeps_the_truth_back(self) -> Self:
+        if normal(self.truth) in map(normal, self.inputs or ()):
+            raise ValueError(f"`inputs` has the truth, {self.truth!r}, which no model may be shown")
+        return self
 
 
 class TableDataset(ReadDataset):
     algorithm: int = algorithm(2)
     path: Text
     fields: TableFields
+    source: Source | None = None
+    """Where the files that it lists come from, if they are not in the study."""
 
     reader = "studylock.pipeline.datasets.table_reader:read"
 
     @property
     def inputs(self) -> tuple[str, ...]:
-        return (self.path,)
+        return self.files_read(self.path)
+
+    def files_read(self, *paths: str) -> tuple[str, ...]:
+        return tuple(each for each in paths if not (self.source and each in self.source.files))
+
+    @property
+    def input_fields(self) -> list[str]:
+        return self.fields.inputs or []
+
+    @property
+    def has_features(self) -> bool:
+        return bool(self.fields.features or not self.fields.inputs)
+
+    @property
+    def is_generated(self) -> bool:
+        return not self.inputs
 
     @property
     def attributes(self) -> list[str]:
@@ -39,9 +65,12 @@ class TableDataset(ReadDataset):
 
     @property
     def unit_terms(self) -> dict[str, Any]:
-        """Where the features are named, keeping an attribute changes nothing about them."""
-        unrelated = ["attributes"] * bool(self.fields.features)
-        return super().unit_terms | {"fields": self.fields.resolved(*unrelated)}
+        """Unless all other columns are features, keeping one more changes nothing about them."""
+        named = self.fields.features or self.fields.inputs
+        fields = self.fields.resolved(*["attributes", "inputs"] * bool(named))
+        fields |= {} if self.has_features else {"features": []}
+        source = {"source": self.source.resolved("url")} if self.source else {}
+        return super().unit_terms | {"fields": fields} | source
 
     def split_problem(self) -> None:
         """A table can be split in every way."""

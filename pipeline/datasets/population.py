@@ -33,6 +33,7 @@ class Population:
     cleaning: dict[str, int] = field(default_factory=dict)
     """What each rule removed or filled."""
     attributes: dict[str, "pa.Array"] = field(default_factory=dict)
+    inputs: dict[str, list[str]] = field(default_factory=dict)
 
     @cached_property
     def codes(self) -> NDArray[np.int64]:

@@ -1,5 +1,6 @@
 """From a dataset to its population."""
 
+import logging
 from pathlib import Path
 from pkgutil import resolve_name
 from typing import NamedTuple
@@ -7,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from studylock.pipeline.datasets.population import Population
+from studylock.pipeline.datasets.sources import IncompleteData
 from studylock.specs.datasets import ReadDataset
 from studylock.specs.errors import InputError, some
 from studylock.specs.folder import Folder
@@ -19,6 +21,15 @@ class Whereabouts(NamedTuple):
     name: str
     data: Path | None
     """What was given to --data."""
+
+
+def fetch(where: Whereabouts, url: str | None) -> Path:
+    if where.folder.rehearsal or url is None:
+        raise IncompleteData("the protocol gives no `source.url`; pass the files with --data.")
+    from studylock.pipeline.datasets.download import download
+
+    logging.getLogger("studylock").info("fetching %s from %s", where.name, url)
+    return download(url)
 
 
 def read_dataset(folder: Folder, protocol: Protocol, name: str, data: Path | None) -> Population:

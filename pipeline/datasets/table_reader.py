@@ -9,9 +9,10 @@ import numpy as np
 from studylock.pipeline.datasets.kinds import TableDataset
 from studylock.pipeline.datasets.population import Population
 from studylock.pipeline.datasets.reading import Whereabouts
-from studylock.pipeline.formats import normal
+from studylock.pipeline.datasets.table_files import table_file
 from studylock.pipeline.formats.attributes import one_spelling
 from studylock.pipeline.formats.rows import Field, Rows
+from studylock.specs.datasets import normal
 from studylock.specs.errors import InputError
 from studylock.warehouse.scratch import scratch_database
 
@@ -19,12 +20,14 @@ from studylock.warehouse.scratch import scratch_database
 def read(dataset: TableDataset, where: Whereabouts) -> Population:
     fields, test_rows = dataset.fields, dataset.split.test_rows or {}
     jobs = [name for name in (fields.truth, fields.unit, fields.subject, *test_rows) if name]
-    with scratch_database() as (db, _):
-        rows = Rows(db, "features", [where.folder.inside(dataset.path)], jobs)
+    with table_file(dataset, dataset.path, where) as path, scratch_database() as (db, _):
+        rows = Rows(db, "features", [path], [*jobs, *dataset.input_fields])
+        inputs = {name: _texts(rows, name, dataset) for name in dataset.input_fields}
         jobs += [] if fields.features else dataset.attributes
-        features = _features(rows, fields.features or ["*"], [rows.field(name) for name in jobs])
+        patterns = (fields.features or ["*"]) if dataset.has_features else []
+        features = _features(rows, patterns, [rows.field(name) for name in jobs])
         counters = []
-        if not fields.features and dataset.algorithm > 1:
+        if features and not fields.features and dataset.algorithm > 1:
             counters = [each for each in features if _counts_rows(rows, each)]
             features = [each for each in features if each not in counters]
             if not features:
@@ -37,12 +40,12 @@ def read(dataset: TableDataset, where: Whereabouts) -> Population:
             rows.subject(fields.subject) if fields.subject else "NULL",
             rows.truth(fields.truth, {label: label for label in dataset.labels}),
             rows.among(test_rows),
-            f"[{', '.join(numbers)}]",
+            f"[{', '.join(numbers)}]::DOUBLE[]",
             *(rows.field(name).text for name in dataset.attributes),
         ]
         query = f"SELECT {', '.join(columns)} FROM features ORDER BY rowid"
         units, subjects, truths, tested, values, *kept = db.sql(query).to_arrow_table().columns
-    matrix = values.combine_chunks().flatten().to_numpy().reshape(len(units), -1)
+    matrix = values.combine_chunks().flatten().to_numpy().reshape(len(units), len(features))
     matrix = np.where(np.isnan(matrix), np.nan, matrix)
     held_out = tested.to_numpy() if test_rows else None
     if held_out is not None and (held_out.all() or not held_out.any()):
@@ -55,10 +58,25 @@ def read(dataset: TableDataset, where: Whereabouts) -> Population:
         [normal(each.name) for each in features],
         matrix,
         held_out=held_out,
+        inputs=inputs,
         attributes=dict(zip(dataset.attributes, map(one_spelling, kept), strict=True)),
         cleaning={f"row counter {each.name} left out": len(units) for each in counters},
         sources={dataset.path: hashlib.sha256(matrix.astype("<f8").data).hexdigest()},
     )
+
+
+def _texts(rows: Rows, name: str, dataset: TableDataset) -> list[str]:
+    text, truth = rows.field(name).text, rows.field(dataset.fields.truth).text
+    [(values, truths, pairs, size)] = rows.all(
+        f"count(DISTINCT {text}), count(DISTINCT {truth}), "
+        f"count(DISTINCT ({text}, {truth})), count(*)"
+    )
+    if 1 < values == truths == pairs and size >= 3 * values:
+        raise InputError(
+            f"{rows.path}: the input {name!r} has one value for each label, so it is the truth "
+            "by another name. Take it out of `inputs`."
+        )
+    return [each for (each,) in rows.all(f"coalesce({text}, '')", "ORDER BY rowid")]
 
 
 def _counts_rows(rows: Rows, field: Field) -> bool:

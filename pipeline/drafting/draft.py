@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path, PurePosixPath
 
-from studylock.pipeline.drafting import bare, layout
+from studylock.pipeline.drafting import bare, layout, tools
 from studylock.pipeline.drafting.entries import Terms, entry, merged
 from studylock.pipeline.drafting.reading import Guesses, odd_columns, read_log
 from studylock.pipeline.drafting.saying import guessed
@@ -33,6 +33,11 @@ def draft(log: Path, stored_as: str) -> Draft:
     many, home = log.is_dir(), PurePosixPath(stored_as)
     folder, home = (log, home) if many else (log.parent, home.parent)
     title = log.resolve().name if many else Path(log.name.removesuffix(".gz")).stem
+    if of_tools := tools.found_in(log):
+        sections, files = tools.sections(of_tools, folder, home)
+        terms = {"format": 1, "title": title} | sections
+        read = [f"read {path.name} as a log of {tool}" for path, tool in of_tools.items()]
+        return Draft("".join(as_yaml(terms, 2)), [*read, *questions(terms)], files)
     logs = _read(folder, None if many else log.name)
     used = [name for series, _ in logs for name in series.every_file if (folder / name).exists()]
     terms = {"format": 1, "title": title} | _sections([(s.under(home), g) for s, g in logs], title)

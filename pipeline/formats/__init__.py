@@ -17,7 +17,6 @@ from typing import IO
 import duckdb
 
 from studylock.specs import limits
-from studylock.specs.datasets import folded
 from studylock.specs.errors import InputError
 from studylock.specs.registry import lookup, registered
 from studylock.warehouse.quoting import literal
@@ -35,9 +34,7 @@ class Loaded:
     delimiter: str | None = None
 
 
-def normal(name: str) -> str:
-    """Letter case, outer spaces, and spaces for underscores make no difference to a name."""
-    return re.sub(r"[\s_]+", "_", folded(name))
+Loader = Callable[[duckdb.DuckDBPyConnection, str, Path, Wanted], Loaded]
 
 
 def source(path: Path) -> str:

@@ -9,8 +9,9 @@ import duckdb
 import numpy as np
 import pyarrow as pa
 
-from studylock.pipeline.formats import Loaded, Wanted, from_relation, normal, require_small_archive
+from studylock.pipeline.formats import Loaded, Wanted, from_relation, require_small_archive
 from studylock.specs import limits
+from studylock.specs.datasets import normal
 from studylock.specs.errors import InputError
 
 UNREADABLE = (ValueError, OSError, MemoryError, TokenError, SyntaxError)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import duckdb
 
-from studylock.pipeline.formats import normal
+from studylock.specs.datasets import normal
 from studylock.specs.errors import InputError
 
 HEADER_WITHIN_ROWS = 50

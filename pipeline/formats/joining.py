@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import duckdb
 
-from studylock.pipeline.formats import Loaded, Wanted, load, normal
+from studylock.pipeline.formats import Loaded, Loader, Wanted
+from studylock.specs.datasets import normal
 from studylock.specs.errors import InputError
 
 
@@ -24,7 +25,7 @@ class Joined(NamedTuple):
 
 
 def load_as_one(
-    db: duckdb.DuckDBPyConnection, table: str, paths: Sequence[Path], wanted: Wanted
+    db: duckdb.DuckDBPyConnection, table: str, paths: Sequence[Path], wanted: Wanted, load: Loader
 ) -> Joined:
     tables = [f"{table}_{index}" for index in range(len(paths))] if len(paths) > 1 else [table]
     parts, sizes = [], []

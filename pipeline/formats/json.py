@@ -1,12 +1,15 @@
 """JSON and JSON Lines."""
 
+import json
 from itertools import islice
 from pathlib import Path
 
 import duckdb
 
 from studylock.pipeline.formats import Loaded, Wanted, compression, open_text, source, suffix_of
-from studylock.specs.errors import InputError
+from studylock.specs import limits
+from studylock.specs.errors import InputError, suggest
+from studylock.specs.folder import read_text
 
 
 def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, _: Wanted) -> Loaded:
@@ -30,3 +33,24 @@ def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, _: Wanted) -> Lo
     for (row,) in db.execute(f"SELECT rowid FROM {table} WHERE json IS NULL LIMIT 1").fetchall():
         raise InputError(f"{locate(row)}: this is not valid JSON.")
     return Loaded(None, locate)
+
+
+def load_records(
+    where: str, db: duckdb.DuckDBPyConnection, table: str, path: Path, _: Wanted
+) -> Loaded:
+    """The items of one list in a document."""
+    try:
+        found = json.loads(read_text(path, limits.TOOL_LOG_BYTES))
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path}: `records` needs one JSON document: {error}") from None
+    for step in where.split("."):
+        members = {str(at): e for at, e in enumerate(found)} if isinstance(found, list) else found
+        if not (isinstance(members, dict) and step in members):
+            hint = suggest(step, members) if isinstance(members, dict) else "it holds one value"
+            raise InputError(f"{path} has nothing at {step!r}, of `records: {where}`; {hint}")
+        found = members[step]
+    if not isinstance(found, list):
+        raise InputError(f"{path}: `records: {where}` is no list.")
+    rows = [json.dumps(each) for each in found]
+    db.execute(f"CREATE TABLE {table} AS SELECT unnest(?::TEXT[])::JSON AS json", [rows])
+    return Loaded(None, lambda row: f"{path}, item {row + 1} of {where}")

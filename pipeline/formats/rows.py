@@ -9,9 +9,9 @@ from typing import Any
 
 import duckdb
 
-from studylock.pipeline.formats import Wanted, normal
+from studylock.pipeline.formats import Loader, Wanted, load
 from studylock.pipeline.formats.joining import load_as_one
-from studylock.specs.datasets import WRAPPED, folded, whole
+from studylock.specs.datasets import WRAPPED, folded, normal, whole
 from studylock.specs.errors import InputError, suggest
 from studylock.warehouse.quoting import literal
 
@@ -64,10 +64,16 @@ class Field:
 
 class Rows:
     def __init__(
-        self, db: duckdb.DuckDBPyConnection, table: str, paths: Sequence[Path], wanted: Wanted = ()
+        self,
+        db: duckdb.DuckDBPyConnection,
+        table: str,
+        paths: Sequence[Path],
+        wanted: Wanted = (),
+        loader: Loader = load,
     ) -> None:
         self.db, self.table, self.path = db, table, paths[0]
-        self._loaded, self.sizes, self.file, self.lacking = load_as_one(db, table, paths, wanted)
+        joined = load_as_one(db, table, paths, wanted, loader)
+        self._loaded, self.sizes, self.file, self.lacking = joined
         self.locate = self._loaded.locate
         db.execute(AS_PRINTED)
         self._keys: dict[str, list[str]] = {}
@@ -127,10 +133,21 @@ class Rows:
             if len(found) > 1:
                 raise InputError(f"{self.path} has {len(found)} fields named {found[0].name!r}.")
             if found:
-                return self.field(rest, self.members(found[0])) if rest else found[0]
+                return self.field(rest, self._inside(found[0], rest)) if rest else found[0]
         if path := self.lacking.get(normal(parts[0])) or self.lacking.get(normal(name)):
             raise InputError(f"{path} has no field {name!r}, which the files read with it have.")
         raise InputError(f"{self.path} has no field {name!r}; {suggest(name, dict(fields))}")
+
+    def _inside(self, field: Field, path: str) -> list[tuple[str, Field]]:
+        """Its members, or the item of a list at the position that a path starts with."""
+        step = path.partition(".")[0]
+        if re.fullmatch("[0-9]{1,6}", step):
+            item = field.member(step)
+            if self.all(
+                "1", f"WHERE json_type({field.json}) = 'ARRAY' AND {item.sql} NOTNULL LIMIT 1"
+            ):
+                return [(step, item)]
+        return self.members(field)
 
     def has(self, name: str) -> bool:
         try:
@@ -180,9 +197,9 @@ class Rows:
         self.refuse(f"{value} IS NULL AND lower({text}) NOT IN {NO_NUMBER}", text, problem)
         return value
 
-    def label(self, name: str, codes: Mapping[str, str]) -> str:
+    def label(self, name: str, codes: Mapping[str, str], text: str | None = None) -> str:
         """The frozen label that a field means, or NULL. `codes` has each value's label."""
-        text = self.field(name).text
+        text = text or self.field(name).text
         known = {folded(value): label for value, label in codes.items()}
         if len(known) == 2:  # a threshold gives booleans where the truths are 0 and 1
             for pair in ({"0", "false"}, {"1", "true"}):

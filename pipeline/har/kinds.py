@@ -27,7 +27,10 @@ class SensorDataset(ReadDataset):
     parser: ClassVar[str]
     """The module that makes a population of its files."""
     has_signals = True
-    generated_in_rehearsal = True
+
+    @property
+    def is_generated(self) -> bool:
+        return True
 
     @property
     def unit_terms(self) -> dict[str, Any]:

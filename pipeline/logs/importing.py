@@ -7,8 +7,9 @@ from typing import Literal
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from studylock.pipeline.asking.extracting import extracted_sql
 from studylock.pipeline.formats.attributes import attributes_table, one_spelling
-from studylock.pipeline.formats.rows import Rows
+from studylock.pipeline.formats.rows import Field, Rows
 from studylock.pipeline.logs.misreading import other_codes
 from studylock.pipeline.logs.opening import OpenLog
 from studylock.pipeline.logs.vectors import vector_sql
@@ -19,6 +20,7 @@ from studylock.specs.errors import InputError, some
 from studylock.specs.folder import Folder
 from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.manifest import Stage
+from studylock.warehouse.quoting import literal
 from studylock.warehouse.scratch import scratch_database
 from studylock.warehouse.tables import TABLES
 
@@ -76,8 +78,14 @@ def _decisions(opened: OpenLog, model: LogModel, labels: list[str], provenance: 
             log.refuse(f"{value} < 0 OR isinf({value}){odd}", value, f"{name!r} cannot be {{}}")
         return f"{value}::BIGINT" if count else value
 
-    truth = opened.truths.truth(fields.truth, _codes(model, "truth", labels))
     said = log.field(fields.choice).text if fields.choice else "NULL::TEXT"
+    score = _grade(log, fields.score) if fields.score else "NULL::DOUBLE"
+    if fields.truth:
+        truth = opened.truths.truth(fields.truth, _codes(model, "truth", labels))
+        chosen = _choice(log, model, labels)
+    else:
+        truth, wrong = map(literal, labels)
+        chosen = f"CASE WHEN {score} = 1 THEN {truth} WHEN {score} < 1 THEN {wrong} END"
     columns = {
         '"at"': "log.rowid",
         "file": log.file,
@@ -92,7 +100,8 @@ def _decisions(opened: OpenLog, model: LogModel, labels: list[str], provenance: 
         "input_tokens": amount(fields.input_tokens, count=True),
         "output_tokens": amount(fields.output_tokens, count=True),
         "said": f"nullif({said}, 'NA')" if model.algorithm > 1 else said,  # R's empty cell
-        "chosen": _choice(log, model, labels),
+        "chosen": chosen,
+        "score": score,
     }
     select = ", ".join(f"{sql} AS {name}" for name, sql in columns.items())
     log.db.execute(f"CREATE VIEW as_read AS SELECT {select} FROM {opened.source}")
@@ -101,23 +110,44 @@ def _decisions(opened: OpenLog, model: LogModel, labels: list[str], provenance: 
             'CREATE TABLE planned AS SELECT "at", unit, run, truth, subject FROM as_read'
         )
         opened.require_like_runs("planned", {"truth": "truth", "subject": "subject"})
-    if len(as_list(model.path)) > 1 and not model.as_written:
+    if len(as_list(model.path)) > 1 and model.may_be_misread:
         _require_same_codes(log)
     argmax = """CASE WHEN list_count(vector) = len($labels) AND isfinite(list_sum(vector))
         AND len(vector) = len($labels)
         THEN $labels[list_position(vector, list_max(vector))] END"""
     rows = log.db.sql(
         f"""SELECT unit, run, truth, subject, confidence, latency_s, cost_usd, input_tokens,
-            output_tokens, CASE WHEN $declared THEN chosen ELSE {argmax} END AS choice,
+            output_tokens, score, CASE WHEN $declared THEN chosen ELSE {argmax} END AS choice,
             CASE WHEN choice IS NOT NULL THEN 'answered'
+                 WHEN $graded AND score IS NULL THEN 'failed'
                  WHEN $declared AND said IS NULL THEN 'missing' ELSE 'invalid' END AS status,
             CASE WHEN choice IS NULL THEN '{UNKNOWN_LABEL}' || left(said, 80) END AS reason,
             CASE WHEN list_count(vector) > 0 THEN vector END AS probabilities,
             $provenance AS provenance
         FROM as_read ORDER BY unit, run""",
-        params={"labels": labels, "declared": bool(fields.choice), "provenance": provenance},
+        params={
+            "labels": labels,
+            "declared": bool(fields.choice or not fields.truth),
+            "graded": bool(fields.score),
+            "provenance": provenance,
+        },
     ).to_arrow_table()
     return TABLES["decisions"].whole(rows)
+
+
+def _grade(log: Rows, name: str) -> str:
+    """`true` and `false` are grades too. A row with none had an error."""
+    field = log.field(name)
+    text = (
+        f"CASE lower({field.text}) WHEN 'true' THEN '1' WHEN 'false' THEN '0' ELSE {field.text} END"
+    )
+    value = f"nullif({log.number(Field(field.name, f'({text})', 'VARCHAR'))}, 'NaN')"
+    log.refuse(
+        f"{value} NOT BETWEEN 0 AND 1", value, f"{name!r} is {{}}, and a score is from 0 to 1"
+    )
+    if not log.all("1", f"WHERE {value} NOTNULL LIMIT 1"):
+        raise InputError(f"{log.path}: no row has a value for {name!r}.")
+    return value
 
 
 def _require_same_codes(log: Rows) -> None:
@@ -165,8 +195,11 @@ def _choice(log: Rows, model: LogModel, labels: list[str]) -> str:
     name = model.fields.choice
     if name is None:
         return "NULL::TEXT"
-    label, text = log.label(name, _codes(model, "choice", labels)), log.field(name).text
+    text = log.field(name).text
+    said = extracted_sql(text, model.extract) if model.extract else None
+    label = log.label(name, _codes(model, "choice", labels), said)
     if not log.all("1", f"WHERE {label} IS NOT NULL LIMIT 1"):
-        problem = "no choice is a frozen label; the first is {}. Add `codes`, or `indexed: choice`"
+        problem = "no choice is a frozen label; the first is {}. Add `codes`, `indexed: choice` "
+        problem += "or `extract`"
         log.refuse(f"{text} IS NOT NULL", text, problem)
     return label

@@ -1,14 +1,17 @@
 """One condition's files, opened: which rows count, their units and runs, and their truths."""
 
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
-from studylock.pipeline.formats import open_text, suffix_of
+from studylock.pipeline.formats import Loader, load, open_text, suffix_of
+from studylock.pipeline.formats.json import load_records
 from studylock.pipeline.formats.rows import Rows
 from studylock.pipeline.models.log import LogFile, LogModel, as_list
+from studylock.pipeline.tools import reading
 from studylock.specs.errors import InputError, some
 from studylock.specs.folder import Folder
 from studylock.specs.hashing import file_digest
@@ -89,7 +92,14 @@ class OpenLog:
 
     def _open(self, table: str, files: list[LogFile], header: bool | None, *more: str) -> Rows:
         paths = [self._folder.inside(each.path) for each in files]
-        return Rows(self._db, table, paths, None if header is False else [*self._wanted, *more])
+        wanted = None if header is False else [*self._wanted, *more]
+        return Rows(self._db, table, paths, wanted, self._loader if table == "log" else load)
+
+    @property
+    def _loader(self) -> Loader:
+        if self._model.tool:
+            return partial(reading.load, self._model)
+        return partial(load_records, self._model.records) if self._model.records else load
 
     def _require_no_copy(self) -> None:
         """With no ids, nothing else would show that its units count twice."""

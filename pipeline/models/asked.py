@@ -2,18 +2,22 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
-from typing import Any, ClassVar
+from typing import Annotated, Any, ClassVar, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from studylock.pipeline.asking.services import Service, Transport
 from studylock.pipeline.asking.stand_in import StandIn, serving
-from studylock.pipeline.asking.wire import LOCAL, Answer, Client, Question, Reply
-from studylock.specs.base import Name, OneOrMany, Text
+from studylock.pipeline.asking.wire import LOCAL, Answer, Client, Question, Reply, mapping
+from studylock.specs import limits
+from studylock.specs.base import Name, OneOrMany, Options, Text
 from studylock.specs.datasets import ReadDataset
-from studylock.specs.errors import suggest
+from studylock.specs.errors import some, suggest
 from studylock.specs.folder import Folder
-from studylock.specs.models import Model, Prices, Recipe, Setting
+from studylock.specs.models import Model, Prices, Recipe, Setting, Vectors
+from studylock.specs.terms import merge
+
+OTHER_CASE = "other letter case"
 
 
 class AskedModel(Model):
@@ -22,6 +26,8 @@ class AskedModel(Model):
     model: Text
     """The pinned id."""
     representation: OneOrMany[Name]
+    repeats: Annotated[int, Field(ge=2, le=limits.RUNS)] | None = None
+    """Ask about each unit so many times. They are its runs, from 1."""
 
     runner = "studylock.pipeline.asking.stage:Asking"
     unrecorded: ClassVar[tuple[str, ...]] = ("confidence", "fold", "cost_usd")
@@ -57,24 +63,40 @@ class AskedModel(Model):
     def representations(self) -> list[str]:
         return self.representation
 
+    @property
+    def run_names(self) -> list[str]:
+        return [str(each + 1) for each in range(self.repeats or 0)]
+
     def recipe(self, setting: Setting) -> Recipe:
         assert isinstance(setting.dataset, ReadDataset)
-        shown = setting.dataset.representations.get(setting.representation)
-        upstream = ("units", "benchmark", *(shown.needs if shown else ()))
-        return Recipe(("decisions", "requests"), (setting.instruction,), upstream)
+        shown, terms = setting.representations.get(setting.representation), list[object]()
+        upstream = ("units", "benchmark", "examples", *(shown.needs if shown else ()))
+        if shown and shown.template:
+            terms.append(shown.template.resolved())
+        if setting.dataset.descriptions:
+            terms.append(setting.dataset.descriptions)
+        return Recipe(("decisions", "requests"), (setting.instruction, *terms), upstream)
 
     def misfit(self, setting: Setting) -> str | None:
         name, dataset, wanted = setting.name, setting.dataset, setting.representation
         if not isinstance(dataset, ReadDataset):
             return setting.no_data_problem
-        if wanted not in dataset.representations:
-            hint = suggest(wanted, dataset.representations)
+        if not (dataset.representations or dataset.input_fields):
+            return f"an asked model needs `fields.inputs` on {name!r}, and `representations`"
+        if not (shown := setting.representations.get(wanted)):
+            hint = suggest(wanted, setting.representations)
             return f"{name!r} has no representation {wanted!r}; {hint}"
-        if not dataset.benchmark:
+        for each in shown.template.names if shown.template else ():
+            if each not in dataset.input_fields:
+                return (
+                    f"the template of {wanted} names {each!r:.40}, which is not among the `inputs` "
+                    f"of {name!r}: {some(dataset.input_fields)}. Write {{{{ and }}}} for braces"
+                )
+        if not (dataset.benchmark or shown.template):
             return f"an asked model needs a `benchmark` rule for {name!r}"
         if not setting.instruction:
             return "an asked model needs the protocol's `instruction`"
-        for table in dataset.representations[wanted].needs:
+        for table in shown.needs:
             if table not in setting.fitted:
                 return f"{wanted} needs the protocol's `{table}`"
         return None
@@ -83,6 +105,8 @@ class AskedModel(Model):
 class HostedModel(AskedModel):
     prices: Prices
     transport: Transport = Field(default_factory=Transport)
+    endpoint: Annotated[str, Field(pattern="^[A-Za-z][A-Za-z0-9_]{0,39}$")] | None = None
+    """A name for another host: `lab` reads STUDYLOCK_LAB_BASE_URL and STUDYLOCK_LAB_API_KEY."""
 
     service: ClassVar[Service]
     provenances = ("live", "custom_endpoint")
@@ -94,12 +118,13 @@ class HostedModel(AskedModel):
         return self.prices
 
     def destination(self) -> str:
-        return self.service.credentials()[0]
+        return self.service.at(self.endpoint).credentials()[0]
 
     def client(self, folder: Folder, requests: list[bytes]) -> Client:
         from studylock.pipeline.asking.http import HttpClient
 
-        return HttpClient(self.service, self.transport, *self.service.credentials())
+        service = self.service.at(self.endpoint)
+        return HttpClient(service, self.transport, *service.credentials())
 
     @contextmanager
     def stand_in_client(self) -> Iterator[Client]:
@@ -117,3 +142,55 @@ class HostedModel(AskedModel):
 
     def provenance(self, endpoint: str) -> str:
         return "live" if endpoint == self.service.origin else "custom_endpoint"
+
+
+def label_schema(labels: list[str]) -> dict[str, Any]:
+    return {
+        "type": "object",
+        "required": ["label"],
+        "additionalProperties": False,
+        "properties": {"label": {"type": "string", "enum": labels}},
+    }
+
+
+class ChatModel(HostedModel):
+    """It writes its answer, and gives no probabilities."""
+
+    other_case: Literal["accept", "reject"] = "accept"
+    """Whether a label that comes back in another letter case counts."""
+    parameters: Options | None = None
+    """More keys of each request, such as `temperature`."""
+
+    reserved: ClassVar[tuple[str, ...]]
+    """The keys that would change the question, or the shape of its answer."""
+
+    @model_validator(mode="after")
+    def _asks_the_frozen_question(self) -> Self:
+        given = self.parameters or {}
+        for path in self.reserved:
+            key, _, inner = path.partition(".")
+            if key in given and (not inner or inner in mapping(given[key])):
+                raise ValueError(f"`parameters` may not set {path}, which studylock does itself")
+        return self
+
+    @property
+    def vectors(self) -> Vectors:
+        return "none"
+
+    def body(self, question: Question) -> dict[str, Any]:
+        """The request, but for its `parameters`."""
+        raise NotImplementedError
+
+    def request(self, question: Question) -> dict[str, Any]:
+        return merge(self.body(question), self.parameters or {})
+
+    def recognised(
+        self, label: object, labels: list[str], text: str = ""
+    ) -> tuple[str, str | None, str | None]:
+        """An answer's status, choice and reason. `text` is all that was said."""
+        if label in labels:
+            return "answered", str(label), None
+        if isinstance(label, str) and self.other_case == "accept":
+            for known in (each for each in labels if each.casefold() == label.casefold()):
+                return "answered", known, OTHER_CASE
+        return "invalid", None, f"unknown label {text if text and label is None else label!a:.80}"

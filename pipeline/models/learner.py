@@ -65,6 +65,8 @@ class Learner(Model):
     def misfit(self, setting: Setting) -> str | None:
         if not isinstance(setting.dataset, ReadDataset):
             return setting.no_data_problem
+        if not setting.dataset.has_features:
+            return f"{setting.name!r} has `inputs` and no `features` to learn from"
         if self.takes_signals and not setting.dataset.has_signals:
             return f"a {self.kind} needs signals, which {setting.name!r} does not have"
         return None

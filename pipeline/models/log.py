@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
+from studylock.pipeline.asking.extracting import pattern_problem
 from studylock.specs import limits
 from studylock.specs.base import (
     DatasetName,
@@ -32,6 +33,10 @@ ByDataset = Annotated[
     | Annotated[dict[DatasetName, AttributeNames], Tag("each")],
     Discriminator(lambda value: "each" if isinstance(value, dict) else "all"),
 ]
+Tool = Literal["inspect", "lm_eval"]
+TOOL_KEYS = {"scorer": "inspect", "filter": "lm_eval", "metric": "lm_eval"}
+TOOL_FIELDS = {"unit": "id", "score": "score", "latency_s": "seconds"}
+TOOL_FIELDS |= {"input_tokens": "input_tokens", "output_tokens": "output_tokens"}
 DATASET, RUN = "{dataset}", "{run}"
 
 
@@ -42,7 +47,7 @@ def as_list(texts: str | list[str]) -> list[str]:
 class LogFields(Spec):
     """Where each thing is in a row. A dot goes into a nested object."""
 
-    truth: Text
+    truth: Text | None = None
     unit: Text | None = None
     """By default, the row number."""
     subject: Text | None = None
@@ -61,6 +66,8 @@ class LogFields(Spec):
     """Where only the chosen label's probability was logged."""
     probability: Text | None = None
     """With two labels, the probability of the one that `positive` names."""
+    score: Text | None = None
+    """Another tool's grade of the answer, from 0 to 1."""
     representation: Text | None = None
     latency_s: Text | None = None
     latency_ms: Text | None = None
@@ -75,6 +82,10 @@ class LogFields(Spec):
             raise ValueError(
                 "give only one of `probabilities`, `logits`, `confidence` and `probability`"
             )
+        if self.score and not (self.truth or self.choice or full or self.confidence):
+            return self
+        if not self.truth:
+            raise ValueError("the key 'truth' is required, unless there is only a `score`")
         if not (self.choice or full):
             raise ValueError("give `choice`, `probabilities`, `logits` or `probability`")
         return self
@@ -106,6 +117,16 @@ class LogModel(Model):
     runs: Annotated[OneOrMany[Text], Field(max_length=limits.RUNS), Ranged] | None = None
     """Repetitions on the same units, such as seeds. `0..4` stands for those numbers."""
     fields: LogFields
+    tool: Tool | None = None
+    """Whose log it is. That gives `fields` their defaults."""
+    scorer: Text | None = None
+    filter: Text | None = None
+    metric: Text | None = None
+    """These three pick one, where a tool's log has several."""
+    records: Text | None = None
+    """The path to the list of rows inside one JSON document."""
+    extract: Text | None = None
+    """A pattern in RE2's syntax, whose group takes the label out of a choice in free text."""
     header: bool | None = None
     """With `false`, a field is a column's number, from 1."""
     truth_file: TruthFile | None = None
@@ -127,8 +148,25 @@ class LogModel(Model):
     provenances = ("imported",)
     not_in_answers = (*Model.not_in_answers, "as_written", "training_subjects")
 
+    @model_validator(mode="before")
+    @classmethod
+    def _has_its_tools_fields(cls, data: Any) -> Any:
+        if not (isinstance(data, dict) and data.get("tool")):
+            return data
+        epochs = data.get("runs") and RUN not in str(data.get("path"))
+        defaults, given = TOOL_FIELDS | ({"run": "epoch"} if epochs else {}), data.get("fields")
+        return (
+            data | {"fields": defaults | (given or {})} if isinstance(given, dict | None) else data
+        )
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
+        for key in (k for k, tool in TOOL_KEYS.items() if getattr(self, k) and self.tool != tool):
+            raise ValueError(f"`{key}` goes with `tool: {TOOL_KEYS[key]}`")
+        if self.tool and self.records:
+            raise ValueError("give either `tool` or `records`")
+        if self.extract and not self.fields.choice:
+            raise ValueError("`extract` goes with `fields.choice`")
         if len(self.representation) > 1 and not self.fields.representation:
             raise ValueError("several representations need `fields.representation`")
         if self.truth_file and self.truth_file.unit and not self.fields.unit:
@@ -211,6 +249,12 @@ class LogModel(Model):
             return (
                 f"a log belongs to one dataset; name it with `dataset`, or put {DATASET} in `path`"
             )
+        if setting.dataset.is_graded and fields.truth:
+            return f"{setting.name!r} is `graded`, so its logs give a `score` and no `truth`"
+        if not (setting.dataset.is_graded or fields.truth):
+            return (
+                f"with only a `score`, {setting.name!r} needs `graded: true` in place of `labels`"
+            )
         if fields.probability and len(labels) != 2:
             return "`fields.probability` needs a dataset with two labels"
         columns = fields.probabilities or fields.logits
@@ -221,10 +265,24 @@ class LogModel(Model):
             return f"{setting.name} has no label {label!r}; {suggest(label, labels)}"
         return None
 
+    def parameter_problems(self, labels: list[str]) -> Iterator[tuple[str, str]]:
+        if self.extract and (problem := pattern_problem(self.extract)):
+            yield "extract", problem
+
+    @property
+    def may_be_misread(self) -> bool:
+        """A tool's log is held to the tool's own grades, and a grade has no codes."""
+        return bool(self.fields.truth) and not (self.as_written or self.tool)
+
+    @property
+    def is_graded_elsewhere(self) -> bool:
+        return not (self.fields.truth or (self.tool and self.fields.score == "recomputed"))
+
     def ignored_terms(self) -> Iterator[tuple[str, str]]:
         fields = self.fields
         files = {*as_list(self.truth_file.path if self.truth_file else self.path)}
-        if files & {*as_list(self.path)} and folded(fields.choice or "") == folded(fields.truth):
+        same = fields.truth and folded(fields.choice or "") == folded(fields.truth)
+        if same and files & {*as_list(self.path)}:
             yield "fields", "`truth` and `choice` are the same field"
         if isinstance(fields.attributes, dict) and self.dataset:
             for name in (each for each in fields.attributes if each not in self.dataset):
@@ -236,6 +294,8 @@ class LogModel(Model):
                 f"{name} freezes no `training_subjects`, so nothing shows that it was not trained "
                 "on these."
             )
+        if self.is_graded_elsewhere:
+            yield f"{name} was graded by {self.tool or 'another tool'}. No grade was recomputed."
         if self.as_written:
             slips = "swapped codes or columns" + ", or copied runs," * bool(self.runs)
             yield f"{name} is taken `as_written`, so {slips} would go unseen."

@@ -1,10 +1,11 @@
 """Claude's wire format: a message whose structured output is one of the labels."""
 
 import json
+import re
 from functools import partial
-from typing import Any, Literal
+from typing import Any, Self
 
-from pydantic import PositiveInt
+from pydantic import PositiveInt, model_validator
 
 from studylock.pipeline.asking.services import Service
 from studylock.pipeline.asking.stand_in import noise
@@ -18,17 +19,19 @@ from studylock.pipeline.asking.wire import (
     mapping,
     pinned_body,
 )
-from studylock.pipeline.models.asked import HostedModel
-from studylock.specs.models import Vectors
+from studylock.pipeline.models.asked import ChatModel, label_schema
+from studylock.specs.base import algorithm
 
 INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-OTHER_CASE = "other letter case"
+# These answer `thinking: disabled` with status 400.
+NEVER_DISABLED = re.compile(r"claude-(?:fable|mythos|[a-z]+-(?:5-[1-9](?![0-9])|[6-9]))")
+THINKING, THINKING_TOKENS = ("adaptive", "enabled"), 8192
 
 
-class ClaudeModel(HostedModel):
+class ClaudeModel(ChatModel):
+    algorithm: int = algorithm(2)
     max_tokens: PositiveInt = 256
-    other_case: Literal["accept", "reject"] = "accept"
-    """Whether a label that comes back in another letter case counts."""
+    """By default 8,192 for a model that thinks, since its thoughts count."""
 
     service = Service(
         origin="https://api.anthropic.com",
@@ -36,28 +39,42 @@ class ClaudeModel(HostedModel):
         url_variable="ANTHROPIC_BASE_URL",
         key_variables=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
         headers={"anthropic-version": "2026-10-21"},
+        header_variables={"anthropic-workspace-id": "ANTHROPIC_WORKSPACE_ID"},
         request_id_header="request-id",
         retried=(408, 409, 429),
         longest_backoff_s=8,
         obeys_should_retry=True,
     )
 
-    @property
-    def vectors(self) -> Vectors:
-        return "none"
+    reserved = (
+        "model",
+        "max_tokens",
+        "system",
+        "messages",
+        "stream",
+        "tools",
+        "output_config.format",
+    )
 
-    def request(self, question: Question) -> dict[str, Any]:
-        schema = {
-            "type": "object",
-            "required": ["label"],
-            "additionalProperties": False,
-            "properties": {"label": {"type": "string", "enum": question.labels}},
-        }
+    @model_validator(mode="after")
+    def _has_room_to_think(self) -> Self:
+        thinks = mapping((self.parameters or {}).get("thinking")).get("type") in THINKING
+        if (thinks or self._must_think) and "max_tokens" not in self.model_fields_set:
+            self.__dict__["max_tokens"] = THINKING_TOKENS
+        return self
+
+    @property
+    def _must_think(self) -> bool:
+        return self.algorithm > 1 and bool(NEVER_DISABLED.match(self.model))
+
+    def body(self, question: Question) -> dict[str, Any]:
+        described = ["", "The labels:", *question.described] if question.descriptions else []
+        schema = label_schema(question.labels)
         return {
             "model": self.model,
             "max_tokens": self.max_tokens,
-            "thinking": {"type": "disabled"},  # left out, thinking would run and use up max_tokens
-            "system": question.instruction,
+            "thinking": {"type": "adaptive" if self._must_think else "disabled"},
+            "system": "\n".join([question.instruction, *described]),
             "messages": [{"role": "user", "content": as_text(question.payload)}],
             "output_config": {"format": {"type": "json_schema", "schema": schema}},
         }
@@ -79,14 +96,7 @@ class ClaudeModel(HostedModel):
             return result("refused" if stop == "refusal" else "failed", reason=reason)
         blocks = map(mapping, body["content"] if isinstance(body.get("content"), list) else [])
         texts = [str(block.get("text")) for block in blocks if block.get("type") == "text"]
-        label = decode("".join(texts)).get("label")
-        if label in labels:
-            return result("answered", label)
-        if isinstance(label, str) and self.other_case == "accept":
-            for known in labels:
-                if known.casefold() == label.casefold():
-                    return result("answered", known, OTHER_CASE)
-        return result("invalid", reason=f"unknown label {label!a:.80}")
+        return result(*self.recognised(decode("".join(texts)).get("label"), labels))
 
     def stand_in(self, request: bytes) -> dict[str, Any]:
         asked = json.loads(request)

@@ -45,7 +45,7 @@ class JevModel(HostedModel):
     )
 
     def request(self, question: Question) -> dict[str, Any]:
-        criteria = dict.fromkeys(question.labels)
+        criteria = {label: question.descriptions.get(label) for label in question.labels}
         asked = {"type": "choice", "instructions": question.instruction, "criteria": criteria}
         return {"model": self.model, "state": question.payload, "questions": {self.question: asked}}
 

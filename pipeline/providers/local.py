@@ -39,7 +39,7 @@ class LocalModel(AskedModel):
     def request(self, question: Question) -> dict[str, Any]:
         parts = {
             "instruction": question.instruction,
-            "labels": ", ".join(question.labels),
+            "labels": ("; " if question.descriptions else ", ").join(question.described),
             "payload": as_text(question.payload),
         }
         prompt = re.sub(

@@ -25,6 +25,7 @@ from studylock.warehouse.database import Row, Warehouse
 # Scored for every condition that can have them, whether or not an analysis names them.
 ALWAYS = (
     *HEADLINE,
+    "mean_score",
     *("errors", "unanswered", "valid_vectors", "invalid_vectors", "rounded_vectors"),
     *("argmax_disagreements", "argmax_accuracy", "brier", "nll", "nll_floored", "ece", "aurc"),
     *("confidence_auroc", "mean_confidence"),
@@ -128,7 +129,10 @@ class Results:
         return filter(None, (self.row(t) for t in targets if t.condition in self._provenances))
 
     def _main_targets(self, condition: Condition) -> list[Target]:
-        every = (Target(condition, name) for name in scored_metrics(self._protocol, HEADLINE))
+        every = (
+            Target(condition, name)
+            for name in scored_metrics(self._protocol, (*HEADLINE, "mean_score"))
+        )
         return [each for each in every if not misfit(self._protocol, each)]
 
     def _run_targets(self) -> Iterator[Target]:
@@ -233,6 +237,8 @@ class Results:
 
     def _label_scores(self, condition: Condition) -> Iterator[Row]:
         target = Target(condition, "recall")
+        if self._protocol.datasets[condition.dataset].is_graded:
+            return iter(())
         runs = self.scorer.sample(target).each_run
         hits, chosen, support = np.stack([Counts.of(each) for each in runs], axis=1)
         shares = chosen.sum(0) / max(support.sum(), 1)

@@ -40,6 +40,8 @@ class Sample:
     cost_usd: Array
     input_tokens: Array
     output_tokens: Array
+    score: Array
+    """NaN where there is no grade."""
     kept_together: bool = False
 
     def __len__(self) -> int:

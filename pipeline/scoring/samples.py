@@ -30,7 +30,7 @@ COLUMNS: dict[str, tuple[str, Any]] = {
     "true_probability": ("true_probability", np.nan),
     "sum_of_squares": ("sum_of_squares", np.nan),
     "explained_by_rounding": ("explained_by_rounding", False),
-    **{name: (f"{name}::DOUBLE", np.nan) for name in AMOUNTS},
+    **{name: (f"{name}::DOUBLE", np.nan) for name in (*AMOUNTS, "score")},
 }
 
 

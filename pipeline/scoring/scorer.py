@@ -28,6 +28,17 @@ from studylock.warehouse.database import Warehouse
 from studylock.warehouse.quoting import matching
 
 HEADLINE = ("accuracy", "macro_f1")
+# What a graded dataset has in place of labels gives these, the first only if all grades are 0 or 1.
+OF_GRADES = (
+    "accuracy",
+    "correct",
+    "errors",
+    "agreement",
+    "errors_corrected",
+    "errors_introduced",
+    "errors_shared",
+)
+OF_ROWS = ("decisions", "unanswered", "runs")
 
 
 class Scorer:
@@ -82,6 +93,13 @@ class Scorer:
             "subject": sample.subjects is None or unchoosable,
             "choice": unchoosable,
         }
+        if kind.needs == "score":
+            return sample.take(np.full(len(sample), not np.isnan(sample.score).all()))
+        if self.protocol.datasets[target.condition.dataset].is_graded:
+            partly = ((sample.score > 0) & (sample.score < 1)).any()
+            of_labels = kind.needs == "choice" and convention.metric not in (*OF_GRADES, *OF_ROWS)
+            of_hits = kind.needs in ("choice", "subject") and convention.metric not in OF_ROWS
+            unable[kind.needs] = unable.get(kind.needs) or of_labels or bool(of_hits and partly)
         if unable.get(kind.needs):
             return sample.take(np.zeros(len(sample), bool))
         if kind.needs in ("confidence", "vector"):

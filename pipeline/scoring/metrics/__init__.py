@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 from studylock.specs.registry import lookup
 
 Amount = Literal["latency_s", "cost_usd", "input_tokens", "output_tokens"]
-Needs = Literal["choice", "validity", "confidence", "vector", "subject"] | Amount
+Needs = Literal["choice", "validity", "confidence", "vector", "subject", "score"] | Amount
 AMOUNTS = get_args(Amount)
 RestsOn = Literal["units", "labels", "support", "chosen", "either"]
 CHOOSING = ("choice", "threshold", "failures")

@@ -1,0 +1,42 @@
+"""Taking a label out of free text, by a frozen pattern in RE2, which cannot run away."""
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+from studylock.warehouse.quoting import literal
+
+if TYPE_CHECKING:
+    import duckdb
+
+
+def extracted_sql(text: str, pattern: str) -> str:
+    """SQL for what the pattern's first group takes. Matches that differ give NULL."""
+    found = f"[trim(m) FOR m IN regexp_extract_all({text}, {literal(pattern)}, 1) IF trim(m) <> '']"
+    return f"CASE WHEN list_unique([lower(m) FOR m IN {found}]) = 1 THEN {found}[1] END"
+
+
+@cache
+def _database() -> "duckdb.DuckDBPyConnection":
+    import duckdb
+
+    return duckdb.connect(config={"enable_external_access": False, "threads": 1})
+
+
+def extracted(text: str, pattern: str) -> str | None:
+    query = f"SELECT {extracted_sql('said', pattern)} FROM (SELECT ?::TEXT AS said)"
+    with _database().cursor() as db:
+        [(found,)] = db.execute(query, [text.encode(errors="replace").decode()]).fetchall()
+    return found and str(found)
+
+
+def pattern_problem(pattern: str) -> str | None:
+    import duckdb
+
+    try:
+        with _database().cursor() as db:  # the other branch matches, so that the group is asked for
+            db.execute("SELECT regexp_matches('', ?)", [pattern])
+            db.execute("SELECT regexp_extract_all('a', ?, 1)", [f"(?:{pattern})|a"]).fetchall()
+    except duckdb.Error as error:
+        cause = str(error).partition(": ")[2].splitlines()[0]
+        return f"expected a pattern in RE2's syntax with the label in a (group): {cause}"
+    return None

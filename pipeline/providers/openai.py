@@ -1,0 +1,116 @@
+"""The chat completions API, as OpenAI, vLLM, Ollama and OpenRouter serve it."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from studylock.pipeline.asking.extracting import extracted, pattern_problem
+from studylock.pipeline.asking.services import Service
+from studylock.pipeline.asking.stand_in import noise
+from studylock.pipeline.asking.wire import (
+    Answer,
+    NotAnAnswer,
+    Question,
+    Reply,
+    as_text,
+    count,
+    decode,
+    mapping,
+    pinned_body,
+)
+from studylock.pipeline.models.asked import ChatModel, label_schema
+from studylock.specs.base import Text
+
+# What a server may add to the id that it was asked for.
+VERSION = r"-[0-9]{4}-[0-9]{2}-[0-9]{2}|-[0-9]{8}|-[01][0-9][0-3][0-9]|@main|:latest"
+TOO_LONG = re.compile(r"context_length_exceeded|maximum context length")
+OPTIONS = "Answer with exactly one of these labels:"
+
+
+class OpenAiModel(ChatModel):
+    extract: Text | None = None
+    """For a server with no structured output: a pattern whose group takes the label."""
+
+    service = Service(
+        origin="https://api.openai.com",
+        base_path="/v1",
+        path="/chat/completions",
+        url_variable="OPENAI_BASE_URL",
+        key_variables=("OPENAI_API_KEY",),
+        header_variables={
+            "OpenAI-Organization": "OPENAI_ORG_ID",
+            "OpenAI-Project": "OPENAI_PROJECT_ID",
+        },
+        retried=(408, 409, 429),
+        obeys_should_retry=True,
+    )
+    reserved = ("model", "models", "messages", "response_format", "stream", "n", "tools")
+
+    def parameter_problems(self, labels: list[str]) -> Iterator[tuple[str, str]]:
+        if self.extract and (problem := pattern_problem(self.extract)):
+            yield "extract", problem
+
+    def body(self, question: Question) -> dict[str, Any]:
+        """The labels are spelt out, since many servers keep the schema from the model."""
+        system = "\n".join([question.instruction, "", OPTIONS, *question.described])
+        messages = [
+            {"role": "system", "content": system},
+            {"role": "user", "content": as_text(question.payload)},
+        ]
+        schema = {"name": "answer", "strict": True, "schema": label_schema(question.labels)}
+        structure = {"response_format": {"type": "json_schema", "json_schema": schema}}
+        return {"model": self.model, "messages": messages} | ({} if self.extract else structure)
+
+    def answer(self, labels: list[str], reply: Reply) -> Answer:
+        error = decode(reply.response).get("error")
+        problem = reply.response.decode(errors="replace") if reply.http_status == 400 else ""
+        if reply.http_status == 413 or TOO_LONG.search(problem):
+            return Answer("failed", reason="context_length_exceeded")
+        if problem and mapping(error).get("code") in ("content_filter", "invalid_prompt"):
+            return Answer("refused", reason=mapping(error)["code"])
+        if reply.http_status == 200 and error:
+            raise NotAnAnswer(f"the service reports an error: {error!r:.300}")
+        body = pinned_body(self.model, reply, VERSION)
+        choices = body.get("choices")
+        choice = mapping(choices[0] if isinstance(choices, list) and choices else None)
+        stop, message = choice.get("finish_reason"), mapping(choice.get("message"))
+        if not choice or stop == "error":  # a router's word for a failure behind it
+            raise NotAnAnswer(f"the response has no answer: {choice.get('error')!r:.300}")
+        usage = mapping(body.get("usage"))
+        result = partial(
+            Answer,
+            input_tokens=count(usage.get("prompt_tokens")),
+            output_tokens=count(usage.get("completion_tokens")),
+        )
+        if message.get("refusal") or stop == "content_filter":
+            return result("refused", reason="refusal" if message.get("refusal") else stop)
+        if stop != "stop":
+            return result("failed", reason=ascii(str(stop))[1:-1][:80])
+        text = str(message.get("content") or "")
+        label = extracted(text, self.extract) if self.extract else decode(text).get("label")
+        return result(*self.recognised(label, labels, text))
+
+    def stand_in(self, request: bytes) -> dict[str, Any]:
+        asked = json.loads(request)
+        if structure := asked.get("response_format"):
+            labels = structure["json_schema"]["schema"]["properties"]["label"]["enum"]
+        else:
+            lines = asked["messages"][0]["content"].rpartition(OPTIONS)[2].split("\n")[1:]
+            labels = [each.partition(": ")[0] for each in lines]
+        scores, chance = noise(request, labels)
+        label, refuses = labels[scores.index(max(scores))], chance.random() < 0.002
+        text = json.dumps({"label": label}) if structure else f"Answer: {label}"
+        message = {"content": None, "refusal": "No."} if refuses else {"content": text}
+        tokens = {"prompt_tokens": len(request) // 2, "completion_tokens": 8}
+        return {
+            "id": "chatcmpl-simulated",
+            "object": "chat.completion",
+            "created": 0,
+            "model": asked["model"],
+            "choices": [
+                {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", **message}}
+            ],
+            "usage": tokens | {"total_tokens": sum(tokens.values())},
+        }

@@ -1,0 +1,81 @@
+"""The logs of evaluation tools. Each is read into the same flat rows, which `fields` can name."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from studylock.specs.errors import InputError, some, suggest
+
+
+@dataclass
+class Answered:
+    """One sample in one epoch."""
+
+    id: str
+    score: float | None
+    """The tool's grade, or None if the sample ended in an error."""
+    epoch: int = 1
+    options: list[str] | None = None
+    """For multiple choice, with the positions of the right one and of the model's."""
+    right: int | None = None
+    picked: int | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+    seconds: float | None = None
+    metadata: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def recomputed(self) -> float | None:
+        known = self.options and self.score is not None
+        return float(self.picked == self.right) if known else None
+
+    def row(self) -> dict[str, Any]:
+        own = ("id", "epoch", "score", "recomputed", "input_tokens", "output_tokens", "seconds")
+        row = {name: getattr(self, name) for name in own}
+        if self.options:
+            named = {"target": self.right, "answer": self.picked}
+            row |= {key: None if at is None else self.options[at] for key, at in named.items()}
+        taken = {*own, "target", "answer"}
+        return {k: v for k, v in self.metadata.items() if k.lower() not in taken} | row
+
+
+@dataclass
+class ToolLog:
+    task: str
+    model: str
+    answers: list[Answered]
+    reported: float | None = None
+    """The tool's own figure, where it is a mean."""
+    expected: int | None = None
+    """The rows that the tool says it scored."""
+    files: list[Path] = field(default_factory=list)
+    """Others that were read."""
+
+
+class Undecided(InputError):
+    """The log has several of something, and the protocol must name one."""
+
+    def __init__(self, path: Path, key: str, options: list[str]) -> None:
+        super().__init__(f"{path} has several values of `{key}`. Name one: {some(options, 20)}")
+        self.key, self.options = key, options
+
+
+Read = Callable[[Path, dict[str, str | None]], ToolLog]
+"""From a file, and the protocol's `scorer`, `filter` and `metric`."""
+
+
+def one_of(path: Path, key: str, options: list[str], choices: dict[str, str | None]) -> str:
+    if (named := choices.get(key)) and named not in options:
+        raise InputError(f"{path} has no {key} {named!r}; {suggest(named, options)}")
+    if not options:
+        raise InputError(f"{path} has no {key}, so nothing in it was scored.")
+    if not named and len(options) > 1:
+        raise Undecided(path, key, options)
+    return named or options[0]
+
+
+def grade(path: Path, name: str, value: object) -> float:
+    if isinstance(value, int | float) and 0 <= value <= 1:
+        return float(value)
+    raise InputError(f"{path}: the score of {name} is {value!r:.60}, and no grade from 0 to 1.")

@@ -1,0 +1,107 @@
+"""inspect_ai's logs: one JSON document, or an `.eval` zip with a member for each sample."""
+
+import json
+import sys
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from studylock.pipeline.formats import require_small_archive
+from studylock.pipeline.tools import Answered, ToolLog, grade, one_of
+from studylock.specs import limits
+from studylock.specs.errors import InputError
+from studylock.specs.folder import read_text
+
+if sys.version_info >= (3, 14):
+    import zipfile
+else:
+    from backports.zstd import zipfile  # its members are in Zstandard
+
+LETTERS = {"C": 1, "P": 0.5, "I": 0, "N": 0}
+WORDS = {"yes": 1, "true": 1, "no": 0, "false": 0}
+KEPT = (
+    "id",
+    "epoch",
+    "choices",
+    "target",
+    "scores",
+    "error",
+    "metadata",
+    "model_usage",
+    "working_time",
+)
+
+
+def recognises(path: Path, start: str) -> bool:
+    return path.suffix == ".eval" or ('"eval"' in start and '"run_id"' in start)
+
+
+def read(path: Path, choices: dict[str, str | None]) -> ToolLog:
+    log = _document(path)
+    if log["status"] != "success":
+        raise InputError(
+            f"{path}: the evaluation's status is {log['status']!r}, so it is not whole."
+        )
+    samples, results = log.get("samples") or [], log.get("results") or {}
+    scorers = dict.fromkeys(name for each in samples for name in each.get("scores") or ())
+    scorer = one_of(path, "scorer", list(scorers), choices)
+    answers = [_answered(path, each, scorer, log["eval"]["model"]) for each in samples]
+    if not all(each.options for each in answers):
+        for each in answers:
+            each.options = None
+    means = (
+        metric["value"]
+        for each in results.get("scores") or ()
+        if each["name"] == scorer and each.get("reducer") in (None, "mean")
+        for name, metric in each["metrics"].items()
+        if name in ("accuracy", "mean")
+    )
+    reported = (
+        next(means, None)
+        if "mean" in (log["eval"]["config"].get("epochs_reducer") or ["mean"])
+        else None
+    )
+    task, model = log["eval"]["task"], log["eval"]["model"]
+    return ToolLog(task, model, answers, reported, results.get("total_samples"))
+
+
+def _document(path: Path) -> dict[str, Any]:
+    if path.suffix != ".eval":
+        return dict(json.loads(read_text(path, limits.TOOL_LOG_BYTES)))
+    require_small_archive(path, limits.EXPANDED_BYTES)
+    with zipfile.ZipFile(path) as archive:
+        if "header.json" not in archive.namelist():
+            raise InputError(f"{path} has no header, so its evaluation never ended.")
+        # A sample that was tried again is there twice, and the later one counts.
+        names = dict.fromkeys(each for each in archive.namelist() if each.startswith("samples/"))
+        samples = (json.loads(archive.read(each)) for each in names)
+        kept = [{key: each.get(key) for key in KEPT} for each in samples]
+        return dict(json.loads(archive.read("header.json")), samples=kept)
+
+
+def _answered(path: Path, sample: dict[str, Any], scorer: str, model: str) -> Answered:
+    name, score = str(sample["id"]), (sample.get("scores") or {}).get(scorer) or {}
+    usage = (sample.get("model_usage") or {}).get(model) or {}
+    answered = Answered(
+        name,
+        grade(path, name, _number(score["value"])) if score else None,
+        sample["epoch"],
+        input_tokens=usage.get("input_tokens"),
+        output_tokens=usage.get("output_tokens"),
+        seconds=sample.get("working_time"),
+        metadata=sample.get("metadata") or {},
+    )
+    letters = [chr(ord("A") + at) for at in range(min(26, len(sample.get("choices") or ())))]
+    if scorer == "choice" and sample["target"] in letters:
+        answered.options, answered.right = sample["choices"], letters.index(sample["target"])
+        answered.picked = letters.index(said) if (said := score.get("answer")) in letters else None
+    return answered
+
+
+def _number(value: object) -> object:
+    """As inspect_ai's own metrics take a value."""
+    if not isinstance(value, str):
+        return value
+    with suppress(ValueError):
+        return float(value)
+    return LETTERS.get(value, WORDS.get(value.lower(), value))

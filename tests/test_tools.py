@@ -1,0 +1,150 @@
+"""The logs of evaluation tools, and other nested logs. These samples are simulated."""
+
+import json
+import re
+from pathlib import Path
+
+import pytest
+from samples import REPOSITORY, audit_with, edit, rows, start, verdicts, write
+
+import studylock
+
+RECIPES = re.findall(r"```yaml\n(.*?)```", (REPOSITORY / "docs/tools.md").read_text(), re.DOTALL)
+
+
+def inspect_log(grades, reported, scorer="match", **sample):
+    """`grades` has a letter for each epoch of each sample, and ! for an error."""
+    samples = [
+        {
+            "id": index,
+            "epoch": epoch,
+            "target": "C",
+            "metadata": {"lang": ["en", "de"][index % 2], "note": f"secret {index}"},
+            "scores": {} if grade == "!" else {scorer: {"value": grade, "answer": "C"}},
+            **sample,
+        }
+        for index, own in enumerate(grades)
+        for epoch, grade in enumerate(own, 1)
+    ]
+    scores = [{"name": scorer, "metrics": {"accuracy": {"value": reported}}}]
+    log = {
+        "status": "success",
+        "eval": {"run_id": "a", "task": "evals/quiz", "model": "mock/m", "config": {}},
+        "results": {"total_samples": len(samples), "scores": scores},
+        "samples": samples,
+    }
+    return write("log.json", json.dumps(log))
+
+
+def imported(log):
+    studylock.init("study", from_log=log)
+    start()
+    return dict(rows("study", "SELECT metric, estimate FROM scores WHERE scope = 'benchmark'"))
+
+
+def test_an_error_counts_as_wrong_and_a_variant_gives_the_tools_figure():
+    scores = imported(inspect_log(["CC", "CI", "C!", "II"], 0.625))
+    assert (scores["accuracy"], scores["mean_score"], scores["tool_score"]) == (0.5, 0.5, 0.625)
+    assert "macro_f1" not in scores
+    query = "SELECT value, estimate FROM slice_scores WHERE metric = 'accuracy' ORDER BY 1"
+    assert rows("study", query) == [("de", 0.25), ("en", 0.75)]
+    assert studylock.audit("study", out="out").passed
+    report = Path("out/report.md").read_text(encoding="utf-8")
+    assert ("none was recomputed" in report, "1 rows have no grade" in report) == (True, True)
+    assert "secret" not in Path("out/report.html").read_text(encoding="utf-8")
+    claims = ["{id: a, metric: accuracy, printed: 50%}", "{id: f, metric: macro_f1, printed: 0.33}"]
+    assert verdicts(audit_with(Path("study"), claims)) == {"a": "reproduced", "f": "no_evidence"}
+
+
+def test_partial_credit_has_a_mean_and_no_accuracy():
+    scores = imported(inspect_log("CPIN", 0.375))
+    assert (scores["mean_score"], "accuracy" in scores) == (0.375, False)
+    assert studylock.audit("study", out="out").passed
+
+
+@pytest.mark.parametrize(
+    ("make", "says"),
+    [
+        (lambda: inspect_log("CCII", 0.75), "its rows give 0.5, and the tool reports 0.75"),
+        (lambda: inspect_log("CCII", 0.5, "choice", choices=[*"xyz"]), "grade of sample 2 is 0"),
+        (lambda: edit(inspect_log("CI", 0.5), 'samples": 2', 'samples": 3'), "the tool scored 3"),
+        (lambda: edit(inspect_log("CI", 0.5), "success", "cancelled"), "'cancelled'"),
+        (lambda: edit(inspect_log("CI", 0.5), '"I"', "7"), "no grade from 0 to 1"),
+        (lambda: edit(inspect_log("CI", 0.5), '"samples": [', '"samples": '), "cut short"),
+    ],
+)
+def test_a_log_that_disagrees_with_its_tool_is_refused(make, says):
+    make()
+    with pytest.raises(studylock.InputError, match=says):
+        imported("log.json")
+
+
+@pytest.mark.parametrize(("metric", "accuracy"), [("acc", 0.5), ("acc_norm", 1)])
+@pytest.mark.parametrize("targets", [("0", "1"), (" no", " maybe")])
+def test_multiple_choice_is_recomputed_from_the_likelihoods(metric, accuracy, targets):
+    lines = [
+        {
+            "doc_id": index,
+            "doc": {"answer": "never read"},
+            "target": target,
+            "arguments": {f"gen_args_{at}": {"arg_1": e} for at, e in enumerate([" no", " maybe"])},
+            "filtered_resps": [["-1.0", "False"], [second, "False"]],
+            "metrics": ["acc", "acc_norm"],
+            "acc": 1.0 - index,
+            "acc_norm": 1.0,
+        }
+        for index, (target, second) in enumerate(zip(targets, ["-9", "-2.2"], strict=True))
+    ]
+    studylock.init("study", from_log=write("samples.jsonl", "\n".join(map(json.dumps, lines))))
+    edit("study/protocol.yaml", "FILL_IN", metric)
+    start()
+    assert rows("study", "SELECT avg(correct::INT), min(truth) FROM decisions") == [
+        (accuracy, "maybe")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("vendor", "reply"),
+    [
+        (
+            "openai",
+            lambda text: {"response": {"body": {"choices": [{"message": {"content": text}}]}}},
+        ),
+        ("anthropic", lambda text: {"result": {"message": {"content": [{"text": text}]}}}),
+    ],
+)
+def test_a_batch_recipe_takes_labels_out_of_free_text(vendor, reply):
+    shared, own = (
+        next(e for e in RECIPES if word in e) for word in ("openai-batch", f"{vendor}-batch")
+    )
+    write(
+        "study/protocol.yaml",
+        "format: 1\ntitle: t\n" + shared.partition("models:")[0] + own[own.index("models:") :],
+    )
+    texts = ["Billing.", "It is an outage.", "billing or outage", "No idea"]
+    lines = [{"custom_id": f"t{at}", **reply(text)} for at, text in enumerate(texts)]
+    write(f"study/{vendor}-batch.jsonl", "\n".join(map(json.dumps, [*lines, {"custom_id": "t4"}])))
+    write("study/truths.csv", "id,label\nt0,billing\nt1,outage\nt2,outage\nt3,billing\nt4,outage\n")
+    start()
+    assert rows("study", "SELECT choice, status FROM decisions ORDER BY unit") == [
+        ("billing", "answered"),
+        ("outage", "answered"),
+        (None, "invalid"),
+        (None, "invalid"),
+        (None, "missing"),
+    ]
+
+
+def test_records_names_the_list_inside_a_document():
+    write("study/a.json", json.dumps({"results": [{"rows": [{"ok": True}, {"ok": 0.5}, {}]}]}))
+    model = "{kind: log, path: a.json, records: results.0.rws, fields: {score: ok}}"
+    write(
+        "study/protocol.yaml",
+        f"format: 1\ntitle: t\ndatasets: {{d: {{graded: true}}}}\nmodels: {{m: {model}}}",
+    )
+    with pytest.raises(studylock.InputError, match="did you mean 'rows'"):
+        start()
+    edit("study/protocol.yaml", "rws", "rows")
+    studylock.amend("study", "A slip")
+    studylock.run("study")
+    assert rows("study", "SELECT estimate FROM scores WHERE metric = 'mean_score'") == [(0.5,)]
