@@ -9,7 +9,7 @@ import pyarrow as pa
 import pytest
 from samples import REPOSITORY
 
-from studylock.pipeline.asking.exchanges import frozen_request
+from studylock.pipeline.asking.exchanges import Questions
 from studylock.pipeline.asking.wire import exchange_hash
 from studylock.pipeline.har.features import R2
 from studylock.pipeline.learners.folds import decisions_hash, fold_hash
@@ -78,10 +78,13 @@ def hashes():
 
 def requests():
     protocol = plan().protocol
-    features = {name: (index - 9) / 7 for index, name in enumerate(R2)}
-    fitted = {"thresholds": [{"feature": name, "low": 0.5, "high": 2.0} for name in R2]}
+    rows = {
+        "features": [{"unit": "u", "feature": n, "value": (i - 9) / 7} for i, n in enumerate(R2)],
+        "thresholds": [{"feature": name, "low": 0.5, "high": 2.0} for name in R2],
+    }
+    tables = {name: pa.Table.from_pylist(each) for name, each in rows.items()}
     return {
-        str(each): hashlib.sha256(frozen_request(protocol, each, features, fitted)).hexdigest()
+        str(each): hashlib.sha256(Questions(protocol, each, tables.get).request("u")).hexdigest()
         for each in protocol.conditions
         if each.representation != "native"
     }

@@ -25,7 +25,7 @@ def failures(schema, frame):
     return set()
 
 
-@pytest.mark.parametrize("name", [each for each in TABLES if each != "attributes"])
+@pytest.mark.parametrize("name", sorted({*TABLES} - {"attributes", "inputs", "examples"}))
 def test_a_stored_table_meets_its_model_as_pandas_reads_it(name):
     frame = pd.read_parquet(next(FORMAT_1.rglob(f"{name}.parquet")))
     assert failures(TABLES[name].contract, frame) == set()

@@ -75,6 +75,16 @@ def test_a_new_template_or_input_asks_nothing_again(study, server):
     assert (len(server.seen), studylock.audit(study).passed) == (36, True)
 
 
+def test_an_amendment_sends_only_the_requests_that_differ(study, server):
+    ask(study)
+    edit(study / "tickets.csv", "about 0,billing", "about 0,outage")
+    edit(study / "tickets.csv", "secret 4", "secret four")
+    edit(study / "protocol.yaml", "repeats: 2", "repeats: 3")
+    studylock.amend(study, "A wrong truth, a typing error and one more repeat")
+    studylock.run(study, confirm=lambda _: True)
+    assert (len(server.seen), studylock.audit(study).passed) == (36 + 18 + 4, True)
+
+
 @pytest.mark.parametrize(
     ("file", "old", "new"),
     [
@@ -254,6 +264,13 @@ def test_claude_is_sent_a_way_of_thinking_that_it_takes(model, more, thinking, t
         ["format", "effort"],
         True,
     )
+
+
+def test_a_move_to_a_model_that_thinks_cannot_keep_too_few_tokens():
+    studylock.init("study", from_study="banking77")
+    edit("study/protocol.yaml", "claude-sonnet-5", "claude-sonnet-5-5")
+    with pytest.raises(studylock.InputError, match="max_tokens: its thoughts would use up 256"):
+        studylock.amend("study", "A newer model")
 
 
 def test_banking77_is_rehearsed_with_no_data_and_all_four_providers():

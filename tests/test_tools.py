@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
-from samples import REPOSITORY, audit_with, edit, rows, start, verdicts, write
+from samples import REPOSITORY, audit_with, broken, edit, rows, start, verdicts, write
 
 import studylock
 
@@ -56,6 +56,13 @@ def test_an_error_counts_as_wrong_and_a_variant_gives_the_tools_figure():
     assert verdicts(audit_with(Path("study"), claims)) == {"a": "reproduced", "f": "no_evidence"}
 
 
+def test_logs_of_other_questions_under_the_same_ids_are_not_paired():
+    for name in "ab":
+        write(f"logs/{name}.json", inspect_log("CCII", 0.5, input=f"Asked of {name}").read_text())
+    imported("logs")
+    assert ("benchmark", "same_units") in broken(studylock.audit("study"))
+
+
 def test_partial_credit_has_a_mean_and_no_accuracy():
     scores = imported(inspect_log("CPIN", 0.375))
     assert (scores["mean_score"], "accuracy" in scores) == (0.375, False)
@@ -68,6 +75,10 @@ def test_partial_credit_has_a_mean_and_no_accuracy():
         (lambda: inspect_log("CCII", 0.75), "its rows give 0.5, and the tool reports 0.75"),
         (lambda: inspect_log("CCII", 0.5, "choice", choices=[*"xyz"]), "grade of sample 2 is 0"),
         (lambda: edit(inspect_log("CI", 0.5), 'samples": 2', 'samples": 3'), "the tool scored 3"),
+        (
+            lambda: edit(inspect_log(["CI"], 1), 'fig": {', 'fig": {"epochs_reducer": ["max"]'),
+            "the max",
+        ),
         (lambda: edit(inspect_log("CI", 0.5), "success", "cancelled"), "'cancelled'"),
         (lambda: edit(inspect_log("CI", 0.5), '"I"', "7"), "no grade from 0 to 1"),
         (lambda: edit(inspect_log("CI", 0.5), '"samples": [', '"samples": '), "cut short"),

@@ -165,3 +165,17 @@ def test_the_label_must_fit_the_models_positions_too():
     client.check(json.dumps({"prompt": "x" * 15, "labels": ["a"]}).encode())
     with pytest.raises(studylock.InputError, match="less the longest label"):
         client.check(json.dumps({"prompt": "x" * 15, "labels": ["a", "a longer one"]}).encode())
+
+
+def test_a_local_model_is_asked_about_some_banking_queries(real_data):
+    tiny, _, _ = tiny_study("seq2seq")
+    studylock.init("banking", from_study="banking77")
+    (tiny / "tiny").rename("banking/tiny")
+    protocol = Path("banking/protocol.yaml").read_text().partition("  jev:")[0]
+    model = "{kind: local, model: tiny, representation: zero_shot, max_input_tokens: 4000}"
+    Path("banking/protocol.yaml").write_text(f"{protocol}  tiny: {model}\n")
+    edit("banking/protocol.yaml", "per_label: 10", "per_label: 1")
+    studylock.amend("banking", "One small model, on one query of each intent")
+    studylock.run("banking", data=real_data / "banking77")
+    audit = studylock.audit("banking")
+    assert (audit.passed, audit.decisions) == (True, {"computed": 77}), audit.findings

@@ -49,6 +49,10 @@ class Pending:
         return int(self.run or 0), digest([dataset, self.unit]), representation
 
 
+def _packed(exchange: dict[str, Any]) -> dict[str, Any]:
+    return exchange | {key: b64encode(exchange[key]).decode() for key in BYTES}
+
+
 def _unpacked(entry: dict[str, Any]) -> dict[str, Any]:
     return entry | {key: b64decode(entry[key]) for key in BYTES}
 
@@ -81,6 +85,8 @@ class Asking(Runner):
         result.notes.append(f"{stage.name} is not asked again; the requests gate replays it")
 
     def record(self) -> None:
+        for condition in self._stages if self._live else ():
+            self._carry_over(condition)
         asks = {name: self._unanswered(name) for name in self._models}
         if self._live:
             self._confirm(asks)
@@ -98,6 +104,28 @@ class Asking(Runner):
             for condition in self._stages:
                 if condition.model == name:
                     self._record(condition)
+
+    def _carry_over(self, condition: Condition) -> None:
+        """A request that an amendment left as it was has been paid for already."""
+        workspace, model = self.workspace, self._models[condition.model]
+        name, journal = self._stages[condition].name, self._journals[condition]
+        earlier = [each for each in workspace.superseded if each.name == name]
+        if not (model.billing and earlier):
+            return
+        open_ = {
+            (ask.unit, ask.run, ask.request)
+            for ask in self._unanswered(condition.model)
+            if ask.condition == condition
+        }
+        journal.open()
+        for stage in reversed(earlier):
+            recorded = workspace.on_disk(stage)
+            rows = workspace.table(stage, "requests").to_pylist() if recorded else []
+            for row in rows or map(_unpacked, workspace.journal(stage).read()):
+                key = row["unit"], row.get("run"), row["request"]
+                if key in open_ and f"{model.destination()}/".startswith(f"{row['endpoint']}/"):
+                    open_.remove(key)
+                    journal.append(_packed(row))
 
     def _unanswered(self, name: str) -> list[Pending]:
         asks = []
@@ -189,7 +217,7 @@ class Asking(Runner):
             "request": ask.request,
             **asdict(client.send(ask.request)),
         }
-        stored = entry | {key: b64encode(entry[key]).decode() for key in BYTES}
+        stored = _packed(entry)
         try:
             decision = decision_of(self.protocol, ask.condition, entry)
             self._require_one_version(ask.condition, entry)
@@ -198,8 +226,9 @@ class Asking(Runner):
                 Journal(journal.path.with_name("set-aside.jsonl")).open().append(stored)
             raise
         journal.append(stored)
-        if prices and decision["input_tokens"] is not None:
-            actual = prices.cost(decision["input_tokens"], decision["output_tokens"] or 0)
+        tokens = decision["input_tokens"] or 0, decision["output_tokens"] or 0
+        if prices and any(tokens):  # a server that counts none leaves the estimate standing
+            actual = prices.cost(*tokens)
             self._budget.settle(reserved, actual)
         return decision
 
@@ -208,7 +237,10 @@ class Asking(Runner):
         if named := answerer(exchange):
             first = self._answerers.setdefault(condition, named)
             if named != first:
-                raise NotAnAnswer(f"{first} gave the earlier answers, and {named} this one")
+                raise NotAnAnswer(
+                    f"{first} gave the earlier answers, and {named} this one. Put one of them "
+                    "in the protocol as the `model`, and amend"
+                )
 
     def _record(self, condition: Condition) -> None:
         workspace, stage = self.workspace, self._stages[condition]

@@ -66,14 +66,16 @@ def read(dataset: TableDataset, where: Whereabouts) -> Population:
 
 
 def _texts(rows: Rows, name: str, dataset: TableDataset) -> list[str]:
-    text, truth = rows.field(name).text, rows.field(dataset.fields.truth).text
-    [(values, truths, pairs, size)] = rows.all(
-        f"count(DISTINCT {text}), count(DISTINCT {truth}), "
-        f"count(DISTINCT ({text}, {truth})), count(*)"
+    text = rows.field(name).text
+    seen, truth = (f"lower({each})" for each in (text, rows.field(dataset.fields.truth).text))
+    counts = (f"count(DISTINCT {each})" for each in (seen, truth, f"({seen}, {truth})"))
+    [(values, truths, pairs, size, same)] = rows.all(
+        f"{', '.join(counts)}, count(*), count(*) FILTER ({seen} = {truth})",
+        f"WHERE {text} IS NOT NULL",
     )
-    if 1 < values == truths == pairs and size >= 3 * values:
+    if 2 * same > size or (1 < values == truths == pairs and size >= 3 * values):
         raise InputError(
-            f"{rows.path}: the input {name!r} has one value for each label, so it is the truth "
+            f"{rows.path}: the input {name!r} goes with the labels one for one, so it is the truth "
             "by another name. Take it out of `inputs`."
         )
     return [each for (each,) in rows.all(f"coalesce({text}, '')", "ORDER BY rowid")]

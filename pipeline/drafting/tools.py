@@ -1,5 +1,6 @@
 """Drafting a protocol from the logs of evaluation tools, which say what their fields are."""
 
+import logging
 import re
 from pathlib import Path, PurePosixPath
 
@@ -46,7 +47,11 @@ def sections(
             "runs": f"1..{epochs}" if epochs > 1 else None,
             "fields": fields | {"attributes": _attributes(log, logs[path])},
         }
-        errored |= any(each.score is None for each in log.answers)
+        errored |= log.reducer == "mean" and any(each.score is None for each in log.answers)
+        if log.reported is None:
+            logging.getLogger("studylock").warning(
+                "%s comes with no figure of the tool's own, so lost rows would go unseen", path.name
+            )
     variant = {"variants": {"tool_score": {"metric": "mean_graded_score"}}} if errored else {}
     return {"datasets": datasets, "models": models, "scoring": variant}, files
 

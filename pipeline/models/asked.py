@@ -184,13 +184,11 @@ class ChatModel(HostedModel):
     def request(self, question: Question) -> dict[str, Any]:
         return merge(self.body(question), self.parameters or {})
 
-    def recognised(
-        self, label: object, labels: list[str], text: str = ""
-    ) -> tuple[str, str | None, str | None]:
-        """An answer's status, choice and reason. `text` is all that was said."""
+    def recognised(self, label: object, labels: list[str]) -> tuple[str, str | None, str | None]:
+        """An answer's status, choice and reason."""
         if label in labels:
             return "answered", str(label), None
         if isinstance(label, str) and self.other_case == "accept":
             for known in (each for each in labels if each.casefold() == label.casefold()):
                 return "answered", known, OTHER_CASE
-        return "invalid", None, f"unknown label {text if text and label is None else label!a:.80}"
+        return "invalid", None, f"unknown label {label!a:.80}"

@@ -35,7 +35,7 @@ ByDataset = Annotated[
 ]
 Tool = Literal["inspect", "lm_eval"]
 TOOL_KEYS = {"scorer": "inspect", "filter": "lm_eval", "metric": "lm_eval"}
-TOOL_FIELDS = {"unit": "id", "score": "score", "latency_s": "seconds"}
+TOOL_FIELDS = {"unit": "question", "score": "score", "latency_s": "seconds"}
 TOOL_FIELDS |= {"input_tokens": "input_tokens", "output_tokens": "output_tokens"}
 DATASET, RUN = "{dataset}", "{run}"
 

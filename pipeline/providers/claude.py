@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator
 from functools import partial
 from typing import Any, Self
 
@@ -25,12 +26,13 @@ from studylock.specs.base import algorithm
 INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 # These answer `thinking: disabled` with status 400.
 NEVER_DISABLED = re.compile(r"claude-(?:fable|mythos|[a-z]+-(?:5-[1-9](?![0-9])|[6-9]))")
-THINKING, THINKING_TOKENS = ("adaptive", "enabled"), 8192
+THINKING = ("adaptive", "enabled")
+TOKENS, THINKING_TOKENS = 256, 8192
 
 
 class ClaudeModel(ChatModel):
     algorithm: int = algorithm(2)
-    max_tokens: PositiveInt = 256
+    max_tokens: PositiveInt = TOKENS
     """By default 8,192 for a model that thinks, since its thoughts count."""
 
     service = Service(
@@ -58,10 +60,24 @@ class ClaudeModel(ChatModel):
 
     @model_validator(mode="after")
     def _has_room_to_think(self) -> Self:
-        thinks = mapping((self.parameters or {}).get("thinking")).get("type") in THINKING
-        if (thinks or self._must_think) and "max_tokens" not in self.model_fields_set:
+        if self._thinks and "max_tokens" not in self.model_fields_set:
             self.__dict__["max_tokens"] = THINKING_TOKENS
         return self
+
+    def parameter_problems(self, labels: list[str]) -> Iterator[tuple[str, str]]:
+        """An amendment keeps the defaults that were frozen for another model."""
+        if self._thinks and self.max_tokens <= TOKENS:
+            yield "max_tokens", f"its thoughts would use up {self.max_tokens}; give it, say, 8192"
+        if NEVER_DISABLED.match(self.model) and not (self._thinks or self._told_to):
+            yield "algorithm", f"{self.model} refuses `thinking: disabled`; add `algorithm: 2`"
+
+    @property
+    def _told_to(self) -> object:
+        return mapping((self.parameters or {}).get("thinking")).get("type")
+
+    @property
+    def _thinks(self) -> bool:
+        return self._told_to in THINKING if self._told_to else self._must_think
 
     @property
     def _must_think(self) -> bool:

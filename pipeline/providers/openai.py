@@ -24,8 +24,9 @@ from studylock.pipeline.models.asked import ChatModel, label_schema
 from studylock.specs.base import Text
 
 # What a server may add to the id that it was asked for.
-VERSION = r"-[0-9]{4}-[0-9]{2}-[0-9]{2}|-[0-9]{8}|-[01][0-9][0-3][0-9]|@main|:latest"
+VERSION = r"-[0-9]{4}-[0-9]{2}-[0-9]{2}|-[0-9]{8}|-[01][0-9][0-3][0-9]|@main|:latest|:free"
 TOO_LONG = re.compile(r"context_length_exceeded|maximum context length")
+ENDED = ("stop", "eos", "eos_token", "end_turn", "none")  # as servers spell a normal end
 OPTIONS = "Answer with exactly one of these labels:"
 
 
@@ -72,7 +73,7 @@ class OpenAiModel(ChatModel):
             return Answer("refused", reason=mapping(error)["code"])
         if reply.http_status == 200 and error:
             raise NotAnAnswer(f"the service reports an error: {error!r:.300}")
-        body = pinned_body(self.model, reply, VERSION)
+        body = pinned_body(self.model.removesuffix(":free"), reply, VERSION)
         choices = body.get("choices")
         choice = mapping(choices[0] if isinstance(choices, list) and choices else None)
         stop, message = choice.get("finish_reason"), mapping(choice.get("message"))
@@ -86,11 +87,14 @@ class OpenAiModel(ChatModel):
         )
         if message.get("refusal") or stop == "content_filter":
             return result("refused", reason="refusal" if message.get("refusal") else stop)
-        if stop != "stop":
+        if str(stop).lower() not in ENDED:
             return result("failed", reason=ascii(str(stop))[1:-1][:80])
         text = str(message.get("content") or "")
         label = extracted(text, self.extract) if self.extract else decode(text).get("label")
-        return result(*self.recognised(label, labels, text))
+        if label is None:
+            lacking = "no one match" if self.extract else "no JSON with a label"
+            return result("invalid", reason=f"{lacking} in {text!a:.80}")
+        return result(*self.recognised(label, labels))
 
     def stand_in(self, request: bytes) -> dict[str, Any]:
         asked = json.loads(request)

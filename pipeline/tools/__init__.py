@@ -2,10 +2,12 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from math import isnan
 from pathlib import Path
 from typing import Any
 
 from studylock.specs.errors import InputError, some, suggest
+from studylock.specs.hashing import digest
 
 
 @dataclass
@@ -15,6 +17,8 @@ class Answered:
     id: str
     score: float | None
     """The tool's grade, or None if the sample ended in an error."""
+    question: object
+    """Whatever tells it from another that has the same id."""
     epoch: int = 1
     options: list[str] | None = None
     """For multiple choice, with the positions of the right one and of the model's."""
@@ -33,10 +37,11 @@ class Answered:
     def row(self) -> dict[str, Any]:
         own = ("id", "epoch", "score", "recomputed", "input_tokens", "output_tokens", "seconds")
         row = {name: getattr(self, name) for name in own}
+        row["question"] = f"{self.id}:{digest(self.question)[:8]}"
         if self.options:
             named = {"target": self.right, "answer": self.picked}
             row |= {key: None if at is None else self.options[at] for key, at in named.items()}
-        taken = {*own, "target", "answer"}
+        taken = {*own, "question", "target", "answer"}
         return {k: v for k, v in self.metadata.items() if k.lower() not in taken} | row
 
 
@@ -49,6 +54,8 @@ class ToolLog:
     """The tool's own figure, where it is a mean."""
     expected: int | None = None
     """The rows that the tool says it scored."""
+    reducer: str = "mean"
+    """How the tool makes one grade of a sample's epochs."""
     files: list[Path] = field(default_factory=list)
     """Others that were read."""
 
@@ -75,7 +82,10 @@ def one_of(path: Path, key: str, options: list[str], choices: dict[str, str | No
     return named or options[0]
 
 
-def grade(path: Path, name: str, value: object) -> float:
+def grade(path: Path, name: str, value: object) -> float | None:
+    """NaN is a tool's word for no grade."""
+    if isinstance(value, float) and isnan(value):
+        return None
     if isinstance(value, int | float) and 0 <= value <= 1:
         return float(value)
     raise InputError(f"{path}: the score of {name} is {value!r:.60}, and no grade from 0 to 1.")

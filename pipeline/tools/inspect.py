@@ -22,6 +22,7 @@ WORDS = {"yes": 1, "true": 1, "no": 0, "false": 0}
 KEPT = (
     "id",
     "epoch",
+    "input",
     "choices",
     "target",
     "scores",
@@ -33,7 +34,9 @@ KEPT = (
 
 
 def recognises(path: Path, start: str) -> bool:
-    return path.suffix == ".eval" or ('"eval"' in start and '"run_id"' in start)
+    return path.suffix == ".eval" or (
+        '"eval"' in start and ('"run_id"' in start or '"plan"' in start)
+    )
 
 
 def read(path: Path, choices: dict[str, str | None]) -> ToolLog:
@@ -56,13 +59,16 @@ def read(path: Path, choices: dict[str, str | None]) -> ToolLog:
         for name, metric in each["metrics"].items()
         if name in ("accuracy", "mean")
     )
-    reported = (
-        next(means, None)
-        if "mean" in (log["eval"]["config"].get("epochs_reducer") or ["mean"])
-        else None
+    reducers = log["eval"]["config"].get("epochs_reducer") or ["mean"]
+    plain = "mean" in reducers or all(each.epoch == 1 for each in answers)
+    return ToolLog(
+        log["eval"]["task"],
+        log["eval"]["model"],
+        answers,
+        next(means, None),
+        results.get("total_samples"),
+        "mean" if plain else reducers[0],
     )
-    task, model = log["eval"]["task"], log["eval"]["model"]
-    return ToolLog(task, model, answers, reported, results.get("total_samples"))
 
 
 def _document(path: Path) -> dict[str, Any]:
@@ -85,6 +91,7 @@ def _answered(path: Path, sample: dict[str, Any], scorer: str, model: str) -> An
     answered = Answered(
         name,
         grade(path, name, _number(score["value"])) if score else None,
+        [_said(sample.get("input")), sample["target"]],
         sample["epoch"],
         input_tokens=usage.get("input_tokens"),
         output_tokens=usage.get("output_tokens"),
@@ -94,8 +101,14 @@ def _answered(path: Path, sample: dict[str, Any], scorer: str, model: str) -> An
     letters = [chr(ord("A") + at) for at in range(min(26, len(sample.get("choices") or ())))]
     if scorer == "choice" and sample["target"] in letters:
         answered.options, answered.right = sample["choices"], letters.index(sample["target"])
+        answered.question = [_said(sample.get("input")), sample["choices"][answered.right]]
         answered.picked = letters.index(said) if (said := score.get("answer")) in letters else None
     return answered
+
+
+def _said(given: object) -> object:
+    """Messages have ids that are new in each run."""
+    return [each.get("content") for each in given] if isinstance(given, list) else given
 
 
 def _number(value: object) -> object:

@@ -32,7 +32,10 @@ def read(path: Path, choices: dict[str, str | None]) -> ToolLog:
     metric = one_of(path, "metric", samples[0]["metrics"], choices)
     answers = [
         Answered(
-            str(each["doc_id"]), grade(path, each["doc_id"], each[metric]), metadata=each["doc"]
+            str(each["doc_id"]),
+            grade(path, each["doc_id"], each[metric]),
+            each.get("doc_hash"),
+            metadata=each["doc"],
         )
         for each in samples
     ]

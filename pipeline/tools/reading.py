@@ -61,6 +61,8 @@ def _disagreement(log: ToolLog) -> str | None:
             f"the tool's grade of sample {others[0].id} is {others[0].score:g}, which its answer "
             f"and its target do not give ({len(others):,} like it)"
         )
+    if log.reducer != "mean":
+        return f"the tool took the {log.reducer} of each sample's epochs, and we take their mean"
     by_unit = defaultdict(list)
     for each in (each for each in log.answers if each.score is not None):
         by_unit[each.id].append(each.score or 0)

@@ -18,5 +18,5 @@ models:
   cnn: {kind: cnn, dataset: [uci_har, theirs], blocks: [{channels: 4, kernel: 3}]}
   own: {kind: acme.learn, dataset: theirs}
   jev: {kind: jev, dataset: wisdm, model: jev-1, representation: [R1, R2, R3], prices: {input: 1, output: 2}}
-  claude: {kind: claude, dataset: wisdm, model: claude-1, representation: [R1, R2, R3], prices: {input: 1, output: 2}}
+  claude: {kind: claude, algorithm: 1, dataset: wisdm, model: claude-1, representation: [R1, R2, R3], prices: {input: 1, output: 2}}
   local: {kind: local, dataset: wisdm, model: small, representation: [R1, R2, R3], max_input_tokens: 99}
