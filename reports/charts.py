@@ -14,14 +14,15 @@ def _column(rows: list[Row], name: str) -> Any:
     return np.array([row[name] for row in rows], float)
 
 
-def intervals(key: str, title: str, rows: dict[str, Row], measure: str, labels: int) -> str:
+def intervals(key: str, title: str, rows: dict[str, Row], measure: str, labels: int | None) -> str:
     names, values = [short(name) for name in rows], list(rows.values())
 
     def draw(axes: Any) -> None:
         places = np.arange(len(names))
         axes.hlines(places, _column(values, "low"), _column(values, "high"), COLOURS[0])
         axes.plot(_column(values, "estimate"), places, "o", color=COLOURS[0], clip_on=False)
-        axes.axvline(1 / labels, color=MUTED, linestyle=":")
+        if labels:
+            axes.axvline(1 / labels, color=MUTED, linestyle=":")
         axes.set(xlim=(0, 1), ylim=(len(names) - 0.4, -0.6), xlabel=measure)
         axes.set_yticks(places, names)
 

@@ -17,10 +17,12 @@ def data(material: Material) -> Blocks:
     facts, rows = ("subjects", "labels", "units", "benchmark_units"), []
     for name in material.protocol.datasets:
         targets = [Target(Condition(name, "", ""), fact) for fact in facts]
-        numbers = [
+        numbers: list[Cell] = [
             Number(material.context.scorer.score(each).estimate, Pair(each), places=0)
             for each in targets
         ]
+        if material.protocol.datasets[name].is_graded:
+            numbers[facts.index("labels")] = None
         read = material.warehouse.db.execute(
             "SELECT path FROM evidence.sources WHERE dataset = ? ORDER BY 1", [name]
         )

@@ -68,7 +68,7 @@ def recognition(material: Material) -> Blocks:
         "recognition",
         "Scores on the benchmark",
         method,
-        RECOGNITION | {"unanswered": "Unanswered"},
+        RECOGNITION | {"mean_score": "Mean grade", "unanswered": "Unanswered"},
     )
     yield table
     panels = {}
@@ -82,7 +82,11 @@ def recognition(material: Material) -> Blocks:
             if rows and (metric == "macro_f1" or len(protocol.datasets) == 1):
                 key, title = f"{name}-{metric}", material.title(name, rows.values())
                 panels[key] = charts.intervals(
-                    key, title, rows, RECOGNITION[metric], len(dataset.labels)
+                    key,
+                    title,
+                    rows,
+                    RECOGNITION[metric],
+                    None if dataset.is_graded else len(dataset.labels),
                 )
     yield Figure(
         "scores", "Scores with intervals", "The dotted line marks 1/K, for K labels.", panels, table
@@ -100,7 +104,7 @@ def recognition(material: Material) -> Blocks:
         True,
     )
     shown = {*RECOGNITION, *VALIDITY, *CALIBRATION, *OPERATIONS, *SUBJECTS, "errors", "unanswered"}
-    shown |= {"runs", "agreement"}
+    shown |= {"runs", "agreement", "mean_score"}
     others = {metric: metric for _, _, metric in material.scores if metric not in shown}
     yield score_table(
         material,

@@ -135,6 +135,16 @@ def test_an_input_that_is_the_truth_by_another_name_is_refused(study, server):
         ask(study)
 
 
+@pytest.mark.parametrize(
+    ("subjects", "says"), [(["BILLING", "", "other"], "by another name"), ([""] * 3, "is empty")]
+)
+def test_an_input_that_is_nearly_the_truth_or_all_empty_is_refused(study, server, subjects, says):
+    lines = map(",".join, zip("123", "abc", subjects, ["billing", "outage", "other"], strict=True))
+    write(study / "tickets.csv", "\n".join(["id,text,subject,label", *lines]))
+    with pytest.raises(studylock.InputError, match=says):
+        ask(study)
+
+
 def test_each_key_reaches_only_its_own_endpoint(study, server, monkeypatch):
     other = "{kind: openai, model: m, endpoint: lab, representation: plain, prices: {input: 0, output: 0}}"
     Path(study / "protocol.yaml").write_text(

@@ -8,6 +8,8 @@ import pytest
 from samples import REPOSITORY, audit_with, broken, edit, rows, start, verdicts, write
 
 import studylock
+from studylock.checks.drill import running
+from studylock.specs.folder import Folder
 
 RECIPES = re.findall(r"```yaml\n(.*?)```", (REPOSITORY / "docs/tools.md").read_text(), re.DOTALL)
 
@@ -50,10 +52,17 @@ def test_an_error_counts_as_wrong_and_a_variant_gives_the_tools_figure():
     assert rows("study", query) == [("de", 0.25), ("en", 0.75)]
     assert studylock.audit("study", out="out").passed
     report = Path("out/report.md").read_text(encoding="utf-8")
-    assert ("none was recomputed" in report, "1 rows have no grade" in report) == (True, True)
+    assert ("none was recomputed" in report, "no grade count as wrong" in report) == (True, True)
     assert "secret" not in Path("out/report.html").read_text(encoding="utf-8")
     claims = ["{id: a, metric: accuracy, printed: 50%}", "{id: f, metric: macro_f1, printed: 0.33}"]
     assert verdicts(audit_with(Path("study"), claims)) == {"a": "reproduced", "f": "no_evidence"}
+
+
+def test_a_graded_study_can_be_drilled_for_its_protocol():
+    imported(inspect_log("CCII", 0.5))
+    own = [each for each in running.catalogue() if each[1] == "protocol"]
+    trials = [trial for each in own for trial in running.trials(Folder(Path("study")), *each)]
+    assert {each.as_expected for each in trials if each.tried} == {True}
 
 
 def test_logs_of_other_questions_under_the_same_ids_are_not_paired():

@@ -87,8 +87,8 @@ def _inspect_decisions(context: Context, inspection: Inspection, condition: Cond
         f"SELECT count(*) FROM {own} WHERE status = 'failed' AND provenance = 'imported'"
     ):
         inspection.note(
-            f"{condition}: {errored:,} rows have no grade, and count as wrong. A tool's own figure "
-            "leaves them out, as `mean_graded_score` does."
+            f"{condition}: rows with no grade count as wrong, and there are {errored:,}. A tool's "
+            "own figure leaves them out, as `mean_graded_score` does."
         )
     for caveat in model.caveats(condition.model, str(condition)):
         inspection.note(caveat)

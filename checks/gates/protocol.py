@@ -138,6 +138,7 @@ def other_bins(copy: Copy) -> None:
 def label_order(copy: Copy) -> None:
     """an edited label order."""
     name, dataset = next(iter(copy.workspace.protocol.datasets.items()))
+    need(not dataset.is_graded)
     patch_protocol(copy, {"datasets": {name: {"labels": dataset.labels[::-1]}}})
 
 

@@ -73,6 +73,8 @@ def _texts(rows: Rows, name: str, dataset: TableDataset) -> list[str]:
         f"{', '.join(counts)}, count(*), count(*) FILTER ({seen} = {truth})",
         f"WHERE {text} IS NOT NULL",
     )
+    if not size:
+        raise InputError(f"{rows.path}: the input {name!r} is empty in every row.")
     if 2 * same > size or (1 < values == truths == pairs and size >= 3 * values):
         raise InputError(
             f"{rows.path}: the input {name!r} goes with the labels one for one, so it is the truth "
