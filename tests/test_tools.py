@@ -60,7 +60,8 @@ def test_an_error_counts_as_wrong_and_a_variant_gives_the_tools_figure():
 
 def test_a_graded_study_can_be_drilled_for_its_protocol():
     imported(inspect_log("CCII", 0.5))
-    assert running.blocking_gates(folder := Folder(Path("study").resolve())) == []
+    folder = Folder(Path("study").resolve())
+    assert running.blocking_gates(folder) == []
     own = [each for each in running.catalogue() if each[1] == "protocol"]
     trials = [trial for each in own for trial in running.trials(folder, *each)]
     assert {each.as_expected for each in trials if each.tried} == {True}

@@ -78,7 +78,6 @@ def _decisions(opened: OpenLog, model: LogModel, labels: list[str], provenance: 
             log.refuse(f"{value} < 0 OR isinf({value}){odd}", value, f"{name!r} cannot be {{}}")
         return f"{value}::BIGINT" if count else value
 
-    said = log.field(fields.choice).text if fields.choice else "NULL::TEXT"
     score = _grade(log, fields.score) if fields.score else "NULL::DOUBLE"
     if fields.truth:
         truth = opened.truths.truth(fields.truth, _codes(model, "truth", labels))
@@ -86,6 +85,7 @@ def _decisions(opened: OpenLog, model: LogModel, labels: list[str], provenance: 
     else:
         truth, wrong = map(literal, labels)
         chosen = f"CASE WHEN {score} = 1 THEN {truth} WHEN {score} < 1 THEN {wrong} END"
+    said = log.field(fields.choice).text if fields.choice else "NULL::TEXT"
     columns = {
         '"at"': "log.rowid",
         "file": log.file,
