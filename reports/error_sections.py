@@ -7,8 +7,10 @@ from studylock.reports import charts
 from studylock.reports.blocks import LISTED_ROWS, Blocks, Cell, Figure, Number, Table
 from studylock.reports.material import CONDITION, Material, condition_of, count_places, grouped
 from studylock.warehouse.database import Row
+from studylock.warehouse.quoting import listed
 
 DRAWN_LABELS = 25  # past this, a figure shows those that matter most, and says so
+QUOTED_UNITS, QUOTED_CHARACTERS = 20, 500
 NO_ANSWER = "(no answer)"
 
 
@@ -65,6 +67,8 @@ def errors(material: Material) -> Blocks:
         pairs,
         len(pairs) > 12,
     )
+
+    yield _wrong_answers(material)
 
     metrics = ("errors_shared", "errors_corrected", "errors_introduced")
     named = {(each.dataset, each.name): each for each in material.protocol.conditions}
@@ -194,3 +198,31 @@ def _confusions(material: Material, labelled: list[Row]) -> Figure:
         "confusions", "Confusion counts", caption, [*CONDITION, "Truth", "Choice", "Units"], cells
     )
     return Figure("confusions", "Confusion matrices", caption, panels, table)
+
+
+def _wrong_answers(material: Material) -> Table:
+    allowed = [
+        name for name, each in material.protocol.read_datasets.items() if each.texts == "shown"
+    ]
+    query = f"""FROM (
+            SELECT DISTINCT dataset, model, representation, unit, truth, choice
+            FROM evidence.decisions
+            WHERE in_benchmark AND choice IS DISTINCT FROM truth AND dataset IN {listed(allowed)})
+        JOIN (SELECT dataset, unit, string_agg(value, ' | ' ORDER BY input) AS text
+              FROM evidence.inputs GROUP BY ALL) USING (dataset, unit)
+        QUALIFY row_number() OVER (PARTITION BY dataset, model, representation
+                                   ORDER BY natural_key(unit), unit, choice) <= {QUOTED_UNITS}
+        ORDER BY natural_key(unit), unit, choice"""
+    rows: list[list[Cell]] = [
+        [
+            *condition_of(row),
+            material.ids.shown("unit", row["unit"], row["dataset"]),
+            row["text"][:QUOTED_CHARACTERS],
+            row["truth"],
+            row["choice"] or NO_ANSWER,
+        ]
+        for row in (material.rows(query) if allowed else ())
+    ]
+    caption = f"The first {QUOTED_UNITS} of each condition, cut at {QUOTED_CHARACTERS} characters."
+    columns = [*CONDITION, "Unit", "Inputs", "Truth", "Choice"]
+    return Table("wrong-answers", "Wrong answers, with their text", caption, columns, rows, True)

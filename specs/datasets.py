@@ -178,6 +178,8 @@ class ReadDataset(Dataset):
     split: Split = Field(default_factory=Split)
     descriptions: dict[Text, Text] | None = None
     """What labels mean, for asked models."""
+    texts: Literal["hidden", "shown"] | None = None
+    """`shown` lets the report quote the inputs of units that a model got wrong."""
 
     reader: ClassVar[str]
     """Where `read(dataset, whereabouts) -> Population` is, as `module:name`."""
@@ -196,7 +198,7 @@ class ReadDataset(Dataset):
     def unit_terms(self) -> dict[str, Any]:
         """What its units depend on. Only a fixed split keeps some from being held out."""
         unfixed = ["split"] * (self.split.rule != "fixed")
-        others = ("algorithm", "benchmark", "descriptions", "expected_units", "ids")
+        others = ("algorithm", "benchmark", "descriptions", "expected_units", "ids", "texts")
         return self.resolved(*others, *unfixed)
 
     @property

@@ -64,6 +64,16 @@ def test_each_request_is_the_filled_template_and_nothing_else_of_its_unit(study,
     assert [name for name, content in snapshot().items() if KEY.encode() in content] == []
 
 
+def test_the_report_quotes_inputs_where_the_protocol_allows_it(recorded):
+    study = shutil.copytree(recorded("text"), Path("study"))
+    edit(study / "protocol.yaml", "kind: table", "kind: table\n    texts: shown")
+    studylock.amend(study, "They may be shared")
+    assert studylock.audit(study, out="out").passed
+    [(wrong,)] = rows(study, "SELECT count(*) FROM decisions WHERE NOT correct AND run = '1'")
+    quoted = Path("out/tables/wrong-answers.csv").read_text().count("| tickets secret")
+    assert quoted == wrong > 0
+
+
 def test_a_new_template_or_input_asks_nothing_again(study, server):
     edit(study / "protocol.yaml", "inputs: [text, subject]", "inputs: [text]")
     edit(study / "protocol.yaml", "[plain, few_shot]", "[plain]")
