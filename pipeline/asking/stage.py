@@ -112,11 +112,7 @@ class Asking(Runner):
         earlier = [each for each in workspace.superseded if each.name == name]
         if not (model.billing and earlier):
             return
-        open_ = {
-            (ask.unit, ask.run, ask.request)
-            for ask in self._unanswered(condition.model)
-            if ask.condition == condition
-        }
+        open_ = {(ask.unit, ask.run, ask.request) for ask in self._pending(condition)}
         journal.open()
         for stage in reversed(earlier):
             recorded = workspace.on_disk(stage)
@@ -128,16 +124,17 @@ class Asking(Runner):
                     journal.append(_packed(row))
 
     def _unanswered(self, name: str) -> list[Pending]:
-        asks = []
-        for condition in (each for each in self._stages if each.model == name):
-            answered = {(e["unit"], e.get("run")) for e in self._journals[condition].read()}
-            questions = Questions(self.protocol, condition, partial(self._table, condition))
-            asks += [
-                Pending(condition, unit, run, questions.request(unit))
-                for unit, run in product(questions.units, self._models[name].each_run)
-                if (unit, run) not in answered
-            ]
+        asks = (ask for each in self._stages if each.model == name for ask in self._pending(each))
         return sorted(asks, key=lambda ask: ask.turn)
+
+    def _pending(self, condition: Condition) -> list[Pending]:
+        answered = {(e["unit"], e.get("run")) for e in self._journals[condition].read()}
+        questions = Questions(self.protocol, condition, partial(self._table, condition))
+        return [
+            Pending(condition, unit, run, questions.request(unit))
+            for unit, run in product(questions.units, self._models[condition.model].each_run)
+            if (unit, run) not in answered
+        ]
 
     def _table(self, condition: Condition, name: str) -> pa.Table:
         [stage] = (each for each in self._stages[condition].needs if name in each.tables)

@@ -1,6 +1,7 @@
 """JSON and JSON Lines."""
 
 import json
+from collections.abc import Iterable
 from itertools import islice
 from pathlib import Path
 
@@ -35,6 +36,11 @@ def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, _: Wanted) -> Lo
     return Loaded(None, locate)
 
 
+def create(db: duckdb.DuckDBPyConnection, table: str, items: Iterable[object]) -> None:
+    rows = [json.dumps(each) for each in items]
+    db.execute(f"CREATE TABLE {table} AS SELECT unnest(?::TEXT[])::JSON AS json", [rows])
+
+
 def load_records(
     where: str, db: duckdb.DuckDBPyConnection, table: str, path: Path, _: Wanted
 ) -> Loaded:
@@ -51,6 +57,5 @@ def load_records(
         found = members[step]
     if not isinstance(found, list):
         raise InputError(f"{path}: `records: {where}` is no list.")
-    rows = [json.dumps(each) for each in found]
-    db.execute(f"CREATE TABLE {table} AS SELECT unnest(?::TEXT[])::JSON AS json", [rows])
+    create(db, table, found)
     return Loaded(None, lambda row: f"{path}, item {row + 1} of {where}")

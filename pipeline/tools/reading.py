@@ -1,6 +1,5 @@
 """Opening a tool's log, and holding its rows to the tool's own figures."""
 
-import json
 from collections import defaultdict
 from importlib import import_module
 from math import isclose
@@ -11,6 +10,7 @@ from typing import get_args
 import duckdb
 
 from studylock.pipeline.formats import Loaded, Wanted
+from studylock.pipeline.formats.json import create
 from studylock.pipeline.models.log import LogModel, Tool
 from studylock.pipeline.tools import Read, ToolLog
 from studylock.specs.errors import InputError
@@ -48,8 +48,7 @@ def load(
         )
     if len(epochs := {each.epoch for each in log.answers}) > 1 and not model.fields.run:
         raise InputError(f"{path} has {len(epochs)} epochs. Add `runs: 1..{len(epochs)}`.")
-    rows = [json.dumps(each.row()) for each in log.answers]
-    db.execute(f"CREATE TABLE {table} AS SELECT unnest(?::TEXT[])::JSON AS json", [rows])
+    create(db, table, (each.row() for each in log.answers))
     return Loaded(None, lambda row: f"{path}, sample {log.answers[row].id}")
 
 
