@@ -2,11 +2,14 @@ name: studylock audit
 description: Run every gate of a study, annotate what fails, and keep the report.
 inputs:
   study:
-    description: The study's folder.
+    description: The study's folder, or several, one on each line.
     required: true
   against:
-    description: The commit whose history must be kept. It needs a checkout with fetch-depth 0.
-    default: ${{ github.event.pull_request.base.sha }}
+    description: The commit whose history must be kept, and whose logs are the previous ones.
+    default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
+  working-directory:
+    description: Where the paths of `study`, `root` and `out` start.
+    default: .
   root:
     description: A folder outside the study that its specs may read.
     default: ${{ github.workspace }}
@@ -14,8 +17,14 @@ inputs:
     description: Where the findings and the report go.
     default: studylock-out
   artifact:
-    description: The name under which the report and the findings are uploaded.
+    description: The name of the upload. Give each job its own, and each gets its own comment.
     default: studylock
+  comment:
+    description: With true, the summary is also kept in a comment. It needs pull-requests write.
+    default: "false"
+  token:
+    description: The token that writes the comment.
+    default: ${{ github.token }}
 runs:
   using: composite
   steps:
@@ -33,22 +42,49 @@ runs:
           --constraint "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH"
     - id: audit
       shell: bash
+      working-directory: ${{ inputs.working-directory }}
       env:
-        STUDYLOCK: ${{ runner.temp }}/studylock/bin/studylock
         STUDY: ${{ inputs.study }}
         AGAINST: ${{ inputs.against }}
         ROOT: ${{ inputs.root }}
         OUT: ${{ inputs.out }}
       run: |
-        "$STUDYLOCK" audit --out="$OUT" --root="$ROOT" ${AGAINST:+"--against=$AGAINST"} -- "$STUDY"
-    - if: always()
+        mapfile -t studies < <(grep '[^[:space:]]' <<<"$STUDY")
+        mkdir -p -- "$OUT"
+        echo "out=$(cd -- "$OUT" && pwd)" >>"$GITHUB_OUTPUT"
+
+        # A shallow clone needs only that one commit more.
+        in_clone() { git -C "${studies[0]}" "$@"; }
+        if [ -n "$AGAINST" ] && ! in_clone rev-parse --verify --quiet --end-of-options "$AGAINST^{commit}" >/dev/null; then
+          depth=()
+          [ "$(in_clone rev-parse --is-shallow-repository)" = true ] && depth=(--depth=1)
+          if in_clone fetch --quiet --no-tags "${depth[@]}" --end-of-options origin "${AGAINST#origin/}"; then
+            AGAINST=$(in_clone rev-parse FETCH_HEAD)
+          fi
+        fi
+
+        trap 'cp "$GITHUB_STEP_SUMMARY" "$RUNNER_TEMP/studylock.md"' EXIT
+        "$RUNNER_TEMP/studylock/bin/studylock" audit --out="$OUT" --root="$ROOT" \
+          ${AGAINST:+"--against=$AGAINST"} -- "${studies[@]}"
+    - id: comment
+      if: ${{ !cancelled() && inputs.comment == 'true' }}
+      shell: bash
+      env:
+        GITHUB_TOKEN: ${{ inputs.token }}
+        NAME: ${{ inputs.artifact }}
+        PULL: ${{ github.event.pull_request.number }}
+      run: |
+        "$RUNNER_TEMP/studylock/bin/python" -P -m studylock.reports.github \
+          "$RUNNER_TEMP/studylock.md" "$NAME" "$PULL"
+    - if: ${{ !cancelled() && steps.audit.outputs.out }}
       uses: actions/upload-artifact@v7
       with:
         name: ${{ inputs.artifact }}
         # Not the warehouse, which has every id and answer.
         path: |
-          ${{ inputs.out }}/report.html
-          ${{ inputs.out }}/report.md
-          ${{ inputs.out }}/findings.json
-          ${{ inputs.out }}/junit.xml
+          ${{ steps.audit.outputs.out }}/**/report.html
+          ${{ steps.audit.outputs.out }}/**/report.md
+          ${{ steps.audit.outputs.out }}/**/summary.md
+          ${{ steps.audit.outputs.out }}/**/findings.json
+          ${{ steps.audit.outputs.out }}/**/junit.xml
         if-no-files-found: ignore

@@ -15,9 +15,10 @@ if TYPE_CHECKING:
     from studylock.pipeline.binding.drafting import DraftedClaims
     from studylock.pipeline.claims.explanation import Explanation
     from studylock.pipeline.comparison import Comparison
+    from studylock.pipeline.merging import Merge
     from studylock.pipeline.updating.update import Update
     from studylock.pipeline.verification import Verification
-    from studylock.specs.lock import Version
+    from studylock.specs.entries import Version
     from studylock.warehouse.query import Result
 
 Where = str | Path
@@ -59,6 +60,14 @@ def amend(study: Where, reason: str, *, root: Where | None = None) -> Version:
     from studylock.pipeline import freezing
 
     return freezing.amend(_find(study, root), reason, vetting.problems)
+
+
+def merge(study: Where, reason: str | None = None, *, root: Where | None = None) -> Merge:
+    """Settle the lock and the manifest, during or after a git merge or rebase."""
+    from studylock.checks import vetting
+    from studylock.pipeline import merging
+
+    return merging.merge(_find(study, root), reason, vetting.problems)
 
 
 def run(
@@ -118,11 +127,12 @@ def audit(
     from studylock.checks.audit import run_gates
     from studylock.checks.context import Context
     from studylock.reports import verdict
+    from studylock.reports.summary import summary
 
     with Context.open(folder, [Path(each) for each in claims], against=against) as context:
         result, passed = run_gates(context)
         if out is not None:
-            files = verdict.files(result)
+            files = verdict.files(result) | {output.SUMMARY: summary(result, context)}
             if passed:
                 from studylock.reports.report import render
 
@@ -212,11 +222,23 @@ def explain(
         return explanation.explain(scored, claim)
 
 
-def diff(first: Where, second: Where, *, root: Where | None = None) -> Comparison:
-    """What differs between two studies: terms, decisions and scores."""
-    from studylock.pipeline.comparison import compare
+def diff(
+    first: Where,
+    second: Where | None = None,
+    *,
+    against: str | None = None,
+    root: Where | None = None,
+) -> Comparison:
+    """What differs between two studies, or in one since a commit or its previous version."""
+    from studylock.pipeline import comparison
+    from studylock.pipeline.scored import Scored
 
-    return compare(_find(first, root), _find(second, root))
+    if second is None:
+        with Scored.open(_find(first, root), against=against) as scored:
+            return comparison.since(scored)
+    if against is not None:
+        raise InputError("Give either a second study or --against, not both.")
+    return comparison.compare(_find(first, root), _find(second, root))
 
 
 def drill(

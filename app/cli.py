@@ -10,7 +10,7 @@ from typing import Any
 import click
 
 from studylock import api
-from studylock.specs.errors import StudylockError, some
+from studylock.specs.errors import InputError, StudylockError, some
 from studylock.specs.folder import Folder
 
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
@@ -42,6 +42,9 @@ claims = click.option(
     metavar="FILE",
     help="Another claims file, beside the study's own. Repeatable.",
 )
+against = click.option(
+    "--against", metavar="GIT_REF", help="Hold the study to what it was at this commit."
+)
 
 
 class Commands(click.Group):
@@ -51,18 +54,25 @@ class Commands(click.Group):
         except (click.ClickException, click.exceptions.Exit, BrokenPipeError):
             raise
         except (KeyboardInterrupt, click.Abort):
-            message, code = "Stopped. Finished work is kept; run again to resume.", 130
-        except StudylockError as error:
-            message, code = str(error), error.exit_code
-        except Exception as error:  # never exit 1 here, which means that a gate failed
-            if os.environ.get("STUDYLOCK_TRACEBACK"):
-                raise
-            message, code = f"Could not run: {type(error).__name__}: {error}", 3
-        from studylock.reports.escaping import line
+            click.echo("error: Stopped. Finished work is kept; run again to resume.", err=True)
+            ctx.exit(130)
+        except Exception as error:
+            ctx.exit(_report(error)[0])
 
-        first, *rest = map(line, message.splitlines() or [""])
-        click.echo("\n".join([f"error: {first}", *(f"error: {each}" for each in rest)]), err=True)
-        ctx.exit(code)
+
+def _report(error: Exception) -> tuple[int, list[str]]:
+    """Print it, and return its exit code and its lines."""
+    from studylock.reports.escaping import line
+
+    if isinstance(error, StudylockError):
+        message, code = str(error), error.exit_code
+    elif os.environ.get("STUDYLOCK_TRACEBACK"):
+        raise error
+    else:  # never exit 1 here, which means that a gate failed
+        message, code = f"Could not run: {type(error).__name__}: {error}", 3
+    lines = [f"error: {line(each)}" for each in message.splitlines() or [""]]
+    click.echo("\n".join(lines), err=True)
+    return code, lines
 
 
 def _print(lines: Iterable[str]) -> None:
@@ -142,6 +152,17 @@ def amend(study: str, reason: str, root: Path | None) -> None:
 
 @main.command()
 @study
+@click.option("--reason", help="Why protocol.yaml is not simply what both sides made of it.")
+@root
+def merge(study: str, reason: str | None, root: Path | None) -> None:
+    """Settle the lock and the manifest, during or after a git merge or rebase."""
+    from studylock.reports import commands
+
+    _print(commands.merge(api.merge(study, reason, root=root), Folder.find(study, root).argument))
+
+
+@main.command()
+@study
 @data
 @datasets
 @models
@@ -190,33 +211,48 @@ def verify(study: str, **options: Any) -> None:
 
 
 @main.command()
-@study
-@click.option("--out", type=click.Path(path_type=Path), help="By default, out/STUDY.")
+@click.argument("studies", metavar="STUDY...", nargs=-1, required=True)
 @click.option(
-    "--against", metavar="GIT_REF", help="Also fail if history was rewritten since this commit."
+    "--out",
+    type=click.Path(path_type=Path),
+    help="By default, out/STUDY. Several studies each get a folder in it.",
 )
+@against
 @claims
 @rehearse
 @root
 @click.pass_obj
-def audit(own_process: str | None, /, study: str, out: Path | None, **options: Any) -> None:
+def audit(own_process: str | None, /, studies: list[str], out: Path | None, **options: Any) -> None:
     """Run every gate, and render the report only if they pass."""
-    out = out or Path("out", Path(study).resolve().name + "-rehearsal" * options["rehearse"])
-    if own_process:
+    from studylock.reports.output import folders
+
+    if studies[1:] and options["claims"]:
+        raise InputError("--claims goes with one study.")
+    if own_process and not studies[1:]:
         gc.disable()  # one audit leaves little garbage, and then the process ends
-    result = api.audit(study, out=out, **options)
+    places = folders(studies, out, options["rehearse"])
+    sys.exit(max([_audit(study, place, options) for study, place in places.items()]))
+
+
+def _audit(study: str, out: Path, options: dict[str, Any]) -> int:
+    from studylock.reports import github, output
+
+    try:
+        result = api.audit(study, out=out, **options)
+    except Exception as error:
+        code, lines = _report(error)
+        github.add_to_job_summary(github.could_not_run(study, lines))
+        return code
     from studylock.reports import verdict
 
     click.echo(verdict.terminal(result))
     click.echo(
         f"Report: {out / 'report.html'}" if result.passed else f"Findings: {out / 'findings.json'}"
     )
-    if os.environ.get("GITHUB_ACTIONS") == "true":
+    if github.is_the_runner():
         _print(verdict.github_annotations(result, os.environ.get("GITHUB_WORKSPACE", ".")))
-        if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
-            with Path(summary).open("a", encoding="utf-8") as file:
-                file.write(verdict.job_summary(result))
-    sys.exit(result.exit_code)
+        github.add_to_job_summary((out / output.SUMMARY).read_text(encoding="utf-8"))
+    return result.exit_code
 
 
 @main.command()
@@ -294,13 +330,14 @@ def explain(study: str, claim: str, **options: Any) -> None:
 
 @main.command()
 @click.argument("first", metavar="STUDY")
-@click.argument("second", metavar="STUDY")
+@click.argument("second", metavar="[STUDY]", required=False)
+@against
 @root
-def diff(first: str, second: str, root: Path | None) -> None:
-    """Show what changed: terms, decisions and scores."""
+def diff(first: str, second: str | None, **options: Any) -> None:
+    """Show what changed between two studies, or in one since its previous version."""
     from studylock.reports import commands
 
-    _print(commands.comparison(api.diff(first, second, root=root)))
+    _print(commands.comparison(api.diff(first, second, **options)))
 
 
 @main.command()

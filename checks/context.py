@@ -1,6 +1,5 @@
 """Everything that the gates look at."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 from studylock.pipeline.asking.replay import Replayed, replay
@@ -9,10 +8,7 @@ from studylock.specs.protocol import Condition
 from studylock.warehouse.manifest import Stage
 
 
-@dataclass
 class Context(Scored):
-    against: str | None = None
-
     @cached_property
     def replays(self) -> dict[Condition, list[Replayed]]:
         return {

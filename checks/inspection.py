@@ -12,6 +12,7 @@ from studylock.warehouse.database import Row, Warehouse
 from studylock.warehouse.ids import Ids
 from studylock.warehouse.quoting import listed
 
+NAMED = 8
 Explain = Callable[[Rule, Row], Check]
 """Words for a row of facts that broke a rule. It has no say in the outcome."""
 
@@ -22,8 +23,8 @@ class Inspection:
     ids: Ids
     examined: int = 0
     checks: list[Check] = field(default_factory=list)
-    notes: list[tuple[str, Place | None]] = field(default_factory=list)
     validations: list[Validation] = field(default_factory=list)
+    _notes: dict[tuple[str, Place | None], dict[str, None]] = field(default_factory=dict)
 
     def expect(self, suite: Suite, explain: Explain | None = None) -> None:
         """Great Expectations gives the outcome."""
@@ -75,8 +76,16 @@ class Inspection:
         rows = tuple(self.ids.row(row, item.partition("/")[0]) for row in first)
         return Check(rule, item, "0", str(count), not count, place, sql, count or 1, rows)
 
-    def note(self, message: str, place: Place | None = None) -> None:
-        self.notes.append((message, place))
+    def note(self, message: str, place: Place | None = None, about: object = None) -> None:
+        """Notes with the same message become one, whose {} names all that they are `about`."""
+        self._notes.setdefault((message, place), {}).update({str(about): None} if about else {})
+
+    @property
+    def notes(self) -> list[tuple[str, Place | None]]:
+        return [
+            (message.replace("{}", some(names, NAMED), 1) if names else message, place)
+            for (message, place), names in self._notes.items()
+        ]
 
 
 def one_line(sql: str) -> str:

@@ -1,24 +1,26 @@
 """Freezing and amending a protocol."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from studylock.pipeline.inputs import changed_inputs
 from studylock.pipeline.plan import Plan
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.document import Key
+from studylock.specs.entries import Amendment, NewTerm, Parent, Version
 from studylock.specs.errors import InputError, some
 from studylock.specs.folder import Folder
 from studylock.specs.hashing import digest
-from studylock.specs.lock import Change, Version
+from studylock.specs.lock import Lock
 from studylock.specs.protocol import Protocol
-from studylock.specs.study import defaulted, refuse
+from studylock.specs.study import Study, defaulted, refuse
 
 Vet = Callable[[Folder, Protocol], Iterable[tuple[Key, str]]]
 """What the gates would find wrong with a protocol, whatever its evidence."""
 
 
 def freeze(folder: Folder, vet: Vet = lambda *_: ()) -> Version:
-    _can_run(Workspace.open(folder), vet)
+    require_runnable(Workspace.open(folder), vet)
     with folder.writing():
         workspace = Workspace.open(folder)
         if workspace.changes:
@@ -29,7 +31,8 @@ def freeze(folder: Folder, vet: Vet = lambda *_: ()) -> Version:
                     f"{folder.path} has evidence but no protocol.lock. Restore the lock from "
                     "version control: a new one could not vouch for that evidence."
                 )
-            _append(workspace, None, [])
+            _freeze_first(workspace)
+            workspace.lock.write(folder.lock)
         return workspace.lock.versions[-1]
 
 
@@ -39,17 +42,21 @@ def amend(folder: Folder, reason: str, vet: Vet = lambda *_: ()) -> Version:
     require_frozen(Workspace.open(folder))
     with folder.writing():
         workspace = Workspace.open(folder)
-        _can_run(workspace, vet)
-        changed = sorted({path for stage, _ in changed_inputs(workspace) for path in stage.inputs})
+        require_runnable(workspace, vet)
+        workspace.finish_records()
+        refused = (each.stage for each in changed_inputs(workspace) if not each.successor)
+        changed = sorted({path for stage in refused for path in stage.inputs})
         if not workspace.changes and not changed:
             raise InputError(
-                "Nothing to amend: the protocol and its inputs are as they were frozen."
+                "Nothing to amend: the protocol is as it was frozen, and no input has changed in a "
+                "way that needs an amendment."
             )
-        _append(workspace, reason.strip(), changed)
+        append_amendment(workspace.lock, [workspace], reason.strip(), changed)
+        workspace.lock.write(folder.lock)
         return workspace.lock.versions[-1]
 
 
-def require_frozen(workspace: Workspace) -> None:
+def require_frozen(workspace: Study) -> None:
     if not workspace.lock.versions:
         raise InputError(
             f"The protocol is not frozen. First run: studylock freeze {workspace.folder.argument}"
@@ -64,7 +71,7 @@ def changed_protocol(workspace: Workspace) -> InputError:
     )
 
 
-def _can_run(workspace: Workspace, vet: Vet) -> None:
+def require_runnable(workspace: Workspace, vet: Vet) -> None:
     """Refuse to freeze what `run` would refuse, since fixing it then takes an amendment."""
     refuse(workspace.document, workspace.unlisted_deviations())
     protocol = Protocol.model_validate(workspace.terms)
@@ -77,26 +84,70 @@ def _can_run(workspace: Workspace, vet: Vet) -> None:
         refuse(workspace.document, [(("models", name, key), problem) for key, problem in problems])
 
 
-def _append(workspace: Workspace, reason: str | None, inputs_changed: list[str]) -> None:
-    folder = workspace.folder
-    begun = [stage.name for stage in workspace.plan.stages if len(workspace.journal(stage))]
-    sealed = [entry.stage for entry in workspace.lock.entries if not isinstance(entry, Version)]
-    stages = Plan(Protocol.model_validate(workspace.terms), workspace.lock).stages
-    records = filter(None, map(workspace.manifest.record_of, workspace.plan.stages))
+def _freeze_first(workspace: Workspace) -> None:
     workspace.lock.append(
         Version,
         entry="version",
-        number=len(workspace.lock.versions) + 1,
-        reason=reason,
-        changes=[Change(term=c.term, before=c.before, after=c.after) for c in workspace.changes],
-        evidence_existed=sorted({*begun, *sealed, *(r.stage for r in workspace.manifest.records)}),
-        evidence_hashes={record.stage: record.content_hash() for record in records},
-        inputs_existed=sorted(
-            {path for stage in stages for path in stage.inputs if folder.inside(path).exists()}
-        ),
-        inputs_changed=inputs_changed,
-        analyses={name: digest(terms) for name, terms in workspace.terms["analyses"].items()},
+        number=1,
+        reason=None,
+        changes=[],
+        evidence_existed=sorted(_evidence(workspace)),
+        inputs_existed=_inputs(workspace),
+        inputs_changed=[],
+        analyses=_analyses(workspace),
         defaulted=defaulted(workspace.written),
         terms=workspace.terms,
     )
-    workspace.lock.write(folder.lock)
+
+
+def append_amendment(
+    lock: Lock, sides: list[Workspace], reason: str | None, inputs_changed: Sequence[str] = ()
+) -> None:
+    """To the terms in the file, from each side's lock and evidence. Only a merge has several."""
+    first, last = sides[0], sides[0].lock.versions[-1]
+    stages = Plan(Protocol.model_validate(first.terms), lock, again=inputs_changed).stages
+    kept = {stage.fingerprint for stage in stages}
+    left_out, known = defaulted(first.written), {p for v in lock.versions for p in v.inputs_existed}
+    parts = {
+        "changes": [NewTerm.of(each) for each in first.changes],
+        "inputs_existed": [path for path in _inputs(first) if path not in known],
+        "inputs_changed": list(inputs_changed),
+        "analyses": {k: v for k, v in _analyses(first).items() if last.analyses.get(k) != v},
+        "defaulted": {k: k in left_out for k in sorted({*left_out} ^ {*last.defaulted})},
+    }
+    lock.append(
+        Amendment,
+        entry="amendment",
+        number=len(lock.versions) + 1,
+        reason=reason,
+        parents=[_parent(each, kept) for each in sides],
+        **_filled(parts),
+    )
+
+
+def _parent(side: Workspace, kept: set[str]) -> Parent:
+    records = (side.manifest.record_of(s) for s in side.plan.stages if s.fingerprint not in kept)
+    parts = {
+        "evidence_existed": sorted(_evidence(side) - side.lock.evidence_named()),
+        "evidence_hashes": {each.stage: each.content_hash() for each in records if each},
+    }
+    return Parent(entry=str(side.lock.head), **_filled(parts))
+
+
+def _filled(parts: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in parts.items() if value}
+
+
+def _evidence(workspace: Workspace) -> set[str]:
+    begun = (stage.name for stage in workspace.plan.stages if len(workspace.journal(stage)))
+    return {*begun, *(record.stage for record in workspace.manifest.records)}
+
+
+def _inputs(workspace: Workspace) -> list[str]:
+    stages = Plan(Protocol.model_validate(workspace.terms), workspace.lock).stages
+    paths = {path for stage in stages for path in stage.inputs}
+    return sorted(path for path in paths if workspace.folder.inside(path).exists())
+
+
+def _analyses(workspace: Workspace) -> dict[str, str]:
+    return {name: digest(terms) for name, terms in workspace.terms["analyses"].items()}

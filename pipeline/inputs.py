@@ -1,26 +1,70 @@
 """Whether a log or a table is still what was imported."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
 
 from studylock.pipeline.runner import Job
 from studylock.pipeline.workspace import Workspace
-from studylock.specs.errors import InputError
+from studylock.specs.entries import Seal
+from studylock.specs.errors import InputError, RunError
+from studylock.specs.hashing import digest
 from studylock.warehouse.manifest import Stage
 
+if TYPE_CHECKING:
+    import pyarrow as pa
 
-def changed_inputs(workspace: Workspace) -> Iterator[tuple[Stage, str]]:
-    """Each imported stage whose files no longer give its sealed rows, and why."""
-    for stage in workspace.plan.stages:
-        seal = workspace.lock.seal_of(stage.fingerprint)
-        if (
-            not stage.inputs
-            or seal is None
-            or seal.inputs == (now := workspace.input_hashes(stage))
-        ):
-            continue
-        paths = [each for each in stage.inputs if seal.inputs.get(each) != now.get(each)]
-        try:
-            if workspace.seal_of(stage, Job(workspace).runner(stage).tables(stage)) != seal.content:
-                yield stage, f"{' or '.join(paths[:5])} has changed since it was imported"
-        except InputError as error:
-            yield stage, str(error)
+
+class ChangedInput(NamedTuple):
+    stage: Stage
+    why: str
+    successor: Stage | None = None
+    """The next version of a tracked log, if `run` may take it in with no amendment."""
+
+
+def changed_inputs(workspace: Workspace) -> Iterator[ChangedInput]:
+    """Each imported stage whose files no longer give its sealed rows."""
+    reading = (each for each in workspace.plan.stages if each.inputs)
+    # A unit that is gone takes its attributes with it, and the unit is the news.
+    for stage in sorted(reading, key=lambda each: each.kind == "attributes"):
+        seal = workspace.lock.seals.get(stage.fingerprint)
+        if seal and seal.inputs != (now := workspace.input_hashes(stage)):
+            paths = [each for each in stage.inputs if seal.inputs.get(each) != now.get(each)]
+            try:
+                yield from _compared(workspace, stage, seal, " or ".join(paths[:5]))
+            except (InputError, RunError) as error:
+                yield ChangedInput(stage, str(error))
+
+
+def _compared(workspace: Workspace, stage: Stage, seal: Seal, paths: str) -> Iterator[ChangedInput]:
+    tables = Job(workspace).runner(stage).tables(stage)
+    if (content := workspace.seal_of(stage, tables)) == seal.content:
+        return
+    if not (stage.condition and workspace.protocol.models[stage.condition.model].is_tracked):
+        yield ChangedInput(stage, f"{paths} has changed since it was imported")
+    elif stage.kind != "decisions":
+        yield ChangedInput(stage, f"{paths} is tracked, but its units' {stage.kind} have changed")
+    elif moved := _moved(workspace.table(stage, "decisions"), tables["decisions"]):
+        yield ChangedInput(stage, f"{paths} is tracked, but {moved}")
+    else:
+        # By content, so that two branches never give two versions one folder.
+        fingerprint = digest([stage.fingerprint, content])
+        successor = replace(stage, fingerprint=fingerprint, origin=stage.first)
+        yield ChangedInput(stage, f"{paths} has a new version", successor)
+
+
+def _moved(before: "pa.Table", after: "pa.Table") -> str | None:
+    """What has changed of all that a new version must leave alone."""
+    old, new = (
+        rows.group_by(["unit", "truth", "subject"]).aggregate([]).to_pandas().set_index("unit")
+        for rows in (before, after)
+    )
+    both = old.fillna("").join(new.fillna(""), how="inner", rsuffix="_now")
+    counts = {
+        "dropped": len(old.index.difference(new.index)),
+        "added": len(new.index.difference(old.index)),
+        "with another truth": (both["truth"] != both["truth_now"]).sum(),
+        "with another subject": (both["subject"] != both["subject_now"]).sum(),
+    }
+    parts = [f"{count:,} {what}" for what, count in counts.items() if count]
+    return f"its units have changed ({', '.join(parts)})" if parts else None

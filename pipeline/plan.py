@@ -1,6 +1,7 @@
 """The stages that a protocol calls for, each with a fingerprint of just what it depends on."""
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from studylock.specs.hashing import digest
@@ -13,8 +14,13 @@ RUNNER = "studylock.pipeline.datasets.stages:DatasetStages"
 
 
 class Plan:
-    def __init__(self, protocol: Protocol, lock: Lock, rehearsal: bool = False) -> None:
+    def __init__(
+        self, protocol: Protocol, lock: Lock, rehearsal: bool = False, again: Sequence[str] = ()
+    ) -> None:
+        """`again` are the files that a coming amendment will let be imported again."""
         self.protocol, self.lock, self._rehearsal = protocol, lock, rehearsal
+        self._imports = Counter(path for each in lock.versions for path in each.inputs_changed)
+        self._imports.update(again)
         self.units = {name: self._units(name) for name in protocol.read_datasets}
         self.benchmarks = {name: self._benchmark(name) for name in protocol.benchmarks}
         self.fitted = {table: self._fitted(table, name) for table, name in protocol.fitted.items()}
@@ -23,6 +29,8 @@ class Plan:
         self.examples = {c: stage for c in protocol.conditions if (stage := self._examples(c))}
         self.decisions = {each: self._decisions(each) for each in protocol.conditions}
         self.attributes = list(self._attributes())
+        self.replaced = list(self._follow_versions())
+        """The earlier versions of tracked logs."""
 
     @property
     def stages(self) -> list[Stage]:
@@ -53,7 +61,7 @@ class Plan:
         inputs: tuple[str, ...] = (),
     ) -> str:
         # An amendment that lets a file be imported again makes a new stage of what reads it.
-        imports = [sum(path in v.inputs_changed for v in self.lock.versions) for path in inputs]
+        imports = [self._imports[path] for path in inputs]
         upstream = [stage.fingerprint for stage in needs]
         return digest([kind, algorithm, terms, upstream, imports, self._rehearsal])
 
@@ -93,6 +101,15 @@ class Plan:
         files = self.protocol.read_datasets[name].files_read(template.examples.path)
         fingerprint = self._fingerprint("examples", 1, template.resolved(), needs, files)
         return Stage("examples", name, fingerprint, own, RUNNER, condition, own, files, needs)
+
+    def _follow_versions(self) -> Iterator[Stage]:
+        firsts = {stage.fingerprint: condition for condition, stage in self.decisions.items()}
+        for seal in self.lock.seals.values():
+            if condition := firsts.get(seal.origin or ""):
+                yield (last := self.decisions[condition])
+                self.decisions[condition] = replace(
+                    last, fingerprint=seal.fingerprint, origin=seal.origin
+                )
 
     def _recipe(self, condition: Condition) -> Recipe:
         return self.protocol.models[condition.model].recipe(self.protocol.setting(condition))

@@ -26,12 +26,17 @@ def run(folder: Folder, options: RunOptions) -> list[str]:
         if folder.rehearsal:
             _begin_rehearsal(real, folder)
         workspace = Workspace.open(folder)
-        for _, why in changed_inputs(workspace):
-            raise InputError(
-                f"{why.rstrip('.')}. Restore it, or allow a new import: "
-                f"studylock amend {real.folder.argument} --reason TEXT"
-            )
-        wanted = selected(workspace, options.datasets, options.models)
+        workspace.finish_records()
+        successors = {}
+        for stage, why, successor in changed_inputs(workspace):
+            if not successor:
+                raise InputError(
+                    f"{why.rstrip('.')}. Restore it, or allow a new import: "
+                    f"studylock amend {real.folder.argument} --reason TEXT"
+                )
+            successors[stage] = successor
+        chosen = selected(workspace, options.datasets, options.models)
+        wanted = [successors.get(stage, stage) for stage in chosen]
         pending = [stage for stage in wanted if not workspace.on_disk(stage)]
         for stage in wanted:
             if stage not in pending:  # a kill can fall between a record and its journal's removal
@@ -106,6 +111,7 @@ def _begin_rehearsal(real: Workspace, folder: Folder) -> None:
             "number": 1,
             "reason": None,
             "previous": None,
+            "replays": None,
             "changes": [],
             "evidence_existed": [],
             "evidence_hashes": {},
@@ -113,4 +119,4 @@ def _begin_rehearsal(real: Workspace, folder: Folder) -> None:
         }
     )
     start.hash = start.content_hash()
-    Lock(format=real.lock.format, entries=[start]).write(folder.lock)
+    Lock(entries=[start]).write(folder.lock)

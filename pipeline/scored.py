@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, Self
+from typing import Self
 
+from studylock.pipeline.baseline import Baseline
 from studylock.pipeline.claims.outcome import Outcome
 from studylock.pipeline.claims.verdicts import Judge
 from studylock.pipeline.manuscripts.claimed import Manuscripts
@@ -15,6 +16,7 @@ from studylock.pipeline.scoring.earlier_scores import earlier_scores
 from studylock.pipeline.scoring.results import Results
 from studylock.pipeline.scoring.scorer import Scorer
 from studylock.pipeline.scoring.status import Statuses
+from studylock.pipeline.versions import Versions
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.claim_files import ClaimSet
 from studylock.specs.errors import InputError
@@ -32,18 +34,21 @@ class Scored:
     warehouse: Warehouse
     claim_files: list[Path]
     written: ClaimSet
+    against: str | None = None
     outcomes: list[Outcome] = field(default_factory=list)
     """Filled by `publish_claims`."""
 
     @classmethod
     @contextmanager
-    def open(cls, folder: Folder, extra_claims: Sequence[Path] = (), **more: Any) -> Iterator[Self]:
+    def open(
+        cls, folder: Folder, extra_claims: Sequence[Path] = (), against: str | None = None
+    ) -> Iterator[Self]:
         workspace, files = Workspace.open(folder), _claim_files(folder, extra_claims)
         frozen = (each.protocol for each in workspace.lock.versions)
         known = [each.resolved() for each in (workspace.base, workspace.written, *frozen) if each]
         claims = ClaimSet.read(folder, files, names_in(known))
         with workspace.warehouse() as warehouse:
-            yield cls(workspace, warehouse, files, claims, **more)
+            yield cls(workspace, warehouse, files, claims, against)
 
     @property
     def protocol(self) -> Protocol:
@@ -70,6 +75,14 @@ class Scored:
     def results(self) -> Results:
         return Results(self.workspace, self.warehouse)
 
+    @cached_property
+    def baseline(self) -> Baseline | None:
+        return None if self.against is None else Baseline(self.workspace, self.against)
+
+    @cached_property
+    def versions(self) -> Versions:
+        return Versions(self.workspace, self.warehouse, self.results, self.baseline)
+
     @property
     def scorer(self) -> Scorer:
         return self.results.scorer
@@ -88,7 +101,9 @@ class Scored:
     def publish_scores(self) -> Exception | None:
         """Returns a crash, since broken evidence can cause one, and the gates will say how."""
         try:
+            self.versions.load()
             self.results.publish()
+            self.versions.publish()
             self.warehouse.publish("earlier_scores", earlier_scores(self.workspace, self.warehouse))
         except InputError:
             raise

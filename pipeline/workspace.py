@@ -3,19 +3,20 @@
 import logging
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from studylock.pipeline.plan import Plan
-from studylock.specs.errors import InputError, some
+from studylock.specs.entries import Seal
+from studylock.specs.errors import InputError, RunError, some
 from studylock.specs.folder import Folder
 from studylock.specs.hashing import file_digest
-from studylock.specs.lock import Seal, now
+from studylock.specs.lock import Lock
+from studylock.specs.stored import now
 from studylock.specs.study import Study
 from studylock.warehouse.journal import Journal
-from studylock.warehouse.manifest import Manifest, Record, Stage
+from studylock.warehouse.manifest import Content, Manifest, Record, Stage
 
 if TYPE_CHECKING:
     import pyarrow as pa
@@ -39,15 +40,20 @@ class Workspace(Study):
 
     @cached_property
     def superseded(self) -> dict[Stage, str | None]:
-        """Each stage that an amendment set aside, with its hash then, if it had been recorded."""
-        lock = self.lock
-        earlier = {
-            stage.fingerprint: (stage, new.evidence_hashes.get(stage.name))
-            for old, new in pairwise(lock.versions)
-            for stage in Plan(old.protocol, lock.until(old.hash), self.folder.rehearsal).stages
-        }
+        """Each stage that was set aside, with its hash then, if an amendment pinned that."""
+        stages = {each.fingerprint: each for each in self.plan.replaced}
+        pins: dict[str, str] = {}
+        for step in self.lock.steps:
+            plan = self.at(step.before).plan
+            stages |= {each.fingerprint: each for each in (*plan.replaced, *plan.stages)}
+            hashes = step.evidence_hashes
+            pins |= {s.fingerprint: hashes[s.name] for s in plan.stages if s.name in hashes}
         current = {stage.fingerprint for stage in self.plan.stages}
-        return dict(each for key, each in earlier.items() if key not in current)
+        return {stage: pins.get(key) for key, stage in stages.items() if key not in current}
+
+    def at(self, lock: Lock) -> "Workspace":
+        """The study as it stood with an earlier lock. Its evidence is all still there."""
+        return replace(self, lock=lock)
 
     def warehouse(self, stages: Sequence[Stage] = ()) -> AbstractContextManager["Warehouse"]:
         """Of some stages, or of all."""
@@ -68,7 +74,11 @@ class Workspace(Study):
     def table(self, stage: Stage, name: str) -> "pa.Table":
         from studylock.warehouse.evidence import read_table
 
-        return read_table(self.folder, self.manifest, stage, name)
+        if not (record := self.manifest.record_of(stage)):
+            raise RunError(
+                f"{stage.name} is not in the manifest. Restore that from version control."
+            )
+        return read_table(self.folder, record, name)
 
     def input_hashes(self, stage: Stage) -> dict[str, str]:
         """Of those of a stage's input files that are there."""
@@ -81,7 +91,7 @@ class Workspace(Study):
         return stage.seal({name: each.hash for name, each in describe(tables).items()})
 
     def check_seal(self, stage: Stage, tables: dict[str, "pa.Table"]) -> None:
-        seal = self.lock.seal_of(stage.fingerprint)
+        seal = self.lock.seals.get(stage.fingerprint)
         if seal and seal.content != self.seal_of(stage, tables):
             raise InputError(
                 f"{stage.name} now comes out differently from what was sealed on {seal.at}. "
@@ -102,7 +112,7 @@ class Workspace(Study):
             tables,
             self.protocol.datasets[stage.dataset].labels,
         )
-        if stage.sealed and not lock.seal_of(stage.fingerprint):
+        if stage.sealed and not lock.seals.get(stage.fingerprint):
             lock.append(
                 Seal,
                 entry="seal",
@@ -110,15 +120,32 @@ class Workspace(Study):
                 fingerprint=stage.fingerprint,
                 content=stage.seal({name: each.hash for name, each in contents.items()}),
                 inputs=self.input_hashes(stage),
+                **{"origin": stage.origin} if stage.origin else {},
             )
             lock.write(self.folder.lock)
+        self._list(stage, contents)
+
+    def finish_records(self) -> None:
+        """A kill can fall between a seal and its record, and the log be replaced meanwhile."""
+        for stage in (each for each in self.plan.stages if each.inputs and not self.recorded(each)):
+            if seal := self.lock.seals.get(stage.fingerprint):
+                from studylock.warehouse.evidence import describe, read_file
+
+                read = {
+                    n: read_file(stage.file(self.folder, f"{n}.parquet"), n) for n in stage.tables
+                }
+                tables = {name: rows for name, rows in read.items() if rows is not None}
+                if self.seal_of(stage, tables) == seal.content:
+                    self._list(stage, describe(tables))
+
+    def _list(self, stage: Stage, contents: dict[str, Content]) -> None:
         earlier = self.manifest.record_of(stage)  # there is one only if its files were lost
         if earlier is None or earlier.tables != contents:
             new = Record(
                 stage=stage.name,
                 fingerprint=stage.fingerprint,
                 at=now(),
-                lock=lock.entries[-1].hash,
+                lock=self.lock.entries[-1].id,
                 tables=contents,
             )
             self.manifest.records = [*(r for r in self.manifest.records if r is not earlier), new]

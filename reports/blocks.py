@@ -12,7 +12,7 @@ MARKS = {"post_hoc": "†", "diagnostic": "‡"}
 DOUBT = "§"
 MEANINGS = {
     "post_hoc": "† Post hoc: chosen or changed once the results were known.",
-    "diagnostic": "‡ Diagnostic: not among the protocol's confirmatory analyses.",
+    "diagnostic": "‡ Diagnostic: not a confirmatory analysis, or not a log's first version.",
 }
 
 
@@ -55,6 +55,15 @@ class Number:
         return f"{value:z,.{self.places}f}"
 
 
+def legend(numbers: list[Number]) -> str:
+    """What their marks mean."""
+    statuses = {each.status for each in numbers}
+    meanings = [meaning for status, meaning in MEANINGS.items() if status in statuses]
+    problems = dict.fromkeys(filter(None, (each.interval_problem for each in numbers)))
+    doubt = f"{DOUBT} The interval {'; or '.join(problems)}."
+    return " ".join(meanings + [doubt] * bool(problems))
+
+
 Cell = str | Number | None
 
 
@@ -70,12 +79,7 @@ class Table:
 
     @property
     def legend(self) -> str:
-        numbers = [cell for row in self.rows for cell in row if isinstance(cell, Number)]
-        statuses = {each.status for each in numbers}
-        meanings = [meaning for status, meaning in MEANINGS.items() if status in statuses]
-        problems = dict.fromkeys(filter(None, (each.interval_problem for each in numbers)))
-        doubt = f"{DOUBT} The interval {'; or '.join(problems)}."
-        return " ".join(meanings + [doubt] * bool(problems))
+        return legend([cell for row in self.rows for cell in row if isinstance(cell, Number)])
 
     @property
     def numeric(self) -> list[bool]:

@@ -64,6 +64,17 @@ def bands(key: str, title: str, groups: Groups, columns: tuple[str, str, str], m
     return panel(key, title, draw, left=0.8, legend=len(groups))
 
 
+def history(key: str, title: str, rows: list[Row], measure: str) -> str:
+    def draw(axes: Any) -> None:
+        version = _column(rows, "version")
+        axes.vlines(version, _column(rows, "low"), _column(rows, "high"), COLOURS[0], alpha=0.4)
+        axes.plot(version, _column(rows, "estimate"), **series(0))
+        axes.xaxis.get_major_locator().set_params(integer=True)
+        axes.set(xlabel="version", ylabel=measure)
+
+    return panel(key, title, draw, left=0.85)
+
+
 def heatmap(
     key: str, title: str, shares: Any, rows: list[str], columns: list[str], xlabel: str
 ) -> str:

@@ -1,18 +1,23 @@
 """What each command other than `audit` prints."""
 
 import json
+from collections import Counter
 from collections.abc import Iterator
 
 from studylock.checks.drill.alterations import NO_SUCH_PART, Trial
 from studylock.pipeline.binding.drafting import DraftedClaims
 from studylock.pipeline.claims.explanation import Explanation
 from studylock.pipeline.comparison import Comparison
+from studylock.pipeline.merging import Merge
 from studylock.pipeline.updating.update import Update
 from studylock.pipeline.verification import Verification
 from studylock.reports.escaping import line
 from studylock.reports.grids import as_table
 from studylock.reports.words import SIMULATED, counted
 from studylock.warehouse.database import Row
+
+DIRECTIONS = ("broken", "fixed", "changed")
+LISTED_CHANGES = 1_000
 
 
 def _table(rows: list[Row]) -> str:
@@ -110,8 +115,26 @@ def comparison(result: Comparison) -> Iterator[str]:
     for title, rows in ("Decisions", result.decisions), ("Scores", result.scores):
         if rows:
             yield f"\n{title}\n{_table(rows)}"
+    if changes := result.changes:
+        filled = [name for name in changes[0] if any(row[name] is not None for row in changes)]
+        counts = Counter(row["direction"] for row in changes)
+        yield f"\nAnswers: {', '.join(f'{counts[each]:,} {each}' for each in DIRECTIONS)}"
+        yield _table([{name: row[name] for name in filled} for row in changes[:LISTED_CHANGES]])
+        if more := changes[LISTED_CHANGES:]:
+            yield f"and {len(more):,} more, which `studylock.diff` gives in Python."
     if not (result.terms or result.decisions or result.scores):
         yield "No difference in terms, decisions or scores."
+
+
+def merge(result: Merge, study: str) -> Iterator[str]:
+    for stage in result.set_aside:
+        yield f"Both sides recorded {stage}. The incoming one counts, and ours is kept beside it."
+    if not result.changed:
+        yield "Nothing to merge."
+        return
+    entries = f"{result.replayed:,} {'entry' if result.replayed == 1 else 'entries'}"
+    yield f"Merged. Replayed {entries} of this branch on the incoming lock."
+    yield f"Next: studylock run {study}. Then add the study to git, and commit or continue."
 
 
 def drill(trials: list[Trial]) -> Iterator[str]:

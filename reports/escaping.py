@@ -36,6 +36,24 @@ def markdown(text: object) -> str:
     return re.sub(special, r"\\\g<0>", line(text))
 
 
+def code(text: object, most: int = 200) -> str:
+    """A Markdown code span."""
+    text = line(text)
+    text = text if len(text) <= most else f"{text[: most - 1]}…"
+    ticks, gap = _fence(text, 1), " " * ("`" in text)
+    return f"{ticks}{gap}{text or ' '}{gap}{ticks}"
+
+
+def fenced(lines: list[str], most: int = 1_000) -> str:
+    """A Markdown block of code."""
+    text = "\n".join(line(each)[:most] for each in lines)
+    return f"{_fence(text, 3)}text\n{text}\n{_fence(text, 3)}"
+
+
+def _fence(text: str, least: int) -> str:
+    return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
+
+
 def latex(text: object) -> str:
     return line(text).translate(LATEX)
 

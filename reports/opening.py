@@ -4,6 +4,7 @@ from collections import Counter
 
 from studylock.pipeline.models.log import LogModel
 from studylock.reports.material import Material
+from studylock.reports.version_sections import tries
 from studylock.reports.words import counted
 from studylock.specs.errors import some
 
@@ -85,7 +86,8 @@ def not_verified(material: Material) -> list[str]:
             f"{counted(theirs['not_comparable'], 'published number')}, which a deviation makes not "
             "comparable."
         )
-    if late := sum(bool(version.evidence_existed) for version in lock.versions):
+    lines += tries(material)
+    if late := sum(bool(each.evidence_existed and each.reason) for each in lock.versions):
         lines.append(
             f"{counted(late, 'amendment')} came after evidence existed. What changed is marked "
             "post hoc."

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,7 +13,22 @@ from studylock.specs.errors import InputError
 from studylock.specs.folder import replacing
 
 FINDINGS = "findings.json"
+SUMMARY = "summary.md"
 WAREHOUSE = "warehouse.duckdb"
+
+
+def folders(studies: Sequence[str], out: Path | None, rehearsal: bool) -> dict[str, Path]:
+    """Each study's output folder. Namesakes are told apart by the folders above them."""
+    paths = {study: Path(study).resolve() for study in studies}
+    if out and len(paths) == 1:
+        return dict.fromkeys(paths, out)
+    depth, distinct = 1, {*paths.values()}
+    while len({each.parts[-depth:] for each in distinct}) < len(distinct):
+        depth += 1
+    return {
+        study: Path(out or "out", "-".join(path.parts[1:][-depth:]) + "-rehearsal" * rehearsal)
+        for study, path in paths.items()
+    }
 
 
 def clear(out: Path) -> None:

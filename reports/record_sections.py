@@ -7,8 +7,9 @@ from studylock.pipeline.scoring.pairs import Pair
 from studylock.pipeline.scoring.targets import Target
 from studylock.reports.blocks import Blocks, Cell, Number, Table
 from studylock.reports.material import Material
+from studylock.specs.entries import Seal
 from studylock.specs.errors import some
-from studylock.specs.lock import Seal, Version
+from studylock.specs.lock import Lock
 from studylock.specs.protocol import Condition
 from studylock.warehouse.ids import Ids
 
@@ -49,10 +50,10 @@ def data(material: Material) -> Blocks:
 
 
 def protocol(material: Material) -> Blocks:
-    terms = material.protocol
+    terms, lock = material.protocol, material.workspace.lock
     events: list[list[Cell]] = [
-        [entry.at, *_event(entry, material.ids), entry.hash[:12]]
-        for entry in material.workspace.lock.entries
+        [entry.at, *_event(lock, at, material.ids), entry.hash[:12]]
+        for at, entry in enumerate(lock.entries)
     ]
     caption = (
         "The times are the author's own. Only a public commit history can show that they are true."
@@ -91,35 +92,47 @@ def protocol(material: Material) -> Blocks:
     )
 
 
-def _event(entry: Version | Seal, ids: Ids) -> list[str]:
+def _event(lock: Lock, at: int, ids: Ids) -> list[str]:
+    entry = lock.entries[at]
+    where = ", on a branch" * bool(entry.replays)
     if isinstance(entry, Seal):
-        return ["Sealed", f"{entry.stage} as {entry.content[:12]}"]
-    if entry.reason is None:
-        return [
-            "Frozen",
-            "version 1"
-            + f", when {some(entry.inputs_existed)} already existed" * bool(entry.inputs_existed),
-        ]
+        what = "New version sealed" if entry.origin else "Sealed"
+        return [what + where, f"{entry.stage} as {entry.content[:12]}"]
+    version = lock.version_at(entry.id)
+    assert version
+    if not at:
+        existed = f", when {some(version.inputs_existed)} already existed"
+        return ["Frozen", "version 1" + existed * bool(version.inputs_existed)]
+    if lock.ancestry.parents[at][1:]:
+        why = version.reason or "It keeps every change of both branches."
+        return ["Merged" + where, f"version {version.number}: {why}"]
     changes = [
         f"{c.term}: "
-        + " to ".join(json.dumps(ids.term(c.term, v))[:80] for v in (c.before, c.after))
-        for c in entry.changes
+        + " to ".join(
+            json.dumps(ids.term(c.term, v), ensure_ascii=False)[:80] for v in (c.before, c.after)
+        )
+        for c in version.changes
     ]
-    changes += [f"{path} imported again" for path in entry.inputs_changed]
-    timing = "after evidence existed" if entry.evidence_existed else "before any evidence"
-    return ["Amended", f"version {entry.number}, {timing}: {entry.reason} ({'; '.join(changes)})"]
+    changes += [f"{path} imported again" for path in version.inputs_changed]
+    timing = "after evidence existed" if version.evidence_existed else "before any evidence"
+    detail = f"version {version.number}, {timing}: {version.reason} ({'; '.join(changes)})"
+    return ["Amended" + where, detail]
 
 
 def _analyses(material: Material) -> Iterator[list[Cell]]:
-    versions = material.workspace.lock.versions
+    lock = material.workspace.lock
     for name, analysis in material.protocol.analyses.items():
-        current = versions[-1].analyses[name]
-        since = (
-            max((each.number for each in versions if each.analyses.get(name) != current), default=0)
-            + 1
+        current = lock.versions[-1].analyses[name]
+        inherited = {
+            step.after.head
+            for step in lock.steps
+            if step.before.versions[-1].analyses.get(name) == current
+        }
+        having = (each for each in lock.versions if each.analyses.get(name) == current)
+        since = [each for each in having if each.id not in inherited][-1]
+        when = f"version {since.number}" + ", after decisions existed" * bool(
+            since.decisions_existed
         )
-        late = bool(versions[since - 1].decisions_existed)
-        when = f"version {since}" + ", after decisions existed" * late
         yield [name, analysis.kind, analysis.status.replace("_", " "), when, current[:12]]
 
 

@@ -14,6 +14,7 @@ from studylock.reports import (
     record_sections,
     result_sections,
     subject_sections,
+    version_sections,
 )
 from studylock.reports.blocks import Figure, Number, Section
 from studylock.reports.details import Details
@@ -24,6 +25,7 @@ from studylock.reports.words import SIMULATED
 SECTIONS = {
     "Data": record_sections.data,
     "Recognition": result_sections.recognition,
+    "Versions": version_sections.versions,
     "Runs": part_sections.runs,
     "Slices": part_sections.slices,
     "Probabilities": result_sections.probabilities,

@@ -8,7 +8,6 @@ from xml.etree import ElementTree
 
 from studylock.checks.audit import Audit
 from studylock.checks.findings import Finding
-from studylock.reports import escaping
 from studylock.reports.escaping import annotation, line
 from studylock.reports.grids import to_json
 from studylock.reports.words import SIMULATED, counted
@@ -179,19 +178,3 @@ def github_annotations(audit: Audit, workspace: str) -> Iterator[str]:
 def _repository(path: Path, workspace: str) -> Path:
     tops = (each for each in path.resolve().parents if (each / ".git").exists())
     return next(tops, Path(workspace).resolve())
-
-
-def job_summary(audit: Audit) -> str:
-    text = escaping.markdown
-    lines = [f"## {text(audit.title)}", "", f"**{text(headline(audit))}**", ""]
-    lines += [f"- {text(each)}" for each in claims_summary(audit)]
-    lines += ["", "| Gate | Status | Examined |", "|---|---|---|"]
-    lines += [f"| {g.gate} | {text(g.status)} | {g.tally} |" for g in audit.gates]
-    for finding in [each for each in audit.findings if each.status != "note"][: 5 * SHOWN_FINDINGS]:
-        first, *rest = describe(finding)
-        lines += [
-            "",
-            f"**{finding.gate}** {text(first)}",
-            *(f"- {text(each.strip(' -'))}" for each in rest),
-        ]
-    return "\n".join(lines) + "\n"

@@ -14,7 +14,7 @@ from studylock.specs.base import (
     Text,
     refers_to,
 )
-from studylock.specs.quantities import Quantity, Significance, Where
+from studylock.specs.quantities import Quantity, Selector, Significance, Where
 
 AnalysisStatus = Literal["confirmatory", "diagnostic", "post_hoc"]
 # `model`, or `model/representation` where the model has several.
@@ -98,8 +98,23 @@ class SqlRule(RowRule):
     """Must return no rows."""
 
 
+class OtherSide(Selector):
+    version: Literal["previous"] | None = None
+    """Of a tracked log: its version at --against, or else the last that met the rules."""
+
+    @model_validator(mode="after")
+    def _alone(self) -> Self:
+        if self.version and self.resolved("version"):
+            raise ValueError("`version` takes no other key beside it")
+        return self
+
+
 class ThresholdRule(Quantity):
     kind: Literal["threshold"]
+    minus: OtherSide | None = None
+    """Subtract the same quantity with these keys changed."""
+    over: OtherSide | None = None
+    """Divide by the same quantity with these keys changed."""
     bound: Literal["estimate", "low", "high"] = "estimate"
     at_least: float | None = None
     at_most: float | None = None

@@ -75,10 +75,10 @@ def validate(model: type[S], document: Document, names: Names | None = None) -> 
     return spec
 
 
-def check_format(stated: object, path: object) -> None:
-    if re.fullmatch(r"[0-9]{1,9}", str(stated)) and int(str(stated)) > FORMAT:
+def check_format(stated: object, path: object, latest: int = FORMAT) -> None:
+    if re.fullmatch(r"[0-9]{1,9}", str(stated)) and int(str(stated)) > latest:
         raise InputError(
-            f"{path} is in format {stated}, and this studylock reads format {FORMAT}. "
+            f"{path} is in format {stated}, and this studylock reads format {latest}. "
             "Upgrade studylock."
         )
 

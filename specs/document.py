@@ -15,6 +15,7 @@ from studylock.specs.folder import read_text
 
 Key = tuple[str | int, ...]
 PLACEHOLDER = "FILL_IN"  # what a draft has where it asks
+CONFLICT = re.compile(r"^(<{7}|>{7}) ", re.MULTILINE)
 
 
 class Plain(str):
@@ -38,6 +39,12 @@ class Document:
     def read(cls, path: Path, text: str | None = None) -> "Document":
         text = read_text(path, limits.SPEC_BYTES) if text is None else text
         document = cls(path, places={(): Place(path, 1)}, lines=text.split("\n"))
+        if marker := CONFLICT.search(text):
+            place = Place(path, text.count("\n", 0, marker.start()) + 1)
+            raise InputError(
+                f"{place}: conflict markers from git. Settle them by hand, then run: "
+                "studylock merge STUDY"
+            )
         if len(re.findall(r"[,\n]\s*", text)) > limits.SPEC_VALUES:  # parsing it would take long
             raise InputError(
                 f"{path} is past the limit of {limits.SPEC_VALUES:,} lines and commas."

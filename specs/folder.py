@@ -60,6 +60,10 @@ class Folder:
     def evidence(self) -> Path:
         return self.inside(".studylock/rehearsal/" * self.rehearsal + "evidence")
 
+    @property
+    def manifest(self) -> Path:
+        return self.inside("manifest.json", self.evidence)
+
     def inside(self, path: str | Path, start: Path | None = None) -> Path:
         """A path from a spec. Links are followed, and it must stay in the study or the root."""
         joined = (start or self.path) / path

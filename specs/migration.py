@@ -16,8 +16,10 @@ def migrated(frozen: Terms) -> Terms:
         validity = model.get("probabilities")
         if isinstance(validity, dict) and validity.get("invalid") == "exclude":
             validity.setdefault("max_invalid_share", 1.0)
-    if isinstance(scoring := terms.get("scoring"), dict):
-        scoring.setdefault("intervals", {"method": "percentile"})
+    scoring = terms.get("scoring")
+    intervals = scoring.setdefault("intervals", {}) if isinstance(scoring, dict) else None
+    if isinstance(intervals, dict):
+        intervals.setdefault("method", "percentile")
     return terms
 
 

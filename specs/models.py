@@ -102,8 +102,8 @@ class Model(Spec):
         """By key, what would make a score not what its name says."""
         yield from ()
 
-    def caveats(self, name: str, condition: str) -> Iterator[str]:
-        """What a reader of its scores should be told."""
+    def caveats(self) -> Iterator[str]:
+        """What a reader of its scores should be told. {} stands for the models that say it."""
         yield from ()
 
     @property
@@ -130,6 +130,11 @@ class Model(Spec):
     @property
     def has_subjects(self) -> bool:
         """Whether its own files give them."""
+        return False
+
+    @property
+    def is_tracked(self) -> bool:
+        """Whether `run` takes in new decisions on the same units, with no amendment."""
         return False
 
     @property

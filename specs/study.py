@@ -28,9 +28,9 @@ class Study:
     lock: Lock
 
     @classmethod
-    def read(cls, folder: Folder) -> "Study":
+    def read(cls, folder: Folder, lock: Lock | None = None) -> "Study":
         document, base = _resolve(folder, folder.inside("protocol.yaml"))
-        return cls(folder, document, _protocol(document), base, Lock.read(folder.lock))
+        return cls(folder, document, _protocol(document), base, lock or Lock.read(folder.lock))
 
     @property
     def protocol(self) -> Protocol:

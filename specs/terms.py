@@ -1,16 +1,19 @@
 """Resolved terms as plain data: merging them, and saying how two sets differ."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 Terms = dict[str, Any]
 Keys = tuple[str, ...]
+ABSENT = object()
 
 
 class Difference(NamedTuple):
     keys: Keys
     before: Any
     after: Any
+    removed: bool
+    """As opposed to set to None, which a parameter can be."""
 
     @property
     def term(self) -> str:
@@ -34,6 +37,20 @@ def merge(base: Terms, patch: Terms) -> Terms:
     return merged
 
 
+def with_value(terms: Terms, keys: Keys, value: Any) -> Terms:
+    """A copy with one term set, or with ABSENT taken out."""
+    key, inner = keys[0], terms.get(keys[0])
+    if keys[1:] and (isinstance(inner, dict) or value is not ABSENT):
+        value = with_value(inner if isinstance(inner, dict) else {}, keys[1:], value)
+    return {name: each for name, each in (terms | {key: value}).items() if each is not ABSENT}
+
+
+def patched(terms: Terms, changes: Iterable[Difference]) -> Terms:
+    for each in changes:
+        terms = with_value(terms, each.keys, ABSENT if each.removed else each.after)
+    return terms
+
+
 def leaves(terms: Terms, prefix: str = "") -> Iterator[tuple[str, Terms, str]]:
     """Each term that is not a mapping: its dotted path, and the mapping and key that hold it."""
     for key, value in terms.items():
@@ -50,4 +67,4 @@ def differences(before: Terms, after: Terms, under: Keys = ()) -> Iterator[Diffe
             yield from differences(old, new, (*under, key))
         # To scikit-learn, 1 and 1.0 are different parameters.
         elif repr(old) != repr(new) or (key in before) != (key in after):
-            yield Difference((*under, key), old, new)
+            yield Difference((*under, key), old, new, key not in after)

@@ -16,7 +16,9 @@ CONTEXT = multiprocessing.get_context("forkserver")
 CONTEXT.set_forkserver_preload(
     [
         "studylock.reports.report",
-        "studylock.pipeline.stages",
+        "studylock.pipeline.logs.importing",
+        "studylock.pipeline.merging",
+        "studylock.warehouse.contracts",
         "studylock.pipeline.learners.estimator",
         "sklearn.ensemble",
         "pytest",

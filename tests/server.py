@@ -19,6 +19,7 @@ class Seen:
     path: str
     headers: dict
     body: bytes
+    method: str
 
     @property
     def json(self):
@@ -31,7 +32,7 @@ class Handler(BaseHTTPRequestHandler):
 
     def do_POST(self):
         body = self.rfile.read(int(self.headers.get("content-length", 0)))
-        seen = Seen(self.path, {k.lower(): v for k, v in self.headers.items()}, body)
+        seen = Seen(self.path, {k.lower(): v for k, v in self.headers.items()}, body, self.command)
         self.server.seen.append(seen)
         reply = self.server.script.pop(0) if self.server.script else self.server.default
         reply = reply(seen) if callable(reply) else reply
@@ -47,7 +48,7 @@ class Handler(BaseHTTPRequestHandler):
         self.end_headers()
         self.wfile.write(content)
 
-    do_GET = do_POST
+    do_GET = do_PATCH = do_POST
 
     def log_message(self, *_):
         pass

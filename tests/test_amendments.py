@@ -26,7 +26,10 @@ def test_an_edited_protocol_is_refused_until_it_is_amended(log):
         ("scoring.ece.bins", 10, 3)
     ]
     assert version.evidence_existed == ["decisions/tickets/router/native"]
-    assert "note: Version 2 changed scoring.ece.bins after decisions" in cli("audit", log).stdout
+    assert (
+        "note: Amended after decisions existed: version 2 (scoring.ece.bins: "
+        in cli("audit", log).stdout
+    )
     assert studylock.audit(log).passed
     assert "Nothing to amend" in cli("amend", log, "--reason", "again").stderr
 

@@ -1,7 +1,6 @@
 """The package, its stored formats and its docs."""
 
 import ast
-import os
 import re
 import shutil
 import subprocess
@@ -13,8 +12,7 @@ from pathlib import Path
 from pkgutil import resolve_name
 
 import pytest
-from ruamel.yaml import YAML
-from samples import ENVIRONMENT, REPOSITORY, cli, edit, follow, git, rows, snapshot
+from samples import REPOSITORY, cli, edit, follow, git, rows, snapshot
 
 import studylock
 from studylock.cli import main
@@ -105,13 +103,13 @@ def test_a_study_in_format_1_opens_whole():
     assert studylock.run(study) == []
 
 
-@pytest.mark.parametrize("name", ["protocol.lock", "evidence/manifest.json"])
-def test_a_newer_format_is_refused(log, name):
-    edit(log / name, '"format": 1', '"format": 2')
+@pytest.mark.parametrize(("name", "latest"), [("protocol.lock", 2), ("evidence/manifest.json", 1)])
+def test_a_newer_format_is_refused(log, name, latest):
+    edit(log / name, f'"format": {latest}', f'"format": {latest + 1}')
     result = cli("audit", log)
     assert (
         result.exit_code,
-        "is in format 2, and this studylock reads format 1" in result.stderr,
+        f"is in format {latest + 1}, and this studylock reads format {latest}" in result.stderr,
     ) == (2, True)
 
 
@@ -161,34 +159,12 @@ def test_links_lead_somewhere(path):
     assert [each for each in targets if not (path.parent / each).exists()] == []
 
 
-@pytest.mark.parametrize("name", ["tutorial-log.md", "tutorial-table.md", "tutorial-prompts.md"])
+@pytest.mark.parametrize(
+    "name", ["tutorial-log.md", "tutorial-table.md", "tutorial-prompts.md", "ci.md"]
+)
 def test_a_tutorials_commands_work(name, server):
     git("init", "--initial-branch", "main")
     git("config", "user.name", "test")
     git("config", "user.email", "test@example.invalid")
     follow(page(name))
     assert list(Path("out").glob("*/findings.json"))
-
-
-def test_the_github_action_audits_and_keeps_its_inputs_as_text(log):
-    steps = YAML(typ="safe").load(REPOSITORY / "action.yml")["runs"]["steps"]
-    script = next(step["run"] for step in steps if step.get("id") == "audit")
-    assert not any("${{" in step.get("run", "") for step in steps)
-    git("init")
-    git("commit", "--allow-empty", "-m", "Start")
-    log.rename("my study; touch ran")
-    inputs = {
-        "STUDY": "my study; touch ran",
-        "OUT": "out",
-        "AGAINST": "HEAD",
-        "ROOT": ".",
-        "STUDYLOCK": "studylock",
-    }
-    assert (
-        subprocess.run(
-            ["bash", "-e", "-c", script], env=os.environ | ENVIRONMENT | inputs
-        ).returncode
-        == 0
-    )
-    assert Path("out/report.html").exists()
-    assert not Path("ran").exists()

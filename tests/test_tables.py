@@ -235,6 +235,13 @@ def test_a_table_is_told_by_its_caption_or_its_label():
     assert found == [True, True, False, False, False, True, False]
 
 
+def test_a_shared_caption_does_not_pick_the_first_of_its_tables():
+    tables = latex("& Acc", "A & 0.75") + latex("& Acc", "A & 0.99")
+    text = rf"\begin{{table}}\caption{{Results}}{tables}\end{{table}}"
+    names = "{A: {model: m}}", "{Acc: {metric: accuracy}}"
+    assert not bound(text, *names, table="containing: Results").passed
+
+
 def test_a_table_past_the_limit_is_refused(monkeypatch):
     monkeypatch.setattr(limits, "TABLE_CELLS", 8)
     with pytest.raises(studylock.InputError, match="past the limit of 8 cells"):

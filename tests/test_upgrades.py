@@ -1,12 +1,12 @@
 """A study that an earlier release froze keeps what it froze."""
 
-import json
 import shutil
 from pathlib import Path
 
 from samples import REPOSITORY, append, edit, rows
 
 import studylock
+from studylock.specs.lock import Lock
 
 ROW_IDS = REPOSITORY / "tests/formats/1-table"
 
@@ -23,7 +23,7 @@ def test_a_frozen_table_keeps_its_features_intervals_and_ids():
     edit(study / "protocol.yaml", "title: ", "title: Still ")
     assert [each.term for each in studylock.amend(study, "A title.").changes] == ["title"]
     assert (studylock.run(study), studylock.audit(study).passed) == ([], True)
-    terms = json.loads((study / "protocol.lock").read_text())["entries"][-1]["terms"]
+    terms = Lock.read(study / "protocol.lock").versions[-1].protocol.resolved()
     assert terms["models"]["tree"]["probabilities"]["max_invalid_share"] == 1
 
 

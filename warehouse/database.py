@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from studylock.specs import limits
 from studylock.specs.folder import Folder
-from studylock.specs.protocol import Protocol
+from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.loading import DERIVED, Loading
 from studylock.warehouse.manifest import Manifest, Stage
 from studylock.warehouse.quoting import literal
@@ -54,6 +54,10 @@ class Warehouse:
             ]
             columns += [DERIVED[name]] if name in DERIVED else []
             self.db.execute(f"CREATE TABLE evidence.{name} ({', '.join(columns)})")
+        self.db.execute(
+            "CREATE TABLE evidence.earlier_decisions AS "
+            "SELECT *, 0 AS version FROM evidence.decisions"
+        )
         repeated = any(len(each.run_names) > 1 for each in self._protocol.models.values())
         self.db.execute(f"CREATE TYPE tally AS {'DOUBLE' if repeated else 'BIGINT'}")
         self._script("tables.sql")
@@ -66,6 +70,14 @@ class Warehouse:
         self._script("views.sql")
         self.db.execute("SET enable_external_access = false")
         return self
+
+    def add_earlier(
+        self, condition: Condition, version: int, rows: pa.Table, labels: list[str]
+    ) -> None:
+        """Decisions that the current ones replaced. `labels` are those that they were made with."""
+        judged = self.loaded.as_current(condition, rows, labels)
+        numbered = judged.append_column("version", pa.repeat(version, len(rows)))
+        self._insert("evidence.earlier_decisions", numbered, **condition._asdict())
 
     def finish(self) -> Path:
         """Close it, and return the file, which lasts until the end of `build`."""

@@ -1,13 +1,14 @@
 """Tables in and out of evidence/."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 import pyarrow as pa
 
 from studylock.specs.errors import RunError, some
 from studylock.specs.folder import Folder, replacing
 from studylock.warehouse.content import UNREADABLE, content_hash, in_key_order, read_batches
-from studylock.warehouse.manifest import Content, Manifest, Stage
+from studylock.warehouse.manifest import Content, Record, Stage
 from studylock.warehouse.scratch import scratch_database
 from studylock.warehouse.tables import TABLES
 
@@ -45,14 +46,17 @@ def export(
                 )
 
 
-def read_table(folder: Folder, manifest: Manifest, stage: Stage, name: str) -> pa.Table:
+def read_table(folder: Folder, record: Record, name: str) -> pa.Table:
     """A recorded table for a later stage to build on, if it is still what was recorded."""
-    record, path = manifest.record_of(stage), stage.file(folder, f"{name}.parquet")
-    try:
-        rows = pa.concat_tables(read_batches(path, TABLES[name]))
-    except UNREADABLE:
-        rows = None
-    found = None if rows is None else describe({name: rows}).get(name)
-    if not (record and found and found == record.tables.get(name)):
+    path = record.file(folder, name)
+    rows = read_file(path, name)
+    if rows is None or describe({name: rows})[name] != record.tables.get(name):
         raise RunError(f"{path} is not what was recorded. Restore it from version control.")
     return rows
+
+
+def read_file(path: Path, name: str) -> pa.Table | None:
+    try:
+        return pa.concat_tables(read_batches(path, TABLES[name])) if name in TABLES else None
+    except UNREADABLE:
+        return None

@@ -15,6 +15,7 @@ OURS = {"dataset", "model", "representation", "minus_model", "minus_representati
 OURS |= {"truth", "choice", "argmax", "label", "first", "second", "metric", "scope", "analysis"}
 OURS |= {"status", "provenance", "problem", "vector_problem", "interval_problem", "feature"}
 OURS |= {"stage", "table", "rule", "condition", "first_choice", "second_choice"}
+OURS |= {"earlier_choice", "direction"}
 OURS |= {
     "execution_id",
     "first_fold_hash",

@@ -47,6 +47,18 @@ class Loading:
                 coming = pool.submit(next, batches, None)
                 yield batch
 
+    def as_current(self, condition: Condition, rows: pa.Table, labels: list[str]) -> pa.Table:
+        """Earlier decisions, judged by the current terms."""
+        if labels != (now := self._protocol.datasets[condition.dataset].labels):
+            named = (
+                v and dict(zip(labels, v, strict=False)) for v in rows["probabilities"].to_pylist()
+            )
+            vectors = [each and [each.get(label, 0.0) for label in now] for each in named]
+            at = rows.schema.get_field_index("probabilities")
+            rows = rows.set_column(at, rows.field(at), pa.array(vectors, rows.field(at).type))
+        chosen = self._in_benchmark(condition.dataset, rows)
+        return self._derive(condition, rows.append_column("in_benchmark", chosen))
+
     def _table(self, stage: Stage, name: str) -> Iterator[Batch]:
         labels = self._protocol.datasets[stage.dataset].labels
         for rows in self._read(stage, name):

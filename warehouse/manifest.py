@@ -10,8 +10,8 @@ from pydantic import Field
 from studylock.specs.base import FORMAT, Format, Spec
 from studylock.specs.folder import Folder, read_text, write_text
 from studylock.specs.hashing import digest
-from studylock.specs.lock import RECORD_BYTES, parse_json
 from studylock.specs.protocol import Condition
+from studylock.specs.stored import RECORD_BYTES, parse_json
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,13 @@ class Stage:
     inputs: tuple[str, ...] = ()
     """The user's files that it reads."""
     needs: tuple["Stage", ...] = ()
+    origin: str | None = None
+    """For a later version of a tracked log, the fingerprint of the first."""
+
+    @property
+    def first(self) -> str:
+        """The fingerprint that the protocol gives it, which no version of a log moves."""
+        return self.origin or self.fingerprint
 
     @property
     def name(self) -> str:
@@ -57,6 +64,12 @@ class Record(Spec):
     lock: str
     """The lock's last entry at the time, which shows what had been frozen and sealed."""
     tables: dict[str, Content]
+    aside: bool | None = None
+    """Another branch recorded the same stage, and was merged first. This one is only kept."""
+
+    def file(self, folder: Folder, table: str) -> Path:
+        own = self.fingerprint[:12] + f"-{self.content_hash()[:12]}" * bool(self.aside)
+        return folder.inside(f"{self.stage}/{own}/{table}.parquet", folder.evidence)
 
     def content_hash(self) -> str:
         return digest({name: content.hash for name, content in self.tables.items()})
@@ -68,14 +81,19 @@ class Manifest(Spec):
 
     @classmethod
     def read(cls, folder: Folder) -> "Manifest":
-        path = folder.inside("manifest.json", folder.evidence)
-        if not path.exists():
-            return cls(records=[])
-        return parse_json(cls, read_text(path, RECORD_BYTES), path)
+        path = folder.manifest
+        return cls.parse(read_text(path, RECORD_BYTES) if path.exists() else None, path)
+
+    @classmethod
+    def parse(cls, text: str | None, path: object) -> "Manifest":
+        return cls(records=[]) if text is None else parse_json(cls, text, path)
 
     def write(self, folder: Folder) -> None:
-        write_text(folder.evidence / "manifest.json", self.model_dump_json(indent=1) + "\n")
+        write_text(folder.manifest, self.model_dump_json(indent=1, exclude_none=True) + "\n")
+
+    def records_of(self, stage: Stage) -> list[Record]:
+        own, name = stage.fingerprint, stage.name
+        return [each for each in self.records if each.fingerprint == own and each.stage == name]
 
     def record_of(self, stage: Stage) -> Record | None:
-        wanted = (stage.name, stage.fingerprint)
-        return next((r for r in self.records if (r.stage, r.fingerprint) == wanted), None)
+        return next((each for each in self.records_of(stage) if not each.aside), None)

@@ -7,6 +7,13 @@ CREATE MACRO natural_key(id) AS array_to_string([
     FOR part IN regexp_extract_all(id, '[0-9]+|[^0-9]+')
 ], '');
 
+-- A graded answer is as good as its score, and any other is right or wrong.
+CREATE MACRO merit(graded, score, choice, truth) AS
+    coalesce(CASE WHEN graded THEN score ELSE (choice = truth)::INTEGER END, 0);
+
+CREATE MACRO direction(before, after) AS
+    CASE WHEN after > before THEN 'fixed' WHEN after < before THEN 'broken' ELSE 'changed' END;
+
 CREATE TABLE conditions (
     dataset TEXT, model TEXT, representation TEXT, kind TEXT, labels TEXT[], vectors TEXT,
     defines_units BOOLEAN, ids TEXT, runs TEXT[], graded BOOLEAN
@@ -25,6 +32,16 @@ CREATE TABLE earlier_scores (
     version INTEGER, dataset TEXT, model TEXT, representation TEXT, scope TEXT, metric TEXT,
     estimate DOUBLE, low DOUBLE, high DOUBLE, n BIGINT, current_estimate DOUBLE, provenance TEXT,
     interval_problem TEXT
+);
+
+CREATE TABLE versions (
+    dataset TEXT, model TEXT, representation TEXT, version INTEGER, recorded_at TEXT,
+    units BIGINT, shared_units BIGINT, is_current BOOLEAN, is_previous BOOLEAN
+);
+
+CREATE TABLE version_scores (
+    dataset TEXT, model TEXT, representation TEXT, version INTEGER, metric TEXT,
+    estimate DOUBLE, low DOUBLE, high DOUBLE, n BIGINT, interval_problem TEXT
 );
 
 CREATE TABLE differences (

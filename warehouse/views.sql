@@ -41,6 +41,20 @@ SELECT dataset, model, representation, unit::id AS unit, coalesce(subject, unit)
 FROM evidence.decisions JOIN conditions USING (dataset, model, representation)
 LEFT JOIN evidence.attribute_maps USING (dataset, unit);
 
+-- Each answer that differs from that of an earlier version, on the units that they share.
+CREATE VIEW changes AS
+SELECT dataset, model, representation, earlier.version, unit::id AS unit,
+       coalesce(now.subject, unit)::id AS subject, now.run, now.in_benchmark, truth,
+       earlier.choice AS earlier_choice, now.choice, earlier.score AS earlier_score, now.score,
+       direction(merit(graded, earlier.score, earlier.choice, truth),
+                 merit(graded, now.score, now.choice, truth)) AS direction, attributes
+FROM evidence.decisions AS now
+JOIN evidence.earlier_decisions AS earlier USING (dataset, model, representation, unit, truth)
+JOIN conditions USING (dataset, model, representation)
+LEFT JOIN evidence.attribute_maps USING (dataset, unit)
+WHERE coalesce(now.run = earlier.run, true)
+  AND (now.choice, now.score) IS DISTINCT FROM (earlier.choice, earlier.score);
+
 CREATE VIEW requests AS
 SELECT * REPLACE (decode(request, 'replace') AS request, decode(response, 'replace') AS response)
 FROM evidence.requests;

@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.document import Document, Plain
+from studylock.specs.entries import Amendment
 from studylock.specs.folder import Folder
 from studylock.specs.lock import Lock
 from studylock.specs.models import Model
@@ -137,12 +138,17 @@ class Copy:
         """With `rechain`, every hash of the lock and the manifest is made to fit again."""
         lock, manifest = Lock.read(self.folder.lock), Manifest.read(self.folder)
         change(lock)
-        previous = None
+        previous, renamed = None, dict[str, str]()
         for entry in lock.entries if rechain else ():
-            old, entry.previous = entry.hash, previous
+            for parent in entry.parents if isinstance(entry, Amendment) else ():
+                parent.entry = renamed.get(parent.entry, parent.entry)
+            if entry.replays:
+                entry.replays.previous = renamed.get(entry.replays.previous, entry.replays.previous)
+            old, entry.previous = entry.id, previous
             previous = entry.hash = entry.content_hash()
-            for record in manifest.records:
-                record.lock = entry.hash if record.lock == old else record.lock
+            renamed[old] = entry.id
+        for record in manifest.records:
+            record.lock = renamed.get(record.lock, record.lock)
         lock.write(self.folder.lock)
         manifest.write(self.folder)
 

@@ -6,6 +6,9 @@ from studylock.checks.drill.copy import Copy
 from studylock.checks.drill.planting import PLANTED, amend_with
 from studylock.pipeline.runner import RunOptions
 from studylock.pipeline.running import run
+from studylock.pipeline.workspace import Workspace
+from studylock.specs.protocol import Condition
+from studylock.warehouse.manifest import Stage
 
 HEADER = "truth,choice,from_0,p_1,p_2,top,mostly_nan,cost,three,part"
 PLANTED_LOG = f"{PLANTED}.csv"
@@ -39,3 +42,11 @@ def with_log(
     patch = {"datasets": {PLANTED: {"labels": ["1", "2"]}}, "models": models | {PLANTED: model}}
     amend_with(copy, patch | ({"rules": {PLANTED: rule | {"model": PLANTED}}} if rule else {}))
     run(copy.folder, RunOptions(datasets=[PLANTED]))
+
+
+def with_tracked_log(copy: Copy, first_row: str, rule: dict[str, Any] | None = None) -> Stage:
+    """Returns its first version. Its file then has a new truth and choice where both were 1."""
+    with_log(copy, {}, rule, tracked=True)
+    path = copy.folder.path / PLANTED_LOG
+    path.write_text(path.read_text("utf-8").replace("\n1,1", f"\n{first_row}", 1), "utf-8")
+    return Workspace.open(copy.folder).plan.decisions[Condition(PLANTED, PLANTED, "native")]

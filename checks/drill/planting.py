@@ -14,6 +14,7 @@ from studylock.pipeline.freezing import amend
 from studylock.pipeline.learners.folds import fold_hash
 from studylock.pipeline.scored import Scored
 from studylock.pipeline.scoring.targets import Target
+from studylock.pipeline.workspace import Workspace
 from studylock.specs.terms import merge
 from studylock.warehouse.database import Row
 from studylock.warehouse.manifest import Manifest, Stage
@@ -32,6 +33,19 @@ def amend_with(copy: Copy, patch: dict[str, Any]) -> None:
         patch = patch | {"deviations": {PLANTED: {"terms": list(patch), "reason": "A drill."}}}
     patch_protocol(copy, patch)
     amend(copy.folder, "A drill.")
+
+
+def diverged(copy: Copy) -> tuple[Workspace, Workspace]:
+    """Two branches that each amended the study. The files are left as the second has them."""
+    start = {
+        path: path.read_bytes() for path in (copy.folder.lock, copy.folder.path / "protocol.yaml")
+    }
+    amend_with(copy, {"rules": {PLANTED: {"kind": "threshold", "metric": "errors", "at_least": 0}}})
+    first = Workspace.open(copy.folder)
+    for path, content in start.items():
+        path.write_bytes(content)
+    amend_with(copy, {"title": PLANTED})
+    return first, Workspace.open(copy.folder)
 
 
 def printed(copy: Copy, error: float = 0, places: int = 4) -> str:

@@ -125,7 +125,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
 
 
 def _sealed(context: Context, dataset: str) -> str:
-    seal = context.workspace.lock.seal_of(context.workspace.plan.benchmarks[dataset].fingerprint)
+    seal = context.workspace.lock.seals.get(context.workspace.plan.benchmarks[dataset].fingerprint)
     return seal.content if seal else "a seal"
 
 
@@ -150,7 +150,7 @@ def _inspect_order(context: Context, inspection: Inspection, stage: Stage) -> No
             # An amendment may add or change the rule afterwards, which makes the scores post hoc.
             then = lock.until(record.lock)
             ruled = then.versions and stage.dataset in then.versions[-1].protocol.benchmarks
-            first = any(getattr(entry, "stage", None) == stage.name for entry in then.entries)
+            first = any(seal.stage == stage.name for seal in then.seals.values())
             if ruled or not then.versions:
                 inspection.require(SEALED_FIRST, later.name, "an earlier seal", first)
 

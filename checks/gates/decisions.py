@@ -66,8 +66,8 @@ def _inspect_analyses(context: Context, inspection: Inspection) -> None:
         condition = Condition(row["dataset"], row["model"], row["representation"])
         sample = context.scorer.sample(Target(condition, row["metric"]))
         inspection.note(
-            f"{condition} has {'a ' * (what != 'tokens')}{what} for only {len(sample):,} of "
-            f"{len(sample) + row['missing']:,} decisions."
+            f"Some decisions have no {what}: {{}}.",
+            about=f"{row['missing']:,} of {len(sample) + row['missing']:,} in {condition}",
         )
 
 
@@ -80,18 +80,19 @@ def _inspect_decisions(context: Context, inspection: Inspection, condition: Cond
     if strays:
         units = ", ".join(context.ids.cell("unit", first, condition.dataset))
         inspection.note(
-            f"{condition}: invalid answers count as wrong, and there are {strays:,}, such as "
-            f"for {units}. In SQL, `reason` has their text."
+            "Invalid answers count as wrong: {}. In SQL, `reason` has their text.",
+            about=f"{strays:,} of {condition} (such as for {units})",
         )
     if errored := context.warehouse.value(
         f"SELECT count(*) FROM {own} WHERE status = 'failed' AND provenance = 'imported'"
     ):
         inspection.note(
-            f"{condition}: rows with no grade count as wrong, and there are {errored:,}. A tool's "
-            "own figure leaves them out, as `mean_graded_score` does."
+            "Rows with no grade count as wrong: {}. A tool's own figure leaves them out, as "
+            "`mean_graded_score` does.",
+            about=f"{errored:,} of {condition}",
         )
-    for caveat in model.caveats(condition.model, str(condition)):
-        inspection.note(caveat)
+    for caveat in model.caveats():
+        inspection.note(caveat, about=condition.model)
     if (runs := protocol.runs(condition)) or condition != protocol.defining_log(condition.dataset):
         planned = (
             f"evidence.population WHERE {matching(dataset=condition.dataset)} AND {model.decides}"
@@ -124,11 +125,12 @@ def _inspect_expected(context: Context, inspection: Inspection, name: str) -> No
     if expected is None:
         if not read or read.inputs:
             inspection.note(
-                f"{name} freezes no `expected_units`, so rows dropped before the import would go "
-                "unseen."
+                "No `expected_units` are frozen for {}, so rows dropped before the import would go "
+                "unseen.",
+                about=name,
             )
     elif generated:
-        inspection.note(f"A rehearsal does not hold {name} to its `expected_units`.")
+        inspection.note("A rehearsal does not hold {} to `expected_units`.", about=name)
     elif isinstance(expected, int):
         found = context.warehouse.value(f"SELECT count(*) FROM {units}")
         inspection.compare(EXPECTED, name, f"{expected:,} units", f"{found:,} units", place=place)

@@ -8,11 +8,12 @@ from studylock.checks.drill.copy import Copy, need
 from studylock.checks.drill.planting import ANSWERED, unlist
 from studylock.checks.findings import Rule
 from studylock.checks.gate import Gate
-from studylock.checks.gates import attributes, decisions, misread, runs
+from studylock.checks.gates import attributes, decisions, misread, runs, versions
 from studylock.checks.inspection import Inspection
 from studylock.pipeline.inputs import changed_inputs
 from studylock.specs.errors import RunError
 from studylock.specs.folder import Folder
+from studylock.warehouse.evidence import describe, read_file
 from studylock.warehouse.manifest import Stage
 
 RECORDED = Rule(
@@ -27,7 +28,7 @@ MANIFEST = Rule(
     "Restore evidence/ from version control, or delete that file and run the study again.",
 )
 SEALED = Rule("sealed", "Units, fitted tables and imported logs must be as the lock sealed them.")
-SUPERSEDED = Rule("superseded", "Evidence that an amendment set aside must stay as it was.")
+SUPERSEDED = Rule("superseded", "Evidence that was set aside must stay as it was.")
 CONTRACT = Rule("contract", "Every row must meet its table's contract.")
 
 
@@ -46,21 +47,26 @@ def inspect(context: Context, inspection: Inspection) -> None:
     # The cause of a failed import may quote a cell.
     cut = ": it cannot be imported, and `studylock run` says why"
     changed = {
-        stage: re.sub(": .*", cut, why, flags=re.DOTALL) for stage, why in changed_inputs(workspace)
+        each.stage: each._replace(why=re.sub(": .*", cut, each.why, flags=re.DOTALL))
+        for each in changed_inputs(workspace)
     }
+    taken = Rule(
+        "taken_in",
+        "A new version of a tracked log must be taken in.",
+        f"studylock run {context.folder.argument}",
+    )
     for stage in (each for each in workspace.plan.stages if each.inputs):
-        inspection.compare(inputs, stage.name, "no change", changed.get(stage, "no change"))
+        found = changed.get(stage)
+        rule = taken if found and found.successor else inputs
+        inspection.require(rule, stage.name, "no change", not found, found and f"that {found.why}")
     decisions.inspect(context, inspection)
     attributes.inspect(context, inspection)
+    versions.inspect(context, inspection)
 
 
 def _inspect_files(context: Context, inspection: Inspection, stage: Stage) -> None:
     workspace = context.workspace
-    records = [
-        r
-        for r in workspace.manifest.records
-        if (r.stage, r.fingerprint) == (stage.name, stage.fingerprint)
-    ]
+    records = [each for each in workspace.manifest.records_of(stage) if not each.aside]
     begun = (
         f"{done:,} folds or answers so far" if (done := len(workspace.journal(stage))) else "none"
     )
@@ -79,7 +85,7 @@ def _inspect_files(context: Context, inspection: Inspection, stage: Stage) -> No
             )
             inspection.examined += context.found_rows(stage, table)
         if stage.sealed and stage.kind != "benchmark":  # that seal is the benchmark gate's
-            seal = workspace.lock.until(record.lock).seal_of(stage.fingerprint)
+            seal = workspace.lock.until(record.lock).seals.get(stage.fingerprint)
             hashes = {table: context.found_hash(stage, table) for table in stage.sealed}
             inspection.compare(
                 SEALED, stage.name, seal.content if seal else "a seal", stage.seal(hashes)
@@ -97,7 +103,7 @@ def _inspect_superseded(context: Context, inspection: Inspection) -> None:
     """Evidence that an amendment set aside still gives the values under the earlier terms."""
     workspace, lock = context.workspace, context.workspace.lock
     for stage, pinned in workspace.superseded.items():
-        record, seal = workspace.manifest.record_of(stage), lock.seal_of(stage.fingerprint)
+        record, seal = workspace.manifest.record_of(stage), lock.seals.get(stage.fingerprint)
         if not (record or seal or pinned):
             continue
         try:
@@ -109,10 +115,16 @@ def _inspect_superseded(context: Context, inspection: Inspection) -> None:
             SUPERSEDED, stage.name, "what was recorded", record, "it gone or changed"
         )
         if record and pinned:
-            inspection.compare(SUPERSEDED, stage.name, pinned, record.content_hash())
+            kept = [each.content_hash() for each in workspace.manifest.records_of(stage)]
+            inspection.require(SUPERSEDED, stage.name, pinned, pinned in kept, kept[0])
         if record and seal:
             hashes = {table: content.hash for table, content in record.tables.items()}
             inspection.compare(SUPERSEDED, stage.name, seal.content, stage.seal(hashes))
+    for record in (each for each in workspace.manifest.records if each.aside):
+        for table, content in record.tables.items():
+            rows = read_file(record.file(context.folder, table), table)
+            found = None if rows is None else describe({table: rows})[table]
+            inspection.compare(SUPERSEDED, f"{record.stage}/{table}", content, found)
 
 
 FAULTS = Alterations()
@@ -227,5 +239,12 @@ GATE = Gate(
     "there exactly once.",
     "rows",
     inspect,
-    [*FAULTS, *decisions.FAULTS, *misread.CODE_FAULTS, *runs.FAULTS, *attributes.FAULTS],
+    [
+        *FAULTS,
+        *decisions.FAULTS,
+        *misread.CODE_FAULTS,
+        *runs.FAULTS,
+        *attributes.FAULTS,
+        *versions.FAULTS,
+    ],
 )

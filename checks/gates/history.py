@@ -3,10 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
-from pathlib import Path
 
-from studylock.checks.commit import Commit
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy
@@ -37,14 +34,14 @@ from studylock.pipeline.plan import Plan
 from studylock.specs.analyses import ThresholdRule
 from studylock.specs.claim_files import ClaimSet
 from studylock.specs.errors import RunError
-from studylock.specs.lock import Lock, Seal, parse_json
-from studylock.warehouse.manifest import Manifest
+from studylock.specs.lock import Lock
 from studylock.warehouse.quoting import matching
 
 KEPT_LOCK = Rule(
     "lock_kept",
     "The lock may only grow.",
-    "Restore protocol.lock from that commit, and amend instead.",
+    "If that commit is newer than this branch, merge it in with git, then run: studylock merge "
+    "STUDY. Otherwise restore protocol.lock from it, and amend instead.",
 )
 KEPT_ANSWERS = Rule(
     "answers_kept", "Recorded evidence may not be replaced.", "Restore evidence/ from that commit."
@@ -62,39 +59,22 @@ KEPT_RULES = replace(
 
 
 def inspect(context: Context, inspection: Inspection) -> None:
-    assert context.against is not None
-    ref, workspace, home = context.against, context.workspace, context.folder.path
-    commit = Commit(home, ref)
+    assert context.baseline
+    base, workspace = context.baseline, context.workspace
+    commit, home, lock = base.commit, base.home, base.lock
     inspection.examined += 1
-
-    @cache
-    def lock_in(folder: Path) -> Lock:
-        text = commit.read(folder / "protocol.lock")
-        return parse_json(Lock, text, f"protocol.lock at {ref}") if text else Lock(entries=[])
-
-    if not lock_in(home).entries:
-        # Otherwise moving a study to another folder would wipe its history.
-        ours = _traits(workspace.lock)
-        shared = {each: len(_traits(lock_in(each)) & ours) for each in commit.vanished_studies()}
-        if any(shared.values()):
-            home = max(shared, key=shared.__getitem__)
-            inspection.note(f"At {ref} this study is taken to be the one in {home.name}/.")
-        else:
-            gone = "".join(f" The study in {each.name}/ is gone." for each in shared)
-            inspection.note(f"This study had no lock at {ref}.{gone}")
-
-    lock = lock_in(home)
+    if base.note:
+        inspection.note(base.note)
     old = [each.hash for each in lock.entries]
     new = [each.hash for each in workspace.lock.entries]
     inspection.compare(
         KEPT_LOCK,
-        f"the entries at {ref}",
+        f"the entries at {commit.ref}",
         f"{len(old)} kept",
         f"{sum(a == b for a, b in zip(old, new, strict=False))} kept",
     )
 
-    then = commit.read(home / "evidence/manifest.json")
-    records = parse_json(Manifest, then, f"manifest.json at {ref}").records if then else []
+    records = commit.manifest(home).records
     for record in records:
         inspection.require(
             KEPT_ANSWERS,
@@ -117,18 +97,6 @@ def inspect(context: Context, inspection: Inspection) -> None:
             excused = any(now.revisions[name] != before.revisions.get(name) for name in reasons)
             inspection.require(rule, names[0], "it kept, or a reason", excused, loss)
     inspection.examined += len(old) + len(records) + len(before.claims)
-
-
-def _traits(lock: Lock) -> set[str]:
-    """A study is an earlier one, moved, if they share an entry, a seal, or title and labels."""
-    traits = {entry.hash for entry in lock.entries}
-    for seal in (entry for entry in lock.entries if isinstance(entry, Seal)):
-        traits |= {seal.content, *seal.inputs.values()}
-    for protocol in (version.protocol for version in lock.versions):
-        traits |= {
-            repr((protocol.title, name, each.labels)) for name, each in protocol.datasets.items()
-        }
-    return traits
 
 
 def _resliced(context: Context, lock: Lock) -> Iterator[Loss]:
@@ -164,6 +132,14 @@ def rewritten_lock(copy: Copy) -> None:
     copy.edit_lock(
         lambda lock: [each.terms.update(title=PLANTED) for each in lock.versions], rechain=True
     )
+
+
+@FAULTS.after(_with_rule)
+def overruled_merge(copy: Copy) -> None:
+    """a merge that keeps this branch's lock, and drops the other's amendment."""
+    patch_protocol(copy, {"rules": {PLANTED: None}})
+    copy.edit_lock(lambda lock: lock.entries.pop())
+    amend_with(copy, {"title": PLANTED})
 
 
 @FAULTS.add

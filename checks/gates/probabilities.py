@@ -95,10 +95,9 @@ def inspect(context: Context, inspection: Inspection) -> None:
         inspection.examined += total
         if rule.invalid == "exclude":
             inspection.note(
-                f"{name}: {invalid:,} of {total:,} vectors are invalid, and left out of "
-                "probability metrics only."
-                + " No `max_invalid_share` limits that."
-                * (rule.max_invalid_share == 1)
+                "Invalid vectors are left out of probability metrics only: {}."
+                + " No `max_invalid_share` limits that." * (rule.max_invalid_share == 1),
+                about=f"{invalid:,} of {total:,} for {name}",
             )
 
 

@@ -1,23 +1,32 @@
 """The study is what was frozen."""
 
+from functools import cache
+
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy, need
-from studylock.checks.drill.planting import PLANTED, amend_with, patch_protocol
+from studylock.checks.drill.planting import PLANTED, amend_with, diverged, patch_protocol
 from studylock.checks.findings import Rule
 from studylock.checks.gate import Gate
 from studylock.checks.inspection import Inspection
 from studylock.checks.vetting import ignored_terms
-from studylock.pipeline.plan import Plan
+from studylock.pipeline.freezing import append_amendment
+from studylock.specs.entries import Amendment, Seal, Version
 from studylock.specs.errors import some
 from studylock.specs.hashing import digest
-from studylock.specs.lock import Lock, Seal, Version
-from studylock.warehouse.manifest import Manifest
+from studylock.specs.lock import Lock, named_parents
+from studylock.specs.migration import migrated
+from studylock.warehouse.manifest import Manifest, Stage
 
 CHAIN = Rule("chain", "Each entry of the lock must have its own hash and follow the one before.")
-AMENDMENT = Rule(
-    "amendment", "An amendment must state its reason, its changes and the evidence before it."
+AMENDMENT = Rule("amendment", "An amendment must state its reason and its changes.")
+SEEN = Rule(
+    "amendment",
+    "An amendment must name the evidence that came before it.",
+    "If git has just merged two branches, run: studylock merge STUDY. Otherwise restore "
+    "protocol.lock from version control.",
 )
+MERGE = Rule("merge", "A merge must keep every change of both sides, or give a reason.")
 UNDER_FROZEN = Rule(
     "recorded_under_frozen", "Evidence must have been recorded under a frozen version."
 )
@@ -69,28 +78,14 @@ def inspect(context: Context, inspection: Inspection) -> None:
         inspection.compare(IN_FORCE, term, "an effect", f"that {problem}", place=place)
 
     _inspect_chain(lock, inspection)
-    for record in context.workspace.manifest.records:
-        then = lock.until(record.lock)
-        planned = (
-            Plan(then.versions[-1].protocol, then, context.folder.rehearsal).stages
-            if then.versions
-            else []
-        )
-        found = next((stage.fingerprint for stage in planned if stage.name == record.stage), None)
-        inspection.compare(UNDER_FROZEN, record.stage, record.fingerprint, found)
-        for later in lock.versions[len(then.versions) :] if then.versions else []:
-            listed = record.stage if record.stage in later.evidence_existed else None
-            inspection.compare(
-                AMENDMENT, f"evidence before version {later.number}", record.stage, listed
-            )
+    _inspect_records(context, inspection)
     inspection.examined = len(lock.entries) + len(context.workspace.manifest.records)
-    for version in lock.versions:
-        if version.decisions_existed:
-            changed = some([*(each.term for each in version.changes), *version.inputs_changed])
-            inspection.note(
-                f"Version {version.number} changed {changed} after decisions existed: "
-                f"{version.reason}"
-            )
+    for version in (each for each in lock.versions if each.decisions_existed and each.reason):
+        changed = some([*(each.term for each in version.changes), *version.inputs_changed], 3)
+        inspection.note(
+            "Amended after decisions existed: {}.",
+            about=f"version {version.number} ({changed}: {str(version.reason).rstrip('.')})",
+        )
     if paths := lock.versions[0].inputs_existed if lock.versions else []:
         inspection.note(
             f"{some(paths, 3)} already existed when the protocol was frozen, so the protocol could "
@@ -98,29 +93,71 @@ def inspect(context: Context, inspection: Inspection) -> None:
         )
 
 
+def _inspect_records(context: Context, inspection: Inspection) -> None:
+    workspace, lock = context.workspace, context.workspace.lock
+
+    @cache
+    def planned(version: str) -> dict[str, Stage]:
+        return {stage.name: stage for stage in workspace.at(lock.until(version)).plan.stages}
+
+    for record in workspace.manifest.records:
+        version, seal = lock.version_at(record.lock), lock.seals.get(record.fingerprint)
+        stage = planned(version.id).get(record.stage) if version else None
+        claimed = record.fingerprint
+        if version and stage and stage.condition and seal and seal.origin:
+            sealed_under = lock.version_at(seal.id) or version
+            model = sealed_under.protocol.models.get(stage.condition.model)
+            claimed = seal.origin if model and model.is_tracked else claimed
+        inspection.compare(UNDER_FROZEN, record.stage, claimed, stage and stage.first)
+        if version:
+            known = lock.knows(record.stage, record.lock)
+            inspection.require(SEEN, record.stage, "it named", known, "a version that hides it")
+        if record.aside:
+            inspection.note(
+                "Two branches recorded {}. The one that was merged first counts, and evidence/ "
+                "keeps the other.",
+                about=record.stage,
+            )
+
+
 def _inspect_chain(lock: Lock, inspection: Inspection) -> None:
-    previous, last = None, None
-    for position, entry in enumerate(lock.entries, 1):
-        inspection.compare(CHAIN, f"entry {position}", entry.hash, entry.content_hash())
-        inspection.compare(
-            CHAIN, f"the link of entry {position}", f"{previous}", f"{entry.previous}"
-        )
+    previous, positions = None, lock.ancestry.positions
+    leading = {*lock.ancestry.leading_to(len(lock.entries) - 1)} if lock.entries else set()
+    for at, entry in enumerate(lock.entries):
+        item = f"entry {at + 1}"
+        inspection.compare(CHAIN, item, entry.hash, entry.content_hash())
+        inspection.compare(CHAIN, f"the link of {item}", f"{previous}", f"{entry.previous}")
+        placed = all(positions.get(each, at) < at for each in named_parents(entry))
+        joined = placed and positions[entry.id] == at and at in leading
+        inspection.require(CHAIN, item, "it joined to the others", joined, "that it is not")
         previous = entry.hash
-        if not isinstance(entry, Version):
-            continue
-        item = f"version {entry.number}"
-        analyses = {name: digest(terms) for name, terms in entry.terms.get("analyses", {}).items()}
+    for number, version in enumerate(lock.versions, 1):
+        item = f"version {number}"
+        analyses = {
+            name: digest(terms) for name, terms in version.terms.get("analyses", {}).items()
+        }
         inspection.compare(
-            CHAIN, f"the analyses of {item}", digest(analyses), digest(entry.analyses)
+            CHAIN, f"the analyses of {item}", digest(analyses), digest(version.analyses)
         )
-        inspection.compare(
-            CHAIN, f"the number of entry {position}", last.number + 1 if last else 1, entry.number
+        inspection.compare(CHAIN, f"the number of {item}", number, version.number)
+        if number > 1:
+            _inspect_amendment(lock, inspection, version)
+
+
+def _inspect_amendment(lock: Lock, inspection: Inspection, version: Version) -> None:
+    at, item = lock.ancestry.positions[version.id], f"version {version.number}"
+    sides = [lock.entries[each].id for each in lock.ancestry.parents[at]]
+    if len(sides) > 1:
+        lost = some(lock.disputed(sides, migrated(version.terms)))
+        inspection.require(
+            MERGE, item, "both sides' changes", version.reason or not lost, f"another {lost}"
         )
-        if last:
-            real, stated = entry.changed_since(last), [each.term for each in entry.changes]
-            inspection.compare(AMENDMENT, f"the changes of {item}", real, stated)
-            inspection.require(AMENDMENT, item, "a reason", entry.reason)
-        last = entry
+        return
+    inspection.require(AMENDMENT, item, "a reason", version.reason)
+    if lock.entries[at] is version:  # stored whole, so its list of changes could be untrue
+        last = lock.version_at(sides[0]) if sides else None
+        real, stated = last and version.changed_since(last), [c.term for c in version.changes]
+        inspection.compare(AMENDMENT, f"the changes of {item}", real, stated)
 
 
 FAULTS = Alterations()
@@ -172,7 +209,7 @@ def relabelled(copy: Copy) -> None:
 def edited_lock(copy: Copy) -> None:
     """the protocol and the lock edited alike."""
     patch_protocol(copy, {"title": PLANTED})
-    copy.edit_lock(lambda lock: lock.versions[-1].terms.update(title=PLANTED))
+    copy.edit_lock(lambda lock: lock.versions[0].terms.update(title=PLANTED))
 
 
 @FAULTS.add
@@ -202,7 +239,25 @@ def hidden_evidence(copy: Copy) -> None:
     """an amendment that hides the evidence before it."""
     bins = copy.workspace.protocol.scoring.ece.bins + 1
     amend_with(copy, {"scoring": {"ece": {"bins": bins}}})
-    copy.edit_lock(lambda lock: lock.versions[-1].evidence_existed.clear(), rechain=True)
+
+    def hide(lock: Lock) -> None:
+        last = lock.entries[-1]
+        assert isinstance(last, Amendment)
+        need(
+            last.parents[0].evidence_existed, "seals and earlier versions name all evidence"
+        ).clear()
+
+    copy.edit_lock(hide, rechain=True)
+
+
+@FAULTS.add
+def one_sided_merge(copy: Copy) -> None:
+    """a merge that drops one side's amendment."""
+    ours, theirs = diverged(copy)
+    lock = Lock(entries=[*theirs.lock.entries])
+    lock.replay(ours.lock.entries[-1])
+    append_amendment(lock, [theirs, ours], None)
+    lock.write(copy.folder.lock)
 
 
 @FAULTS.add

@@ -5,16 +5,19 @@ from typing import Any
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy
-from studylock.checks.drill.planted_logs import with_log
+from studylock.checks.drill.planted_logs import with_log, with_tracked_log
 from studylock.checks.drill.planting import PLANTED, amend_with
-from studylock.checks.findings import FIX_OR_AMEND, Rule
+from studylock.checks.findings import FIX_OR_AMEND, Check, Rule
 from studylock.checks.gate import Gate
-from studylock.checks.gates import frame_rules
+from studylock.checks.gates import frame_rules, regressions
 from studylock.checks.inspection import Inspection
 from studylock.checks.vetting import plug_in_gate
 from studylock.pipeline.claims.queries import shown
+from studylock.pipeline.runner import RunOptions
+from studylock.pipeline.running import run
 from studylock.pipeline.scoring.planned import compared
 from studylock.pipeline.scoring.targets import NoSuchNumber
+from studylock.pipeline.scoring.thresholds import held
 from studylock.specs import analyses
 from studylock.specs.errors import InputError, Place
 from studylock.warehouse import sandbox
@@ -74,24 +77,16 @@ def _threshold(
             inspection.require(rule, name, "a value", False, f"that {error}", place=place)
             continue
         for pair in pairs:
-            score = context.scorer.score(pair, spec.interval or spec.bound != "estimate")
-            value = score.spread(spec.spread) if spec.spread else getattr(score, spec.bound)
-            item = str(shown(context.ids, pair))
-            if context.folder.rehearsal:  # simulated scores say nothing about a threshold
-                there = value is not None or score.interval_problem
-                inspection.require(rule, item, "a value", there, place=place)
+            asked = Check(rule, str(shown(context.ids, pair)), wanted, None, place=place)
+            if pair.is_over_time:
+                regressions.inspect(context, inspection, spec, pair, asked)
                 continue
-            # 0.9 - 0.8 is 0.1
-            found = value and round(value * (100 if spec.percent else 1), 300 if pair.test else 12)
-            holds = (
-                found is not None
-                and (spec.at_least is None or found >= spec.at_least)
-                and (spec.at_most is None or found <= spec.at_most)
-            )
-            doubt = score.interval_problem and f"an interval that {score.interval_problem}"
-            doubt = f"no value for {score.missing:,} of the decisions" if score.missing else doubt
-            shown_as = doubt or ("that it is undefined" if found is None else f"{found:.12g}")
-            inspection.require(rule, item, wanted, holds and not doubt, shown_as, place=place)
+            found = held(context.scorer, spec, pair)
+            if context.folder.rehearsal:  # simulated scores say nothing about a threshold
+                there = found.value is not None or found.score.interval_problem
+                inspection.require(rule, asked.item, "a value", there, place=place)
+            else:
+                inspection.require(rule, asked.item, wanted, found.holds, found, place=place)
 
 
 def _gate(
@@ -135,6 +130,14 @@ def perfect_on_few(copy: Copy) -> None:
     """a rule on the bound of a perfect score."""
     rule = {"kind": "threshold", "metric": "accuracy", "bound": "low", "at_least": 0.999}
     with_log(copy, {}, rule, where={"part": "1"})
+
+
+@FAULTS.add
+def worse_version(copy: Copy) -> None:
+    """a version of a tracked log that is worse than the previous one."""
+    rule = {"kind": "threshold", "metric": "accuracy", "minus": {"version": "previous"}}
+    with_tracked_log(copy, "1,2", rule | {"at_least": 0})
+    run(copy.folder, RunOptions(datasets=[PLANTED]))
 
 
 @FAULTS.add

@@ -25,8 +25,8 @@ from studylock.pipeline.runner import Job, Runner
 from studylock.pipeline.verification import Verification
 from studylock.specs.errors import InputError, RunError, some
 from studylock.specs.hashing import digest
-from studylock.specs.lock import now
 from studylock.specs.protocol import Condition
+from studylock.specs.stored import now
 from studylock.warehouse.journal import Journal
 from studylock.warehouse.manifest import Stage
 from studylock.warehouse.tables import TABLES

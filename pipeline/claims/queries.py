@@ -13,7 +13,7 @@ from studylock.specs.protocol import Protocol
 from studylock.warehouse import sandbox
 from studylock.warehouse.database import Warehouse
 from studylock.warehouse.ids import Ids
-from studylock.warehouse.quoting import matching
+from studylock.warehouse.quoting import listed, matching
 from studylock.warehouse.vacuity import Query
 
 
@@ -134,3 +134,15 @@ def rows_sql(protocol: Protocol, ids: Ids, pairs: list[Pair]) -> str:
     return "SELECT * FROM decisions WHERE " + (
         " OR ".join(f"({t})" for t in tests) if len(tests) > 1 else tests[0]
     )
+
+
+def changes_sql(ids: Ids, pair: Pair) -> str:
+    """Lists the answers that differ between a number's version and an earlier one."""
+    target, other = pair.sides
+    parts = [matching(**target.condition._asdict()), f"version = {other.version}"]
+    parts += ["in_benchmark"] * (target.scope != "population")
+    parts += [ids.subject_is(target.subject, target.condition.dataset)] if target.subject else []
+    parts += [matching(run=target.run)] if target.run else []
+    if labels := target.labels and listed(target.labels):
+        parts += [f"(truth IN {labels} OR choice IN {labels} OR earlier_choice IN {labels})"]
+    return f"SELECT * FROM changes WHERE {' AND '.join([*parts, *slice_sql(target.where)])}"

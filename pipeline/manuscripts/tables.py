@@ -93,10 +93,13 @@ class BoundTable:
         """Where its text is gone, the likeliest table stands in, so that findings point there."""
         text, file = self.spec.containing, self.spec.file
         found = [each for each in grids if not text or has_text(self.reading, each, text)]
-        if text and len(found) > 1:  # under one caption, each may have a title of its own
-            found = [
-                t for t in found if has_text(self.reading, replace(t, frame=None), text)
-            ] or found
+        if text and len(found) > 1:
+            # Under one caption, each may have a title. If not, what the first has is that caption.
+            alone = [replace(each, frame=None) for each in found]
+            if not all(map(self.reading.page.caption, alone)):
+                alone = [replace(each, start=each.cells.start) for each in alone]
+            both = zip(found, alone, strict=True)
+            found = [each for each, own in both if has_text(self.reading, own, text)] or found
         if len(found) == 1:
             return Layout(self.reading, found[0])
         parts = self.sides[0].parts | self.sides[1].parts

@@ -45,12 +45,9 @@ class CnnModel(Learner):
         learn: Learn = resolve_name("studylock.pipeline.learners.cnn:learn")
         return learn
 
-    def caveats(self, name: str, condition: str) -> Iterator[str]:
+    def caveats(self) -> Iterator[str]:
         if self.normalisation == "per_subject":
-            yield (
-                f"{condition} is normalised with the test subject's own unlabelled data, as the "
-                "protocol states."
-            )
+            yield "{}: normalised with the test subject's own unlabelled data, as was frozen."
 
     def inputs_of(self, population: Population, dataset: ReadDataset) -> Floats:
         if (signals := population.signals) is None:

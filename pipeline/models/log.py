@@ -138,6 +138,8 @@ class LogModel(Model):
     """The label whose probability `fields.probability` holds. By default, the second."""
     as_written: bool | None = None
     """The log means what it says, although it looks misread, or its runs look copied."""
+    tracked: bool | None = None
+    """The log is replaced as the model changes. Its units, truths and attributes stay frozen."""
     where: dict[Text, OneOrMany[str]] | None = None
     """Keep only the rows with these values. `{dataset}` stands for each dataset's name."""
     representation: OneOrMany[Name] = Field(default=["native"])
@@ -146,7 +148,7 @@ class LogModel(Model):
 
     runner = "studylock.pipeline.logs.importing:Importing"
     provenances = ("imported",)
-    not_in_answers = (*Model.not_in_answers, "as_written", "training_subjects")
+    not_in_answers = (*Model.not_in_answers, "as_written", "training_subjects", "tracked")
 
     @model_validator(mode="before")
     @classmethod
@@ -215,6 +217,10 @@ class LogModel(Model):
     @property
     def has_subjects(self) -> bool:
         return bool(self.fields.subject)
+
+    @property
+    def is_tracked(self) -> bool:
+        return bool(self.tracked)
 
     @property
     def answer_terms(self) -> dict[str, Any]:
@@ -288,14 +294,14 @@ class LogModel(Model):
             for name in (each for each in fields.attributes if each not in self.dataset):
                 yield "fields", f"`attributes` names {name}, which is not among its datasets"
 
-    def caveats(self, name: str, condition: str) -> Iterator[str]:
+    def caveats(self) -> Iterator[str]:
         if not self.training_subjects:
             yield (
-                f"{name} freezes no `training_subjects`, so nothing shows that it was not trained "
-                "on these."
+                "No `training_subjects` are frozen for {}, so nothing shows that the test set was "
+                "kept out of training."
             )
         if self.is_graded_elsewhere:
-            yield f"{name} was graded by {self.tool or 'another tool'}. No grade was recomputed."
+            yield f"{{}}: graded by {self.tool or 'another tool'}. No grade was recomputed."
         if self.as_written:
             slips = "swapped codes or columns" + ", or copied runs," * bool(self.runs)
-            yield f"{name} is taken `as_written`, so {slips} would go unseen."
+            yield f"{{}}: taken `as_written`, so {slips} would go unseen."

@@ -91,11 +91,11 @@ class SklearnModel(Learner):
         if problem := resolve_name(f"{ESTIMATOR}:parameter_problem")(self, labels):
             yield "parameters", problem
 
-    def caveats(self, name: str, condition: str) -> Iterator[str]:
+    def caveats(self) -> Iterator[str]:
         if self.algorithm == 1 and self.about_labels:
             yield (
-                f"{name} takes `{min(self.about_labels)}` by position in `labels`. For labels by "
-                "name, amend it with `algorithm: 2`."
+                f"In {{}}, scikit-learn takes `{min(self.about_labels)}` by position in `labels`. "
+                "For labels by name, amend the model with `algorithm: 2`."
             )
 
     def inputs_of(self, population: Population, dataset: ReadDataset) -> Floats:

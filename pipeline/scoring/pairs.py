@@ -1,6 +1,7 @@
 """A number that may be set against another: a difference, a ratio, a gain or a p-value."""
 
 from dataclasses import replace
+from itertools import zip_longest
 from math import inf
 from typing import NamedTuple, get_args
 
@@ -14,6 +15,7 @@ from studylock.pipeline.scoring.targets import (
     resolve,
     run_count,
 )
+from studylock.specs.analyses import OtherSide
 from studylock.specs.errors import some
 from studylock.specs.protocol import Protocol
 from studylock.specs.quantities import PARAMETERS, Quantity, Selector, Significance, StatedInterval
@@ -33,9 +35,11 @@ class Pair(NamedTuple):
     def __str__(self) -> str:
         if self.other is None:
             return str(self.target)
+        earlier = self.other.version and replace(self.other, version=None) == self.target
+        other = f"its version {self.other.version}" if earlier else self.other
         joint = "relative to" if self.operation == "relative" else self.operation
         tested = f"the {'adjusted ' * bool(self.family)}{self.test} p-value of " * bool(self.test)
-        return f"{tested}{self.target} {joint} {self.other}"
+        return f"{tested}{self.target} {joint} {other}"
 
     @property
     def sides(self) -> list[Target]:
@@ -50,6 +54,11 @@ class Pair(NamedTuple):
         fusion = first.weight is not None or second.weight is not None
         same = len({(t.condition.dataset, t.subject, t.where) for t in self.sides}) == 1
         return same and (first.scope == second.scope or fusion)
+
+    @property
+    def is_over_time(self) -> bool:
+        """Whether it sets a log against an earlier version of itself."""
+        return bool(self.other and self.other.version != self.target.version)
 
     @property
     def is_alike(self) -> bool:
@@ -68,14 +77,26 @@ def pairs_of(
         quantity = quantity.model_copy(update={"metric": tested})
     other = other or quantity.minus or quantity.over
     operation: Operation = "over" if quantity.over else "relative" if quantity.relative else "minus"
-    found = [
-        Pair(each, counterpart(protocol, each, other) if other else None, operation, quantity.test)
-        for each in resolve(protocol, quantity, by)
-    ]
+    targets = resolve(protocol, quantity, by)
+    if isinstance(other, OtherSide) and other.version:
+        targets = _tracked(protocol, targets, quantity.model)
+        others = [replace(each, version=other.version) for each in targets]
+    else:
+        others = [counterpart(protocol, each, other) for each in targets] if other else []
+    found = [Pair(a, b, operation, quantity.test) for a, b in zip_longest(targets, others)]
     for pair in found:
         stated = quantity.interval and _unfit_method(protocol, pair, quantity.interval)
         if problem := unfit(protocol, pair) or stated:
             raise NoSuchNumber(problem)
+    return found
+
+
+def _tracked(protocol: Protocol, targets: list[Target], named: list[str] | None) -> list[Target]:
+    """Models that are not tracked are passed over, unless the rule names them."""
+    models = [name for name, each in protocol.models.items() if each.is_tracked]
+    found = [each for each in targets if each.condition.model in models]
+    if not found or set(named or ()) - set(models):
+        raise NoSuchNumber("`version: previous` is for a log with `tracked: true`")
     return found
 
 

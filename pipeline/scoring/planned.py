@@ -12,7 +12,15 @@ from studylock.pipeline.scoring.pairs import (
     pairs_of,
     unfit,
 )
-from studylock.pipeline.scoring.targets import EACH, NoSuchNumber, Target, metric_of, targets_of
+from studylock.pipeline.scoring.targets import (
+    EACH,
+    NoSuchNumber,
+    Slice,
+    Target,
+    metric_of,
+    slice_of,
+    targets_of,
+)
 from studylock.specs.analyses import Differences, Narrowed, ThresholdRule
 from studylock.specs.datasets import label_key
 from studylock.specs.errors import some
@@ -131,3 +139,12 @@ def compared(protocol: Protocol, rule: ThresholdRule) -> list[Pair]:
     if rule.bound != "estimate" and not all(has_interval(protocol, each) for each in found):
         raise NoSuchNumber(f"{rule.metric} has no interval here, and so no `bound: {rule.bound}`")
     return found
+
+
+def named_slices(protocol: Protocol, dataset: str) -> Iterator[Slice]:
+    """Those of a dataset that an analysis or a rule asks for."""
+    for each in (*protocol.analyses.values(), *protocol.rules.values()):
+        if isinstance(each, Narrowed | ThresholdRule) and dataset in (each.dataset or [dataset]):
+            where = slice_of(each.where, each.by)
+            if where and {name for name, _ in where} <= {*protocol.attributes[dataset]}:
+                yield where

@@ -128,7 +128,7 @@ class Results:
     def _scored(self, targets: Iterable[Target]) -> Iterator[Row]:
         return filter(None, (self.row(t) for t in targets if t.condition in self._provenances))
 
-    def _main_targets(self, condition: Condition) -> list[Target]:
+    def main_targets(self, condition: Condition) -> list[Target]:
         every = (
             Target(condition, name)
             for name in scored_metrics(self._protocol, (*HEADLINE, "mean_score"))
@@ -137,12 +137,12 @@ class Results:
 
     def _run_targets(self) -> Iterator[Target]:
         for condition in self._conditions:
-            own = [t for t in self._main_targets(condition) if t.metric not in OF_RUNS]
+            own = [t for t in self.main_targets(condition) if t.metric not in OF_RUNS]
             yield from (replace(t, run=run) for run in self._protocol.runs(condition) for t in own)
 
     def _slice_targets(self) -> Iterator[Target]:
         for condition in self._conditions:
-            own = self._main_targets(condition)
+            own = self.main_targets(condition)
             for attribute in self._protocol.attributes[condition.dataset]:
                 for pair in self.settled(Pair(replace(own[0], where=((attribute, EACH),)))):
                     yield from (replace(each, where=pair.target.where) for each in own)

@@ -18,6 +18,7 @@ from studylock.warehouse.database import Warehouse
 from studylock.warehouse.lists import as_matrix
 from studylock.warehouse.quoting import listed, literal, matching
 
+TABLES = ("evidence.decisions", "evidence.earlier_decisions")
 KEPT_PROBABILITIES = 60_000_000  # a larger matrix is fetched each time
 # Each array's SQL, and what stands for NULL in it.
 COLUMNS: dict[str, tuple[str, Any]] = {
@@ -35,7 +36,12 @@ COLUMNS: dict[str, tuple[str, Any]] = {
 
 
 class Samples:
-    def __init__(self, protocol: Protocol, warehouse: Warehouse, rehearsal: bool) -> None:
+    def __init__(
+        self, protocol: Protocol, warehouse: Warehouse, rehearsal: bool, version: int | None = None
+    ) -> None:
+        """With a `version`, they are of each condition's earlier decisions of that number."""
+        self._version, self._table = version, TABLES[bool(version)]
+        self._earlier = lru_cache(4)(self._of_version)
         self._protocol, self._warehouse, self._rehearsal = protocol, warehouse, rehearsal
         self.slices = Slices(warehouse)
         self.whole = cache(self._fetch)
@@ -46,12 +52,15 @@ class Samples:
         self._kept_matrix = lru_cache(2)(self._matrix)
 
     def of(self, target: Target) -> Sample:
+        if target.version:
+            return self._earlier(int(target.version)).of(replace(target, version=None))
         if target.weight is None:
             sample = self._within(target.condition, target.scope, target.where)
         else:
             sample = self._mix(target.condition, target.weight, target.where)
         if target.run:
-            sample = sample.each_run[sample.runs.index(target.run)]
+            runs = dict(zip(sample.runs, sample.each_run, strict=True))
+            sample = runs.get(target.run, sample.take(np.zeros(len(sample), bool)))
         if target.subject is None:
             return sample
         known = sample.subjects or []
@@ -59,9 +68,14 @@ class Samples:
             sample.cluster == (known.index(target.subject) if target.subject in known else -1)
         )
 
+    def _of_version(self, version: int) -> "Samples":
+        earlier = Samples(self._protocol, self._warehouse, self._rehearsal, version)
+        earlier._units = self._units
+        return earlier
+
     def simplest(self, target: Target) -> Target:
         """A scope with just the benchmark's units need not be scored again."""
-        if target.scope == "benchmark" or target.weight is not None:
+        if target.scope == "benchmark" or target.weight is not None or target.version:
             return target
         ours, benchmark = (self._scoped(target.condition, s) for s in (target.scope, "benchmark"))
         return replace(target, scope="benchmark") if ours is benchmark else target
@@ -69,12 +83,24 @@ class Samples:
     def _where(self, condition: Condition) -> str:
         tests = [matching(**condition._asdict()), "truth_code >= 0"]
         tests += ["provenance <> 'simulated'"] * (not self._rehearsal)
-        tests += [f"run IN {listed(runs)}"] if (runs := self._protocol.runs(condition)) else []
-        return f"evidence.decisions WHERE {' AND '.join(tests)}"
+        if self._version:
+            tests += [f"version = {self._version}"]
+        elif runs := self._protocol.runs(condition):
+            tests += [f"run IN {listed(runs)}"]
+        return f"{self._table} WHERE {' AND '.join(tests)}"
+
+    def _runs(self, condition: Condition) -> list[str]:
+        """An earlier version may have had others."""
+        planned = self._protocol.runs(condition)
+        if not self._version:
+            return planned
+        query = f"SELECT DISTINCT run FROM {self._where(condition)} AND run NOTNULL"
+        found = [run for (run,) in self._warehouse.db.execute(query).fetchall()]
+        return planned if {*found} == {*planned} else sorted(found, key=natural_key)
 
     def _fetch(self, condition: Condition) -> Sample:
         db, source = self._warehouse.db, self._where(condition)
-        runs = self._protocol.runs(condition)
+        runs = self._runs(condition)
         run = f"list_position([{', '.join(map(literal, runs))}]::TEXT[], run) - 1"
         columns = COLUMNS | {"run": (run, np.int32(0))}
         tallies = ", ".join(f"count({sql})" for sql, _ in columns.values())
@@ -118,13 +144,18 @@ class Samples:
         return matrix
 
     def _units_of(self, dataset: str, rows: Array) -> Array:
-        return np.asarray(self._units(dataset)[rows])
+        return np.asarray(self._units(dataset, self._table)[rows])
 
-    def _number_units(self, dataset: str) -> Array:
-        """By rowid, the place of its unit among the dataset's."""
+    def _number_units(self, dataset: str, table: str) -> Array:
+        """By rowid, the place of its unit among the dataset's. A new truth makes a new unit."""
+        both = " UNION ALL ".join(
+            f"SELECT rowid AS row, {each == table} AS ours, unit, truth_code FROM {each} "
+            f"WHERE {matching(dataset=dataset)}"
+            for each in TABLES
+        )
         rows, places = self._warehouse.arrow(
-            f"""SELECT rowid, (dense_rank() OVER (ORDER BY unit) - 1)::INTEGER
-            FROM evidence.decisions WHERE {matching(dataset=dataset)}"""
+            f"""SELECT row, (dense_rank() OVER (ORDER BY unit, truth_code) - 1)::INTEGER AS place
+            FROM ({both}) QUALIFY ours"""
         ).columns
         found = np.zeros(rows.to_numpy().max(initial=0) + 1, np.int32)
         found[rows.to_numpy()] = places.to_numpy()

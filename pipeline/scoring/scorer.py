@@ -112,6 +112,21 @@ class Scorer:
         dropping = convention.failures == "dropped" and "failures" in kind.conventions
         return sample.take(sample.choice != NONE) if dropping else sample
 
+    def shares_units(self, pair: Pair) -> bool:
+        first, second = (self.samples.of(replace(each, run=None)).units for each in pair.sides)
+        return bool(np.isin(first, second).any())
+
+    def is_unchanged(self, pair: Pair) -> bool:
+        """Whether both sides give the same answers, as far as the metric can tell them apart."""
+        first, second = self._sides(pair, None)
+        needs = self._statistic(pair.target, None).metric.needs
+        told = {"confidence": ["confidence"], "vector": ["vectors"], "score": ["score"]}
+        told |= {"validity": ["valid", "argmax"]}
+        return all(
+            np.array_equal(getattr(first, name), getattr(second, name), equal_nan=True)
+            for name in ("units", "choice", *told.get(needs, []))
+        )
+
     def _sides(self, pair: Pair, convention: Convention | None) -> list[Sample]:
         samples = [self.sample(each, convention) for each in pair.sides]
         samples = aligned(*samples) if pair.is_paired and all(map(len, samples)) else samples

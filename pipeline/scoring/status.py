@@ -2,7 +2,6 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from itertools import pairwise
 from os.path import normpath
 from typing import Any, NamedTuple
 
@@ -19,6 +18,7 @@ from studylock.specs.analyses import (
     Scores,
     ThresholdRule,
 )
+from studylock.specs.entries import of_models
 from studylock.specs.hashing import digest
 from studylock.specs.lock import Lock
 from studylock.specs.models import Prices
@@ -72,7 +72,7 @@ def basis(plan: Plan, target: Target) -> Basis | None:
         convention.choice == "argmax" or convention.threshold is not None
     )
     return Basis(
-        [stage.fingerprint if stage else None for stage in stages],
+        [stage.first if stage else None for stage in stages],
         [convention.metric, *(getattr(convention, key) for key in kind.conventions)],
         [(m.probabilities.tolerance, m.probabilities.invalid) for m in models if probabilistic],
         [m.billing for m in models if kind.needs == "cost_usd"],
@@ -138,19 +138,20 @@ def _terms(plan: Plan, pair: Pair) -> object:
     return bases, set(declared(protocol, pair)), draws, family
 
 
+def _plan(lock: Lock) -> Plan:
+    return Plan(lock.versions[-1].protocol, lock)
+
+
 class Statuses:
     def __init__(self, plan: Plan, lock: Lock) -> None:
         self._protocol, self._stages = plan.protocol, {stage.name for stage in plan.stages}
         self._lock = lock
         self._amendments = [
-            (
-                Plan(old.protocol, lock.until(old.hash)),
-                Plan(new.protocol, lock.until(new.hash)),
-                seen,
-            )
-            for old, new in pairwise(lock.versions)
-            if (seen := new.decisions_existed)
+            (_plan(step.before), _plan(step.after), seen)
+            for step in lock.steps
+            if (seen := of_models(step.evidence_existed))
         ]
+        self._retried = {each for each, stage in plan.decisions.items() if stage.origin}
 
     @property
     def amended(self) -> bool:
@@ -160,10 +161,14 @@ class Statuses:
     def of(self, number: Target | Pair) -> AnalysisStatus:
         pair = number if isinstance(number, Pair) else Pair(number)
         # An adjusted p-value rests on the other tests of its family too.
-        family = family_of(self._protocol, pair) if self._amendments else []
+        family = family_of(self._protocol, pair) if self._amendments or self._retried else []
         if any(self._touched(*each, own) for each in self._amendments for own in (pair, *family)):
             return "post_hoc"
-        return weakest(declared(self._protocol, pair))
+        sides = (side for own in (pair, *family) for side in own.sides)
+        behind = (each for side in sides for each in sources(self._protocol, side.condition))
+        # A later version of a log may have been fitted to what the earlier ones scored.
+        retried: list[AnalysisStatus] = [] if self._retried.isdisjoint(behind) else ["diagnostic"]
+        return weakest(declared(self._protocol, pair) + retried)
 
     def regrouped(self, members: Callable[[Protocol], object]) -> bool:
         """Whether an amendment changed what a mean or a range is over, once results were in."""
@@ -214,7 +219,7 @@ class Statuses:
             return {digest([dataset, representation, terms])}
         logs, seal = (
             plan.protocol.models[model].logs(dataset),
-            self._lock.seal_of(stage.fingerprint),
+            self._lock.seals.get(stage.fingerprint),
         )
         sealed = [seal.content, *(seal.inputs.get(log, log) for log in logs)] if seal else []
         return {*map(normpath, logs), *sealed}

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from itertools import product
-from typing import Any
+from typing import Any, Literal
 
 from studylock.pipeline.scoring.metrics import Metric, metric
 from studylock.specs.datasets import folded
@@ -38,6 +38,8 @@ class Target:
     run: str | None = None
     where: Slice = ()
     parameters: tuple[tuple[str, float], ...] = ()
+    version: int | Literal["previous"] | None = None
+    """An earlier version of the condition's decisions. The history gives "previous" its number."""
 
     def __str__(self) -> str:
         given = [*self.labels, *(f"{key} {value:g}" for key, value in self.parameters)]
@@ -48,6 +50,7 @@ class Target:
             f"at weight {self.weight:g}" if self.weight is not None else "",
             f"on {self.scope}" if self.scope != "benchmark" else "",
             f"for subject {self.subject}" if self.subject else "",
+            f"in version {self.version}" if self.version else "",
             f"in run {self.run}" if self.run else "",
             f"where {slice_name(self.where)}" if self.where else "",
         ]

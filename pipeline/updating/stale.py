@@ -10,6 +10,7 @@ from studylock.pipeline.manuscripts.documents import Reading, Spot
 from studylock.pipeline.manuscripts.page import Origin, Page
 from studylock.pipeline.scored import Scored
 from studylock.specs.claim_files import Stated
+from studylock.specs.entries import Seal
 from studylock.specs.errors import InputError
 
 HOLDING = ("reproduced", "consistent", "exported")
@@ -37,12 +38,13 @@ def printings(manuscripts: Manuscripts, stated: Stated) -> Iterator[Printing]:
 
 
 def once_true(scored: Scored, stale: list[Printing]) -> set[Printing]:
-    """Those that held under an earlier version of the study."""
+    """Those that held before an amendment, or for an earlier version of a log."""
     lock, found = scored.workspace.lock, set[Printing]()
-    for version in reversed(lock.versions[1:]):
+    replacing = (at for at, e in enumerate(lock.entries) if not isinstance(e, Seal) or e.origin)
+    for at in reversed([parent for each in replacing for parent in lock.ancestry.parents[each]]):
         if not (rest := [each for each in stale if each not in found]):
             break
-        then = replace(scored.workspace, lock=lock.until(version.previous or ""))
+        then = scored.workspace.at(lock.until(lock.entries[at].id))
         with then.warehouse() as warehouse:
             earlier = Scored(then, warehouse, scored.claim_files, scored.written)
             if any(each.stated.claim.sql for each in rest):

@@ -1,0 +1,75 @@
+"""The part of the rules gate that holds a tracked log to its previous version."""
+
+from dataclasses import replace
+
+from studylock.checks.context import Context
+from studylock.checks.findings import Check
+from studylock.checks.inspection import Inspection
+from studylock.pipeline.claims.queries import changes_sql, shown
+from studylock.pipeline.scoring.pairs import Pair
+from studylock.pipeline.scoring.targets import slice_name
+from studylock.pipeline.scoring.thresholds import held
+from studylock.pipeline.versions import between
+from studylock.specs.analyses import ThresholdRule
+from studylock.specs.errors import SHOWN_ROWS
+
+NEXT_STEP = (
+    "Mend the model, write its log again, and run the study. To accept the fall, relax the rule "
+    "with an amendment."
+)
+
+
+def inspect(
+    context: Context, inspection: Inspection, spec: ThresholdRule, planned: Pair, asked: Check
+) -> None:
+    versions, condition = context.versions, planned.target.condition
+    current, previous = versions.current(condition), versions.previous(condition)
+    if not (current and previous) or previous is current or context.folder.rehearsal:
+        why = f"unchanged since {context.against}" if previous else "in its first version"
+        inspection.note(
+            f"{{}}: {why}, so no rule had a previous version to compare.", about=condition
+        )
+        inspection.checks.append(replace(asked, found=why, holds=bool(current)))
+        return
+    pair = between(planned, None, previous)
+    found, item = held(context.scorer, spec, pair), str(shown(context.ids, pair))
+    shared, own, theirs = versions.units(condition, previous.number)
+    if not shared == own == theirs:
+        inspection.note(
+            f"{condition} is compared with its version {previous.number} on the {shared:,} units "
+            f"that they share. It has {own:,}, and that one had {theirs:,}."
+        )
+    if shared and pair.target.where and not context.scorer.shares_units(pair):
+        inspection.note(
+            "No rule could compare a slice whose units are all new: {}.",
+            about=slice_name(pair.target.where),
+        )
+        inspection.checks.append(replace(asked, item=item, found="a new slice", holds=True))
+    elif found.holds:
+        inspection.checks.append(replace(asked, item=item, found=str(found), holds=True))
+    else:
+        inspection.checks.append(
+            _failure(context, spec, pair, replace(asked, item=item, found=str(found)))
+        )
+
+
+def _failure(context: Context, spec: ThresholdRule, pair: Pair, check: Check) -> Check:
+    score, scale = (
+        context.scorer.score(pair._replace(test=None, family=None)),
+        100 if spec.percent else 1,
+    )
+    lines = [f"expected {check.expected}, found {check.found}"]
+    if score.estimate is not None:
+        estimate, low, high = (
+            each if each is None else f"{each * scale:+.4g}"
+            for each in (score.estimate, score.low, score.high)
+        )
+        interval = f", {context.protocol.scoring.level:.0%} interval [{low}, {high}]" * bool(low)
+        lines.append(f"estimate {estimate}{interval}, on {score.n:,} shared units")
+    sql = f"{changes_sql(context.ids, pair)} AND direction = 'broken'"
+    count = context.warehouse.value(f"SELECT count(*) FROM ({sql})")
+    columns = context.versions.columns(pair.target.condition)
+    first = context.warehouse.rows(f"SELECT {columns} FROM ({sql}) ORDER BY ALL LIMIT {SHOWN_ROWS}")
+    lines += (f"broken: {context.ids.row(row, pair.target.condition.dataset)}" for row in first)
+    rule = replace(check.rule, next_step=NEXT_STEP)
+    return replace(check, rule=rule, sql=sql, count=count or 1, rows=tuple(lines))

@@ -1,0 +1,83 @@
+"""A study's files as they were at a git commit."""
+
+import os
+import shlex
+import subprocess
+from pathlib import Path
+
+from studylock.specs.claim_files import from_disk
+from studylock.specs.errors import InputError, RunError
+from studylock.specs.folder import BUNDLED
+from studylock.specs.lock import Lock
+from studylock.warehouse.manifest import Manifest
+
+# A hook is given these. With them, git would take the study's folder for the repository's top.
+OF_A_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
+
+
+def git(folder: Path, *arguments: str) -> bytes | None:
+    """What it prints, or None if it fails."""
+    environment = {key: value for key, value in os.environ.items() if key not in OF_A_HOOK}
+    try:
+        done = subprocess.run(
+            ["git", "-C", folder, *arguments], capture_output=True, check=False, env=environment
+        )
+    except FileNotFoundError:
+        raise RunError("This needs git, which is not installed.") from None
+    return None if done.returncode else done.stdout
+
+
+def rev_parse(folder: Path, *arguments: str) -> str | None:
+    found = git(folder, "rev-parse", *arguments)
+    return None if found is None else os.fsdecode(found).removesuffix("\n")
+
+
+def resolved(folder: Path, ref: str) -> str | None:
+    return rev_parse(folder, "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
+
+
+class Commit:
+    def __init__(self, folder: Path, ref: str) -> None:
+        top, commit = rev_parse(folder, "--show-toplevel"), resolved(folder, ref)
+        if top is None:
+            raise InputError(f"--against: {folder} is not in a git repository.")
+        if commit is None:
+            name = shlex.quote(ref.removeprefix("origin/"))
+            raise InputError(
+                f"--against: {ref!r} is not a commit in this clone. That one commit is enough: "
+                f"git fetch --depth=1 origin {name}, then give --against FETCH_HEAD."
+            )
+        self.ref, self._top, self._commit = ref, Path(top).resolve(), commit
+        listing = git(self._top, "ls-tree", "-r", "-z", "--name-only", commit)
+        if listing is None:
+            raise RunError(f"git cannot list the files of {ref}.")
+        self._files = set(os.fsdecode(listing).split("\0"))
+
+    def read(self, path: Path) -> str | None:
+        content = self.read_bytes(path)
+        if content is None:
+            return from_disk(path) if path.resolve().is_relative_to(BUNDLED) else None
+        return content.decode("utf-8-sig", "replace")
+
+    def read_bytes(self, path: Path, checked_out: bool = False) -> bytes | None:
+        """`checked_out` applies git's filters, such as that of Git LFS."""
+        path = path.resolve()
+        name = path.relative_to(self._top).as_posix() if path.is_relative_to(self._top) else None
+        if name not in self._files:
+            return None
+        how = "--filters" if checked_out else "blob"
+        content = git(self._top, "cat-file", how, f"{self._commit}:{name}")
+        if content is None:
+            raise RunError(f"git cannot read {name} at {self._commit}")
+        return content
+
+    def lock(self, study: Path) -> Lock:
+        return Lock.parse(self.read(study / "protocol.lock"), f"protocol.lock at {self.ref}")
+
+    def manifest(self, study: Path) -> Manifest:
+        text = self.read(study / "evidence/manifest.json")
+        return Manifest.parse(text, f"manifest.json at {self.ref}")
+
+    def vanished_studies(self) -> list[Path]:
+        locks = [self._top / name for name in self._files if Path(name).name == "protocol.lock"]
+        return sorted(lock.parent for lock in locks if not lock.exists())

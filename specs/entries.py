@@ -1,0 +1,174 @@
+"""What a lock holds: frozen versions, amendments and seals."""
+
+import json
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, Literal, Self
+
+from pydantic import Field
+
+from studylock.specs.base import Spec
+from studylock.specs.hashing import digest
+from studylock.specs.migration import migrated
+from studylock.specs.protocol import Protocol
+from studylock.specs.stored import parse_json
+from studylock.specs.terms import ABSENT, Difference, Terms, differences, leaves, with_value
+
+
+class Original(Spec):
+    """An entry as a branch wrote it, before a merge put it after those of another."""
+
+    hash: str
+    previous: str
+
+
+class Entry(Spec):
+    at: str
+    previous: str | None
+    hash: str
+    replays: Original | None = None
+
+    @property
+    def id(self) -> str:
+        """What records and other entries call it. A merge does not change that."""
+        return self.replays.hash if self.replays else self.hash
+
+    def content_hash(self) -> str:
+        # Only what the file holds, so that a key from a later release moves no hash.
+        return digest(self.model_dump(mode="json", exclude_unset=True, exclude={"hash"}))
+
+
+class Seal(Entry):
+    entry: Literal["seal"]
+    stage: str
+    fingerprint: str
+    content: str
+    inputs: dict[str, str]
+    """The bytes that were read. If they differ later, the content decides."""
+    origin: str | None = None
+    """For a later version of a tracked log, the fingerprint of the first."""
+
+
+class Parent(Spec):
+    """The entry that a version follows, and the evidence by then. A merge has one for each side."""
+
+    entry: str
+    evidence_existed: list[str] = Field(default_factory=list)
+    """The stages that had recorded anything, apart from those that earlier entries name."""
+    evidence_hashes: dict[str, str] = Field(default_factory=dict)
+    """Of each recorded stage that the version supersedes, which pins it."""
+
+
+class Change(Spec):
+    term: str
+    before: Any
+    after: Any
+
+
+class Version(Entry):
+    """All of the terms. A lock stores its first version so, and format 1 stored each."""
+
+    entry: Literal["version"]
+    number: int
+    reason: str | None
+    """None for the first freeze, and for a merge that keeps every change of both sides."""
+    changes: list[Change]
+    evidence_existed: list[str]
+    """The stages that had recorded anything."""
+    evidence_hashes: dict[str, str] = Field(default_factory=dict)
+    """Of each recorded stage of the version before, which pins those that this one supersedes."""
+    inputs_existed: list[str]
+    """The logs and tables that were already there."""
+    inputs_changed: list[str]
+    """The logs and tables that this amendment allows to be imported again."""
+    analyses: dict[str, str]
+    """Each analysis has a hash of its own, so that it can be cited as frozen separately."""
+    defaulted: list[str]
+    """The terms that the file left out. They keep these values if a default changes."""
+    terms: dict[str, Any]
+
+    @property
+    def decisions_existed(self) -> set[str]:
+        return of_models(self.evidence_existed)
+
+    @cached_property
+    def protocol(self) -> Protocol:
+        text = json.dumps(migrated(self.terms))
+        return parse_json(Protocol, text, f"protocol.lock, version {self.number}")
+
+    @cached_property
+    def migrated(self) -> set[str]:
+        """The terms that did not exist yet."""
+        then, now = (
+            {path for path, _, _ in leaves(terms)} for terms in (self.terms, migrated(self.terms))
+        )
+        return now - then
+
+    def changed_since(self, last: "Version") -> list[str]:
+        """In the terms of the release that wrote this version."""
+        before = migrated(last.terms) if self.terms == migrated(self.terms) else last.terms
+        return [each.term for each in differences(before, self.terms)]
+
+
+class NewTerm(Spec):
+    term: str
+    keys: list[str] | None = Field(default=None, min_length=1)
+    """The parts of `term`, where one of them holds a dot."""
+    value: Any = None
+    """Left out if the term is removed."""
+
+    @classmethod
+    def of(cls, change: Difference) -> Self:
+        dotted = {"keys": list(change.keys)} if "." in "".join(change.keys) else {}
+        value = {} if change.removed else {"value": change.after}
+        return cls.model_validate({"term": change.term, **dotted, **value})
+
+    def applied_to(self, terms: Terms) -> Terms:
+        value = self.value if "value" in self.model_fields_set else ABSENT
+        return with_value(terms, tuple(self.keys or self.term.split(".")), value)
+
+
+class Amendment(Entry):
+    """A later version, as what it changes in the version of its first parent."""
+
+    entry: Literal["amendment"]
+    number: int
+    reason: str | None
+    parents: list[Parent] = Field(min_length=1)
+    changes: list[NewTerm] = Field(default_factory=list)
+    inputs_existed: list[str] = Field(default_factory=list)
+    """Apart from those that earlier entries name."""
+    inputs_changed: list[str] = Field(default_factory=list)
+    analyses: dict[str, str] = Field(default_factory=dict)
+    """The hashes of those that it changes."""
+    defaulted: dict[str, bool] = Field(default_factory=dict)
+    """The terms that the file now leaves out, and those that it no longer does."""
+
+    def in_full(self, earlier: list[Version], sealed: Iterable[str]) -> Version:
+        """Given the version of each parent, and the stages that were sealed before it."""
+        last, terms = earlier[0], earlier[0].terms
+        for each in self.changes:
+            terms = each.applied_to(terms)
+        hashes, changes = (
+            last.analyses | self.analyses,
+            differences(migrated(last.terms), migrated(terms)),
+        )
+        left_out = dict.fromkeys(last.defaulted, True) | self.defaulted
+        knowing: list[Version | Parent] = [*earlier, *self.parents]
+        return Version(
+            **self.model_dump(include={*Entry.model_fields, "number", "reason", "inputs_changed"}),
+            entry="version",
+            changes=[Change(term=c.term, before=c.before, after=c.after) for c in changes],
+            evidence_existed=sorted({*sealed}.union(*(each.evidence_existed for each in knowing))),
+            inputs_existed=sorted(
+                {*self.inputs_existed}.union(*(v.inputs_existed for v in earlier))
+            ),
+            analyses={name: hashes.get(name, "") for name in terms.get("analyses") or ()},
+            defaulted=[term for term, is_left_out in left_out.items() if is_left_out],
+            terms=terms,
+        )
+
+
+def of_models(stages: Iterable[str]) -> set[str]:
+    """The stages that hold decisions. A change after these is post hoc."""
+    return {stage for stage in stages if stage.startswith("decisions/")}

@@ -1,0 +1,2 @@
+claims:
+  - {id: accuracy, model: router, metric: accuracy, printed: 96.0%}
