@@ -6,7 +6,10 @@ inputs:
     required: true
   against:
     description: The commit whose history must be kept, and whose logs are the previous ones.
-    default: ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha }}
+    default: >-
+      ${{ github.event.pull_request.base.sha || github.event.merge_group.base_sha
+      || github.event_name == 'push' && github.ref_name == github.event.repository.default_branch
+      && !github.event.created && !github.event.forced && github.event.before || '' }}
   working-directory:
     description: Where the paths of `study`, `root` and `out` start.
     default: .

@@ -157,6 +157,7 @@ def update(
     *,
     check: bool = False,
     forced: Sequence[str] = (),
+    against: str | None = None,
     claims: Sequence[Where] = (),
     root: Where | None = None,
 ) -> Update:
@@ -165,7 +166,7 @@ def update(
     from studylock.checks.context import Context
     from studylock.pipeline.updating import update as updating
 
-    with Context.open(_find(study, root), [Path(each) for each in claims]) as context:
+    with Context.open(_find(study, root), [Path(each) for each in claims], against) as context:
         gates = run_gates(context)[0].gates
         if failing := [
             g.gate for g in gates if g.blocks and (g.gate, g.status) != ("claims", "fail")

@@ -281,6 +281,7 @@ def bind(study: str, manuscript: str, **options: Any) -> None:
     metavar="ID",
     help="Rewrite this claim, row or table even where update has doubts. Repeatable.",
 )
+@against
 @claims
 @root
 def update(study: str, check: bool, **options: Any) -> None:

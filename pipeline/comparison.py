@@ -111,9 +111,12 @@ def _differing(warehouse: Warehouse, condition: Condition, earlier: str) -> list
 
 
 def _changes(warehouse: Warehouse, condition: Condition, version: int) -> list[Row]:
+    labels = ("truth", "earlier_choice", "choice")
+    answers = ", ".join(f"CASE WHEN NOT graded THEN {each} END AS {each}" for each in labels)
     rows = warehouse.rows(
-        f"""SELECT direction, unit, run, truth, earlier_choice, choice, earlier_score, score
-        FROM changes WHERE {matching(**condition._asdict())} AND version = {version} {IN_ORDER}"""
+        f"""SELECT direction, unit, run, {answers}, earlier_score, score
+        FROM changes JOIN conditions USING (dataset, model, representation)
+        WHERE {matching(**condition._asdict())} AND version = {version} {IN_ORDER}"""
     )
     return [{"condition": str(condition), **row} for row in rows]
 

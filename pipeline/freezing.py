@@ -44,7 +44,12 @@ def amend(folder: Folder, reason: str, vet: Vet = lambda *_: ()) -> Version:
         workspace = Workspace.open(folder)
         require_runnable(workspace, vet)
         workspace.finish_records()
-        refused = (each.stage for each in changed_inputs(workspace) if not each.successor)
+        tracked = {name for name, each in workspace.written.models.items() if each.is_tracked}
+        refused = (
+            stage
+            for stage, _, successor in changed_inputs(workspace)
+            if not (successor and stage.condition and stage.condition.model in tracked)
+        )
         changed = sorted({path for stage in refused for path in stage.inputs})
         if not workspace.changes and not changed:
             raise InputError(

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from studylock.pipeline.runner import Job
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.entries import Seal
-from studylock.specs.errors import InputError, RunError
+from studylock.specs.errors import InputError, RunError, some
 from studylock.specs.hashing import digest
 from studylock.warehouse.manifest import Stage
 
@@ -42,8 +42,15 @@ def _compared(workspace: Workspace, stage: Stage, seal: Seal, paths: str) -> Ite
         return
     if not (stage.condition and workspace.protocol.models[stage.condition.model].is_tracked):
         yield ChangedInput(stage, f"{paths} has changed since it was imported")
-    elif stage.kind != "decisions":
-        yield ChangedInput(stage, f"{paths} is tracked, but its units' {stage.kind} have changed")
+    elif stage.kind == "attributes":
+        old, new = (
+            _spelt_alike(e) for e in (workspace.table(stage, stage.kind), tables[stage.kind])
+        )
+        if names := some(sorted({attribute for _, attribute, _ in old ^ new})):
+            count = len({unit for unit, _, _ in old ^ new})
+            yield ChangedInput(
+                stage, f"{paths} is tracked, but {count:,} of its units have another {names}"
+            )
     elif moved := _moved(workspace.table(stage, "decisions"), tables["decisions"]):
         yield ChangedInput(stage, f"{paths} is tracked, but {moved}")
     else:
@@ -51,6 +58,11 @@ def _compared(workspace: Workspace, stage: Stage, seal: Seal, paths: str) -> Ite
         fingerprint = digest([stage.fingerprint, content])
         successor = replace(stage, fingerprint=fingerprint, origin=stage.first)
         yield ChangedInput(stage, f"{paths} has a new version", successor)
+
+
+def _spelt_alike(attributes: "pa.Table") -> set[tuple[str, str, str]]:
+    rows = attributes.to_pylist()
+    return {(r["unit"], r["attribute"] or "", (r["value"] or "").lower()) for r in rows}
 
 
 def _moved(before: "pa.Table", after: "pa.Table") -> str | None:

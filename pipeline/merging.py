@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
-from studylock.pipeline.commit import Commit, resolved, rev_parse
+from studylock.pipeline.commit import Commit, git, resolved, rev_parse
 from studylock.pipeline.freezing import Vet, append_amendment, require_frozen, require_runnable
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.errors import InputError, RunError, some
@@ -80,19 +80,29 @@ def _unless_conflicted(read: Callable[[], T]) -> T | None:
 def _branches(folder: Folder, held: Lock | None, listed: Manifest | None) -> tuple[Branch, Branch]:
     """The incoming side and ours. What was added to either since git stopped stays with it."""
     refs = _under_way(folder.path)
+    commits = [Commit(folder.path, ref) for ref in refs or _last_merge(folder.path)]
+    sides = [Branch(c.lock(folder.path), c.manifest(folder.path).records, c) for c in commits]
     if not refs and held and listed:
-        return Branch(held, listed.records), Branch(held, listed.records)
-    if not refs and not resolved(folder.path, "HEAD^2"):
+        ids, records = held.ancestry.positions, (r for side in sides for r in side.records)
+        whole = all(entry.id in ids for side in sides for entry in side.lock.entries)
+        if whole and all(_among(each, listed.records) for each in records):
+            return Branch(held, listed.records), Branch(held, listed.records)
+    if not sides:
         raise InputError(
             "git is not in the middle of a merge or a rebase, so the two sides cannot be read. "
             "Undo the change, and make it with `git merge` or `git rebase`."
         )
-    commits = (Commit(folder.path, ref) for ref in refs or ("HEAD^2", "HEAD^1"))
-    sides = [Branch(c.lock(folder.path), c.manifest(folder.path).records, c) for c in commits]
-    grown = [at for at, each in enumerate(sides) if held and held.extends(each.lock)]
-    if held and grown:
-        at = max(grown, key=lambda each: len(sides[each].lock.entries))
-        sides[at] = sides[at]._replace(lock=held)
+    if held:
+        grown = [at for at, each in enumerate(sides) if held.extends(each.lock)]
+        known_ids = {entry.id for side in sides for entry in side.lock.entries}
+        if grown:
+            at = max(grown, key=lambda each: len(sides[each].lock.entries))
+            sides[at] = sides[at]._replace(lock=held)
+        elif any(entry.id not in known_ids for entry in held.entries):
+            raise InputError(
+                f"{folder.lock} has entries of neither side, which a merge would lose. Restore it "
+                "from one side with git, and merge again."
+            )
     known = [each for side in sides for each in side.records]
     for record in listed.records if listed else ():
         if not _among(record, known):
@@ -107,6 +117,12 @@ def _under_way(folder: Path) -> tuple[str, str] | None:
         if path and (folder / path).exists() and all(resolved(folder, each) for each in refs):
             return refs
     return None
+
+
+def _last_merge(folder: Path) -> list[str]:
+    """Its sides, in case it was committed with its conflicts, or with only one side's lock."""
+    found = git(folder, "rev-list", "--merges", "--first-parent", "--parents", "-1", "HEAD")
+    return (found or b"").decode().split()[2:0:-1]
 
 
 def _replay(incoming: Lock, own: Lock) -> tuple[Lock, int]:

@@ -10,7 +10,7 @@ from studylock.pipeline.baseline import Baseline
 from studylock.pipeline.scoring.pairs import Pair
 from studylock.pipeline.scoring.planned import compared
 from studylock.pipeline.scoring.results import Results
-from studylock.pipeline.scoring.targets import NoSuchNumber
+from studylock.pipeline.scoring.targets import NoSuchNumber, Target, metric_of
 from studylock.pipeline.scoring.thresholds import held
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.analyses import ThresholdRule
@@ -120,7 +120,7 @@ class Versions:
         if (then := self.at_base(condition)) or condition not in self.tracked:
             return then
         kept = None
-        for each in self.earlier(condition):
+        for each in filter(self._ever_counted, self.earlier(condition)):
             if kept is None or any(self._met(p, condition, each, kept) for p in self._terms(each)):
                 kept = each
         return kept
@@ -130,6 +130,29 @@ class Versions:
         """The previous version of each condition that has moved on from it."""
         found = {each: self.previous(each) for each in self._workspace.plan.decisions}
         return {c: each for c, each in found.items() if each and each in self.earlier(c)}
+
+    def _ever_counted(self, version: Tried) -> bool:
+        """Of a branch's versions, only one that a merge left in force did."""
+        lock, stage = self._workspace.lock, version.stage
+        merge = next(
+            (e for e in lock.entries[version.position :] if not e.replays), lock.entries[-1]
+        )
+        if merge is lock.entries[version.position]:
+            return True
+        return stage in self._workspace.at(lock.until(merge.id)).plan.decisions.values()
+
+    def followed(self, condition: Condition) -> list[Target]:
+        """The main scores, and the others of the whole condition that a rule is about."""
+        protocol, found = self._workspace.protocol, self._results.main_targets(condition)
+        for rule in (each for each in protocol.rules.values() if isinstance(each, ThresholdRule)):
+            with suppress(NoSuchNumber):  # the rules gate says so
+                own = (each.target for each in compared(protocol, rule))
+                found += (each for each in own if each == Target(condition, each.metric))
+        return [
+            each
+            for each in dict.fromkeys(found)
+            if metric_of(protocol, each.metric).takes != "pair"
+        ]
 
     def _terms(self, version: Tried) -> list[Protocol]:
         """Those in force while it was the current one."""
@@ -195,7 +218,7 @@ class Versions:
     def _scores(self, condition: Condition) -> Iterator[Row]:
         current = self.current(condition)
         for each in self.tried[condition]:
-            for target in self._results.main_targets(condition):
+            for target in self.followed(condition):
                 own = target if each is current else replace(target, version=each.number)
                 if (score := self._results.scorer.score(own)).n:
                     names = {"version": each.number, "metric": target.metric}

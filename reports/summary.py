@@ -72,7 +72,7 @@ def _findings(audit: Audit) -> Iterator[str]:
 def _scores(context: Context, only_changed: bool) -> Iterator[str]:
     before, replaced, rows = estimates_before(context), context.versions.replaced, []
     for condition in sorted(context.protocol.conditions, key=lambda each: each not in replaced):
-        for target in context.results.main_targets(condition):
+        for target in context.versions.followed(condition):
             then = before.get((*condition, target.scope, target.metric))
             if not (now := _number(context, Pair(target))) or (only_changed and then == now.value):
                 continue
@@ -99,12 +99,14 @@ def _changes(context: Context, condition: Condition, version: int) -> Iterator[s
     counts = dict(
         warehouse.db.execute(f"SELECT direction, count(*) FROM ({sql}) GROUP BY 1").fetchall()
     )
-    shared, own, _ = context.versions.units(condition, version)
+    shared, own, had = context.versions.units(condition, version)
     yield f"### {code(condition)}: version {current.number} against version {version}"
     yield (
-        f"On the {shared:,} units that they share{f', of {own:,}' * (shared < own)}: "
+        f"On the {shared:,} units that they share: "
         f"{counts.get('broken', 0):,} broken, {counts.get('fixed', 0):,} fixed, and "
         f"{counts.get('changed', 0):,} changed from one wrong answer to another."
+        + f" {had - shared:,} earlier units were dropped or relabelled." * (shared < had)
+        + f" {own - shared:,} are new or relabelled." * (shared < own)
     )
     yield from _slices(context, pair)
     columns = context.versions.columns(condition)

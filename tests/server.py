@@ -19,7 +19,7 @@ class Seen:
     path: str
     headers: dict
     body: bytes
-    method: str
+    method: str = "POST"
 
     @property
     def json(self):

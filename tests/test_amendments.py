@@ -69,7 +69,7 @@ def test_adding_a_model_voids_nothing_and_changing_one_keeps_its_old_results(tab
     )
     edit(table / "protocol.yaml", "standardise: true", "parameters: {C: 0.001}")
     studylock.amend(table, "More.")
-    assert studylock.run(table, jobs=1) == ["decisions/data/nb/native", "decisions/data/svm/native"]
+    assert studylock.run(table, jobs=1) == ["decisions/data/svm/native", "decisions/data/nb/native"]
     assert studylock.run(table) == []
     found = rows(
         table, "SELECT model, status FROM scores WHERE metric = 'accuracy' AND scope = 'benchmark'"

@@ -80,6 +80,7 @@ def test_a_failure_exits_1_and_leaves_no_report(name, updated, drillable):
         "validations",
         "findings.json",
         "junit.xml",
+        "summary.md",
         "warehouse.duckdb",
     }
     cases = {

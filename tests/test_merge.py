@@ -122,14 +122,15 @@ def test_what_is_run_before_the_merge_is_committed_survives_a_second_merge():
     assert (studylock.merge(study).changed, snapshot(study) == before) == (False, True)
 
 
-@pytest.mark.parametrize("slip", ["--ours", "--theirs", "committed"])
-def test_a_conflict_that_was_settled_wrongly_can_still_be_merged(slip):
+@pytest.mark.parametrize("slip", ["--ours", "--theirs", ""])
+@pytest.mark.parametrize("commits", [0, 2])
+def test_a_conflict_that_was_settled_wrongly_can_still_be_merged(slip, commits):
     study = two_branches()
     assert conflicts("merge", "first")
-    if slip == "committed":
+    if slip:
+        git("checkout", slip, "study/protocol.lock")
+    for _ in range(commits):
         commit()
-    else:
-        git("checkout", slip, "study/protocol.lock", "study/evidence/manifest.json")
     assert studylock.merge(study).replayed == 3
     assert passes("first")
 
@@ -191,6 +192,26 @@ def test_a_post_hoc_number_stays_so_although_main_made_that_change_in_time():
     assert conflicts("merge", "early")
     studylock.merge(study)
     assert (passes("early"), rows(study, STATUSES)) == (True, [("router", "post_hoc")])
+
+
+def test_a_branchs_version_that_main_had_outgrown_is_never_the_previous_one():
+    study = tracked_repository()
+    git("switch", "--create", "stale")
+    write_log(range(100, 108))
+    studylock.run(study)
+    commit()
+    git("switch", "main")
+    edit(study / "protocol.yaml", "units: 200", "units: 240")
+    write_log(range(100, 116), range(240))
+    studylock.amend(study, "More.")
+    studylock.run(study)
+    commit()
+    git("switch", "stale")
+    assert conflicts("merge", "main")
+    write_log({*range(100, 108), *range(200, 240)}, range(240))
+    studylock.merge(study)
+    studylock.run(study)
+    assert ("rules", "no-worse") in broken(studylock.audit(study))
 
 
 def test_a_term_that_both_changed_takes_a_reason():

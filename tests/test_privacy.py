@@ -100,7 +100,7 @@ def test_a_number_leads_to_its_id_in_sql():
 def test_the_action_uploads_the_report_and_the_findings_on_current_actions():
     steps = YAML(typ="safe").load(REPOSITORY / "action.yml")["runs"]["steps"]
     uploaded = [line.rpartition("/")[2] for line in steps[-1]["with"]["path"].splitlines()]
-    assert uploaded == ["report.html", "report.md", "findings.json", "junit.xml"]
+    assert uploaded == ["report.html", "report.md", "summary.md", "findings.json", "junit.xml"]
     on_node_24 = {"checkout": 5, "setup-python": 6, "upload-artifact": 6}
     for name in "action.yml", ".github/workflows/ci.yml", "docs/tutorial-log.md":
         used = re.findall(r"actions/([\w-]+)@v(\d+)", (REPOSITORY / name).read_text())

@@ -614,7 +614,7 @@ def test_n_shows_a_gap_in_any_run():
     audit = audit_with(
         small_study(columns, models=model), ["{id: a, metric: latency_median, n: 2, printed: 1.0}"]
     )
-    assert (audit.passed, "for only 3 of 4 decisions" in str(audit.findings)) == (False, True)
+    assert (audit.passed, "1 of 4 in " in str(audit.findings)) == (False, True)
 
 
 def test_a_folder_pools_only_whole_sets_of_folds():

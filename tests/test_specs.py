@@ -108,7 +108,9 @@ def test_removing_a_stated_value_is_a_change(draft):
     append(draft / "protocol.yaml", "scoring: {ece: {bins: 20}}\n")
     studylock.freeze(draft)
     edit(draft / "protocol.yaml", "bins: 20", "")
-    assert Workspace.open(Folder.find(draft)).changes == [(("scoring", "ece", "bins"), 20, 10)]
+    assert Workspace.open(Folder.find(draft)).changes == [
+        (("scoring", "ece", "bins"), 20, 10, False)
+    ]
 
 
 def test_extends_needs_each_difference_listed(draft):

@@ -1,5 +1,6 @@
 """A log that each pull request replaces, held to its previous version."""
 
+import re
 import shutil
 from pathlib import Path
 
@@ -124,7 +125,7 @@ def test_a_stage_that_main_only_planned_is_not_the_previous_version():
         ("\n100,en,a,b", "", "1 dropped"),
         ("\n100,en,a,b", "\n100,en,b,b", "1 with another truth"),
         ("\n100,en,a,b", "\n900,en,a,a", "1 dropped, 1 added"),
-        ("\n100,en,a,b", "\n100,sw,a,a", "attributes have changed"),
+        ("\n100,en,a,b", "\n100,sw,a,a", "1 of its units have another language"),
     ],
 )
 def test_units_truths_and_attributes_stay_frozen(old, new, says):
@@ -153,8 +154,33 @@ def test_a_corrected_truth_leaves_its_unit_out_of_the_comparison():
     audit = studylock.audit(study, out="out/study")
     assert (
         audit.passed,
-        "On the 192 units that they share, of 200: 0 broken, 0 fixed" in summary(),
+        "8 earlier units were dropped or relabelled" in summary(),
     ) == (True, True)
+
+
+@pytest.mark.parametrize("hiding", ["dropped", "relabelled", "renamed"])
+def test_taking_the_broken_rows_out_of_the_comparison_needs_a_revision(hiding):
+    study = tracked_repository()
+    write_log(range(20), range(20 * (hiding == "dropped"), 200))
+    text = (study / "log.csv").read_text()
+    if hiding == "dropped":
+        edit(study / "protocol.yaml", "units: 200", "units: 180")
+    changes = {"relabelled": (",sw,(.),(.)", r",sw,\2,\2"), "renamed": (r"(\d+),sw", r"t\1,sw")}
+    write(study / "log.csv", re.sub(*changes.get(hiding, ("$^", "")), text))
+    studylock.amend(study, "A new export.")
+    studylock.run(study)
+    assert broken(studylock.audit(study, against="main")) == {("history", "rules_kept")}
+    write(study / "claims.yaml", "revisions: {tickets: The Swahili tickets were corrupt.}")
+    assert studylock.audit(study, against="main").passed
+
+
+def test_letter_case_in_an_attribute_is_no_change_and_untracking_takes_one_amendment():
+    study = tracked_repository(protocol=PROTOCOL.partition("rules:")[0])
+    write(study / "log.csv", (study / "log.csv").read_text().replace(",sw,", ",SW,"))
+    assert (studylock.run(study), studylock.audit(study).passed) == ([], True)
+    edit(study / "protocol.yaml", "tracked: true", "")
+    write_log([])
+    assert studylock.amend(study, "The last one.").inputs_changed == ["log.csv"]
 
 
 def test_a_test_set_with_no_unit_in_common_fails_and_a_new_slice_does_not():

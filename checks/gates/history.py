@@ -31,6 +31,7 @@ from studylock.checks.weakening.rules import lost_rules
 from studylock.pipeline.manuscripts.claimed import Manuscripts
 from studylock.pipeline.manuscripts.documents import Documents
 from studylock.pipeline.plan import Plan
+from studylock.pipeline.scoring.planned import compared
 from studylock.specs.analyses import ThresholdRule
 from studylock.specs.claim_files import ClaimSet
 from studylock.specs.errors import RunError
@@ -90,7 +91,11 @@ def inspect(context: Context, inspection: Inspection) -> None:
     before, now = earlier.claims, context.claims
     protocol = lock.versions[-1].protocol if lock.versions else context.protocol
     claims = [*dict.fromkeys(lost_claims(earlier, context.manuscripts, protocol, context.protocol))]
-    rules = [*lost_rules(protocol, context.protocol), *_resliced(context, lock)]
+    rules = [
+        *lost_rules(protocol, context.protocol),
+        *_resliced(context, lock),
+        *_narrowed(context),
+    ]
     for rule, losses in (KEPT_CLAIMS, claims), (KEPT_RULES, rules):
         for names, loss in losses:
             reasons = [name for name in names if name in now.revisions]
@@ -115,6 +120,21 @@ def _resliced(context: Context, lock: Lock) -> Iterator[Loss]:
     for name, rule in then.protocol.rules.items():
         if isinstance(rule, ThresholdRule) and moved & {rule.by, *(rule.where or ())}:
             yield Loss((name, f"rules.{name}"), "units moved to other slices")
+
+
+def _narrowed(context: Context) -> Iterator[Loss]:
+    """A unit that is dropped or relabelled leaves the comparison with the previous version."""
+    versions = context.versions
+    for name, rule in context.protocol.rules.items():
+        pairs = compared(context.protocol, rule) if isinstance(rule, ThresholdRule) else []
+        for condition in dict.fromkeys(
+            each.target.condition for each in pairs if each.is_over_time
+        ):
+            if then := versions.at_base(condition):
+                shared, _, had = versions.units(condition, then.number)
+                if shared < had and versions.current(condition):
+                    loss = f"{had - shared:,} units of {condition} dropped or relabelled"
+                    yield Loss((name, f"rules.{name}", condition.model, condition.dataset), loss)
 
 
 FAULTS = Alterations()

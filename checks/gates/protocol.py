@@ -18,17 +18,16 @@ from studylock.specs.lock import Lock, named_parents
 from studylock.specs.migration import migrated
 from studylock.warehouse.manifest import Manifest, Stage
 
+AFTER_GIT = (
+    "If git has merged two branches, run: studylock merge STUDY. Otherwise restore evidence/ and "
+    "protocol.lock from version control."
+)
 CHAIN = Rule("chain", "Each entry of the lock must have its own hash and follow the one before.")
 AMENDMENT = Rule("amendment", "An amendment must state its reason and its changes.")
-SEEN = Rule(
-    "amendment",
-    "An amendment must name the evidence that came before it.",
-    "If git has just merged two branches, run: studylock merge STUDY. Otherwise restore "
-    "protocol.lock from version control.",
-)
+SEEN = Rule("amendment", "An amendment must name the evidence that came before it.", AFTER_GIT)
 MERGE = Rule("merge", "A merge must keep every change of both sides, or give a reason.")
 UNDER_FROZEN = Rule(
-    "recorded_under_frozen", "Evidence must have been recorded under a frozen version."
+    "recorded_under_frozen", "Evidence must have been recorded under a frozen version.", AFTER_GIT
 )
 DEVIATIONS = Rule(
     "deviations",

@@ -6,7 +6,7 @@ from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy
 from studylock.checks.drill.planted_logs import with_tracked_log
-from studylock.checks.drill.planting import PLANTED, change_choice
+from studylock.checks.drill.planting import PLANTED
 from studylock.checks.findings import Rule
 from studylock.checks.inspection import Inspection
 from studylock.pipeline.runner import Job, RunOptions
@@ -47,7 +47,7 @@ def replaced_version(copy: Copy) -> None:
     """an earlier version of a tracked log replaced."""
     first = with_tracked_log(copy, "1,2")
     run(copy.folder, RunOptions(datasets=[PLANTED]))
-    change_choice(copy, first)
+    copy.edit(first, "decisions", lambda _: {"choice": "2"})
 
 
 @FAULTS.add
