@@ -181,16 +181,25 @@ def update(
     return result
 
 
-def sql(study: Where, query: str, *, rehearse: bool = False, root: Where | None = None) -> Result:
+def sql(
+    study: Where,
+    query: str,
+    *,
+    claims: Sequence[Where] = (),
+    rehearse: bool = False,
+    root: Where | None = None,
+) -> Result:
     """Run one SELECT, also on a study that is partial or failing."""
     from studylock.warehouse import query as cache
 
     folder, audited = _find(study, root, rehearse), cache.needs_gates(query)
-    if (db := cache.open_if_current(cache.cache_path(folder), audited)) is None:
+    files = [Path(each) for each in claims]
+    path = cache.cache_path(folder, files)
+    if (db := cache.open_if_current(path, audited)) is None:
         cache.require_select(query)
         from studylock.checks.context import Context
 
-        with Context.open(folder) as context:
+        with Context.open(folder, files) as context:
             if audited:
                 from studylock.checks.audit import run_gates
 
@@ -203,7 +212,7 @@ def sql(study: Where, query: str, *, rehearse: bool = False, root: Where | None 
                 except Exception as error:  # only a query on the claims needs them
                     cache.withhold(context.warehouse.db, "claims", str(error))
             cache.note_origin(context.warehouse.db, folder, audited)
-            db = cache.keep(context.warehouse.finish(), folder)
+            db = cache.keep(context.warehouse.finish(), path)
     return cache.ask(db, query)
 
 

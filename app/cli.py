@@ -304,6 +304,7 @@ def update(study: str, check: bool, **options: Any) -> None:
     default="table",
     show_default=True,
 )
+@claims
 @rehearse
 @root
 def sql(study: str, query: str, layout: str, **options: Any) -> None:

@@ -12,10 +12,11 @@ from studylock.pipeline.claims.outcome import Outcome
 from studylock.pipeline.claims.verdicts import Judge
 from studylock.pipeline.manuscripts.claimed import Manuscripts
 from studylock.pipeline.manuscripts.documents import Documents
-from studylock.pipeline.scoring.earlier_scores import earlier_scores
+from studylock.pipeline.scoring.earlier_scores import publish_earlier
 from studylock.pipeline.scoring.results import Results
 from studylock.pipeline.scoring.scorer import Scorer
 from studylock.pipeline.scoring.status import Statuses
+from studylock.pipeline.tracing.tracer import Tracer
 from studylock.pipeline.versions import Versions
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.claim_files import ClaimSet
@@ -72,6 +73,10 @@ class Scored:
         return Ids(self.protocol, self.warehouse)
 
     @cached_property
+    def tracer(self) -> Tracer:
+        return Tracer(self.protocol, self.ids)
+
+    @cached_property
     def results(self) -> Results:
         return Results(self.workspace, self.warehouse)
 
@@ -104,7 +109,7 @@ class Scored:
             self.versions.load()
             self.results.publish()
             self.versions.publish()
-            self.warehouse.publish("earlier_scores", earlier_scores(self.workspace, self.warehouse))
+            publish_earlier(self.workspace, self.warehouse)
         except InputError:
             raise
         except Exception as error:

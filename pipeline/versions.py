@@ -34,8 +34,6 @@ class Tried:
 
 
 class Versions:
-    """A tracked log has all of its versions in the warehouse. Others have that of --against."""
-
     def __init__(
         self, workspace: Workspace, warehouse: Warehouse, results: Results, base: Baseline | None
     ) -> None:
@@ -84,10 +82,7 @@ class Versions:
     def load(self) -> None:
         """Before anything is scored, since all versions share one numbering of units."""
         for condition in self._workspace.plan.decisions:
-            wanted = self.earlier(condition) if condition in self.tracked else []
-            if not wanted and (then := self.at_base(condition)) and then in self.earlier(condition):
-                wanted = [then]
-            for each in wanted:
+            for each in self.earlier(condition):
                 with suppress(RunError):  # the evidence gate says so, and a rule has no value
                     rows = self._workspace.table(each.stage, "decisions")
                     labels = each.protocol.datasets[condition.dataset].labels

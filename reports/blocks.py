@@ -4,16 +4,36 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from studylock.pipeline.scored import Scored
 from studylock.pipeline.scoring.pairs import Pair
+from studylock.pipeline.scoring.targets import metric_of
+from studylock.pipeline.tracing.rows import Selection
 from studylock.specs.protocol import Condition
 
-LISTED_ROWS = 5_000  # past this, a table names the view that has the rest
+LISTED_ROWS = 400  # on the page. A CSV file is whole
+PRINTED_ROWS = 200  # past this, a table is not set in LaTeX
 MARKS = {"post_hoc": "†", "diagnostic": "‡"}
 DOUBT = "§"
 MEANINGS = {
     "post_hoc": "† Post hoc: chosen or changed once the results were known.",
     "diagnostic": "‡ Diagnostic: not a confirmatory analysis, or not a log's first version.",
 }
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Where a number leads."""
+
+    name: str
+    query: str
+    rows: tuple[Selection, ...] = ()
+    formula: str | None = None
+
+    @classmethod
+    def counting(cls, name: str, rows: Selection, runs: int = 1) -> "Trace":
+        mean = f" / {runs}" * (runs > 1)
+        formula = "the number of such rows" + " / runs" * (runs > 1)
+        return cls(name, f"SELECT count(*){mean} AS n {rows.clause}", (rows,), formula)
 
 
 @dataclass(frozen=True)
@@ -32,6 +52,12 @@ class Number:
     shown: str | None = None
     interval_problem: str | None = None
     sd: float | None = None
+    trace: Trace | None = None
+    """For one that no metric or claim names."""
+
+    @property
+    def is_openable(self) -> bool:
+        return bool(self.pair or self.claim or self.trace)
 
     def __str__(self) -> str:
         return self.text + self.mark
@@ -55,6 +81,28 @@ class Number:
         return f"{value:z,.{self.places}f}"
 
 
+def count_places(count: float | None) -> int:
+    """A count is a mean where there are runs."""
+    return 1 if count and count % 1 else 0
+
+
+def number_of(scored: Scored, pair: Pair, interval: bool = True) -> Number | None:
+    """None if there are no decisions to work it out from."""
+    if not (score := scored.scorer.score(pair, interval)).n:
+        return None
+    kind = metric_of(scored.protocol, pair.target.metric)
+    return Number(
+        score.estimate,
+        pair,
+        scored.statuses.of(pair) if pair.target.condition.model else None,
+        score.low,
+        score.high,
+        score.n,
+        count_places(score.estimate) if kind.form == "count" else 4,
+        interval_problem=score.interval_problem,
+    )
+
+
 def legend(numbers: list[Number]) -> str:
     """What their marks mean."""
     statuses = {each.status for each in numbers}
@@ -76,6 +124,13 @@ class Table:
     rows: list[list[Cell]]
     folded: bool = False
     """Long or secondary: closed at first, and left out of report.md."""
+    raw: bool = False
+    """Data that no one would print, which is not set in LaTeX."""
+
+    @property
+    def is_openable(self) -> bool:
+        cells = (cell for row in self.rows[:LISTED_ROWS] for cell in row)
+        return any(isinstance(cell, Number) and cell.is_openable for cell in cells)
 
     @property
     def legend(self) -> str:
@@ -94,9 +149,9 @@ class Table:
             and sum(self.numeric) < 2
         )
 
-    def compact(self) -> "Table":
+    def compact(self, most: int | None = None) -> "Table":
         """For reading: a representation joins its model, and empty columns go."""
-        columns = dict(zip(self.columns, zip(*self.rows, strict=True), strict=False))
+        columns = dict(zip(self.columns, zip(*self.rows[:most], strict=True), strict=False))
         if "Representation" in columns:
             pairs = zip(columns["Model"], columns.pop("Representation"), strict=True)
             columns["Model"] = tuple(
@@ -120,7 +175,8 @@ class Figure:
     caption: str
     panels: dict[str, str]
     """SVG by name. Each is a figure of its own, so that they wrap on a narrow screen."""
-    data: Table
+    data: Table | None = None
+    """None if a table of the report has it already."""
 
 
 Blocks = Iterator[Table | Figure]

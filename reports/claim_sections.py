@@ -1,5 +1,7 @@
 """The section that sets each printed number beside its recomputed value."""
 
+from collections.abc import Mapping
+
 from studylock.pipeline.claims.outcome import Outcome
 from studylock.pipeline.claims.queries import shown
 from studylock.pipeline.manuscripts.headings import JOINT
@@ -14,14 +16,21 @@ DRAWN_CLAIMS = 40
 def claims(material: Material) -> Blocks:
     order = list(VERDICTS)
     outcomes = sorted(material.audit.outcomes, key=lambda each: order.index(each.verdict))
-    own = [each for each in outcomes if not each.stated.published]
+    places = _in_reading_order(material)
+    rank = {name: at for at, name in enumerate(places)}
+    own = [each for each in material.audit.outcomes if not each.stated.published]
+    own.sort(key=lambda each: rank.get(each.stated.claim.id, len(rank)))
     published = [each for each in outcomes if each.stated.published]
     comparable = [
         each for each in published if each.verdict in order[: order.index("not_comparable")]
     ]
     whose = f"From {material.context.claims.source}." if material.context.claims.source else ""
     yield _claim_table(
-        "own-claims", "This study's claims", "Each maps to the evidence that yields it.", own
+        "own-claims",
+        "This study's claims",
+        "In the order in which a reader meets them." * bool(places),
+        own,
+        where=places,
     )
     yield Table(
         "unchecked",
@@ -60,7 +69,6 @@ def claims(material: Material) -> Blocks:
             "Ours against the published values",
             caption,
             {"all": _against(material, shares[:DRAWN_CLAIMS])},
-            table,
         )
     rest = {
         "not_comparable": (
@@ -84,8 +92,25 @@ def claims(material: Material) -> Blocks:
         )
 
 
+def _in_reading_order(material: Material) -> dict[str, str]:
+    """The place of each claim that a manuscript prints, document by document."""
+    manuscripts, found = material.context.manuscripts, []
+    readings: dict[int, int] = {}
+    for outcome in material.audit.outcomes:
+        for spot in list(manuscripts.spots(outcome.stated))[:1]:
+            document = readings.setdefault(id(spot.reading), len(readings))
+            place = f"{spot.place.path.name}:{spot.place.line}"
+            found.append((document, spot.span.start, outcome.stated.claim.id, place))
+    return {name: place for _, _, name, place in sorted(found)}
+
+
 def _claim_table(
-    name: str, title: str, caption: str, outcomes: list[Outcome], folded: bool = False
+    name: str,
+    title: str,
+    caption: str,
+    outcomes: list[Outcome],
+    folded: bool = False,
+    where: Mapping[str, str] = {},
 ) -> Table:
     def row(each: Outcome) -> list[Cell]:
         claim = each.stated.claim
@@ -99,15 +124,17 @@ def _claim_table(
         )
         verdict = (each.verdict or "").replace("_", " ") or None
         return [
+            where.get(claim.id),
             claim.id,
             each.printed,
             ours if each.recomputed else None,
             verdict,
+            each.unmapped or each.detail if each.verdict else None,
             each.evidence,
             claim.note,
         ]
 
-    columns = ["Claim", "Printed", "Recomputed", "Verdict", "Evidence", "Note"]
+    columns = ["Where", "Claim", "Printed", "Recomputed", "Verdict", "Why", "Evidence", "Note"]
     return Table(name, title, caption, columns, [row(each) for each in outcomes], folded)
 
 

@@ -56,7 +56,8 @@ def explanation(result: Explanation) -> Iterator[str]:
         "formula": lineage.formula,
         "conventions": ", ".join(f"{key} {value}" for key, value in lineage.conventions.items()),
         "protocol": lineage.version,
-        "SQL": outcome.sql,
+        "SQL": outcome.query,
+        "its rows": outcome.sql if outcome.rows else None,
     }
     yield from (f"{name:12}{line(value)}" for name, value in facts.items() if value)
     yield from (f"{'hash':12}{value} {stage}" for stage, value in lineage.hashes.items())

@@ -1,203 +1,180 @@
-"""The section that shows where the errors are: by label, and between models."""
+"""The section that shows where the errors are, label by label."""
+
+from dataclasses import replace
 
 import numpy as np
 
+from studylock.pipeline.scoring.pairs import Pair
 from studylock.pipeline.scoring.targets import Target
+from studylock.pipeline.tracing.rows import Selection, among, holds
+from studylock.pipeline.tracing.tracer import DECISIONS
 from studylock.reports import charts
-from studylock.reports.blocks import LISTED_ROWS, Blocks, Cell, Figure, Number, Table
-from studylock.reports.material import CONDITION, Material, condition_of, count_places, grouped
+from studylock.reports.blocks import Blocks, Cell, Figure, Number, Table, Trace, count_places
+from studylock.reports.material import CONDITION, Material, condition_of, grouped, heading
 from studylock.warehouse.database import Row
 from studylock.warehouse.quoting import listed
 
 DRAWN_LABELS = 25  # past this, a figure shows those that matter most, and says so
-QUOTED_UNITS, QUOTED_CHARACTERS = 20, 500
+MANY_LABELS = 10
+RANKED = 40  # rows of a ranked list, shared among the conditions
+QUOTED_CHARACTERS = 500
 NO_ANSWER = "(no answer)"
+OF_A_LABEL = ("support", "chosen", "precision", "recall", "f1")
 
 
 def errors(material: Material) -> Blocks:
     labelled = material.rows("FROM label_scores")
+    each = min(max(RANKED // len(material.protocol.conditions), 3), RANKED // 2)
+    yield _worst_labels(material, labelled, each)
+    yield _label_pairs(material, each)
+    yield _confusions(material, labelled)
+    yield _label_table(material, "labels", "Scores by label", "", labelled)
     yield _distributions(material, labelled)
     collapsed: list[list[Cell]] = [
         [
-            *condition_of(r),
-            r["label"],
-            material.value(r["chosen"], Target(condition_of(r), "chosen", labels=(r["label"],))),
-            f"{r['chosen_share']:.1%}",
-        ]
-        for r in labelled
-        if r["collapsed"]
-    ]
-    caption = (
-        f"These gave one label to at least {material.protocol.scoring.collapse_share:.0%} of the "
-        "units."
-    )
-    yield Table(
-        "collapse",
-        "Collapsed predictions",
-        caption,
-        [*CONDITION, "Label", "Chosen", "Share"],
-        collapsed,
-    )
-    yield _confusions(material, labelled)
-
-    pairs: list[list[Cell]] = [
-        [
             *condition_of(row),
-            f"{row['first']} and {row['second']}",
-            *(
-                material.value(
-                    row[column],
-                    Target(condition_of(row), metric, labels=(row["first"], row["second"])),
-                )
-                for column, metric in (("errors", "pair_errors"), ("share", "pair_error_share"))
-            ),
+            row["label"],
+            _of_label(material, row, "chosen"),
+            f"{row['chosen_share']:.1%}",
         ]
-        for row in material.rows(
-            """FROM pair_errors WHERE second IS NOT NULL QUALIFY row_number() OVER
-            (PARTITION BY dataset, model, representation ORDER BY errors DESC, first, second) <= 3
-            ORDER BY errors DESC, first, second"""
-        )
+        for row in labelled
+        if row["collapsed"]
     ]
-    columns = [*CONDITION, "Labels", "Errors", "Share of errors"]
-    yield Table(
-        "label-pairs",
-        "The most confused labels",
-        "Errors in either direction.",
-        columns,
-        pairs,
-        len(pairs) > 12,
-    )
-
+    share = material.protocol.scoring.collapse_share
+    caption = f"These gave one label to at least {share:.0%} of the units."
+    columns = [*CONDITION, "Label", "Chosen", "Share"]
+    yield Table("collapse", "Collapsed predictions", caption, columns, collapsed)
     yield _wrong_answers(material)
 
-    metrics = ("errors_shared", "errors_corrected", "errors_introduced")
-    named = {(each.dataset, each.name): each for each in material.protocol.conditions}
-    overlap: list[list[Cell]] = [
-        [
-            *condition_of(row),
-            row["reference"],
-            *(
-                material.value(
-                    row[m],
-                    Target(condition_of(row), m),
-                    Target(named[row["dataset"], row["reference"]], m),
-                )
-                for m in metrics
-            ),
-        ]
-        for row in material.rows("FROM overlap")
+
+def _of_label(material: Material, row: Row, metric: str) -> Number:
+    return material.value(row[metric], Target(condition_of(row), metric, labels=(row["label"],)))
+
+
+def _label_table(material: Material, name: str, title: str, caption: str, rows: list[Row]) -> Table:
+    cells: list[list[Cell]] = [
+        [*condition_of(row), row["label"], *(_of_label(material, row, each) for each in OF_A_LABEL)]
+        for row in rows
     ]
-    columns = [*CONDITION, "Reference", "Both wrong", "Only the reference wrong", "Only this wrong"]
-    yield Table("overlap", "Error overlap", "On the benchmark.", columns, overlap)
+    columns = [*CONDITION, "Label", *map(heading, OF_A_LABEL)]
+    return Table(name, title, caption, columns, cells, folded=len(cells) > RANKED)
+
+
+def _worst_labels(material: Material, labelled: list[Row], most: int) -> Table:
+    rows = [
+        row
+        for own in grouped(labelled, condition_of).values()
+        if len(own) > MANY_LABELS
+        for row in sorted((r for r in own if r["support"]), key=lambda r: r["recall"] or 0)[:most]
+    ]
+    caption = f"The {most} with the lowest recall. tables/labels.csv has every label."
+    return _label_table(material, "worst-labels", "The worst labels", caption, rows)
+
+
+def _label_pairs(material: Material, most: int) -> Table:
+    rows: list[list[Cell]] = []
+    for row in material.rows(
+        f"""FROM pair_errors JOIN conditions USING (dataset, model, representation)
+        WHERE second IS NOT NULL AND len(labels) > 2 QUALIFY row_number() OVER
+        (PARTITION BY dataset, model, representation ORDER BY errors DESC, first, second) <= {most}
+        ORDER BY errors DESC, first, second"""
+    ):
+        target = Target(condition_of(row), "pair_errors", labels=(row["first"], row["second"]))
+        pairs = (Pair(replace(target, metric=each)) for each in ("pair_errors", "pair_error_share"))
+        rows.append(
+            [*target.condition, " and ".join(target.labels), *map(material.number_of, pairs)]
+        )
+    caption = (
+        f"Errors in either direction, for up to {most} pairs. tables/confusions.csv has them all."
+    )
+    columns = [*CONDITION, "Labels", "Errors", "Share of errors"]
+    return Table(
+        "label-pairs", "The most confused labels", caption, columns, rows, len(rows) > RANKED
+    )
 
 
 def _distributions(material: Material, labelled: list[Row]) -> Figure:
+    """To compare models. For one, the confusion matrix says more."""
     panels, cut = {}, False
     for dataset, rows in grouped(labelled, lambda row: row["dataset"]).items():
         groups = grouped(rows, lambda row: condition_of(row).name)
         shares = np.array([[row["chosen_share"] for row in own] for own in groups.values()])
+        if min(shares.shape) < 3:
+            continue
         kept = np.sort(np.argsort(-shares.max(0), kind="stable")[:DRAWN_LABELS])
         cut |= len(kept) < shares.shape[1]
         labels = [material.protocol.datasets[dataset].labels[index] for index in kept]
-        strongest = shares[:, kept] / (shares.max() or 1) if len(kept) < shares.shape[1] else shares
+        title, shown = material.title(dataset, rows), shares[:, kept]
+        texts = np.vectorize("{:.0%}".format)(shown)
+        most = shares.max() if len(kept) < shares.shape[1] else 1
         panels[dataset] = charts.heatmap(
-            f"chosen{dataset}",
-            material.title(dataset, rows),
-            strongest,
-            list(groups),
-            labels,
-            "choice",
+            f"chosen{dataset}", title, shown, texts, [*groups], labels, most or 1
         )
-    metrics = ("support", "chosen", "precision", "recall", "f1")
-    cells: list[list[Cell]] = [
-        [
-            *condition_of(row),
-            row["label"],
-            *(
-                material.value(row[m], Target(condition_of(row), m, labels=(row["label"],)))
-                for m in metrics
-            ),
-        ]
-        for row in labelled[:LISTED_ROWS]
-    ]
-    caption = "The share of units that got each label. " + (
-        f"Only the {DRAWN_LABELS} most chosen labels are drawn, and full colour is the largest."
-        if cut
-        else "Full colour is all of them."
-    )
-    listed = (
-        f"The first {LISTED_ROWS:,} rows of the view label_scores."
-        if len(labelled) > LISTED_ROWS
-        else "On the benchmark."
-    )
-    columns = [*CONDITION, "Label", "Support", "Chosen", "Precision", "Recall", "F1"]
-    return Figure(
-        "distributions",
-        "Prediction distributions",
-        caption,
-        panels,
-        Table("labels", "Scores by label", listed, columns, cells),
-    )
+    caption = "The share of units that got each label."
+    caption += f" Only the {DRAWN_LABELS} most chosen labels are drawn." * cut
+    return Figure("distributions", "Prediction distributions", caption, panels)
 
 
 def _confusions(material: Material, labelled: list[Row]) -> Figure:
-    panels, cut = {}, False
-    cells: list[list[Cell]] = []
-    for condition, own in grouped(labelled, condition_of).items():
-        hardest = sorted(
-            (row for row in own if row["support"] or len(own) <= DRAWN_LABELS),
-            key=lambda row: row["recall"] or 0,
-        )
-        drawn = {row["label"] for row in hardest[:DRAWN_LABELS]}
-        support = {row["label"]: row["support"] for row in own if row["label"] in drawn}
-        cut |= len(drawn) < len(own)
-        rows = material.warehouse.db.execute(
-            """SELECT truth, choice, sum(n) FROM confusions
-            WHERE (dataset, model, representation) = (?, ?, ?)
-            AND list_contains(?, truth) GROUP BY ALL ORDER BY 3 DESC, 1, 2""",
-            [*condition, list(drawn)],
-        ).fetchall()
-        labels = list(support)
-        shares = np.zeros((len(labels), len(labels) + 1))
-        for truth, choice, count in rows:
-            shares[labels.index(truth), labels.index(choice) if choice in drawn else -1] += count
-            target = (
-                Target(condition, "confusions", labels=(truth, choice))
-                if choice
-                else Target(condition, "unanswered")
-            )
-            cells.append(
-                [
-                    *condition,
-                    truth,
-                    choice or NO_ANSWER,
-                    material.value(count, target)
-                    if choice
-                    else Number(count, places=count_places(count)),
-                ]
-            )
-        shares /= shares.sum(1, keepdims=True).clip(1)
-        rest = ["(other or none)" if len(drawn) < len(own) else NO_ANSWER] * bool(
-            shares[:, -1].any()
-        )
-        title = material.title(f"{condition.dataset}: {condition.name}", own)
-        panels[str(condition).replace("/", "-")] = charts.heatmap(
-            str(condition),
-            title,
-            shares[:, : len(labels) + len(rest)],
-            labels,
-            labels + rest,
-            "choice",
-        )
-    caption = (
-        "Each row is a true label, and shows how its units were decided. Full colour is all of "
-        "them."
+    counts = material.rows(
+        """SELECT dataset, model, representation, truth, choice, n FROM confusions
+        ORDER BY truth IS NOT DISTINCT FROM choice, n DESC, truth, choice"""
     )
-    caption += f" Only the {DRAWN_LABELS} labels with the lowest recall are shown." * cut
+    panels, cells = {}, grouped(counts, condition_of)
+    for condition, own in grouped(labelled, condition_of).items():
+        title = material.title(f"{condition.dataset}: {condition.name}", own)
+        panels[str(condition).replace("/", "-")] = _matrix(
+            str(condition), title, own, cells.get(condition, [])
+        )
+    caption = "Each row is a true label, and shows how its units were decided."
+    if any(len(each.labels) > DRAWN_LABELS for each in material.protocol.datasets.values()):
+        caption += f" Only the {DRAWN_LABELS} labels with the lowest recall are drawn."
+    rows: list[list[Cell]] = [
+        [*condition_of(row), row["truth"], row["choice"] or NO_ANSWER, _cell(material, row)]
+        for row in counts
+    ]
+    columns = [*CONDITION, "Truth", "Choice", "Units"]
     table = Table(
-        "confusions", "Confusion counts", caption, [*CONDITION, "Truth", "Choice", "Units"], cells
+        "confusions", "Confusion counts", "Errors first, the commonest on top.", columns, rows
     )
     return Figure("confusions", "Confusion matrices", caption, panels, table)
+
+
+def _matrix(key: str, title: str, labelled: list[Row], cells: list[Row]) -> str:
+    present = (row for row in labelled if row["support"] or len(labelled) <= DRAWN_LABELS)
+    drawn = {row["label"] for row in sorted(present, key=lambda r: r["recall"] or 0)[:DRAWN_LABELS]}
+    places = {
+        label: at for at, label in enumerate(r["label"] for r in labelled if r["label"] in drawn)
+    }
+    counts = np.zeros((len(places), len(places) + 1))
+    for row in (each for each in cells if each["truth"] in places):
+        counts[places[row["truth"]], places.get(row["choice"], -1)] += row["n"]
+    rest = ["(other or none)" if len(drawn) < len(labelled) else NO_ANSWER] * bool(
+        counts[:, -1].any()
+    )
+    counts = counts[:, : len(places) + len(rest)]
+    texts = np.vectorize(lambda count: f"{count:,.{count_places(count)}f}")(counts)
+    shares = counts / counts.sum(1, keepdims=True).clip(1e-9)
+    return charts.heatmap(key, title, shares, texts, [*places], [*places, *rest])
+
+
+def _cell(material: Material, row: Row) -> Number:
+    """The view counts each native choice, whichever one the protocol scores."""
+    condition, truth, choice = condition_of(row), row["truth"], row["choice"]
+    target, tracer = (
+        Target(condition, "confusions", labels=(truth, choice)),
+        material.context.tracer,
+    )
+    number = material.value(row["n"], target)
+    if choice and material.scores_native_choices:
+        return number
+    side, given = (
+        tracer.side(target),
+        among("choice", choice) if choice else holds("choice IS NULL"),
+    )
+    rows = Selection.of(DECISIONS, [*side.condition, *side.units, among("truth", truth), given])
+    name = f"units of the label {truth} to which {condition} gave {choice or 'no answer'}"
+    return replace(number, pair=None, trace=Trace.counting(name, rows, tracer.runs(target)))
 
 
 def _wrong_answers(material: Material) -> Table:
@@ -210,9 +187,9 @@ def _wrong_answers(material: Material) -> Table:
             WHERE in_benchmark AND choice IS DISTINCT FROM truth AND dataset IN {listed(allowed)})
         JOIN (SELECT dataset, unit, string_agg(value, ' | ' ORDER BY input) AS text
               FROM evidence.inputs GROUP BY ALL) USING (dataset, unit)
-        QUALIFY row_number() OVER (PARTITION BY dataset, model, representation
-                                   ORDER BY natural_key(unit), unit, choice) <= {QUOTED_UNITS}
         ORDER BY natural_key(unit), unit, choice"""
+    found = material.rows(query) if allowed else []
+    material.ids.look_up("unit", (row["unit"] for row in found))
     rows: list[list[Cell]] = [
         [
             *condition_of(row),
@@ -221,8 +198,10 @@ def _wrong_answers(material: Material) -> Table:
             row["truth"],
             row["choice"] or NO_ANSWER,
         ]
-        for row in (material.rows(query) if allowed else ())
+        for row in found
     ]
-    caption = f"The first {QUOTED_UNITS} of each condition, cut at {QUOTED_CHARACTERS} characters."
+    caption = f"Inputs are cut at {QUOTED_CHARACTERS} characters."
     columns = [*CONDITION, "Unit", "Inputs", "Truth", "Choice"]
-    return Table("wrong-answers", "Wrong answers, with their text", caption, columns, rows, True)
+    return Table(
+        "wrong-answers", "Wrong answers, with their text", caption, columns, rows, True, raw=True
+    )

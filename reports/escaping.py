@@ -2,26 +2,6 @@
 
 import re
 
-LATEX = str.maketrans(
-    {
-        **{char: "\\" + char for char in "&%$#_{}"},
-        "\\": r"\textbackslash{}",
-        "~": r"\textasciitilde{}",
-        "^": r"\textasciicircum{}",
-        "|": r"\textbar{}",
-        "<": r"\textless{}",
-        ">": r"\textgreater{}",
-        "[": "{[}",  # after \\ it would be read as a length
-        "]": "{]}",
-        "†": r"\textdagger{}",
-        "‡": r"\textdaggerdbl{}",
-        "§": r"\S{}",
-        "−": "$-$",
-        "≠": r"$\neq$",
-        "Δ": r"$\Delta$",
-    }
-)
-
 
 def line(text: object) -> str:
     """One line with no control characters, which a terminal would obey and XML forbids."""
@@ -52,10 +32,6 @@ def fenced(lines: list[str], most: int = 1_000) -> str:
 
 def _fence(text: str, least: int) -> str:
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
-
-
-def latex(text: object) -> str:
-    return line(text).translate(LATEX)
 
 
 def spreadsheet(value: object) -> object:

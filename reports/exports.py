@@ -1,9 +1,8 @@
-"""Tables as CSV and LaTeX, and verified values for a manuscript to include."""
+"""Tables as CSV, and verified values for a manuscript to include."""
 
 from studylock.checks.audit import Audit
 from studylock.pipeline.claims.values import exported, values_tex
 from studylock.reports.blocks import Cell, Number, Table
-from studylock.reports.escaping import latex
 from studylock.reports.grids import as_csv, to_json
 from studylock.specs.printed import Rounding
 
@@ -21,33 +20,6 @@ def table_csv(table: Table, simulated: bool) -> str:
     if simulated:
         columns["Provenance"] = ["simulated"] * len(table.rows)
     return as_csv(list(columns), list(zip(*columns.values(), strict=True)))
-
-
-def table_latex(table: Table, simulated: bool) -> str:
-    def row(cells: list[Cell] | list[str]) -> str:
-        # {} keeps a leading * from being read as part of the \\ before it.
-        return "    {}" + " & ".join(latex(cell or "") for cell in cells) + r" \\"
-
-    caption = " ".join(
-        filter(None, ["SIMULATED." * simulated, f"{table.title}.", table.caption, table.legend])
-    )
-    return "\n".join(
-        [
-            r"% Needs \usepackage{booktabs}",
-            r"\begin{table}",
-            r"  \centering",
-            rf"  \caption{{{latex(caption)}}}",
-            rf"  \begin{{tabular}}{{{''.join('r' if each else 'l' for each in table.numeric)}}}",
-            r"    \toprule",
-            row(table.columns),
-            r"    \midrule",
-            *map(row, table.rows),
-            r"    \bottomrule",
-            r"  \end{tabular}",
-            r"\end{table}",
-            "",
-        ]
-    )
 
 
 def verified_values(audit: Audit, rounding: Rounding) -> dict[str, str]:

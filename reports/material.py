@@ -1,12 +1,13 @@
 """A passed audit's rows, in the shapes that the report's sections ask for."""
 
 from collections.abc import Callable, Iterable
+from dataclasses import replace
 from typing import TypeVar
 
 from studylock.checks.audit import Passed
 from studylock.pipeline.scoring.pairs import Pair
 from studylock.pipeline.scoring.targets import Target, metric_of
-from studylock.reports.blocks import Cell, Number
+from studylock.reports.blocks import Cell, Number, Table, count_places, number_of
 from studylock.specs.protocol import Condition
 from studylock.specs.quantities import Scope
 from studylock.warehouse.database import Row
@@ -14,6 +15,7 @@ from studylock.warehouse.database import Row
 K = TypeVar("K")
 CONDITION = ["Dataset", "Model", "Representation"]
 HEADINGS = {"macro_f1": "Macro-F1", "roc_auc": "ROC AUC", "nll": "NLL", "ece": "ECE", "mcc": "MCC"}
+HEADINGS |= {"aurc": "AURC", "confidence_auroc": "AUROC of confidence", "mean_score": "Mean grade"}
 
 
 def condition_of(row: Row, prefix: str = "") -> Condition:
@@ -24,16 +26,20 @@ def heading(metric: str) -> str:
     return HEADINGS.get(metric) or metric.replace("_", " ").capitalize()
 
 
-def count_places(count: float | None) -> int:
-    """A count is a mean where there are runs."""
-    return 1 if count and count % 1 else 0
-
-
 def grouped(rows: Iterable[Row], key: Callable[[Row], K]) -> dict[K, list[Row]]:
     groups: dict[K, list[Row]] = {}
     for row in rows:
         groups.setdefault(key(row), []).append(row)
     return groups
+
+
+def raw_table(name: str, title: str, rows: list[Row], columns: list[str]) -> Table:
+    """The points of a curve."""
+    cells: list[list[Cell]] = [
+        [*condition_of(row), *(Number(row[each], status=row["status"]) for each in columns)]
+        for row in rows
+    ]
+    return Table(name, title, "", [*CONDITION, *map(heading, columns)], cells, raw=True)
 
 
 class Material:
@@ -42,6 +48,7 @@ class Material:
         self.protocol, self.warehouse = self.context.protocol, self.context.warehouse
         self.workspace, self.ids = self.context.workspace, self.context.ids
         self._order = {each: index for index, each in enumerate(self.protocol.conditions)}
+        self._statuses: dict[tuple[Target, ...], str] = {}
         self.scores = {
             (condition_of(r), r["scope"], r["metric"]): r
             for r in self.warehouse.rows("FROM scores")
@@ -66,12 +73,40 @@ class Material:
         )
 
     def value(self, value: float | None, target: Target, minus: Target | None = None) -> Number:
-        status = self.context.statuses.of(Pair(target, minus))
-        return self.number({"estimate": value, "status": status}, target, minus)
+        # Which label or subject it is about makes no difference to a number's status.
+        alike = (
+            replace(t, labels=t.labels and ("",), subject=t.subject and "-")
+            for t in (target, minus)
+            if t
+        )
+        if (key := tuple(alike)) not in self._statuses:
+            self._statuses[key] = self.context.statuses.of(Pair(target, minus))
+        return self.number({"estimate": value, "status": self._statuses[key]}, target, minus)
+
+    def number_of(self, pair: Pair) -> Number | None:
+        # Drawing is too slow for a ranking that no analysis asked for.
+        drawn = self.protocol.scoring.intervals.method == "percentile"
+        dear = drawn and metric_of(self.protocol, pair.target.metric).takes == "weights"
+        return number_of(self.context, pair, not dear)
+
+    @property
+    def scores_native_choices(self) -> bool:
+        """As the views by subject and by confusion do, with no answer counted as wrong."""
+        return (self.protocol.scoring.choice, self.protocol.scoring.failures) == ("native", "wrong")
+
+    @property
+    def pooling(self) -> str:
+        """For the caption of a curve."""
+        runs = any(len(each.run_names) > 1 for each in self.protocol.models.values())
+        return " Runs are pooled." * runs
 
     def score(self, condition: Condition, metric: str, scope: Scope = "benchmark") -> Number | None:
         row = self.scores.get((condition, scope, metric))
         return self.number(row, Target(condition, metric, scope)) if row else None
+
+    def main_metric(self, condition: Condition) -> str:
+        """Grades between 0 and 1 give no accuracy."""
+        return "accuracy" if (condition, "benchmark", "accuracy") in self.scores else "mean_score"
 
     def score_rows(self, metrics: Iterable[str], scope: Scope = "benchmark") -> list[list[Cell]]:
         """A row for each condition that has any of these scores."""
@@ -81,6 +116,11 @@ class Material:
             for each in self.protocol.conditions
         }
         return [[*condition, *numbers] for condition, numbers in cells.items() if any(numbers)]
+
+    def score_table(self, name: str, title: str, caption: str, metrics: dict[str, str]) -> Table:
+        return Table(
+            name, title, caption, [*CONDITION, *metrics.values()], self.score_rows(metrics)
+        )
 
     def title(self, name: str, rows: Iterable[Row] = (), *targets: Target) -> str:
         """A panel's title. Its marks are in the picture, so that they go wherever it goes."""

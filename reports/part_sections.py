@@ -2,14 +2,15 @@
 
 from dataclasses import replace
 
-from studylock.pipeline.scoring.pairs import Pair
-from studylock.pipeline.scoring.planned import narrowed, takes_in
 from studylock.pipeline.scoring.scorer import HEADLINE
 from studylock.pipeline.scoring.targets import Target, slice_name
-from studylock.reports.blocks import LISTED_ROWS, Blocks, Cell, Number, Table
+from studylock.reports import charts
+from studylock.reports.blocks import Blocks, Cell, Figure, Number, Table
 from studylock.reports.material import CONDITION, Material, condition_of, grouped, heading
-from studylock.specs.analyses import Scores
+from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row
+
+DRAWN = 25
 
 
 def runs(material: Material) -> Blocks:
@@ -30,26 +31,40 @@ def runs(material: Material) -> Blocks:
     )
     columns = [*CONDITION, "Runs", *map(heading, metrics), "Agreement"]
     yield Table("runs", "Scores over runs", caption, columns, means)
+    main = [r for r in found if r["metric"] == material.main_metric(condition_of(r))]
+    panels = {
+        dataset: charts.strips(
+            f"runs{dataset}",
+            material.title(dataset, own),
+            grouped(own, lambda row: condition_of(row).name),
+            *("estimate", f"a run's {heading(own[0]['metric']).lower()}"),
+        )
+        for dataset, own in grouped(main, lambda row: row["dataset"]).items()
+    }
+    yield Figure("runs", "The spread over runs", "One dot for each run.", panels)
     rows = {Target(condition_of(r), r["metric"], run=r["run"]): r for r in found}
     yield _by_part(material, rows, "run-scores", "Scores of each run", "", folded=True)
 
 
 def slices(material: Material) -> Blocks:
-    """Only those that an analysis asks for, since an attribute's values may be private."""
-    protocol, results = material.protocol, material.context.results
-    targets = (
-        pair.target
-        for analysis in protocol.analyses.values()
-        if isinstance(analysis, Scores) and (analysis.where or analysis.by not in (None, "run"))
-        for condition in protocol.conditions
-        if takes_in(protocol, analysis, condition.dataset)
-        for metric in analysis.metrics
-        for planned in narrowed(protocol, analysis, condition, metric)
-        for pair in results.settled(Pair(planned))
-    )
-    rows = {each: row for each in targets if not each.labels and (row := results.row(each))}
+    """Only those that the protocol asks for, since an attribute's values may be private."""
+    results = material.context.results
+    rows = {each: row for each in results.named_slices() if (row := results.row(each))}
     caption = "Intervals are not adjusted for the number of slices."
     yield _by_part(material, rows, "slices", "Scores by slice", caption, folded=False)
+    groups: dict[tuple[Condition, str], dict[str, Row]] = {}
+    for target, row in rows.items():
+        if target.metric == material.main_metric(target.condition) and not target.run:
+            groups.setdefault((target.condition, target.metric), {})[slice_name(target.where)] = row
+    panels, cut = {}, any(len(each) > DRAWN for each in groups.values())
+    for (condition, metric), own in list(groups.items())[:DRAWN]:
+        weakest = dict(sorted(own.items(), key=lambda each: each[1]["estimate"] or 0)[:DRAWN])
+        key, title = str(condition).replace("/", "-"), f"{condition.dataset}: {condition.name}"
+        panels[key] = charts.intervals(
+            f"slices{key}", material.title(title, own.values()), weakest, heading(metric)
+        )
+    caption = "The weakest come first." + f" Only {DRAWN} are drawn." * cut
+    yield Figure("slices", "Slices with intervals", caption, panels)
 
 
 def _with_spread(material: Material, target: Target) -> Number | None:
@@ -68,11 +83,10 @@ def _by_part(
     metrics = sorted(dict.fromkeys(t.metric for t in rows), key=lambda m: m not in HEADLINE)
     parts = list(dict.fromkeys(replace(each, metric="decisions") for each in rows))
     cells: list[list[Cell]] = []
-    for part in parts[:LISTED_ROWS]:
+    for part in parts:
         own = (replace(part, metric=metric) for metric in metrics)
         size = material.value(material.context.scorer.score(part).estimate, part)
         numbers = (material.number(rows[t], t) if t in rows else None for t in own)
         cells.append([*part.condition, slice_name(part.where) or None, part.run, size, *numbers])
-    caption += f" Only the first {LISTED_ROWS:,} rows are here." * (len(parts) > LISTED_ROWS)
     columns = [*CONDITION, "Slice", "Run", "Units", *map(heading, metrics)]
-    return Table(name, title, caption.strip(), columns, cells, folded).without_empty_columns()
+    return Table(name, title, caption, columns, cells, folded).without_empty_columns()

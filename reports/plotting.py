@@ -3,10 +3,14 @@
 import io
 import re
 import warnings
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from os.path import commonprefix
 from typing import Any
+from unicodedata import east_asian_width
 
 import matplotlib
+import numpy as np
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.figure import Figure
 
@@ -47,14 +51,42 @@ def series(index: int) -> dict[str, Any]:
     return {"color": COLOURS[colour], "marker": MARKERS[colour], "linestyle": dash}
 
 
-def short(text: str, most: int = 20) -> str:
+def width_of(text: str) -> int:
+    """In Latin letters. Chinese ones are twice as wide."""
+    return sum(1 + (east_asian_width(char) in "WF") for char in text)
+
+
+def short(text: str, most: int = 20, start: int = 0) -> str:
+    """Its beginning, then its end, or the part from `start` if it is told apart there."""
     text = line(text)
-    return text if len(text) <= most else text[: most - 1] + "…"
+    if width_of(text) <= most:
+        return text
+    size = most * len(text) // width_of(text)
+    head, tail = size // 2 - 1, size - size // 2
+    if head <= start < len(text) - tail:
+        return f"{text[: head - 1]}…{text[start - 1 : start + tail - 1]}…"
+    return f"{text[:head]}…{text[-tail:]}"
+
+
+def told_apart(names: Iterable[str], most: int = 20) -> list[str]:
+    """Short forms, no two of which are alike unless the names are."""
+    names = list(names)
+    groups = defaultdict(list)
+    for name in dict.fromkeys(names):
+        groups[short(name, most)].append(name)
+    found: dict[str, str] = {}
+    for text, alike in groups.items():
+        start = len(commonprefix(alike))  # noqa: RUF071
+        own = [short(each, most, start) for each in alike] if alike[1:] else [text]
+        if len({*own}) < len(own):
+            own = [f"{short(each, most - 4, start)} ({at})" for at, each in enumerate(alike, 1)]
+        found |= dict(zip(alike, own, strict=True))
+    return [found[name] for name in names]
 
 
 def room(names: list[str]) -> float:
     """The inches that tick labels need."""
-    return 0.25 + 0.082 * max(map(len, names), default=0)
+    return 0.25 + 0.082 * max(map(width_of, names), default=0)
 
 
 def panel(
@@ -65,10 +97,11 @@ def panel(
     left: float = 0.7,
     bottom: float = 0.55,
     legend: int = 0,
+    above: float = 0.5,
 ) -> str:
     """Sizes are in inches: `height` of the axes, and their margins. `legend` counts its entries."""
     below = 0.2 * -(-legend // 2)
-    total = height + bottom + below + 0.5
+    total = height + bottom + below + above
     with matplotlib.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the reader's browser picks the font
         matplotlib.rcdefaults()
@@ -82,7 +115,8 @@ def panel(
         axes.xaxis.set_label_coords(0.5, -(bottom - 0.22) / height)
         axes.yaxis.set_label_coords(-(left - 0.2) / (WIDTH - left - 0.2), 0.5)
         name, _, mark = title.partition("\n")
-        figure.text(0.01, 1 - 0.17 / total, short(name, 48), weight="bold")
+        size = float(np.clip(9.5 * 48 / max(width_of(name), 1), 6, 9.5))
+        figure.text(0.01, 1 - 0.17 / total, short(name, 76), weight="bold", size=size)
         figure.text(0.01, 1 - 0.35 / total, mark, size=8.5, style="italic")
         if legend:
             figure.legend(loc="lower center", ncols=2, borderaxespad=0)

@@ -58,7 +58,9 @@ def protocol(material: Material) -> Blocks:
     caption = (
         "The times are the author's own. Only a public commit history can show that they are true."
     )
-    yield Table("timeline", "Timeline", caption, ["Time (UTC)", "Event", "Detail", "Hash"], events)
+    yield Table(
+        "timeline", "Timeline", caption, ["Time (UTC)", "Event", "Detail", "Hash"], events, raw=True
+    )
     deviations: list[list[Cell]] = [
         [name, each.reason, ", ".join(each.terms or []) or None]
         for name, each in terms.deviations.items()
@@ -155,7 +157,13 @@ def gates(material: Material) -> Blocks:
         for rule in gate.rules
     ]
     yield Table(
-        "rules", "Every rule that was applied", "", ["Gate", "Rule", "Statement"], rules, True
+        "rules",
+        "Every rule that was applied",
+        "",
+        ["Gate", "Rule", "Statement"],
+        rules,
+        True,
+        raw=True,
     )
     context = material.context
     artifacts: list[list[Cell]] = [
@@ -174,4 +182,5 @@ def gates(material: Material) -> Blocks:
         ["File", "Rows", "Hash"],
         artifacts,
         True,
+        raw=True,
     )

@@ -6,34 +6,38 @@ from markupsafe import Markup
 from studylock.checks.audit import Passed
 from studylock.reports import (
     claim_sections,
+    comparison_sections,
     error_sections,
     escaping,
     exports,
-    opening,
     part_sections,
+    probability_sections,
     record_sections,
     result_sections,
     subject_sections,
     version_sections,
 )
-from studylock.reports.blocks import Figure, Number, Section
+from studylock.reports.blocks import LISTED_ROWS, PRINTED_ROWS, Figure, Section
 from studylock.reports.details import Details
+from studylock.reports.latex import table_latex
 from studylock.reports.material import Material
+from studylock.reports.opening import Opening
 from studylock.reports.plotting import INK
 from studylock.reports.words import SIMULATED
 
 SECTIONS = {
-    "Data": record_sections.data,
-    "Recognition": result_sections.recognition,
-    "Versions": version_sections.versions,
+    "Scores": result_sections.recognition,
+    "Comparisons": comparison_sections.comparisons,
+    "Claims": claim_sections.claims,
     "Runs": part_sections.runs,
     "Slices": part_sections.slices,
-    "Probabilities": result_sections.probabilities,
     "Errors": error_sections.errors,
+    "Probabilities": probability_sections.probabilities,
     "Subjects": subject_sections.subjects,
     "Operations": result_sections.operations,
     "Fusion": result_sections.fusion,
-    "Claims": claim_sections.claims,
+    "History": version_sections.versions,
+    "Data": record_sections.data,
     "Protocol": record_sections.protocol,
     "Gates": record_sections.gates,
 }
@@ -48,8 +52,10 @@ def render(passed: Passed) -> dict[str, str]:
     files = exports.verified_values(passed.audit, passed.context.protocol.scoring.rounding)
     for block in (block for section in sections for block in section.blocks):
         table = block.data if isinstance(block, Figure) else block
-        files[f"tables/{table.id}.csv"] = exports.table_csv(table, simulated)
-        files[f"tables/{table.id}.tex"] = exports.table_latex(table.compact(), simulated)
+        if table:
+            files[f"tables/{table.id}.csv"] = exports.table_csv(table, simulated)
+        if table and not table.raw and len(table.rows) <= PRINTED_ROWS:
+            files[f"tables/{table.id}.tex"] = table_latex(table.compact(), simulated)
         for name, svg in block.panels.items() if isinstance(block, Figure) else ():
             files[f"figures/{block.id}-{name}.svg"] = svg
 
@@ -64,16 +70,12 @@ def render(passed: Passed) -> dict[str, str]:
     templates.filters["md"] = escaping.markdown
     templates.filters["inline_svg"] = lambda svg: Markup(svg.replace(INK, "currentColor"))
     templates.tests["figure"] = lambda block: isinstance(block, Figure)
-    templates.tests["openable"] = lambda cell: (
-        isinstance(cell, Number) and bool(cell.pair or cell.claim)
-    )
-    templates.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     values = {
         "audit": passed.audit,
         "warning": SIMULATED if simulated else None,
-        "verified": opening.verified(material),
-        "not_verified": opening.not_verified(material),
-        "notes": opening.notes(material),
+        "opening": Opening(material),
+        "listed_rows": LISTED_ROWS,
+        "several_datasets": len(material.protocol.datasets) > 1,
         "sections": sections,
         "details": Details(material),
     }

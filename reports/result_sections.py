@@ -2,33 +2,17 @@
 
 from dataclasses import replace
 
-from studylock.pipeline.scoring.pairs import Pair
 from studylock.pipeline.scoring.scorer import HEADLINE
-from studylock.pipeline.scoring.targets import Target, slice_name
+from studylock.pipeline.scoring.targets import Target
 from studylock.reports import charts
-from studylock.reports.blocks import Blocks, Cell, Figure, Number, Table
-from studylock.reports.material import CONDITION, Material, condition_of, grouped, heading
+from studylock.reports.binary_sections import two_labels
+from studylock.reports.blocks import Blocks, Cell, Figure, Table
+from studylock.reports.material import CONDITION, Material, grouped, heading
+from studylock.reports.probability_sections import CALIBRATION, VALIDITY
 from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row
 
 RECOGNITION = {"accuracy": "Accuracy", "macro_f1": "Macro-F1"}
-TESTS = {"mcnemar": "McNemar", "delong": "DeLong", "permutation": "permutation"}
-VALIDITY = {
-    "valid_vectors": "Valid",
-    "invalid_vectors": "Invalid",
-    "rounded_vectors": "Invalid by rounding",
-    "argmax_disagreements": "Native ≠ argmax",
-    "nll_floored": "At the NLL floor",
-}
-CALIBRATION = {
-    "brier": "Brier",
-    "nll": "NLL",
-    "ece": "ECE",
-    "aurc": "AURC",
-    "confidence_auroc": "AUROC",
-    "mean_confidence": "Mean confidence",
-    "argmax_accuracy": "Argmax accuracy",
-}
 OPERATIONS = {
     "latency_median": "Median (s)",
     "latency_p95": "p95 (s)",
@@ -44,14 +28,6 @@ SUBJECTS = {
 }
 
 
-def score_table(
-    material: Material, name: str, title: str, caption: str, metrics: dict[str, str]
-) -> Table:
-    return Table(
-        name, title, caption, [*CONDITION, *metrics.values()], material.score_rows(metrics)
-    )
-
-
 def recognition(material: Material) -> Blocks:
     protocol, scoring = material.protocol, material.protocol.scoring
     how = {
@@ -63,14 +39,14 @@ def recognition(material: Material) -> Blocks:
     )
     if any(len(each.run_names) > 1 for each in protocol.models.values()):
         method += " A score is the mean of its runs', and each unit counts once."
-    table = score_table(
-        material,
+    table = material.score_table(
         "recognition",
-        "Scores on the benchmark",
+        "Scores" + " on the benchmark" * bool(protocol.benchmarks),
         method,
         RECOGNITION | {"mean_score": "Mean grade", "unanswered": "Unanswered"},
     )
     yield table
+    yield from two_labels(material)
     panels = {}
     for metric in reversed(HEADLINE):
         for name, dataset in protocol.datasets.items():
@@ -79,7 +55,7 @@ def recognition(material: Material) -> Blocks:
                 for (c, *key), row in material.scores.items()
                 if c.dataset == name and key == ["benchmark", metric]
             }
-            if rows and (metric == "macro_f1" or len(protocol.datasets) == 1):
+            if len(rows) > 1 and (metric == "macro_f1" or len(protocol.datasets) == 1):
                 key, title = f"{name}-{metric}", material.title(name, rows.values())
                 panels[key] = charts.intervals(
                     key,
@@ -89,10 +65,9 @@ def recognition(material: Material) -> Blocks:
                     None if dataset.is_graded else len(dataset.labels),
                 )
     yield Figure(
-        "scores", "Scores with intervals", "The dotted line marks 1/K, for K labels.", panels, table
+        "scores", "Scores with intervals", "The dotted line marks 1/K, for K labels.", panels
     )
 
-    yield _differences(material)
     whole = material.score_rows(HEADLINE, "population")
     caption = "Every held-out unit. These do not stand in for benchmark scores."
     yield Table(
@@ -105,131 +80,18 @@ def recognition(material: Material) -> Blocks:
     )
     shown = {*RECOGNITION, *VALIDITY, *CALIBRATION, *OPERATIONS, *SUBJECTS, "errors", "unanswered"}
     shown |= {"runs", "agreement", "mean_score"}
-    others = {metric: metric for _, _, metric in material.scores if metric not in shown}
-    yield score_table(
-        material,
+    others = {metric: heading(metric) for _, _, metric in material.scores if metric not in shown}
+    yield material.score_table(
         "other-scores",
         "Other scores",
         "The other metrics that the protocol names.",
         others,
     )
-    yield _earlier(material)
-
-
-def _differences(material: Material) -> Table:
-    found: dict[tuple[Cell, ...], dict[str, Cell]] = {}
-    for pair, row in material.context.results.differences:
-        first, second = pair.sides
-        name = f"{first.condition.name} − {second.condition.name}"
-        name += f", for {row['label']}" * bool(row["label"])
-        cells = found.setdefault((row["dataset"], name, slice_name(first.where), row["run"]), {})
-        status = material.context.statuses.of(Pair(first, second))
-        cells[heading(row["metric"])] = material.number(row | {"status": status}, first, second)
-        raw = pair._replace(family=None)
-        for words, p, own in ("p", "p_value", raw), ("Holm's p", "adjusted_p_value", pair):
-            if row[p] is not None:
-                number = Number(row[p], own, material.context.statuses.of(own), n=row["n"])
-                cells[f"{words} ({TESTS[row['test']]}, {row['metric']})"] = number
-    columns = list(dict.fromkeys(name for cells in found.values() for name in cells))
-    rows = [[*key, *map(cells.get, columns)] for key, cells in found.items()]
-    caption = "Both sides share their units. Intervals are not adjusted for multiple comparisons."
-    columns = ["Dataset", "Difference", "Slice", "Run", *columns]
-    return Table(
-        "differences", "Paired differences", caption, columns, rows
-    ).without_empty_columns()
-
-
-def _earlier(material: Material) -> Table:
-    rows: list[list[Cell]] = [
-        [
-            str(row["version"]),
-            *condition_of(row),
-            row["metric"],
-            Number(
-                row["estimate"],
-                low=row["low"],
-                high=row["high"],
-                interval_problem=row["interval_problem"],
-            ),
-            material.score(condition_of(row), row["metric"]) or "dropped",
-        ]
-        for row in material.warehouse.rows("FROM earlier_scores WHERE scope = 'benchmark'")
-    ]
-    caption = "An amendment changed or dropped these after their evidence existed."
-    return Table(
-        "earlier",
-        "Values under earlier terms",
-        caption,
-        ["Version", *CONDITION, "Metric", "Then", "Now"],
-        rows,
-    )
-
-
-def probabilities(material: Material) -> Blocks:
-    caption = (
-        "No vector is repaired. Invalid by rounding counts those that rounding to two decimals "
-        "would explain."
-    )
-    yield score_table(material, "validity", "Validity of probability vectors", caption, VALIDITY)
-    yield score_table(
-        material,
-        "calibration",
-        "Calibration and selective prediction",
-        "On valid vectors only.",
-        CALIBRATION,
-    )
-    yield _curves(
-        material,
-        "reliability",
-        "Reliability",
-        "Accuracy against mean confidence in each bin that has decisions. A calibrated model "
-        "follows the diagonal.",
-        ["mean_confidence", "accuracy", "lower", "upper", "n"],
-        "ece",
-    )
-    yield _curves(
-        material,
-        "risk_coverage",
-        "Risk and coverage",
-        "The error rate among the decisions at or above each confidence. No threshold is chosen.",
-        ["coverage", "risk", "threshold"],
-        "aurc",
-    )
-
-
-def _curves(
-    material: Material, view: str, title: str, caption: str, columns: list[str], metric: str
-) -> Figure:
-    rows, panels = material.rows(f"FROM {view}"), {}
-    names = list(grouped(rows, lambda row: condition_of(row).name))
-    for dataset, own in grouped(
-        (r for r in rows if r[columns[1]] is not None), lambda r: r["dataset"]
-    ).items():
-        groups = grouped(own, lambda row: condition_of(row).name)
-        panels[dataset] = charts.curves(
-            view + dataset,
-            material.title(dataset, own),
-            groups,
-            names,
-            columns[0],
-            columns[1],
-            metric == "ece",
-        )
-    cells: list[list[Cell]] = [
-        [
-            *condition_of(row),
-            *(Number(row[c], status=row["status"], places=0 if c == "n" else 4) for c in columns),
-        ]
-        for row in rows
-    ]
-    headings = [*CONDITION, *(column.replace("_", " ").capitalize() for column in columns)]
-    name = view.replace("_", "-")
-    return Figure(name, title, caption, panels, Table(name, title, caption, headings, cells))
 
 
 def operations(material: Material) -> Blocks:
     caption = "Latency as observed. Cost is as logged, or from tokens at the frozen prices."
-    yield score_table(material, "operations", "Latency and cost", caption, OPERATIONS)
+    yield material.score_table("operations", "Latency and cost", caption, OPERATIONS)
 
 
 def fusion(material: Material) -> Blocks:

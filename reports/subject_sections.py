@@ -5,9 +5,9 @@ from dataclasses import replace
 from studylock.pipeline.scoring.pairs import Pair
 from studylock.pipeline.scoring.targets import Target
 from studylock.reports import charts
-from studylock.reports.blocks import LISTED_ROWS, Blocks, Cell, Figure, Number, Table
+from studylock.reports.blocks import Blocks, Cell, Figure, Number, Table
 from studylock.reports.material import CONDITION, Material, condition_of, grouped
-from studylock.reports.result_sections import SUBJECTS, score_table
+from studylock.reports.result_sections import SUBJECTS
 from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row
 
@@ -15,28 +15,32 @@ DRAWN_SUBJECTS = 60  # past this, a figure shows the weakest, and says so
 
 
 def subjects(material: Material) -> Blocks:
-    yield score_table(
-        material, "subjects", "Accuracy across subjects", "Each subject counts once.", SUBJECTS
+    yield material.score_table(
+        "subjects", "Accuracy across subjects", "Each subject counts once.", SUBJECTS
     )
-    rows, cut = _listed(material, "subject_scores", "accuracy")
+    rows = _listed(material, "subject_scores", "accuracy")
     panels = {}
     for dataset, own in grouped(rows, lambda row: row["dataset"]).items():
         title = material.title(
             dataset, [], *(Target(each, "subject_mean") for each in set(map(condition_of, own)))
         )
         panels[dataset] = charts.strips(
-            f"subjects{dataset}", title, grouped(own, lambda row: condition_of(row).name)
+            f"subjects{dataset}",
+            title,
+            grouped(own, lambda row: condition_of(row).name),
+            "accuracy",
+            "a subject's accuracy",
         )
     cells: list[list[Cell]] = [
         [
             *condition_of(row),
             row["shown"],
-            Number(row["n"], places=0),
-            _accuracy(material, condition_of(row), row, "accuracy"),
+            _of_subject(material, condition_of(row), row, "n", "decisions"),
+            _of_subject(material, condition_of(row), row, "accuracy"),
         ]
         for row in rows
     ]
-    caption = f"One dot for each subject, on the benchmark.{cut}"
+    caption = f"One dot for each subject, on the benchmark. At most {charts.DOTS:,} are drawn."
     table = Table(
         "subject-scores",
         "Accuracy by subject",
@@ -48,28 +52,29 @@ def subjects(material: Material) -> Blocks:
     yield _changes(material)
 
 
-def _listed(material: Material, view: str, order: str) -> tuple[list[Row], str]:
+def _listed(material: Material, view: str, order: str) -> list[Row]:
     rows = material.rows(
         f"SELECT * REPLACE (subject::TEXT AS subject) FROM {view} ORDER BY {order}, "
-        f"natural_key(subject::TEXT), COLUMNS(*) LIMIT {LISTED_ROWS + 1}"
+        "natural_key(subject::TEXT), COLUMNS(*)"
     )
-    ids = material.ids
-    ids.look_up("subject", (row["subject"] for row in rows))
-    for row in rows:
-        row["shown"] = ids.shown("subject", row["subject"], row["dataset"])
-    return rows[
-        :LISTED_ROWS
-    ], f" Only the {LISTED_ROWS:,} lowest rows of the view {view} are here." * (
-        len(rows) > LISTED_ROWS
-    )
+    material.ids.look_up("subject", (row["subject"] for row in rows))
+    return [
+        row | {"shown": material.ids.shown("subject", row["subject"], row["dataset"])}
+        for row in rows
+    ]
 
 
-def _accuracy(material: Material, condition: Condition, row: Row, column: str) -> Number:
-    return material.value(row[column], Target(condition, "accuracy", subject=row["subject"]))
+def _of_subject(
+    material: Material, condition: Condition, row: Row, column: str, metric: str = "accuracy"
+) -> Number:
+    target = Target(condition, metric, subject=row["subject"])
+    if material.scores_native_choices:
+        return material.value(row[column], target)
+    return material.value(material.context.scorer.score(target, False).estimate, target)
 
 
 def _changes(material: Material) -> Figure:
-    rows, cut = _listed(material, "subject_changes", "minus_accuracy")
+    rows = _listed(material, "subject_changes", "minus_accuracy")
     panels: dict[str, str] = {}
     cells: list[list[Cell]] = []
     groups = grouped(rows, lambda row: (condition_of(row), condition_of(row, "minus_")))
@@ -78,12 +83,14 @@ def _changes(material: Material) -> Figure:
     for (first, second), own in groups.items():
         for row in own:
             sides = (
-                _accuracy(material, first, row, "accuracy"),
-                _accuracy(material, second, row, "minus_accuracy"),
+                _of_subject(material, first, row, "accuracy"),
+                _of_subject(material, second, row, "minus_accuracy"),
             )
             own_subject = Target(first, "accuracy", subject=row["subject"])
             pair = Pair(own_subject, replace(own_subject, condition=second))
             change = replace(sides[0], value=row["difference"], pair=pair)
+            if not material.scores_native_choices:
+                change = replace(change, value=material.context.scorer.score(pair, False).estimate)
             cells.append([first.dataset, first.name, second.name, row["shown"], *sides, change])
         if len(groups) <= 3 or last[first.dataset] == (first, second):
             drawn, key = (
@@ -103,9 +110,7 @@ def _changes(material: Material) -> Figure:
             panels[key] = charts.pairs(
                 key, title, [row["shown"] for row in drawn], values, "accuracy"
             )
-    caption = (
-        f"Who gained and who lost, for up to {DRAWN_SUBJECTS} subjects, the weakest first.{cut}"
-    )
+    caption = f"Who gained and who lost, for up to {DRAWN_SUBJECTS} subjects, the weakest first."
     caption += " Each dataset's last pair is drawn; the table has them all." * (
         len(panels) < len(groups)
     )

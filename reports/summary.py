@@ -9,13 +9,13 @@ from dataclasses import replace
 
 from studylock.checks.audit import Audit
 from studylock.checks.context import Context
-from studylock.pipeline.claims.queries import changes_sql
 from studylock.pipeline.comparison import IN_ORDER, estimates_before
 from studylock.pipeline.scoring.pairs import Pair
 from studylock.pipeline.scoring.planned import named_slices
 from studylock.pipeline.scoring.targets import slice_name
+from studylock.pipeline.tracing.rows import listing
 from studylock.reports import verdict
-from studylock.reports.blocks import Number, legend
+from studylock.reports.blocks import Number, legend, number_of
 from studylock.reports.escaping import code, fenced
 from studylock.reports.words import SIMULATED, counted
 from studylock.specs.protocol import Condition
@@ -74,11 +74,13 @@ def _scores(context: Context, only_changed: bool) -> Iterator[str]:
     for condition in sorted(context.protocol.conditions, key=lambda each: each not in replaced):
         for target in context.versions.followed(condition):
             then = before.get((*condition, target.scope, target.metric))
-            if not (now := _number(context, Pair(target))) or (only_changed and then == now.value):
+            if not (now := number_of(context, Pair(target))) or (
+                only_changed and then == now.value
+            ):
                 continue
             change = None
             if version := replaced.get(condition):
-                change = _number(context, Pair(target, replace(target, version=version.number)))
+                change = number_of(context, Pair(target, replace(target, version=version.number)))
             rows.append((target, None if then is None else Number(then), now, change))
     if not rows or (only_changed and not before):
         return
@@ -91,11 +93,11 @@ def _scores(context: Context, only_changed: bool) -> Iterator[str]:
 
 
 def _changes(context: Context, condition: Condition, version: int) -> Iterator[str]:
-    targets = [t for t in context.results.main_targets(condition) if _number(context, Pair(t))]
+    targets = [t for t in context.results.main_targets(condition) if number_of(context, Pair(t))]
     if not (targets and (current := context.versions.current(condition))):
         return
     pair = Pair(targets[0], replace(targets[0], version=version))
-    sql, warehouse = changes_sql(context.ids, pair), context.warehouse
+    sql, warehouse = listing([context.tracer.changes(pair)]), context.warehouse
     counts = dict(
         warehouse.db.execute(f"SELECT direction, count(*) FROM ({sql}) GROUP BY 1").fetchall()
     )
@@ -111,7 +113,7 @@ def _changes(context: Context, condition: Condition, version: int) -> Iterator[s
     yield from _slices(context, pair)
     columns = context.versions.columns(condition)
     for direction in (each for each in ("broken", "fixed") if each in counts):
-        own_sql = f"{sql} AND direction = '{direction}'"
+        own_sql = listing([context.tracer.changes(pair, direction)])
         rows = warehouse.rows(f"SELECT {columns} FROM ({own_sql}) {IN_ORDER} LIMIT {ROWS}")
         cells = (
             [
@@ -143,27 +145,13 @@ def _slices(context: Context, whole: Pair) -> Iterator[str]:
             code(slice_name(each.target.where)),
             f"{context.scorer.score(each).n:,}",
             *(Number(context.scorer.score(t, False).estimate) for t in each.sides[::-1]),
-            _number(context, each),
+            number_of(context, each),
         ]
         for each in sorted(moved, key=moved.__getitem__)[:SLICES]
     )
     worst = f", the worst {SLICES}" * (len(moved) > SLICES)
     yield f"Slices in which {code(whole.target.metric)} moved{worst}:"
     yield _table(["Slice", "Shared units", "Before", "Now", "Change on shared units"], cells)
-
-
-def _number(context: Context, pair: Pair) -> Number | None:
-    score = context.scorer.score(pair)
-    if not score.n:
-        return None
-    return Number(
-        score.estimate,
-        pair,
-        context.statuses.of(pair),
-        score.low,
-        score.high,
-        interval_problem=score.interval_problem,
-    )
 
 
 def _short(ref: str) -> str:

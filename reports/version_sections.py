@@ -1,9 +1,12 @@
-"""The section that shows every version of a tracked log."""
+"""The section that shows every version of a tracked log, and what amendments changed."""
 
 from collections.abc import Iterator
 
+from studylock.pipeline.scoring.pairs import Pair
+from studylock.pipeline.scoring.targets import Target
 from studylock.reports import charts
 from studylock.reports.blocks import Blocks, Cell, Figure, Number, Table
+from studylock.reports.comparison_sections import then_and_now
 from studylock.reports.material import CONDITION, Material, condition_of, grouped, heading
 from studylock.reports.words import counted
 from studylock.specs.protocol import Condition
@@ -36,7 +39,13 @@ def versions(material: Material) -> Blocks:
     for index, (condition, rows) in enumerate(tried.items()):
         own = {(row["version"], row["metric"]): row for row in scores.get(condition, [])}
         for row in rows:
-            found = (own.get((row["version"], metric)) for metric in metrics)
+            version = None if row["is_current"] else row["version"]
+            found = (
+                material.number_of(Pair(Target(condition, each, version=version)))
+                if (row["version"], each) in own
+                else None
+                for each in metrics
+            )
             role = "current" if row["is_current"] else "previous" if row["is_previous"] else None
             sizes = (Number(row[key], places=0) for key in ("version", "units"))
             cells.append(
@@ -45,7 +54,7 @@ def versions(material: Material) -> Blocks:
                     *sizes,
                     row["recorded_at"],
                     role,
-                    *(_number(each) if each else None for each in found),
+                    *found,
                 ]
             )
         for metric in [each for each in metrics if (rows[-1]["version"], each) in own][:1]:
@@ -59,8 +68,4 @@ def versions(material: Material) -> Blocks:
         "versions", title, caption, panels, Table("versions", title, caption, columns, cells)
     )
 
-
-def _number(row: Row) -> Number:
-    return Number(
-        row["estimate"], low=row["low"], high=row["high"], interval_problem=row["interval_problem"]
-    )
+    yield from then_and_now(material)

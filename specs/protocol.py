@@ -6,6 +6,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import Field, SerializeAsAny, model_validator
 
+from studylock.specs.about import About
 from studylock.specs.analyses import Analysis, Differences, Fusion, Overlap, OwnRule, Scores
 from studylock.specs.base import DatasetName, Format, Name, OneOrMany, Spec, Text, of_kind
 from studylock.specs.datasets import (
@@ -65,6 +66,8 @@ def _filled(template: Template, inputs: Features, _: Fitted) -> str:
 class Protocol(Spec):
     format: Format
     title: Text
+    about: About | None = Field(default=None, exclude=True)
+    """Titles and descriptions for the report. They can change with no amendment."""
     extends: Text | None = None
     """A bundled study or a folder. Mappings merge, `null` removes, and all else replaces."""
     deviations: dict[Name, Deviation] = Field(default_factory=dict)

@@ -1,5 +1,6 @@
 """A study folder, read: the protocol as written, the one it extends, and the lock."""
 
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -8,7 +9,7 @@ from typing import Any
 from studylock.specs import limits
 from studylock.specs.base import Names, validate
 from studylock.specs.document import Document, Key
-from studylock.specs.errors import InputError
+from studylock.specs.errors import InputError, suggest
 from studylock.specs.folder import BUNDLED, Folder
 from studylock.specs.lock import Lock
 from studylock.specs.protocol import Protocol
@@ -139,8 +140,25 @@ def _protocol(document: Document) -> Protocol:
         for name in protocol.scoring.variants
         if name in registered("metrics")
     ]
-    refuse(document, [*protocol.conflicts(), *shadows])
+    refuse(document, [*protocol.conflicts(), *shadows, *_undescribed(document, protocol)])
     return protocol
+
+
+def _undescribed(document: Document, protocol: Protocol) -> Iterator[tuple[Key, str]]:
+    """An extended study may describe what this one has dropped."""
+    representations = {"native", *(each.representation for each in protocol.conditions)}
+    parts: dict[str, Collection[str]] = {
+        "datasets": protocol.datasets,
+        "models": protocol.models,
+        "representations": representations,
+    }
+    for section, known in parts.items():
+        for name in getattr(protocol.about, section, ()):
+            if name not in known and document.place("about", section, name).path == document.path:
+                yield (
+                    ("about", section, name),
+                    f"the protocol has no such part; {suggest(name, known)}",
+                )
 
 
 def refuse(document: Document, problems: list[tuple[Key, str]]) -> None:

@@ -1,6 +1,9 @@
 """Opening a report in headless Chromium, as a reviewer would."""
 
+import base64
+import re
 import shutil
+import zlib
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -42,42 +45,71 @@ def opened(report, width=1280, **options):
             "request", lambda r: r.url == url or r.url.startswith("data:") or problems.append(r.url)
         )
         page.goto(url)
+        page.wait_for_selector("#found:not(:empty)")
         yield page
         browser.close()
     assert problems == []
 
 
-def follow_accuracy(report, study, **options):
-    """Click the first accuracy, and work it out again from the rows that it leads to."""
+def matching(page):
+    return int(page.locator("#found").inner_text().split(" matching")[0].replace(",", ""))
+
+
+def page_data(report):
+    packed = re.search(r'id="report-data">(.*?)<', Path(report).read_text(encoding="utf-8"))[1]
+    return zlib.decompress(base64.b64decode(packed)).decode()
+
+
+# Each column of each table is one kind of number. Its first and last are opened.
+OPEN_EACH_KIND = """async (every) => {
+  const kinds = {};
+  for (const link of document.querySelectorAll('main a[href^="#number="]')) {
+    const block = link.closest("[id]").id;
+    (kinds[`${block} ${link.closest("td")?.cellIndex ?? link.hash}`] ??= []).push(link);
+  }
+  const chosen = Object.values(kinds).flatMap((own) => (every ? own : [own[0], own.at(-1)]));
+  const click = (link) => new Promise((done) => {
+    addEventListener("hashchange", done, { once: true });
+    link.click();
+  });
+  const found = [];
+  for (const link of new Map(chosen.map((each) => [each.hash, each])).values()) {
+    await click(link);
+    const terms = [...document.querySelectorAll("#number dt")];
+    const facts = Object.fromEntries(terms.map((dt) => [dt.textContent, dt.nextSibling.textContent]));
+    const name = document.querySelector("#number-name").textContent;
+    const rows = document.querySelector("#show-rows");
+    if (!rows.hidden) await click(rows);
+    const [listed, query] = ["#found", "#query"].map((id) => document.querySelector(id).textContent);
+    found.push({ ...facts, name, shown: link.textContent, listed, query });
+  }
+  return found;
+}"""
+
+
+def follow_numbers(report, study, every=False, **options):
+    """Open each kind of number, and get its value and its count of rows again from its SQL."""
     with opened(report) as page:
-        number = page.locator("#table-recognition td button").first
-        shown = number.inner_text().split()[0]
-        number.click()
-        facts = page.locator("#number").inner_text()
-        assert all(
-            word in facts for word in ("Claim", "Formula", "Conventions", "version 1", "Evidence")
-        )
-        query = page.locator("#number pre").inner_text()
-        page.click("#show-rows")
-
-        def matching():
-            return int(
-                page.locator("#found")
-                .inner_text()
-                .split(" matching")[0]
-                .split()[-1]
-                .replace(",", "")
-            )
-
-        total = matching()
-        assert page.locator("#rows tbody tr").count() == min(total, 25)
-        page.select_option("[name=correct]", "1")
-        assert f"{matching() / total:.4f}" == shown
-        assert len(studylock.sql(study, query, **options).rows) == total
-        assert (
-            len(studylock.sql(study, page.locator("#query").inner_text(), **options).rows)
-            == matching()
-        )
-
+        numbers = page.evaluate(OPEN_EACH_KIND, every)
         page.set_viewport_size({"width": 375, "height": 800})
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    queries = {each["SQL for it"] for each in numbers}
+    queries |= {f"SELECT count(*) FROM ({n['query']})" for n in numbers if "Rows" in n}
+    answers = {each: studylock.sql(study, each, **options).rows for each in queries}
+    for each in numbers:
+        [(value, *_)] = answers[each["SQL for it"]]
+        if value is None or isinstance(value, str):
+            assert (value or "undefined") == each["Value"], each
+        else:
+            assert float(value) == pytest.approx(float(each["Value"]), 1e-9, 1e-12), each
+            if "printed as" not in each["Claim"]:
+                shown = float(each["shown"].split()[0].replace(",", ""))
+                assert shown == pytest.approx(float(value), abs=0.051 if shown >= 1 else 0.00051), (
+                    each
+                )
+        if "Rows" in each:
+            [(count,)] = answers[f"SELECT count(*) FROM ({each['query']})"]
+            assert each["query"] == each["SQL for its rows"]
+            assert each["listed"].startswith(f"{count:,} matching"), each
+            assert each["Rows"].split(", of")[0] == f"{count:,}"
+    return numbers

@@ -1,7 +1,8 @@
 import re
+from pathlib import Path
 
 import pytest
-from browser import follow_accuracy
+from browser import follow_numbers, matching, opened
 from samples import REPOSITORY, cli, rows, snapshot, verdicts
 
 import studylock
@@ -29,7 +30,18 @@ def test_the_replication_passes_and_the_docs_numbers_hold():
     assert rows(
         "jev-har-replication", "SELECT count(*) FROM decisions WHERE model = 'flan_t5'"
     ) == [(3600,)]
-    follow_accuracy("out/report.html", "jev-har-replication")
+    follow_numbers("out/report.html", "jev-har-replication", **options)
+    with opened("out/report.html") as page:
+        first_screen = page.locator("header").inner_text()
+        for words in "Konak", "Jev, was never called", "Random forest (rf)", "R1: ", "A unit is":
+            assert words in first_screen
+        reasons = page.locator("#claims").text_content()
+        assert "it rests on (see the deviation five-subjects-absent)" in reasons
+        assert "does not have pamap2/rf/native (see the deviation no-pamap2)" in reasons
+        page.goto(f"{page.url}#dataset=wisdm&model=rf&subject=1600&correct=false")
+        page.wait_for_selector("#query:has-text('1600')")
+        query = page.locator("#query").inner_text()
+        assert matching(page) == len(rows("jev-har-replication", query)) == 95
 
 
 def test_the_normalisation_study_passes_and_reports_the_posts_contradiction():
@@ -39,7 +51,8 @@ def test_the_normalisation_study_passes_and_reports_the_posts_contradiction():
     [contradiction] = [each.message for each in audit.findings if "contradicts" in each.message]
     assert "printed as eight here and as 9" in contradiction
     assert next(gate.examined for gate in audit.gates if gate.gate == "folds") == 60
-    follow_accuracy("out/report.html", "loso-normalisation")
+    follow_numbers("out/report.html", "loso-normalisation", **options)
+    assert "nothing was executed twice" in Path("out/report.md").read_text(encoding="utf-8")
 
 
 def test_bundled_evidence_is_under_15_mb():
@@ -84,4 +97,4 @@ def test_the_whole_paper_can_be_rehearsed_and_the_documented_queries_answer():
     assert len(queries) >= 10
     for query in queries:
         assert rows("s", query, rehearse=True), query
-    follow_accuracy("out/s-rehearsal/report.html", "s", rehearse=True)
+    follow_numbers("out/s-rehearsal/report.html", "s", rehearse=True)

@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+from browser import page_data
 from ruamel.yaml import YAML
 from samples import REPOSITORY, append, cli, edit, rows, small_study
 
@@ -24,6 +25,7 @@ def leaked(study):
     printed = cli("audit", study, "--out", "out").output
     files = (each for each in Path("out").rglob("*.*") if each.suffix != ".duckdb")
     text = printed + "".join(each.read_text(encoding="utf-8") for each in files)
+    text += "".join(map(page_data, Path("out").glob("report.html")))
     return set(re.findall("record-|@example|Jane", text))
 
 

@@ -2,15 +2,21 @@ import csv
 import html
 import json
 import re
+import shutil
+import subprocess
 from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
+import shapes
+from hypothesis import given
+from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 from samples import HOSTILE, cli, edit, hostile_study, snapshot, write
 
 import studylock
 from studylock.checks.audit import Passed
+from studylock.reports.plotting import told_apart
 from studylock.reports.report import render
 
 
@@ -85,7 +91,7 @@ def test_users_text_stays_text(monkeypatch):
 
     drawn = [
         each.text
-        for each in ElementTree.parse("out/figures/distributions-d.svg").findall(".//{*}text")
+        for each in ElementTree.parse("out/figures/confusions-d-m-native.svg").findall(".//{*}text")
     ]
     assert set(HOSTILE[1:]) <= set(drawn)
 
@@ -99,6 +105,40 @@ def test_users_text_stays_text(monkeypatch):
     assert len(re.findall(r"(?m)^\s*::", output)) == 1
     assert "50%25_" in output
     assert HOSTILE[0] in ElementTree.parse("out/junit.xml").find(".//failure").text
+
+
+@pytest.mark.skipif(not shutil.which("pdflatex"), reason="needs pdflatex")
+def test_every_latex_table_compiles_and_fits_a_page(recorded):
+    studies = [
+        shapes.two_models(),
+        hostile_study(Path("hostile")),
+        recorded("sensor"),
+        "jev-har-replication",
+    ]
+    for index, study in enumerate(studies):
+        assert studylock.audit(study, out=f"out{index}").passed
+    tables = sorted(Path().glob("out*/tables/*.tex"))
+    inputs = "".join(f"\\input{{{each}}}\\clearpage\n" for each in tables)
+    preamble = r"\documentclass{article}\usepackage{booktabs,longtable}"
+    write("all.tex", f"{preamble}\\begin{{document}}\n{inputs}\\end{{document}}")
+    for _ in range(2):  # longtable settles its widths in the second pass
+        command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "all"]
+        done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    assert (done.returncode, len(tables) > 50) == (0, True), done.stdout[-2000:]
+    assert (
+        re.findall(
+            r"Overfull.*|Float too large.*|Missing character.*",
+            Path("all.log").read_text("latin-1"),
+        )
+        == []
+    )
+
+
+@given(st.lists(st.text("ab网", max_size=40), unique=True, max_size=6))
+def test_names_in_a_figure_are_short_and_told_apart(endings):
+    names = told_apart([f"one_long_beginning_{each}_and_one_long_end" for each in endings])
+    assert len({*names}) == len(names)
+    assert all(len(each) <= 21 for each in names)
 
 
 def test_a_users_own_report_is_neither_removed_nor_overwritten(log):

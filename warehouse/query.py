@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -43,10 +44,12 @@ def needs_gates(query: str) -> bool:
     return bool(re.search(words, query, re.IGNORECASE))
 
 
-def cache_path(folder: Folder) -> Path:
+def cache_path(folder: Folder, claims: Sequence[Path] = ()) -> Path:
     from platformdirs import user_cache_path
 
-    places = [str(each and each.resolve()) for each in (folder.path, folder.root, Path(__file__))]
+    places = [
+        str(each and each.resolve()) for each in (folder.path, folder.root, Path(__file__), *claims)
+    ]
     return (
         user_cache_path("studylock")
         / "warehouses"
@@ -73,10 +76,10 @@ def withhold(db: duckdb.DuckDBPyConnection, table: str, why: str) -> None:
     db.execute(f"CREATE VIEW {table} AS SELECT {columns} WHERE error({literal(why)})")
 
 
-def keep(path: Path, folder: Folder) -> duckdb.DuckDBPyConnection:
-    with replacing(cache_path(folder), durable=False) as draft:
-        shutil.move(path, draft)
-    return connect(cache_path(folder))
+def keep(built: Path, path: Path) -> duckdb.DuckDBPyConnection:
+    with replacing(path, durable=False) as draft:
+        shutil.move(built, draft)
+    return connect(path)
 
 
 def open_if_current(path: Path, audited: bool) -> duckdb.DuckDBPyConnection | None:

@@ -12,8 +12,11 @@ def identifier(name: str) -> str:
     return '"' + name.replace('"', '""').replace("\0", "") + '"'
 
 
-def matching(**columns: str) -> str:
-    return " AND ".join(f"{name} = {literal(value)}" for name, value in columns.items())
+def matching(**columns: str | None) -> str:
+    return " AND ".join(
+        f"{name} IS NULL" if value is None else f"{name} = {literal(value)}"
+        for name, value in columns.items()
+    )
 
 
 def rows_of(condition: tuple[str, str, str], table: str = "decisions") -> str:

@@ -20,7 +20,7 @@ EVIDENCE = (
     *("decisions", "units", "requests", "folds", "cleaning", "features", "thresholds"),
     *("scores", "differences", "fusion", "overlap", "label_scores", "reliability", "risk_coverage"),
     *("confusions", "pair_errors", "subject_scores", "subject_changes", "earlier_scores", "ids"),
-    *("run_scores", "slice_scores", "inputs", "examples"),
+    *("run_scores", "slice_scores", "inputs", "examples", "curves", "earlier_differences"),
 )
 TABLE_FUNCTIONS = ("range", "generate_series", "unnest")
 Node = dict[str, Any]

@@ -26,7 +26,9 @@ CREATE TABLE scores (
 );
 
 CREATE TABLE run_scores AS SELECT * EXCLUDE (sd), NULL::TEXT AS run FROM scores;
-CREATE TABLE slice_scores AS SELECT *, NULL::TEXT AS attribute, NULL::TEXT AS value FROM scores;
+CREATE TABLE slice_scores AS
+SELECT *, NULL::TEXT AS attribute, NULL::TEXT AS value, NULL::TEXT AS run
+FROM scores;
 
 CREATE TABLE earlier_scores (
     version INTEGER, dataset TEXT, model TEXT, representation TEXT, scope TEXT, metric TEXT,
@@ -52,6 +54,9 @@ CREATE TABLE differences (
     run TEXT, attribute TEXT, value TEXT, test TEXT, p_value DOUBLE, adjusted_p_value DOUBLE
 );
 
+CREATE TABLE earlier_differences AS
+SELECT 0 AS version, *, estimate AS current_estimate FROM differences;
+
 CREATE TABLE fusion (
     analysis TEXT, dataset TEXT, weight DOUBLE, metric TEXT,
     estimate DOUBLE, low DOUBLE, high DOUBLE,
@@ -69,7 +74,12 @@ CREATE TABLE overlap (
 CREATE TABLE label_scores (
     dataset TEXT, model TEXT, representation TEXT, label TEXT, support tally, chosen tally,
     chosen_share DOUBLE, collapsed BOOLEAN, precision DOUBLE, recall DOUBLE, f1 DOUBLE,
-    status TEXT, provenance TEXT
+    status TEXT, provenance TEXT, roc_auc DOUBLE, average_precision DOUBLE
+);
+
+CREATE TABLE curves (
+    dataset TEXT, model TEXT, representation TEXT, label TEXT, threshold DOUBLE, recall DOUBLE,
+    precision DOUBLE, false_positive_rate DOUBLE, status TEXT, provenance TEXT
 );
 
 CREATE TABLE reliability (
@@ -85,7 +95,7 @@ CREATE TABLE risk_coverage (
 CREATE TABLE claims (
     id TEXT, printed TEXT, recomputed TEXT, verdict TEXT, estimate DOUBLE, low DOUBLE, high DOUBLE,
     n BIGINT, published BOOLEAN, blocking BOOLEAN, status TEXT, evidence TEXT, detail TEXT,
-    interval_problem TEXT, sd DOUBLE
+    interval_problem TEXT, sd DOUBLE, value DOUBLE
 );
 
 CREATE TABLE violations (stage TEXT, "table" TEXT, rule TEXT, key TEXT);

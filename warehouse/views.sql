@@ -37,9 +37,15 @@ SELECT dataset, model, representation, unit::id AS unit, coalesce(subject, unit)
             THEN map(labels, list_resize(probabilities, len(labels))) END AS probabilities,
        probabilities_valid, vector_problem, labels[argmax_code + 1] AS argmax,
        coalesce(top_probability, CASE vectors WHEN 'top' THEN confidence END) AS confidence,
-       fold, latency_s, input_tokens, output_tokens, cost_usd, provenance, run, attributes, score
+       fold, latency_s, input_tokens, output_tokens, cost_usd, provenance, run, attributes, score,
+       true_probability, explained_by_rounding
 FROM evidence.decisions JOIN conditions USING (dataset, model, representation)
 LEFT JOIN evidence.attribute_maps USING (dataset, unit);
+
+CREATE VIEW earlier_decisions AS
+SELECT dataset, model, representation, version, unit, run, coalesce(subject, unit) AS subject,
+       in_benchmark, truth, choice, coalesce(choice = truth, false) AS correct, score
+FROM evidence.earlier_decisions;
 
 -- Each answer that differs from that of an earlier version, on the units that they share.
 CREATE VIEW changes AS

@@ -5,10 +5,11 @@ from dataclasses import replace
 from studylock.checks.context import Context
 from studylock.checks.findings import Check
 from studylock.checks.inspection import Inspection
-from studylock.pipeline.claims.queries import changes_sql, shown
+from studylock.pipeline.claims.queries import shown
 from studylock.pipeline.scoring.pairs import Pair
 from studylock.pipeline.scoring.targets import slice_name
 from studylock.pipeline.scoring.thresholds import held
+from studylock.pipeline.tracing.rows import listing
 from studylock.pipeline.versions import between
 from studylock.specs.analyses import ThresholdRule
 from studylock.specs.errors import SHOWN_ROWS
@@ -66,7 +67,7 @@ def _failure(context: Context, spec: ThresholdRule, pair: Pair, check: Check) ->
         )
         interval = f", {context.protocol.scoring.level:.0%} interval [{low}, {high}]" * bool(low)
         lines.append(f"estimate {estimate}{interval}, on {score.n:,} shared units")
-    sql = f"{changes_sql(context.ids, pair)} AND direction = 'broken'"
+    sql = listing([context.tracer.changes(pair, "broken")])
     count = context.warehouse.value(f"SELECT count(*) FROM ({sql})")
     columns = context.versions.columns(pair.target.condition)
     first = context.warehouse.rows(f"SELECT {columns} FROM ({sql}) ORDER BY ALL LIMIT {SHOWN_ROWS}")

@@ -13,7 +13,15 @@ from studylock.specs.protocol import Protocol
 from studylock.specs.terms import differences
 
 BOUNDS = ("low", "estimate", "high")
-SCORED = ("scores", "differences", "fusion", "label_scores", "reliability", "risk_coverage")
+SCORED = (
+    "scores",
+    "differences",
+    "fusion",
+    "label_scores",
+    "reliability",
+    "risk_coverage",
+    "curves",
+)
 # The terms of a dataset or a model that are rules of their own.
 LOOSER: dict[str, Callable[[Any, Any], bool]] = {
     "tolerance": lambda old, new: new is not None and new > old,

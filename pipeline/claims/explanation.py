@@ -88,16 +88,13 @@ def explain(scored: Scored, claim_id: str) -> Explanation:
         )
     count, rows = 0, []
     if targets:
-        repeated = any(scored.protocol.runs(each.condition) for each in targets)
-        columns = (
-            f"model, unit, {'run, ' * repeated}subject, truth, choice, confidence"
-            if any(each.condition.model for each in targets)
-            else "*"
-        )
+        own = outcome.rows[0]
         count = scored.warehouse.value(f"SELECT count(*) FROM ({outcome.sql})")
         rows = scored.warehouse.rows(
-            f"SELECT {columns} FROM ({outcome.sql}) ORDER BY ALL LIMIT {SHOWN_ROWS}"
+            f"SELECT {', '.join(own.source.columns)} {own.clause} ORDER BY ALL LIMIT {SHOWN_ROWS}"
         )
+        filled = [name for name in own.source.columns if any(r[name] is not None for r in rows)]
+        rows = [{name: row[name] for name in filled} for row in rows]
     fails = (
         outcome.verdict in ("differs", "within_interval", "no_evidence")
         and targets

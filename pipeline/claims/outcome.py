@@ -5,6 +5,7 @@ from typing import Literal
 
 from studylock.pipeline.scoring.pairs import Pair
 from studylock.pipeline.scoring.score import Score
+from studylock.pipeline.tracing.rows import Selection, listing
 from studylock.specs.analyses import AnalysisStatus
 from studylock.specs.claim_files import Stated
 from studylock.specs.errors import some
@@ -42,7 +43,20 @@ class Outcome:
     """None in a rehearsal."""
     status: AnalysisStatus | None = None
     detail: str | None = None
-    sql: str | None = None
+    query: str | None = None
+    """Gives its value."""
+    rows: tuple[Selection, ...] = ()
+
+    @property
+    def sql(self) -> str | None:
+        """Lists its rows, or is the claim's own query."""
+        return listing(self.rows) or self.stated.claim.sql
+
+    @property
+    def is_one_value(self) -> bool:
+        """As opposed to a range or a comparison."""
+        parsed = self.stated.claim.parsed
+        return bool(self.recomputed and parsed and parsed.form != "range")
 
     @property
     def printed(self) -> str:
@@ -71,6 +85,7 @@ class Outcome:
             "id": self.stated.claim.id,
             "printed": self.printed,
             "recomputed": self.recomputed,
+            "value": self.values[0] if self.is_one_value else None,
             "verdict": self.verdict,
             **self.score.row(),
             "published": self.stated.published,

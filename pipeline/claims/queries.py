@@ -5,15 +5,13 @@ from decimal import Decimal
 from typing import Any
 
 from studylock.pipeline.scoring.pairs import Pair
-from studylock.pipeline.scoring.slices import slice_sql
-from studylock.pipeline.scoring.targets import NoSuchNumber, Target, metric_of, sources
+from studylock.pipeline.scoring.targets import NoSuchNumber, Target
 from studylock.specs.errors import InputError
 from studylock.specs.printed import Printed
 from studylock.specs.protocol import Protocol
 from studylock.warehouse import sandbox
 from studylock.warehouse.database import Warehouse
 from studylock.warehouse.ids import Ids
-from studylock.warehouse.quoting import listed, matching
 from studylock.warehouse.vacuity import Query
 
 
@@ -86,13 +84,6 @@ def _value_literals(node: object) -> list[float]:
     )
 
 
-def needs_valid(protocol: Protocol, target: Target) -> bool:
-    return target.scope == "complete_cases" or metric_of(protocol, target.metric).needs in (
-        "confidence",
-        "vector",
-    )
-
-
 def shown(ids: Ids, number: Target | Pair) -> Pair:
     """For naming it in a report or a finding."""
     pair = number if isinstance(number, Pair) else Pair(number)
@@ -101,48 +92,3 @@ def shown(ids: Ids, number: Target | Pair) -> Pair:
         for t in pair.sides
     )
     return pair._replace(target=target, other=next(iter(other), None))
-
-
-def rows_sql(protocol: Protocol, ids: Ids, pairs: list[Pair]) -> str:
-    """Lists the decisions that these numbers are worked out from."""
-    targets = [each for pair in pairs for each in pair.sides]
-    if not any(each.condition.model for each in targets):
-        return "SELECT * FROM units WHERE " + " OR ".join(
-            " AND ".join([matching(dataset=t.condition.dataset), *slice_sql(t.where)])
-            for t in targets
-        )
-    tests = []
-    for target in targets:
-        conditions = sources(protocol, target.condition)
-        valid = needs_valid(protocol, target)
-        for condition in conditions:
-            parts = [matching(**condition._asdict())]
-            parts += ["in_benchmark"] * (target.scope != "population") + [
-                "probabilities_valid"
-            ] * valid
-            parts += [ids.subject_is(target.subject, condition.dataset)] if target.subject else []
-            parts += [matching(run=target.run)] if target.run else []
-            parts += slice_sql(target.where)
-            parts += [
-                f"unit IN (SELECT unit FROM decisions WHERE {matching(**other._asdict())} AND "
-                "probabilities_valid)"
-                for other in conditions
-                if other != condition
-            ]
-            tests.append(" AND ".join(parts))
-    tests = list(dict.fromkeys(tests))
-    return "SELECT * FROM decisions WHERE " + (
-        " OR ".join(f"({t})" for t in tests) if len(tests) > 1 else tests[0]
-    )
-
-
-def changes_sql(ids: Ids, pair: Pair) -> str:
-    """Lists the answers that differ between a number's version and an earlier one."""
-    target, other = pair.sides
-    parts = [matching(**target.condition._asdict()), f"version = {other.version}"]
-    parts += ["in_benchmark"] * (target.scope != "population")
-    parts += [ids.subject_is(target.subject, target.condition.dataset)] if target.subject else []
-    parts += [matching(run=target.run)] if target.run else []
-    if labels := target.labels and listed(target.labels):
-        parts += [f"(truth IN {labels} OR choice IN {labels} OR earlier_choice IN {labels})"]
-    return f"SELECT * FROM changes WHERE {' AND '.join([*parts, *slice_sql(target.where)])}"

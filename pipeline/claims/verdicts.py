@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import partial
 from math import inf
 
+from studylock.pipeline.claims.deviations import Deviations
 from studylock.pipeline.claims.mapping import (
     combine,
     map_claim,
@@ -14,13 +15,15 @@ from studylock.pipeline.claims.mapping import (
     values_of,
 )
 from studylock.pipeline.claims.outcome import Outcome
-from studylock.pipeline.claims.queries import query_values, rows_sql, shown
+from studylock.pipeline.claims.queries import query_values, shown
 from studylock.pipeline.plan import Plan
-from studylock.pipeline.scoring.pairs import Pair
+from studylock.pipeline.scoring.pairs import Pair, has_interval
 from studylock.pipeline.scoring.score import Score
 from studylock.pipeline.scoring.scorer import Scorer
 from studylock.pipeline.scoring.status import Statuses, basis, weakest
 from studylock.pipeline.scoring.targets import NoSuchNumber, metric_of
+from studylock.pipeline.tracing.tracer import Tracer
+from studylock.pipeline.tracing.values import from_rows
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.claim_files import ClaimSet, Stated
 from studylock.specs.claims import Claim
@@ -29,6 +32,7 @@ from studylock.specs.lock import Lock
 from studylock.specs.printed import Rounding, settled
 from studylock.warehouse.database import Warehouse
 from studylock.warehouse.ids import Ids
+from studylock.warehouse.quoting import matching
 
 LEAST_GAP = 1e-12  # anything less is a tie, but for its last bits
 
@@ -43,7 +47,8 @@ class Judge:
         ids: Ids,
         claims: ClaimSet,
     ) -> None:
-        self._ids, self._claims = ids, claims
+        self._ids, self._claims, self._tracer = ids, claims, Tracer(workspace.protocol, ids)
+        self._deviations = Deviations(workspace)
         self._warehouse, self._scorer, self._statuses = warehouse, scorer, statuses
         self._protocol, self._rehearsal = workspace.protocol, workspace.folder.rehearsal
         self.reference = workspace.base or self._protocol
@@ -67,6 +72,8 @@ class Judge:
                 outcome.unmapped, outcome.artifacts = str(error), error.fits
             else:
                 self._recompute(outcome, parts)
+        else:
+            outcome.detail = "no metric gives this quantity"
         if self._rehearsal:
             outcome.verdict, outcome.detail = None, "simulated"
         return outcome
@@ -155,11 +162,11 @@ class Judge:
         try:
             outcome.values = query_values(self._warehouse, self._protocol, claim.sql, claim.parsed)
         except NoSuchNumber as error:
-            outcome.detail, outcome.sql = str(error), claim.sql
+            outcome.detail = str(error)
             return
         except InputError as error:
             raise InputError(f"{outcome.stated.place}: {claim.id}: {error}") from None
-        outcome.sql, outcome.score = claim.sql, Score(outcome.values[0])
+        outcome.query, outcome.score = claim.sql, Score(outcome.values[0])
         sliced = re.search(r"(?i)\b(attributes?|slice_scores)\b", claim.sql)
         outcome.status = "post_hoc" if self._statuses.amended or sliced else "diagnostic"
         self._decide(outcome)
@@ -172,7 +179,7 @@ class Judge:
             absent = targets[bases.index(None)]
             narrowed = absent.run or absent.where
             outcome.detail = f"this study does not have {absent if narrowed else absent.condition}"
-            outcome.detail = outcome.detail.rstrip("/")
+            outcome.detail = outcome.detail.rstrip("/") + self._deviations.behind([absent])
             return
         try:
             slices = self._scorer.samples.slices
@@ -185,7 +192,7 @@ class Judge:
         grouped = (c for c, _ in parts if c.across or (c.parsed and c.parsed.form == "range"))
         if any(self._statuses.regrouped(partial(mapped_or_nothing, claim=c)) for c in grouped):
             outcome.status = "post_hoc"
-        outcome.sql = rows_sql(self._protocol, self._ids, outcome.pairs)
+        outcome.rows = self._tracer.rows(outcome.pairs)
         if not claim.printed:
             self._compare(outcome)
         else:
@@ -196,14 +203,23 @@ class Judge:
             )
             outcome.values, outcome.score = values_of(self._protocol, claim, scores)
             self._decide(outcome)
+        outcome.query = self._value_query(outcome)
         theirs = (basis(self._theirs, each) for each in targets)
         touched = sum(b not in (None, a) for a, b in zip(bases, theirs, strict=True))
         outcome.deviations = touched if outcome.stated.published else 0
         if outcome.deviations and outcome.verdict != "no_evidence":
             outcome.verdict, outcome.detail = (
                 "not_comparable",
-                "a listed deviation changes what it rests on",
+                "a deviation changes what it rests on" + self._deviations.behind(targets),
             )
+
+    def _value_query(self, outcome: Outcome) -> str:
+        claim, pairs = outcome.stated.claim, outcome.pairs
+        # A spread, or the count of a share, is not the estimate.
+        plain = outcome.is_one_value and outcome.values[0] == outcome.score.estimate
+        direct = from_rows(self._tracer, pairs[0]) if plain and len(pairs) == 1 else None
+        column = "value" if outcome.is_one_value else "recomputed"
+        return direct or f"SELECT {column} FROM claims WHERE {matching(id=claim.id)}"
 
     def _name(self, outcome: Outcome, parts: list[tuple[Claim, list[Pair]]]) -> None:
         outcome.pairs = [pair for _, pairs in parts for pair in pairs]
@@ -242,6 +258,9 @@ class Judge:
             outcome.verdict = (
                 "within_interval" if outcome.stated.published and self._near(outcome) else "differs"
             )
+            bare = outcome.pairs and not any(has_interval(self._protocol, p) for p in outcome.pairs)
+            if outcome.stated.published and outcome.verdict == "differs" and bare:
+                outcome.detail = "it has no interval, so even a small gap counts"
 
     def _near(self, outcome: Outcome) -> bool:
         """Ours lies in the published interval or, where none is printed, theirs lies in ours."""

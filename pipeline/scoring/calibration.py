@@ -11,13 +11,17 @@ def right(sample: Sample, convention: Convention) -> Array:
     return np.equal(chosen, sample.truth)
 
 
-def reliability(sample: Sample, convention: Convention) -> tuple[Array, Array, Array]:
-    """For each bin, empty ones too: its size, its right decisions and its summed confidence."""
-    bins = convention.bins
+def edges_of(convention: Convention) -> Array:
     # k / bins is the very double that "0.3" reads as; k * (1 / bins) may not be.
-    edges = (
+    bins = convention.bins
+    return (
         np.arange(bins + 1) / bins if convention.edges == "exact" else np.linspace(0, 1, bins + 1)
     )
+
+
+def reliability(sample: Sample, convention: Convention) -> tuple[Array, Array, Array]:
+    """For each bin, empty ones too: its size, its right decisions and its summed confidence."""
+    bins, edges = convention.bins, edges_of(convention)
     side = "right" if convention.closed == "left" else "left"
     index = np.searchsorted(edges[1:-1], sample.confidence, side)  # type: ignore[call-overload]
     sizes = np.bincount(index, minlength=bins)
@@ -33,6 +37,19 @@ def risk_coverage(sample: Sample, convention: Convention) -> tuple[Array, Array,
     errors = len(wrong) - np.searchsorted(wrong, thresholds)
     accepted = np.cumsum(sizes[::-1])
     return thresholds[::-1], accepted / len(sample), errors[::-1] / accepted
+
+
+def roc(scores: Array, positive: Array) -> dict[str, Array]:
+    """For each observed score, from the top down, with that as the threshold."""
+    thresholds, sizes = np.unique(scores, return_counts=True)
+    hits = (positive.sum() - np.searchsorted(np.sort(scores[positive]), thresholds))[::-1]
+    accepted = np.cumsum(sizes[::-1])
+    return {
+        "threshold": thresholds[::-1],
+        "recall": hits / positive.sum(),
+        "precision": hits / accepted,
+        "false_positive_rate": (accepted - hits) / (~positive).sum(),
+    }
 
 
 def auroc(scores: Array, positive: Array) -> float:

@@ -10,12 +10,19 @@ import numpy as np
 from studylock.pipeline.scoring import calibration
 from studylock.pipeline.scoring.counts import Counts, ratio
 from studylock.pipeline.scoring.pairs import Pair
-from studylock.pipeline.scoring.planned import differences_of
+from studylock.pipeline.scoring.planned import differences_of, named_slices, narrowed, takes_in
 from studylock.pipeline.scoring.sample import Array
 from studylock.pipeline.scoring.samples import Samples
 from studylock.pipeline.scoring.scorer import HEADLINE, Scorer
 from studylock.pipeline.scoring.status import Statuses, weakest
-from studylock.pipeline.scoring.targets import EACH, NoSuchNumber, Target, metric_of, misfit
+from studylock.pipeline.scoring.targets import (
+    EACH,
+    NoSuchNumber,
+    Target,
+    metric_of,
+    misfit,
+    positive_label,
+)
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.analyses import Differences, Overlap, Scores
 from studylock.specs.protocol import Condition, Protocol
@@ -93,8 +100,11 @@ class Results:
     def publish(self) -> None:
         self._warehouse.publish("scores", self.scores())
         self._warehouse.publish("run_scores", self._scored(self._run_targets()))
-        self._warehouse.publish("slice_scores", self._scored(self._slice_targets()))
-        self.differences = list(self._differences())
+        self._warehouse.publish(
+            "slice_scores",
+            self._scored(dict.fromkeys([*self._slice_targets(), *self.named_slices()])),
+        )
+        self.differences = list(self.compare())
         self._warehouse.publish("differences", (row for _, row in self.differences))
         self._warehouse.publish("fusion", self._fusion())
         self._warehouse.publish("overlap", self._overlap())
@@ -102,6 +112,7 @@ class Results:
             "label_scores": self._label_scores,
             "reliability": self._reliability,
             "risk_coverage": self._risk_coverage,
+            "curves": self._curves,
         }.items():
             self._warehouse.publish(table, (row for each in self._conditions for row in rows(each)))
 
@@ -147,13 +158,31 @@ class Results:
                 for pair in self.settled(Pair(replace(own[0], where=((attribute, EACH),)))):
                     yield from (replace(each, where=pair.target.where) for each in own)
 
+    def named_slices(self) -> Iterator[Target]:
+        """The scores of the slices that an analysis or a rule asks for."""
+        protocol = self._protocol
+        for condition in self._conditions:
+            planned = [
+                target
+                for each in protocol.analyses.values()
+                if isinstance(each, Scores) and takes_in(protocol, each, condition.dataset)
+                for metric in each.metrics
+                for target in _or_none(narrowed(protocol, each, condition, metric))
+                if target.where and not target.labels
+            ]
+            for where in named_slices(protocol, condition.dataset):
+                planned += (
+                    Target(condition, name, where=where) for name in (*HEADLINE, "mean_score")
+                )
+            yield from (pair.target for each in planned for pair in self.settled(Pair(each)))
+
     def _about(self, pair: Pair, *behind: Condition) -> Row:
         conditions = behind or [each.condition for each in pair.sides]
         provenances = sorted({p for each in conditions for p in self._provenances.get(each, [])})
         about = {"status": self.statuses.of(pair), "provenance": ", ".join(provenances)}
         return pair.target.condition._asdict() | about
 
-    def _differences(self) -> Iterator[tuple[Pair, Row]]:
+    def compare(self) -> Iterator[tuple[Pair, Row]]:
         for name, analysis in self._protocol.analyses.items():
             if not isinstance(analysis, Differences):
                 continue
@@ -254,10 +283,19 @@ class Results:
             "recall": ratio(hits, support, zero).mean(0),
             "f1": ratio(2 * hits, chosen + support, zero).mean(0),
         }
+        for name in ("precision", "recall", "f1") * (self._protocol.scoring.pooling == "subjects"):
+            each_label = (Target(condition, name, labels=(each,)) for each in runs[0].labels)
+            columns[name] = np.array([self.scorer.score(t, False).estimate for t in each_label])
         statuses = [
             self.statuses.of(replace(target, metric=m)) for m in ("precision", "recall", "f1")
         ]
         about = self._about(Pair(target)) | {"status": weakest(statuses)}
+        if label := positive_label(self._protocol, condition.dataset):
+            for name in "roc_auc", "average_precision":
+                area = self.scorer.score(Target(condition, name, labels=(label,)), False).estimate
+                columns[name] = np.array(
+                    [area if each == label else None for each in runs[0].labels]
+                )
         return _rows(about, {"label": np.array(runs[0].labels), **columns})
 
     def _reliability(self, condition: Condition) -> Iterator[Row]:
@@ -280,12 +318,30 @@ class Results:
     def _risk_coverage(self, condition: Condition) -> Iterator[Row]:
         if len(sample := self.scorer.sample(target := Target(condition, "aurc"))):
             curve = calibration.risk_coverage(sample, self.scorer.convention(target))
-            # AURC uses every threshold. This table is for looking at.
-            kept = np.unique(np.linspace(0, len(curve[0]) - 1, CURVE_POINTS).round().astype(int))
-            names = ("threshold", "coverage", "risk")
-            yield from _rows(
-                self._about(Pair(target)), {k: v[kept] for k, v in zip(names, curve, strict=True)}
-            )
+            columns = dict(zip(("threshold", "coverage", "risk"), curve, strict=True))
+            yield from _rows(self._about(Pair(target)), _thinned(columns))
+
+    def _curves(self, condition: Condition) -> Iterator[Row]:
+        if not (label := positive_label(self._protocol, condition.dataset)):
+            return
+        sample = self.scorer.sample(target := Target(condition, "roc_auc", labels=(label,)))
+        positive = sample.truth == (at := sample.labels.index(label))
+        if positive.any() and not positive.all():
+            curve = calibration.roc(sample.vectors[:, at], positive)
+            yield from _rows(self._about(Pair(target)) | {"label": label}, _thinned(curve))
+
+
+def _thinned(curve: dict[str, Array]) -> dict[str, Array]:
+    """An area uses every threshold. A table of the curve is for looking at."""
+    last = len(curve["threshold"]) - 1
+    kept = np.unique(np.linspace(0, last, CURVE_POINTS).round().astype(int))
+    return {name: column[kept] for name, column in curve.items()}
+
+
+def _or_none(targets: Iterable[Target]) -> list[Target]:
+    with suppress(NoSuchNumber):  # the protocol gate says why
+        return list(targets)
+    return []
 
 
 def _tally(mean: Any) -> Any:

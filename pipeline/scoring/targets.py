@@ -1,7 +1,7 @@
 """The exact name of a number, and how a selector in a spec comes to one."""
 
 from dataclasses import dataclass, replace
-from itertools import product
+from itertools import chain, product
 from typing import Any, Literal
 
 from studylock.pipeline.scoring.metrics import Metric, metric
@@ -80,6 +80,19 @@ def convention_of(protocol: Protocol, target: Target) -> Convention:
     if target.labels and not metric(convention.metric).labels:
         given["label"] = target.labels
     return replace(convention, **given) if given else convention
+
+
+def positive_label(protocol: Protocol, dataset: str) -> str | None:
+    """Of two: the one that a log names, or that sounds it, or else the second."""
+    labels = protocol.datasets[dataset].labels
+    if len(labels) != 2 or protocol.datasets[dataset].is_graded:
+        return None
+    models = (
+        protocol.models[each.model] for each in protocol.conditions if each.dataset == dataset
+    )
+    stated = (getattr(each, "positive", None) for each in models)
+    sounding = (each for each in labels if folded(each) in POSITIVE)
+    return next(filter(None, chain(stated, sounding)), labels[1])
 
 
 def sources(protocol: Protocol, condition: Condition) -> tuple[Condition, ...]:

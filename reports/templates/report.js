@@ -1,11 +1,19 @@
 "use strict";
-// Users' text reaches the page only through textContent.
-const data = JSON.parse(document.getElementById("report-data").textContent);
+// Users' text reaches the page only through textContent. What is open or filtered is in the address.
 const $ = (selector) => document.querySelector(selector);
 const PAGE = 25;
 const count = (number) => number.toLocaleString("en");
 const quoted = (text) => `'${text.replaceAll("'", "''")}'`;
 const spaced = (text) => text?.replaceAll("_", " ");
+const capital = (text) => text[0].toUpperCase() + text.slice(1);
+const MARKS = { post_hoc: " (post hoc)", diagnostic: " (diagnostic)" };
+const HEADINGS = { vector_problem: "Invalid vector", score: "Grade" };
+// These are left out where they say nothing, and otherwise come last, for a narrow screen.
+const CONTEXT = ["subject", "run", "other_run", "version", "model", "representation", "dataset"];
+const filters = $("#filters");
+const dialog = $("#number");
+let data;
+let opened; // the number in the dialog, as long as the address has it
 
 function add(parent, tag, text) {
   const element = parent.appendChild(document.createElement(tag));
@@ -13,128 +21,237 @@ function add(parent, tag, text) {
   return element;
 }
 
-const decisions = data.conditions.flatMap((condition, index) => {
-  const { dataset, model, representation, labels } = condition;
-  condition.name = representation === "native" ? model : `${model}/${representation}`;
-  return condition.rows.map(([unit, subject, truth, choice, confidence, problem, valid, benchmark, run]) => ({
-    index, dataset, unit, confidence, problem, valid, benchmark, run,
-    model: condition.name,
-    subject: subject ?? unit,
-    truth: labels[truth],
-    choice: labels[choice],
-    correct: Number(truth === choice),
-  }));
-});
-
-const filters = $("#filters");
-let selection = null;
-let page = 0;
-
-function within({ conditions, benchmark, valid, subject, run, slice }) {
-  const members = slice !== undefined && new Set(data.slices[slice]);
-  const key = (row) => `${row.run} ${row.unit}`;
-  const invalid = new Set(decisions.filter((row) => conditions.includes(row.index) && !row.valid).map(key));
-  return (row) => conditions.includes(row.index) && (row.benchmark || !benchmark)
-    && !(valid && invalid.has(key(row))) && (!subject || row.subject === subject)
-    && (!run || row.run === run) && (!members || members.has(row.unit));
+async function unpack() {
+  const bytes = Uint8Array.from(atob($("#report-data").textContent), (each) => each.charCodeAt(0));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
 }
 
-function query(wanted) {
-  const tests = wanted.flatMap(([name, value]) => {
-    if (name === "correct") return `${value === "1" ? "" : "NOT "}correct`;
-    if (name === "valid") return `${value === "1" ? "" : "NOT "}probabilities_valid`;
-    if (name === "subject" && /^#\d+$/.test(value)) {
-      return `(dataset, subject::TEXT) IN (SELECT (dataset, id) FROM ids WHERE role = 'subject' AND number = ${value.slice(1)})`;
+const address = () => new URLSearchParams(location.hash.includes("=") ? location.hash.slice(1) : "");
+const numberAt = (key) => (Object.hasOwn(data.numbers, address().get(key)) ? data.numbers[address().get(key)] : null);
+const partsOf = (number) => number?.rows ?? [[0, [[]]]];
+const valueAt = (frame, column, row) => {
+  const [values, codes] = frame.columns[column] ?? [];
+  return values?.[codes[row]] ?? null;
+};
+
+// The rows of a frame that pass every test of any one list.
+function picked(frame, anyOf) {
+  const lists = anyOf.map((tests) => tests.map(([column, wanted]) => {
+    const [values, codes] = frame.columns[column];
+    const fits = values.map((value) => value !== null && wanted.some((each) => String(each) === String(value)));
+    return (row) => fits[codes[row]];
+  }));
+  const rows = [];
+  for (let row = 0; row < frame.size; row++) {
+    if (lists.some((tests) => tests.every((test) => test(row)))) rows.push(row);
+  }
+  return rows;
+}
+
+// A tally by subject has only the subjects that it names.
+const canCount = (tally, anyOf) => anyOf.flat().every(([column, [value]]) =>
+  column in tally.columns && (column !== "subject" || tally.columns.subject[0].includes(value)))
+  && ("subject" in tally.columns) === anyOf.every((tests) => tests.some(([column]) => column === "subject"));
+
+function find(parts, wanted) {
+  const found = { rows: [], total: 0, exact: true };
+  for (const [index, own] of parts) {
+    const source = data.sources[index];
+    const anyOf = own.map((tests) => [...tests, ...wanted.map(([column, value]) => [column, [value]])]);
+    const rows = picked(source.rows, anyOf);
+    const tally = source.tallies.find((each) => canCount(each, anyOf));
+    found.rows = found.rows.concat(rows.map((row) => [source.rows, row]));
+    found.total += tally ? picked(tally, anyOf).reduce((sum, row) => sum + valueAt(tally, "n", row), 0) : rows.length;
+    found.exact &&= Boolean(tally) || !source.tallies.length;
+  }
+  return found;
+}
+
+function query(number, wanted) {
+  const tests = wanted.map(([column, value]) => {
+    if (filters.elements[column].dataset.test !== undefined) return `${value === "true" ? "" : "NOT "}${column}`;
+    if (column !== "subject") return `${column} = ${quoted(value)}`;
+    if (!data.hidden.length || !/^#\d{1,15}$/.test(value)) {
+      const shown = data.hidden.length ? ` AND dataset NOT IN (${data.hidden.map(quoted).join(", ")})` : "";
+      return `subject::TEXT = ${quoted(value)}${shown}`;
     }
-    if (name !== "model") return `${name} = ${quoted(value)}`;
-    const [model, representation = "native"] = value.split("/");
-    return [`model = ${quoted(model)}`, `representation = ${quoted(representation)}`];
+    return `(dataset, subject::TEXT) IN (SELECT (dataset, id) FROM ids WHERE role = 'subject' AND number = ${value.slice(1)})`;
   });
-  if (selection && !tests.length) return selection.sql;
-  return `SELECT * FROM ${selection ? `(${selection.sql})` : "decisions"}${tests.length ? " WHERE " : ""}${tests.join(" AND ")}`;
+  if (number && !tests.length) return number.listing;
+  return `SELECT * FROM ${number ? `(${number.listing})` : "decisions"}${tests.length ? " WHERE " : ""}${tests.join(" AND ")}`;
+}
+
+// Each control is set from the address, and offered if it can tell these rows apart.
+function offer(sources) {
+  const wanted = [];
+  for (const control of filters.querySelectorAll("[name]")) {
+    const columns = sources.map((source) => (source.tallies[0]?.columns[control.name] ?? source.rows.columns[control.name])?.[0]);
+    const values = [...new Set(columns.flat())].filter((each) => each !== null && each !== undefined);
+    const value = (columns.every(Boolean) && address().get(control.name)) || "";
+    if (control.options && control.dataset.test === undefined) {
+      control.length = 1;
+      const sorted = [...new Set([...values, value].filter(Boolean))].sort(new Intl.Collator("en", { numeric: true }).compare);
+      for (const each of sorted) add(control, "option", each).value = each;
+    }
+    control.value = value;
+    control.parentElement.hidden = !control.value && !(columns.every(Boolean) && values.length > 1);
+    if (control.value) wanted.push([control.name, control.value]);
+  }
+  return wanted;
+}
+
+function shownColumns(sources, rows) {
+  const first = (column) => valueAt(rows[0][0], column, rows[0][1]);
+  const some = (test) => rows.some(([frame, row]) => test((column) => valueAt(frame, column, row)));
+  const labelled = some((at) => !data.graded.includes(at("dataset")));
+  const every = [...new Set(sources.flatMap((source) => source.columns))];
+  const telling = every.filter((column) => {
+    if (/truth|choice/.test(column)) return labelled;
+    if (column === "subject") return some((at) => at("subject") !== at("unit"));
+    const varies = CONTEXT.includes(column) && every.includes("unit");
+    return some((at) => at(column) !== (varies ? first(column) : null));
+  });
+  const late = (column) => every.includes("unit") && CONTEXT.includes(column);
+  return [...telling.filter((column) => !late(column)), ...CONTEXT.filter((column) => late(column) && telling.includes(column))];
+}
+
+function heading(column, sides) {
+  const own = column.replace("other_", "");
+  const beside = sides && /choice|correct|confidence|accuracy/.test(column);
+  const name = HEADINGS[column] ?? capital(spaced(beside ? own : column));
+  return beside ? `${name}: ${sides[Number(own !== column)]}` : name;
+}
+
+function cellText(column, value) {
+  if (typeof value === "boolean") return value ? "yes" : "no";
+  if (typeof value === "number") return /confidence|accuracy|score/.test(column) ? value.toFixed(4) : count(value);
+  return value ?? (column.includes("choice") ? "(no answer)" : "");
 }
 
 function browse() {
-  const wanted = [...new FormData(filters)].filter(([, value]) => value !== "");
-  const parts = selection?.selections.map(within);
-  const rows = decisions.filter((row) => (!parts || parts.some((part) => part(row)))
-    && wanted.every(([name, value]) => String(row[name]) === value));
-  const body = $("#rows tbody");
-  body.replaceChildren();
-  for (const row of rows.slice(page * PAGE, (page + 1) * PAGE)) {
-    const line = add(body, "tr");
-    for (const text of [row.dataset, row.run ? `${row.model}, run ${row.run}` : row.model, row.unit, row.subject, row.truth, row.choice ?? "(no answer)", row.correct ? "yes" : "no"]) add(line, "td", text);
-    add(line, "td", row.confidence?.toFixed(4)).className = "n";
-    add(line, "td", row.problem ?? (row.valid ? "valid" : ""));
+  const number = numberAt("rows");
+  const parts = partsOf(number);
+  const sources = parts.map(([index]) => data.sources[index]);
+  const wanted = offer(sources);
+  const { rows, total, exact } = find(parts, wanted);
+  const pages = Math.ceil(rows.length / PAGE);
+  const page = Math.max(1, Math.min(parseInt(address().get("page"), 10) || 1, pages));
+  const columns = rows.length ? shownColumns(sources, rows) : [];
+  $("#rows thead tr").replaceChildren();
+  $("#rows tbody").replaceChildren();
+  for (const column of columns) add($("#rows thead tr"), "th", heading(column, number?.sides));
+  for (const [frame, row] of rows.slice((page - 1) * PAGE, page * PAGE)) {
+    const line = add($("#rows tbody"), "tr");
+    for (const column of columns) add(line, "td", cellText(column, valueAt(frame, column, row)));
   }
-  const total = data.conditions.reduce((sum, each) => sum + each.total, 0);
-  const whole = data.conditions.every((each) => each.benchmark <= each.rows.length);
-  const held = total === decisions.length ? `This page holds all ${count(total)} decisions.`
-    : `This page holds a sample of ${count(decisions.length)} of the ${count(total)} decisions, picked by a hash of the unit${whole ? ", with the whole benchmark" : ""}.`;
-  const shown = rows.length ? `${count(page * PAGE + 1)} to ${count(Math.min((page + 1) * PAGE, rows.length))} of ` : "";
-  $("#found").textContent = `${shown}${count(rows.length)} matching. ${held}`;
-  $("#previous").disabled = page === 0;
-  $("#next").disabled = (page + 1) * PAGE >= rows.length;
-  $("#query").textContent = query(wanted);
-}
-
-function select(chosen, name) {
-  selection = chosen;
-  page = 0;
-  filters.reset();
-  $("#selection").hidden = !chosen;
-  $("#selection span").textContent = `The decisions behind ${name}.`;
-  browse();
+  const range = rows.length ? ` These are ${count((page - 1) * PAGE + 1)} to ${count(Math.min(page * PAGE, rows.length))}.` : "";
+  const held = !exact ? " That counts only the rows that this page holds; the query below gives them all."
+    : total > rows.length ? ` This page holds ${count(rows.length)} of them.` : "";
+  $("#found").textContent = `${exact ? "" : "At least "}${count(total)} matching.${held}${range}`;
+  $("#selection").hidden = !number;
+  $("#selection span").textContent = number ? `The rows behind ${number.name}: ${number.value ?? "undefined"}${MARKS[number.status] ?? ""}.` : "";
+  $("#previous").disabled = page === 1;
+  $("#next").disabled = page >= pages;
+  $("#previous").onclick = () => go({ page: page - 1 });
+  $("#next").onclick = () => go({ page: page + 1 });
+  $("#query").textContent = query(number, wanted);
 }
 
 function open(number) {
   const lineage = data.lineages[number.lineage];
-  const pairs = (object, joint) => Object.entries(object).map((pair) => pair.join(joint));
+  const pairs = (object) => Object.entries(object).map((pair) => pair.join(": "));
   const claims = number.claims?.map(([id, printed, verdict, detail]) =>
     `${id}: printed as ${printed}; ${spaced(verdict) ?? "no verdict"}${detail ? ` (${detail})` : ""}`);
+  const total = number.rows && find(number.rows, []).total;
   const facts = {
     Value: number.value ?? "undefined",
-    n: number.n && count(number.n),
-    Status: [data.simulated && "simulated", spaced(number.status)].filter(Boolean).join(", "),
-    Interval: number.interval && `It ${number.interval}.`,
+    Interval: [number.bounds, number.interval && `It ${number.interval}.`].filter(Boolean).join("\n"),
+    Status: [data.simulated && "SIMULATED", spaced(number.status)].filter(Boolean).join(", "),
+    Rows: number.rows && count(total) + (number.runs > 1 ? `, of ${number.runs} runs together` : ""),
+    Formula: number.formula ?? lineage.formula,
+    Conventions: pairs(lineage.conventions).join(", "),
     Claim: claims?.join("\n") ?? "No claim prints this number.",
-    Formula: lineage.formula,
-    Conventions: pairs(lineage.conventions, ": ").join(", "),
+    "SQL for it": number.query,
+    "SQL for its rows": number.listing,
     Protocol: lineage.version,
-    Evidence: pairs(lineage.hashes, ": ").join("\n"),
+    Evidence: pairs(lineage.hashes).join("\n"),
   };
   const list = $("#number dl");
   list.replaceChildren();
   for (const [name, value] of Object.entries(facts).filter(([, value]) => value)) {
     add(list, "dt", name);
-    add(list, "dd", value);
+    if (name.startsWith("SQL")) add(add(list, "dd"), "pre", value);
+    else add(list, "dd", value);
   }
-  add(list, "dt", "SQL");
-  add(add(list, "dd"), "pre", number.sql ?? lineage.sql);
   $("#number-name").textContent = number.name;
-  $("#show-rows").hidden = !lineage.selections.length;
-  $("#show-rows").onclick = () => {
-    select(lineage, number.name);
-    setTimeout(() => $("#decisions").scrollIntoView()); // after the dialog gives the focus back
-  };
-  $("#number").showModal();
+  $("#show-rows").hidden = !number.rows;
+  $("#show-rows").href = `#rows=${address().get("number")}`;
+  const links = [...document.querySelectorAll(`main a[href="#number=${address().get("number")}"]`)];
+  if (!links.includes(document.activeElement) && links.length) {
+    const link = links.find((each) => !each.closest("details:not([open])")) ?? links[0];
+    link.closest("details")?.setAttribute("open", "");
+    link.scrollIntoView({ block: "center" });
+    link.focus();
+  }
+  if (!dialog.open) dialog.showModal();
+  $("#number-name").focus();
+  dialog.scrollTop = 0;
 }
 
-const choices = {
-  dataset: data.conditions.map((each) => each.dataset),
-  model: data.conditions.map((each) => each.name),
-  truth: data.conditions.flatMap((each) => each.labels),
-};
-for (const [name, values] of Object.entries(choices)) {
-  for (const value of new Set(values)) add(filters.elements[name], "option", value).value = value;
+function show(arriving) {
+  opened = numberAt("number");
+  browse();
+  if (opened) return open(opened);
+  dialog.close();
+  if (arriving && address().size && !address().has("number")) {
+    $("#decisions").scrollIntoView();
+    $("#decisions h2").focus({ preventScroll: true });
+  }
 }
-filters.oninput = () => { page = 0; browse(); };
-filters.onsubmit = (event) => event.preventDefault();
-$("#previous").onclick = () => { page -= 1; browse(); };
-$("#next").onclick = () => { page += 1; browse(); };
-$("#clear").onclick = () => select(null);
-$("#command").textContent = `studylock sql ${data.study}`;
-document.addEventListener("click", ({ target }) => {
-  if (target.dataset?.number) open(data.numbers[target.dataset.number]);
+
+function go(changes) {
+  const wanted = address();
+  for (const [name, value] of Object.entries({ number: "", page: "", ...changes })) {
+    if (value) wanted.set(name, value);
+    else wanted.delete(name);
+  }
+  history.pushState(null, "", `#${wanted}`);
+  show(false);
+}
+
+function sort(header) {
+  const table = header.closest("table");
+  const rising = header.ariaSort !== "ascending";
+  for (const each of header.parentElement.children) each.ariaSort = null;
+  header.ariaSort = rising ? "ascending" : "descending";
+  const text = (row) => row.cells[header.cellIndex].textContent;
+  const amount = (row) => parseFloat(text(row).replaceAll(",", "").replace(/^inf/, "Infinity"));
+  const numeric = header.classList.contains("n");
+  const blank = (row) => (numeric ? Number.isNaN(amount(row)) : !text(row));
+  const words = new Intl.Collator("en", { numeric: true }).compare;
+  const order = (a, b) => (numeric ? amount(a) - amount(b) : words(text(a), text(b))) * (rising ? 1 : -1);
+  for (const body of table.tBodies) {
+    const rows = [...body.rows].filter((row) => !row.querySelector("th"));
+    body.append(...rows.filter((row) => !blank(row)).sort(order), ...rows.filter(blank));
+  }
+}
+
+document.addEventListener("click", ({ target }) => target.matches("th button") && sort(target.parentElement));
+let unfolded = [];
+addEventListener("beforeprint", () => {
+  unfolded = [...document.querySelectorAll("details:not([open])")];
+  for (const each of unfolded) each.open = true;
 });
-browse();
+addEventListener("afterprint", () => {
+  for (const each of unfolded) each.open = false;
+});
+
+unpack().then((unpacked) => {
+  data = unpacked;
+  $("#command").textContent = `studylock sql ${data.study}`;
+  filters.onchange = ({ target }) => go({ [target.name]: target.value.trim() });
+  filters.onsubmit = (event) => event.preventDefault();
+  dialog.onclose = () => opened && !dialog.open && go({});
+  addEventListener("hashchange", () => show(true));
+  show(true);
+});

@@ -2,6 +2,14 @@ format: 1
 title: Training-free activity recognition, replicated with a local model
 extends: jev-har
 
+about:
+  description: >-
+    Can a language model tell what a person is doing from five seconds of a motion sensor, with no
+    training? This repeats O. Konak's "More Features Are Not More Evidence" (arXiv 2609.36154) on
+    two of its three datasets. Its main model, Jev, was never called: a small open model takes its place.
+  models:
+    flan_t5: {title: Flan-T5-small, description: "a small language model, asked with no training."}
+
 deviations:
   five-subjects-absent:
     terms: datasets.wisdm.source.files

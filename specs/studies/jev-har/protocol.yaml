@@ -2,6 +2,26 @@
 format: 1
 title: Training-free activity recognition with Jev
 
+about:
+  description: >-
+    Can a language model tell what a person is doing from five seconds of a motion sensor, with no
+    training? This is the study of O. Konak, "More Features Are Not More Evidence" (arXiv
+    2609.36154), which sets such models against classifiers that are trained for the task.
+  datasets:
+    wisdm: {title: WISDM, description: A unit is five seconds from a smartwatch.}
+    uci341: {title: UCI341, description: A unit is five seconds from a phone worn at the waist.}
+    pamap2: {title: PAMAP2, description: A unit is five seconds from a sensor on the hand.}
+  models:
+    jev: {title: Jev, description: a hosted model that picks one of the given labels.}
+    claude: {title: Claude, description: a hosted language model.}
+    rf: {title: Random forest, description: trained on R2's features of the other subjects.}
+    svm: {title: SVM, description: a support vector machine on the same features.}
+    cnn: {title: CNN, description: a convolutional network trained on the signal itself.}
+  representations:
+    R1: {description: the model is shown 20 summary statistics of the signal.}
+    R2: {description: it is shown those and 12 more numerical features.}
+    R3: {description: "it is shown a description in prose, followed by R2's features."}
+
 instruction: >-
   The input describes five seconds of three-axis accelerometer data from one person.
   Which one activity was the person performing?

@@ -2,6 +2,17 @@
 format: 1
 title: Global against per-subject normalisation on UCI HAR
 
+about:
+  description: >-
+    Does a network recognise a new person's activities better if each person's sensor readings are
+    scaled by their own statistics? This repeats the experiment of the blog post "I Trained 60 Models
+    to Find Out Where Activity Recognition Actually Fails". Each person is left out of training in turn.
+  datasets:
+    uci_har: {title: UCI HAR, description: A unit is 2.56 seconds from a phone worn at the waist.}
+  models:
+    cnn_global: {title: Global scaling, description: a CNN with one scale for everyone.}
+    cnn_per_subject: {title: Per-person scaling, description: the same CNN with a scale for each person.}
+
 models:
   cnn_global:
     kind: cnn

@@ -1,0 +1,117 @@
+"""A query that gives a number: from its rows where SQL can say so simply, or else from a view."""
+
+from studylock.pipeline.scoring.pairs import Pair
+from studylock.pipeline.scoring.results import slice_columns
+from studylock.pipeline.scoring.targets import Target
+from studylock.pipeline.tracing.sides import SideSql, double
+from studylock.pipeline.tracing.tracer import Tracer
+from studylock.specs.registry import built_in
+from studylock.warehouse.quoting import literal, matching
+
+LOGARITHMS = {"e": "ln", "2": "log2", "10": "log10"}
+OF_COLUMNS = {
+    "mean_confidence": "avg(confidence)",
+    "argmax_accuracy": "avg((argmax = truth)::INTEGER)",
+    "mean_score": "avg(coalesce(score, 0))",
+    "latency_median": "median(latency_s)",
+    "latency_p95": "quantile_cont(latency_s, 0.95)",
+    "latency_max": "max(latency_s)",
+    "cost_usd": "sum(cost_usd)",
+    "cost_per_1000": "1000 * avg(cost_usd)",
+    "mean_input_tokens": "avg(input_tokens)",
+    "mean_output_tokens": "avg(output_tokens)",
+}
+
+
+def from_rows(tracer: Tracer, pair: Pair) -> str | None:
+    own, runs = tracer.side(pair.target), max(map(tracer.runs, pair.sides))
+    name = own.convention.metric
+    if pair.test or pair.target.version or name not in built_in("metrics"):
+        return None
+    if pair.other and not (tracer.is_side_by_side(pair) and pair.operation == "minus"):
+        return None
+    if pair.target.weight is not None and own.kind.needs != "choice":
+        return None
+    [rows] = tracer.rows([pair])
+    if own.kind.form == "count" and bool(pair.other) == (own.kind.takes == "pair"):
+        mean = f" / {runs}" * (runs > 1 and not own.kind.spans_runs)
+        return f"SELECT count(*){mean} AS {name} {rows.clause}"
+    if own.convention.pooling != "pooled" and "pooling" in own.kind.conventions:
+        return None
+    if pair.other:
+        other = tracer.side(pair.other, "other_" * (pair.other.weight is None))
+        if name != "accuracy" or not pair.is_alike or (runs > 1 and own.drops_failures):
+            return None
+        return f"SELECT {_share(own.right)} - {_share(other.right)} AS difference {rows.clause}"
+    # A run may have no row of these, and so be left out of the mean.
+    if (runs > 1 and name in ("precision", "f1")) or not (value := _aggregate(own)):
+        return None
+    if own.convention.zero_division == "0" and "zero_division" in own.kind.conventions:
+        value = f"coalesce({value}, 0)"
+    query = f"SELECT {value} AS {name} {rows.clause}"
+    return f"SELECT avg({name}) AS {name} FROM ({query} GROUP BY run)" if runs > 1 else query
+
+
+def _share(test: str) -> str:
+    return f"avg({test}::INTEGER)"
+
+
+def _aggregate(own: SideSql) -> str | None:
+    convention, labels = own.convention, [*map(literal, own.target.labels)]
+    match convention.metric:
+        case "accuracy" | "recall" | "precision":
+            return _share(own.right)
+        case "f1":
+            return f"2 * count_if({own.right}) / (count(*) + count_if({own.right}))"
+        case "specificity":
+            return _share(f"coalesce({own.choice} <> {labels[0]}, false)")
+        case "pair_error_share":
+            both = ", ".join(labels)
+            return _share(f"coalesce(truth IN ({both}) AND {own.choice} IN ({both}), false)")
+        case "nll" if convention.floor and not convention.renormalise:
+            floored = f"greatest(true_probability, {double(convention.floor)})"
+            return f"avg(-{LOGARITHMS[convention.base]}({floored}))"
+    return OF_COLUMNS.get(convention.metric)
+
+
+def from_view(pair: Pair, scored: bool) -> str:
+    """For a number that a report's table has. `scored` says whether the view `scores` has it."""
+    target, other = pair.target, pair.other
+    if target.weight is not None:
+        tests = matching(
+            analysis=target.condition.model, dataset=target.condition.dataset, metric=target.metric
+        )
+        column = "difference" if other else "estimate"
+        return f"SELECT {column} FROM fusion WHERE {tests} AND weight = {double(target.weight)}"
+    own = matching(**target.condition._asdict())
+    if other:
+        column = "adjusted_p_value" if pair.family else "p_value" if pair.test else "estimate"
+        keys = {
+            "minus_model": other.condition.model,
+            "minus_representation": other.condition.representation,
+        }
+        keys |= {"metric": target.metric} | ({"analysis": pair.family} if pair.family else {})
+        parts = {"label": next(iter(target.labels), None), "run": target.run or other.run}
+        tests = matching(
+            **keys | parts | _slice(target) | ({"test": pair.test} if pair.test else {})
+        )
+        return f"SELECT DISTINCT {column} FROM differences WHERE {own} AND {tests}"
+    metric = f"{own} AND {matching(metric=target.metric)}"
+    if target.version:
+        return f"SELECT estimate FROM version_scores WHERE {metric} AND version = {target.version}"
+    if target.where:
+        tests = matching(**_slice(target) | {"run": target.run})
+        return f"SELECT estimate FROM slice_scores WHERE {metric} AND {tests}"
+    if target.run:
+        return f"SELECT estimate FROM run_scores WHERE {metric} AND {matching(run=target.run)}"
+    if scored:
+        return f"SELECT estimate FROM scores WHERE {metric} AND {matching(scope=target.scope)}"
+    if not target.labels:
+        versions = "version_scores JOIN versions USING (dataset, model, representation, version)"
+        return f"SELECT estimate FROM {versions} WHERE {metric} AND is_current"
+    [label] = target.labels
+    return f"SELECT {target.metric} FROM label_scores WHERE {own} AND {matching(label=label)}"
+
+
+def _slice(target: Target) -> dict[str, str | None]:
+    return {"attribute": None, "value": None} | slice_columns(target)
