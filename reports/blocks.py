@@ -16,7 +16,7 @@ MARKS = {"post_hoc": "†", "diagnostic": "‡"}
 DOUBT = "§"
 MEANINGS = {
     "post_hoc": "† Post hoc: chosen or changed once the results were known.",
-    "diagnostic": "‡ Diagnostic: not a confirmatory analysis, or not a log's first version.",
+    "diagnostic": "‡ Diagnostic: not a confirmatory result.",
 }
 
 
@@ -86,11 +86,13 @@ def count_places(count: float | None) -> int:
     return 1 if count and count % 1 else 0
 
 
-def number_of(scored: Scored, pair: Pair, interval: bool = True) -> Number | None:
+def number_of(scored: Scored, pair: Pair) -> Number | None:
     """None if there are no decisions to work it out from."""
-    if not (score := scored.scorer.score(pair, interval)).n:
-        return None
     kind = metric_of(scored.protocol, pair.target.metric)
+    # Drawing is too slow for a metric of single decisions that no table has asked for.
+    dear = scored.protocol.scoring.intervals.method == "percentile" and kind.takes == "weights"
+    if not (score := scored.scorer.score(pair, not dear)).n:
+        return None
     return Number(
         score.estimate,
         pair,

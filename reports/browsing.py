@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from studylock.pipeline.tracing.rows import Filter, Selection, Source, holds
 from studylock.pipeline.tracing.tracer import DECISIONS
-from studylock.specs.hashing import digest
+from studylock.specs.hashing import digest, natural_key
 from studylock.warehouse.database import Warehouse
 from studylock.warehouse.ids import Ids
 from studylock.warehouse.quoting import listed
@@ -28,6 +29,7 @@ OF_ONE_ROW = {
     "other_accuracy",
 }
 LABELS = {"truth", "choice", "other_choice", "earlier_choice"}
+PLAIN = "WITH decisions AS NOT MATERIALIZED (FROM evidence.plain_decisions)"
 Frame = dict[str, Any]
 
 
@@ -60,16 +62,13 @@ class Browsing:
     def _source(self, source: Source, most: int) -> dict[str, Any]:
         columns = self._columns(source)
         select = ", ".join(f"{sql} AS {_alias(name)}" for name, sql in columns.items())
-        own, names = f"(SELECT {select} FROM {source.sql})", {_alias(c): c for c in columns}
-        rows, tallies = None, []
-        if (
-            self._warehouse.value(f"SELECT count(*) FROM (FROM {source.sql} LIMIT {most + 1})")
-            > most
-        ):
+        own = f"({PLAIN} SELECT {select} FROM {source.sql})"
+        rows, tallies = self._warehouse.arrow(f"FROM {own} LIMIT {most + 1}"), []
+        if len(rows) > most:
             kinds = [name for name in columns if name not in OF_ONE_ROW]
             rows, tally = self._in_part(own, kinds, most)
             tallies = [tally, *self._by_subject(source, own, kinds)]
-        rows = self._warehouse.arrow(f"FROM {own} ORDER BY ALL") if rows is None else rows
+        names = {_alias(each): each for each in columns}
         held, *counted = (self._frame(each, names) for each in (rows, *tallies))
         return {"columns": source.columns, "rows": held, "tallies": counted}
 
@@ -88,14 +87,13 @@ class Browsing:
         """Rare kinds of row are held whole, since those are the ones that a reader opens."""
         warehouse, keys = self._warehouse, ", ".join(map(_alias, kinds))
         tally = warehouse.arrow(
-            f"SELECT {keys}, count(*) AS n, hash({keys}) AS kind FROM {own} "
-            f"GROUP BY {keys} ORDER BY ALL"
+            f"SELECT {keys}, count(*) AS n, hash({keys}) AS kind FROM {own} GROUP BY {keys}"
         )
         warehouse.db.register("tally", tally.select(["kind", "n"]))
         rows = warehouse.arrow(
             f"""SELECT own.* FROM {own} AS own JOIN tally ON kind = hash({keys})
             WHERE hash(own) % ceil(n / {_level(tally["n"].to_numpy(), most)})::UBIGINT = 0
-            ORDER BY ALL"""
+           """
         )
         return rows, tally.drop_columns("kind")
 
@@ -110,12 +108,12 @@ class Browsing:
                 f"""SELECT {keys}, subject, count(*) AS n FROM {own}
                 WHERE subject::TEXT IN {listed(subjects)}
                    OR subject::TEXT IN (SELECT id FROM ids WHERE {hidden})
-                GROUP BY ALL ORDER BY ALL"""
+                GROUP BY ALL"""
             )
 
     def _frame(self, rows: pa.Table, names: dict[str, str]) -> Frame:
         """Column by column: its values, and the place among them of each row's."""
-        found = {}
+        rows, found = _in_order(rows), {}
         for name, column in zip(rows.column_names, rows.columns, strict=True):
             if name in ("unit", "subject"):
                 column = self._shown(name, rows["dataset"], column.cast(pa.string()))
@@ -133,6 +131,16 @@ class Browsing:
         self._ids.look_up(role, (id_ for id_, _ in both))
         shown = {each: self._ids.shown(role, *each) for each in set(both)}
         return pa.chunked_array([[shown[each] for each in both]], pa.string())
+
+
+def _in_order(rows: pa.Table) -> pa.Table:
+    """By each column in turn, with 2 before 10."""
+    keys = dict(zip(rows.column_names, rows.columns, strict=True))
+    for name in keys.keys() & {"unit", "run", "subject"}:
+        texts = keys[name].cast(pa.string())
+        known = sorted(texts.unique().drop_null().to_pylist(), key=natural_key)
+        keys[name] = pc.index_in(texts, pa.array(known, pa.string()))
+    return rows.take(pc.sort_indices(pa.table(keys), [(name, "ascending") for name in keys]))
 
 
 def _alias(column: str) -> str:

@@ -65,7 +65,11 @@ class Details:
             and (target.condition, target.scope, target.metric) in self._material.scores
         )
         query = from_rows(self._tracer, pair) or from_view(pair, scored)
-        return Trace(str(shown(self._material.ids, pair)), query, self._tracer.rows([pair]))
+        named = shown(self._material.ids, pair)
+        name = str(named)
+        if named.other and self._tracer.side(target).kind.takes == "pair":
+            name = f"{named.target}, against {str(named.other).partition(' of ')[2]}"
+        return Trace(name, query, self._tracer.rows([pair]))
 
     def _number(self, number: Number, trace: Trace) -> dict[str, Any]:
         outcome = self._outcomes.get(number.claim or "")

@@ -84,10 +84,7 @@ class Material:
         return self.number({"estimate": value, "status": self._statuses[key]}, target, minus)
 
     def number_of(self, pair: Pair) -> Number | None:
-        # Drawing is too slow for a ranking that no analysis asked for.
-        drawn = self.protocol.scoring.intervals.method == "percentile"
-        dear = drawn and metric_of(self.protocol, pair.target.metric).takes == "weights"
-        return number_of(self.context, pair, not dear)
+        return number_of(self.context, pair)
 
     @property
     def scores_native_choices(self) -> bool:

@@ -61,7 +61,8 @@ class Opening:
             * any(map(protocol.has_subjects, protocol.datasets))
             + " The benchmark is the frozen sample of units on which models are compared."
             * bool(protocol.benchmarks)
-            + " Descriptions are the author's words, and are not checked." * bool(about.resolved())
+            + " Descriptions are the author's words, and are not checked."
+            * any(about.resolved().values())
         )
 
     def _studied(self) -> Iterator[Sentence]:
@@ -225,7 +226,7 @@ class Opening:
         if graded := [name for name, each in logs.items() if each.is_graded_elsewhere]:
             yield f"The grades of {some(graded)}: another tool gave them, and none was recomputed."
         if once := [name for name, each in learners.items() if not each.reproduce]:
-            yield f"That {some(once)} would come out the same again: nothing was executed twice."
+            yield f"That {some(once)} would come out the same again: each was trained only once."
         if learners:
             yield (
                 "That the raw data still gives these decisions: the audit reads recorded "

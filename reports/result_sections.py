@@ -41,7 +41,7 @@ def recognition(material: Material) -> Blocks:
         method += " A score is the mean of its runs', and each unit counts once."
     table = material.score_table(
         "recognition",
-        "Scores" + " on the benchmark" * bool(protocol.benchmarks),
+        "Scores on the benchmark" if protocol.benchmarks else "The main scores",
         method,
         RECOGNITION | {"mean_score": "Mean grade", "unanswered": "Unanswered"},
     )

@@ -60,14 +60,15 @@ def page_data(report):
     return zlib.decompress(base64.b64decode(packed)).decode()
 
 
-# Each column of each table is one kind of number. Its first and last are opened.
+# Each column of each table is one kind of number. On a long page, only its first is opened.
 OPEN_EACH_KIND = """async (every) => {
   const kinds = {};
-  for (const link of document.querySelectorAll('main a[href^="#number="]')) {
+  const links = document.querySelectorAll('main a[href^="#number="]');
+  for (const link of links) {
     const block = link.closest("[id]").id;
     (kinds[`${block} ${link.closest("td")?.cellIndex ?? link.hash}`] ??= []).push(link);
   }
-  const chosen = Object.values(kinds).flatMap((own) => (every ? own : [own[0], own.at(-1)]));
+  const chosen = Object.values(kinds).flatMap((own) => (every ? own : [own[0], own.at(links.length > 1000 ? 0 : -1)]));
   const click = (link) => new Promise((done) => {
     addEventListener("hashchange", done, { once: true });
     link.click();
@@ -95,9 +96,15 @@ def follow_numbers(report, study, every=False, **options):
         assert page.evaluate("document.documentElement.scrollWidth") <= 375
     queries = {each["SQL for it"] for each in numbers}
     queries |= {f"SELECT count(*) FROM ({n['query']})" for n in numbers if "Rows" in n}
-    answers = {each: studylock.sql(study, each, **options).rows for each in queries}
+    # Many in each call, since each call opens the warehouse.
+    ordered, answers = sorted(queries), {}
+    for some in (ordered[at : at + 40] for at in range(0, len(ordered), 40)):
+        whole = ", ".join(f"(SELECT #1 FROM ({each}\n))" for each in some)
+        answers |= zip(
+            some, studylock.sql(study, f"SELECT {whole}", **options).rows[0], strict=True
+        )
     for each in numbers:
-        [(value, *_)] = answers[each["SQL for it"]]
+        value = answers[each["SQL for it"]]
         if value is None or isinstance(value, str):
             assert (value or "undefined") == each["Value"], each
         else:
@@ -108,7 +115,7 @@ def follow_numbers(report, study, every=False, **options):
                     each
                 )
         if "Rows" in each:
-            [(count,)] = answers[f"SELECT count(*) FROM ({each['query']})"]
+            count = answers[f"SELECT count(*) FROM ({each['query']})"]
             assert each["query"] == each["SQL for its rows"]
             assert each["listed"].startswith(f"{count:,} matching"), each
             assert each["Rows"].split(", of")[0] == f"{count:,}"

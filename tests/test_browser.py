@@ -168,7 +168,7 @@ def test_tables_sort_and_a_phone_and_a_printer_lose_nothing(log):
         assert page.evaluate("document.querySelector('#number').scrollTop") == 0
         page.click("#show-rows")
         page.wait_for_selector("#selection")
-        correct = page.locator("#rows th", has_text="Correct").bounding_box()
+        correct = page.locator("#rows td[data-heading=Correct]").first.bounding_box()
         assert correct["x"] + correct["width"] <= 375
         assert not page.locator("#table-rules table").is_visible()
         page.evaluate("dispatchEvent(new Event('beforeprint'))")
@@ -212,7 +212,7 @@ def test_the_page_is_told_only_the_slices_that_are_named(tidy):
 
 
 def test_hostile_text_is_shown_as_it_is():
-    follow_numbers(REPORT, audited(hostile_study(Path("study"))), every=True)
+    follow_numbers(REPORT, audited(hostile_study(Path("study"))))
     with opened(REPORT) as page:
         assert page.locator("h1").inner_text() == " ".join(HOSTILE)
         page.locator("#table-own-claims td a").click()

@@ -52,7 +52,7 @@ def test_the_normalisation_study_passes_and_reports_the_posts_contradiction():
     assert "printed as eight here and as 9" in contradiction
     assert next(gate.examined for gate in audit.gates if gate.gate == "folds") == 60
     follow_numbers("out/report.html", "loso-normalisation", **options)
-    assert "nothing was executed twice" in Path("out/report.md").read_text(encoding="utf-8")
+    assert "each was trained only once" in Path("out/report.md").read_text(encoding="utf-8")
 
 
 def test_bundled_evidence_is_under_15_mb():

@@ -30,8 +30,9 @@ UNION ALL
 SELECT dataset, 'subject', id, row_number() OVER (PARTITION BY dataset ORDER BY strlen(id), id)
 FROM (SELECT DISTINCT dataset, coalesce(subject, unit) AS id FROM hidden);
 
-CREATE VIEW decisions AS
-SELECT dataset, model, representation, unit::id AS unit, coalesce(subject, unit)::id AS subject,
+-- With its ids as plain text, each query is spared the cost of their type.
+CREATE VIEW evidence.plain_decisions AS
+SELECT dataset, model, representation, unit, coalesce(subject, unit) AS subject,
        in_benchmark, truth, choice, status, reason, coalesce(choice = truth, false) AS correct,
        CASE WHEN probabilities IS NOT NULL
             THEN map(labels, list_resize(probabilities, len(labels))) END AS probabilities,
@@ -41,6 +42,9 @@ SELECT dataset, model, representation, unit::id AS unit, coalesce(subject, unit)
        true_probability, explained_by_rounding
 FROM evidence.decisions JOIN conditions USING (dataset, model, representation)
 LEFT JOIN evidence.attribute_maps USING (dataset, unit);
+
+CREATE VIEW decisions AS
+SELECT * REPLACE (unit::id AS unit, subject::id AS subject) FROM evidence.plain_decisions;
 
 CREATE VIEW earlier_decisions AS
 SELECT dataset, model, representation, version, unit, run, coalesce(subject, unit) AS subject,

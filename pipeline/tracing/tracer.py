@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from functools import lru_cache, partial
 
 from studylock.pipeline.scoring.pairs import Pair
 from studylock.pipeline.scoring.targets import Target, run_count
@@ -44,10 +45,9 @@ OF_SUBJECTS = {
 
 class Tracer:
     def __init__(self, protocol: Protocol, ids: Ids) -> None:
-        self.protocol, self._ids = protocol, ids
-
-    def side(self, target: Target, prefix: str = "") -> SideSql:
-        return SideSql(self.protocol, self._ids, target, prefix)
+        self.protocol = protocol
+        self.side = lru_cache(16)(partial(SideSql, protocol, ids))
+        self._of = lru_cache(16)(self._selections)
 
     def rows(self, pairs: Iterable[Pair]) -> tuple[Selection, ...]:
         return joined(each for pair in pairs for each in self._of(pair))
@@ -73,7 +73,7 @@ class Tracer:
     def runs(self, target: Target) -> int:
         return run_count(self.protocol, target)
 
-    def _of(self, pair: Pair) -> list[Selection]:
+    def _selections(self, pair: Pair) -> list[Selection]:
         if pair.other and self.is_side_by_side(pair):
             return [self._both(pair.target, pair.other)]
         return [self._one(each) for each in pair.sides]

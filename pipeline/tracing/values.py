@@ -36,7 +36,8 @@ def from_rows(tracer: Tracer, pair: Pair) -> str | None:
     if own.kind.form == "count" and bool(pair.other) == (own.kind.takes == "pair"):
         mean = f" / {runs}" * (runs > 1 and not own.kind.spans_runs)
         return f"SELECT count(*){mean} AS {name} {rows.clause}"
-    if own.convention.pooling != "pooled" and "pooling" in own.kind.conventions:
+    pooled = own.convention.pooling == "pooled" or "pooling" not in own.kind.conventions
+    if not (pooled or pair.target.subject):
         return None
     if pair.other:
         other = tracer.side(pair.other, "other_" * (pair.other.weight is None))

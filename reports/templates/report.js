@@ -94,7 +94,8 @@ function offer(sources) {
       for (const each of sorted) add(control, "option", each).value = each;
     }
     control.value = value;
-    control.parentElement.hidden = !control.value && !(columns.every(Boolean) && values.length > 1);
+    const ownUnits = control.name === "subject" && sources.every(({ rows }) => values.length === rows.columns.unit?.[0].length);
+    control.parentElement.hidden = !control.value && !(columns.every(Boolean) && values.length > 1 && !ownUnits);
     if (control.value) wanted.push([control.name, control.value]);
   }
   return wanted;
@@ -106,6 +107,8 @@ function shownColumns(sources, rows) {
   const labelled = some((at) => !data.graded.includes(at("dataset")));
   const every = [...new Set(sources.flatMap((source) => source.columns))];
   const telling = every.filter((column) => {
+    const values = sources.flatMap((source) => source.rows.columns[column]?.[0] ?? []);
+    if (values.every((value) => value === null)) return false;
     if (/truth|choice/.test(column)) return labelled;
     if (column === "subject") return some((at) => at("subject") !== at("unit"));
     const varies = CONTEXT.includes(column) && every.includes("unit");
@@ -142,7 +145,9 @@ function browse() {
   for (const column of columns) add($("#rows thead tr"), "th", heading(column, number?.sides));
   for (const [frame, row] of rows.slice((page - 1) * PAGE, page * PAGE)) {
     const line = add($("#rows tbody"), "tr");
-    for (const column of columns) add(line, "td", cellText(column, valueAt(frame, column, row)));
+    for (const column of columns) {
+      add(line, "td", cellText(column, valueAt(frame, column, row))).dataset.heading = heading(column, number?.sides);
+    }
   }
   const range = rows.length ? ` These are ${count((page - 1) * PAGE + 1)} to ${count(Math.min(page * PAGE, rows.length))}.` : "";
   const held = !exact ? " That counts only the rows that this page holds; the query below gives them all."
@@ -200,7 +205,7 @@ function open(number) {
 
 function show(arriving) {
   opened = numberAt("number");
-  browse();
+  if (!opened || !$("#found").textContent) browse();
   if (opened) return open(opened);
   dialog.close();
   if (arriving && address().size && !address().has("number")) {

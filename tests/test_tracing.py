@@ -1,0 +1,65 @@
+"""A claim's two queries give its value and its rows, for every metric."""
+
+import json
+
+import pytest
+import shapes
+from samples import write
+
+import studylock
+from studylock.pipeline.scoring.metrics import metric
+from studylock.specs.registry import built_in
+
+GIVEN = {"k": 1, "min_confidence": 0.7, "risk": 0.2}
+
+
+def claims_on(labels, other, keys):
+    for name in built_in("metrics"):
+        kind = metric(name)
+        if name != "p_value" and (other or kind.takes != "pair"):
+            claim = {"id": name, "metric": name, "digits": 6} | keys
+            claim |= {key: value for key, value in GIVEN.items() if key in kind.conventions}
+            claim |= (
+                {"label": labels[: kind.labels or 1]}
+                if kind.labels or name == "average_precision"
+                else {}
+            )
+            claim |= {"minus": other} if other else {}
+            if kind.takes != "dataset":
+                yield claim
+            elif not other:
+                yield {
+                    key: claim[key] for key in claim.keys() & {"id", "metric", "digits", "where"}
+                }
+
+
+def followed(study, claims, runs):
+    write(study / "claims.yaml", json.dumps({"claims": list(claims)}))
+    found = [each for each in studylock.audit(study).outcomes if each.recomputed]
+    select = ", ".join(f"({o.query}), (SELECT count(*) FROM ({o.sql}))" for o in found)
+    [answers] = studylock.sql(study, f"SELECT {select}").rows
+    for outcome, value, count in zip(found, answers[::2], answers[1::2], strict=True):
+        kind, minus = metric(outcome.stated.claim.metric), outcome.stated.claim.minus
+        assert value == pytest.approx(outcome.values[0], 1e-9, 1e-12), outcome.query
+        if kind.form == "count" and bool(minus) == (kind.takes == "pair"):
+            each_run = 1 if kind.spans_runs or kind.takes == "dataset" else runs
+            assert count == pytest.approx(value * each_run), outcome.sql
+    return sum("FROM claims" not in each.query for each in found)
+
+
+@pytest.mark.parametrize("scoring", ["{}", "{choice: argmax, failures: dropped, zero_division: 0}"])
+def test_one_log(scoring):
+    assert followed(shapes.binary(scoring), claims_on(["spam", "ham"], None, {}), 1) > 30
+
+
+@pytest.mark.parametrize(
+    ("keys", "other", "runs"),
+    [
+        ({"where": {"language": ["de", "sw"]}}, None, 3),
+        ({"run": "1"}, {"model": "old"}, 1),
+        ({"run": "0"}, {"run": "2"}, 1),
+        ({}, {"model": "old", "run": "0"}, 3),
+    ],
+)
+def test_runs_slices_and_comparisons(repeated, keys, other, runs):
+    assert followed(repeated, claims_on(["1", "0"], other, {"model": "new"} | keys), runs) > 3
