@@ -2,13 +2,17 @@ PYTHON ?= $(shell command -v python3.11 || echo python3)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: audit test lint wheel-check benchmark coverage schemas
+.PHONY: audit test quick lint wheel-check benchmark coverage docs
 
 audit: .venv/.core
 	$(BIN)/studylock audit jev-har-replication
 
 test: .venv/.dev
 	$(BIN)/pytest --numprocesses 2 --dist worksteal
+
+QUICK := amendments analyses claims contracts gates golden history logs metrics readers specs warehouse
+quick: .venv/.tools
+	$(BIN)/pytest --numprocesses 2 --dist worksteal $(QUICK:%=tests/test_%.py)
 
 # Type checkers cannot follow the folder mapping in pyproject.toml, so they get a tree of links.
 lint: .venv/.dev
@@ -31,7 +35,8 @@ coverage: .venv/.core
 	$(BIN)/python benchmarks/ranking_coverage.py
 	$(BIN)/python benchmarks/permutation_level.py
 
-schemas: .venv/.core
+docs: .venv/.core
+	$(BIN)/python docs/reference.py
 	$(BIN)/python -m studylock.specs.schema docs/schemas
 
 $(BIN)/python:
@@ -41,6 +46,10 @@ $(BIN)/python:
 	$(INSTALL) --editable .
 	touch $@
 
+.venv/.tools: pyproject.toml constraints.txt | $(BIN)/python
+	$(INSTALL) --editable ".[dev]"
+	touch $@ .venv/.core
+
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable ".[dev,cnn,local,dask]"
-	touch $@ .venv/.core
+	touch $@ .venv/.tools .venv/.core

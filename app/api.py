@@ -192,27 +192,15 @@ def sql(
     """Run one SELECT, also on a study that is partial or failing."""
     from studylock.warehouse import query as cache
 
-    folder, audited = _find(study, root, rehearse), cache.needs_gates(query)
+    folder, depth = _find(study, root, rehearse), cache.depth_of(query)
     files = [Path(each) for each in claims]
     path = cache.cache_path(folder, files)
-    if (db := cache.open_if_current(path, audited)) is None:
+    if (db := cache.open_if_current(path, depth)) is None:
         cache.require_select(query)
-        from studylock.checks.context import Context
+        from studylock.checks.querying import prepared
 
-        with Context.open(folder, files) as context:
-            if audited:
-                from studylock.checks.audit import run_gates
-
-                run_gates(context, lenient=True)
-            else:
-                if crash := context.publish_scores():
-                    cache.withhold(context.warehouse.db, "scores", f"no scores: {crash!r}")
-                try:
-                    context.publish_claims()
-                except Exception as error:  # only a query on the claims needs them
-                    cache.withhold(context.warehouse.db, "claims", str(error))
-            cache.note_origin(context.warehouse.db, folder, audited)
-            db = cache.keep(context.warehouse.finish(), path)
+        with prepared(folder, files, depth) as built:
+            db = cache.keep(built, path)
     return cache.ask(db, query)
 
 
@@ -252,9 +240,14 @@ def diff(
 
 
 def drill(
-    study: Where, *, data: Where | None = None, rehearse: bool = False, root: Where | None = None
+    study: Where,
+    *,
+    data: Where | None = None,
+    jobs: int = 1,
+    rehearse: bool = False,
+    root: Where | None = None,
 ) -> list[Trial]:
     """Plant faults in a copy of a passing study, and see which gate catches each."""
     from studylock.checks.drill import running
 
-    return running.drill(_find(study, root, rehearse), _path(data))
+    return running.drill(_find(study, root, rehearse), _path(data), jobs)

@@ -34,7 +34,7 @@ jobs = click.option(
     "--jobs",
     type=click.IntRange(min=1),
     callback=lambda _, __, value: value or -1,
-    help="Folds to execute at once. By default, one for each core.",
+    help="How many processes to work in. By default, one for each core.",
 )
 claims = click.option(
     "--claims",
@@ -345,6 +345,7 @@ def diff(first: str, second: str | None, **options: Any) -> None:
 @main.command()
 @study
 @data
+@jobs
 @rehearse
 @root
 def drill(study: str, **options: Any) -> None:

@@ -1,4 +1,7 @@
-"""The yardstick: an audit's rules and scores as one would first write them, with no intervals."""
+"""The yardstick: an audit's rules and scores as a careful user would write them, with no intervals.
+
+Labels become numbers at once, NumPy judges the vectors, and Great Expectations gets few columns.
+"""
 
 import hashlib
 import sys
@@ -6,60 +9,57 @@ import sys
 import great_expectations as gx
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
 from sklearn import metrics
 
-frame = pd.read_parquet(sys.argv[1])
-vectors = np.stack(frame.pop("probabilities"))
+table = pq.read_table(sys.argv[1])
+vectors = pc.list_flatten(table["probabilities"]).to_numpy().reshape(len(table), -1)
 labels = [f"label_{index}" for index in range(vectors.shape[1])]
-frame[labels] = vectors
-frame["sum"] = vectors.sum(1)
-print(
-    hashlib.sha256(
-        pd.util.hash_pandas_object(frame.sort_values("unit"), index=False).to_numpy()
-    ).hexdigest()
-)
+truth, choice = (pd.Index(labels).get_indexer(table[c].to_pandas()) for c in ("truth", "choice"))
+subject = table["subject"].combine_chunks().dictionary_encode().indices.to_numpy()
+with open(sys.argv[1], "rb") as file:  # noqa: PTH123
+    print(hashlib.file_digest(file, "sha256").hexdigest())
+assert pc.count_distinct(table["unit"]).as_py() == len(table)
 
-expect = gx.expectations
-expectations = [
-    expect.ExpectTableRowCountToBeBetween(min_value=1),
-    expect.ExpectColumnValuesToBeUnique(column="unit"),
-    *(expect.ExpectColumnValuesToNotBeNull(column=name) for name in frame),
-    *(
-        expect.ExpectColumnValuesToBeInSet(column=name, value_set=labels)
-        for name in ("truth", "choice")
-    ),
-    *(
-        expect.ExpectColumnValuesToBeBetween(column=name, min_value=0, max_value=1)
-        for name in labels
-    ),
-    expect.ExpectColumnValuesToBeBetween(column="sum", min_value=1 - 1e-6, max_value=1 + 1e-6),
-]
+confidence, argmax = vectors.max(1), vectors.argmax(1)
+facts = {
+    "truth": truth,
+    "choice": choice,
+    "low": vectors.min(1),
+    "high": confidence,
+    "sum": vectors.sum(1),
+}
+limits = {
+    "truth": (0, 17),
+    "choice": (0, 17),
+    "low": (0, 1),
+    "high": (0, 1),
+    "sum": (1 - 1e-6, 1 + 1e-6),
+}
+between = gx.expectations.ExpectColumnValuesToBeBetween
+expectations = [between(column=c, min_value=a, max_value=b) for c, (a, b) in limits.items()]
 context = gx.get_context(mode="ephemeral")
 context.enable_analytics(False)
 context.variables.progress_bars = {"globally": False}
-batches = (
-    context.data_sources.add_pandas("log")
-    .add_dataframe_asset("log")
-    .add_batch_definition_whole_dataframe("all")
+asset = context.data_sources.add_pandas("log").add_dataframe_asset("log")
+batch = asset.add_batch_definition_whole_dataframe("all").get_batch(
+    {"dataframe": pd.DataFrame(facts)}
 )
-assert (
-    batches.get_batch({"dataframe": frame})
-    .validate(gx.ExpectationSuite("log", expectations=expectations))
-    .success
-)
+assert batch.validate(gx.ExpectationSuite("log", expectations=expectations)).success
 
-truth, choice, ordered = frame["truth"], frame["choice"], sorted(labels)
-frame["argmax"], frame["confidence"] = frame[labels].idxmax(axis=1), vectors.max(1)
-frame["right"], frame["correct"] = frame["argmax"] == truth, choice == truth
-print(metrics.accuracy_score(truth, choice), metrics.accuracy_score(truth, frame["argmax"]))
-print(metrics.f1_score(truth, choice, labels=labels, average="macro"))
-print(metrics.precision_recall_fscore_support(truth, choice, labels=labels))
-print(metrics.confusion_matrix(truth, choice, labels=labels))
-print(metrics.brier_score_loss(truth, frame[ordered], labels=ordered))
-print(metrics.log_loss(truth, frame[ordered], labels=ordered))
-print(metrics.roc_auc_score(frame["right"], frame["confidence"]))
-bins = frame.groupby((frame["confidence"] * 10).astype(int).clip(upper=9))
-print((bins.size() * (bins["right"].mean() - bins["confidence"].mean()).abs()).sum() / len(frame))
-steps = frame.groupby("confidence")["right"].agg(["size", "sum"])[::-1]
-print((steps["size"] * (1 - steps["sum"].cumsum() / steps["size"].cumsum())).sum() / len(frame))
-print(frame.groupby("subject")["correct"].mean().describe(), (frame["argmax"] != choice).sum())
+right, correct, true = argmax == truth, choice == truth, vectors[np.arange(len(truth)), truth]
+print(correct.mean(), right.mean(), (argmax != choice).sum())
+print(
+    metrics.precision_recall_fscore_support(truth, choice), metrics.confusion_matrix(truth, choice)
+)
+print(
+    (np.einsum("ij,ij->i", vectors, vectors) - 2 * true + 1).mean(),
+    -np.log(true.clip(1e-12)).mean(),
+)
+print(metrics.roc_auc_score(right, confidence))
+bins = (confidence * 10).astype(int).clip(max=9)
+print(np.abs(np.bincount(bins, right - confidence)).sum() / len(truth))
+wrong = ~right[np.argsort(-confidence)]
+print((wrong.cumsum() / np.arange(1, len(wrong) + 1)).mean())
+print(pd.Series(np.bincount(subject, correct) / np.bincount(subject)).describe())

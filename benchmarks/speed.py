@@ -2,20 +2,18 @@
 
 import os
 import shutil
-import subprocess
 import sys
-import time
 import tracemalloc
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import growth
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+from timing import PYTHON, STUDYLOCK, call, imports, process, report, side_by_side
 
-PYTHON = sys.executable
-STUDYLOCK = [PYTHON, "-m", "studylock"]
 LABELS = [f"label_{index}" for index in range(18)]
 PROTOCOL = """
 format: 1
@@ -27,40 +25,6 @@ models:
     path: log.parquet
     fields: {{unit: unit, truth: truth, choice: choice, probabilities: probabilities{subject}}}
 """
-
-
-def process(*command):
-    """Seconds, and the peak gigabytes of the process."""
-    start = time.perf_counter()
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0, command
-    return time.perf_counter() - start, usage.ru_maxrss / 1e6
-
-
-def call(function):
-    start = time.perf_counter()
-    result = function()
-    return time.perf_counter() - start, result
-
-
-def side_by_side(name, ours, theirs, target, repeats=5):
-    """The two take turns, and the median of each is kept."""
-    times = np.median([(process(*ours)[0], process(*theirs)[0]) for _ in range(repeats)], axis=0)
-    report(name, *times, target)
-
-
-def report(name, ours, theirs, target):
-    ratio = (
-        f"{theirs / ours:,.1f} times faster"
-        if ours < theirs
-        else f"{ours / theirs:.2f} times as long"
-    )
-    print(f"{name}: {ours:.3f} s beside {theirs:.3f} s, {ratio} (target: {target})", flush=True)
-
-
-def imports(*modules):
-    return [PYTHON, "-c", f"import {', '.join(modules)}"]
 
 
 def simulated_sample(units, labels, subjects=None, rivals=None):
@@ -109,7 +73,7 @@ def intervals():
     theirs, expected = call(lambda: bootstrap((np.arange(51),), scores, **options))
     assert np.allclose(our_intervals(sample), np.transpose(expected.confidence_interval))
     ours = np.median([call(lambda: our_intervals(sample))[0] for _ in range(5)])
-    report("intervals", ours, theirs, "1,000 times faster")
+    report("intervals", ours, theirs)
 
 
 def large_intervals():
@@ -137,7 +101,6 @@ def commands():
         "audit",
         audit,
         imports("great_expectations", "pandera.pandas", "duckdb"),
-        "2.5 times as long",
     )
     sql = [
         *STUDYLOCK,
@@ -146,14 +109,12 @@ def commands():
         "SELECT model, count(*) FROM decisions GROUP BY 1",
     ]
     process(*sql)
-    side_by_side("sql", sql, imports("duckdb"), "3 times as long", 11)
-    side_by_side("--help", [*STUDYLOCK, "--help"], imports("duckdb"), "3 times as long", 11)
+    side_by_side("sql", sql, imports("duckdb"), 11)
+    side_by_side("--help", [*STUDYLOCK, "--help"], imports("duckdb"), 11)
     from studylock.specs.folder import BUNDLED
 
     shutil.copytree(BUNDLED / "jev-har-replication", "done")
-    side_by_side(
-        "run with nothing to do", [*STUDYLOCK, "run", "done"], imports("sklearn"), "no slower"
-    )
+    side_by_side("run with nothing to do", [*STUDYLOCK, "run", "done"], imports("sklearn"))
 
 
 def write_log(folder, units, subjects):
@@ -194,11 +155,27 @@ def scale():
             f"{times[units]:.1f} s in {gigabytes:.2f} GB",
             flush=True,
         )
-    report("audit beside a tenth", times[5_400_000], times[540_000], "11 times as long")
+    report("audit beside a tenth", times[5_400_000], times[540_000])
+    load = "import duckdb; duckdb.sql(\"CREATE TABLE log AS FROM '5400000/log.parquet'\")"
+    report("import beside DuckDB's own load", imported[0], process(PYTHON, "-c", load)[0])
+    if earlier := os.environ.get("STUDYLOCK_EARLIER"):  # the program of another release
+        Path("earlier").mkdir()
+        shutil.copy("5400000/protocol.yaml", "earlier")
+        Path("earlier/log.parquet").hardlink_to("5400000/log.parquet")
+        for command in "freeze", "run":
+            process(earlier, command, "earlier")
+        ours, theirs = [*STUDYLOCK, "audit", "5400000"], [earlier, "audit", "earlier"]
+        side_by_side("audit beside the earlier release", ours, theirs, 2)
     plain = Path(__file__).with_name("plain_audit.py")
     seconds, gigabytes = process(PYTHON, plain, "5400000/log.parquet")
     name = f"audit beside plain code in {gigabytes:.1f} GB"
-    report(name, times[5_400_000], seconds, "8 times faster, under 2 GB")
+    report(name, times[5_400_000], seconds)
+
+
+def drill():
+    audit, drilled = ([*STUDYLOCK, each, "jev-har-replication"] for each in ("audit", "drill"))
+    once = np.median([process(*audit)[0] for _ in range(3)])
+    report("drill beside one audit", process(*drilled)[0], once)
 
 
 def forest():
@@ -232,13 +209,14 @@ def forest():
     assert [found[unit] for unit in population.units] == [
         population.labels[code] for code in expected
     ]
-    return report("forest, with the same predictions", *np.median(times, axis=0), "no slower")
+    return report("forest, with the same predictions", *np.median(times, axis=0))
 
 
 DATA = Path(os.environ["STUDYLOCK_DATA"]).resolve() if os.environ.get("STUDYLOCK_DATA") else None
 
 if __name__ == "__main__":
-    parts = {each.__name__: each for each in (commands, scale, intervals, large_intervals, forest)}
+    every = (commands, *growth.PARTS, scale, intervals, large_intervals, drill, forest)
+    parts = {each.__name__: each for each in every}
     with TemporaryDirectory() as scratch:
         os.chdir(scratch)
         os.environ["XDG_CACHE_HOME"] = scratch

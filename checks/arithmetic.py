@@ -42,9 +42,12 @@ class _Sheet:
     def __init__(self, protocol: Protocol, outcomes: list[Outcome]) -> None:
         self._protocol, self.outcomes = protocol, outcomes
         self._by_id = {each.stated.claim.id: each for each in outcomes}
-        self._by_key: dict[Hashable, list[Outcome]] = {}
+        # Of each quantity, the first claim that prints it in each way.
+        self._by_key: dict[Hashable, dict[Hashable, Outcome]] = {}
+        self._places = {id(each): at for at, each in enumerate(outcomes)}
         for each in outcomes:
-            self._by_key.setdefault(_key(each), []).append(each)
+            way = tuple(self._spans(each)), _trimmings(each)
+            self._by_key.setdefault(_key(each), {}).setdefault(way, each)
 
     def impossible(self, outcome: Outcome) -> str | None:
         claim, kind = outcome.stated.claim, self._metric(outcome)
@@ -90,8 +93,8 @@ class _Sheet:
         return None
 
     def printed_twice(self, outcome: Outcome) -> str | None:
-        for other in self._by_key[_key(outcome)]:
-            if other is outcome:
+        for other in self._by_key[_key(outcome)].values():
+            if self._places[id(other)] >= self._places[id(outcome)]:
                 break
             # What follows the estimate can be an interval by another method, or a spread.
             alike = len({_trimmings(each) for each in (outcome, other)}) == 1
@@ -155,7 +158,7 @@ class _Sheet:
 
     def _single(self, pair: Pair) -> Outcome | None:
         """The most exact printing of one number."""
-        found = self._by_key.get((frozenset([pair]), None, None), [])
+        found = self._by_key.get((frozenset([pair]), None, None), {}).values()
         return min(
             found, key=lambda each: self._spans(each)[0][1] - self._spans(each)[0][0], default=None
         )

@@ -67,8 +67,9 @@ def _spelt_alike(attributes: "pa.Table") -> set[tuple[str, str, str]]:
 
 def _moved(before: "pa.Table", after: "pa.Table") -> str | None:
     """What has changed of all that a new version must leave alone."""
+    frozen = ["unit", "truth", "subject"]
     old, new = (
-        rows.group_by(["unit", "truth", "subject"]).aggregate([]).to_pandas().set_index("unit")
+        rows.select(frozen).group_by(frozen).aggregate([]).to_pandas().set_index("unit")
         for rows in (before, after)
     )
     both = old.fillna("").join(new.fillna(""), how="inner", rsuffix="_now")

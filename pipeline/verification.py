@@ -28,8 +28,9 @@ class Verification:
 
     def compare(self, stage: Stage, table: str, recorded: "pa.Table", fresh: "pa.Table") -> bool:
         """Whether they differ."""
-        found = list(_differences(stage, table, recorded.to_pylist(), fresh.to_pylist()))
-        self.compared[stage.name] = self.compared.get(stage.name, 0) + len(fresh)
+        then, now = recorded.to_pylist(), fresh.to_pylist()
+        found = list(_differences(stage, table, then, now))
+        self.compared[stage.name] = self.compared.get(stage.name, 0) + len(now)
         self.differences += found
         return bool(found)
 

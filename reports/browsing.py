@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from studylock.pipeline.tracing.rows import Filter, Selection, Source, holds
+from studylock.pipeline.tracing.rows import Filter, Relation, Selection, holds
 from studylock.pipeline.tracing.tracer import DECISIONS
 from studylock.specs.hashing import digest, natural_key
 from studylock.warehouse.database import Warehouse
@@ -28,7 +28,7 @@ OF_ONE_ROW = {
     "accuracy",
     "other_accuracy",
 }
-LABELS = {"truth", "choice", "other_choice", "earlier_choice"}
+LABELS = {"truth", "choice", "other_choice", "earlier_choice", "argmax", "other_argmax"}
 PLAIN = "WITH decisions AS NOT MATERIALIZED (FROM evidence.plain_decisions)"
 Frame = dict[str, Any]
 
@@ -36,7 +36,7 @@ Frame = dict[str, Any]
 class Browsing:
     def __init__(self, warehouse: Warehouse, ids: Ids) -> None:
         self._warehouse, self._ids = warehouse, ids
-        self._filters: dict[Source, dict[Filter, None]] = defaultdict(dict)
+        self._filters: dict[Relation, dict[Filter, None]] = defaultdict(dict)
         self._filters[DECISIONS] = dict.fromkeys(
             map(holds, ("in_benchmark", "probabilities_valid"))
         )
@@ -59,7 +59,7 @@ class Browsing:
             for each in self._sources
         ]
 
-    def _source(self, source: Source, most: int) -> dict[str, Any]:
+    def _source(self, source: Relation, most: int) -> dict[str, Any]:
         columns = self._columns(source)
         select = ", ".join(f"{sql} AS {_alias(name)}" for name, sql in columns.items())
         own = f"({PLAIN} SELECT {select} FROM {source.sql})"
@@ -72,7 +72,7 @@ class Browsing:
         held, *counted = (self._frame(each, names) for each in (rows, *tallies))
         return {"columns": source.columns, "rows": held, "tallies": counted}
 
-    def _columns(self, source: Source) -> dict[str, str]:
+    def _columns(self, source: Relation) -> dict[str, str]:
         """An attribute's values may be private, so the page is told only those that it names."""
         named: dict[str, set[str | int]] = defaultdict(set)
         for each in self._filters[source]:
@@ -97,7 +97,7 @@ class Browsing:
         )
         return rows, tally.drop_columns("kind")
 
-    def _by_subject(self, source: Source, own: str, kinds: list[str]) -> Iterator[pa.Table]:
+    def _by_subject(self, source: Relation, own: str, kinds: list[str]) -> Iterator[pa.Table]:
         """For the subjects that have a number on the page."""
         if subjects := sorted(
             {f.values[0] for f in self._filters[source] if f.column == "subject"}

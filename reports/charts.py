@@ -17,9 +17,14 @@ def _column(rows: list[Row], name: str) -> Any:
 
 
 def intervals(
-    key: str, title: str, rows: dict[str, Row], measure: str, labels: int | None = None
+    key: str,
+    title: str,
+    rows: dict[str, Row],
+    measure: str,
+    labels: int | None = None,
+    span: tuple[float, float] = (0, 1),
 ) -> str:
-    """With the number of `labels`, the whole scale is drawn, and chance on it."""
+    """With the number of `labels`, chance is drawn too."""
     names, values = told_apart(rows, 24), list(rows.values())
 
     def draw(axes: Any) -> None:
@@ -28,8 +33,7 @@ def intervals(
         axes.plot(_column(values, "estimate"), places, "o", color=COLOURS[0], clip_on=False)
         if labels:
             axes.axvline(1 / labels, color=MUTED, linestyle=":")
-            axes.set(xlim=(0, 1))
-        axes.set(ylim=(len(names) - 0.4, -0.6), xlabel=measure)
+        axes.set(xlim=span, ylim=(len(names) - 0.4, -0.6), xlabel=measure)
         axes.locator_params("x", nbins=5)
         axes.set_yticks(places, names)
 

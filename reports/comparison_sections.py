@@ -136,7 +136,9 @@ def _then(material: Material, view: str, row: Row, keys: tuple[str, ...]) -> Num
     given = {key: row[key] for key in (*Condition._fields, "metric", *keys)}
     tests = f"{matching(**given)} AND version = {row['version']}"
     query = f"SELECT DISTINCT estimate FROM {view} WHERE {tests}"
-    name = " ".join(each for each in given.values() if each)
+    about = _name(row) if "minus_model" in given else condition_of(row).name
+    parts = (f", {key} {given[key]}" for key in ("run", "attribute", "value") if given.get(key))
+    name = f"{row['metric']} of {about} on {row['dataset']}{''.join(parts)}"
     then = material.workspace.lock.versions[row["version"] - 1].protocol
     kind = metric_of(then, row["metric"])
     return Number(
@@ -175,5 +177,7 @@ def _changed_answers(material: Material) -> Table:
     caption = (
         "The current answers against each earlier version of them, on the units that they share."
     )
+    if any(each.is_graded for each in material.protocol.datasets.values()):
+        caption += " A graded answer is fixed if its grade rose, and broken if it fell."
     columns = [*CONDITION, "Since its version", "Fixed", "Broken", "Otherwise changed"]
     return Table("changed-answers", "Answers that changed", caption, columns, rows)

@@ -65,11 +65,7 @@ class Details:
             and (target.condition, target.scope, target.metric) in self._material.scores
         )
         query = from_rows(self._tracer, pair) or from_view(pair, scored)
-        named = shown(self._material.ids, pair)
-        name = str(named)
-        if named.other and self._tracer.side(target).kind.takes == "pair":
-            name = f"{named.target}, against {str(named.other).partition(' of ')[2]}"
-        return Trace(name, query, self._tracer.rows([pair]))
+        return Trace(str(shown(self._material.ids, pair)), query or "", self._tracer.rows([pair]))
 
     def _number(self, number: Number, trace: Trace) -> dict[str, Any]:
         outcome = self._outcomes.get(number.claim or "")

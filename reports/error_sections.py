@@ -5,12 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from studylock.pipeline.scoring.pairs import Pair
-from studylock.pipeline.scoring.targets import Target
+from studylock.pipeline.scoring.targets import Target, metric_of
 from studylock.pipeline.tracing.rows import Selection, among, holds
 from studylock.pipeline.tracing.tracer import DECISIONS
 from studylock.reports import charts
 from studylock.reports.blocks import Blocks, Cell, Figure, Number, Table, Trace, count_places
 from studylock.reports.material import CONDITION, Material, condition_of, grouped, heading
+from studylock.specs.analyses import Scores
 from studylock.warehouse.database import Row
 from studylock.warehouse.quoting import listed
 
@@ -30,6 +31,7 @@ def errors(material: Material) -> Blocks:
     yield _label_pairs(material, each if many else 3)
     yield _confusions(material, labelled)
     yield _label_table(material, "labels", "Scores by label", "", labelled)
+    yield _named_by_label(material)
     yield _distributions(material, labelled)
     collapsed: list[list[Cell]] = [
         [
@@ -59,6 +61,35 @@ def _label_table(material: Material, name: str, title: str, caption: str, rows: 
     ]
     columns = [*CONDITION, "Label", *map(heading, OF_A_LABEL)]
     return Table(name, title, caption, columns, cells, folded=len(cells) > RANKED)
+
+
+def _named_by_label(material: Material) -> Table:
+    protocol = material.protocol
+    named = (
+        m for each in protocol.analyses.values() if isinstance(each, Scores) for m in each.metrics
+    )
+    metrics = [
+        m
+        for m in dict.fromkeys(named)
+        if metric_of(protocol, m).labels == 1 and m not in OF_A_LABEL
+    ]
+    rows: list[list[Cell]] = [
+        [*condition, label, *numbers]
+        for condition in (protocol.conditions if metrics else ())
+        for label in protocol.datasets[condition.dataset].labels
+        if any(
+            numbers := [
+                material.number_of(Pair(Target(condition, m, labels=(label,)))) for m in metrics
+            ]
+        )
+    ]
+    caption, columns = (
+        "Those that an analysis names.",
+        [*CONDITION, "Label", *map(heading, metrics)],
+    )
+    return Table(
+        "other-label-scores", "Other scores by label", caption, columns, rows, len(rows) > RANKED
+    )
 
 
 def _worst_labels(material: Material, labelled: list[Row], most: int) -> Table:
@@ -117,8 +148,12 @@ def _distributions(material: Material, labelled: list[Row]) -> Figure:
 
 
 def _confusions(material: Material, labelled: list[Row]) -> Figure:
+    scored = "argmax" if material.protocol.scoring.choice == "argmax" else "choice"
     counts = material.rows(
-        """SELECT dataset, model, representation, truth, choice, n FROM confusions
+        f"""SELECT dataset, model, representation, truth, choice, per_run(total, runs) AS n
+        FROM (SELECT dataset, model, representation, truth, {scored} AS choice, count(*) AS total
+              FROM evidence.plain_decisions WHERE in_benchmark GROUP BY ALL)
+        JOIN conditions USING (dataset, model, representation) WHERE NOT graded
         ORDER BY truth IS NOT DISTINCT FROM choice, n DESC, truth, choice"""
     )
     panels, cells = {}, grouped(counts, condition_of)
@@ -160,21 +195,18 @@ def _matrix(key: str, title: str, labelled: list[Row], cells: list[Row]) -> str:
 
 
 def _cell(material: Material, row: Row) -> Number:
-    """The view counts each native choice, whichever one the protocol scores."""
     condition, truth, choice = condition_of(row), row["truth"], row["choice"]
     target, tracer = (
         Target(condition, "confusions", labels=(truth, choice)),
         material.context.tracer,
     )
     number = material.value(row["n"], target)
-    if choice and material.scores_native_choices:
+    if choice:
         return number
-    side, given = (
-        tracer.side(target),
-        among("choice", choice) if choice else holds("choice IS NULL"),
-    )
+    side = tracer.side(target)
+    given = holds(f"{side.choice} IS NULL")
     rows = Selection.of(DECISIONS, [*side.condition, *side.units, among("truth", truth), given])
-    name = f"units of the label {truth} to which {condition} gave {choice or 'no answer'}"
+    name = f"units of the label {truth} to which {condition} gave no answer"
     return replace(number, pair=None, trace=Trace.counting(name, rows, tracer.runs(target)))
 
 

@@ -56,12 +56,17 @@ def slices(material: Material) -> Blocks:
     for target, row in rows.items():
         if target.metric == material.main_metric(target.condition) and not target.run:
             groups.setdefault((target.condition, target.metric), {})[slice_name(target.where)] = row
+    ends = [
+        r[k] for own in groups.values() for r in own.values() for k in ("estimate", "low", "high")
+    ]
+    known = [each for each in ends if each is not None] or [0]
+    span = min(known) - 0.01, max(known) + 0.01  # one scale for all panels
     panels, cut = {}, any(len(each) > DRAWN for each in groups.values())
     for (condition, metric), own in list(groups.items())[:DRAWN]:
         weakest = dict(sorted(own.items(), key=lambda each: each[1]["estimate"] or 0)[:DRAWN])
         key, title = str(condition).replace("/", "-"), f"{condition.dataset}: {condition.name}"
         panels[key] = charts.intervals(
-            f"slices{key}", material.title(title, own.values()), weakest, heading(metric)
+            f"slices{key}", material.title(title, own.values()), weakest, heading(metric), span=span
         )
     caption = "The weakest come first." + f" Only {DRAWN} are drawn." * cut
     yield Figure("slices", "Slices with intervals", caption, panels)

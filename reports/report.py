@@ -74,6 +74,7 @@ def render(passed: Passed) -> dict[str, str]:
         "audit": passed.audit,
         "warning": SIMULATED if simulated else None,
         "opening": Opening(material),
+        "scores_argmax": material.protocol.scoring.choice == "argmax",
         "listed_rows": LISTED_ROWS,
         "several_datasets": len(material.protocol.datasets) > 1,
         "sections": sections,

@@ -55,7 +55,7 @@ def recognition(material: Material) -> Blocks:
                 for (c, *key), row in material.scores.items()
                 if c.dataset == name and key == ["benchmark", metric]
             }
-            if len(rows) > 1 and (metric == "macro_f1" or len(protocol.datasets) == 1):
+            if rows and (metric == "macro_f1" or len(protocol.datasets) == 1):
                 key, title = f"{name}-{metric}", material.title(name, rows.values())
                 panels[key] = charts.intervals(
                     key,

@@ -41,10 +41,21 @@ def test_a_binary_study_leads_with_its_positive_label():
 
 
 @pytest.mark.parametrize(
-    "scoring", ["{choice: argmax, pooling: subjects}", "{failures: dropped, ece: {closed: right}}"]
+    "scoring", ["{choice: argmax, zero_division: 0}", "{failures: dropped, ece: {closed: right}}"]
 )
 def test_other_conventions_lead_to_their_own_rows(scoring):
-    follow_numbers(REPORT, audited(shapes.binary(scoring)))
+    variant = ", variants: {f1_at_30: {metric: f1, threshold: 0.3}}}"
+    planned = (
+        "\nanalyses: {main: {kind: scores, status: confirmatory, metrics: [accuracy, f1_at_30]}}"
+    )
+    numbers = follow_numbers(REPORT, audited(shapes.binary(scoring[:-1] + variant + planned)))
+    assert named(numbers, "f1_at_30 (spam)")["Status"] == "confirmatory"
+    with Path("out/tables/confusions.csv").open() as file:
+        right = sum(
+            int(row["Units"]) for row in csv.DictReader(file) if row["Truth"] == row["Choice"]
+        )
+    accuracy = named(numbers, "accuracy of")
+    assert right == pytest.approx(float(accuracy["Value"]) * int(accuracy["Rows"]))
 
 
 def test_two_models_show_what_was_fixed_and_what_broke_side_by_side():
@@ -147,6 +158,12 @@ def test_every_place_has_an_address_that_survives_reload_and_back(log):
         page.keyboard.press("Escape")
         page.wait_for_url(lambda url: "number" not in url.partition("#")[2])
         assert page.evaluate("document.activeElement.hash").startswith("#number=")
+
+        page.locator("#rows th button", has_text="Confidence").click()
+        page.locator("#rows th button", has_text="Confidence").click()
+        assert page.locator("#rows [data-heading=Confidence]").first.inner_text() == "0.9000"
+        page.goto(page.url.partition("#")[0] + "#number=gone")
+        page.wait_for_selector("#stale")
 
         page.locator("#studied a").first.click()  # a dataset's size has no filter by correctness
         page.click("#show-rows")

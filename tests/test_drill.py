@@ -97,9 +97,9 @@ def test_a_failure_exits_1_and_leaves_no_report(name, updated, drillable):
 def test_the_drill_has_over_40_kinds_and_exits_1_if_one_slips_through(table, monkeypatch):
     assert len({each.name for each, gate in CATALOGUE if gate}) > 40
     only(monkeypatch, "sealed_late")
-    assert cli("drill", table).exit_code == 0
+    assert cli("drill", table, "--jobs", 1).exit_code == 0
     monkeypatch.setattr(benchmark, "_inspect_order", lambda *_: None)
-    result = cli("drill", table)
+    result = cli("drill", table, "--jobs", 1)
     assert (result.exit_code, "SLIPPED THROUGH" in result.stdout) == (1, True)
 
 
@@ -132,7 +132,7 @@ def test_a_log_outside_the_study_is_drilled_in_a_copy(absolute, monkeypatch):
 
 def test_a_copy_that_fails_untouched_stops_the_drill(log, monkeypatch):
     monkeypatch.setattr(running, "Copy", lambda *_: SimpleNamespace(folder=Folder.find("jev-har")))
-    result = cli("drill", log)
+    result = cli("drill", log, "--jobs", 1)
     assert (result.exit_code, "An untouched copy" in result.stderr) == (3, True)
 
 

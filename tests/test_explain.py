@@ -87,7 +87,7 @@ def test_explain_finds_slips(log, claim, alternative):
     assert alternative in output
     assert all(
         word in output
-        for word in ("formula", "conventions", "version 1", "hash", "SELECT", "40 rows")
+        for word in ("formula", "conventions", "version 1", "hash", "SELECT", "The first of")
     )
 
 

@@ -39,7 +39,7 @@ def test_a_report_numbers_ids_and_quotes_no_answer(ids, shown):
         f"expected_units: {json.dumps(COLUMNS['unit'])}, labels:",
     )
     studylock.amend(study, "More is frozen.")
-    claim = "{id: one, model: n, metric: errors, subject: person2@example.org, printed: 0}"
+    claim = "{id: one, model: n, metric: correct, subject: person2@example.org, printed: 5}"
     append(study / "claims.yaml", f"claims: [{claim}]")
     assert leaked(study) == shown
     assert Path("out/report.html").exists()

@@ -10,6 +10,7 @@ from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 from pkgutil import resolve_name
+from runpy import run_path
 
 import pytest
 from samples import REPOSITORY, cli, edit, follow, git, rows, snapshot
@@ -135,17 +136,12 @@ def test_bad_usage_exits_2_and_changes_nothing(log, arguments):
 
 
 def test_the_docs_name_every_command_option_gate_metric_view_and_limit():
-    commands = page("commands.md")
+    commands = page("reference.md")
+    assert commands == run_path(str(REPOSITORY / "docs/reference.py"))["reference"](), "make docs"
     for name, command in main.commands.items():
-        assert f"studylock {name}" in commands
+        assert f"| `{name}` |" in page("commands.md")
         assert command.help
         assert hasattr(studylock, name)
-        assert [
-            o
-            for each in command.params
-            for o in each.opts
-            if o.startswith("--") and o not in commands
-        ] == []
     assert [name for name in built_in("gates") if f"`{name}`" not in page("gates.md")] == []
     assert [name for name in built_in("metrics") if f"`{name}`" not in page("metrics.md")] == []
     assert [name for name in EVIDENCE if f"`{name}`" not in page("sql.md")] == []
@@ -160,7 +156,7 @@ def test_links_lead_somewhere(path):
 
 
 @pytest.mark.parametrize(
-    "name", ["tutorial-log.md", "tutorial-table.md", "tutorial-prompts.md", "ci.md"]
+    "name", ["tutorial-log.md", "tutorial-table.md", "tutorial-prompts.md", "ci.md", "concepts.md"]
 )
 def test_a_tutorials_commands_work(name, server):
     git("init", "--initial-branch", "main")
@@ -168,3 +164,8 @@ def test_a_tutorials_commands_work(name, server):
     git("config", "user.email", "test@example.invalid")
     follow(page(name))
     assert list(Path("out").glob("*/findings.json"))
+
+
+def test_the_readmes_example_is_what_the_tutorial_prints():
+    [shown] = re.findall(r"```console\n(.*?)```", PAGES[0].read_text(encoding="utf-8"), re.DOTALL)
+    assert [each for each in shown.splitlines() if each not in page("tutorial-log.md")] == []

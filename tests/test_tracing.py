@@ -1,10 +1,12 @@
 """A claim's two queries give its value and its rows, for every metric."""
 
 import json
+from pathlib import Path
 
+import pandas as pd
 import pytest
 import shapes
-from samples import write
+from samples import audit_with, rows, start, write
 
 import studylock
 from studylock.pipeline.scoring.metrics import metric
@@ -63,3 +65,42 @@ def test_one_log(scoring):
 )
 def test_runs_slices_and_comparisons(repeated, keys, other, runs):
     assert followed(repeated, claims_on(["1", "0"], other, {"model": "new"} | keys), runs) > 3
+
+
+def test_a_subjects_difference_over_runs_that_drop_other_rows():
+    lines = [
+        f"{run},{i},{i // 10},a,{'aab '[(i + run) % 4]},{'ab a a'[(i * run + i) % 6]}"
+        for run in (0, 1)
+        for i in range(30)
+    ]
+    write("study/log.csv", "\n".join(["seed,id,who,truth,m,n", *lines]))
+    fields = "run: seed, unit: id, subject: who, truth: truth"
+    models = ", ".join(
+        f"{m}: {{kind: log, path: log.csv, runs: 0..1, fields: {{{fields}, choice: {m}}}}}"
+        for m in "mn"
+    )
+    terms = (
+        f"datasets: {{d: {{labels: [a, b]}}}}\nmodels: {{{models}}}\nscoring: {{failures: dropped}}"
+    )
+    start(write("study/protocol.yaml", f"format: 1\ntitle: Simulated\n{terms}").parent)
+    claim = {
+        "id": "a",
+        "metric": "accuracy",
+        "model": "m",
+        "minus": {"model": "n"},
+        "subject": "1",
+        "digits": 4,
+    }
+    assert followed(Path("study"), [claim], 2) == 1
+
+
+def test_a_label_scores_as_its_claim_does_and_a_tie_is_not_above_a_threshold():
+    study = shapes.binary("{pooling: subjects, variants: {ours: {metric: chosen, threshold: 0.3}}}")
+    recall = "{id: a, metric: recall, label: spam, digits: 4}"
+    first, second = audit_with(
+        study, [recall, "{id: b, metric: ours, label: ham, digits: 0}"]
+    ).outcomes
+    assert rows(study, "SELECT recall FROM label_scores WHERE label = 'spam'") == [
+        (first.values[0],)
+    ]
+    assert second.values == [(pd.read_csv(study / "log.csv").p < 0.7).sum()]

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -61,7 +61,7 @@ class ContentHash:
 
 
 def in_key_order(rows: pa.Table, key: tuple[str, ...]) -> pa.Table:
-    if len(rows) > BATCH_ROWS and _ascending(rows[key[0]]):
+    if len(rows) > BATCH_ROWS and _ascending(rows.select(key[:1]).to_batches()):
         return rows
     return rows.sort_by([(column, "ascending") for column in key if column in rows.column_names])
 
@@ -78,12 +78,25 @@ def read_batches(path: Path, table: EvidenceTable) -> Iterator[pa.Table]:
             raise ValueError(f"columns of a later studylock, or of none: {some(sorted(strays))}")
         if (lacking := known - table.added - set(found)) or len(set(found)) < len(found):
             raise ValueError(f"columns are repeated or missing: {some(sorted(lacking))}")
-        if file.metadata.num_rows > BATCH_ROWS and _ascending(file.read([table.key[0]])[0]):
+        key = [each for each in table.key if each in found]
+        if file.metadata.num_rows > BATCH_ROWS and _ascending(
+            file.iter_batches(BATCH_ROWS, columns=key)
+        ):
             for batch in file.iter_batches(BATCH_ROWS, use_threads=False):
                 yield table.whole(pa.table(batch))
         else:
             yield in_key_order(table.whole(file.read()), table.key)
 
 
-def _ascending(keys: pa.ChunkedArray) -> bool:
-    return pc.all(pc.less(keys[:-1], keys[1:]), skip_nulls=False).as_py() is True
+def _ascending(keys: Iterable[pa.RecordBatch]) -> bool:
+    """Whether each row comes after the one before, going by their columns in turn."""
+    last: list[pa.RecordBatch] = []
+    for batch in keys:
+        rows, after = pa.Table.from_batches([*last, batch]), False
+        for column in reversed(rows.columns):
+            tied = pc.and_kleene(pc.equal(column[:-1], column[1:]), after)
+            after = pc.or_kleene(pc.less(column[:-1], column[1:]), tied)
+        if len(rows) > 1 and pc.all(after, skip_nulls=False).as_py() is not True:
+            return False
+        last = rows[-1:].to_batches()
+    return True

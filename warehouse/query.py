@@ -6,6 +6,7 @@ import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import IntEnum
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,13 @@ from studylock.specs.errors import InputError
 from studylock.specs.folder import Folder, replacing, stamp
 from studylock.specs.hashing import digest
 from studylock.warehouse.quoting import literal
+
+SCORED = (
+    *("scores", "run_scores", "slice_scores", "label_scores", "version_scores", "earlier_scores"),
+    *("differences", "earlier_differences", "fusion", "overlap", "reliability", "risk_coverage"),
+    *("curves", "claims", "versions", "earlier_decisions", "changes"),
+)
+"""What only scoring fills."""
 
 
 @dataclass(frozen=True)
@@ -38,10 +46,18 @@ def require_select(query: str, db: duckdb.DuckDBPyConnection | None = None) -> N
         raise InputError("The warehouse is read-only: give a single SELECT statement.")
 
 
-def needs_gates(query: str) -> bool:
-    """Whether it may read what the gates write, or list tables. A wrong no gives an error."""
-    words = r"checks|findings|facts|\bshow\b|pragma|information_schema|duckdb_|sqlite_|pg_"
-    return bool(re.search(words, query, re.IGNORECASE))
+class Depth(IntEnum):
+    """How much of an audit's work a warehouse has had."""
+
+    EVIDENCE, SCORES, GATES = range(3)
+
+
+def depth_of(query: str) -> Depth:
+    """By the words in it. A guess that is too shallow gives an error, and no empty table."""
+    gates = r"checks|findings|facts|\bshow\b|pragma|information_schema|duckdb_|sqlite_|pg_"
+    if re.search(gates, query, re.IGNORECASE):
+        return Depth.GATES
+    return Depth.SCORES if re.search("|".join(SCORED), query, re.IGNORECASE) else Depth.EVIDENCE
 
 
 def cache_path(folder: Folder, claims: Sequence[Path] = ()) -> Path:
@@ -57,22 +73,23 @@ def cache_path(folder: Folder, claims: Sequence[Path] = ()) -> Path:
     )
 
 
-def note_origin(db: duckdb.DuckDBPyConnection, folder: Folder, audited: bool) -> None:
+def note_origin(db: duckdb.DuckDBPyConnection, folder: Folder, depth: Depth) -> None:
     stamps = {**folder.stamps, __file__: stamp(Path(__file__))}  # this file stands for the release
     db.execute(
         """CREATE TABLE evidence.origin AS
-        SELECT ? AS stamps, ? AS audited,
+        SELECT ? AS stamps, ? AS depth,
             ? OR EXISTS (FROM evidence.decisions WHERE provenance = 'simulated') AS simulated""",
-        [json.dumps(stamps), audited, folder.rehearsal],
+        [json.dumps(stamps), int(depth), folder.rehearsal],
     )
 
 
 def withhold(db: duckdb.DuckDBPyConnection, table: str, why: str) -> None:
     """A table that could not be filled must not read as an empty one."""
     columns = ", ".join(
-        f"NULL::{kind} AS {name}" for name, kind, *_ in db.execute(f"DESCRIBE {table}").fetchall()
+        f'NULL::{kind} AS "{name}"' for name, kind, *_ in db.execute(f"DESCRIBE {table}").fetchall()
     )
-    db.execute(f"DROP TABLE {table}")
+    is_view = db.execute("FROM duckdb_views() WHERE view_name = ?", [table]).fetchall()
+    db.execute(f"DROP {'VIEW' if is_view else 'TABLE'} {table}")
     db.execute(f"CREATE VIEW {table} AS SELECT {columns} WHERE error({literal(why)})")
 
 
@@ -82,14 +99,14 @@ def keep(built: Path, path: Path) -> duckdb.DuckDBPyConnection:
     return connect(path)
 
 
-def open_if_current(path: Path, audited: bool) -> duckdb.DuckDBPyConnection | None:
+def open_if_current(path: Path, depth: Depth) -> duckdb.DuckDBPyConnection | None:
     try:
         db = connect(path)
-        [(stamps, has_gates)] = db.execute("SELECT stamps, audited FROM evidence.origin").fetchall()
+        [(stamps, has)] = db.execute("SELECT stamps, depth FROM evidence.origin").fetchall()
     except duckdb.Error:
         return None
     current = all(stamp(Path(name)) == then for name, then in json.loads(stamps).items())
-    if current and (has_gates or not audited):
+    if current and has >= depth:
         return db
     db.close()
     return None

@@ -5,7 +5,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from shutil import which
 from tempfile import TemporaryDirectory
+from typing import Any
 
+from joblib import Parallel, delayed
 from tqdm import tqdm
 
 from studylock.checks.audit import run_gates
@@ -25,7 +27,7 @@ from studylock.specs.errors import InputError, RunError, StudylockError
 from studylock.specs.folder import Folder
 
 
-def drill(folder: Folder, data: Path | None = None) -> list[Trial]:
+def drill(folder: Folder, data: Path | None = None, jobs: int = 1) -> list[Trial]:
     if failing := blocking_gates(folder):
         raise InputError(
             f"A drill needs a study that passes, and this one fails: {', '.join(failing)}."
@@ -36,8 +38,18 @@ def drill(folder: Folder, data: Path | None = None) -> list[Trial]:
                 f"An untouched copy of the study fails {', '.join(failing)}, so a catch would mean "
                 "nothing."
             )
-    planned = tqdm(catalogue(folder), "drill", unit="change", disable=None)
-    return [trial for each in planned for trial in trials(folder, *each, data)]
+    planned = catalogue(folder)
+    work = (delayed(_listed)(folder, *each, data) for each in planned)
+    done = Parallel(jobs, return_as="generator")(work)
+    return [
+        trial
+        for each in tqdm(done, "drill", len(planned), unit="change", disable=None)
+        for trial in each
+    ]
+
+
+def _listed(*arguments: Any) -> list[Trial]:
+    return list(trials(*arguments))
 
 
 def catalogue(folder: Folder | None = None) -> list[tuple[Alteration, str | None]]:

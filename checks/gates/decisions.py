@@ -19,8 +19,8 @@ from studylock.warehouse.quoting import listed, matching, rows_of
 ONCE = Rule(
     "exactly_once",
     "Each planned decision must be there exactly once, with its unit's truth and subject.",
-    "If this is a log, give every model the same units. Otherwise restore evidence/ from version "
-    "control.",
+    "A log must have the same units as the dataset's other logs, or as its table. For any other "
+    "model, restore evidence/ from version control.",
 )
 EXPECTED = Rule(
     "expected_units",

@@ -27,9 +27,13 @@ MANIFEST = Rule(
     "Each table must hold what the manifest says.",
     "Restore evidence/ from version control, or delete that file and run the study again.",
 )
-SEALED = Rule("sealed", "Units, fitted tables and imported logs must be as the lock sealed them.")
+SEALED = Rule(
+    "sealed", "Imported or fitted evidence must still have the hash that the lock holds for it."
+)
 SUPERSEDED = Rule("superseded", "Evidence that was set aside must stay as it was.")
-CONTRACT = Rule("contract", "Every row must meet its table's contract.")
+CONTRACT = Rule(
+    "contract", "Every row of evidence must have the columns, types and ranges of its table."
+)
 
 
 def inspect(context: Context, inspection: Inspection) -> None:

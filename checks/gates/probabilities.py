@@ -96,6 +96,8 @@ def inspect(context: Context, inspection: Inspection) -> None:
         if rule.invalid == "exclude":
             inspection.note(
                 "Invalid vectors are left out of probability metrics only: {}."
+                + " They have no argmax, which this study scores, and so count as unanswered."
+                * (context.protocol.scoring.choice == "argmax")
                 + " No `max_invalid_share` limits that." * (rule.max_invalid_share == 1),
                 about=f"{invalid:,} of {total:,} for {name}",
             )

@@ -34,7 +34,9 @@ DEVIATIONS = Rule(
     "The listed deviations must be just the differences from the extended protocol.",
     "Fix `deviations`, then amend.",
 )
-IN_FORCE = Rule("in_force", "Each term must have an effect.", "Take it out, then amend.")
+IN_FORCE = Rule(
+    "in_force", "Each key of the protocol must have an effect.", "Take it out, then amend."
+)
 
 
 def inspect(context: Context, inspection: Inspection) -> None:

@@ -69,7 +69,10 @@ def lineage(scored: Scored, pairs: list[Pair]) -> Lineage:
     )
     repeated = any(run_count(protocol, each) > 1 for each in targets) and not kind.spans_runs
     test = f"the p-value of the {pairs[0].test} test, on " * bool(pairs[0].test)
-    formula = test + kind.formula + mixing + "; the mean over runs" * repeated
+    both = {"minus": "; one side minus the other", "over": "; one side over the other"}
+    compared = pairs[0].other and kind.takes != "pair" and not test
+    joint = both.get(pairs[0].operation, "; the gain over the other side") * bool(compared)
+    formula = test + kind.formula + mixing + joint + "; the mean over runs" * repeated
     return Lineage(formula, conventions, version, hashes)
 
 

@@ -3,6 +3,7 @@
 import hashlib
 import re
 from fnmatch import fnmatchcase
+from typing import Any
 
 import numpy as np
 
@@ -26,13 +27,13 @@ def read(dataset: TableDataset, where: Whereabouts) -> Population:
         jobs += [] if fields.features else dataset.attributes
         patterns = (fields.features or ["*"]) if dataset.has_features else []
         features = _features(rows, patterns, [rows.field(name) for name in jobs])
+        numbers = {each: rows.numbers(each) for each in features}
         counters = []
         if features and not fields.features and dataset.algorithm > 1:
-            counters = [each for each in features if _counts_rows(rows, each)]
+            counters = [each for each in features if _counts_rows(each.name, numbers[each])]
             features = [each for each in features if each not in counters]
             if not features:
                 raise InputError(f"{rows.path} has only row counters. Name its `features`.")
-        numbers = [f"coalesce({rows.number(each)}, 'NaN'::DOUBLE)" for each in features]
         columns = [
             rows.unique(fields.unit)
             if fields.unit
@@ -40,13 +41,12 @@ def read(dataset: TableDataset, where: Whereabouts) -> Population:
             rows.subject(fields.subject) if fields.subject else "NULL",
             rows.truth(fields.truth, {label: label for label in dataset.labels}),
             rows.among(test_rows),
-            f"[{', '.join(numbers)}]::DOUBLE[]",
             *(rows.field(name).text for name in dataset.attributes),
         ]
         query = f"SELECT {', '.join(columns)} FROM features ORDER BY rowid"
-        units, subjects, truths, tested, values, *kept = db.sql(query).to_arrow_table().columns
-    matrix = values.combine_chunks().flatten().to_numpy().reshape(len(units), len(features))
-    matrix = np.where(np.isnan(matrix), np.nan, matrix)
+        units, subjects, truths, tested, *kept = db.sql(query).to_arrow_table().columns
+    matrix = np.array([numbers[each] for each in features], float).reshape(-1, len(units)).T
+    matrix = np.ascontiguousarray(np.where(np.isnan(matrix), np.nan, matrix))
     held_out = tested.to_numpy() if test_rows else None
     if held_out is not None and (held_out.all() or not held_out.any()):
         raise InputError(f"{rows.path}: `test_rows` must match some rows, but not all of them.")
@@ -83,18 +83,12 @@ def _texts(rows: Rows, name: str, dataset: TableDataset) -> list[str]:
     return [each for (each,) in rows.all(f"coalesce({text}, '')", "ORDER BY rowid")]
 
 
-def _counts_rows(rows: Rows, field: Field) -> bool:
+def _counts_rows(name: str, values: Any) -> bool:
     """In a table that was once sorted by class, such a column gives the label away."""
-    cell = f"TRY_CAST({field.text} AS DOUBLE)"
-    first = f"(SELECT {cell} AS n FROM {rows.table} LIMIT 100)"
-    [(possible,)] = rows.db.execute(
-        f"SELECT bool_and(n % 1 = 0) AND count(DISTINCT n) = count(*) FROM {first}"
-    ).fetchall()
-    if not possible:
+    if not np.isfinite(values).all():
         return False
-    values = np.array([value for (value,) in rows.all(cell, "ORDER BY rowid")], float)
     steps, span = np.diff(values), np.ptp(values) + 1
-    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", field.name).lower())
+    words = re.findall("[a-z]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", name).lower())
     named = {"id", "idx", "index", "row", "rowid", "key", "serial"} & set(words)
     in_order = len(values) >= 10 and ((steps > 0).all() or (steps < 0).all())
     distinct = len(np.unique(values)) == len(values) and not (values % 1).any()
@@ -102,7 +96,7 @@ def _counts_rows(rows: Rows, field: Field) -> bool:
 
 
 def _features(rows: Rows, patterns: list[str], taken: list[Field]) -> list[Field]:
-    chosen: list[Field] = []
+    chosen: dict[Field, None] = {}
     for pattern in patterns:
         if "*" in pattern:
             # A nameless column is a saved index, and in a sorted table that gives away the label.
@@ -120,5 +114,5 @@ def _features(rows: Rows, patterns: list[str], taken: list[Field]) -> list[Field
             raise InputError(
                 f"{rows.path}: {pattern!r} names no column that is free to be a feature."
             )
-        chosen += [field for field in found if field not in chosen]
-    return chosen
+        chosen |= dict.fromkeys(found)
+    return list(chosen)

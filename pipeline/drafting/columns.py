@@ -33,7 +33,8 @@ def either(names: Iterable[object]) -> str:
 
 class Column:
     def __init__(self, rows: Rows, field: Field) -> None:
-        self.name, self.field, self._rows = field.name, field, rows
+        self.name, self.field, self._whole = field.name, field, rows
+        self._rows = rows = rows.around(field)
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z])(?=[0-9])", " ", self.name)
         self.path = [re.findall(r"[^\W_]+", each.lower()) for each in spaced.split(".")]
         self.words = set(self.path[-1])
@@ -74,11 +75,9 @@ class Column:
     @cached_property
     def numbers(self) -> Array:
         try:
-            number = self._rows.number(self.field)
+            return np.asarray(self._whole.numbers(self.field), float)
         except InputError:
-            number = "NULL::DOUBLE"
-        query = f"SELECT {number} FROM {self._rows.table} ORDER BY rowid"
-        return np.asarray(self._rows.db.sql(query).to_arrow_table()[0].to_numpy(), float)
+            return np.full(len(self.codes), np.nan)
 
     @cached_property
     def is_share(self) -> bool:

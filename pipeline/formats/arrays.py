@@ -30,7 +30,7 @@ def load_npz(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Want
     """Beside the log, it may hold anything else, such as the labels' names or the settings."""
     require_small_archive(path, limits.EXPANDED_BYTES)
     asked, arrays = {*map(normal, wanted or ())}, {}
-    with np.load(path, allow_pickle=False) as archive:
+    with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
         for name in archive:
             try:
                 arrays[name] = np.asarray(archive[name])

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -30,6 +31,7 @@ AS_PRINTED = r"""
             nullif(trim(printed_items(regexp_replace(unwrapped(text), '\s+', ' ', 'g')), ' ,'), ''),
             '[ ,]+') AS DOUBLE[]))
     END""".replace("ITEMS", "[-+0-9.eEnaifNA]+[ ,]+[-+0-9.eEnaifNA][-+0-9.eEnaifNA ,]*")
+PART = 64  # columns
 NUMERIC = re.compile(r"DOUBLE|FLOAT|DECIMAL.*\)|U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?")
 
 
@@ -62,6 +64,13 @@ class Field:
         return Field(f"{self.name}.{key}".lstrip("."), f"({self.json} -> {pointer})", "JSON")
 
 
+def _by_name(fields: list[tuple[str, Field]]) -> dict[str, list[Field]]:
+    found: dict[str, list[Field]] = {}
+    for name, field in fields:
+        found.setdefault(normal(name), []).append(field)
+    return found
+
+
 class Rows:
     def __init__(
         self,
@@ -87,6 +96,23 @@ class Rows:
                 (name, Field(name, f"{table}.{sql}", type_))
                 for (_, sql, type_), name in zip(self._loaded.columns, self._names(), strict=True)
             ]
+
+        self._named = _by_name(self.columns)
+        self._parts: dict[int, Rows] = {}
+        self._places = {field: at for at, (_, field) in enumerate(self.columns)}
+
+    def around(self, field: Field) -> "Rows":
+        """For queries about one column, which would each cost as much as the whole width."""
+        columns = self._loaded.columns or []
+        if len(columns) <= 2 * PART or field not in self._places:
+            return self
+        start = self._places[field] // PART * PART
+        if start not in self._parts:
+            own = ", ".join(sql for _, sql, _ in columns[start : start + PART])
+            name, part = f"{self.table}_from_{start}", copy(self)
+            self.db.execute(f"CREATE TABLE {name} AS SELECT {own} FROM {self.table} ORDER BY rowid")
+            part.table, self._parts[start] = f"{name} AS {self.table}", part
+        return self._parts[start]
 
     def _names(self) -> Iterator[str]:
         """A column with no name goes by its number, unless another has that for its name."""
@@ -126,10 +152,11 @@ class Rows:
     def field(self, name: str, among: list[tuple[str, Field]] | None = None) -> Field:
         """A column of that very name, or else a path into a nested one."""
         fields = self.columns if among is None else among
+        named = self._named if among is None else _by_name(among)
         parts = name.split(".")
         for length in range(len(parts), 0, -1):
             head, rest = ".".join(parts[:length]), ".".join(parts[length:])
-            found = [each for key, each in fields if normal(key) == normal(head)]
+            found = named.get(normal(head), [])
             if len(found) > 1:
                 raise InputError(f"{self.path} has {len(found)} fields named {found[0].name!r}.")
             if found:
@@ -197,6 +224,17 @@ class Rows:
         self.refuse(f"{value} IS NULL AND lower({text}) NOT IN {NO_NUMBER}", text, problem)
         return value
 
+    def numbers(self, field: Field) -> Any:
+        """As an array, with NaN for an empty cell."""
+        rows, text = self.around(field), field.text
+        plain = f"TRY_CAST({field.sql if NUMERIC.fullmatch(field.type) else text} AS DOUBLE)"
+        query = f"SELECT {plain}, {text} NOTNULL FROM {rows.table} ORDER BY rowid"
+        values, filled = self.db.sql(query).to_arrow_table().columns
+        if len(values) - values.null_count < filled.to_numpy().sum():
+            query = f"SELECT {rows.number(field)} FROM {rows.table} ORDER BY rowid"
+            values = self.db.sql(query).to_arrow_table()[0]
+        return values.to_numpy()
+
     def label(self, name: str, codes: Mapping[str, str], text: str | None = None) -> str:
         """The frozen label that a field means, or NULL. `codes` has each value's label."""
         text = text or self.field(name).text
@@ -235,6 +273,7 @@ class Rows:
         return "(" + " AND ".join(tests or ["true"]) + ")"
 
     def keep(self, where: Mapping[str, list[str]]) -> None:
+        self._places = {}  # a part would keep the rows, or number them anew
         self.db.execute(f"DELETE FROM {self.table} WHERE NOT {self.among(where)}")
         if not self.all("count(*)")[0][0]:
             wanted = " and ".join(f"{name} = {' or '.join(each)}" for name, each in where.items())

@@ -19,12 +19,15 @@ from studylock.specs.datasets import folded, whole
 from studylock.specs.errors import InputError, some
 from studylock.specs.folder import Folder
 from studylock.specs.protocol import Condition, Protocol
+from studylock.warehouse.content import BATCH_ROWS
+from studylock.warehouse.evidence import Spool
 from studylock.warehouse.manifest import Stage
 from studylock.warehouse.quoting import literal
 from studylock.warehouse.scratch import scratch_database
 from studylock.warehouse.tables import TABLES
 
 UNKNOWN_LABEL = "unknown label "
+IMPORT_BYTES = 600_000_000  # the rest of a long log spills to disk
 
 
 class Importing(Runner):
@@ -51,7 +54,7 @@ def import_log(
     folder: Folder, protocol: Protocol, condition: Condition, table: str = "decisions"
 ) -> pa.Table:
     model = _model(protocol, condition)
-    with scratch_database() as (db, _):
+    with scratch_database(IMPORT_BYTES) as (db, _):
         log = OpenLog(db, folder, model, condition)
         if table == "attributes":
             return _attributes(log, model, model.attributes_on(condition.dataset))
@@ -131,8 +134,11 @@ def _decisions(opened: OpenLog, model: LogModel, labels: list[str], provenance: 
             "graded": bool(fields.score),
             "provenance": provenance,
         },
-    ).to_arrow_table()
-    return TABLES["decisions"].whole(rows)
+    )
+    if sum(log.sizes) <= BATCH_ROWS:
+        return TABLES["decisions"].whole(rows.to_arrow_table())
+    unused = ["run"] * (not model.runs) + ["score"] * (not fields.score)
+    return Spool("decisions", (pa.table(each) for each in rows.to_arrow_reader(BATCH_ROWS)), unused)
 
 
 def _grade(log: Rows, name: str) -> str:

@@ -21,6 +21,13 @@ from studylock.specs.protocol import Protocol
 from studylock.specs.quantities import PARAMETERS, Quantity, Selector, Significance, StatedInterval
 
 TESTED = {"mcnemar": "accuracy", "delong": "roc_auc"}
+OF_TWO = (
+    "errors_corrected",
+    "errors_introduced",
+    "errors_shared",
+    "subjects_gained",
+    "subjects_lost",
+)
 
 
 class Pair(NamedTuple):
@@ -37,6 +44,8 @@ class Pair(NamedTuple):
             return str(self.target)
         earlier = self.other.version and replace(self.other, version=None) == self.target
         other = f"its version {self.other.version}" if earlier else self.other
+        if self.target.metric in OF_TWO:
+            return f"{self.target}, against {str(other).partition(' of ')[2]}"
         joint = "relative to" if self.operation == "relative" else self.operation
         tested = f"the {'adjusted ' * bool(self.family)}{self.test} p-value of " * bool(self.test)
         return f"{tested}{self.target} {joint} {other}"

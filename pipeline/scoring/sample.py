@@ -117,7 +117,8 @@ class Sample:
     def choosing(self, convention: Convention) -> "Sample":
         """With the choices that a convention asks to be scored."""
         if convention.threshold is not None:
-            above = self.vectors[:, -1] > convention.threshold
+            # As the rest of another label's 0.7, a probability of 0.3 is a last bit too high.
+            above = self.vectors[:, -1].round(14) > convention.threshold
             return replace(self, choice=np.where(self.valid, above.astype(int), NONE))
         return replace(self, choice=self.argmax) if convention.choice == "argmax" else self
 

@@ -1,10 +1,12 @@
 """The logs of evaluation tools. Each is read into the same flat rows, which `fields` can name."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from math import isnan
 from pathlib import Path
 from typing import Any
+
+from pydantic.dataclasses import dataclass
 
 from studylock.specs.errors import InputError, some, suggest
 from studylock.specs.hashing import digest

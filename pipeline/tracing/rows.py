@@ -16,7 +16,7 @@ class Filter(NamedTuple):
     sql: str
 
 
-class Source(NamedTuple):
+class Relation(NamedTuple):
     sql: str
     """What follows FROM."""
     columns: tuple[str, ...]
@@ -47,11 +47,11 @@ def fails(test: str) -> Filter:
 
 @dataclass(frozen=True)
 class Selection:
-    source: Source
+    source: Relation
     any_of: tuple[tuple[Filter, ...], ...]
 
     @classmethod
-    def of(cls, source: Source, filters: Iterable[Filter], either: Either = EVERY) -> "Selection":
+    def of(cls, source: Relation, filters: Iterable[Filter], either: Either = EVERY) -> "Selection":
         shared = tuple(filters)
         return cls(source, tuple(tuple(dict.fromkeys(shared + each)) for each in either))
 
@@ -67,7 +67,7 @@ class Selection:
 
 def joined(selections: Iterable[Selection]) -> tuple[Selection, ...]:
     """One for each source, so that no row is there twice."""
-    found: dict[Source, Selection] = {}
+    found: dict[Relation, Selection] = {}
     for each in selections:
         any_of = found.get(each.source, each).any_of + each.any_of
         found[each.source] = replace(each, any_of=tuple(dict.fromkeys(any_of)))

@@ -42,7 +42,7 @@ class SideSql:
             first, *_, last = map(
                 literal, self.protocol.datasets[self.target.condition.dataset].labels
             )
-            above = f"{own}probabilities[{last}] > {double(convention.threshold)}"
+            above = f"round({own}probabilities[{last}], 14) > {double(convention.threshold)}"
             return f"if({own}probabilities_valid, if({above}, {last}, {first}), NULL)"
         return own + ("argmax" if convention.choice == "argmax" else "choice")
 

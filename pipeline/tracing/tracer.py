@@ -9,8 +9,8 @@ from studylock.pipeline.scoring.targets import Target, run_count
 from studylock.pipeline.tracing.rows import (
     EVERY,
     Either,
+    Relation,
     Selection,
-    Source,
     among,
     fails,
     holds,
@@ -24,13 +24,15 @@ from studylock.warehouse.quoting import literal
 
 CONDITION = ("dataset", "model", "representation")
 ANSWER = ("unit", "run", "subject", "truth", "choice", "correct")
-DECISIONS = Source("decisions", (*CONDITION, *ANSWER, "confidence", "score", "vector_problem"))
-EARLIER = Source("earlier_decisions", (*CONDITION, "version", *ANSWER, "score"))
-CHANGES = Source(
+DECISIONS = Relation(
+    "decisions", (*CONDITION, *ANSWER, "argmax", "confidence", "score", "vector_problem")
+)
+EARLIER = Relation("earlier_decisions", (*CONDITION, "version", *ANSWER, "score"))
+CHANGES = Relation(
     "changes", (*CONDITION, "version", *ANSWER[:4], "earlier_choice", "choice", "direction")
 )
-UNITS = Source("units", ("dataset", "unit", "subject", "truth"))
-BESIDE = ("choice", "correct", "confidence")
+UNITS = Relation("units", ("dataset", "unit", "subject", "truth"))
+BESIDE = ("choice", "correct", "argmax", "confidence")
 OVERLAPS = {
     "errors_corrected": (holds, fails),
     "errors_introduced": (fails, holds),
@@ -127,7 +129,7 @@ class Tracer:
         source = _grouped(Selection.of(source, filters), keys, "decisions", **rights)
         return Selection.of(source, [holds(OF_SUBJECTS[name])])
 
-    def _fused(self, own: SideSql) -> Source:
+    def _fused(self, own: SideSql) -> Relation:
         base, other = self.protocol.fused[own.target.condition]
         by_run = bool(self.protocol.runs(base))
         both_valid = ["a.probabilities_valid", "b.probabilities_valid"]
@@ -135,7 +137,7 @@ class Tracer:
 
     def _beside(
         self, target: Target, a: Condition, b: Condition, by_run: bool, used: str, *tests: str
-    ) -> Source:
+    ) -> Relation:
         """Each decision of `a`, with those columns of `b`'s that are shown or `used`."""
         runs = ["run"] * bool(self.protocol.runs(b) and not by_run)
         unquoted = re.sub("'[^']*'", "", used)
@@ -146,7 +148,7 @@ class Tracer:
             where += (f"{side}.{key} = {literal(getattr(each, key))}" for key in CONDITION[1:])
         where += ["a.run = b.run"] * by_run + ["a.in_benchmark"] * (target.scope != "population")
         beside = (each for name in BESIDE for each in (name, f"other_{name}"))
-        return Source(
+        return Relation(
             f"(SELECT a.*, {select} FROM decisions AS a JOIN decisions AS b USING (dataset, unit) "
             f"WHERE {' AND '.join([*where, *tests])})",
             ("dataset", *ANSWER[:2], *(f"other_{each}" for each in runs), *ANSWER[2:4], *beside),
@@ -155,10 +157,12 @@ class Tracer:
 
 def _grouped(
     rows: Selection, keys: tuple[str, ...], noun: str = "decisions", **shares: str
-) -> Source:
+) -> Relation:
     parts = [
         *keys,
         f"count(*) AS {noun}",
         *(f"avg({v}::INTEGER) AS {k}" for k, v in shares.items()),
     ]
-    return Source(f"(SELECT {', '.join(parts)} {rows.clause} GROUP BY ALL)", (*keys, noun, *shares))
+    return Relation(
+        f"(SELECT {', '.join(parts)} {rows.clause} GROUP BY ALL)", (*keys, noun, *shares)
+    )

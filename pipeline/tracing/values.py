@@ -41,16 +41,26 @@ def from_rows(tracer: Tracer, pair: Pair) -> str | None:
         return None
     if pair.other:
         other = tracer.side(pair.other, "other_" * (pair.other.weight is None))
-        if name != "accuracy" or not pair.is_alike or (runs > 1 and own.drops_failures):
+        by_run = min(map(tracer.runs, pair.sides)) > 1
+        if (
+            name != "accuracy"
+            or not pair.is_alike
+            or (runs > 1 and own.drops_failures and not by_run)
+        ):
             return None
-        return f"SELECT {_share(own.right)} - {_share(other.right)} AS difference {rows.clause}"
-    # A run may have no row of these, and so be left out of the mean.
-    if (runs > 1 and name in ("precision", "f1")) or not (value := _aggregate(own)):
+        name, value = "difference", f"{_share(own.right)} - {_share(other.right)}"
+        runs = runs if own.drops_failures else 1  # otherwise each run has as many rows
+    elif not (value := _aggregate(own) or ""):
         return None
-    if own.convention.zero_division == "0" and "zero_division" in own.kind.conventions:
-        value = f"coalesce({value}, 0)"
-    query = f"SELECT {value} AS {name} {rows.clause}"
-    return f"SELECT avg({name}) AS {name} FROM ({query} GROUP BY run)" if runs > 1 else query
+    zero = own.convention.zero_division == "0" and "zero_division" in own.kind.conventions
+    if runs > 1:  # one of which may have no row
+        mean = (
+            f"coalesce(sum(value), 0) / {runs}"
+            if zero
+            else f"if(count(value) = {runs}, avg(value), NULL)"
+        )
+        return f"SELECT {mean} AS {name} FROM (SELECT {value} AS value {rows.clause} GROUP BY run)"
+    return f"SELECT {f'coalesce({value}, 0)' if zero else value} AS {name} {rows.clause}"
 
 
 def _share(test: str) -> str:
@@ -75,9 +85,11 @@ def _aggregate(own: SideSql) -> str | None:
     return OF_COLUMNS.get(convention.metric)
 
 
-def from_view(pair: Pair, scored: bool) -> str:
+def from_view(pair: Pair, scored: bool) -> str | None:
     """For a number that a report's table has. `scored` says whether the view `scores` has it."""
     target, other = pair.target, pair.other
+    if target.subject:
+        return None
     if target.weight is not None:
         tests = matching(
             analysis=target.condition.model, dataset=target.condition.dataset, metric=target.metric
@@ -110,6 +122,8 @@ def from_view(pair: Pair, scored: bool) -> str:
     if not target.labels:
         versions = "version_scores JOIN versions USING (dataset, model, representation, version)"
         return f"SELECT estimate FROM {versions} WHERE {metric} AND is_current"
+    if target.metric not in ("precision", "recall", "f1", "roc_auc", "average_precision"):
+        return None
     [label] = target.labels
     return f"SELECT {target.metric} FROM label_scores WHERE {own} AND {matching(label=label)}"
 

@@ -6,8 +6,9 @@ const count = (number) => number.toLocaleString("en");
 const quoted = (text) => `'${text.replaceAll("'", "''")}'`;
 const spaced = (text) => text?.replaceAll("_", " ");
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
+const words = new Intl.Collator("en", { numeric: true }).compare;
 const MARKS = { post_hoc: " (post hoc)", diagnostic: " (diagnostic)" };
-const HEADINGS = { vector_problem: "Invalid vector", score: "Grade" };
+const HEADINGS = { vector_problem: "Invalid vector", score: "Grade", argmax: "Likeliest label" };
 // These are left out where they say nothing, and otherwise come last, for a narrow screen.
 const CONTEXT = ["subject", "run", "other_run", "version", "model", "representation", "dataset"];
 const filters = $("#filters");
@@ -90,12 +91,13 @@ function offer(sources) {
     const value = (columns.every(Boolean) && address().get(control.name)) || "";
     if (control.options && control.dataset.test === undefined) {
       control.length = 1;
-      const sorted = [...new Set([...values, value].filter(Boolean))].sort(new Intl.Collator("en", { numeric: true }).compare);
+      const sorted = [...new Set([...values, value].filter(Boolean))].sort(words);
       for (const each of sorted) add(control, "option", each).value = each;
     }
     control.value = value;
     const ownUnits = control.name === "subject" && sources.every(({ rows }) => values.length === rows.columns.unit?.[0].length);
-    control.parentElement.hidden = !control.value && !(columns.every(Boolean) && values.length > 1 && !ownUnits);
+    const onlyGrades = control.name === "choice" && sources.every(({ rows }) => rows.columns.dataset[0].every((name) => data.graded.includes(name)));
+    control.parentElement.hidden = !control.value && !(columns.every(Boolean) && values.length > 1 && !ownUnits && !onlyGrades);
     if (control.value) wanted.push([control.name, control.value]);
   }
   return wanted;
@@ -110,6 +112,7 @@ function shownColumns(sources, rows) {
     const values = sources.flatMap((source) => source.rows.columns[column]?.[0] ?? []);
     if (values.every((value) => value === null)) return false;
     if (/truth|choice/.test(column)) return labelled;
+    if (column.endsWith("argmax")) return some((at) => at(column) !== null && at(column) !== at(column.replace("argmax", "choice")));
     if (column === "subject") return some((at) => at("subject") !== at("unit"));
     const varies = CONTEXT.includes(column) && every.includes("unit");
     return some((at) => at(column) !== (varies ? first(column) : null));
@@ -120,9 +123,15 @@ function shownColumns(sources, rows) {
 
 function heading(column, sides) {
   const own = column.replace("other_", "");
-  const beside = sides && /choice|correct|confidence|accuracy/.test(column);
-  const name = HEADINGS[column] ?? capital(spaced(beside ? own : column));
+  const beside = sides && /choice|correct|argmax|confidence|accuracy/.test(column);
+  const name = HEADINGS[own] ?? capital(spaced(beside ? own : column));
   return beside ? `${name}: ${sides[Number(own !== column)]}` : name;
+}
+
+// What is blank comes last, either way.
+function compare(a, b, falling) {
+  if (a === null || b === null) return (a === null) - (b === null);
+  return (typeof a === "string" && typeof b === "string" ? words(a, b) : a - b) * (falling ? -1 : 1);
 }
 
 function cellText(column, value) {
@@ -142,7 +151,16 @@ function browse() {
   const columns = rows.length ? shownColumns(sources, rows) : [];
   $("#rows thead tr").replaceChildren();
   $("#rows tbody").replaceChildren();
-  for (const column of columns) add($("#rows thead tr"), "th", heading(column, number?.sides));
+  const [, falling, sorted] = /^(-?)(.*)/.exec(address().get("sort") ?? "");
+  for (const column of columns) {
+    const header = add($("#rows thead tr"), "th");
+    if (column === sorted) header.ariaSort = falling ? "descending" : "ascending";
+    add(header, "button", heading(column, number?.sides)).onclick = () => {
+      go({ sort: column === sorted && !falling ? `-${column}` : column });
+      $("#rows [aria-sort] button").focus();
+    };
+  }
+  if (columns.includes(sorted)) rows.sort(([a, i], [b, j]) => compare(valueAt(a, sorted, i), valueAt(b, sorted, j), falling));
   for (const [frame, row] of rows.slice((page - 1) * PAGE, page * PAGE)) {
     const line = add($("#rows tbody"), "tr");
     for (const column of columns) {
@@ -153,6 +171,7 @@ function browse() {
   const held = !exact ? " That counts only the rows that this page holds; the query below gives them all."
     : total > rows.length ? ` This page holds ${count(rows.length)} of them.` : "";
   $("#found").textContent = `${exact ? "" : "At least "}${count(total)} matching.${held}${range}`;
+  $("#stale").hidden = ["number", "rows"].every((key) => !address().has(key) || numberAt(key));
   $("#selection").hidden = !number;
   $("#selection span").textContent = number ? `The rows behind ${number.name}: ${number.value ?? "undefined"}${MARKS[number.status] ?? ""}.` : "";
   $("#previous").disabled = page === 1;
@@ -208,7 +227,7 @@ function show(arriving) {
   if (!opened || !$("#found").textContent) browse();
   if (opened) return open(opened);
   dialog.close();
-  if (arriving && address().size && !address().has("number")) {
+  if (arriving && address().size) {
     $("#decisions").scrollIntoView();
     $("#decisions h2").focus({ preventScroll: true });
   }
@@ -229,19 +248,18 @@ function sort(header) {
   const rising = header.ariaSort !== "ascending";
   for (const each of header.parentElement.children) each.ariaSort = null;
   header.ariaSort = rising ? "ascending" : "descending";
-  const text = (row) => row.cells[header.cellIndex].textContent;
-  const amount = (row) => parseFloat(text(row).replaceAll(",", "").replace(/^inf/, "Infinity"));
-  const numeric = header.classList.contains("n");
-  const blank = (row) => (numeric ? Number.isNaN(amount(row)) : !text(row));
-  const words = new Intl.Collator("en", { numeric: true }).compare;
-  const order = (a, b) => (numeric ? amount(a) - amount(b) : words(text(a), text(b))) * (rising ? 1 : -1);
+  const key = (row) => {
+    const text = row.cells[header.cellIndex].textContent.replace(/(?<=\d),(?=\d{3})/g, "");
+    const amount = parseFloat(text.replace(/^inf/, "Infinity"));
+    return header.classList.contains("n") ? (Number.isNaN(amount) ? null : amount) : text || null;
+  };
   for (const body of table.tBodies) {
     const rows = [...body.rows].filter((row) => !row.querySelector("th"));
-    body.append(...rows.filter((row) => !blank(row)).sort(order), ...rows.filter(blank));
+    body.append(...rows.sort((a, b) => compare(key(a), key(b), !rising)));
   }
 }
 
-document.addEventListener("click", ({ target }) => target.matches("th button") && sort(target.parentElement));
+document.addEventListener("click", ({ target }) => target.matches("table:not(#rows) th button") && sort(target.parentElement));
 let unfolded = [];
 addEventListener("beforeprint", () => {
   unfolded = [...document.querySelectorAll("details:not([open])")];

@@ -29,12 +29,12 @@ subject_worst = _summary("the lowest accuracy of a subject", np.min)
 subject_best = _summary("the highest accuracy of a subject", np.max)
 subjects_perfect = count("subjects with no error", lambda s: subject_accuracies(s) == 1, "subject")
 subjects_gained = of_pair(
-    "subjects more accurate than under `minus`",
+    "subjects on whom this model is more accurate than the other",
     lambda a, b: subject_accuracies(a) > subject_accuracies(b),
     "subject",
 )
 subjects_lost = of_pair(
-    "subjects less accurate than under `minus`",
+    "subjects on whom this model is less accurate than the other",
     lambda a, b: subject_accuracies(a) < subject_accuracies(b),
     "subject",
 )

@@ -63,14 +63,12 @@ pair_error_share = Metric(
 )
 
 errors_corrected = of_pair(
-    "units right here and wrong under `minus`", lambda a, b: a.correct & ~b.correct
+    "units that this model gets right and the other wrong", lambda a, b: a.correct & ~b.correct
 )
 errors_introduced = of_pair(
-    "units wrong here and right under `minus`", lambda a, b: ~a.correct & b.correct
+    "units that this model gets wrong and the other right", lambda a, b: ~a.correct & b.correct
 )
-errors_shared = of_pair(
-    "units wrong both here and under `minus`", lambda a, b: ~a.correct & ~b.correct
-)
+errors_shared = of_pair("units that both models get wrong", lambda a, b: ~a.correct & ~b.correct)
 # A claim on it comes to the difference that it tests, so nothing is computed under this name.
 p_value = Metric(
     "the two-sided p-value of `test`", float, takes="pair", conventions=(), limits=(0, 1)
