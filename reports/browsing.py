@@ -54,12 +54,22 @@ class Browsing:
     def sources(self) -> list[dict[str, Any]]:
         """Call it once every selection has been added."""
         share = min(max(HELD_OF_OTHERS // len(self._sources), LEAST), MOST)
-        return [
-            self._source(each, HELD_DECISIONS if each == DECISIONS else share)
-            for each in self._sources
-        ]
+        tables = {
+            s: self._tables(s, HELD_DECISIONS if s == DECISIONS else share) for s in self._sources
+        }
+        every = [table for own in tables.values() for table in own]
+        for role in ("unit", "subject") * bool(self._ids.hidden):  # each look-up reads all units
+            columns = (each[role].unique() for each in every if role in each.column_names)
+            self._ids.look_up(role, (id_ for each in columns for id_ in each.to_pylist()))
+        found = []
+        for source, own in tables.items():
+            names = {_alias(each): each for each in self._columns(source)}
+            held, *counted = (self._frame(each, names) for each in own)
+            found.append({"columns": source.columns, "rows": held, "tallies": counted})
+        return found
 
-    def _source(self, source: Relation, most: int) -> dict[str, Any]:
+    def _tables(self, source: Relation, most: int) -> list[pa.Table]:
+        """The rows that the page holds, and then any tallies."""
         columns = self._columns(source)
         select = ", ".join(f"{sql} AS {_alias(name)}" for name, sql in columns.items())
         own = f"({PLAIN} SELECT {select} FROM {source.sql})"
@@ -68,9 +78,7 @@ class Browsing:
             kinds = [name for name in columns if name not in OF_ONE_ROW]
             rows, tally = self._in_part(own, kinds, most)
             tallies = [tally, *self._by_subject(source, own, kinds)]
-        names = {_alias(each): each for each in columns}
-        held, *counted = (self._frame(each, names) for each in (rows, *tallies))
-        return {"columns": source.columns, "rows": held, "tallies": counted}
+        return [rows, *tallies]
 
     def _columns(self, source: Relation) -> dict[str, str]:
         """An attribute's values may be private, so the page is told only those that it names."""
@@ -128,7 +136,6 @@ class Browsing:
         if not self._ids.hidden:
             return ids
         both = list(zip(ids.to_pylist(), datasets.to_pylist(), strict=True))
-        self._ids.look_up(role, (id_ for id_, _ in both))
         shown = {each: self._ids.shown(role, *each) for each in set(both)}
         return pa.chunked_array([[shown[each] for each in both]], pa.string())
 

@@ -16,6 +16,7 @@ from studylock.warehouse.database import Row
 from studylock.warehouse.quoting import listed
 
 DRAWN_LABELS = 25  # past this, a figure shows those that matter most, and says so
+MATRICES = 48
 MANY_LABELS = 10
 RANKED = 40  # rows of a ranked list, shared among the conditions
 QUOTED_CHARACTERS = 500
@@ -157,12 +158,14 @@ def _confusions(material: Material, labelled: list[Row]) -> Figure:
         ORDER BY truth IS NOT DISTINCT FROM choice, n DESC, truth, choice"""
     )
     panels, cells = {}, grouped(counts, condition_of)
-    for condition, own in grouped(labelled, condition_of).items():
+    conditions = list(grouped(labelled, condition_of).items())
+    for condition, own in conditions[:MATRICES]:
         title = material.title(f"{condition.dataset}: {condition.name}", own)
         panels[str(condition).replace("/", "-")] = _matrix(
             str(condition), title, own, cells.get(condition, [])
         )
     caption = "Each row is a true label, and shows how its units were decided."
+    caption += f" Only the first {MATRICES} conditions are drawn." * bool(conditions[MATRICES:])
     if any(len(each.labels) > DRAWN_LABELS for each in material.protocol.datasets.values()):
         caption += f" Only the {DRAWN_LABELS} labels with the lowest recall are drawn."
     rows: list[list[Cell]] = [

@@ -1,6 +1,7 @@
 """The `scoring` section of a protocol: the conventions behind each metric."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveInt, model_validator
@@ -165,9 +166,10 @@ class Scoring(Spec):
         draws = self.bootstrap.resolved("level") if drawn else {}
         return {"method": self.intervals.method, "level": self.level, **draws}
 
-    def convention(self, metric: str) -> Convention:
-        general = Convention(
-            metric=metric,
+    @cached_property
+    def _general(self) -> Convention:
+        return Convention(
+            metric="",
             failures=self.failures,
             choice=self.choice,
             calibration_choice=self.calibration_choice,
@@ -179,7 +181,10 @@ class Scoring(Spec):
             **(self.roc_auc or RocAuc()).resolved(),
             zero_division=self.zero_division or "undefined",
         )
+
+    def convention(self, metric: str) -> Convention:
+        general = self._general
         if not (variant := self.variants.get(metric)):
-            return general
+            return replace(general, metric=metric)
         label = tuple(variant.label) if variant.label else None
         return replace(general, label=label, **variant.resolved("label"))

@@ -1,7 +1,7 @@
 """The DuckDB warehouse. It is built afresh from evidence/, and never read back into an audit."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ import pyarrow as pa
 from studylock.specs import limits
 from studylock.specs.folder import Folder
 from studylock.specs.protocol import Condition, Protocol
+from studylock.warehouse.content import BATCH_ROWS
 from studylock.warehouse.loading import DERIVED, Loading
 from studylock.warehouse.manifest import Manifest, Stage
 from studylock.warehouse.quoting import literal
@@ -66,6 +67,7 @@ class Warehouse:
             about = stage.condition._asdict() if stage.condition else {"dataset": stage.dataset}
             self._insert(f"evidence.{name}", rows, **about)
         self.publish("violations", self.loaded.violations)
+        self._empty_cache()
         self._create_id_type()
         self._script("views.sql")
         self.db.execute("SET enable_external_access = false")
@@ -110,6 +112,13 @@ class Warehouse:
         self.db.register("incoming", rows)
         self.db.execute(f"INSERT INTO {table} BY NAME SELECT {select} FROM incoming")
         self.db.unregister("incoming")
+
+    def _empty_cache(self) -> None:
+        """It is full of what was just written, and scoring is about to need the memory."""
+        if sum(each.rows for each in self.loaded.contents.values()) > BATCH_ROWS:
+            with suppress(duckdb.OutOfMemoryException):
+                self.db.execute("CHECKPOINT; SET memory_limit = '64MB'")
+            self.db.execute(f"SET memory_limit = '{limits.SQL_BYTES}B'")
 
     def _script(self, name: str) -> None:
         self.db.execute(files("studylock.warehouse").joinpath(name).read_text(encoding="utf-8"))

@@ -19,7 +19,7 @@ from studylock.warehouse.content import (
     read_batches,
 )
 from studylock.warehouse.manifest import Content, Record, Stage
-from studylock.warehouse.scratch import scratch_database
+from studylock.warehouse.scratch import scratch_catalog
 from studylock.warehouse.tables import TABLES
 
 
@@ -72,7 +72,7 @@ def export(folder: Folder, stage: Stage, tables: Tables, labels: Sequence[str]) 
             if broken := table_violations(name, batch, labels):
                 problems = some(f"{key}: {rule}" for rule, key in broken)
                 raise RunError(f"{stage.name} made {name} that break their contract: {problems}")
-    with scratch_database() as (connection, _):
+    with scratch_catalog() as connection:
         for name, rows in tables.items():
             with replacing(stage.file(folder, f"{name}.parquet")) as draft:
                 if isinstance(rows, Spool):  # it has come out of DuckDB already

@@ -23,11 +23,10 @@ from studylock.warehouse.content import BATCH_ROWS
 from studylock.warehouse.evidence import Spool
 from studylock.warehouse.manifest import Stage
 from studylock.warehouse.quoting import literal
-from studylock.warehouse.scratch import scratch_database
+from studylock.warehouse.scratch import scratch_catalog
 from studylock.warehouse.tables import TABLES
 
 UNKNOWN_LABEL = "unknown label "
-IMPORT_BYTES = 600_000_000  # the rest of a long log spills to disk
 
 
 class Importing(Runner):
@@ -54,7 +53,7 @@ def import_log(
     folder: Folder, protocol: Protocol, condition: Condition, table: str = "decisions"
 ) -> pa.Table:
     model = _model(protocol, condition)
-    with scratch_database(IMPORT_BYTES) as (db, _):
+    with scratch_catalog() as db:
         log = OpenLog(db, folder, model, condition)
         if table == "attributes":
             return _attributes(log, model, model.attributes_on(condition.dataset))
