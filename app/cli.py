@@ -123,7 +123,9 @@ def init(directory: str, from_study: str | None, from_log: str | None) -> None:
         click.echo(f"Created and froze {directory}. Next: studylock run {name}")
         click.echo("To try it with no data, keys or cost, add --rehearse.")
     else:
-        click.echo(f"Created {directory}. Check its protocol.yaml, then: studylock freeze {name}")
+        click.echo(
+            f"Drafted {Path(directory, 'protocol.yaml')}. Check it, then: studylock freeze {name}"
+        )
 
 
 @main.command()

@@ -116,7 +116,8 @@ def _findings(gate: str, failed: list[Check]) -> Iterator[Finding]:
         groups[check.rule, index if check.sql or check.place else None].append(check)
     for (rule, _), checks in groups.items():
         first = checks[0]
-        lines = [f"{c.item}: expected {c.expected}, found {c.found or 'nothing'}" for c in checks]
+        wanted, got = rule.sides
+        lines = [f"{c.item}: {wanted} {c.expected}, {got} {c.found or 'nothing'}" for c in checks]
         where = matching(gate=gate, rule=rule.name)
         yield Finding(
             gate,

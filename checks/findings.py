@@ -19,6 +19,8 @@ class Rule:
     next_step: str = RESTORE
     lists_all: bool = False
     """Its finding shows every item that breaks it, and not only the first few."""
+    sides: tuple[str, str] = ("expected", "found")
+    """What a finding calls its two values."""
 
 
 @dataclass(frozen=True)

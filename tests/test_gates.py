@@ -89,7 +89,7 @@ def test_github_gets_annotations_and_a_summary(log, monkeypatch):
     edit(log / "claims.yaml", "80.0%", "81.0%")
     [annotation] = [line for line in cli("audit", log).stdout.splitlines() if line.startswith("::")]
     assert annotation.startswith("::error file=study/claims.yaml,line=2,title=studylock claims::")
-    assert "expected 81.0%25, found 80.0%25" in annotation
+    assert "printed 81.0%25, recomputed 80.0%25" in annotation
     assert "| claims | fail |" in Path("summary.md").read_text()
 
 

@@ -26,7 +26,9 @@ MAPPED = Rule(
     "Each claim must map to exactly one piece of evidence.",
     "Add or fix the keys that tell which.",
 )
-HOLDS = Rule("holds", "The recomputed value must round to the printed one.")
+HOLDS = Rule(
+    "holds", "The recomputed value must round to the printed one.", sides=("printed", "recomputed")
+)
 STATUS = Rule(
     "status",
     "A number must not be presented as stronger than its analysis is.",

@@ -44,7 +44,9 @@ def draft(log: Path, stored_as: str) -> Draft:
 
     said = [*guessed(terms), *questions(terms)]
     if many and (left := [name for name in layout.readable_files(log) if name not in {*used}]):
-        said.append(f"left out, as no logs or in another format: {some(left)}")
+        said.append(
+            f"left out these files, which are not logs or have another format: {some(left)}"
+        )
     if unused := dict.fromkeys(name for _, guesses in logs for name in guesses.unused):
         copied = "the logs whole. They also have" if many else f"{log.name} whole. It also has"
         said.append(f"copied {copied}, unused: {some(unused, 40)}")
