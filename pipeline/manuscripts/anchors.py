@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 
 from studylock.pipeline.manuscripts.documents import Documents, Reading, Spot
@@ -33,8 +34,8 @@ def _fitting(
     documents: Documents, reading: Reading, path: Path, claim: Claim, form: str
 ) -> Iterator[Spot]:
     assert claim.anchor
-    page, pattern = reading.page, _anchor(reading, claim.anchor.text, form)
-    for found in pattern.finditer(page.text) if pattern else ():
+    page, seen = reading.page, _seen(reading, claim.anchor.text)
+    for found in _matches(page.text, seen, form):
         start, end = found.span("number")
         around = [each for each in page.sections if each.start < end <= each.end]
         digit = DIGITS.search(page.text, start, end)
@@ -46,11 +47,42 @@ def _fitting(
             yield Spot(reading, whole_number(page.text, start, form, not claim.sql, first))
 
 
-def _anchor(reading: Reading, text: str, form: str) -> re.Pattern[str] | None:
+def _seen(reading: Reading, text: str) -> str:
     slotted = re.sub(r"\{_?\}", lambda found: SLOTS[found[0]], text)
     seen = reading.render(slotted)
-    if not seen.strip("\ue000\ue001 \n"):  # such as "> {}", which is no quotation
-        seen = slotted
+    return seen if seen.strip("\ue000\ue001 \n") else slotted  # "> {}" is no quotation
+
+
+def _matches(text: str, seen: str, form: str) -> Iterator[re.Match[str]]:
+    """To try the whole pattern at every place of a long text would take far longer."""
+    start = re.match(r"[\s|*_^]*([A-Za-z0-9]*)", seen)
+    places, end = _places(text, start[1]) if start and start[1] else None, 0
+    if places == [] or not (pattern := _anchor(seen, form)):
+        return
+    if places is None:
+        yield from pattern.finditer(text)
+    for place in places or ():
+        if place >= end and (found := pattern.match(text, place)):
+            end = found.end()
+            yield found
+
+
+@lru_cache(64)
+def _places(text: str, word: str) -> list[int]:
+    """Where it stands, in any letter case."""
+    lowered, word, found = _lowered(text), word.lower(), [-1]
+    while (place := lowered.find(word, found[-1] + 1)) >= 0:
+        found.append(place)
+    return found[1:]
+
+
+@lru_cache(4)
+def _lowered(text: str) -> str:
+    """With each character in its place. To `re`, these four are ASCII letters in another case."""
+    return text.translate({0x130: "i", 0x131: "i", 0x17F: "s", 0x212A: "k"}).lower()
+
+
+def _anchor(seen: str, form: str) -> re.Pattern[str] | None:
     slots = {"\ue000": f"(?P<number>{FORMS[form]})", "\ue001": f"(?:{ANY_FORM})"}
     parts = [
         START + slots[part] + END if part in slots else words(part)
