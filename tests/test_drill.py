@@ -1,4 +1,5 @@
 import json
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 from xml.etree import ElementTree
@@ -155,6 +156,14 @@ def test_a_studys_own_sql_and_rounding_do_not_upset_the_drill(monkeypatch):
     )
     start()
     assert drilled(monkeypatch, "invented", "one_more_claim", "comments", "line_endings") == []
+
+
+def test_merges_are_drilled_in_a_study_that_extends_another(monkeypatch):
+    log_study(Path("study")).rename("base")
+    shutil.copytree("base/logs", "study/logs")
+    write("study/protocol.yaml", "extends: ../base")
+    start(root=".")
+    assert drilled(monkeypatch, "one_sided_merge", "overruled_merge", root=".") == []
 
 
 def test_a_rehearsal_can_be_drilled(monkeypatch):

@@ -35,16 +35,21 @@ def amend_with(copy: Copy, patch: dict[str, Any]) -> None:
     amend(copy.folder, "A drill.")
 
 
+def add_rule(copy: Copy, name: str = PLANTED) -> None:
+    """One that holds."""
+    amend_with(copy, {"rules": {name: {"kind": "threshold", "metric": "errors", "at_least": 0}}})
+
+
 def diverged(copy: Copy) -> tuple[Workspace, Workspace]:
     """Two branches that each amended the study. The files are left as the second has them."""
     start = {
         path: path.read_bytes() for path in (copy.folder.lock, copy.folder.path / "protocol.yaml")
     }
-    amend_with(copy, {"rules": {PLANTED: {"kind": "threshold", "metric": "errors", "at_least": 0}}})
+    add_rule(copy)
     first = Workspace.open(copy.folder)
     for path, content in start.items():
         path.write_bytes(content)
-    amend_with(copy, {"title": PLANTED})
+    add_rule(copy, "planted-too")
     return first, Workspace.open(copy.folder)
 
 

@@ -16,6 +16,7 @@ from studylock.checks.drill.planted_manuscripts import (
 )
 from studylock.checks.drill.planting import (
     PLANTED,
+    add_rule,
     amend_with,
     patch_protocol,
     printed,
@@ -140,11 +141,6 @@ def _narrowed(context: Context) -> Iterator[Loss]:
 FAULTS = Alterations()
 
 
-def _with_rule(copy: Copy) -> None:
-    rule = {"kind": "threshold", "metric": "errors", "at_least": 0}
-    amend_with(copy, {"rules": {PLANTED: rule}})
-
-
 @FAULTS.add
 def rewritten_lock(copy: Copy) -> None:
     """a lock rewritten from its start."""
@@ -154,12 +150,12 @@ def rewritten_lock(copy: Copy) -> None:
     )
 
 
-@FAULTS.after(_with_rule)
+@FAULTS.after(add_rule)
 def overruled_merge(copy: Copy) -> None:
     """a merge that keeps this branch's lock, and drops the other's amendment."""
     patch_protocol(copy, {"rules": {PLANTED: None}})
     copy.edit_lock(lambda lock: lock.entries.pop())
-    amend_with(copy, {"title": PLANTED})
+    add_rule(copy, "planted-too")
 
 
 @FAULTS.add
@@ -190,13 +186,13 @@ def non_blocking(copy: Copy) -> None:
     )
 
 
-@FAULTS.after(_with_rule)
+@FAULTS.after(add_rule)
 def looser_rule(copy: Copy) -> None:
     """a rule loosened by an amendment."""
     amend_with(copy, {"rules": {PLANTED: {"at_least": -1}}})
 
 
-@FAULTS.after(_with_rule)
+@FAULTS.after(add_rule)
 def removed_rule(copy: Copy) -> None:
     """a rule replaced by another."""
     amend_with(
