@@ -49,7 +49,7 @@ def test_the_wheel_lists_every_package():
     ids=lambda value: value[0] if isinstance(value, list) else "",
 )
 def test_a_command_imports_only_what_it_uses(table, arguments, unused):
-    rows(table, "SELECT 1")
+    rows(table, "FROM scores")
     done = subprocess.run(
         [sys.executable, "-X", "importtime", "-m", "studylock", *arguments],
         capture_output=True,
