@@ -72,7 +72,7 @@ def _moved(before: "pa.Table", after: "pa.Table") -> str | None:
         rows.select(frozen).group_by(frozen).aggregate([]).to_pandas().set_index("unit")
         for rows in (before, after)
     )
-    both = old.fillna("").join(new.fillna(""), how="inner", rsuffix="_now")
+    both = old.fillna("").join(new.fillna(""), how="inner", suffixes=("", "_now"))
     counts = {
         "dropped": len(old.index.difference(new.index)),
         "added": len(new.index.difference(old.index)),

@@ -72,8 +72,7 @@ class Runner:
         self._ready = {stage: self.tables(stage) for stage in self.stages}
 
     def record(self) -> None:
-        for stage, tables in self._ready.items():
-            self.workspace.record(stage, tables)
+        self.workspace.record(self._ready)
 
     def verify(self, stage: Stage, result: Verification) -> None:
         if self.workspace.recorded(stage):

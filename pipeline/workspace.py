@@ -1,7 +1,7 @@
 """A study with its plan and its manifest: what every command starts from."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -99,31 +99,28 @@ class Workspace(Study):
                 f"studylock amend {self.folder.argument} --reason TEXT"
             )
 
-    def record(self, stage: Stage, tables: dict[str, "pa.Table"]) -> None:
-        """Each step leaves the study whole: files, then the seal, the manifest, and the journal."""
+    def record(self, made: Mapping[Stage, dict[str, "pa.Table"]]) -> None:
+        """Each step leaves the study whole: files, then seals, the manifest, and journals."""
         from studylock.warehouse.evidence import describe, export
 
-        lock = self.lock
-        self.check_seal(stage, tables)
-        contents = describe(tables)
-        export(
-            self.folder,
-            stage,
-            tables,
-            self.protocol.datasets[stage.dataset].labels,
-        )
-        if stage.sealed and not lock.seals.get(stage.fingerprint):
-            lock.append(
+        for stage, tables in made.items():
+            self.check_seal(stage, tables)
+        contents = {stage: describe(tables) for stage, tables in made.items()}
+        export(self.folder, self.protocol, made)
+        unsealed = [s for s in made if s.sealed and s.fingerprint not in self.lock.seals]
+        for stage in unsealed:
+            self.lock.append(
                 Seal,
                 entry="seal",
                 stage=stage.name,
                 fingerprint=stage.fingerprint,
-                content=stage.seal({name: each.hash for name, each in contents.items()}),
+                content=stage.seal({name: each.hash for name, each in contents[stage].items()}),
                 inputs=self.input_hashes(stage),
                 **{"origin": stage.origin} if stage.origin else {},
             )
-            lock.write(self.folder.lock)
-        self._list(stage, contents)
+        if unsealed:
+            self.lock.write(self.folder.lock)
+        self._list(contents)
 
     def finish_records(self) -> None:
         """A kill can fall between a seal and its record, and the log be replaced meanwhile."""
@@ -136,20 +133,25 @@ class Workspace(Study):
                 }
                 tables = {name: rows for name, rows in read.items() if rows is not None}
                 if self.seal_of(stage, tables) == seal.content:
-                    self._list(stage, describe(tables))
+                    self._list({stage: describe(tables)})
 
-    def _list(self, stage: Stage, contents: dict[str, Content]) -> None:
-        earlier = self.manifest.record_of(stage)  # there is one only if its files were lost
-        if earlier is None or earlier.tables != contents:
-            new = Record(
-                stage=stage.name,
-                fingerprint=stage.fingerprint,
-                at=now(),
-                lock=self.lock.entries[-1].id,
-                tables=contents,
-            )
-            self.manifest.records = [*(r for r in self.manifest.records if r is not earlier), new]
+    def _list(self, made: Mapping[Stage, dict[str, Content]]) -> None:
+        records = self.manifest.records
+        for stage, contents in made.items():
+            earlier = self.manifest.record_of(stage)  # there is one only if its files were lost
+            if earlier is None or earlier.tables != contents:
+                new = Record(
+                    stage=stage.name,
+                    fingerprint=stage.fingerprint,
+                    at=now(),
+                    lock=self.lock.entries[-1].id,
+                    tables=contents,
+                )
+                records = [*(each for each in records if each is not earlier), new]
+        if records is not self.manifest.records:
+            self.manifest.records = records
             self.manifest.write(self.folder)
-        self.journal(stage).path.unlink(missing_ok=True)
-        sizes = ", ".join(f"{name} {each.rows:,}" for name, each in contents.items())
-        log.info("recorded %s (rows: %s)", stage.name, sizes)
+        for stage, contents in made.items():
+            self.journal(stage).path.unlink(missing_ok=True)
+            sizes = ", ".join(f"{name} {each.rows:,}" for name, each in contents.items())
+            log.info("recorded %s (rows: %s)", stage.name, sizes)

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import (
@@ -35,6 +36,7 @@ def folded(label: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
 
 
+@lru_cache(maxsize=65_536)
 def normal(name: str) -> str:
     """Letter case, outer spaces, and spaces for underscores make no difference to a column's."""
     return re.sub(r"[\s_]+", "_", folded(name))

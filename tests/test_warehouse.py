@@ -19,7 +19,7 @@ from studylock.pipeline.workspace import Workspace
 from studylock.specs.folder import Folder
 from studylock.specs.hashing import natural_key
 from studylock.warehouse import content
-from studylock.warehouse.contracts import table_violations, violations
+from studylock.warehouse.contracts import Part, checked, table_violations, violations
 from studylock.warehouse.database import Warehouse
 from studylock.warehouse.tables import TABLES
 from studylock.warehouse.vectors import judge
@@ -74,9 +74,21 @@ def test_a_duplicate_is_found_across_batches(monkeypatch):
         "rows.parquet",
     )
     batches = content.read_batches(Path("rows.parquet"), REPRODUCTIONS)
-    assert {
-        key for batch in batches for _, key in table_violations("reproductions", batch, ["x"])
-    } == {"b"}
+    broken = table_violations("reproductions", list(batches), ["x"])
+    assert {key for own in broken for _, key in own} == {"b"}
+
+
+def test_short_tables_that_are_checked_together_are_each_judged_alone(log):
+    def part(units, choice=None):
+        columns = {"unit": list(units), "choice": [choice] * len(units), "fold": [1] * len(units)}
+        return Part(stage, "reproductions", REPRODUCTIONS.of(columns))
+
+    workspace = Workspace.open(Folder(log))
+    [stage] = workspace.plan.stages
+    label = workspace.protocol.datasets[stage.dataset].labels[0]
+    parts = [part("ab", label), part("bcc", label), part(""), part("a", "?"), part("a", label)]
+    found = [{key for _, key in own} for _, own in checked(parts, workspace.protocol)]
+    assert found == [set(), {"c"}, {""}, {"a"}, set()]
 
 
 def test_loading_lets_go_of_each_batch(log, monkeypatch):

@@ -3,8 +3,9 @@
 import hashlib
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -17,6 +18,7 @@ from studylock.warehouse.tables import EvidenceTable
 
 BATCH_ROWS = 122_880  # a row group of DuckDB, which then writes each batch just once
 UNREADABLE = (OSError, ValueError, pa.ArrowException)
+T = TypeVar("T")
 
 
 class ContentHash:
@@ -33,6 +35,11 @@ class ContentHash:
                 self._empty -= {name} if column.null_count < len(column) else set()
         self.rows += len(rows)
         return self
+
+    def through(self, batches: Iterable[pa.Table]) -> Iterator[pa.Table]:
+        for rows in batches:
+            self.add(rows)
+            yield rows
 
     def hexdigest(self) -> str:
         unused = {f"{name} present" for name in self._empty}
@@ -86,6 +93,15 @@ def read_batches(path: Path, table: EvidenceTable) -> Iterator[pa.Table]:
                 yield table.whole(pa.table(batch))
         else:
             yield in_key_order(table.whole(file.read()), table.key)
+
+
+def ahead(items: Iterator[T]) -> Iterator[T]:
+    """The next one is made ready while this one is used."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
 
 
 def _ascending(keys: Iterable[pa.RecordBatch]) -> bool:

@@ -1,7 +1,9 @@
 """Applying a pandera schema so that nothing can make it pass unseen."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -10,9 +12,12 @@ import pyarrow as pa
 from pandera.config import CONFIG, ValidationDepth, config_context, set_config
 from pandera.errors import SchemaErrors
 
+from studylock.specs.protocol import Protocol
+from studylock.warehouse.manifest import Stage
 from studylock.warehouse.tables import TABLES
 
 WHOLE_TABLE = -1
+GATHERED_ROWS = 4_000
 
 
 def violations(schema: pdr.DataFrameSchema, frame: pd.DataFrame) -> pd.DataFrame:
@@ -47,15 +52,56 @@ def _whatever_the_environment_says() -> Iterator[None]:
         set_config(use_narwhals_backend=theirs)
 
 
-def table_violations(name: str, rows: pa.Table, labels: Sequence[str]) -> list[tuple[str, str]]:
-    """The rule and the key of each row that breaks its table's contract."""
-    frame = rows.to_pandas(types_mapper=pd.ArrowDtype)
-    broken = violations(TABLES[name].contract.with_labels(labels), frame)
-    if broken.empty:
-        return []
-    located = broken[broken["row"] != WHOLE_TABLE]
-    keys = frame[list(TABLES[name].key)].iloc[located["row"]].to_numpy()
-    return [(rule, "") for rule in broken["rule"][broken["row"] == WHOLE_TABLE]] + [
-        (rule, " ".join(str(part) for part in key if part is not pd.NA))
-        for rule, key in zip(located["rule"], keys, strict=True)
-    ]
+class Part(NamedTuple):
+    """Some or all of the rows of a stage's table."""
+
+    stage: Stage
+    table: str
+    rows: pa.Table
+
+
+Broken = list[tuple[str, str]]
+"""The rule and the key of each row that breaks its table's contract."""
+
+
+def checked(parts: Iterable[Part], protocol: Protocol) -> Iterator[tuple[Part, Broken]]:
+    for together in _gathered(parts):
+        stage, table, _ = together[0]
+        labels = protocol.datasets[stage.dataset].labels
+        broken = table_violations(table, [each.rows for each in together], labels)
+        yield from zip(together, broken, strict=True)
+
+
+def _gathered(parts: Iterable[Part]) -> Iterator[list[Part]]:
+    """Short tables of one kind share a call to pandera. An empty one must fail by itself."""
+    waiting: list[Part] = []
+    for part in parts:
+        kinds = {(p.table, p.stage.dataset, len(p.rows) > 0) for p in (*waiting[:1], part)}
+        if len(kinds) > 1:
+            yield waiting
+            waiting = []
+        waiting.append(part)
+        if sum(len(each.rows) for each in waiting) >= GATHERED_ROWS:
+            yield waiting
+            waiting = []
+    yield from [waiting] if waiting else []
+
+
+def table_violations(name: str, parts: list[pa.Table], labels: Sequence[str]) -> list[Broken]:
+    """Those of each part. A key may be in several parts."""
+    frame = pa.concat_tables(parts).to_pandas(types_mapper=pd.ArrowDtype)
+    frame["part"] = np.repeat(np.arange(len(parts)), [len(each) for each in parts])
+    broken = violations(_schema(name, tuple(labels)), frame)
+    whole = broken["row"] == WHOLE_TABLE
+    found = [[(rule, "") for rule in broken["rule"][whole]] for _ in parts]
+    keys = frame[["part", *TABLES[name].key]].iloc[broken["row"][~whole]].to_numpy()
+    for rule, (part, *key) in zip(broken["rule"][~whole], keys, strict=True):
+        found[part].append((rule, " ".join(str(each) for each in key if each is not pd.NA)))
+    return found
+
+
+@lru_cache(maxsize=64)
+def _schema(name: str, labels: tuple[str, ...]) -> pdr.DataFrameSchema:
+    schema = TABLES[name].contract.with_labels(labels)
+    schema.unique, schema.coerce = ["part", *TABLES[name].key], False
+    return schema

@@ -63,7 +63,7 @@ class Warehouse:
         self.db.execute(f"CREATE TYPE tally AS {'DOUBLE' if repeated else 'BIGINT'}")
         self._script("tables.sql")
         self.publish("conditions", self._conditions())
-        for stage, name, rows in self.loaded.batches(stages, manifest):
+        for stage, name, rows in self.loaded.parts(stages, manifest):
             about = stage.condition._asdict() if stage.condition else {"dataset": stage.dataset}
             self._insert(f"evidence.{name}", rows, **about)
         self.publish("violations", self.loaded.violations)

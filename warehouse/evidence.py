@@ -1,7 +1,7 @@
 """Tables in and out of evidence/."""
 
 import shutil
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
@@ -11,13 +11,16 @@ import pyarrow.parquet as pq
 
 from studylock.specs.errors import RunError, some
 from studylock.specs.folder import Folder, replacing
+from studylock.specs.protocol import Protocol
 from studylock.warehouse.content import (
     UNREADABLE,
     ContentHash,
+    ahead,
     content_hash,
     in_key_order,
     read_batches,
 )
+from studylock.warehouse.contracts import Part, checked
 from studylock.warehouse.manifest import Content, Record, Stage
 from studylock.warehouse.scratch import scratch_catalog
 from studylock.warehouse.tables import TABLES
@@ -32,9 +35,11 @@ class Spool:
         self.name, self.path = name, Path(self._folder.name, "rows.parquet")
         content = ContentHash(table)
         stored = pa.schema([each for each in table.schema if each.name not in unused])
-        with pq.ParquetWriter(self.path, stored, compression="zstd") as writer:
-            for rows in map(table.whole, batches):
-                content.add(rows)
+        texts = [each.name for each in stored if each.type == pa.string() and each.name != "unit"]
+        with pq.ParquetWriter(
+            self.path, stored, compression="zstd", use_dictionary=texts, write_statistics=False
+        ) as writer:
+            for rows in ahead(content.through(map(table.whole, batches))):
                 writer.write_table(rows.select(stored.names))
         self.content = Content(rows=content.rows, hash=content.hexdigest())
 
@@ -60,28 +65,30 @@ def describe(tables: Tables) -> dict[str, Content]:
     }
 
 
-def export(folder: Folder, stage: Stage, tables: Tables, labels: Sequence[str]) -> None:
-    """Pass a stage's rows through their contracts into DuckDB, then out to Parquet.
+def export(folder: Folder, protocol: Protocol, made: Mapping[Stage, Tables]) -> None:
+    """Pass stages' rows through their contracts into DuckDB, then out to Parquet.
 
     The files count as evidence only once the manifest lists them.
     """
-    from studylock.warehouse.contracts import table_violations
-
-    for name, rows in tables.items():
-        for batch in rows.batches() if isinstance(rows, Spool) else [rows]:
-            if broken := table_violations(name, batch, labels):
-                problems = some(f"{key}: {rule}" for rule, key in broken)
-                raise RunError(f"{stage.name} made {name} that break their contract: {problems}")
-    with scratch_catalog() as connection:
-        for name, rows in tables.items():
+    tables = [(stage, name, rows) for stage, own in made.items() for name, rows in own.items()]
+    parts = (
+        Part(stage, name, batch)
+        for stage, name, rows in tables
+        for batch in (ahead(rows.batches()) if isinstance(rows, Spool) else [rows])
+    )
+    for (stage, name, _), broken in checked(parts, protocol):
+        if broken:
+            problems = some(f"{key}: {rule}" for rule, key in broken)
+            raise RunError(f"{stage.name} made {name} that break their contract: {problems}")
+    with scratch_catalog() as db:
+        for stage, name, rows in tables:
             with replacing(stage.file(folder, f"{name}.parquet")) as draft:
                 if isinstance(rows, Spool):  # it has come out of DuckDB already
                     shutil.copyfile(rows.path, draft)
                     continue
-                table = TABLES[name]
-                connection.from_arrow(in_key_order(table.as_stored(rows), table.key)).create(name)
-                connection.execute(
-                    f"COPY {name} TO ? (FORMAT parquet, COMPRESSION zstd, USE_TMP_FILE false)",
+                db.register("stored", in_key_order(TABLES[name].as_stored(rows), TABLES[name].key))
+                db.execute(
+                    "COPY stored TO ? (FORMAT parquet, COMPRESSION zstd, USE_TMP_FILE false)",
                     [str(draft.resolve())],
                 )
 

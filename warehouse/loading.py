@@ -1,16 +1,15 @@
 """Evidence on its way into the warehouse: hashed, checked, and given derived columns."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterable, Iterator, Sequence
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from studylock.specs.folder import Folder
 from studylock.specs.protocol import Condition, Protocol
-from studylock.warehouse.content import UNREADABLE, ContentHash, read_batches
-from studylock.warehouse.contracts import table_violations
+from studylock.warehouse.content import UNREADABLE, ContentHash, ahead, read_batches
+from studylock.warehouse.contracts import Broken, Part, checked
 from studylock.warehouse.manifest import Content, Manifest, Stage
 from studylock.warehouse.tables import TABLES
 from studylock.warehouse.vectors import judge
@@ -23,11 +22,10 @@ DERIVED = {
         sum_of_squares DOUBLE""",
 }
 
-Batch = tuple[Stage, str, pa.Table]
 
 
 class Loading:
-    """Yields batches. Afterwards, it says what was really in each file, by stage and table."""
+    """Yields parts. Afterwards, it says what was really in each file, by stage and table."""
 
     def __init__(self, folder: Folder, protocol: Protocol) -> None:
         self._folder, self._protocol = folder, protocol
@@ -36,16 +34,17 @@ class Loading:
         self.problems: dict[tuple[str, str], str] = {}
         self.violations: list[dict[str, str]] = []
 
-    def batches(self, stages: Sequence[Stage], manifest: Manifest) -> Iterator[Batch]:
+    def parts(self, stages: Sequence[Stage], manifest: Manifest) -> Iterator[Part]:
         """Benchmarks come first, since units and decisions are marked by them."""
-        recorded = sorted(filter(manifest.record_of, stages), key=lambda s: s.kind != "benchmark")
-        tables = [(stage, name) for stage in recorded for name in stage.tables]
-        batches = (batch for each in tables for batch in self._table(*each))
-        with ThreadPoolExecutor(1) as pool:  # the next batch is made ready while this one goes in
-            coming = pool.submit(next, batches, None)
-            while batch := coming.result():
-                coming = pool.submit(next, batches, None)
-                yield batch
+        recorded = list(filter(manifest.record_of, stages))
+        read = (
+            Part(stage, table, rows)
+            for table in sorted(TABLES, key=lambda each: each != "selections")
+            for stage in recorded
+            if table in stage.tables
+            for rows in self._read(stage, table)
+        )
+        return ahead(self._with_derived(checked(read, self._protocol)))
 
     def as_current(self, condition: Condition, rows: pa.Table, labels: list[str]) -> pa.Table:
         """Earlier decisions, judged by the current terms."""
@@ -59,12 +58,11 @@ class Loading:
         chosen = self._in_benchmark(condition.dataset, rows)
         return self._derive(condition, rows.append_column("in_benchmark", chosen))
 
-    def _table(self, stage: Stage, name: str) -> Iterator[Batch]:
-        labels = self._protocol.datasets[stage.dataset].labels
-        for rows in self._read(stage, name):
+    def _with_derived(self, parts: Iterable[tuple[Part, Broken]]) -> Iterator[Part]:
+        for (stage, name, rows), broken in parts:
             self.violations += (
                 {"stage": stage.name, "table": name, "rule": rule, "key": key}
-                for rule, key in table_violations(name, rows, labels)
+                for rule, key in broken
             )
             if name == "selections":
                 chosen = rows.filter(pc.equal(rows["rule"], "v2"))
@@ -75,14 +73,12 @@ class Loading:
                 rows = rows.append_column("in_benchmark", self._in_benchmark(stage.dataset, rows))
             if name == "decisions" and stage.condition:
                 rows = self._derive(stage.condition, rows)
-            yield stage, name, rows
+            yield Part(stage, name, rows)
 
     def _read(self, stage: Stage, name: str) -> Iterator[pa.Table]:
         path, content = stage.file(self._folder, f"{name}.parquet"), ContentHash(TABLES[name])
         try:
-            for rows in read_batches(path, TABLES[name]):
-                content.add(rows)
-                yield rows
+            yield from content.through(read_batches(path, TABLES[name]))
         except FileNotFoundError:
             self.problems[stage.name, name] = "no file"
         except UNREADABLE as error:

@@ -74,8 +74,9 @@ def _inspect_analyses(context: Context, inspection: Inspection) -> None:
 def _inspect_decisions(context: Context, inspection: Inspection, condition: Condition) -> None:
     protocol = context.protocol
     model, own = protocol.models[condition.model], rows_of(condition)
-    [(strays, first)] = context.warehouse.db.execute(
-        f"SELECT count(*), min(unit, 3) FROM {own} WHERE status = 'invalid'"
+    [(strays, first, errored)] = context.warehouse.db.execute(
+        f"""SELECT count(*) FILTER (status = 'invalid'), min(unit, 3) FILTER (status = 'invalid'),
+        count(*) FILTER (status = 'failed' AND provenance = 'imported') FROM {own}"""
     ).fetchall()
     if strays:
         units = ", ".join(context.ids.cell("unit", first, condition.dataset))
@@ -83,9 +84,7 @@ def _inspect_decisions(context: Context, inspection: Inspection, condition: Cond
             "Invalid answers count as wrong: {}. In SQL, `reason` has their text.",
             about=f"{strays:,} of {condition} (such as for {units})",
         )
-    if errored := context.warehouse.value(
-        f"SELECT count(*) FROM {own} WHERE status = 'failed' AND provenance = 'imported'"
-    ):
+    if errored:
         inspection.note(
             "Rows with no grade count as wrong: {}. A tool's own figure leaves them out, as "
             "`mean_graded_score` does.",

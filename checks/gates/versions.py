@@ -56,4 +56,4 @@ def tracked_truth(copy: Copy) -> None:
     stage = with_tracked_log(copy, "2,1")
     workspace = Workspace.open(copy.folder)
     forged = replace(stage, fingerprint=digest(stage.fingerprint), origin=stage.first)
-    workspace.record(forged, Job(workspace).runner(stage).tables(stage))
+    workspace.record({forged: Job(workspace).runner(stage).tables(stage)})

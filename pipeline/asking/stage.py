@@ -250,4 +250,4 @@ class Asking(Runner):
             whose = known[row["unit"]] | {"run": row.get("run")}
             decisions.append(whose | decision_of(self.protocol, condition, row))
         rows = {"decisions": decisions, "requests": requests}
-        workspace.record(stage, {name: TABLES[name].of_rows(each) for name, each in rows.items()})
+        workspace.record({stage: {name: TABLES[name].of_rows(own) for name, own in rows.items()}})

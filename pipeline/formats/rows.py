@@ -1,9 +1,10 @@
 """A user's file as rows, with each field as a SQL expression and each error at its line."""
 
+import dataclasses
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
-from dataclasses import dataclass
+from functools import cache
 from itertools import count
 from pathlib import Path
 from typing import Any
@@ -35,11 +36,13 @@ PART = 64  # columns
 NUMERIC = re.compile(r"DOUBLE|FLOAT|DECIMAL.*\)|U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?")
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Field:
     name: str
     sql: str
     type: str
+    is_tidy: bool = dataclasses.field(default=False, compare=False)
+    """Each cell is its `text` already, which spares every query the tidying."""
 
     @property
     def json(self) -> str:
@@ -51,6 +54,8 @@ class Field:
     @property
     def text(self) -> str:
         value = f"({self.sql} ->> '$')" if self.type == "JSON" else f"{self.sql}::VARCHAR"
+        if self.is_tidy or NUMERIC.fullmatch(self.type):
+            return value
         value = f"replace(nfc_normalize({value}), '\r\n', '\n')"
         return f"nullif(trim(replace({value}, '\u00a0', ' '), ' \t\r\n'), '')"
 
@@ -100,6 +105,7 @@ class Rows:
         self._named = _by_name(self.columns)
         self._parts: dict[int, Rows] = {}
         self._places = {field: at for at, (_, field) in enumerate(self.columns)}
+        self._examined = cache(self._examine)
 
     def around(self, field: Field) -> "Rows":
         """For queries about one column, which would each cost as much as the whole width."""
@@ -160,10 +166,18 @@ class Rows:
             if len(found) > 1:
                 raise InputError(f"{self.path} has {len(found)} fields named {found[0].name!r}.")
             if found:
-                return self.field(rest, self._inside(found[0], rest)) if rest else found[0]
+                field = self._examined(found[0])
+                return self.field(rest, self._inside(field, rest)) if rest else field
         if path := self.lacking.get(normal(parts[0])) or self.lacking.get(normal(name)):
             raise InputError(f"{path} has no field {name!r}, which the files read with it have.")
         raise InputError(f"{self.path} has no field {name!r}; {suggest(name, dict(fields))}")
+
+    def _examine(self, field: Field) -> Field:
+        if field.type != "VARCHAR":
+            return field
+        plain = f"regexp_full_match({field.sql}, '[!-~]+( [!-~]+)*')"  # quicker to tell
+        untidy = f"WHERE NOT {plain} AND {field.text} IS DISTINCT FROM {field.sql} LIMIT 1"
+        return dataclasses.replace(field, is_tidy=not self.around(field).all("1", untidy))
 
     def _inside(self, field: Field, path: str) -> list[tuple[str, Field]]:
         """Its members, or the item of a list at the position that a path starts with."""
@@ -198,10 +212,11 @@ class Rows:
 
     def unique(self, name: str, within: str = "NULL::TEXT") -> str:
         text = self.required(name)
-        firsts = f"SELECT min(rowid) FROM {self.table} GROUP BY {text}, {within}"
-        problem = "the unit {} is here a second time. To keep one model's rows, use `where`, "
-        problem += "and for repetitions, `fields.run`"
-        self.refuse(f"rowid NOT IN ({firsts})", text, problem)
+        if self.all("1", f"GROUP BY {text}, {within} HAVING count(*) > 1 LIMIT 1"):
+            firsts = f"SELECT min(rowid) FROM {self.table} GROUP BY {text}, {within}"
+            problem = "the unit {} is here a second time. To keep one model's rows, use `where`, "
+            problem += "and for repetitions, `fields.run`"
+            self.refuse(f"rowid NOT IN ({firsts})", text, problem)
         return text
 
     def number(self, field: Field) -> str:
@@ -273,6 +288,8 @@ class Rows:
         return "(" + " AND ".join(tests or ["true"]) + ")"
 
     def keep(self, where: Mapping[str, list[str]]) -> None:
+        if not where:
+            return
         self._places = {}  # a part would keep the rows, or number them anew
         self.db.execute(f"DELETE FROM {self.table} WHERE NOT {self.among(where)}")
         if not self.all("count(*)")[0][0]:

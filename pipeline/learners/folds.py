@@ -107,7 +107,7 @@ class FoldStage:
         ]
         for entry in self.execute(todo, jobs, scheduler):
             journal.append(entry)
-        workspace.record(self.stage, self._tables(journal.read()))
+        workspace.record({self.stage: self._tables(journal.read())})
 
     def execute(
         self, todo: list[tuple[int, Fold]], jobs: int, scheduler: str | None = None

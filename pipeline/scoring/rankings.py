@@ -19,14 +19,13 @@ class Ranking(Weighted):
     area's slope instead. For the ROC curve of single units, it is exact.
     """
 
-    def __init__(self, scores: Array, positive: Array, among: Array | None = None) -> None:
-        steps, step = np.unique(scores, return_inverse=True)
-        self._steps, self.positive = len(steps), positive
-        self._among = np.broadcast_to(True, len(scores)) if among is None else among
-        # A row that is not among them gets a cell past the others.
-        cell = len(steps) - 1 - step + len(steps) * ~positive
-        self._cell = np.where(self._among, cell, 2 * len(steps)).astype(np.int32)
-        self.size, self.work = len(scores), 2 * len(steps) + len(scores)
+    def __init__(self, ranks: Array, positive: Array, among: Array | None = None) -> None:
+        steps = int(ranks.max(initial=-1)) + 1
+        self._steps, self.positive = steps, positive
+        self._among = np.broadcast_to(True, len(ranks)) if among is None else among
+        self._cell = ranks + np.int32(steps) * ~positive
+        self._cell[~self._among] = 2 * steps  # past the others
+        self.size, self.work = len(ranks), 2 * steps + len(ranks)
 
     @abstractmethod
     def _area(self, hits: Array, misses: Array) -> Array: ...

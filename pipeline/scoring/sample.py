@@ -61,6 +61,10 @@ class Sample:
     def correct(self) -> Array:
         return np.equal(self.choice, self.truth)
 
+    @cached_property
+    def confidence_ranks(self) -> Array:
+        return ranks(self.confidence)
+
     @property
     def each_run(self) -> list["Sample"]:
         return self._split if len(self.runs) > 1 and not self.kept_together else [self]
@@ -132,6 +136,14 @@ def rows_by_code(codes: Array, count: int) -> list[Array]:
     """The positions of each code, in order."""
     ends = np.cumsum(np.bincount(codes, minlength=count))
     return np.split(np.argsort(codes, kind="stable"), ends[:-1])
+
+
+def ranks(scores: Array) -> Array:
+    """Each one's place among the distinct scores, from 0 for the highest."""
+    order = np.argsort(scores)[::-1]
+    ordered, found = scores[order], np.zeros(len(scores), np.int32)
+    found[order[1:]] = np.cumsum(ordered[1:] != ordered[:-1], dtype=np.int32)
+    return found
 
 
 def total(values: Array) -> float:

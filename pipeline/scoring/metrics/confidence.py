@@ -33,12 +33,12 @@ def ece(sample: Sample, convention: Convention) -> float:
     *("confidence", RIGHT),
 )
 def aurc(sample: Sample, convention: Convention) -> RiskCoverage:
-    return RiskCoverage(sample.confidence, ~right(sample, convention))
+    return RiskCoverage(sample.confidence_ranks, ~right(sample, convention))
 
 
 @of_weights("the AUROC of confidence for telling right decisions from wrong", "confidence", RIGHT)
 def confidence_auroc(sample: Sample, convention: Convention) -> Roc:
-    return Roc(sample.confidence, right(sample, convention))
+    return Roc(sample.confidence_ranks, right(sample, convention))
 
 
 def _covered(sample: Sample, convention: Convention) -> Array:

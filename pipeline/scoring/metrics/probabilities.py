@@ -7,7 +7,7 @@ import numpy as np
 from studylock.pipeline.scoring.metrics import defines, of_weights
 from studylock.pipeline.scoring.metrics.tallies import count
 from studylock.pipeline.scoring.rankings import PrecisionRecall, Roc
-from studylock.pipeline.scoring.sample import Sample
+from studylock.pipeline.scoring.sample import Sample, ranks
 from studylock.pipeline.scoring.weighted import Average, Mean, Weighted
 from studylock.specs.scoring import Convention
 
@@ -91,12 +91,12 @@ def _mean_of(curves: list[Weighted], sample: Sample) -> Weighted:
 def roc_auc(sample: Sample, convention: Convention) -> Weighted:
     vectors, truth, labels = sample.vectors, sample.truth, _ranked(sample, convention)
     if convention.against == "rest" or len(labels) == 1:
-        return _mean_of([Roc(vectors[:, each], truth == each) for each in labels], sample)
-    pairs = permutations(sorted({*labels} & {*np.unique(truth).tolist()}), 2)
+        return _mean_of([Roc(ranks(vectors[:, each]), truth == each) for each in labels], sample)
+    ranked = {each: ranks(vectors[:, each]) for each in np.intersect1d(labels, truth).tolist()}
     curves: list[Weighted] = [
-        Roc(vectors[:, a], truth == a, np.isin(truth, (a, b))) for a, b in pairs
+        Roc(ranked[a], truth == a, np.isin(truth, (a, b))) for a, b in permutations(ranked, 2)
     ]
-    return _mean_of(curves or [Roc(vectors[:, 0], truth == truth[0])], sample)
+    return _mean_of(curves or [Roc(ranks(vectors[:, 0]), truth == truth[0])], sample)
 
 
 @of_weights(
@@ -106,4 +106,6 @@ def roc_auc(sample: Sample, convention: Convention) -> Weighted:
 )
 def average_precision(sample: Sample, convention: Convention) -> Weighted:
     vectors, labels = sample.vectors, _ranked(sample, convention)
-    return _mean_of([PrecisionRecall(vectors[:, at], sample.truth == at) for at in labels], sample)
+    return _mean_of(
+        [PrecisionRecall(ranks(vectors[:, at]), sample.truth == at) for at in labels], sample
+    )
