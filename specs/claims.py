@@ -9,7 +9,6 @@ from pydantic import (
     BeforeValidator,
     Discriminator,
     Field,
-    PositiveInt,
     Tag,
     model_validator,
 )
@@ -49,7 +48,7 @@ class Shared(Quantity):
 
     across: Literal["sum", "mean", "min", "max"] | None = None
     """Combine every condition that the keys fit. A printed range takes their lowest and highest."""
-    n: PositiveInt | None = None
+    n: Annotated[int, Field(gt=0, le=10**15)] | None = None
     """The number of decisions behind it."""
     status: AnalysisStatus | None = None
     """What the text presents it as. It fails if the number is weaker than that."""

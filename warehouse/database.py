@@ -12,7 +12,6 @@ import pyarrow as pa
 from studylock.specs import limits
 from studylock.specs.folder import Folder
 from studylock.specs.protocol import Condition, Protocol
-from studylock.warehouse.content import BATCH_ROWS
 from studylock.warehouse.loading import DERIVED, Loading
 from studylock.warehouse.manifest import Manifest, Stage
 from studylock.warehouse.quoting import literal
@@ -21,6 +20,7 @@ from studylock.warehouse.tables import TABLES
 
 Row = dict[str, Any]
 OPENS_WITH = "v1.4.0"  # the oldest DuckDB that other tools need
+LONG_ROWS = 1_000_000
 
 
 @contextmanager
@@ -115,7 +115,7 @@ class Warehouse:
 
     def _empty_cache(self) -> None:
         """It is full of what was just written, and scoring is about to need the memory."""
-        if sum(each.rows for each in self.loaded.contents.values()) > BATCH_ROWS:
+        if sum(each.rows for each in self.loaded.contents.values()) > LONG_ROWS:
             with suppress(duckdb.OutOfMemoryException):
                 self.db.execute("CHECKPOINT; SET memory_limit = '64MB'")
             self.db.execute(f"SET memory_limit = '{limits.SQL_BYTES}B'")

@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from studylock.pipeline.scoring.earlier_scores import scores_of
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.document import Document, Plain
 from studylock.specs.entries import Amendment
@@ -66,6 +67,13 @@ class Copy:
     def workspace(self) -> Workspace:
         """As it was before any change."""
         return Workspace.open(self.folder)
+
+    @cached_property
+    def accuracy(self) -> float:
+        """That of the first condition, a number that any study has."""
+        first = self.workspace.protocol.conditions[0]
+        row = scores_of(self.workspace, {first}).get((*first, "benchmark", "accuracy"), {})
+        return row.get("estimate") or 0.0
 
     def stage(self, table: str, suits: Callable[[Model], object] = lambda _: True) -> Stage:
         """The first stage that has this table, and a model that suits if it has one."""

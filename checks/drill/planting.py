@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 import pyarrow.compute as pc
@@ -12,8 +11,6 @@ from studylock.pipeline.asking.exchanges import decision_of
 from studylock.pipeline.asking.wire import exchange_hash
 from studylock.pipeline.freezing import amend
 from studylock.pipeline.learners.folds import fold_hash
-from studylock.pipeline.scored import Scored
-from studylock.pipeline.scoring.targets import Target
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.terms import merge
 from studylock.warehouse.database import Row
@@ -54,12 +51,8 @@ def diverged(copy: Copy) -> tuple[Workspace, Workspace]:
 
 
 def printed(copy: Copy, error: float = 0, places: int = 4) -> str:
-    """The first condition's accuracy, a number that any study has."""
-    protocol = copy.workspace.protocol
-    with Scored.open(replace(copy.folder, stamps={})) as scored:
-        target = Target(protocol.conditions[0], "accuracy")
-        value = scored.scorer.score(target, interval=False).estimate or 0.0
-    if protocol.scoring.rounding == "truncate":
+    value = copy.accuracy
+    if copy.workspace.protocol.scoring.rounding == "truncate":
         value = math.floor(round(value * 10**places, 9)) / 10**places
     return f"{value - error if value > 0.5 else value + error:.{places}f}"
 

@@ -34,9 +34,9 @@ class Ranking(Weighted):
     def _slopes(self, hits: Array, misses: Array, area: float) -> tuple[Array, Array]:
         """How the area moves with the weight of a positive, and of another, at each step."""
 
-    def _totals(self) -> list[Array]:
-        counts = np.bincount(self._cell, minlength=2 * self._steps)[: 2 * self._steps]
-        return np.split(counts.astype(float), 2)
+    def _totals(self) -> tuple[Array, Array]:
+        counts = np.bincount(self._cell, minlength=2 * self._steps).astype(np.int32)
+        return counts[: self._steps], counts[self._steps : 2 * self._steps]
 
     @cached_property
     def _estimate(self) -> float:
@@ -47,9 +47,9 @@ class Ranking(Weighted):
 
     def influence(self) -> Array:
         """The slope for each decision."""
-        hits, misses = self._totals()
+        area = self._estimate
         with np.errstate(all="ignore"):
-            slopes = self._slopes(hits, misses, self._estimate)
+            slopes = self._slopes(*self._totals(), area)
         found: Array = np.concatenate([*slopes, [0]])[self._cell]
         return found
 
@@ -104,7 +104,9 @@ class RiskCoverage(Ranking):
 
     def _slopes(self, hits: Array, misses: Array, area: float) -> tuple[Array, Array]:
         own, up, down = _slopes_of_shares(hits, misses, hits + misses, area)
-        return own + up, own + down
+        up += own
+        down += own
+        return up, down
 
     def loads(self) -> Iterator[Array]:
         yield self._among

@@ -34,6 +34,13 @@ def _rarest_quarter(counts: Array) -> int:
     return int(np.quantile(counts, 0.25, method="inverted_cdf"))
 
 
+def _counted(rows: Array, columns: Array, shape: tuple[int, int]) -> Any:
+    """How often each cell is named. The table is sparse unless many of its cells could be."""
+    if len(rows) < (cells := shape[0] * shape[1]) / 4:
+        return sparse.csc_array((np.ones(len(rows)), (rows, columns)), shape)
+    return np.bincount(rows * shape[1] + columns, minlength=cells).reshape(shape).astype(float)
+
+
 class OfCounts:
     """One run's metrics of counts. Its methods give a row for each statistic."""
 
@@ -43,8 +50,7 @@ class OfCounts:
         false = wrong & (sample.choice != NONE)
         rows = np.concatenate([sample.truth + labels * wrong, sample.choice[false] + 2 * labels])
         columns, shape = np.concatenate([group, group[false]]), (3 * labels, len(groups.sizes))
-        table = sparse.csc_array((np.ones(len(rows)), (rows, columns)), shape)
-        self.table: Any = table.toarray() if table.nnz > np.prod(shape) / 8 else table
+        self.table = _counted(rows, columns, shape)
         """Each label's hits, misses and false choices (rows) by group (columns)."""
         self._groups, self._statistics, self.work = groups, statistics, 3 * labels
 
