@@ -1,8 +1,11 @@
 """The study as it stood at the commit that `--against` names."""
 
+from functools import cached_property
+
 from studylock.pipeline.commit import Commit
 from studylock.specs.lock import Lock
 from studylock.specs.study import Study
+from studylock.warehouse.manifest import Manifest
 
 
 class Baseline:
@@ -22,6 +25,10 @@ class Baseline:
         else:
             others = "".join(f" The study in {each.name}/ is gone." for each in gone)
             self.note = f"This study had no lock at {ref}.{others}"
+
+    @cached_property
+    def manifest(self) -> Manifest:
+        return self.commit.manifest(self.home)
 
 
 def _traits(lock: Lock) -> set[str]:

@@ -5,7 +5,8 @@ from typing import Any
 
 from studylock.pipeline.scored import Scored
 from studylock.pipeline.scoring.earlier_scores import changed_conditions, scores_of
-from studylock.pipeline.scoring.results import SCORE_KEY, Results, by_key
+from studylock.pipeline.scoring.listed import SCORE_KEY, by_key
+from studylock.pipeline.scoring.results import Results
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.errors import SHOWN_ROWS, InputError
 from studylock.specs.folder import Folder

@@ -17,7 +17,7 @@ from studylock.pipeline.scoring.results import Results
 from studylock.pipeline.scoring.scorer import Scorer
 from studylock.pipeline.scoring.status import Statuses
 from studylock.pipeline.tracing.tracer import Tracer
-from studylock.pipeline.versions import Versions
+from studylock.pipeline.tracking.versions import Versions
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.claim_files import ClaimSet
 from studylock.specs.errors import InputError

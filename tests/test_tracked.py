@@ -101,6 +101,18 @@ def test_without_a_commit_the_previous_version_is_the_last_that_met_the_rules():
     assert (studylock.audit(study).passed, rows(study, previous)) == (True, [(4,)])
 
 
+def test_a_version_that_failed_is_no_baseline_once_its_rule_names_a_model_that_is_gone():
+    other = "      other: {kind: log, path: other.csv, tracked: true, fields: {unit: id, truth: truth, choice: choice}}\n"
+    both = PROTOCOL.replace("    rules:", f"{other}    rules:")
+    write_log([], name="other.csv")
+    study = tracked_repository(protocol=both.replace("metric:", "model: [router, other], metric:"))
+    version(range(100, 140))
+    write(study / "protocol.yaml", PROTOCOL)
+    studylock.amend(study, "One model.")
+    version(range(101, 140))
+    assert ("rules", "no-worse") in broken(studylock.audit(study))
+
+
 def test_small_falls_do_not_add_up_within_a_branch():
     study = tracked_repository()
     version(range(100, 118))

@@ -23,7 +23,6 @@ DERIVED = {
 }
 
 
-
 class Loading:
     """Yields parts. Afterwards, it says what was really in each file, by stage and table."""
 

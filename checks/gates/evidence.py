@@ -112,7 +112,8 @@ def _inspect_superseded(context: Context, inspection: Inspection) -> None:
             continue
         try:
             for table in stage.tables:
-                workspace.table(stage, table)
+                if table != "decisions" or stage not in context.versions.loaded:
+                    workspace.table(stage, table)
         except RunError:
             record = None
         inspection.require(

@@ -76,7 +76,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
         f"{sum(a == b for a, b in zip(old, new, strict=False))} kept",
     )
 
-    records = commit.manifest(home).records
+    records = base.manifest.records
     for record in records:
         inspection.require(
             KEPT_ANSWERS,

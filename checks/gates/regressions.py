@@ -10,7 +10,7 @@ from studylock.pipeline.scoring.pairs import Pair
 from studylock.pipeline.scoring.targets import slice_name
 from studylock.pipeline.scoring.thresholds import held
 from studylock.pipeline.tracing.rows import listing
-from studylock.pipeline.versions import between
+from studylock.pipeline.tracking.tried import between
 from studylock.specs.analyses import ThresholdRule
 from studylock.specs.errors import SHOWN_ROWS
 
@@ -27,13 +27,14 @@ def inspect(
     current, previous = versions.current(condition), versions.previous(condition)
     if not (current and previous) or previous is current or context.folder.rehearsal:
         why = f"unchanged since {context.against}" if previous else "in its first version"
+        why = "only rehearsed" if context.folder.rehearsal else why
         inspection.note(
             f"{{}}: {why}, so no rule had a previous version to compare.", about=condition
         )
         inspection.checks.append(replace(asked, found=why, holds=bool(current)))
         return
     pair = between(planned, None, previous)
-    found, item = held(context.scorer, spec, pair), str(shown(context.ids, pair))
+    asked = replace(asked, item=str(shown(context.ids, pair)))
     shared, own, theirs = versions.units(condition, previous.number)
     if not shared == own == theirs:
         inspection.note(
@@ -45,13 +46,11 @@ def inspect(
             "No rule could compare a slice whose units are all new: {}.",
             about=slice_name(pair.target.where),
         )
-        inspection.checks.append(replace(asked, item=item, found="a new slice", holds=True))
-    elif found.holds:
-        inspection.checks.append(replace(asked, item=item, found=str(found), holds=True))
-    else:
-        inspection.checks.append(
-            _failure(context, spec, pair, replace(asked, item=item, found=str(found)))
-        )
+        inspection.checks.append(replace(asked, found="a new slice", holds=True))
+        return
+    found = held(context.scorer, spec, pair)
+    check = replace(asked, found=str(found), holds=found.holds)
+    inspection.checks.append(check if check.holds else _failure(context, spec, pair, check))
 
 
 def _failure(context: Context, spec: ThresholdRule, pair: Pair, check: Check) -> Check:

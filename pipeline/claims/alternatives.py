@@ -10,8 +10,8 @@ from studylock.pipeline.claims.mapping import map_claim, scores_of, values_of
 from studylock.pipeline.claims.outcome import Outcome
 from studylock.pipeline.claims.slips import SLIPS, Slipped
 from studylock.pipeline.scored import Scored
+from studylock.pipeline.scoring.listed import scored_metrics
 from studylock.pipeline.scoring.pairs import Pair
-from studylock.pipeline.scoring.results import scored_metrics
 from studylock.pipeline.scoring.score import Score
 from studylock.pipeline.scoring.scorer import Scorer
 from studylock.pipeline.scoring.targets import NoSuchNumber, Target, metric_of, misfit

@@ -143,7 +143,9 @@ def count_pairs(
 
 def read_columns(rows: Rows) -> list[Column]:
     """With nested fields, and without a saved index or those that share a name."""
-    columns = [Column(rows, rows.field(name)) for name, _ in rows.columns if name and rows.has(name)]
+    columns = [
+        Column(rows, rows.field(name)) for name, _ in rows.columns if name and rows.has(name)
+    ]
     size = sum(rows.sizes)
     columns = [c for c in columns if c.name not in rows.unnamed or len(c.values) < size]
     for column in columns:  # grows as it goes

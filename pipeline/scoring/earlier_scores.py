@@ -4,7 +4,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from studylock.pipeline.plan import Plan
-from studylock.pipeline.scoring.results import SCORE_KEY, Results, by_key, score_targets
+from studylock.pipeline.scoring.listed import SCORE_KEY, by_key, score_targets
+from studylock.pipeline.scoring.results import Results
 from studylock.pipeline.scoring.status import basis
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.analyses import Differences

@@ -5,6 +5,7 @@ from itertools import zip_longest
 from math import inf
 from typing import NamedTuple, get_args
 
+from studylock.pipeline.scoring.metrics import metric
 from studylock.pipeline.scoring.operations import Operation
 from studylock.pipeline.scoring.targets import (
     NoSuchNumber,
@@ -19,15 +20,9 @@ from studylock.specs.analyses import OtherSide
 from studylock.specs.errors import some
 from studylock.specs.protocol import Protocol
 from studylock.specs.quantities import PARAMETERS, Quantity, Selector, Significance, StatedInterval
+from studylock.specs.registry import registered
 
 TESTED = {"mcnemar": "accuracy", "delong": "roc_auc"}
-OF_TWO = (
-    "errors_corrected",
-    "errors_introduced",
-    "errors_shared",
-    "subjects_gained",
-    "subjects_lost",
-)
 
 
 class Pair(NamedTuple):
@@ -44,7 +39,8 @@ class Pair(NamedTuple):
             return str(self.target)
         earlier = self.other.version and replace(self.other, version=None) == self.target
         other = f"its version {self.other.version}" if earlier else self.other
-        if self.target.metric in OF_TWO:
+        name = self.target.metric
+        if name in registered("metrics") and metric(name).takes == "pair":
             return f"{self.target}, against {str(other).partition(' of ')[2]}"
         joint = "relative to" if self.operation == "relative" else self.operation
         tested = f"the {'adjusted ' * bool(self.family)}{self.test} p-value of " * bool(self.test)

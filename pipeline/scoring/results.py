@@ -3,72 +3,25 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from itertools import chain
 
-import numpy as np
-
-from studylock.pipeline.scoring import calibration
-from studylock.pipeline.scoring.counts import Counts, ratio
+from studylock.pipeline.scoring.breakdowns import Breakdowns, tally
+from studylock.pipeline.scoring.listed import ALWAYS, OF_RUNS, score_targets, scored_metrics
 from studylock.pipeline.scoring.pairs import Pair
 from studylock.pipeline.scoring.planned import differences_of, named_slices, narrowed, takes_in
-from studylock.pipeline.scoring.sample import Array
 from studylock.pipeline.scoring.samples import Samples
 from studylock.pipeline.scoring.scorer import HEADLINE, Scorer
-from studylock.pipeline.scoring.status import Statuses, weakest
+from studylock.pipeline.scoring.status import Statuses
 from studylock.pipeline.scoring.targets import (
     EACH,
     NoSuchNumber,
     Target,
-    metric_of,
     misfit,
-    positive_label,
 )
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.analyses import Differences, Overlap, Scores
-from studylock.specs.protocol import Condition, Protocol
-from studylock.specs.quantities import Scope
+from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row, Warehouse
-
-# Scored for every condition that can have them, whether or not an analysis names them.
-ALWAYS = (
-    *HEADLINE,
-    "mean_score",
-    *("errors", "unanswered", "valid_vectors", "invalid_vectors", "rounded_vectors"),
-    *("argmax_disagreements", "argmax_accuracy", "brier", "nll", "nll_floored", "ece", "aurc"),
-    *("confidence_auroc", "mean_confidence"),
-    *("latency_median", "latency_p95", "latency_max", "cost_usd", "cost_per_1000"),
-    *("subject_mean", "subject_std", "subject_worst", "subjects_perfect"),
-)
-OF_RUNS = ("runs", "agreement")
-SCORE_KEY = ("dataset", "model", "representation", "scope", "metric")
-CURVE_POINTS = 1_000
-
-
-def by_key(scores: Iterable[Row]) -> dict[tuple[str, ...], Row]:
-    return {tuple(row[key] for key in SCORE_KEY): row for row in scores}
-
-
-def scored_metrics(protocol: Protocol, first: Iterable[str] = ALWAYS) -> list[str]:
-    """These, and those that the protocol names, if they need no label and no other side."""
-    analyses = [each for each in protocol.analyses.values() if isinstance(each, Scores)]
-    named = [name for each in analyses for name in each.metrics]
-    return [
-        name
-        for name in dict.fromkeys([*first, *named, *protocol.scoring.variants])
-        if (kind := metric_of(protocol, name)).takes not in ("pair", "dataset") and not kind.labels
-    ]
-
-
-def score_targets(protocol: Protocol) -> Iterator[Target]:
-    """What the view `scores` has a row for, where there are decisions to score."""
-    for condition in protocol.conditions:
-        metrics = scored_metrics(protocol, ALWAYS + OF_RUNS * bool(protocol.runs(condition)))
-        metrics = [name for name in metrics if not misfit(protocol, Target(condition, name))]
-        scopes: dict[Scope, list[str]] = {"benchmark": metrics, "complete_cases": list(HEADLINE)}
-        if condition.dataset in protocol.benchmarks:
-            scopes["population"] = metrics
-        for scope, names in scopes.items():
-            yield from (Target(condition, name, scope) for name in names)
 
 
 def slice_columns(target: Target) -> Row:
@@ -108,13 +61,9 @@ class Results:
         self._warehouse.publish("differences", (row for _, row in self.differences))
         self._warehouse.publish("fusion", self._fusion())
         self._warehouse.publish("overlap", self._overlap())
-        for table, rows in {
-            "label_scores": self._label_scores,
-            "reliability": self._reliability,
-            "risk_coverage": self._risk_coverage,
-            "curves": self._curves,
-        }.items():
-            self._warehouse.publish(table, (row for each in self._conditions for row in rows(each)))
+        own = Breakdowns(self.scorer, self.statuses, lambda target: self._about(Pair(target)))
+        for view in own.label_scores, own.reliability, own.risk_coverage, own.curves:
+            self._warehouse.publish(view.__name__, chain(*map(view, self._conditions)))
 
     def scores(self) -> Iterator[Row]:
         return self._scored(score_targets(self._protocol))
@@ -218,7 +167,7 @@ class Results:
             m: self.scorer.score(Pair(replace(first, metric=m), replace(second, metric=m)))
             for m in metrics
         }
-        return {m: _tally(each.estimate or 0) for m, each in scores.items()} | {
+        return {m: tally(each.estimate or 0) for m, each in scores.items()} | {
             "n": scores[metrics[0]].n
         }
 
@@ -264,91 +213,8 @@ class Results:
                             | {"analysis": name, "reference": reference.name}
                         )
 
-    def _label_scores(self, condition: Condition) -> Iterator[Row]:
-        target = Target(condition, "recall")
-        if self._protocol.datasets[condition.dataset].is_graded:
-            return iter(())
-        runs = self.scorer.sample(target).each_run
-        hits, chosen, support = np.stack([Counts.of(each) for each in runs], axis=1)
-        shares = chosen.sum(0) / max(support.sum(), 1)
-        zero = 0 if self.scorer.convention(target).zero_division == "0" else np.nan
-        columns = {
-            "support": _tally(support.mean(0)),
-            "chosen": _tally(chosen.mean(0)),
-            "chosen_share": shares,
-            # A label that really is that common is no collapse.
-            "collapsed": (shares >= self._protocol.scoring.collapse_share)
-            & (chosen.sum(0) > support.sum(0)),
-            "precision": ratio(hits, chosen, zero).mean(0),
-            "recall": ratio(hits, support, zero).mean(0),
-            "f1": ratio(2 * hits, chosen + support, zero).mean(0),
-        }
-        for name in ("precision", "recall", "f1") * (self._protocol.scoring.pooling == "subjects"):
-            each_label = (Target(condition, name, labels=(each,)) for each in runs[0].labels)
-            columns[name] = np.array([self.scorer.score(t, False).estimate for t in each_label])
-        statuses = [
-            self.statuses.of(replace(target, metric=m)) for m in ("precision", "recall", "f1")
-        ]
-        about = self._about(Pair(target)) | {"status": weakest(statuses)}
-        if label := positive_label(self._protocol, condition.dataset):
-            for name in "roc_auc", "average_precision":
-                area = self.scorer.score(Target(condition, name, labels=(label,)), False).estimate
-                columns[name] = np.array(
-                    [area if each == label else None for each in runs[0].labels]
-                )
-        return _rows(about, {"label": np.array(runs[0].labels), **columns})
-
-    def _reliability(self, condition: Condition) -> Iterator[Row]:
-        convention = self.scorer.convention(target := Target(condition, "ece"))
-        if len(sample := self.scorer.sample(target)):
-            sizes, hits, confidence = calibration.reliability(sample, convention)
-            bins = np.arange(convention.bins)
-            yield from _rows(
-                self._about(Pair(target)),
-                {
-                    "bin": bins + 1,
-                    "lower": bins / convention.bins,
-                    "upper": (bins + 1) / convention.bins,
-                    "n": _tally(sizes / max(len(sample.runs), 1)),
-                    "accuracy": ratio(hits, sizes),
-                    "mean_confidence": ratio(confidence, sizes),
-                },
-            )
-
-    def _risk_coverage(self, condition: Condition) -> Iterator[Row]:
-        if len(sample := self.scorer.sample(target := Target(condition, "aurc"))):
-            curve = calibration.risk_coverage(sample, self.scorer.convention(target))
-            columns = dict(zip(("threshold", "coverage", "risk"), curve, strict=True))
-            yield from _rows(self._about(Pair(target)), _thinned(columns))
-
-    def _curves(self, condition: Condition) -> Iterator[Row]:
-        if not (label := positive_label(self._protocol, condition.dataset)):
-            return
-        sample = self.scorer.sample(target := Target(condition, "roc_auc", labels=(label,)))
-        positive = sample.truth == (at := sample.labels.index(label))
-        if positive.any() and not positive.all():
-            curve = calibration.roc(sample.vectors[:, at], positive)
-            yield from _rows(self._about(Pair(target)) | {"label": label}, _thinned(curve))
-
-
-def _thinned(curve: dict[str, Array]) -> dict[str, Array]:
-    """An area uses every threshold. A table of the curve is for looking at."""
-    last = len(curve["threshold"]) - 1
-    kept = np.unique(np.linspace(0, last, CURVE_POINTS).round().astype(int))
-    return {name: column[kept] for name, column in curve.items()}
-
 
 def _or_none(targets: Iterable[Target]) -> list[Target]:
     with suppress(NoSuchNumber):  # the protocol gate says why
         return list(targets)
     return []
-
-
-def _tally(mean: Any) -> Any:
-    """A count, as a whole number unless its runs differ."""
-    return mean if np.any(mean % 1) else np.asarray(mean, int)[()]
-
-
-def _rows(shared: Row, columns: dict[str, Array]) -> Iterator[Row]:
-    for values in zip(*(column.tolist() for column in columns.values()), strict=True):
-        yield shared | {k: None if v != v else v for k, v in zip(columns, values, strict=True)}
