@@ -130,7 +130,7 @@ class _Sheet:
             return "sum" if claim.sum_of else "difference", [self._by_id.get(each) for each in ids]
         if claim.mean_of and not claim.spread:
             return "mean", [self._by_id.get(each) for each in claim.mean_of]
-        if not (kind and claim.parsed) or _is_a_spread(outcome):
+        if not (kind and claim.parsed) or claim.lone_spread:
             return "", []
         if claim.across or claim.parsed.form == "range":
             operation = "range" if claim.parsed.form == "range" else str(claim.across)
@@ -221,12 +221,7 @@ def _key(outcome: Outcome) -> Hashable:
     claim = outcome.stated.claim
     ranged = claim.parsed and claim.parsed.form == "range"
     what = tuple(claim.mean_of or ()) or frozenset(outcome.pairs) or claim.quantity or claim.sql
-    return what, "range" if ranged else claim.across, _is_a_spread(outcome)
-
-
-def _is_a_spread(outcome: Outcome) -> str | None:
-    claim = outcome.stated.claim
-    return claim.spread if claim.parsed and claim.parsed.form == "number" else None
+    return what, "range" if ranged else claim.across, claim.lone_spread
 
 
 def _trimmings(outcome: Outcome) -> Hashable:

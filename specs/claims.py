@@ -102,6 +102,11 @@ class Claim(Shared):
         return bool(self.below or self.above)
 
     @property
+    def lone_spread(self) -> str | None:
+        """The kind of spread that it prints, where it prints nothing else."""
+        return self.spread if self.parsed and self.parsed.form == "number" else None
+
+    @property
     def operands(self) -> list[str]:
         """The ids of the claims that it names."""
         return [*(self.mean_of or ()), *(self.sum_of or ()), *(self.difference_of or ())]

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
-from samples import broken, cli, rows, snapshot, start, write
+from samples import broken, cli, rows, small_study, snapshot, start, write
 
 import studylock
 from studylock.pipeline.logs.importing import import_log
@@ -396,3 +396,9 @@ def test_each_of_many_labels_keeps_its_meaning(size):
         fields={"unit": "id", "truth": "gold", "choice": "said"},
     )
     assert set(found) == {(str(i), label, labels[-i]) for i, label in enumerate(labels)}
+
+
+@pytest.mark.parametrize("last", [" s", "s\u00a0", "s\t", '"s\r\n"'])
+def test_one_untidy_cell_among_tidy_ones_is_tidied(last):
+    study = small_study({"truth": "ab" * 50, "m": "ab" * 50, "subject": [*"s" * 99, last]})
+    assert rows(study, "SELECT DISTINCT subject FROM decisions") == [("s",)]

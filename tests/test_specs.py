@@ -160,6 +160,32 @@ def test_limits(text, message):
     assert (result.exit_code, message in result.stderr) == (2, True), result.stderr
 
 
+def many(count):
+    return f"[{', '.join(f'x{each}' for each in range(count))}]"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("kind: log", f"kind: log\n    runs: {many(1001)}", "at most 1000 items"),
+        ("kind: log", "kind: log\n    runs: 0..1000", "at most 1000 items"),
+        ("subject:", f"attributes: {many(101)}\n      subject:", "at most 100 items"),
+        ("models:", f"representations: {{t: {{template: '{{a}}{'x' * 100_000}'}}}}\nmodels:", "at most 100000 characters"),
+    ],
+    ids=["runs", "range", "attributes", "template"],
+)  # fmt: skip
+def test_too_much_of_one_thing(draft, old, new, message):
+    edit(draft / "protocol.yaml", old, new)
+    result = cli("freeze", draft)
+    assert (result.exit_code, message in result.stderr) == (2, True), result.stderr
+
+
+def test_a_claims_n_that_no_integer_column_could_hold_is_refused(log):
+    write(log / "claims.yaml", f"claims: [{{id: a, metric: accuracy, printed: 0.5, n: {2**64}}}]")
+    result = cli("audit", log)
+    assert (result.exit_code, "claims.yaml:1" in result.stderr) == (2, True), result.stderr
+
+
 @given(st.text("ab:-[]{},&*!|>'\"#%@?~ \n\t1.\\<", max_size=40))
 def test_any_text_is_a_document_or_a_clear_error(text):
     try:

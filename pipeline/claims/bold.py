@@ -89,7 +89,7 @@ def _measure(outcome: Outcome, of_models: bool) -> Hashable:
     targets = (each.target for each in outcome.pairs if of_models)
     where = {(t.condition.dataset, t.labels, t.where, t.subject, t.scope) for t in targets}
     several = len(outcome.pairs) > 1 and (claim.across or "mean")
-    return frozenset(what), frozenset(where), several, _is_a_spread(outcome)
+    return frozenset(what), frozenset(where), several, outcome.stated.claim.lone_spread
 
 
 def _join(theirs: TableNumber, groups: list[list[TableNumber]], side: Axis, index: int) -> None:
@@ -107,16 +107,11 @@ def _join(theirs: TableNumber, groups: list[list[TableNumber]], side: Axis, inde
         groups[min(near, default=(0, 0))[1]].append(theirs)
 
 
-def _is_a_spread(outcome: Outcome) -> bool:
-    claim = outcome.stated.claim
-    return bool(claim.spread and claim.parsed and claim.parsed.form == "number")
-
-
 def _better(protocol: Protocol, outcome: Outcome) -> str | None:
     if not outcome.pairs or outcome.pairs[0].test:
         return None
     name = protocol.scoring.convention(outcome.pairs[0].target.metric).metric
-    if _is_a_spread(outcome) or name in LOWER_IS_BETTER.split():
+    if outcome.stated.claim.lone_spread or name in LOWER_IS_BETTER.split():
         return "lowest"
     return None if name in NEITHER.split() else "highest"
 

@@ -87,8 +87,7 @@ def _value_literals(node: object) -> list[float]:
 def shown(ids: Ids, number: Target | Pair) -> Pair:
     """For naming it in a report or a finding."""
     pair = number if isinstance(number, Pair) else Pair(number)
-    target, *other = (
+    return pair.with_sides(
         replace(t, subject=t.subject and ids.shown("subject", t.subject, t.condition.dataset))
         for t in pair.sides
     )
-    return pair._replace(target=target, other=next(iter(other), None))

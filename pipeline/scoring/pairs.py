@@ -1,5 +1,6 @@
 """A number that may be set against another: a difference, a ratio, a gain or a p-value."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from itertools import zip_longest
 from math import inf
@@ -49,6 +50,10 @@ class Pair(NamedTuple):
     @property
     def sides(self) -> list[Target]:
         return [self.target, self.other] if self.other else [self.target]
+
+    def with_sides(self, sides: Iterable[Target]) -> "Pair":
+        target, *other = sides
+        return self._replace(target=target, other=other[0] if other else None)
 
     @property
     def is_paired(self) -> bool:

@@ -37,9 +37,9 @@ class Slices:
                 f"{by} has {len(every):,} values in {dataset}; `by` takes 1 to {limits.SLICES:,}"
             )
         for value in every:
-            target, *other = (self._spelt(each, value) for each in pair.sides)
-            if not (by and other == [target]):  # a slice is not set against itself
-                yield pair._replace(target=target, other=next(iter(other), None))
+            own = pair.with_sides(self._spelt(each, value) for each in pair.sides)
+            if not (by and own.other == own.target):  # a slice is not set against itself
+                yield own
 
     def rows(self, dataset: str, decisions: str, where: Slice) -> Array:
         """The slice's positions among some rows of evidence.decisions, given as a FROM clause."""

@@ -48,10 +48,9 @@ def every_version(workspace: Workspace) -> dict[Condition, list[Tried]]:
 def between(pair: Pair, version: Tried | None, previous: Tried) -> Pair:
     """A rule's number for one version, by default the current one, and its previous one."""
     own, number = pair.target.condition, version.number if version else None
-    target, *other = (
+    return pair.with_sides(
         replace(side, version=previous.number if side.version else number)
         if side.condition == own
         else side
         for side in pair.sides
     )
-    return pair._replace(target=target, other=next(iter(other), None))
