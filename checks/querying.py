@@ -1,13 +1,13 @@
 """A warehouse for `sql`, with no more of an audit's work done than its query can see."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.folder import Folder
 from studylock.warehouse.database import Warehouse
-from studylock.warehouse.query import SCORED, Depth, note_origin, withhold
+from studylock.warehouse.query import JUDGED, Depth, note_origin
 
 
 @contextmanager
@@ -20,8 +20,7 @@ def prepared(folder: Folder, claims: list[Path], depth: Depth) -> Iterator[Path]
 @contextmanager
 def _unscored(folder: Folder) -> Iterator[Warehouse]:
     with Workspace.open(folder).warehouse() as warehouse:
-        for each in SCORED:
-            withhold(warehouse.db, each, f"write the name {each} in the query as it is")
+        warehouse.withheld |= dict.fromkeys(JUDGED, "write its name in the query as it is")
         yield warehouse
 
 
@@ -35,10 +34,8 @@ def _scored(folder: Folder, claims: list[Path], depth: Depth) -> Iterator[Wareho
 
             run_gates(context, lenient=True)
         else:
-            if crash := context.publish_scores():
-                withhold(context.warehouse.db, "scores", f"no scores: {crash!r}")
-            try:
+            context.publish_scores()
+        if not context.outcomes:
+            with suppress(Exception):  # a query on the claims will say why
                 context.publish_claims()
-            except Exception as error:  # only a query on the claims needs them
-                withhold(context.warehouse.db, "claims", str(error))
         yield context.warehouse

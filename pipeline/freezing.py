@@ -44,13 +44,7 @@ def amend(folder: Folder, reason: str, vet: Vet = lambda *_: ()) -> Version:
         workspace = Workspace.open(folder)
         require_runnable(workspace, vet)
         workspace.finish_records()
-        tracked = {name for name, each in workspace.written.models.items() if each.is_tracked}
-        refused = (
-            stage
-            for stage, _, successor in changed_inputs(workspace)
-            if not (successor and stage.condition and stage.condition.model in tracked)
-        )
-        changed = sorted({path for stage in refused for path in stage.inputs})
+        changed = _to_import_again(workspace)
         if not workspace.changes and not changed:
             raise InputError(
                 "Nothing to amend: the protocol is as it was frozen, and no input has changed in a "
@@ -59,6 +53,19 @@ def amend(folder: Folder, reason: str, vet: Vet = lambda *_: ()) -> Version:
         append_amendment(workspace.lock, [workspace], reason.strip(), changed)
         workspace.lock.write(folder.lock)
         return workspace.lock.versions[-1]
+
+
+def _to_import_again(workspace: Workspace) -> list[str]:
+    tracked = {name for name, each in workspace.written.models.items() if each.is_tracked}
+    staying = set(Plan(Protocol.model_validate(workspace.terms), workspace.lock).stages)
+    paths = set[str]()
+    for stage, why, successor, is_readable in changed_inputs(workspace):
+        # The amendment would make its scores post hoc, and `run` would still refuse the file.
+        if not is_readable and stage in staying:
+            raise InputError(f"{why.rstrip('.')}. Mend the file, or restore it, before you amend.")
+        if not (successor and stage.condition and stage.condition.model in tracked):
+            paths.update(stage.inputs)
+    return sorted(paths)
 
 
 def require_frozen(workspace: Study) -> None:

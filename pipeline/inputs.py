@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from glob import escape, glob
 from typing import TYPE_CHECKING, NamedTuple
 
+from studylock.pipeline.models.log import DATASET, RUN, LogModel, as_list
 from studylock.pipeline.runner import Job
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.entries import Seal
@@ -20,6 +22,7 @@ class ChangedInput(NamedTuple):
     why: str
     successor: Stage | None = None
     """The next version of a tracked log, if `run` may take it in with no amendment."""
+    is_readable: bool = True
 
 
 def changed_inputs(workspace: Workspace) -> Iterator[ChangedInput]:
@@ -33,7 +36,18 @@ def changed_inputs(workspace: Workspace) -> Iterator[ChangedInput]:
             try:
                 yield from _compared(workspace, stage, seal, " or ".join(paths[:5]))
             except (InputError, RunError) as error:
-                yield ChangedInput(stage, str(error))
+                yield ChangedInput(stage, str(error), is_readable=isinstance(error, RunError))
+
+
+def unlisted_runs(workspace: Workspace) -> list[str]:
+    """Files that fit a log's `path`, under a run that the protocol does not list."""
+    found = set[str]()
+    for condition in workspace.plan.decisions:
+        if isinstance(model := workspace.protocol.models[condition.model], LogModel):
+            paths = (each.replace(DATASET, condition.dataset) for each in as_list(model.path))
+            for pattern in (escape(each).replace(RUN, "*") for each in paths if RUN in each):
+                found.update(glob(pattern, root_dir=workspace.folder.path))  # noqa: PTH207
+    return sorted(found - {path for stage in workspace.plan.stages for path in stage.inputs})
 
 
 def _compared(workspace: Workspace, stage: Stage, seal: Seal, paths: str) -> Iterator[ChangedInput]:
@@ -46,11 +60,12 @@ def _compared(workspace: Workspace, stage: Stage, seal: Seal, paths: str) -> Ite
         old, new = (
             _spelt_alike(e) for e in (workspace.table(stage, stage.kind), tables[stage.kind])
         )
-        if names := some(sorted({attribute for _, attribute, _ in old ^ new})):
-            count = len({unit for unit, _, _ in old ^ new})
-            yield ChangedInput(
-                stage, f"{paths} is tracked, but {count:,} of its units have another {names}"
-            )
+        names = some(sorted({attribute for _, attribute, _ in old ^ new}))
+        if units := {unit for unit, _, _ in old ^ new}:
+            shared = units & {unit for unit, _, _ in old} & {unit for unit, _, _ in new}
+            what = f"{len(shared):,} of its units have another {names}"
+            what = what if shared else "its units have changed"
+            yield ChangedInput(stage, f"{paths} is tracked, but {what}")
     elif moved := _moved(workspace.table(stage, "decisions"), tables["decisions"]):
         yield ChangedInput(stage, f"{paths} is tracked, but {moved}")
     else:

@@ -1,15 +1,16 @@
 """`run` records what the plan calls for and the evidence lacks. `verify` executes it again."""
 
+import logging
 import shutil
 from collections.abc import Sequence
 from dataclasses import replace
 
 from studylock.pipeline.freezing import changed_protocol, require_frozen
-from studylock.pipeline.inputs import changed_inputs
+from studylock.pipeline.inputs import changed_inputs, unlisted_runs
 from studylock.pipeline.runner import Job, RunOptions
 from studylock.pipeline.verification import Verification
 from studylock.pipeline.workspace import Workspace
-from studylock.specs.errors import InputError, suggest
+from studylock.specs.errors import InputError, some, suggest
 from studylock.specs.folder import Folder
 from studylock.specs.lock import Lock
 from studylock.warehouse.manifest import Stage
@@ -28,7 +29,11 @@ def run(folder: Folder, options: RunOptions) -> list[str]:
         workspace = Workspace.open(folder)
         workspace.finish_records()
         successors = {}
-        for stage, why, successor in changed_inputs(workspace):
+        if others := unlisted_runs(workspace):
+            logging.getLogger("studylock").warning("not among the `runs`: %s", some(others))
+        for stage, why, successor, is_readable in changed_inputs(workspace):
+            if not is_readable:
+                raise InputError(f"{why.rstrip('.')}. Mend the file, or restore it.")
             if not successor:
                 raise InputError(
                     f"{why.rstrip('.')}. Restore it, or allow a new import: "

@@ -27,6 +27,7 @@ from studylock.specs.study import names_in
 from studylock.warehouse.database import Warehouse
 from studylock.warehouse.ids import Ids
 from studylock.warehouse.manifest import Stage
+from studylock.warehouse.query import SCORED
 
 
 @dataclass
@@ -113,12 +114,17 @@ class Scored:
         except InputError:
             raise
         except Exception as error:
+            self.warehouse.withheld |= dict.fromkeys(SCORED, f"scoring failed with {error!r}")
             return error
         return None
 
     def publish_claims(self) -> None:
         """After the scores, which a claim's SQL may read."""
-        self.outcomes = [self.judge.outcome(stated) for stated in self.claims.claims]
+        try:
+            self.outcomes = [self.judge.outcome(stated) for stated in self.claims.claims]
+        except Exception as error:
+            self.warehouse.withheld["claims"] = str(error)
+            raise
         self.warehouse.publish("claims", (outcome.row() for outcome in self.outcomes))
 
     def found_hash(self, stage: Stage, table: str) -> str | None:

@@ -45,9 +45,12 @@ def draft_study(target: Path, log: Path | None) -> list[str]:
     # A folder that is in the study already is read where it lies.
     inside = log.is_dir() and log.resolve().is_relative_to(target.resolve())
     place = log.resolve().relative_to(target.resolve()).as_posix() if inside else None
-    drafted = draft(log, place or f"logs/{log.resolve().name if log.is_dir() else log.name}")
+    home = place or f"logs/{log.resolve().name if log.is_dir() else log.name}"
+    drafted, copy = draft(log, home), target / home
     _create(target, {"protocol.yaml": drafted.protocol, "claims.yaml": CLAIMS, **drafted.files})
-    return drafted.said
+    if copy.resolve() == log.resolve():
+        return drafted.said
+    return [f"copied {log} whole to {copy}. Only that copy is read from now on.", *drafted.said]
 
 
 def _create(target: Path, files: dict[str, str | Path], frozen: bool = False) -> None:

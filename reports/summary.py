@@ -72,7 +72,7 @@ def _findings(audit: Audit) -> Iterator[str]:
 def _scores(context: Context, only_changed: bool) -> Iterator[str]:
     before, replaced, rows = estimates_before(context), context.versions.replaced, []
     for condition in sorted(context.protocol.conditions, key=lambda each: each not in replaced):
-        for target in context.versions.followed(condition):
+        for target in context.results.main_targets(condition):
             then = before.get((*condition, target.scope, target.metric))
             if not (now := number_of(context, Pair(target))) or (
                 only_changed and then == now.value

@@ -1,6 +1,7 @@
 import json
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -402,3 +403,17 @@ def test_each_of_many_labels_keeps_its_meaning(size):
 def test_one_untidy_cell_among_tidy_ones_is_tidied(last):
     study = small_study({"truth": "ab" * 50, "m": "ab" * 50, "subject": [*"s" * 99, last]})
     assert rows(study, "SELECT DISTINCT subject FROM decisions") == [("s",)]
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64"])
+def test_ties_in_confidence_outlast_taking_the_other_labels_share(dtype):
+    hundredths = np.arange(1, 100)
+    p = (hundredths / 100).astype(dtype)
+    pd.DataFrame({"truth": "a", "p": p}).to_parquet(write("study/log.parquet", ""))
+    model = "{m: {kind: log, path: log.parquet, fields: {truth: truth, probability: p}}}"
+    found = rows(small_study({"truth": "ab"}, models=model), "SELECT confidence FROM decisions")
+    typed, exact = (
+        np.maximum(hundredths, 100 - hundredths) / 100,
+        np.maximum(p, 1 - p.astype(float)),
+    )
+    assert sorted(each for (each,) in found) == sorted(exact if dtype == "float32" else typed)

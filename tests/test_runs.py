@@ -45,7 +45,10 @@ def test_the_views_count_each_unit_once(repeated):
     [
         (lambda f: None, "new/seed1.csv does not exist"),
         (lambda f: f[1:], "new/seed1.csv: run 1 lacks 1 of the units of run 0, such as '0'"),
-        (lambda f: f.assign(id=f.id + 1), "new/seed1.csv:61: run 1 has the unit '60'"),
+        (
+            lambda f: f.assign(id=f.id + 1),
+            "seed1.csv:61: run 1 has the unit '60', and run 0 (new/seed0.csv)",
+        ),
         (lambda f: f.assign(truth=1), "new/seed1.csv:2: the unit '0' has another truth in run 1"),
         (
             lambda f: f.assign(language="de"),
@@ -63,6 +66,13 @@ def test_a_run_that_does_not_fit_is_named(change, message):
     result = cli("run", "study")
     assert (result.exit_code, message in result.stderr) == (2, True), result.stderr
     assert not Path("study/evidence").exists()
+
+
+def test_a_seed_that_is_trained_later_and_not_listed_is_named(repeated):
+    shutil.copy(repeated / "new/seed0.csv", repeated / "new/seed7.csv")
+    assert "new/seed7.csv" in cli("run", repeated).stderr
+    audit = studylock.audit(repeated)
+    assert (audit.passed, "new/seed7.csv" in str(audit.findings)) == (True, True)
 
 
 def test_a_copied_run_fails_unless_the_protocol_owns_up_to_it():

@@ -47,6 +47,12 @@ def study(tidy):
     return tidy
 
 
+def test_explain_lists_the_claims_of_a_table():
+    audit = bound(markdown("Model | Acc | Errors", "A | 0.5 | 1", "B | 0.5 | 1"))
+    said = cli("explain", "study", "t").stderr
+    assert [each.stated.claim.id in said for each in audit.outcomes] == [True] * 4
+
+
 SLICES = "X: {where: {group: x}}, Y: {where: {group: y}}"
 LAYOUTS = {
     "plain": (markdown("Model | Acc | Errors", "A | 0.75 | 10", "B | 0.60 | 16"), MODELS, METRICS, 4),

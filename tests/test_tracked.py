@@ -149,6 +149,42 @@ def test_units_truths_and_attributes_stay_frozen(old, new, says):
     assert studylock.amend(study, "On purpose.").inputs_changed == ["log.csv"]
 
 
+def test_a_dropped_row_is_not_said_to_have_another_attribute():
+    edit(tracked_repository() / "log.csv", "\n100,en,a,b", "")
+    said = str(studylock.audit("study").findings)
+    assert ("1 dropped" in said, "another language" in said) == (True, False)
+
+
+@pytest.mark.parametrize("against", [None, "main"])
+def test_diff_has_both_values_of_a_metric_that_only_a_rule_names(against):
+    rule = "rules:\n      matthews: {kind: threshold, metric: mcc, at_least: 0.1}"
+    study = tracked_repository(protocol=PROTOCOL.replace("rules:", rule))
+    version(range(100, 108))
+    [row] = [r for r in studylock.diff(study, against=against).scores if r["metric"] == "mcc"]
+    assert (row["before"], row["after"]) == pytest.approx((0.84, 0.92))
+    assert studylock.audit(study, against=against, out="out/study").passed
+    assert "| `mcc` | 0.8400 | 0.9200 [" in summary()
+
+
+@pytest.mark.parametrize("text", [None, "", "id,language,truth,choice\n1,en,a,a\n1,en,a,a\n"])
+def test_amend_refuses_a_log_that_run_would_refuse(text):
+    log = tracked_repository() / "log.csv"
+    log.unlink() if text is None else log.write_text(text)
+    before = snapshot("study")
+    for command in ["run"], ["amend", "--reason", "x"]:
+        result = cli(*command, "study")
+        assert (result.exit_code, "Mend the file" in result.stderr) == (2, True)
+    assert snapshot("study") == before
+
+
+def test_amend_takes_a_log_that_only_the_new_terms_can_read():
+    edit(tracked_repository() / "log.csv", "choice", "said")
+    edit("study/protocol.yaml", "choice: choice", "choice: said")
+    studylock.amend("study", "Renamed.")
+    studylock.run("study")
+    assert studylock.audit("study").passed
+
+
 def test_a_version_that_was_not_taken_in_fails_and_shows_no_score():
     study = tracked_repository()
     write_log([])

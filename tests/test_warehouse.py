@@ -12,15 +12,17 @@ import pyarrow.parquet as pq
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import cli, edit, rows, snapshot
+from samples import cli, edit, rows, snapshot, write
 
 import studylock
+from studylock.pipeline.scoring.results import Results
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.folder import Folder
 from studylock.specs.hashing import natural_key
 from studylock.warehouse import content
 from studylock.warehouse.contracts import Part, checked, table_violations, violations
 from studylock.warehouse.database import Warehouse
+from studylock.warehouse.query import SCORED
 from studylock.warehouse.tables import TABLES
 from studylock.warehouse.vectors import judge
 
@@ -235,6 +237,26 @@ def test_sql_never_answers_from_a_stale_cache(log):
     assert rows(log, "SELECT verdict FROM claims") == [("differs",)]
     next(log.rglob("decisions.parquet")).unlink()
     assert rows(log, "SELECT count(*) FROM decisions") == [(0,)]
+
+
+@pytest.mark.parametrize("first", ["SELECT 1", "FROM scores", "FROM findings"])
+@pytest.mark.parametrize("ending", ["", "WHERE verdict = 'differs'", "WHERE id = 'a' LIMIT 0"])
+def test_claims_that_could_not_be_judged_never_read_as_none(log, first, ending):
+    write("paper.md", "It gets 81.0% right.")
+    anchor = "{file: ../paper.md, text: 'gets {} right'}"
+    write(log / "claims.yaml", f"claims: [{{id: a, metric: accuracy, anchor: {anchor}}}]")
+    assert cli("sql", log, first).exit_code == 0
+    result = cli("sql", log, f"SELECT count(*) FROM CLAIMS {ending}")
+    assert (result.exit_code, "--root" in result.stderr) == (2, True)
+    assert studylock.sql(log, "SELECT verdict FROM claims", root=".").rows == [("differs",)]
+
+
+def test_scores_that_could_not_be_worked_out_never_read_as_none(log, monkeypatch):
+    monkeypatch.setattr(Results, "scores", lambda _: 1 / 0)
+    assert cli("sql", log, "FROM findings").exit_code == 0
+    for view in SCORED:
+        result = cli("sql", log, f"SELECT count(*) FROM {view} WHERE dataset = 'tickets'")
+        assert (result.exit_code, "ZeroDivisionError" in result.stderr) == (2, True)
 
 
 def test_an_open_or_edited_warehouse_neither_stops_nor_sways_an_audit(log):

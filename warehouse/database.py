@@ -38,6 +38,8 @@ class Warehouse:
     ) -> None:
         self.db, self.path, self._protocol = db, path, protocol
         self.loaded = Loading(folder, protocol)
+        self.withheld: dict[str, str] = {}
+        """Why a view could not be filled. It is left out of the file, lest it read as empty."""
         # It can be built again, so it needs no write-ahead log.
         options = f"RECOVERY_MODE no_wal_writes, STORAGE_VERSION '{OPENS_WITH}'"
         db.execute(f"ATTACH {literal(str(path))} AS warehouse ({options})")
@@ -83,6 +85,11 @@ class Warehouse:
 
     def finish(self) -> Path:
         """Close it, and return the file, which lasts until the end of `build`."""
+        self.db.execute("CREATE TABLE evidence.withheld (name TEXT, reason TEXT)")
+        for name, why in self.withheld.items():
+            is_view = self.db.execute("FROM duckdb_views() WHERE view_name = ?", [name]).fetchall()
+            self.db.execute(f"DROP {'VIEW' if is_view else 'TABLE'} {name}")
+            self.db.execute("INSERT INTO evidence.withheld VALUES (?, ?)", [name, why])
         self.db.execute("CHECKPOINT")
         self.db.close()
         return self.path

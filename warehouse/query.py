@@ -20,9 +20,10 @@ from studylock.warehouse.quoting import literal
 SCORED = (
     *("scores", "run_scores", "slice_scores", "label_scores", "version_scores", "earlier_scores"),
     *("differences", "earlier_differences", "fusion", "overlap", "reliability", "risk_coverage"),
-    *("curves", "claims", "versions", "earlier_decisions", "changes"),
+    *("curves", "versions", "earlier_decisions", "changes"),
 )
-"""What only scoring fills."""
+"""What scoring fills."""
+JUDGED = (*SCORED, "claims")
 
 
 @dataclass(frozen=True)
@@ -57,7 +58,7 @@ def depth_of(query: str) -> Depth:
     gates = r"checks|findings|facts|\bshow\b|pragma|information_schema|duckdb_|sqlite_|pg_"
     if re.search(gates, query, re.IGNORECASE):
         return Depth.GATES
-    return Depth.SCORES if re.search("|".join(SCORED), query, re.IGNORECASE) else Depth.EVIDENCE
+    return Depth.SCORES if re.search("|".join(JUDGED), query, re.IGNORECASE) else Depth.EVIDENCE
 
 
 def cache_path(folder: Folder, claims: Sequence[Path] = ()) -> Path:
@@ -81,16 +82,6 @@ def note_origin(db: duckdb.DuckDBPyConnection, folder: Folder, depth: Depth) -> 
             ? OR EXISTS (FROM evidence.decisions WHERE provenance = 'simulated') AS simulated""",
         [json.dumps(stamps), int(depth), folder.rehearsal],
     )
-
-
-def withhold(db: duckdb.DuckDBPyConnection, table: str, why: str) -> None:
-    """A table that could not be filled must not read as an empty one."""
-    columns = ", ".join(
-        f'NULL::{kind} AS "{name}"' for name, kind, *_ in db.execute(f"DESCRIBE {table}").fetchall()
-    )
-    is_view = db.execute("FROM duckdb_views() WHERE view_name = ?", [table]).fetchall()
-    db.execute(f"DROP {'VIEW' if is_view else 'TABLE'} {table}")
-    db.execute(f"CREATE VIEW {table} AS SELECT {columns} WHERE error({literal(why)})")
 
 
 def keep(built: Path, path: Path) -> duckdb.DuckDBPyConnection:
@@ -125,9 +116,19 @@ def ask(db: duckdb.DuckDBPyConnection, query: str) -> Result:
         with db:
             require_select(query, db)
             [(simulated,)] = db.execute("SELECT simulated FROM evidence.origin").fetchall()
-            result = db.execute(query)
+            result = _executed(db, query)
             return Result(
                 [column[0] for column in result.description], result.fetchall(), simulated
             )
     except duckdb.Error as error:
         raise InputError(sql_problem(error)) from None
+
+
+def _executed(db: duckdb.DuckDBPyConnection, query: str) -> duckdb.DuckDBPyConnection:
+    try:
+        return db.execute(query)
+    except duckdb.CatalogException as error:
+        for name, why in db.execute("FROM evidence.withheld").fetchall():
+            if f"with name {name} does not exist" in str(error).lower():
+                raise InputError(f"The view {name} could not be filled: {why}") from None
+        raise

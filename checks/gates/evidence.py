@@ -10,8 +10,8 @@ from studylock.checks.findings import Rule
 from studylock.checks.gate import Gate
 from studylock.checks.gates import attributes, decisions, misread, runs, versions
 from studylock.checks.inspection import Inspection
-from studylock.pipeline.inputs import changed_inputs
-from studylock.specs.errors import RunError
+from studylock.pipeline.inputs import changed_inputs, unlisted_runs
+from studylock.specs.errors import RunError, some
 from studylock.specs.folder import Folder
 from studylock.warehouse.evidence import describe, read_file
 from studylock.warehouse.manifest import Stage
@@ -49,7 +49,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
         "TEXT, then run again.",
     )
     # The cause of a failed import may quote a cell.
-    cut = ": it cannot be imported, and `studylock run` says why"
+    cut = " can no longer be imported (`studylock run` gives the cause)"
     changed = {
         each.stage: each._replace(why=re.sub(": .*", cut, each.why, flags=re.DOTALL))
         for each in changed_inputs(workspace)
@@ -63,6 +63,8 @@ def inspect(context: Context, inspection: Inspection) -> None:
         found = changed.get(stage)
         rule = taken if found and found.successor else inputs
         inspection.require(rule, stage.name, "no change", not found, found and f"that {found.why}")
+    if others := unlisted_runs(workspace):
+        inspection.note(f"Not among the `runs`, and so in no score: {some(others)}.")
     decisions.inspect(context, inspection)
     attributes.inspect(context, inspection)
     versions.inspect(context, inspection)

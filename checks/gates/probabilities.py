@@ -71,8 +71,8 @@ def inspect(context: Context, inspection: Inspection) -> None:
     def explain(rule: Rule, row: Row) -> Check:
         item, condition = row["condition"], Condition(*row["condition"].split("/"))
         sql = (
-            f"SELECT unit, vector_problem, probabilities, confidence FROM {rows_of(condition)} "
-            "WHERE NOT probabilities_valid"
+            f"SELECT unit, {'run, ' * bool(context.protocol.runs(condition))}vector_problem, "
+            f"probabilities, confidence FROM {rows_of(condition)} WHERE NOT probabilities_valid"
         )
         if rule is VALID:
             return inspection.listing(rule, item, f"{sql} AND ({SILENT}) IS NOT TRUE")

@@ -244,9 +244,7 @@ def hidden_evidence(copy: Copy) -> None:
     def hide(lock: Lock) -> None:
         last = lock.entries[-1]
         assert isinstance(last, Amendment)
-        need(
-            last.parents[0].evidence_existed, "seals and earlier versions name all evidence"
-        ).clear()
+        need(last.parents[0].evidence_existed, "it needs a newly trained or asked model").clear()
 
     copy.edit_lock(hide, rechain=True)
 

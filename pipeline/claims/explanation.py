@@ -8,7 +8,7 @@ from studylock.pipeline.claims.outcome import Outcome
 from studylock.pipeline.scored import Scored
 from studylock.pipeline.scoring.pairs import Pair
 from studylock.pipeline.scoring.targets import metric_of, run_count, sources
-from studylock.specs.errors import SHOWN_ROWS, InputError, suggest
+from studylock.specs.errors import SHOWN_ROWS, InputError, some, suggest
 from studylock.warehouse.database import Row
 
 
@@ -78,6 +78,8 @@ def lineage(scored: Scored, pairs: list[Pair]) -> Lineage:
 
 def explain(scored: Scored, claim_id: str) -> Explanation:
     claims = {each.claim.id: each for each in scored.claims.claims}
+    if parts := [name for name, each in claims.items() if claim_id in each.within]:
+        raise InputError(f"{claim_id!r} has several numbers. Name one: {some(parts, 20)}")
     if claim_id not in claims:
         raise InputError(f"There is no claim {claim_id!r}; {suggest(claim_id, claims)}")
     if claims[claim_id].claim.sql:  # it may read the views of scores

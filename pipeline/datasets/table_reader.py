@@ -27,7 +27,7 @@ def read(dataset: TableDataset, where: Whereabouts) -> Population:
         jobs += [] if fields.features else dataset.attributes
         patterns = (fields.features or ["*"]) if dataset.has_features else []
         features = _features(rows, patterns, [rows.field(name) for name in jobs])
-        numbers = {each: rows.numbers(each) for each in features}
+        numbers = {each: _feature(rows, each) for each in features}
         counters = []
         if features and not fields.features and dataset.algorithm > 1:
             counters = [each for each in features if _counts_rows(each.name, numbers[each])]
@@ -81,6 +81,16 @@ def _texts(rows: Rows, name: str, dataset: TableDataset) -> list[str]:
             "by another name. Take it out of `inputs`."
         )
     return [each for (each,) in rows.all(f"coalesce({text}, '')", "ORDER BY rowid")]
+
+
+def _feature(rows: Rows, field: Field) -> Any:
+    try:
+        return rows.numbers(field)
+    except InputError as error:
+        raise InputError(
+            f"{error}. If it is no feature, give it a job under `fields`, such as `unit`, or list "
+            "the `fields.features`."
+        ) from None
 
 
 def _counts_rows(name: str, values: Any) -> bool:

@@ -48,8 +48,8 @@ def draft(log: Path, stored_as: str) -> Draft:
             f"left out these files, which are not logs or have another format: {some(left)}"
         )
     if unused := dict.fromkeys(name for _, guesses in logs for name in guesses.unused):
-        copied = "the logs whole. They also have" if many else f"{log.name} whole. It also has"
-        said.append(f"copied {copied}, unused: {some(unused, 40)}")
+        whose = "the logs also have" if many else f"{log.name} also has"
+        said.append(f"{whose} these fields, which are unused: {some(unused, 40)}")
     levels = {"analyses": 1} | ({"datasets": 1, "models": 2} if many else {})
     lines = (line for key in terms for line in as_yaml({key: terms[key]}, levels.get(key, 9)))
     files = {str(home / name): folder / name for name in used}

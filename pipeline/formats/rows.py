@@ -214,8 +214,8 @@ class Rows:
         text = self.required(name)
         if self.all("1", f"GROUP BY {text}, {within} HAVING count(*) > 1 LIMIT 1"):
             firsts = f"SELECT min(rowid) FROM {self.table} GROUP BY {text}, {within}"
-            problem = "the unit {} is here a second time. To keep one model's rows, use `where`, "
-            problem += "and for repetitions, `fields.run`"
+            problem = "the unit {} is here a second time. Delete the row if it is a copy. To keep "
+            problem += "one model's rows, use `where`, and for repetitions, `fields.run`"
             self.refuse(f"rowid NOT IN ({firsts})", text, problem)
         return text
 

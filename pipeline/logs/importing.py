@@ -1,7 +1,5 @@
 """From a log's rows to decisions."""
 
-import logging
-from glob import escape, glob
 from typing import Literal
 
 import pyarrow as pa
@@ -13,7 +11,7 @@ from studylock.pipeline.formats.rows import Field, Rows
 from studylock.pipeline.logs.misreading import other_codes
 from studylock.pipeline.logs.opening import OpenLog
 from studylock.pipeline.logs.vectors import vector_sql
-from studylock.pipeline.models.log import DATASET, RUN, LogModel, as_list
+from studylock.pipeline.models.log import LogModel, as_list
 from studylock.pipeline.runner import Runner
 from studylock.specs.datasets import folded, whole
 from studylock.specs.errors import InputError, some
@@ -30,16 +28,6 @@ UNKNOWN_LABEL = "unknown label "
 
 
 class Importing(Runner):
-    def check(self) -> None:
-        """Only here can a run be seen that the protocol never listed."""
-        for stage in (each for each in self.stages if each.kind == "decisions"):
-            model, home = _model(self.protocol, stage.condition), self.workspace.folder.path
-            paths = (each.replace(DATASET, stage.dataset) for each in as_list(model.path))
-            patterns = (escape(each).replace(RUN, "*") for each in paths if RUN in each)
-            found = {path for each in patterns for path in glob(each, root_dir=home)}  # noqa: PTH207
-            if others := sorted(found - set(stage.inputs)):
-                logging.getLogger("studylock").warning("not among the `runs`: %s", some(others))
-
     def tables(self, stage: Stage) -> dict[str, pa.Table]:
         assert stage.condition
         return {

@@ -65,7 +65,8 @@ class OpenLog:
         )
         extra = f'SELECT "at", unit, run FROM {table} ANTI JOIN {first} USING (unit) ORDER BY 1'
         for at, unit, run in self._first(extra):
-            problem = f"run {run} has the unit {unit!r}, and run {runs[0]} does not"
+            lacking = f"run {runs[0]} ({self._paths(runs[0])})"
+            problem = f"run {run} has the unit {unit!r}, and {lacking} does not"
             raise InputError(f"{self.rows.locate(at)}: {problem}. {advice}.")
         sizes = dict(self._db.execute(f"SELECT run, count(*) FROM {table} GROUP BY 1").fetchall())
         for run in (each for each in runs if sizes.get(each, 0) < sizes[runs[0]]):

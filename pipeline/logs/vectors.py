@@ -13,7 +13,9 @@ def vector_sql(log: Rows, model: LogModel, labels: list[str]) -> str:
     if fields.probability:
         p = log.number(log.field(fields.probability))
         # 1 - 0.07 is not the double 0.93, and would fall on the wrong side of a bin's edge.
-        other = f"CASE WHEN {p} < 0.5 THEN round(1 - {p}, 15) ELSE 1 - {p} END"
+        # Where the subtraction is exact, as for a float32, rounding would split true ties.
+        inexact = f"1 - (1 - {p}) <> {p}" if model.algorithm > 1 else f"{p} < 0.5"
+        other = f"CASE WHEN {inexact} THEN round(1 - {p}, 15) ELSE 1 - {p} END"
         return f"[{p}, {other}]" if model.positive == labels[0] else f"[{other}, {p}]"
     if isinstance(name := fields.logits, str) and len(labels) == 2 and _is_one_number(log, name):
         own = log.number(log.field(name))  # whose sigmoid is the positive label's probability

@@ -78,7 +78,8 @@ def _withheld(
     if not all(np.isfinite(each[0]) for each in sides):
         return "the score is not finite"
     if any(np.isnan(each).any() for each in sides) or footing.clusters < 2:
-        return f"it rests on one {groups.noun}"
+        others = " (the others alone give no score)" * bool(groups.sizes.sum() > 1)
+        return f"it rests on one {groups.noun}{others}"
     if "classes" in statistic.metric.conventions:
         labels = statistic.among or groups.sides[0][0].sample.labels
         if footing.labels < len(labels) and statistic.convention.classes == "all":

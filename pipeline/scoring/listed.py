@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from studylock.pipeline.scoring.scorer import HEADLINE
 from studylock.pipeline.scoring.targets import Target, metric_of, misfit
-from studylock.specs.analyses import Scores
+from studylock.specs.analyses import Scores, ThresholdRule
 from studylock.specs.protocol import Protocol
 from studylock.specs.quantities import Scope
 from studylock.warehouse.database import Row
@@ -29,7 +29,9 @@ def by_key(scores: Iterable[Row]) -> dict[tuple[str, ...], Row]:
 def scored_metrics(protocol: Protocol, first: Iterable[str] = ALWAYS) -> list[str]:
     """These, and those that the protocol names, if they need no label and no other side."""
     analyses = [each for each in protocol.analyses.values() if isinstance(each, Scores)]
+    rules = [each for each in protocol.rules.values() if isinstance(each, ThresholdRule)]
     named = [name for each in analyses for name in each.metrics]
+    named += (each.metric for each in rules if each.metric)
     return [
         name
         for name in dict.fromkeys([*first, *named, *protocol.scoring.variants])

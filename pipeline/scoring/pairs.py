@@ -39,7 +39,7 @@ class Pair(NamedTuple):
         if self.other is None:
             return str(self.target)
         earlier = self.other.version and replace(self.other, version=None) == self.target
-        other = f"its version {self.other.version}" if earlier else self.other
+        other = f"the same in version {self.other.version}" if earlier else self.other
         name = self.target.metric
         if name in registered("metrics") and metric(name).takes == "pair":
             return f"{self.target}, against {str(other).partition(' of ')[2]}"

@@ -6,13 +6,10 @@ from dataclasses import replace
 from functools import cache, cached_property
 
 from studylock.pipeline.baseline import Baseline
-from studylock.pipeline.scoring.planned import compared
 from studylock.pipeline.scoring.results import Results
-from studylock.pipeline.scoring.targets import NoSuchNumber, Target, metric_of
 from studylock.pipeline.tracking.previous import last_to_meet_its_rules
 from studylock.pipeline.tracking.tried import Tried, every_version
 from studylock.pipeline.workspace import Workspace
-from studylock.specs.analyses import ThresholdRule
 from studylock.specs.errors import RunError
 from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row, Warehouse
@@ -89,19 +86,6 @@ class Versions:
         found = {each: self.previous(each) for each in self._workspace.plan.decisions}
         return {c: each for c, each in found.items() if each and each in self.earlier(c)}
 
-    def followed(self, condition: Condition) -> list[Target]:
-        """The main scores, and the others of the whole condition that a rule is about."""
-        protocol, found = self._workspace.protocol, self._results.main_targets(condition)
-        for rule in (each for each in protocol.rules.values() if isinstance(each, ThresholdRule)):
-            with suppress(NoSuchNumber):  # the rules gate says so
-                own = (each.target for each in compared(protocol, rule))
-                found += (each for each in own if each == Target(condition, each.metric))
-        return [
-            each
-            for each in dict.fromkeys(found)
-            if metric_of(protocol, each.metric).takes != "pair"
-        ]
-
     def _count_units(self, condition: Condition) -> dict[int, tuple[int, int]]:
         """By version: its units, and those that it shares with the current one."""
         units, current = "SELECT DISTINCT unit, truth", self.current(condition)
@@ -143,7 +127,7 @@ class Versions:
     def _scores(self, condition: Condition) -> Iterator[Row]:
         current = self.current(condition)
         for each in self.tried[condition]:
-            for target in self.followed(condition):
+            for target in self._results.main_targets(condition):
                 own = target if each is current else replace(target, version=each.number)
                 if (score := self._results.scorer.score(own)).n:
                     names = {"version": each.number, "metric": target.metric}

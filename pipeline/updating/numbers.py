@@ -91,7 +91,7 @@ def _retyped(
         return replace(rewrite, why_not=str(why))
     doubts = {
         "the inequality no longer holds": claim.parsed.form == "bound",
-        "no recorded version of the evidence gave it": not once_held,
+        "no recorded version of the evidence gave the old number": not once_held,
         "its sign would change": retyping.changes_sign,
         "it would round to zero": retyping.vanishes,
     }

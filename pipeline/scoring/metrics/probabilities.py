@@ -100,8 +100,8 @@ def roc_auc(sample: Sample, convention: Convention) -> Weighted:
 
 
 @of_weights(
-    "the mean over a label's units of the precision at their probability; with more than two "
-    "labels, the mean of those",
+    "the area under the stepwise precision–recall curve, as in scikit-learn; with more than two "
+    "labels, the mean of each one's",
     *("vector", "label"),
 )
 def average_precision(sample: Sample, convention: Convention) -> Weighted:
