@@ -93,7 +93,8 @@ def test_a_label_with_no_unit_withholds_a_mean_over_all_labels():
 def test_a_perfect_model_with_one_label_for_each_subject():
     truth = np.arange(100) // 10
     sample = sample_of(truth, truth, cluster=truth, labels=10)
-    assert interval("macro_f1", sample)[:3] == (None, None, "is withheld: it rests on one subject")
+    why = "is withheld: it rests on one subject (the others alone give no score)"
+    assert interval("macro_f1", sample)[:3] == (None, None, why)
     assert "only 1 subject" in interval("macro_f1", sample, **PERCENTILE).problem
     assert interval("accuracy", sample, **PERCENTILE)[:3] == (1, 1, "has no width")
 

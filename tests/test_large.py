@@ -86,6 +86,6 @@ def test_a_wide_table_is_read_in_parts_with_the_same_hash(monkeypatch):
 
 def test_a_view_that_a_first_query_did_not_fill_never_reads_as_empty(log):
     assert rows(log, "SELECT count(*) FROM decisions") == [(40,)]
-    with pytest.raises(studylock.InputError, match="write the name scores"):
+    with pytest.raises(studylock.InputError, match="scores could not be filled"):
         rows(log, "SELECT count(*) FROM query_table('sco' || 'res')")
     assert rows(log, "SELECT count(*) > 0 FROM scores") == [(True,)]

@@ -1,11 +1,7 @@
 """The commands that read another file."""
 
-from typing import TYPE_CHECKING
-
 from studylock.pipeline.manuscripts.latex.tokens import Token, typed
-
-if TYPE_CHECKING:
-    from studylock.pipeline.manuscripts.latex.reader import Latex
+from studylock.pipeline.manuscripts.latex.typesetter import Typesetter
 
 INCLUDING = (
     "input",
@@ -19,7 +15,7 @@ IMPORTING = ("import", "subimport", "inputfrom", "subinputfrom", "includefrom", 
 PACKAGES = {"usepackage": ".sty", "RequirePackage": ".sty", "documentclass": ".cls"}
 
 
-def include(latex: "Latex", command: Token) -> None:
+def include(latex: Typesetter, command: Token) -> None:
     if command.text in IMPORTING:
         latex.stream.take("*")
         name = "/".join(latex.path(command, latex.stream.argument()) for _ in range(2))
@@ -33,7 +29,7 @@ def include(latex: "Latex", command: Token) -> None:
         latex.engine.cannot_read(command, problem)
 
 
-def package(latex: "Latex", command: Token) -> None:
+def package(latex: Typesetter, command: Token) -> None:
     latex.stream.optional()
     names = typed(latex.stream.argument()).split(",")
     if command.text == "documentclass" and len(latex.engine.files) > 1:  # a subfile's preamble

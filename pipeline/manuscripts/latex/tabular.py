@@ -2,20 +2,17 @@
 
 import re
 from itertools import takewhile
-from typing import TYPE_CHECKING
 
 from studylock.pipeline.manuscripts.latex import vocabulary
 from studylock.pipeline.manuscripts.latex.columns import column_problem, has_bold_numbers
 from studylock.pipeline.manuscripts.latex.engine import Group
 from studylock.pipeline.manuscripts.latex.tokens import Token, tokenise, typed
+from studylock.pipeline.manuscripts.latex.typesetter import Typesetter
 from studylock.pipeline.manuscripts.page import Page
-
-if TYPE_CHECKING:
-    from studylock.pipeline.manuscripts.latex.reader import Latex
 
 
 class Tabular:
-    def __init__(self, latex: "Latex") -> None:
+    def __init__(self, latex: Typesetter) -> None:
         self._latex, self._page = latex, latex.page
         self._stream, self._groups = latex.stream, latex.groups
         self.open: Group | None = None
