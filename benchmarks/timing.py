@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 import time
+from tempfile import TemporaryFile
 
 import numpy as np
 
@@ -16,9 +17,11 @@ STUDYLOCK = [PYTHON, "-m", "studylock"]
 def process(*command):
     """Seconds, and the peak gigabytes of the process."""
     start = time.perf_counter()
-    child = subprocess.Popen(command, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    assert status == 0, command
+    with TemporaryFile("w+") as said:
+        child = subprocess.Popen(command, stdout=said, stderr=said)
+        _, status, usage = os.wait4(child.pid, 0)
+        said.seek(0)
+        assert status == 0, (command, said.read())
     return time.perf_counter() - start, usage.ru_maxrss / 1e6
 
 

@@ -158,12 +158,18 @@ def test_a_studys_own_sql_and_rounding_do_not_upset_the_drill(monkeypatch):
     assert drilled(monkeypatch, "invented", "one_more_claim", "comments", "line_endings") == []
 
 
-def test_merges_are_drilled_in_a_study_that_extends_another(monkeypatch):
+def test_every_fault_can_be_planted_in_a_study_that_extends_another(monkeypatch):
     log_study(Path("study")).rename("base")
     shutil.copytree("base/logs", "study/logs")
     write("study/protocol.yaml", "extends: ../base")
     start(root=".")
-    assert drilled(monkeypatch, "one_sided_merge", "overruled_merge", root=".") == []
+    with monkeypatch.context() as merges:
+        assert drilled(merges, "one_sided_merge", "overruled_merge", root=".") == []
+    folder = Folder.find("study", Path())
+    assert running.blocking_gates(folder) == []
+    monkeypatch.setattr(running, "blocking_gates", lambda *_: [])  # other tests audit each
+    trials = [trial for each in CATALOGUE for trial in running.trials(folder, *each)]
+    assert [each for each in trials if "COULD NOT" in each.result] == []
 
 
 def test_a_rehearsal_can_be_drilled(monkeypatch):

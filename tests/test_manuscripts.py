@@ -4,9 +4,13 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
 from samples import CASES, MARKERS, append, edit, git, log_study, start, write
 
 import studylock
+from studylock.pipeline.manuscripts import anchors
+from studylock.specs.printed import FORMS
 
 MANUSCRIPTS = {
     "paper.md": """
@@ -281,3 +285,15 @@ def test_a_number_to_the_left_of_its_header_fails(log, manuscript):
     edit(manuscript, f"Label{joint}Support", f"Label{joint}Chosen{joint}Support")
     manuscript.write_text(manuscript.read_text().replace("|---|", "|---|---|"))
     assert {rule for rule, _, _ in failures(log)} == {"anchored"}
+
+
+PIECES = st.sampled_from(["is", "IS ", "this", " ", "-", "–", "|", "0.5", "7", "%", "±", "<", "/"])
+
+
+@given(st.lists(PIECES, max_size=12), st.sampled_from(["is ", "is - ", "is 7 ", "is | "]))
+@example(["is --0.5"], "is - ")
+def test_the_short_cuts_to_an_anchor_find_what_its_whole_pattern_does(pieces, lead):
+    text, seen = lead + "".join(pieces), lead + anchors.SLOTS["{}"]
+    for form in FORMS:
+        whole = [each.span() for each in anchors._anchor(seen, form).finditer(text)]
+        assert [each.span() for each in anchors._matches(text, seen, form)] == whole

@@ -27,7 +27,8 @@ def patch_protocol(copy: Copy, patch: dict[str, Any]) -> None:
 def amend_with(copy: Copy, patch: dict[str, Any]) -> None:
     need(not copy.folder.rehearsal, "a rehearsal cannot be amended")
     if copy.workspace.base:
-        patch = patch | {"deviations": {PLANTED: {"terms": list(patch), "reason": "A drill."}}}
+        listed = {f"{PLANTED}-{key}": {"terms": [key], "reason": "A drill."} for key in patch}
+        patch = patch | {"deviations": listed}
     patch_protocol(copy, patch)
     amend(copy.folder, "A drill.")
 

@@ -57,6 +57,8 @@ def _matches(text: str, seen: str, form: str) -> Iterator[re.Match[str]]:
     """To try the whole pattern at every place of a long text would take far longer."""
     start = re.match(r"[\s|*_^]*([A-Za-z0-9]*)", seen)
     places, end = _places(text, start[1]) if start and start[1] else None, 0
+    if places and "\ue001" not in (lead := seen.partition("\ue000")[0]):
+        places = _before_a_number(text, places, lead, form)
     if places == [] or not (pattern := _anchor(seen, form)):
         return
     if places is None:
@@ -65,6 +67,17 @@ def _matches(text: str, seen: str, form: str) -> Iterator[re.Match[str]]:
         if place >= end and (found := pattern.match(text, place)):
             end = found.end()
             yield found
+
+
+def _before_a_number(text: str, places: list[int], lead: str, form: str) -> list[int]:
+    """A whole pattern is slow to compile, so rule a form out by its parts."""
+    leading, number = (re.compile(each, re.IGNORECASE) for each in (words(lead) + GAP, FORMS[form]))
+    return [
+        found.start()
+        for found in filter(None, (leading.match(text, place) for place in places))
+        # The words may have taken the number's sign for their own dash.
+        if any(number.match(text, at) for at in range(found.start(), found.end() + 1))
+    ]
 
 
 @lru_cache(64)
