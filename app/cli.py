@@ -146,7 +146,7 @@ def amend(study: str, reason: str, root: Path | None) -> None:
     version = api.amend(study, reason, root=root)
     _print(f"changed {change.term}" for change in version.changes)
     if version.inputs_changed:
-        click.echo(f"will import again: {some(version.inputs_changed)}")
+        click.echo(f"changed since the import: {some(version.inputs_changed)}")
     if version.decisions_existed:
         click.echo("Decisions already existed, so the numbers that this changes are post hoc.")
     click.echo(f"Frozen as version {version.number}: {version.hash}")
@@ -316,6 +316,9 @@ def sql(study: str, query: str, layout: str, **options: Any) -> None:
     result = api.sql(study, query, **options)
     if result.simulated:
         click.echo("note: this study's decisions are simulated.", err=True)
+    if result.lacking:
+        gaps = f"this evidence is missing or damaged: {some(result.lacking)}"
+        click.echo(f"warning: the answer is partial, since {gaps}.", err=True)
     click.echo(FORMATS[layout](result.columns, result.rows), nl=False)
 
 

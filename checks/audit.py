@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import final
 
 from studylock.checks.context import Context
-from studylock.checks.findings import Check, Finding, GateResult
+from studylock.checks.findings import Check, Finding, GateResult, Rule
 from studylock.checks.gate import Gate, built_in_gates
 from studylock.checks.inspection import Inspection
 from studylock.checks.suites import Validation
@@ -20,6 +20,7 @@ TABLES = """CREATE SCHEMA facts;
     CREATE TABLE checks (gate TEXT, rule TEXT, item TEXT, expected TEXT, found TEXT, holds BOOLEAN);
     CREATE TABLE findings (
         gate TEXT, status TEXT, message TEXT, rule TEXT, count BIGINT, sql TEXT, next_step TEXT)"""
+RAN = Rule("ran", "A gate must run to its end.")
 _KEY = object()
 
 
@@ -77,6 +78,7 @@ def run_gates(context: Context, lenient: bool = False) -> tuple[Audit, Passed | 
                 raise
             message = f"The gate could not run: {type(error).__name__}: {error}"
             result = replace(result, status="error", findings=[Finding(name, "error", message)])
+            inspection.checks.append(Check(RAN, name, "an outcome", message, holds=False))
         results.append(result)
         validations += inspection.validations
         rows = (vars(each) | {"gate": name, "rule": each.rule.name} for each in inspection.checks)

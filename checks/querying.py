@@ -9,23 +9,28 @@ from studylock.specs.folder import Folder
 from studylock.warehouse.database import Warehouse
 from studylock.warehouse.query import JUDGED, Depth, note_origin
 
+Built = tuple[Warehouse, list[str]]
+"""With the evidence that it lacks."""
+
 
 @contextmanager
 def prepared(folder: Folder, claims: list[Path], depth: Depth) -> Iterator[Path]:
-    with _scored(folder, claims, depth) if depth or claims else _unscored(folder) as warehouse:
-        note_origin(warehouse.db, folder, depth)
+    with _scored(folder, claims, depth) if depth or claims else _unscored(folder) as built:
+        warehouse, lacking = built
+        note_origin(warehouse.db, folder, depth, lacking)
         yield warehouse.finish()
 
 
 @contextmanager
-def _unscored(folder: Folder) -> Iterator[Warehouse]:
-    with Workspace.open(folder).warehouse() as warehouse:
+def _unscored(folder: Folder) -> Iterator[Built]:
+    workspace = Workspace.open(folder)
+    with workspace.warehouse() as warehouse:
         warehouse.withheld |= dict.fromkeys(JUDGED, "write its name in the query as it is")
-        yield warehouse
+        yield warehouse, workspace.lacking(warehouse)
 
 
 @contextmanager
-def _scored(folder: Folder, claims: list[Path], depth: Depth) -> Iterator[Warehouse]:
+def _scored(folder: Folder, claims: list[Path], depth: Depth) -> Iterator[Built]:
     from studylock.checks.context import Context
 
     with Context.open(folder, claims) as context:
@@ -38,4 +43,4 @@ def _scored(folder: Folder, claims: list[Path], depth: Depth) -> Iterator[Wareho
         if not context.outcomes:
             with suppress(Exception):  # a query on the claims will say why
                 context.publish_claims()
-        yield context.warehouse
+        yield context.warehouse, context.lacking

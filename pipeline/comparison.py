@@ -3,12 +3,13 @@
 from dataclasses import dataclass
 from typing import Any
 
+from studylock.pipeline.inputs import changed_inputs
 from studylock.pipeline.scored import Scored
 from studylock.pipeline.scoring.earlier_scores import changed_conditions, scores_of
 from studylock.pipeline.scoring.listed import SCORE_KEY, by_key
 from studylock.pipeline.scoring.results import Results
 from studylock.pipeline.workspace import Workspace
-from studylock.specs.errors import SHOWN_ROWS, InputError
+from studylock.specs.errors import SHOWN_ROWS, InputError, some
 from studylock.specs.folder import Folder
 from studylock.specs.protocol import Condition
 from studylock.specs.terms import Terms, differences
@@ -35,6 +36,10 @@ def compare(first: Folder, second: Folder) -> Comparison:
     old, new = Workspace.open(first), Workspace.open(second)
     decisions, changes = [], []
     with old.warehouse() as before, new.warehouse() as after:
+        for study, warehouse in (old, before), (new, after):
+            recorded = {each.name for each in filter(study.recorded, study.plan.stages)}
+            if damaged := sorted(recorded.intersection(study.lacking(warehouse))):
+                raise InputError(f"{study.folder.path} has damaged evidence: {some(damaged)}.")
         then, now = (
             _estimates(by_key(Results(*e).scores())) for e in ((old, before), (new, after))
         )
@@ -58,6 +63,7 @@ def since(scored: Scored) -> Comparison:
         raise InputError("This study has no tracked log. Give a second study, or --against.")
     if crash := scored.publish_scores():
         raise crash
+    _require_current(scored)
     decisions, changes = [], []
     for condition, version in scored.versions.replaced.items():
         earlier = f"{rows_of(condition, 'earlier_decisions')} WHERE version = {version.number}"
@@ -68,6 +74,16 @@ def since(scored: Scored) -> Comparison:
     terms = _terms(frozen[-1].protocol.resolved(), scored.workspace.terms) if frozen else []
     scores = _scores(then, now if base else {key: now.get(key) for key in then}, decisions)
     return Comparison(terms, decisions, scores, changes)
+
+
+def _require_current(scored: Scored) -> None:
+    """Or else it would say "no difference" of what it has not seen."""
+    if scored.lacking:
+        why = f"This evidence is missing or damaged: {some(scored.lacking)}"
+    else:
+        why = next((each.why for each in changed_inputs(scored.workspace)), "")
+    if why:
+        raise InputError(f"{why.rstrip('.')}. First: studylock run {scored.folder.argument}")
 
 
 def estimates_before(scored: Scored) -> Estimates:

@@ -59,10 +59,10 @@ def _to_import_again(workspace: Workspace) -> list[str]:
     tracked = {name for name, each in workspace.written.models.items() if each.is_tracked}
     staying = set(Plan(Protocol.model_validate(workspace.terms), workspace.lock).stages)
     paths = set[str]()
-    for stage, why, successor, is_readable in changed_inputs(workspace):
+    for stage, _, successor, error in changed_inputs(workspace):
         # The amendment would make its scores post hoc, and `run` would still refuse the file.
-        if not is_readable and stage in staying:
-            raise InputError(f"{why.rstrip('.')}. Mend the file, or restore it, before you amend.")
+        if error and stage in staying:
+            raise error
         if not (successor and stage.condition and stage.condition.model in tracked):
             paths.update(stage.inputs)
     return sorted(paths)

@@ -9,7 +9,7 @@ from studylock.pipeline.models.log import DATASET, RUN, LogModel, as_list
 from studylock.pipeline.runner import Job
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.entries import Seal
-from studylock.specs.errors import InputError, RunError, some
+from studylock.specs.errors import InputError, RunError, StudylockError, some
 from studylock.specs.hashing import digest
 from studylock.warehouse.manifest import Stage
 
@@ -22,7 +22,8 @@ class ChangedInput(NamedTuple):
     why: str
     successor: Stage | None = None
     """The next version of a tracked log, if `run` may take it in with no amendment."""
-    is_readable: bool = True
+    error: StudylockError | None = None
+    """What would stop a new import too, so that no amendment can help."""
 
 
 def changed_inputs(workspace: Workspace) -> Iterator[ChangedInput]:
@@ -35,8 +36,11 @@ def changed_inputs(workspace: Workspace) -> Iterator[ChangedInput]:
             paths = [each for each in stage.inputs if seal.inputs.get(each) != now.get(each)]
             try:
                 yield from _compared(workspace, stage, seal, " or ".join(paths[:5]))
-            except (InputError, RunError) as error:
-                yield ChangedInput(stage, str(error), is_readable=isinstance(error, RunError))
+            except InputError as error:
+                advice = f"{str(error).rstrip('.')}. Mend the file, or restore it."
+                yield ChangedInput(stage, str(error), error=InputError(advice))
+            except RunError as error:
+                yield ChangedInput(stage, str(error), error=error)
 
 
 def unlisted_runs(workspace: Workspace) -> list[str]:

@@ -31,9 +31,9 @@ def run(folder: Folder, options: RunOptions) -> list[str]:
         successors = {}
         if others := unlisted_runs(workspace):
             logging.getLogger("studylock").warning("not among the `runs`: %s", some(others))
-        for stage, why, successor, is_readable in changed_inputs(workspace):
-            if not is_readable:
-                raise InputError(f"{why.rstrip('.')}. Mend the file, or restore it.")
+        for stage, why, successor, error in changed_inputs(workspace):
+            if error:
+                raise error
             if not successor:
                 raise InputError(
                     f"{why.rstrip('.')}. Restore it, or allow a new import: "

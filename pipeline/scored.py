@@ -127,6 +127,11 @@ class Scored:
             raise
         self.warehouse.publish("claims", (outcome.row() for outcome in self.outcomes))
 
+    @property
+    def lacking(self) -> list[str]:
+        """The evidence that is missing or damaged. Ask after the scores."""
+        return self.workspace.lacking(self.warehouse) + self.versions.lacking
+
     def found_hash(self, stage: Stage, table: str) -> str | None:
         content = self.warehouse.loaded.contents.get((stage.name, table))
         return content.hash if content else None

@@ -61,6 +61,16 @@ class Workspace(Study):
 
         return build(self.folder, self.protocol, stages or self.plan.stages, self.manifest)
 
+    def lacking(self, warehouse: "Warehouse") -> list[str]:
+        """The stages that a warehouse of all does not have as they were recorded."""
+        found = warehouse.loaded.contents
+        return [
+            stage.name
+            for stage in self.plan.stages
+            if not (record := self.manifest.record_of(stage))
+            or any(found.get((stage.name, t)) != record.tables.get(t) for t in stage.tables)
+        ]
+
     def journal(self, stage: Stage) -> Journal:
         return Journal(stage.file(self.folder, "journal.jsonl"))
 

@@ -113,7 +113,11 @@ def comparison(result: Comparison) -> Iterator[str]:
             line(f"  {term}: {json.dumps(a):.70} -> {json.dumps(b):.70}")
             for term, a, b in result.terms
         )
-    for title, rows in ("Decisions", result.decisions), ("Scores", result.scores):
+    decisions = [
+        {k: v for k, v in row.items() if k != "units"} | {"such as": ", ".join(row["units"])}
+        for row in result.decisions
+    ]
+    for title, rows in ("Decisions", decisions), ("Scores", result.scores):
         if rows:
             yield f"\n{title}\n{_table(rows)}"
     if changes := result.changes:

@@ -57,8 +57,8 @@ _ONE = (
     rf"(?:(?:USD|\$)\s*)?({_SIGN})?({_DIGITS}|\b(?:{'|'.join(WORDS)})\b)({_POWER})?"
     rf"(?:{BLANK}*({'|'.join(UNITS.values())}))?"
 )
-LEVEL = r"(?:[0-9]{2}\s*%\s*)?CI\b"
-_OPENING = rf"(?:\s*_?[\[(]\s*(?:{LEVEL}[:,=]?\s*\[?)?|[,;]?\s*{LEVEL}[:=\s]*[\[(]\s*)"
+LEVEL = r"(?:[0-9]{2}(?:\.[0-9]+)?\s*%\s*)?(?:CI|confidence\s+interval)\b"
+_OPENING = rf"(?:\s*_?[\[(]\s*(?:{LEVEL}\s*[:,=]?\s*\[?)?|[,;]?\s*{LEVEL}[:=\s]*[\[(]\s*)"
 _TO = r"\s*(?:–|--|to)\s*|[-−]|\s+-\s+"  # 0.8 -0.2 is two numbers
 FORMS = {
     "number": _ONE,

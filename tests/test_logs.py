@@ -417,3 +417,12 @@ def test_ties_in_confidence_outlast_taking_the_other_labels_share(dtype):
         np.maximum(p, 1 - p.astype(float)),
     )
     assert sorted(each for (each,) in found) == sorted(exact if dtype == "float32" else typed)
+
+
+def test_tiny_probabilities_of_the_first_label_keep_their_order():
+    write("study/tiny.csv", "t,p\na,1e-20\nb,1e-30\na,1e-25\nb,1e-22\na,0.9\nb,0.1\n")
+    model = "{m: {kind: log, path: tiny.csv, positive: a, fields: {truth: t, probability: p}}}"
+    rule = "{r: {kind: threshold, metric: roc_auc, at_least: 0.1}}"
+    study = small_study({"truth": "ab"}, models=model, rules=rule)
+    [(found,)] = rows(study, "SELECT estimate FROM scores WHERE metric = 'roc_auc'")
+    assert found == pytest.approx(6 / 9)

@@ -297,3 +297,34 @@ def test_the_short_cuts_to_an_anchor_find_what_its_whole_pattern_does(pieces, le
     for form in FORMS:
         whole = [each.span() for each in anchors._anchor(seen, form).finditer(text)]
         assert [each.span() for each in anchors._matches(text, seen, form)] == whole
+
+
+@pytest.mark.parametrize(
+    ("text", "holds"),
+    [
+        ("0.75 (95% CI 0.60-0.86)", True),
+        ("0.75 (95% CI = 0.60-0.86)", True),
+        ("0.75 (95% confidence interval 0.60 to 0.86)", True),
+        ("0.75 (CI = [0.60, 0.86])", True),
+        ("0.75, and CI passes", True),
+        ("0.75 (99% CI 0.60-0.86)", False),
+        ("0.75 (95.5% CI 0.60-0.86)", False),
+        ("0.75 (95% CI = 0.60-0.99)", False),
+        ("0.75 (95% confidence interval 0.60 to 0.99)", False),
+        ("0.75 (CI = [0.60, 0.99])", False),
+        ("0.75 (95% CI from 0.60 to 0.99)", False),
+        ("0.75, 95% CI 0.60-0.99", False),
+        ("0.75<sub>0.2</sub>", False),
+        ("0.75\u20140.99", False),
+    ],
+)
+def test_what_belongs_to_an_anchored_number_is_checked_outside_markers(tidy, text, holds):
+    marked = "<!-- studylock: begin -->\nNo result.\n<!-- studylock: end -->"
+    write(tidy / "a.md", f"It gets {text} here.\n\n{marked}\n")
+    keys = "model: m, metric: accuracy" + ", interval: wilson" * ("(" in text)
+    write(
+        tidy / "claims.yaml",
+        f"""manuscripts: [{{path: a.md, ignore: [99% CI]}}]
+claims: [{{id: a, {keys}, anchor: {{file: a.md, text: 'gets {{}}'}}}}]""",
+    )
+    assert studylock.audit(tidy).passed == holds

@@ -270,10 +270,10 @@ def test_a_macro_that_prints_no_result_can_be_ignored():
     assert problems("tex", text, "83.3%", ignore=[r"\method"]) == []
 
 
-def test_an_intervals_level_can_be_ignored():
-    assert (
-        problems("md", "gets 0.83 (95% CI 0.80–0.86)", "0.83 [0.80, 0.86]", ignore=["95% CI"]) == []
-    )
+@pytest.mark.parametrize(("level", "found"), [(95, []), (99, [("anchored", "a level of 99%")])])
+def test_ignoring_an_intervals_level_does_not_excuse_a_wrong_one(level, found):
+    text = f"gets 0.83 ({level}% CI 0.80–0.86)"
+    assert problems("md", text, "0.83 [0.80, 0.86]", ignore=[f"{level}% CI"]) == found
 
 
 @pytest.mark.parametrize(

@@ -177,6 +177,34 @@ def test_amend_refuses_a_log_that_run_would_refuse(text):
     assert snapshot("study") == before
 
 
+@pytest.mark.parametrize("version_is", [0, 1], ids=["earlier", "current"])
+def test_sql_and_diff_do_not_take_damaged_evidence_for_whole(version_is):
+    study = tracked_repository()
+    files = [*study.rglob("decisions.parquet")]
+    version(range(100, 108))
+    files += (each for each in study.rglob("decisions.parquet") if each not in files)
+    assert "partial" not in cli("sql", study, "FROM changes").stderr
+    files[version_is].write_text("x")
+    for _cached in False, True:
+        assert "the answer is partial" in cli("sql", study, "FROM changes").stderr
+    assert "missing or damaged" in cli("diff", study, "--against", "main").stderr
+
+
+def test_diff_does_not_overlook_a_version_that_waits():
+    study = tracked_repository()
+    write_log({1, 2})
+    assert "has a new version. First: studylock run" in cli("diff", study).stderr
+
+
+def test_no_amendment_is_offered_or_taken_for_lost_evidence():
+    next(tracked_repository().rglob("decisions.parquet")).unlink()
+    write_log({1, 2})
+    before = snapshot("study")
+    for command in ["run"], ["amend", "--reason", "x"]:
+        assert cli(*command, "study").stderr.endswith("Restore it from version control.\n")
+    assert snapshot("study") == before
+
+
 def test_amend_takes_a_log_that_only_the_new_terms_can_read():
     edit(tracked_repository() / "log.csv", "choice", "said")
     edit("study/protocol.yaml", "choice: choice", "choice: said")

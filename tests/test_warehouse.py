@@ -236,7 +236,10 @@ def test_sql_never_answers_from_a_stale_cache(log):
     edit(log / "claims.yaml", "80.0%", "81.0%")
     assert rows(log, "SELECT verdict FROM claims") == [("differs",)]
     next(log.rglob("decisions.parquet")).unlink()
-    assert rows(log, "SELECT count(*) FROM decisions") == [(0,)]
+    result = studylock.sql(log, "SELECT count(*) FROM decisions")
+    assert (result.rows, result.lacking) == ([(0,)], ["decisions/tickets/router/native"])
+    with pytest.raises(studylock.InputError, match="damaged evidence"):
+        studylock.diff(log, log)
 
 
 @pytest.mark.parametrize("first", ["SELECT 1", "FROM scores", "FROM findings"])
@@ -248,6 +251,7 @@ def test_claims_that_could_not_be_judged_never_read_as_none(log, first, ending):
     assert cli("sql", log, first).exit_code == 0
     result = cli("sql", log, f"SELECT count(*) FROM CLAIMS {ending}")
     assert (result.exit_code, "--root" in result.stderr) == (2, True)
+    assert rows(log, "SELECT gate, rule FROM checks WHERE NOT holds") == [("claims", "ran")]
     assert studylock.sql(log, "SELECT verdict FROM claims", root=".").rows == [("differs",)]
 
 

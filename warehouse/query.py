@@ -31,6 +31,8 @@ class Result:
     columns: list[str]
     rows: list[tuple[Any, ...]]
     simulated: bool = False
+    lacking: Sequence[str] = ()
+    """The evidence that is missing or damaged, and that the rows therefore leave out."""
 
 
 def sql_problem(error: duckdb.Error) -> str:
@@ -74,13 +76,15 @@ def cache_path(folder: Folder, claims: Sequence[Path] = ()) -> Path:
     )
 
 
-def note_origin(db: duckdb.DuckDBPyConnection, folder: Folder, depth: Depth) -> None:
+def note_origin(
+    db: duckdb.DuckDBPyConnection, folder: Folder, depth: Depth, lacking: list[str]
+) -> None:
     stamps = {**folder.stamps, __file__: stamp(Path(__file__))}  # this file stands for the release
     db.execute(
         """CREATE TABLE evidence.origin AS
-        SELECT ? AS stamps, ? AS depth,
+        SELECT ? AS stamps, ? AS depth, ?::TEXT[] AS lacking,
             ? OR EXISTS (FROM evidence.decisions WHERE provenance = 'simulated') AS simulated""",
-        [json.dumps(stamps), int(depth), folder.rehearsal],
+        [json.dumps(stamps), int(depth), lacking, folder.rehearsal],
     )
 
 
@@ -115,11 +119,9 @@ def ask(db: duckdb.DuckDBPyConnection, query: str) -> Result:
     try:
         with db:
             require_select(query, db)
-            [(simulated,)] = db.execute("SELECT simulated FROM evidence.origin").fetchall()
+            [about] = db.execute("SELECT simulated, lacking FROM evidence.origin").fetchall()
             result = _executed(db, query)
-            return Result(
-                [column[0] for column in result.description], result.fetchall(), simulated
-            )
+            return Result([column[0] for column in result.description], result.fetchall(), *about)
     except duckdb.Error as error:
         raise InputError(sql_problem(error)) from None
 

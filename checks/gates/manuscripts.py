@@ -89,9 +89,13 @@ def _report(inspection: Inspection, rule: Rule, misfits: Iterable[Misfit]) -> No
 
 def _numbers(context: Context, inspection: Inspection, stated: Stated) -> None:
     claim, spots = stated.claim, context.manuscripts.spots(stated)
-    level = (claim.interval and claim.interval.level) or context.protocol.scoring.level
+    protocol = context.judge.reference if stated.published else context.protocol
+    level = (claim.interval and claim.interval.level) or protocol.scoring.level
     for spot in spots:
-        spot.claim(level)
+        spot.claim()
+        if spot.level is not None:
+            ours, theirs = (f"a level of {each:g}%" for each in (100 * level, spot.level))
+            inspection.compare(ANCHORED, claim.id, ours, theirs, place=spot.place)
         if claim.anchor and (header := claim.anchor.header) and not is_under(spot, header):
             found = f"no header like {header!r} above it"
             inspection.compare(ANCHORED, claim.id, claim.printed, found, place=spot.place)

@@ -69,11 +69,15 @@ class Spot:
         found = COMPANION.match(self.reading.page.text, self.span.stop)
         return range(*found.span()) if found else range(0)
 
-    def claim(self, level: float = 0) -> None:
-        """Count its digits as checked, but for an interval's level other than this one."""
+    @property
+    def level(self) -> float | None:
+        """In percent, where it is an interval that prints one."""
         said = re.search(LEVEL, self.seen, re.IGNORECASE)
-        skipped = range(*said.span()) if said and said[0][:2] != f"{level * 100:g}" else ()
-        self.reading.claimed.update(at for at in self.span if at - self.span.start not in skipped)
+        return float(said[0].partition("%")[0]) if said and "%" in said[0] else None
+
+    def claim(self) -> None:
+        """Count its digits as checked."""
+        self.reading.claimed.update(self.span)
 
 
 @dataclass(frozen=True)

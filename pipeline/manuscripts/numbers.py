@@ -26,10 +26,13 @@ AFTER = re.compile(
     rf"|{BLANK}(?:dozen|lakh|crore|mio|thousands|millions|billions|and a half)\b",
     re.IGNORECASE,
 )
-# What belongs to the number before it: 91.5(15), 90% (180/200), 91.5 (SD 1.5) or 91.5^+2.
+# What belongs to the number before it: 91.5(15), 90% (180/200), 91.5 (SD 1.5), 91.5^+2,
+# 91.5_0.2, 0.90—0.93, or an interval that is typed in none of its forms.
 COMPANION = re.compile(
     rf"\([0-9]+\)|\^[-+−][0-9][^A-Za-z\t\n]*|{BLANK}*[(\[]{BLANK}*"
-    r"(?:(?:±|s\.?[de]\.?|std\.?)[\s=:]*[.0-9]|[-+−]?[0-9]*[./%])[^A-Za-z)\]\n]*[)\]]",
+    r"(?:(?:±|s\.?[de]\.?|std\.?)[\s=:]*[.0-9]|[-+−]?[0-9]*[./%])[^A-Za-z)\]\n]*[)\]]"
+    r"|_\(?[0-9]*\.?[0-9]+|—[0-9]*\.[0-9]+"
+    rf"|[,;]?{BLANK}*[(\[]?{BLANK}*{LEVEL}(?:[^0-9\t\n]{{1,8}}[0-9][0-9.]*){{2}}",
     re.IGNORECASE,
 )
 RELATION = re.compile(rf"[<>≤≥±]{BLANK}*\Z")

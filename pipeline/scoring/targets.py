@@ -1,5 +1,6 @@
 """The exact name of a number, and how a selector in a spec comes to one."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain, product
 from typing import Any, Literal
@@ -79,6 +80,11 @@ def convention_of(protocol: Protocol, target: Target) -> Convention:
     given: dict[str, Any] = dict(target.parameters)
     if target.labels and not metric(convention.metric).labels:
         given["label"] = target.labels
+    elif convention.metric == "roc_auc" and not convention.label:
+        # The other label's 1 - p has the same area, but that it ties all tiny values of p.
+        dataset = target.condition.dataset
+        if (first := protocol.datasets[dataset].labels[0]) in _positives(protocol, dataset):
+            given["label"] = (first,)
     return replace(convention, **given) if given else convention
 
 
@@ -87,12 +93,14 @@ def positive_label(protocol: Protocol, dataset: str) -> str | None:
     labels = protocol.datasets[dataset].labels
     if len(labels) != 2 or protocol.datasets[dataset].is_graded:
         return None
-    models = (
-        protocol.models[each.model] for each in protocol.conditions if each.dataset == dataset
-    )
-    stated = (getattr(each, "positive", None) for each in models)
     sounding = (each for each in labels if folded(each) in POSITIVE)
-    return next(filter(None, chain(stated, sounding)), labels[1])
+    return next(chain(_positives(protocol, dataset), sounding), labels[1])
+
+
+def _positives(protocol: Protocol, dataset: str) -> Iterator[str]:
+    """The labels whose probability alone a log holds."""
+    models = (protocol.models[c.model] for c in protocol.conditions if c.dataset == dataset)
+    return filter(None, (getattr(each, "positive", None) for each in models))
 
 
 def sources(protocol: Protocol, condition: Condition) -> tuple[Condition, ...]:

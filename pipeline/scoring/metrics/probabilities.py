@@ -85,7 +85,8 @@ def _mean_of(curves: list[Weighted], sample: Sample) -> Weighted:
 
 
 @of_weights(
-    "the AUROC of the second label's probability; with more labels, the one-against-rest mean",
+    "the AUROC of the second label's probability, or of a log's `positive` one; with more labels, "
+    "the one-against-rest mean",
     *("vector", "against", "label"),
 )
 def roc_auc(sample: Sample, convention: Convention) -> Weighted:
