@@ -172,6 +172,14 @@ def test_every_fault_can_be_planted_in_a_study_that_extends_another(monkeypatch)
     assert [each for each in trials if "COULD NOT" in each.result] == []
 
 
+def test_a_deviation_that_cannot_stand_alone_crashes_no_gate():
+    """The planted dataset is one deviation, and keeping the other models off it is another."""
+    folder = Folder.find("jev-har-replication")
+    assert running.blocking_gates(folder) == []
+    [fault] = [each for each in CATALOGUE if "easy rows" in each[0].name]
+    assert [each.result for each in running.trials(folder, *fault)] == ["caught by claims"]
+
+
 def test_a_rehearsal_can_be_drilled(monkeypatch):
     studylock.freeze(sensor_study(Path("study")))
     studylock.run("study", rehearse=True, jobs=1)

@@ -27,7 +27,9 @@ class Deviations:
         for name, deviation in self._protocol.deviations.items():
             own = [each for each in changes if any(map(each.lies_under, deviation.terms or ()))]
             with suppress(ValueError, LookupError):  # it makes sense only with another
-                found[name] = Plan(Protocol.model_validate(patched(base, own)), Lock(entries=[]))
+                alone = Protocol.model_validate(patched(base, own))
+                if not any(key[0] == "models" for key, _ in alone.conflicts()):
+                    found[name] = Plan(alone, Lock(entries=[]))
         return found
 
     def behind(self, targets: list[Target]) -> str:
