@@ -2,10 +2,9 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from glob import escape, glob
+from glob import glob
 from typing import TYPE_CHECKING, NamedTuple
 
-from studylock.pipeline.models.log import DATASET, RUN, LogModel, as_list
 from studylock.pipeline.runner import Job
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.entries import Seal
@@ -45,12 +44,12 @@ def changed_inputs(workspace: Workspace) -> Iterator[ChangedInput]:
 
 def unlisted_runs(workspace: Workspace) -> list[str]:
     """Files that fit a log's `path`, under a run that the protocol does not list."""
-    found = set[str]()
-    for condition in workspace.plan.decisions:
-        if isinstance(model := workspace.protocol.models[condition.model], LogModel):
-            paths = (each.replace(DATASET, condition.dataset) for each in as_list(model.path))
-            for pattern in (escape(each).replace(RUN, "*") for each in paths if RUN in each):
-                found.update(glob(pattern, root_dir=workspace.folder.path))  # noqa: PTH207
+    found = {
+        path
+        for dataset, model, _ in workspace.plan.decisions
+        for pattern in workspace.protocol.models[model].logs_of_any_run(dataset)
+        for path in glob(pattern, root_dir=workspace.folder.path)  # noqa: PTH207
+    }
     return sorted(found - {path for stage in workspace.plan.stages for path in stage.inputs})
 
 
@@ -61,15 +60,8 @@ def _compared(workspace: Workspace, stage: Stage, seal: Seal, paths: str) -> Ite
     if not (stage.condition and workspace.protocol.models[stage.condition.model].is_tracked):
         yield ChangedInput(stage, f"{paths} has changed since it was imported")
     elif stage.kind == "attributes":
-        old, new = (
-            _spelt_alike(e) for e in (workspace.table(stage, stage.kind), tables[stage.kind])
-        )
-        names = some(sorted({attribute for _, attribute, _ in old ^ new}))
-        if units := {unit for unit, _, _ in old ^ new}:
-            shared = units & {unit for unit, _, _ in old} & {unit for unit, _, _ in new}
-            what = f"{len(shared):,} of its units have another {names}"
-            what = what if shared else "its units have changed"
-            yield ChangedInput(stage, f"{paths} is tracked, but {what}")
+        if moved := _resliced(workspace.table(stage, stage.kind), tables[stage.kind]):
+            yield ChangedInput(stage, f"{paths} is tracked, but {moved}")
     elif moved := _moved(workspace.table(stage, "decisions"), tables["decisions"]):
         yield ChangedInput(stage, f"{paths} is tracked, but {moved}")
     else:
@@ -77,6 +69,17 @@ def _compared(workspace: Workspace, stage: Stage, seal: Seal, paths: str) -> Ite
         fingerprint = digest([stage.fingerprint, content])
         successor = replace(stage, fingerprint=fingerprint, origin=stage.first)
         yield ChangedInput(stage, f"{paths} has a new version", successor)
+
+
+def _resliced(before: "pa.Table", after: "pa.Table") -> str | None:
+    old, new = _spelt_alike(before), _spelt_alike(after)
+    if not (differing := old ^ new):
+        return None
+    shared = set.intersection(*({unit for unit, _, _ in each} for each in (old, new, differing)))
+    names = some(sorted({attribute for _, attribute, _ in differing}))
+    return (
+        f"{len(shared):,} of its units have another {names}" if shared else "its units have changed"
+    )
 
 
 def _spelt_alike(attributes: "pa.Table") -> set[tuple[str, str, str]]:

@@ -123,6 +123,10 @@ class Model(Spec):
         """The user's files that hold its decisions."""
         return []
 
+    def logs_of_any_run(self, dataset: str) -> list[str]:
+        """Glob patterns for its logs, whatever their runs are called."""
+        return []
+
     def attributes_on(self, dataset: str) -> list[str]:
         """Those that its own files give."""
         return []

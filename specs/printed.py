@@ -58,7 +58,7 @@ _ONE = (
     rf"(?:{BLANK}*({'|'.join(UNITS.values())}))?"
 )
 LEVEL = r"(?:[0-9]{2}(?:\.[0-9]+)?\s*%\s*)?(?:CI|confidence\s+interval)\b"
-_OPENING = rf"(?:\s*_?[\[(]\s*(?:{LEVEL}\s*[:,=]?\s*\[?)?|[,;]?\s*{LEVEL}[:=\s]*[\[(]\s*)"
+_OPENING = rf"(?:\s*_?[\[(]\s*(?:{LEVEL}\s*+[:,=]?\s*\[?)?|[,;]?\s*{LEVEL}[:=\s]*[\[(]\s*)"
 _TO = r"\s*(?:–|--|to)\s*|[-−]|\s+-\s+"  # 0.8 -0.2 is two numbers
 FORMS = {
     "number": _ONE,

@@ -5,6 +5,8 @@ from pathlib import Path
 
 from samples import git, start, write
 
+import studylock
+
 PROTOCOL = """
     format: 1
     title: Router, simulated
@@ -57,3 +59,12 @@ def conflicts(*arguments):
     except subprocess.CalledProcessError:
         return True
     return False
+
+
+def summary():
+    return Path("out/study/summary.md").read_text(encoding="utf-8")
+
+
+def version(*wrong, **options):
+    write_log({each for part in wrong for each in part}, **options)
+    return studylock.run("study")

@@ -320,3 +320,40 @@ def test_any_label_is_drafted_as_it_is_written():
     assert sorted(rows("study", "SELECT truth FROM decisions")) == [
         (each,) for each in sorted(labels)
     ]
+
+
+WIDE = """,id,y_true,{0}_negative,{0}_positive,{1},{2}
+0,a,positive,0.1,0.9,positive,negative
+1,b,negative,0.4,0.6,positive,positive
+"""
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        WIDE.format("bert_prob", "bert_pred", "bert_small_pred"),
+        WIDE.format("bert p", "pred_bert", "pred_bert small"),
+        "id,Model,label,prediction\na,bert,x,x\nb,bert,y,x\na,bert-small,x,y\nb,bert-small,y,x\n",
+    ],
+    ids=["prefixes", "suffixes", "rows"],
+)
+def test_a_log_of_two_models_gets_a_draft_with_both(content):
+    studylock.init("study", from_log=write("log.csv", content))
+    start()
+    assert studylock.audit("study").passed
+    assert rows(
+        "study", "SELECT model, avg(correct::INT) FROM decisions GROUP BY 1 ORDER BY 1"
+    ) == [
+        ("bert", 0.5),
+        ("bert_small", 0),
+    ]
+    vectors = rows("study", "SELECT count(probabilities) FROM decisions")
+    assert vectors == [(0 if "Model" in content else 2,)]
+
+
+@pytest.mark.parametrize("content", ["truth,mine\na,a\nb,a\n", "answer\na\nb\n"])
+def test_a_draft_with_a_gap_cannot_be_frozen(content):
+    assert "Name " in cli("init", "study", "--from-log", write("log.csv", content)).stdout
+    result = cli("freeze", "study")
+    assert (result.exit_code, "in place of FILL_IN" in result.stderr) == (2, True)
+    assert not Path("study/protocol.lock").exists()

@@ -1,6 +1,7 @@
 """The `log` kind: decisions that were made elsewhere."""
 
 from collections.abc import Iterator
+from glob import escape
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
@@ -238,6 +239,10 @@ class LogModel(Model):
 
     def logs(self, dataset: str) -> list[str]:
         return [each.path for each in self.files(self.path, dataset)]
+
+    def logs_of_any_run(self, dataset: str) -> list[str]:
+        own = (each.replace(DATASET, dataset) for each in as_list(self.path))
+        return [escape(each).replace(RUN, "*") for each in own if RUN in each]
 
     def where_on(self, dataset: str) -> dict[str, list[str]]:
         where = (self.where or {}).items()

@@ -1,6 +1,7 @@
 """A study's versions in its warehouse: their decisions, their units and their scores."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
 
@@ -25,8 +26,6 @@ class Versions:
         self._units = cache(self._count_units)
         self.loaded = set[Stage]()
         """The earlier versions whose decisions were found as they were recorded."""
-        self.lacking: list[str] = []
-        """The names of the others."""
         protocol = workspace.protocol
         self.tracked = [
             condition
@@ -50,14 +49,21 @@ class Versions:
         """Before anything is scored, since all versions share one numbering of units."""
         for condition in self._workspace.plan.decisions:
             for each in self.earlier(condition):
-                try:
+                with suppress(RunError):  # the evidence gate says so, and a rule has no value
                     rows = self._workspace.table(each.stage, "decisions")
-                except RunError:  # the evidence gate says so, and a rule has no value
-                    self.lacking.append(f"version {each.number} of {condition}")
-                else:
                     labels = each.protocol.datasets[condition.dataset].labels
                     self._warehouse.add_earlier(condition, each.number, rows, labels)
                     self.loaded.add(each.stage)
+
+    @property
+    def lacking(self) -> list[str]:
+        """The earlier versions that `load` found missing or damaged."""
+        return [
+            f"version {each.number} of {condition}"
+            for condition in self._workspace.plan.decisions
+            for each in self.earlier(condition)
+            if each.stage not in self.loaded
+        ]
 
     def publish(self) -> None:
         for condition in filter(self.current, self.tracked):
