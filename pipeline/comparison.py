@@ -78,12 +78,13 @@ def since(scored: Scored) -> Comparison:
 
 def _require_current(scored: Scored) -> None:
     """Or else it would say "no difference" of what it has not seen."""
-    if scored.lacking:
-        why = f"This evidence is missing or damaged: {some(scored.lacking)}"
-    else:
-        why = next((each.why for each in changed_inputs(scored.workspace)), "")
-    if why:
-        raise InputError(f"{why.rstrip('.')}. First: studylock run {scored.folder.argument}")
+    study = scored.folder.argument
+    if lacking := some(scored.lacking):
+        raise InputError(
+            f"This evidence is missing or damaged: {lacking}. For the cure: studylock audit {study}"
+        )
+    for each in changed_inputs(scored.workspace):
+        raise InputError(f"{each.why.rstrip('.')}. First: studylock run {study}")
 
 
 def estimates_before(scored: Scored) -> Estimates:

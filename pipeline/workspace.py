@@ -117,8 +117,10 @@ class Workspace(Study):
             self.check_seal(stage, tables)
         contents = {stage: describe(tables) for stage, tables in made.items()}
         export(self.folder, self.protocol, made)
-        unsealed = [s for s in made if s.sealed and s.fingerprint not in self.lock.seals]
-        for stage in unsealed:
+        unsealed: dict[str, Stage] = {}  # two models' examples may share a fingerprint
+        for stage in (s for s in made if s.sealed and s.fingerprint not in self.lock.seals):
+            unsealed.setdefault(stage.fingerprint, stage)
+        for stage in unsealed.values():
             self.lock.append(
                 Seal,
                 entry="seal",

@@ -15,6 +15,9 @@ from studylock.pipeline.asking.services import Transport
 from studylock.pipeline.asking.wire import NotAnAnswer, Question, Reply, encode
 from studylock.pipeline.providers.claude import ClaudeModel
 from studylock.pipeline.providers.openai import OpenAiModel
+from studylock.specs.entries import Seal
+from studylock.specs.folder import Folder
+from studylock.specs.lock import Lock
 
 LABELS = ["billing", "Outage"]
 SHARED = {"representation": "plain", "prices": {"input": 1, "output": 1}}
@@ -310,3 +313,15 @@ def test_a_table_that_is_pinned_by_its_source_is_downloaded(study, server):
     server.script = [(200, {}, archive)]
     ask(study)
     assert studylock.audit(study).passed
+
+
+def test_examples_that_two_models_share_are_sealed_once(study):
+    other = (
+        "other: {kind: openai, model: b, representation: few_shot, prices: {input: 1, output: 1}}"
+    )
+    edit(study / "protocol.yaml", "  gpt:", f"  {other}\n  gpt:")
+    ask(study, rehearse=True)
+    lock = Lock.read(Folder.find(study, None, True).lock)
+    seals = [each.stage for each in lock.entries if isinstance(each, Seal)]
+    assert sum(each.startswith("examples/") for each in seals) == 1
+    assert studylock.audit(study, rehearse=True).passed
