@@ -34,6 +34,7 @@ coverage: .venv/.core
 	$(BIN)/python benchmarks/interval_coverage.py
 	$(BIN)/python benchmarks/ranking_coverage.py
 	$(BIN)/python benchmarks/permutation_level.py
+	$(BIN)/python benchmarks/run_variation.py
 
 docs: .venv/.core
 	$(BIN)/python docs/reference.py

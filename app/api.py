@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -86,6 +87,8 @@ def run(
     """Record missing evidence, and return the stages recorded. Paid requests need `confirm`."""
     from studylock.pipeline import runner, running
 
+    if max_usd is not None and not max_usd >= 0:
+        raise InputError(f"--max-usd is {max_usd}, and must be 0 or more.")
     options = runner.RunOptions(_path(data), datasets, models, jobs, scheduler, max_usd, confirm)
     return running.run(_find(study, root, rehearse), options)
 
@@ -148,7 +151,8 @@ def bind(
     from studylock.pipeline.binding import drafting
     from studylock.pipeline.scored import Scored
 
-    with Scored.open(_find(study, root)) as scored:
+    folder = _find(study, root)
+    with folder.writing() if write else nullcontext(), Scored.open(folder) as scored:
         return drafting.bind(scored, Path(manuscript), write)
 
 
@@ -166,7 +170,10 @@ def update(
     from studylock.checks.context import Context
     from studylock.pipeline.updating import update as updating
 
-    with Context.open(_find(study, root), [Path(each) for each in claims], against) as context:
+    folder = _find(study, root)
+    # A bundled study's own files are never written, though its --claims may be.
+    writing = nullcontext() if check or folder.bundled else folder.writing()
+    with writing, Context.open(folder, [Path(each) for each in claims], against) as context:
         gates = run_gates(context)[0].gates
         if failing := [
             g.gate for g in gates if g.blocks and (g.gate, g.status) != ("claims", "fail")
@@ -176,8 +183,8 @@ def update(
                 f"See why: studylock audit {context.folder.argument}"
             )
         result = updating.update(context, forced)
-    if not check:
-        result.revision.write()
+        if not check:
+            result.revision.write()
     return result
 
 

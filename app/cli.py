@@ -3,7 +3,7 @@
 import gc
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -78,6 +78,16 @@ def _report(error: Exception) -> tuple[int, list[str]]:
 def _print(lines: Iterable[str]) -> None:
     for line in lines:
         click.echo(line)
+
+
+def _warn(stale: Sequence[str], lacking: Sequence[str] = ()) -> None:
+    from studylock.reports.escaping import line
+
+    for why in stale:
+        click.echo(line(f"warning: the evidence is stale: {why.rstrip('.')}."), err=True)
+    if lacking:
+        gaps = f"this evidence is missing or damaged: {some(lacking)}"
+        click.echo(f"warning: the answer is partial, since {gaps}.", err=True)
 
 
 def _show_progress() -> None:
@@ -316,9 +326,7 @@ def sql(study: str, query: str, layout: str, **options: Any) -> None:
     result = api.sql(study, query, **options)
     if result.simulated:
         click.echo("note: this study's decisions are simulated.", err=True)
-    if result.lacking:
-        gaps = f"this evidence is missing or damaged: {some(result.lacking)}"
-        click.echo(f"warning: the answer is partial, since {gaps}.", err=True)
+    _warn(result.stale, result.lacking)
     click.echo(FORMATS[layout](result.columns, result.rows), nl=False)
 
 
@@ -332,7 +340,9 @@ def explain(study: str, claim: str, **options: Any) -> None:
     """Follow a printed number down to its rows."""
     from studylock.reports import commands
 
-    _print(commands.explanation(api.explain(study, claim, **options)))
+    result = api.explain(study, claim, **options)
+    _warn(result.stale, result.lacking)
+    _print(commands.explanation(result))
 
 
 @main.command()
@@ -344,7 +354,9 @@ def diff(first: str, second: str | None, **options: Any) -> None:
     """Show what changed between two studies, or in one since its previous version."""
     from studylock.reports import commands
 
-    _print(commands.comparison(api.diff(first, second, **options)))
+    result = api.diff(first, second, **options)
+    _warn(result.stale)
+    _print(commands.comparison(result))
 
 
 @main.command()

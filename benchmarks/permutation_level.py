@@ -1,6 +1,6 @@
 """How often the permutation test gives p ≤ 0.05 for two equally good models, when simulated.
 
-`make coverage` runs it. It prints the last table of docs/metrics.md.
+`make coverage` runs it. It prints a table of docs/metrics.md.
 """
 
 from itertools import product
@@ -15,25 +15,27 @@ from studylock.specs.scoring import Bootstrap, Scoring
 
 STUDIES = 2_000
 SETTINGS = {
-    "200 units": (200, 1, (1, 1), 0),
-    "200 units, 5 runs each": (200, 1, (5, 5), 0),
-    "200 units, 5 runs against 1": (200, 1, (5, 1), 0),
-    "10 subjects": (10, 30, (1, 1), 0),
-    "30 subjects": (30, 30, (1, 1), 0),
-    "30 subjects, 5 runs each": (30, 30, (5, 5), 0),
-    "200 units, 5 runs each, with good and bad seeds": (200, 1, (5, 5), 0.3),
+    "200 units": (200, 1, (1, 1)),
+    "200 units, 5 runs each": (200, 1, (5, 5)),
+    "200 units, 5 runs against 1": (200, 1, (5, 1)),
+    "10 subjects": (10, 30, (1, 1)),
+    "30 subjects": (30, 30, (1, 1)),
+    "30 subjects, 5 runs each": (30, 30, (5, 5)),
 }
 
 
-def simulate(random, count, size, runs, luck):
-    """Each model has subjects and units that suit it, the same ones in each of its runs."""
+def simulate(random, count, size, runs, luck=0, lead=0):
+    """Each model has subjects and units that suit it, the same ones in each of its runs.
+
+    `luck` is the spread of a seed's effect on a whole run, and `lead` the first model's advantage.
+    """
     cluster = np.repeat(np.arange(count), size)
     truth, ease = random.integers(0, 3, len(cluster)), random.normal(1, 1, len(cluster))
-    for own in runs:
+    for own, skill in zip(runs, (lead, 0), strict=True):
         suits = 0.7 * random.normal(size=count)[cluster] + 0.5 * random.normal(size=len(truth))
         noise = 0.5 * random.normal(size=(own, len(truth))) + luck * random.normal(size=(own, 1))
         wrong = (truth + random.integers(1, 3, (own, len(truth)))) % 3
-        choices = np.where(ease + suits + noise > 0, truth, wrong)
+        choices = np.where(skill + ease + suits + noise > 0, truth, wrong)
         yield sample(truth, choices, 3, cluster if size > 1 else None)
 
 
@@ -44,7 +46,12 @@ def level(seed, setting, metric, studies=STUDIES):
         sides = list(simulate(random, *setting))
         if metric:
             statistic = Statistic.of(Scoring().convention(metric), (), sides[0].labels)
-            found += permutation(sides, statistic, Bootstrap(replicates=199, seed=study)) <= 0.05
+            found += (
+                permutation(
+                    sides, statistic, Scoring(bootstrap=Bootstrap(replicates=199, seed=study))
+                )
+                <= 0.05
+            )
         else:
             rows = np.arange(len(sides[0])) % len(sides[1])
             found += mcnemar(sides[0], sides[1].take(rows)) <= 0.05

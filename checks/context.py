@@ -3,6 +3,7 @@
 from functools import cached_property
 
 from studylock.pipeline.asking.replay import Replayed, replay
+from studylock.pipeline.inputs import Imports
 from studylock.pipeline.scored import Scored
 from studylock.specs.protocol import Condition
 from studylock.warehouse.manifest import Stage
@@ -14,6 +15,10 @@ class Context(Scored):
         return {
             each: replay(self.protocol, self.warehouse, each) for each in self.having("requests")
         }
+
+    @cached_property
+    def imports(self) -> Imports:
+        return Imports(self.workspace)
 
     def having(self, table: str) -> dict[Condition, Stage]:
         """The conditions whose stage should have this table."""

@@ -4,20 +4,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from studylock.pipeline.inputs import staleness
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.folder import Folder
 from studylock.warehouse.database import Warehouse
 from studylock.warehouse.query import JUDGED, Depth, note_origin
 
-Built = tuple[Warehouse, list[str]]
+Built = tuple[Workspace, Warehouse, list[str]]
 """With the evidence that it lacks."""
 
 
 @contextmanager
 def prepared(folder: Folder, claims: list[Path], depth: Depth) -> Iterator[Path]:
     with _scored(folder, claims, depth) if depth or claims else _unscored(folder) as built:
-        warehouse, lacking = built
-        note_origin(warehouse.db, folder, depth, lacking)
+        workspace, warehouse, lacking = built
+        note_origin(warehouse.db, folder, depth, lacking, staleness(workspace))
         yield warehouse.finish()
 
 
@@ -26,7 +27,7 @@ def _unscored(folder: Folder) -> Iterator[Built]:
     workspace = Workspace.open(folder)
     with workspace.warehouse() as warehouse:
         warehouse.withheld |= dict.fromkeys(JUDGED, "write its name in the query as it is")
-        yield warehouse, workspace.lacking(warehouse)
+        yield workspace, warehouse, workspace.lacking(warehouse)
 
 
 @contextmanager
@@ -43,4 +44,4 @@ def _scored(folder: Folder, claims: list[Path], depth: Depth) -> Iterator[Built]
         if not context.outcomes:
             with suppress(Exception):  # a query on the claims will say why
                 context.publish_claims()
-        yield context.warehouse, context.lacking
+        yield context.workspace, context.warehouse, context.lacking

@@ -1,9 +1,9 @@
 """What is wrong with a protocol whatever its evidence. `freeze` and `amend` refuse it."""
 
-from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
+from studylock.checks.idle_terms import Problems, idle_terms
 from studylock.pipeline.scoring.pairs import TESTED, Pair, span_of, unfit
 from studylock.pipeline.scoring.planned import compared, differences_of, narrowed, takes_in
 from studylock.pipeline.scoring.targets import NoSuchNumber, Target, metric_of, misfit
@@ -13,14 +13,25 @@ from studylock.specs.errors import InputError, some
 from studylock.specs.folder import Folder
 from studylock.specs.protocol import Protocol
 from studylock.specs.registry import built_in, lookup
+from studylock.specs.study import Study
 
-Problems = Iterator[tuple[Key, str]]
 
-
-def problems(folder: Folder, protocol: Protocol) -> Problems:
+def problems(study: Study, protocol: Protocol) -> Problems:
     yield from ignored_terms(protocol)
+    frozen = study.protocol if study.lock.versions else None
+    inherited = [earlier.resolved() for earlier in (study.base, frozen) if earlier]
+    terms = protocol.resolved()
+    for key, problem in idle_terms(protocol):
+        if all(_at(earlier, key) != _at(terms, key) for earlier in inherited):
+            yield key, f"{problem}, so it would have no effect"
     if protocol.rules:
-        yield from _unworkable_rules(folder, protocol)
+        yield from _unworkable_rules(study.folder, protocol)
+
+
+def _at(terms: Any, key: Key) -> Any:
+    for part in key:
+        terms = (terms or {}).get(part)
+    return terms
 
 
 def ignored_terms(protocol: Protocol) -> Problems:
@@ -33,6 +44,7 @@ def ignored_terms(protocol: Protocol) -> Problems:
         misfits = [misfit(protocol, Target(each, name)) for each in protocol.conditions]
         if variant.label and all(misfits):
             yield ("scoring", "variants", name, "label"), str(misfits[0])
+    yield from _inapplicable_conventions(protocol)
     for name, model in protocol.models.items():
         yield from ((("models", name, key), problem) for key, problem in model.ignored_terms())
     for name, rule in protocol.rules.items():
@@ -46,6 +58,30 @@ def ignored_terms(protocol: Protocol) -> Problems:
             _try_analysis(protocol, analysis)
         except NoSuchNumber as error:
             yield ("analyses", name), str(error)
+
+
+def _inapplicable_conventions(protocol: Protocol) -> Problems:
+    scoring, datasets = protocol.scoring, protocol.datasets
+    binary = any(len(dataset.labels) == 2 for dataset in datasets.values())
+    # Only its reader can tell whether a dataset of signals has subjects.
+    subjects = any(protocol.has_subjects(name) for name in datasets) or any(
+        dataset.has_signals for dataset in protocol.read_datasets.values()
+    )
+    vectors = any(model.vectors != "none" for model in protocol.models.values())
+    stated: dict[Key, dict[str, Any]] = {("scoring",): scoring.resolved()}
+    stated["scoring", "brier"] = scoring.brier.resolved() if scoring.brier else {}
+    for name, variant in scoring.variants.items():
+        stated["scoring", "variants", name] = variant.resolved()
+    for place, terms in stated.items():
+        if terms.get("pooling") == "subjects" and not subjects:
+            yield (*place, "pooling"), "no dataset has subjects; name them in `fields.subject`"
+        if terms.get("choice") == "argmax" and not vectors:
+            yield (*place, "choice"), "no model has probabilities, and so none has an argmax"
+        if terms.get("columns") == "one" and not binary:
+            yield (*place, "columns"), "it is for two labels, and no dataset has just two"
+    for dataset, name, _ in protocol.conditions:
+        if getattr(protocol.models[name], "positive", None) and len(datasets[dataset].labels) > 2:
+            yield ("models", name, "positive"), f"it is for two labels, and {dataset} has more"
 
 
 def _try_analysis(protocol: Protocol, analysis: analyses.Analysis) -> None:
@@ -88,7 +124,7 @@ def _is_out_of_range(protocol: Protocol, rule: analyses.ThresholdRule) -> bool:
     except NoSuchNumber:  # which is said where the rule is tried
         return False
     at_least, at_most = rule.limits
-    return (at_least is None or at_least < low) and (at_most is None or at_most > high)
+    return (at_least is not None and at_least < low) or (at_most is not None and at_most > high)
 
 
 def _unworkable_rules(folder: Folder, protocol: Protocol) -> Problems:

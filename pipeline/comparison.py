@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from studylock.pipeline.inputs import changed_inputs
+from studylock.pipeline.inputs import Imports, staleness
 from studylock.pipeline.scored import Scored
 from studylock.pipeline.scoring.earlier_scores import changed_conditions, scores_of
 from studylock.pipeline.scoring.listed import SCORE_KEY, by_key
@@ -30,6 +30,8 @@ class Comparison:
     scores: list[Row]
     changes: list[Row]
     """Each answer that differs, and whether it was fixed, broken or only changed."""
+    stale: list[str]
+    """Why a study's evidence is not what its files would now give."""
 
 
 def compare(first: Folder, second: Folder) -> Comparison:
@@ -51,9 +53,9 @@ def compare(first: Folder, second: Folder) -> Comparison:
                 rows = old.table(old.plan.decisions[condition], "decisions")
                 after.add_earlier(condition, 1, rows, labels)
                 changes += _changes(after, condition, 1)
-    return Comparison(
-        _terms(old.terms, new.terms), decisions, _scores(then, now, decisions), changes
-    )
+    stale = [f"in {study.folder.path}, {why}" for study in (old, new) for why in staleness(study)]
+    terms, scores = _terms(old.terms, new.terms), _scores(then, now, decisions)
+    return Comparison(terms, decisions, scores, changes, stale)
 
 
 def since(scored: Scored) -> Comparison:
@@ -73,7 +75,7 @@ def since(scored: Scored) -> Comparison:
     frozen = base.lock.versions if base else []
     terms = _terms(frozen[-1].protocol.resolved(), scored.workspace.terms) if frozen else []
     scores = _scores(then, now if base else {key: now.get(key) for key in then}, decisions)
-    return Comparison(terms, decisions, scores, changes)
+    return Comparison(terms, decisions, scores, changes, staleness(scored.workspace))
 
 
 def _require_current(scored: Scored) -> None:
@@ -83,7 +85,7 @@ def _require_current(scored: Scored) -> None:
         raise InputError(
             f"This evidence is missing or damaged: {lacking}. For the cure: studylock audit {study}"
         )
-    for each in changed_inputs(scored.workspace):
+    for each in Imports(scored.workspace).changed:
         raise InputError(f"{each.why.rstrip('.')}. First: studylock run {study}")
 
 

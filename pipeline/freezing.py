@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from studylock.pipeline.inputs import changed_inputs
+from studylock.pipeline.inputs import Imports
 from studylock.pipeline.plan import Plan
 from studylock.pipeline.workspace import Workspace
 from studylock.specs.document import Key
@@ -15,7 +15,7 @@ from studylock.specs.lock import Lock
 from studylock.specs.protocol import Protocol
 from studylock.specs.study import Study, defaulted, refuse
 
-Vet = Callable[[Folder, Protocol], Iterable[tuple[Key, str]]]
+Vet = Callable[[Workspace, Protocol], Iterable[tuple[Key, str]]]
 """What the gates would find wrong with a protocol, whatever its evidence."""
 
 
@@ -59,7 +59,14 @@ def _to_import_again(workspace: Workspace) -> list[str]:
     tracked = {name for name, each in workspace.written.models.items() if each.is_tracked}
     staying = set(Plan(Protocol.model_validate(workspace.terms), workspace.lock).stages)
     paths = set[str]()
-    for stage, _, successor, error in changed_inputs(workspace):
+    changed = Imports(workspace).changed
+    if any(change.error and change.stage in staying for change in changed):
+        # The new terms may let it in, as `as_written` does.
+        lock = Lock(entries=[*workspace.lock.entries])
+        append_amendment(lock, [workspace], "A trial.")
+        changed = [change for change in changed if change.stage not in staying]
+        changed += Imports(workspace.at(lock)).changed
+    for stage, _, successor, error in changed:
         # The amendment would make its scores post hoc, and `run` would still refuse the file.
         if error and stage in staying:
             raise error
@@ -87,7 +94,7 @@ def require_runnable(workspace: Workspace, vet: Vet) -> None:
     """Refuse to freeze what `run` would refuse, since fixing it then takes an amendment."""
     refuse(workspace.document, workspace.unlisted_deviations())
     protocol = Protocol.model_validate(workspace.terms)
-    refuse(workspace.document, list(vet(workspace.folder, protocol)))
+    refuse(workspace.document, list(vet(workspace, protocol)))
     for stage in Plan(protocol, workspace.lock).stages:
         for path in stage.inputs:
             workspace.folder.inside(path)

@@ -1,14 +1,14 @@
 """Whether a log or a table is still what was imported."""
 
-from collections.abc import Iterator
+from collections import Counter
 from dataclasses import replace
 from glob import glob
 from typing import TYPE_CHECKING, NamedTuple
 
 from studylock.pipeline.runner import Job
 from studylock.pipeline.workspace import Workspace
-from studylock.specs.entries import Seal
-from studylock.specs.errors import InputError, RunError, StudylockError, some
+from studylock.specs.entries import READERS, Account, Seal
+from studylock.specs.errors import InputError, RunError, StudylockError, Unaccounted, some
 from studylock.specs.hashing import digest
 from studylock.warehouse.manifest import Stage
 
@@ -24,51 +24,107 @@ class ChangedInput(NamedTuple):
     error: StudylockError | None = None
     """What would stop a new import too, so that no amendment can help."""
 
-
-def changed_inputs(workspace: Workspace) -> Iterator[ChangedInput]:
-    """Each imported stage whose files no longer give its sealed rows."""
-    reading = (each for each in workspace.plan.stages if each.inputs)
-    # A unit that is gone takes its attributes with it, and the unit is the news.
-    for stage in sorted(reading, key=lambda each: each.kind == "attributes"):
-        seal = workspace.lock.seals.get(stage.fingerprint)
-        if seal and seal.inputs != (now := workspace.input_hashes(stage)):
-            paths = [each for each in stage.inputs if seal.inputs.get(each) != now.get(each)]
-            try:
-                yield from _compared(workspace, stage, seal, " or ".join(paths[:5]))
-            except InputError as error:
-                advice = f"{str(error).rstrip('.')}. Mend the file, or restore it."
-                yield ChangedInput(stage, str(error), error=InputError(advice))
-            except RunError as error:
-                yield ChangedInput(stage, str(error), error=error)
+    @property
+    def shareable(self) -> str:
+        """The cause of a failed import may quote a cell."""
+        if not self.error:
+            return self.why
+        rule = f", since {self.error.rule}" if isinstance(self.error, Unaccounted) else ""
+        file = self.stage.inputs[0] + (" or a file read with it" if self.stage.inputs[1:] else "")
+        return f"{file} can no longer be imported{rule} (`studylock run` gives the cause)"
 
 
-def unlisted_runs(workspace: Workspace) -> list[str]:
-    """Files that fit a log's `path`, under a run that the protocol does not list."""
-    found = {
-        path
-        for dataset, model, _ in workspace.plan.decisions
-        for pattern in workspace.protocol.models[model].logs_of_any_run(dataset)
-        for path in glob(pattern, root_dir=workspace.folder.path)  # noqa: PTH207
-    }
-    return sorted(found - {path for stage in workspace.plan.stages for path in stage.inputs})
+class Imports:
+    """Each imported stage, set against its files, which are read where its seal is in doubt."""
 
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self.changed: list[ChangedInput] = []
+        """The stages whose files no longer give their sealed rows."""
+        self.accounts: dict[Stage, Account] = {}
+        reading = (stage for stage in workspace.plan.stages if stage.inputs)
+        # A unit that is gone takes its attributes with it, and the unit is the news.
+        for stage in sorted(reading, key=lambda stage: stage.kind == "attributes"):
+            if seal := workspace.lock.seals.get(stage.fingerprint):
+                self._examine(stage, seal)
 
-def _compared(workspace: Workspace, stage: Stage, seal: Seal, paths: str) -> Iterator[ChangedInput]:
-    tables = Job(workspace).runner(stage).tables(stage)
-    if (content := workspace.seal_of(stage, tables)) == seal.content:
-        return
-    if not (stage.condition and workspace.protocol.models[stage.condition.model].is_tracked):
-        yield ChangedInput(stage, f"{paths} has changed since it was imported")
-    elif stage.kind == "attributes":
-        if moved := _resliced(workspace.table(stage, stage.kind), tables[stage.kind]):
-            yield ChangedInput(stage, f"{paths} is tracked, but {moved}")
-    elif moved := _moved(workspace.table(stage, "decisions"), tables["decisions"]):
-        yield ChangedInput(stage, f"{paths} is tracked, but {moved}")
-    else:
+    def _examine(self, stage: Stage, seal: Seal) -> None:
+        if seal.account:
+            self.accounts[stage] = seal.account
+        now = self._workspace.input_hashes(stage)
+        paths = [path for path in stage.inputs if seal.inputs.get(path) != now.get(path)]
+        if not paths and (seal.readers >= READERS or stage.kind not in ("decisions", "units")):
+            return
+        try:
+            self.changed += filter(None, [self._compared(stage, seal, paths)])
+        except InputError as error:
+            why = str(error)
+            advice = "Mend the file, or restore it" if paths else "An earlier release let this pass"
+            error.args = (f"{why.rstrip('.')}. {advice}.",)
+            self.changed.append(ChangedInput(stage, why, error=error))
+        except RunError as error:
+            self.changed.append(ChangedInput(stage, str(error), error=error))
+
+    def _compared(self, stage: Stage, seal: Seal, changed: list[str]) -> ChangedInput | None:
+        workspace, runner = self._workspace, Job(self._workspace).runner(stage)
+        tables, paths = runner.tables(stage), " or ".join((changed or stage.inputs)[:5])
+        content, fix = workspace.seal_of(stage, tables), None
+        if content != seal.content and seal.readers < READERS and stage.kind == "decisions":
+            from studylock.pipeline.logs.outdated import fix_behind
+
+            stored = workspace.table(stage, "decisions")
+            fresh = tables["decisions"].select(stored.column_names)
+            fix = fix_behind(workspace.protocol, stage.dataset, stored, fresh)
+            content = content if fix else seal.content
+        if content == seal.content:
+            self.accounts |= runner.accounts
+            return None
+        upgraded = f"{paths} is read otherwise than by the release that imported it"
+        upgraded += f": {fix}" if fix else ""
+        model = workspace.protocol.models[stage.condition.model] if stage.condition else None
+        if not (model and model.is_tracked):
+            why = f"{paths} has changed since it was imported" if changed else upgraded
+            return ChangedInput(stage, why)
+        before, after = workspace.table(stage, stage.kind), tables[stage.kind]
+        if stage.kind == "attributes":
+            moved = _resliced(before, after)
+            return ChangedInput(stage, f"{paths} is tracked, but {moved}") if moved else None
+        if moved := _moved(before, after):
+            if not model.has_units:
+                _require_rows_in_place(paths, before, after)
+            return ChangedInput(stage, f"{paths} is tracked, but {moved}")
         # By content, so that two branches never give two versions one folder.
         fingerprint = digest([stage.fingerprint, content])
         successor = replace(stage, fingerprint=fingerprint, origin=stage.first)
-        yield ChangedInput(stage, f"{paths} has a new version", successor)
+        return ChangedInput(stage, f"{paths} has a new version" if changed else upgraded, successor)
+
+
+def unlisted_runs(workspace: Workspace) -> list[str]:
+    """Files that fit a log's `path`, under a run that the protocol neither lists nor excludes."""
+    found, known = set[str](), {path for stage in workspace.plan.stages for path in stage.inputs}
+    for dataset, name, _ in workspace.plan.decisions:
+        model = workspace.protocol.models[name]
+        known.update(model.excluded_logs(dataset))
+        for pattern in model.logs_of_any_run(dataset):
+            found.update(glob(pattern, root_dir=workspace.folder.path))  # noqa: PTH207
+    return sorted(found - known)
+
+
+def _require_rows_in_place(paths: str, before: "pa.Table", after: "pa.Table") -> None:
+    """With no ids, versions are paired by position. Relabelling moves the counts of the truths."""
+    old, new = (
+        dict(zip(*rows.select(["unit", "truth"]).to_pydict().values(), strict=True))
+        for rows in (before, after)
+    )
+    differing = sum(new.get(unit, truth) != truth for unit, truth in old.items())
+    relabelled = (Counter(old.values()) - Counter(new.values())).total()
+    explained = 2 * relabelled + len(old) // 20 if relabelled and len(old) == len(new) else 0
+    if differing > explained:
+        raise Unaccounted(
+            f"{paths}: {differing:,} rows have another truth than the row in their place had, so "
+            "its rows have moved. Put them in their old order, or give the log `fields.unit`",
+            "a tracked log with no `unit` must keep its rows in their order",
+        )
 
 
 def _resliced(before: "pa.Table", after: "pa.Table") -> str | None:
@@ -103,3 +159,12 @@ def _moved(before: "pa.Table", after: "pa.Table") -> str | None:
     }
     parts = [f"{count:,} {what}" for what, count in counts.items() if count]
     return f"its units have changed ({', '.join(parts)})" if parts else None
+
+
+def staleness(workspace: Workspace) -> list[str]:
+    """Why the evidence, and its scores, are not what the study's files would now give."""
+    reasons = [change.shareable for change in Imports(workspace).changed]
+    if workspace.changes:
+        terms = some(change.term for change in workspace.changes)
+        reasons.append(f"the protocol has changed since it was frozen ({terms})")
+    return list(dict.fromkeys(reasons))

@@ -10,6 +10,7 @@ from studylock.pipeline.datasets.population import Population
 from studylock.pipeline.datasets.reading import read_dataset
 from studylock.pipeline.verification import Verification
 from studylock.pipeline.workspace import Workspace
+from studylock.specs.entries import Account
 from studylock.warehouse.manifest import Stage
 
 if TYPE_CHECKING:
@@ -60,6 +61,8 @@ class Runner:
     def __init__(self, job: Job, stages: list[Stage]) -> None:
         self.job, self.stages = job, stages
         self.workspace, self.protocol = job.workspace, job.workspace.protocol
+        self.accounts: dict[Stage, Account] = {}
+        """Of each log that `tables` has read."""
         self._ready: dict[Stage, dict[str, pa.Table]] = {}
 
     def tables(self, stage: Stage) -> dict[str, "pa.Table"]:
@@ -72,7 +75,7 @@ class Runner:
         self._ready = {stage: self.tables(stage) for stage in self.stages}
 
     def record(self) -> None:
-        self.workspace.record(self._ready)
+        self.workspace.record(self._ready, self.accounts)
 
     def verify(self, stage: Stage, result: Verification) -> None:
         if self.workspace.recorded(stage):

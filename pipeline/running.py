@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from studylock.pipeline.freezing import changed_protocol, require_frozen
-from studylock.pipeline.inputs import changed_inputs, unlisted_runs
+from studylock.pipeline.inputs import Imports, unlisted_runs
 from studylock.pipeline.runner import Job, RunOptions
 from studylock.pipeline.verification import Verification
 from studylock.pipeline.workspace import Workspace
@@ -30,8 +30,11 @@ def run(folder: Folder, options: RunOptions) -> list[str]:
         workspace.finish_records()
         successors = {}
         if others := unlisted_runs(workspace):
-            logging.getLogger("studylock").warning("not among the `runs`: %s", some(others))
-        for stage, why, successor, error in changed_inputs(workspace):
+            logging.getLogger("studylock").warning(
+                "the audit will fail until these are under `runs` or `excluded_runs`: %s",
+                some(others),
+            )
+        for stage, why, successor, error in Imports(workspace).changed:
             if error:
                 raise error
             if not successor:
@@ -97,6 +100,10 @@ def selected(workspace: Workspace, datasets: Sequence[str], models: Sequence[str
     ]
     if not wanted:
         raise InputError("The protocol runs none of those models on those datasets.")
+    for noun, names in ("dataset", datasets), ("model", models):
+        used = {getattr(stage.condition, noun) for stage in wanted}
+        if idle := [name for name in names if name not in used]:
+            raise InputError(f"--{noun} {idle[0]} goes with none of the others that you named.")
     for stage in wanted:  # grows as it goes, so needs of needs are reached
         wanted.extend(need for need in stage.needs if need not in wanted)
     whose = {(stage.dataset, stage.condition) for stage in wanted}

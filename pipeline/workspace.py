@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING
 
 from studylock.pipeline.plan import Plan
-from studylock.specs.entries import Seal
+from studylock.specs.entries import READERS, Account, Seal
 from studylock.specs.errors import InputError, RunError, some
 from studylock.specs.folder import Folder
 from studylock.specs.hashing import file_digest
@@ -109,7 +109,9 @@ class Workspace(Study):
                 f"studylock amend {self.folder.argument} --reason TEXT"
             )
 
-    def record(self, made: Mapping[Stage, dict[str, "pa.Table"]]) -> None:
+    def record(
+        self, made: Mapping[Stage, dict[str, "pa.Table"]], accounts: Mapping[Stage, Account] = {}
+    ) -> None:
         """Each step leaves the study whole: files, then seals, the manifest, and journals."""
         from studylock.warehouse.evidence import describe, export
 
@@ -121,6 +123,11 @@ class Workspace(Study):
         for stage in (s for s in made if s.sealed and s.fingerprint not in self.lock.seals):
             unsealed.setdefault(stage.fingerprint, stage)
         for stage in unsealed.values():
+            optional = {
+                "origin": stage.origin,
+                "readers": READERS if stage.inputs else None,
+                "account": accounts.get(stage) if stage.kind == "decisions" else None,
+            }
             self.lock.append(
                 Seal,
                 entry="seal",
@@ -128,7 +135,7 @@ class Workspace(Study):
                 fingerprint=stage.fingerprint,
                 content=stage.seal({name: each.hash for name, each in contents[stage].items()}),
                 inputs=self.input_hashes(stage),
-                **{"origin": stage.origin} if stage.origin else {},
+                **{key: value for key, value in optional.items() if value},
             )
         if unsealed:
             self.lock.write(self.folder.lock)

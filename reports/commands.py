@@ -9,6 +9,7 @@ from studylock.pipeline.binding.drafting import DraftedClaims
 from studylock.pipeline.claims.explanation import Explanation
 from studylock.pipeline.comparison import Comparison
 from studylock.pipeline.merging import Merge
+from studylock.pipeline.scoring.status import described
 from studylock.pipeline.updating.update import Update
 from studylock.pipeline.verification import Verification
 from studylock.reports.escaping import line
@@ -52,7 +53,7 @@ def explanation(result: Explanation) -> Iterator[str]:
         else outcome.recomputed,
         "verdict": "; ".join(filter(None, [outcome.verdict, outcome.unmapped or outcome.detail])),
         "evidence": outcome.evidence,
-        "status": outcome.status,
+        "status": described(outcome.status, outcome.plan_after_log),
         "formula": lineage.formula,
         "conventions": ", ".join(f"{key} {value}" for key, value in lineage.conventions.items()),
         "protocol": lineage.version,

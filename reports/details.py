@@ -10,6 +10,7 @@ from typing import Any
 from studylock.pipeline.claims.explanation import lineage
 from studylock.pipeline.claims.queries import shown
 from studylock.pipeline.scoring.pairs import Pair
+from studylock.pipeline.scoring.status import described
 from studylock.pipeline.tracing.rows import listing
 from studylock.pipeline.tracing.values import from_rows, from_view
 from studylock.reports.blocks import Number, Trace
@@ -78,7 +79,9 @@ class Details:
             "bounds": None if number.low is None else f"{number.low} to {number.high}",
             "n": outcome.score.n if outcome else number.n,
             "runs": max((self._tracer.runs(t) for p in pairs for t in p.sides), default=1),
-            "status": number.status,
+            "status": described(
+                number.status, self._material.context.statuses.plan_after_log(pairs)
+            ),
             "interval": number.interval_problem,
             "formula": trace.formula,
             "sides": self._sides(pairs),

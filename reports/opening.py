@@ -223,6 +223,12 @@ class Opening:
         learners = {name: each for name, each in models if isinstance(each, Learner)}
         if logs:
             yield f"How the decisions of {some(logs)} were made: they were read from logs."
+        statuses, conditions = self._material.context.statuses, self._protocol.conditions
+        if late := [c.model for c in conditions if statuses.plan_after_log([Pair(Target(c, ""))])]:
+            yield (
+                f"That the plan came first: the logs of {some(dict.fromkeys(late))} were there "
+                "before it was frozen, so even a confirmatory score could have been picked."
+            )
         if graded := [name for name, each in logs.items() if each.is_graded_elsewhere]:
             yield f"The grades of {some(graded)}: another tool gave them, and none was recomputed."
         if once := [name for name, each in learners.items() if not each.reproduce]:

@@ -4,9 +4,12 @@ import json
 from collections.abc import Iterator
 
 from studylock.pipeline.scoring.pairs import Pair
+from studylock.pipeline.scoring.planned import takes_in
+from studylock.pipeline.scoring.status import described
 from studylock.pipeline.scoring.targets import Target
 from studylock.reports.blocks import Blocks, Cell, Number, Table
 from studylock.reports.material import Material
+from studylock.specs.analyses import Analysis, Differences, Narrowed
 from studylock.specs.entries import Seal
 from studylock.specs.errors import some
 from studylock.specs.lock import Lock
@@ -135,7 +138,21 @@ def _analyses(material: Material) -> Iterator[list[Cell]]:
         when = f"version {since.number}" + ", after decisions existed" * bool(
             since.decisions_existed
         )
-        yield [name, analysis.kind, analysis.status.replace("_", " "), when, current[:12]]
+        status = described(analysis.status, _follows_a_log(material, analysis))
+        yield [name, analysis.kind, str(status).replace("_", " "), when, current[:12]]
+
+
+def _follows_a_log(material: Material, analysis: Analysis) -> bool:
+    protocol = material.protocol
+    if isinstance(analysis, Differences):
+        conditions = [
+            c for names in analysis.pairs for pair in protocol.pairs(*names) for c in pair
+        ]
+    else:
+        conditions = protocol.conditions
+    if isinstance(analysis, Narrowed):
+        conditions = [c for c in conditions if takes_in(protocol, analysis, c.dataset)]
+    return material.context.statuses.plan_after_log(Pair(Target(c, "")) for c in conditions)
 
 
 def gates(material: Material) -> Blocks:

@@ -53,7 +53,9 @@ def render(passed: Passed) -> dict[str, str]:
     for block in (block for section in sections for block in section.blocks):
         table = block.data if isinstance(block, Figure) else block
         if table:
-            files[f"tables/{table.id}.csv"] = exports.table_csv(table, simulated)
+            files[f"tables/{table.id}.csv"] = exports.table_csv(
+                table, simulated, passed.context.statuses
+            )
         if table and not table.raw and len(table.rows) <= PRINTED_ROWS:
             files[f"tables/{table.id}.tex"] = table_latex(table.compact(), simulated)
         for name, svg in block.panels.items() if isinstance(block, Figure) else ():

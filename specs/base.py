@@ -170,6 +170,13 @@ def expand_range(value: Any) -> Any:
     return value
 
 
+def _with_ranges(value: Any) -> Any:
+    if not isinstance(value, str | list):
+        return value
+    expanded = (expand_range(item) for item in ([value] if isinstance(value, str) else value))
+    return [one for item in expanded for one in (item if isinstance(item, list) else [item])]
+
+
 T = TypeVar("T")
 Ranged = BeforeValidator(expand_range)
 """`0..4` stands for a list of those numbers."""
@@ -180,6 +187,7 @@ OneOrMany = Annotated[
     Distinct,
     BeforeValidator(lambda value: [value] if isinstance(value, str) else value),
 ]
+Ids = Annotated[OneOrMany[Annotated[str, Field(min_length=1)]], BeforeValidator(_with_ranges)]
 Format = Annotated[int, Field(ge=1, le=FORMAT)]
 Name = Annotated[str, AfterValidator(_name)]
 Text = Annotated[str, Field(min_length=1)]

@@ -225,6 +225,8 @@ class ManuscriptTable(Spec):
     """Which of the rival numbers must be bold. By default the best, wherever one is."""
     unranked: OneOrMany[Text] | None = None
     """Rows and columns that do not compete for bold."""
+    omitted: OneOrMany[Text] | None = None
+    """Rows, columns and cells (`Row / Column`) that may print no number where there is one."""
 
     @model_validator(mode="after")
     def _names_its_own(self) -> Self:

@@ -16,7 +16,7 @@ from pydantic import (
 )
 
 from studylock.specs import limits
-from studylock.specs.base import Distinct, OneOrMany, Ranged, Spec, Text, algorithm
+from studylock.specs.base import Distinct, Ids, OneOrMany, Ranged, Spec, Text, algorithm
 from studylock.specs.errors import suggest
 from studylock.specs.templates import Template
 
@@ -100,7 +100,7 @@ class Split(Spec):
     )
     folds: Annotated[int, Field(ge=2, le=limits.FOLDS)] | None = None
     """For group_k_fold and stratified_k_fold."""
-    test_subjects: OneOrMany[Text] | None = None
+    test_subjects: Ids | None = None
     """For a fixed split by subject."""
     test_rows: dict[Text, OneOrMany[str]] | None = None
     """For a fixed split of a table by the values of its columns."""

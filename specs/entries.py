@@ -38,6 +38,18 @@ class Entry(Spec):
         return digest(self.model_dump(mode="json", exclude_unset=True, exclude={"hash"}))
 
 
+READERS = 2
+"""Raise it when files that were once imported would now be refused, or give other rows."""
+
+
+class Account(Spec):
+    """What became of a log's rows. Those that are not left out are its decisions."""
+
+    in_files: int
+    left_out: dict[str, int]
+    """By the key of the protocol that leaves them out."""
+
+
 class Seal(Entry):
     entry: Literal["seal"]
     stage: str
@@ -47,6 +59,9 @@ class Seal(Entry):
     """The bytes that were read. If they differ later, the content decides."""
     origin: str | None = None
     """For a later version of a tracked log, the fingerprint of the first."""
+    readers: int = 1
+    """The version of the code that read its inputs. What an earlier one read is read again."""
+    account: Account | None = None
 
 
 class Parent(Spec):

@@ -18,6 +18,15 @@ class InputError(StudylockError):
     exit_code = 2
 
 
+class Unaccounted(InputError):
+    """Something in a file would be dropped, ignored or guessed."""
+
+    def __init__(self, message: str, rule: str) -> None:
+        super().__init__(message)
+        self.rule = rule
+        """What must hold. It quotes no cell, so a finding may show it."""
+
+
 class RunError(StudylockError):
     """Something could not run. Finished work is kept, and the next run resumes."""
 

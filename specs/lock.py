@@ -18,7 +18,7 @@ from studylock.specs.migration import migrated
 from studylock.specs.stored import RECORD_BYTES, now, parse_json
 from studylock.specs.terms import Terms, differences, patched
 
-LOCK_FORMAT = 2
+LOCK_FORMAT = 3
 AnyEntry = Version | Amendment | Seal
 
 

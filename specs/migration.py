@@ -17,9 +17,10 @@ def migrated(frozen: Terms) -> Terms:
         if isinstance(validity, dict) and validity.get("invalid") == "exclude":
             validity.setdefault("max_invalid_share", 1.0)
     scoring = terms.get("scoring")
-    intervals = scoring.setdefault("intervals", {}) if isinstance(scoring, dict) else None
-    if isinstance(intervals, dict):
-        intervals.setdefault("method", "percentile")
+    if isinstance(scoring, dict):
+        scoring.setdefault("runs", "fixed")
+        if isinstance(intervals := scoring.setdefault("intervals", {}), dict):
+            intervals.setdefault("method", "percentile")
     return terms
 
 

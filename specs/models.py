@@ -17,7 +17,8 @@ Vectors = Literal["full", "top", "none"]
 class Validity(Spec):
     """A vector is valid if it has each label once, all in [0, 1], and sums to 1."""
 
-    tolerance: Annotated[float, Field(ge=0, le=0.1)] = 1e-6
+    tolerance: Annotated[float, Field(ge=0, le=0.1)] = 1e-5
+    """The default allows for a softmax in float32."""
     invalid: Literal["fail", "exclude"] = "fail"
     """`exclude` counts invalid vectors and leaves them out of probability metrics only."""
     max_invalid_share: Share | None = None
@@ -126,6 +127,15 @@ class Model(Spec):
     def logs_of_any_run(self, dataset: str) -> list[str]:
         """Glob patterns for its logs, whatever their runs are called."""
         return []
+
+    def excluded_logs(self, dataset: str) -> list[str]:
+        """The files of the runs that it leaves out, for a reason."""
+        return []
+
+    @property
+    def has_units(self) -> bool:
+        """Whether its units have ids of their own, and not just the numbers of their rows."""
+        return True
 
     def attributes_on(self, dataset: str) -> list[str]:
         """Those that its own files give."""

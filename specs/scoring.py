@@ -138,6 +138,8 @@ class Scoring(Spec):
     """What counts as right in ECE, AURC and confidence AUROC."""
     pooling: Pooling = "pooled"
     """`subjects` takes the mean of each subject's score."""
+    runs: Literal["random", "fixed"] = "random"
+    """`fixed` makes a difference's interval and test about these very runs, and no others."""
     rounding: Literal["nearest", "truncate"] = "nearest"
     """How printed numbers were shortened."""
     collapse_share: Share = 0.9

@@ -320,7 +320,7 @@ def sensor_study(folder, models=HOSTED, files=None):
     head = f"""
         format: 1
         title: Windows, simulated
-        instruction: Which activity?
+        {"instruction: Which activity?" if "representation" in models else ""}
         thresholds: {{dataset: sensor}}
         scoring: {{bootstrap: {{replicates: 200}}}}
         datasets:
@@ -391,3 +391,20 @@ def small_study(columns, dataset="", **sections):
     write("study/protocol.yaml", "".join(f"{k}: {v}\n" for k, v in (terms | sections).items()))
     start()
     return Path("study")
+
+
+def logged(lines, fields, keys="", labels="[a, b]", path="log.csv", more=""):
+    """A study of one log, frozen and run. With no `lines`, its file is there already."""
+    if lines:
+        write(f"study/{path}", "\n".join(lines) + "\n")
+    model = f"kind: log, path: '{path}', fields: {{{fields}}}, {keys}"
+    protocol = f"format: 1\ntitle: Simulated\ndatasets: {{d: {{labels: {labels}}}}}\n"
+    write("study/protocol.yaml", f"{protocol}models: {{m: {{{model}}}}}\n{more}\n")
+    start()
+    return Path("study")
+
+
+def estimate(metric, study="study"):
+    query = f"SELECT estimate FROM scores WHERE metric = '{metric}' AND scope = 'benchmark'"
+    [(value,)] = rows(study, query)
+    return value

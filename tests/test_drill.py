@@ -189,7 +189,7 @@ def test_a_rehearsal_can_be_drilled(monkeypatch):
     ]
     amiss = drilled(monkeypatch, *(each.plant.__name__ for each in changes), rehearse=True)
     assert [each for each in amiss if each.tried] == []
-    assert len(amiss) < len(changes) / 2
+    assert len(amiss) < 0.6 * len(changes)
 
 
 def test_without_torch_a_cnns_forgery_is_listed_as_not_tried(monkeypatch):

@@ -79,7 +79,7 @@ def test_dropping_a_seed_needs_a_revision_and_run_names_one_that_is_not_listed(r
     ("after", "holds"), [("< 0.01", True), ("< 0.1", False), ("≤ 0.05", False)]
 )
 def test_a_looser_bound_needs_a_revision(repeated, after, holds):
-    judged(repeated, f"{TESTED}, test: permutation, of: brier, printed: < 0.05")
+    judged(repeated, f"{TESTED}, test: permutation, of: brier, run: 0, printed: < 0.05")
     git("init")
     git("add", ".")
     git("commit", "-m", "Start")

@@ -109,7 +109,7 @@ def test_explain_finds_another_models_or_scopes_value(table):
 
 def test_a_variant_that_takes_a_label_is_no_other_number_for_accuracy(log):
     with (log / "protocol.yaml").open("a") as file:
-        file.write("scoring: {variants: {f1_at_30: {metric: f1, threshold: 0.3}}}\n")
+        file.write("scoring: {variants: {top_f1: {metric: f1, choice: argmax}}}\n")
     studylock.amend(log, "A variant.")
     (log / "claims.yaml").write_text("claims: [{id: a, metric: accuracy, printed: 0.123}]")
     result = cli("explain", log, "a")

@@ -135,5 +135,5 @@ def test_narrowing_a_claim_over_several_models_needs_a_reason(table):
     git("init")
     git("add", ".")
     git("commit", "-m", "A study")
-    edit(table / "claims.yaml", "across", "model: rf, across")
+    edit(table / "claims.yaml", "across: min", "model: rf")
     assert broken(studylock.audit(table, against="HEAD")) == {("history", "claims_kept")}

@@ -375,11 +375,8 @@ def test_ties_in_confidence_outlast_taking_the_other_labels_share(dtype):
     pd.DataFrame({"truth": "a", "p": p}).to_parquet(write("study/log.parquet", ""))
     model = "{m: {kind: log, path: log.parquet, fields: {truth: truth, probability: p}}}"
     found = rows(small_study({"truth": "ab"}, models=model), "SELECT confidence FROM decisions")
-    typed, exact = (
-        np.maximum(hundredths, 100 - hundredths) / 100,
-        np.maximum(p, 1 - p.astype(float)),
-    )
-    assert sorted(each for (each,) in found) == sorted(exact if dtype == "float32" else typed)
+    typed = np.maximum(hundredths, 100 - hundredths) / 100
+    assert sorted(each for (each,) in found) == sorted(typed)
 
 
 def test_tiny_probabilities_of_the_first_label_keep_their_order():

@@ -269,7 +269,7 @@ def test_a_lock_in_format_1_grows_by_a_few_lines_and_keeps_its_history():
     studylock.amend(study, "More bins.")
     after = (study / "protocol.lock").read_text().splitlines()
     assert after[2 : len(before) - 3] == before[2:-3]
-    assert (after[1], len(after) - len(before) < 40) == (' "format": 2,', True)
+    assert (after[1], len(after) - len(before) < 40) == (' "format": 3,', True)
     assert passes()
 
 

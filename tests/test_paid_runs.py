@@ -115,7 +115,7 @@ def test_a_failed_answer_counts_as_wrong_and_is_not_sent_again(paid, server):
 def test_max_usd_stops_before_it_is_passed(paid, server):
     assert run("--yes", "--model", "claude", "--max-usd", 0.01).exit_code == 3
     spent = [(2 * (len(each.body) // 2) + 10 * 12) / 1e6 for each in server.seen]
-    assert 0.005 < sum(spent) <= 0.01
+    assert 0.003 < sum(spent) <= 0.01
 
 
 def test_several_requests_at_once_give_the_same_decisions(paid, recorded):

@@ -104,7 +104,7 @@ def test_a_study_in_format_1_opens_whole():
     assert studylock.run(study) == []
 
 
-@pytest.mark.parametrize(("name", "latest"), [("protocol.lock", 2), ("evidence/manifest.json", 1)])
+@pytest.mark.parametrize(("name", "latest"), [("protocol.lock", 3), ("evidence/manifest.json", 1)])
 def test_a_newer_format_is_refused(log, name, latest):
     edit(log / name, f'"format": {latest}', f'"format": {latest + 1}')
     result = cli("audit", log)

@@ -72,7 +72,7 @@ def test_a_seed_that_is_trained_later_and_not_listed_is_named(repeated):
     shutil.copy(repeated / "new/seed0.csv", repeated / "new/seed7.csv")
     assert "new/seed7.csv" in cli("run", repeated).stderr
     audit = studylock.audit(repeated)
-    assert (audit.passed, "new/seed7.csv" in str(audit.findings)) == (True, True)
+    assert (audit.passed, "new/seed7.csv" in str(audit.findings)) == (False, True)
 
 
 def test_a_copied_run_fails_unless_the_protocol_owns_up_to_it():

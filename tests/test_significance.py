@@ -17,7 +17,7 @@ from test_metrics import binary, cases, statistic
 
 from studylock.pipeline.scoring import significance, stated_intervals
 from studylock.pipeline.scoring.intervals import intervals
-from studylock.specs.scoring import Bootstrap, Scoring
+from studylock.specs.scoring import Scoring
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
@@ -95,7 +95,7 @@ def test_the_permutation_test_agrees_with_scipy(metric, size, runs, seed):
     theirs = stats.permutation_test(
         (np.zeros(6), np.ones(6)), difference, permutation_type="samples"
     )
-    ours = significance.permutation(sides, statistic(metric), Bootstrap())
+    ours = significance.permutation(sides, statistic(metric), Scoring(runs="fixed"))
     assert ours == pytest.approx(theirs.pvalue)
 
 
@@ -106,7 +106,7 @@ def test_random_swaps_come_near_the_exact_test():
         np.where(random.random(400) < skill, truth, (truth + 1) % 5) for skill in (0.8, 0.75)
     )
     sides = [simulated.sample(truth, [each], 5) for each in choices]
-    ours = significance.permutation(sides, statistic("accuracy"), Bootstrap())
+    ours = significance.permutation(sides, statistic("accuracy"), Scoring(runs="fixed"))
     assert ours == pytest.approx(significance.mcnemar(*sides), abs=0.01)
 
 
@@ -134,7 +134,7 @@ def test_repeating_a_run_narrows_no_interval_and_lowers_no_p_value(metric, terms
         return [
             *spans[0],
             *spans[1],
-            significance.permutation(sides, statistic(metric), scoring.bootstrap),
+            significance.permutation(sides, statistic(metric), scoring),
         ]
 
     assert found(4) == pytest.approx(found(1))

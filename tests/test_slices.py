@@ -7,6 +7,7 @@ from samples import (
     audit_with,
     broken,
     cli,
+    edit,
     repeated_study,
     rows,
     small_study,
@@ -145,7 +146,7 @@ def test_a_mean_that_lost_a_condition_is_post_hoc_and_so_is_a_slice_in_sql():
         "post_hoc",
         "confirmatory",
     ]
-    text = (study / "protocol.yaml").read_text()
-    write(study / "protocol.yaml", text[: text.index(", n: {kind")] + "}\n")
-    studylock.amend(study, "Without the worst.")
+    edit(study / "protocol.yaml", "n: {kind", "m2: {kind")
+    studylock.amend(study, "Another in place of the worst.")
+    studylock.run(study)
     assert audit_with(study, [mean]).outcomes[0].status == "post_hoc"

@@ -58,7 +58,7 @@ LAYOUTS = {
     "plain": (markdown("Model | Acc | Errors", "A | 0.75 | 10", "B | 0.60 | 16"), MODELS, METRICS, 4),
     "the other way round": (markdown(" | B | A", "Errors | 16 | ten", "Acc | .6 | 75%"), METRICS, MODELS, 4),
     "no rows": (markdown("A | B", "0.75 | 0.60"), "", "{A: {model: m, metric: accuracy}, B: {model: n, metric: accuracy}}", 2),
-    "empty cells": (latex("& Acc & Errors & Notes", "A & OOM & 10 & slow", "B & 0.60 & -- & n/a"), MODELS, f"{{Notes: null, {METRICS[1:]}", 2),
+    "empty cells": (latex("& Acc & Errors & Notes", "A & OOM & 10 & slow", "B & 0.60 & -- & n/a"), MODELS, f"{{Notes: null, {METRICS[1:]}, omitted: [A / Acc, Errors]", 2),
     "side by side": (markdown("Model | Acc | Model | Acc", "A | 0.75 | B | 0.60"), MODELS, "{Acc: {metric: accuracy}}", 2),
     "a label on the right": (markdown("Model | Acc | Errors | Group", "A | 0.9 | 2 | X", "B | 0.5 | 10 | Y"), f"{{{SLICES}, {MODELS[1:]}", METRICS, 4),
     "ticks": (
@@ -368,7 +368,10 @@ MARKED = "<!-- studylock: begin -->\nResults.\n\n" + markdown(
     ("edits", "says"),
     [
         ([("a.md", "0.600", "0.6")], "fewer digits"),
-        ([("a.md", "0.600", "–")], "it removed"),
+        (
+            [("a.md", "0.600", "–"), ("claims.yaml", "bold: best", "bold: best, omitted: B")],
+            "it removed",
+        ),
         ([("a.md", "Results.", "Results.\n<!-- studylock: end -->")], "no longer in a marked"),
         ([("claims.yaml", "{model: n}", "null")], "'B' newly declared someone else's"),
         ([("claims.yaml", "bold: best", "bold: unchecked")], "its bold"),

@@ -80,9 +80,11 @@ def test_the_report_quotes_inputs_where_the_protocol_allows_it(recorded):
 def test_a_new_template_or_input_asks_nothing_again(study, server):
     edit(study / "protocol.yaml", "inputs: [text, subject]", "inputs: [text]")
     edit(study / "protocol.yaml", "[plain, few_shot]", "[plain]")
+    edit(study / "protocol.yaml", "  few_shot:", "  # few_shot:")
     ask(study)
     edit(study / "protocol.yaml", "inputs: [text]", "inputs: [text, subject]")
     edit(study / "protocol.yaml", "[plain]", "[plain, few_shot]")
+    edit(study / "protocol.yaml", "# few_shot:", "few_shot:")
     studylock.amend(study, "With examples")
     studylock.run(study, confirm=lambda _: True)
     assert (len(server.seen), studylock.audit(study).passed) == (36, True)

@@ -2,10 +2,22 @@
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import pytest
-from samples import REPOSITORY, audit_with, broken, edit, rows, start, verdicts, write
+from samples import (
+    REPOSITORY,
+    audit_with,
+    broken,
+    edit,
+    estimate,
+    logged,
+    rows,
+    start,
+    verdicts,
+    write,
+)
 
 import studylock
 from studylock.checks.drill import running
@@ -170,3 +182,93 @@ def test_records_names_the_list_inside_a_document():
     studylock.amend("study", "A slip")
     studylock.run("study")
     assert rows("study", "SELECT estimate FROM scores WHERE metric = 'mean_score'") == [(0.5,)]
+
+
+def harness_log(
+    ids=range(10),
+    grade=lambda i: float(i % 5 > 0),
+    contexts=("Q", "Q"),
+    endings=(" a", " b"),
+    target="0",
+):
+    """Its first option is the likelier one wherever the grade is 1."""
+    lines = [
+        {
+            "doc_id": index,
+            "doc": {},
+            "target": target,
+            "arguments": {
+                f"gen_args_{at}": {"arg_0": contexts[at], "arg_1": endings[at]} for at in (0, 1)
+            },
+            "filtered_resps": [
+                ["-2", "False"],
+                ["-9" if grade(index) == 1 and contexts[0] == contexts[1] else "-1", "False"],
+            ],
+            "metrics": ["acc"],
+            "acc": grade(index),
+        }
+        for index in ids
+    ]
+    return write("samples.jsonl", "\n".join(map(json.dumps, lines)))
+
+
+def test_a_gap_between_ids_is_refused_and_an_unbroken_excerpt_is_not():
+    with pytest.raises(studylock.InputError, match="lacks the samples 1, 5"):
+        imported(harness_log([0, 2, 3, 4, 6]))
+    edit("study/protocol.yaml", "kind: log", "kind: log\n    as_written: true")
+    studylock.amend("study", "A part on purpose.")
+    assert studylock.run("study")
+    shutil.rmtree("study")
+    assert imported(harness_log([16, 17, 18]))["accuracy"] == 1
+
+
+WINOGRANDE = {"contexts": ("Ann", "Bo"), "endings": (" won.", " won."), "target": "won."}
+
+
+@pytest.mark.parametrize(
+    ("keys", "right"),
+    [(WINOGRANDE, 0.8), ({"grade": lambda _: 0.6}, 0.6)],
+    ids=["winogrande", "mc2"],
+)
+def test_what_is_no_pick_among_distinct_options_keeps_the_tools_grade(keys, right):
+    assert imported(harness_log(**keys))["mean_score"] == pytest.approx(right)
+    edit(
+        "study/protocol.yaml",
+        "fields: {}",
+        "fields: {score: recomputed}\n    as_written: true",
+    )
+    studylock.amend("study", "Recomputed.")
+    with pytest.raises(studylock.InputError, match="Score the tool's own grades"):
+        studylock.run("study")
+
+
+def test_as_written_never_scores_a_recomputation_that_disagrees():
+    edit(harness_log(), '"acc": 0.0', '"acc": 1.0')
+    with pytest.raises(studylock.InputError, match="as_written"):
+        imported("samples.jsonl")
+    edit("study/protocol.yaml", "kind: log", "kind: log\n    as_written: true")
+    studylock.amend("study", "The tool is right.")
+    studylock.run("study")
+    assert estimate("accuracy") == 0.9
+    edit("study/protocol.yaml", "fields: {}", "fields: {score: recomputed}")
+    studylock.amend("study", "Recomputed.")
+    with pytest.raises(studylock.InputError) as refusal:
+        studylock.run("study")
+    assert "as_written" not in str(refusal.value)
+
+
+def test_cached_tokens_are_input_tokens():
+    usage = {"input_tokens": 10, "input_tokens_cache_read": 200, "input_tokens_cache_write": 30}
+    imported(inspect_log("CI", 0.5, model_usage={"mock/m": usage}))
+    assert rows("study", "SELECT DISTINCT input_tokens FROM decisions") == [(240,)]
+
+
+def test_a_text_that_follows_a_models_thoughts_is_not_taken_for_no_answer():
+    blocks = [[{"text": "a"}], [{"thinking": "Hm."}, {"text": "a"}], []]
+    lines = [json.dumps({"y": "a", "content": own}) for own in blocks]
+    with pytest.raises(studylock.InputError, match=r"log.jsonl:2: 'content.0' has no 'text'"):
+        logged(lines, "truth: y, choice: content.0.text", path="log.jsonl")
+    edit("study/protocol.yaml", "content.0", "content.-1")
+    studylock.amend("study", "The last block.")
+    studylock.run("study")
+    assert estimate("accuracy") == pytest.approx(2 / 3)

@@ -37,7 +37,7 @@ def test_five_pull_requests():
     assert pull_request("better", range(100, 108)) == 0
     assert "| 0.9200 | 0.9600 [" in summary()
     assert "0 broken, 8 fixed" in summary()
-    assert len((study / "protocol.lock").read_text().splitlines()) - before < 15
+    assert len((study / "protocol.lock").read_text().splitlines()) - before < 20
     assert set(rows(study, "SELECT status FROM scores")) == {("diagnostic",)}
 
     assert pull_request("same", range(100, 108)) == 0

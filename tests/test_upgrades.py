@@ -3,7 +3,7 @@
 import shutil
 from pathlib import Path
 
-from samples import REPOSITORY, append, edit, rows
+from samples import REPOSITORY, append, edit, rows, verdicts
 
 import studylock
 from studylock.specs.lock import Lock
@@ -44,3 +44,39 @@ def test_each_upgrade_step_of_the_changelog():
     assert rows(study, "SELECT DISTINCT choice FROM decisions WHERE model = 'always'") == [("1",)]
     query = "SELECT estimate < 0.6 FROM scores WHERE model = 'tree' AND metric = 'accuracy'"
     assert set(rows(study, query)) == {(True,)}
+
+
+def test_a_study_that_no_fix_changes_keeps_its_numbers_and_says_how_to_cover_its_runs():
+    study = shutil.copytree(REPOSITORY / "tests/formats/2-kept", Path("study"))
+    audit = studylock.audit(study)
+    assert (audit.passed, "`scoring: {runs: random}`" in str(audit.findings)) == (True, True)
+    assert (studylock.run(study), studylock.verify(study).differences) == ([], [])
+    assert rows(study, "SELECT sum(in_files), sum(accounted) FROM facts.evidence") == [(1260, 1260)]
+    append(study / "protocol.yaml", "scoring: {runs: random}\n")
+    assert studylock.amend(study, "Covers the runs.").inputs_changed == []
+    assert verdicts(studylock.audit(study)) == {
+        "p": "differs",
+        "auc": "reproduced",
+        "ece": "reproduced",
+    }
+
+
+def test_the_audit_names_each_fix_that_changes_a_number_and_its_step_mends_it(server):
+    study = shutil.copytree(REPOSITORY / "tests/formats/2-fixed", Path("study"))
+    assert rows(study, "SELECT count(*) FROM decisions") == [(54,)]
+    said = str(studylock.audit(study).findings)
+    fixes = (
+        "use its logits",
+        "a float32 is read as",
+        "must be some row's",
+        "Reasoning counts",
+        "status 413",
+    )
+    assert [fix for fix in fixes if fix not in said] == []
+    edit(study / "protocol.yaml", "hrad", "hard")
+    edit(study / "protocol.yaml", "typo: {labels", "typo: {expected_units: 15, labels")
+    edit(study / "protocol.yaml", "kind: openai", "kind: openai, algorithm: 2")
+    studylock.amend(study, "Upgraded.")
+    studylock.run(study, confirm=lambda _: True)
+    assert studylock.audit(study).passed
+    assert rows(study, "SELECT max(roc_auc) FROM label_scores WHERE model = 'logits'") == [(1,)]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from math import inf
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -19,7 +20,7 @@ DERIVED = {
     "decisions": """in_benchmark BOOLEAN, truth_code INTEGER, choice_code INTEGER,
         argmax_code INTEGER, probabilities_valid BOOLEAN, vector_problem TEXT,
         explained_by_rounding BOOLEAN, top_probability DOUBLE, true_probability DOUBLE,
-        sum_of_squares DOUBLE""",
+        sum_of_squares DOUBLE, top_log_odds DOUBLE""",
 }
 
 
@@ -48,12 +49,11 @@ class Loading:
     def as_current(self, condition: Condition, rows: pa.Table, labels: list[str]) -> pa.Table:
         """Earlier decisions, judged by the current terms."""
         if labels != (now := self._protocol.datasets[condition.dataset].labels):
-            named = (
-                v and dict(zip(labels, v, strict=False)) for v in rows["probabilities"].to_pylist()
-            )
-            vectors = [each and [each.get(label, 0.0) for label in now] for each in named]
-            at = rows.schema.get_field_index("probabilities")
-            rows = rows.set_column(at, rows.field(at), pa.array(vectors, rows.field(at).type))
+            for column, never in ("probabilities", 0.0), ("logits", -inf):
+                named = (v and dict(zip(labels, v, strict=False)) for v in rows[column].to_pylist())
+                vectors = [own and [own.get(label, never) for label in now] for own in named]
+                at = rows.schema.get_field_index(column)
+                rows = rows.set_column(at, rows.field(at), pa.array(vectors, rows.field(at).type))
         chosen = self._in_benchmark(condition.dataset, rows)
         return self._derive(condition, rows.append_column("in_benchmark", chosen))
 

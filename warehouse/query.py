@@ -33,6 +33,8 @@ class Result:
     simulated: bool = False
     lacking: Sequence[str] = ()
     """The evidence that is missing or damaged, and that the rows therefore leave out."""
+    stale: Sequence[str] = ()
+    """Why the evidence is not what the study's files would now give."""
 
 
 def sql_problem(error: duckdb.Error) -> str:
@@ -77,14 +79,18 @@ def cache_path(folder: Folder, claims: Sequence[Path] = ()) -> Path:
 
 
 def note_origin(
-    db: duckdb.DuckDBPyConnection, folder: Folder, depth: Depth, lacking: list[str]
+    db: duckdb.DuckDBPyConnection,
+    folder: Folder,
+    depth: Depth,
+    lacking: list[str],
+    stale: list[str],
 ) -> None:
     stamps = {**folder.stamps, __file__: stamp(Path(__file__))}  # this file stands for the release
     db.execute(
         """CREATE TABLE evidence.origin AS
-        SELECT ? AS stamps, ? AS depth, ?::TEXT[] AS lacking,
+        SELECT ? AS stamps, ? AS depth, ?::TEXT[] AS lacking, ?::TEXT[] AS stale,
             ? OR EXISTS (FROM evidence.decisions WHERE provenance = 'simulated') AS simulated""",
-        [json.dumps(stamps), int(depth), lacking, folder.rehearsal],
+        [json.dumps(stamps), int(depth), lacking, stale, folder.rehearsal],
     )
 
 
@@ -119,7 +125,7 @@ def ask(db: duckdb.DuckDBPyConnection, query: str) -> Result:
     try:
         with db:
             require_select(query, db)
-            [about] = db.execute("SELECT simulated, lacking FROM evidence.origin").fetchall()
+            [about] = db.execute("SELECT simulated, lacking, stale FROM evidence.origin").fetchall()
             result = _executed(db, query)
             return Result([column[0] for column in result.description], result.fetchall(), *about)
     except duckdb.Error as error:

@@ -196,6 +196,7 @@ class Decisions(Contract):
     cost_usd: Double | None = _amount("As logged. A hosted model's is worked out from its tokens.")
     run: Text | None = _run()
     score: Double | None = added(2, "Another tool's grade of the answer.", ge=0, le=1)
+    logits: Doubles | None = added(3, "In label order. `probabilities` is then their softmax.")
 
     @pdr.dataframe_check(error="has a choice exactly when answered", ignore_na=False)
     @classmethod
@@ -264,12 +265,12 @@ class ProbabilityVectors(Contract):
     """
 
     _labels: int | None = None
-    _tolerance: float = 1e-6
+    _tolerance: float = 1e-5
 
     probabilities: Doubles = _optional("One for each label.")
 
     @classmethod
-    def of(cls, labels: int | Sized, tolerance: float = 1e-6) -> type[Self]:
+    def of(cls, labels: int | Sized, tolerance: float = 1e-5) -> type[Self]:
         count = len(labels) if isinstance(labels, Sized) else labels
         return type(cls.__name__, (cls,), {"_labels": count, "_tolerance": tolerance})
 

@@ -99,3 +99,17 @@ CREATE TABLE claims (
 );
 
 CREATE TABLE violations (stage TEXT, "table" TEXT, rule TEXT, key TEXT);
+
+-- Beside each `status`: whether the log was there before its terms were frozen.
+ALTER TABLE scores ADD plan_after_log BOOLEAN;
+ALTER TABLE run_scores ADD plan_after_log BOOLEAN;
+ALTER TABLE slice_scores ADD plan_after_log BOOLEAN;
+ALTER TABLE differences ADD plan_after_log BOOLEAN;
+ALTER TABLE earlier_differences ADD plan_after_log BOOLEAN;
+ALTER TABLE fusion ADD plan_after_log BOOLEAN;
+ALTER TABLE overlap ADD plan_after_log BOOLEAN;
+ALTER TABLE label_scores ADD plan_after_log BOOLEAN;
+ALTER TABLE curves ADD plan_after_log BOOLEAN;
+ALTER TABLE reliability ADD plan_after_log BOOLEAN;
+ALTER TABLE risk_coverage ADD plan_after_log BOOLEAN;
+ALTER TABLE claims ADD plan_after_log BOOLEAN;

@@ -187,7 +187,10 @@ def _gaps(protocol: Protocol, view: str) -> dict[str, Gap]:
         trained = model_is(lambda each: each.decides == "held_out")
         unbilled = f"provenance = 'computed' OR ({billed} AND choice IS NULL)"
         gaps = {column: Gap(f"{column} IS NULL", unbilled) for column in AMOUNTS}
-        return gaps | {"confidence": Gap("probabilities_valid IS NULL", trained)}
+        # A row with no vector drops out of a mean, as it does out of a metric.
+        unexcused = model_is(lambda each: not each.probabilities.max_invalid_share)
+        lacks = f"(probabilities_valid IS NULL OR (NOT probabilities_valid AND {unexcused}))"
+        return gaps | {column: Gap(lacks, trained) for column in ("confidence", "true_probability")}
     if view == "label_scores":
         return {c: Gap(f"{c} IS NULL", "support = 0") for c in ("precision", "recall", "f1")}
     if view not in SCORES:

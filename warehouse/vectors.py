@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from studylock.specs.models import Vectors
 from studylock.warehouse.contracts import WHOLE_TABLE, violations
-from studylock.warehouse.lists import as_matrix
+from studylock.warehouse.lists import as_matrix, log_odds
 from studylock.warehouse.schemas import ProbabilityVectors
 
 RULES = ("is there", "has each label once", "is finite", "is within [0, 1]", "sums to 1")
@@ -46,6 +46,8 @@ def judge(rows: pa.Table, labels: list[str], vectors: Vectors, tolerance: float)
                 "true_probability": matrix[every, truth],
                 "sum_of_squares": np.einsum("ij,ij->i", matrix, matrix),
             }
+            if rows["logits"].null_count < len(rows):
+                said["top_log_odds"] = log_odds(as_matrix(rows["logits"], size)).max(1)
             off = np.flatnonzero(problem == RULES.index("sums to 1"))
             two_decimals = (matrix[off] == matrix[off].round(2)).all(1)
             explained = np.zeros(len(rows), bool)

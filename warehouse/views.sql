@@ -39,7 +39,8 @@ SELECT dataset, model, representation, unit, coalesce(subject, unit) AS subject,
        probabilities_valid, vector_problem, labels[argmax_code + 1] AS argmax,
        coalesce(top_probability, CASE vectors WHEN 'top' THEN confidence END) AS confidence,
        fold, latency_s, input_tokens, output_tokens, cost_usd, provenance, run, attributes, score,
-       true_probability, explained_by_rounding
+       true_probability, explained_by_rounding,
+       CASE WHEN logits IS NOT NULL THEN map(labels, list_resize(logits, len(labels))) END AS logits
 FROM evidence.decisions JOIN conditions USING (dataset, model, representation)
 LEFT JOIN evidence.attribute_maps USING (dataset, unit);
 

@@ -1,5 +1,6 @@
 """A small simulated log, for the faults in how a log is read and judged."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from studylock.checks.drill.copy import Copy
@@ -25,21 +26,26 @@ def _row(index: int) -> str:
 
 
 def with_log(
-    copy: Copy, fields: dict[str, str], rule: dict[str, Any] | None = None, **terms: Any
+    copy: Copy,
+    fields: dict[str, str],
+    rule: dict[str, Any] | None = None,
+    lines: Sequence[str] = (),
+    labels: Sequence[str] = ("1", "2"),
+    **terms: Any,
 ) -> None:
-    """With `runs`, each has the very same rows."""
+    """With `runs`, each has the very same rows. `lines` stand in for the usual ones."""
     protocol = copy.workspace.protocol
     model = {"kind": "log", "dataset": PLANTED, "path": PLANTED_LOG, **terms}
     for name in model.get("runs", [""]):
         path = copy.folder.path / model["path"].replace("{run}", name)
-        path.write_text("\n".join([HEADER, *map(_row, range(60))]), "utf-8")
+        path.write_text("\n".join(lines or [HEADER, *map(_row, range(60))]), "utf-8")
     model["fields"] = {"truth": "truth", "choice": "choice", **fields}
     models = {
         name: {"dataset": list(protocol.datasets)}
         for name, m in protocol.models.items()
         if not m.dataset
     }
-    patch = {"datasets": {PLANTED: {"labels": ["1", "2"]}}, "models": models | {PLANTED: model}}
+    patch = {"datasets": {PLANTED: {"labels": list(labels)}}, "models": models | {PLANTED: model}}
     amend_with(copy, patch | ({"rules": {PLANTED: rule | {"model": PLANTED}}} if rule else {}))
     run(copy.folder, RunOptions(datasets=[PLANTED]))
 

@@ -42,7 +42,7 @@ ARITHMETIC = Rule(
 )
 COLUMNS = """id TEXT, position INTEGER, blocking BOOLEAN, artifacts INTEGER,
     lowest DOUBLE, recomputed DOUBLE, highest DOUBLE, deviations INTEGER,
-    stated_n BIGINT, n BIGINT, stated_status TEXT, status TEXT"""
+    stated_n BIGINT, n BIGINT, stated_status TEXT, status TEXT, missing BIGINT"""
 
 
 def facts(context: Context, outcome: Outcome) -> Iterator[Row]:
@@ -62,6 +62,7 @@ def facts(context: Context, outcome: Outcome) -> Iterator[Row]:
             "n": outcome.score.n,
             "stated_status": claim.status if blocking else None,
             "status": outcome.status,
+            "missing": outcome.score.missing,
         }
 
 
@@ -86,6 +87,9 @@ def suite(context: Context, rows: list[Row]) -> Suite:
     if any(each.published and each.blocking for each in context.claims.claims):
         says = "No deviation changes what a published number rests on."
         suite.between(HOLDS, says, "deviations", 0, 0, blocking=True)
+    says = "Unless its claim states `n`, a number leaves out only what the protocol lets it."
+    whole = list(dict.fromkeys(row["id"] for row in judged if not row["stated_n"]))
+    suite.between(HOLDS, says, "missing", 0, 0, id=whole)
     if any(row["stated_n"] for row in judged):
         says = "A number rests on as many decisions as its claim states."
         suite.equal(HOLDS, says, "n", "stated_n", blocking=True, stated_n=STATED)
@@ -191,6 +195,41 @@ def easy_part(copy: Copy) -> None:
     with_log(copy, {}, where={"part": "1"})
     claim = {"id": PLANTED, "dataset": PLANTED, "metric": "accuracy", "printed": "100%"}
     append(copy, "claims", claim | {"status": "confirmatory"})
+
+
+def _claim_on_log(copy: Copy, **keys: object) -> None:
+    append(copy, "claims", {"id": PLANTED, "dataset": PLANTED, **keys})
+
+
+@FAULTS.add
+def few_answered(copy: Copy) -> None:
+    """a perfect AUC on the tenth of the rows that were answered."""
+    answered = [f"{row % 2 + 1},{row % 2 + 1},{(0.2, 0.8)[row % 2]}" for row in range(6)]
+    with_log(copy, {"probability": "p"}, lines=["truth,choice,p", *answered, *["1,,", "2,,"] * 27])
+    _claim_on_log(copy, metric="roc_auc", printed="1.000")
+
+
+@FAULTS.add
+def saturated(copy: Copy) -> None:
+    """an AUC of probabilities that a softmax rounded to 1."""
+    lines = ["truth,choice,logit", *["2,2,55", "2,2,56", "1,2,45", "1,1,-50"] * 10]
+    with_log(copy, {"logits": "logit"}, lines=lines)
+    _claim_on_log(copy, metric="roc_auc", printed="0.750")
+
+
+@FAULTS.add
+def pooled_as_worst(copy: Copy) -> None:
+    """the pooled score of two slices, claimed as their lowest."""
+    with_log(copy, {"attributes": "part"})
+    slices = {"part": ["0", "1"]}
+    _claim_on_log(copy, metric="accuracy", where=slices, across="min", printed="0.80")
+
+
+@FAULTS.add
+def score_in_points(copy: Copy) -> None:
+    """a score printed in points, as a difference is."""
+    with_log(copy, {})
+    _claim_on_log(copy, metric="accuracy", printed="80.0 pp")
 
 
 @FAULTS.add

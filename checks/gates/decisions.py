@@ -8,11 +8,13 @@ from studylock.checks.drill.copy import Copy
 from studylock.checks.drill.planting import ANSWERED
 from studylock.checks.findings import Rule
 from studylock.checks.gates.misread import inspect_codes
-from studylock.checks.gates.runs import inspect_runs
-from studylock.checks.inspection import Inspection, in_each_run, mismatches
+from studylock.checks.gates.runs import inspect_runs, note_fixed_runs
+from studylock.checks.inspection import Inspection, in_each_run
 from studylock.pipeline.models.learner import Learner
-from studylock.pipeline.scoring.targets import Target
-from studylock.specs.analyses import Differences
+from studylock.pipeline.scoring.planned import takes_in
+from studylock.pipeline.scoring.scorer import HEADLINE
+from studylock.pipeline.scoring.targets import Target, metric_of
+from studylock.specs.analyses import Differences, Scores
 from studylock.specs.protocol import Condition
 from studylock.warehouse.quoting import listed, matching, rows_of
 
@@ -22,20 +24,21 @@ ONCE = Rule(
     "A log must have the same units as the dataset's other logs, or as its table. For any other "
     "model, restore evidence/ from version control.",
 )
-EXPECTED = Rule(
-    "expected_units",
-    "The units must be the ones that the protocol expects.",
-    "Restore the rows that were dropped or added, or amend `expected_units`.",
-)
 PROVENANCE = Rule(
     "provenance", "Each decision's provenance must fit its model, and be real outside a rehearsal."
 )
 ANALYSED = Rule(
     "analysed",
-    "Each metric of a comparison must have a result.",
-    "Give both models what the metric needs, or amend the analysis.",
+    "Each metric of an analysis must have a result.",
+    "Give its models what the metric needs, or amend the analysis.",
 )
 UNRECORDED = Rule("not_recorded", "A column that a model's kind does not record must be empty.")
+LACKED = {
+    "latency_s": "latency",
+    "cost_usd": "cost",
+    "input_tokens": "tokens",
+    "output_tokens": "tokens",
+}
 
 
 def inspect(context: Context, inspection: Inspection) -> None:
@@ -45,8 +48,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
             _inspect_decisions(context, inspection, condition)
             inspect_codes(context, inspection, condition)
             inspect_runs(context, inspection, condition)
-    for name in context.protocol.datasets:
-        _inspect_expected(context, inspection, name)
+    note_fixed_runs(context, inspection)
     if all(map(workspace.recorded, workspace.plan.stages)):
         _inspect_analyses(context, inspection)
 
@@ -61,14 +63,35 @@ def _inspect_analyses(context: Context, inspection: Inspection) -> None:
             given = rows and (not tested or {*tested} != {None})
             place = context.workspace.document.place("analyses", name)
             inspection.require(ANALYSED, f"{name}: {metric}", "a result", given, place=place)
+    _inspect_planned_scores(context, inspection)
     for row in context.warehouse.rows("FROM scores WHERE missing > 0 AND scope = 'benchmark'"):
-        what = next((each for each in ("cost", "tokens") if each in row["metric"]), "latency")
+        what = LACKED.get(metric_of(context.protocol, row["metric"]).needs, "probabilities")
         condition = Condition(row["dataset"], row["model"], row["representation"])
         sample = context.scorer.sample(Target(condition, row["metric"]))
         inspection.note(
             f"Some decisions have no {what}: {{}}.",
             about=f"{row['missing']:,} of {len(sample) + row['missing']:,} in {condition}",
         )
+
+
+def _inspect_planned_scores(context: Context, inspection: Inspection) -> None:
+    """An analysis that a study inherits, or gets by default, may be about more than it has."""
+    protocol, base = context.protocol, context.workspace.base
+    for name, analysis in protocol.analyses.items():
+        inherited = base is not None and base.analyses.get(name) == analysis
+        if not isinstance(analysis, Scores) or inherited or analysis.metrics == list(HEADLINE):
+            continue
+        conditions = [c for c in protocol.conditions if takes_in(protocol, analysis, c.dataset)]
+        place = context.workspace.document.place("analyses", name)
+        for metric in analysis.metrics:
+            if metric_of(protocol, metric).takes != "dataset" and not context.folder.rehearsal:
+                given = any(_can_score(context, Target(c, metric)) for c in conditions)
+                inspection.require(ANALYSED, f"{name}: {metric}", "a result", given, place=place)
+
+
+def _can_score(context: Context, target: Target) -> bool:
+    is_alone = metric_of(context.protocol, target.metric).takes != "pair"
+    return is_alone and len(context.scorer.sample(target)) > 0
 
 
 def _inspect_decisions(context: Context, inspection: Inspection, condition: Condition) -> None:
@@ -113,37 +136,6 @@ def _inspect_decisions(context: Context, inspection: Inspection, condition: Cond
         str(condition),
         f"SELECT unit, provenance FROM {own} WHERE coalesce(provenance, '') NOT IN {allowed}",
     )
-
-
-def _inspect_expected(context: Context, inspection: Inspection, name: str) -> None:
-    protocol, units = context.protocol, f"evidence.population WHERE {matching(dataset=name)}"
-    expected = protocol.datasets[name].expected_units
-    read = protocol.read_datasets.get(name)
-    generated = context.folder.rehearsal and read and read.is_generated
-    place = context.workspace.document.place("datasets", name, "expected_units")
-    if expected is None:
-        if not read or read.inputs:
-            inspection.note(
-                "No `expected_units` are frozen for {}, so rows dropped before the import would go "
-                "unseen.",
-                about=name,
-            )
-    elif generated:
-        inspection.note("A rehearsal does not hold {} to `expected_units`.", about=name)
-    elif isinstance(expected, int):
-        found = context.warehouse.value(f"SELECT count(*) FROM {units}")
-        inspection.compare(EXPECTED, name, f"{expected:,} units", f"{found:,} units", place=place)
-    else:
-        ours, theirs = (
-            f"SELECT unit FROM {units}",
-            f"SELECT unit FROM facts.expected_units WHERE {matching(dataset=name)}",
-        )
-        context.warehouse.publish(
-            "facts.expected_units",
-            ({"dataset": name, "unit": unit} for unit in expected),
-            "dataset TEXT, unit TEXT",
-        )
-        inspection.forbid(EXPECTED, name, mismatches(theirs, ours), place)
 
 
 FAULTS = Alterations()

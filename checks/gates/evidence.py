@@ -1,17 +1,14 @@
 """What was recorded is all there, and unchanged."""
 
-import re
-
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy, need
 from studylock.checks.drill.planting import ANSWERED, unlist
 from studylock.checks.findings import Rule
 from studylock.checks.gate import Gate
-from studylock.checks.gates import attributes, decisions, misread, runs, versions
+from studylock.checks.gates import accounts, attributes, decisions, misread, runs, versions
 from studylock.checks.inspection import Inspection
-from studylock.pipeline.inputs import changed_inputs, unlisted_runs
-from studylock.specs.errors import RunError, some
+from studylock.specs.errors import RunError
 from studylock.specs.folder import Folder
 from studylock.warehouse.evidence import describe, read_file
 from studylock.warehouse.manifest import Stage
@@ -48,12 +45,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
         f"Restore it, or record why it changed: studylock amend {context.folder.argument} --reason "
         "TEXT, then run again.",
     )
-    # The cause of a failed import may quote a cell.
-    cut = " can no longer be imported (`studylock run` gives the cause)"
-    changed = {
-        each.stage: each._replace(why=re.sub(": .*", cut, each.why, flags=re.DOTALL))
-        for each in changed_inputs(workspace)
-    }
+    changed = {change.stage: change for change in context.imports.changed}
     taken = Rule(
         "taken_in",
         "A new version of a tracked log must be taken in.",
@@ -62,9 +54,10 @@ def inspect(context: Context, inspection: Inspection) -> None:
     for stage in (each for each in workspace.plan.stages if each.inputs):
         found = changed.get(stage)
         rule = taken if found and found.successor else inputs
-        inspection.require(rule, stage.name, "no change", not found, found and f"that {found.why}")
-    if others := unlisted_runs(workspace):
-        inspection.note(f"Not among the `runs`, and so in no score: {some(others)}.")
+        inspection.require(
+            rule, stage.name, "no change", not found, found and f"that {found.shareable}"
+        )
+    accounts.inspect(context, inspection)
     decisions.inspect(context, inspection)
     attributes.inspect(context, inspection)
     versions.inspect(context, inspection)
@@ -248,6 +241,7 @@ GATE = Gate(
     inspect,
     [
         *FAULTS,
+        *accounts.FAULTS,
         *decisions.FAULTS,
         *misread.CODE_FAULTS,
         *runs.FAULTS,

@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from pydantic import ValidationError
+
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy, need
@@ -22,6 +24,7 @@ from studylock.pipeline.manuscripts import sections
 from studylock.pipeline.manuscripts.anchors import is_under
 from studylock.pipeline.manuscripts.documents import Misfit
 from studylock.specs.claim_files import Stated
+from studylock.specs.claims import Claim
 from studylock.specs.errors import some
 from studylock.specs.printed import Printed
 
@@ -29,6 +32,11 @@ ANCHORED = Rule(
     "anchored",
     "The manuscript must print the number that its claim checks, under the same headings.",
     "Fix the manuscript, or the claim.",
+)
+PRINTED = Rule(
+    "printed",
+    "A claimed cell must print its number, where the evidence has one.",
+    "Print it, or list the cell, its row or its column under the table's `omitted`.",
 )
 BOLD = Rule(
     "bold",
@@ -65,6 +73,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
         _numbers(context, inspection, stated)
     _report(inspection, ANCHORED, manuscripts.misfits)
     _bold(context, inspection)
+    _gaps(context, inspection)
     for reading, ignore in manuscripts.named_readings.items():
         layouts = (each.layout for each in manuscripts.tables if each.reading is reading)
         tables = [each.grid.cells for each in layouts if each]
@@ -106,6 +115,19 @@ def _numbers(context: Context, inspection: Inspection, stated: Stated) -> None:
         inspection.require(ANCHORED, claim.id, str(claim.printed), same, found, place=spot.place)
 
 
+def _gaps(context: Context, inspection: Inspection) -> None:
+    for table in context.manuscripts.tables:
+        stated = table.stated
+        for gap in () if stated.published or table.misfits else table.gaps:
+            try:
+                claim = Claim.model_validate({**(gap.keys or {}), "id": stated.claim.id})
+            except ValidationError:  # its keys name no number
+                continue
+            if value := context.judge.outcome(Stated(claim, False, stated.place())).recomputed:
+                item = f"{stated.claim.id}: {gap.id}"
+                inspection.compare(PRINTED, item, value, "no number", place=gap.slot.box.place)
+
+
 def _bold(context: Context, inspection: Inspection) -> None:
     outcomes = {each.stated.claim.id: each for each in context.outcomes}
     for table in context.manuscripts.tables:
@@ -115,6 +137,11 @@ def _bold(context: Context, inspection: Inspection) -> None:
             name = table.stated.claim.id
             inspection.compare(BOLD, name, "bold in the cells", found, place=style.place)
         for contest in () if table.misfits else contests(context.protocol, table, outcomes):
+            if not contest.wanted:
+                found = "a metric that does not say which way is better"
+                wanted, place = "`bold: highest` or `lowest`", contest.entries[0].spot.place
+                inspection.require(BOLD, table.stated.claim.id, wanted, False, found, place=place)
+                continue
             rivals = f"the {contest.wanted} of {some(each.spot.text for each in contest.entries)}"
             for entry in contest.entries:
                 spot, right = entry.spot, entry not in contest.misplaced
@@ -220,6 +247,14 @@ def like_markup(copy: Copy) -> None:
 def in_macro(copy: Copy) -> None:
     """a number with no claim, printed by a macro."""
     anchored(copy, "\\def\\fscore{0.99}\n% studylock: begin\nIt gets @ of them: \\fscore.", "tex")
+
+
+@FAULTS.add
+def dash(copy: Copy) -> None:
+    """a claimed cell replaced by a dash."""
+    need(not copy.folder.rehearsal, "a rehearsal gives claims no verdict")
+    columns = {"Score": {"metric": "accuracy"}, "Rows": {"metric": "decisions"}}
+    tabled(copy, "| Model | Score | Rows |\n|-|-|-|\n| Ours | @ | – |\n", columns=columns)
 
 
 @FAULTS.add

@@ -151,6 +151,13 @@ def other_codes(copy: Copy) -> None:
     with_log(copy, {"choice": "from_0"})
 
 
+@CODE_FAULTS.add
+def shifted_codes(copy: Copy) -> None:
+    """choices counted from 0 and truths from 1, where the first label is never chosen."""
+    lines = ["truth,choice", *(f"{row % 4 + 1},{max(row % 4, 1)}" for row in range(60))]
+    with_log(copy, {}, lines=lines, labels=["1", "2", "3", "4"])
+
+
 @COLUMN_FAULTS.add
 def other_label(copy: Copy) -> None:
     """a probability read for the other label."""

@@ -238,8 +238,8 @@ def unfrozen_evidence(copy: Copy) -> None:
 @FAULTS.add
 def hidden_evidence(copy: Copy) -> None:
     """an amendment that hides the evidence before it."""
-    bins = copy.workspace.protocol.scoring.ece.bins + 1
-    amend_with(copy, {"scoring": {"ece": {"bins": bins}}})
+    share = copy.workspace.protocol.scoring.collapse_share / 2
+    amend_with(copy, {"scoring": {"collapse_share": share}})
 
     def hide(lock: Lock) -> None:
         last = lock.entries[-1]

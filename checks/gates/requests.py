@@ -13,13 +13,22 @@ from studylock.checks.drill.planting import change_choice, replace_answer
 from studylock.checks.findings import Rule
 from studylock.checks.gate import Gate
 from studylock.checks.inspection import Inspection, mismatches
+from studylock.pipeline.asking.exchanges import decision_of
 from studylock.pipeline.asking.replay import Replayed
 from studylock.pipeline.asking.wire import answerer, exchange_hash
-from studylock.pipeline.models.asked import AskedModel
+from studylock.pipeline.models.asked import (
+    LONG_PROMPT,
+    LONGER_CONTEXT,
+    MAX_CUT_OFF_SHARE,
+    AskedModel,
+    ChatModel,
+)
+from studylock.pipeline.providers.openai import OpenAiModel
 from studylock.specs.errors import some
 from studylock.specs.templates import Template
 from studylock.warehouse.database import Row
 from studylock.warehouse.quoting import rows_of
+from studylock.warehouse.tables import TABLES
 
 ONE_EACH = Rule(
     "one_request_each", "Each decision must have exactly one request, and each request a decision."
@@ -33,6 +42,22 @@ FROZEN = Rule(
 AS_ANSWERED = Rule("as_answered", "Each decision must be what its response and endpoint say.")
 NOT_REPLACED = Rule(
     "not_replaced", "Each exchange must have the hash that it got when it was recorded."
+)
+CUT_OFF = Rule(
+    "cut_off",
+    "Few answers may be cut off at their limit of tokens, since each counts as wrong.",
+    "Raise the model's `max_tokens`. If the limit is part of the test, raise `max_cut_off_share`.",
+)
+WHOLE_PROMPT = Rule(
+    "whole_prompt",
+    "The server must have read all of each prompt.",
+    f"{LONGER_CONTEXT}. Then ask again: give the model another name, amend and run.",
+)
+REREAD = Rule(
+    "as_answered",
+    "Reasoning counts among an answer's tokens, and a bare status 413 is no answer. An earlier "
+    "release recorded these otherwise.",
+    "Give the model `algorithm: 2`, then amend and run. Its answers are kept.",
 )
 
 
@@ -50,6 +75,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
         inspection.require(PINNED, str(condition), "one version", len(versions) < 2, some(versions))
         if len(versions) == 1 and versions != [model.model]:
             inspection.note(f"{condition}: {model.model} was answered by {versions[0]}.")
+        _inspect_cuts(inspection, str(condition), model, replays)
         faults = [(each, _faults(model, stage.fingerprint, each)) for each in replays]
         for rule in faults[0][1] if faults else ():
             broken = [(each.exchange["unit"], found[rule]) for each, found in faults if found[rule]]
@@ -59,6 +85,33 @@ def inspect(context: Context, inspection: Inspection) -> None:
                 inspection.compare(rule, f"{condition} {unit}".strip(), "no fault", fault)
 
 
+def _inspect_cuts(
+    inspection: Inspection, name: str, model: AskedModel, replays: list[Replayed]
+) -> None:
+    if not isinstance(model, ChatModel):
+        return
+    answers = [(replay.exchange["request"], replay.said) for replay in replays if replay.said]
+    cut = sum(said["status"] == "failed" and said["reason"] in model.cut_off for _, said in answers)
+    most = MAX_CUT_OFF_SHARE if model.max_cut_off_share is None else model.max_cut_off_share
+    holds, found = cut / max(len(answers), 1) <= most, f"{cut:,} of {len(answers):,}"
+    inspection.require(CUT_OFF, name, f"a share of at most {most:g}", holds, found)
+    if cut and holds:
+        inspection.note("Answers that were cut off count as wrong: {}.", about=f"{found} of {name}")
+    read = [(request, said["input_tokens"]) for request, said in answers if said["input_tokens"]]
+    problems = filter(None, (model.cut_prompt(*prompt) for prompt in read))
+    problem = next(problems, None) or _plateau(read)
+    inspection.require(WHOLE_PROMPT, name, "whole prompts", not problem, f"that {problem}")
+
+
+def _plateau(prompts: list[tuple[bytes, int]]) -> str | None:
+    """Prompts of quite different lengths that all come to the most tokens were cut to fit."""
+    most = max((tokens for _, tokens in prompts), default=0)
+    sizes = {len(request) for request, tokens in prompts if tokens == most}
+    if len(sizes) > 2 and LONG_PROMPT < most < min(sizes) and max(sizes) > 1.1 * min(sizes):
+        return f"prompts of {len(sizes):,} lengths all came to {most:,} tokens"
+    return None
+
+
 def _faults(model: AskedModel, fingerprint: str, each: Replayed) -> dict[Rule, str | None]:
     exchange, said, decision = each.exchange, each.said, each.decision
     altered = (
@@ -66,7 +119,7 @@ def _faults(model: AskedModel, fingerprint: str, each: Replayed) -> dict[Rule, s
         if said and decision
         else []
     )
-    return {
+    faults = {
         PINNED: None if said and each.model == model.model else "another model",
         FROZEN: None
         if exchange["request"] == each.frozen_request
@@ -76,6 +129,13 @@ def _faults(model: AskedModel, fingerprint: str, each: Replayed) -> dict[Rule, s
         if exchange_hash(fingerprint, exchange) == exchange["exchange_hash"]
         else "another hash",
     }
+    if isinstance(model, OpenAiModel) and model.algorithm == 1:
+        faults[REREAD] = None
+        if exchange["http_status"] == 413 and not said:
+            faults |= {PINNED: None, REREAD: "status 413"}
+        elif altered == ["output_tokens"]:
+            faults |= {AS_ANSWERED: None, REREAD: "other output_tokens"}
+    return faults
 
 
 def _first_difference(sent: bytes, frozen: bytes | None) -> str:
@@ -153,6 +213,24 @@ def other_order(copy: Copy) -> None:
             part.replace(second, first) for part in row["request"].split(first)
         ),
     )
+
+
+@FAULTS.add
+def cut_off(copy: Copy) -> None:
+    """every answer cut off at its limit of tokens."""
+    stage = copy.stage("requests", lambda model: isinstance(model, ChatModel))
+    assert stage.condition
+    ends = rb'"(end_turn|stop)"'
+    requests, decisions = (copy.read(stage, name).to_pylist() for name in ("requests", "decisions"))
+    decided = {(row["unit"], row["run"]): row for row in decisions}
+    for row in requests:
+        row["response"] = re.sub(ends, b'"max_tokens"', row["response"])
+        row["exchange_hash"] = exchange_hash(stage.fingerprint, row)
+        decided[row["unit"], row["run"]] |= decision_of(
+            copy.workspace.protocol, stage.condition, row
+        )
+    for name, rows in ("requests", requests), ("decisions", decisions):
+        copy.write(stage, name, TABLES[name].of_rows(rows))
 
 
 @FAULTS.add

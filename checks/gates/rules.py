@@ -4,7 +4,7 @@ from typing import Any
 
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
-from studylock.checks.drill.copy import Copy
+from studylock.checks.drill.copy import Copy, need
 from studylock.checks.drill.planted_logs import with_log, with_tracked_log
 from studylock.checks.drill.planting import PLANTED, amend_with
 from studylock.checks.findings import FIX_OR_AMEND, Check, Rule
@@ -145,6 +145,21 @@ def three_subjects(copy: Copy) -> None:
     """a rule on an interval of three subjects."""
     rule = {"kind": "threshold", "metric": "accuracy", "bound": "low", "at_least": 0}
     with_log(copy, {"subject": "three"}, rule)
+
+
+@FAULTS.add
+def lucky_runs(copy: Copy) -> None:
+    """a rule on a gain that lies within the luck of two runs."""
+    need(copy.workspace.protocol.scoring.runs == "random", "its `scoring.runs` are fixed")
+    lines = ["run,part,truth,choice"]
+    for run_name, errors in ("1", (2, 100)), ("2", (20, 4)):
+        for part, wrong in enumerate(errors):
+            lines += (
+                f"{run_name},{part},{i % 2 + 1},{(i + (i < wrong)) % 2 + 1}" for i in range(200)
+            )
+    sides = {"where": {"part": "0"}, "minus": {"where": {"part": "1"}}}
+    rule = {"kind": "threshold", "metric": "accuracy", "bound": "low", "at_least": 0, **sides}
+    with_log(copy, {"run": "run", "attributes": "part"}, rule, lines, runs=["1", "2"])
 
 
 @FAULTS.add

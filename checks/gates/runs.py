@@ -46,6 +46,19 @@ def inspect_runs(context: Context, inspection: Inspection, condition: Condition)
     inspection.require(OWN_RUN, str(condition), "runs of their own", not copied, found)
 
 
+def note_fixed_runs(context: Context, inspection: Inspection) -> None:
+    protocol, versions = context.protocol, context.workspace.lock.versions
+    repeated = any(len(model.run_names) > 1 for model in protocol.models.values())
+    if protocol.scoring.runs == "fixed" and repeated:
+        note = "A difference's interval and p-value are about these very runs, and not their luck"
+        if versions and "scoring.runs" in versions[-1].migrated:
+            note += (
+                ": this study was frozen before they covered the variation between runs. To cover "
+                "it, amend with `scoring: {runs: random}`"
+            )
+        inspection.note(f"{note}.")
+
+
 def _is_telling(context: Context, own: str, runs: list[str]) -> bool:
     """By how far the nearest other run is or, with none, by how much there is to differ in."""
     first = f"(FROM {own} WHERE {matching(run=runs[0])})"

@@ -5,6 +5,8 @@ from operator import eq
 from typing import Any
 
 from studylock.checks.weakening.loss import Loss
+from studylock.pipeline.models.asked import MAX_CUT_OFF_SHARE
+from studylock.pipeline.scoring.pairs import varies_by_run
 from studylock.pipeline.scoring.planned import compared, family_of
 from studylock.pipeline.scoring.targets import NoSuchNumber, metric_of
 from studylock.specs.analyses import OwnRule, ThresholdRule
@@ -26,6 +28,7 @@ SCORED = (
 LOOSER: dict[str, Callable[[Any, Any], bool]] = {
     "tolerance": lambda old, new: new is not None and new > old,
     "max_invalid_share": lambda old, new: new is not None and new > old,
+    "max_cut_off_share": lambda old, new: new is not None and new > old,
     "invalid": lambda _, new: new == "exclude",
     "expected_units": lambda _, new: new is None,
     "training_subjects": lambda old, new: not set(old) <= set(new or ()),
@@ -35,6 +38,8 @@ LOOSER: dict[str, Callable[[Any, Any], bool]] = {
         isinstance(old, list) and not {*old} <= {*(new if isinstance(new, list) else ())}
     ),
 }
+UNSTATED = {"max_cut_off_share": MAX_CUT_OFF_SHARE, "max_invalid_share": 0}
+"""What holds where a protocol leaves one out."""
 
 
 def lost_rules(then: Protocol, protocol: Protocol) -> Iterator[Loss]:
@@ -45,7 +50,8 @@ def lost_rules(then: Protocol, protocol: Protocol) -> Iterator[Loss]:
             yield Loss((name, f"rules.{name}"), loss)
     for change in differences(then.resolved(), protocol.resolved()):
         looser = LOOSER.get(change.keys[-1]) if change.keys[0] in ("datasets", "models") else None
-        if looser and change.before is not None and looser(change.before, change.after):
+        before = UNSTATED.get(change.keys[-1]) if change.before is None else change.before
+        if looser and before is not None and looser(before, change.after):
             yield Loss((change.term, change.keys[1]), "it removed or looser")
 
 
@@ -96,4 +102,6 @@ def _measure(rule: ThresholdRule, protocol: Protocol) -> object:
     convention, keys = protocol.scoring.convention(name), metric_of(protocol, name).conventions
     intervals = rule.bound != "estimate" and protocol.scoring.interval_terms
     draws = rule.test == "permutation" and protocol.scoring.bootstrap
-    return convention.metric, [getattr(convention, key) for key in keys], intervals, draws
+    varies = any(varies_by_run(protocol, pair) for pair in compared(protocol, rule))
+    runs = (intervals or draws) and varies and protocol.scoring.runs
+    return convention.metric, [getattr(convention, key) for key in keys], intervals, draws, runs

@@ -1,10 +1,13 @@
 """The HTTP client of a hosted model. It retries transport faults and nothing else."""
 
+import re
 import time
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
+from functools import partial
+from operator import call
 from threading import Lock
 from urllib.parse import urlsplit
 
@@ -12,17 +15,21 @@ import httpx
 import tenacity
 
 from studylock.pipeline.asking.services import Service, Transport
-from studylock.pipeline.asking.wire import STAND_IN, NotAnAnswer, Reply, decode, mapping
+from studylock.pipeline.asking.wire import (
+    STAND_IN,
+    Meter,
+    NoReply,
+    NotAnAnswer,
+    Reply,
+    TryAgain,
+    decode,
+    mapping,
+)
 from studylock.specs import limits
 
 LONGEST_WAIT_S = 120
-OUT_OF_MONEY = ("enforced_spend_limit_reached", "insufficient_quota")
-
-
-class _TryAgain(Exception):
-    def __init__(self, problem: str, wait_s: float | None = None) -> None:
-        super().__init__(problem)
-        self.wait_s = wait_s
+OUT_OF_MONEY = re.compile(r"insufficient_quota|\w*spend_limit\w*|credit_balance_exhausted")
+NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 
 
 class HttpClient:
@@ -41,24 +48,26 @@ class HttpClient:
         )
         self._pacing, self._next_turn = Lock(), 0.0
 
-    def send(self, request: bytes) -> Reply:
+    def send(self, request: bytes, meter: Meter = call) -> Reply:
         longest = self._service.longest_backoff_s
         backoff = tenacity.wait_exponential_jitter(multiplier=0.5, max=longest, jitter=0.125)
 
         def wait(state: tenacity.RetryCallState) -> float:
             hint = getattr(state.outcome and state.outcome.exception(), "wait_s", None)
+            if hint is not None and hint > LONGEST_WAIT_S:
+                raise NotAnAnswer(f"the service asks for a wait of {hint:,.0f} seconds")
             return backoff(state) if hint is None else float(hint)
 
         attempts = self._transport.retries + 1
         retrying = tenacity.Retrying(
-            retry=tenacity.retry_if_exception_type(_TryAgain),
+            retry=tenacity.retry_if_exception_type(TryAgain),
             stop=tenacity.stop_after_attempt(attempts),
             wait=wait,
             reraise=True,
         )
         try:
-            reply = retrying(self._attempt, request)
-        except _TryAgain as error:
+            reply = retrying(meter, partial(self._attempt, request))
+        except TryAgain as error:
             problem = self._without_key(str(error).encode()).decode()
             raise NotAnAnswer(f"no answer after {attempts} attempts: {problem}") from None
         return replace(reply, attempts=retrying.statistics["attempt_number"])
@@ -76,13 +85,12 @@ class HttpClient:
                     if len(content) > limits.RESPONSE_BYTES:
                         raise NotAnAnswer(f"a response is over {limits.RESPONSE_BYTES:,} bytes")
         except httpx.RequestError as error:
-            raise _TryAgain(f"{type(error).__name__}: {error}") from None
+            fault = TryAgain if isinstance(error, NEVER_SENT) else NoReply
+            raise fault(f"{type(error).__name__}: {error}") from None
         latency, body = time.perf_counter() - start, self._without_key(bytes(content))
         if self._retried(response, body):
-            hint = _wait_hint(response.headers)
-            if hint is not None and hint > LONGEST_WAIT_S:
-                raise NotAnAnswer(f"the service asks for a wait of {hint:,.0f} seconds")
-            raise _TryAgain(f"status {response.status_code}", hint)
+            said = f"status {response.status_code}: {body.decode(errors='replace')!r:.300}"
+            raise TryAgain(said, _wait_hint(response.headers))
         request_id = response.headers.get(self._service.request_id_header)
         request_id = request_id and self._without_key(request_id.encode()).decode()
         return Reply(body, response.status_code, 1, latency, request_id)
@@ -91,7 +99,12 @@ class HttpClient:
         if response.is_success:
             return False
         error = mapping(decode(body).get("error"))
-        if (mapping(error.get("details")).get("error_code") or error.get("code")) in OUT_OF_MONEY:
+        codes = (
+            mapping(error.get("details")).get("error_code"),
+            error.get("code"),
+            error.get("type"),
+        )
+        if any(OUT_OF_MONEY.fullmatch(str(code)) for code in codes):
             return False
         told = response.headers.get("x-should-retry")
         if self._service.obeys_should_retry and told in ("true", "false"):

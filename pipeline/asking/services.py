@@ -18,7 +18,7 @@ class Transport(Spec):
     concurrency: Annotated[int, Field(ge=1, le=64)] = 1
     per_minute: PositiveFloat | None = None
     retries: Annotated[NonNegativeInt, Field(le=20)] = 4
-    timeout_s: PositiveFloat = 60
+    timeout_s: PositiveFloat = 600
 
 
 @dataclass(frozen=True)

@@ -1,26 +1,35 @@
 """The stages of asked models. Each answer is on disk before its worker sends another request."""
 
+import logging
 from base64 import b64decode, b64encode
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from dataclasses import asdict, dataclass
 from functools import partial
 from itertools import islice, product
-from threading import Event
 from typing import Any
 
 import pyarrow as pa
 from joblib import effective_n_jobs
 from tqdm import tqdm
 
-from studylock.pipeline.asking.budget import Budget, estimate
+from studylock.pipeline.asking.budget import Budget, Withdrawn, ceiling, cost, estimate
 from studylock.pipeline.asking.exchanges import (
     Questions,
     asked,
     decision_of,
 )
-from studylock.pipeline.asking.wire import Client, NotAnAnswer, answerer, exchange_hash
+from studylock.pipeline.asking.wire import (
+    Client,
+    NotAnAnswer,
+    Reply,
+    Try,
+    TryAgain,
+    answerer,
+    exchange_hash,
+)
+from studylock.pipeline.models.asked import LONGER_CONTEXT
 from studylock.pipeline.runner import Job, Runner
 from studylock.pipeline.verification import Verification
 from studylock.specs.errors import InputError, RunError, some
@@ -97,13 +106,16 @@ class Asking(Runner):
             except RunError as error:
                 conditions = [each for each in self._stages if each.model == name]
                 kept = sum(len(self._journals[each]) for each in conditions)
+                spent = f" {self._budget}." if self._live and self._models[name].billing else ""
                 raise RunError(
-                    f"{name} stopped: {error}.\n{kept:,} answers are kept, and "
+                    f"{name} stopped: {error}.{spent}\n{kept:,} answers are kept, and "
                     f"{len(self._unanswered(name)):,} units are pending. Run again to resume."
                 ) from None
             for condition in self._stages:
                 if condition.model == name:
                     self._record(condition)
+        if self._live and any(asks[name] for name, model in self._models.items() if model.billing):
+            logging.getLogger("studylock").info("%s", self._budget)
 
     def _carry_over(self, condition: Condition) -> None:
         """A request that an amendment left as it was has been paid for already."""
@@ -120,8 +132,10 @@ class Asking(Runner):
             for row in rows or map(_unpacked, workspace.journal(stage).read()):
                 key = row["unit"], row.get("run"), row["request"]
                 if key in open_ and f"{model.destination()}/".startswith(f"{row['endpoint']}/"):
-                    open_.remove(key)
-                    journal.append(_packed(row))
+                    with suppress(NotAnAnswer):  # an earlier release took it for one
+                        self._decision(condition, row)
+                        open_.remove(key)
+                        journal.append(_packed(row))
 
     def _unanswered(self, name: str) -> list[Pending]:
         asks = (ask for each in self._stages if each.model == name for ask in self._pending(each))
@@ -154,7 +168,9 @@ class Asking(Runner):
 
     def _ask_all(self, name: str, asks: list[Pending]) -> None:
         model = self._models[name]
-        workers, stopping = model.workers(effective_n_jobs(self.job.options.jobs)), Event()
+        workers = model.workers(effective_n_jobs(self.job.options.jobs))
+        stopping = self._budget.stopping
+        stopping.clear()
         with ExitStack() as stack:
             client = stack.enter_context(
                 closing(model.client(self.workspace.folder, [ask.request for ask in asks]))
@@ -174,6 +190,8 @@ class Asking(Runner):
                     return None
                 try:
                     decision = self._ask(client, ask)
+                except Withdrawn:
+                    return None
                 except BaseException:
                     stopping.set()
                     raise
@@ -204,30 +222,44 @@ class Asking(Runner):
         return len(reasons)
 
     def _ask(self, client: Client, ask: Pending) -> dict[str, Any]:
-        model, journal = self._models[ask.condition.model], self._journals[ask.condition]
-        prices = model.billing
-        reserved = self._budget.reserve(estimate(prices, ask.request)) if prices else 0.0
+        journal = self._journals[ask.condition]
         exchange = {"unit": ask.unit, "sent_at": now(), "endpoint": client.endpoint}
         exchange |= {"run": ask.run} if ask.run else {}
-        entry: dict[str, Any] = {
-            **exchange,
-            "request": ask.request,
-            **asdict(client.send(ask.request)),
-        }
-        stored = _packed(entry)
+        reply = client.send(ask.request, partial(self._metered, ask))
+        entry: dict[str, Any] = {**exchange, "request": ask.request, **asdict(reply)}
         try:
-            decision = decision_of(self.protocol, ask.condition, entry)
+            decision = self._decision(ask.condition, entry)
             self._require_one_version(ask.condition, entry)
         except NotAnAnswer:
             if entry["http_status"] == 200:  # it may have been paid for
-                Journal(journal.path.with_name("set-aside.jsonl")).open().append(stored)
+                Journal(journal.path.with_name("set-aside.jsonl")).open().append(_packed(entry))
             raise
-        journal.append(stored)
-        tokens = decision["input_tokens"] or 0, decision["output_tokens"] or 0
-        if prices and any(tokens):  # a server that counts none leaves the estimate standing
-            actual = prices.cost(*tokens)
-            self._budget.settle(reserved, actual)
+        journal.append(_packed(entry))
         return decision
+
+    def _decision(self, condition: Condition, exchange: dict[str, Any]) -> dict[str, Any]:
+        decision = decision_of(self.protocol, condition, exchange)
+        if problem := self._models[condition.model].cut_prompt(
+            exchange["request"], decision["input_tokens"]
+        ):
+            raise NotAnAnswer(f"{problem}. {LONGER_CONTEXT}")
+        return decision
+
+    def _metered(self, ask: Pending, attempt: Try) -> Reply:
+        model = self._models[ask.condition.model]
+        if not (prices := model.billing):
+            return attempt()
+        most = ceiling(prices, ask.request, model.longest_answer)
+        with self._budget.spending(most, estimate(prices, ask.request)) as charge:
+            try:
+                reply = attempt()
+            except TryAgain:
+                charge.usd = 0
+                raise
+            labels = self.protocol.datasets[ask.condition.dataset].labels
+            billed = reply.http_status == 200
+            charge.usd = cost(prices, *model.tokens(labels, reply)) if billed else 0
+        return reply
 
     def _require_one_version(self, condition: Condition, exchange: dict[str, Any]) -> None:
         """An id with no date may move to a newer model in the middle of a run."""

@@ -6,10 +6,11 @@ import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from operator import call
 from threading import Thread
 from typing import Any
 
-from studylock.pipeline.asking.wire import STAND_IN, Reply
+from studylock.pipeline.asking.wire import STAND_IN, Meter, Reply
 
 Respond = Callable[[bytes], dict[str, Any]]
 
@@ -26,8 +27,8 @@ class StandIn:
     def __init__(self, respond: Respond) -> None:
         self._respond = respond
 
-    def send(self, request: bytes) -> Reply:
-        return Reply(json.dumps(self._respond(request)).encode())
+    def send(self, request: bytes, meter: Meter = call) -> Reply:
+        return meter(lambda: Reply(json.dumps(self._respond(request)).encode()))
 
     def close(self) -> None:
         """It holds nothing."""

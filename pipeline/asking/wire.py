@@ -3,8 +3,9 @@
 import hashlib
 import json
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from operator import call
 from typing import Any, Protocol
 
 from studylock.specs.datasets import Payload
@@ -55,10 +56,27 @@ class NotAnAnswer(RunError):
     """The reply says nothing about its unit, so the run stops and the unit stays pending."""
 
 
+class TryAgain(Exception):
+    """A try that the service turned away, and so did not bill."""
+
+    def __init__(self, problem: str, wait_s: float | None = None) -> None:
+        super().__init__(problem)
+        self.wait_s = wait_s
+
+
+class NoReply(TryAgain):
+    """A try that was sent, and timed out or lost its connection."""
+
+
+Try = Callable[[], Reply]
+Meter = Callable[[Try], Reply]
+"""Makes one try at a request, and keeps count of its cost."""
+
+
 class Client(Protocol):
     endpoint: str
 
-    def send(self, request: bytes) -> Reply: ...
+    def send(self, request: bytes, meter: Meter = call) -> Reply: ...
     def close(self) -> None: ...
 
 

@@ -24,7 +24,8 @@ from studylock.pipeline.scored import Scored
 from studylock.pipeline.updating.edits import Edit, Revision
 from studylock.specs.claim_files import ClaimSet
 from studylock.specs.document import Document
-from studylock.specs.errors import InputError, Place
+from studylock.specs.errors import InputError, Place, RunError
+from studylock.specs.folder import stamp
 
 
 @dataclass
@@ -46,6 +47,7 @@ class DraftedClaims:
 
 
 def bind(scored: Scored, manuscript: Path, write: bool) -> DraftedClaims:
+    """To write, hold the writer's lock from before the claims are read."""
     manuscripts, home = scored.manuscripts, scored.claim_files[0]
     documents, result = manuscripts.documents, DraftedClaims()
     path = documents.path(manuscript, Path())
@@ -90,8 +92,9 @@ def bind(scored: Scored, manuscript: Path, write: bool) -> DraftedClaims:
         result.sections["manuscripts"] = [f"- {inline({'path': name})}"]
     result.sections |= {"claims": lines} if lines else {}
     if write and result.sections:
-        with scored.folder.writing():
-            _write(home, result)
+        if stamp(home) != scored.folder.stamps.get(str(home.absolute())):
+            raise RunError(f"{home} was saved meanwhile. Nothing was changed; run again.")
+        _write(home, result)
     return result
 
 

@@ -9,15 +9,12 @@ from studylock.pipeline.claims.outcome import Outcome
 from studylock.pipeline.claims.verdicts import LEAST_GAP
 from studylock.pipeline.manuscripts.headings import Axis
 from studylock.pipeline.manuscripts.tables import BoundTable, TableNumber
+from studylock.pipeline.scoring.metrics import Better
+from studylock.pipeline.scoring.targets import metric_of
 from studylock.specs.printed import Printed
 from studylock.specs.protocol import Protocol
 
-LOWER_IS_BETTER = """errors unanswered confusions pair_errors pair_error_share errors_introduced
-    errors_shared invalid_vectors argmax_disagreements brier nll ece aurc latency_median latency_p95
-    latency_max cost_usd cost_per_1000 mean_input_tokens mean_output_tokens subject_std
-    subjects_lost"""
-NEITHER = """decisions support chosen p_value units benchmark_units subjects labels runs
-    rounded_vectors nll_floored mean_confidence"""
+WANTED = {"higher": "highest", "lower": "lowest"}
 WHO = ("model", "representation", "weight")
 DERIVED = {"minus", "over"}
 Rivals = dict[tuple[Hashable, str | None], list[TableNumber]]
@@ -29,8 +26,8 @@ class Contest:
 
     key: Hashable
     entries: list[TableNumber]
-    wanted: str
-    """`highest` or `lowest`."""
+    wanted: str | None
+    """`highest` or `lowest`, or None where neither the claim nor the metric says which."""
     stated: bool
     """Otherwise the claim is silent, and bold is only taken to mark the best."""
     misplaced: list[TableNumber]
@@ -44,10 +41,13 @@ def contests(
         ours = [outcomes[each.id] for each in entries if each.keys and each.id in outcomes]
         if len(entries) < 2 or not ours or not (stated or any(e.spot.is_bold for e in entries)):
             continue
-        wanted = stated if stated in ("highest", "lowest") else _better(protocol, ours[0])
+        better = _better(protocol, ours[0])
+        wanted = stated if stated in WANTED.values() else WANTED.get(str(better))
         if wanted:
             wrong = _misplaced(entries, outcomes, ours[0], 1 if wanted == "highest" else -1)
             yield Contest(key, entries, wanted, bool(stated), wrong)
+        elif better is None:
+            yield Contest(key, entries, None, bool(stated), [])
 
 
 def _gives(side: Axis, keys: tuple[str, ...]) -> bool:
@@ -107,13 +107,12 @@ def _join(theirs: TableNumber, groups: list[list[TableNumber]], side: Axis, inde
         groups[min(near, default=(0, 0))[1]].append(theirs)
 
 
-def _better(protocol: Protocol, outcome: Outcome) -> str | None:
+def _better(protocol: Protocol, outcome: Outcome) -> Better | None:
     if not outcome.pairs or outcome.pairs[0].test:
-        return None
-    name = protocol.scoring.convention(outcome.pairs[0].target.metric).metric
-    if outcome.stated.claim.lone_spread or name in LOWER_IS_BETTER.split():
-        return "lowest"
-    return None if name in NEITHER.split() else "highest"
+        return "neither"
+    if outcome.stated.claim.lone_spread:
+        return "lower"
+    return metric_of(protocol, outcome.pairs[0].target.metric).better
 
 
 def _misplaced(

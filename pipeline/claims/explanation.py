@@ -1,12 +1,14 @@
 """`explain`: from a printed number down to its rows, and what would give it if it fails."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from studylock.pipeline.claims.alternatives import alternatives
 from studylock.pipeline.claims.outcome import Outcome
+from studylock.pipeline.inputs import staleness
 from studylock.pipeline.scored import Scored
-from studylock.pipeline.scoring.pairs import Pair
+from studylock.pipeline.scoring.pairs import Pair, varies_by_run
 from studylock.pipeline.scoring.targets import metric_of, run_count, sources
 from studylock.specs.errors import SHOWN_ROWS, InputError, some, suggest
 from studylock.warehouse.database import Row
@@ -30,6 +32,10 @@ class Explanation:
     rows: list[Row]
     alternatives: list[str]
     """What would give the printed value."""
+    stale: Sequence[str] = ()
+    """Why the evidence is not what the study's files would now give."""
+    lacking: Sequence[str] = ()
+    """The evidence that is missing or damaged."""
 
 
 def lineage(scored: Scored, pairs: list[Pair]) -> Lineage:
@@ -53,6 +59,8 @@ def lineage(scored: Scored, pairs: list[Pair]) -> Lineage:
     }
     if kind.has_interval and not pairs[0].test:
         conventions |= {f"interval {k}": v for k, v in protocol.scoring.interval_terms.items()}
+    if varies_by_run(protocol, pairs[0]):
+        conventions["runs"] = protocol.scoring.runs
     stages = [
         plan.decisions[each] for target in targets for each in sources(protocol, target.condition)
     ]
@@ -68,7 +76,9 @@ def lineage(scored: Scored, pairs: list[Pair]) -> Lineage:
         targets[0].weight is not None
     )
     repeated = any(run_count(protocol, each) > 1 for each in targets) and not kind.spans_runs
-    test = f"the p-value of the {pairs[0].test} test, on " * bool(pairs[0].test)
+    test = f"the p-value of the {pairs[0].test} test, on " if pairs[0].test else ""
+    if test and conventions.get("runs") == "random":
+        test = "the larger p-value of the permutation and the Obuchowski–Rockette test, on "
     both = {"minus": "; one side minus the other", "over": "; one side over the other"}
     compared = pairs[0].other and kind.takes != "pair" and not test
     joint = both.get(pairs[0].operation, "; the gain over the other side") * bool(compared)
@@ -77,6 +87,11 @@ def lineage(scored: Scored, pairs: list[Pair]) -> Lineage:
 
 
 def explain(scored: Scored, claim_id: str) -> Explanation:
+    workspace, found = scored.workspace, _explained(scored, claim_id)
+    return replace(found, stale=staleness(workspace), lacking=workspace.lacking(scored.warehouse))
+
+
+def _explained(scored: Scored, claim_id: str) -> Explanation:
     claims = {each.claim.id: each for each in scored.claims.claims}
     if parts := [name for name, each in claims.items() if claim_id in each.within]:
         raise InputError(f"{claim_id!r} has several numbers. Name one: {some(parts, 20)}")

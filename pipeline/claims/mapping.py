@@ -36,13 +36,22 @@ def map_claim(protocol: Protocol, claim: Claim) -> list[Pair]:
     first = pairs[0]
     if len(pairs) > 1 and not claim.across and form != "range":
         raise NoSuchNumber(f"it fits {some(each.target.condition for each in pairs)}", len(pairs))
+    if first.test and claim.across in ("sum", "mean"):
+        raise NoSuchNumber(f"the {claim.across} of several p-values is no p-value")
+    if claim.across and len(pairs) == 1:
+        pooled = any(len(values) > 1 for _, values in first.target.where)
+        hint = ". A list under `where` pools its slices: claim each, and take their `mean_of`"
+        raise NoSuchNumber(
+            f"`across` goes over conditions, and only {first.target.condition} fits"
+            + (hint if pooled else ". Take it out")
+        )
+    if claim.across and form == "range":
+        raise NoSuchNumber("a range is the lowest and the highest, and takes no `across`")
     kind = metric_of(protocol, first.target.metric)
     if kind.takes == "pair" and not claim.minus:
         raise NoSuchNumber(f"{claim.metric} needs `minus`")
     if unit := _stray_unit(protocol, claim, first):
         raise NoSuchNumber(f"{first} is not measured in {unit}")
-    if first.test and claim.across in ("sum", "mean"):
-        raise NoSuchNumber(f"the {claim.across} of several p-values is no p-value")
     if claim.parsed and form == "bound" and claim.across != "sum":
         [(low, high)], (least, most) = claim.parsed.bounds("nearest"), span_of(protocol, first)
         if low <= least and high >= most:
@@ -79,7 +88,15 @@ def _stray_unit(protocol: Protocol, claim: Claim, pair: Pair) -> str | None:
     own: tuple[str, ...] = OWN_UNITS.get(kind.needs, ("%", "points") * (kind.form != "count"))
     if pair.operation != "minus" or pair.test:
         own = ("%", "×") if pair.operation == "over" else ("%",)
+    # Percentage points measure a gap, between two scores or after a ±. A score may have "points".
+    is_gap = pair.other or claim.lone_spread or name == "subject_std"
+    if unit == "points" and not is_gap and re.search(r"(?i)p\.?p|%|percent", _before_spread(claim)):
+        return "percentage points, which are for a difference"
     return None if unit in ("", *own) else unit
+
+
+def _before_spread(claim: Claim) -> str:
+    return re.split(r"±|\+/?[-−]", str(claim.printed))[0]
 
 
 def scores_of(

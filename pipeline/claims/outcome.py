@@ -42,6 +42,7 @@ class Outcome:
     verdict: Verdict | None = "no_evidence"
     """None in a rehearsal."""
     status: AnalysisStatus | None = None
+    plan_after_log: bool = False
     detail: str | None = None
     query: str | None = None
     """Gives its value."""
@@ -91,6 +92,7 @@ class Outcome:
             "published": self.stated.published,
             "blocking": self.stated.blocking,
             "status": self.status,
+            "plan_after_log": self.plan_after_log,
             "evidence": self.evidence,
             "detail": self.unmapped or self.detail,
         }

@@ -17,6 +17,7 @@ from studylock.pipeline.claims.mapping import (
 from studylock.pipeline.claims.outcome import Outcome
 from studylock.pipeline.claims.queries import query_values, shown
 from studylock.pipeline.plan import Plan
+from studylock.pipeline.scoring.metrics import AMOUNTS
 from studylock.pipeline.scoring.pairs import Pair, has_interval
 from studylock.pipeline.scoring.score import Score
 from studylock.pipeline.scoring.scorer import Scorer
@@ -192,6 +193,7 @@ class Judge:
         grouped = (c for c, _ in parts if c.across or (c.parsed and c.parsed.form == "range"))
         if any(self._statuses.regrouped(partial(mapped_or_nothing, claim=c)) for c in grouped):
             outcome.status = "post_hoc"
+        outcome.plan_after_log = self._statuses.plan_after_log(outcome.pairs)
         outcome.rows = self._tracer.rows(outcome.pairs)
         if not claim.printed:
             self._compare(outcome)
@@ -229,8 +231,9 @@ class Judge:
         claim, printed = outcome.stated.claim, outcome.stated.claim.parsed
         assert printed
         if (missing := outcome.score.missing) and (outcome.values[0] is None or claim.n is None):
-            hint = "; give `n` to claim it of the others" * (outcome.values[0] is not None)
-            outcome.detail = f"{missing:,} of its decisions have no value{hint}"
+            outcome.detail = self._left_out(outcome, missing)
+            if outcome.values[0] is not None:
+                outcome.detail += f"; give `n: {outcome.score.n}` to claim it of the others"
             return
         if outcome.values[0] is None:
             outcome.detail = "it is undefined, or there are no decisions to work it out from"
@@ -262,6 +265,15 @@ class Judge:
             if outcome.stated.published and outcome.verdict == "differs" and bare:
                 outcome.detail = "it has no interval, so even a small gap counts"
 
+    def _left_out(self, outcome: Outcome, missing: int) -> str:
+        needs = {metric_of(self._protocol, pair.target.metric).needs for pair in outcome.pairs}
+        if needs <= {*AMOUNTS}:
+            return f"{missing:,} of its decisions have no value"
+        return (
+            f"{missing:,} of its decisions have no valid probabilities, which is more than the "
+            "model's `max_invalid_share` allows"
+        )
+
     def _near(self, outcome: Outcome) -> bool:
         """Ours lies in the published interval or, where none is printed, theirs lies in ours."""
         printed, ours = outcome.stated.claim.parsed, outcome.values[0]
@@ -279,10 +291,11 @@ class Judge:
         )
 
     def _compare(self, outcome: Outcome) -> None:
-        sides = [
-            [self._scorer.score(each, interval=False).estimate for each in pair.sides]
-            for pair in outcome.pairs
-        ]
+        scores = [[self._scorer.score(t, interval=False) for t in p.sides] for p in outcome.pairs]
+        if missing := sum(score.missing for both in scores for score in both):
+            outcome.score, outcome.detail = Score(missing=missing), self._left_out(outcome, missing)
+            return
+        sides = [[score.estimate for score in both] for both in scores]
         gaps = [a - b for a, b in sides if a is not None and b is not None]
         if len(gaps) == len(sides):
             outcome.values = [round(gap, 12) for gap in gaps]

@@ -14,7 +14,7 @@ from studylock.pipeline.datasets.table_files import table_file
 from studylock.pipeline.formats.attributes import one_spelling
 from studylock.pipeline.formats.rows import Field, Rows
 from studylock.specs.datasets import normal
-from studylock.specs.errors import InputError
+from studylock.specs.errors import InputError, Unaccounted
 from studylock.warehouse.scratch import scratch_database
 
 
@@ -45,6 +45,16 @@ def read(dataset: TableDataset, where: Whereabouts) -> Population:
         ]
         query = f"SELECT {', '.join(columns)} FROM features ORDER BY rowid"
         units, subjects, truths, tested, *kept = db.sql(query).to_arrow_table().columns
+    named = {normal(name) for name in fields.features or ()}
+    label_codes = truths.combine_chunks().dictionary_encode().indices.to_numpy()
+    for feature in features:
+        if normal(feature.name) not in named and _is_the_label(numbers[feature], label_codes):
+            raise Unaccounted(
+                f"{rows.path}: the column {feature.name!r} goes with the labels one for one, so it "
+                "is the truth by another name. List the `fields.features` without it. If it is a "
+                "feature all the same, name it there.",
+                "no feature may be the truth by another name, unless `features` names it",
+            )
     matrix = np.array([numbers[each] for each in features], float).reshape(-1, len(units)).T
     matrix = np.ascontiguousarray(np.where(np.isnan(matrix), np.nan, matrix))
     held_out = tested.to_numpy() if test_rows else None
@@ -85,12 +95,22 @@ def _texts(rows: Rows, name: str, dataset: TableDataset) -> list[str]:
 
 def _feature(rows: Rows, field: Field) -> Any:
     try:
-        return rows.numbers(field)
+        rows.require_usable(field.name)
+        return rows.numbers(field, exact=True)
     except InputError as error:
         raise InputError(
             f"{error}. If it is no feature, give it a job under `fields`, such as `unit`, or list "
             "the `fields.features`."
         ) from None
+
+
+def _is_the_label(values: Any, labels: Any) -> bool:
+    known = ~np.isnan(values)
+    distinct, codes = np.unique(values[known], return_inverse=True)
+    if not 1 < len(distinct) <= min(labels.max() + 1, known.sum() // 3):
+        return False
+    pairs = np.unique(codes.astype(np.int64) * len(labels) + labels[known])
+    return len(pairs) == len(distinct) == len(np.unique(labels[known]))
 
 
 def _counts_rows(name: str, values: Any) -> bool:

@@ -40,7 +40,7 @@ class Answers:
 
     @property
     def is_loosely_named(self) -> bool:
-        return any(_role(each) == "either" for each in self.truths)
+        return any(role_of(each) == "either" for each in self.truths)
 
     def ask_truth(self) -> Ask:
         if self.truths:
@@ -59,7 +59,8 @@ class Answers:
 def find_answers(columns: list[Column], has_probabilities: bool) -> Answers:
     discrete = [each for each in columns if each.could_be_labels]
     truths, choices, unclear = (
-        [each for each in discrete if _role(each) == role] for role in ("truth", "choice", "either")
+        [each for each in discrete if role_of(each) == role]
+        for role in ("truth", "choice", "either")
     )
     truths, choices = _narrowed(truths, choices + unclear), _narrowed(choices, truths + unclear)
     named = truths + choices
@@ -72,7 +73,7 @@ def find_answers(columns: list[Column], has_probabilities: bool) -> Answers:
     strangers = [
         each
         for each in discrete
-        if not (_role(each) or each.words <= UNIT)
+        if not (role_of(each) or each.words <= UNIT)
         and not _is_a_grade(each)
         and any(_rivals(each, c) for c in named + unclear)
     ]
@@ -96,7 +97,7 @@ def find_answers(columns: list[Column], has_probabilities: bool) -> Answers:
     return Answers(unclear, unclear if len(unclear) > 1 else [])
 
 
-def _role(column: Column) -> str | None:
+def role_of(column: Column) -> str | None:
     words = column.words | {
         word for part in column.path[:-1] for word in part if column.words <= PADDING
     }

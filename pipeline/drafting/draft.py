@@ -8,12 +8,14 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from studylock.pipeline.drafting import bare, layout, tools
-from studylock.pipeline.drafting.entries import Terms, entry, merged
-from studylock.pipeline.drafting.reading import Guesses, odd_columns, read_log
+from studylock.pipeline.drafting.entries import Terms, as_perhaps_a_fold, entry, merged
+from studylock.pipeline.drafting.reading import Guesses, look_at_all, read_log
 from studylock.pipeline.drafting.saying import guessed
-from studylock.pipeline.drafting.writing import as_yaml, questions
+from studylock.pipeline.drafting.tasks import ask_about_labels
+from studylock.pipeline.drafting.writing import as_yaml, flow, questions
 from studylock.pipeline.models.log import as_list
 from studylock.specs.errors import InputError, some
+from studylock.specs.hashing import natural_key
 
 BASELINES = re.compile(r"(?i)(?<![a-z])(old|base|baseline|before|previous|prev|control)(?![a-z])")
 Logs = list[tuple[layout.Series, Guesses]]
@@ -38,25 +40,32 @@ def draft(log: Path, stored_as: str) -> Draft:
         terms = {"format": 1, "title": title} | sections
         read = [f"read {path.name} as a log of {tool}" for path, tool in of_tools.items()]
         return Draft("".join(as_yaml(terms, 2)), [*read, *questions(terms)], files)
-    logs = _read(folder, None if many else log.name)
+    logs, other_formats = _read(folder, None if many else log.name)
     used = [name for series, _ in logs for name in series.every_file if (folder / name).exists()]
     terms = {"format": 1, "title": title} | _sections([(s.under(home), g) for s, g in logs], title)
 
     said = [*guessed(terms), *questions(terms)]
-    if many and (left := [name for name in layout.readable_files(log) if name not in {*used}]):
-        said.append(
-            f"left out these files, which are not logs or have another format: {some(left)}"
-        )
+    said += (remark for _, guesses in logs for remark in guesses.remarks)
+    comments = []
+    if other_formats:
+        names = some(other_formats, 100)
+        said.append(f"left out these logs, which are in another format than the rest: {names}")
+        comments = [f"# Logs in another format, left out: {flow(other_formats[:100])}\n"]
+    known = {*used, *other_formats}
+    if many and (left := [name for name in layout.readable_files(log) if name not in known]):
+        said.append(f"left out these files, which are not logs: {some(left, 20)}")
     if unused := dict.fromkeys(name for _, guesses in logs for name in guesses.unused):
         whose = "the logs also have" if many else f"{log.name} also has"
         said.append(f"{whose} these fields, which are unused: {some(unused, 40)}")
     levels = {"analyses": 1} | ({"datasets": 1, "models": 2} if many else {})
     lines = (line for key in terms for line in as_yaml({key: terms[key]}, levels.get(key, 9)))
     files = {str(home / name): folder / name for name in used}
-    return Draft("".join(lines), list(dict.fromkeys(said)), files)
+    return Draft("".join([*lines, *comments]), list(dict.fromkeys(said)), files)
 
 
-def _read(folder: Path, only: str | None) -> Logs:
+def _read(folder: Path, only: str | None) -> tuple[Logs, list[str]]:
+    """With the logs of a folder that are left out, for their format."""
+
     @cache
     def read(*names: str) -> Guesses:
         first, *others = paths = [folder / each for each in names]
@@ -68,17 +77,15 @@ def _read(folder: Path, only: str | None) -> Logs:
             return read(name).is_a_log
         return False
 
-    if only:
-        found = [layout.Series((only,), [only])]
-    elif not (
-        found := layout.series_of(layout.main_family(layout.readable_files(folder), is_a_log))
-    ):
+    files, others = ([], []) if only else layout.by_format(layout.readable_files(folder), is_a_log)
+    if not (found := [layout.Series((only,), [only])] if only else layout.series_of(files)):
         raise InputError(f"{folder} holds no file that can be read as a log. To see why, name one.")
     logs = [(each, read(*each.first_run)) for each in found]
     for series, guesses in logs:
         paths = [path for name in series.every_file if (path := folder / name).exists()]
         headed = not any(each.terms.get("header") for each in guesses.models.values())
-        guesses.unused += odd_columns(paths) if headed and len(paths) > 1 else []
+        if headed and len(paths) > 1:
+            look_at_all(guesses, paths)
     return [
         (
             replace(
@@ -87,18 +94,21 @@ def _read(folder: Path, only: str | None) -> Logs:
             g,
         )
         for s, g in logs
-    ]
+    ], others
 
 
 def _sections(logs: Logs, title: str) -> Terms:
     names = layout.names_of([series for series, _ in logs], [each.truths for _, each in logs])
+    every = [series for series, _ in logs]
     by_dataset: dict[str, list[Guesses]] = defaultdict(list)
     by_model: dict[str, dict[str, Terms]] = defaultdict(dict)
     for (series, guesses), (dataset, owner) in zip(logs, names, strict=True):
         by_dataset[dataset := _dataset_name(dataset)].append(guesses)
         for written, model in guesses.models.items():
             name = "_".join(filter(None, [owner, written])) or "".join(series.words[-2:-1]) or title
-            by_model[name][dataset] = entry(dataset, series, model)
+            by_model[name][dataset] = entry(dataset, series, model, guesses.is_paired_by_place)
+            if guesses.is_paired_by_place and (others := layout.namesakes(series, every)):
+                by_model[name][dataset] = as_perhaps_a_fold(by_model[name][dataset], others)
     models: dict[str, Terms] = {}
     for written, terms in (each for own in by_model.items() for each in merged(*own, by_dataset)):
         name = re.sub(r"[^A-Za-z0-9]+", "_", written).strip("_")[:90] or "model"
@@ -118,8 +128,12 @@ def _dataset(logs: list[Guesses]) -> Terms:
     labelling = max(labellings, key=lambda each: (bool(each.question), len(each.labels)))
     labels, sizes = labelling.labels, [each.size for each in logs]
     counting = len(labels) > 10 and labels == [str(index) for index in range(len(labels))]
+    question = labelling.question
+    strays = {s for guesses in logs for m in guesses.models.values() for s in m.labelling.strays}
+    if not question and (strays := strays - {*labels}):
+        question = ask_about_labels(labels, sorted(strays, key=natural_key))
     return {
-        "labels": labelling.question or (f"0..{len(labels) - 1}" if counting else labels),
+        "labels": question or (f"0..{len(labels) - 1}" if counting else labels),
         "expected_units": None if None in sizes else max(filter(None, sizes)),
     }
 

@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 from typing import Any
 
 from studylock.pipeline.drafting.columns import Ask
-from studylock.pipeline.drafting.layout import Series
+from studylock.pipeline.drafting.layout import SEED_MARK, SURE_MARKS, Series
 from studylock.pipeline.drafting.model import Guess
 from studylock.pipeline.drafting.writing import flow
 from studylock.pipeline.models.log import DATASET, as_list
@@ -15,12 +15,16 @@ from studylock.specs.hashing import natural_key
 Terms = dict[str, Any]
 
 
-def entry(dataset: str, series: Series, model: Guess) -> Terms:
+def entry(dataset: str, series: Series, model: Guess, is_paired_by_place: bool) -> Terms:
     runs: list[str] | Ask = series.runs
-    if series.runs and not series.sure:
+    doubted = is_paired_by_place and series.mark is not SEED_MARK and len(series.runs) > 1
+    if series.runs and (doubted or series.mark not in SURE_MARKS):
+        only = " Only row numbers pair these files." if doubted else ""
         runs = Ask(
-            f"Are {some(series.runs)} repetitions, such as seeds, to be averaged? Then write "
-            f"{flow(series.runs)}. If they are checkpoints or settings, list the one to score."
+            f"Are {some(series.runs)} repetitions on the same units, such as seeds? Then "
+            f"write {flow(series.runs)}. If they are folds, each with units of its own, "
+            f"{_pooling(series.every_file)}. If they are checkpoints or settings, list the one to "
+            f"score, and the others under `excluded_runs`.{only}"
         )
     terms: Terms = {"kind": "log", "dataset": dataset, "path": _one(series.paths), "runs": runs}
     if model.terms.get("header"):
@@ -28,6 +32,18 @@ def entry(dataset: str, series: Series, model: Guess) -> Terms:
         terms["truth_file"] = {"path": series.truths or ask}
     terms |= {"indexed": model.labelling.indexed, "codes": model.labelling.codes}
     return terms | model.terms | {"fields": model.fields}
+
+
+def as_perhaps_a_fold(terms: Terms, paths: list[str]) -> Terms:
+    ask = Ask(
+        f"Only row numbers pair {some(paths)}. If they are models on the same units, delete this "
+        f"line. If they are folds of one model, keep one entry, {_pooling(paths)}."
+    )
+    return terms | {"fields": terms["fields"] | {"unit": ask}}
+
+
+def _pooling(paths: list[str]) -> str:
+    return f"delete this line, make `path` the list {flow(paths[:50])}, and mend `expected_units`"
 
 
 def merged(

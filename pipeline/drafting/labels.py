@@ -23,11 +23,14 @@ class Labelling:
     codes: dict[str, dict[str, str] | Ask] = field(default_factory=dict)
     positions: dict[str, Array] = field(default_factory=dict)
     """For the truth and the choice, each row's label."""
+    strays: list[str] = field(default_factory=list)
+    """Answers that are never true, and may be labels."""
 
 
 def without_truth(truth: Column, choice: Column | None, names: list[str]) -> list[str]:
     """The values that may say that a row has no truth."""
     known = {label_key(each) for each in names}
+    missing = MISSING - known
     unchosen = truth.values.keys() - known - set(choice.values if choice else ())
     numbers = sum(each.isdigit() for each in truth.values)
     # A model that knows the other labels would choose a frequent one now and then.
@@ -47,7 +50,7 @@ def without_truth(truth: Column, choice: Column | None, names: list[str]) -> lis
     return [
         spelt
         for each, spelt in truth.values.items()
-        if each in MISSING - known or (others and each in unchosen and is_odd(each))
+        if each in missing or (others and each in unchosen and is_odd(each))
     ]
 
 
@@ -85,7 +88,8 @@ def _of_a_list(truths: list[str], choice: Column | None, matrix: Array) -> Label
     if choice and (order := _order_from(choice, matrix)):
         spelt = {label_key(each): each for each in truths}
         order = [spelt.get(label_key(each), each) if each else None for each in order]
-        rest = [each for each in truths if each not in order]
+        placed = set(order)
+        rest = [truth for truth in truths if truth not in placed]
         if order.count(None) == 0 or order.count(None) == len(rest) == 1:
             return Labelling([each or rest[0] for each in order])
     if len(fitting := [run for run in runs if set(map(label_key, truths)) <= set(run)]) == 1:
@@ -128,7 +132,7 @@ def _read_choice(found: Labelling, choice: Column, truth: Column, vectors: Vecto
     labels = found.labels
     found.positions["choice"] = direct = choice.positions(labels)
     order = _order_from(choice, vectors.matrix) if vectors else None
-    strays = [each for each in choice.values if each not in {*map(label_key, labels), *MISSING}]
+    strays = choice.values.keys() - {*map(label_key, labels), *MISSING}
     if order and any(each and label_key(each) in strays for each in order):
         if all(each in (None, str(index)) for index, each in enumerate(order)):
             _count_from(found, "choice", choice, [str(each) for each in range(len(labels))])

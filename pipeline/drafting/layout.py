@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
-from itertools import combinations
+from itertools import chain, combinations
 from math import prod
 from pathlib import Path, PurePosixPath
 
@@ -23,8 +23,8 @@ RUN_MARKS = [
     re.compile(_NUMBERED % "epoch|trial"),
     re.compile(r"(?<![^/])(?P<number>[0-9]+)(?=/|\.[a-z.]+$)"),
 ]
-SURE_MARKS = RUN_MARKS[:2]
-PART_MARK = re.compile(_NUMBERED % "fold|part|shard|chunk|rank")
+SEED_MARK, SURE_MARKS = RUN_MARKS[0], RUN_MARKS[:2]
+PART_MARK = re.compile(_NUMBERED % "k?fold|cv|split|part|shard|chunk|rank")
 
 
 @dataclass
@@ -35,8 +35,8 @@ class Series:
     """Its path, without its run and its fold."""
     paths: list[str] = field(default_factory=list)
     runs: list[str] = field(default_factory=list)
-    sure: bool = True
-    """Whether those are named like repetitions."""
+    mark: re.Pattern[str] | None = None
+    """What shows them in its path."""
     truths: str | None = None
     """The path of a file of their own."""
 
@@ -61,16 +61,27 @@ def readable_files(folder: Path) -> list[str]:
     return sorted((p.as_posix() for p in seen if suffix_of(p) in formats), key=natural_key)
 
 
-def main_family(files: Iterable[str], is_a_log: Callable[[str], bool]) -> list[str]:
-    """The logs in the commonest format. Files with like names are judged by the first of them."""
+def by_format(files: Iterable[str], is_a_log: Callable[[str], bool]) -> tuple[list[str], list[str]]:
+    """The logs in the commonest format, and the others. One log vouches for those named like it."""
     alike, families = defaultdict(list), defaultdict[str, list[str]](list)
     for each in files:
         alike[each.count("/"), re.sub("[0-9]+", "0", Path(each).name)].append(each)
-    for paths in (each for each in alike.values() if is_a_log(each[0])):
+    for paths in (each for each in alike.values() if any(map(is_a_log, each[:3]))):
         families[suffix_of(Path(paths[0])).removesuffix(".gz")] += paths
     formats = list(registered("formats"))
     best = max(families, key=lambda s: (len(families[s]), -formats.index(s)), default="")
-    return sorted(families[best], key=natural_key)
+    main = families.pop(best, [])
+    return sorted(main, key=natural_key), sorted(chain(*families.values()), key=natural_key)
+
+
+def namesakes(series: Series, every: list[Series]) -> list[str]:
+    """The paths that differ from its own only in a number, with its own, if there are several."""
+    shapes = [(re.sub("[0-9]+", "0", own.paths[0]), own.paths[0]) for own in every]
+    paths = [path for shape, path in shapes if shape == re.sub("[0-9]+", "0", series.paths[0])]
+    numbers = [re.findall("[0-9]+", path) for path in paths]
+    changing = [{*map(int, column)} for column in zip(*numbers, strict=True) if len({*column}) > 1]
+    counts_up = len(changing) == 1 and changing[0] - {0} == {*range(1, max(changing[0]) % 1000 + 1)}
+    return paths if counts_up and len(paths) > 2 else []
 
 
 def series_of(files: list[str]) -> list[Series]:
@@ -81,7 +92,7 @@ def series_of(files: list[str]) -> list[Series]:
         bare, parts = PART_MARK.subn("", bare[: -len(suffix_of(Path(path)))])
         words = tuple(filter(None, (each.strip("-_. =") for each in bare.split("/"))))
         key = words, bool(run), bool(parts)
-        series = found.setdefault(key, Series(words, sure=mark in SURE_MARKS))
+        series = found.setdefault(key, Series(words, mark=mark))
         series.paths += [template] * (template not in series.paths)
         series.runs += [run] if run and run not in series.runs else []
     namesakes = Counter(words for words, _, _ in found)

@@ -3,10 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from studylock.pipeline.drafting import probabilities
+from studylock.pipeline.drafting import probabilities, tasks
 from studylock.pipeline.drafting.answers import Answers
 from studylock.pipeline.drafting.columns import Ask, Column, either
 from studylock.pipeline.drafting.labels import Labelling, find_labels, without_truth
+from studylock.pipeline.drafting.names import LOGITS
 from studylock.pipeline.drafting.writing import flow
 from studylock.pipeline.formats.rows import Rows
 from studylock.pipeline.scoring.calibration import auroc
@@ -30,8 +31,10 @@ def guess_model(rows: Rows, columns: list[Column], found: Answers) -> Guess:
     vectors = probabilities.find_vectors(rows, free, list(sample.values.values()) if sample else [])
     only = vectors[0] if len(vectors) == 1 else None
     missing = without_truth(sample, choice, only.names if only else []) if sample else []
-    if sample is None:
-        labelling = Labelling([], Ask("List every label, in the order that breaks ties."))
+    other_task = tasks.other_task(sample, choice) if sample else tasks.other_task_by_name(columns)
+    if sample is None or other_task:
+        question = other_task or Ask("List every label, in the order that breaks ties.")
+        labelling, missing = Labelling([], question), []
     else:
         labelling = find_labels(sample, choice if truth else None, only, missing)
     model = Guess(labelling, {"truth": truth or found.ask_truth()}, found.truths + found.choices)
@@ -46,6 +49,7 @@ def guess_model(rows: Rows, columns: list[Column], found: Answers) -> Guess:
         model.used += [member for each in vectors for member in each.columns]
     elif not labelling.question:
         _add_single(model, probabilities.single_columns(free))
+        _add_logit(model, free)
     if not model.fields.keys() & {"choice", "probabilities", "logits", "probability"}:
         model.fields["choice"] = found.ask_choice()
     if (
@@ -62,7 +66,9 @@ def guess_model(rows: Rows, columns: list[Column], found: Answers) -> Guess:
         if (role := "_".join(column.path[-1])) in AMOUNTS and role not in model.fields:
             model.fields[role] = column
             model.used.append(column)
-    if truth and (missing or NONE in truth.codes):
+    if choice and not (labelling.question or labelling.codes or labelling.indexed or vectors):
+        labelling.strays = tasks.never_true(choice, labelling.labels)
+    if truth and not other_task and (missing or NONE in truth.codes):
         labelled = [each for each in truth.values.values() if each not in missing]
         ask = f"Some rows have {either(missing or ['nothing'])} for a truth. To leave them out, "
         ask += f"write {flow(labelled[:50])}."
@@ -90,6 +96,19 @@ def _follows_probabilities(
         and len(labelling.labels) == 2
         and any(auroc(s, truth == 1) in (0, 1) for s in scores)
     )
+
+
+def _add_logit(model: Guess, columns: list[Column]) -> None:
+    """With two labels, one number whose sigmoid is the positive one's probability."""
+    named = [c for c in columns if c.numeric and c.words & LOGITS and c not in model.used]
+    labels, positions = model.labelling.labels, model.labelling.positions
+    if len(named) != 1 or len(labels) != 2 or model.fields.keys() & {"probability", "confidence"}:
+        return
+    positive = probabilities.whose_logit(
+        named[0], labels, positions.get("truth"), positions.get("choice")
+    )
+    model.fields["logits"], model.terms["positive"] = named[0], positive
+    model.used += named
 
 
 def _add_single(model: Guess, candidates: list[Column]) -> None:

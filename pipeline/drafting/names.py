@@ -31,6 +31,7 @@ POSITIVE = _words("1 +1 yes y pos positive")
 
 MODEL = _words("model method system classifier algorithm")
 UNIT = _words("unit id uid uuid guid idx index row rowid qid")
+FILE = _words("path file filename filepath fname image img url uri")
 SUBJECT = _words("subject customer user participant patient speaker person subj")
 CLUSTER = _words(
     """group cluster session site family household author client pid mrn slide video recording
@@ -39,7 +40,7 @@ CLUSTER = _words(
 PART = _words(
     """split set subset partition phase stage train training test holdout usage seed run repeat rep
     repetition trial epoch checkpoint ckpt dataset data corpus benchmark task source config variant
-    experiment"""
+    experiment subtask tasks"""
 )
 RUN = _words("seed run repeat rep repetition trial")
 SLICE = _words(
@@ -54,6 +55,11 @@ POOLED = _words("fold resample batch shard chunk time timestamp date day latency
 NAMING = _words("id name no nr num number code")
 
 MISSING = _words(r"na n/a #n/a <na> nan null n.a. \n")
+NO_ANSWER = re.compile(
+    r"\W*|-1|.*[?!:{}<>].*|.*\.|(?:none|nil|unknown|error|invalid|refus|abstain|timeout|fail|sorry)\w*"
+    r"|i .*|no answer"
+)
+"""What a log has where the model gave no label."""
 MAYBE_MISSING = re.compile(
     r"\W+|-\d+|99+|255|\W*(?:none|nil|tbd|missing|blank|skip|pending|ignore|total|mean|average"
     r"|accuracy|un[a-z]+|no\b|not\b).*|.*[|;].*"

@@ -24,6 +24,7 @@ from studylock.pipeline.logs.misreading import is_one_labels_probability, is_ran
 from studylock.pipeline.scoring.calibration import auroc
 from studylock.pipeline.scoring.sample import NONE, Array
 from studylock.specs.datasets import label_key
+from studylock.specs.models import Validity
 from studylock.warehouse.lists import as_matrix
 
 PREFIX = re.compile(
@@ -65,7 +66,7 @@ class Vectors:
         bound = places and round(known.shape[1] * 0.5 * 10**-places, 9)
         if not bound and (known.astype(np.float16) == known).all():
             bound = 0.002
-        return bound if bound and 1e-6 < off <= bound <= 0.1 else None
+        return bound if bound and Validity().tolerance < off <= bound <= 0.1 else None
 
 
 def find_vectors(rows: Rows, columns: list[Column], labels: list[str]) -> list[Vectors]:
@@ -196,6 +197,21 @@ def read_single(
     if top and ours and not followed and not np.isnan(fit):
         return {"confidence": column.name}
     return asked if ours or followed else {}
+
+
+def whose_logit(
+    column: Column, labels: list[str], truth: Array | None, choice: Array | None
+) -> str | Ask:
+    known, positive = ~np.isnan(column.numbers), _usual_positive(labels)
+    if choice is not None:
+        answered = known & (choice != NONE)
+        if abs((fit := auroc(column.numbers[answered], choice[answered] == 1)) - 0.5) >= 0.45:
+            return labels[int(fit > 0.5)]
+    elif truth is not None and positive:
+        fit = auroc(column.numbers[known], truth[known] == labels.index(positive))
+        if fit > 0.6:
+            return positive
+    return Ask(f"Which label does a high {column} speak for: {either(labels)}?")
 
 
 def ask_confidence(columns: list[Column]) -> Ask:

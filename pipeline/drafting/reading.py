@@ -12,6 +12,7 @@ from studylock.pipeline.drafting import answers, names, probabilities, units
 from studylock.pipeline.drafting.columns import Ask, Column, read_columns
 from studylock.pipeline.drafting.model import Guess, guess_model
 from studylock.pipeline.drafting.shape import require_rows_of_decisions
+from studylock.pipeline.drafting.tasks import never_true
 from studylock.pipeline.drafting.writing import flow
 from studylock.pipeline.formats.rows import Rows
 from studylock.pipeline.scoring.sample import NONE
@@ -35,6 +36,9 @@ class Guesses:
     """Whether it has anything like a model's answer."""
     truth_file: str | None = None
     """The name of the file beside it that has its truths."""
+    is_paired_by_place: bool = False
+    """Neither ids nor the order of its truths would tell its units from as many others."""
+    remarks: list[str] = field(default_factory=list)
 
 
 def read_log(paths: Sequence[Path]) -> Guesses:
@@ -47,30 +51,49 @@ def read_log(paths: Sequence[Path]) -> Guesses:
         where, runs = first.terms.get("where", {}), len(first.terms.get("runs", [])) or 1
         settled = not any(isinstance(each, Ask) for each in where.values())
         size = rows.all("count(*)", f"WHERE {rows.among(where)}")[0][0] // runs if settled else None
-        truths = Counter[str]()
+        truths, by_place = Counter[str](), False
         if isinstance(truth := first.fields["truth"], Column):
             first_file = truth.codes[: rows.sizes[0]]
             counts = np.bincount(first_file[first_file != NONE], None, len(truth.values)).tolist()
             truths.update(dict(zip(truth.values, counts, strict=True)))
+            unit = first.fields.get("unit")
+            counts_rows = not isinstance(unit, Column) or _counts_rows(unit, len(first_file))
+            by_place = counts_rows and units.is_ordered(first_file)
     used = {column for model in models.values() for column in model.used}
     unused = [each.name for each in columns if each not in used and not each.mapping]
     for model in models.values():
         model.fields = {k: v.name if isinstance(v, Column) else v for k, v in model.fields.items()}
     answered = first.fields.keys() & {"probabilities", "logits", "probability"}
     named = not isinstance(first.fields.get("choice"), Ask) or len(first.used) > 1
-    return Guesses(models, size, unused, truths, bool(answered or named))
+    remarks = [f"could not use this: {why}" for why in rows.unusable.values()]
+    for column in (c for c in columns if c not in used and "fold" in c.words):
+        remarks.append(f"the rows of every {column} are pooled; a mean over folds may differ")
+    is_a_log = bool(answered or named)
+    return Guesses(models, size, unused, truths, is_a_log, None, by_place, remarks)
 
 
-def odd_columns(paths: Sequence[Path]) -> list[str]:
-    """Those that only some of a model's files have. None may say which rows are to be scored."""
+def _counts_rows(column: Column, size: int) -> bool:
+    numbers = column.numbers[:size]
+    return column.numeric and numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
+
+
+def look_at_all(guesses: Guesses, paths: Sequence[Path]) -> None:
+    """The guesses came from one run, and the others may have other columns and other answers."""
     with scratch_database() as (db, _):
-        lacking = Rows(db, "log", paths, USUAL_NAMES).lacking
+        rows = Rows(db, "log", paths, USUAL_NAMES)
+        lacking = rows.lacking
+        for model in guesses.models.values():
+            labelling, choice = model.labelling, model.fields.get("choice")
+            plain = not (labelling.question or labelling.codes or labelling.indexed)
+            named = model.fields.keys() & {"probabilities", "logits"}
+            if plain and not named and isinstance(choice, str) and rows.has(choice):
+                labelling.strays = never_true(Column(rows, rows.field(choice)), labelling.labels)
     for name in (each for each in lacking if {*each.split("_")} & names.PART - names.RUN):
         raise InputError(
             f"{lacking[name]} has no column {name!r}, and other files of its model have. That may "
             "say which rows are to be scored, so give them all the same columns."
         )
-    return sorted(lacking)
+    guesses.unused += sorted(lacking)
 
 
 def _models(rows: Rows, columns: list[Column]) -> Iterator[tuple[str, Guess]]:

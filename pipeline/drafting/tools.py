@@ -70,7 +70,7 @@ def _opened(tool: str, path: Path) -> tuple[ToolLog, dict[str, Ask]]:
 
 def _scoring(log: ToolLog, undecided: bool) -> tuple[Terms, Terms]:
     """Options are labels only if every question has the same ones."""
-    if undecided or not all(each.options for each in log.answers):
+    if undecided or log.misgraded or not all(each.options for each in log.answers):
         return {"graded": "true"}, {}
     first = log.answers[0].options or []
     alike = all(sorted(each.options or ()) == sorted(first) for each in log.answers)

@@ -8,6 +8,7 @@ import numpy as np
 from studylock.pipeline.drafting.columns import Ask, Column, either
 from studylock.pipeline.drafting.names import (
     CLUSTER,
+    FILE,
     FITTED,
     HELD_OUT,
     MODEL,
@@ -19,6 +20,7 @@ from studylock.pipeline.drafting.names import (
     SUBJECT,
     UNIT,
 )
+from studylock.pipeline.drafting.tasks import has_labels_of_its_own
 from studylock.pipeline.scoring.sample import NONE, Array
 
 MOST_PARTS = 50
@@ -61,6 +63,17 @@ class Grouping:
 
     def unit(self) -> Column | Ask | None:
         unique = [each for each in self._ids if self._tell_apart(each, *self.parts)]
+        files = [c for c in self._columns if c.words & FILE and c.words <= FILE | NAMING]
+        # An id may only number the rows, after some were repeated.
+        others = files if unique else [c for c in self._columns if c not in self._ids]
+        for column in others:
+            if repeats := self._copies(column):
+                return Ask(
+                    f"{repeats:,} rows repeat the {column} of an earlier one, and would count "
+                    f"twice. If they are copies, delete them, and write {column} here. If they "
+                    "are different units, delete this line."
+                )
+        unique = unique or [c for c in files if self._tell_apart(c, *self.parts)]
         if (
             not unique
             and not self.parts
@@ -123,6 +136,19 @@ class Grouping:
             and not self._is_a_label(each)
         ]
 
+    def _copies(self, column: Column) -> int:
+        """Its repeats, if it is so nearly unique that it seems to name the units."""
+        if (column.numeric and not column.words & FILE) or not self._answers:
+            return 0
+        codes = np.column_stack([c.codes[self._rows] for c in (column, *self.parts)])
+        named = codes[:, 0] != NONE
+        distinct, truths = len(np.unique(codes[named], axis=0)), self._answers[0].codes[self._rows]
+        labelled = len(np.unique(np.column_stack([codes, truths])[named], axis=0))
+        least = 0.5 if column.words & FILE else 0.7
+        is_a_name = distinct > least * len(codes) and (column.words & FILE or labelled == distinct)
+        taken = column.words & (SUBJECT | CLUSTER | POOLED) or self._is_a_label(column)
+        return int(named.sum() - distinct) if is_a_name and not taken else 0
+
     def _may_be_a_cluster(self, column: Column) -> bool:
         """By its name, or since it repeats, and its rows come together or share their truth."""
         if "id" in column.words or (
@@ -159,9 +185,17 @@ class Grouping:
                 or column in self._ids
                 or self._is_a_label(column)
             )
-            if named or (count <= MOST_PARTS and not known and self._cuts(column, found)):
+            if named or (count <= MOST_PARTS and not known and self._splits(column, found)):
                 found.append(column)
                 yield column
+
+    def _splits(self, column: Column, others: list[Column]) -> bool:
+        if self._cuts(column, others):
+            return True
+        truth, choice = [*self._answers, None, None][:2]
+        if not truth or column.words & POOLED or any(map(column.follows_from, others)):
+            return False
+        return has_labels_of_its_own(column, truth, choice)
 
     def _cuts(self, column: Column, others: list[Column]) -> bool:
         """The same units come again under each of its values, or files were joined end to end."""
@@ -201,6 +235,14 @@ class Grouping:
         codes = np.column_stack([each.codes[self._rows] for each in (column, *others)])
         distinct = len(np.unique(codes, axis=0)) if others else self._count(column)
         return distinct == len(codes) and NONE not in codes[:, 0]
+
+
+def is_ordered(truths: Array) -> bool:
+    """Whether they are sorted by label, or go round the labels, as those of other units could."""
+    labels = len(np.unique(truths))
+    return bool(
+        np.count_nonzero(np.diff(truths)) < labels or (truths[labels:] == truths[:-labels]).all()
+    )
 
 
 def _names_splits(column: Column) -> bool:

@@ -9,8 +9,8 @@ import gzip
 import re
 import zipfile
 import zlib
-from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import IO
 
@@ -22,6 +22,7 @@ from studylock.specs.registry import lookup, registered
 from studylock.warehouse.quoting import literal
 
 Wanted = Collection[str] | None
+FLOAT32 = re.compile(r"\bFLOAT(?=[,)\[]|$)")
 DAMAGE = (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError)
 
 
@@ -32,6 +33,10 @@ class Loaded:
     locate: Callable[[int], str]
     """From a rowid to a place in the file."""
     delimiter: str | None = None
+    unusable: Mapping[str, str] = field(default_factory=dict)
+    """By name, why something that the file holds cannot be a field."""
+    left_out: Mapping[str, int] = field(default_factory=dict)
+    """Rows of the file that the table lacks, by the protocol's key that leaves them out."""
 
 
 Loader = Callable[[duckdb.DuckDBPyConnection, str, Path, Wanted], Loaded]
@@ -65,6 +70,13 @@ def require_small_archive(path: Path, limit: int) -> None:
     with zipfile.ZipFile(path) as archive:
         if sum(each.file_size for each in archive.infolist()) > limit:
             raise InputError(f"{path} expands past the limit of {limit:,} bytes.")
+
+
+def decimal(sql: str, type_: str) -> str:
+    """A float32 as the decimal that it prints as, since its exact 0.7 is 0.699999988."""
+    if not FLOAT32.search(type_):
+        return sql
+    return f"{sql}::{FLOAT32.sub('VARCHAR', type_)}::{FLOAT32.sub('DOUBLE', type_)}"
 
 
 def from_relation(rows: duckdb.DuckDBPyRelation, table: str, path: Path) -> Loaded:

@@ -1,6 +1,7 @@
 """NumPy's files. An array is a column, of lists if it has two dimensions. Nothing is unpickled."""
 
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from tokenize import TokenError
 from typing import Any
@@ -29,22 +30,24 @@ def load_npy(db: duckdb.DuckDBPyConnection, table: str, path: Path, _: Wanted) -
 def load_npz(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Wanted) -> Loaded:
     """Beside the log, it may hold anything else, such as the labels' names or the settings."""
     require_small_archive(path, limits.EXPANDED_BYTES)
-    asked, arrays = {*map(normal, wanted or ())}, {}
+    arrays, unusable = {}, {}
     with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
         for name in archive:
             try:
                 arrays[name] = np.asarray(archive[name])
             except UNREADABLE as error:
-                if normal(name) in asked:
-                    raise _unreadable(path, error) from None
-    arrays = {name: each for name, each in arrays.items() if each.ndim in (1, 2)}
-    lengths = Counter(map(len, arrays.values()))
-    size = max(lengths, key=lambda each: (lengths[each], each), default=0)
-    kept = {name: each for name, each in arrays.items() if len(each) == size}
-    for name in (each for each in arrays if each not in kept and normal(each) in asked):
-        if len(kept) < 2:
-            raise InputError(f"{path}: {name!r} has {len(arrays[name]):,} rows, and not {size:,}.")
-    return _create(db, table, path, kept)
+                unusable[name] = f"{_unreadable(path, error)} It is the array {name!r}."
+    lengths = Counter(len(array) for array in arrays.values() if array.ndim in (1, 2))
+    size = max(lengths, key=lambda length: (lengths[length], length), default=0)
+    kept = {name: a for name, a in arrays.items() if a.ndim in (1, 2) and len(a) == size}
+    for name, array in arrays.items():
+        if name not in kept:
+            has = f"{len(array):,} rows" if array.ndim in (1, 2) else f"the shape {array.shape}"
+            unusable[name] = f"{path}: {name!r} has {has}, and the other arrays {size:,} rows."
+    for name, why in unusable.items():
+        if len(kept) < 2 and normal(name) in map(normal, wanted or ()):
+            raise InputError(why)
+    return replace(_create(db, table, path, kept), unusable=unusable)
 
 
 def _unreadable(path: Path, error: Exception) -> InputError:
@@ -71,7 +74,7 @@ def _column(path: Path, array: Any) -> pa.Array:
             f"{path}: expected numbers or text, with a row for each decision, and found "
             f"{array.dtype} of shape {array.shape}."
         )
-    kinds = {"f": np.float64, "S": str}
+    kinds = {"f": np.float32 if array.itemsize == 4 else np.float64, "S": str}
     flat = pa.array(
         np.ravel(array).astype(kinds.get(array.dtype.kind, array.dtype.newbyteorder("=")))
     )

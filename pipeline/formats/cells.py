@@ -1,15 +1,16 @@
 """What delimited files and workbooks share: rows of text, with a header somewhere near the top."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 import duckdb
 
 from studylock.specs.datasets import normal
-from studylock.specs.errors import InputError
+from studylock.specs.errors import InputError, Unaccounted
 
 HEADER_WITHIN_ROWS = 50
+SAMPLED_ROWS = 1_000
 Cells = tuple[int, list[str]]
 """A row's number in its file, and its text."""
 
@@ -22,6 +23,46 @@ def likeness(row: Cells, wanted: Collection[str]) -> tuple[int, int, int, int]:
     # A number names a column with no name, and is no sign of a header.
     found = len({name for name in names & {*map(normal, cells)} if not name.isdigit()})
     return found, 0 if found else words, -line, len(cells)
+
+
+def _shape(cell: str) -> str:
+    if re.fullmatch(r"[-+]?[0-9]*[.,]?[0-9]+([eE][-+]?[0-9]+)?%?", cell):
+        return "9"
+    return re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "9", cell))
+
+
+class UsualRow:
+    """What a file's rows look like, to tell one that was taken for something else."""
+
+    def __init__(self, rows: Sequence[Sequence[str]]) -> None:
+        self._values: dict[int, set[str]] = {}
+        self._shapes: dict[int, set[str]] = {}
+        for at, column in enumerate(zip(*rows, strict=False)):
+            values = {cell.strip() for cell in column}
+            shapes = set(map(_shape, values))
+            if 2 * len(values) <= len(rows):
+                self._values[at] = values
+            elif len(shapes) <= 3 and not any("\n" in value for value in values):
+                self._shapes[at] = shapes
+
+    def fits(self, cells: Sequence[str]) -> bool:
+        text = dict(enumerate(cell.strip() for cell in cells))
+        tests = [text.get(at) in values for at, values in self._values.items()]
+        tests += (at in text and _shape(text[at]) in own for at, own in self._shapes.items())
+        filled = any(text.get(at) for at in (*self._values, *self._shapes))
+        return filled and tests.count(False) <= len(tests) // 4
+
+
+def require_no_row_above(path: Path, header: Cells, rows: Sequence[Cells]) -> None:
+    """Sorting a file can move its header down, and what is above that is passed over as a title."""
+    usual = UsualRow([cells for line, cells in rows if line > header[0]])
+    for line, cells in rows:
+        if line < header[0] and len(cells) > 1 and usual.fits(cells):
+            raise Unaccounted(
+                f"{path}:{line}: this looks like a row of data, and the header is below it, on "
+                f"line {header[0]}. Move the header to the top.",
+                "no row of data may stand above the header",
+            )
 
 
 def text_columns(header: list[str]) -> list[tuple[str, str, str]]:

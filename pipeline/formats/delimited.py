@@ -9,7 +9,7 @@ from pathlib import Path
 import duckdb
 
 from studylock.pipeline.formats import Loaded, Wanted, cells, compression, open_text, source
-from studylock.specs.errors import InputError
+from studylock.specs.errors import InputError, Unaccounted
 from studylock.warehouse.quoting import literal
 
 DELIMITERS = ",;\t|"
@@ -100,13 +100,37 @@ def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Wanted) 
     if not quick:
         db.execute(f"DROP TABLE IF EXISTS {table}")
         cells.create(db, table, path, len(header), body(strict=True))
-    if delimiter == "\t":  # many writers of TSV never quote, so a quotation mark is just text
-        swallowed = " OR ".join(
-            f"{column} LIKE '%\n%\t%' OR {column} LIKE '%\t%\n%'" for _, column, _ in columns
+    if header_line > 1:
+        first = list(islice(_records(path, delimiter), cells.SAMPLED_ROWS))
+        cells.require_no_row_above(path, (header_line, header), first)
+    for row in _swallowing(db, table, [column for _, column, _ in columns], delimiter):
+        raise Unaccounted(
+            f"{locate(row)}: a quotation mark here takes in the next row. Put that cell in quotes "
+            "with its own marks doubled, or save the file as JSON Lines.",
+            "no quotation mark may take in whole rows",
         )
-        for (row,) in db.execute(f"SELECT rowid FROM {table} WHERE {swallowed} LIMIT 1").fetchall():
-            raise InputError(
-                f"{locate(row)}: a quotation mark here takes in the next row. Quote that cell "
-                "properly, or use CSV."
-            )
     return Loaded(columns, locate, delimiter)
+
+
+def _swallowing(
+    db: duckdb.DuckDBPyConnection, table: str, columns: list[str], delimiter: str
+) -> Iterator[int]:
+    """The rows that are really several, between two stray quotation marks."""
+    row = f"[{', '.join(columns)}]"
+    text = f"concat({', '.join(columns)})"
+    suspects = db.sql(
+        f"SELECT rowid, {row} FROM {table} "
+        f"WHERE contains({text}, {literal(delimiter)}) AND regexp_matches({text}, '[\r\n]')"
+    ).fetchall()
+    if not suspects:
+        return
+    sample = db.sql(f"SELECT {row} FROM {table} LIMIT {cells.SAMPLED_ROWS}")
+    usual = cells.UsualRow([[cell or "" for cell in own] for (own,) in sample.fetchall()])
+    for rowid, own in suspects:
+        written = delimiter.join(cell or "" for cell in own)
+        lines = [line.split(delimiter) for line in re.split("[\r\n]+", written) if line.strip()]
+        if delimiter == "\t":  # many writers of TSV never quote, and text seldom holds a tab
+            if any(cell and "\t" in cell and "\n" in cell for cell in own):
+                yield rowid
+        elif {*map(len, lines)} == {len(columns)} and sum(map(usual.fits, lines)) > 1:
+            yield rowid

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import duckdb
 
-from studylock.pipeline.formats import Loaded, Loader, Wanted
+from studylock.pipeline.formats import Loaded, Loader, Wanted, decimal
 from studylock.specs.datasets import normal
 from studylock.specs.errors import InputError
 
@@ -51,7 +51,7 @@ def load_as_one(
     declared = [f"{sql} {types[key]}" for key, (_, sql, _) in shared.items()]
     db.execute(f"CREATE TABLE {table} ({', '.join([*declared, 'file INTEGER'])})")
     for index, (name, own) in enumerate(zip(tables, each, strict=True)):
-        select = ", ".join([*(own[key][1] for key in shared), str(index)])
+        select = ", ".join([*(decimal(*own[key][1:]) for key in shared), str(index)])
         db.execute(f"INSERT INTO {table} SELECT {select} FROM {name}; DROP TABLE {name}")
     starts = [0, *accumulate(sizes)]
 
@@ -60,7 +60,10 @@ def load_as_one(
         return parts[index].locate(row - starts[index])
 
     columns = parts[0].columns and [(n, sql, types[key]) for key, (n, sql, _) in shared.items()]
-    return Joined(Loaded(columns, locate, parts[0].delimiter), sizes, f"{table}.file", lacking)
+    unusable = {name: why for part in reversed(parts) for name, why in part.unusable.items()}
+    left_out = sum((Counter(part.left_out) for part in parts), Counter[str]())
+    loaded = Loaded(columns, locate, parts[0].delimiter, unusable, left_out)
+    return Joined(loaded, sizes, f"{table}.file", lacking)
 
 
 def _by_name(columns: list[tuple[str, str, str]]) -> dict[tuple[str, int], tuple[str, str, str]]:

@@ -11,11 +11,11 @@ from typing import Any
 
 import duckdb
 
-from studylock.pipeline.formats import Loader, Wanted, load
+from studylock.pipeline.formats import Loader, Wanted, decimal, load
 from studylock.pipeline.formats.joining import load_as_one
-from studylock.specs.datasets import WRAPPED, folded, normal, whole
-from studylock.specs.errors import InputError, suggest
-from studylock.warehouse.quoting import literal
+from studylock.specs.datasets import WRAPPED, folded, label_key, normal, whole
+from studylock.specs.errors import InputError, Unaccounted, suggest
+from studylock.warehouse.quoting import listed, literal
 
 NO_NUMBER = "('na', 'n/a', '#n/a', 'null', 'none', '<na>')"
 # [0.9 0.1], tensor([0.9, 0.1], device='cpu'), c(0.9, 0.1), or {'a': np.float32(0.9), 'b': 0.1}.
@@ -49,7 +49,7 @@ class Field:
         """A cell of a CSV file may hold JSON text, or what Python or R prints for the same."""
         if self.type == "VARCHAR":
             return f"coalesce(TRY_CAST({self.text} AS JSON), as_printed({self.text}))"
-        return self.sql if self.type == "JSON" else f"to_json({self.sql})"
+        return self.sql if self.type == "JSON" else f"to_json({decimal(self.sql, self.type)})"
 
     @property
     def text(self) -> str:
@@ -65,8 +65,15 @@ class Field:
         return f"regexp_replace({self.text}, {literal(WRAPPED)}, '\\1')"
 
     def member(self, key: str) -> "Field":
-        pointer = literal("/" + key.replace("~", "~0").replace("/", "~1"))
-        return Field(f"{self.name}.{key}".lstrip("."), f"({self.json} -> {pointer})", "JSON")
+        return Field(f"{self.name}.{key}".lstrip("."), f"({self.json} -> {_pointer(key)})", "JSON")
+
+    @property
+    def last(self) -> "Field":
+        return Field(f"{self.name}.-1", f"({self.json} -> '$[#-1]')", "JSON")
+
+
+def _pointer(key: str) -> str:
+    return literal("/" + key.replace("~", "~0").replace("/", "~1"))
 
 
 def _by_name(fields: list[tuple[str, Field]]) -> dict[str, list[Field]]:
@@ -88,7 +95,10 @@ class Rows:
         self.db, self.table, self.path = db, table, paths[0]
         joined = load_as_one(db, table, paths, wanted, loader)
         self._loaded, self.sizes, self.file, self.lacking = joined
-        self.locate = self._loaded.locate
+        self.locate, self.unusable = self._loaded.locate, self._loaded.unusable
+        self.left_out = dict(self._loaded.left_out)
+        """How many rows each key of the protocol has left out."""
+        self.in_files = sum(self.sizes) + sum(self.left_out.values())
         db.execute(AS_PRINTED)
         self._keys: dict[str, list[str]] = {}
         self._lookups = count()
@@ -160,6 +170,8 @@ class Rows:
         fields = self.columns if among is None else among
         named = self._named if among is None else _by_name(among)
         parts = name.split(".")
+        if among is None:
+            self.require_usable(name)
         for length in range(len(parts), 0, -1):
             head, rest = ".".join(parts[:length]), ".".join(parts[length:])
             found = named.get(normal(head), [])
@@ -172,6 +184,11 @@ class Rows:
             raise InputError(f"{path} has no field {name!r}, which the files read with it have.")
         raise InputError(f"{self.path} has no field {name!r}; {suggest(name, dict(fields))}")
 
+    def require_usable(self, name: str) -> None:
+        for unusable, why in self.unusable.items():
+            if normal(unusable) in (normal(name), normal(name.partition(".")[0])):
+                raise Unaccounted(why, "a field must hold a saved value for each row")
+
     def _examine(self, field: Field) -> Field:
         if field.type != "VARCHAR":
             return field
@@ -182,13 +199,29 @@ class Rows:
     def _inside(self, field: Field, path: str) -> list[tuple[str, Field]]:
         """Its members, or the item of a list at the position that a path starts with."""
         step = path.partition(".")[0]
-        if re.fullmatch("[0-9]{1,6}", step):
-            item = field.member(step)
-            if self.all(
-                "1", f"WHERE json_type({field.json}) = 'ARRAY' AND {item.sql} NOTNULL LIMIT 1"
-            ):
+        if re.fullmatch("[0-9]{1,6}|-1", step):
+            item = field.last if step == "-1" else field.member(step)
+            is_list = f"json_type({field.json}) = 'ARRAY'"
+            if self.all("1", f"WHERE {is_list} AND {item.sql} NOTNULL LIMIT 1"):
+                if key := path.split(".")[1:2]:
+                    self._require_in_place(field, item, key[0])
                 return [(step, item)]
         return self.members(field)
+
+    def _require_in_place(self, items: Field, item: Field, key: str) -> None:
+        """As when a model thinks before some answers, so that their text is in the next block."""
+        elsewhere = (
+            f"[1 FOR one IN TRY_CAST({items.json} AS JSON[]) IF (one -> {_pointer(key)}) NOTNULL]"
+        )
+        moved = (
+            f"WHERE {item.member(key).sql} IS NULL AND len({elsewhere}) > 0 ORDER BY rowid LIMIT 1"
+        )
+        for (row,) in self.all("rowid", moved):
+            raise Unaccounted(
+                f"{self.locate(row)}: {item.name!r} has no {key!r}, and another item of its list "
+                "has. For the last item, write -1 as the position.",
+                "a position in a list must hold the same thing in every row",
+            )
 
     def has(self, name: str) -> bool:
         try:
@@ -221,9 +254,9 @@ class Rows:
 
     def number(self, field: Field) -> str:
         if NUMERIC.fullmatch(field.type):
-            return f"{field.sql}::DOUBLE"
+            return f"{decimal(field.sql, field.type)}::DOUBLE"
         text, plain = field.text, f"TRY_CAST({field.text} AS DOUBLE)"
-        if not self.all("1", f"WHERE {text} IS NOT NULL AND {plain} IS NULL LIMIT 1"):
+        if not self.around(field).all("1", f"WHERE {text} NOTNULL AND {plain} IS NULL LIMIT 1"):
             return plain
         grouped = r"[-+]?[1-9][0-9]{0,2}%s[0-9]{3}"
         commas = self.all("1", f"WHERE contains({text}, ',') LIMIT 1")
@@ -239,10 +272,21 @@ class Rows:
         self.refuse(f"{value} IS NULL AND lower({text}) NOT IN {NO_NUMBER}", text, problem)
         return value
 
-    def numbers(self, field: Field) -> Any:
-        """As an array, with NaN for an empty cell."""
+    def vector(self, names: list[str]) -> str:
+        """A list of these fields' numbers. There may be thousands, so all are tried at once."""
+        found = [self._named.get(normal(name), []) for name in names]
+        if all(len(own) == 1 and own[0].type == "VARCHAR" for own in found) and not self.unusable:
+            cells = f"[{', '.join(own[0].sql for own in found)}]"
+            numbers = f"TRY_CAST({cells} AS DOUBLE[])"
+            if not self.all("1", f"WHERE list_count({numbers}) < list_count({cells}) LIMIT 1"):
+                return numbers
+        return f"[{', '.join(self.number(self.field(name)) for name in names)}]"
+
+    def numbers(self, field: Field, exact: bool = False) -> Any:
+        """As an array, with NaN for an empty cell. `exact` keeps every bit of a float32."""
         rows, text = self.around(field), field.text
-        plain = f"TRY_CAST({field.sql if NUMERIC.fullmatch(field.type) else text} AS DOUBLE)"
+        value = field.sql if exact else decimal(field.sql, field.type)
+        plain = f"TRY_CAST({value if NUMERIC.fullmatch(field.type) else text} AS DOUBLE)"
         query = f"SELECT {plain}, {text} NOTNULL FROM {rows.table} ORDER BY rowid"
         values, filled = self.db.sql(query).to_arrow_table().columns
         if len(values) - values.null_count < filled.to_numpy().sum():
@@ -279,19 +323,36 @@ class Rows:
             self.refuse(f"{label} IS NULL", text, f"unknown true label {{}}; {hint}")
         return label
 
+    def values(self, text: str) -> list[str]:
+        """Each distinct one, with empty text for an empty cell."""
+        return [value for (value,) in self.all(f"DISTINCT coalesce({text}, '')", "ORDER BY 1")]
+
     def among(self, where: Mapping[str, list[str]]) -> str:
-        tests = [
-            f"coalesce(lower({self.field(name).text}), '') IN "
-            f"({', '.join(f'lower({literal(value.strip())})' for value in values)})"
-            for name, values in where.items()
-        ]
+        """SQL for the rows that have these values. Each value must be some row's."""
+        tests = []
+        for name, values in where.items():
+            text, wanted = self.field(name).text, {label_key(value): value for value in values}
+            cells = self.values(text)
+            matching = [cell for cell in cells if label_key(cell) in wanted]
+            found = set(map(label_key, matching))
+            for key, value in wanted.items():
+                if key not in found:
+                    raise Unaccounted(
+                        f"{self.path} has no row with {name} = {value}; {suggest(value, cells)}",
+                        "each value that picks rows, as under `where`, must be some row's",
+                    )
+            tests.append(f"coalesce({text}, '') IN {listed(matching)}")
         return "(" + " AND ".join(tests or ["true"]) + ")"
 
-    def keep(self, where: Mapping[str, list[str]]) -> None:
+    def keep(self, where: Mapping[str, list[str]], key: str) -> None:
+        """The only way in which rows leave. `key` is the protocol's reason for it."""
         if not where:
             return
         self._places = {}  # a part would keep the rows, or number them anew
-        self.db.execute(f"DELETE FROM {self.table} WHERE NOT {self.among(where)}")
+        dropping = f"DELETE FROM {self.table} WHERE NOT {self.among(where)}"
+        [(dropped,)] = self.db.execute(dropping).fetchall()
+        if dropped:
+            self.left_out[key] = self.left_out.get(key, 0) + dropped
         if not self.all("count(*)")[0][0]:
             wanted = " and ".join(f"{name} = {' or '.join(each)}" for name, each in where.items())
             raise InputError(f"{self.path} has no row with {wanted}.")

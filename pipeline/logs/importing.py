@@ -10,11 +10,14 @@ from studylock.pipeline.formats.attributes import attributes_table, one_spelling
 from studylock.pipeline.formats.rows import Field, Rows
 from studylock.pipeline.logs.misreading import other_codes
 from studylock.pipeline.logs.opening import OpenLog
-from studylock.pipeline.logs.vectors import vector_sql
+from studylock.pipeline.logs.outdated import fix_behind
+from studylock.pipeline.logs.vectors import logits_sql, probabilities_sql, softmax_sql
 from studylock.pipeline.models.log import LogModel, as_list
 from studylock.pipeline.runner import Runner
-from studylock.specs.datasets import folded, whole
-from studylock.specs.errors import InputError, some
+from studylock.pipeline.verification import Verification
+from studylock.specs.datasets import folded, label_key, whole
+from studylock.specs.entries import READERS, Account
+from studylock.specs.errors import InputError, Unaccounted, some, suggest
 from studylock.specs.folder import Folder
 from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.content import BATCH_ROWS
@@ -30,23 +33,38 @@ UNKNOWN_LABEL = "unknown label "
 class Importing(Runner):
     def tables(self, stage: Stage) -> dict[str, pa.Table]:
         assert stage.condition
-        return {
-            stage.kind: import_log(
-                self.workspace.folder, self.protocol, stage.condition, stage.kind
-            )
-        }
+        rows, self.accounts[stage] = _import(
+            self.workspace.folder, self.protocol, stage.condition, stage.kind
+        )
+        return {stage.kind: rows}
+
+    def repeat(self, stage: Stage, result: Verification) -> None:
+        stored, fresh = self.workspace.table(stage, stage.kind), self.tables(stage)[stage.kind]
+        seal = self.workspace.lock.seals.get(stage.fingerprint)
+        if stage.kind == "decisions" and seal and seal.readers < READERS:
+            fresh = fresh.select(stored.column_names)
+            fresh = fresh if fix_behind(self.protocol, stage.dataset, stored, fresh) else stored
+        result.compare(stage, stage.kind, stored, fresh)
 
 
 def import_log(
     folder: Folder, protocol: Protocol, condition: Condition, table: str = "decisions"
 ) -> pa.Table:
+    return _import(folder, protocol, condition, table)[0]
+
+
+def _import(
+    folder: Folder, protocol: Protocol, condition: Condition, table: str
+) -> tuple[pa.Table, Account]:
     model = _model(protocol, condition)
     with scratch_catalog() as db:
         log = OpenLog(db, folder, model, condition)
+        account = Account(in_files=log.rows.in_files, left_out=log.rows.left_out)
         if table == "attributes":
-            return _attributes(log, model, model.attributes_on(condition.dataset))
+            return _attributes(log, model, model.attributes_on(condition.dataset)), account
         provenance = "simulated" if folder.rehearsal else "imported"
-        return _decisions(log, model, protocol.datasets[condition.dataset].labels, provenance)
+        labels = protocol.datasets[condition.dataset].labels
+        return _decisions(log, model, labels, provenance), account
 
 
 def _model(protocol: Protocol, condition: Condition | None) -> LogModel:
@@ -71,11 +89,13 @@ def _decisions(opened: OpenLog, model: LogModel, labels: list[str], provenance: 
     score = _grade(log, fields.score) if fields.score else "NULL::DOUBLE"
     if fields.truth:
         truth = opened.truths.truth(fields.truth, _codes(model, "truth", labels))
+        _require_used_codes(opened.truths, model, "truth", opened.truths.field(fields.truth).text)
         chosen = _choice(log, model, labels)
     else:
         truth, wrong = map(literal, labels)
         chosen = f"CASE WHEN {score} = 1 THEN {truth} WHEN {score} < 1 THEN {wrong} END"
     said = log.field(fields.choice).text if fields.choice else "NULL::TEXT"
+    logits = logits_sql(log, model, labels)
     columns = {
         '"at"': "log.rowid",
         "file": log.file,
@@ -83,7 +103,8 @@ def _decisions(opened: OpenLog, model: LogModel, labels: list[str], provenance: 
         "run": opened.run,
         "truth": truth,
         "subject": opened.having(name).subject(name) if (name := fields.subject) else "NULL::TEXT",
-        "vector": vector_sql(log, model, labels),
+        "vector": softmax_sql(logits) if fields.logits else probabilities_sql(log, model, labels),
+        "logits": logits,
         "confidence": number(fields.confidence),
         "latency_s": f"coalesce({amount(fields.latency_s)}, {amount(fields.latency_ms)} / 1000)",
         "cost_usd": amount(fields.cost_usd),
@@ -113,6 +134,7 @@ def _decisions(opened: OpenLog, model: LogModel, labels: list[str], provenance: 
                  WHEN $declared AND said IS NULL THEN 'missing' ELSE 'invalid' END AS status,
             CASE WHEN choice IS NULL THEN '{UNKNOWN_LABEL}' || left(said, 80) END AS reason,
             CASE WHEN list_count(vector) > 0 THEN vector END AS probabilities,
+            CASE WHEN list_count(logits) > 0 THEN logits END AS logits,
             $provenance AS provenance
         FROM as_read ORDER BY unit, run""",
         params={
@@ -124,7 +146,8 @@ def _decisions(opened: OpenLog, model: LogModel, labels: list[str], provenance: 
     )
     if sum(log.sizes) <= BATCH_ROWS:
         return TABLES["decisions"].whole(rows.to_arrow_table())
-    unused = ["run"] * (not model.runs) + ["score"] * (not fields.score)
+    used = {"run": model.runs, "score": fields.score, "logits": fields.logits}
+    unused = [column for column, source in used.items() if not source]
     return Spool("decisions", (pa.table(each) for each in rows.to_arrow_reader(BATCH_ROWS)), unused)
 
 
@@ -195,4 +218,23 @@ def _choice(log: Rows, model: LogModel, labels: list[str]) -> str:
         problem = "no choice is a frozen label; the first is {}. Add `codes`, `indexed: choice` "
         problem += "or `extract`"
         log.refuse(f"{text} IS NOT NULL", text, problem)
+    _require_used_codes(log, model, "choice", said or text)
     return label
+
+
+def _require_used_codes(
+    log: Rows, model: LogModel, role: Literal["truth", "choice"], text: str
+) -> None:
+    """A code may be spare, as for a label that is never chosen, only if the others cover all."""
+    if not (codes := (model.codes or {}).get(role)):
+        return
+    cells = {label_key(value): value for value in log.values(text) if value not in ("", "NA")}
+    spare = [code for code in codes if label_key(code) not in cells]
+    coded = set(map(label_key, codes))
+    uncoded = [value for key, value in cells.items() if key not in coded]
+    if spare and uncoded:
+        raise Unaccounted(
+            f"{log.path} has no {role} {spare[0]!r}, which `codes` lists; "
+            + suggest(spare[0], (value[:40] for value in uncoded)),
+            "each value under `codes` must be some row's",
+        )

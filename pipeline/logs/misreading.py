@@ -23,11 +23,28 @@ def _shifted(pairs: Pairs) -> dict[str, str]:
     """One side counts from 0, and the other from 1."""
     truths, answers = ({pair[side] for pair in pairs} for side in (0, 1))
     numbers = {each for each in answers if re.fullmatch("-?[0-9]{1,9}", each)}
-    right = sum(pairs.get((each, each), 0) for each in truths)
-    for shift in (1, -1) if len(numbers) > 1 and numbers - truths else ():
-        meant = {each: str(int(each) + shift) for each in sorted(numbers, key=int)}
-        then = sum(pairs.get((truth, answer), 0) for answer, truth in meant.items())
-        if set(meant.values()) <= truths and then > right:
+    support, given = Counter[str](), Counter[str]()
+    for (truth, answer), count in pairs.items():
+        support[truth] += count
+        given[answer] += count
+
+    def agreement(meant: dict[str, str]) -> tuple[int, float]:
+        """How many would be right, and how many of those by chance."""
+        by_chance = sum(given[a] * support[t] for a, t in meant.items()) / support.total()
+        return sum(pairs.get((t, a), 0) for a, t in meant.items()), by_chance
+
+    for shift in (1, -1) if len(numbers) > 1 else ():
+        shifted = {number: str(int(number) + shift) for number in sorted(numbers, key=int)}
+        meant = {answer: truth for answer, truth in shifted.items() if truth in truths}
+        right, luck = agreement({truth: truth for truth in truths})
+        then, luck_then = agreement(meant)
+        if meant == shifted and numbers - truths and then > right:
+            return meant
+        # With no stray answer to show it, the shift must explain far more than chance would.
+        gain = then - luck_then - max(right - luck, 0)
+        strays = sum(given[answer] for answer in shifted.keys() - meant.keys())
+        sure = then >= 1.5 * right and gain > 2.5 * sqrt(luck_then) and len(meant) > 1
+        if sure and strays <= support.total() / 20:
             return meant
     return {}
 
@@ -49,10 +66,10 @@ def _renamed(pairs: Pairs) -> dict[str, str]:
         gained = sum(pairs[meant[each], each] - 1 for each in chain)
         lost = sum(pairs.get((each, each), 0) for each in chain)
         most = gained + len(chain) > sum(support[meant[each]] for each in chain) / 2
-        if first == last:
-            sure = gained >= 2 * lost and gained - lost > 3 * sqrt(gained + lost)
-        else:  # from an answer that is never true, to a label that is never chosen
-            sure = not support[first] and not given[last] and gained > lost
+        sure = gained >= 2 * lost and gained - lost > 3 * sqrt(gained + lost)
+        if first != last:  # it must end at a label that is never chosen
+            shifted = sure and len(chain) > 1
+            sure = not given[last] and (shifted or (not support[first] and gained > lost))
         found |= {each: meant[each] for each in chain if most and sure}
     return found
 

@@ -12,6 +12,7 @@ from studylock.pipeline.formats.json import load_records
 from studylock.pipeline.formats.rows import Rows
 from studylock.pipeline.models.log import LogFile, LogModel, as_list
 from studylock.pipeline.tools import reading
+from studylock.specs.datasets import label_key
 from studylock.specs.errors import InputError, some
 from studylock.specs.folder import Folder
 from studylock.specs.hashing import file_digest
@@ -34,11 +35,11 @@ class OpenLog:
         self.rows = log = self._open("log", self._files, model.header)
         if not (fields.unit or model.as_written):
             self._require_no_copy()
-        log.keep(self._where)
+        log.keep(self._where, "where")
         if name := fields.representation:
             listed = log.among({name: model.representation})
             log.refuse(f"NOT {listed}", log.field(name).text, "the model has no representation {}")
-            log.keep({name: [condition.representation]})
+            log.keep({name: [condition.representation]}, "representation")
         self.run = self._runs()
         self.unit = (
             log.unique(fields.unit, self.run)
@@ -116,9 +117,13 @@ class OpenLog:
     def _runs(self) -> str:
         log, runs = self.rows, self._model.run_names
         if name := self._model.fields.run:
-            text, run = log.required(name), log.label(name, {each: each for each in runs})
+            text = log.required(name)
+            if excluded := {*map(label_key, self._model.excluded_runs or ())}:
+                others = [value for value in log.values(text) if label_key(value) not in excluded]
+                log.keep({name: others or runs}, "excluded_runs")
+            run = log.label(name, {each: each for each in runs})
             problem = (
-                "the run {} is not among the model's `runs`. List it, or leave it out with `where`"
+                "the run {} is not among the `runs`. List it, or give a reason in `excluded_runs`"
             )
             log.refuse(f"{run} IS NULL", text, problem)
         else:
@@ -157,7 +162,8 @@ class OpenLog:
                         f"To join on it, give `truth_file` its `unit`."
                     )
             return
-        cases.keep({name: values for name, values in self._where.items() if cases.has(name)})
+        shared = {name: values for name, values in self._where.items() if cases.has(name)}
+        cases.keep(shared, "where")
         unit, case = self.unit, cases.unique(key, theirs)
         if theirs != NO_RUN:
             unit, case = (

@@ -1,14 +1,17 @@
 """SQL for a log's probabilities, in whichever form it has them."""
 
+from studylock.pipeline.formats import decimal
 from studylock.pipeline.formats.rows import NO_NUMBER, NUMERIC, Rows
 from studylock.pipeline.models.log import LogModel
 from studylock.specs.datasets import folded
 from studylock.specs.errors import InputError, suggest
 from studylock.warehouse.quoting import literal
 
+NO_VECTOR = "NULL::DOUBLE[]"
 
-def vector_sql(log: Rows, model: LogModel, labels: list[str]) -> str:
-    """Probabilities in label order, raw."""
+
+def probabilities_sql(log: Rows, model: LogModel, labels: list[str]) -> str:
+    """In label order, raw."""
     fields = model.fields
     if fields.probability:
         p = log.number(log.field(fields.probability))
@@ -17,13 +20,26 @@ def vector_sql(log: Rows, model: LogModel, labels: list[str]) -> str:
         inexact = f"1 - (1 - {p}) <> {p}" if model.algorithm > 1 else f"{p} < 0.5"
         other = f"CASE WHEN {inexact} THEN round(1 - {p}, 15) ELSE 1 - {p} END"
         return f"[{p}, {other}]" if model.positive == labels[0] else f"[{other}, {p}]"
-    if isinstance(name := fields.logits, str) and len(labels) == 2 and _is_one_number(log, name):
+    return _numbers(log, fields.probabilities, labels) if fields.probabilities else NO_VECTOR
+
+
+def logits_sql(log: Rows, model: LogModel, labels: list[str]) -> str:
+    if not (name := model.fields.logits):
+        return NO_VECTOR
+    if isinstance(name, str) and len(labels) == 2 and _is_one_number(log, name):
         own = log.number(log.field(name))  # whose sigmoid is the positive label's probability
         pair = f"[{own}, 0]" if model.positive == labels[0] else f"[0, {own}]"
-        return _softmax(log, f"CASE WHEN {own} NOTNULL THEN {pair} END")
-    if fields.logits:
-        return _softmax(log, _numbers(log, fields.logits, labels))
-    return _numbers(log, fields.probabilities, labels) if fields.probabilities else "NULL::DOUBLE[]"
+        logits = f"CASE WHEN {own} NOTNULL THEN {pair} END"
+    else:
+        logits = _numbers(log, name, labels)
+    [(are_shares,)] = log.all(
+        f"bool_and(list_min({logits}) >= 0 AND abs(list_sum({logits}) - 1) < 0.01)"
+    )
+    if are_shares:
+        raise InputError(
+            f"{log.path}: its `logits` are never negative and sum to 1. Name them `probabilities`."
+        )
+    return logits
 
 
 def _is_one_number(log: Rows, name: str) -> bool:
@@ -34,14 +50,7 @@ def _is_one_number(log: Rows, name: str) -> bool:
     )
 
 
-def _softmax(log: Rows, logits: str) -> str:
-    [(are_shares,)] = log.all(
-        f"bool_and(list_min({logits}) >= 0 AND abs(list_sum({logits}) - 1) < 0.01)"
-    )
-    if are_shares:
-        raise InputError(
-            f"{log.path}: its `logits` are never negative and sum to 1. Name them `probabilities`."
-        )
+def softmax_sql(logits: str) -> str:
     # A list of one binds each step, so that it is worked out once for a row.
     powers = "[exp(x - top) FOR x IN own]"
     shares = f"[[[p / whole FOR p IN ps] FOR whole IN [list_sum(ps)]][1] FOR ps IN [{powers}]][1]"
@@ -52,11 +61,11 @@ def _numbers(log: Rows, given: str | list[str], labels: list[str]) -> str:
     if isinstance(given, str) and "{label}" in given:
         given = [given.replace("{label}", label) for label in labels]
     if isinstance(given, list):
-        return f"[{', '.join(log.number(log.field(name)) for name in given)}]"
+        return log.vector(given)
 
     field = log.field(given)
     if NUMERIC.fullmatch(field.type.partition("[")[0]) and "[" in field.type:
-        return f"{field.sql}::DOUBLE[]"
+        return f"{decimal(field.sql, field.type)}::DOUBLE[]"
     shape = f"coalesce(json_type({field.json}), '')"
     problem = f"{field.name!r} should be a JSON mapping or list of probabilities, found {{}}"
     filled = f"lower({field.text}) NOT IN {NO_NUMBER}"

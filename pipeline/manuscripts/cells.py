@@ -13,7 +13,7 @@ from studylock.specs.printed import FORMS, Printed
 
 Keys = dict[str, Any]
 UNIT = re.compile(r"[(\[,]\s*(?:in )?(%|ms|s|pp)\s*[↑↓]?\s*[)\]]|(%)\s*[↑↓]?$")
-SIZE = re.compile(r"\(\s*n\s*=\s*([0-9][0-9,\u2009 ]{0,14})\)", re.IGNORECASE)
+SIZE = re.compile(r"\(\s*n\s*=\s*([0-9][0-9,\u2009 ]{0,40})\)", re.IGNORECASE)
 FALLS = ("↓", "▼", "▽", "⇓")
 OF_A_MEAN = ("mean_of", "percent", "spread", "status", "expect", "note")
 
@@ -83,11 +83,25 @@ def _values(keys: Keys) -> Iterator[tuple[str, Any]]:
     yield from (each for each in keys.items() if each[0] not in ("where", "note"))
 
 
-def claim_of(table: TableClaim, slot: Slot, piece: Piece, row: Keys, column: Keys) -> Keys:
+def _require_no_conflict(row: Keys, column: Keys) -> None:
     given = dict(_values(row))
     for name, value in _values(column):
         if given.get(name, value) != value:
             raise Conflict(name)
+
+
+def claim_of_gap(table: TableClaim, row: Keys, column: Keys) -> Keys:
+    """It asks for the number that the cell would have."""
+    _require_no_conflict(row, column)
+    keys = _merged(table.resolved("id", "table"), _merged(row, column))
+    wanted = OF_A_MEAN if "mean_of" in keys else keys.keys() - {"interval", "n"}
+    return {name: keys[name] for name in keys if name in wanted and name != "spread"} | {
+        "digits": 4
+    }
+
+
+def claim_of(table: TableClaim, slot: Slot, piece: Piece, row: Keys, column: Keys) -> Keys:
+    _require_no_conflict(row, column)
     own, shared = _merged(row, column), table.resolved("id", "table")
     text, headings = piece.spot.text, [box.text for box in (*slot.beside, *slot.over)]
     before = slot.box.reading.page.text[slot.box.span.start : piece.spot.span.start]

@@ -83,7 +83,7 @@ def slots(layout: Layout, rows: Axis, columns: Axis) -> list[Slot]:
             or (leading and (not column or all(box.key in rows.parts for box in cells)))
         ):
             labels.append(column)
-    return list(layout.slots(headers, labels, lambda box: _is_a_group(box, rows)))
+    return list(layout.slots(headers, labels, lambda box: _is_a_group(box, rows), gaps=True))
 
 
 def _is_a_group(box: Box, rows: Axis) -> bool:

@@ -90,6 +90,8 @@ class Slot:
     column: int
     beside: Headers
     over: Headers
+    is_gap: bool = False
+    """It is blank, or says that there is no number. A blank one has its row's first `box`."""
 
 
 class Layout:
@@ -123,7 +125,11 @@ class Layout:
         return tuple(dict.fromkeys(box for row in headers if (box := self.at(row, column))))
 
     def slots(
-        self, headers: Collection[int], labels: list[int], is_group: Callable[[Box], bool]
+        self,
+        headers: Collection[int],
+        labels: list[int],
+        is_group: Callable[[Box], bool],
+        gaps: bool = False,
     ) -> Iterator[Slot]:
         """`headers` are the rows that name columns, and `labels` the columns that name rows."""
         block, fresh, group, above = list[int](), True, list[Box](), list[Box | None]()
@@ -137,11 +143,13 @@ class Layout:
                 continue
             fresh, above = True, _carried_down(above, [self.at(index, each) for each in labels])
             named = {c: box for c, box in zip(labels, above, strict=True) if box}
-            for column, box in enumerate(self.rows[index]):
-                if box and not (box.is_gap or column in labels or box in named.values()):
-                    beside = (*group, *self._beside(named, block, column))
+            for column in range(self.width):
+                box = self.at(index, column)
+                is_gap = not box or box.is_gap
+                if column not in labels and box not in named.values() and (gaps or not is_gap):
+                    beside = tuple(dict.fromkeys((*group, *self._beside(named, block, column))))
                     over = self.over(block, column)
-                    yield Slot(box, index, column, tuple(dict.fromkeys(beside)), over)
+                    yield Slot(box or own[0], index, column, beside, over, is_gap)
 
     def _beside(self, labels: dict[int, Box], headers: list[int], column: int) -> list[Box]:
         """A table may be set in halves, side by side. A tick stands for its column's heading."""

@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
-from itertools import chain
+from itertools import chain, product
 
 from studylock.pipeline.manuscripts.anchors import words
 from studylock.pipeline.manuscripts.cells import (
@@ -13,11 +14,12 @@ from studylock.pipeline.manuscripts.cells import (
     Piece,
     Unreadable,
     claim_of,
+    claim_of_gap,
     keys_of,
     pieces,
 )
 from studylock.pipeline.manuscripts.documents import Misfit, Reading, Spot
-from studylock.pipeline.manuscripts.headings import Axis, Line, slots
+from studylock.pipeline.manuscripts.headings import JOINT, Axis, Line, slots
 from studylock.pipeline.manuscripts.layout import Box, Headers, Layout, Slot, plain
 from studylock.pipeline.manuscripts.page import Grid
 from studylock.specs.base import Names, validate
@@ -64,6 +66,8 @@ class BoundTable:
             Axis(reading, "columns", self.spec.columns),
         )
         self.entries: list[TableNumber] = []
+        self.gaps: list[TableNumber] = []
+        """The numbers that its keys name and it does not print, unless `omitted` lets it."""
         self.misfits: list[Misfit] = []
         self.layout = self._find(grids)
         if self.layout:
@@ -115,7 +119,8 @@ class BoundTable:
     def _bind(self, layout: Layout) -> None:
         used: list[set[str]] = [set(), set()]
         unnamed: dict[Box, Axis] = {}
-        found = slots(layout, *self.sides)
+        every = slots(layout, *self.sides)
+        found = [slot for slot in every if not slot.is_gap]
         for slot in found:
             row, column = self.sides[0].line(slot.beside), self.sides[1].line(slot.over)
             theirs = row.theirs or column.theirs
@@ -141,6 +146,7 @@ class BoundTable:
             self._require_used(layout, side, names, found)
         self._settle_means()
         self._require_distinct()
+        self._find_gaps(every)
         parts, bodies = self.sides[0].parts | self.sides[1].parts, {each.box for each in found}
         for box in layout.boxes:  # the digits in a heading are part of its name
             if box not in bodies and (box.key in parts or box in unnamed):
@@ -177,6 +183,45 @@ class BoundTable:
                         f"{column.names[-1]!r} both give `{key}`; leave it to one of them"
                     ) from None
             self.entries.append(entry)
+
+    def _find_gaps(self, every: list[Slot]) -> None:
+        printed = {(entry.slot, entry.piece.position) for entry in self.entries}
+        omitted, used = self.spec.omitted or [], set[str]()
+        for slot in every:
+            row, column = lines = self.sides[0].line(slot.beside), self.sides[1].line(slot.over)
+            headless = not column.names or (self.spec.rows and not row.names)
+            if headless or row.unnamed or column.unnamed:
+                continue
+            said = [
+                s.headings[n] for s, line in zip(self.sides, lines, strict=True) for n in line.names
+            ]
+            # A cell with fewer numbers takes the first keys, unless a slash keeps their places.
+            expected = max(map(len, said)) if "/" in slot.box.text else int(slot.is_gap)
+            names = {*row.names, *column.names, *map(JOINT.join, product(row.names, column.names))}
+            for position in range(1 if slot.is_gap else expected):
+                if (slot, position) not in printed:
+                    used |= names
+                    if names.isdisjoint(omitted):
+                        self._add_gap(slot, lines, position)
+        for name in omitted:
+            if name not in used:
+                place, hint = self.stated.place("table", "omitted"), suggest(name, sorted(used))
+                self._misfit(
+                    "a cell with no number for each of `omitted`", f"{name!r}; {hint}", place
+                )
+
+    def _add_gap(self, slot: Slot, lines: tuple[Line, Line], position: int) -> None:
+        row, column = (keys_of(*both, position) for both in zip(self.sides, lines, strict=True))
+        if row is None or column is None:
+            return
+        name = JOINT.join(line.names[-1] for line in lines if line.names)
+        piece = Piece(Spot(self.reading, slot.box.span), position)
+        with suppress(Conflict):
+            keys = claim_of_gap(self.stated.claim, row, column)
+            gap = TableNumber(name, self.stated.claim.id, slot, piece, lines, keys)
+            if parts := keys.get("mean_of"):
+                keys["mean_of"] = [self._sibling(gap, part, "mean_of" in row) for part in parts]
+            self.gaps.append(gap)
 
     def _require_used(self, layout: Layout, side: Axis, used: set[str], found: list[Slot]) -> None:
         """A name that gives keys must stand over a checked number. Any other need only be there."""

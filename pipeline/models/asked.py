@@ -8,9 +8,17 @@ from pydantic import Field, model_validator
 
 from studylock.pipeline.asking.services import Service, Transport
 from studylock.pipeline.asking.stand_in import StandIn, serving
-from studylock.pipeline.asking.wire import LOCAL, Answer, Client, Question, Reply, mapping
+from studylock.pipeline.asking.wire import (
+    LOCAL,
+    Answer,
+    Client,
+    NotAnAnswer,
+    Question,
+    Reply,
+    mapping,
+)
 from studylock.specs import limits
-from studylock.specs.base import Name, OneOrMany, Options, Text
+from studylock.specs.base import Name, OneOrMany, Options, Share, Text
 from studylock.specs.datasets import ReadDataset
 from studylock.specs.errors import some, suggest
 from studylock.specs.folder import Folder
@@ -18,6 +26,11 @@ from studylock.specs.models import Model, Prices, Recipe, Setting, Vectors
 from studylock.specs.terms import merge
 
 OTHER_CASE = "other letter case"
+MAX_CUT_OFF_SHARE = 0.02
+LONG_PROMPT = 1_000  # tokens; no server's context is shorter
+LONGER_CONTEXT = (
+    "Give the server a longer context, as with Ollama's OLLAMA_CONTEXT_LENGTH or num_ctx"
+)
 
 
 class AskedModel(Model):
@@ -42,6 +55,23 @@ class AskedModel(Model):
     def stand_in(self, request: bytes) -> dict[str, Any]:
         """A rehearsal's response."""
         raise NotImplementedError
+
+    @property
+    def longest_answer(self) -> int | None:
+        """The most tokens that an answer can have, with any reasoning."""
+        return None
+
+    def tokens(self, labels: list[str], reply: Reply) -> tuple[int | None, int | None]:
+        """Those in and out that a reply bills, whether or not it is an answer."""
+        try:
+            answer = self.answer(labels, reply)
+        except NotAnAnswer:
+            return None, None
+        return answer.input_tokens, answer.output_tokens
+
+    def cut_prompt(self, request: bytes, input_tokens: int | None) -> str | None:
+        """What shows that the server read only a part of a request."""
+        return None
 
     def destination(self) -> str:
         """Where its requests would go. It raises if they could not."""
@@ -160,6 +190,12 @@ class ChatModel(HostedModel):
     """Whether a label that comes back in another letter case counts."""
     parameters: Options | None = None
     """More keys of each request, such as `temperature`."""
+    max_cut_off_share: Share | None = None
+    """The audit fails if more of its answers end at their limit of tokens. By default, 0.02."""
+
+    not_in_answers = (*HostedModel.not_in_answers, "max_cut_off_share")
+    cut_off: ClassVar[tuple[str, ...]] = ()
+    """The reasons of an answer that ended at its limit of tokens."""
 
     reserved: ClassVar[tuple[str, ...]]
     """The keys that would change the question, or the shape of its answer."""

@@ -1,5 +1,6 @@
 """The `log` kind: decisions that were made elsewhere."""
 
+import re
 from collections.abc import Iterator
 from glob import escape
 from typing import Annotated, Any, Literal, NamedTuple, Self
@@ -11,6 +12,7 @@ from studylock.specs import limits
 from studylock.specs.base import (
     DatasetName,
     Distinct,
+    Ids,
     Name,
     OneOrMany,
     Ranged,
@@ -117,6 +119,8 @@ class LogModel(Model):
     """Several files are read as one. `{dataset}` and `{run}` stand for each of those."""
     runs: Annotated[OneOrMany[Text], Field(max_length=limits.RUNS), Ranged] | None = None
     """Repetitions on the same units, such as seeds. `0..4` stands for those numbers."""
+    excluded_runs: dict[Text, Text] | None = None
+    """Runs that were made and are not scored, each with the reason."""
     fields: LogFields
     tool: Tool | None = None
     """Whose log it is. That gives `fields` their defaults."""
@@ -144,12 +148,18 @@ class LogModel(Model):
     where: dict[Text, OneOrMany[str]] | None = None
     """Keep only the rows with these values. `{dataset}` stands for each dataset's name."""
     representation: OneOrMany[Name] = Field(default=["native"])
-    training_subjects: OneOrMany[Text] | None = None
-    """The folds gate fails if one of them is in the log."""
+    training_subjects: Ids | None = None
+    """The folds gate fails if one of them is in the log. `1..3` stands for those numbers."""
 
     runner = "studylock.pipeline.logs.importing:Importing"
     provenances = ("imported",)
-    not_in_answers = (*Model.not_in_answers, "as_written", "training_subjects", "tracked")
+    not_in_answers = (
+        *Model.not_in_answers,
+        "as_written",
+        "training_subjects",
+        "tracked",
+        "excluded_runs",
+    )
 
     @model_validator(mode="before")
     @classmethod
@@ -195,6 +205,10 @@ class LogModel(Model):
             return "list the `runs`, as in `runs: 0..4`, so that none can be dropped unseen"
         if self.runs and not (True in ours or self.fields.run):
             return f"`runs` needs {RUN} in `path`, or `fields.run`"
+        if self.excluded_runs and not self.runs:
+            return "`excluded_runs` goes with `runs`"
+        if both := {*self.run_names} & {*(self.excluded_runs or ())}:
+            return f"the run {min(both)} is under both `runs` and `excluded_runs`"
         return None
 
     @property
@@ -243,6 +257,14 @@ class LogModel(Model):
     def logs_of_any_run(self, dataset: str) -> list[str]:
         own = (each.replace(DATASET, dataset) for each in as_list(self.path))
         return [escape(each).replace(RUN, "*") for each in own if RUN in each]
+
+    def excluded_logs(self, dataset: str) -> list[str]:
+        paths = [path.replace(DATASET, dataset) for path in as_list(self.path) if RUN in path]
+        return [path.replace(RUN, run) for path in paths for run in self.excluded_runs or ()]
+
+    @property
+    def has_units(self) -> bool:
+        return bool(self.fields.unit)
 
     def where_on(self, dataset: str) -> dict[str, list[str]]:
         where = (self.where or {}).items()
@@ -295,6 +317,15 @@ class LogModel(Model):
         same = fields.truth and folded(fields.choice or "") == folded(fields.truth)
         if same and files & {*as_list(self.path)}:
             yield "fields", "`truth` and `choice` are the same field"
+        for key in "codes", "indexed":
+            for role in getattr(self, key) or ():
+                if not getattr(fields, role):
+                    yield key, f"it has no `fields.{role}` for this to apply to"
+        if self.truth_file and not (fields.truth or fields.subject or fields.attributes):
+            yield "truth_file", "no field is read from it"
+        [first, *others] = self.training_subjects or [""]
+        if not others and re.search("[,;]", first):
+            yield "training_subjects", f"{first!r} is one id. For several, write [{first}]"
         if isinstance(fields.attributes, dict) and self.dataset:
             for name in (each for each in fields.attributes if each not in self.dataset):
                 yield "fields", f"`attributes` names {name}, which is not among its datasets"
@@ -305,6 +336,8 @@ class LogModel(Model):
                 "No `training_subjects` are frozen for {}, so nothing shows that the test set was "
                 "kept out of training."
             )
+        for run, reason in (self.excluded_runs or {}).items():
+            yield f"{{}}: the run {run} is in no score: {reason.rstrip('.')}."
         if self.is_graded_elsewhere:
             yield f"{{}}: graded by {self.tool or 'another tool'}. No grade was recomputed."
         if self.as_written:

@@ -58,6 +58,17 @@ class ClaudeModel(ChatModel):
         "output_config.format",
     )
 
+    cut_off = ("max_tokens", "model_context_window_exceeded")
+
+    @property
+    def longest_answer(self) -> int:
+        return self.max_tokens
+
+    def tokens(self, labels: list[str], reply: Reply) -> tuple[int | None, int | None]:
+        usage = mapping(decode(reply.response).get("usage"))
+        inputs = [n for key in INPUT_COUNTS if (n := count(usage.get(key))) is not None]
+        return sum(inputs) if inputs else None, count(usage.get("output_tokens"))
+
     @model_validator(mode="after")
     def _has_room_to_think(self) -> Self:
         if self._thinks and "max_tokens" not in self.model_fields_set:
@@ -98,14 +109,11 @@ class ClaudeModel(ChatModel):
     def answer(self, labels: list[str], reply: Reply) -> Answer:
         if reply.http_status == 413:
             return Answer("failed", reason="request_too_large")
+        if reply.http_status == 400 and b"prompt is too long" in reply.response:
+            return Answer("failed", reason="prompt_too_long")
         body = pinned_body(self.model, reply)
-        usage = mapping(body.get("usage"))
-        inputs = [n for key in INPUT_COUNTS if (n := count(usage.get(key))) is not None]
-        result = partial(
-            Answer,
-            input_tokens=sum(inputs) if inputs else None,
-            output_tokens=count(usage.get("output_tokens")),
-        )
+        input_tokens, output_tokens = self.tokens(labels, reply)
+        result = partial(Answer, input_tokens=input_tokens, output_tokens=output_tokens)
         if (stop := body.get("stop_reason")) != "end_turn":
             category = mapping(body.get("stop_details")).get("category")
             reason = ascii(f"{stop}: {category}" if category else str(stop))[1:-1][:80]

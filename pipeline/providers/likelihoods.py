@@ -5,6 +5,7 @@ import time
 from copy import deepcopy
 from functools import cached_property
 from importlib.metadata import version
+from operator import call
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import torch
 import transformers
 from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
 
-from studylock.pipeline.asking.wire import LOCAL, Reply
+from studylock.pipeline.asking.wire import LOCAL, Meter, Reply
 from studylock.pipeline.providers.local import LocalModel
 from studylock.specs.errors import InputError, RunError, some
 from studylock.specs.folder import Folder
@@ -70,7 +71,10 @@ class LocalClient:
                 "model's own positions less the longest label). Prompts are never cut."
             )
 
-    def send(self, request: bytes) -> Reply:
+    def send(self, request: bytes, meter: Meter = call) -> Reply:
+        return meter(lambda: self._reply(request))
+
+    def _reply(self, request: bytes) -> Reply:
         asked, start = json.loads(request), time.perf_counter()
         prompt = self._prompt(asked["prompt"])
         with torch.inference_mode():

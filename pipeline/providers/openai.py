@@ -20,17 +20,20 @@ from studylock.pipeline.asking.wire import (
     mapping,
     pinned_body,
 )
-from studylock.pipeline.models.asked import ChatModel, label_schema
-from studylock.specs.base import Text
+from studylock.pipeline.models.asked import LONG_PROMPT, ChatModel, label_schema
+from studylock.specs.base import Text, algorithm
 
 # What a server may add to the id that it was asked for.
 VERSION = r"-[0-9]{4}-[0-9]{2}-[0-9]{2}|-[0-9]{8}|-[01][0-9][0-3][0-9]|@main|:latest|:free"
-TOO_LONG = re.compile(r"context_length_exceeded|maximum context length")
+TOO_LONG = re.compile(r"context[ _](?:length|size|window)|prompt (?:is )?too long", re.IGNORECASE)
+WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{1,4}|[^\W\u3040-\u9fff\uac00-\ud7af]{1,16}")
 ENDED = ("stop", "eos", "eos_token", "end_turn", "none")  # as servers spell a normal end
+LIMITS = ("max_tokens", "max_completion_tokens")
 OPTIONS = "Answer with exactly one of these labels:"
 
 
 class OpenAiModel(ChatModel):
+    algorithm: int = algorithm(2)
     extract: Text | None = None
     """For a server with no structured output: a pattern whose group takes the label."""
 
@@ -49,6 +52,31 @@ class OpenAiModel(ChatModel):
     )
     reserved = ("model", "models", "messages", "response_format", "stream", "n", "tools")
 
+    cut_off = ("length", "max_tokens")
+
+    @property
+    def longest_answer(self) -> int | None:
+        given = (count((self.parameters or {}).get(key)) for key in LIMITS)
+        return max(filter(None, given), default=None)
+
+    def tokens(self, labels: list[str], reply: Reply) -> tuple[int | None, int | None]:
+        """Some services count reasoning in the total alone."""
+        usage = mapping(decode(reply.response).get("usage"))
+        prompt, completion, total = (
+            count(usage.get(f"{part}_tokens")) for part in ("prompt", "completion", "total")
+        )
+        if prompt is not None and total is not None and total >= prompt:
+            completion = max(completion or 0, total - prompt)
+        return prompt, completion
+
+    def cut_prompt(self, request: bytes, input_tokens: int | None) -> str | None:
+        """Ollama cuts a prompt to fit, and answers as usual. A word is at least about a token."""
+        texts = (str(mapping(m).get("content")) for m in decode(request).get("messages") or ())
+        words = sum(len(WORD.findall(text)) for text in texts)
+        if input_tokens and words > LONG_PROMPT and input_tokens < 0.85 * words:
+            return f"the server read {input_tokens:,} tokens of a prompt of about {words:,} words"
+        return None
+
     def parameter_problems(self, labels: list[str]) -> Iterator[tuple[str, str]]:
         if self.extract and (problem := pattern_problem(self.extract)):
             yield "extract", problem
@@ -66,8 +94,9 @@ class OpenAiModel(ChatModel):
 
     def answer(self, labels: list[str], reply: Reply) -> Answer:
         error = decode(reply.response).get("error")
-        problem = reply.response.decode(errors="replace") if reply.http_status == 400 else ""
-        if reply.http_status == 413 or TOO_LONG.search(problem):
+        # A 413 alone is about a gateway's or a plan's limit, and says nothing of the model.
+        problem = reply.response.decode(errors="replace") if reply.http_status in (400, 413) else ""
+        if TOO_LONG.search(problem):
             return Answer("failed", reason="context_length_exceeded")
         if problem and mapping(error).get("code") in ("content_filter", "invalid_prompt"):
             return Answer("refused", reason=mapping(error)["code"])
@@ -79,12 +108,8 @@ class OpenAiModel(ChatModel):
         stop, message = choice.get("finish_reason"), mapping(choice.get("message"))
         if not choice or stop == "error":  # a router's word for a failure behind it
             raise NotAnAnswer(f"the response has no answer: {choice.get('error')!r:.300}")
-        usage = mapping(body.get("usage"))
-        result = partial(
-            Answer,
-            input_tokens=count(usage.get("prompt_tokens")),
-            output_tokens=count(usage.get("completion_tokens")),
-        )
+        input_tokens, output_tokens = self.tokens(labels, reply)
+        result = partial(Answer, input_tokens=input_tokens, output_tokens=output_tokens)
         if message.get("refusal") or stop == "content_filter":
             return result("refused", reason="refusal" if message.get("refusal") else stop)
         if str(stop).lower() not in ENDED:

@@ -88,7 +88,7 @@ class Breakdowns:
         sample = self._scorer.sample(target := Target(condition, "roc_auc", labels=(label,)))
         positive = sample.truth == (at := sample.labels.index(label))
         if positive.any() and not positive.all():
-            curve = calibration.roc(sample.vectors[:, at], positive)
+            curve = calibration.roc(sample, at)
             yield from _rows(self._about(target) | {"label": label}, _thinned(curve))
 
 

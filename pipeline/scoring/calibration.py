@@ -1,6 +1,7 @@
 """Curves of confidence. Each takes a sample of valid vectors."""
 
 import numpy as np
+from scipy.special import expit
 
 from studylock.pipeline.scoring.sample import Array, Sample
 from studylock.specs.scoring import Convention
@@ -32,20 +33,29 @@ def reliability(sample: Sample, convention: Convention) -> tuple[Array, Array, A
 
 def risk_coverage(sample: Sample, convention: Convention) -> tuple[Array, Array, Array]:
     """For each observed confidence, from the top down: it, the coverage and the risk."""
-    thresholds, sizes = np.unique(sample.confidence, return_counts=True)
-    wrong = np.sort(sample.confidence[~right(sample, convention)])
+    thresholds, sizes = np.unique(sample.ranking_confidence, return_counts=True)
+    wrong = np.sort(sample.ranking_confidence[~right(sample, convention)])
     errors = len(wrong) - np.searchsorted(wrong, thresholds)
     accepted = np.cumsum(sizes[::-1])
-    return thresholds[::-1], accepted / len(sample), errors[::-1] / accepted
+    return (
+        _as_probabilities(thresholds[::-1], sample),
+        accepted / len(sample),
+        errors[::-1] / accepted,
+    )
 
 
-def roc(scores: Array, positive: Array) -> dict[str, Array]:
+def _as_probabilities(thresholds: Array, sample: Sample) -> Array:
+    return expit(thresholds) if sample.load_log_odds else thresholds
+
+
+def roc(sample: Sample, label: int) -> dict[str, Array]:
     """For each observed score, from the top down, with that as the threshold."""
+    scores, positive = sample.ranking_scores[:, label], sample.truth == label
     thresholds, sizes = np.unique(scores, return_counts=True)
     hits = (positive.sum() - np.searchsorted(np.sort(scores[positive]), thresholds))[::-1]
     accepted = np.cumsum(sizes[::-1])
     return {
-        "threshold": thresholds[::-1],
+        "threshold": _as_probabilities(thresholds[::-1], sample),
         "recall": hits / positive.sum(),
         "precision": hits / accepted,
         "false_positive_rate": (accepted - hits) / (~positive).sum(),

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from functools import cache
+from math import inf, isfinite
 from typing import Any, NamedTuple
 
 from threadpoolctl import ThreadpoolController
@@ -11,6 +12,7 @@ from studylock.pipeline.scoring import bootstrap, jackknife
 from studylock.pipeline.scoring.groups import Groups
 from studylock.pipeline.scoring.operations import Operation, combined
 from studylock.pipeline.scoring.reweighing import Footing, Side
+from studylock.pipeline.scoring.run_variation import Variation
 from studylock.pipeline.scoring.sample import Sample
 from studylock.pipeline.scoring.statistic import Statistic
 from studylock.specs.scoring import Scoring
@@ -44,6 +46,7 @@ def intervals(
     statistics: Sequence[Statistic],
     scoring: Scoring,
     operation: Operation = "minus",
+    same_runs: bool = False,
 ) -> list[Interval]:
     """Of one sample, or of the first against the second. Both are of one dataset."""
     groups = Groups.of(samples, statistics[0].metric.takes == "counts")
@@ -67,6 +70,13 @@ def intervals(
             values = [side(groups.sizes[:, None]) for side in sides]
             drawn = combined(operation, *bootstrap.replicates(groups, sides, scoring.bootstrap))
             found = [bootstrap.percentiles(each, scoring.level) for each in drawn]
+        if covers_runs(samples, scoring):
+            by_run = zip(*(side.left_out_by_run() for side in sides), strict=True)
+            variations = (Variation.of(groups, both, same_runs, operation) for both in by_run)
+            found = [
+                span if isinstance(span, str) else _widened(span, variation, statistic, scoring)
+                for span, variation, statistic in zip(found, variations, statistics, strict=True)
+            ]
     estimates = combined(operation, *(each[:, 0] for each in values))
     return [
         withheld(each)
@@ -74,6 +84,23 @@ def intervals(
         else Interval(*each, _problem(footing.clusters, groups.noun, estimate, *each))
         for each, footing, estimate in zip(found, footings, estimates, strict=True)
     ]
+
+
+def covers_runs(samples: Sequence[Sample], scoring: Scoring) -> bool:
+    repeated = any(len(sample.each_run) > 1 for sample in samples)
+    return len(samples) == 2 and repeated and scoring.runs == "random"
+
+
+def _widened(
+    span: Span, variation: Variation, statistic: Statistic, scoring: Scoring
+) -> Span | str:
+    low, high = variation.bounds(scoring.level)
+    if not (isfinite(low) and isfinite(high)):
+        return "its runs' variation cannot be worked out"
+    least, most = statistic.metric.limits or (-inf, inf)
+    if variation.operation == "minus":
+        low, high = max(low, least - most), min(high, most - least)
+    return min(span[0], low), max(span[1], high)
 
 
 def _problem(clusters: int, noun: str, estimate: float, low: float, high: float) -> str | None:

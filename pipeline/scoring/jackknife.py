@@ -1,6 +1,6 @@
 """The default intervals, which need no random draws. docs/metrics.md gives their formulas."""
 
-from math import exp, log, sqrt
+from math import exp, isfinite, log, sqrt
 
 import numpy as np
 from scipy.special import stdtrit
@@ -26,9 +26,12 @@ def bounds(
     if reason := _withheld(groups, statistic, footing, sides):
         return reason
     t = float(stdtrit(max(footing.effective_clusters - 1, 1), (1 + level) / 2))
-    limits, size, hidden = statistic.metric.limits, 0.0, 0.0
-    if limits:
-        floor, span = limits[0], float(limits[1] - limits[0])
+    if not (limits := statistic.metric.limits):
+        return "its metric states no `limits`"
+    if not all(limits[0] - 1e-9 <= side[0] <= limits[1] + 1e-9 for side in sides):
+        return "the score lies outside its metric's `limits`"
+    floor, span, size, hidden = limits[0], float(limits[1] - limits[0]), 0.0, 0.0
+    if isfinite(span):
         # What the sample cannot show: the variance of one more error, were it a whole cluster's.
         unseen = 1 / (footing.effective_units * footing.effective_clusters)
         size = min(_size((side - floor) / span, groups.sizes, footing, unseen) for side in sides)
@@ -38,13 +41,15 @@ def bounds(
     if len(sides) > 1 and operation != "minus":
         return _of_ratio(sides, groups.sizes, t, hidden, shift=operation == "relative")
 
-    estimate, lower, upper, variance = _moments(combined("minus", *sides), groups.sizes)
-    if not limits:
+    estimate, lower, upper, variance = moments(combined("minus", *sides), groups.sizes)
+    if not isfinite(span):
         if (half := t * sqrt(variance)) < 1e-12:
             return "no cluster moves the score"
-        if len(sides) == 1 and statistic.metric.takes == "weights":  # a loss, with a long tail
+        if len(sides) > 1:
+            return lower - half, upper + half
+        if floor == 0 and estimate > 0:  # a loss, with a long tail
             return lower * exp(-half / estimate), upper * exp(half / estimate)
-        return lower - half, upper + half
+        return max(lower - half, floor), min(upper + half, limits[1])
     if len(sides) > 1:
         half = t * sqrt(variance + 2 * hidden)
         return max(lower - half, -span), min(upper + half, span)
@@ -58,12 +63,12 @@ def _of_ratio(
     """As a difference of logarithms."""
     if min(each.min() for each in sides) <= 0:
         return "a side of the ratio is not clear of 0"
-    _, lower, upper, variance = _moments(np.log(sides[0] / sides[1]), sizes)
+    _, lower, upper, variance = moments(np.log(sides[0] / sides[1]), sizes)
     half = t * sqrt(variance + sum(hidden / each[0] ** 2 for each in sides))
     return exp(lower - half) - shift, exp(min(upper + half, log(1e300))) - shift
 
 
-def _moments(values: Array, sizes: Array) -> tuple[float, float, float, float]:
+def moments(values: Array, sizes: Array) -> tuple[float, float, float, float]:
     """The estimate, the lower and the upper of it and the same less its bias, and its variance."""
     estimate, without, count = float(values[0]), values[1:], float(sizes.sum())
     mean = float((without * sizes).sum()) / count
@@ -92,7 +97,7 @@ def _withheld(
 
 def _size(shares: Array, sizes: Array, footing: Footing, unseen: float) -> float:
     """The number of independent units that would give a share this variance."""
-    share, _, _, variance = _moments(shares, sizes)
+    share, _, _, variance = moments(shares, sizes)
     spread = max(share * (1 - share), 0) + 1 / footing.effective_units
     return spread / (variance + unseen)
 

@@ -66,6 +66,11 @@ class Pair(NamedTuple):
         return same and (first.scope == second.scope or fusion)
 
     @property
+    def has_same_runs(self) -> bool:
+        """Whether its sides are parts of the very same runs, as two slices of one model are."""
+        return len({(side.condition, side.version, side.run) for side in self.sides}) == 1
+
+    @property
     def is_over_time(self) -> bool:
         """Whether it sets a log against an earlier version of itself."""
         return bool(self.other and self.other.version != self.target.version)
@@ -193,6 +198,12 @@ def _not_independent(protocol: Protocol, pair: Pair, method: str, instead: str) 
 def has_interval(protocol: Protocol, pair: Pair) -> bool:
     kind = metric_of(protocol, pair.target.metric)
     return kind.has_interval and pair.is_alike and not pair.test
+
+
+def varies_by_run(protocol: Protocol, pair: Pair) -> bool:
+    """Whether `scoring.runs` bears on its interval or its p-value."""
+    repeated = any(run_count(protocol, side) > 1 for side in pair.sides)
+    return bool(pair.other) and repeated and metric_of(protocol, pair.target.metric).has_interval
 
 
 def span_of(protocol: Protocol, pair: Pair) -> tuple[float, float]:

@@ -129,7 +129,8 @@ class Results:
         conditions = behind or [each.condition for each in pair.sides]
         provenances = sorted({p for each in conditions for p in self._provenances.get(each, [])})
         about = {"status": self.statuses.of(pair), "provenance": ", ".join(provenances)}
-        return pair.target.condition._asdict() | about
+        late = {"plan_after_log": self.statuses.plan_after_log([pair])}
+        return pair.target.condition._asdict() | about | late
 
     def compare(self) -> Iterator[tuple[Pair, Row]]:
         for name, analysis in self._protocol.analyses.items():

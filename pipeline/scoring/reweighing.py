@@ -164,6 +164,10 @@ class Side:
     def left_out(self) -> Array:
         return self._mean(each.left_out() for each in self.runs)
 
+    def left_out_by_run(self) -> Array:
+        """Of shape (statistic, run, 1 + group)."""
+        return np.stack([run.left_out() for run in self.runs], axis=1)
+
     def footing(self, statistic: Statistic) -> Footing:
         return Footing.least(each.footing(statistic) for each in self.runs)
 

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.special import logit
 
 from studylock.specs.scoring import Convention
 
@@ -22,6 +23,8 @@ class Sample:
     runs: list[str]
     """Empty where the model is run once."""
     load_vectors: Callable[[Array], Array] = field(repr=False)
+    load_log_odds: Callable[[Array], Array] | None = field(repr=False)
+    """None unless the log has logits."""
     load_units: Callable[[Array], Array] = field(repr=False)
     row: Array
     cluster: Array
@@ -33,6 +36,7 @@ class Sample:
     valid: Array
     argmax: Array
     confidence: Array
+    top_log_odds: Array
     true_probability: Array
     sum_of_squares: Array
     explained_by_rounding: Array
@@ -53,6 +57,15 @@ class Sample:
         return self.load_vectors(self.row)
 
     @property
+    def ranking_scores(self) -> Array:
+        """What orders the rows for each label. A softmax rounds large logits to the same 1."""
+        return self.load_log_odds(self.row) if self.load_log_odds else self.vectors
+
+    @property
+    def ranking_confidence(self) -> Array:
+        return self.top_log_odds if self.load_log_odds else self.confidence
+
+    @property
     def units(self) -> Array:
         """A number for each row's unit, which is the same in all of a dataset's samples."""
         return self.load_units(self.row)
@@ -63,7 +76,7 @@ class Sample:
 
     @cached_property
     def confidence_ranks(self) -> Array:
-        return ranks(self.confidence)
+        return ranks(self.ranking_confidence)
 
     @property
     def each_run(self) -> list["Sample"]:
@@ -94,6 +107,12 @@ class Sample:
 
     def followed_by(self, other: "Sample") -> "Sample":
         """As one run, in which the other's subjects are new ones."""
+        if bool(self.load_log_odds) != bool(other.load_log_odds):
+            return self._on_log_odds().followed_by(other._on_log_odds())
+
+        def log_odds(rows: Array) -> Array:
+            return np.asarray(np.concatenate([self.ranking_scores, other.ranking_scores])[rows])
+
         joined: dict[str, Any] = {
             name: np.concatenate([ours, getattr(other, name)])
             for name, ours in self._arrays.items()
@@ -104,6 +123,16 @@ class Sample:
             self,
             **joined,
             load_vectors=lambda rows: np.concatenate([self.vectors, other.vectors])[rows],
+            load_log_odds=log_odds if self.load_log_odds else None,
+        )
+
+    def _on_log_odds(self) -> "Sample":
+        if self.load_log_odds:
+            return self
+        return replace(
+            self,
+            load_log_odds=lambda rows: logit(self.load_vectors(rows)),
+            top_log_odds=logit(self.confidence),
         )
 
     def with_vectors(self, matrix: Array) -> "Sample":
@@ -111,6 +140,7 @@ class Sample:
         return replace(
             self,
             load_vectors=lambda rows: matrix[np.searchsorted(self.row, rows)],
+            load_log_odds=None,
             valid=np.broadcast_to(True, len(self)),
             argmax=matrix.argmax(1),
             confidence=matrix.max(1),

@@ -15,7 +15,7 @@ from studylock.specs.hashing import natural_key
 from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.content import BATCH_ROWS
 from studylock.warehouse.database import Warehouse
-from studylock.warehouse.lists import as_matrix
+from studylock.warehouse.lists import as_matrix, log_odds
 from studylock.warehouse.quoting import listed, literal, matching
 
 TABLES = ("evidence.decisions", "evidence.earlier_decisions")
@@ -28,6 +28,7 @@ COLUMNS: dict[str, tuple[str, Any]] = {
     "valid": ("probabilities_valid", False),
     "argmax": ("argmax_code", np.int32(-1)),
     "confidence": ("top_probability", np.nan),
+    "top_log_odds": ("top_log_odds", np.nan),
     "true_probability": ("true_probability", np.nan),
     "sum_of_squares": ("sum_of_squares", np.nan),
     "explained_by_rounding": ("explained_by_rounding", False),
@@ -125,21 +126,26 @@ class Samples:
             start += len(batch)
         subjects, fetched["cluster"] = _clusters(named_rows, size)
         labels = self._protocol.datasets[condition.dataset].labels
-        vectors = partial(self._vectors, source, fetched["row"], len(labels))
+        vectors, odds = (
+            partial(self._vectors, column, source, fetched["row"], len(labels))
+            for column in ("probabilities", "logits")
+        )
         units = partial(self._units_of, condition.dataset)
+        ranking = odds if "top_log_odds" in wanted else None
         named: dict[str, Any] = arrays | fetched
-        return Sample(labels, subjects, runs, vectors, units, **named)
+        return Sample(labels, subjects, runs, vectors, ranking, units, **named)
 
-    def _vectors(self, source: str, every: Array, labels: int, rows: Array) -> Array:
+    def _vectors(self, column: str, source: str, every: Array, labels: int, rows: Array) -> Array:
         keep = len(every) * labels <= KEPT_PROBABILITIES
-        matrix = (self._kept_matrix if keep else self._matrix)(source, len(every), labels)
+        matrix = (self._kept_matrix if keep else self._matrix)(column, source, len(every), labels)
         return matrix if rows is every else matrix[np.searchsorted(every, rows)]
 
-    def _matrix(self, source: str, size: int, labels: int) -> Array:
+    def _matrix(self, column: str, source: str, size: int, labels: int) -> Array:
         matrix, start = np.empty((size, labels)), 0
-        result = self._warehouse.db.sql(f"SELECT probabilities FROM {source}")
+        result = self._warehouse.db.sql(f"SELECT {column} FROM {source}")
         for batch in result.to_arrow_reader(BATCH_ROWS):
-            matrix[start : start + len(batch)] = as_matrix(pa.table(batch)["probabilities"], labels)
+            part = as_matrix(pa.table(batch)[column], labels)
+            matrix[start : start + len(batch)] = log_odds(part) if column == "logits" else part
             start += len(batch)
         return matrix
 

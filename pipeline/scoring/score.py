@@ -20,7 +20,7 @@ class Score:
     interval_problem: str | None = None
     """Why the interval is withheld, or cannot be relied on."""
     missing: int = 0
-    """The decisions that lack the latency or the cost that it is worked out from."""
+    """The decisions that it leaves out for want of a value, with no leave from the protocol."""
     by_run: dict[str, float] = field(default_factory=dict)
     """Where there are several. A difference has them if its sides' runs can be matched."""
     out_of: int | None = None

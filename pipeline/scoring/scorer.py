@@ -20,8 +20,8 @@ from studylock.pipeline.scoring.samples import Samples, aligned
 from studylock.pipeline.scoring.score import Score, run_by_run
 from studylock.pipeline.scoring.slices import slice_sql
 from studylock.pipeline.scoring.statistic import Statistic
-from studylock.pipeline.scoring.targets import Slice, Target, convention_of
-from studylock.specs.protocol import Protocol
+from studylock.pipeline.scoring.targets import Slice, Target, convention_of, sources
+from studylock.specs.protocol import Condition, Protocol
 from studylock.specs.quantities import StatedInterval
 from studylock.specs.scoring import Convention
 from studylock.warehouse.database import Warehouse
@@ -166,7 +166,12 @@ class Scorer:
         )
 
     def _missing(self, target: Target, statistic: Statistic) -> int:
-        if (column := statistic.metric.needs) not in AMOUNTS:
+        """The decisions that a number leaves out, though the protocol does not say that it may."""
+        column = statistic.metric.needs
+        if column in ("confidence", "vector") or target.weight is not None:
+            conditions = sources(self.protocol, target.condition)
+            return sum(self._lacking_vectors(target, condition) for condition in conditions)
+        if column not in AMOUNTS:
             return 0
         sample = self.samples.of(target)
         absent = np.isnan(getattr(sample, column))
@@ -174,20 +179,27 @@ class Scorer:
             absent &= sample.choice != NONE  # a request that is turned away is not billed
         return int(absent.sum())
 
+    def _lacking_vectors(self, target: Target, condition: Condition) -> int:
+        scope = target.scope if target.weight is None else "benchmark"
+        sample = self.samples.of(replace(target, condition=condition, weight=None, scope=scope))
+        allowed = self.protocol.models[condition.model].probabilities.max_invalid_share or 0
+        lacking = int(np.count_nonzero(~sample.valid))
+        return lacking if lacking and lacking / len(sample) > allowed else 0
+
     def _test(self, pair: Pair, convention: Convention | None) -> Score:
         difference = self._estimate(Pair(pair.target, pair.other), convention)
         if difference.estimate is None:
             return Score()
         samples, statistic = self._sides(pair, convention), self._statistic(pair.target, convention)
         if pair.test == "permutation":
-            found = significance.permutation(samples, statistic, self.protocol.scoring.bootstrap)
+            found = significance.permutation(samples, statistic, self.protocol.scoring)
         elif Groups.of(samples).noun == "subject":  # which the protocol could not tell
             found = np.nan
         elif pair.test == "mcnemar":
             found = significance.mcnemar(*samples)
         else:
             found = significance.delong(*map(statistic, samples))
-        return Score(None if np.isnan(found) else found, n=difference.n)
+        return Score(None if np.isnan(found) else found, n=difference.n, missing=difference.missing)
 
     def _in_family(self, pair: Pair) -> float | None:
         first = family_of(self.protocol, pair)[0]._replace(family=pair.family)
@@ -224,7 +236,8 @@ class Scorer:
         wanted = self._alongside(pair.target, convention)
         statistics = [self._statistic(*each) for each in wanted.items()]
         samples = self._sides(pair, convention)
-        found = intervals(samples, statistics, self.protocol.scoring, pair.operation)
+        scoring = self.protocol.scoring
+        found = intervals(samples, statistics, scoring, pair.operation, pair.has_same_runs)
         for (each, own), interval in zip(wanted.items(), found, strict=True):
             other = pair.other and replace(pair.other, metric=each.metric, labels=each.labels)
             self._bounds[pair._replace(target=each, other=other), own] = interval

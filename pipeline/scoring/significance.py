@@ -9,12 +9,13 @@ from scipy import sparse, special
 
 from studylock.pipeline.scoring import bootstrap
 from studylock.pipeline.scoring.groups import Grouped, Groups
-from studylock.pipeline.scoring.intervals import on_one_thread
+from studylock.pipeline.scoring.intervals import covers_runs, on_one_thread
 from studylock.pipeline.scoring.rankings import Roc
 from studylock.pipeline.scoring.reweighing import OfCounts, Side
+from studylock.pipeline.scoring.run_variation import Variation
 from studylock.pipeline.scoring.sample import Array, Sample
 from studylock.pipeline.scoring.statistic import Statistic
-from studylock.specs.scoring import Bootstrap
+from studylock.specs.scoring import Bootstrap, Scoring
 
 
 def mcnemar(first: Sample, second: Sample) -> float:
@@ -40,9 +41,18 @@ def delong(first: Roc, second: Roc) -> float:
     return float(2 * special.ndtr(-gap / sqrt(variance)))
 
 
-def permutation(samples: Sequence[Sample], statistic: Statistic, settings: Bootstrap) -> float:
-    """Swaps the two sides' decisions for whole subjects, or units, with all of their runs."""
+def permutation(samples: Sequence[Sample], statistic: Statistic, scoring: Scoring) -> float:
+    """No swap can show the luck of the runs, so a difference must stand out from that as well."""
     groups = Groups.of(samples, statistic.metric.takes == "counts")
+    p_value = _by_swapping(groups, statistic, scoring.bootstrap)
+    if not covers_runs(samples, scoring):
+        return p_value
+    sides = [side.left_out_by_run()[0] for side in Side.each(groups, [statistic])]
+    return float(np.maximum(p_value, Variation.of(groups, sides, same_runs=False).p_value))
+
+
+def _by_swapping(groups: Groups, statistic: Statistic, settings: Bootstrap) -> float:
+    """Swaps the two sides' decisions for whole subjects, or units, with all of their runs."""
     count, (ours, theirs) = len(groups.sizes), groups.sides
     # Sides with unlike numbers of runs are gone through in turn, until both come out even.
     turns = range(lcm(len(ours), len(theirs)))

@@ -1,12 +1,12 @@
 """Whether a number is confirmatory, diagnostic or post hoc, given the lock's history."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from os.path import normpath
 from typing import Any, NamedTuple
 
 from studylock.pipeline.plan import Plan
-from studylock.pipeline.scoring.pairs import Pair
+from studylock.pipeline.scoring.pairs import Pair, varies_by_run
 from studylock.pipeline.scoring.planned import covers, family_of, takes_in
 from studylock.pipeline.scoring.targets import Target, metric_of, slice_of, sources
 from studylock.specs.analyses import (
@@ -31,6 +31,12 @@ ORDER: tuple[AnalysisStatus, ...] = ("confirmatory", "diagnostic", "post_hoc")
 
 def weakest(statuses: list[AnalysisStatus]) -> AnalysisStatus:
     return max(statuses, key=ORDER.index, default="diagnostic")
+
+
+def described(status: str | None, plan_after_log: bool) -> str | None:
+    """As a reader is told. A plan can be fitted to a log that is there already."""
+    late = status == "confirmatory" and plan_after_log
+    return f"{status}, but planned after the log existed" if late else status
 
 
 class Basis(NamedTuple):
@@ -135,7 +141,8 @@ def _terms(plan: Plan, pair: Pair) -> object:
         return bases
     draws = protocol.scoring.bootstrap.resolved("level") if pair.test == "permutation" else None
     family = {frozenset(each.sides) for each in family_of(protocol, pair)}
-    return bases, set(declared(protocol, pair)), draws, family
+    runs = protocol.scoring.runs if varies_by_run(protocol, pair) else None
+    return bases, set(declared(protocol, pair)), draws, family, runs
 
 
 def _plan(lock: Lock) -> Plan:
@@ -151,6 +158,14 @@ class Statuses:
             for step in lock.steps
             if (seen := of_models(step.evidence_existed))
         ]
+        self._logs_first = {
+            condition
+            for version in lock.versions
+            for condition in version.protocol.conditions
+            if f"decisions/{condition}" not in version.evidence_existed
+            for path in version.protocol.models[condition.model].logs(condition.dataset)
+            if path in version.inputs_existed
+        }
         self._retried = {each for each, stage in plan.decisions.items() if stage.origin}
 
     @property
@@ -169,6 +184,11 @@ class Statuses:
         # A later version of a log may have been fitted to what the earlier ones scored.
         retried: list[AnalysisStatus] = [] if self._retried.isdisjoint(behind) else ["diagnostic"]
         return weakest(declared(self._protocol, pair) + retried)
+
+    def plan_after_log(self, pairs: Iterable[Pair]) -> bool:
+        """Whether a log that these rest on was there before its terms were frozen."""
+        conditions = {side.condition for pair in pairs for side in pair.sides}
+        return any(self._logs_first.intersection(sources(self._protocol, c)) for c in conditions)
 
     def regrouped(self, members: Callable[[Protocol], object]) -> bool:
         """Whether an amendment changed what a mean or a range is over, once results were in."""

@@ -60,6 +60,15 @@ class ToolLog:
     """How the tool makes one grade of a sample's epochs."""
     files: list[Path] = field(default_factory=list)
     """Others that were read."""
+    left_out: dict[str, int] = field(default_factory=dict)
+    """Rows of the file, by the protocol's key that leaves them out."""
+    gaps: list[int] = field(default_factory=list)
+    """Where ids count up, the first one that is absent from each gap."""
+
+    @property
+    def misgraded(self) -> list[Answered]:
+        """Those whose grade is not what their answer and their target give."""
+        return [answer for answer in self.answers if answer.recomputed not in (None, answer.score)]
 
 
 class Undecided(InputError):

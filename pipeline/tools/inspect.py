@@ -19,6 +19,7 @@ else:
 
 LETTERS = {"C": 1, "P": 0.5, "I": 0, "N": 0}
 WORDS = {"yes": 1, "true": 1, "no": 0, "false": 0}
+INPUT_COUNTS = ("input_tokens", "input_tokens_cache_read", "input_tokens_cache_write")
 KEPT = (
     "id",
     "epoch",
@@ -88,12 +89,13 @@ def _document(path: Path) -> dict[str, Any]:
 def _answered(path: Path, sample: dict[str, Any], scorer: str, model: str) -> Answered:
     name, score = str(sample["id"]), (sample.get("scores") or {}).get(scorer) or {}
     usage = (sample.get("model_usage") or {}).get(model) or {}
+    inputs = [usage[key] for key in INPUT_COUNTS if usage.get(key) is not None]
     answered = Answered(
         name,
         grade(path, name, _number(score["value"])) if score else None,
         [_said(sample.get("input")), sample["target"]],
         sample["epoch"],
-        input_tokens=usage.get("input_tokens"),
+        input_tokens=sum(inputs) if inputs else None,
         output_tokens=usage.get("output_tokens"),
         seconds=sample.get("working_time"),
         metadata=sample.get("metadata") or {},

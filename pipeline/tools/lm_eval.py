@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ def read(path: Path, choices: dict[str, str | None]) -> ToolLog:
     samples = [json.loads(each) for each in lines if each.strip()]
     filters = dict.fromkeys(each.get("filter", "none") for each in samples)
     chosen = one_of(path, "filter", list(filters), choices)
-    samples = [each for each in samples if each.get("filter", "none") == chosen]
+    every, samples = len(samples), [s for s in samples if s.get("filter", "none") == chosen]
     metric = one_of(path, "metric", samples[0]["metrics"], choices)
     answers = [
         Answered(
@@ -39,10 +40,15 @@ def read(path: Path, choices: dict[str, str | None]) -> ToolLog:
         )
         for each in samples
     ]
-    if metric in LENGTHS and all(map(_options, samples)):
+    # TruthfulQA's `acc` is a share of probability, and no pick.
+    all_or_nothing = all(answer.score in (0, 1, None) for answer in answers)
+    if metric in LENGTHS and all_or_nothing and all(map(_options, samples)):
         _recompute(answers, samples, LENGTHS[metric])
     named = NAME.fullmatch(path.name)
     log = ToolLog(named[1] if named else path.stem, "model", answers)
+    log.left_out = {"filter": every - len(samples)} if every > len(samples) else {}
+    ids = sorted({sample["doc_id"] for sample in samples})
+    log.gaps = [before + 1 for before, after in pairwise(ids) if after > before + 1]
     if named and (beside := path.with_name(f"results_{named[2]}.json")).is_file():
         results = json.loads(read_text(beside, limits.TOOL_LOG_BYTES))
         log.model, log.files = results.get("model_name") or log.model, [beside]
@@ -55,7 +61,9 @@ def _options(sample: Sample) -> list[str] | None:
     """Without the space that joins each to the prompt, which its length leaves out too."""
     texts = [each["arg_1"] for each in sample["arguments"].values()]
     is_choice = len(texts) > 1 and all(isinstance(each, str) and each.strip() for each in texts)
-    return [each.removeprefix(" ") for each in texts] if is_choice else None
+    # Winogrande's options differ in what comes before, and share the ending that is the target.
+    contexts = {json.dumps(request.get("arg_0")) for request in sample["arguments"].values()}
+    return [text.removeprefix(" ") for text in texts] if is_choice and len(contexts) == 1 else None
 
 
 def _recompute(
@@ -72,7 +80,7 @@ def _recompute(
     for spell in (lambda at, _: str(at), lambda _, option: option.strip()):
         names = [[spell(*each) for each in enumerate(options)] for options in every]
         targets = [str(each["target"]).strip() for each in samples]
-        if all(target in own for target, own in zip(targets, names, strict=True)):
+        if all(own.count(target) == 1 for target, own in zip(targets, names, strict=True)):
             readings.append([own.index(target) for target, own in zip(targets, names, strict=True)])
 
     def agreement(rights: list[int]) -> int:

@@ -13,7 +13,7 @@ from studylock.pipeline.formats import Loaded, Wanted
 from studylock.pipeline.formats.json import create
 from studylock.pipeline.models.log import LogModel, Tool
 from studylock.pipeline.tools import Read, ToolLog
-from studylock.specs.errors import InputError
+from studylock.specs.errors import InputError, Unaccounted, some
 
 START = 200_000  # bytes, in which a log shows whose it is
 
@@ -42,24 +42,51 @@ def load(
     model: LogModel, db: duckdb.DuckDBPyConnection, table: str, path: Path, _: Wanted
 ) -> Loaded:
     log = read(str(model.tool), path, model.model_dump(include={"scorer", "filter", "metric"}))
+    if model.fields.score == "recomputed" or model.fields.choice == "answer":
+        _require_recomputable(path, log)
     if not model.as_written and (problem := _disagreement(log)):
-        raise InputError(
-            f"{path}: {problem}. To score its rows as they are, add `as_written: true`."
+        raise Unaccounted(
+            f"{path}: {problem}. To score its rows as they are, add `as_written: true`.",
+            "a tool's rows must all be there, and give its own figures",
         )
     if len(epochs := {each.epoch for each in log.answers}) > 1 and not model.fields.run:
         raise InputError(f"{path} has {len(epochs)} epochs. Add `runs: 1..{len(epochs)}`.")
     create(db, table, (each.row() for each in log.answers))
-    return Loaded(None, lambda row: f"{path}, sample {log.answers[row].id}")
+    return Loaded(None, lambda row: f"{path}, sample {log.answers[row].id}", left_out=log.left_out)
+
+
+def _require_recomputable(path: Path, log: ToolLog) -> None:
+    """Whatever `as_written` says."""
+    if log.misgraded:
+        problem = _misgrading(log)
+    elif not all(answer.options for answer in log.answers):
+        problem = "its grades are not those of one pick among distinct options"
+    else:
+        return
+    raise Unaccounted(
+        f"{path}: {problem}. Score the tool's own grades: give the dataset `graded: true`, and "
+        "take `score`, `truth` and `choice` out of `fields`.",
+        "a grade is recomputed only where that gives the tool's own",
+    )
+
+
+def _misgrading(log: ToolLog) -> str:
+    first, *_ = others = log.misgraded
+    return (
+        f"the tool's grade of sample {first.id} is {first.score:g}, which its answer and its "
+        f"target do not give ({len(others):,} like it)"
+    )
 
 
 def _disagreement(log: ToolLog) -> str | None:
     if log.expected not in (None, len(log.answers)):
         return f"it has {len(log.answers):,} rows, and the tool scored {log.expected:,}"
-    if others := [each for each in log.answers if each.recomputed not in (None, each.score)]:
+    if log.expected is None and log.gaps:
         return (
-            f"the tool's grade of sample {others[0].id} is {others[0].score:g}, which its answer "
-            f"and its target do not give ({len(others):,} like it)"
+            f"it lacks the samples {some(log.gaps)}, and no results file says how many there were"
         )
+    if log.misgraded:
+        return _misgrading(log)
     if log.reducer != "mean":
         return f"the tool took the {log.reducer} of each sample's epochs, and we take their mean"
     by_unit = defaultdict(list)

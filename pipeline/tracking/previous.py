@@ -1,8 +1,10 @@
 """The previous version where no commit names it: the last one that met its rules."""
 
+from studylock.pipeline.scoring.pairs import Pair
 from studylock.pipeline.scoring.planned import compared
 from studylock.pipeline.scoring.results import Results
-from studylock.pipeline.scoring.targets import NoSuchNumber
+from studylock.pipeline.scoring.scorer import Scorer
+from studylock.pipeline.scoring.targets import NoSuchNumber, metric_of
 from studylock.pipeline.scoring.thresholds import held
 from studylock.pipeline.tracking.tried import Tried, between
 from studylock.pipeline.workspace import Workspace
@@ -40,19 +42,46 @@ def _protocols(lock: Lock, version: Tried, later: list[Tried]) -> list[Protocol]
 
 
 def _met(results: Results, protocol: Protocol, version: Tried, last: Tried) -> bool:
-    scorer, now = results.scorer, results.scorer.protocol
-    for rule in (each for each in protocol.rules.values() if isinstance(each, ThresholdRule)):
+    """A rule that can no longer be worked out was not met. Even so, a version that is no worse
+    takes the last one's place, or the bar would drop."""
+    scorer = results.scorer
+    for rule in _thresholds(protocol):
         try:
-            planned = compared(now, rule)
+            pairs = _pairs(scorer, rule, version, last)
         except (NoSuchNumber, InputError):
-            # It names something that has since gone, so today's rules stand in for it.
-            if protocol is now or not _met(results, now, version, last):
-                return False
-            continue
-        own = (each for each in planned if each.target.condition == version.stage.condition)
-        for pair in (between(p, version, last) for each in own for p in results.settled(each)):
-            # A slice or a run that came later says nothing of it.
-            there = all(len(scorer.samples.of(each)) for each in pair.sides)
-            if there and not held(scorer, rule, pair).holds:
-                return False
+            return _is_no_worse(scorer, version, last)
+        if not all(held(scorer, rule, pair).holds for pair in pairs):
+            return False
     return True
+
+
+def _thresholds(protocol: Protocol) -> list[ThresholdRule]:
+    return [rule for rule in protocol.rules.values() if isinstance(rule, ThresholdRule)]
+
+
+def _pairs(scorer: Scorer, rule: ThresholdRule, version: Tried, last: Tried) -> list[Pair]:
+    planned = compared(scorer.protocol, rule)
+    own = (pair for pair in planned if pair.target.condition == version.stage.condition)
+    pairs = (
+        between(one, version, last) for pair in own for one in scorer.samples.slices.settled(pair)
+    )
+    # A slice or a run that came later says nothing of it.
+    return [pair for pair in pairs if all(len(scorer.samples.of(side)) for side in pair.sides)]
+
+
+def _is_no_worse(scorer: Scorer, version: Tried, last: Tried) -> bool:
+    """On each number that today's rules hold to an earlier version."""
+    try:
+        pairs = [
+            p for rule in _thresholds(scorer.protocol) for p in _pairs(scorer, rule, version, last)
+        ]
+    except (NoSuchNumber, InputError):
+        return False
+    gains = []
+    for pair in (pair for pair in pairs if pair.is_over_time):
+        change = scorer.score(Pair(pair.target, pair.other), interval=False).estimate
+        sign = {"higher": 1, "lower": -1}.get(
+            str(metric_of(scorer.protocol, pair.target.metric).better)
+        )
+        gains.append(change is not None and sign is not None and sign * change >= 0)
+    return bool(gains) and all(gains)

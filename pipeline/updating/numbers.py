@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from studylock.pipeline.claims.outcome import Outcome
+from studylock.pipeline.manuscripts.citations import cites_someone
 from studylock.pipeline.manuscripts.claimed import Manuscripts
 from studylock.pipeline.manuscripts.documents import Spot
 from studylock.pipeline.manuscripts.page import Origin
@@ -92,6 +93,7 @@ def _retyped(
     doubts = {
         "the inequality no longer holds": claim.parsed.form == "bound",
         "no recorded version of the evidence gave the old number": not once_held,
+        "its sentence cites someone, so it may be theirs": claim.anchor and cites_someone(spot),
         "its sign would change": retyping.changes_sign,
         "it would round to zero": retyping.vanishes,
     }

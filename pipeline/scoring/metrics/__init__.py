@@ -10,6 +10,7 @@ from studylock.specs.registry import lookup
 Amount = Literal["latency_s", "cost_usd", "input_tokens", "output_tokens"]
 Needs = Literal["choice", "validity", "confidence", "vector", "subject", "score"] | Amount
 AMOUNTS = get_args(Amount)
+Better = Literal["higher", "lower", "neither"]
 RestsOn = Literal["units", "labels", "support", "chosen", "either"]
 CHOOSING = ("choice", "threshold", "failures")
 
@@ -28,8 +29,10 @@ class Metric:
     labels: int = 0
     conventions: tuple[str, ...] = CHOOSING
     limits: tuple[float, float] | None = None
-    """Its lowest and highest value. With these, an interval has width even at a perfect score,
+    """Its lowest and highest value, which may be infinite. The jackknife's interval needs them,
     and a threshold that could never fail is refused."""
+    better: Better | None = None
+    """Which way is better. Without it, a table with bold numbers must say which they are."""
     rests_on: RestsOn = "labels"
     """What a metric of counts averages over: all units alike, each label alike, or the units that
     have its label, were given it, or either."""

@@ -11,7 +11,11 @@ from studylock.pipeline.scoring.sample import mean, total
 
 def _summary(formula: str, column: Amount, summarise: Callable[..., Any]) -> Metric:
     return Metric(
-        formula, lambda sample, _: summarise(getattr(sample, column)), column, conventions=()
+        formula,
+        lambda sample, _: summarise(getattr(sample, column)),
+        column,
+        conventions=(),
+        better="lower",
     )
 
 

@@ -12,7 +12,7 @@ from studylock.specs.scoring import Convention
 RIGHT = "calibration_choice"
 
 
-@of_weights("the mean top probability", "confidence")
+@of_weights("the mean top probability", "confidence", better="neither")
 def mean_confidence(sample: Sample, _: Convention) -> Mean:
     return Mean(sample.confidence)
 
@@ -22,6 +22,7 @@ def mean_confidence(sample: Sample, _: Convention) -> Mean:
     needs="confidence",
     conventions=("bins", "closed", "edges", RIGHT),
     limits=(0, 1),
+    better="lower",
 )
 def ece(sample: Sample, convention: Convention) -> float:
     _, hits, confidence = reliability(sample, convention)
@@ -31,12 +32,18 @@ def ece(sample: Sample, convention: Convention) -> float:
 @of_weights(
     "the area under the stepwise risk–coverage curve, over every observed confidence",
     *("confidence", RIGHT),
+    better="lower",
 )
 def aurc(sample: Sample, convention: Convention) -> RiskCoverage:
     return RiskCoverage(sample.confidence_ranks, ~right(sample, convention))
 
 
-@of_weights("the AUROC of confidence for telling right decisions from wrong", "confidence", RIGHT)
+@of_weights(
+    "the AUROC of confidence for telling right decisions from wrong",
+    "confidence",
+    RIGHT,
+    better="higher",
+)
 def confidence_auroc(sample: Sample, convention: Convention) -> Roc:
     return Roc(sample.confidence_ranks, right(sample, convention))
 
@@ -49,6 +56,7 @@ def _covered(sample: Sample, convention: Convention) -> Array:
     "decisions with at least this confidence / all decisions",
     *("validity", "min_confidence"),
     form="share",
+    better="higher",
 )
 def coverage(sample: Sample, convention: Convention) -> Mean:
     return Mean(_covered(sample, convention))
@@ -58,6 +66,7 @@ def coverage(sample: Sample, convention: Convention) -> Mean:
     "the accuracy of the decisions with at least this confidence",
     *("validity", "min_confidence", RIGHT),
     rests_on="chosen",
+    better="higher",
 )
 def selective_accuracy(sample: Sample, convention: Convention) -> Mean:
     return Mean(right(sample, convention), _covered(sample, convention))
@@ -69,6 +78,7 @@ def selective_accuracy(sample: Sample, convention: Convention) -> Mean:
     conventions=("risk", RIGHT),
     limits=(0, 1),
     form="share",
+    better="higher",
 )
 def coverage_at_risk(sample: Sample, convention: Convention) -> float:
     valid = sample.take(sample.valid)

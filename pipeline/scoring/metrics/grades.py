@@ -8,7 +8,7 @@ from studylock.pipeline.scoring.weighted import Mean
 from studylock.specs.scoring import Convention
 
 
-@of_weights("the mean grade, where an answer with none counts as 0", "score")
+@of_weights("the mean grade, where an answer with none counts as 0", "score", better="higher")
 def mean_score(sample: Sample, _: Convention) -> Mean:
     return Mean(np.nan_to_num(sample.score))
 
@@ -19,6 +19,7 @@ def mean_score(sample: Sample, _: Convention) -> Mean:
     conventions=(),
     limits=(0, 1),
     spans_runs=True,
+    better="higher",
 )
 def mean_graded_score(sample: Sample, _: Convention) -> float:
     graded = sample.take(~np.isnan(sample.score))

@@ -11,26 +11,42 @@ from studylock.pipeline.scoring.sample import Sample, ranks
 from studylock.pipeline.scoring.weighted import Average, Mean, Weighted
 from studylock.specs.scoring import Convention
 
-valid_vectors = count("valid probability vectors", lambda s: s.valid, "validity")
-invalid_vectors = count("invalid probability vectors", lambda s: ~s.valid, "validity")
+valid_vectors = count("valid probability vectors", lambda s: s.valid, "higher", "validity")
+invalid_vectors = count("invalid probability vectors", lambda s: ~s.valid, "lower", "validity")
 rounded_vectors = count(
     "invalid vectors that rounding to two decimals would explain",
     lambda s: ~s.valid & s.explained_by_rounding,
+    "neither",
     "validity",
 )
 argmax_disagreements = count(
-    "valid vectors whose argmax is not the native choice", lambda s: s.argmax != s.choice, "vector"
+    "valid vectors whose argmax is not the native choice",
+    lambda s: s.argmax != s.choice,
+    "lower",
+    "vector",
 )
 
 
-@of_weights("right argmaxes / valid vectors; the first label wins a tie", "vector", form="share")
+@of_weights(
+    "right argmaxes / valid vectors; the first label wins a tie",
+    "vector",
+    form="share",
+    better="higher",
+)
 def argmax_accuracy(sample: Sample, _: Convention) -> Mean:
     return Mean(sample.argmax == sample.truth)
 
 
-@of_weights("true labels among the k likeliest / valid vectors", "vector", "k", form="share")
+@of_weights(
+    "true labels among the k likeliest / valid vectors",
+    "vector",
+    "k",
+    form="share",
+    better="higher",
+)
 def top_k_accuracy(sample: Sample, convention: Convention) -> Mean:
-    vectors, true = sample.vectors, sample.true_probability[:, None]
+    vectors = sample.ranking_scores
+    true = np.take_along_axis(vectors, sample.truth[:, None], 1)
     # As in scikit-learn, where the later label wins a tie unless there are only two.
     order = np.arange(len(sample.labels)) - sample.truth[:, None]
     wins_a_tie = order > 0 if len(sample.labels) > 2 else order < 0
@@ -41,6 +57,7 @@ def top_k_accuracy(sample: Sample, convention: Convention) -> Mean:
     "the mean over units of the sum over labels of (p − [label is true])²",
     *("vector", "columns"),
     limits=(0, 2),
+    better="lower",
 )
 def brier(sample: Sample, convention: Convention) -> Mean:
     if convention.columns == "one" and len(sample.labels) == 2:
@@ -52,7 +69,8 @@ def brier(sample: Sample, convention: Convention) -> Mean:
 @of_weights(
     "the mean of −log max(p of the true label, floor)",
     *("vector", "floor", "base", "renormalise"),
-    limits=None,
+    limits=(0, np.inf),
+    better="lower",
 )
 def nll(sample: Sample, convention: Convention) -> Mean:
     floor = convention.floor
@@ -69,6 +87,7 @@ def nll(sample: Sample, convention: Convention) -> Mean:
     needs="vector",
     conventions=("floor",),
     form="count",
+    better="neither",
 )
 def nll_floored(sample: Sample, convention: Convention) -> int:
     return int(np.sum(sample.true_probability < convention.floor))
@@ -88,9 +107,10 @@ def _mean_of(curves: list[Weighted], sample: Sample) -> Weighted:
     "the AUROC of the second label's probability, or of a log's `positive` one; with more labels, "
     "the one-against-rest mean",
     *("vector", "against", "label"),
+    better="higher",
 )
 def roc_auc(sample: Sample, convention: Convention) -> Weighted:
-    vectors, truth, labels = sample.vectors, sample.truth, _ranked(sample, convention)
+    vectors, truth, labels = sample.ranking_scores, sample.truth, _ranked(sample, convention)
     if convention.against == "rest" or len(labels) == 1:
         return _mean_of([Roc(ranks(vectors[:, each]), truth == each) for each in labels], sample)
     ranked = {each: ranks(vectors[:, each]) for each in np.intersect1d(labels, truth).tolist()}
@@ -104,9 +124,10 @@ def roc_auc(sample: Sample, convention: Convention) -> Weighted:
     "the area under the stepwise precision–recall curve, as in scikit-learn; with more than two "
     "labels, the mean of each one's",
     *("vector", "label"),
+    better="higher",
 )
 def average_precision(sample: Sample, convention: Convention) -> Weighted:
-    vectors, labels = sample.vectors, _ranked(sample, convention)
+    vectors, labels = sample.ranking_scores, _ranked(sample, convention)
     return _mean_of(
         [PrecisionRecall(ranks(vectors[:, at]), sample.truth == at) for at in labels], sample
     )

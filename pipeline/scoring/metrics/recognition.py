@@ -1,5 +1,7 @@
 """Metrics of the choices, label by label."""
 
+from functools import partial
+
 import numpy as np
 
 from studylock.pipeline.scoring.counts import Counts, ratio
@@ -9,9 +11,10 @@ from studylock.pipeline.scoring.weighted import Mean
 from studylock.specs.scoring import Convention
 
 MACRO = ("classes", "label")
+_score = partial(of_counts, better="higher")
 
 
-@of_counts("right decisions / decisions", form="share", rests_on="units")
+@_score("right decisions / decisions", form="share", rests_on="units")
 def accuracy(counts: Counts, _: Convention) -> Array:
     return ratio(counts.hits.sum(-1), counts.support.sum(-1))
 
@@ -25,27 +28,27 @@ def _macro(top: Array, bottom: Array, counts: Counts, convention: Convention) ->
     return ratio((scores * weights).sum(-1), weights.sum(-1))
 
 
-@of_counts("the mean of each label's F1, where an undefined F1 is 0", *MACRO, biased=True)
+@_score("the mean of each label's F1, where an undefined F1 is 0", *MACRO, biased=True)
 def macro_f1(counts: Counts, convention: Convention) -> Array:
     return _macro(2 * counts.hits, counts.chosen + counts.support, counts, convention)
 
 
-@of_counts("the mean of each label's precision, where an undefined one is 0", *MACRO, biased=True)
+@_score("the mean of each label's precision, where an undefined one is 0", *MACRO, biased=True)
 def macro_precision(counts: Counts, convention: Convention) -> Array:
     return _macro(counts.hits, counts.chosen, counts, convention)
 
 
-@of_counts("the mean of each label's recall, where an undefined one is 0", *MACRO)
+@_score("the mean of each label's recall, where an undefined one is 0", *MACRO)
 def macro_recall(counts: Counts, convention: Convention) -> Array:
     return _macro(counts.hits, counts.support, counts, convention)
 
 
-@of_counts("the mean recall of the true labels")
+@_score("the mean recall of the true labels")
 def balanced_accuracy(counts: Counts, _: Convention) -> Array:
     return ratio(ratio(counts.hits, counts.support, 0).sum(-1), (counts.support > 0).sum(-1))
 
 
-@of_counts("Matthews' correlation coefficient", limits=(-1, 1))
+@_score("Matthews' correlation coefficient", limits=(-1, 1))
 def mcc(counts: Counts, _: Convention) -> Array:
     size = counts.support.sum(-1)
     agreement = counts.hits.sum(-1) * size - (counts.chosen * counts.support).sum(-1)
@@ -54,14 +57,14 @@ def mcc(counts: Counts, _: Convention) -> Array:
     return ratio(agreement, np.sqrt(spreads[0] * spreads[1]), 0)
 
 
-@of_counts("Cohen's kappa between the truths and the choices", limits=(-1, 1))
+@_score("Cohen's kappa between the truths and the choices", limits=(-1, 1))
 def kappa(counts: Counts, _: Convention) -> Array:
     size, chance = counts.support.sum(-1), (counts.chosen * counts.support).sum(-1)
     return ratio(counts.hits.sum(-1) * size - chance, size**2 - chance)
 
 
 def _of_label(formula: str, rests_on: str) -> Definition:
-    return of_counts(formula, "zero_division", labels=1, rests_on=rests_on)
+    return _score(formula, "zero_division", labels=1, rests_on=rests_on)
 
 
 def _divided(top: Array, bottom: Array, convention: Convention) -> Array:
@@ -89,6 +92,7 @@ def f1(counts: Counts, convention: Convention, label: int) -> Array:
     *("choice", *CHOOSING),
     labels=1,
     rests_on="support",
+    better="higher",
 )
 def specificity(sample: Sample, _: Convention, label: int) -> Mean:
     return Mean((sample.choice != label) & (sample.choice != NONE), sample.truth != label)

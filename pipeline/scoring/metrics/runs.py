@@ -8,7 +8,13 @@ from studylock.pipeline.scoring.weighted import Mean
 from studylock.specs.scoring import Convention
 
 
-@defines("the runs that a score is the mean of", form="count", conventions=(), spans_runs=True)
+@defines(
+    "the runs that a score is the mean of",
+    form="count",
+    conventions=(),
+    spans_runs=True,
+    better="neither",
+)
 def runs(sample: Sample, _: Convention) -> int:
     return len(np.unique(sample.run))
 
@@ -18,6 +24,7 @@ def runs(sample: Sample, _: Convention) -> int:
     *("choice", "choice", "threshold"),
     form="share",
     spans_runs=True,
+    better="higher",
 )
 def agreement(sample: Sample, _: Convention) -> Mean:
     """Each unit counts in its first row. One run has nothing to agree with."""

@@ -1,0 +1,58 @@
+"""The level and the power of a comparison between models with several runs, when simulated.
+
+`make coverage` runs it. It prints the last table of docs/metrics.md.
+"""
+
+from itertools import product
+
+import numpy as np
+from joblib import Parallel, delayed
+from permutation_level import simulate
+
+from studylock.pipeline.scoring.intervals import intervals
+from studylock.pipeline.scoring.significance import permutation
+from studylock.pipeline.scoring.statistic import Statistic
+from studylock.specs.scoring import Scoring
+
+STUDIES = 2_000
+UNITS = 400
+RUNS = [(2, 2), (3, 3), (4, 4), (5, 5), (6, 6), (8, 8), (10, 10), (2, 10), (5, 1)]
+LUCK = {"none": 0, "2 points": 0.09, "6 points": 0.27}
+"""By the standard deviation that seeds add to a run's accuracy."""
+LEAD = 0.5  # about ten points
+
+
+def shares(seed, runs, luck, lead=0, treated_as="random", studies=STUDIES):
+    """How often p ≤ 0.05, and how often the 95% interval leaves out 0."""
+    random, found = np.random.default_rng(seed), np.zeros(2)
+    for study in range(studies):
+        sides = list(simulate(random, UNITS, 1, runs, luck, lead))
+        terms = {"runs": treated_as, "bootstrap": {"replicates": 199, "seed": study}}
+        scoring = Scoring.model_validate(terms | {"intervals": {"method": "jackknife"}})
+        statistic = Statistic.of(scoring.convention("accuracy"), (), sides[0].labels)
+        [interval] = intervals(sides, [statistic], scoring)
+        found += (
+            permutation(sides, statistic, scoring) <= 0.05,
+            not interval.low < 0 < interval.high,
+        )
+    return found / studies
+
+
+def main():
+    rows, columns = list(product(RUNS, LUCK)), [(0, "random"), (LEAD, "random"), (0, "fixed")]
+    jobs = (
+        delayed(shares)(seed, runs, LUCK[luck], *column)
+        for seed, (runs, luck) in enumerate(rows)
+        for column in columns
+    )
+    found = iter(Parallel(-1)(jobs))
+    print("| Runs | Seeds' sd | False alarms | The interval's | Power | False alarms if `fixed` |")
+    print("|---|---|--:|--:|--:|--:|")
+    for (ours, theirs), luck in rows:
+        equal, better, fixed = next(found), next(found), next(found)
+        cells = " | ".join(f"{share:.1%}" for share in (*equal, better[0], fixed[0]))
+        print(f"| {ours} and {theirs} | {luck} | {cells} |")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,34 @@
+"""Whether a number stands in a sentence that cites someone, so that it may be theirs."""
+
+import re
+from itertools import takewhile
+
+from studylock.pipeline.manuscripts.documents import Spot
+
+END = re.compile(
+    r"\n|(?<!\bal)(?<!\be\.g)(?<!\bi\.e)(?<!\bcf)(?<!\bvs)(?<!\b[A-Z])(?<!\b[Rr]ef)[.!?](?=\s|$)"
+)
+YEAR = r"(?:19|20)[0-9]{2}[a-z]?"
+SEEN = re.compile(
+    rf"\bet\s+al\b|[A-Z][^\W\d]+\s*[(\[]{YEAR}[)\],;]|[A-Z][^\W\d]+,?\s+{YEAR}\s*[)\];]"
+    r"|\[[0-9]+(?:\s*[,–-]\s*[0-9]+)*\]|(?<!\w)@[A-Za-z][\w:-]+|\b(?:arXiv|doi)\b"
+)
+TYPED = re.compile(r"\\[A-Za-z]*[cC]ite|\[\^[^\]]+\]|\]\([^)]*(?:arxiv|doi\.org|aclanthology)")
+TRAILING = re.compile(r".~?(?:\\[A-Za-z]*|\[\^[^\]]+\])?", re.DOTALL)
+
+
+def cites_someone(spot: Spot) -> bool:
+    page, span = spot.reading.page, spot.span
+    paragraph = page.text.rfind("\n", 0, span.start) + 1
+    ends = (end.end() for end in END.finditer(page.text, paragraph))
+    start = max(takewhile(lambda at: at <= span.start, ends), default=paragraph)
+    stop = found.start() if (found := END.search(page.text, span.stop)) else page.length - 1
+    if SEEN.search(f"{page.text[start : span.start]} {page.text[span.stop : stop + 1]}"):
+        return True
+    # A command that cites prints nothing that we read, so it is looked for where it was typed.
+    last = page.origin(stop)
+    origins = (page.origin(at) for at in range(max(start - 1, 0), stop + 1))
+    first = next(o for o in origins if o.file is last.file and o.offset <= last.offset)
+    trailing = TRAILING.match(last.file.text, last.offset)
+    typed = last.file.text[first.offset if start else 0 : trailing.end() if trailing else None]
+    return bool(TYPED.search(typed))
