@@ -14,10 +14,10 @@ from studylock.pipeline.scoring.significance import permutation
 from studylock.pipeline.scoring.statistic import Statistic
 from studylock.specs.scoring import Scoring
 
-STUDIES = 2_000
+STUDIES, FEWER = 2_000, 500
 UNITS = 400
-RUNS = [(2, 2), (3, 3), (4, 4), (5, 5), (6, 6), (8, 8), (10, 10), (2, 10), (5, 1)]
-LUCK = {"none": 0, "2 points": 0.09, "6 points": 0.27}
+RUNS = [(2, 2), (3, 3), (5, 5), (10, 10), (2, 10), (5, 1)]
+LUCK = {"none": 0, "6 points": 0.27}
 """By the standard deviation that seeds add to a run's accuracy."""
 LEAD = 0.5  # about ten points
 
@@ -39,7 +39,8 @@ def shares(seed, runs, luck, lead=0, treated_as="random", studies=STUDIES):
 
 
 def main():
-    rows, columns = list(product(RUNS, LUCK)), [(0, "random"), (LEAD, "random"), (0, "fixed")]
+    rows = list(product(RUNS, LUCK))
+    columns = [(0, "random", STUDIES), (LEAD, "random", FEWER), (0, "fixed", FEWER)]
     jobs = (
         delayed(shares)(seed, runs, LUCK[luck], *column)
         for seed, (runs, luck) in enumerate(rows)

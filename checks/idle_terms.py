@@ -44,8 +44,8 @@ def _of_scoring(protocol: Protocol) -> Problems:
     )
     for name, variant in scoring.variants.items():
         if variant.threshold is not None and not has_two:
-            key = "scoring", "variants", name, "threshold"
-            yield key, "it is for the probabilities of two labels"
+            place = "scoring", "variants", name, "threshold"
+            yield place, "it is for the probabilities of two labels"
 
 
 def _of_models(protocol: Protocol) -> Problems:

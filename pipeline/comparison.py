@@ -54,6 +54,9 @@ def compare(first: Folder, second: Folder) -> Comparison:
                 after.add_earlier(condition, 1, rows, labels)
                 changes += _changes(after, condition, 1)
     stale = [f"in {study.folder.path}, {why}" for study in (old, new) for why in staleness(study)]
+    for study in old, new:
+        if pending := [stage.name for stage in study.plan.stages if not study.recorded(stage)]:
+            stale.append(f"in {study.folder.path}, this is not recorded yet: {some(pending)}")
     terms, scores = _terms(old.terms, new.terms), _scores(then, now, decisions)
     return Comparison(terms, decisions, scores, changes, stale)
 

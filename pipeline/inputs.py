@@ -1,6 +1,7 @@
 """Whether a log or a table is still what was imported."""
 
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import replace
 from glob import glob
 from typing import TYPE_CHECKING, NamedTuple
@@ -101,13 +102,30 @@ class Imports:
 
 def unlisted_runs(workspace: Workspace) -> list[str]:
     """Files that fit a log's `path`, under a run that the protocol neither lists nor excludes."""
-    found, known = set[str](), {path for stage in workspace.plan.stages for path in stage.inputs}
-    for dataset, name, _ in workspace.plan.decisions:
-        model = workspace.protocol.models[name]
-        known.update(model.excluded_logs(dataset))
-        for pattern in model.logs_of_any_run(dataset):
-            found.update(glob(pattern, root_dir=workspace.folder.path))  # noqa: PTH207
-    return sorted(found - known)
+    models = [(workspace.protocol.models[c.model], c.dataset) for c in workspace.plan.decisions]
+    found = _unread(workspace, (p for model, name in models for p in model.logs_of_any_run(name)))
+    return sorted(found - {path for model, name in models for path in model.excluded_logs(name)})
+
+
+def unlisted_parts(workspace: Workspace) -> list[str]:
+    """Files that are numbered like a log's folds, where no count says that it is whole."""
+    protocol = workspace.protocol
+    uncounted = (c for c in protocol.conditions if not protocol.datasets[c.dataset].expected_units)
+    patterns = (p for c in uncounted for p in protocol.models[c.model].logs_of_any_part(c.dataset))
+    return sorted(_unread(workspace, patterns))
+
+
+def unscored_seeds(workspace: Workspace) -> list[str]:
+    models = [(workspace.protocol.models[c.model], c.dataset) for c in workspace.plan.decisions]
+    return sorted(
+        _unread(workspace, (p for m, name in models for p in m.logs_of_other_seeds(name)))
+    )
+
+
+def _unread(workspace: Workspace, patterns: Iterable[str]) -> set[str]:
+    root = workspace.folder.path
+    found = {path for pattern in patterns for path in glob(pattern, root_dir=root)}  # noqa: PTH207
+    return found - {path for stage in workspace.plan.stages for path in stage.inputs}
 
 
 def _require_rows_in_place(paths: str, before: "pa.Table", after: "pa.Table") -> None:

@@ -132,6 +132,8 @@ class Opening:
         ]
         line += [" and a recall of ", recall]
         line += [". Its ROC AUC is ", area] if area else []
+        if area and recall and area.n != recall.n:
+            line.append(f", on the {area.n:,} of {recall.n:,} units that have valid probabilities")
         yield [*line, "."]
 
     def _of_two_models(self, dataset: str) -> Iterator[Sentence]:

@@ -128,6 +128,14 @@ class Model(Spec):
         """Glob patterns for its logs, whatever their runs are called."""
         return []
 
+    def logs_of_any_part(self, dataset: str) -> list[str]:
+        """Glob patterns for the logs that are read as one, whatever their numbers."""
+        return []
+
+    def logs_of_other_seeds(self, dataset: str) -> list[str]:
+        """Glob patterns, where it has no runs and its log is named like one."""
+        return []
+
     def excluded_logs(self, dataset: str) -> list[str]:
         """The files of the runs that it leaves out, for a reason."""
         return []

@@ -134,7 +134,11 @@ WITH_P = f"{FIELDS}, probability: p, attributes: group"
         "metric: top_k_accuracy, k: 1, printed: 100%",
         "metric: brier, where: {group: x}, printed: 0.08",
         "metric: roc_auc, above: {metric: accuracy}",
+        "metric: selective_accuracy, min_confidence: 0, printed: 100%",
         "sql: SELECT avg(confidence) FROM decisions, printed: 0.80",
+        "sql: 'SELECT avg((choice = truth)::INT) FROM decisions', printed: 1.000",
+        "sql: SELECT estimate FROM scores WHERE metric = 'brier', printed: 0.08",
+        "sql: SELECT max(roc_auc) FROM label_scores, printed: 1.000",
     ],
 )
 def test_a_number_that_leaves_out_unanswered_rows_does_not_hold(claim):
@@ -145,6 +149,8 @@ def test_a_number_that_leaves_out_unanswered_rows_does_not_hold(claim):
 def test_it_holds_where_the_claim_or_the_protocol_says_so():
     study = logged(ANSWERED, WITH_P, labels="[0, 1]")
     assert audit_with(study, ["{id: c, metric: roc_auc, n: 10, printed: 1.000}"]).passed
+    query = "SELECT estimate FROM scores WHERE metric = 'brier' AND n = 10"
+    assert audit_with(study, [f"{{id: c, sql: {query}, printed: 0.08}}"]).passed
     assert rows(study, "SELECT n, missing FROM scores WHERE metric = 'brier'") == [(10, 90)]
     edit(study / "protocol.yaml", "kind: log", "kind: log, probabilities: {max_invalid_share: 0.9}")
     studylock.amend(study, "It seldom answers.")
@@ -335,3 +341,65 @@ def test_a_plan_that_came_first_does_not():
     write("study/log.csv", "\n".join(lines()))
     studylock.run("study")
     assert rows("study", "SELECT DISTINCT plan_after_log FROM scores") == [(False,)]
+
+
+@pytest.mark.parametrize(("errors", "previous"), [(24, 1), (6, 2)])
+def test_a_rule_that_cannot_be_worked_out_was_not_met(errors, previous):
+    def version(wrong):
+        body = (f"{i},{'xy'[i % 2]},a,{'ab'[i < wrong]}" for i in range(60))
+        return ["id,group,truth,choice", *body]
+
+    rule = "rules: {r: {kind: threshold, metric: accuracy, minus: {version: previous}, by: group, at_least: -0.01}}"
+    study = logged(version(12), f"{FIELDS}, attributes: group", "tracked: true", more=rule)
+    write(study / "log.csv", "\n".join(version(errors)))
+    studylock.run(study)
+    write(study / "log.csv", "\n".join(version(errors + 1)))
+    studylock.run(study)
+    edit(study / "protocol.yaml", ", attributes: group", "")
+    edit(study / "protocol.yaml", "by: group, at_least: -0.01", "at_least: -0.21")
+    studylock.amend(study, "No groups, and a wider limit.")
+    studylock.run(study)
+    assert rows(study, "SELECT version FROM versions WHERE is_previous") == [(previous,)]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "field", "message"),
+    [
+        ("z_a,z_b,z_c", "{0},1,-2", "'z_{label}'", "the logit 'z_c', which is no label's"),
+        ("z", '"{{""a"": {0}, ""b"": 1, ""c"": -2}}"', "z", "the logit 'c', which is no label's"),
+        ("z", "0.{0}", "z", "as a probability does"),
+        ("z", "-0.0{0}", "z", "as a log-probability does"),
+    ],
+)
+def test_logits_that_a_softmax_would_hide_a_slip_in_are_refused(header, row, field, message):
+    with pytest.raises(studylock.InputError, match=message):
+        logged(
+            [f"truth,{header}", *(f"a,{row.format(i)}" for i in range(20))],
+            f"truth: truth, logits: {field}",
+        )
+
+
+def test_a_fold_that_is_not_listed_fails_until_a_count_says_that_it_is_meant():
+    header, *body = lines()
+    for fold in range(3):
+        write(f"study/fold{fold}.csv", "\n".join([header, *body[fold::3]]))
+    logged(None, FIELDS, path="fold0.csv")
+    edit("study/protocol.yaml", "'fold0.csv'", "[fold0.csv, fold1.csv]")
+    studylock.amend("study", "Two folds.")
+    studylock.run("study")
+    assert ("evidence", "every_part") in broken(studylock.audit("study"))
+    edit("study/protocol.yaml", "labels: [a, b]", "labels: [a, b], expected_units: 40")
+    studylock.amend("study", "The third was for tuning.")
+    assert studylock.audit("study").passed
+
+
+def test_an_excluded_run_must_be_there():
+    write("study/seed0.csv", "\n".join(lines()))
+    logged(None, FIELDS, "runs: [0], excluded_runs: {7: It diverged}", path="seed{run}.csv")
+    assert broken(studylock.audit("study")) == {("evidence", "excluded_runs")}
+
+
+def test_a_path_that_names_one_seed_gets_a_note_of_the_others():
+    write("study/seed1.csv", "\n".join(lines()))
+    logged(lines(), FIELDS, path="seed0.csv")
+    assert "not these beside it: seed1.csv" in str(studylock.audit("study").findings)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 import pytest
 from pyarrow import feather
-from samples import REPOSITORY, append, broken, edit, rows, sensor_study, start, write
+from samples import REPOSITORY, append, audit_with, broken, edit, rows, sensor_study, start, write
 
 import studylock
 from studylock.checks.drill import running
@@ -122,3 +122,47 @@ def test_no_package_takes_the_place_of_a_built_in_gate(log, monkeypatch):
     with pytest.raises(studylock.InputError, match="always runs"):
         studylock.amend(log, "A rule.")
     forget()
+
+
+@pytest.fixture
+def unstated(monkeypatch):
+    """An error rate that says neither its limits nor which way is better."""
+    code = """
+        from studylock.pipeline.scoring.metrics import Metric
+        rate = Metric("errors / decisions", lambda c, _: 1 - c.hits.sum(-1) / c.support.sum(-1), takes="counts")
+    """
+    write("site/rates.py", code)
+    write(
+        "site/acme-1.0.dist-info/entry_points.txt", "[studylock.metrics]\nacme.rate = rates:rate\n"
+    )
+    write("site/acme-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: acme\nVersion: 1\n")
+    monkeypatch.syspath_prepend(Path("site").resolve())
+    forget()
+    yield
+    forget()
+    sys.modules.pop("rates", None)
+
+
+def test_a_metric_with_no_limits_has_no_interval(unstated, tidy):
+    append(
+        tidy / "protocol.yaml",
+        "analyses: {a: {kind: scores, status: diagnostic, metrics: acme.rate}}\n",
+    )
+    studylock.amend(tidy, "A rate.")
+    query = "SELECT DISTINCT high, interval_problem FROM scores WHERE metric = 'acme.rate'"
+    assert rows(tidy, query) == [(None, "is withheld: its metric states no `limits`")]
+
+
+@pytest.mark.parametrize(
+    ("bold", "passes"), [("best", False), ("null", False), ("lowest", False), ("highest", True)]
+)
+def test_a_metric_with_no_direction_has_no_best(unstated, tidy, bold, passes):
+    write(tidy / "p.md", "| Model | Rate |\n|-|-|\n| M | 0.25 |\n| N | **0.40** |\n")
+    table = "file: p.md, rows: {M: {model: m}, N: {model: n}}, columns: {Rate: {metric: acme.rate}}"
+    audit = audit_with(tidy, [f"{{id: t, table: {{{table}, bold: {bold}}}}}"])
+    assert broken(audit) == (set() if passes else {("claims", "bold")})
+
+
+def test_every_built_in_metric_says_which_way_is_better():
+    metrics = (registry.lookup("metrics", name) for name in registry.built_in("metrics"))
+    assert [metric.formula for metric in metrics if not metric.better] == []

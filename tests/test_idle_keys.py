@@ -177,3 +177,10 @@ def test_an_option_with_no_effect_is_refused(tidy, arguments):
     edit(tidy / "protocol.yaml", "n: {", "n: {dataset: e, ")
     studylock.amend(tidy, "Another dataset.")
     assert cli("run", tidy, *arguments).exit_code == 2
+
+
+def test_a_row_or_a_column_of_dashes_is_judged_by_its_cells(tidy):
+    write(tidy / "p.md", "| Model | Accuracy | ECE |\n|-|-|-|\n| M | 0.75 | - |\n| N | - | - |\n")
+    table = "file: p.md, rows: {M: {model: m}, N: {model: n}}, columns: {Accuracy: {metric: accuracy}, ECE: {metric: ece}}"
+    assert broken(audit_with(tidy, [f"{{id: t, table: {{{table}}}}}"])) == {("claims", "printed")}
+    assert audit_with(tidy, [f"{{id: t, table: {{{table}, omitted: N}}}}"]).passed

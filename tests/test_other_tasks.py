@@ -106,6 +106,8 @@ def test_one_column_of_logits_is_drafted_and_ranked_by():
         (["a", "b", "a b"] * 6, ["a", "b", "a"] * 6, "Multi-label"),
         (["['a']", "['a', 'b']"] * 6, ["['a']", "['b']"] * 6, "Multi-label"),
         (['[""a""]', '[""a"", ""b""]'] * 6, ['[""a""]', '[""b""]'] * 6, "Multi-label"),
+        (["0110", "1001"] * 6, ["0110", "0110"] * 6, "Multi-label"),
+        (["a", "b", "a#b"] * 6, ["a", "b", "a"] * 6, "Multi-label"),
         (["0 1 0", "1 1 0"] * 6, ["0 1 0", "0 1 0"] * 6, "Multi-label"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
@@ -120,7 +122,7 @@ def test_another_task_is_named_and_not_supported(truths, choices, task):
         list(range(120)),
         list(range(1, 6)),
         ["negative", "very negative", "not spam", "spam"],
-        ["Paris, France", "Lyon, France", "R&B", "rock/pop"],
+        ["Paris, France", "Lyon, France", "R&B", "tench, Tinca tinca", "rock/pop"],
         [f"The customer asks about topic {i}" for i in range(20)],
     ],
     ids=lambda labels: str(labels[0]),
@@ -197,3 +199,21 @@ def test_a_log_in_another_format_is_named_in_the_draft():
 def test_five_thousand_labels_are_drafted():
     names = [f"c{i}" for i in range(5_000)]
     assert questions(log_of(names * 2, names + names[:4_000] + names[:1_000])) == {}
+
+
+def test_rows_that_repeat_to_the_last_digit_are_asked_about():
+    lines = [f"{i % 3 % 2},{np.sin(i) ** 2}" for i in range(200)]
+    assert (
+        "100 rows repeat"
+        in questions(write("a.csv", "\n".join(["y_true,p_1", *lines, *lines[:100]])))["unit"]
+    )
+
+
+@pytest.mark.parametrize(("scale", "field"), [(1, "probability: prob"), (30, "logits: logit")])
+def test_logits_are_drafted_where_the_probabilities_beside_them_are_saturated(scale, field):
+    logits = scale * RANDOM.normal(2 * (AGES % 2) - 1)
+    lines = map("{},{},{}".format, AGES % 2, 1 / (1 + np.exp(-logits)), logits)
+    assert (
+        questions(write("a.csv", "\n".join(["y_true,prob,logit", *lines]))),
+        field in PROTOCOL.read_text(),
+    ) == ({}, True)

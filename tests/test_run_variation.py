@@ -19,9 +19,7 @@ def test_lucky_seeds_are_seldom_called_a_difference():
 
 
 def test_a_real_difference_is_found():
-    assert (
-        min(run_variation.shares(0, (5, 5), run_variation.LUCK["2 points"], 0.5, studies=100)) > 0.8
-    )
+    assert min(run_variation.shares(0, (5, 5), LUCK / 3, 0.5, studies=100)) > 0.8
 
 
 def test_where_units_move_nothing_it_is_welchs_test():

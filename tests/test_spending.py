@@ -129,7 +129,13 @@ def test_with_no_bound_that_holds_it_is_passed_by_one_answer_at_most(server, apa
 
 
 @pytest.mark.parametrize(
-    "usage", [None, {"prompt_tokens": 9}, {"prompt_tokens": 0, "completion_tokens": 0}]
+    "usage",
+    [
+        None,
+        {"prompt_tokens": 9},
+        {"prompt_tokens": 0, "completion_tokens": 0},
+        {"prompt_tokens": 9, "completion_tokens": 0},
+    ],
 )
 def test_an_answer_of_unknown_cost_stops_a_capped_run_and_is_kept(server, usage):
     study(f"kind: openai, {MANY}")
@@ -152,9 +158,12 @@ def test_each_try_that_gets_no_reply_counts_against_the_cap(server, limit, tries
     )
 
 
-def test_reasoning_that_is_counted_apart_is_in_the_cost(server):
+@pytest.mark.parametrize(
+    "apart", [{"total_tokens": 30_009}, {"completion_tokens_details": {"reasoning_tokens": 29_995}}]
+)
+def test_reasoning_that_is_counted_apart_is_in_the_cost(server, apart):
     study("kind: openai", size=4)
-    server.default = chat({"prompt_tokens": 9, "completion_tokens": 5, "total_tokens": 30_009})
+    server.default = chat({"prompt_tokens": 9, "completion_tokens": 5} | apart)
     run()
     assert rows("study", "SELECT DISTINCT output_tokens FROM decisions") == [(30_000,)]
 

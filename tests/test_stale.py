@@ -80,6 +80,13 @@ def retrained(study, name, text):
         ("p.md", "Earlier work had an accuracy of 75.0% (Smith, 2020)."),
         ("p.md", "An SVM [12] had an accuracy of 75.0%."),
         ("p.md", "An SVM had an accuracy of 75.0% [@smith]."),
+        ("p.md", "[Smith 2020](https://example.invalid) had an accuracy of 75.0%."),
+        ("p.md", "An SVM [Smi20] had an accuracy of 75.0%."),
+        ("p.md", "An SVM<sup>12</sup> had an accuracy of 75.0%."),
+        (
+            "p.tex",
+            r"The net of \citet{x} (see Fig. 2 and Sect. A there) has an accuracy of 75.0\%.",
+        ),
         ("p.tex", r"\citet{smith} report an accuracy of 75.0\%."),
         ("p.tex", "An SVM had\nan accuracy of 75.0\\%~\\cite{smith}."),
         ("p.tex", r"An SVM had an accuracy of 75.0\%.\footcite{smith}"),
@@ -107,3 +114,19 @@ def test_update_rewrites_it_where_claim_names_it_and_all_of_the_authors_own(tidy
         cli("update", tidy, "--claim", "c").exit_code,
         (tidy / "p.md").read_text().count("80.0"),
     ) == (0, 2)
+
+
+def test_a_macro_that_prints_a_cited_number_too_is_left_alone(tidy):
+    retrained(
+        tidy,
+        "p.tex",
+        r"\newcommand{\acc}{75.0} We reach an accuracy of \acc\%. \citet{x} report \acc\% too.",
+    )
+    assert (cli("update", tidy).exit_code, "75.0" in (tidy / "p.tex").read_text()) == (1, True)
+
+
+def test_diff_says_what_is_not_recorded_yet(tidy):
+    shutil.copytree(tidy, "old")
+    write(tidy / "log.csv", tidy_log(m=(10, 10)))
+    studylock.amend(tidy, "Retrained.")
+    assert "is not recorded yet" in cli("diff", "old", tidy).stderr

@@ -11,7 +11,7 @@ from studylock.specs.models import Model
 from studylock.specs.protocol import Protocol
 from studylock.warehouse import sandbox
 from studylock.warehouse.database import Warehouse
-from studylock.warehouse.quoting import listed, matching
+from studylock.warehouse.quoting import listed, literal, matching
 from studylock.warehouse.sandbox import Node, walk
 from studylock.warehouse.schemas import DECISION_STATUSES, PROVENANCES
 from studylock.warehouse.vectors import PROBLEMS
@@ -23,6 +23,13 @@ PICKING |= {"run", "attributes", "attribute", "value", "test"}
 SCORES = ("scores", "run_scores", "slice_scores", "differences", "fusion")
 AMOUNTS = ("latency_s", "cost_usd", "input_tokens", "output_tokens")
 OF_SOME_MODELS = {"probabilities", "probabilities_valid", "argmax", "fold"}
+TEXTS = ("choice", "argmax")
+OF_PROBABILITIES = {
+    "label_scores": ("roc_auc", "average_precision"),
+    "curves": ("recall", "precision", "false_positive_rate"),
+    "reliability": ("accuracy", "mean_confidence"),
+    "risk_coverage": ("coverage", "risk"),
+}
 MAY_BE_EMPTY = ("pair_errors", "earlier_scores")
 ASKING_FOR_NULL = ("OPERATOR_IS_NULL", "OPERATOR_IS_NOT_NULL", "OPERATOR_COALESCE")
 Result = Callable[[str], object]
@@ -57,20 +64,24 @@ class Query:
         """A name that nothing has, or a filter or a column that leaves nothing to look at."""
         return next(chain(self._unknown_names(), self._empty_columns(), self._empty_picks()), None)
 
-    def rests_on_gaps(
-        self, result: Result, views: tuple[str, ...] = sandbox.EVIDENCE
-    ) -> str | None:
-        """Whether `result` of the query could be another, were the missing values there."""
+    def rests_on_gaps(self, result: Result, is_claim: bool = False) -> str | None:
+        """Whether `result` of the query could be another, were the missing values there.
+
+        A claim may print an unreliable bound, on which no rule may pass.
+        """
         used, real = _columns(self.tree), result(self.sql)
         guarded = {c for node in walk(self.tree) if _asks_for_null(node) for c in _columns(node)}
-        for view in (each for each in self._views if each in views):
+        for view in self._views:
+            every = _rows_left_out(self._protocol, view)
+            every |= {} if is_claim else _unreliable(self._protocol, view)
             gaps = {
                 column: gap
-                for column, gap in _gaps(self._protocol, view).items()
+                for column, gap in every.items()
                 if column in used and not (gap.guard in used if gap.guard else column in guarded)
             }
+            rows = self._views[view] if is_claim or view != "scores" else self._with_unscored_logs()
             for tried in [[each] for each in gaps] + [list(gaps)] * (len(gaps) > 1):
-                moves = partial(self._moves, result, real, view)
+                moves = partial(self._moves, result, real, view, rows)
                 never = {c: f"({c} IS NULL AND ({gaps[c].by_design}))" for c in tried}
                 others = {c: f"NOT {never[c]}" for c in tried}
                 missing = {c: f"({gaps[c].missing}) AND {others[c]}" for c in tried}
@@ -78,12 +89,16 @@ class Query:
                     return f"it rests on rows of {view} whose {tried[0]} is missing or unreliable"
         return None
 
-    def _moves(self, result: Result, real: object, view: str, where: dict[str, str]) -> bool:
+    def _moves(
+        self, result: Result, real: object, view: str, rows: str, where: dict[str, str]
+    ) -> bool:
         """The values tried are both extremes, and the query's own numbers."""
-        rows = self._with_unscored_logs() if view == "scores" else self._views[view]
         numbers = [each for each in _constants(self.tree) if each.replace(".", "", 1).isdigit()]
         for value in ["1e9", "-1e9", *dict.fromkeys(numbers[:8])]:
-            filled = ", ".join(f"if({test}, {value}, {c}) AS {c}" for c, test in where.items())
+            filled = ", ".join(
+                f"if({test}, {literal(value) if column in TEXTS else value}, {column}) AS {column}"
+                for column, test in where.items()
+            )
             views = self._views | {view: f"SELECT * REPLACE ({filled}) FROM ({rows})"}
             if result(sandbox.on_views(self._text, views)) != real:
                 return True
@@ -177,20 +192,35 @@ class Query:
                     yield f"its filter picks no row of {view}"
 
 
-def _gaps(protocol: Protocol, view: str) -> dict[str, Gap]:
-    def model_is(suits: Callable[[Model], object]) -> str:
-        names = [name for name, each in protocol.models.items() if suits(each)]
-        return f"model IN {listed(['', *names])}"
+def _model_is(protocol: Protocol, suits: Callable[[Model], object]) -> str:
+    names = [name for name, model in protocol.models.items() if suits(model)]
+    return f"model IN {listed(['', *names])}"
 
-    if view == "decisions":
-        billed = model_is(lambda each: each.billing)
-        trained = model_is(lambda each: each.decides == "held_out")
-        unbilled = f"provenance = 'computed' OR ({billed} AND choice IS NULL)"
-        gaps = {column: Gap(f"{column} IS NULL", unbilled) for column in AMOUNTS}
-        # A row with no vector drops out of a mean, as it does out of a metric.
-        unexcused = model_is(lambda each: not each.probabilities.max_invalid_share)
-        lacks = f"(probabilities_valid IS NULL OR (NOT probabilities_valid AND {unexcused}))"
-        return gaps | {column: Gap(lacks, trained) for column in ("confidence", "true_probability")}
+
+def _rows_left_out(protocol: Protocol, view: str) -> dict[str, Gap]:
+    """SQL passes over NULL, so such rows drop out of a mean as they do out of a metric."""
+    if view in OF_PROBABILITIES:
+        condition = "(dataset, model, representation)"
+        short = "FROM main.scores WHERE metric = 'ece' AND scope = 'benchmark' AND missing > 0"
+        gap = Gap(f"{condition} IN (SELECT {condition} {short})", guard="missing")
+        return dict.fromkeys(OF_PROBABILITIES[view], gap)
+    if view in SCORES and view != "fusion":
+        return {"estimate": Gap("missing > 0", guard="n")}
+    if view != "decisions":
+        return {}
+    billed = _model_is(protocol, lambda model: model.billing)
+    trained = _model_is(protocol, lambda model: model.decides == "held_out")
+    unbilled = f"provenance = 'computed' OR ({billed} AND choice IS NULL)"
+    gaps = {column: Gap(f"{column} IS NULL", unbilled) for column in AMOUNTS}
+    if protocol.scoring.failures == "wrong":
+        gaps["choice"] = Gap("choice IS NULL")
+    unexcused = _model_is(protocol, lambda model: not model.probabilities.max_invalid_share)
+    invalid = f"NOT probabilities_valid AND {unexcused}"
+    gaps["confidence"] = Gap(f"probabilities_valid IS NULL OR ({invalid})", trained)
+    return gaps | dict.fromkeys(("true_probability", "argmax"), Gap(invalid))
+
+
+def _unreliable(protocol: Protocol, view: str) -> dict[str, Gap]:
     if view == "label_scores":
         return {c: Gap(f"{c} IS NULL", "support = 0") for c in ("precision", "recall", "f1")}
     if view not in SCORES:
@@ -203,7 +233,7 @@ def _gaps(protocol: Protocol, view: str) -> dict[str, Gap]:
     if view == "differences":
         gaps |= {c: Gap(f"{c} IS NULL", "test IS NULL") for c in ("p_value", "adjusted_p_value")}
     if view != "run_scores":
-        gaps["sd"] = Gap("sd IS NULL", model_is(lambda each: len(each.run_names) < 2))
+        gaps["sd"] = Gap("sd IS NULL", _model_is(protocol, lambda model: len(model.run_names) < 2))
     return gaps | {"estimate": Gap("estimate IS NULL OR missing > 0")}
 
 

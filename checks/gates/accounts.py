@@ -9,7 +9,7 @@ from studylock.checks.findings import Rule
 from studylock.checks.inspection import Inspection, mismatches
 from studylock.checks.suites import Suite
 from studylock.pipeline.freezing import amend
-from studylock.pipeline.inputs import unlisted_runs
+from studylock.pipeline.inputs import unlisted_parts, unlisted_runs, unscored_seeds
 from studylock.pipeline.runner import RunOptions
 from studylock.pipeline.running import run
 from studylock.pipeline.workspace import Workspace
@@ -26,6 +26,16 @@ EVERY_RUN = Rule(
     "every_run",
     "Each file that fits a log's `path` must be one of its runs, or be left out for a reason.",
     "List it under `runs`, or give the model `excluded_runs: {RUN: REASON}`. Then amend.",
+)
+EVERY_PART = Rule(
+    "every_part",
+    "A file that is numbered like the parts of a log must be one of them.",
+    "Add it to `path`. If it is left out on purpose, state `expected_units`. Then amend.",
+)
+EXCLUDED = Rule(
+    "excluded_runs",
+    "Each of the `excluded_runs` must name a file, so that a reader can look at it.",
+    "Restore the file, or mend the run's name and amend.",
 )
 EXPECTED = Rule(
     "expected_units",
@@ -44,12 +54,28 @@ FACTS = """
 
 def inspect(context: Context, inspection: Inspection) -> None:
     _inspect_rows(context, inspection)
-    others = unlisted_runs(context.workspace)
-    if any(model.run_names for model in context.protocol.models.values()):
-        found = f"that no score has {some(others)}"
-        inspection.require(EVERY_RUN, "runs", "every file listed", not others, found)
+    _inspect_files(context, inspection)
     for name in context.protocol.datasets:
         _inspect_expected(context, inspection, name)
+
+
+def _inspect_files(context: Context, inspection: Inspection) -> None:
+    workspace = context.workspace
+    for rule, others in (
+        (EVERY_RUN, unlisted_runs(workspace)),
+        (EVERY_PART, unlisted_parts(workspace)),
+    ):
+        if others:
+            inspection.compare(
+                rule, "logs", "every file listed", f"that no score has {some(others)}"
+            )
+    if others := unscored_seeds(workspace):
+        inspection.note(f"The protocol scores one seed, and not these beside it: {some(others)}.")
+    for dataset, name, _ in context.protocol.conditions:
+        place = workspace.document.place("models", name, "excluded_runs")
+        for path in context.protocol.models[name].excluded_logs(dataset):
+            there = context.folder.inside(path).is_file()
+            inspection.require(EXCLUDED, path, "the file", there, "none", place=place)
 
 
 def _inspect_rows(context: Context, inspection: Inspection) -> None:

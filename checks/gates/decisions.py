@@ -97,15 +97,20 @@ def _can_score(context: Context, target: Target) -> bool:
 def _inspect_decisions(context: Context, inspection: Inspection, condition: Condition) -> None:
     protocol = context.protocol
     model, own = protocol.models[condition.model], rows_of(condition)
-    [(strays, first, errored)] = context.warehouse.db.execute(
+    [(strays, first, errored, silent)] = context.warehouse.db.execute(
         f"""SELECT count(*) FILTER (status = 'invalid'), min(unit, 3) FILTER (status = 'invalid'),
-        count(*) FILTER (status = 'failed' AND provenance = 'imported') FROM {own}"""
+        count(*) FILTER (status = 'failed' AND provenance = 'imported'),
+        count(*) FILTER (status = 'missing') FROM {own}"""
     ).fetchall()
     if strays:
         units = ", ".join(context.ids.cell("unit", first, condition.dataset))
         inspection.note(
             "Invalid answers count as wrong: {}. In SQL, `reason` has their text.",
             about=f"{strays:,} of {condition} (such as for {units})",
+        )
+    if silent and protocol.scoring.failures == "wrong":
+        inspection.note(
+            "Rows with no answer count as wrong: {}.", about=f"{silent:,} of {condition}"
         )
     if errored:
         inspection.note(

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 import pyarrow.compute as pc
 
@@ -33,6 +34,7 @@ from studylock.warehouse.tables import TABLES
 ONE_EACH = Rule(
     "one_request_each", "Each decision must have exactly one request, and each request a decision."
 )
+ASKED = replace(ONE_EACH, next_step="Finish the run, as the evidence gate says.")
 PINNED = Rule("pinned_model", "Each request and response must name the pinned model.")
 FROZEN = Rule(
     "frozen_request",
@@ -46,7 +48,8 @@ NOT_REPLACED = Rule(
 CUT_OFF = Rule(
     "cut_off",
     "Few answers may be cut off at their limit of tokens, since each counts as wrong.",
-    "Raise the model's `max_tokens`. If the limit is part of the test, raise `max_cut_off_share`.",
+    "Raise the model's `max_tokens`, which for `openai` is under `parameters`. If the limit is "
+    "part of the test, raise `max_cut_off_share`.",
 )
 WHOLE_PROMPT = Rule(
     "whole_prompt",
@@ -69,7 +72,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
             f"SELECT unit, run FROM {rows_of(condition, t)}" for t in ("requests", "decisions")
         )
         inspection.forbid(ONE_EACH, str(condition), mismatches(decided, asked))
-        inspection.require(ONE_EACH, str(condition), "requests", replays)
+        inspection.require(ASKED, str(condition), "requests", replays)
         inspection.examined += len(replays)
         versions = sorted({name for each in replays if (name := answerer(each.exchange))})
         inspection.require(PINNED, str(condition), "one version", len(versions) < 2, some(versions))
@@ -104,10 +107,12 @@ def _inspect_cuts(
 
 
 def _plateau(prompts: list[tuple[bytes, int]]) -> str | None:
-    """Prompts of quite different lengths that all come to the most tokens were cut to fit."""
+    """Prompts of different lengths that all come to a round number of tokens were cut to fit."""
     most = max((tokens for _, tokens in prompts), default=0)
     sizes = {len(request) for request, tokens in prompts if tokens == most}
-    if len(sizes) > 2 and LONG_PROMPT < most < min(sizes) and max(sizes) > 1.1 * min(sizes):
+    is_round = any(min(most % step, -most % step) <= 8 for step in (500, 512))
+    varied = len(sizes) > 2 and max(sizes) > 1.03 * min(sizes)
+    if is_round and varied and LONG_PROMPT < most < min(sizes):
         return f"prompts of {len(sizes):,} lengths all came to {most:,} tokens"
     return None
 

@@ -50,7 +50,7 @@ class Budget:
     def __init__(self, max_usd: float | None) -> None:
         self._max_usd, self._changed = max_usd, Condition()
         self._spent = self._unanswered = self._dearest = 0.0
-        self._unpriced = 0
+        self._answers = self._unpriced = 0
         self._reserved: list[float] = []
         self._ceilings_hold = True
         self.stopping = Event()
@@ -89,6 +89,7 @@ class Budget:
             self._unpriced += 1
         else:
             self._spent += usd
+            self._answers += 1
             self._dearest = max(self._dearest, usd)
             self._ceilings_hold &= usd <= most  # a server may think past `max_tokens`
 
@@ -103,12 +104,19 @@ class Budget:
                 f"a request's cost is unknown, so --max-usd {self._max_usd:g} cannot hold"
             )
         left = self._max_usd - self._spent - self._unanswered
-        is_bounded = most < inf and self._ceilings_hold
         if self._reserved:
-            return is_bounded and sum(self._reserved) + most <= left
-        if (needed := most if is_bounded else max(likely, self._dearest)) > left:
-            raise RunError(
-                f"one more request could cost USD {needed:.4f}, "
-                f"and pass --max-usd {self._max_usd:g}"
-            )
-        return True
+            # No more go at once than have come back, so that a broken ceiling shows early.
+            is_trusted = self._ceilings_hold and len(self._reserved) < self._answers
+            return is_trusted and sum(self._reserved) + most <= left
+        needed = most if most < inf else likely
+        if most == inf or not self._ceilings_hold:
+            needed = max(needed, self._dearest)
+        if needed <= left:
+            return True
+        problem = (
+            "the run has passed"
+            if left < 0
+            else f"one more request, at USD {needed:.4f}, could pass"
+        )
+        cause = "" if self._ceilings_hold else ". The server went past the limit on tokens"
+        raise RunError(f"{problem} --max-usd {self._max_usd:g}{cause}")

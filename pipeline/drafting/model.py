@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
+from scipy.special import expit
+
 from studylock.pipeline.drafting import probabilities, tasks
 from studylock.pipeline.drafting.answers import Answers
 from studylock.pipeline.drafting.columns import Ask, Column, either
@@ -102,12 +104,16 @@ def _add_logit(model: Guess, columns: list[Column]) -> None:
     """With two labels, one number whose sigmoid is the positive one's probability."""
     named = [c for c in columns if c.numeric and c.words & LOGITS and c not in model.used]
     labels, positions = model.labelling.labels, model.labelling.positions
-    if len(named) != 1 or len(labels) != 2 or model.fields.keys() & {"probability", "confidence"}:
+    if len(named) != 1 or len(labels) != 2 or "confidence" in model.fields:
         return
-    positive = probabilities.whose_logit(
-        named[0], labels, positions.get("truth"), positions.get("choice")
-    )
-    model.fields["logits"], model.terms["positive"] = named[0], positive
+    if "probability" in model.fields:
+        given = [c.numbers for c in columns if c.name == model.fields["probability"]]
+        if not (given and probabilities.is_rounded_softmax(given[0], expit(named[0].numbers))):
+            return
+        del model.fields["probability"]
+    truth, choice = positions.get("truth"), positions.get("choice")
+    model.fields["probability" if named[0].is_share else "logits"] = named[0]
+    model.terms["positive"] = probabilities.whose_logit(named[0], labels, truth, choice)
     model.used += named
 
 

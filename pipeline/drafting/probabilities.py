@@ -97,7 +97,17 @@ def find_vectors(rows: Rows, columns: list[Column], labels: list[str]) -> list[V
         if vectors and (named or any(each.fractional for each in members)):
             found.append(vectors)
             inner |= set(members)
-    return [each for each in found if each.role == "probabilities"] or found
+    shares = [vectors for vectors in found if vectors.role == "probabilities"]
+    logits = [vectors for vectors in found if vectors.role == "logits"]
+    if len(shares) == len(logits) == 1 and is_rounded_softmax(shares[0].matrix, logits[0].matrix):
+        return logits
+    return shares or logits
+
+
+def is_rounded_softmax(logged: Array, exact: Array) -> bool:
+    """Whether probabilities only repeat the logits beside them, and have lost order at 0 or 1."""
+    alike = logged.shape == exact.shape and np.allclose(logged, exact, 0, 0.01, equal_nan=True)
+    return bool(alike and np.isin(logged, (0, 1)).sum() > 1)
 
 
 def _patterns(name: str, labels: set[str]) -> set[tuple[str, str]]:

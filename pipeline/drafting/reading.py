@@ -114,7 +114,10 @@ def _models(rows: Rows, columns: list[Column]) -> Iterator[tuple[str, Guess]]:
     used = {by_row, *found.truths, *found.choices, *(c for m in models.values() for c in m.used)}
     kept = by_row.codes == 0 if by_row else np.ones(rows.all("count(*)")[0][0], bool)
     grouping = units.Grouping(
-        [c for c in columns if c not in used], kept, found.truths[:1] + found.choices[:1]
+        [c for c in columns if c not in used],
+        kept,
+        found.truths[:1] + found.choices[:1],
+        [c for c in columns if c.fractional][:10],
     )
     unit = grouping.unit()
     subject, run = grouping.subject(unit), grouping.run(unit)

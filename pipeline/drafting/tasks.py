@@ -14,6 +14,7 @@ from studylock.specs.datasets import label_key
 
 MANY_NUMBERS = 12  # fewer may be stars or grades, which are labels
 LONGEST_LABEL = 30
+TAG = re.compile(r"[01o]|[bi]-\w+")
 
 
 def other_task(truth: Column, choice: Column | None) -> Ask | None:
@@ -71,13 +72,14 @@ def _set_in(*columns: Column) -> str | None:
     values = {key for column in columns for key in column.values}
     listed = {key: _items(key) for key in values}
     uses = Counter(item for items in listed.values() for item in set(items))
+    bits = all(re.fullmatch("[01]{3,}", key) for key in values) and min(values)[0] == "0"
     found = []
     for key, spelt in columns[-1].values.items():
-        items, words = listed[key], re.split(r"\s*[ +/&]\s*", key)
+        items, words = listed[key], re.split(r"\s*[ +/&#]\s*", key)
         bracketed = re.fullmatch(r"[\[({].*[\])}]", key) and (len(items) > 1 or "'" in key)
         joined = len(items) > 1 and all(uses[item] > 1 for item in items)
-        spaced = len(words) > 1 and (values.issuperset(words) or len(words) > 2 >= len({*words}))
-        found += [spelt] if bracketed or joined or spaced else []
+        spaced = len(words) > 1 and (values.issuperset(words) or all(map(TAG.fullmatch, words)))
+        found += [spelt] if bracketed or joined or spaced or bits else []
     # A model that now and then gives two labels has only given invalid answers.
     share = (columns[-1].positions(found) != NONE).mean()
     return found[0] if found and (len(columns) == 1 or share > 0.2) else None
@@ -103,7 +105,7 @@ def _are_quantities(truth: Column, choice: Column) -> bool:
 
 def _is_free_text(truth: Column, choice: Column | None) -> bool:
     """Labels come again. Answers in the user's own words seldom do."""
-    if len(truth.values) < 10 or 3 * len(truth.values) < len(truth.codes):
+    if truth.numeric or len(truth.values) < 10 or 3 * len(truth.values) < len(truth.codes):
         return False
     wordy = sum(len(key.split()) > 3 or len(key.encode()) > LONGEST_LABEL for key in truth.values)
     strays = len(choice.values.keys() - truth.values.keys()) if choice else 0

@@ -7,6 +7,7 @@ import numpy as np
 
 from studylock.pipeline.drafting.columns import Ask, Column, either
 from studylock.pipeline.drafting.names import (
+    CHOICE,
     CLUSTER,
     FILE,
     FITTED,
@@ -35,8 +36,11 @@ def find_models(columns: list[Column]) -> Column | None:
 class Grouping:
     """Of one model's rows, by the columns that have no other job."""
 
-    def __init__(self, columns: list[Column], rows: Array, answers: list[Column]) -> None:
-        self._rows, self._answers = rows, answers
+    def __init__(
+        self, columns: list[Column], rows: Array, answers: list[Column], measured: list[Column]
+    ) -> None:
+        """`measured` are those with fractions, whatever their job."""
+        self._rows, self._answers, self._measured = rows, answers, measured
         self._columns = [each for each in columns if each.is_discrete or each.is_a_setting]
         self._ids = [
             each
@@ -74,6 +78,11 @@ class Grouping:
                     "are different units, delete this line."
                 )
         unique = unique or [c for c in files if self._tell_apart(c, *self.parts)]
+        if not unique and (copied := self._copied_rows()):
+            return Ask(
+                f"{copied:,} rows repeat earlier ones to the last digit and in their order, and "
+                "would count twice. Delete them if they are copies. Then delete this line."
+            )
         if (
             not unique
             and not self.parts
@@ -89,8 +98,9 @@ class Grouping:
         ):
             return next(iter(unique), None)
         return Ask(
-            f"{repeated[0]} repeats or has gaps. If its rows are different units, make it the "
-            "`subject` and delete this line. If not, name it here, and pick rows with `where`."
+            f"{repeated[0]} repeats or has gaps. If its rows are different units, delete this "
+            "line, and make it the `subject` unless it only counts the rows of each fold. If not, "
+            "name it here, and pick rows with `where`."
         )
 
     def subject(self, unit: Column | Ask | None) -> Column | Ask | None:
@@ -135,6 +145,20 @@ class Grouping:
             and 1 < self._count(each) <= min(MOST_PARTS, self._rows.sum() / 2)
             and not self._is_a_label(each)
         ]
+
+    def _copied_rows(self) -> int:
+        """As after a job that was resumed, or a last batch that was padded."""
+        if not (self._measured and self._answers):
+            return 0
+        cells = [c.numbers for c in self._measured] + [
+            c.codes for c in (*self._answers, *self.parts)
+        ]
+        rows = np.nan_to_num(np.column_stack(cells)[self._rows])
+        _, firsts, which = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+        first = firsts[which]
+        follows = (np.diff(first) == 1) & (first < np.arange(len(rows)))[1:]
+        in_order = (follows[1:] & follows[:-1]).any()
+        return len(rows) - len(firsts) if in_order and 2 * len(firsts) >= len(rows) else 0
 
     def _copies(self, column: Column) -> int:
         """Its repeats, if it is so nearly unique that it seems to name the units."""
@@ -193,7 +217,7 @@ class Grouping:
         if self._cuts(column, others):
             return True
         truth, choice = [*self._answers, None, None][:2]
-        if not truth or column.words & POOLED or any(map(column.follows_from, others)):
+        if not truth or column.words & (POOLED | CHOICE) or any(map(column.follows_from, others)):
             return False
         return has_labels_of_its_own(column, truth, choice)
 

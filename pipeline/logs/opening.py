@@ -119,6 +119,7 @@ class OpenLog:
         if name := self._model.fields.run:
             text = log.required(name)
             if excluded := {*map(label_key, self._model.excluded_runs or ())}:
+                log.among({name: list(self._model.excluded_runs or ())})  # each must be there
                 others = [value for value in log.values(text) if label_key(value) not in excluded]
                 log.keep({name: others or runs}, "excluded_runs")
             run = log.label(name, {each: each for each in runs})

@@ -1,10 +1,12 @@
 """SQL for a log's probabilities, in whichever form it has them."""
 
+import re
+
 from studylock.pipeline.formats import decimal
 from studylock.pipeline.formats.rows import NO_NUMBER, NUMERIC, Rows
 from studylock.pipeline.models.log import LogModel
-from studylock.specs.datasets import folded
-from studylock.specs.errors import InputError, suggest
+from studylock.specs.datasets import folded, normal
+from studylock.specs.errors import InputError, Unaccounted, suggest
 from studylock.warehouse.quoting import literal
 
 NO_VECTOR = "NULL::DOUBLE[]"
@@ -28,9 +30,12 @@ def logits_sql(log: Rows, model: LogModel, labels: list[str]) -> str:
         return NO_VECTOR
     if isinstance(name, str) and len(labels) == 2 and _is_one_number(log, name):
         own = log.number(log.field(name))  # whose sigmoid is the positive label's probability
+        if not model.as_written:
+            _require_no_probability(log, name, own)
         pair = f"[{own}, 0]" if model.positive == labels[0] else f"[0, {own}]"
         logits = f"CASE WHEN {own} NOTNULL THEN {pair} END"
     else:
+        _require_every_logit(log, name, labels, model.fields.names)
         logits = _numbers(log, name, labels)
     [(are_shares,)] = log.all(
         f"bool_and(list_min({logits}) >= 0 AND abs(list_sum({logits}) - 1) < 0.01)"
@@ -40,6 +45,45 @@ def logits_sql(log: Rows, model: LogModel, labels: list[str]) -> str:
             f"{log.path}: its `logits` are never negative and sum to 1. Name them `probabilities`."
         )
     return logits
+
+
+def _require_no_probability(log: Rows, name: str, value: str) -> None:
+    """A logit is on both sides of 0, or well clear of it."""
+    [(size, low, high, just_below)] = log.all(
+        f"count({value}), min({value}), max({value}), count_if({value} > -0.1)"
+    )
+    if size >= 10 and low < high and low >= 0 and high <= 1:
+        problem = "lies between 0 and 1, as a probability does. Name it `probability`"
+    elif size and low < high <= 0 and just_below >= max(5, size / 20):
+        problem = "comes up to 0 and never passes it, as a log-probability does. Save its exp"
+    else:
+        return
+    raise Unaccounted(
+        f"{log.path}: {name!r} {problem}. If it is a logit, add `as_written: true`.",
+        "one column of `logits` must not be a probability, or its logarithm",
+    )
+
+
+def _require_every_logit(
+    log: Rows, given: str | list[str], labels: list[str], taken: list[str]
+) -> None:
+    """A softmax sums to 1 without one, so no later check would miss it."""
+    if isinstance(given, list) or given == "{label}":
+        return
+    if "{label}" in given:
+        before, _, after = map(re.escape, normal(given).partition("{label}"))
+        known = {*map(normal, taken), *(normal(given.replace("{label}", one)) for one in labels)}
+        names = (name for name, _ in log.columns if normal(name) not in known)
+        strays = [name for name in names if re.fullmatch(f"{before}.+{after}", normal(name))]
+    else:
+        keys = set(map(folded, labels))
+        strays = [key for key, _ in log.members(log.field(given)) if folded(key) not in keys]
+    if strays:
+        raise Unaccounted(
+            f"{log.path} has the logit {strays[0]!r:.80}, which is no label's. Add its label to "
+            "`labels`, or list the fields that are the `logits`.",
+            "each logit must belong to a label",
+        )
 
 
 def _is_one_number(log: Rows, name: str) -> bool:

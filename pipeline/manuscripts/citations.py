@@ -4,21 +4,32 @@ import re
 from itertools import takewhile
 
 from studylock.pipeline.manuscripts.documents import Spot
+from studylock.pipeline.manuscripts.page import Page
 
-END = re.compile(
-    r"\n|(?<!\bal)(?<!\be\.g)(?<!\bi\.e)(?<!\bcf)(?<!\bvs)(?<!\b[A-Z])(?<!\b[Rr]ef)[.!?](?=\s|$)"
-)
+SHORTENED = ("al", "e.g", "i.e", "cf", "vs", "Fig", "Sec", "Tab", "Eq", "App", "Ref", "ref")
+STOP = "".join(rf"(?<!\b{re.escape(word)})" for word in SHORTENED) + r"(?<!\b[A-Z])[.!?]"
+END = re.compile(rf"\n|{STOP}(?=\s|$)(?![^(\n]{{0,200}}\))")
+"""Of a sentence, which is never inside brackets."""
 YEAR = r"(?:19|20)[0-9]{2}[a-z]?"
 SEEN = re.compile(
     rf"\bet\s+al\b|[A-Z][^\W\d]+\s*[(\[]{YEAR}[)\],;]|[A-Z][^\W\d]+,?\s+{YEAR}\s*[)\];]"
-    r"|\[[0-9]+(?:\s*[,–-]\s*[0-9]+)*\]|(?<!\w)@[A-Za-z][\w:-]+|\b(?:arXiv|doi)\b"
+    r"|\[[0-9]+(?:\s*[,–-]\s*[0-9]+)*\]|\[[A-Z][A-Za-z+]+[0-9]{2}[a-z]?[],]"
+    r"|(?<!\w)@[A-Za-z][\w:-]+|\b(?:arXiv|doi)\b"
 )
-TYPED = re.compile(r"\\[A-Za-z]*[cC]ite|\[\^[^\]]+\]|\]\([^)]*(?:arxiv|doi\.org|aclanthology)")
+TYPED = re.compile(
+    rf"\\[A-Za-z]*[cC]ite|\[\^[^\]]+\]|<sup>[0-9]|{YEAR}\]\(|\]\([^)]*(?:arxiv|doi\.org|aclanthology)"
+)
 TRAILING = re.compile(r".~?(?:\\[A-Za-z]*|\[\^[^\]]+\])?", re.DOTALL)
 
 
 def cites_someone(spot: Spot) -> bool:
-    page, span = spot.reading.page, spot.span
+    """Wherever its digits are printed, since a macro may print them in several places."""
+    page = spot.reading.page
+    shifts = (at - spot.first_digit for at in page.positions(page.origin(spot.first_digit)))
+    return any(_cites(page, range(spot.span.start + by, spot.span.stop + by)) for by in shifts)
+
+
+def _cites(page: Page, span: range) -> bool:
     paragraph = page.text.rfind("\n", 0, span.start) + 1
     ends = (end.end() for end in END.finditer(page.text, paragraph))
     start = max(takewhile(lambda at: at <= span.start, ends), default=paragraph)

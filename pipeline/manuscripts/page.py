@@ -139,6 +139,15 @@ class Page:
         index = bisect(self._starts, position) - 1
         return self._origins[index].after(position - self._starts[index])
 
+    def positions(self, origin: Origin) -> list[int]:
+        """Every place that shows what was typed there."""
+        ends = [*self._starts[1:], self.length]
+        return [
+            start + origin.offset - first.offset
+            for start, end, first in zip(self._starts, ends, self._origins, strict=True)
+            if first.file is origin.file and 0 <= origin.offset - first.offset < end - start
+        ]
+
     def table_at(self, position: int) -> Grid | None:
         index = bisect(self.tables, position, key=lambda each: each.start) - 1
         return self.tables[index] if index >= 0 and position < self.tables[index].end else None

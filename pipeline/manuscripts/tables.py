@@ -134,6 +134,11 @@ class BoundTable:
                 )
             elif theirs or not (row.unnamed or column.unnamed):
                 self._add(slot, row, column)
+        for slot in (slot for slot in every if slot.is_gap):  # `_find_gaps` judges these
+            for side, headers, names in zip(
+                self.sides, (slot.beside, slot.over), used, strict=True
+            ):
+                names.update(side.line(headers).names)
         checked = {each.slot.box for each in self.entries if each.keys is not None}
         for slot in (each for each in found if each.box not in checked):  # theirs, or a misfit
             self.reading.claimed.update(slot.box.span)

@@ -32,6 +32,20 @@ LIMITS = ("max_tokens", "max_completion_tokens")
 OPTIONS = "Answer with exactly one of these labels:"
 
 
+def _usage(reply: Reply) -> tuple[int | None, int | None]:
+    """Some services count reasoning apart from the completion."""
+    usage = mapping(decode(reply.response).get("usage"))
+    prompt, completion, total = (
+        count(usage.get(f"{part}_tokens")) for part in ("prompt", "completion", "total")
+    )
+    reasoning = count(mapping(usage.get("completion_tokens_details")).get("reasoning_tokens"))
+    if completion is not None and reasoning and reasoning > completion:
+        completion += reasoning
+    if prompt is not None and total is not None and total >= prompt:
+        completion = max(completion or 0, total - prompt)
+    return prompt, completion
+
+
 class OpenAiModel(ChatModel):
     algorithm: int = algorithm(2)
     extract: Text | None = None
@@ -60,14 +74,8 @@ class OpenAiModel(ChatModel):
         return max(filter(None, given), default=None)
 
     def tokens(self, labels: list[str], reply: Reply) -> tuple[int | None, int | None]:
-        """Some services count reasoning in the total alone."""
-        usage = mapping(decode(reply.response).get("usage"))
-        prompt, completion, total = (
-            count(usage.get(f"{part}_tokens")) for part in ("prompt", "completion", "total")
-        )
-        if prompt is not None and total is not None and total >= prompt:
-            completion = max(completion or 0, total - prompt)
-        return prompt, completion
+        input_tokens, output_tokens = _usage(reply)
+        return input_tokens, output_tokens or None  # no answer has none, so that is no count
 
     def cut_prompt(self, request: bytes, input_tokens: int | None) -> str | None:
         """Ollama cuts a prompt to fit, and answers as usual. A word is at least about a token."""
@@ -108,7 +116,7 @@ class OpenAiModel(ChatModel):
         stop, message = choice.get("finish_reason"), mapping(choice.get("message"))
         if not choice or stop == "error":  # a router's word for a failure behind it
             raise NotAnAnswer(f"the response has no answer: {choice.get('error')!r:.300}")
-        input_tokens, output_tokens = self.tokens(labels, reply)
+        input_tokens, output_tokens = _usage(reply)
         result = partial(Answer, input_tokens=input_tokens, output_tokens=output_tokens)
         if message.get("refusal") or stop == "content_filter":
             return result("refused", reason="refusal" if message.get("refusal") else stop)

@@ -168,7 +168,8 @@ class Scorer:
     def _missing(self, target: Target, statistic: Statistic) -> int:
         """The decisions that a number leaves out, though the protocol does not say that it may."""
         column = statistic.metric.needs
-        if column in ("confidence", "vector") or target.weight is not None:
+        selects = (column, statistic.metric.rests_on) == ("validity", "chosen")
+        if column in ("confidence", "vector") or selects or target.weight is not None:
             conditions = sources(self.protocol, target.condition)
             return sum(self._lacking_vectors(target, condition) for condition in conditions)
         if column not in AMOUNTS:
