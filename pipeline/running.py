@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from studylock.pipeline.freezing import changed_protocol, require_frozen
-from studylock.pipeline.inputs import Imports, unlisted_runs
+from studylock.pipeline.inputs import Imports
+from studylock.pipeline.logs.unread import Unscored
 from studylock.pipeline.runner import Job, RunOptions
 from studylock.pipeline.verification import Verification
 from studylock.pipeline.workspace import Workspace
@@ -29,7 +30,7 @@ def run(folder: Folder, options: RunOptions) -> list[str]:
         workspace = Workspace.open(folder)
         workspace.finish_records()
         successors = {}
-        if others := unlisted_runs(workspace):
+        if others := Unscored(workspace).runs():
             logging.getLogger("studylock").warning(
                 "the audit will fail until these are under `runs` or `excluded_runs`: %s",
                 some(others),

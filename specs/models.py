@@ -124,22 +124,6 @@ class Model(Spec):
         """The user's files that hold its decisions."""
         return []
 
-    def logs_of_any_run(self, dataset: str) -> list[str]:
-        """Glob patterns for its logs, whatever their runs are called."""
-        return []
-
-    def logs_of_any_part(self, dataset: str) -> list[str]:
-        """Glob patterns for the logs that are read as one, whatever their numbers."""
-        return []
-
-    def logs_of_other_seeds(self, dataset: str) -> list[str]:
-        """Glob patterns, where it has no runs and its log is named like one."""
-        return []
-
-    def excluded_logs(self, dataset: str) -> list[str]:
-        """The files of the runs that it leaves out, for a reason."""
-        return []
-
     @property
     def has_units(self) -> bool:
         """Whether its units have ids of their own, and not just the numbers of their rows."""

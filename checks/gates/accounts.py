@@ -9,7 +9,7 @@ from studylock.checks.findings import Rule
 from studylock.checks.inspection import Inspection, mismatches
 from studylock.checks.suites import Suite
 from studylock.pipeline.freezing import amend
-from studylock.pipeline.inputs import unlisted_parts, unlisted_runs, unscored_seeds
+from studylock.pipeline.logs.unread import Unscored
 from studylock.pipeline.runner import RunOptions
 from studylock.pipeline.running import run
 from studylock.pipeline.workspace import Workspace
@@ -60,22 +60,17 @@ def inspect(context: Context, inspection: Inspection) -> None:
 
 
 def _inspect_files(context: Context, inspection: Inspection) -> None:
-    workspace = context.workspace
-    for rule, others in (
-        (EVERY_RUN, unlisted_runs(workspace)),
-        (EVERY_PART, unlisted_parts(workspace)),
-    ):
+    unscored = Unscored(context.workspace)
+    for rule, others in (EVERY_RUN, unscored.runs()), (EVERY_PART, unscored.parts()):
         if others:
-            inspection.compare(
-                rule, "logs", "every file listed", f"that no score has {some(others)}"
-            )
-    if others := unscored_seeds(workspace):
+            found = f"that no score has {some(others)}"
+            inspection.compare(rule, "logs", "every file listed", found)
+    if others := unscored.seeds():
         inspection.note(f"The protocol scores one seed, and not these beside it: {some(others)}.")
-    for dataset, name, _ in context.protocol.conditions:
-        place = workspace.document.place("models", name, "excluded_runs")
-        for path in context.protocol.models[name].excluded_logs(dataset):
-            there = context.folder.inside(path).is_file()
-            inspection.require(EXCLUDED, path, "the file", there, "none", place=place)
+    for model, path in unscored.excluded():
+        place = context.workspace.document.place("models", model, "excluded_runs")
+        there = context.folder.inside(path).is_file()
+        inspection.require(EXCLUDED, path, "the file", there, "none", place=place)
 
 
 def _inspect_rows(context: Context, inspection: Inspection) -> None:

@@ -1,6 +1,5 @@
 """No model saw the subjects that it was tested on."""
 
-import re
 from collections import Counter
 from dataclasses import asdict
 from itertools import product
@@ -11,10 +10,10 @@ import pyarrow.compute as pc
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy, need
-from studylock.checks.drill.planted_logs import with_log
 from studylock.checks.drill.planting import change_choice, edit_fold
 from studylock.checks.findings import Rule
 from studylock.checks.gate import Gate
+from studylock.checks.gates import training_ids
 from studylock.checks.inspection import Inspection
 from studylock.pipeline.learners.folds import ROLES, decisions_hash, fold_hash
 from studylock.pipeline.learners.splits import fold_for
@@ -33,12 +32,6 @@ NO_LEAK_IN_LOG = Rule(
     "No subject of a log may be among its model's `training_subjects`.",
     "Evaluate on other subjects, or train without these.",
 )
-SPELT_ALIKE = Rule(
-    "training_ids",
-    "Each of the `training_subjects` must be one id, spelt as the log spells its own.",
-    "List them as in [1, 2, 7], or write a range as 1..3. Then amend.",
-)
-SEVERAL = re.compile(r"[,;|]|\.\.|(?<=\d)(?:[-–:/]| +)(?=\D{0,8}\d)|\b(?:to|and)\b")
 ROLE = Rule(
     "roles",
     "Training, validation and normalisation subjects, and the seed, must follow the protocol.",
@@ -69,7 +62,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
         own = plain.format("coalesce(subject, unit)")
         leaked = f"SELECT unit, subject FROM {rows_of(condition)} WHERE {own} IN ({listed})"
         inspection.forbid(NO_LEAK_IN_LOG, str(condition), leaked)
-        _inspect_spelling(context, inspection, condition, subjects)
+        training_ids.inspect(context, inspection, condition, subjects)
         inspection.examined += bool(
             context.found_rows(context.workspace.plan.decisions[condition], "decisions")
         )
@@ -101,30 +94,6 @@ def inspect(context: Context, inspection: Inspection) -> None:
         ]
         _inspect_split(context, inspection, condition, whole, len(folds))
         _inspect_hashes(context, inspection, condition, stage, folds)
-
-
-def _inspect_spelling(
-    context: Context, inspection: Inspection, condition: Condition, subjects: list[str]
-) -> None:
-    """An id that is spelt unlike the log's could never be found in it."""
-    query = f"SELECT DISTINCT coalesce(subject, unit) FROM {rows_of(condition)}"
-    tested = [subject for (subject,) in context.warehouse.db.execute(query).fetchall() if subject]
-    marks = {mark for subject in tested for mark in SEVERAL.findall(subject)}
-    several = [subject for subject in subjects if {*SEVERAL.findall(subject)} - marks]
-    found = f"{len(several):,} written like a range or a list"
-    place = context.workspace.document.place("models", condition.model, "training_subjects")
-    inspection.require(SPELT_ALIKE, str(condition), "single ids", not several, found, place=place)
-    numbers = [_bare_and_named(ids) for ids in (subjects, tested)]
-    (our_bare, our_named), (their_bare, their_named) = numbers
-    alike = set() if our_bare and their_bare else our_bare & their_named | our_named & their_bare
-    found = f"{len(alike):,} whose number is in the log under another spelling"
-    inspection.require(SPELT_ALIKE, str(condition), "one spelling", not alike, found, place=place)
-
-
-def _bare_and_named(ids: list[str]) -> tuple[set[int], set[int]]:
-    """The numbers of ids like 7, and of ids like S7."""
-    parts = [found for id_ in ids if (found := re.fullmatch(r"(\D*)([0-9]{1,9})", id_))]
-    return {int(p[2]) for p in parts if not p[1]}, {int(p[2]) for p in parts if p[1]}
 
 
 def _inspect_split(
@@ -299,16 +268,10 @@ def swapped_columns(copy: Copy) -> None:
     )
 
 
-@FAULTS.add
-def leak_in_a_range(copy: Copy) -> None:
-    """`training_subjects` written as 0-2, which hides that the log has them."""
-    with_log(copy, {"subject": "three"}, training_subjects="0-2")
-
-
 GATE = Gate(
     "No test subject is in its fold's training or validation set, and fold hashes match.",
     "folds",
     inspect,
-    FAULTS,
+    [*FAULTS, *training_ids.FAULTS],
     lambda context: context.having("folds") or declared_logs(context),
 )

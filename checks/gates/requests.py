@@ -13,23 +13,18 @@ from studylock.checks.drill.copy import Copy, need
 from studylock.checks.drill.planting import change_choice, replace_answer
 from studylock.checks.findings import Rule
 from studylock.checks.gate import Gate
+from studylock.checks.gates import cut_short
 from studylock.checks.inspection import Inspection, mismatches
-from studylock.pipeline.asking.exchanges import decision_of
 from studylock.pipeline.asking.replay import Replayed
 from studylock.pipeline.asking.wire import answerer, exchange_hash
 from studylock.pipeline.models.asked import (
-    LONG_PROMPT,
-    LONGER_CONTEXT,
-    MAX_CUT_OFF_SHARE,
     AskedModel,
-    ChatModel,
 )
 from studylock.pipeline.providers.openai import OpenAiModel
 from studylock.specs.errors import some
 from studylock.specs.templates import Template
 from studylock.warehouse.database import Row
 from studylock.warehouse.quoting import rows_of
-from studylock.warehouse.tables import TABLES
 
 ONE_EACH = Rule(
     "one_request_each", "Each decision must have exactly one request, and each request a decision."
@@ -44,17 +39,6 @@ FROZEN = Rule(
 AS_ANSWERED = Rule("as_answered", "Each decision must be what its response and endpoint say.")
 NOT_REPLACED = Rule(
     "not_replaced", "Each exchange must have the hash that it got when it was recorded."
-)
-CUT_OFF = Rule(
-    "cut_off",
-    "Few answers may be cut off at their limit of tokens, since each counts as wrong.",
-    "Raise the model's `max_tokens`, which for `openai` is under `parameters`. If the limit is "
-    "part of the test, raise `max_cut_off_share`.",
-)
-WHOLE_PROMPT = Rule(
-    "whole_prompt",
-    "The server must have read all of each prompt.",
-    f"{LONGER_CONTEXT}. Then ask again: give the model another name, amend and run.",
 )
 REREAD = Rule(
     "as_answered",
@@ -78,7 +62,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
         inspection.require(PINNED, str(condition), "one version", len(versions) < 2, some(versions))
         if len(versions) == 1 and versions != [model.model]:
             inspection.note(f"{condition}: {model.model} was answered by {versions[0]}.")
-        _inspect_cuts(inspection, str(condition), model, replays)
+        cut_short.inspect(inspection, str(condition), model, replays)
         faults = [(each, _faults(model, stage.fingerprint, each)) for each in replays]
         for rule in faults[0][1] if faults else ():
             broken = [(each.exchange["unit"], found[rule]) for each, found in faults if found[rule]]
@@ -86,35 +70,6 @@ def inspect(context: Context, inspection: Inspection) -> None:
             broken = [(context.ids.shown("unit", u, condition.dataset), f) for u, f in broken]
             for unit, fault in broken or [("", "no fault")]:
                 inspection.compare(rule, f"{condition} {unit}".strip(), "no fault", fault)
-
-
-def _inspect_cuts(
-    inspection: Inspection, name: str, model: AskedModel, replays: list[Replayed]
-) -> None:
-    if not isinstance(model, ChatModel):
-        return
-    answers = [(replay.exchange["request"], replay.said) for replay in replays if replay.said]
-    cut = sum(said["status"] == "failed" and said["reason"] in model.cut_off for _, said in answers)
-    most = MAX_CUT_OFF_SHARE if model.max_cut_off_share is None else model.max_cut_off_share
-    holds, found = cut / max(len(answers), 1) <= most, f"{cut:,} of {len(answers):,}"
-    inspection.require(CUT_OFF, name, f"a share of at most {most:g}", holds, found)
-    if cut and holds:
-        inspection.note("Answers that were cut off count as wrong: {}.", about=f"{found} of {name}")
-    read = [(request, said["input_tokens"]) for request, said in answers if said["input_tokens"]]
-    problems = filter(None, (model.cut_prompt(*prompt) for prompt in read))
-    problem = next(problems, None) or _plateau(read)
-    inspection.require(WHOLE_PROMPT, name, "whole prompts", not problem, f"that {problem}")
-
-
-def _plateau(prompts: list[tuple[bytes, int]]) -> str | None:
-    """Prompts of different lengths that all come to a round number of tokens were cut to fit."""
-    most = max((tokens for _, tokens in prompts), default=0)
-    sizes = {len(request) for request, tokens in prompts if tokens == most}
-    is_round = any(min(most % step, -most % step) <= 8 for step in (500, 512))
-    varied = len(sizes) > 2 and max(sizes) > 1.03 * min(sizes)
-    if is_round and varied and LONG_PROMPT < most < min(sizes):
-        return f"prompts of {len(sizes):,} lengths all came to {most:,} tokens"
-    return None
 
 
 def _faults(model: AskedModel, fingerprint: str, each: Replayed) -> dict[Rule, str | None]:
@@ -221,24 +176,6 @@ def other_order(copy: Copy) -> None:
 
 
 @FAULTS.add
-def cut_off(copy: Copy) -> None:
-    """every answer cut off at its limit of tokens."""
-    stage = copy.stage("requests", lambda model: isinstance(model, ChatModel))
-    assert stage.condition
-    ends = rb'"(end_turn|stop)"'
-    requests, decisions = (copy.read(stage, name).to_pylist() for name in ("requests", "decisions"))
-    decided = {(row["unit"], row["run"]): row for row in decisions}
-    for row in requests:
-        row["response"] = re.sub(ends, b'"max_tokens"', row["response"])
-        row["exchange_hash"] = exchange_hash(stage.fingerprint, row)
-        decided[row["unit"], row["run"]] |= decision_of(
-            copy.workspace.protocol, stage.condition, row
-        )
-    for name, rows in ("requests", requests), ("decisions", decisions):
-        copy.write(stage, name, TABLES[name].of_rows(rows))
-
-
-@FAULTS.add
 def cut_payload(copy: Copy) -> None:
     """a request that lost part of its payload."""
     last_number = rb', \\?"\w+\\?": [-+.e0-9]+\}'
@@ -340,6 +277,6 @@ GATE = Gate(
     "of their unit. Each decision is what its response says. No answer was replaced.",
     "requests",
     inspect,
-    FAULTS,
+    [*FAULTS, *cut_short.FAULTS],
     lambda context: context.having("requests"),
 )

@@ -12,7 +12,8 @@ from studylock.pipeline.datasets.population import Population
 from studylock.pipeline.datasets.reading import Whereabouts
 from studylock.pipeline.datasets.table_files import table_file
 from studylock.pipeline.formats.attributes import one_spelling
-from studylock.pipeline.formats.rows import Field, Rows
+from studylock.pipeline.formats.fields import Field
+from studylock.pipeline.formats.rows import Rows
 from studylock.specs.datasets import normal
 from studylock.specs.errors import InputError, Unaccounted
 from studylock.warehouse.scratch import scratch_database

@@ -8,7 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from studylock.pipeline.formats.rows import Field, Rows
+from studylock.pipeline.formats.fields import Field
+from studylock.pipeline.formats.rows import Rows
 from studylock.pipeline.scoring.sample import NONE, Array
 from studylock.specs import limits
 from studylock.specs.datasets import label_key, whole

@@ -12,68 +12,14 @@ from typing import Any
 import duckdb
 
 from studylock.pipeline.formats import Loader, Wanted, decimal, load
+from studylock.pipeline.formats.fields import AS_PRINTED, NUMERIC, Field, pointer
 from studylock.pipeline.formats.joining import load_as_one
-from studylock.specs.datasets import WRAPPED, folded, label_key, normal, whole
+from studylock.specs.datasets import folded, label_key, normal, whole
 from studylock.specs.errors import InputError, Unaccounted, suggest
 from studylock.warehouse.quoting import listed, literal
 
 NO_NUMBER = "('na', 'n/a', '#n/a', 'null', 'none', '<na>')"
-# [0.9 0.1], tensor([0.9, 0.1], device='cpu'), c(0.9, 0.1), or {'a': np.float32(0.9), 'b': 0.1}.
-AS_PRINTED = r"""
-    CREATE OR REPLACE MACRO unwrapped(text) AS
-        regexp_replace(text,
-            '(?:np|numpy)\.\w+\(([^()]*)\)|tensor\(([^()\[,]*)[^()\[]*\)', '\1\2', 'g');
-    CREATE OR REPLACE MACRO printed_items(text) AS
-        regexp_extract(text, '^(?:[\w.]+\()?\[+ ?(ITEMS)\]+(?:(?:,[^\[\]]*)?\))?$', 1)
-        || regexp_extract(text, '^c?\((ITEMS)\)$', 1);
-    CREATE OR REPLACE MACRO as_printed(text) AS CASE
-        WHEN starts_with(text, '{') THEN TRY_CAST(replace(unwrapped(text), chr(39), '"') AS JSON)
-        WHEN regexp_matches(text, '^[\w.]*[\[(]') THEN to_json(TRY_CAST(string_split_regex(
-            nullif(trim(printed_items(regexp_replace(unwrapped(text), '\s+', ' ', 'g')), ' ,'), ''),
-            '[ ,]+') AS DOUBLE[]))
-    END""".replace("ITEMS", "[-+0-9.eEnaifNA]+[ ,]+[-+0-9.eEnaifNA][-+0-9.eEnaifNA ,]*")
 PART = 64  # columns
-NUMERIC = re.compile(r"DOUBLE|FLOAT|DECIMAL.*\)|U?(TINY|SMALL|BIG|HUGE)?INT(EGER)?")
-
-
-@dataclasses.dataclass(frozen=True)
-class Field:
-    name: str
-    sql: str
-    type: str
-    is_tidy: bool = dataclasses.field(default=False, compare=False)
-    """Each cell is its `text` already, which spares every query the tidying."""
-
-    @property
-    def json(self) -> str:
-        """A cell of a CSV file may hold JSON text, or what Python or R prints for the same."""
-        if self.type == "VARCHAR":
-            return f"coalesce(TRY_CAST({self.text} AS JSON), as_printed({self.text}))"
-        return self.sql if self.type == "JSON" else f"to_json({decimal(self.sql, self.type)})"
-
-    @property
-    def text(self) -> str:
-        value = f"({self.sql} ->> '$')" if self.type == "JSON" else f"{self.sql}::VARCHAR"
-        if self.is_tidy or NUMERIC.fullmatch(self.type):
-            return value
-        value = f"replace(nfc_normalize({value}), '\r\n', '\n')"
-        return f"nullif(trim(replace({value}, '\u00a0', ' '), ' \t\r\n'), '')"
-
-    @property
-    def bare(self) -> str:
-        """The text, with 1 for tensor(1)."""
-        return f"regexp_replace({self.text}, {literal(WRAPPED)}, '\\1')"
-
-    def member(self, key: str) -> "Field":
-        return Field(f"{self.name}.{key}".lstrip("."), f"({self.json} -> {_pointer(key)})", "JSON")
-
-    @property
-    def last(self) -> "Field":
-        return Field(f"{self.name}.-1", f"({self.json} -> '$[#-1]')", "JSON")
-
-
-def _pointer(key: str) -> str:
-    return literal("/" + key.replace("~", "~0").replace("/", "~1"))
 
 
 def _by_name(fields: list[tuple[str, Field]]) -> dict[str, list[Field]]:
@@ -211,7 +157,7 @@ class Rows:
     def _require_in_place(self, items: Field, item: Field, key: str) -> None:
         """As when a model thinks before some answers, so that their text is in the next block."""
         elsewhere = (
-            f"[1 FOR one IN TRY_CAST({items.json} AS JSON[]) IF (one -> {_pointer(key)}) NOTNULL]"
+            f"[1 FOR one IN TRY_CAST({items.json} AS JSON[]) IF (one -> {pointer(key)}) NOTNULL]"
         )
         moved = (
             f"WHERE {item.member(key).sql} IS NULL AND len({elsewhere}) > 0 ORDER BY rowid LIMIT 1"

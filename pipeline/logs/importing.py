@@ -7,7 +7,8 @@ import pyarrow.compute as pc
 
 from studylock.pipeline.asking.extracting import extracted_sql
 from studylock.pipeline.formats.attributes import attributes_table, one_spelling
-from studylock.pipeline.formats.rows import Field, Rows
+from studylock.pipeline.formats.fields import Field
+from studylock.pipeline.formats.rows import Rows
 from studylock.pipeline.logs.misreading import other_codes
 from studylock.pipeline.logs.opening import OpenLog
 from studylock.pipeline.logs.outdated import fix_behind

@@ -15,16 +15,19 @@ TOKENS = "cached input tokens count among its input tokens"
 ROWS = "it gives other rows"
 
 
-def fix_behind(protocol: Protocol, dataset: str, stored: pa.Table, fresh: pa.Table) -> str | None:
-    """The fix that changes a score. None if the two differ by no more than float32's rounding."""
-    exact = [name for name in stored.column_names if name not in (*NUMBERS, "logits")]
-    differing = [name for name in exact if not stored[name].equals(fresh[name])]
+def fix_behind(
+    protocol: Protocol, dataset: str, stored: pa.Table, fresh: pa.Table, exact: bool = False
+) -> str | None:
+    """The fix that changes a score. Unless it is to be `exact`, float32's rounding may differ."""
+    others = [name for name in stored.column_names if name not in (*NUMBERS, "logits")]
+    differing = [name for name in others if not stored[name].equals(fresh[name])]
     if differing:
         return TOKENS if differing == ["input_tokens"] else ROWS
     size = len(protocol.datasets[dataset].labels)
+    relative, absolute = (0, 0) if exact else (1e-4, 1e-6)
     for name in NUMBERS:
         then, now = (_numbers(rows[name], size) for rows in (stored, fresh))
-        if not np.allclose(then, now, rtol=1e-4, atol=1e-6, equal_nan=True):
+        if not np.allclose(then, now, relative, absolute, equal_nan=True):
             return ROWS
         if name in ("probabilities", "confidence") and _on_an_edge(protocol, now[then != now]):
             return FLOAT32

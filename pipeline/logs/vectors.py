@@ -3,7 +3,8 @@
 import re
 
 from studylock.pipeline.formats import decimal
-from studylock.pipeline.formats.rows import NO_NUMBER, NUMERIC, Rows
+from studylock.pipeline.formats.fields import NUMERIC
+from studylock.pipeline.formats.rows import NO_NUMBER, Rows
 from studylock.pipeline.models.log import LogModel
 from studylock.specs.datasets import folded, normal
 from studylock.specs.errors import InputError, Unaccounted, suggest

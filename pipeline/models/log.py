@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from glob import escape
-from itertools import pairwise
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
@@ -42,7 +40,6 @@ TOOL_KEYS = {"scorer": "inspect", "filter": "lm_eval", "metric": "lm_eval"}
 TOOL_FIELDS = {"unit": "question", "score": "score", "latency_s": "seconds"}
 TOOL_FIELDS |= {"input_tokens": "input_tokens", "output_tokens": "output_tokens"}
 DATASET, RUN = "{dataset}", "{run}"
-SEED = re.compile(r"(?i)(?<![a-z])((?:seed|run)[-_=]?)[0-9]+")
 
 
 def as_list(texts: str | list[str]) -> list[str]:
@@ -258,28 +255,6 @@ class LogModel(Model):
 
     def logs(self, dataset: str) -> list[str]:
         return [each.path for each in self.files(self.path, dataset)]
-
-    def logs_of_any_run(self, dataset: str) -> list[str]:
-        own = (each.replace(DATASET, dataset) for each in as_list(self.path))
-        return [escape(each).replace(RUN, "*") for each in own if RUN in each]
-
-    def logs_of_any_part(self, dataset: str) -> list[str]:
-        patterns = set()
-        for first, second in pairwise(as_list(self.path)):
-            ours, theirs = (re.split("([0-9]+)", escape(path)) for path in (first, second))
-            if ours[::2] == theirs[::2]:
-                parts = (a if a == b else "[0-9]*" for a, b in zip(ours, theirs, strict=True))
-                pattern = "".join(parts).replace(DATASET, escape(dataset))
-                patterns |= {pattern.replace(RUN, escape(run or "")) for run in self.each_run}
-        return sorted(patterns)
-
-    def logs_of_other_seeds(self, dataset: str) -> list[str]:
-        logs = () if self.runs else map(escape, self.logs(dataset))
-        return [SEED.sub(r"\1[0-9]*", log) for log in logs if SEED.search(log)]
-
-    def excluded_logs(self, dataset: str) -> list[str]:
-        paths = [path.replace(DATASET, dataset) for path in as_list(self.path) if RUN in path]
-        return [path.replace(RUN, run) for path in paths for run in self.excluded_runs or ()]
 
     @property
     def has_units(self) -> bool:

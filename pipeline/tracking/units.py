@@ -1,0 +1,60 @@
+"""What a new version of a tracked log must leave alone: its units, truths and attributes."""
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from studylock.specs.errors import Unaccounted, some
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+
+def require_rows_in_place(paths: str, before: "pa.Table", after: "pa.Table") -> None:
+    """With no ids, versions are paired by position. Relabelling moves the counts of the truths."""
+    old, new = (
+        dict(zip(*rows.select(["unit", "truth"]).to_pydict().values(), strict=True))
+        for rows in (before, after)
+    )
+    differing = sum(new.get(unit, truth) != truth for unit, truth in old.items())
+    relabelled = (Counter(old.values()) - Counter(new.values())).total()
+    explained = 2 * relabelled + len(old) // 20 if relabelled and len(old) == len(new) else 0
+    if differing > explained:
+        raise Unaccounted(
+            f"{paths}: {differing:,} rows have another truth than the row in their place had, so "
+            "its rows have moved. Put them in their old order, or give the log `fields.unit`",
+            "a tracked log with no `unit` must keep its rows in their order",
+        )
+
+
+def resliced(before: "pa.Table", after: "pa.Table") -> str | None:
+    old, new = _spelt_alike(before), _spelt_alike(after)
+    if not (differing := old ^ new):
+        return None
+    shared = set.intersection(*({unit for unit, _, _ in each} for each in (old, new, differing)))
+    names = some(sorted({attribute for _, attribute, _ in differing}))
+    return (
+        f"{len(shared):,} of its units have another {names}" if shared else "its units have changed"
+    )
+
+
+def _spelt_alike(attributes: "pa.Table") -> set[tuple[str, str, str]]:
+    rows = attributes.to_pylist()
+    return {(r["unit"], r["attribute"] or "", (r["value"] or "").lower()) for r in rows}
+
+
+def moved(before: "pa.Table", after: "pa.Table") -> str | None:
+    """What has changed of all that a new version must leave alone."""
+    frozen = ["unit", "truth", "subject"]
+    old, new = (
+        rows.select(frozen).group_by(frozen).aggregate([]).to_pandas().set_index("unit")
+        for rows in (before, after)
+    )
+    both = old.fillna("").join(new.fillna(""), how="inner", suffixes=("", "_now"))
+    counts = {
+        "dropped": len(old.index.difference(new.index)),
+        "added": len(new.index.difference(old.index)),
+        "with another truth": (both["truth"] != both["truth_now"]).sum(),
+        "with another subject": (both["subject"] != both["subject_now"]).sum(),
+    }
+    parts = [f"{count:,} {what}" for what, count in counts.items() if count]
+    return f"its units have changed ({', '.join(parts)})" if parts else None
