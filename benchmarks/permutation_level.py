@@ -27,13 +27,14 @@ SETTINGS = {
 def simulate(random, count, size, runs, luck=0, lead=0):
     """Each model has subjects and units that suit it, the same ones in each of its runs.
 
-    `luck` is the spread of a seed's effect on a whole run, and `lead` the first model's advantage.
+    `luck` is the spread of a seed's effect on a whole run, for both models or for each.
+    `lead` is the first model's advantage.
     """
     cluster = np.repeat(np.arange(count), size)
     truth, ease = random.integers(0, 3, len(cluster)), random.normal(1, 1, len(cluster))
-    for own, skill in zip(runs, (lead, 0), strict=True):
+    for own, skill, sd in zip(runs, (lead, 0), np.broadcast_to(luck, 2), strict=True):
         suits = 0.7 * random.normal(size=count)[cluster] + 0.5 * random.normal(size=len(truth))
-        noise = 0.5 * random.normal(size=(own, len(truth))) + luck * random.normal(size=(own, 1))
+        noise = 0.5 * random.normal(size=(own, len(truth))) + sd * random.normal(size=(own, 1))
         wrong = (truth + random.integers(1, 3, (own, len(truth)))) % 3
         choices = np.where(skill + ease + suits + noise > 0, truth, wrong)
         yield sample(truth, choices, 3, cluster if size > 1 else None)

@@ -17,7 +17,7 @@ from studylock.specs.scoring import Scoring
 STUDIES, FEWER = 2_000, 500
 UNITS = 400
 RUNS = [(2, 2), (3, 3), (5, 5), (10, 10), (2, 10), (5, 1)]
-LUCK = {"none": 0, "6 points": 0.27}
+LUCK = {"none": 0, "6 points": 0.27, "6 points in one model": (0.27, 0)}
 """By the standard deviation that seeds add to a run's accuracy."""
 LEAD = 0.5  # about ten points
 
@@ -39,7 +39,7 @@ def shares(seed, runs, luck, lead=0, treated_as="random", studies=STUDIES):
 
 
 def main():
-    rows = list(product(RUNS, LUCK))
+    rows = [*product(RUNS, list(LUCK)[:2]), *product(RUNS[:3], list(LUCK)[2:])]
     columns = [(0, "random", STUDIES), (LEAD, "random", FEWER), (0, "fixed", FEWER)]
     jobs = (
         delayed(shares)(seed, runs, LUCK[luck], *column)

@@ -3,6 +3,7 @@
 Runs stand where that method has readers, and subjects or units where it has cases.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
 from math import inf, sqrt
 from typing import NamedTuple
@@ -60,13 +61,16 @@ class Variation(NamedTuple):
         of_units = moments(first.mean(0) - second.mean(0), groups.sizes)[-1]
         shared = max(of_units - sum(runs.noise / runs.size for runs in parts), 0)
         # One estimate that serves both sides is one term, with its own degrees of freedom.
-        terms: dict[tuple[float, int], float] = {(-1, int(groups.sizes.sum()) - 1): shared}
+        terms: dict[tuple[float, int], float] = defaultdict(float)
         for runs in parts:
-            key = runs.variance, runs.freedom
-            terms[key] = terms.get(key, 0) + runs.variance / runs.size
-        variance = sum(terms.values())
-        spread = sum(term**2 / max(freedom, 1) for (_, freedom), term in terms.items())
-        return cls(float(estimate), variance, variance**2 / spread if spread else inf, operation)
+            terms[runs.variance, runs.freedom] += runs.variance / runs.size
+        of_runs = sum(terms.values())
+        # The runs get Welch's degrees of freedom. Satterthwaite's for the whole would be too many
+        # where a few runs agree by chance, so each part weighs by its share of the variance.
+        welch = sum(term**2 / freedom for (_, freedom), term in terms.items() if term)
+        doubt = (welch / of_runs if of_runs else 0) + shared / max(groups.sizes.sum() - 1, 1)
+        variance = of_runs + shared
+        return cls(float(estimate), variance, variance / doubt if doubt else inf, operation)
 
     @property
     def p_value(self) -> float:
