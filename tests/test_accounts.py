@@ -137,6 +137,7 @@ WITH_P = f"{FIELDS}, probability: p, attributes: group"
         "metric: selective_accuracy, min_confidence: 0, printed: 100%",
         "sql: SELECT avg(confidence) FROM decisions, printed: 0.80",
         "sql: 'SELECT avg((choice = truth)::INT) FROM decisions', printed: 1.000",
+        "sql: 'SELECT count_if(choice = truth) / count(choice) FROM decisions', printed: 1.000",
         "sql: SELECT estimate FROM scores WHERE metric = 'brier', printed: 0.08",
         "sql: SELECT max(roc_auc) FROM label_scores, printed: 1.000",
     ],
@@ -144,6 +145,21 @@ WITH_P = f"{FIELDS}, probability: p, attributes: group"
 def test_a_number_that_leaves_out_unanswered_rows_does_not_hold(claim):
     study = logged(ANSWERED, WITH_P, labels="[0, 1]")
     assert broken(audit_with(study, [f"{{id: c, {claim}}}"])) == {("claims", "holds")}
+
+
+@pytest.mark.parametrize(
+    ("select", "printed"),
+    [
+        ("avg(CASE WHEN choice = truth THEN 1 ELSE 0 END)", "0.10"),
+        ("count_if(choice = '0') + count_if(choice = '1')", "10"),
+        ("1 - count(choice) / count(*)", "0.90"),
+        ("count_if(choice = truth) / count_if(choice IS NOT NULL)", "1.00"),
+    ],
+)
+def test_sql_that_takes_no_answer_for_a_wrong_one_or_says_what_it_leaves_out_holds(select, printed):
+    study = logged(ANSWERED, WITH_P, labels="[0, 1]")
+    claim = f'{{id: c, sql: "SELECT {select} FROM decisions", printed: {printed}}}'
+    assert audit_with(study, [claim]).passed
 
 
 def test_it_holds_where_the_claim_or_the_protocol_says_so():
@@ -367,6 +383,9 @@ def test_a_rule_that_cannot_be_worked_out_was_not_met(errors, previous):
     [
         ("z_a,z_b,z_c", "{0},1,-2", "'z_{label}'", "the logit 'z_c', which is no label's"),
         ("z", '"{{""a"": {0}, ""b"": 1, ""c"": -2}}"', "z", "the logit 'c', which is no label's"),
+        ("z", '"{{""a"": {0}, ""b"": 1, ""c"": -2}}"', "'z.{label}'", "the logit 'c'"),
+        ("z", '"[{0}, 1, -2]"', "z", "3 logits in each row, for 2 labels"),
+        ("z", "{0}.5", "z", "is never negative"),
         ("z", "0.{0}", "z", "as a probability does"),
         ("z", "-0.0{0}", "z", "as a log-probability does"),
     ],

@@ -217,3 +217,13 @@ def test_logits_are_drafted_where_the_probabilities_beside_them_are_saturated(sc
         questions(write("a.csv", "\n".join(["y_true,prob,logit", *lines]))),
         field in PROTOCOL.read_text(),
     ) == ({}, True)
+
+
+def test_a_logit_whose_label_is_never_true_is_asked_about():
+    logits = RANDOM.normal(size=(600, 3)) + 2 * np.eye(3)[AGES % 3]
+    lines = (
+        f"{'abc'[age % 3]},{a},{b},{c},{max(a, b, c)}"
+        for age, (a, b, c) in zip(AGES, logits, strict=True)
+    )
+    log = write("a.csv", "\n".join(["label,logit_a,logit_b,logit_c,logit_max", *lines]))
+    assert "Is max a label?" in questions(log)["labels"]

@@ -145,6 +145,12 @@ def test_an_answer_of_unknown_cost_stops_a_capped_run_and_is_kept(server, usage)
     assert (run().exit_code, len(server.seen)) == (0, 40)
 
 
+def test_a_filtered_answer_of_no_tokens_has_a_known_cost(server):
+    study("kind: openai", size=4)
+    server.default = chat({"prompt_tokens": 9, "completion_tokens": 0}, "content_filter")
+    assert (run(0.05).exit_code, len(server.seen)) == (0, 4)
+
+
 @pytest.mark.parametrize(("limit", "tries"), [("parameters: {max_tokens: 2000},", 2), ("", 1)])
 def test_each_try_that_gets_no_reply_counts_against_the_cap(server, limit, tries):
     study(f"kind: openai, {limit}")
@@ -159,7 +165,12 @@ def test_each_try_that_gets_no_reply_counts_against_the_cap(server, limit, tries
 
 
 @pytest.mark.parametrize(
-    "apart", [{"total_tokens": 30_009}, {"completion_tokens_details": {"reasoning_tokens": 29_995}}]
+    "apart",
+    [
+        {"total_tokens": 30_009},
+        {"reasoning_tokens": 29_995},
+        {"completion_tokens_details": {"reasoning_tokens": 29_995}},
+    ],
 )
 def test_reasoning_that_is_counted_apart_is_in_the_cost(server, apart):
     study("kind: openai", size=4)

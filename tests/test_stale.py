@@ -87,6 +87,10 @@ def retrained(study, name, text):
             "p.tex",
             r"The net of \citet{x} (see Fig. 2 and Sect. A there) has an accuracy of 75.0\%.",
         ),
+        ("p.md", "Their net¹² had an accuracy of 75.0%."),
+        ("p.md", "[Smith][s] had an accuracy of 75.0%.\n\n[s]: https://example.invalid"),
+        ("p.tex", r"Their net\textsuperscript{12} had an accuracy of 75.0\%."),
+        ("p.tex", r"\href{https://arxiv.org/abs/1}{Smith} had an accuracy of 75.0\%."),
         ("p.tex", r"\citet{smith} report an accuracy of 75.0\%."),
         ("p.tex", "An SVM had\nan accuracy of 75.0\\%~\\cite{smith}."),
         ("p.tex", r"An SVM had an accuracy of 75.0\%.\footcite{smith}"),
@@ -96,7 +100,7 @@ def test_update_leaves_a_cited_number_alone_and_says_so(tidy, name, theirs):
     ours = "We reach an accuracy of {}%. ".replace("%", "\\%" if name == "p.tex" else "%")
     retrained(tidy, name, ours.format("75.0") + theirs + "\n")
     result = cli("update", tidy)
-    assert (result.exit_code, "its sentence cites someone" in result.stdout) == (1, True)
+    assert (result.exit_code, "seems to cite someone (at `" in result.stdout) == (1, True)
     assert (tidy / name).read_text() == ours.format("80.0") + theirs + "\n"
 
 

@@ -213,8 +213,8 @@ def harness_log(
 
 
 def test_a_gap_between_ids_is_refused_and_an_unbroken_excerpt_is_not():
-    with pytest.raises(studylock.InputError, match="lacks the samples 1, 5"):
-        imported(harness_log([0, 2, 3, 4, 6]))
+    with pytest.raises(studylock.InputError, match="lacks the samples 1, 5 to 7,"):
+        imported(harness_log([0, 2, 3, 4, 8]))
     edit("study/protocol.yaml", "kind: log", "kind: log\n    as_written: true")
     studylock.amend("study", "A part on purpose.")
     assert studylock.run("study")

@@ -23,7 +23,6 @@ PICKING |= {"run", "attributes", "attribute", "value", "test"}
 SCORES = ("scores", "run_scores", "slice_scores", "differences", "fusion")
 AMOUNTS = ("latency_s", "cost_usd", "input_tokens", "output_tokens")
 OF_SOME_MODELS = {"probabilities", "probabilities_valid", "argmax", "fold"}
-TEXTS = ("choice", "argmax")
 OF_PROBABILITIES = {
     "label_scores": ("roc_auc", "average_precision"),
     "curves": ("recall", "precision", "false_positive_rate"),
@@ -70,7 +69,7 @@ class Query:
         A claim may print an unreliable bound, on which no rule may pass.
         """
         used, real = _columns(self.tree), result(self.sql)
-        guarded = {c for node in walk(self.tree) if _asks_for_null(node) for c in _columns(node)}
+        guarded = _guarded(self.tree)
         for view in self._views:
             every = _rows_left_out(self._protocol, view)
             every |= {} if is_claim else _unreliable(self._protocol, view)
@@ -86,17 +85,25 @@ class Query:
                 others = {c: f"NOT {never[c]}" for c in tried}
                 missing = {c: f"({gaps[c].missing}) AND {others[c]}" for c in tried}
                 if moves(missing) or (moves(never) and not moves(others)):
-                    return f"it rests on rows of {view} whose {tried[0]} is missing or unreliable"
+                    test = gaps[tried[0]].guard or f"{tried[0]} IS NOT NULL"
+                    return (
+                        f"it rests on rows of {view} whose {tried[0]} is missing or unreliable; "
+                        f"to leave them out on purpose, test for `{test}`"
+                    )
         return None
 
     def _moves(
         self, result: Result, real: object, view: str, rows: str, where: dict[str, str]
     ) -> bool:
-        """The values tried are both extremes, and the query's own numbers."""
+        """The values tried are both extremes, and the query's own numbers.
+
+        A missing choice counts as a wrong one, so it is tried only as a text that is no label.
+        """
         numbers = [each for each in _constants(self.tree) if each.replace(".", "", 1).isdigit()]
         for value in ["1e9", "-1e9", *dict.fromkeys(numbers[:8])]:
+            texts = {"choice": literal(""), "argmax": literal(value)}
             filled = ", ".join(
-                f"if({test}, {literal(value) if column in TEXTS else value}, {column}) AS {column}"
+                f"if({test}, {texts.get(column, value)}, {column}) AS {column}"
                 for column, test in where.items()
             )
             views = self._views | {view: f"SELECT * REPLACE ({filled}) FROM ({rows})"}
@@ -245,8 +252,17 @@ def _constants(node: object) -> list[str]:
     return [str(n["literal"].get("text")) for n in walk(node) if n.get("class") == "CONSTANT"]
 
 
-def _asks_for_null(node: Node) -> bool:
-    return node.get("type") in ASKING_FOR_NULL or node.get("function_name") in ("count", "ifnull")
+def _guarded(tree: object) -> set[str]:
+    """The columns that a query tests for NULL. To divide by a count is only to take a mean."""
+    nodes = list(walk(tree))
+    divisors = [node["arguments"][1] for node in nodes if node.get("function_name") == "/"]
+    dividing = {id(node) for node in walk(divisors) if node.get("function_name") == "count"}
+    tests = [
+        node
+        for node in nodes
+        if node.get("type") in ASKING_FOR_NULL or node.get("function_name") in ("count", "ifnull")
+    ]
+    return _columns([node for node in tests if id(node) not in dividing])
 
 
 def _picks(part: Node, columns: set[str], names: set[str]) -> bool:

@@ -7,6 +7,7 @@ import numpy as np
 from studylock.pipeline.drafting.columns import Ask, Column, count_pairs, either
 from studylock.pipeline.drafting.names import MAYBE_MISSING, MISSING
 from studylock.pipeline.drafting.probabilities import Vectors
+from studylock.pipeline.drafting.writing import flow
 from studylock.pipeline.logs.misreading import displaced_columns, other_codes
 from studylock.pipeline.scoring.sample import NONE, Array
 from studylock.specs.datasets import label_key
@@ -76,7 +77,21 @@ def find_labels(
         _read_choice(found, choice, truth, vectors)
     if vectors and not any(isinstance(each, Ask) for each in found.codes.values()):
         _test_order(found, vectors)
+    if vectors and vectors.role == "logits" and not found.question:
+        _test_logits(found, vectors.names)
     return found
+
+
+def _test_logits(found: Labelling, names: list[str]) -> None:
+    """No sum shows that a column such as `logit_max` is no label's."""
+    seen = {int(at) for positions in found.positions.values() for at in np.unique(positions)}
+    strays = [name for at, name in enumerate(names) if at not in seen and not name.isdigit()]
+    if strays and "truth" in found.positions:
+        found.question = Ask(
+            f"Is {either(strays)} a label? It has a logit, but no row has it as its truth. If so, "
+            f"write {flow(found.labels)}. If not, leave it out, and list the others' fields "
+            "as `logits`."
+        )
 
 
 def _of_a_list(truths: list[str], choice: Column | None, matrix: Array) -> Labelling:

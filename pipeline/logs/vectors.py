@@ -38,9 +38,12 @@ def logits_sql(log: Rows, model: LogModel, labels: list[str]) -> str:
     else:
         _require_every_logit(log, name, labels, model.fields.names)
         logits = _numbers(log, name, labels)
-    [(are_shares,)] = log.all(
-        f"bool_and(list_min({logits}) >= 0 AND abs(list_sum({logits}) - 1) < 0.01)"
+    [(are_shares, sizes)] = log.all(
+        f"bool_and(list_min({logits}) >= 0 AND abs(list_sum({logits}) - 1) < 0.01), "
+        f"list(DISTINCT len({logits})) FILTER (len({logits}) > 0)"
     )
+    if sizes and len(sizes) == 1 and sizes != [len(labels)]:
+        raise InputError(f"{log.path} has {sizes[0]} logits in each row, for {len(labels)} labels.")
     if are_shares:
         raise InputError(
             f"{log.path}: its `logits` are never negative and sum to 1. Name them `probabilities`."
@@ -49,12 +52,14 @@ def logits_sql(log: Rows, model: LogModel, labels: list[str]) -> str:
 
 
 def _require_no_probability(log: Rows, name: str, value: str) -> None:
-    """A logit is on both sides of 0, or well clear of it."""
+    """A logit is on both sides of 0, or for a rare label, well below it."""
     [(size, low, high, just_below)] = log.all(
         f"count({value}), min({value}), max({value}), count_if({value} > -0.1)"
     )
     if size >= 10 and low < high and low >= 0 and high <= 1:
         problem = "lies between 0 and 1, as a probability does. Name it `probability`"
+    elif size >= 20 and 0 <= low < high:
+        problem = "is never negative, as a percentage or a loss is. Save the probability"
     elif size and low < high <= 0 and just_below >= max(5, size / 20):
         problem = "comes up to 0 and never passes it, as a log-probability does. Save its exp"
     else:
@@ -71,6 +76,8 @@ def _require_every_logit(
     """A softmax sums to 1 without one, so no later check would miss it."""
     if isinstance(given, list) or given == "{label}":
         return
+    holder = given.removesuffix(".{label}")
+    given = holder if log.has(holder) else given
     if "{label}" in given:
         before, _, after = map(re.escape, normal(given).partition("{label}"))
         known = {*map(normal, taken), *(normal(given.replace("{label}", one)) for one in labels)}
@@ -81,8 +88,8 @@ def _require_every_logit(
         strays = [key for key, _ in log.members(log.field(given)) if folded(key) not in keys]
     if strays:
         raise Unaccounted(
-            f"{log.path} has the logit {strays[0]!r:.80}, which is no label's. Add its label to "
-            "`labels`, or list the fields that are the `logits`.",
+            f"{log.path} has the logit {strays[0]!r:.80}, which is no label's. If it is not one "
+            "of this model's, list the fields that are as `logits`. If it is, add it to `labels`.",
             "each logit must belong to a label",
         )
 

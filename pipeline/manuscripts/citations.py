@@ -17,29 +17,32 @@ SEEN = re.compile(
     r"|(?<!\w)@[A-Za-z][\w:-]+|\b(?:arXiv|doi)\b"
 )
 TYPED = re.compile(
-    rf"\\[A-Za-z]*[cC]ite|\[\^[^\]]+\]|<sup>[0-9]|{YEAR}\]\(|\]\([^)]*(?:arxiv|doi\.org|aclanthology)"
+    rf"\\[A-Za-z]*[cC]ite|\[\^[^\]]+\]|(?:<sup>|\\textsuperscript\{{)[0-9]|{YEAR}\]\(|\]\[\w+\]"
+    r"|(?:\]\(|\\href\{|\\url\{)[^)}]*(?:arxiv|doi\.org|aclanthology|openreview)"
+    r"|[^\W\d]{3}[.,]?[¹²³⁴-⁹]"
 )
 TRAILING = re.compile(r".~?(?:\\[A-Za-z]*|\[\^[^\]]+\])?", re.DOTALL)
 
 
-def cites_someone(spot: Spot) -> bool:
+def citation_beside(spot: Spot) -> str | None:
     """Wherever its digits are printed, since a macro may print them in several places."""
     page = spot.reading.page
     shifts = (at - spot.first_digit for at in page.positions(page.origin(spot.first_digit)))
-    return any(_cites(page, range(spot.span.start + by, spot.span.stop + by)) for by in shifts)
+    found = (_citation(page, range(spot.span.start + by, spot.span.stop + by)) for by in shifts)
+    return next((match[0] for match in found if match), None)
 
 
-def _cites(page: Page, span: range) -> bool:
+def _citation(page: Page, span: range) -> re.Match[str] | None:
     paragraph = page.text.rfind("\n", 0, span.start) + 1
     ends = (end.end() for end in END.finditer(page.text, paragraph))
     start = max(takewhile(lambda at: at <= span.start, ends), default=paragraph)
     stop = found.start() if (found := END.search(page.text, span.stop)) else page.length - 1
-    if SEEN.search(f"{page.text[start : span.start]} {page.text[span.stop : stop + 1]}"):
-        return True
+    if seen := SEEN.search(f"{page.text[start : span.start]} {page.text[span.stop : stop + 1]}"):
+        return seen
     # A command that cites prints nothing that we read, so it is looked for where it was typed.
     last = page.origin(stop)
     origins = (page.origin(at) for at in range(max(start - 1, 0), stop + 1))
     first = next(o for o in origins if o.file is last.file and o.offset <= last.offset)
     trailing = TRAILING.match(last.file.text, last.offset)
     typed = last.file.text[first.offset if start else 0 : trailing.end() if trailing else None]
-    return bool(TYPED.search(typed))
+    return TYPED.search(typed)

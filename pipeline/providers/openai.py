@@ -38,12 +38,18 @@ def _usage(reply: Reply) -> tuple[int | None, int | None]:
     prompt, completion, total = (
         count(usage.get(f"{part}_tokens")) for part in ("prompt", "completion", "total")
     )
-    reasoning = count(mapping(usage.get("completion_tokens_details")).get("reasoning_tokens"))
+    details = usage | mapping(usage.get("completion_tokens_details"))
+    reasoning = count(details.get("reasoning_tokens"))
     if completion is not None and reasoning and reasoning > completion:
         completion += reasoning
     if prompt is not None and total is not None and total >= prompt:
         completion = max(completion or 0, total - prompt)
     return prompt, completion
+
+
+def _first_choice(body: dict[str, Any]) -> dict[str, Any]:
+    choices = body.get("choices")
+    return mapping(choices[0] if isinstance(choices, list) and choices else None)
 
 
 class OpenAiModel(ChatModel):
@@ -75,6 +81,8 @@ class OpenAiModel(ChatModel):
 
     def tokens(self, labels: list[str], reply: Reply) -> tuple[int | None, int | None]:
         input_tokens, output_tokens = _usage(reply)
+        if _first_choice(decode(reply.response)).get("finish_reason") == "content_filter":
+            return input_tokens, output_tokens
         return input_tokens, output_tokens or None  # no answer has none, so that is no count
 
     def cut_prompt(self, request: bytes, input_tokens: int | None) -> str | None:
@@ -110,9 +118,7 @@ class OpenAiModel(ChatModel):
             return Answer("refused", reason=mapping(error)["code"])
         if reply.http_status == 200 and error:
             raise NotAnAnswer(f"the service reports an error: {error!r:.300}")
-        body = pinned_body(self.model.removesuffix(":free"), reply, VERSION)
-        choices = body.get("choices")
-        choice = mapping(choices[0] if isinstance(choices, list) and choices else None)
+        choice = _first_choice(pinned_body(self.model.removesuffix(":free"), reply, VERSION))
         stop, message = choice.get("finish_reason"), mapping(choice.get("message"))
         if not choice or stop == "error":  # a router's word for a failure behind it
             raise NotAnAnswer(f"the response has no answer: {choice.get('error')!r:.300}")

@@ -62,8 +62,8 @@ class ToolLog:
     """Others that were read."""
     left_out: dict[str, int] = field(default_factory=dict)
     """Rows of the file, by the protocol's key that leaves them out."""
-    gaps: list[int] = field(default_factory=list)
-    """Where ids count up, the first one that is absent from each gap."""
+    gaps: list[tuple[int, int]] = field(default_factory=list)
+    """Where ids count up, the first and the last one of each gap."""
 
     @property
     def misgraded(self) -> list[Answered]:

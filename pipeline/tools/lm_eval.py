@@ -48,7 +48,7 @@ def read(path: Path, choices: dict[str, str | None]) -> ToolLog:
     log = ToolLog(named[1] if named else path.stem, "model", answers)
     log.left_out = {"filter": every - len(samples)} if every > len(samples) else {}
     ids = sorted({sample["doc_id"] for sample in samples})
-    log.gaps = [before + 1 for before, after in pairwise(ids) if after > before + 1]
+    log.gaps = [(before + 1, after - 1) for before, after in pairwise(ids) if after > before + 1]
     if named and (beside := path.with_name(f"results_{named[2]}.json")).is_file():
         results = json.loads(read_text(beside, limits.TOOL_LOG_BYTES))
         log.model, log.files = results.get("model_name") or log.model, [beside]

@@ -82,9 +82,8 @@ def _disagreement(log: ToolLog) -> str | None:
     if log.expected not in (None, len(log.answers)):
         return f"it has {len(log.answers):,} rows, and the tool scored {log.expected:,}"
     if log.expected is None and log.gaps:
-        return (
-            f"it lacks the samples {some(log.gaps)}, and no results file says how many there were"
-        )
+        lost = some(f"{first} to {last}" if last > first else first for first, last in log.gaps)
+        return f"it lacks the samples {lost}, and no results file says how many there were"
     if log.misgraded:
         return _misgrading(log)
     if log.reducer != "mean":

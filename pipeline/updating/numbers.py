@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from studylock.pipeline.claims.outcome import Outcome
-from studylock.pipeline.manuscripts.citations import cites_someone
+from studylock.pipeline.manuscripts.citations import citation_beside
 from studylock.pipeline.manuscripts.claimed import Manuscripts
 from studylock.pipeline.manuscripts.documents import Spot
 from studylock.pipeline.manuscripts.page import Origin
@@ -90,10 +90,11 @@ def _retyped(
                 retyping.put(position, value)
     except LeftAlone as why:
         return replace(rewrite, why_not=str(why))
+    citation = claim.anchor and citation_beside(spot)
     doubts = {
         "the inequality no longer holds": claim.parsed.form == "bound",
         "no recorded version of the evidence gave the old number": not once_held,
-        "its sentence cites someone, so it may be theirs": claim.anchor and cites_someone(spot),
+        f"its sentence seems to cite someone (at `{citation}`), so it may be theirs": citation,
         "its sign would change": retyping.changes_sign,
         "it would round to zero": retyping.vanishes,
     }
