@@ -49,7 +49,8 @@ def test_other_conventions_lead_to_their_own_rows(scoring):
         "\nanalyses: {main: {kind: scores, status: confirmatory, metrics: [accuracy, f1_at_30]}}"
     )
     numbers = follow_numbers(REPORT, audited(shapes.binary(scoring[:-1] + variant + planned)))
-    assert named(numbers, "f1_at_30 (spam)")["Status"] == "confirmatory"
+    status = named(numbers, "f1_at_30 (spam)")["Status"]
+    assert status == "confirmatory, but planned after the log existed"
     with Path("out/tables/confusions.csv").open() as file:
         right = sum(
             int(row["Units"]) for row in csv.DictReader(file) if row["Truth"] == row["Choice"]

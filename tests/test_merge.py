@@ -252,9 +252,9 @@ def test_a_branch_merges_main_again_and_again():
 def test_two_studies_that_share_no_history_are_not_merged():
     git("init", "--initial-branch", "main")
     commit()
-    for branch in "first", "second":
+    for branch, scoring in ("first", ""), ("second", BINS):
         git("switch", "--create", branch, "main")
-        tracked_repository(protocol=PROTOCOL + f"instruction: {branch}\n")
+        tracked_repository(protocol=PROTOCOL + scoring)
     assert conflicts("merge", "first")
     git("checkout", "--ours", "study/protocol.yaml")
     assert "share no history" in cli("merge", "study").stderr
