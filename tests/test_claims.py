@@ -242,7 +242,7 @@ def test_dropped_failures_are_still_counted_and_a_comparison_takes_each_side_who
             "kind": "log",
             "path": "log.csv",
             "fields": {"truth": "y", "choice": "c", "confidence": name},
-            "probabilities": {"invalid": "exclude", "max_invalid_share": 0.5},
+            "probabilities": {"invalid": "exclude", "max_invalid_share": 0.6},
         }
         for name in "ab"
     }

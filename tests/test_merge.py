@@ -252,7 +252,7 @@ def test_a_branch_merges_main_again_and_again():
 def test_two_studies_that_share_no_history_are_not_merged():
     git("init", "--initial-branch", "main")
     commit()
-    for branch, scoring in ("first", ""), ("second", BINS):
+    for branch, scoring in ("first", ""), ("second", "scoring: {failures: dropped}\n"):
         git("switch", "--create", branch, "main")
         tracked_repository(protocol=PROTOCOL + scoring)
     assert conflicts("merge", "first")
