@@ -71,7 +71,10 @@ def test_dropping_a_seed_needs_a_revision_and_run_names_one_that_is_not_listed(r
     git("commit", "-m", "Start")
     edit(repeated / "protocol.yaml", "0..2", "0..1")
     studylock.amend(repeated, "A bad seed.")
-    assert "not among the `runs`: old/seed2.csv" in cli("run", repeated).stderr
+    assert "`runs` or `excluded_runs`: old/seed2.csv" in cli("run", repeated).stderr
+    edit(repeated / "protocol.yaml", "0..1", "0..1, excluded_runs: {2: It diverged.}")
+    studylock.amend(repeated, "With its reason.")
+    studylock.run(repeated)
     assert broken(studylock.audit(repeated, against="HEAD")) == {("history", "rules_kept")}
 
 

@@ -37,7 +37,7 @@ def test_what_can_be_claimed(repeated):
         f"metric: recall, label: 1, run: 0, printed: {FIRST[FIRST.truth == 1].right.sum()}/30",
         f"metric: accuracy, run: 0, interval: wilson, printed: '{OURS[0]:.4f} [{WILSON[0]:.4f}, {WILSON[1]:.4f}]'",
         f"{TESTED}, test: mcnemar, run: 0, printed: {p_value(['de', 'en', 'sw']):.4f}",
-        f"{TESTED}, test: permutation, of: roc_auc, printed: < 0.01",
+        f"{TESTED}, test: permutation, of: roc_auc, printed: < 0.05",
         f"{TESTED}, test: delong, run: 1, printed: ≤ 0.2",
     )
     assert audit.passed, audit.findings

@@ -114,7 +114,7 @@ def test_runs_in_a_column_give_the_same_scores_and_a_baseline_may_have_none(repe
     assert studylock.audit("other", out="out").passed
     edit("other/protocol.yaml", "[2, 0, 1]", "[0, 1]")
     studylock.amend("other", "One fewer.")
-    assert "the run '2' is not among the model's `runs`" in cli("run", "other").stderr
+    assert "the run '2' is not among the `runs`" in cli("run", "other").stderr
 
 
 def test_a_learners_seeds_are_runs_of_scikit_learns_stratified_folds():

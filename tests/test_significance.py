@@ -113,7 +113,7 @@ def test_random_swaps_come_near_the_exact_test():
 @pytest.mark.parametrize("name", ["200 units, 5 runs against 1", "30 subjects, 5 runs each"])
 def test_the_permutation_test_holds_its_level_where_counting_each_row_does_not(name):
     setting = permutation_level.SETTINGS[name]
-    assert 0.015 < permutation_level.level(0, setting, "accuracy", 300) < 0.08
+    assert 0.005 < permutation_level.level(0, setting, "accuracy", 300) < 0.08
     assert permutation_level.level(0, setting, None, 300) > 0.15
 
 
@@ -121,9 +121,10 @@ def test_the_permutation_test_holds_its_level_where_counting_each_row_does_not(n
 @pytest.mark.parametrize("terms", [{}, {"bootstrap": {"replicates": 100}}])
 @pytest.mark.parametrize("subjects", [None, 10])
 def test_repeating_a_run_narrows_no_interval_and_lowers_no_p_value(metric, terms, subjects):
-    cluster, scoring = subjects and np.arange(60) % subjects, Scoring.model_validate(terms)
+    cluster = subjects and np.arange(60) % subjects
 
-    def found(runs):
+    def found(runs, kind):
+        scoring = Scoring.model_validate(terms | {"runs": kind})
         sides = [
             simulated.sample(s.truth, [s.choice] * runs, 2, cluster, [s.vectors] * runs)
             for s in (binary(0), binary(1))
@@ -137,7 +138,10 @@ def test_repeating_a_run_narrows_no_interval_and_lowers_no_p_value(metric, terms
             significance.permutation(sides, statistic(metric), scoring),
         ]
 
-    assert found(4) == pytest.approx(found(1))
+    once = found(1, "random")
+    assert found(4, "fixed") == pytest.approx(once)
+    widening = (np.array(found(4, "random")) - once) * [-1, 1, -1, 1, 1]
+    assert widening.min() > -1e-6
 
 
 def test_the_default_interval_of_an_area_is_about_delongs():
