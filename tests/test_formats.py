@@ -66,9 +66,8 @@ def test_the_logits_of_a_real_run_give_scipys_softmax():
     terms = {"fields": {"truth": "labels", "logits": "logits"}, "labels": map(str, range(10))}
     found = dict(imported(path.read_bytes(), "out.npz", ("unit", "probabilities"), **terms))
     ours = [found[str(row + 1)] for row in range(len(found))]
-    assert np.allclose(
-        ours, softmax(np.load(path)["logits"].astype(str).astype(float), axis=1), 1e-12, 0
-    )
+    # A float32 is read as its decimal, which may be half a step of that type away.
+    assert np.allclose(ours, softmax(np.load(path)["logits"].astype(float), axis=1), 1e-6, 0)
 
 
 class Trap:

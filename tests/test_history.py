@@ -104,7 +104,7 @@ def test_a_rule_is_also_loosened_through_other_terms(old, new, name):
         "bound": "{bound: {kind: threshold, metric: accuracy, bound: low, at_least: 0.1}}",
         "scores": "{scores: {kind: sql, query: FROM scores WHERE estimate < 0}}",
     }
-    columns = COLUMNS | {"subject": [index // 4 for index in range(20)]}
+    columns = COLUMNS | {"subject": [index // 4 for index in range(20)], "confidence": [0.8] * 20}
     study = committed(small_study(columns, "expected_units: 20", rules=rules.get(name, "{}")))
     assert amended(study, old, new) == {("history", "rules_kept")}
     append(study / "claims.yaml", f"revisions: {{{name}: It was too strict.}}")

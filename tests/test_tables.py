@@ -122,7 +122,7 @@ def test_each_number_is_found_by_its_headings(name):
         ),
         ("0.75 / 10", "[{metric: accuracy}, {metric: errors}]", "10 / 0.75"),
         ("30 / 10", "[{metric: correct}, {metric: errors}]", "30 / 40"),
-        ("– / 10", "[{metric: accuracy}, {metric: errors}]", "– / 0.75"),
+        ("– / 10", "[null, {metric: errors}]", "– / 0.75"),
         (
             "0.75 (+0.15)",
             "{metric: accuracy}, {metric: accuracy, minus: {model: n}}",
@@ -174,7 +174,7 @@ def test_a_headings_unit_and_size_count(heading, row, cell, holds):
         (["& Acc & Errors", "A & nan & 10", "B & 0.6 & 16"], {("anchored", 3)}),
         (["& Acc & Errors", "A & 0.75 & 10", "B & 0.6 & 16", "C & TBD & TBD"], {("anchored", 5)}),
         (["Top 3 & Acc & Errors", "A & 0.75 & 10", "B & 0.6 & 16"], {("covered", 2)}),
-        (["& Acc & Errors", r"A & \best & 10", "B & 0.6 & 16"], {("readable", 3)}),
+        (["& Acc & Errors", r"A & \best & 10", "B & 0.6 & 16"], {("readable", 3), ("printed", 3)}),
         (["& Acc & Errors", r"\multicolumn{3}{c}{Y}", "A & 0.75 & 10", "B & 0.6 & 16"], {("anchored", 3)}),
         (["& Acc & Errors", r"A & \multicolumn{2}{c}{10}", "B & 0.6 & 16"], {("holds", 3), ("arithmetic", 3)}),
     ],

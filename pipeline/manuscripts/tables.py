@@ -121,11 +121,14 @@ class BoundTable:
         unnamed: dict[Box, Axis] = {}
         every = slots(layout, *self.sides)
         found = [slot for slot in every if not slot.is_gap]
-        for slot in found:
+        for slot in every:
             row, column = self.sides[0].line(slot.beside), self.sides[1].line(slot.over)
-            theirs = row.theirs or column.theirs
             for side, line, names in zip(self.sides, (row, column), used, strict=True):
                 names.update(n for n in line.names if not line.theirs or not any(side.headings[n]))
+            if slot.is_gap:  # `_find_gaps` judges these
+                continue
+            theirs = row.theirs or column.theirs
+            for side, line in zip(self.sides, (row, column), strict=True):
                 unnamed |= {box: side for box in line.unnamed if not theirs}
             headless = not slot.over or (self.spec.rows and not slot.beside)
             if headless and not theirs:
@@ -134,11 +137,6 @@ class BoundTable:
                 )
             elif theirs or not (row.unnamed or column.unnamed):
                 self._add(slot, row, column)
-        for slot in (slot for slot in every if slot.is_gap):  # `_find_gaps` judges these
-            for side, headers, names in zip(
-                self.sides, (slot.beside, slot.over), used, strict=True
-            ):
-                names.update(side.line(headers).names)
         checked = {each.slot.box for each in self.entries if each.keys is not None}
         for slot in (each for each in found if each.box not in checked):  # theirs, or a misfit
             self.reading.claimed.update(slot.box.span)
