@@ -2,13 +2,16 @@ PYTHON ?= $(shell command -v python3.11 || echo python3)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 
-.PHONY: audit test quick lint wheel-check benchmark coverage docs
+.PHONY: audit test slow quick lint wheel-check benchmark coverage docs
 
 audit: .venv/.core
 	$(BIN)/studylock audit jev-har-replication
 
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses 2 --dist worksteal
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow"
+
+slow: .venv/.dev
+	$(BIN)/pytest --numprocesses 2 --dist worksteal -m slow
 
 QUICK := amendments analyses claims contracts gates golden history logs metrics readers specs warehouse
 quick: .venv/.tools

@@ -67,6 +67,7 @@ def test_a_bundled_study_is_read_only(command):
     assert snapshot(BUNDLED / "jev-har") == before
 
 
+@pytest.mark.slow
 def test_the_whole_paper_can_be_rehearsed_and_the_documented_queries_answer():
     assert cli("init", "s", "--from", "jev-har").exit_code == 0
     lock = snapshot("s")["s/protocol.lock"]

@@ -180,6 +180,7 @@ def test_a_deviation_that_cannot_stand_alone_crashes_no_gate():
     assert [each.result for each in running.trials(folder, *fault)] == ["caught by claims"]
 
 
+@pytest.mark.slow
 def test_a_rehearsal_can_be_drilled(monkeypatch):
     studylock.freeze(sensor_study(Path("study")))
     studylock.run("study", rehearse=True, jobs=1)

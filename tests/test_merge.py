@@ -79,6 +79,7 @@ def test_two_branches_reach_main_in_either_order(order, how):
     assert cli("merge", study).stdout == "Nothing to merge.\n"
 
 
+@pytest.mark.slow
 def test_a_killed_merge_loses_nothing():
     study = tracked_repository()
     for branch, wrong in ("first", [1]), ("second", [2]):  # both import the same new stage

@@ -23,6 +23,7 @@ def population(study, name, data):
     return read_dataset(folder, Workspace.open(folder).protocol, name, data)
 
 
+@pytest.mark.slow
 def test_the_bundled_uci341_evidence_is_what_a_new_execution_gives(real_data):
     result = studylock.verify(
         "jev-har-replication", data=real_data, datasets=["uci341"], models=["rf", "svm"]
