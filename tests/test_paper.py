@@ -91,6 +91,7 @@ def test_any_changed_digit_sign_heading_or_bold_is_named_by_file_and_line(study,
     assert (len(tried) > 25, missed) == (True, [])
 
 
+@pytest.mark.slow
 def test_without_its_last_seed_and_with_it_again_it_is_as_it_was(study):
     follow(CHANGING, study)
     assert "We run 5 seeds" in (study / "paper.tex").read_text()
