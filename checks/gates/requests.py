@@ -17,9 +17,7 @@ from studylock.checks.gates import cut_short
 from studylock.checks.inspection import Inspection, mismatches
 from studylock.pipeline.asking.replay import Replayed
 from studylock.pipeline.asking.wire import answerer, exchange_hash
-from studylock.pipeline.models.asked import (
-    AskedModel,
-)
+from studylock.pipeline.models.asked import AskedModel
 from studylock.pipeline.providers.openai import OpenAiModel
 from studylock.specs.errors import some
 from studylock.specs.templates import Template

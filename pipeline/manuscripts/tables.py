@@ -24,7 +24,7 @@ from studylock.pipeline.manuscripts.layout import Box, Headers, Layout, Slot, pl
 from studylock.pipeline.manuscripts.page import Grid
 from studylock.specs.base import Names, validate
 from studylock.specs.claim_files import Stated, StatedTable
-from studylock.specs.claims import Claim
+from studylock.specs.claims import Claim, Heading
 from studylock.specs.document import Document
 from studylock.specs.errors import InputError, Place, suggest
 
@@ -157,15 +157,18 @@ class BoundTable:
         if not (self.misfits or any(each.keys is not None for each in self.entries)):
             self._misfit("a number to check", "none", self.stated.place("table"))
 
+    def _said(self, lines: tuple[Line, Line]) -> list[list[Heading | None]]:
+        """The keys that each name over or beside a cell gives to its numbers."""
+        both = zip(self.sides, lines, strict=True)
+        return [side.headings[name] for side, line in both for name in line.names]
+
     def _add(self, slot: Slot, row: Line, column: Line) -> None:
         lines = row, column
         name = ".".join([self.stated.claim.id, *slug(slot.beside), *slug(slot.over)])[:195]
         if row.theirs or column.theirs:
             found = [Piece(each, position) for position, each in enumerate(slot.box.numbers)]
         else:
-            said = [
-                s.headings[n] for s, line in zip(self.sides, lines, strict=True) for n in line.names
-            ]
+            said = self._said(lines)
             spread = any(each and each.spread for each in chain([self.stated.claim], *said))
             try:
                 found = pieces(slot, max(map(len, said)), spread)
@@ -195,11 +198,8 @@ class BoundTable:
             headless = not column.names or (self.spec.rows and not row.names)
             if headless or row.unnamed or column.unnamed:
                 continue
-            said = [
-                s.headings[n] for s, line in zip(self.sides, lines, strict=True) for n in line.names
-            ]
             # A cell with fewer numbers takes the first keys, unless a slash keeps their places.
-            expected = max(map(len, said)) if "/" in slot.box.text else int(slot.is_gap)
+            expected = max(map(len, self._said(lines))) if "/" in slot.box.text else 0
             names = {*row.names, *column.names, *map(JOINT.join, product(row.names, column.names))}
             for position in range(1 if slot.is_gap else expected):
                 if (slot, position) not in printed:
