@@ -15,7 +15,7 @@ slow: .venv/.dev
 
 QUICK := amendments analyses claims contracts gates golden history logs metrics readers specs warehouse
 quick: .venv/.tools
-	$(BIN)/pytest --numprocesses 2 --dist worksteal $(QUICK:%=tests/test_%.py)
+	$(BIN)/pytest --numprocesses 2 --dist worksteal $(foreach name,$(QUICK),$(shell find tests -name test_$(name).py))
 
 # Type checkers cannot follow the folder mapping in pyproject.toml, so they get a tree of links.
 lint: .venv/.dev

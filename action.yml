@@ -77,7 +77,7 @@ runs:
         NAME: ${{ inputs.artifact }}
         PULL: ${{ github.event.pull_request.number }}
       run: |
-        "$RUNNER_TEMP/studylock/bin/python" -P -m studylock.reports.github \
+        "$RUNNER_TEMP/studylock/bin/python" -P -m studylock.reports.exports.github \
           "$RUNNER_TEMP/studylock.md" "$NAME" "$PULL"
     - if: ${{ !cancelled() && steps.audit.outputs.out }}
       uses: actions/upload-artifact@v7

@@ -12,13 +12,13 @@ from studylock.specs.folder import Folder
 
 if TYPE_CHECKING:
     from studylock.checks.audit import Audit
+    from studylock.checks.claims.explanation import Explanation
+    from studylock.checks.comparison import Comparison
     from studylock.checks.drill.alterations import Trial
-    from studylock.pipeline.binding.drafting import DraftedClaims
-    from studylock.pipeline.claims.explanation import Explanation
-    from studylock.pipeline.comparison import Comparison
-    from studylock.pipeline.merging import Merge
-    from studylock.pipeline.updating.update import Update
-    from studylock.pipeline.verification import Verification
+    from studylock.checks.editing.binding.drafting import DraftedClaims
+    from studylock.checks.editing.updating.update import Update
+    from studylock.pipeline.study.merging import Merge
+    from studylock.pipeline.study.verification import Verification
     from studylock.specs.entries import Version
     from studylock.warehouse.query import Result
 
@@ -37,7 +37,7 @@ def init(
     directory: Where, *, from_study: str | None = None, from_log: Where | None = None
 ) -> list[str]:
     """Start a study: a frozen copy of another, or a draft. Returns what the draft says."""
-    from studylock.pipeline import starting
+    from studylock.pipeline.drafts import starting
 
     if from_study and from_log:
         raise InputError("Give either --from or --from-log, not both.")
@@ -50,7 +50,7 @@ def init(
 def freeze(study: Where, *, root: Where | None = None) -> Version:
     """Freeze the protocol. Freezing it again, unchanged, does nothing."""
     from studylock.checks import vetting
-    from studylock.pipeline import freezing
+    from studylock.pipeline.study import freezing
 
     return freezing.freeze(_find(study, root), vetting.problems)
 
@@ -58,7 +58,7 @@ def freeze(study: Where, *, root: Where | None = None) -> Version:
 def amend(study: Where, reason: str, *, root: Where | None = None) -> Version:
     """Record a change to a frozen protocol, or to a log or table that it has imported."""
     from studylock.checks import vetting
-    from studylock.pipeline import freezing
+    from studylock.pipeline.study import freezing
 
     return freezing.amend(_find(study, root), reason, vetting.problems)
 
@@ -66,7 +66,7 @@ def amend(study: Where, reason: str, *, root: Where | None = None) -> Version:
 def merge(study: Where, reason: str | None = None, *, root: Where | None = None) -> Merge:
     """Settle the lock and the manifest, during or after a git merge or rebase."""
     from studylock.checks import vetting
-    from studylock.pipeline import merging
+    from studylock.pipeline.study import merging
 
     return merging.merge(_find(study, root), reason, vetting.problems)
 
@@ -85,7 +85,7 @@ def run(
     root: Where | None = None,
 ) -> list[str]:
     """Record missing evidence, and return the stages recorded. Paid requests need `confirm`."""
-    from studylock.pipeline import runner, running
+    from studylock.pipeline.study import runner, running
 
     if max_usd is not None and not max_usd >= 0:
         raise InputError(f"--max-usd is {max_usd}, and must be 0 or more.")
@@ -104,7 +104,7 @@ def verify(
     root: Where | None = None,
 ) -> Verification:
     """Execute recorded folds again from the raw data, and name each decision that differs."""
-    from studylock.pipeline import runner, running
+    from studylock.pipeline.study import runner, running
 
     options = runner.RunOptions(_path(data), datasets, models, jobs, folds=folds)
     return running.verify(_find(study, root), options)
@@ -129,8 +129,8 @@ def audit(
         raise InputError("A rehearsal has no history: leave out --against or --rehearse.")
     from studylock.checks.audit import run_gates
     from studylock.checks.context import Context
-    from studylock.reports import verdict
-    from studylock.reports.summary import summary
+    from studylock.reports.exports.summary import summary
+    from studylock.reports.terminal import verdict
 
     with Context.open(folder, [Path(each) for each in claims], against=against) as context:
         result, passed = run_gates(context)
@@ -148,8 +148,8 @@ def bind(
     study: Where, manuscript: Where, *, write: bool = False, root: Where | None = None
 ) -> DraftedClaims:
     """Draft the claims for a manuscript's tables. With `write`, add them to claims.yaml."""
-    from studylock.pipeline.binding import drafting
-    from studylock.pipeline.scored import Scored
+    from studylock.checks.editing.binding import drafting
+    from studylock.checks.scored import Scored
 
     folder = _find(study, root)
     with folder.writing() if write else nullcontext(), Scored.open(folder) as scored:
@@ -168,7 +168,7 @@ def update(
     """Rewrite the claimed numbers from the evidence. `forced` ids are rewritten despite doubts."""
     from studylock.checks.audit import run_gates
     from studylock.checks.context import Context
-    from studylock.pipeline.updating import update as updating
+    from studylock.checks.editing.updating import update as updating
 
     folder = _find(study, root)
     # A bundled study's own files are never written, though its --claims may be.
@@ -220,8 +220,8 @@ def explain(
     root: Where | None = None,
 ) -> Explanation:
     """Follow a printed number down to its rows. If it fails, try the usual alternatives."""
-    from studylock.pipeline.claims import explanation
-    from studylock.pipeline.scored import Scored
+    from studylock.checks.claims import explanation
+    from studylock.checks.scored import Scored
 
     with Scored.open(_find(study, root, rehearse), [Path(each) for each in claims]) as scored:
         return explanation.explain(scored, claim)
@@ -235,8 +235,8 @@ def diff(
     root: Where | None = None,
 ) -> Comparison:
     """What differs between two studies, or in one since a commit or its previous version."""
-    from studylock.pipeline import comparison
-    from studylock.pipeline.scored import Scored
+    from studylock.checks import comparison
+    from studylock.checks.scored import Scored
 
     if second is None:
         with Scored.open(_find(first, root), against=against) as scored:

@@ -168,7 +168,7 @@ def amend(study: str, reason: str, root: Path | None) -> None:
 @root
 def merge(study: str, reason: str | None, root: Path | None) -> None:
     """Settle the lock and the manifest, during or after a git merge or rebase."""
-    from studylock.reports import commands
+    from studylock.reports.terminal import commands
 
     _print(commands.merge(api.merge(study, reason, root=root), Folder.find(study, root).argument))
 
@@ -214,7 +214,7 @@ def run(study: str, yes: bool, **options: Any) -> None:
 @root
 def verify(study: str, **options: Any) -> None:
     """Execute recorded folds again, and name each decision that differs."""
-    from studylock.reports import commands
+    from studylock.reports.terminal import commands
 
     _show_progress()
     result = api.verify(study, **options)
@@ -247,7 +247,8 @@ def audit(own_process: str | None, /, studies: list[str], out: Path | None, **op
 
 
 def _audit(study: str, out: Path, options: dict[str, Any]) -> int:
-    from studylock.reports import github, output
+    from studylock.reports import output
+    from studylock.reports.exports import github
 
     try:
         result = api.audit(study, out=out, **options)
@@ -255,7 +256,7 @@ def _audit(study: str, out: Path, options: dict[str, Any]) -> int:
         code, lines = _report(error)
         github.add_to_job_summary(github.could_not_run(study, lines))
         return code
-    from studylock.reports import verdict
+    from studylock.reports.terminal import verdict
 
     click.echo(verdict.terminal(result))
     click.echo(
@@ -274,7 +275,7 @@ def _audit(study: str, out: Path, options: dict[str, Any]) -> int:
 @root
 def bind(study: str, manuscript: str, **options: Any) -> None:
     """Draft the claims for a manuscript's tables, and list the numbers left over."""
-    from studylock.reports import commands
+    from studylock.reports.terminal import commands
 
     result = api.bind(study, manuscript, **options)
     if not result.written_to:
@@ -298,7 +299,7 @@ def bind(study: str, manuscript: str, **options: Any) -> None:
 @root
 def update(study: str, check: bool, **options: Any) -> None:
     """Rewrite the claimed numbers from the evidence, and show what changed."""
-    from studylock.reports import commands
+    from studylock.reports.terminal import commands
 
     result = api.update(study, check=check, **options)
     _print(commands.update(result, check))
@@ -321,7 +322,7 @@ def update(study: str, check: bool, **options: Any) -> None:
 @root
 def sql(study: str, query: str, layout: str, **options: Any) -> None:
     """Ask in read-only SQL, also about a study that is partial or failing."""
-    from studylock.reports.grids import FORMATS
+    from studylock.reports.terminal.grids import FORMATS
 
     result = api.sql(study, query, **options)
     if result.simulated:
@@ -338,7 +339,7 @@ def sql(study: str, query: str, layout: str, **options: Any) -> None:
 @root
 def explain(study: str, claim: str, **options: Any) -> None:
     """Follow a printed number down to its rows."""
-    from studylock.reports import commands
+    from studylock.reports.terminal import commands
 
     result = api.explain(study, claim, **options)
     _warn(result.stale, result.lacking)
@@ -352,7 +353,7 @@ def explain(study: str, claim: str, **options: Any) -> None:
 @root
 def diff(first: str, second: str | None, **options: Any) -> None:
     """Show what changed between two studies, or in one since its previous version."""
-    from studylock.reports import commands
+    from studylock.reports.terminal import commands
 
     result = api.diff(first, second, **options)
     _warn(result.stale)
@@ -367,7 +368,7 @@ def diff(first: str, second: str | None, **options: Any) -> None:
 @root
 def drill(study: str, **options: Any) -> None:
     """Plant faults in a copy, and show that the gates catch them."""
-    from studylock.reports import commands
+    from studylock.reports.terminal import commands
 
     trials = api.drill(study, **options)
     _print(commands.drill(trials))

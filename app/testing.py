@@ -8,7 +8,7 @@ from typing import Any
 import pytest
 
 from studylock import api
-from studylock.reports.verdict import describe
+from studylock.reports.terminal.verdict import describe
 from studylock.specs.registry import built_in
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from joblib import Parallel, delayed
 from simulated import sample
 
-from studylock.pipeline.scoring.significance import mcnemar, permutation
-from studylock.pipeline.scoring.statistic import Statistic
+from studylock.pipeline.stats.significance import mcnemar, permutation
+from studylock.pipeline.stats.statistic import Statistic
 from studylock.specs.scoring import Bootstrap, Scoring
 
 STUDIES = 2_000

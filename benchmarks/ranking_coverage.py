@@ -11,9 +11,9 @@ from scipy import special
 from simulated import sample
 from tqdm import tqdm
 
-from studylock.pipeline.scoring.counts import Counts
-from studylock.pipeline.scoring.intervals import intervals
-from studylock.pipeline.scoring.statistic import Statistic
+from studylock.pipeline.stats.counts import Counts
+from studylock.pipeline.stats.intervals import intervals
+from studylock.pipeline.stats.statistic import Statistic
 from studylock.specs.scoring import Scoring
 
 STUDIES = 1_000

@@ -9,9 +9,9 @@ import numpy as np
 from joblib import Parallel, delayed
 from permutation_level import simulate
 
-from studylock.pipeline.scoring.intervals import intervals
-from studylock.pipeline.scoring.significance import permutation
-from studylock.pipeline.scoring.statistic import Statistic
+from studylock.pipeline.stats.intervals import intervals
+from studylock.pipeline.stats.significance import permutation
+from studylock.pipeline.stats.statistic import Statistic
 from studylock.specs.scoring import Scoring
 
 STUDIES, FEWER = 2_000, 500

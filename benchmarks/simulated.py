@@ -4,7 +4,7 @@ from dataclasses import fields
 
 import numpy as np
 
-from studylock.pipeline.scoring.sample import Sample
+from studylock.pipeline.stats.sample import Sample
 
 
 def sample(truth, choices, labels, cluster=None, vectors=None):

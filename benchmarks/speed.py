@@ -40,11 +40,11 @@ def simulated_sample(units, labels, subjects=None, rivals=None):
 
 
 def our_intervals(sample):
-    from studylock.pipeline.scoring import bootstrap
-    from studylock.pipeline.scoring.groups import Groups
-    from studylock.pipeline.scoring.metrics import metric
-    from studylock.pipeline.scoring.reweighing import Side
-    from studylock.pipeline.scoring.statistic import Statistic
+    from studylock.pipeline.scores import bootstrap
+    from studylock.pipeline.stats.groups import Groups
+    from studylock.pipeline.stats.metric import metric
+    from studylock.pipeline.stats.reweighing import Side
+    from studylock.pipeline.stats.statistic import Statistic
     from studylock.specs.scoring import Scoring
 
     scoring = Scoring()
@@ -183,8 +183,8 @@ def forest():
     from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
     from studylock.pipeline.datasets.reading import read_dataset
-    from studylock.pipeline.learners.folds import FoldStage
-    from studylock.pipeline.workspace import Workspace
+    from studylock.pipeline.models.trained.folds import FoldStage
+    from studylock.pipeline.study.workspace import Workspace
     from studylock.specs.folder import Folder
 
     if DATA is None:

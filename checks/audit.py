@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import final
 
+from studylock.checks.claims.outcome import Outcome
 from studylock.checks.context import Context
 from studylock.checks.findings import Check, Finding, GateResult, Rule
 from studylock.checks.gate import Gate, built_in_gates
 from studylock.checks.inspection import Inspection
 from studylock.checks.suites import Validation
-from studylock.pipeline.claims.outcome import Outcome
 from studylock.specs.errors import SHOWN_ROWS, InputError
 from studylock.warehouse.database import Row
 from studylock.warehouse.quoting import matching

@@ -2,9 +2,9 @@
 
 from functools import cached_property
 
-from studylock.pipeline.asking.replay import Replayed, replay
-from studylock.pipeline.inputs import Imports
-from studylock.pipeline.scored import Scored
+from studylock.checks.scored import Scored
+from studylock.pipeline.models.asked.replay import Replayed, replay
+from studylock.pipeline.study.inputs import Imports
 from studylock.specs.protocol import Condition
 from studylock.warehouse.manifest import Stage
 

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from studylock.pipeline.models.asked import AskedModel
-from studylock.pipeline.models.learner import Learner
-from studylock.pipeline.models.log import LogModel, as_list
+from studylock.pipeline.models.asked.kind import AskedModel
+from studylock.pipeline.models.log.kind import LogModel, as_list
+from studylock.pipeline.models.trained.kind import Learner
 from studylock.specs.analyses import Differences, RowRule
 from studylock.specs.datasets import Split
 from studylock.specs.document import Key

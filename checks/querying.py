@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from studylock.pipeline.inputs import staleness
-from studylock.pipeline.workspace import Workspace
+from studylock.pipeline.study.inputs import staleness
+from studylock.pipeline.study.workspace import Workspace
 from studylock.specs.folder import Folder
 from studylock.warehouse.database import Warehouse
 from studylock.warehouse.query import JUDGED, Depth, note_origin

@@ -4,9 +4,9 @@ from itertools import product
 from typing import Any
 
 from studylock.checks.idle_terms import Problems, idle_terms
-from studylock.pipeline.scoring.pairs import TESTED, Pair, span_of, unfit
-from studylock.pipeline.scoring.planned import compared, differences_of, narrowed, takes_in
-from studylock.pipeline.scoring.targets import NoSuchNumber, Target, metric_of, misfit
+from studylock.pipeline.scores.pairs import TESTED, Pair, span_of, unfit
+from studylock.pipeline.scores.planned import compared, differences_of, narrowed, takes_in
+from studylock.pipeline.scores.targets import NoSuchNumber, Target, metric_of, misfit
 from studylock.specs import analyses
 from studylock.specs.document import Key
 from studylock.specs.errors import InputError, some

@@ -4,10 +4,10 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
-from studylock.pipeline.scored import Scored
-from studylock.pipeline.scoring.pairs import Pair
-from studylock.pipeline.scoring.targets import metric_of
-from studylock.pipeline.tracing.rows import Selection
+from studylock.checks.scored import Scored
+from studylock.pipeline.scores.pairs import Pair
+from studylock.pipeline.scores.targets import metric_of
+from studylock.pipeline.scores.tracing.rows import Selection
 from studylock.specs.protocol import Condition
 
 LISTED_ROWS = 400  # on the page. A CSV file is whole

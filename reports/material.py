@@ -5,8 +5,8 @@ from dataclasses import replace
 from typing import TypeVar
 
 from studylock.checks.audit import Passed
-from studylock.pipeline.scoring.pairs import Pair
-from studylock.pipeline.scoring.targets import Target, metric_of
+from studylock.pipeline.scores.pairs import Pair
+from studylock.pipeline.scores.targets import Target, metric_of
 from studylock.reports.blocks import Cell, Number, Table, count_places, number_of
 from studylock.specs.protocol import Condition
 from studylock.specs.quantities import Scope

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from studylock.reports.grids import to_json
+from studylock.reports.terminal.grids import to_json
 from studylock.specs.errors import InputError
 from studylock.specs.folder import replacing
 

@@ -4,42 +4,42 @@ import jinja2
 from markupsafe import Markup
 
 from studylock.checks.audit import Passed
-from studylock.reports import (
-    claim_sections,
-    comparison_sections,
-    error_sections,
-    escaping,
-    exports,
-    part_sections,
-    probability_sections,
-    record_sections,
-    result_sections,
-    subject_sections,
-    version_sections,
-)
+from studylock.reports import escaping
 from studylock.reports.blocks import LISTED_ROWS, PRINTED_ROWS, Figure, Section
-from studylock.reports.details import Details
-from studylock.reports.latex import table_latex
+from studylock.reports.exports.latex import table_latex
+from studylock.reports.exports.values import table_csv, verified_values
+from studylock.reports.html.details import Details
+from studylock.reports.html.plotting import INK
 from studylock.reports.material import Material
-from studylock.reports.opening import Opening
-from studylock.reports.plotting import INK
+from studylock.reports.sections import (
+    claims,
+    comparisons,
+    errors,
+    parts,
+    probabilities,
+    record,
+    results,
+    subjects,
+    versions,
+)
+from studylock.reports.sections.opening import Opening
 from studylock.reports.words import SIMULATED
 
 SECTIONS = {
-    "Scores": result_sections.recognition,
-    "Comparisons": comparison_sections.comparisons,
-    "Claims": claim_sections.claims,
-    "Runs": part_sections.runs,
-    "Slices": part_sections.slices,
-    "Errors": error_sections.errors,
-    "Probabilities": probability_sections.probabilities,
-    "Subjects": subject_sections.subjects,
-    "Operations": result_sections.operations,
-    "Fusion": result_sections.fusion,
-    "History": version_sections.versions,
-    "Data": record_sections.data,
-    "Protocol": record_sections.protocol,
-    "Gates": record_sections.gates,
+    "Scores": results.recognition,
+    "Comparisons": comparisons.comparisons,
+    "Claims": claims.claims,
+    "Runs": parts.runs,
+    "Slices": parts.slices,
+    "Errors": errors.errors,
+    "Probabilities": probabilities.probabilities,
+    "Subjects": subjects.subjects,
+    "Operations": results.operations,
+    "Fusion": results.fusion,
+    "History": versions.versions,
+    "Data": record.data,
+    "Protocol": record.protocol,
+    "Gates": record.gates,
 }
 
 
@@ -49,13 +49,11 @@ def render(passed: Passed) -> dict[str, str]:
         raise TypeError("Only a passed audit can be made into a report.")
     material, simulated = Material(passed), passed.audit.simulated
     sections = [section for title in SECTIONS if (section := _section(material, title)).blocks]
-    files = exports.verified_values(passed.audit, passed.context.protocol.scoring.rounding)
+    files = verified_values(passed.audit, passed.context.protocol.scoring.rounding)
     for block in (block for section in sections for block in section.blocks):
         table = block.data if isinstance(block, Figure) else block
         if table:
-            files[f"tables/{table.id}.csv"] = exports.table_csv(
-                table, simulated, passed.context.statuses
-            )
+            files[f"tables/{table.id}.csv"] = table_csv(table, simulated, passed.context.statuses)
         if table and not table.raw and len(table.rows) <= PRINTED_ROWS:
             files[f"tables/{table.id}.tex"] = table_latex(table.compact(), simulated)
         for name, svg in block.panels.items() if isinstance(block, Figure) else ():

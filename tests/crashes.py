@@ -16,10 +16,10 @@ CONTEXT = multiprocessing.get_context("forkserver")
 CONTEXT.set_forkserver_preload(
     [
         "studylock.reports.report",
-        "studylock.pipeline.logs.importing",
-        "studylock.pipeline.merging",
+        "studylock.pipeline.models.log.importing",
+        "studylock.pipeline.study.merging",
         "studylock.warehouse.contracts",
-        "studylock.pipeline.learners.estimator",
+        "studylock.pipeline.models.trained.estimator",
         "sklearn.ensemble",
         "pytest",
     ]

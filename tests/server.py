@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from threading import Thread
 
-from studylock.pipeline.providers.claude import ClaudeModel
-from studylock.pipeline.providers.jev import JevModel
-from studylock.pipeline.providers.openai import OpenAiModel
+from studylock.pipeline.models.asked.claude import ClaudeModel
+from studylock.pipeline.models.asked.jev import JevModel
+from studylock.pipeline.models.asked.openai import OpenAiModel
 
 KEY = "test-key-not-a-real-one"
 PROVIDERS = {"systemone": JevModel, "messages": ClaudeModel, "completions": OpenAiModel}

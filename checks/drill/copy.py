@@ -14,8 +14,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from studylock.pipeline.scoring.earlier_scores import scores_of
-from studylock.pipeline.workspace import Workspace
+from studylock.pipeline.scores.earlier_scores import scores_of
+from studylock.pipeline.study.workspace import Workspace
 from studylock.specs.document import Document, Plain
 from studylock.specs.entries import Amendment
 from studylock.specs.folder import Folder

@@ -4,8 +4,8 @@ import pyarrow.compute as pc
 
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy
-from studylock.pipeline.learners.folds import decisions_hash
-from studylock.pipeline.models.learner import Learner
+from studylock.pipeline.models.trained.folds import decisions_hash
+from studylock.pipeline.models.trained.kind import Learner
 
 FORGERIES = Alterations()
 

@@ -5,9 +5,9 @@ from typing import Any
 
 from studylock.checks.drill.copy import Copy
 from studylock.checks.drill.planting import PLANTED, amend_with
-from studylock.pipeline.runner import RunOptions
-from studylock.pipeline.running import run
-from studylock.pipeline.workspace import Workspace
+from studylock.pipeline.study.runner import RunOptions
+from studylock.pipeline.study.running import run
+from studylock.pipeline.study.workspace import Workspace
 from studylock.specs.protocol import Condition
 from studylock.warehouse.manifest import Stage
 

@@ -7,11 +7,11 @@ from typing import Any
 import pyarrow.compute as pc
 
 from studylock.checks.drill.copy import Copy, need
-from studylock.pipeline.asking.exchanges import decision_of
-from studylock.pipeline.asking.wire import exchange_hash
-from studylock.pipeline.freezing import amend
-from studylock.pipeline.learners.folds import fold_hash
-from studylock.pipeline.workspace import Workspace
+from studylock.pipeline.models.asked.exchanges import decision_of
+from studylock.pipeline.models.asked.wire import exchange_hash
+from studylock.pipeline.models.trained.folds import fold_hash
+from studylock.pipeline.study.freezing import amend
+from studylock.pipeline.study.workspace import Workspace
 from studylock.specs.terms import merge
 from studylock.warehouse.database import Row
 from studylock.warehouse.manifest import Manifest, Stage

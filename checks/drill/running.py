@@ -18,10 +18,10 @@ from studylock.checks.drill.forgeries import FORGERIES
 from studylock.checks.drill.harmless_changes import HARMLESS
 from studylock.checks.gate import built_in_gates
 from studylock.checks.vetting import plug_in_gate
-from studylock.pipeline.models.learner import Learner
-from studylock.pipeline.runner import RunOptions
-from studylock.pipeline.running import verify
-from studylock.pipeline.workspace import Workspace
+from studylock.pipeline.models.trained.kind import Learner
+from studylock.pipeline.study.runner import RunOptions
+from studylock.pipeline.study.running import verify
+from studylock.pipeline.study.workspace import Workspace
 from studylock.specs.analyses import GateRule
 from studylock.specs.errors import InputError, RunError, StudylockError
 from studylock.specs.folder import Folder

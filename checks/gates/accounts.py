@@ -8,11 +8,11 @@ from studylock.checks.drill.planting import PLANTED
 from studylock.checks.findings import Rule
 from studylock.checks.inspection import Inspection, mismatches
 from studylock.checks.suites import Suite
-from studylock.pipeline.freezing import amend
-from studylock.pipeline.logs.unread import Unscored
-from studylock.pipeline.runner import RunOptions
-from studylock.pipeline.running import run
-from studylock.pipeline.workspace import Workspace
+from studylock.pipeline.models.log.unread import Unscored
+from studylock.pipeline.study.freezing import amend
+from studylock.pipeline.study.runner import RunOptions
+from studylock.pipeline.study.running import run
+from studylock.pipeline.study.workspace import Workspace
 from studylock.specs.entries import READERS, Seal
 from studylock.specs.errors import some
 from studylock.specs.lock import Lock

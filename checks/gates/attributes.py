@@ -7,11 +7,11 @@ from studylock.checks.drill.planted_logs import PLANTED_LOG, with_log
 from studylock.checks.drill.planting import PLANTED, amend_with
 from studylock.checks.findings import FIX_OR_AMEND, Rule
 from studylock.checks.inspection import Inspection
-from studylock.pipeline.runner import RunOptions
-from studylock.pipeline.running import run
-from studylock.pipeline.scoring.pairs import Pair
-from studylock.pipeline.scoring.planned import takes_in
-from studylock.pipeline.scoring.targets import NoSuchNumber, Target, slice_of
+from studylock.pipeline.scores.pairs import Pair
+from studylock.pipeline.scores.planned import takes_in
+from studylock.pipeline.scores.targets import NoSuchNumber, Target, slice_of
+from studylock.pipeline.study.runner import RunOptions
+from studylock.pipeline.study.running import run
 from studylock.specs.analyses import Narrowed
 from studylock.specs.protocol import Condition
 from studylock.warehouse.quoting import matching

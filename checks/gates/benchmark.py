@@ -9,7 +9,7 @@ from studylock.checks.findings import Check, Rule
 from studylock.checks.gate import Gate
 from studylock.checks.inspection import Inspection, in_each_run, mismatches
 from studylock.checks.suites import Suite
-from studylock.pipeline.benchmark import select, selections_table
+from studylock.pipeline.datasets.benchmark import select, selections_table
 from studylock.specs.errors import InputError
 from studylock.specs.protocol import Condition
 from studylock.warehouse.content import content_hash

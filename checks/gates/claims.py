@@ -5,7 +5,8 @@ from dataclasses import replace
 from itertools import combinations_with_replacement
 from shlex import quote
 
-from studylock.checks.arithmetic import contradictions
+from studylock.checks.claims.arithmetic import contradictions
+from studylock.checks.claims.outcome import Outcome
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy, need
@@ -15,10 +16,9 @@ from studylock.checks.findings import Check, Rule
 from studylock.checks.gate import Gate
 from studylock.checks.gates import manuscripts
 from studylock.checks.inspection import Inspection
+from studylock.checks.scored import Scored
 from studylock.checks.suites import STATED, Suite
-from studylock.pipeline.claims.outcome import Outcome
-from studylock.pipeline.scored import Scored
-from studylock.pipeline.scoring.status import ORDER
+from studylock.pipeline.scores.status import ORDER
 from studylock.warehouse.database import Row
 
 MAPPED = Rule(

@@ -6,16 +6,16 @@ from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy
 from studylock.checks.findings import Rule
 from studylock.checks.inspection import Inspection
-from studylock.pipeline.asking.exchanges import decision_of
-from studylock.pipeline.asking.replay import Replayed
-from studylock.pipeline.asking.wire import exchange_hash
-from studylock.pipeline.models.asked import (
+from studylock.pipeline.models.asked.exchanges import decision_of
+from studylock.pipeline.models.asked.kind import (
     LONG_PROMPT,
     LONGER_CONTEXT,
     MAX_CUT_OFF_SHARE,
     AskedModel,
     ChatModel,
 )
+from studylock.pipeline.models.asked.replay import Replayed
+from studylock.pipeline.models.asked.wire import exchange_hash
 from studylock.warehouse.tables import TABLES
 
 CUT_OFF = Rule(

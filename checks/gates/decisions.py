@@ -10,10 +10,10 @@ from studylock.checks.findings import Rule
 from studylock.checks.gates.misread import inspect_codes
 from studylock.checks.gates.runs import inspect_runs, note_fixed_runs
 from studylock.checks.inspection import Inspection, in_each_run
-from studylock.pipeline.models.learner import Learner
-from studylock.pipeline.scoring.planned import takes_in
-from studylock.pipeline.scoring.scorer import HEADLINE
-from studylock.pipeline.scoring.targets import Target, metric_of
+from studylock.pipeline.models.trained.kind import Learner
+from studylock.pipeline.scores.planned import takes_in
+from studylock.pipeline.scores.scorer import HEADLINE
+from studylock.pipeline.scores.targets import Target, metric_of
 from studylock.specs.analyses import Differences, Scores
 from studylock.specs.protocol import Condition
 from studylock.warehouse.quoting import listed, matching, rows_of

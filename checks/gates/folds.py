@@ -15,10 +15,10 @@ from studylock.checks.findings import Rule
 from studylock.checks.gate import Gate
 from studylock.checks.gates import training_ids
 from studylock.checks.inspection import Inspection
-from studylock.pipeline.learners.folds import ROLES, decisions_hash, fold_hash
-from studylock.pipeline.learners.splits import fold_for
-from studylock.pipeline.models.learner import Learner
-from studylock.pipeline.models.log import LogModel
+from studylock.pipeline.models.log.kind import LogModel
+from studylock.pipeline.models.trained.folds import ROLES, decisions_hash, fold_hash
+from studylock.pipeline.models.trained.kind import Learner
+from studylock.pipeline.models.trained.splits import fold_for
 from studylock.specs.errors import InputError, some
 from studylock.specs.hashing import natural_key
 from studylock.specs.protocol import Condition

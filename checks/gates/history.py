@@ -25,14 +25,14 @@ from studylock.checks.drill.planting import (
 )
 from studylock.checks.findings import Rule
 from studylock.checks.gate import Gate
+from studylock.checks.gates.weakening.claims import lost_claims
+from studylock.checks.gates.weakening.loss import Loss
+from studylock.checks.gates.weakening.rules import lost_rules
 from studylock.checks.inspection import Inspection
-from studylock.checks.weakening.claims import lost_claims
-from studylock.checks.weakening.loss import Loss
-from studylock.checks.weakening.rules import lost_rules
-from studylock.pipeline.manuscripts.claimed import Manuscripts
-from studylock.pipeline.manuscripts.documents import Documents
-from studylock.pipeline.plan import Plan
-from studylock.pipeline.scoring.planned import compared
+from studylock.checks.manuscripts.claimed import Manuscripts
+from studylock.checks.manuscripts.documents import Documents
+from studylock.pipeline.scores.planned import compared
+from studylock.pipeline.study.plan import Plan
 from studylock.specs.analyses import ThresholdRule
 from studylock.specs.claim_files import ClaimSet
 from studylock.specs.errors import RunError

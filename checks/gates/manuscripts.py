@@ -4,6 +4,8 @@ from collections.abc import Iterable
 
 from pydantic import ValidationError
 
+from studylock.checks.claims import values
+from studylock.checks.claims.bold import contests
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy, need
@@ -18,11 +20,9 @@ from studylock.checks.drill.planted_manuscripts import (
 from studylock.checks.drill.planting import PLANTED, append, printed
 from studylock.checks.findings import Rule
 from studylock.checks.inspection import Inspection
-from studylock.pipeline.claims import values
-from studylock.pipeline.claims.bold import contests
-from studylock.pipeline.manuscripts import sections
-from studylock.pipeline.manuscripts.anchors import is_under
-from studylock.pipeline.manuscripts.documents import Misfit
+from studylock.checks.manuscripts import sections
+from studylock.checks.manuscripts.anchors import is_under
+from studylock.checks.manuscripts.documents import Misfit
 from studylock.specs.claim_files import Stated
 from studylock.specs.claims import Claim
 from studylock.specs.errors import some

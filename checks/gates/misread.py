@@ -11,11 +11,11 @@ from studylock.checks.drill.copy import Copy
 from studylock.checks.drill.planted_logs import with_log
 from studylock.checks.findings import Rule
 from studylock.checks.inspection import Inspection
-from studylock.pipeline.logs import misreading
-from studylock.pipeline.logs.importing import UNKNOWN_LABEL
-from studylock.pipeline.models.log import LogModel
-from studylock.pipeline.scoring.calibration import auroc
-from studylock.pipeline.scoring.sample import NONE, Sample
+from studylock.pipeline.metrics.curves import auroc
+from studylock.pipeline.models.log import misreading
+from studylock.pipeline.models.log.importing import UNKNOWN_LABEL
+from studylock.pipeline.models.log.kind import LogModel
+from studylock.pipeline.stats.sample import NONE, Sample
 from studylock.specs.datasets import whole
 from studylock.specs.errors import some
 from studylock.specs.protocol import Condition

@@ -12,7 +12,7 @@ from studylock.checks.gate import Gate
 from studylock.checks.gates import misread
 from studylock.checks.inspection import Inspection
 from studylock.checks.suites import Suite
-from studylock.pipeline.asking.replay import same_vector
+from studylock.pipeline.models.asked.replay import same_vector
 from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row
 from studylock.warehouse.quoting import matching, rows_of

@@ -10,7 +10,7 @@ from studylock.checks.findings import Rule
 from studylock.checks.gate import Gate
 from studylock.checks.inspection import Inspection
 from studylock.checks.vetting import ignored_terms
-from studylock.pipeline.freezing import append_amendment
+from studylock.pipeline.study.freezing import append_amendment
 from studylock.specs.entries import Amendment, Seal, Version
 from studylock.specs.errors import some
 from studylock.specs.hashing import digest

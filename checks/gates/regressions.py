@@ -2,15 +2,15 @@
 
 from dataclasses import replace
 
+from studylock.checks.claims.queries import shown
 from studylock.checks.context import Context
 from studylock.checks.findings import Check
 from studylock.checks.inspection import Inspection
-from studylock.pipeline.claims.queries import shown
-from studylock.pipeline.scoring.pairs import Pair
-from studylock.pipeline.scoring.targets import slice_name
-from studylock.pipeline.scoring.thresholds import held
-from studylock.pipeline.tracing.rows import listing
-from studylock.pipeline.tracking.tried import between
+from studylock.pipeline.scores.pairs import Pair
+from studylock.pipeline.scores.targets import slice_name
+from studylock.pipeline.scores.thresholds import held
+from studylock.pipeline.scores.tracing.rows import listing
+from studylock.pipeline.scores.tracking.tried import between
 from studylock.specs.analyses import ThresholdRule
 from studylock.specs.errors import SHOWN_ROWS
 

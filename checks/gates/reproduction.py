@@ -12,8 +12,8 @@ from studylock.checks.findings import Rule
 from studylock.checks.gate import Gate
 from studylock.checks.inspection import Inspection
 from studylock.checks.suites import STATED, Suite
-from studylock.pipeline.asking.wire import decode
-from studylock.pipeline.learners.execution import version_changes
+from studylock.pipeline.models.asked.wire import decode
+from studylock.pipeline.models.trained.execution import version_changes
 from studylock.warehouse.quoting import listed, matching
 
 SAME = Rule("same_decisions", "A second execution must give every choice and probability again.")

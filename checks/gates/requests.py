@@ -15,10 +15,10 @@ from studylock.checks.findings import Rule
 from studylock.checks.gate import Gate
 from studylock.checks.gates import cut_short
 from studylock.checks.inspection import Inspection, mismatches
-from studylock.pipeline.asking.replay import Replayed
-from studylock.pipeline.asking.wire import answerer, exchange_hash
-from studylock.pipeline.models.asked import AskedModel
-from studylock.pipeline.providers.openai import OpenAiModel
+from studylock.pipeline.models.asked.kind import AskedModel
+from studylock.pipeline.models.asked.openai import OpenAiModel
+from studylock.pipeline.models.asked.replay import Replayed
+from studylock.pipeline.models.asked.wire import answerer, exchange_hash
 from studylock.specs.errors import some
 from studylock.specs.templates import Template
 from studylock.warehouse.database import Row

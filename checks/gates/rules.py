@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from studylock.checks.claims.queries import shown
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy, need
@@ -12,12 +13,11 @@ from studylock.checks.gate import Gate
 from studylock.checks.gates import frame_rules, regressions
 from studylock.checks.inspection import Inspection
 from studylock.checks.vetting import plug_in_gate
-from studylock.pipeline.claims.queries import shown
-from studylock.pipeline.runner import RunOptions
-from studylock.pipeline.running import run
-from studylock.pipeline.scoring.planned import compared
-from studylock.pipeline.scoring.targets import NoSuchNumber
-from studylock.pipeline.scoring.thresholds import held
+from studylock.pipeline.scores.planned import compared
+from studylock.pipeline.scores.targets import NoSuchNumber
+from studylock.pipeline.scores.thresholds import held
+from studylock.pipeline.study.runner import RunOptions
+from studylock.pipeline.study.running import run
 from studylock.specs import analyses
 from studylock.specs.errors import InputError, Place
 from studylock.warehouse import sandbox

@@ -9,7 +9,7 @@ from studylock.checks.drill.copy import Copy
 from studylock.checks.drill.planted_logs import with_log
 from studylock.checks.findings import Rule
 from studylock.checks.inspection import Inspection
-from studylock.pipeline.models.log import LogModel
+from studylock.pipeline.models.log.kind import LogModel
 from studylock.specs.errors import some
 from studylock.specs.protocol import Condition
 from studylock.warehouse.manifest import Stage

@@ -9,9 +9,9 @@ from studylock.checks.drill.planted_logs import with_tracked_log
 from studylock.checks.drill.planting import PLANTED
 from studylock.checks.findings import Rule
 from studylock.checks.inspection import Inspection
-from studylock.pipeline.runner import Job, RunOptions
-from studylock.pipeline.running import run
-from studylock.pipeline.workspace import Workspace
+from studylock.pipeline.study.runner import Job, RunOptions
+from studylock.pipeline.study.running import run
+from studylock.pipeline.study.workspace import Workspace
 from studylock.specs.hashing import digest
 from studylock.warehouse.quoting import listed, rows_of
 

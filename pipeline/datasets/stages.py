@@ -2,12 +2,12 @@
 
 import pyarrow as pa
 
-from studylock.pipeline.benchmark import benchmark_tables, select
+from studylock.pipeline.datasets.benchmark import benchmark_tables, select
 from studylock.pipeline.datasets.kinds import TableDataset
 from studylock.pipeline.datasets.reading import Whereabouts
 from studylock.pipeline.datasets.texts import examples_table, inputs_table
-from studylock.pipeline.formats.attributes import attributes_table
-from studylock.pipeline.runner import Runner
+from studylock.pipeline.files.attributes import attributes_table
+from studylock.pipeline.study.runner import Runner
 from studylock.specs.protocol import Condition
 from studylock.warehouse.manifest import Stage
 from studylock.warehouse.tables import TABLES

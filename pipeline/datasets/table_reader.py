@@ -11,9 +11,9 @@ from studylock.pipeline.datasets.kinds import TableDataset
 from studylock.pipeline.datasets.population import Population
 from studylock.pipeline.datasets.reading import Whereabouts
 from studylock.pipeline.datasets.table_files import table_file
-from studylock.pipeline.formats.attributes import one_spelling
-from studylock.pipeline.formats.fields import Field
-from studylock.pipeline.formats.rows import Rows
+from studylock.pipeline.files.attributes import one_spelling
+from studylock.pipeline.files.fields import Field
+from studylock.pipeline.files.rows import Rows
 from studylock.specs.datasets import normal
 from studylock.specs.errors import InputError, Unaccounted
 from studylock.warehouse.scratch import scratch_database

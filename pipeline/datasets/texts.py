@@ -8,7 +8,7 @@ from studylock.pipeline.datasets.kinds import TableDataset
 from studylock.pipeline.datasets.population import Population
 from studylock.pipeline.datasets.reading import Whereabouts
 from studylock.pipeline.datasets.table_files import table_file
-from studylock.pipeline.formats.rows import Rows
+from studylock.pipeline.files.rows import Rows
 from studylock.specs.datasets import folded
 from studylock.specs.errors import InputError
 from studylock.specs.templates import Template

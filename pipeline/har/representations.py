@@ -4,9 +4,9 @@ from typing import Any
 
 import numpy as np
 
-from studylock.pipeline.asking.wire import as_text
 from studylock.pipeline.datasets.population import Floats
 from studylock.pipeline.har.features import CHANNELS, R1, R2
+from studylock.pipeline.models.asked.wire import as_text
 from studylock.specs.datasets import Features, Fitted, Representation
 
 Thresholds = dict[str, tuple[float, float]]

@@ -1,0 +1,141 @@
+"""From a claim's keys to its numbers, and from their scores to one value for each printed one."""
+
+import re
+from collections.abc import Callable
+from statistics import fmean
+
+from studylock.checks.claims.outcome import Values
+from studylock.pipeline.scores.pairs import Pair, has_interval, is_proportion, span_of
+from studylock.pipeline.scores.planned import numbers_of
+from studylock.pipeline.scores.scorer import Scorer
+from studylock.pipeline.scores.targets import NoSuchNumber, metric_of, run_count
+from studylock.pipeline.stats.score import Score, run_by_run
+from studylock.specs.claims import Claim
+from studylock.specs.errors import InputError, some
+from studylock.specs.protocol import Protocol
+from studylock.specs.registry import built_in
+from studylock.specs.scoring import Convention
+
+ACROSS: dict[str, Callable[[list[float]], float]] = {
+    "sum": sum,
+    "mean": fmean,
+    "min": min,
+    "max": max,
+}
+OWN_UNITS = {
+    "latency_s": ("s", "ms"),
+    "cost_usd": ("USD",),
+    "input_tokens": (),
+    "output_tokens": (),
+}
+
+
+def map_claim(protocol: Protocol, claim: Claim) -> list[Pair]:
+    pairs = numbers_of(protocol, claim, claim.below or claim.above)
+    form = claim.parsed.form if claim.parsed else "range" if claim.compares else "number"
+    first = pairs[0]
+    if len(pairs) > 1 and not claim.across and form != "range":
+        raise NoSuchNumber(f"it fits {some(each.target.condition for each in pairs)}", len(pairs))
+    if first.test and claim.across in ("sum", "mean"):
+        raise NoSuchNumber(f"the {claim.across} of several p-values is no p-value")
+    if claim.across and len(pairs) == 1:
+        pooled = any(len(values) > 1 for _, values in first.target.where)
+        hint = ". A list under `where` pools its slices: claim each, and take their `mean_of`"
+        raise NoSuchNumber(
+            f"`across` goes over conditions, and only {first.target.condition} fits"
+            + (hint if pooled else ". Take it out")
+        )
+    if claim.across and form == "range":
+        raise NoSuchNumber("a range is the lowest and the highest, and takes no `across`")
+    kind = metric_of(protocol, first.target.metric)
+    if kind.takes == "pair" and not claim.minus:
+        raise NoSuchNumber(f"{claim.metric} needs `minus`")
+    if unit := _stray_unit(protocol, claim, first):
+        raise NoSuchNumber(f"{first} is not measured in {unit}")
+    if claim.parsed and form == "bound" and claim.across != "sum":
+        [(low, high)], (least, most) = claim.parsed.bounds("nearest"), span_of(protocol, first)
+        if low <= least and high >= most:
+            raise NoSuchNumber(f"{claim.printed} could never fail. Write a percentage with %")
+    runs = max(run_count(protocol, side) for pair in pairs for side in pair.sides)
+    if form == "ratio":
+        counts = kind.form == "count" and claim.across in (None, "sum") and not claim.over
+        if claim.relative or not (counts or (is_proportion(protocol, first) and not claim.across)):
+            raise NoSuchNumber(f"{claim.metric} is not a count out of n")
+        if runs > 1 and not kind.spans_runs:
+            raise NoSuchNumber("a count out of n is of one run; pick a `run`")
+    if form == "interval" and (claim.across or not has_interval(protocol, first)):
+        raise NoSuchNumber(f"{claim.metric} has no interval here")
+    if (form == "spread" or claim.spread) and (runs < 2 or first.test or kind.spans_runs):
+        raise NoSuchNumber("a spread is over several runs, and this number has none")
+    return pairs
+
+
+def mapped_or_nothing(protocol: Protocol, claim: Claim) -> set[Pair]:
+    """The same keys can fit other conditions, or none, under another version of the protocol."""
+    try:
+        return set(map_claim(protocol, claim)) if claim.metric else set()
+    except (NoSuchNumber, InputError):
+        return set()
+
+
+def _stray_unit(protocol: Protocol, claim: Claim, pair: Pair) -> str | None:
+    name = pair.target.metric
+    if not claim.parsed or protocol.scoring.convention(name).metric not in built_in("metrics"):
+        return None
+    money = re.search(r"USD|\$", str(claim.printed), re.IGNORECASE)
+    unit = "USD" if money else claim.parsed.numbers[0].unit or "%" * bool(claim.percent)
+    kind = metric_of(protocol, name)
+    own: tuple[str, ...] = OWN_UNITS.get(kind.needs, ("%", "points") * (kind.form != "count"))
+    if pair.operation != "minus" or pair.test:
+        own = ("%", "×") if pair.operation == "over" else ("%",)
+    # Percentage points measure a gap, between two scores or after a ±. A score may have "points".
+    is_gap = pair.other or claim.lone_spread or name == "subject_std"
+    if unit == "points" and not is_gap and re.search(r"(?i)p\.?p|%|percent", _before_spread(claim)):
+        return "percentage points, which are for a difference"
+    return None if unit in ("", *own) else unit
+
+
+def _before_spread(claim: Claim) -> str:
+    return re.split(r"±|\+/?[-−]", str(claim.printed))[0]
+
+
+def scores_of(
+    scorer: Scorer, claim: Claim, pairs: list[Pair], convention: Convention | None = None
+) -> list[Score]:
+    assert claim.parsed
+    interval = claim.interval or claim.parsed.form == "interval" or claim.digits is not None
+    return [scorer.score(each, interval, convention) for each in pairs]
+
+
+def combine(scores: list[Score], across: str | None) -> Score:
+    estimates = [each.estimate for each in scores if each.estimate is not None]
+    size, missing = sum(each.n for each in scores), sum(each.missing for each in scores)
+    if len(estimates) < len(scores):
+        return Score(missing=missing)
+    if not across:
+        return scores[0] if len(scores) == 1 else Score(n=size, missing=missing)
+    by_run = run_by_run(scores, ACROSS[across]) if across in ("sum", "mean") else {}
+    return Score(ACROSS[across](estimates), n=size, missing=missing, by_run=by_run)
+
+
+def values_of(protocol: Protocol, claim: Claim, scores: list[Score]) -> tuple[Values, Score]:
+    """What the evidence gives for each printed number."""
+    printed = claim.parsed
+    assert printed
+    estimates = [each.estimate for each in scores if each.estimate is not None]
+    if printed.form == "range" and len(estimates) == len(scores):
+        whole = combine(scores, "sum")
+        return [min(estimates), max(estimates)], Score(n=whole.n, missing=whole.missing)
+    score = combine(scores, "mean" if claim.mean_of else claim.across)
+    if score.estimate is None:
+        return [None] * len(printed.numbers), score
+    spread = score.spread(claim.spread or "sd")
+    if printed.form == "ratio":
+        if metric_of(protocol, str(claim.metric)).form == "count":
+            return [score.estimate, score.n], score
+        return [score.estimate * (score.out_of or 0), score.out_of], score
+    if printed.form == "interval":
+        return [score.estimate, score.low, score.high], score
+    if printed.form == "spread":
+        return [score.estimate, spread], score
+    return [spread if claim.spread else score.estimate], score

@@ -1,0 +1,70 @@
+"""Mistakes in how a score is worked out. Each is what the decisions would have had to be."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+from scipy.optimize import linear_sum_assignment
+
+from studylock.pipeline.scores.samples import Samples
+from studylock.pipeline.scores.targets import Target
+from studylock.pipeline.stats.sample import NONE, Sample
+
+Slip = Callable[[Sample], Sample]
+MATCHED_LABELS = 2_000
+
+
+def _swapped(sample: Sample) -> Sample:
+    answered = sample.take(sample.choice != NONE)
+    return replace(answered, truth=answered.choice, choice=answered.truth)
+
+
+def _from_choices(sample: Sample) -> Sample:
+    answered = sample.take(sample.choice != NONE)
+    return answered.with_vectors(np.equal.outer(answered.choice, range(len(sample.labels))) * 1.0)
+
+
+def _renormalised(sample: Sample) -> Sample:
+    vectors = sample.vectors
+    usable = (vectors >= 0).all(1) & (vectors.sum(1) > 0) & np.isfinite(vectors).all(1)
+    return sample.take(usable).with_vectors(vectors[usable] / vectors[usable].sum(1)[:, None])
+
+
+def _renumbered(order: Callable[[Sample], list[int]]) -> Slip:
+    return lambda s: replace(s, choice=np.array([*order(s), NONE])[s.choice])
+
+
+def _best_order(sample: Sample) -> list[int]:
+    count, answered = len(sample.labels), sample.choice != NONE
+    if count > MATCHED_LABELS:
+        return list(range(count))
+    together = np.zeros((count, count))
+    np.add.at(together, (sample.choice[answered], sample.truth[answered]), 1)
+    return list(linear_sum_assignment(together + np.eye(count) / 2 / count, maximize=True)[1])
+
+
+def _sorted_order(sample: Sample) -> list[int]:
+    return list(np.argsort(sample.labels))
+
+
+SLIPS: list[tuple[str, Slip]] = [
+    ("the truths and the choices swapped", _swapped),
+    ("the choices in place of the probabilities", _from_choices),
+    ("each vector divided by its sum", _renormalised),
+    ("the labels numbered in another order for the choices", _renumbered(_best_order)),
+    ("the labels numbered in another order for the choices", _renumbered(_sorted_order)),
+    (
+        "the labels numbered in another order for the choices",
+        _renumbered(lambda sample: list(np.argsort(_sorted_order(sample)))),
+    ),
+]
+
+
+class Slipped(Samples):
+    def __init__(self, samples: Samples, slip: Slip) -> None:
+        vars(self).update(vars(samples))  # so that nothing is fetched again
+        self._slip = slip
+
+    def of(self, target: Target) -> Sample:
+        sample = super().of(target)
+        return self._slip(sample) if len(sample) else sample

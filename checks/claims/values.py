@@ -1,0 +1,87 @@
+"""The numbers that a manuscript may print by their ids."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from studylock.checks.claims.outcome import Outcome
+from studylock.checks.manuscripts.documents import Documents, Misfit, Reading
+from studylock.checks.manuscripts.latex.reader import EXPORTED
+from studylock.checks.manuscripts.page import File, Origin
+from studylock.specs.errors import suggest
+from studylock.specs.printed import Printed, Rounding
+
+DEFINITION = re.compile(rf"{re.escape(EXPORTED)}\{{([^{{}}#]*)\}}\\endcsname\{{(.*)\}}")
+PREAMBLE = (
+    r"% \studyvalue{ID} prints a verified number, and stops the build if that id has none.",
+    r"\def\studyvalue#1{\ifcsname claim@\detokenize{#1}\endcsname"
+    r"\csname claim@\detokenize{#1}\endcsname\else\errmessage{No verified claim "
+    r"\detokenize{#1}}\fi}",
+    r"% So does \claim{ID}, unless the class or a theorem has that name.",
+    r"\AtBeginDocument{\providecommand{\claim}{\studyvalue}}",
+)
+TEXT = {"%": r"\%", "$": r"\$", "_": " ", "[": "{[}", "]": "{]}", "\u2009": r"\,"}
+MATHS = {"-": "-", "±": r"\pm", "×": r"\times", "<": "<", ">": ">", "·": r"\cdot", "⋅": r"\cdot"}
+MATHS |= {"≤": r"\leq", "⩽": r"\leq", "≥": r"\geq", "⩾": r"\geq"}
+SIGNS = re.compile(r"\^[-−–+]?[0-9]+|[][%$_\u2009±×<>≤⩽≥⩾·⋅−]|(?<![\w%+/-])[-–](?=[.0-9])")
+
+
+def exported(outcomes: Iterable[Outcome], rounding: Rounding) -> dict[str, str]:
+    """A claim with `digits` also gives its bounds and its spread over runs."""
+    values, parts = {}, {}
+    for each in outcomes:
+        claim, score = each.stated.claim, each.score
+        if each.verdict in ("reproduced", "exported") and claim.printed and claim.parsed:
+            values[claim.id] = claim.printed
+            bounds = {} if score.interval_problem else {"low": score.low, "high": score.high}
+            for name, value in (bounds | {"sd": score.spread()}).items():
+                if each.verdict == "exported" and value is not None:
+                    shown = claim.parsed.numbers[0].rounded(value, rounding)
+                    parts[f"{claim.id}.{name}"] = f"{shown:z,f}"
+    return values | {name: text for name, text in parts.items() if name not in values}
+
+
+def values_tex(values: dict[str, str]) -> str:
+    return "\n".join([*PREAMBLE, *(definition(*each) for each in values.items()), ""])
+
+
+def definition(name: str, number: str) -> str:
+    return rf"\expandafter\def{EXPORTED}{{{name}}}\endcsname{{{in_latex(number)}}}"
+
+
+def in_latex(number: str) -> str:
+    """In a way that works both in text and in maths."""
+
+    def setting(found: re.Match[str]) -> str:
+        sign = re.sub("[−–]", "-", found[0])
+        return TEXT.get(sign) or rf"\ensuremath{{{MATHS.get(sign, f'^{{{sign[1:]}}}')}}}"
+
+    return SIGNS.sub(setting, " ".join(re.split(r"[^\S\u2009]+", number)))
+
+
+def copies(documents: Documents, reading: Reading) -> list[File]:
+    """The files of exported values that a document includes."""
+    files = filter(None, map(documents.file, reading.page.extents))
+    return [each for each in files if DEFINITION.search(each.text)]
+
+
+def outdated(
+    documents: Documents, reading: Reading, values: dict[str, str]
+) -> Iterator[tuple[str, str, File, re.Match[str]]]:
+    """The id, the text and the place of each value that a document prints from an old copy."""
+    used = {name for name, _, _ in reading.page.values}
+    for file in copies(documents, reading):
+        for found in DEFINITION.finditer(file.text):
+            if (name := found[1]) in used and name in values:
+                text = " ".join(reading.render(found[2]).split())
+                copied = Printed.reads(text)
+                if not (copied and copied.says_the_same(Printed.parse(values[name]))):
+                    yield name, text, file, found
+
+
+def unverified(documents: Documents, reading: Reading, values: dict[str, str]) -> Iterator[Misfit]:
+    for name, origin, sections in reading.page.values:
+        # Outside our sections, an id may be another study's.
+        if name not in values and (documents.ours(sections) or len(documents.studies) == 1):
+            yield Misfit(name, "a verified value", f"none; {suggest(name, values)}", origin.place)
+    for name, text, file, found in outdated(documents, reading, values):
+        yield Misfit(name, values[name], text, Origin(file, found.start()).place)

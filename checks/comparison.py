@@ -1,0 +1,155 @@
+"""`diff`: what differs between two studies, or between a study and its previous version."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from studylock.checks.scored import Scored
+from studylock.pipeline.scores.earlier_scores import changed_conditions, scores_of
+from studylock.pipeline.scores.listed import SCORE_KEY, by_key
+from studylock.pipeline.scores.results import Results
+from studylock.pipeline.study.inputs import Imports, staleness
+from studylock.pipeline.study.workspace import Workspace
+from studylock.specs.errors import SHOWN_ROWS, InputError, some
+from studylock.specs.folder import Folder
+from studylock.specs.protocol import Condition
+from studylock.specs.terms import Terms, differences
+from studylock.warehouse.database import Row, Warehouse
+from studylock.warehouse.quoting import matching, rows_of
+
+Estimates = dict[tuple[str, ...], float | None]
+DECIDED = "SELECT unit, run, subject, truth, choice, probabilities, confidence, score FROM "
+# The worst news comes first.
+IN_ORDER = "ORDER BY direction <> 'broken', direction <> 'fixed', natural_key(unit::TEXT), run"
+
+
+@dataclass(frozen=True)
+class Comparison:
+    terms: list[tuple[str, Any, Any]]
+    decisions: list[Row]
+    """For each condition that differs: the units removed, added and changed, with examples."""
+    scores: list[Row]
+    changes: list[Row]
+    """Each answer that differs, and whether it was fixed, broken or only changed."""
+    stale: list[str]
+    """Why a study's evidence is not what its files would now give."""
+
+
+def compare(first: Folder, second: Folder) -> Comparison:
+    old, new = Workspace.open(first), Workspace.open(second)
+    decisions, changes = [], []
+    with old.warehouse() as before, new.warehouse() as after:
+        for study, warehouse in (old, before), (new, after):
+            recorded = {each.name for each in filter(study.recorded, study.plan.stages)}
+            if damaged := sorted(recorded.intersection(study.lacking(warehouse))):
+                raise InputError(f"{study.folder.path} has damaged evidence: {some(damaged)}.")
+        then, now = (
+            _estimates(by_key(Results(*e).scores())) for e in ((old, before), (new, after))
+        )
+        for condition in dict.fromkeys([*old.plan.decisions, *new.plan.decisions]):
+            after.db.register("earlier", before.arrow(DECIDED + rows_of(condition)))
+            decisions += (differing := _differing(after, condition, "earlier"))
+            if differing and differing[0]["changed"]:
+                labels = old.protocol.datasets[condition.dataset].labels
+                rows = old.table(old.plan.decisions[condition], "decisions")
+                after.add_earlier(condition, 1, rows, labels)
+                changes += _changes(after, condition, 1)
+    stale = [f"in {study.folder.path}, {why}" for study in (old, new) for why in staleness(study)]
+    for study in old, new:
+        if pending := [stage.name for stage in study.plan.stages if not study.recorded(stage)]:
+            stale.append(f"in {study.folder.path}, this is not recorded yet: {some(pending)}")
+    terms, scores = _terms(old.terms, new.terms), _scores(then, now, decisions)
+    return Comparison(terms, decisions, scores, changes, stale)
+
+
+def since(scored: Scored) -> Comparison:
+    """Against --against, or else each tracked log against its previous version."""
+    base, warehouse = scored.baseline, scored.warehouse
+    if not (base or scored.versions.tracked):
+        raise InputError("This study has no tracked log. Give a second study, or --against.")
+    if crash := scored.publish_scores():
+        raise crash
+    _require_current(scored)
+    decisions, changes = [], []
+    for condition, version in scored.versions.replaced.items():
+        earlier = f"{rows_of(condition, 'earlier_decisions')} WHERE version = {version.number}"
+        decisions += _differing(warehouse, condition, f"({DECIDED}{earlier})")
+        changes += _changes(warehouse, condition, version.number)
+    then, now = estimates_before(scored), _estimates(by_key(warehouse.rows("FROM scores")))
+    frozen = base.lock.versions if base else []
+    terms = _terms(frozen[-1].protocol.resolved(), scored.workspace.terms) if frozen else []
+    scores = _scores(then, now if base else {key: now.get(key) for key in then}, decisions)
+    return Comparison(terms, decisions, scores, changes, staleness(scored.workspace))
+
+
+def _require_current(scored: Scored) -> None:
+    """Or else it would say "no difference" of what it has not seen."""
+    study = scored.folder.argument
+    if lacking := some(scored.lacking):
+        raise InputError(
+            f"This evidence is missing or damaged: {lacking}. For the cure: studylock audit {study}"
+        )
+    for each in Imports(scored.workspace).changed:
+        raise InputError(f"{each.why.rstrip('.')}. First: studylock run {study}")
+
+
+def estimates_before(scored: Scored) -> Estimates:
+    """The scores at --against under the terms of that time, or those of previous versions."""
+    workspace, versions = scored.workspace, scored.versions
+    now = _estimates(by_key(scored.warehouse.rows("FROM scores")))
+    found: Estimates = {}
+    if scored.baseline and scored.baseline.lock.versions:
+        then = workspace.at(scored.baseline.lock)
+        dropped = then.plan.decisions.keys() - workspace.plan.decisions.keys()
+        there = {each for each in workspace.plan.decisions if versions.at_base(each)}
+        changed = {*changed_conditions(then.plan, workspace.plan), *versions.replaced}
+        found = {key: each for key, each in now.items() if key[:3] in there - changed}
+        found |= _estimates(scores_of(then, changed & there | dropped))
+    for condition, version in versions.replaced.items():
+        if not versions.at_base(condition):
+            where = f"{matching(**condition._asdict())} AND version = {version.number}"
+            rows = scored.warehouse.rows(f"FROM version_scores WHERE {where}")
+            found |= {(*condition, "benchmark", row["metric"]): row["estimate"] for row in rows}
+    return found
+
+
+def _estimates(scores: dict[tuple[str, ...], Row]) -> Estimates:
+    return {key: row["estimate"] for key, row in scores.items()}
+
+
+def _terms(old: Terms, new: Terms) -> list[tuple[str, Any, Any]]:
+    return [(each.term, each.before, each.after) for each in differences(old, new)]
+
+
+def _differing(warehouse: Warehouse, condition: Condition, earlier: str) -> list[Row]:
+    [row] = warehouse.rows(
+        f"""SELECT count(*) FILTER (b.unit IS NULL) AS removed,
+            count(*) FILTER (a.unit IS NULL) AS added,
+            count(*) FILTER (a.unit = b.unit) AS changed,
+            min(coalesce(a.unit, b.unit), {SHOWN_ROWS}) AS units
+        FROM {earlier} AS a FULL JOIN ({DECIDED}{rows_of(condition)}) AS b
+          ON a.unit = b.unit AND a.run IS NOT DISTINCT FROM b.run
+        WHERE a IS DISTINCT FROM b"""
+    )
+    return [{"condition": str(condition), **row}] if row["units"] else []
+
+
+def _changes(warehouse: Warehouse, condition: Condition, version: int) -> list[Row]:
+    labels = ("truth", "earlier_choice", "choice")
+    answers = ", ".join(f"CASE WHEN NOT graded THEN {each} END AS {each}" for each in labels)
+    rows = warehouse.rows(
+        f"""SELECT direction, unit, run, {answers}, earlier_score, score
+        FROM changes JOIN conditions USING (dataset, model, representation)
+        WHERE {matching(**condition._asdict())} AND version = {version} {IN_ORDER}"""
+    )
+    return [{"condition": str(condition), **row} for row in rows]
+
+
+def _scores(then: Estimates, now: Estimates, decisions: list[Row]) -> list[Row]:
+    differing = {row["condition"] for row in decisions if not row["changed"]}
+    return [
+        {**dict(zip(SCORE_KEY, key, strict=True)), "before": then.get(key), "after": now.get(key)}
+        for key in then | now
+        # A condition that only one study has is already listed whole.
+        if then.get(key) != now.get(key)
+        and (key in then.keys() & now.keys() or "/".join(key[:3]) not in differing)
+    ]

@@ -1,0 +1,1 @@
+"""The commands that write to claims and manuscripts: `bind` and `update`."""

@@ -1,0 +1,107 @@
+"""How a rule asks for less than it did."""
+
+from collections.abc import Callable, Iterator
+from operator import eq
+from typing import Any
+
+from studylock.checks.gates.weakening.loss import Loss
+from studylock.pipeline.models.asked.kind import MAX_CUT_OFF_SHARE
+from studylock.pipeline.scores.pairs import varies_by_run
+from studylock.pipeline.scores.planned import compared, family_of
+from studylock.pipeline.scores.targets import NoSuchNumber, metric_of
+from studylock.specs.analyses import OwnRule, ThresholdRule
+from studylock.specs.errors import InputError
+from studylock.specs.protocol import Protocol
+from studylock.specs.terms import differences
+
+BOUNDS = ("low", "estimate", "high")
+SCORED = (
+    "scores",
+    "differences",
+    "fusion",
+    "label_scores",
+    "reliability",
+    "risk_coverage",
+    "curves",
+)
+# The terms of a dataset or a model that are rules of their own.
+LOOSER: dict[str, Callable[[Any, Any], bool]] = {
+    "tolerance": lambda old, new: new is not None and new > old,
+    "max_invalid_share": lambda old, new: new is not None and new > old,
+    "max_cut_off_share": lambda old, new: new is not None and new > old,
+    "invalid": lambda _, new: new == "exclude",
+    "expected_units": lambda _, new: new is None,
+    "training_subjects": lambda old, new: not set(old) <= set(new or ()),
+    "reproduce": lambda _, new: not new,
+    "runs": lambda old, new: not set(old) <= set(new or ()),
+    "seed": lambda old, new: (
+        isinstance(old, list) and not {*old} <= {*(new if isinstance(new, list) else ())}
+    ),
+}
+UNSTATED = {"max_cut_off_share": MAX_CUT_OFF_SHARE, "max_invalid_share": 0}
+"""What holds where a protocol leaves one out."""
+
+
+def lost_rules(then: Protocol, protocol: Protocol) -> Iterator[Loss]:
+    for name, old in then.rules.items():
+        candidates = protocol.rules.values()  # under any name
+        if not any(_as_strict(old, then, new, protocol) for new in candidates):
+            loss = "it changed, and perhaps looser" if name in protocol.rules else "it removed"
+            yield Loss((name, f"rules.{name}"), loss)
+    for change in differences(then.resolved(), protocol.resolved()):
+        looser = LOOSER.get(change.keys[-1]) if change.keys[0] in ("datasets", "models") else None
+        before = UNSTATED.get(change.keys[-1]) if change.before is None else change.before
+        if looser and before is not None and looser(before, change.after):
+            yield Loss((change.term, change.keys[1]), "it removed or looser")
+
+
+def _as_strict(old: OwnRule, then: Protocol, new: OwnRule, protocol: Protocol) -> bool:
+    if not (isinstance(old, ThresholdRule) and isinstance(new, ThresholdRule)):
+        about_scores = getattr(old, "view", "") in SCORED
+        about_scores |= any(view in getattr(old, "query", "").lower() for view in SCORED)
+        scoring = (each.scoring.resolved("rounding", "variants") for each in (then, protocol))
+        variants = all(
+            protocol.scoring.variants.get(k) == v for k, v in then.scoring.variants.items()
+        )
+        return old.resolved() == new.resolved() and (
+            not about_scores or (eq(*scoring) and variants)
+        )
+    try:
+        covered = _tests(then, old) <= _tests(protocol, new)
+    except (NoSuchNumber, InputError):
+        return old.resolved() == new.resolved()
+    lower = BOUNDS.index(old.bound) - BOUNDS.index(new.bound)
+    (least, most), (new_least, new_most) = old.limits, new.limits
+    floor = least is None or (new_least is not None and new_least >= least and lower >= 0)
+    ceiling = most is None or (new_most is not None and new_most <= most and lower <= 0)
+    return (
+        covered
+        and (old.spread, old.interval) == (new.spread, new.interval)
+        and floor
+        and ceiling
+        and _measure(old, then) == _measure(old, protocol)
+        and not ((old.bound != "estimate" or old.test) and _has_other_subjects(then, protocol))
+    )
+
+
+def _tests(protocol: Protocol, rule: ThresholdRule) -> set[object]:
+    """Its numbers, and those that each is adjusted among: fewer of these would ease it."""
+    pairs = compared(protocol, rule)
+    return {(pair, other) for pair in pairs for other in (None, *family_of(protocol, pair))}
+
+
+def _has_other_subjects(then: Protocol, protocol: Protocol) -> bool:
+    """Taking subjects away narrows every interval."""
+    changes = differences(then.resolved(), protocol.resolved())
+    return any(each.keys[-2:] == ("fields", "subject") and each.before for each in changes)
+
+
+def _measure(rule: ThresholdRule, protocol: Protocol) -> object:
+    """Dropping failures, or a narrower interval, loosens a rule as much as a lower limit does."""
+    name = str(rule.of or rule.metric)
+    convention, keys = protocol.scoring.convention(name), metric_of(protocol, name).conventions
+    intervals = rule.bound != "estimate" and protocol.scoring.interval_terms
+    draws = rule.test == "permutation" and protocol.scoring.bootstrap
+    varies = any(varies_by_run(protocol, pair) for pair in compared(protocol, rule))
+    runs = (intervals or draws) and varies and protocol.scoring.runs
+    return convention.metric, [getattr(convention, key) for key in keys], intervals, draws, runs

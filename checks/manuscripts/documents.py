@@ -1,0 +1,161 @@
+"""A manuscript's files, each read once, and as part of the document that it belongs to."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from pathlib import Path
+
+from studylock.checks.manuscripts.latex.reader import Latex
+from studylock.checks.manuscripts.markdown import Markdown
+from studylock.checks.manuscripts.numbers import COMPANION, in_names
+from studylock.checks.manuscripts.page import File, MarkedSection, Page
+from studylock.specs import limits
+from studylock.specs.errors import InputError, Place
+from studylock.specs.folder import Folder, read_text
+from studylock.specs.printed import LEVEL
+
+LATEX = (".tex", ".ltx")
+MAIN = re.compile(r"^[^%\n]*\\documentclass(?![^{]*\{(?:subfiles|standalone)\})", re.MULTILINE)
+Read = Callable[[Path], str | None]
+
+
+@dataclass(eq=False)
+class Reading:
+    page: Page
+    phrase: Callable[[str], Page]
+    """Sets a phrase with the document's macros."""
+    claimed: set[int] = field(default_factory=set)
+
+    def render(self, text: str) -> str:
+        return self.phrase(text).text
+
+    @cached_property
+    def names(self) -> set[int]:
+        return in_names(self.page.text)
+
+
+@dataclass(frozen=True)
+class Spot:
+    """Where a number stands."""
+
+    reading: Reading
+    span: range
+
+    @property
+    def seen(self) -> str:
+        return self.reading.page.text[self.span.start : self.span.stop]
+
+    @property
+    def text(self) -> str:
+        return re.sub(r"[^\S\u2009]+", " ", self.seen).strip()
+
+    @property
+    def first_digit(self) -> int:
+        return self.span.start + (found.start() if (found := re.search(r"\d", self.seen)) else 0)
+
+    @property
+    def place(self) -> Place:
+        return self.reading.page.origin(self.first_digit).place
+
+    @property
+    def is_bold(self) -> bool:
+        return self.first_digit in self.reading.page.bold
+
+    @property
+    def companion(self) -> range:
+        """Any digits right after it that say more of the same number."""
+        found = COMPANION.match(self.reading.page.text, self.span.stop)
+        return range(*found.span()) if found else range(0)
+
+    @property
+    def level(self) -> float | None:
+        """In percent, where it is an interval that prints one."""
+        said = re.search(LEVEL, self.seen, re.IGNORECASE)
+        return float(said[0].partition("%")[0]) if said and "%" in said[0] else None
+
+    def claim(self) -> None:
+        """Count its digits as checked."""
+        self.reading.claimed.update(self.span)
+
+
+@dataclass(frozen=True)
+class Misfit:
+    """Where a manuscript is not as its claim says."""
+
+    item: str
+    expected: str
+    found: str
+    place: Place
+
+
+def from_disk(path: Path) -> str | None:
+    return read_text(path, limits.MANUSCRIPT_BYTES) if path.is_file() else None
+
+
+class Documents:
+    def __init__(self, folder: Folder, read: Read = from_disk, past: bool = False) -> None:
+        """In the `past`, a file may be missing, or lie where the study was then."""
+        self._folder, self._read, self._past = folder, read, past
+        self.file, self._alone = cache(self._load), cache(self._parse)
+        self.reading = cache(self._in_its_document)
+
+    def path(self, name: str | Path, start: Path) -> Path:
+        path = start / name if self._past else self._folder.inside(name, start)
+        return Path(os.path.relpath(path.resolve()))
+
+    def named(self, name: str, at: Place) -> Path:
+        """The file that a claims file names."""
+        path = self.path(name, at.path.parent)
+        if not (self._past or self.file(path)):
+            raise InputError(f"{at}: {path} does not exist.")
+        return path
+
+    def ours(self, sections: Sequence[MarkedSection]) -> list[MarkedSection]:
+        return [each for each in sections if each.study in (None, self._folder.name)]
+
+    @cached_property
+    def studies(self) -> set[str]:
+        """The names that a marker may give: this study's, or that of another in the root."""
+        names = {self._folder.name}
+        for folder, inner, files in os.walk(self._folder.root or self._folder.path):
+            inner[:] = [each for each in inner if not each.startswith(".") and each != "evidence"]
+            if "protocol.yaml" in files:
+                names.add(self._folder.watch(Path(folder, "protocol.yaml")).resolve().parent.name)
+        return names
+
+    def _load(self, path: Path) -> File | None:
+        text = self._read(path)
+        return None if text is None else File(path, text.replace("\r\n", "\n").replace("\r", "\n"))
+
+    def _parse(self, path: Path) -> Reading:
+        file = self.file(path) or File(path, "")
+        reader: Latex | Markdown
+        if path.suffix.lower() in LATEX:
+            reader = Latex(Page(), lambda each: self.file(self.path(each, Path()))).document(file)
+        else:
+            reader = Markdown(file)
+        return Reading(reader.page, cache(reader.phrase))
+
+    def _in_its_document(self, path: Path) -> list[Reading]:
+        """A part of a LaTeX document is read with that document's macros and markers."""
+        file = self.file(path)
+        if file is None or path.suffix.lower() not in LATEX or MAIN.search(file.text):
+            return [self._alone(path)]
+        wholes = [self._alone(main) for main in self._main_files(path)]
+        return [each for each in wholes if path in each.page.extents] or [self._alone(path)]
+
+    def _main_files(self, part: Path) -> Iterator[Path]:
+        for folder in part.resolve().parents:
+            try:
+                self._folder.inside(folder, Path())
+            except InputError:
+                return
+            for each in sorted(folder.glob("*.tex")):
+                try:
+                    file = self.file(self.path(each, Path()))
+                except InputError:  # nobody named this file, so its faults are not the study's
+                    continue
+                if file and MAIN.search(file.text):
+                    yield file.path

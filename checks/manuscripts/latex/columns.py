@@ -1,0 +1,44 @@
+"""A table's columns may change what their cells show."""
+
+import re
+from collections.abc import Callable
+
+from studylock.checks.manuscripts.latex import siunitx, vocabulary
+from studylock.checks.manuscripts.page import Page
+
+INSERTED = re.compile(r"[@!<>]\{((?:[^{}]|\{[^{}]*\})*)\}")
+
+
+def column_problem(
+    spec: str, types: dict[str, str], numbers: siunitx.Options, seen: Callable[[str], Page]
+) -> str | None:
+    """`types` holds what \\newcolumntype defined, and `seen` sets a piece of LaTeX."""
+    for each in _with_types(spec, types):
+        for page in map(seen, INSERTED.findall(each)):
+            if page.unread or re.search(r"[-−–.%\w]", page.text):
+                return "adds to the numbers in its cells"
+        for own in re.findall(r"S(?:\[([^]]*)\])?", _letters(each)):
+            settings = numbers | siunitx.options(own)
+            if siunitx.rounds(settings) or siunitx.changes_digits(settings):
+                return "rounds the numbers in its cells"
+    return None
+
+
+def has_bold_numbers(spec: str, types: dict[str, str]) -> bool:
+    """Whether it sets bold anywhere but in the first row or column, which hold headings."""
+    spec = re.sub(r"(?:row|column)\{1\}\s*=\s*(?:\{(?:[^{}]|\{[^{}]*\})*\}|[^,]*)", "", spec)
+    spec = re.sub(r"^(?:[|\s]|@\{[^{}]*\})*>\{[^{}]*\}", "", spec)
+    return any(map(vocabulary.BOLD.search, _with_types(spec, types)))
+
+
+def _with_types(spec: str, types: dict[str, str]) -> list[str]:
+    used, named = [spec], set[str]()
+    for each in used:  # grows as it goes, since one type may use another
+        fresh = set(_letters(each)) & types.keys() - named
+        used += [types[name] for name in sorted(fresh)]
+        named |= fresh
+    return used
+
+
+def _letters(spec: str) -> str:
+    return re.sub(r"\\[A-Za-z]+", "", spec)

@@ -1,0 +1,323 @@
+"""Setting a LaTeX manuscript's tokens as the text and the tables of a page."""
+
+import re
+from collections.abc import Callable
+from functools import partial
+
+from studylock.checks.manuscripts.latex import siunitx, vocabulary
+from studylock.checks.manuscripts.latex.engine import (
+    CONDITIONALS,
+    DOUBTFUL,
+    STYLES,
+    Engine,
+    Group,
+    Load,
+)
+from studylock.checks.manuscripts.latex.including import (
+    IMPORTING,
+    INCLUDING,
+    PACKAGES,
+    include,
+    package,
+)
+from studylock.checks.manuscripts.latex.macros import DEFINING, PATCHING, Macro
+from studylock.checks.manuscripts.latex.tabular import Tabular
+from studylock.checks.manuscripts.latex.tokens import Token, tokenise, typed
+from studylock.checks.manuscripts.page import File, Origin, Page
+
+VALUES = ("claim", "studyvalue")
+"""They print what the audit itself verified."""
+EXPORTED = r"\csname claim@\detokenize"
+
+
+class Latex:
+    def __init__(
+        self, page: Page, load: Load = lambda _: None, macros: dict[str, Macro] | None = None
+    ) -> None:
+        self.page, self.engine = page, Engine(page, load, dict(macros or {}))
+        self.stream, self.groups = self.engine.stream, self.engine.groups
+        self._tabular = Tabular(self)
+        self._global, self._hidden, self._nesting = False, set[str](), 0
+        self._later: list[Token] = []
+        self._commands: dict[str, Callable[[Token], object]] = {
+            **dict.fromkeys(DEFINING, self._define),
+            **dict.fromkeys(CONDITIONALS, self.engine.conditional),
+            **dict.fromkeys(("else", "or", "fi"), self.engine.end_branch),
+            **dict.fromkeys(INCLUDING + IMPORTING, partial(include, self)),
+            **dict.fromkeys(PACKAGES, partial(package, self)),
+            **dict.fromkeys(siunitx.COMMANDS, self._quantity),
+            **self._tabular.commands,
+            **dict.fromkeys(VALUES, self._value),
+            **dict.fromkeys(vocabulary.WEIGHTS, self._weight),
+            "fontseries": self._series,
+            "ding": self._ding,
+            "label": lambda _: self.environment.labels.append(typed(self.stream.argument())),
+            **dict.fromkeys(("begingroup", "bgroup"), lambda _: self.engine.begin_group("{")),
+            **dict.fromkeys(("endgroup", "egroup"), lambda t: self.set(t.says("close", "}"))),
+            "begin": self._begin,
+            "end": self._end,
+            "endinput": lambda _: self.engine.skip_until(),
+            "global": lambda _: setattr(self, "_global", True),
+            "excludecomment": lambda _: self._hidden.add(typed(self.stream.argument())),
+            "sisetup": self._set_up_numbers,
+            "xspace": self._xspace,
+            "item": self._item,
+            "AtBeginDocument": lambda _: self._later.extend(self.stream.argument()),
+            **dict.fromkeys(PATCHING, self.engine.patch),
+        }
+
+    def document(self, file: File) -> "Latex":
+        self.engine.read(file)
+        self._run()
+        if self._tabular.open:
+            self.page.end_table(Origin(file, len(file.text)))
+        return self
+
+    def formula(self, text: str, origin: Origin) -> None:
+        around = self.page.in_bold
+        self.groups[0].maths = "$"
+        self.stream.push([*tokenise(text, origin, comments=False), Token("end", "", origin)])
+        self._run()
+        self.page.in_bold = around
+
+    def phrase(self, text: str) -> Page:
+        """What a reader would see of one, in which % is a per cent sign."""
+        file = File(next(iter(self.page.extents)), text)
+        return self.seen(file, list(tokenise(text, Origin(file, 0), comments=False)))
+
+    def seen(self, file: File, tokens: list[Token]) -> Page:
+        inner = Latex(Page(), macros=self.engine.macros)
+        inner._nesting = self._nesting + 1
+        if tokens and self._nesting < 2:
+            inner.engine.read(File(file.path, ""), tokens)
+            inner._run()
+        return inner.page
+
+    def _text_of(self, at: Token, tokens: list[Token]) -> str:
+        """An argument that must be known before it is used."""
+        page = self.seen(at.origin.file, tokens)
+        for each in page.unread:
+            self.page.cannot_read(each.markup, each.why, each.origin)
+        return page.text.strip()
+
+    def _run(self) -> None:
+        for token in self.stream:
+            self.set(token)
+            while self.stream.unclosed:
+                opening = self.stream.unclosed.pop()
+                self.page.faults.append((opening.origin, f"a {opening.text} that is never closed"))
+
+    @property
+    def _in_style(self) -> bool:
+        """A style file is read for its definitions only."""
+        return bool(self.engine.files) and self.engine.files[-1].path.suffix in STYLES
+
+    @property
+    def environment(self) -> Group:
+        return next(each for each in reversed(self.groups) if each.name != "{")
+
+    def set(self, token: Token) -> None:
+        group = self.groups[-1]
+        self.page.in_bold = ("maths" if group.maths else "text") in group.bold
+        match token.kind:
+            case "macro":
+                self._macro(token)
+            case "open":
+                self.engine.begin_group("{", {"E": "$", "T": ""}.get(token.text))
+                self.groups[-1].doubtful |= token.text == DOUBTFUL
+            case "close" if token.text != "}":
+                self._close(token)
+            case "close" if group.name == "{":
+                self.engine.end_group()
+                if group.doubtful:
+                    self.engine.doubt_arguments()
+                if self.page.last.isalpha() and self.stream.peek().kind == "open":
+                    self.space(token.says("space", " "))  # two arguments are not one name
+            case "end" if token.text == "file":
+                self.engine.files.pop()
+                self.page.leave()
+            case _ if self._in_style:
+                pass
+            case "comment":
+                self.page.comment(token.text, token.origin)
+            case "math" if (group.maths, token.text) != ("$", "$$"):  # as in $a$$b$
+                group.maths = "" if group.maths else token.text
+            case "space":
+                joins = group.maths and self.page.last in "0123456789."
+                if not (joins and self.stream.peek().is_char("0123456789.")):
+                    self.space(token)
+            case "char":
+                self._character(token)
+            case "weight":
+                mode = token.text[1:].replace("here", "maths" if group.maths else "text")
+                group.bold = group.bold | {mode} if token.text[0] == "+" else group.bold - {mode}
+            case "literal":
+                self.page.write(token.text, token.origin)
+
+    def space(self, token: Token) -> None:
+        if not self.page.last.isspace():
+            self.page.write(token.text, token.origin)
+
+    def _character(self, token: Token) -> None:
+        text, group = token.text, self.groups[-1]
+        if text == "&" and group is self._tabular.open:
+            self._tabular.next_cell(token)
+        elif text in "^_" and group.maths:
+            self.apply(f"{text}M ", token)
+        elif text == "-" and not group.maths:
+            dashes = 0
+            while dashes < 2 and self.stream.peek().is_char("-"):
+                dashes += bool(next(self.stream))
+            self.page.write("-–—"[dashes], token.origin)
+        else:
+            self.page.write({"-": "−", "~": "\u2009", "&": "\t"}.get(text, text), token.origin)
+
+    def _macro(self, token: Token) -> None:
+        name = token.text
+        if self._in_style:
+            if name in (*DEFINING, *PATCHING, *PACKAGES, "sisetup", "newcolumntype"):
+                self._commands[name](token)
+            elif name.endswith(("true", "false")) and name in self.engine.macros:
+                self.engine.expand(token)
+            else:
+                self.engine.doubt_arguments()
+        elif name in self.engine.macros:
+            # TeX drops a space after a macro. Without it, a number would look like part of a name.
+            body, ahead = self.engine.macros[name].body, self.stream.peek()
+            if (
+                body
+                and body[-1].text.isalpha()
+                and body[-1].kind == "char"
+                and ahead.text.isdigit()
+            ):
+                self.stream.push([token.says("space", " ")])
+            self.engine.expand(token)
+        elif name in self._commands:
+            self._commands[name](token)
+        elif (signature := vocabulary.signature(name)) is not None:
+            self.apply(signature, token)
+        elif name in vocabulary.symbols():
+            self.page.write(vocabulary.symbols()[name], token.origin)
+        else:
+            self.engine.cannot_read(token, "is not defined in these files")
+            self.engine.doubt_arguments()
+
+    def apply(self, signature: str, at: Token) -> list[Token]:
+        """Take a command's arguments, and set the shown ones. Returns the last in braces."""
+        shown, last = list[Token](), list[Token]()
+        for code in signature:
+            if code == "s":
+                self.stream.take("*")
+            elif code == "d":
+                self.stream.length()
+            elif code in "oOp":
+                given = self.stream.optional("()" if code == "p" else "[]")
+                shown += (given or []) if code == "O" else []
+            elif code in "mMTE":
+                last = self.stream.argument()
+                shown += [at.says("open", code), *last, at.says("close", "}")] * (code != "m")
+            else:
+                shown.append(at.says("space" if code == " " else "literal", code))
+        self.stream.push(shown)
+        return last
+
+    def _define(self, command: Token) -> None:
+        """A document may give a usual command another meaning. A style only restyles it."""
+
+        def kept(name: str) -> bool:
+            usual = vocabulary.signature(name) is not None or name in vocabulary.symbols()
+            usual |= name in self._commands or name in vocabulary.ENVIRONMENTS
+            cautious = self._in_style or command.text == "providecommand"
+            return (name in VALUES and EXPORTED in command.origin.file.text) or (usual and cautious)
+
+        self.engine.define(command, kept, self._global, doubtful=self._in_style)
+        self._global = False
+
+    def path(self, at: Token, tokens: list[Token]) -> str:
+        literal = [t.says("literal", t.text) if t.kind == "char" else t for t in tokens]
+        return self._text_of(at, literal)
+
+    def _begin(self, token: Token) -> None:
+        name = typed(self.stream.argument())
+        if name in self._hidden:
+            return self.engine.skip_until(f"\\end{{{name}}}")
+        if name == "document":
+            later, self._later = self._later, []
+            return self.stream.push(later)
+        self.engine.begin_group(name, name if vocabulary.MATHS.fullmatch(name) else None)
+        if name in self.engine.macros:
+            self.engine.expand(token.says("macro", name))
+        elif name in vocabulary.TABLES:
+            self._tabular.begin(token, self.apply(vocabulary.TABLES[name], token))
+        else:
+            self.apply(vocabulary.ENVIRONMENTS.get(name, "") + " ", token)
+
+    def _end(self, token: Token) -> None:
+        name = typed(self.stream.argument())
+        if name == "document":
+            return self.engine.skip_until()
+        self.stream.push([token.says("close", name)])
+        if f"end{name}" in self.engine.macros and name in self.engine.macros:
+            self.engine.expand(token.says("macro", f"end{name}"))
+
+    def _close(self, token: Token) -> None:
+        """An environment ends with any groups that were left open in it."""
+        name = token.text
+        if any(group.name == name for group in reversed(self.groups)) and name:
+            closed = None
+            while closed != name:
+                closed = self.groups[-1].name
+                self._tabular.leave(self.groups[-1], token)
+                self.engine.end_group()
+        self.space(token.says("space", " "))
+
+    def _weight(self, token: Token) -> None:
+        weight = token.says("weight", vocabulary.WEIGHTS[token.text])
+        if not (code := vocabulary.COMMANDS[token.text]):
+            return self.set(weight)
+        argument = self.stream.argument()
+        self.stream.push([token.says("open", code), weight, *argument, token.says("close", "}")])
+
+    def _series(self, token: Token) -> None:
+        self.set(token.says("weight", "+text" if "b" in typed(self.stream.argument()) else "-text"))
+
+    def _ding(self, token: Token) -> None:
+        self.page.write(vocabulary.DINGS.get(typed(self.stream.argument()), " "), token.origin)
+
+    def _value(self, token: Token) -> None:
+        name = self.path(token, self.stream.argument())
+        self.page.values.append((name, token.origin, self.page.open_sections))
+        self.space(token.says("space", " "))
+
+    def _set_up_numbers(self, _: Token) -> None:
+        group = self.groups[-1]
+        given = siunitx.options(typed(self.stream.argument()))
+        for each in self.groups if group.doubtful else [group]:
+            each.numbers = each.numbers | given
+
+    def _quantity(self, token: Token) -> None:
+        given = siunitx.options(typed(self.stream.optional() or []))
+        settings = self.groups[-1].numbers | given
+        if siunitx.changes_digits(settings):
+            self.engine.cannot_read(token, "has options that change its digits")
+        for code in siunitx.COMMANDS[token.text]:
+            if code == "-":
+                self.page.write(" to ", token.origin)
+                continue
+            before = self.stream.optional() if code == "u" else None
+            argument = self.stream.argument()
+            if code == "n":
+                text = self._text_of(token, argument)
+                text = text if token.text == "numprint" else siunitx.number(text, settings)
+            else:
+                text = f" {siunitx.unit(typed(argument))}{' ' * bool(before)}"
+            self.page.write(text, (argument or [token])[0].origin)
+
+    def _item(self, token: Token) -> None:
+        label = self.stream.optional() or []
+        shown = [] if re.fullmatch(r"\(?[0-9]{1,2}[.)]?", typed(label)) else label
+        self.stream.push([token.says("literal", "\n"), *shown, token.says("space", " ")])
+
+    def _xspace(self, token: Token) -> None:
+        if not self.stream.peek().is_char(",.'/?;:!~-)"):
+            self.space(token.says("space", " "))

@@ -1,0 +1,166 @@
+"""TeX's tokens, from pylatexenc, and a stream of them from which macros take their arguments."""
+
+import re
+from collections.abc import Iterable, Iterator
+from typing import Literal, NamedTuple
+
+from pylatexenc.latexwalker import LatexWalker, LatexWalkerEndOfStream
+from pylatexenc.macrospec import LatexContextDb
+
+from studylock.checks.manuscripts.page import Origin
+
+Kind = Literal[
+    "char", "space", "macro", "open", "close", "math", "comment", "literal", "weight", "end"
+]
+KINDS: dict[str, Kind] = {
+    "brace_open": "open",
+    "brace_close": "close",
+    "mathmode_inline": "math",
+    "mathmode_display": "math",
+    "comment": "comment",
+    "char": "char",
+}
+# In these, % and braces are text. A group is shown as typed, and the rest is not shown.
+VERBATIM = re.compile(
+    r"\\(?:verb\*?|lstinline(?:\[[^]\n]*\])?)([^a-zA-Z{\s*])(?P<inline>.*?)\1"
+    r"|\\begin\{(?P<name>[vV]erbatim\*?|lstlisting|minted)\}.*(?P<block>(?s:.*?))"
+    r"(?:\\end\{(?P=name)\}|\Z)"
+    r"|\\begin\{(?P<hidden>comment|filecontents\*?)\}(?s:.*?)(?:\\end\{(?P=hidden)\}|\Z)"
+    r"|\\(?:url|nolinkurl|href)\{[^{}]*\}"
+)
+NAME = re.compile(r"[A-Za-z@]+")
+LENGTH = re.compile(
+    r"[ =]*[-+ ]*[0-9.,]* *(?:pt|em|ex|[cm]m|in|bp|mu|sp|\\)?"
+    r"(?: *(?:plus|minus) *[-0-9.]+ *[a-z]{2,5})*"
+)
+
+
+class Token(NamedTuple):
+    kind: Kind
+    text: str
+    origin: Origin
+    depth: int = 0
+    """How many macros it came through."""
+
+    def is_char(self, characters: str) -> bool:
+        return self.kind == "char" and self.text in characters
+
+    def says(self, kind: Kind, text: str) -> "Token":
+        return self._replace(kind=kind, text=text)
+
+
+def tokenise(text: str, origin: Origin, comments: bool = True) -> Iterator[Token]:
+    walker = LatexWalker(text, latex_context=LatexContextDb())
+    state, position = walker.make_parsing_state(), 0
+    while True:
+        try:
+            found = walker.get_token(position, environments=False, parsing_state=state)
+        except LatexWalkerEndOfStream as end:
+            yield from [Token("space", " ", origin.after(position))] * bool(end.final_space)
+            return
+        if found.pre_space:
+            blank = " " if found.pre_space.strip(" \t\r\n") == "" else found.pre_space[-1]
+            yield Token("space", blank, origin.after(position))
+        here, position = origin.after(found.pos), found.pos + found.len
+        if found.tok == "comment" and not comments:
+            yield Token("char", "%", here)
+            position = found.pos + 1
+        elif found.tok != "macro":
+            paragraph = found.arg == "\n\n"
+            yield (
+                Token("macro", "par", here)
+                if paragraph
+                else Token(KINDS[found.tok], found.arg, here)
+            )
+        elif verbatim := VERBATIM.match(text, found.pos):
+            part = "inline" if verbatim["inline"] else "block"
+            start = origin.after(max(verbatim.start(part), found.pos))
+            yield Token("literal", verbatim[part] or " ", start)
+            position = verbatim.end()
+        elif name := NAME.match(text, found.pos + 1):  # @ is a letter wherever macros are defined
+            word = "@" if name[0][0] == "@" and len(name[0]) < 3 else name[0]
+            yield Token("macro", word, here)
+            position = position if word == found.arg else found.pos + 1 + len(word)
+        else:
+            yield Token("macro", " " if found.arg.isspace() else found.arg, here)
+
+
+def typed(tokens: Iterable[Token]) -> str:
+    """Tokens as text again, for a name, a path or a list of options."""
+    parts = ("\\" * (t.kind == "macro") + t.text for t in tokens if t.kind != "comment")
+    return "".join(parts).strip()
+
+
+class Stream:
+    """A file ends with a token of its own, which no argument reaches past."""
+
+    def __init__(self) -> None:
+        self._sources: list[Iterator[Token]] = []
+        self.unclosed: list[Token] = []
+
+    def __iter__(self) -> "Stream":
+        return self
+
+    def __next__(self) -> Token:
+        while self._sources:
+            if (token := next(self._sources[-1], None)) is not None:
+                return token
+            self._sources.pop()
+        raise StopIteration
+
+    def push(self, tokens: Iterable[Token]) -> None:
+        self._sources.append(iter(tokens))
+
+    def peek(self) -> Token:
+        token = next(self)
+        self.push([token])
+        return token
+
+    def take(self, character: str) -> Token | None:
+        """The character, if it is the next thing after any spaces."""
+        passed = self._until_something()
+        if passed[-1].is_char(character):
+            self.push(each for each in passed if each.kind == "comment")
+            return passed[-1]
+        self.push(passed)
+        return None
+
+    def argument(self) -> list[Token]:
+        """A group without its braces, or else one token."""
+        first = self._until_something()[-1]
+        if first.kind in ("close", "end"):
+            self.push([first])
+            return []
+        return self._until(first, "}") if first.kind == "open" else [first]
+
+    def optional(self, brackets: str = "[]") -> list[Token] | None:
+        opening = self.take(brackets[0])
+        return self._until(opening, brackets[1]) if opening else None
+
+    def length(self) -> None:
+        """Pass over a length that stands with no braces, such as `= -2.5pt plus 1fil`."""
+        ahead: list[Token] = []
+        while len(ahead) < 60 and (not ahead or ahead[-1].kind in ("char", "space")):
+            ahead.append(next(self))
+        marks = {"macro": "\\", "char": None, "space": " "}
+        found = LENGTH.match("".join(marks.get(t.kind, "|") or t.text for t in ahead))
+        self.push(ahead[found.end() if found else 0 :])
+
+    def _until_something(self) -> list[Token]:
+        passed = [next(self)]
+        while passed[-1].kind in ("space", "comment"):
+            passed.append(next(self))
+        return passed
+
+    def _until(self, opening: Token, closing: str) -> list[Token]:
+        inner, depth = [], 0
+        for token in self:
+            if token.kind == "end":
+                self.unclosed.append(opening)
+                self.push([token])
+                break
+            if not depth and token.text == closing and token.kind in ("char", "close"):
+                break
+            depth += (token.kind == "open") - (token.kind == "close")
+            inner.append(token)
+        return inner

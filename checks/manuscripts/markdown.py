@@ -1,0 +1,172 @@
+"""Markdown as GitHub shows it: CommonMark with tables, footnotes, HTML and $maths$."""
+
+import re
+from bisect import bisect
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import cache
+from typing import Any
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+from mdit_py_plugins.dollarmath import dollarmath_plugin
+from mdit_py_plugins.footnote import footnote_plugin
+
+from studylock.checks.manuscripts.html import Html, badge
+from studylock.checks.manuscripts.latex.reader import Latex
+from studylock.checks.manuscripts.numbering import Numbering
+from studylock.checks.manuscripts.page import MARKER, File, Grid, MarkedSection, Origin, Page
+
+CAPTION = 2000  # characters
+Locate = Callable[[int], Origin]
+
+
+@cache
+def _parser() -> MarkdownIt:
+    parser = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table")
+    parser.use(footnote_plugin, inline=False, move_to_end=False, always_match_refs=True)
+    # So that "$5 or $6" is two prices.
+    parser.use(dollarmath_plugin, allow_space=False, allow_digits=False, double_inline=True)
+    parser.disable(["text_join", "fragments_join", "math_block"])
+    parser.inline.ruler.before("text", "stamp", _stamp)
+    return parser
+
+
+def _stamp(state: StateInline, silent: bool) -> bool:
+    """markdown-it places blocks only. This rule runs before each piece, and notes its offset."""
+    if not silent:
+        if state.pending:
+            state.pushPending()
+        state.push("offset", "", 0).meta = {"offset": state.pos}
+    return False
+
+
+def _frame(text: str, table: Grid) -> range:
+    """Markdown has no captions. The paragraph above serves, or one below that says Table."""
+    if below := re.compile(r"\s*(?:Table|Tab\.)[^\n\t]*(?=\n|\Z)").match(text, table.end):
+        start = max(0, table.start - CAPTION)
+        if not re.search(r"\n(?:Table|Tab\.)[^\n\t]*\s*\Z", text[start : table.start]):
+            return range(table.start, below.end())
+    before = text[max(0, table.start - CAPTION) : table.start]
+    return range(table.start - len(before) + before.rstrip().rfind("\n") + 1, table.end)
+
+
+class Markdown:
+    def __init__(self, file: File) -> None:
+        self.page, self._file = Page(), file
+        self._html, self._numbering = Html(self.page), Numbering()
+        self._cursor = 0
+        self._references: dict[str, Any] = {}
+        self._cited: dict[str, list[MarkedSection]] = defaultdict(list)
+        self._footnotes: list[tuple[str, int, int]] = []
+        self.page.enter(file)
+        self._blocks(_parser().parse(file.text, self._references))
+        self._html.close(Origin(file, len(file.text)))
+        self.page.leave()
+        for table in self.page.tables:
+            table.frame = _frame(self.page.text, table)
+        for label, start, end in self._footnotes:  # one belongs to the section that cites it
+            self.page.sections += (replace(s, start=start, end=end) for s in self._cited[label])
+        for each in self._references.get("references", {}).values():
+            if MARKER.search(each["title"]):
+                origin = Origin(file, file.line_starts[each["map"][0]])
+                self.page.faults.append((origin, "a marker that is not in <!-- -->"))
+
+    def phrase(self, text: str) -> Page:
+        """What a reader would see of one."""
+        return Markdown(File(self._file.path, text)).page
+
+    def _blocks(self, tokens: Sequence[Token]) -> None:
+        for index, token in enumerate(tokens):
+            if token.map:
+                self._cursor = max(self._cursor, self._file.line_starts[token.map[0]])
+            here = Origin(self._file, self._cursor)
+            if token.type == "inline":
+                heading = tokens[index - 1].type == "heading_open"
+                skipped = self._numbering.of_heading(token.content) if heading else 0
+                self._parse_inline(token.content[skipped:])
+            elif token.type == "footnote_reference_open":
+                self._footnotes.append((token.meta["label"], self.page.length, self.page.length))
+            elif token.type == "footnote_reference_close":
+                self._footnotes[-1] = (*self._footnotes[-1][:2], self.page.length)
+            elif token.type == "html_block":
+                self._html_block(token.content)
+            elif token.type in ("fence", "code_block"):
+                self._code(token)
+            elif token.type == "list_item_open" and token.info:
+                first = tokens[index - 1].type == "ordered_list_open"
+                if not self._numbering.counts_an_item(int(token.info), first):
+                    self._html.write(f"{token.info}{token.markup} ", here)
+            elif token.tag:
+                self._html.tag(token.tag, token.nesting < 0, {}, here)
+                if token.level >= _parser().options["maxNesting"] - 1:
+                    self.page.cannot_read("this block", "is nested too deeply", here)
+
+    def _locator(self, content: str) -> Locate:
+        """A block's lines are each found in the file, without the marks and indents before them."""
+        starts, offsets, start = [], [], 0
+        for line in content.split("\n"):
+            typed = line.strip()
+            found = self._file.text.find(typed, self._cursor, self._cursor + len(line) + 1000)
+            self._cursor = max(found, self._cursor)
+            starts.append(start)
+            offsets.append(self._cursor - line.index(typed))
+            self._cursor += len(typed) * (found >= 0)
+            start += len(line) + 1
+
+        def locate(position: int) -> Origin:
+            index = bisect(starts, position) - 1
+            return Origin(self._file, offsets[index] + position - starts[index])
+
+        return locate
+
+    def _html_block(self, content: str) -> None:
+        self._parse_inline(content)
+        if re.search(r"<!--(?![\s\S]*-->)", content):
+            why = "is never closed"
+            self.page.cannot_read("<!--", why, Origin(self._file, self._cursor))
+        self._html.write("\n", Origin(self._file, self._cursor))
+
+    def _parse_inline(self, content: str) -> None:
+        [token] = _parser().parseInline(content, self._references)
+        self._inline(token.children or [], self._locator(content))
+
+    def _code(self, token: Token) -> None:
+        if token.map and token.type == "fence" and token.content:
+            self._cursor = self._file.line_starts[token.map[0] + 1]
+        if token.info.strip() == "math":
+            self._maths(token.content, self._locator(token.content)(0))
+            return
+        for line in token.content.split("\n"):
+            self._html.write(line + "\n", self._locator(line)(0))
+
+    def _inline(self, tokens: Sequence[Token], locate: Locate) -> None:
+        offset = 0
+        for token in tokens:
+            offset = token.meta.get("offset", offset)
+            here = locate(offset)
+            if token.type in ("text", "text_special"):
+                self._html.write(token.content, here)
+            elif token.type == "code_inline":
+                self._html.write(token.content, here.after(len(token.markup)))
+            elif token.type == "html_inline":
+                self._html.markup(token.content, here)
+            elif token.type.startswith("math_inline"):
+                self._maths(token.content.strip("`"), locate(offset + len(token.markup)))
+            elif token.type == "image":  # its text stands in for it, as on a badge
+                self._html.write(" ", here)
+                self._inline(token.children or [], lambda at, start=offset + 2: locate(start + at))  # type: ignore[misc]
+                self._html.write(f" {badge(str(token.attrs['src']))} ", here)
+            elif token.tag == "strong":
+                self._html.tag(token.tag, token.nesting < 0, {}, here)
+            elif token.type == "footnote_ref":
+                self._cited[token.meta["label"]] += self.page.open_sections
+            elif token.type in ("softbreak", "hardbreak"):
+                self._html.write(" ", here)
+
+    def _maths(self, content: str, origin: Origin) -> None:
+        if not self._html.hidden:
+            # GitHub takes a backslash off before its maths is set, so people double them.
+            Latex(self.page).formula(re.sub(r"\\\\(?=[%,_])", r"\\", content), origin)

@@ -1,0 +1,93 @@
+"""A draft's entries under `models`: one for each model, across its datasets where that can be."""
+
+import re
+from collections.abc import Collection, Iterator
+from typing import Any
+
+from studylock.pipeline.drafts.columns import Ask
+from studylock.pipeline.drafts.layout import SEED_MARK, SURE_MARKS, Series
+from studylock.pipeline.drafts.model import Guess
+from studylock.pipeline.drafts.writing import flow
+from studylock.pipeline.models.log.kind import DATASET, as_list
+from studylock.specs.errors import some
+from studylock.specs.hashing import natural_key
+
+Terms = dict[str, Any]
+
+
+def entry(dataset: str, series: Series, model: Guess, is_paired_by_place: bool) -> Terms:
+    runs: list[str] | Ask = series.runs
+    doubted = is_paired_by_place and series.mark is not SEED_MARK and len(series.runs) > 1
+    if series.runs and (doubted or series.mark not in SURE_MARKS):
+        only = " Only row numbers pair these files." if doubted else ""
+        runs = Ask(
+            f"Are {some(series.runs)} repetitions on the same units, such as seeds? Then "
+            f"write {flow(series.runs)}. If they are folds, each with units of its own, "
+            f"{_pooling(series.every_file)}. If they are checkpoints or settings, list the one to "
+            f"score, and the others under `excluded_runs`.{only}"
+        )
+    terms: Terms = {"kind": "log", "dataset": dataset, "path": _one(series.paths), "runs": runs}
+    if model.terms.get("header"):
+        ask = Ask("Copy the file of true labels into the study, and give its path.")
+        terms["truth_file"] = {"path": series.truths or ask}
+    terms |= {"indexed": model.labelling.indexed, "codes": model.labelling.codes}
+    return terms | model.terms | {"fields": model.fields}
+
+
+def as_perhaps_a_fold(terms: Terms, paths: list[str]) -> Terms:
+    ask = Ask(
+        f"Only row numbers pair {some(paths)}. If they are models on the same units, delete this "
+        f"line. If they are folds of one model, keep one entry, {_pooling(paths)}."
+    )
+    return terms | {"fields": terms["fields"] | {"unit": ask}}
+
+
+def _pooling(paths: list[str]) -> str:
+    return f"delete this line, make `path` the list {flow(paths[:50])}, and mend `expected_units`"
+
+
+def merged(
+    name: str, entries: dict[str, Terms], datasets: Collection[str]
+) -> Iterator[tuple[str, Terms]]:
+    """From one model's entry for each dataset."""
+    repeated = [each for each in entries.values() if each["runs"] and type(each["runs"]) is list]
+    # A run that one dataset lacks stays on the list, so that `run` names its file.
+    runs = _shortened(sorted({run for each in repeated for run in each["runs"]}, key=natural_key))
+    for terms in repeated:
+        terms["runs"] = runs
+    first, *others = (_for_any(dataset, terms) for dataset, terms in entries.items())
+    if not others or any(each != first for each in others):
+        yield from ((name + f"_{key}" * bool(others), terms) for key, terms in entries.items())
+        return
+    first["dataset"] = None if entries.keys() == set(datasets) else list(entries)
+    tolerances = filter(None, (each.get("probabilities") for each in entries.values()))
+    first["probabilities"] = max(tolerances, key=lambda each: each["tolerance"], default=None)
+    kept = {dataset: terms["fields"].get("attributes") for dataset, terms in entries.items()}
+    alike = len({*map(str, kept.values())}) == 1
+    first["fields"]["attributes"] = next(iter(kept.values())) if alike else kept
+    yield name, first
+
+
+def _one(paths: list[str]) -> str | list[str]:
+    return paths if len(paths) > 1 else paths[0]
+
+
+def _shortened(runs: list[str]) -> list[str] | str:
+    start = int(runs[0]) if len(runs) > 2 and runs[0].isdigit() else None
+    counting = start is not None and runs == [*map(str, range(start, start + len(runs)))]
+    return f"{runs[0]}..{runs[-1]}" if counting and len(runs[-1]) <= 6 else runs
+
+
+def _for_any(dataset: str, terms: Terms) -> Terms:
+    """Without what one entry can give each of its datasets."""
+    word = re.compile(rf"(?<![A-Za-z0-9]){re.escape(dataset)}(?![A-Za-z0-9])")
+
+    def general(path: Any) -> Any:
+        return (
+            path if isinstance(path, Ask) else _one([word.sub(DATASET, p) for p in as_list(path)])
+        )
+
+    found = terms | {"dataset": None, "path": general(terms["path"]), "probabilities": None}
+    if "truth_file" in terms:
+        found["truth_file"] = {"path": general(terms["truth_file"]["path"])}
+    return found | {"fields": terms["fields"] | {"attributes": None}}

@@ -1,0 +1,83 @@
+"""`init`: a new study folder."""
+
+import shutil
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from studylock.pipeline.study.freezing import freeze
+from studylock.specs.errors import InputError
+from studylock.specs.folder import Folder
+
+BLANK = """\
+format: 1
+title: My study
+datasets:
+  data:
+    labels: [first, second]     # in the order that breaks ties
+models:
+  model:
+    kind: log
+    dataset: data
+    path: logs/decisions.csv
+    fields: {unit: id, truth: truth, choice: choice}
+"""
+CLAIMS = """\
+# Each number that you print, mapped to the evidence that must yield it.
+claims:
+#  - id: accuracy
+#    metric: accuracy
+#    printed: 94.2%
+"""
+
+
+def copy_study(target: Path, source: Folder) -> None:
+    """Its specs, frozen afresh. Evidence stays behind, since the point is to record one's own."""
+    paths = [source.inside(name) for name in ("protocol.yaml", "claims.yaml")]
+    _create(target, {path.name: path for path in paths if path.exists()}, frozen=True)
+
+
+def draft_study(target: Path, log: Path | None) -> list[str]:
+    if log is None:
+        _create(target, {"protocol.yaml": BLANK, "claims.yaml": CLAIMS})
+        return []
+    from studylock.pipeline.drafts.draft import draft
+
+    # A folder that is in the study already is read where it lies.
+    inside = log.is_dir() and log.resolve().is_relative_to(target.resolve())
+    place = log.resolve().relative_to(target.resolve()).as_posix() if inside else None
+    home = place or f"logs/{log.resolve().name if log.is_dir() else log.name}"
+    drafted, copy = draft(log, home), target / home
+    _create(target, {"protocol.yaml": drafted.protocol, "claims.yaml": CLAIMS, **drafted.files})
+    if copy.resolve() == log.resolve():
+        return drafted.said
+    return [f"copied {log} whole to {copy}. Only that copy is read from now on.", *drafted.said]
+
+
+def _create(target: Path, files: dict[str, str | Path], frozen: bool = False) -> None:
+    """From texts and files to copy. Nothing appears unless all of it works."""
+    if target.exists() and not target.is_dir():
+        raise InputError(f"{target} is a file. Choose a folder.")
+    for name in (*files, "protocol.lock", "evidence"):
+        source = files.get(name)
+        in_place = (
+            not frozen
+            and isinstance(source, Path)
+            and (target / name).resolve() == source.resolve()
+        )
+        if (target / name).exists() and not in_place:
+            raise InputError(f"{target / name} already exists. Choose another folder.")
+    with TemporaryDirectory() as scratch:
+        draft = Path(scratch)
+        for name, content in files.items():
+            (draft / name).parent.mkdir(parents=True, exist_ok=True)
+            if isinstance(content, Path):
+                shutil.copyfile(content, draft / name)
+            else:
+                (draft / name).write_text(content, encoding="utf-8")
+        if frozen:
+            freeze(Folder(draft))
+        for path in sorted(draft.rglob("*")):
+            name = path.relative_to(draft).as_posix()
+            if path.is_file() and not name.startswith(".") and not (target / name).exists():
+                (target / name).parent.mkdir(parents=True, exist_ok=True)
+                shutil.move(path, target / name)

@@ -1,0 +1,42 @@
+"""A draft as YAML, with each question as a comment beside its placeholder."""
+
+import json
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from studylock.pipeline.drafts.columns import Ask
+from studylock.specs.document import PLACEHOLDER
+
+
+def questions(terms: dict[str, Any]) -> Iterator[str]:
+    for name, value in terms.items():
+        if isinstance(value, Ask):
+            yield f"{PLACEHOLDER} {name}: {value.question}"
+        elif isinstance(value, dict):
+            yield from questions(value)
+
+
+def as_yaml(terms: dict[str, Any], levels: int = 9, indent: str = "") -> Iterator[str]:
+    """A mapping deeper than `levels` goes on one line, unless it holds a question."""
+    for name, value in terms.items():
+        head = f"{indent}{flow(name)}:"
+        if isinstance(value, Ask):
+            comment = "".join(each if each.isprintable() else " " for each in value.question)
+            yield f"{head} {PLACEHOLDER}  # {comment}\n"
+        elif isinstance(value, dict) and value and (levels > 0 or any(questions(value))):
+            yield f"{head}\n"
+            yield from as_yaml(value, levels - 1, indent + "  ")
+        elif value:
+            yield f"{head} {flow(value)}\n"
+
+
+def flow(value: object) -> str:
+    if isinstance(value, list):
+        return f"[{', '.join(map(flow, value))}]"
+    if isinstance(value, dict):
+        return "{" + ", ".join(f"{flow(k)}: {flow(v)}" for k, v in value.items() if v) + "}"
+    text = str(value)
+    plain = re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_./-]*", text) and text not in ("null", PLACEHOLDER)
+    quoted = json.dumps(text, ensure_ascii=False)
+    return text if plain else "".join(c if c.isprintable() else rf"\U{ord(c):08x}" for c in quoted)

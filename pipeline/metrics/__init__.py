@@ -1,0 +1,1 @@
+"""The metrics that tasks list, by family. Each is defined whole, in one place."""

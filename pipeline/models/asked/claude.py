@@ -1,0 +1,142 @@
+"""Claude's wire format: a message whose structured output is one of the labels."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import Any, Self
+
+from pydantic import PositiveInt, model_validator
+
+from studylock.pipeline.models.asked.kind import ChatModel, label_schema
+from studylock.pipeline.models.asked.services import Service
+from studylock.pipeline.models.asked.stand_in import noise
+from studylock.pipeline.models.asked.wire import (
+    Answer,
+    Question,
+    Reply,
+    as_text,
+    count,
+    decode,
+    mapping,
+    pinned_body,
+)
+from studylock.specs.base import algorithm
+
+INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+# These answer `thinking: disabled` with status 400.
+NEVER_DISABLED = re.compile(r"claude-(?:fable|mythos|[a-z]+-(?:5-[1-9](?![0-9])|[6-9]))")
+THINKING = ("adaptive", "enabled")
+TOKENS, THINKING_TOKENS = 256, 8192
+
+
+class ClaudeModel(ChatModel):
+    algorithm: int = algorithm(2)
+    max_tokens: PositiveInt = TOKENS
+    """By default 8,192 for a model that thinks, since its thoughts count."""
+
+    service = Service(
+        origin="https://api.anthropic.com",
+        path="/v1/messages",
+        url_variable="ANTHROPIC_BASE_URL",
+        key_variables=("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN"),
+        headers={"anthropic-version": "2026-10-21"},
+        header_variables={"anthropic-workspace-id": "ANTHROPIC_WORKSPACE_ID"},
+        request_id_header="request-id",
+        retried=(408, 409, 429),
+        longest_backoff_s=8,
+        obeys_should_retry=True,
+    )
+
+    reserved = (
+        "model",
+        "max_tokens",
+        "system",
+        "messages",
+        "stream",
+        "tools",
+        "output_config.format",
+    )
+
+    cut_off = ("max_tokens", "model_context_window_exceeded")
+
+    @property
+    def longest_answer(self) -> int:
+        return self.max_tokens
+
+    def tokens(self, labels: list[str], reply: Reply) -> tuple[int | None, int | None]:
+        usage = mapping(decode(reply.response).get("usage"))
+        inputs = [n for key in INPUT_COUNTS if (n := count(usage.get(key))) is not None]
+        return sum(inputs) if inputs else None, count(usage.get("output_tokens"))
+
+    @model_validator(mode="after")
+    def _has_room_to_think(self) -> Self:
+        if self._thinks and "max_tokens" not in self.model_fields_set:
+            self.__dict__["max_tokens"] = THINKING_TOKENS
+        return self
+
+    def parameter_problems(self, labels: list[str]) -> Iterator[tuple[str, str]]:
+        """An amendment keeps the defaults that were frozen for another model."""
+        if self._thinks and self.max_tokens <= TOKENS:
+            yield "max_tokens", f"its thoughts would use up {self.max_tokens}; give it, say, 8192"
+        if NEVER_DISABLED.match(self.model) and not (self._thinks or self._told_to):
+            yield "algorithm", f"{self.model} refuses `thinking: disabled`; add `algorithm: 2`"
+
+    @property
+    def _told_to(self) -> object:
+        return mapping((self.parameters or {}).get("thinking")).get("type")
+
+    @property
+    def _thinks(self) -> bool:
+        return self._told_to in THINKING if self._told_to else self._must_think
+
+    @property
+    def _must_think(self) -> bool:
+        return self.algorithm > 1 and bool(NEVER_DISABLED.match(self.model))
+
+    def body(self, question: Question) -> dict[str, Any]:
+        described = ["", "The labels:", *question.described] if question.descriptions else []
+        schema = label_schema(question.labels)
+        return {
+            "model": self.model,
+            "max_tokens": self.max_tokens,
+            "thinking": {"type": "adaptive" if self._must_think else "disabled"},
+            "system": "\n".join([question.instruction, *described]),
+            "messages": [{"role": "user", "content": as_text(question.payload)}],
+            "output_config": {"format": {"type": "json_schema", "schema": schema}},
+        }
+
+    def answer(self, labels: list[str], reply: Reply) -> Answer:
+        if reply.http_status == 413:
+            return Answer("failed", reason="request_too_large")
+        if reply.http_status == 400 and b"prompt is too long" in reply.response:
+            return Answer("failed", reason="prompt_too_long")
+        body = pinned_body(self.model, reply)
+        input_tokens, output_tokens = self.tokens(labels, reply)
+        result = partial(Answer, input_tokens=input_tokens, output_tokens=output_tokens)
+        if (stop := body.get("stop_reason")) != "end_turn":
+            category = mapping(body.get("stop_details")).get("category")
+            reason = ascii(f"{stop}: {category}" if category else str(stop))[1:-1][:80]
+            return result("refused" if stop == "refusal" else "failed", reason=reason)
+        blocks = map(mapping, body["content"] if isinstance(body.get("content"), list) else [])
+        texts = [str(block.get("text")) for block in blocks if block.get("type") == "text"]
+        return result(*self.recognised(decode("".join(texts)).get("label"), labels))
+
+    def stand_in(self, request: bytes) -> dict[str, Any]:
+        asked = json.loads(request)
+        labels = asked["output_config"]["format"]["schema"]["properties"]["label"]["enum"]
+        scores, chance = noise(request, labels)
+        label = labels[scores.index(max(scores))]
+        label = label.swapcase() if chance.random() < 0.005 else label
+        refuses = chance.random() < 0.002
+        return {
+            "id": "msg_simulated",
+            "type": "message",
+            "role": "assistant",
+            "model": asked["model"],
+            "content": [] if refuses else [{"type": "text", "text": json.dumps({"label": label})}],
+            "stop_reason": "refusal" if refuses else "end_turn",
+            "stop_sequence": None,
+            "stop_details": None,
+            "usage": {"input_tokens": len(request) // 2, "output_tokens": 12},
+        }

@@ -1,0 +1,154 @@
+"""Running an open-weights model on this machine."""
+
+import json
+import time
+from copy import deepcopy
+from functools import cached_property
+from importlib.metadata import version
+from operator import call
+from pathlib import Path
+from typing import Any
+
+import torch
+import transformers
+from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
+
+from studylock.pipeline.models.asked.local import LocalModel
+from studylock.pipeline.models.asked.wire import LOCAL, Meter, Reply
+from studylock.specs.errors import InputError, RunError, some
+from studylock.specs.folder import Folder
+
+
+class LocalClient:
+    endpoint = LOCAL
+
+    def __init__(self, model: LocalModel, folder: Folder) -> None:
+        self._model = model
+        is_folder = (folder.path / model.model).is_dir() or Path(model.model).is_dir()
+        source = str(folder.inside(model.model)) if is_folder else model.model
+        transformers.logging.set_verbosity_error()
+        transformers.logging.disable_progress_bar()
+        torch.set_num_threads(1)  # parallel over requests, so that --jobs changes no sum
+        # No code and no pickle from a model's repository is ever run.
+        options = {"revision": model.revision or "main", "trust_remote_code": False}
+        try:
+            config = transformers.AutoConfig.from_pretrained(source, **options)
+            self._seq2seq = config.is_encoder_decoder
+            auto = (
+                transformers.AutoModelForSeq2SeqLM
+                if self._seq2seq
+                else transformers.AutoModelForCausalLM
+            )
+            self._tokenizer = transformers.AutoTokenizer.from_pretrained(source, **options)
+            self._network, loading = auto.from_pretrained(
+                source,
+                dtype=getattr(torch, model.dtype),
+                use_safetensors=True,
+                output_loading_info=True,
+                **options,
+            )
+        except (OSError, ValueError) as error:
+            raise RunError(f"Cannot load {model.model}: {str(error).splitlines()[0]}") from None
+        if missing := sorted(loading["missing_keys"]):
+            raise InputError(
+                f"{model.model} has no weights for {some(missing, 3)}, which would be random. "
+                "Name a checkpoint with a language-model head."
+            )
+        if any(each.endswith("MaskedLM") for each in config.architectures or ()):
+            raise InputError(f"{model.model} fills in masks, and cannot continue a prompt.")
+        self._network.eval()
+
+    def check(self, request: bytes) -> None:
+        asked = json.loads(request)
+        size = len(self._prompt(asked["prompt"]))
+        label = 0 if self._seq2seq else max(len(self._label(each)) for each in asked["labels"]) - 1
+        config = self._network.config.get_text_config()
+        positions = (getattr(config, "max_position_embeddings", None) or size + label) - label
+        if size > min(self._model.max_input_tokens, positions):
+            raise InputError(
+                f"A prompt for {self._model.model} has {size:,} tokens, and the limit is "
+                f"{min(self._model.max_input_tokens, positions):,} (`max_input_tokens`, or the "
+                "model's own positions less the longest label). Prompts are never cut."
+            )
+
+    def send(self, request: bytes, meter: Meter = call) -> Reply:
+        return meter(lambda: self._reply(request))
+
+    def _reply(self, request: bytes) -> Reply:
+        asked, start = json.loads(request), time.perf_counter()
+        prompt = self._prompt(asked["prompt"])
+        with torch.inference_mode():
+            scores = self._score(prompt, [self._label(label) for label in asked["labels"]])
+        body = {
+            "model": self._model.model,
+            "log_likelihoods": dict(zip(asked["labels"], scores, strict=True)),
+            "input_tokens": len(prompt),
+            "libraries": {name: version(name) for name in ("torch", "transformers")},
+        }
+        return Reply(json.dumps(body).encode(), latency_s=time.perf_counter() - start)
+
+    def close(self) -> None:
+        del self._network
+
+    def _prompt(self, text: str) -> list[int]:
+        if self._tokenizer.chat_template and not self._seq2seq:
+            turn = [{"role": "user", "content": text}]
+            text = self._tokenizer.apply_chat_template(
+                turn, add_generation_prompt=True, tokenize=False
+            )
+            return list(self._tokenizer.encode(text, add_special_tokens=False))
+        return list(self._tokenizer.encode(text))
+
+    def _label(self, label: str) -> list[int]:
+        """With an end, or WALKING could never be less likely than WALKING_UPSTAIRS."""
+        if self._seq2seq or self._tokenizer.chat_template:
+            return [*self._tokenizer.encode(label, add_special_tokens=False), self._end]
+        return list(self._tokenizer.encode(f" {label}\n", add_special_tokens=False))
+
+    @cached_property
+    def _end(self) -> int:
+        """A chat model ends its turn with what its template puts there, which may not be EOS."""
+        if self._seq2seq or self._model.algorithm == 1:
+            return int(self._tokenizer.eos_token_id)
+        turns = [{"role": "user", "content": "?"}, {"role": "assistant", "content": "ANSWER"}]
+        after = self._tokenizer.apply_chat_template(turns, tokenize=False).rpartition("ANSWER")[2]
+        tokens = self._tokenizer.encode(after.lstrip(" "), add_special_tokens=False)
+        return int(tokens[0] if tokens else self._tokenizer.eos_token_id)
+
+    def _score(self, prompt: list[int], labels: list[list[int]]) -> list[float]:
+        """The prompt is read once. Every label continues from its cache."""
+        ids = torch.tensor([prompt])
+        context: dict[str, Any] = {}
+        if self._seq2seq:
+            context["encoder_outputs"] = self._network.get_encoder()(input_ids=ids)
+            ids = torch.tensor([[self._network.generation_config.decoder_start_token_id]])
+        key = "decoder_input_ids" if self._seq2seq else "input_ids"
+        first = self._network(**{key: ids}, **context, use_cache=True)
+        if not (self._seq2seq or _can_be_shared(getattr(first, "cache", None))):
+            return [self._score_afresh(prompt, tokens) for tokens in labels]
+        scores = []
+        # A decoder-only model's cache holds the whole prompt in every layer, so copies are dear.
+        size = 32 if self._seq2seq else 2
+        for group in (labels[start : start + size] for start in range(0, len(labels), size)):
+            cache = deepcopy(first.cache)
+            cache.batch_repeat_interleave(len(group))
+            width = max(map(len, group))
+            # Padding on the right cannot reach back to the tokens before it.
+            rest = torch.tensor([(tokens + tokens[-1:] * width)[: width - 1] for tokens in group])
+            shared = {name: (each[0].expand(len(group), -1, -1),) for name, each in context.items()}
+            more = self._network(**{key: rest}, **shared, cache=cache, use_cache=True).logits
+            for tokens, later in zip(group, more, strict=True):
+                logits = torch.cat([first.logits[0, -1:], later[: len(tokens) - 1]]).double()
+                scores.append(float(logits.log_softmax(1)[range(len(tokens)), tokens].sum()))
+        return scores
+
+    def _score_afresh(self, prompt: list[int], tokens: list[int]) -> float:
+        ids = torch.tensor([prompt + tokens[:-1]])
+        logits = self._network(input_ids=ids, use_cache=False).logits[0, -len(tokens) :].double()
+        return float(logits.log_softmax(1)[range(len(tokens)), tokens].sum())
+
+
+def _can_be_shared(cache: Any) -> bool:
+    """The state of a Mamba or a hybrid layer cannot be repeated for several labels."""
+    kinds = {type(layer) for layer in getattr(cache, "layers", [None])}
+    return kinds <= {DynamicLayer, DynamicSlidingWindowLayer}

@@ -1,0 +1,159 @@
+"""The chat completions API, as OpenAI, vLLM, Ollama and OpenRouter serve it."""
+
+import json
+import re
+from collections.abc import Iterator
+from functools import partial
+from typing import Any
+
+from studylock.pipeline.models.asked.extracting import extracted, pattern_problem
+from studylock.pipeline.models.asked.kind import LONG_PROMPT, ChatModel, label_schema
+from studylock.pipeline.models.asked.services import Service
+from studylock.pipeline.models.asked.stand_in import noise
+from studylock.pipeline.models.asked.wire import (
+    Answer,
+    NotAnAnswer,
+    Question,
+    Reply,
+    as_text,
+    count,
+    decode,
+    mapping,
+    pinned_body,
+)
+from studylock.specs.base import Text, algorithm
+
+# What a server may add to the id that it was asked for.
+VERSION = r"-[0-9]{4}-[0-9]{2}-[0-9]{2}|-[0-9]{8}|-[01][0-9][0-3][0-9]|@main|:latest|:free"
+TOO_LONG = re.compile(r"context[ _](?:length|size|window)|prompt (?:is )?too long", re.IGNORECASE)
+WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{1,4}|[^\W\u3040-\u9fff\uac00-\ud7af]{1,16}")
+ENDED = ("stop", "eos", "eos_token", "end_turn", "none")  # as servers spell a normal end
+LIMITS = ("max_tokens", "max_completion_tokens")
+OPTIONS = "Answer with exactly one of these labels:"
+
+
+def _usage(reply: Reply) -> tuple[int | None, int | None]:
+    """Some services count reasoning apart from the completion."""
+    usage = mapping(decode(reply.response).get("usage"))
+    prompt, completion, total = (
+        count(usage.get(f"{part}_tokens")) for part in ("prompt", "completion", "total")
+    )
+    details = usage | mapping(usage.get("completion_tokens_details"))
+    reasoning = count(details.get("reasoning_tokens"))
+    if completion is not None and reasoning and reasoning > completion:
+        completion += reasoning
+    if prompt is not None and total is not None and total >= prompt:
+        completion = max(completion or 0, total - prompt)
+    return prompt, completion
+
+
+def _first_choice(body: dict[str, Any]) -> dict[str, Any]:
+    choices = body.get("choices")
+    return mapping(choices[0] if isinstance(choices, list) and choices else None)
+
+
+class OpenAiModel(ChatModel):
+    algorithm: int = algorithm(2)
+    extract: Text | None = None
+    """For a server with no structured output: a pattern whose group takes the label."""
+
+    service = Service(
+        origin="https://api.openai.com",
+        base_path="/v1",
+        path="/chat/completions",
+        url_variable="OPENAI_BASE_URL",
+        key_variables=("OPENAI_API_KEY",),
+        header_variables={
+            "OpenAI-Organization": "OPENAI_ORG_ID",
+            "OpenAI-Project": "OPENAI_PROJECT_ID",
+        },
+        retried=(408, 409, 429),
+        obeys_should_retry=True,
+    )
+    reserved = ("model", "models", "messages", "response_format", "stream", "n", "tools")
+
+    cut_off = ("length", "max_tokens")
+
+    @property
+    def longest_answer(self) -> int | None:
+        given = (count((self.parameters or {}).get(key)) for key in LIMITS)
+        return max(filter(None, given), default=None)
+
+    def tokens(self, labels: list[str], reply: Reply) -> tuple[int | None, int | None]:
+        input_tokens, output_tokens = _usage(reply)
+        if _first_choice(decode(reply.response)).get("finish_reason") == "content_filter":
+            return input_tokens, output_tokens
+        return input_tokens, output_tokens or None  # no answer has none, so that is no count
+
+    def cut_prompt(self, request: bytes, input_tokens: int | None) -> str | None:
+        """Ollama cuts a prompt to fit, and answers as usual. A word is at least about a token."""
+        texts = (str(mapping(m).get("content")) for m in decode(request).get("messages") or ())
+        words = sum(len(WORD.findall(text)) for text in texts)
+        if input_tokens and words > LONG_PROMPT and input_tokens < 0.85 * words:
+            return f"the server read {input_tokens:,} tokens of a prompt of about {words:,} words"
+        return None
+
+    def parameter_problems(self, labels: list[str]) -> Iterator[tuple[str, str]]:
+        if self.extract and (problem := pattern_problem(self.extract)):
+            yield "extract", problem
+
+    def body(self, question: Question) -> dict[str, Any]:
+        """The labels are spelt out, since many servers keep the schema from the model."""
+        system = "\n".join([question.instruction, "", OPTIONS, *question.described])
+        messages = [
+            {"role": "system", "content": system},
+            {"role": "user", "content": as_text(question.payload)},
+        ]
+        schema = {"name": "answer", "strict": True, "schema": label_schema(question.labels)}
+        structure = {"response_format": {"type": "json_schema", "json_schema": schema}}
+        return {"model": self.model, "messages": messages} | ({} if self.extract else structure)
+
+    def answer(self, labels: list[str], reply: Reply) -> Answer:
+        error = decode(reply.response).get("error")
+        # A 413 alone is about a gateway's or a plan's limit, and says nothing of the model.
+        problem = reply.response.decode(errors="replace") if reply.http_status in (400, 413) else ""
+        if TOO_LONG.search(problem):
+            return Answer("failed", reason="context_length_exceeded")
+        if problem and mapping(error).get("code") in ("content_filter", "invalid_prompt"):
+            return Answer("refused", reason=mapping(error)["code"])
+        if reply.http_status == 200 and error:
+            raise NotAnAnswer(f"the service reports an error: {error!r:.300}")
+        choice = _first_choice(pinned_body(self.model.removesuffix(":free"), reply, VERSION))
+        stop, message = choice.get("finish_reason"), mapping(choice.get("message"))
+        if not choice or stop == "error":  # a router's word for a failure behind it
+            raise NotAnAnswer(f"the response has no answer: {choice.get('error')!r:.300}")
+        input_tokens, output_tokens = _usage(reply)
+        result = partial(Answer, input_tokens=input_tokens, output_tokens=output_tokens)
+        if message.get("refusal") or stop == "content_filter":
+            return result("refused", reason="refusal" if message.get("refusal") else stop)
+        if str(stop).lower() not in ENDED:
+            return result("failed", reason=ascii(str(stop))[1:-1][:80])
+        text = str(message.get("content") or "")
+        label = extracted(text, self.extract) if self.extract else decode(text).get("label")
+        if label is None:
+            lacking = "no one match" if self.extract else "no JSON with a label"
+            return result("invalid", reason=f"{lacking} in {text!a:.80}")
+        return result(*self.recognised(label, labels))
+
+    def stand_in(self, request: bytes) -> dict[str, Any]:
+        asked = json.loads(request)
+        if structure := asked.get("response_format"):
+            labels = structure["json_schema"]["schema"]["properties"]["label"]["enum"]
+        else:
+            lines = asked["messages"][0]["content"].rpartition(OPTIONS)[2].split("\n")[1:]
+            labels = [each.partition(": ")[0] for each in lines]
+        scores, chance = noise(request, labels)
+        label, refuses = labels[scores.index(max(scores))], chance.random() < 0.002
+        text = json.dumps({"label": label}) if structure else f"Answer: {label}"
+        message = {"content": None, "refusal": "No."} if refuses else {"content": text}
+        tokens = {"prompt_tokens": len(request) // 2, "completion_tokens": 8}
+        return {
+            "id": "chatcmpl-simulated",
+            "object": "chat.completion",
+            "created": 0,
+            "model": asked["model"],
+            "choices": [
+                {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", **message}}
+            ],
+            "usage": tokens | {"total_tokens": sum(tokens.values())},
+        }

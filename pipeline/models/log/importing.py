@@ -1,0 +1,241 @@
+"""From a log's rows to decisions."""
+
+from typing import Literal
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from studylock.pipeline.files.attributes import attributes_table, one_spelling
+from studylock.pipeline.files.fields import Field
+from studylock.pipeline.files.rows import Rows
+from studylock.pipeline.models.asked.extracting import extracted_sql
+from studylock.pipeline.models.log.kind import LogModel, as_list
+from studylock.pipeline.models.log.misreading import other_codes
+from studylock.pipeline.models.log.opening import OpenLog
+from studylock.pipeline.models.log.outdated import fix_behind
+from studylock.pipeline.models.log.vectors import logits_sql, probabilities_sql, softmax_sql
+from studylock.pipeline.study.runner import Runner
+from studylock.pipeline.study.verification import Verification
+from studylock.specs.datasets import folded, label_key, whole
+from studylock.specs.entries import READERS, Account
+from studylock.specs.errors import InputError, Unaccounted, some, suggest
+from studylock.specs.folder import Folder
+from studylock.specs.protocol import Condition, Protocol
+from studylock.warehouse.content import BATCH_ROWS
+from studylock.warehouse.evidence import Spool
+from studylock.warehouse.manifest import Stage
+from studylock.warehouse.quoting import literal
+from studylock.warehouse.scratch import scratch_catalog
+from studylock.warehouse.tables import TABLES
+
+UNKNOWN_LABEL = "unknown label "
+
+
+class Importing(Runner):
+    def tables(self, stage: Stage) -> dict[str, pa.Table]:
+        assert stage.condition
+        rows, self.accounts[stage] = _import(
+            self.workspace.folder, self.protocol, stage.condition, stage.kind
+        )
+        return {stage.kind: rows}
+
+    def repeat(self, stage: Stage, result: Verification) -> None:
+        stored, fresh = self.workspace.table(stage, stage.kind), self.tables(stage)[stage.kind]
+        seal = self.workspace.lock.seals.get(stage.fingerprint)
+        if stage.kind == "decisions" and seal and seal.readers < READERS:
+            fresh = fresh.select(stored.column_names)
+            fresh = fresh if fix_behind(self.protocol, stage.dataset, stored, fresh) else stored
+        result.compare(stage, stage.kind, stored, fresh)
+
+
+def import_log(
+    folder: Folder, protocol: Protocol, condition: Condition, table: str = "decisions"
+) -> pa.Table:
+    return _import(folder, protocol, condition, table)[0]
+
+
+def _import(
+    folder: Folder, protocol: Protocol, condition: Condition, table: str
+) -> tuple[pa.Table, Account]:
+    model = _model(protocol, condition)
+    with scratch_catalog() as db:
+        log = OpenLog(db, folder, model, condition)
+        account = Account(in_files=log.rows.in_files, left_out=log.rows.left_out)
+        if table == "attributes":
+            return _attributes(log, model, model.attributes_on(condition.dataset)), account
+        provenance = "simulated" if folder.rehearsal else "imported"
+        labels = protocol.datasets[condition.dataset].labels
+        return _decisions(log, model, labels, provenance), account
+
+
+def _model(protocol: Protocol, condition: Condition | None) -> LogModel:
+    model = condition and protocol.models[condition.model]
+    assert isinstance(model, LogModel)
+    return model
+
+
+def _decisions(opened: OpenLog, model: LogModel, labels: list[str], provenance: str) -> pa.Table:
+    log, fields = opened.rows, model.fields
+
+    def number(name: str | None) -> str:
+        return log.number(log.field(name)) if name else "NULL::DOUBLE"
+
+    def amount(name: str | None, count: bool = False) -> str:
+        value = f"nullif({number(name)}, 'NaN')"
+        odd = f" OR {value} % 1 <> 0 OR {value} > 1e15" * count
+        if name:
+            log.refuse(f"{value} < 0 OR isinf({value}){odd}", value, f"{name!r} cannot be {{}}")
+        return f"{value}::BIGINT" if count else value
+
+    score = _grade(log, fields.score) if fields.score else "NULL::DOUBLE"
+    if fields.truth:
+        truth = opened.truths.truth(fields.truth, _codes(model, "truth", labels))
+        _require_used_codes(opened.truths, model, "truth", opened.truths.field(fields.truth).text)
+        chosen = _choice(log, model, labels)
+    else:
+        truth, wrong = map(literal, labels)
+        chosen = f"CASE WHEN {score} = 1 THEN {truth} WHEN {score} < 1 THEN {wrong} END"
+    said = log.field(fields.choice).text if fields.choice else "NULL::TEXT"
+    logits = logits_sql(log, model, labels)
+    columns = {
+        '"at"': "log.rowid",
+        "file": log.file,
+        "unit": opened.unit,
+        "run": opened.run,
+        "truth": truth,
+        "subject": opened.having(name).subject(name) if (name := fields.subject) else "NULL::TEXT",
+        "vector": softmax_sql(logits) if fields.logits else probabilities_sql(log, model, labels),
+        "logits": logits,
+        "confidence": number(fields.confidence),
+        "latency_s": f"coalesce({amount(fields.latency_s)}, {amount(fields.latency_ms)} / 1000)",
+        "cost_usd": amount(fields.cost_usd),
+        "input_tokens": amount(fields.input_tokens, count=True),
+        "output_tokens": amount(fields.output_tokens, count=True),
+        "said": f"nullif({said}, 'NA')" if model.algorithm > 1 else said,  # R's empty cell
+        "chosen": chosen,
+        "score": score,
+    }
+    select = ", ".join(f"{sql} AS {name}" for name, sql in columns.items())
+    log.db.execute(f"CREATE VIEW as_read AS SELECT {select} FROM {opened.source}")
+    if model.runs:
+        log.db.execute(
+            'CREATE TABLE planned AS SELECT "at", unit, run, truth, subject FROM as_read'
+        )
+        opened.require_like_runs("planned", {"truth": "truth", "subject": "subject"})
+    if len(as_list(model.path)) > 1 and model.may_be_misread:
+        _require_same_codes(log)
+    argmax = """CASE WHEN list_count(vector) = len($labels) AND isfinite(list_sum(vector))
+        AND len(vector) = len($labels)
+        THEN $labels[list_position(vector, list_max(vector))] END"""
+    rows = log.db.sql(
+        f"""SELECT unit, run, truth, subject, confidence, latency_s, cost_usd, input_tokens,
+            output_tokens, score, CASE WHEN $declared THEN chosen ELSE {argmax} END AS choice,
+            CASE WHEN choice IS NOT NULL THEN 'answered'
+                 WHEN $graded AND score IS NULL THEN 'failed'
+                 WHEN $declared AND said IS NULL THEN 'missing' ELSE 'invalid' END AS status,
+            CASE WHEN choice IS NULL THEN '{UNKNOWN_LABEL}' || left(said, 80) END AS reason,
+            CASE WHEN list_count(vector) > 0 THEN vector END AS probabilities,
+            CASE WHEN list_count(logits) > 0 THEN logits END AS logits,
+            $provenance AS provenance
+        FROM as_read ORDER BY unit, run""",
+        params={
+            "labels": labels,
+            "declared": bool(fields.choice or not fields.truth),
+            "graded": bool(fields.score),
+            "provenance": provenance,
+        },
+    )
+    if sum(log.sizes) <= BATCH_ROWS:
+        return TABLES["decisions"].whole(rows.to_arrow_table())
+    used = {"run": model.runs, "score": fields.score, "logits": fields.logits}
+    unused = [column for column, source in used.items() if not source]
+    return Spool("decisions", (pa.table(each) for each in rows.to_arrow_reader(BATCH_ROWS)), unused)
+
+
+def _grade(log: Rows, name: str) -> str:
+    """`true` and `false` are grades too. A row with none had an error."""
+    field = log.field(name)
+    text = (
+        f"CASE lower({field.text}) WHEN 'true' THEN '1' WHEN 'false' THEN '0' ELSE {field.text} END"
+    )
+    value = f"nullif({log.number(Field(field.name, f'({text})', 'VARCHAR'))}, 'NaN')"
+    log.refuse(
+        f"{value} NOT BETWEEN 0 AND 1", value, f"{name!r} is {{}}, and a score is from 0 to 1"
+    )
+    if not log.all("1", f"WHERE {value} NOTNULL LIMIT 1"):
+        raise InputError(f"{log.path}: no row has a value for {name!r}.")
+    return value
+
+
+def _require_same_codes(log: Rows) -> None:
+    """File by file. The evidence does not keep them apart, so the gate could not see it."""
+    answers = (
+        'SELECT file, truth, coalesce(chosen, said) AS answer, count(*) AS n, min("at") AS "at"'
+    )
+    query = f"""SELECT min("at"), list((truth, answer, n))
+        FROM ({answers} FROM as_read WHERE answer NOTNULL GROUP BY ALL) GROUP BY file ORDER BY 1"""
+    for at, counts in log.db.execute(query).fetchall():
+        if meant := other_codes({(truth, whole(answer)): n for truth, answer, n in counts}):
+            causes = some(f"{answer!r:.40} for {truth!r}" for answer, truth in meant.items())
+            raise InputError(
+                f"{log.locate(at)}: this file's choices seem to be in other codes: {causes}. "
+                "Mend it or add `codes`. If it means what it says, add `as_written: true`."
+            )
+
+
+def _attributes(log: OpenLog, model: LogModel, names: list[str]) -> pa.Table:
+    columns = {f"a{index}": name for index, name in enumerate(names)}
+    select = ", ".join(
+        f"{log.having(n).field(n).text} AS {column}" for column, n in columns.items()
+    )
+    rows = log.rows.db.sql(
+        f'SELECT log.rowid AS "at", {log.unit} AS unit, {log.run} AS run, {select} '
+        f"FROM {log.source}"
+    ).to_arrow_table()
+    for column in columns:
+        rows = rows.drop_columns(column).append_column(column, one_spelling(rows[column]))
+    log.rows.db.register("kept", rows)
+    log.require_like_runs("kept", {column: repr(name) for column, name in columns.items()})
+    once = rows.filter(pc.field("run") == model.runs[0]) if model.runs else rows
+    return attributes_table(once["unit"], {name: once[column] for column, name in columns.items()})
+
+
+def _codes(model: LogModel, role: Literal["truth", "choice"], labels: list[str]) -> dict[str, str]:
+    """The label that each value stands for. One that `codes` leaves out stands for itself."""
+    if role in (model.indexed or ()):
+        return {str(index): label for index, label in enumerate(labels)}
+    stated = (model.codes or {}).get(role, {})
+    return {folded(k): v for k, v in (*zip(labels, labels, strict=True), *stated.items())}
+
+
+def _choice(log: Rows, model: LogModel, labels: list[str]) -> str:
+    name = model.fields.choice
+    if name is None:
+        return "NULL::TEXT"
+    text = log.field(name).text
+    said = extracted_sql(text, model.extract) if model.extract else None
+    label = log.label(name, _codes(model, "choice", labels), said)
+    if not log.all("1", f"WHERE {label} IS NOT NULL LIMIT 1"):
+        problem = "no choice is a frozen label; the first is {}. Add `codes`, `indexed: choice` "
+        problem += "or `extract`"
+        log.refuse(f"{text} IS NOT NULL", text, problem)
+    _require_used_codes(log, model, "choice", said or text)
+    return label
+
+
+def _require_used_codes(
+    log: Rows, model: LogModel, role: Literal["truth", "choice"], text: str
+) -> None:
+    """A code may be spare, as for a label that is never chosen, only if the others cover all."""
+    if not (codes := (model.codes or {}).get(role)):
+        return
+    cells = {label_key(value): value for value in log.values(text) if value not in ("", "NA")}
+    spare = [code for code in codes if label_key(code) not in cells]
+    coded = set(map(label_key, codes))
+    uncoded = [value for key, value in cells.items() if key not in coded]
+    if spare and uncoded:
+        raise Unaccounted(
+            f"{log.path} has no {role} {spare[0]!r}, which `codes` lists; "
+            + suggest(spare[0], (value[:40] for value in uncoded)),
+            "each value under `codes` must be some row's",
+        )

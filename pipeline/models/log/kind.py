@@ -1,0 +1,339 @@
+"""The `log` kind: decisions that were made elsewhere."""
+
+import re
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
+
+from studylock.pipeline.models.asked.extracting import pattern_problem
+from studylock.specs import limits
+from studylock.specs.base import (
+    DatasetName,
+    Distinct,
+    Ids,
+    Name,
+    OneOrMany,
+    Ranged,
+    Spec,
+    Text,
+    algorithm,
+    expand_range,
+)
+from studylock.specs.datasets import AttributeNames, folded
+from studylock.specs.errors import suggest
+from studylock.specs.models import Model, Recipe, Setting, Vectors
+
+# One stays one, and is not made a list, since its stage's fingerprint has it so.
+Texts = Annotated[
+    Annotated[Text, Tag("one")] | Annotated[list[Text], Field(min_length=1), Distinct, Tag("list")],
+    Discriminator(lambda value: "list" if isinstance(value, list) else "one"),
+]
+Columns = Annotated[Texts, BeforeValidator(expand_range)]
+ByDataset = Annotated[
+    Annotated[AttributeNames, Tag("all")]
+    | Annotated[dict[DatasetName, AttributeNames], Tag("each")],
+    Discriminator(lambda value: "each" if isinstance(value, dict) else "all"),
+]
+Tool = Literal["inspect", "lm_eval"]
+TOOL_KEYS = {"scorer": "inspect", "filter": "lm_eval", "metric": "lm_eval"}
+TOOL_FIELDS = {"unit": "question", "score": "score", "latency_s": "seconds"}
+TOOL_FIELDS |= {"input_tokens": "input_tokens", "output_tokens": "output_tokens"}
+DATASET, RUN = "{dataset}", "{run}"
+
+
+def as_list(texts: str | list[str]) -> list[str]:
+    return [texts] if isinstance(texts, str) else texts
+
+
+class LogFields(Spec):
+    """Where each thing is in a row. A dot goes into a nested object."""
+
+    truth: Text | None = None
+    unit: Text | None = None
+    """By default, the row number."""
+    subject: Text | None = None
+    """By default, each unit is its own cluster."""
+    run: Text | None = None
+    """Which of the model's `runs` a row belongs to."""
+    attributes: ByDataset | None = None
+    """What to keep of each unit, for slices. A mapping gives each dataset its own."""
+    choice: Text | None = None
+    """By default, the argmax."""
+    probabilities: Columns | None = None
+    """A label-to-number mapping, a list in label order, or one column per label: "p_{label}"."""
+    logits: Columns | None = None
+    """In the forms of `probabilities`, which are then their softmax."""
+    confidence: Text | None = None
+    """Where only the chosen label's probability was logged."""
+    probability: Text | None = None
+    """With two labels, the probability of the one that `positive` names."""
+    score: Text | None = None
+    """Another tool's grade of the answer, from 0 to 1."""
+    representation: Text | None = None
+    latency_s: Text | None = None
+    latency_ms: Text | None = None
+    cost_usd: Text | None = None
+    input_tokens: Text | None = None
+    output_tokens: Text | None = None
+
+    @model_validator(mode="after")
+    def _enough(self) -> Self:
+        full = [each for each in (self.probabilities, self.logits, self.probability) if each]
+        if len(full) + bool(self.confidence) > 1:
+            raise ValueError(
+                "give only one of `probabilities`, `logits`, `confidence` and `probability`"
+            )
+        if self.score and not (self.truth or self.choice or full or self.confidence):
+            return self
+        if not self.truth:
+            raise ValueError("the key 'truth' is required, unless there is only a `score`")
+        if not (self.choice or full):
+            raise ValueError("give `choice`, `probabilities`, `logits` or `probability`")
+        return self
+
+    @property
+    def names(self) -> list[str]:
+        return [name for each in self.resolved("attributes").values() for name in as_list(each)]
+
+
+class TruthFile(Spec):
+    """A second file that holds `fields.truth`."""
+
+    path: Texts
+    unit: Text | None = None
+    """The field to join on. Without it, row goes with row."""
+    header: bool | None = None
+    """By default, as the log."""
+
+
+class LogFile(NamedTuple):
+    path: str
+    run: str | None
+
+
+class LogModel(Model):
+    algorithm: int = algorithm(2)
+    path: Texts
+    """Several files are read as one. `{dataset}` and `{run}` stand for each of those."""
+    runs: Annotated[OneOrMany[Text], Field(max_length=limits.RUNS), Ranged] | None = None
+    """Repetitions on the same units, such as seeds. `0..4` stands for those numbers."""
+    excluded_runs: dict[Text, Text] | None = None
+    """Runs that were made and are not scored, each with the reason."""
+    fields: LogFields
+    tool: Tool | None = None
+    """Whose log it is. That gives `fields` their defaults."""
+    scorer: Text | None = None
+    filter: Text | None = None
+    metric: Text | None = None
+    """These three pick one, where a tool's log has several."""
+    records: Text | None = None
+    """The path to the list of rows inside one JSON document."""
+    extract: Text | None = None
+    """A pattern in RE2's syntax, whose group takes the label out of a choice in free text."""
+    header: bool | None = None
+    """With `false`, a field is a column's number, from 1."""
+    truth_file: TruthFile | None = None
+    indexed: OneOrMany[Literal["truth", "choice"]] | None = None
+    """Fields that hold a position in `labels`, counted from 0."""
+    codes: dict[Literal["truth", "choice"], dict[Text, Text]] | None = None
+    """What a field's values stand for, such as `{choice: {1: no, 2: yes}}`."""
+    positive: Text | None = None
+    """The label whose probability `fields.probability` holds. By default, the second."""
+    as_written: bool | None = None
+    """The log means what it says, although it looks misread, or its runs look copied."""
+    tracked: bool | None = None
+    """The log is replaced as the model changes. Its units, truths and attributes stay frozen."""
+    where: dict[Text, OneOrMany[str]] | None = None
+    """Keep only the rows with these values. `{dataset}` stands for each dataset's name."""
+    representation: OneOrMany[Name] = Field(default=["native"])
+    training_subjects: Ids | None = None
+    """The folds gate fails if one of them is in the log. `1..3` stands for those numbers."""
+
+    runner = "studylock.pipeline.models.log.importing:Importing"
+    provenances = ("imported",)
+    not_in_answers = (
+        *Model.not_in_answers,
+        "as_written",
+        "training_subjects",
+        "tracked",
+        "excluded_runs",
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _has_its_tools_fields(cls, data: Any) -> Any:
+        if not (isinstance(data, dict) and data.get("tool")):
+            return data
+        epochs = data.get("runs") and RUN not in str(data.get("path"))
+        defaults, given = TOOL_FIELDS | ({"run": "epoch"} if epochs else {}), data.get("fields")
+        return (
+            data | {"fields": defaults | (given or {})} if isinstance(given, dict | None) else data
+        )
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for key in (k for k, tool in TOOL_KEYS.items() if getattr(self, k) and self.tool != tool):
+            raise ValueError(f"`{key}` goes with `tool: {TOOL_KEYS[key]}`")
+        if self.tool and self.records:
+            raise ValueError("give either `tool` or `records`")
+        if self.extract and not self.fields.choice:
+            raise ValueError("`extract` goes with `fields.choice`")
+        if len(self.representation) > 1 and not self.fields.representation:
+            raise ValueError("several representations need `fields.representation`")
+        if self.truth_file and self.truth_file.unit and not self.fields.unit:
+            raise ValueError("`truth_file` needs `fields.unit` to join on")
+        if self.training_subjects and not (self.fields.subject or self.fields.unit):
+            raise ValueError("`training_subjects` needs `fields.subject`")
+        if self.positive and not (self.fields.probability or self.fields.logits):
+            raise ValueError("`positive` goes with `fields.probability`, or with one logit")
+        if both := set(self.codes or ()) & set(self.indexed or ()):
+            raise ValueError(f"give either `codes` or `indexed` for the {min(both)}")
+        if problem := self._problem_with_runs():
+            raise ValueError(problem)
+        return self
+
+    def _problem_with_runs(self) -> str | None:
+        truths = as_list(self.truth_file.path) if self.truth_file else []
+        ours, theirs = ({RUN in each for each in paths} for paths in (as_list(self.path), truths))
+        if len(ours) > 1 or len(theirs) > 1:
+            return f"either every path has {RUN}, or none"
+        if True in ours and self.fields.run:
+            return f"give either {RUN} in `path`, or `fields.run`"
+        if not self.runs and (True in ours | theirs or self.fields.run):
+            return "list the `runs`, as in `runs: 0..4`, so that none can be dropped unseen"
+        if self.runs and not (True in ours or self.fields.run):
+            return f"`runs` needs {RUN} in `path`, or `fields.run`"
+        if self.excluded_runs and not self.runs:
+            return "`excluded_runs` goes with `runs`"
+        if both := {*self.run_names} & {*(self.excluded_runs or ())}:
+            return f"the run {min(both)} is under both `runs` and `excluded_runs`"
+        return None
+
+    @property
+    def representations(self) -> list[str]:
+        return self.representation
+
+    @property
+    def run_names(self) -> list[str]:
+        return self.runs or []
+
+    @property
+    def vectors(self) -> Vectors:
+        if self.fields.probabilities or self.fields.logits or self.fields.probability:
+            return "full"
+        return "top" if self.fields.confidence else "none"
+
+    @property
+    def id_fields(self) -> list[str]:
+        return [name for name in (self.fields.unit, self.fields.subject) if name]
+
+    @property
+    def has_subjects(self) -> bool:
+        return bool(self.fields.subject)
+
+    @property
+    def is_tracked(self) -> bool:
+        return bool(self.tracked)
+
+    @property
+    def answer_terms(self) -> dict[str, Any]:
+        terms = super().answer_terms | {"fields": self.fields.resolved("attributes")}
+        if self.fields.run and self.excluded_runs:
+            terms["excluded_runs"] = sorted(self.excluded_runs)
+        return terms
+
+    def attributes_on(self, dataset: str) -> list[str]:
+        given = self.fields.attributes or []
+        return given.get(dataset, []) if isinstance(given, dict) else given
+
+    def files(self, paths: str | list[str], dataset: str) -> list[LogFile]:
+        own = [each.replace(DATASET, dataset) for each in as_list(paths)]
+        if RUN not in own[0]:
+            return [LogFile(each, None) for each in own]
+        return [LogFile(each.replace(RUN, run), run) for run in self.run_names for each in own]
+
+    def logs(self, dataset: str) -> list[str]:
+        return [each.path for each in self.files(self.path, dataset)]
+
+    @property
+    def has_units(self) -> bool:
+        return bool(self.fields.unit)
+
+    def where_on(self, dataset: str) -> dict[str, list[str]]:
+        where = (self.where or {}).items()
+        return {name: [each.replace(DATASET, dataset) for each in values] for name, values in where}
+
+    def recipe(self, setting: Setting) -> Recipe:
+        truths = self.files(self.truth_file.path, setting.name) if self.truth_file else []
+        inputs = (*self.logs(setting.name), *(each.path for each in truths))
+        return Recipe(("decisions",), inputs=inputs, sealed=("decisions",))
+
+    def misfit(self, setting: Setting) -> str | None:
+        labels, fields = setting.dataset.labels, self.fields
+        shared = self.where_on("") == (self.where or {})
+        if shared and not (setting.only_dataset or all(DATASET in p for p in as_list(self.path))):
+            return (
+                f"a log belongs to one dataset; name it with `dataset`, or put {DATASET} in `path`"
+            )
+        if setting.dataset.is_graded and fields.truth:
+            return f"{setting.name!r} is `graded`, so its logs give a `score` and no `truth`"
+        if not (setting.dataset.is_graded or fields.truth):
+            return (
+                f"with only a `score`, {setting.name!r} needs `graded: true` in place of `labels`"
+            )
+        if fields.probability and len(labels) != 2:
+            return "`fields.probability` needs a dataset with two labels"
+        columns = fields.probabilities or fields.logits
+        if isinstance(columns, list) and len(columns) != len(labels):
+            return f"it lists {len(columns)} columns for the {len(labels)} labels of {setting.name}"
+        meant = [label for codes in (self.codes or {}).values() for label in codes.values()]
+        for label in {*meant, self.positive or ""} - {*labels, ""}:
+            return f"{setting.name} has no label {label!r}; {suggest(label, labels)}"
+        return None
+
+    def parameter_problems(self, labels: list[str]) -> Iterator[tuple[str, str]]:
+        if self.extract and (problem := pattern_problem(self.extract)):
+            yield "extract", problem
+
+    @property
+    def may_be_misread(self) -> bool:
+        """A tool's log is held to the tool's own grades, and a grade has no codes."""
+        return bool(self.fields.truth) and not (self.as_written or self.tool)
+
+    @property
+    def is_graded_elsewhere(self) -> bool:
+        return not (self.fields.truth or (self.tool and self.fields.score == "recomputed"))
+
+    def ignored_terms(self) -> Iterator[tuple[str, str]]:
+        fields = self.fields
+        files = {*as_list(self.truth_file.path if self.truth_file else self.path)}
+        same = fields.truth and folded(fields.choice or "") == folded(fields.truth)
+        if same and files & {*as_list(self.path)}:
+            yield "fields", "`truth` and `choice` are the same field"
+        for key in "codes", "indexed":
+            for role in getattr(self, key) or ():
+                if not getattr(fields, role):
+                    yield key, f"it has no `fields.{role}` for this to apply to"
+        if self.truth_file and not (fields.truth or fields.subject or fields.attributes):
+            yield "truth_file", "no field is read from it"
+        [first, *others] = self.training_subjects or [""]
+        if not others and re.search("[,;]", first):
+            yield "training_subjects", f"{first!r} is one id. For several, write [{first}]"
+        if isinstance(fields.attributes, dict) and self.dataset:
+            for name in (each for each in fields.attributes if each not in self.dataset):
+                yield "fields", f"`attributes` names {name}, which is not among its datasets"
+
+    def caveats(self) -> Iterator[str]:
+        if not self.training_subjects:
+            yield (
+                "No `training_subjects` are frozen for {}, so nothing shows that the test set was "
+                "kept out of training."
+            )
+        for run, reason in (self.excluded_runs or {}).items():
+            yield f"{{}}: the run {run} is in no score: {reason.rstrip('.')}."
+        if self.is_graded_elsewhere:
+            yield f"{{}}: graded by {self.tool or 'another tool'}. No grade was recomputed."
+        if self.as_written:
+            slips = "swapped codes or columns" + ", or copied runs," * bool(self.runs)
+            yield f"{{}}: taken `as_written`, so {slips} would go unseen."

@@ -1,0 +1,58 @@
+"""Files that are named like a study's logs, and that no score has."""
+
+import re
+from collections.abc import Iterable, Iterator
+from glob import escape, glob
+from itertools import pairwise
+
+from studylock.pipeline.models.log.kind import DATASET, RUN, LogModel, as_list
+from studylock.pipeline.study.workspace import Workspace
+
+SEED = re.compile(r"(?i)(?<![a-z])((?:seed|run)[-_=]?)[0-9]+")
+ANY_NUMBER = "[0-9]*"
+
+
+class Unscored:
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace, protocol = workspace, workspace.protocol
+        self._logs = [
+            (dataset, name, model, [path.replace(DATASET, dataset) for path in as_list(model.path)])
+            for dataset, name, _ in protocol.conditions
+            if isinstance(model := protocol.models[name], LogModel)
+        ]
+
+    def excluded(self) -> Iterator[tuple[str, str]]:
+        """Each model, with each file of its `excluded_runs`."""
+        for _, name, model, paths in self._logs:
+            for run in model.excluded_runs or ():
+                yield from ((name, path.replace(RUN, run)) for path in paths if RUN in path)
+
+    def runs(self) -> list[str]:
+        """Those that fit a `path`, under a run that the protocol neither lists nor excludes."""
+        paths = (path for *_, own in self._logs for path in own if RUN in path)
+        found = self._unread(escape(path).replace(RUN, "*") for path in paths)
+        return sorted({*found} - {path for _, path in self.excluded()})
+
+    def parts(self) -> list[str]:
+        """Those that are numbered like a log's folds, where no count says that it is whole."""
+        patterns = set()
+        for dataset, _, model, paths in self._logs:
+            if self._workspace.protocol.datasets[dataset].expected_units:
+                continue
+            for neighbours in pairwise(paths):
+                first, second = (re.split("([0-9]+)", escape(path)) for path in neighbours)
+                if first[::2] == second[::2]:
+                    pieces = zip(first, second, strict=True)
+                    pattern = "".join(a if a == b else ANY_NUMBER for a, b in pieces)
+                    patterns |= {pattern.replace(RUN, escape(run or "")) for run in model.each_run}
+        return self._unread(patterns)
+
+    def seeds(self) -> list[str]:
+        """Those beside a log that has no runs and is named like one."""
+        paths = (escape(path) for *_, model, own in self._logs if not model.runs for path in own)
+        return self._unread(SEED.sub(rf"\1{ANY_NUMBER}", p) for p in paths if SEED.search(p))
+
+    def _unread(self, patterns: Iterable[str]) -> list[str]:
+        root, stages = self._workspace.folder.path, self._workspace.plan.stages
+        found = {path for one in patterns for path in glob(one, root_dir=root)}  # noqa: PTH207
+        return sorted(found - {path for stage in stages for path in stage.inputs})

@@ -1,0 +1,82 @@
+"""Executing folds: in this process, in parallel processes, or on a Dask cluster."""
+
+import warnings
+from collections.abc import Iterable, Iterator
+from importlib.metadata import version
+from itertools import islice
+from platform import python_version
+from typing import Any
+
+from threadpoolctl import threadpool_limits
+
+from studylock.pipeline.extras import require_extra
+from studylock.pipeline.models.trained import stand_in
+from studylock.pipeline.models.trained.fold import FoldData, Prediction
+from studylock.pipeline.models.trained.kind import Learner
+from studylock.specs.errors import RunError, StudylockError
+
+Task = tuple[Any, Learner, FoldData, bool]
+Result = tuple[Any, Prediction, dict[str, str]]
+
+
+def execute_one(tag: Any, model: Learner, data: FoldData, simulated: bool) -> Result:
+    learn = stand_in.learn if simulated else model.learner()
+    try:
+        with threadpool_limits(1):  # so that the number of cores changes no sum
+            prediction = learn(model, data)
+    except StudylockError:
+        raise
+    except Exception as error:
+        raise RunError(f"A fold of the {model.kind} model failed: {error!r}") from error
+    libraries = (Learner if simulated else model).libraries
+    return (
+        tag,
+        prediction,
+        {"python": python_version(), **{name: version(name) for name in libraries}},
+    )
+
+
+def execute(tasks: Iterable[Task], jobs: int, scheduler: str | None = None) -> Iterator[Result]:
+    """Each result as soon as it is ready."""
+    if scheduler:
+        return _on_cluster(iter(tasks), scheduler)
+    from joblib import Parallel, delayed
+
+    parallel = Parallel(jobs, return_as="generator_unordered", batch_size=1, max_nbytes=None)
+    return parallel(delayed(execute_one)(*task) for task in tasks)  # type: ignore[no-any-return]
+
+
+def _on_cluster(tasks: Iterator[Task], scheduler: str) -> Iterator[Result]:
+    require_extra("dask", "distributed")
+    from distributed import Client, KilledWorker, as_completed
+
+    try:
+        client = Client(scheduler, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise RunError(f"Cannot reach the Dask scheduler at {scheduler}: {error}") from None
+
+    def submit(count: int) -> list[Any]:
+        # A fold's data travels inside its task, so the scheduler can send it to another worker.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            return [client.submit(execute_one, *task, pure=False) for task in islice(tasks, count)]
+
+    with client:
+        running = as_completed(
+            submit(2 * max(1, sum(client.nthreads().values()))), loop=client.loop
+        )
+        for future in running:
+            try:
+                yield future.result()
+            except KilledWorker as error:
+                raise RunError(f"A fold keeps killing its Dask worker: {error}") from None
+            running.update(submit(1))
+
+
+def version_changes(then: dict[str, str], now: dict[str, str]) -> str:
+    changed = [
+        f"{name} {then.get(name)} against {now.get(name)}"
+        for name in sorted(then.keys() | now.keys())
+        if then.get(name) != now.get(name)
+    ]
+    return f"libraries differ: {', '.join(changed)}" if changed else "library versions are the same"

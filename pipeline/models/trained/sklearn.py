@@ -1,0 +1,105 @@
+"""The `sklearn` kind."""
+
+from collections.abc import Iterator
+from pkgutil import resolve_name
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from studylock.pipeline.datasets.population import Floats, Population
+from studylock.pipeline.models.trained.kind import Learn, Learner
+from studylock.specs.base import Name, Options, algorithm
+from studylock.specs.datasets import ReadDataset
+from studylock.specs.errors import suggest
+from studylock.specs.models import Setting, Vectors
+
+ESTIMATOR = "studylock.pipeline.models.trained.estimator"
+# A protocol cannot name arbitrary code. Each entry: scikit-learn's module, gives probabilities.
+ESTIMATORS = {
+    "AdaBoostClassifier": ("ensemble", True),
+    "DecisionTreeClassifier": ("tree", True),
+    "DummyClassifier": ("dummy", True),
+    "ExtraTreesClassifier": ("ensemble", True),
+    "GaussianNB": ("naive_bayes", True),
+    "GradientBoostingClassifier": ("ensemble", True),
+    "HistGradientBoostingClassifier": ("ensemble", True),
+    "KNeighborsClassifier": ("neighbors", True),
+    "LinearDiscriminantAnalysis": ("discriminant_analysis", True),
+    "LinearSVC": ("svm", False),
+    "LogisticRegression": ("linear_model", True),
+    "MLPClassifier": ("neural_network", True),
+    "MultinomialNB": ("naive_bayes", True),
+    "QuadraticDiscriminantAnalysis": ("discriminant_analysis", True),
+    "RandomForestClassifier": ("ensemble", True),
+    "RidgeClassifier": ("linear_model", False),
+    "SGDClassifier": ("linear_model", False),
+    "SVC": ("svm", False),
+}
+
+
+def _allowed(estimator: str) -> str:
+    if estimator not in ESTIMATORS:
+        raise ValueError(f"{estimator!r} is not allowed; {suggest(estimator, ESTIMATORS)}")
+    return estimator
+
+
+class SklearnModel(Learner):
+    algorithm: int = algorithm(2)
+    estimator: Annotated[str, AfterValidator(_allowed)]
+    parameters: Options = Field(default_factory=dict)
+    features: Name | None = None
+    """One of the dataset's named sets. By default, every feature."""
+    standardise: bool = False
+    """Scale features by the training fold's mean and standard deviation."""
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        if {"random_state", "n_jobs"} & set(self.parameters):
+            raise ValueError("use the model's `seed` for random_state, and --jobs for n_jobs")
+        if self.reproduce is None:
+            self.__dict__["reproduce"] = self.estimator == "RandomForestClassifier"
+        return self
+
+    @property
+    def about_labels(self) -> dict[str, Any]:
+        """The parameters that name a label, or hold a value for each."""
+        return {
+            name: value
+            for name, value in self.parameters.items()
+            if (name == "constant" and value is not None)
+            or (
+                name in ("class_weight", "priors", "class_prior") and isinstance(value, dict | list)
+            )
+        }
+
+    @property
+    def vectors(self) -> Vectors:
+        return "full" if ESTIMATORS[self.estimator][1] else "none"
+
+    def learner(self) -> Learn:
+        learn: Learn = resolve_name(f"{ESTIMATOR}:learn")
+        return learn
+
+    def misfit(self, setting: Setting) -> str | None:
+        known = setting.dataset.feature_sets if isinstance(setting.dataset, ReadDataset) else None
+        if self.features and known is not None and self.features not in known:
+            hint = suggest(self.features, known)
+            return f"{setting.name!r} has no set of `features` named {self.features!r}; {hint}"
+        return super().misfit(setting)
+
+    def parameter_problems(self, labels: list[str]) -> Iterator[tuple[str, str]]:
+        if problem := resolve_name(f"{ESTIMATOR}:parameter_problem")(self, labels):
+            yield "parameters", problem
+
+    def caveats(self) -> Iterator[str]:
+        if self.algorithm == 1 and self.about_labels:
+            yield (
+                f"In {{}}, scikit-learn takes `{min(self.about_labels)}` by position in `labels`. "
+                "For labels by name, amend the model with `algorithm: 2`."
+            )
+
+    def inputs_of(self, population: Population, dataset: ReadDataset) -> Floats:
+        return population.features[:, dataset.feature_sets.get(self.features or "", slice(None))]
+
+    def normalised_on(self, training: list[str], everyone: list[str]) -> list[str]:
+        return training if self.standardise else []

@@ -1,0 +1,90 @@
+"""Split rules: which subjects each fold tests, validates and trains on."""
+
+import warnings
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from studylock.pipeline.datasets.population import Population
+from studylock.pipeline.models.trained.kind import Learner
+from studylock.specs import limits
+from studylock.specs.datasets import Split
+from studylock.specs.errors import InputError, some
+from studylock.specs.hashing import natural_key
+
+
+@dataclass(frozen=True)
+class Fold:
+    fold: int
+    test_subjects: list[str]
+    training_subjects: list[str]
+    validation_subjects: list[str]
+    normalisation_subjects: list[str]
+    run: str | None = None
+
+
+def make_folds(population: Population, split: Split, model: Learner) -> list[Fold]:
+    subjects = population.subjects or population.units
+    everyone = sorted(set(subjects), key=natural_key)
+    return [
+        replace(fold_for(number, test, everyone, model), run=run)
+        for run in model.each_run
+        for number, test in enumerate(
+            _test_groups(population, split, everyone, model.for_run(run).first_seed), 1
+        )
+    ]
+
+
+def fold_for(number: int, test: list[str], everyone: list[str], model: Learner) -> Fold:
+    """The roles that the protocol gives to everyone else, once the test subjects are known."""
+    tested = set(test)
+    others = [subject for subject in everyone if subject not in tested]
+    validation = model.validated_on(test, others)
+    training = [subject for subject in others if subject not in validation]
+    if not training:
+        raise InputError(f"Fold {number} has no subject left to train on.")
+    return Fold(number, test, training, validation, model.normalised_on(training, everyone))
+
+
+def _test_groups(
+    population: Population, split: Split, everyone: list[str], seed: int
+) -> list[list[str]]:
+    subjects = np.array(population.subjects or population.units)
+    if population.held_out is not None:
+        tested = set(subjects[population.held_out].tolist())
+        if both := sorted(tested & set(subjects[~population.held_out].tolist()), key=natural_key):
+            raise InputError(f"The fixed split has subjects on both sides: {some(both)}.")
+        return [[subject for subject in everyone if subject in tested]]
+    if split.folds is None:
+        if len(everyone) > limits.FOLDS:
+            raise InputError(
+                f"Leaving out each of {len(everyone):,} subjects passes the limit of "
+                f"{limits.FOLDS:,} folds. Use `split: {{rule: group_k_fold, folds: 5}}`."
+            )
+        return [[subject] for subject in everyone]
+    if split.folds > len(everyone):
+        raise InputError(
+            f"{split.folds} folds need as many subjects, and there are {len(everyone)}."
+        )
+    from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold
+
+    rank = {subject: index for index, subject in enumerate(everyone)}
+    ranks = np.array([rank[subject] for subject in subjects])
+    if split.rule == "group_k_fold":
+        folds = GroupKFold(split.folds).split(ranks, groups=ranks)
+    elif np.bincount(population.codes).max() < split.folds:
+        raise InputError(f"{split.folds} stratified folds need a label with as many units.")
+    elif population.subjects:
+        numbered = all(map(str.isdigit, everyone))  # it sorts them, as pandas would give them
+        splitter = StratifiedGroupKFold(split.folds, shuffle=True, random_state=seed)
+        folds = splitter.split(ranks, population.codes, ranks if numbered else subjects)
+    else:
+        splitter = StratifiedKFold(split.folds, shuffle=True, random_state=seed)
+        folds = splitter.split(ranks, population.codes)
+    with warnings.catch_warnings(action="ignore"):  # that a rare label is not in every fold
+        groups = [[everyone[index] for index in np.unique(ranks[rows])] for _, rows in folds]
+    if not all(groups):
+        raise InputError(
+            f"With the seed {seed}, a stratified fold has no subject. Use fewer folds."
+        )
+    return groups

@@ -1,0 +1,81 @@
+"""The values that a dataset's attributes have, and the rows of each."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import cache
+
+import numpy as np
+
+from studylock.pipeline.scores.pairs import Pair
+from studylock.pipeline.scores.targets import EACH, NoSuchNumber, Slice, Target
+from studylock.pipeline.stats.sample import Array, rows_by_code
+from studylock.specs import limits
+from studylock.specs.datasets import label_key
+from studylock.specs.hashing import natural_key
+from studylock.warehouse.database import Warehouse
+from studylock.warehouse.quoting import listed, literal, matching
+
+
+def slice_sql(where: Slice) -> list[str]:
+    """Tests for the view `decisions` or `units`."""
+    return [f"attributes[{literal(name)}] IN {listed(values)}" for name, values in where]
+
+
+class Slices:
+    def __init__(self, warehouse: Warehouse) -> None:
+        self._warehouse = warehouse
+        self.values = cache(self._values)
+        self._rows = cache(self._rows_by_value)
+
+    def settled(self, pair: Pair) -> Iterator[Pair]:
+        """One for each slice that it goes by, with values spelt as the evidence spells them."""
+        dataset = pair.target.condition.dataset
+        by = next((name for name, values in pair.target.where if values == EACH), None)
+        every = list(self.values(dataset, by).values()) if by else [""]
+        if not 0 < len(every) <= limits.SLICES:
+            raise NoSuchNumber(
+                f"{by} has {len(every):,} values in {dataset}; `by` takes 1 to {limits.SLICES:,}"
+            )
+        for value in every:
+            own = pair.with_sides(self._spelt(each, value) for each in pair.sides)
+            if not (by and own.other == own.target):  # a slice is not set against itself
+                yield own
+
+    def rows(self, dataset: str, decisions: str, where: Slice) -> Array:
+        """The slice's positions among some rows of evidence.decisions, given as a FROM clause."""
+        found = None
+        for attribute, values in where:
+            known = self._rows(dataset, decisions, attribute)
+            own = np.sort(np.concatenate([known.get(each, np.zeros(0, int)) for each in values]))
+            found = own if found is None else np.intersect1d(found, own, assume_unique=True)
+        assert found is not None
+        return found
+
+    def _spelt(self, target: Target, each: str) -> Target:
+        dataset, where = target.condition.dataset, []
+        for attribute, values in target.where:
+            known = self.values(dataset, attribute)
+            for value in (v for v in values if label_key(v) not in known):
+                raise NoSuchNumber(f"no unit of {dataset} has {value!r} as its {attribute}")
+            spelt = sorted({known[label_key(value)] for value in values})
+            where.append((attribute, tuple(spelt) or (each,)))
+        return replace(target, where=tuple(where))
+
+    def _source(self, dataset: str, attribute: str) -> str:
+        own = matching(dataset=dataset, attribute=attribute)
+        return f"(SELECT unit, value FROM evidence.unit_attributes WHERE {own})"
+
+    def _values(self, dataset: str, attribute: str) -> dict[str, str]:
+        """In natural order, by their keys."""
+        query = f"SELECT DISTINCT value FROM {self._source(dataset, attribute)} WHERE value NOTNULL"
+        found = [value for (value,) in self._warehouse.db.execute(query).fetchall()]
+        return {label_key(each): each for each in sorted(found, key=natural_key)}
+
+    def _rows_by_value(self, dataset: str, decisions: str, attribute: str) -> dict[str, Array]:
+        values = self._warehouse.arrow(
+            f"""SELECT coalesce(value, '') FROM (SELECT rowid AS row, unit FROM {decisions})
+            LEFT JOIN {self._source(dataset, attribute)} USING (unit) ORDER BY row"""
+        )[0]
+        coded = values.combine_chunks().dictionary_encode()
+        names = coded.dictionary.to_pylist()
+        return dict(zip(names, rows_by_code(coded.indices.to_numpy(), len(names)), strict=False))

@@ -1,0 +1,216 @@
+"""The exact name of a number, and how a selector in a spec comes to one."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import chain, product
+from typing import Any, Literal
+
+from studylock.pipeline.stats.metric import Metric, metric
+from studylock.specs.datasets import folded
+from studylock.specs.errors import StudylockError, some, suggest
+from studylock.specs.protocol import Condition, Protocol
+from studylock.specs.quantities import PARAMETERS, Scope, Selector
+from studylock.specs.scoring import Convention
+
+Slice = tuple[tuple[str, tuple[str, ...]], ...]
+"""Attributes, each with the values that its units may have."""
+EACH: tuple[str, ...] = ()
+"""In a slice: each of the attribute's values in turn, once the evidence has told them."""
+POSITIVE = ("1", "+1", "true", "yes", "y", "pos", "positive")
+
+
+class NoSuchNumber(StudylockError):
+    """A selector that the protocol cannot answer with one number."""
+
+    def __init__(self, message: str, fits: int = 0) -> None:
+        super().__init__(message)
+        self.fits = fits
+
+
+@dataclass(frozen=True)
+class Target:
+    condition: Condition
+    """A fusion stands in the model's place. A fact about a dataset has no model."""
+    metric: str
+    scope: Scope = "benchmark"
+    labels: tuple[str, ...] = ()
+    subject: str | None = None
+    weight: float | None = None
+    run: str | None = None
+    where: Slice = ()
+    parameters: tuple[tuple[str, float], ...] = ()
+    version: int | Literal["previous"] | None = None
+    """An earlier version of the condition's decisions. The history gives "previous" its number."""
+
+    def __str__(self) -> str:
+        given = [*self.labels, *(f"{key} {value:g}" for key, value in self.parameters)]
+        parts = [
+            self.metric,
+            f"({', '.join(given)})" if given else "",
+            f"of {str(self.condition).rstrip('/')}",
+            f"at weight {self.weight:g}" if self.weight is not None else "",
+            f"on {self.scope}" if self.scope != "benchmark" else "",
+            f"for subject {self.subject}" if self.subject else "",
+            f"in version {self.version}" if self.version else "",
+            f"in run {self.run}" if self.run else "",
+            f"where {slice_name(self.where)}" if self.where else "",
+        ]
+        return " ".join(filter(None, parts))
+
+
+def slice_of(where: dict[str, list[str]] | None, by: str | None = None) -> Slice:
+    found = {name: tuple(sorted(values)) for name, values in (where or {}).items()}
+    return tuple(sorted((found | ({by: EACH} if by and by != "run" else {})).items()))
+
+
+def slice_name(where: Slice) -> str:
+    return " and ".join(
+        f"{name} is {' or '.join(each or 'empty' for each in values) or 'each of its values'}"
+        for name, values in where
+    )
+
+
+def metric_of(protocol: Protocol, name: str) -> Metric:
+    variant = protocol.scoring.variants.get(name)
+    return metric(variant.metric if variant else name)
+
+
+def convention_of(protocol: Protocol, target: Target) -> Convention:
+    convention = protocol.scoring.convention(target.metric)
+    given: dict[str, Any] = dict(target.parameters)
+    if target.labels and not metric(convention.metric).labels:
+        given["label"] = target.labels
+    elif convention.metric == "roc_auc" and not convention.label:
+        # The other label's 1 - p has the same area, but that it ties all tiny values of p.
+        dataset = target.condition.dataset
+        if (first := protocol.datasets[dataset].labels[0]) in _positives(protocol, dataset):
+            given["label"] = (first,)
+    return replace(convention, **given) if given else convention
+
+
+def positive_label(protocol: Protocol, dataset: str) -> str | None:
+    """Of two: the one that a log names, or that sounds it, or else the second."""
+    labels = protocol.datasets[dataset].labels
+    if len(labels) != 2 or protocol.datasets[dataset].is_graded:
+        return None
+    sounding = (each for each in labels if folded(each) in POSITIVE)
+    return next(chain(_positives(protocol, dataset), sounding), labels[1])
+
+
+def _positives(protocol: Protocol, dataset: str) -> Iterator[str]:
+    """The labels whose probability alone a log holds."""
+    models = (protocol.models[c.model] for c in protocol.conditions if c.dataset == dataset)
+    return filter(None, (getattr(each, "positive", None) for each in models))
+
+
+def sources(protocol: Protocol, condition: Condition) -> tuple[Condition, ...]:
+    """The recorded conditions behind a target's condition."""
+    return protocol.fused.get(condition) or ((condition,) if condition.model else ())
+
+
+def run_count(protocol: Protocol, target: Target) -> int:
+    return 1 if target.run else len(protocol.runs(target.condition)) or 1
+
+
+def resolve(protocol: Protocol, selector: Selector, by: str | None = None) -> list[Target]:
+    """Every target that a selector fits. Each name that it lists must be among them."""
+    assert selector.metric
+    conditions = [*protocol.conditions, *(protocol.fused if selector.model else ())]
+    wanted = [selector.dataset, selector.model, selector.representation]
+    if metric_of(protocol, selector.metric).takes == "dataset":
+        conditions = [Condition(dataset, "", "") for dataset in protocol.datasets]
+    found = [
+        condition
+        for condition in conditions
+        if all(
+            names is None or part in names for part, names in zip(condition, wanted, strict=True)
+        )
+    ]
+    for index, names in enumerate(wanted):
+        for name in names or []:
+            if all(condition[index] != name for condition in found):
+                asked = [
+                    "/".join(filter(None, each)) for each in product(*(n or [""] for n in wanted))
+                ]
+                raise NoSuchNumber(
+                    f"no condition fits {some(asked)}; there are {some(conditions, 12)}"
+                )
+    # Datasets that lack the attribute are passed over, as models that lack the runs are.
+    needed = {name for name, _ in slice_of(selector.where, by)}
+    if not selector.dataset:
+        found = [each for each in found if needed <= {*protocol.attributes[each.dataset]}] or found
+    if not selector.model and (selector.run or by == "run"):
+        found = [each for each in found if protocol.runs(each)] or found
+    return [each for condition in found for each in targets_of(protocol, condition, selector, by)]
+
+
+def targets_of(
+    protocol: Protocol, condition: Condition, selector: Selector, by: str | None = None
+) -> list[Target]:
+    assert selector.metric
+    if by in (selector.where or ()) or (by == "run" and selector.run):
+        raise NoSuchNumber(f"it picks one {by}, and also goes `by` each")
+    target = Target(
+        condition,
+        selector.metric,
+        selector.scope or "benchmark",
+        tuple(selector.label or ()),
+        selector.subject,
+        run=selector.run,
+        where=slice_of(selector.where, by),
+        parameters=tuple((k, v) for k in PARAMETERS if (v := getattr(selector, k)) is not None),
+    )
+    if problem := misfit(protocol, target):
+        raise NoSuchNumber(problem)
+    if not condition.model and (selector.subject or selector.scope):
+        raise NoSuchNumber(f"{selector.metric} is of a whole dataset; for a part, use `decisions`")
+    target = _at_weight(protocol, target, selector)
+    if by == "run" and not protocol.runs(condition):
+        raise NoSuchNumber(f"{condition} has no runs")
+    runs = protocol.runs(condition) if by == "run" else []
+    return [replace(target, run=each) for each in runs] or [target]
+
+
+def misfit(protocol: Protocol, target: Target) -> str | None:
+    """Why the protocol has no such number."""
+    name, dataset = target.metric, target.condition.dataset
+    kind, known = metric_of(protocol, name), protocol.datasets[dataset].labels
+    stated, convention = protocol.scoring.convention(name), convention_of(protocol, target)
+    if len(target.labels) != kind.labels and ("label" not in kind.conventions or stated.label):
+        return f"{name} takes {('no', 'one', 'a list of two as its')[kind.labels]} `label`"
+    for label in (each for each in (*target.labels, *(stated.label or ())) if each not in known):
+        return f"{dataset} has no label {label!r}; {suggest(label, known)}"
+    unclear = len(known) == 2 and not convention.label and folded(known[1]) not in POSITIVE
+    if convention.metric == "average_precision" and unclear:
+        return f"{name} needs the positive `label`: {known[0]} or {known[1]}"
+    for key in PARAMETERS:
+        if key in dict(target.parameters) and (
+            key not in kind.conventions or getattr(stated, key) is not None
+        ):
+            return f"{name} takes no `{key}`"
+        if key in kind.conventions and getattr(convention, key) is None:
+            return f"{name} needs `{key}`, which an analysis can give it through a variant"
+    if target.run and target.run not in (runs := protocol.runs(target.condition)):
+        whose = str(target.condition).rstrip("/")
+        return f"{whose} has no run {target.run!r}" + f"; it has {some(runs, 20)}" * bool(runs)
+    for attribute in (each for each, _ in target.where if each not in protocol.attributes[dataset]):
+        hint = suggest(attribute, protocol.attributes[dataset])
+        return f"{dataset} keeps no {attribute!r} among its `fields.attributes`; {hint}"
+    return None
+
+
+def _at_weight(protocol: Protocol, target: Target, selector: Selector) -> Target:
+    fusion = protocol.fusions.get(target.condition.model)
+    if fusion is None:
+        if selector.weight is not None:
+            raise NoSuchNumber(f"`weight` is for a fusion, and {target.condition.model} is not one")
+        return target
+    grid = [step / fusion.steps for step in range(fusion.steps + 1)]
+    on_grid = [
+        each for each in grid if selector.weight is not None and abs(each - selector.weight) < 5e-4
+    ]
+    if not on_grid or selector.scope not in (None, "complete_cases"):
+        raise NoSuchNumber(
+            f"a fusion is scored on complete cases, at a `weight` of k/{fusion.steps}"
+        )
+    return replace(target, scope="complete_cases", weight=on_grid[0])

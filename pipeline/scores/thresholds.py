@@ -1,0 +1,40 @@
+"""Whether a number is within a threshold rule's limits."""
+
+from typing import NamedTuple
+
+from studylock.pipeline.scores.pairs import Pair
+from studylock.pipeline.scores.scorer import Scorer
+from studylock.pipeline.stats.score import Score
+from studylock.specs.analyses import ThresholdRule
+
+
+class Held(NamedTuple):
+    holds: bool
+    value: float | None
+    """On the rule's own scale."""
+    doubt: str | None
+    """Why the value settles nothing."""
+    score: Score
+
+    def __str__(self) -> str:
+        return self.doubt or (
+            "that it is undefined" if self.value is None else f"{self.value:.12g}"
+        )
+
+
+def held(scorer: Scorer, rule: ThresholdRule, pair: Pair) -> Held:
+    # A version that changed no answer is no worse, however few the units are.
+    bound = "estimate" if pair.is_over_time and scorer.is_unchanged(pair) else rule.bound
+    score = scorer.score(pair, bound != "estimate" and (rule.interval or True))
+    value = score.spread(rule.spread) if rule.spread else getattr(score, bound)
+    # 0.9 - 0.8 is 0.1
+    value = value and round(value * (100 if rule.percent else 1), 300 if pair.test else 12)
+    doubt = score.interval_problem and f"an interval that {score.interval_problem}"
+    doubt = f"no value for {score.missing:,} of the decisions" if score.missing else doubt
+    holds = (
+        value is not None
+        and not doubt
+        and (rule.at_least is None or value >= rule.at_least)
+        and (rule.at_most is None or value <= rule.at_most)
+    )
+    return Held(holds, value, doubt, score)

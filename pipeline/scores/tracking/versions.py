@@ -1,0 +1,144 @@
+"""A study's versions in its warehouse: their decisions, their units and their scores."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, cached_property
+
+from studylock.pipeline.scores.results import Results
+from studylock.pipeline.scores.tracking.previous import last_to_meet_its_rules
+from studylock.pipeline.scores.tracking.tried import Tried, every_version
+from studylock.pipeline.study.baseline import Baseline
+from studylock.pipeline.study.workspace import Workspace
+from studylock.specs.errors import RunError
+from studylock.specs.protocol import Condition
+from studylock.warehouse.database import Row, Warehouse
+from studylock.warehouse.manifest import Stage
+from studylock.warehouse.quoting import rows_of
+
+
+class Versions:
+    def __init__(
+        self, workspace: Workspace, warehouse: Warehouse, results: Results, base: Baseline | None
+    ) -> None:
+        self._workspace, self._warehouse, self._results = workspace, warehouse, results
+        self._base, self.previous = base, cache(self._previous)
+        self._units = cache(self._count_units)
+        self.loaded = set[Stage]()
+        """The earlier versions whose decisions were found as they were recorded."""
+        protocol = workspace.protocol
+        self.tracked = [
+            condition
+            for condition, stage in workspace.plan.decisions.items()
+            if protocol.models[condition.model].is_tracked or stage.origin
+        ]
+
+    @cached_property
+    def tried(self) -> dict[Condition, list[Tried]]:
+        return every_version(self._workspace)
+
+    def current(self, condition: Condition) -> Tried | None:
+        stage = self._workspace.plan.decisions[condition]
+        return next((each for each in self.tried[condition] if each.stage == stage), None)
+
+    def earlier(self, condition: Condition) -> list[Tried]:
+        current = self.current(condition)
+        return [each for each in self.tried[condition] if current and each is not current]
+
+    def load(self) -> None:
+        """Before anything is scored, since all versions share one numbering of units."""
+        for condition in self._workspace.plan.decisions:
+            for each in self.earlier(condition):
+                with suppress(RunError):  # the evidence gate says so, and a rule has no value
+                    rows = self._workspace.table(each.stage, "decisions")
+                    labels = each.protocol.datasets[condition.dataset].labels
+                    self._warehouse.add_earlier(condition, each.number, rows, labels)
+                    self.loaded.add(each.stage)
+
+    @property
+    def lacking(self) -> list[str]:
+        """The earlier versions that `load` found missing or damaged."""
+        return [
+            f"version {each.number} of {condition}"
+            for condition in self._workspace.plan.decisions
+            for each in self.earlier(condition)
+            if each.stage not in self.loaded
+        ]
+
+    def publish(self) -> None:
+        for condition in filter(self.current, self.tracked):
+            self._warehouse.publish("versions", self._rows(condition))
+            self._warehouse.publish("version_scores", self._scores(condition))
+
+    def at_base(self, condition: Condition) -> Tried | None:
+        """The last that was recorded at --against. A stage that was only planned there is none."""
+        if not (self._base and self._base.lock.versions):
+            return None
+        recorded = self._base.manifest.records_of
+        there = [each for each in self.tried[condition] if recorded(each.stage)]
+        planned = self._planned_at_base.get(condition)
+        return next((each for each in there if each.stage == planned), there[-1] if there else None)
+
+    @cached_property
+    def _planned_at_base(self) -> dict[Condition, Stage]:
+        return self._workspace.at(self._base.lock).plan.decisions if self._base else {}
+
+    def _previous(self, condition: Condition) -> Tried | None:
+        """That of --against, which may be the current one. Or else the last that met its rules."""
+        if (then := self.at_base(condition)) or condition not in self.tracked:
+            return then
+        tried, current = self.tried[condition], self.current(condition)
+        return current and last_to_meet_its_rules(self._workspace, self._results, tried, current)
+
+    @cached_property
+    def replaced(self) -> dict[Condition, Tried]:
+        """The previous version of each condition that has moved on from it."""
+        found = {each: self.previous(each) for each in self._workspace.plan.decisions}
+        return {c: each for c, each in found.items() if each and each in self.earlier(c)}
+
+    def _count_units(self, condition: Condition) -> dict[int, tuple[int, int]]:
+        """By version: its units, and those that it shares with the current one."""
+        units, current = "SELECT DISTINCT unit, truth", self.current(condition)
+        counts = self._warehouse.db.execute(
+            f"""SELECT version, count(*), count(now.unit)
+            FROM ({units}, version FROM {rows_of(condition, "earlier_decisions")}
+                  UNION ALL {units}, ? FROM {rows_of(condition)}) AS own
+            LEFT JOIN ({units} FROM {rows_of(condition)}) AS now USING (unit, truth) GROUP BY 1""",
+            [current.number if current else 0],
+        ).fetchall()
+        return {version: (own, shared) for version, own, shared in counts}
+
+    def units(self, condition: Condition, version: int) -> tuple[int, int, int]:
+        """How many it shares with the current version, how many that has, and how many it has."""
+        counts, current = self._units(condition), self.current(condition)
+        own, shared = counts.get(version, (0, 0))
+        return shared, counts.get(current.number if current else 0, (0, 0))[0], own
+
+    def columns(self, condition: Condition) -> str:
+        """Those of the view `changes` that say what became of a unit."""
+        protocol = self._workspace.protocol
+        graded = protocol.datasets[condition.dataset].is_graded
+        answers = "earlier_score, score" if graded else "truth, earlier_choice, choice"
+        return f"unit, {'run, ' * bool(protocol.runs(condition))}{answers}"
+
+    def _rows(self, condition: Condition) -> Iterator[Row]:
+        current, previous = self.current(condition), self.previous(condition)
+        for each in self.tried[condition]:
+            shared, _, own = self.units(condition, each.number)
+            yield condition._asdict() | {
+                "version": each.number,
+                "recorded_at": each.at,
+                "units": own,
+                "shared_units": shared,
+                "is_current": each is current,
+                "is_previous": each is previous,
+            }
+
+    def _scores(self, condition: Condition) -> Iterator[Row]:
+        current = self.current(condition)
+        for each in self.tried[condition]:
+            for target in self._results.main_targets(condition):
+                own = target if each is current else replace(target, version=each.number)
+                if (score := self._results.scorer.score(own)).n:
+                    names = {"version": each.number, "metric": target.metric}
+                    yield condition._asdict() | names | score.row()

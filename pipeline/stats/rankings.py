@@ -1,0 +1,130 @@
+"""Areas under curves that rank the decisions by a score. Equal scores are one step of a curve."""
+
+from abc import abstractmethod
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from studylock.pipeline.stats.counts import ratio
+from studylock.pipeline.stats.sample import Array
+from studylock.pipeline.stats.weighted import Weighted
+
+
+class Ranking(Weighted):
+    """`hits` and `misses` are the weights of the positives and the others, from the top step down.
+
+    Leaving out each group in turn would take time in the square of the rows, so that goes by the
+    area's slope instead. For the ROC curve of single units, it is exact.
+    """
+
+    def __init__(self, ranks: Array, positive: Array, among: Array | None = None) -> None:
+        steps = int(ranks.max(initial=-1)) + 1
+        self._steps, self.positive = steps, positive
+        self._among = np.broadcast_to(True, len(ranks)) if among is None else among
+        self._cell = ranks + np.int32(steps) * ~positive
+        self._cell[~self._among] = 2 * steps  # past the others
+        self.size, self.work = len(ranks), 2 * steps + len(ranks)
+
+    @abstractmethod
+    def _area(self, hits: Array, misses: Array) -> Array: ...
+
+    @abstractmethod
+    def _slopes(self, hits: Array, misses: Array, area: float) -> tuple[Array, Array]:
+        """How the area moves with the weight of a positive, and of another, at each step."""
+
+    def _totals(self) -> tuple[Array, Array]:
+        counts = np.bincount(self._cell, minlength=2 * self._steps).astype(np.int32)
+        return counts[: self._steps], counts[self._steps : 2 * self._steps]
+
+    @cached_property
+    def _estimate(self) -> float:
+        return float(self._area(*self._totals()))
+
+    def __float__(self) -> float:
+        return self._estimate
+
+    def influence(self) -> Array:
+        """The slope for each decision."""
+        area = self._estimate
+        with np.errstate(all="ignore"):
+            slopes = self._slopes(*self._totals(), area)
+        found: Array = np.concatenate([*slopes, [0]])[self._cell]
+        return found
+
+    def weighing(self, group: Array, groups: int) -> Callable[[Array], Array]:
+        shape = (2 * self._steps + 1, groups)
+        table = sparse.csr_array((np.ones(len(group)), (self._cell, group)), shape)
+        return lambda weights: self._area(*np.split((table @ weights)[:-1], 2))
+
+    def left_out(self, group: Array, groups: int) -> Array:
+        shares = [np.bincount(group, load, groups) / max(load.sum(), 1) for load in self.loads()]
+        moves = np.bincount(group, self.influence(), groups)
+        return self._estimate - ratio(moves, 1 - np.max(shares, axis=0))
+
+
+class Roc(Ranking):
+    """The chance that a positive outranks another, with ties counting a half."""
+
+    def _area(self, hits: Array, misses: Array) -> Array:
+        above = hits.cumsum(0) - hits / 2
+        return ratio((misses * above).sum(0), hits.sum(0) * misses.sum(0))
+
+    def _slopes(self, hits: Array, misses: Array, area: float) -> tuple[Array, Array]:
+        above, below = hits.cumsum() - hits / 2, _from_below(misses) - misses / 2
+        return (below / misses.sum() - area) / hits.sum(), (
+            above / hits.sum() - area
+        ) / misses.sum()
+
+    def loads(self) -> Iterator[Array]:
+        return (each & self._among for each in (self.positive, ~self.positive))
+
+
+class PrecisionRecall(Ranking):
+    """The mean over the positives of the precision at their step."""
+
+    def _area(self, hits: Array, misses: Array) -> Array:
+        return ratio((hits * _share_so_far(hits, misses)).sum(0), hits.sum(0))
+
+    def _slopes(self, hits: Array, misses: Array, area: float) -> tuple[Array, Array]:
+        own, up, down = _slopes_of_shares(hits, misses, hits, area)
+        return own + up, down
+
+    def loads(self) -> Iterator[Array]:
+        yield self.positive
+
+
+class RiskCoverage(Ranking):
+    """The mean over all decisions of the share of positives, which are errors, at their step."""
+
+    def _area(self, hits: Array, misses: Array) -> Array:
+        sizes = hits + misses
+        return ratio((sizes * _share_so_far(hits, misses)).sum(0), sizes.sum(0))
+
+    def _slopes(self, hits: Array, misses: Array, area: float) -> tuple[Array, Array]:
+        own, up, down = _slopes_of_shares(hits, misses, hits + misses, area)
+        up += own
+        down += own
+        return up, down
+
+    def loads(self) -> Iterator[Array]:
+        yield self._among
+
+
+def _share_so_far(hits: Array, misses: Array) -> Array:
+    return ratio(hits.cumsum(0), (hits + misses).cumsum(0), 0)
+
+
+def _from_below(values: Array) -> Array:
+    return values[::-1].cumsum()[::-1]
+
+
+def _slopes_of_shares(
+    hits: Array, misses: Array, masses: Array, area: float
+) -> tuple[Array, Array, Array]:
+    """Of a mean of the shares so far: through a step's own mass, and through the shares of the
+    steps from it down, which a positive raises and another lowers."""
+    share, whole = _share_so_far(hits, misses), masses.sum()
+    pull = masses / (hits + misses).cumsum() / whole
+    return (share - area) / whole, _from_below(pull * (1 - share)), -_from_below(pull * share)

@@ -1,0 +1,1 @@
+"""A study through time: its plan, and freezing, running, amending and merging it."""

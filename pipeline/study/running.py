@@ -1,0 +1,135 @@
+"""`run` records what the plan calls for and the evidence lacks. `verify` executes it again."""
+
+import logging
+import shutil
+from collections.abc import Sequence
+from dataclasses import replace
+
+from studylock.pipeline.models.log.unread import Unscored
+from studylock.pipeline.study.freezing import changed_protocol, require_frozen
+from studylock.pipeline.study.inputs import Imports
+from studylock.pipeline.study.runner import Job, RunOptions
+from studylock.pipeline.study.verification import Verification
+from studylock.pipeline.study.workspace import Workspace
+from studylock.specs.errors import InputError, some, suggest
+from studylock.specs.folder import Folder
+from studylock.specs.lock import Lock
+from studylock.warehouse.manifest import Stage
+
+
+def run(folder: Folder, options: RunOptions) -> list[str]:
+    """Returns the names of the stages that it recorded."""
+    real = Workspace.open(replace(folder, rehearsal=False))
+    require_frozen(real)
+    if real.changes:
+        raise changed_protocol(real)
+    selected(real, options.datasets, options.models)
+    with folder.writing():
+        if folder.rehearsal:
+            _begin_rehearsal(real, folder)
+        workspace = Workspace.open(folder)
+        workspace.finish_records()
+        successors = {}
+        if others := Unscored(workspace).runs():
+            logging.getLogger("studylock").warning(
+                "the audit will fail until these are under `runs` or `excluded_runs`: %s",
+                some(others),
+            )
+        for stage, why, successor, error in Imports(workspace).changed:
+            if error:
+                raise error
+            if not successor:
+                raise InputError(
+                    f"{why.rstrip('.')}. Restore it, or allow a new import: "
+                    f"studylock amend {real.folder.argument} --reason TEXT"
+                )
+            successors[stage] = successor
+        chosen = selected(workspace, options.datasets, options.models)
+        wanted = [successors.get(stage, stage) for stage in chosen]
+        pending = [stage for stage in wanted if not workspace.on_disk(stage)]
+        for stage in wanted:
+            if stage not in pending:  # a kill can fall between a record and its journal's removal
+                workspace.journal(stage).path.unlink(missing_ok=True)
+        _record(Job(workspace, options), pending)
+        return [stage.name for stage in pending]
+
+
+def _record(job: Job, pending: list[Stage]) -> None:
+    names = dict.fromkeys(stage.runner for stage in pending)
+    runners = [job.runner(*(stage for stage in pending if stage.runner == name)) for name in names]
+    for runner in runners:
+        runner.check()
+    for runner in runners:
+        runner.read()
+    for name, population in job.populations.items():
+        job.workspace.check_seal(job.workspace.plan.units[name], population.tables())
+    for runner in sorted(runners, key=lambda each: each.turn):
+        runner.record()
+
+
+def verify(folder: Folder, options: RunOptions) -> Verification:
+    workspace, result = Workspace.open(folder), Verification()
+    require_frozen(workspace)
+    if workspace.changes:
+        raise changed_protocol(workspace)
+    job = Job(workspace, options)
+    for stage in selected(workspace, options.datasets, options.models):
+        job.runner(stage).verify(stage, result)
+    if not result.compared and not result.differences:
+        raise InputError("There is nothing here that can be executed again.")
+    return result
+
+
+def selected(workspace: Workspace, datasets: Sequence[str], models: Sequence[str]) -> list[Stage]:
+    """The stages of these datasets and models, with those that they need."""
+    plan = workspace.plan
+    protocol = plan.protocol
+    for noun, names, known in (
+        ("dataset", datasets, protocol.datasets),
+        ("model", models, protocol.models),
+    ):
+        for name in names:
+            if name not in known:
+                raise InputError(f"The protocol has no {noun} {name!r}; {suggest(name, known)}")
+    if not datasets and not models:
+        return plan.stages
+    wanted = [
+        stage
+        for condition, stage in plan.decisions.items()
+        if condition.dataset in (datasets or protocol.datasets)
+        and condition.model in (models or protocol.models)
+    ]
+    if not wanted:
+        raise InputError("The protocol runs none of those models on those datasets.")
+    for noun, names in ("dataset", datasets), ("model", models):
+        used = {getattr(stage.condition, noun) for stage in wanted}
+        if idle := [name for name in names if name not in used]:
+            raise InputError(f"--{noun} {idle[0]} goes with none of the others that you named.")
+    for stage in wanted:  # grows as it goes, so needs of needs are reached
+        wanted.extend(need for need in stage.needs if need not in wanted)
+    whose = {(stage.dataset, stage.condition) for stage in wanted}
+    wanted += (each for each in plan.attributes if (each.dataset, each.condition) in whose)
+    return [stage for stage in plan.stages if stage in wanted]
+
+
+def _begin_rehearsal(real: Workspace, folder: Folder) -> None:
+    """A rehearsal has a lock of its own, which starts over when the real one is amended."""
+    version = real.lock.versions[-1]
+    rehearsed = Lock.read(folder.lock).versions
+    if [each.terms for each in rehearsed] == [version.terms] and rehearsed[0].at == version.at:
+        return
+    shutil.rmtree(folder.lock.parent, ignore_errors=True)
+    start = version.model_copy(
+        update={
+            "number": 1,
+            "reason": None,
+            "previous": None,
+            "replays": None,
+            "changes": [],
+            "evidence_existed": [],
+            "evidence_hashes": {},
+            "inputs_changed": [],
+        }
+    )
+    start.hash = start.content_hash()
+    Lock(entries=[start]).write(folder.lock)

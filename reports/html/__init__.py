@@ -1,0 +1,1 @@
+"""What only the HTML page has: figures, browsable rows and the details of a number."""

@@ -1,0 +1,1 @@
+"""The report's sections, as blocks that any format can render."""

@@ -1,0 +1,58 @@
+"""Simulated decisions as arrays, for the tests of metrics and of the engine."""
+
+import numpy as np
+import simulated
+from hypothesis import strategies as st
+
+from studylock.pipeline.stats import bootstrap
+from studylock.pipeline.stats.counts import Counts
+from studylock.pipeline.stats.groups import Groups
+from studylock.pipeline.stats.reweighing import Side
+from studylock.pipeline.stats.statistic import Statistic
+from studylock.specs.scoring import Scoring
+
+
+def sample_of(truth, choice=None, vectors=None, cluster=None, labels=None):
+    truth = np.asarray(truth)
+    labels = labels or vectors.shape[1]
+    vectors = np.full((len(truth), labels), 1 / labels) if vectors is None else np.asarray(vectors)
+    choice = vectors.argmax(1) if choice is None else np.asarray(choice)
+    cluster = None if cluster is None else np.asarray(cluster)
+    return simulated.sample(truth, [choice], labels, cluster, [vectors])
+
+
+def rule(name, **changes):
+    return Scoring(variants={"v": {"metric": name, **changes}}).convention("v")
+
+
+def statistic(name, *labels, **changes):
+    convention = rule(name, **changes)
+    return Statistic.of(convention, [str(each) for each in labels], [*map(str, range(1000))])
+
+
+def value(name, sample, *labels, **changes):
+    own = statistic(name, *labels, **changes)
+    return float(own(Counts.of(sample) if own.metric.takes == "counts" else sample))
+
+
+def replicates(samples, metrics, settings, **changes):
+    statistics = [statistic(each, **changes) for each in metrics]
+    groups = Groups.of(samples, statistics[0].metric.takes == "counts")
+    return bootstrap.replicates(groups, Side.each(groups, statistics), settings)
+
+
+@st.composite
+def cases(draw):
+    random = np.random.default_rng(draw(st.integers(0, 10**6)))
+    size, labels = draw(st.integers(12, 60)), draw(st.integers(2, 6))
+    vectors = random.multinomial(20, random.dirichlet(np.ones(labels), size)) / 20  # many ties
+    truth = random.integers(0, labels, size)
+    choice = np.where(random.random(size) < 0.5, truth, random.integers(-1, labels, size))
+    return sample_of(truth, choice, vectors, random.permutation(size) % draw(st.integers(2, 6)))
+
+
+def binary(seed, size=60, cluster=None):
+    random = np.random.default_rng(seed)
+    truth = np.arange(size) % 3 == 0
+    p = np.clip(random.normal(0.4 + 0.2 * truth, 0.2), 0.05, 0.95).round(1)
+    return sample_of(truth.astype(int), vectors=np.column_stack([1 - p, p]), cluster=cluster)

@@ -1,0 +1,91 @@
+"""What is done another way for a long or a wide input gives the same result."""
+
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pytest
+from branches import tracked_repository, write_log
+from hypothesis import given
+from hypothesis import strategies as st
+from samples import cli, repeated_frame, rows, start, write
+
+import studylock
+from studylock.pipeline.files import rows as formats
+from studylock.pipeline.models.log import importing
+from studylock.specs.folder import Folder
+from studylock.warehouse import content
+from studylock.warehouse.manifest import Manifest
+
+
+def hashes(study):
+    return {each.stage: each.tables for each in Manifest.read(Folder(study)).records}
+
+
+def again(study):
+    shutil.rmtree(study / "evidence")
+    (study / "protocol.lock").unlink()
+    start(study)
+    return hashes(study)
+
+
+@pytest.fixture
+def short_batches(monkeypatch):
+    return lambda: [monkeypatch.setattr(each, "BATCH_ROWS", 7) for each in (importing, content)]
+
+
+def test_a_long_log_is_recorded_in_batches_with_the_same_hash(repeated, short_batches):
+    whole = hashes(repeated)
+    short_batches()
+    assert again(repeated) == whole
+    assert studylock.audit(repeated).passed
+    assert studylock.verify(repeated).passed
+    assert rows(repeated, "SELECT count(*) FROM decisions") == [(len(repeated_frame()),)]
+
+
+def test_a_long_tracked_log_keeps_its_units(short_batches):
+    short_batches()
+    study = tracked_repository()
+    write_log([], range(199))
+    assert "1 dropped" in cli("run", study).stderr
+
+
+@given(
+    st.lists(st.tuples(st.sampled_from("abc"), st.sampled_from("xy")), max_size=6), st.booleans()
+)
+def test_rows_are_streamed_only_if_their_keys_rise(keys, sort):
+    keys = sorted(keys) if sort else keys
+    table = pa.table({n: pa.array([k[i] for k in keys], pa.string()) for i, n in enumerate("ur")})
+    assert content._ascending(table.to_batches(2)) == (keys == sorted(set(keys)))
+
+
+def test_a_wide_table_is_read_in_parts_with_the_same_hash(monkeypatch):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(20, 9)).round(2)).add_prefix("x")
+    frame = frame.assign(
+        index=range(20), share=[f"{each}%" for each in range(5, 45, 2)], truth=[0, 1] * 10
+    )
+    write("study/t.csv", frame.to_csv(index=False))
+    dataset = "{kind: table, path: t.csv, labels: [0, 1], fields: {truth: truth}, split: {rule: stratified_k_fold, folds: 2}}"
+    write(
+        "study/protocol.yaml",
+        f"format: 1\ntitle: Simulated\ndatasets: {{d: {dataset}}}\nmodels: {{m: {{kind: sklearn, estimator: GaussianNB}}}}",
+    )
+    start(study := Path("study"))
+    whole = hashes(study)["units/d"]
+    monkeypatch.setattr(formats, "PART", 2)
+    assert again(study)["units/d"] == whole
+    assert rows(study, "SELECT rule FROM cleaning WHERE rule LIKE 'row%'") == [
+        ("row counter index left out",)
+    ]
+    write("study/t.csv", frame.assign(x7=["1"] * 19 + ["many"]).to_csv(index=False))
+    with pytest.raises(studylock.InputError, match=r"t\.csv:21: 'x7' should be a number"):
+        again(study)
+
+
+def test_a_view_that_a_first_query_did_not_fill_never_reads_as_empty(log):
+    assert rows(log, "SELECT count(*) FROM decisions") == [(40,)]
+    with pytest.raises(studylock.InputError, match="scores could not be filled"):
+        rows(log, "SELECT count(*) FROM query_table('sco' || 'res')")
+    assert rows(log, "SELECT count(*) > 0 FROM scores") == [(True,)]

@@ -1,0 +1,155 @@
+"""The package, its stored formats and its docs."""
+
+import ast
+import re
+import shutil
+import subprocess
+import sys
+import tomllib
+from graphlib import TopologicalSorter
+from pathlib import Path
+from pkgutil import resolve_name
+from runpy import run_path
+
+import pytest
+from samples import REPOSITORY, cli, edit, follow, git, rows, snapshot
+
+import studylock
+from studylock.cli import main
+from studylock.specs import limits
+from studylock.specs.registry import built_in, lookup
+from studylock.warehouse.sandbox import EVIDENCE
+
+PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+
+
+def page(name):
+    return (REPOSITORY / "docs" / name).read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unused"),
+    [
+        (["--help"], {"duckdb", "pydantic", "numpy"}),
+        (["sql", "study", "FROM scores"], {"pydantic", "pandas", "pyarrow", "numpy"}),
+        (["run", "study"], {"sklearn", "pandas", "duckdb", "scipy"}),
+        (["audit", "study"], {"torch", "sklearn", "transformers", "distributed"}),
+    ],
+    ids=lambda value: value[0] if isinstance(value, list) else "",
+)
+def test_a_command_imports_only_what_it_uses(table, arguments, unused):
+    rows(table, "FROM scores")
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "studylock", *arguments],
+        capture_output=True,
+        text=True,
+    )
+    assert done.returncode == 0
+    assert unused & {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()} == set()
+
+
+def modules():
+    folders = tomllib.loads((REPOSITORY / "pyproject.toml").read_text())["tool"]["setuptools"]
+    for package, folder in folders["package-dir"].items():
+        for path in (REPOSITORY / folder).rglob("*.py"):
+            parts = path.relative_to(REPOSITORY / folder).with_suffix("").parts
+            name = ".".join([package, *parts]).removesuffix(".__init__")
+            yield name, ast.parse(path.read_text(encoding="utf-8"))
+
+
+def test_no_import_goes_in_a_circle():
+    """Not even inside a function, or for types."""
+    trees, imports = dict(modules()), {}
+    for name, tree in trees.items():
+        statements = [node for node in ast.walk(tree) if isinstance(node, ast.ImportFrom)]
+        named = [
+            (node.module, f"{node.module}.{a.name}") for node in statements for a in node.names
+        ]
+        imports[name] = {inner if inner in trees else outer for outer, inner in named}
+    assert set(trees) <= set(TopologicalSorter(imports).static_order())
+
+
+@pytest.mark.parametrize("group", ["dataset_kinds", "model_kinds", "formats", "metrics", "gates"])
+def test_all_that_is_registered_can_be_found(group):
+    assert built_in(group)
+    for name in built_in(group):
+        found = lookup(group, name)
+        for key in "runner", "reader":
+            assert callable(resolve_name(getattr(found, key, "builtins:print")))
+
+
+def test_a_study_in_format_1_opens_whole():
+    study = shutil.copytree(REPOSITORY / "tests/formats/1", Path("study"))
+    audit = studylock.audit(study)
+    assert audit.passed, audit.findings
+    assert sum(gate.status == "pass" for gate in audit.gates) == 9
+    assert [each.verdict for each in audit.outcomes] == ["reproduced"] * 2
+    assert rows(study, "SELECT count(*) FROM decisions") == [(100,)]
+    assert studylock.run(study) == []
+
+
+@pytest.mark.parametrize(("name", "latest"), [("protocol.lock", 3), ("evidence/manifest.json", 1)])
+def test_a_newer_format_is_refused(log, name, latest):
+    edit(log / name, f'"format": {latest}', f'"format": {latest + 1}')
+    result = cli("audit", log)
+    assert (
+        result.exit_code,
+        f"is in format {latest + 1}, and this studylock reads format {latest}" in result.stderr,
+    ) == (2, True)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["audit", "jev-harr"],
+        ["run", "study", "--model", "nope"],
+        ["run", "study", "--data", "nowhere"],
+        ["init", "study", "--from", "jev-har"],
+        ["init", "new", "--from", "nope"],
+        ["init", "new", "--from-log", "nowhere.csv"],
+        ["amend", "study", "--reason", " "],
+        ["audit", "study", "--out", "study/claims.yaml"],
+    ],
+    ids=" ".join,
+)
+def test_bad_usage_exits_2_and_changes_nothing(log, arguments):
+    before = snapshot()
+    result = cli(*arguments)
+    assert (result.exit_code, result.stdout) == (2, "")
+    assert snapshot() == before
+
+
+def test_the_docs_name_every_command_option_gate_metric_view_and_limit():
+    commands = page("reference.md")
+    assert commands == run_path(str(REPOSITORY / "docs/reference.py"))["reference"](), "make docs"
+    for name, command in main.commands.items():
+        assert f"| `{name}` |" in page("commands.md")
+        assert command.help
+        assert hasattr(studylock, name)
+    assert [name for name in built_in("gates") if f"`{name}`" not in page("gates.md")] == []
+    assert [name for name in built_in("metrics") if f"`{name}`" not in page("metrics.md")] == []
+    assert [name for name in EVIDENCE if f"`{name}`" not in page("sql.md")] == []
+    values = [value for name, value in vars(limits).items() if name.isupper()]
+    assert [v for v in values if f"{v:,.0f}" not in page("limits.md")] == []
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_links_lead_somewhere(path):
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", path.read_text(encoding="utf-8"))
+    assert [each for each in targets if not (path.parent / each).exists()] == []
+
+
+@pytest.mark.parametrize(
+    "name", ["tutorial-log.md", "tutorial-table.md", "tutorial-prompts.md", "ci.md", "concepts.md"]
+)
+def test_a_tutorials_commands_work(name, server):
+    git("init", "--initial-branch", "main")
+    git("config", "user.name", "test")
+    git("config", "user.email", "test@example.invalid")
+    follow(page(name))
+    assert list(Path("out").glob("*/findings.json"))
+
+
+def test_the_readmes_example_is_what_the_tutorial_prints():
+    [shown] = re.findall(r"```console\n(.*?)```", PAGES[0].read_text(encoding="utf-8"), re.DOTALL)
+    assert [each for each in shown.splitlines() if each not in page("tutorial-log.md")] == []
