@@ -108,6 +108,19 @@ class Model(Spec):
         yield from ()
 
     @property
+    def latest_fix(self) -> str | None:
+        """What the latest `algorithm` changed, if that changes what a model like this records."""
+        return None
+
+    @property
+    def upgrade_step(self) -> str | None:
+        """For a model that was frozen before its kind's latest `algorithm`."""
+        latest = type(self).model_fields["algorithm"].default
+        if self.algorithm == latest:
+            return None
+        return f"Give the model `algorithm: {latest}`, then amend and run."
+
+    @property
     def representations(self) -> list[str]:
         return ["native"]
 

@@ -120,6 +120,10 @@ def _inspect_decisions(context: Context, inspection: Inspection, condition: Cond
         )
     for caveat in model.caveats():
         inspection.note(caveat, about=condition.model)
+    if model.latest_fix and model.upgrade_step:
+        inspection.note(
+            f"{condition.model} predates a fix: {model.latest_fix}. {model.upgrade_step}"
+        )
     if (runs := protocol.runs(condition)) or condition != protocol.defining_log(condition.dataset):
         planned = (
             f"evidence.population WHERE {matching(dataset=condition.dataset)} AND {model.decides}"

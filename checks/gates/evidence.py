@@ -39,12 +39,13 @@ def inspect(context: Context, inspection: Inspection) -> None:
         _inspect_files(context, inspection, stage)
     _inspect_superseded(context, inspection)
     inspection.forbid(CONTRACT, "evidence", "SELECT * FROM violations")
+    amend = f"studylock amend {context.folder.argument} --reason TEXT, then run again."
     inputs = Rule(
         "inputs",
         "A log or table must not change after its import.",
-        f"Restore it, or record why it changed: studylock amend {context.folder.argument} --reason "
-        "TEXT, then run again.",
+        f"Restore it, or record why it changed: {amend}",
     )
+    reread = Rule("inputs", "A file must still give its rows.", f"Allow a new import: {amend}")
     changed = {change.stage: change for change in context.imports.changed}
     taken = Rule(
         "taken_in",
@@ -53,7 +54,11 @@ def inspect(context: Context, inspection: Inspection) -> None:
     )
     for stage in (each for each in workspace.plan.stages if each.inputs):
         found = changed.get(stage)
-        rule = taken if found and found.successor else inputs
+        rule = inputs
+        if found and found.successor:
+            rule = taken
+        elif found and not found.is_edited:
+            rule = reread
         inspection.require(
             rule, stage.name, "no change", not found, found and f"that {found.shareable}"
         )

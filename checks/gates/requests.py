@@ -16,7 +16,6 @@ from studylock.checks.gate import Gate
 from studylock.checks.gates import cut_short
 from studylock.checks.inspection import Inspection, mismatches
 from studylock.pipeline.models.asked.kind import AskedModel
-from studylock.pipeline.models.asked.openai import OpenAiModel
 from studylock.pipeline.models.asked.replay import Replayed
 from studylock.pipeline.models.asked.wire import answerer, exchange_hash
 from studylock.specs.errors import some
@@ -37,12 +36,6 @@ FROZEN = Rule(
 AS_ANSWERED = Rule("as_answered", "Each decision must be what its response and endpoint say.")
 NOT_REPLACED = Rule(
     "not_replaced", "Each exchange must have the hash that it got when it was recorded."
-)
-REREAD = Rule(
-    "as_answered",
-    "Reasoning counts among an answer's tokens, and a bare status 413 is no answer. An earlier "
-    "release recorded these otherwise.",
-    "Give the model `algorithm: 2`, then amend and run. Its answers are kept.",
 )
 
 
@@ -66,6 +59,11 @@ def inspect(context: Context, inspection: Inspection) -> None:
             broken = [(each.exchange["unit"], found[rule]) for each, found in faults if found[rule]]
             context.ids.look_up("unit", (unit for unit, _ in broken))
             broken = [(context.ids.shown("unit", u, condition.dataset), f) for u, f in broken]
+            if rule in (PINNED, AS_ANSWERED) and model.upgrade_step:
+                earlier = (
+                    "An earlier release may have read these responses otherwise, and they are kept."
+                )
+                rule = replace(rule, next_step=f"{earlier} {model.upgrade_step}")
             for unit, fault in broken or [("", "no fault")]:
                 inspection.compare(rule, f"{condition} {unit}".strip(), "no fault", fault)
 
@@ -77,7 +75,7 @@ def _faults(model: AskedModel, fingerprint: str, each: Replayed) -> dict[Rule, s
         if said and decision
         else []
     )
-    faults = {
+    return {
         PINNED: None if said and each.model == model.model else "another model",
         FROZEN: None
         if exchange["request"] == each.frozen_request
@@ -87,13 +85,6 @@ def _faults(model: AskedModel, fingerprint: str, each: Replayed) -> dict[Rule, s
         if exchange_hash(fingerprint, exchange) == exchange["exchange_hash"]
         else "another hash",
     }
-    if isinstance(model, OpenAiModel) and model.algorithm == 1:
-        faults[REREAD] = None
-        if exchange["http_status"] == 413 and not said:
-            faults |= {PINNED: None, REREAD: "status 413"}
-        elif altered == ["output_tokens"]:
-            faults |= {AS_ANSWERED: None, REREAD: "other output_tokens"}
-    return faults
 
 
 def _first_difference(sent: bytes, frozen: bytes | None) -> str:

@@ -30,7 +30,7 @@ def read(dataset: TableDataset, where: Whereabouts) -> Population:
         features = _features(rows, patterns, [rows.field(name) for name in jobs])
         numbers = {each: _feature(rows, each) for each in features}
         counters = []
-        if features and not fields.features and dataset.algorithm > 1:
+        if features and not fields.features:
             counters = [each for each in features if _counts_rows(each.name, numbers[each])]
             features = [each for each in features if each not in counters]
             if not features:

@@ -66,7 +66,7 @@ def _to_import_again(workspace: Workspace) -> list[str]:
         append_amendment(lock, [workspace], "A trial.")
         changed = [change for change in changed if change.stage not in staying]
         changed += Imports(workspace.at(lock)).changed
-    for stage, _, successor, error in changed:
+    for stage, _, successor, error, _ in changed:
         # The amendment would make its scores post hoc, and `run` would still refuse the file.
         if error and stage in staying:
             raise error

@@ -19,6 +19,8 @@ class ChangedInput(NamedTuple):
     """The next version of a tracked log, if `run` may take it in with no amendment."""
     error: StudylockError | None = None
     """What would stop a new import too, so that no amendment can help."""
+    is_edited: bool = True
+    """Otherwise the file is as it was, and this release reads it in another way."""
 
     @property
     def shareable(self) -> str:
@@ -80,7 +82,7 @@ class Imports:
         upgraded += f": {fix}" if fix else ""
         if not (stage.condition and workspace.protocol.models[stage.condition.model].is_tracked):
             why = f"{paths} has changed since it was imported" if changed else upgraded
-            return ChangedInput(stage, why)
+            return ChangedInput(stage, why, is_edited=bool(changed))
         before, after = workspace.table(stage, stage.kind), tables[stage.kind]
         if stage.kind == "attributes":
             moved = units.resliced(before, after)

@@ -11,6 +11,7 @@ from studylock.pipeline.datasets.reading import read_dataset
 from studylock.pipeline.study.verification import Verification
 from studylock.pipeline.study.workspace import Workspace
 from studylock.specs.entries import Account
+from studylock.specs.errors import InputError
 from studylock.warehouse.manifest import Stage
 
 if TYPE_CHECKING:
@@ -44,7 +45,11 @@ class Job:
         return self.populations[name]
 
     def runner(self, *stages: Stage) -> "Runner":
-        """Of stages that name the same one."""
+        """Of stages that name the same one. It refuses a model that a fix has changed."""
+        for name in {stage.condition.model for stage in stages if stage.condition}:
+            model = self.workspace.protocol.models[name]
+            if model.latest_fix and model.upgrade_step:
+                raise InputError(f"{name} predates a fix: {model.latest_fix}. {model.upgrade_step}")
         runner: Runner = resolve_name(stages[0].runner)(self, list(stages))
         return runner
 

@@ -35,12 +35,13 @@ def run(folder: Folder, options: RunOptions) -> list[str]:
                 "the audit will fail until these are under `runs` or `excluded_runs`: %s",
                 some(others),
             )
-        for stage, why, successor, error in Imports(workspace).changed:
+        for stage, why, successor, error, is_edited in Imports(workspace).changed:
             if error:
                 raise error
             if not successor:
+                advice = "Restore it, or allow" if is_edited else "Allow"
                 raise InputError(
-                    f"{why.rstrip('.')}. Restore it, or allow a new import: "
+                    f"{why.rstrip('.')}. {advice} a new import: "
                     f"studylock amend {real.folder.argument} --reason TEXT"
                 )
             successors[stage] = successor

@@ -3,7 +3,8 @@
 import shutil
 from pathlib import Path
 
-from samples import REPOSITORY, append, edit, rows, verdicts
+import pytest
+from samples import REPOSITORY, append, broken, edit, rows, snapshot, verdicts
 
 import studylock
 from studylock.specs.lock import Lock
@@ -11,25 +12,29 @@ from studylock.specs.lock import Lock
 ROW_IDS = REPOSITORY / "tests/formats/1-table"
 
 
-def test_a_frozen_table_keeps_its_features_intervals_and_ids():
+def test_a_frozen_table_opens_whole_and_its_fixes_ask_for_an_amendment():
     study = shutil.copytree(ROW_IDS, Path("study"))
-    audit = studylock.audit(study, out="out")
-    assert audit.passed  # its claims are what that release printed
-    assert "site-3" in Path("out/report.html").read_text(encoding="utf-8")
-    assert "takes `constant` by position" in str(audit.findings)
-    assert studylock.run(study) == []
-    assert studylock.verify(study, jobs=1).differences == []
+    audit = studylock.audit(study)
+    assert set(verdicts(audit).values()) == {"reproduced"}  # what that release printed
+    assert broken(audit) == {("evidence", "inputs")}  # its row counter was a feature
+    assert "Allow a new import: studylock amend" in str(audit.findings)
+    assert "`constant` now names labels" in str(audit.findings)
+    with pytest.raises(studylock.InputError, match=r"table\.csv is read otherwise .* Allow a new"):
+        studylock.run(study)
 
-    edit(study / "protocol.yaml", "title: ", "title: Still ")
-    assert [each.term for each in studylock.amend(study, "A title.").changes] == ["title"]
-    assert (studylock.run(study), studylock.audit(study).passed) == ([], True)
+    studylock.amend(study, "Read again.")
+    before = snapshot()
+    with pytest.raises(studylock.InputError, match=r"always predates a fix.*`algorithm: 2`"):
+        studylock.run(study)
+    assert snapshot() == before
     terms = Lock.read(study / "protocol.lock").versions[-1].protocol.resolved()
     assert terms["models"]["tree"]["probabilities"]["max_invalid_share"] == 1
+    assert terms["datasets"]["noise"]["ids"] == "shown"
 
 
 def test_each_upgrade_step_of_the_changelog():
     study = shutil.copytree(ROW_IDS, Path("study"))
-    edit(study / "protocol.yaml", "kind: table", "kind: table\n    algorithm: 2\n    ids: hidden")
+    edit(study / "protocol.yaml", "kind: table", "kind: table\n    ids: hidden")
     edit(
         study / "protocol.yaml",
         "kind: sklearn, estimator: Dummy",
@@ -69,8 +74,7 @@ def test_the_audit_names_each_fix_that_changes_a_number_and_its_step_mends_it(se
         "use its logits",
         "a float32 is read as",
         "must be some row's",
-        "Reasoning counts",
-        "status 413",
+        "`algorithm: 2`",
     )
     assert [fix for fix in fixes if fix not in said] == []
     edit(study / "protocol.yaml", "hrad", "hard")

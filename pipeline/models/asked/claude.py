@@ -79,8 +79,12 @@ class ClaudeModel(ChatModel):
         """An amendment keeps the defaults that were frozen for another model."""
         if self._thinks and self.max_tokens <= TOKENS:
             yield "max_tokens", f"its thoughts would use up {self.max_tokens}; give it, say, 8192"
-        if NEVER_DISABLED.match(self.model) and not (self._thinks or self._told_to):
-            yield "algorithm", f"{self.model} refuses `thinking: disabled`; add `algorithm: 2`"
+
+    @property
+    def latest_fix(self) -> str | None:
+        if self._must_think and not self._told_to:
+            return f"{self.model} refuses `thinking: disabled`, and is now sent `adaptive`"
+        return None
 
     @property
     def _told_to(self) -> object:
@@ -92,7 +96,7 @@ class ClaudeModel(ChatModel):
 
     @property
     def _must_think(self) -> bool:
-        return self.algorithm > 1 and bool(NEVER_DISABLED.match(self.model))
+        return bool(NEVER_DISABLED.match(self.model))
 
     def body(self, question: Question) -> dict[str, Any]:
         described = ["", "The labels:", *question.described] if question.descriptions else []

@@ -108,12 +108,16 @@ class LocalClient:
     @cached_property
     def _end(self) -> int:
         """A chat model ends its turn with what its template puts there, which may not be EOS."""
-        if self._seq2seq or self._model.algorithm == 1:
-            return int(self._tokenizer.eos_token_id)
+        eos = int(self._tokenizer.eos_token_id)
+        if self._seq2seq:
+            return eos
         turns = [{"role": "user", "content": "?"}, {"role": "assistant", "content": "ANSWER"}]
         after = self._tokenizer.apply_chat_template(turns, tokenize=False).rpartition("ANSWER")[2]
         tokens = self._tokenizer.encode(after.lstrip(" "), add_special_tokens=False)
-        return int(tokens[0] if tokens else self._tokenizer.eos_token_id)
+        end = int(tokens[0]) if tokens else eos
+        if end != eos and (step := self._model.upgrade_step):
+            raise InputError(f"{self._model.model}'s labels now end as its turns do. {step}")
+        return end
 
     def _score(self, prompt: list[int], labels: list[list[int]]) -> list[float]:
         """The prompt is read once. Every label continues from its cache."""

@@ -111,7 +111,7 @@ def _decisions(opened: OpenLog, model: LogModel, labels: list[str], provenance: 
         "cost_usd": amount(fields.cost_usd),
         "input_tokens": amount(fields.input_tokens, count=True),
         "output_tokens": amount(fields.output_tokens, count=True),
-        "said": f"nullif({said}, 'NA')" if model.algorithm > 1 else said,  # R's empty cell
+        "said": f"nullif({said}, 'NA')",  # R's empty cell
         "chosen": chosen,
         "score": score,
     }

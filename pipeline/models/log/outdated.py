@@ -19,7 +19,9 @@ def fix_behind(
     protocol: Protocol, dataset: str, stored: pa.Table, fresh: pa.Table, exact: bool = False
 ) -> str | None:
     """The fix that changes a score. Unless it is to be `exact`, float32's rounding may differ."""
-    others = [name for name in stored.column_names if name not in (*NUMBERS, "logits")]
+    # R's NA was once an invalid choice and is now a missing one, which moves no score.
+    skipped = (*NUMBERS, "logits") if exact else (*NUMBERS, "logits", "status", "reason")
+    others = [name for name in stored.column_names if name not in skipped]
     differing = [name for name in others if not stored[name].equals(fresh[name])]
     if differing:
         return TOKENS if differing == ["input_tokens"] else ROWS

@@ -20,8 +20,7 @@ def probabilities_sql(log: Rows, model: LogModel, labels: list[str]) -> str:
         p = log.number(log.field(fields.probability))
         # 1 - 0.07 is not the double 0.93, and would fall on the wrong side of a bin's edge.
         # Where the subtraction is exact, as for a float32, rounding would split true ties.
-        inexact = f"1 - (1 - {p}) <> {p}" if model.algorithm > 1 else f"{p} < 0.5"
-        other = f"CASE WHEN {inexact} THEN round(1 - {p}, 15) ELSE 1 - {p} END"
+        other = f"CASE WHEN 1 - (1 - {p}) <> {p} THEN round(1 - {p}, 15) ELSE 1 - {p} END"
         return f"[{p}, {other}]" if model.positive == labels[0] else f"[{other}, {p}]"
     return _numbers(log, fields.probabilities, labels) if fields.probabilities else NO_VECTOR
 

@@ -59,10 +59,7 @@ def _by_position(model: SklearnModel, labels: list[str], trained: Sequence[int])
 
     parameters: dict[str, Any] = dict(model.parameters)
     for name, value in model.about_labels.items():
-        if model.algorithm == 1:
-            if isinstance(value, dict):
-                raise InputError(f"`{name}` by label needs the model's `algorithm: 2`")
-        elif name == "constant":
+        if name == "constant":
             parameters[name] = position(value)
         elif isinstance(value, list):
             if labels != sorted(labels, key=natural_key):  # scikit-learn's order would be another

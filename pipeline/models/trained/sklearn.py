@@ -91,12 +91,11 @@ class SklearnModel(Learner):
         if problem := resolve_name(f"{ESTIMATOR}:parameter_problem")(self, labels):
             yield "parameters", problem
 
-    def caveats(self) -> Iterator[str]:
-        if self.algorithm == 1 and self.about_labels:
-            yield (
-                f"In {{}}, scikit-learn takes `{min(self.about_labels)}` by position in `labels`. "
-                "For labels by name, amend the model with `algorithm: 2`."
-            )
+    @property
+    def latest_fix(self) -> str | None:
+        if self.about_labels:
+            return f"`{min(self.about_labels)}` now names labels, and not their positions"
+        return None
 
     def inputs_of(self, population: Population, dataset: ReadDataset) -> Floats:
         return population.features[:, dataset.feature_sets.get(self.features or "", slice(None))]

@@ -152,10 +152,9 @@ def test_numbers_that_are_not_what_they_are_called(text, fields, message):
         imported(text, fields={"truth": "y", **fields})
 
 
-def test_rs_na_is_an_empty_cell_unless_it_is_a_label_or_the_study_was_frozen_before():
+def test_rs_na_is_an_empty_cell_unless_it_is_a_label():
     terms = {"fields": {"truth": "y", "choice": "c"}, "columns": ("choice", "status")}
     assert imported("y,c\nno,no\nno,NA", **terms)[1] == (None, "missing")
-    assert imported(None, algorithm=1, **terms)[1] == (None, "invalid")
     assert imported(None, labels=["no", "NA"], **terms)[0] == ("NA", "answered")
 
 

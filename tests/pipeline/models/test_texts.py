@@ -278,7 +278,6 @@ def test_matches_that_differ_are_no_answer():
         ("claude-sonnet-5-5", {}, "adaptive", 8192),
         ("claude-fable-5", {"max_tokens": 999}, "adaptive", 999),
         ("claude-sonnet-5", {"parameters": {"thinking": {"type": "adaptive"}}}, "adaptive", 8192),
-        ("claude-sonnet-5-5", {"algorithm": 1}, "disabled", 256),
     ],
 )
 def test_claude_is_sent_a_way_of_thinking_that_it_takes(model, more, thinking, tokens):
