@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from typing import Any
 
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
@@ -63,30 +64,21 @@ KEPT_RULES = replace(
 def inspect(context: Context, inspection: Inspection) -> None:
     assert context.baseline
     base, workspace = context.baseline, context.workspace
-    commit, home, lock = base.commit, base.home, base.lock
+    commit, lock = base.commit, base.lock
     inspection.examined += 1
     if base.note:
         inspection.note(base.note)
-    old = [each.hash for each in lock.entries]
-    new = [each.hash for each in workspace.lock.entries]
-    inspection.compare(
-        KEPT_LOCK,
-        f"the entries at {commit.ref}",
-        f"{len(old)} kept",
-        f"{sum(a == b for a, b in zip(old, new, strict=False))} kept",
-    )
+    entries = zip(lock.entries, workspace.lock.entries, strict=False)
+    kept = sum(old.hash == new.hash for old, new in entries)
+    item = f"the entries at {commit.ref}"
+    inspection.compare(KEPT_LOCK, item, f"{len(lock.entries)} kept", f"{kept} kept")
 
     records = base.manifest.records
     for record in records:
-        inspection.require(
-            KEPT_ANSWERS,
-            record.stage,
-            "the same record",
-            record in workspace.manifest.records,
-            "it changed or gone",
-        )
+        same, found = record in workspace.manifest.records, "it changed or gone"
+        inspection.require(KEPT_ANSWERS, record.stage, "the same record", same, found)
 
-    files = [home / "claims.yaml", *context.claim_files[1:]]
+    files = [base.home / "claims.yaml", *context.claim_files[1:]]
     written = ClaimSet.read(context.folder, files, None, commit.read)
     earlier = Manuscripts(Documents(context.folder, commit.read, past=True), written)
     before, now = earlier.claims, context.claims
@@ -102,15 +94,17 @@ def inspect(context: Context, inspection: Inspection) -> None:
             reasons = [name for name in names if name in now.revisions]
             excused = any(now.revisions[name] != before.revisions.get(name) for name in reasons)
             inspection.require(rule, names[0], "it kept, or a reason", excused, loss)
-    inspection.examined += len(old) + len(records) + len(before.claims)
+    inspection.examined += len(lock.entries) + len(records) + len(before.claims)
 
 
 def _resliced(context: Context, lock: Lock) -> Iterator[Loss]:
     """Moving units to another slice can empty the one that broke a rule."""
     workspace, moved = context.workspace, set[str]()
-    then = Plan(lock.versions[-1].protocol, lock) if lock.versions else workspace.plan
-    for stage in (each for each in then.attributes if each in workspace.superseded):
-        with suppress(RunError):  # the evidence gate says so
+    old_plan = Plan(lock.versions[-1].protocol, lock) if lock.versions else workspace.plan
+    for stage in old_plan.attributes:
+        if stage not in workspace.superseded:
+            continue
+        with suppress(RunError):  # the evidence gate reports it
             context.warehouse.db.register("earlier", workspace.table(stage, "attributes"))
             rows = context.warehouse.rows(
                 f"""SELECT DISTINCT attribute FROM earlier JOIN evidence.unit_attributes AS now
@@ -118,7 +112,7 @@ def _resliced(context: Context, lock: Lock) -> Iterator[Loss]:
                 AND lower(earlier.value) <> lower(now.value)"""
             )
             moved |= {row["attribute"] for row in rows}
-    for name, rule in then.protocol.rules.items():
+    for name, rule in old_plan.protocol.rules.items():
         if isinstance(rule, ThresholdRule) and moved & {rule.by, *(rule.where or ())}:
             yield Loss((name, f"rules.{name}"), "units moved to other slices")
 
@@ -128,13 +122,12 @@ def _narrowed(context: Context) -> Iterator[Loss]:
     versions = context.versions
     for name, rule in context.protocol.rules.items():
         pairs = compared(context.protocol, rule) if isinstance(rule, ThresholdRule) else []
-        for condition in dict.fromkeys(
-            each.target.condition for each in pairs if each.is_over_time
-        ):
-            if then := versions.at_base(condition):
-                shared, _, had = versions.units(condition, then.number)
-                if shared < had and versions.current(condition):
-                    loss = f"{had - shared:,} units of {condition} dropped or relabelled"
+        tracked = (pair.target.condition for pair in pairs if pair.is_over_time)
+        for condition in dict.fromkeys(tracked):
+            if version := versions.at_base(condition):
+                shared, _, before = versions.units(condition, version.number)
+                if shared < before and versions.current(condition):
+                    loss = f"{before - shared:,} units of {condition} dropped or relabelled"
                     yield Loss((name, f"rules.{name}", condition.model, condition.dataset), loss)
 
 
@@ -145,9 +138,12 @@ FAULTS = Alterations()
 def rewritten_lock(copy: Copy) -> None:
     """a lock rewritten from its start."""
     patch_protocol(copy, {"title": PLANTED})
-    copy.edit_lock(
-        lambda lock: [each.terms.update(title=PLANTED) for each in lock.versions], rechain=True
-    )
+
+    def retitle(lock: Lock) -> None:
+        for version in lock.versions:
+            version.terms["title"] = PLANTED
+
+    copy.edit_lock(retitle, rechain=True)
 
 
 @FAULTS.after(add_rule)
@@ -180,10 +176,11 @@ def fewer_digits(copy: Copy) -> None:
 @FAULTS.after(true_claim)
 def non_blocking(copy: Copy) -> None:
     """a claim made non-blocking."""
-    copy.edit_yaml(
-        "claims.yaml",
-        lambda d: d.update(published=[*(d.get("published") or []), d["claims"].pop()]),
-    )
+
+    def publish(data: dict[str, Any]) -> None:
+        data["published"] = [*(data.get("published") or []), data["claims"].pop()]
+
+    copy.edit_yaml("claims.yaml", publish)
 
 
 @FAULTS.after(add_rule)
@@ -195,15 +192,8 @@ def looser_rule(copy: Copy) -> None:
 @FAULTS.after(add_rule)
 def removed_rule(copy: Copy) -> None:
     """a rule replaced by another."""
-    amend_with(
-        copy,
-        {
-            "rules": {
-                PLANTED: None,
-                "planted-instead": {"kind": "threshold", "metric": "correct", "at_least": 0},
-            }
-        },
-    )
+    rule = {"kind": "threshold", "metric": "correct", "at_least": 0}
+    amend_with(copy, {"rules": {PLANTED: None, "planted-instead": rule}})
 
 
 @FAULTS.after(lambda copy: anchored(copy, f"{BEGIN}Results.\nIt gets @ of them."))

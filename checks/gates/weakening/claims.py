@@ -8,11 +8,12 @@ from studylock.checks.gates.weakening.loss import Loss
 from studylock.checks.manuscripts.claimed import Manuscripts
 from studylock.checks.manuscripts.sections import is_marked
 from studylock.specs.claim_files import Stated
-from studylock.specs.claims import ManuscriptTable
+from studylock.specs.claims import Claim, Heading, ManuscriptTable
 from studylock.specs.protocol import Protocol
 
-FREE = ("id", "printed", "digits", "anchor", "n", "status", "note", "expect", "percent")
+PRESENTATION = ("id", "printed", "digits", "anchor", "n", "status", "note", "expect", "percent")
 """The keys that do not say which number a claim is about."""
+CONDITION_KEYS = {"dataset", "model", "representation"}
 
 
 def lost_claims(
@@ -26,19 +27,23 @@ def lost_claims(
         elif loss := _weakened(old, new, successors):
             yield Loss(names, loss)
         elif not mapped_or_nothing(then, old.claim) <= mapped_or_nothing(protocol, new.claim):
-            yield from [Loss(names, "it mapped to other evidence")] * new.blocking
+            if new.blocking:
+                yield Loss(names, "it mapped to other evidence")
         elif _is_marked(before, old) and not _is_marked(now, new):
             # Moving a marker takes the numbers around a claim out of the audit.
-            yield Loss(
-                names if old.claim.anchor else old.within[:1], "it no longer in a marked section"
-            )
-    tables = {each.claim.id: each.claim.table for each in before.written.tables}
-    for each in (each.claim for each in now.written.tables if each.claim.id in tables):
-        yield from (Loss((each.id,), loss) for loss in _loosened(tables[each.id], each.table))
-    bold = [{t.stated.claim.id for t in m.tables if t.has_bold} for m in (before, now)]
-    unsaid = {each.claim.id for each in now.written.tables if not each.claim.table.bold}
-    yield from (Loss((name,), "its bold gone") for name in sorted(unsaid & bold[0] - bold[1]))
-    ignored = {each.path: set(each.ignore or []) for each, _ in now.written.manuscripts}
+            excusable = names if old.claim.anchor else old.within[:1]
+            yield Loss(excusable, "it no longer in a marked section")
+    old_tables = {stated.claim.id: stated.claim.table for stated in before.written.tables}
+    for stated in now.written.tables:
+        if stated.claim.id in old_tables:
+            for loss in _loosened(old_tables[stated.claim.id], stated.claim.table):
+                yield Loss((stated.claim.id,), loss)
+    had_bold = {table.stated.claim.id for table in before.tables if table.has_bold}
+    has_bold = {table.stated.claim.id for table in now.tables if table.has_bold}
+    no_bold_key = {stated.claim.id for stated in now.written.tables if not stated.claim.table.bold}
+    for name in sorted(no_bold_key & (had_bold - has_bold)):
+        yield Loss((name,), "its bold gone")
+    ignored = {listed.path: set(listed.ignore or []) for listed, _ in now.written.manuscripts}
     for manuscript, _ in before.written.manuscripts:
         if manuscript.path not in ignored:
             yield Loss((manuscript.path,), "the manuscript removed")
@@ -49,99 +54,106 @@ def lost_claims(
 def _successors(
     before: Manuscripts, now: Manuscripts, then: Protocol, protocol: Protocol
 ) -> dict[str, Stated]:
-    """A cell's id comes from its headings, so one that is renamed is known by its number."""
+    """Each earlier claim as it is now. A cell whose headings changed is matched by its number."""
 
     def number(stated: Stated, under: Protocol) -> object:
         claim = stated.claim
         mean = claim.mean_of and tuple(
-            found[name].claim.id if name in found else name for name in claim.mean_of
+            successors[name].claim.id if name in successors else name for name in claim.mean_of
         )
         return frozenset(mapped_or_nothing(under, claim)), mean, claim.parsed and claim.parsed.form
 
-    found, fresh = dict(now.claims.by_id), dict[object, list[Stated]]()
-    for each in now.claims.claims:
-        if each.shown_at and each.within and each.claim.id not in before.claims.by_id:
-            fresh.setdefault(number(each, protocol), []).append(each)
-    for old in sorted(before.claims.claims, key=lambda each: bool(each.claim.mean_of)):
-        if fresh and old.claim.id not in found and (alike := fresh.get(number(old, then))):
-            found[old.claim.id] = alike.pop(0)
-    return found
+    successors, new_cells = dict(now.claims.by_id), dict[object, list[Stated]]()
+    for new in now.claims.claims:
+        if new.shown_at and new.within and new.claim.id not in before.claims.by_id:
+            new_cells.setdefault(number(new, protocol), []).append(new)
+    for old in sorted(before.claims.claims, key=lambda stated: bool(stated.claim.mean_of)):
+        if not new_cells or old.claim.id in successors:
+            continue
+        if alike := new_cells.get(number(old, then)):
+            successors[old.claim.id] = alike.pop(0)
+    return successors
 
 
 def _is_marked(manuscripts: Manuscripts, stated: Stated) -> bool:
-    return any(is_marked(manuscripts.documents, each) for each in manuscripts.spots(stated))
+    return any(is_marked(manuscripts.documents, spot) for spot in manuscripts.spots(stated))
+
+
+def _headings(table: ManuscriptTable) -> Iterator[tuple[str, int, Heading | None]]:
+    """The keys of each row and column, one set for each number in its cells."""
+    for name, parts in [*(table.rows or {}).items(), *table.columns.items()]:
+        for index, keys in enumerate(parts):
+            yield name, index, keys
 
 
 def _loosened(old: ManuscriptTable, new: ManuscriptTable) -> Iterator[str]:
-    def theirs(table: ManuscriptTable) -> set[tuple[str, int]]:
-        headings = [*(table.rows or {}).items(), *table.columns.items()]
-        return {(name, at) for name, keys in headings for at, each in enumerate(keys) if not each}
-
-    def ranked(table: ManuscriptTable) -> set[tuple[str, str]]:
-        headings = [*(table.rows or {}).items(), *table.columns.items()]
-        return {(name, e.bold) for name, keys in headings for e in keys if e and e.bold}
-
-    for name, _ in sorted(theirs(new) - theirs(old)):
-        renamed = (
-            len(theirs(new)) <= len(theirs(old)) and name not in (old.rows or {}) | old.columns
-        )
-        yield from [f"{name!r} newly declared someone else's"] * (not renamed)
+    before = {(name, index) for name, index, keys in _headings(old) if not keys}
+    now = {(name, index) for name, index, keys in _headings(new) if not keys}
+    for name, _ in sorted(now - before):
+        renamed = len(now) <= len(before) and name not in (old.rows or {}) | old.columns
+        if not renamed:
+            yield f"{name!r} newly declared someone else's"
+    old_bold = {(name, keys.bold) for name, _, keys in _headings(old) if keys and keys.bold}
+    new_bold = {(name, keys.bold) for name, _, keys in _headings(new) if keys and keys.bold}
     kept = new.bold == old.bold or old.bold == "unchecked" or (not old.bold and new.bold == "best")
-    if not kept or ranked(new) != ranked(old) or set(new.unranked or ()) - set(old.unranked or ()):
+    if not kept or new_bold != old_bold or set(new.unranked or ()) - set(old.unranked or ()):
         yield "its bold checked otherwise, or less"
 
 
 def _weakened(old: Stated, new: Stated, successors: dict[str, Stated]) -> str | None:
     if old.blocking and not new.blocking:
         return "it no longer blocking"
-    stated = [(e.claim.anchor or e.shown_at, e.claim.n, e.claim.status) for e in (old, new)]
-    if any(a and not b for a, b in zip(*stated, strict=True)):
+    old_keys = old.claim.anchor or old.shown_at, old.claim.n, old.claim.status
+    new_keys = new.claim.anchor or new.shown_at, new.claim.n, new.claim.status
+    if any(before and not now for before, now in zip(old_keys, new_keys, strict=True)):
         return "its anchor, n or status removed"
-    headers = [e.claim.anchor.header if e.claim.anchor else e.shown_at for e in (old, new)]
-    if headers[0] and not headers[1]:
+    old_header = old.claim.anchor.header if old.claim.anchor else old.shown_at
+    new_header = new.claim.anchor.header if new.claim.anchor else new.shown_at
+    if old_header and not new_header:
         return "its header removed"
     if new.claim.digits is not None:
         if old.claim.digits is None:
             return "it only exported"
         if new.claim.digits < old.claim.digits:
             return f"fewer digits: {old.claim.digits} became {new.claim.digits}"
-    was, is_ = (each.claim.resolved(*FREE) for each in (old, new))
-    if old.claim.mean_of:
-        was["mean_of"] = [successors[n].claim.id for n in old.claim.mean_of if n in successors]
-    first, second = old.claim.parsed, new.claim.parsed
-    # Naming the model of a single number changes nothing. Naming one of several narrows the claim.
-    single = first and first.form != "range" and not old.claim.across
-    harmless = {
-        "sum_of",
-        "difference_of",
-        *(("interval", "spread") if first and second and first.form != second.form else ()),
-        *(("dataset", "model", "representation") if single else ()),
-    }
-    named = (
-        {"dataset", "model", "representation"} if single and old.claim.id != new.claim.id else ()
-    )
-    if (
-        any(is_.get(key) != value for key, value in was.items() if key not in named)
-        or is_.keys() - was.keys() - harmless
-    ):
+    if _is_remapped(old.claim, new.claim, successors):
         return "it mapped to other evidence"
-    if first and second:
-        if second.form == "ratio" and first.form == "number":
-            return None
-        if "bound" in (first.form, second.form):
-            [(low, high), *_], [(new_low, new_high), *_] = (
-                p.bounds("nearest") for p in (first, second)
-            )
-            wider = new_low < low or new_high > high
-            return (
-                f"a looser bound: {old.claim.printed} became {new.claim.printed}" if wider else None
-            )
-        if first.form not in ("number", second.form):
-            return f"another form: {old.claim.printed} became {new.claim.printed}"
-        coarser = any(b.step > a.step for a, b in zip(first.numbers, second.numbers, strict=False))
-        if re.search(r"[0-9]e|10\^", str(old.claim.printed)):  # its power moves with its value
-            digits = [len(each.numbers[0].shown.as_tuple().digits) for each in (first, second)]
-            coarser &= digits[1] < digits[0]
-        if len(second.numbers) < len(first.numbers) or coarser:
-            return f"fewer digits: {old.claim.printed} became {new.claim.printed}"
+    return _less_precise(old.claim, new.claim)
+
+
+def _is_remapped(old: Claim, new: Claim, successors: dict[str, Stated]) -> bool:
+    before, now = old.resolved(*PRESENTATION), new.resolved(*PRESENTATION)
+    if old.mean_of:
+        before["mean_of"] = [
+            successors[name].claim.id for name in old.mean_of if name in successors
+        ]
+    may_add, may_change = {"sum_of", "difference_of"}, set[str]()
+    if old.parsed and new.parsed and old.parsed.form != new.parsed.form:
+        may_add |= {"interval", "spread"}
+    # Naming the model of a single number changes nothing. Naming one of several narrows the claim.
+    if old.parsed and old.parsed.form != "range" and not old.across:
+        may_add |= CONDITION_KEYS
+        if old.id != new.id:
+            may_change = CONDITION_KEYS
+    changed = {key for key, value in before.items() if now.get(key) != value}
+    return bool(changed - may_change or now.keys() - before.keys() - may_add)
+
+
+def _less_precise(old: Claim, new: Claim) -> str | None:
+    before, now = old.parsed, new.parsed
+    if not (before and now) or (before.form, now.form) == ("number", "ratio"):
+        return None
+    change = f"{old.printed} became {new.printed}"
+    if "bound" in (before.form, now.form):
+        (low, high), (new_low, new_high) = before.bounds("nearest")[0], now.bounds("nearest")[0]
+        return f"a looser bound: {change}" if new_low < low or new_high > high else None
+    if before.form not in ("number", now.form):
+        return f"another form: {change}"
+    pairs = zip(before.numbers, now.numbers, strict=False)
+    coarser = any(new_number.step > old_number.step for old_number, new_number in pairs)
+    if re.search(r"[0-9]e|10\^", str(old.printed)):  # the exponent moves with the value
+        old_digits = before.numbers[0].shown.as_tuple().digits
+        coarser &= len(now.numbers[0].shown.as_tuple().digits) < len(old_digits)
+    if len(now.numbers) < len(before.numbers) or coarser:
+        return f"fewer digits: {change}"
     return None

@@ -1,7 +1,6 @@
 """How a rule asks for less than it did."""
 
 from collections.abc import Callable, Iterator
-from operator import eq
 from typing import Any
 
 from studylock.checks.gates.weakening.loss import Loss
@@ -12,10 +11,11 @@ from studylock.pipeline.scores.targets import NoSuchNumber, metric_of
 from studylock.specs.analyses import OwnRule, ThresholdRule
 from studylock.specs.errors import InputError
 from studylock.specs.protocol import Protocol
+from studylock.specs.scoring import Scoring
 from studylock.specs.terms import differences
 
 BOUNDS = ("low", "estimate", "high")
-SCORED = (
+SCORE_VIEWS = (
     "scores",
     "differences",
     "fusion",
@@ -39,7 +39,7 @@ LOOSER: dict[str, Callable[[Any, Any], bool]] = {
     ),
 }
 UNSTATED = {"max_cut_off_share": MAX_CUT_OFF_SHARE, "max_invalid_share": 0}
-"""What holds where a protocol leaves one out."""
+"""The limits that apply where a protocol states none."""
 
 
 def lost_rules(then: Protocol, protocol: Protocol) -> Iterator[Loss]:
@@ -57,15 +57,12 @@ def lost_rules(then: Protocol, protocol: Protocol) -> Iterator[Loss]:
 
 def _as_strict(old: OwnRule, then: Protocol, new: OwnRule, protocol: Protocol) -> bool:
     if not (isinstance(old, ThresholdRule) and isinstance(new, ThresholdRule)):
-        about_scores = getattr(old, "view", "") in SCORED
-        about_scores |= any(view in getattr(old, "query", "").lower() for view in SCORED)
-        scoring = (each.scoring.resolved("rounding", "variants") for each in (then, protocol))
-        variants = all(
-            protocol.scoring.variants.get(k) == v for k, v in then.scoring.variants.items()
-        )
-        return old.resolved() == new.resolved() and (
-            not about_scores or (eq(*scoring) and variants)
-        )
+        if old.resolved() != new.resolved():
+            return False
+        query = getattr(old, "query", "").lower()
+        if getattr(old, "view", "") in SCORE_VIEWS or any(view in query for view in SCORE_VIEWS):
+            return _scores_alike(then.scoring, protocol.scoring)
+        return True
     try:
         covered = _tests(then, old) <= _tests(protocol, new)
     except (NoSuchNumber, InputError):
@@ -84,8 +81,13 @@ def _as_strict(old: OwnRule, then: Protocol, new: OwnRule, protocol: Protocol) -
     )
 
 
+def _scores_alike(old: Scoring, new: Scoring) -> bool:
+    kept = all(new.variants.get(name) == variant for name, variant in old.variants.items())
+    return kept and old.resolved("rounding", "variants") == new.resolved("rounding", "variants")
+
+
 def _tests(protocol: Protocol, rule: ThresholdRule) -> set[object]:
-    """Its numbers, and those that each is adjusted among: fewer of these would ease it."""
+    """A rule's comparisons with their families, since a smaller family eases the correction."""
     pairs = compared(protocol, rule)
     return {(pair, other) for pair in pairs for other in (None, *family_of(protocol, pair))}
 
@@ -93,7 +95,7 @@ def _tests(protocol: Protocol, rule: ThresholdRule) -> set[object]:
 def _has_other_subjects(then: Protocol, protocol: Protocol) -> bool:
     """Taking subjects away narrows every interval."""
     changes = differences(then.resolved(), protocol.resolved())
-    return any(each.keys[-2:] == ("fields", "subject") and each.before for each in changes)
+    return any(change.keys[-2:] == ("fields", "subject") and change.before for change in changes)
 
 
 def _measure(rule: ThresholdRule, protocol: Protocol) -> object:
