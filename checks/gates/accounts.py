@@ -69,13 +69,13 @@ def _inspect_files(context: Context, inspection: Inspection) -> None:
         inspection.note(f"The protocol scores one seed, and not these beside it: {some(others)}.")
     for model, path in unscored.excluded():
         place = context.workspace.document.place("models", model, "excluded_runs")
-        there = context.folder.inside(path).is_file()
-        inspection.require(EXCLUDED, path, "the file", there, "none", place=place)
+        exists = context.folder.inside(path).is_file()
+        inspection.require(EXCLUDED, path, "the file", exists, "none", place=place)
 
 
 def _inspect_rows(context: Context, inspection: Inspection) -> None:
     workspace, imports = context.workspace, context.imports
-    changed = {change.stage for change in imports.changed}  # which is a finding of its own
+    changed = {change.stage for change in imports.changed}  # reported separately
     logs = {
         str(condition): imports.accounts.get(stage)
         for condition, stage in workspace.plan.decisions.items()
@@ -110,12 +110,12 @@ def _inspect_rows(context: Context, inspection: Inspection) -> None:
 def _inspect_expected(context: Context, inspection: Inspection, name: str) -> None:
     protocol, units = context.protocol, f"evidence.population WHERE {matching(dataset=name)}"
     expected = protocol.datasets[name].expected_units
-    read = protocol.read_datasets.get(name)
-    generated = context.folder.rehearsal and read and read.is_generated
+    dataset = protocol.read_datasets.get(name)
+    generated = context.folder.rehearsal and dataset and dataset.is_generated
     place = context.workspace.document.place("datasets", name, "expected_units")
     found = context.warehouse.value(f"SELECT count(*) FROM {units}")
     if expected is None:
-        if not read or read.inputs:
+        if not dataset or dataset.inputs:
             inspection.note(
                 "No `expected_units` are frozen for {}, so rows dropped before the first import "
                 "would go unseen.",
@@ -134,12 +134,12 @@ def _inspect_expected(context: Context, inspection: Inspection, name: str) -> No
             ({"dataset": name, "unit": unit} for unit in expected),
             "dataset TEXT, unit TEXT",
         )
-        theirs = f"SELECT unit FROM facts.expected_units WHERE {matching(dataset=name)}"
-        inspection.forbid(EXPECTED, name, mismatches(theirs, f"SELECT unit FROM {units}"), place)
+        listed = f"SELECT unit FROM facts.expected_units WHERE {matching(dataset=name)}"
+        inspection.forbid(EXPECTED, name, mismatches(listed, f"SELECT unit FROM {units}"), place)
 
 
 def _fixed_count(workspace: Workspace, dataset: str) -> int | None:
-    """That of the first import, or the last one that the protocol stated."""
+    """The number of units at the first import, or the last that the protocol stated."""
     lock, is_first = workspace.lock, True
     count: int | None = None
     for entry in lock.entries:
@@ -148,11 +148,13 @@ def _fixed_count(workspace: Workspace, dataset: str) -> int | None:
             continue
         protocol = version.protocol
         if (stated := protocol.datasets[dataset].expected_units) is not None:
-            count, is_first = stated if isinstance(stated, int) else len(stated), False
-        # An earlier release let the count move, so the last that it imported stands.
+            count = stated if isinstance(stated, int) else len(stated)
+            is_first = False
+        # Earlier releases let the count change between imports, so their last import counts.
         elif isinstance(entry, Seal) and entry.inputs and (is_first or entry.readers < READERS):
             sealed = _units_sealed(workspace, protocol, dataset, entry)
-            count, is_first = (sealed, False) if sealed else (count, is_first)
+            if sealed:
+                count, is_first = sealed, False
     return count
 
 

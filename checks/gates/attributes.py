@@ -1,4 +1,4 @@
-"""The part of the evidence gate that holds attributes to their units."""
+"""The part of the evidence gate that checks units' attributes, and the slices made of them."""
 
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
@@ -26,30 +26,27 @@ SLICED = Rule("sliced", "The slices of an analysis must be in the evidence.", FI
 
 def inspect(context: Context, inspection: Inspection) -> None:
     protocol, workspace = context.protocol, context.workspace
-    for dataset in (name for name, attributes in protocol.attributes.items() if attributes):
-        inspection.forbid(
-            SAME,
-            dataset,
-            f"""SELECT unit, attribute, arg_min(model, (lower(value), model)) AS model,
-                arg_max(model, (lower(value), model)) AS other_model
-            FROM evidence.attributes WHERE {matching(dataset=dataset)}
-            GROUP BY ALL HAVING count(DISTINCT lower(value)) > 1""",
-        )
+    for dataset, attributes in protocol.attributes.items():
+        if attributes:
+            conflicts = f"""SELECT unit, attribute, arg_min(model, (lower(value), model)) AS model,
+                    arg_max(model, (lower(value), model)) AS other_model
+                FROM evidence.attributes WHERE {matching(dataset=dataset)}
+                GROUP BY ALL HAVING count(DISTINCT lower(value)) > 1"""
+            inspection.forbid(SAME, dataset, conflicts)
     if not all(map(workspace.recorded, workspace.plan.attributes)):
         return
     for name, analysis in protocol.analyses.items():
         if isinstance(analysis, Narrowed) and (where := slice_of(analysis.where, analysis.by)):
-            for dataset in (
-                each for each in protocol.datasets if takes_in(protocol, analysis, each)
-            ):
-                problem = _problem(
-                    context, Target(Condition(dataset, "", ""), "units", where=where)
-                )
+            for dataset in protocol.datasets:
+                if not takes_in(protocol, analysis, dataset):
+                    continue
+                target = Target(Condition(dataset, "", ""), "units", where=where)
+                problem = _slice_problem(context, target)
                 place = workspace.document.place("analyses", name)
                 inspection.require(SLICED, name, "its slices", not problem, problem, place=place)
 
 
-def _problem(context: Context, target: Target) -> str | None:
+def _slice_problem(context: Context, target: Target) -> str | None:
     try:
         list(context.scorer.samples.slices.settled(Pair(target)))
     except NoSuchNumber as error:
@@ -71,9 +68,8 @@ def other_attribute(copy: Copy) -> None:
     """two logs that put a unit in different slices."""
     with_log(copy, {"attributes": "three"})
     text = (copy.folder.path / PLANTED_LOG).read_text("utf-8")
-    (copy.folder.path / "planted-too.csv").write_text(
-        text.replace("three,part", "part,three"), "utf-8"
-    )
+    swapped = text.replace("three,part", "part,three")
+    (copy.folder.path / "planted-too.csv").write_text(swapped, "utf-8")
     fields = {"truth": "truth", "choice": "choice", "attributes": "three"}
     model = {"kind": "log", "dataset": PLANTED, "path": "planted-too.csv", "fields": fields}
     amend_with(copy, {"models": {"planted-too": model}})

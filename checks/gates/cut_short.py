@@ -35,15 +35,15 @@ def inspect(inspection: Inspection, name: str, model: AskedModel, replays: list[
     if not isinstance(model, ChatModel):
         return
     answers = [(replay.exchange["request"], replay.said) for replay in replays if replay.said]
-    cut = sum(said["status"] == "failed" and said["reason"] in model.cut_off for _, said in answers)
+    cut = sum(row["status"] == "failed" and row["reason"] in model.cut_off for _, row in answers)
     most = MAX_CUT_OFF_SHARE if model.max_cut_off_share is None else model.max_cut_off_share
     holds, found = cut / max(len(answers), 1) <= most, f"{cut:,} of {len(answers):,}"
     inspection.require(CUT_OFF, name, f"a share of at most {most:g}", holds, found)
     if cut and holds:
         inspection.note("Answers that were cut off count as wrong: {}.", about=f"{found} of {name}")
-    read = [(request, said["input_tokens"]) for request, said in answers if said["input_tokens"]]
-    problems = filter(None, (model.cut_prompt(*prompt) for prompt in read))
-    problem = next(problems, None) or _plateau(read)
+    prompts = [(request, row["input_tokens"]) for request, row in answers if row["input_tokens"]]
+    problems = filter(None, (model.cut_prompt(*prompt) for prompt in prompts))
+    problem = next(problems, None) or _plateau(prompts)
     inspection.require(WHOLE_PROMPT, name, "whole prompts", not problem, f"that {problem}")
 
 
@@ -66,14 +66,12 @@ def cut_off(copy: Copy) -> None:
     """every answer cut off at its limit of tokens."""
     stage = copy.stage("requests", lambda model: isinstance(model, ChatModel))
     assert stage.condition
-    ends = rb'"(end_turn|stop)"'
     requests, decisions = (copy.read(stage, name).to_pylist() for name in ("requests", "decisions"))
     decided = {(row["unit"], row["run"]): row for row in decisions}
     for row in requests:
-        row["response"] = re.sub(ends, b'"max_tokens"', row["response"])
+        row["response"] = re.sub(rb'"(end_turn|stop)"', b'"max_tokens"', row["response"])
         row["exchange_hash"] = exchange_hash(stage.fingerprint, row)
-        decided[row["unit"], row["run"]] |= decision_of(
-            copy.workspace.protocol, stage.condition, row
-        )
+        decision = decided[row["unit"], row["run"]]
+        decision.update(decision_of(copy.workspace.protocol, stage.condition, row))
     for name, rows in ("requests", requests), ("decisions", decisions):
         copy.write(stage, name, TABLES[name].of_rows(rows))

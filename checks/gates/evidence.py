@@ -46,22 +46,23 @@ def inspect(context: Context, inspection: Inspection) -> None:
         f"Restore it, or record why it changed: {amend}",
     )
     reread = Rule("inputs", "A file must still give its rows.", f"Allow a new import: {amend}")
-    changed = {change.stage: change for change in context.imports.changed}
     taken = Rule(
         "taken_in",
         "A new version of a tracked log must be taken in.",
         f"studylock run {context.folder.argument}",
     )
-    for stage in (each for each in workspace.plan.stages if each.inputs):
-        found = changed.get(stage)
+    changes = {change.stage: change for change in context.imports.changed}
+    for stage in workspace.plan.stages:
+        if not stage.inputs:
+            continue
+        change = changes.get(stage)
         rule = inputs
-        if found and found.successor:
+        if change and change.successor:
             rule = taken
-        elif found and not found.is_edited:
+        elif change and not change.is_edited:
             rule = reread
-        inspection.require(
-            rule, stage.name, "no change", not found, found and f"that {found.shareable}"
-        )
+        found = change and f"that {change.shareable}"
+        inspection.require(rule, stage.name, "no change", not change, found)
     accounts.inspect(context, inspection)
     decisions.inspect(context, inspection)
     attributes.inspect(context, inspection)
@@ -70,37 +71,33 @@ def inspect(context: Context, inspection: Inspection) -> None:
 
 def _inspect_files(context: Context, inspection: Inspection, stage: Stage) -> None:
     workspace = context.workspace
-    records = [each for each in workspace.manifest.records_of(stage) if not each.aside]
-    begun = (
-        f"{done:,} folds or answers so far" if (done := len(workspace.journal(stage))) else "none"
-    )
-    found = (
-        f"{len(records)} record" if records else f"{begun}. Run: {_command(context.folder, stage)}"
-    )
-    inspection.compare(RECORDED, stage.name, "1 record", found)
-    for record in records[:1]:
-        for table in stage.tables:
-            loaded, listed = context.warehouse.loaded, record.tables.get(table)
-            inspection.compare(
-                MANIFEST,
-                f"{stage.name}/{table}",
-                listed or "a manifest entry",
-                loaded.contents.get((stage.name, table)) or loaded.problems[stage.name, table],
-            )
-            inspection.examined += context.found_rows(stage, table)
-        if stage.sealed and stage.kind != "benchmark":  # that seal is the benchmark gate's
-            seal = workspace.lock.until(record.lock).seals.get(stage.fingerprint)
-            hashes = {table: context.found_hash(stage, table) for table in stage.sealed}
-            inspection.compare(
-                SEALED, stage.name, seal.content if seal else "a seal", stage.seal(hashes)
-            )
+    records = [record for record in workspace.manifest.records_of(stage) if not record.aside]
+    done = len(workspace.journal(stage))
+    if not records:
+        progress = f"{done:,} folds or answers so far" if done else "none"
+        found = f"{progress}. Run: {_command(context.folder, stage)}"
+        inspection.compare(RECORDED, stage.name, "1 record", found)
+        return
+    inspection.compare(RECORDED, stage.name, "1 record", f"{len(records)} record")
+    record, loaded = records[0], context.warehouse.loaded
+    for table in stage.tables:
+        listed = record.tables.get(table) or "a manifest entry"
+        content = loaded.contents.get((stage.name, table)) or loaded.problems[stage.name, table]
+        inspection.compare(MANIFEST, f"{stage.name}/{table}", listed, content)
+        inspection.examined += context.found_rows(stage, table)
+    if stage.sealed and stage.kind != "benchmark":  # the benchmark gate checks that seal
+        seal = workspace.lock.until(record.lock).seals.get(stage.fingerprint)
+        found = stage.seal({table: context.found_hash(stage, table) for table in stage.sealed})
+        inspection.compare(SEALED, stage.name, seal.content if seal else "a seal", found)
 
 
 def _command(folder: Folder, stage: Stage) -> str:
-    command = f"studylock run {'DIR' if folder.bundled else folder.argument}"
-    command += f" --dataset {stage.dataset}"
-    command += f" --model {stage.condition.model}" if stage.condition else ""
-    return f"studylock init DIR --from {folder.name} && " * folder.bundled + command
+    options = f"--dataset {stage.dataset}"
+    if stage.condition:
+        options += f" --model {stage.condition.model}"
+    if folder.bundled:
+        return f"studylock init DIR --from {folder.name} && studylock run DIR {options}"
+    return f"studylock run {folder.argument} {options}"
 
 
 def _inspect_superseded(context: Context, inspection: Inspection) -> None:
@@ -120,12 +117,14 @@ def _inspect_superseded(context: Context, inspection: Inspection) -> None:
             SUPERSEDED, stage.name, "what was recorded", record, "it gone or changed"
         )
         if record and pinned:
-            kept = [each.content_hash() for each in workspace.manifest.records_of(stage)]
+            kept = [candidate.content_hash() for candidate in workspace.manifest.records_of(stage)]
             inspection.require(SUPERSEDED, stage.name, pinned, pinned in kept, kept[0])
         if record and seal:
             hashes = {table: content.hash for table, content in record.tables.items()}
             inspection.compare(SUPERSEDED, stage.name, seal.content, stage.seal(hashes))
-    for record in (each for each in workspace.manifest.records if each.aside):
+    for record in workspace.manifest.records:
+        if not record.aside:
+            continue
         for table, content in record.tables.items():
             rows = read_file(record.file(context.folder, table), table)
             found = None if rows is None else describe({table: rows})[table]
@@ -137,8 +136,8 @@ FAULTS = Alterations()
 
 def _superseded(copy: Copy) -> Stage:
     stages = [stage for stage, pinned in copy.workspace.superseded.items() if pinned]
-    found: Stage = need([stage for stage in stages if stage.kind == "decisions"])[0]
-    return found
+    first: Stage = need([stage for stage in stages if stage.kind == "decisions"])[0]
+    return first
 
 
 @FAULTS.add
@@ -146,20 +145,14 @@ def changed_label(copy: Copy) -> None:
     """a changed label in the units and in every decision alike."""
     stage = copy.stage("units")
     unit = copy.read(copy.decisions_on(stage.dataset)[0], "decisions")["unit"][0].as_py()
-    truth = copy.edit(
-        stage,
-        "units",
-        lambda row: {"truth": copy.other_label(stage, row["truth"])},
-        copy.of_unit(unit),
-    )["truth"]
-    for each in copy.decisions_on(stage.dataset):
-        if len(copy.read(each, "decisions").filter(copy.of_unit(unit))):
-            copy.edit(
-                each,
-                "decisions",
-                lambda _: {"truth": copy.other_label(stage, truth)},
-                copy.of_unit(unit),
-            )
+    of_unit = copy.of_unit(unit)
+    old = copy.edit(
+        stage, "units", lambda row: {"truth": copy.other_label(stage, row["truth"])}, of_unit
+    )
+    relabelled = {"truth": copy.other_label(stage, old["truth"])}
+    for decided in copy.decisions_on(stage.dataset):
+        if len(copy.read(decided, "decisions").filter(of_unit)):
+            copy.edit(decided, "decisions", lambda _: relabelled, of_unit)
 
 
 @FAULTS.add
@@ -208,7 +201,7 @@ def corrected_import(copy: Copy) -> None:
 @FAULTS.add
 def changed_input(copy: Copy) -> None:
     """a log or table cut to half after its import."""
-    stage: Stage = need([each for each in copy.workspace.plan.stages if each.inputs])[0]
+    stage: Stage = need([stage for stage in copy.workspace.plan.stages if stage.inputs])[0]
     path = copy.folder.inside(stage.inputs[0])
     lines = path.read_bytes().splitlines(keepends=True)
     path.write_bytes(b"".join(lines[: len(lines) // 2 : 2] if len(lines) > 3 else []))

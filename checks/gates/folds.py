@@ -40,70 +40,60 @@ SPLIT = Rule("split", "The folds must test each subject once, as the split rule 
 OWN_FOLD = Rule("own_fold", "Each decision must come from the fold that tests its subject.")
 FOLD_HASH = Rule("fold_hash", "Each fold's hash must follow from its subjects, units and inputs.")
 DECISIONS_HASH = Rule("decisions_hash", "Each fold's decisions must be the ones that it recorded.")
+# An id has several spellings: pandas saves 5 as 5.0, and spreadsheets drop leading zeros.
+NORMALISED_ID = r"regexp_replace(lower(nfc_normalize(trim({}))), '^0*([0-9]+)(\.0+)?$', '\1')"
 
 
 def declared_logs(context: Context) -> dict[Condition, list[str]]:
-    models = {each: context.protocol.models[each.model] for each in context.protocol.conditions}
-    return {
-        c: m.training_subjects
-        for c, m in models.items()
-        if isinstance(m, LogModel) and m.training_subjects
-    }
+    """The `training_subjects` of each log that lists them."""
+    declared = {}
+    for condition in context.protocol.conditions:
+        model = context.protocol.models[condition.model]
+        if isinstance(model, LogModel) and model.training_subjects:
+            declared[condition] = model.training_subjects
+    return declared
 
 
 def inspect(context: Context, inspection: Inspection) -> None:
     for condition, subjects in declared_logs(context).items():
-        # However they are spelt: pandas saves 5 as 5.0, and spreadsheets drop leading zeros.
-        plain = r"regexp_replace(lower(nfc_normalize(trim({}))), '^0*([0-9]+)(\.0+)?$', '\1')"
         rows = ({"model": condition.model, "subject": subject} for subject in subjects)
         context.warehouse.publish("facts.training_subjects", rows, "model TEXT, subject TEXT")
-        theirs = f"facts.training_subjects WHERE {matching(model=condition.model)}"
-        listed = f"SELECT {plain.format('subject')} FROM {theirs}"
-        own = plain.format("coalesce(subject, unit)")
-        leaked = f"SELECT unit, subject FROM {rows_of(condition)} WHERE {own} IN ({listed})"
+        declared = f"facts.training_subjects WHERE {matching(model=condition.model)}"
+        trained = f"SELECT {NORMALISED_ID.format('subject')} FROM {declared}"
+        tested = NORMALISED_ID.format("coalesce(subject, unit)")
+        leaked = f"SELECT unit, subject FROM {rows_of(condition)} WHERE {tested} IN ({trained})"
         inspection.forbid(NO_LEAK_IN_LOG, str(condition), leaked)
         training_ids.inspect(context, inspection, condition, subjects)
-        inspection.examined += bool(
-            context.found_rows(context.workspace.plan.decisions[condition], "decisions")
-        )
+        if context.found_rows(context.workspace.plan.decisions[condition], "decisions"):
+            inspection.examined += 1
     for condition, stage in context.having("folds").items():
-        folds = context.warehouse.rows(
-            f"FROM {rows_of(condition, 'folds')} ORDER BY execution, run, fold"
-        )
+        table = rows_of(condition, "folds")
+        folds = context.warehouse.rows(f"FROM {table} ORDER BY execution, run, fold")
         inspection.examined += len(folds)
-        inspection.forbid(
-            NO_LEAK,
-            str(condition),
-            f"""SELECT execution, fold,
+        leaked = f"""SELECT execution, fold,
             list_intersect(test_subjects, training_subjects || validation_subjects)
-            AS leaked FROM {rows_of(condition, "folds")} WHERE len(leaked) > 0""",
-        )
-        inspection.forbid(
-            OWN_FOLD,
-            str(condition),
-            f"""SELECT unit, subject, fold FROM {rows_of(condition)} AS decision ANTI JOIN
-            (SELECT fold, run, unnest(test_subjects) AS tested
-            FROM {rows_of(condition, "folds")} WHERE execution = 1)
+            AS leaked FROM {table} WHERE len(leaked) > 0"""
+        inspection.forbid(NO_LEAK, str(condition), leaked)
+        misplaced = f"""SELECT unit, subject, fold FROM {rows_of(condition)} AS decision ANTI JOIN
+            (SELECT fold, run, unnest(test_subjects) AS tested FROM {table} WHERE execution = 1)
             AS test ON test.fold = decision.fold AND test.run IS NOT DISTINCT FROM decision.run
-            AND tested = coalesce(subject, unit)""",
-        )
-        whole = [
-            fold
-            for fold in folds
-            if all(fold[role] is not None and None not in fold[role] for role in ROLES)
-        ]
-        _inspect_split(context, inspection, condition, whole, len(folds))
+            AND tested = coalesce(subject, unit)"""
+        inspection.forbid(OWN_FOLD, str(condition), misplaced)
+        _inspect_split(context, inspection, condition, folds)
         _inspect_hashes(context, inspection, condition, stage, folds)
 
 
 def _inspect_split(
-    context: Context, inspection: Inspection, condition: Condition, folds: list[Row], rows: int
+    context: Context, inspection: Inspection, condition: Condition, rows: list[Row]
 ) -> None:
-    model, dataset = (
-        context.protocol.models[condition.model],
-        context.protocol.read_datasets[condition.dataset],
-    )
+    model = context.protocol.models[condition.model]
+    dataset = context.protocol.read_datasets[condition.dataset]
     assert isinstance(model, Learner)
+    folds = [
+        row
+        for row in rows
+        if all(row[role] is not None and None not in row[role] for role in ROLES)
+    ]
     subjects = context.warehouse.rows(
         f"""SELECT coalesce(subject, unit, '') AS subject, bool_or(held_out) AS held_out,
             count(units.subject) AS named
@@ -113,7 +103,7 @@ def _inspect_split(
     planned = Counter(row["subject"] for row in subjects if row["held_out"])
     count = 1 if dataset.split.rule == "fixed" else dataset.split.folds or len(everyone)
     rounds = list(product(range(1, model.executions + 1), model.each_run))
-    inspection.compare(SPLIT, f"the rows of folds of {condition}", count * len(rounds), rows)
+    inspection.compare(SPLIT, f"the rows of folds of {condition}", count * len(rounds), len(rows))
     if dataset.split.rule == "stratified_k_fold" and not any(row["named"] for row in subjects):
         uneven = f"""SELECT run, truth, min(units) AS fewest, max(units) AS most
             FROM (SELECT run, truth, count(*) AS units FROM {rows_of(condition)}
@@ -121,28 +111,24 @@ def _inspect_split(
             GROUP BY ALL HAVING most > 1 + if(count(*) < {count}, 0, fewest)"""
         inspection.forbid(SPLIT, str(condition), uneven)
     for execution, run in rounds:
-        item = f"{condition}{f', run {run}' * bool(run)}, execution {execution}"
-        own = [f for f in folds if (f["execution"], f["run"]) == (execution, run)]
-        tested = Counter(subject for fold in own for subject in fold["test_subjects"])
-        amiss = sorted((tested - planned) + (planned - tested), key=natural_key)
-        amiss = context.ids.cell("subject", amiss, condition.dataset)
-        inspection.compare(
-            SPLIT, item, f"{count} folds", f"{sum(bool(f['test_subjects']) for f in own)} folds"
-        )
-        inspection.require(
-            SPLIT, item, "each subject once", not amiss, f"otherwise for {some(amiss)}"
-        )
+        item = _execution_name(condition, run, execution)
+        executed = [fold for fold in folds if (fold["execution"], fold["run"]) == (execution, run)]
+        tested = Counter(subject for fold in executed for subject in fold["test_subjects"])
+        miscounted = sorted((tested - planned) + (planned - tested), key=natural_key)
+        miscounted = context.ids.cell("subject", miscounted, condition.dataset)
+        testing = sum(1 for fold in executed if fold["test_subjects"])
+        inspection.compare(SPLIT, item, f"{count} folds", f"{testing} folds")
+        found = f"otherwise for {some(miscounted)}"
+        inspection.require(SPLIT, item, "each subject once", not miscounted, found)
     for fold in folds:
         try:
-            due = asdict(fold_for(fold["fold"], fold["test_subjects"], everyone, model)) | {
-                "seed": model.for_run(fold["run"]).seed,
-                "run": fold["run"],
-            }
-            wrong = [key for key, value in due.items() if fold[key] != value]
+            expected = asdict(fold_for(fold["fold"], fold["test_subjects"], everyone, model))
+            expected |= {"seed": model.for_run(fold["run"]).seed, "run": fold["run"]}
+            wrong = [key for key, value in expected.items() if fold[key] != value]
         except InputError:
             wrong = ["training_subjects"]
         found = f"other {' and '.join(wrong)}" if wrong else "the protocol's"
-        inspection.compare(ROLE, _name(condition, fold), "the protocol's", found)
+        inspection.compare(ROLE, _fold_name(condition, fold), "the protocol's", found)
 
 
 def _inspect_hashes(
@@ -158,29 +144,33 @@ def _inspect_hashes(
     for fold in folds:
         rows = first if fold["execution"] == 1 else second
         rows = rows.filter(pc.equal(rows["fold"], fold["fold"] or 0))
-        rows = rows.filter(pc.equal(rows["run"], fold["run"])) if fold["run"] else rows
-        inspection.compare(
-            FOLD_HASH, _name(condition, fold), fold["fold_hash"], fold_hash(stage, units_hash, fold)
-        )
-        inspection.compare(
-            DECISIONS_HASH, _name(condition, fold), fold["decisions_hash"], decisions_hash(rows)
-        )
+        if fold["run"]:
+            rows = rows.filter(pc.equal(rows["run"], fold["run"]))
+        name = _fold_name(condition, fold)
+        inspection.compare(FOLD_HASH, name, fold["fold_hash"], fold_hash(stage, units_hash, fold))
+        inspection.compare(DECISIONS_HASH, name, fold["decisions_hash"], decisions_hash(rows))
 
 
-def _name(condition: Condition, fold: Row) -> str:
-    run = f", run {fold['run']}" * bool(fold["run"])
-    return f"{condition}{run}, execution {fold['execution']}, fold {fold['fold']}"
+def _execution_name(condition: Condition, run: str | None, execution: int) -> str:
+    name = f"{condition}, run {run}" if run else str(condition)
+    return f"{name}, execution {execution}"
+
+
+def _fold_name(condition: Condition, fold: Row) -> str:
+    return f"{_execution_name(condition, fold['run'], fold['execution'])}, fold {fold['fold']}"
 
 
 FAULTS = Alterations()
 
 
+def _add_test_subjects(copy: Copy, role: str) -> None:
+    edit_fold(copy, lambda row: {role: row[role] + row["test_subjects"]})
+
+
 @FAULTS.add
 def leak(copy: Copy) -> None:
     """a test subject in training."""
-    edit_fold(
-        copy, lambda row: {"training_subjects": row["training_subjects"] + row["test_subjects"]}
-    )
+    _add_test_subjects(copy, "training_subjects")
 
 
 @FAULTS.add
@@ -192,12 +182,7 @@ def validated_on_test(copy: Copy) -> None:
 @FAULTS.add
 def scaled_on_test(copy: Copy) -> None:
     """normalisation statistics from the test subject."""
-    edit_fold(
-        copy,
-        lambda row: {
-            "normalisation_subjects": row["normalisation_subjects"] + row["test_subjects"]
-        },
-    )
+    _add_test_subjects(copy, "normalisation_subjects")
 
 
 @FAULTS.add
@@ -224,11 +209,10 @@ def extra_fold(copy: Copy) -> None:
     stage = copy.stage("folds")
     copy.edit(stage, "folds", lambda row: [row, row | {"fold": 0}])
     roles = need(copy.read(stage, "folds").to_pylist())[0]
+    subjects = {*roles["test_subjects"], *roles["training_subjects"]}
     idle = {
         "test_subjects": [],
-        "training_subjects": sorted(
-            {*roles["test_subjects"], *roles["training_subjects"]}, key=natural_key
-        ),
+        "training_subjects": sorted(subjects, key=natural_key),
         "decisions_hash": decisions_hash(copy.read(stage, "decisions").slice(0, 0)),
     }
     edit_fold(copy, lambda _: idle, stage, pc.field("fold") == 0)
@@ -257,15 +241,11 @@ def swapped_columns(copy: Copy) -> None:
     """swapped label columns."""
     stage = copy.stage("folds", lambda model: model.vectors == "full")
     rows = copy.read(stage, "decisions")
-    swapped = pa.array(
-        [[vector[1], vector[0], *vector[2:]] for vector in rows["probabilities"].to_pylist()]
-    )
-    need(swapped.to_pylist() != rows["probabilities"].to_pylist())
-    copy.write(
-        stage,
-        "decisions",
-        rows.set_column(rows.column_names.index("probabilities"), "probabilities", swapped),
-    )
+    vectors = rows["probabilities"].to_pylist()
+    swapped = [[vector[1], vector[0], *vector[2:]] for vector in vectors]
+    need(swapped != vectors)
+    column = rows.column_names.index("probabilities")
+    copy.write(stage, "decisions", rows.set_column(column, "probabilities", pa.array(swapped)))
 
 
 GATE = Gate(

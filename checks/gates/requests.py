@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Callable
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 
 import pyarrow.compute as pc
@@ -37,70 +38,68 @@ AS_ANSWERED = Rule("as_answered", "Each decision must be what its response and e
 NOT_REPLACED = Rule(
     "not_replaced", "Each exchange must have the hash that it got when it was recorded."
 )
+READ_OTHERWISE = "An earlier release may have read these responses otherwise, and they are kept."
 
 
 def inspect(context: Context, inspection: Inspection) -> None:
     for condition, stage in context.having("requests").items():
         model, replays = context.protocol.models[condition.model], context.replays[condition]
         assert isinstance(model, AskedModel)
-        asked, decided = (
-            f"SELECT unit, run FROM {rows_of(condition, t)}" for t in ("requests", "decisions")
-        )
+        asked = f"SELECT unit, run FROM {rows_of(condition, 'requests')}"
+        decided = f"SELECT unit, run FROM {rows_of(condition)}"
         inspection.forbid(ONE_EACH, str(condition), mismatches(decided, asked))
         inspection.require(ASKED, str(condition), "requests", replays)
         inspection.examined += len(replays)
-        versions = sorted({name for each in replays if (name := answerer(each.exchange))})
+        versions = sorted({name for replay in replays if (name := answerer(replay.exchange))})
         inspection.require(PINNED, str(condition), "one version", len(versions) < 2, some(versions))
         if len(versions) == 1 and versions != [model.model]:
             inspection.note(f"{condition}: {model.model} was answered by {versions[0]}.")
         cut_short.inspect(inspection, str(condition), model, replays)
-        faults = [(each, _faults(model, stage.fingerprint, each)) for each in replays]
-        for rule in faults[0][1] if faults else ():
-            broken = [(each.exchange["unit"], found[rule]) for each, found in faults if found[rule]]
+        if not replays:
+            continue
+        faults = defaultdict(list)
+        for replay in replays:
+            for rule, fault in _faults(model, stage.fingerprint, replay):
+                faults[rule].append((replay.exchange["unit"], fault))
+        for rule in PINNED, FROZEN, AS_ANSWERED, NOT_REPLACED:
+            broken = faults[rule]
             context.ids.look_up("unit", (unit for unit, _ in broken))
-            broken = [(context.ids.shown("unit", u, condition.dataset), f) for u, f in broken]
             if rule in (PINNED, AS_ANSWERED) and model.upgrade_step:
-                earlier = (
-                    "An earlier release may have read these responses otherwise, and they are kept."
-                )
-                rule = replace(rule, next_step=f"{earlier} {model.upgrade_step}")
-            for unit, fault in broken or [("", "no fault")]:
-                inspection.compare(rule, f"{condition} {unit}".strip(), "no fault", fault)
+                rule = replace(rule, next_step=f"{READ_OTHERWISE} {model.upgrade_step}")
+            if not broken:
+                inspection.compare(rule, str(condition), "no fault", "no fault")
+            for unit, fault in broken:
+                shown = context.ids.shown("unit", unit, condition.dataset)
+                inspection.compare(rule, f"{condition} {shown}".strip(), "no fault", fault)
 
 
-def _faults(model: AskedModel, fingerprint: str, each: Replayed) -> dict[Rule, str | None]:
-    exchange, said, decision = each.exchange, each.said, each.decision
-    altered = (
-        [k for k in said if k != "probabilities" and said[k] != decision[k]]
-        if said and decision
-        else []
-    )
-    return {
-        PINNED: None if said and each.model == model.model else "another model",
-        FROZEN: None
-        if exchange["request"] == each.frozen_request
-        else _first_difference(exchange["request"], each.frozen_request),
-        AS_ANSWERED: f"another {' and '.join(altered)}" if altered else None,
-        NOT_REPLACED: None
-        if exchange_hash(fingerprint, exchange) == exchange["exchange_hash"]
-        else "another hash",
-    }
+def _faults(model: AskedModel, fingerprint: str, replay: Replayed) -> Iterator[tuple[Rule, str]]:
+    exchange, answer, decision = replay.exchange, replay.said, replay.decision
+    if not answer or replay.model != model.model:
+        yield PINNED, "another model"
+    if exchange["request"] != replay.frozen_request:
+        yield FROZEN, _first_difference(exchange["request"], replay.frozen_request)
+    if answer and decision:
+        altered = [key for key in answer if key != "probabilities" and answer[key] != decision[key]]
+        if altered:
+            yield AS_ANSWERED, f"another {' and '.join(altered)}"
+    if exchange_hash(fingerprint, exchange) != exchange["exchange_hash"]:
+        yield NOT_REPLACED, "another hash"
 
 
 def _first_difference(sent: bytes, frozen: bytes | None) -> str:
     if frozen is None:
         return "nothing recorded to make it from"
-    at = next(
-        (i for i, (a, b) in enumerate(zip(sent, frozen, strict=False)) if a != b), len(frozen)
-    )
-    return f"other bytes from byte {at:,} on"  # they may be a unit's text
+    pairs = enumerate(zip(sent, frozen, strict=False))
+    offset = next((index for index, (byte, expected) in pairs if byte != expected), len(frozen))
+    return f"other bytes from byte {offset:,} on"  # not quoted, since they may be a unit's text
 
 
 FAULTS = Alterations()
 
 
-def _exchange(copy: Copy, column: str, change: Callable[[Row], bytes]) -> None:
-    """The exchange's own hash is made to fit, so that it is the rule that has to notice."""
+def _edit_exchange(copy: Copy, column: str, change: Callable[[Row], bytes]) -> None:
+    """The exchange's hash is forged too, so that the hash check cannot catch the fault."""
     stage = copy.stage("requests")
 
     def forge(row: Row) -> Row:
@@ -112,69 +111,61 @@ def _exchange(copy: Copy, column: str, change: Callable[[Row], bytes]) -> None:
 
 
 def _first_decision(copy: Copy) -> Row:
-    return dict(copy.read(copy.stage("requests"), "decisions").slice(0, 1).to_pylist()[0])
+    rows = copy.read(copy.stage("requests"), "decisions")
+    return dict(need(rows.slice(0, 1).to_pylist())[0])
 
 
-def _with(content: bytes, **values: object) -> bytes:
-    return json.dumps(json.loads(content) | values).encode()
+def _set_in_json(copy: Copy, column: str, **values: object) -> None:
+    _edit_exchange(copy, column, lambda row: json.dumps(json.loads(row[column]) | values).encode())
 
 
 @FAULTS.add
 def leaked_label(copy: Copy) -> None:
     """a label leaked into a request."""
-    _exchange(
-        copy, "request", lambda row: _with(row["request"], hint=_first_decision(copy)["truth"])
-    )
+    _set_in_json(copy, "request", hint=_first_decision(copy)["truth"])
 
 
 @FAULTS.add
 def leaked_subject(copy: Copy) -> None:
     """a subject leaked into a request."""
-    _exchange(
-        copy, "request", lambda row: _with(row["request"], user=_first_decision(copy)["subject"])
-    )
+    _set_in_json(copy, "request", user=_first_decision(copy)["subject"])
 
 
 @FAULTS.add
 def other_model(copy: Copy) -> None:
     """a request to another model version."""
-    _exchange(copy, "request", lambda row: _with(row["request"], model="planted-2"))
+    _set_in_json(copy, "request", model="planted-2")
 
 
 @FAULTS.add
 def other_answerer(copy: Copy) -> None:
     """an answer from another model version."""
-    _exchange(copy, "response", lambda row: _with(row["response"], model="planted-2"))
+    _set_in_json(copy, "response", model="planted-2")
 
 
 @FAULTS.add
 def other_order(copy: Copy) -> None:
     """labels in another order."""
-    stage = copy.stage("requests")
-    first, second = (
-        json.dumps(each).encode()
-        for each in copy.workspace.protocol.datasets[stage.dataset].labels[:2]
-    )
-    _exchange(
-        copy,
-        "request",
-        lambda row: second.join(
-            part.replace(second, first) for part in row["request"].split(first)
-        ),
-    )
+    labels = copy.workspace.protocol.datasets[copy.stage("requests").dataset].labels
+    first, second = (json.dumps(label).encode() for label in labels[:2])
+
+    def swap(row: Row) -> bytes:
+        return second.join(part.replace(second, first) for part in row["request"].split(first))
+
+    _edit_exchange(copy, "request", swap)
 
 
 @FAULTS.add
 def cut_payload(copy: Copy) -> None:
     """a request that lost part of its payload."""
     last_number = rb', \\?"\w+\\?": [-+.e0-9]+\}'
-    _exchange(copy, "request", lambda row: re.sub(last_number, b"}", row["request"], count=1))
+    _edit_exchange(copy, "request", lambda row: re.sub(last_number, b"}", row["request"], count=1))
 
 
 @FAULTS.add
 def other_feature(copy: Copy) -> None:
     """a feature that is not the one that was sent."""
-    stage = need([each for each in copy.stage("requests").needs if "features" in each.tables])[0]
+    stage = need([stage for stage in copy.stage("requests").needs if "features" in stage.tables])[0]
     need(stage.dataset not in copy.workspace.plan.inputs)
     copy.edit(stage, "features", lambda row: {"value": row["value"] + 1})
 
@@ -196,11 +187,11 @@ def _sent_as(copy: Copy, change: Callable[[Template, Row, Row], str]) -> None:
     decisions = {row["unit"]: row for row in copy.read(stage, "decisions").to_pylist()}
 
     def request(row: Row) -> bytes:
-        own = {each["input"]: each["value"] for each in inputs if each["unit"] == row["unit"]}
-        old, new = template.filled(own), change(template, own, decisions[row["unit"]])
+        values = {item["input"]: item["value"] for item in inputs if item["unit"] == row["unit"]}
+        old, new = template.filled(values), change(template, values, decisions[row["unit"]])
         return bytes(row["request"].replace(_as_json(old), _as_json(new)))
 
-    _exchange(copy, "request", request)
+    _edit_exchange(copy, "request", request)
 
 
 @FAULTS.add
@@ -220,15 +211,13 @@ def swapped_input(copy: Copy) -> None:
     """a unit's input swapped for another's."""
     name = _template(copy).names[0]
     stage = copy.workspace.plan.inputs[copy.stage("requests").dataset]
-    values = (
-        copy.read(stage, "inputs").filter(own := pc.field("input") == name)["value"].to_pylist()
-    )
-    copy.edit(
-        stage,
-        "inputs",
-        lambda row: {"value": need([v for v in values if v != row["value"]])[0]},
-        own,
-    )
+    is_input = pc.field("input") == name
+    values = copy.read(stage, "inputs").filter(is_input)["value"].to_pylist()
+
+    def swap(row: Row) -> Row:
+        return {"value": need([value for value in values if value != row["value"]])[0]}
+
+    copy.edit(stage, "inputs", swap, is_input)
 
 
 @FAULTS.add
@@ -246,12 +235,8 @@ def no_request(copy: Copy) -> None:
 @FAULTS.add
 def passed_off(copy: Copy) -> None:
     """a row passed off as live."""
-    copy.edit(
-        copy.stage("requests"),
-        "decisions",
-        lambda _: {"provenance": "live"},
-        pc.field("provenance") != "live",
-    )
+    not_live = pc.field("provenance") != "live"
+    copy.edit(copy.stage("requests"), "decisions", lambda _: {"provenance": "live"}, not_live)
 
 
 @FAULTS.add
@@ -262,8 +247,7 @@ def replaced(copy: Copy) -> None:
 
 GATE = Gate(
     "Requests carry the pinned model, the frozen label order and the frozen payloads, and no label "
-    "or subject "
-    "of their unit. Each decision is what its response says. No answer was replaced.",
+    "or subject of their unit. Each decision is what its response says. No answer was replaced.",
     "requests",
     inspect,
     [*FAULTS, *cut_short.FAULTS],

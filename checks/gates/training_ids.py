@@ -16,7 +16,7 @@ SPELT_ALIKE = Rule(
     "Each of the `training_subjects` must be one id, spelt as the log spells its own.",
     "List them as in [1, 2, 7], or write a range as 1..3. Then amend.",
 )
-SEVERAL = re.compile(r"[,;|]|\.\.|(?<=\d)(?:[-–:/]| +)(?=\D{0,8}\d)|\b(?:to|and)\b")
+SEPARATOR = re.compile(r"[,;|]|\.\.|(?<=\d)(?:[-–:/]| +)(?=\D{0,8}\d)|\b(?:to|and)\b")
 
 
 def inspect(
@@ -25,22 +25,25 @@ def inspect(
     """An id that is spelt unlike the log's could never be found in it."""
     query = f"SELECT DISTINCT coalesce(subject, unit) FROM {rows_of(condition)}"
     tested = [subject for (subject,) in context.warehouse.db.execute(query).fetchall() if subject]
-    marks = {mark for subject in tested for mark in SEVERAL.findall(subject)}
-    several = [subject for subject in subjects if {*SEVERAL.findall(subject)} - marks]
+    log_marks = {mark for subject in tested for mark in SEPARATOR.findall(subject)}
+    several = [subject for subject in subjects if {*SEPARATOR.findall(subject)} - log_marks]
     found = f"{len(several):,} written like a range or a list"
     place = context.workspace.document.place("models", condition.model, "training_subjects")
     inspection.require(SPELT_ALIKE, str(condition), "single ids", not several, found, place=place)
-    numbers = [_bare_and_named(ids) for ids in (subjects, tested)]
-    (our_bare, our_named), (their_bare, their_named) = numbers
-    alike = set() if our_bare and their_bare else our_bare & their_named | our_named & their_bare
+    trained_bare, trained_prefixed = _bare_and_prefixed(subjects)
+    tested_bare, tested_prefixed = _bare_and_prefixed(tested)
+    alike = set()
+    if not (trained_bare and tested_bare):
+        alike = (trained_bare & tested_prefixed) | (trained_prefixed & tested_bare)
     found = f"{len(alike):,} whose number is in the log under another spelling"
     inspection.require(SPELT_ALIKE, str(condition), "one spelling", not alike, found, place=place)
 
 
-def _bare_and_named(ids: list[str]) -> tuple[set[int], set[int]]:
+def _bare_and_prefixed(ids: list[str]) -> tuple[set[int], set[int]]:
     """The numbers of ids like 7, and of ids like S7."""
-    parts = [found for id_ in ids if (found := re.fullmatch(r"(\D*)([0-9]{1,9})", id_))]
-    return {int(p[2]) for p in parts if not p[1]}, {int(p[2]) for p in parts if p[1]}
+    parts = [match.groups() for id_ in ids if (match := re.fullmatch(r"(\D*)([0-9]{1,9})", id_))]
+    bare = {int(number) for prefix, number in parts if not prefix}
+    return bare, {int(number) for prefix, number in parts if prefix}
 
 
 FAULTS = Alterations()
