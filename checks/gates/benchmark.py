@@ -1,5 +1,7 @@
 """The units that are compared were chosen by the rule, beforehand."""
 
+from collections import Counter
+
 import pyarrow.compute as pc
 
 from studylock.checks.context import Context
@@ -62,15 +64,16 @@ FACTS = f"""
 
 
 def datasets(context: Context) -> list[str]:
-    """Those with a rule, or with models to compare."""
-    counts = [each.dataset for each in context.protocol.conditions]
-    ruled = context.protocol.benchmarks
-    return [name for name in context.protocol.datasets if name in ruled or counts.count(name) > 1]
+    """The datasets that have a benchmark rule, or several conditions to compare."""
+    protocol = context.protocol
+    counts = Counter(condition.dataset for condition in protocol.conditions)
+    return [name for name in protocol.datasets if name in protocol.benchmarks or counts[name] > 1]
 
 
 def suite(context: Context) -> Suite:
-    names, ruled = datasets(context), context.protocol.benchmarks
-    conditions = [str(each) for each in context.protocol.conditions if each.dataset in names]
+    protocol, names = context.protocol, datasets(context)
+    ruled = protocol.benchmarks
+    conditions = [str(condition) for condition in protocol.conditions if condition.dataset in names]
     suite = Suite("benchmark", GATE.statement, FACTS.replace("$datasets", listed(names)))
     suite.covers(SAME_UNITS, "Each compared condition has a row.", "condition", conditions)
     unruled = [(name, None) for name in names if name not in ruled]
@@ -85,7 +88,7 @@ def suite(context: Context) -> Suite:
         if pairs:
             suite.paired(rule, says, "dataset", column, [*pairs, *unruled])
     says = "Just the benchmark's units have recorded features."
-    featured = [name for name in ruled if context.protocol.read_datasets[name].has_features]
+    featured = [name for name in ruled if protocol.read_datasets[name].has_features]
     suite.equal(FEATURES, says, "featured_ids_hash", "benchmark_ids_hash", dataset=featured)
     says = "Each condition was scored on the benchmark's very units."
     suite.equal(SAME_UNITS, says, "scored_ids_hash", "benchmark_ids_hash")
@@ -95,16 +98,16 @@ def suite(context: Context) -> Suite:
 def inspect(context: Context, inspection: Inspection) -> None:
     def explain(rule: Rule, row: Row) -> Check:
         name, condition = row["dataset"], Condition(*row["condition"].split("/"))
-        own = matching(dataset=name)
-        benchmark = f"SELECT unit FROM evidence.population WHERE {own} AND in_benchmark"
+        in_dataset = matching(dataset=name)
+        benchmark = f"SELECT unit FROM evidence.population WHERE {in_dataset} AND in_benchmark"
         if rule in (SAME_UNITS, FEATURES) and row["benchmark_ids_hash"] is None:
             return Check(rule, name, "a benchmark", None)
         if rule is SAME_UNITS:
             scored = f"FROM {rows_of(condition)} WHERE in_benchmark"
-            amiss = in_each_run(context.protocol.runs(condition), benchmark, "unit", scored)
-            return inspection.listing(rule, str(condition), amiss)
+            mismatched = in_each_run(context.protocol.runs(condition), benchmark, "unit", scored)
+            return inspection.listing(rule, str(condition), mismatched)
         if rule is FEATURES:
-            featured = f"SELECT DISTINCT unit FROM evidence.features WHERE {own}"
+            featured = f"SELECT DISTINCT unit FROM evidence.features WHERE {in_dataset}"
             return inspection.listing(rule, name, mismatches(benchmark, featured))
         if rule is PER_LABEL:
             found = f"{row['fewest_per_label']} to {row['most_per_label']}"
@@ -114,7 +117,8 @@ def inspect(context: Context, inspection: Inspection) -> None:
 
     stages = context.workspace.plan.benchmarks.values()
     columns = "dataset TEXT, recorded_hash TEXT, reselected_hash TEXT"
-    context.warehouse.publish("facts.selections", (_hashes(context, s) for s in stages), columns)
+    hashes = (_hashes(context, stage) for stage in stages)
+    context.warehouse.publish("facts.selections", hashes, columns)
     inspection.expect(suite(context), explain)
     inspection.examined = context.warehouse.value(
         "SELECT count(*) FROM evidence.population "
@@ -134,13 +138,12 @@ def _hashes(context: Context, stage: Stage) -> Row:
     units = context.warehouse.arrow(f"FROM evidence.units WHERE {matching(dataset=name)}")
     try:
         chosen = select(units, protocol.datasets[name].labels, protocol.benchmarks[name].per_label)
-        again = stage.seal(
-            {"selections": content_hash(selections_table(chosen), TABLES["selections"])}
-        )
+        chosen_hash = content_hash(selections_table(chosen), TABLES["selections"])
+        reselected = stage.seal({"selections": chosen_hash})
     except InputError as error:
-        again = f"no selection: {error}"
+        reselected = f"no selection: {error}"
     recorded = stage.seal({"selections": context.found_hash(stage, "selections")})
-    return {"dataset": name, "recorded_hash": recorded, "reselected_hash": again}
+    return {"dataset": name, "recorded_hash": recorded, "reselected_hash": reselected}
 
 
 def _inspect_order(context: Context, inspection: Inspection, stage: Stage) -> None:
@@ -148,11 +151,10 @@ def _inspect_order(context: Context, inspection: Inspection, stage: Stage) -> No
     for later in workspace.plan.decisions.values():
         if later.dataset == stage.dataset and (record := workspace.manifest.record_of(later)):
             # An amendment may add or change the rule afterwards, which makes the scores post hoc.
-            then = lock.until(record.lock)
-            ruled = then.versions and stage.dataset in then.versions[-1].protocol.benchmarks
-            first = any(seal.stage == stage.name for seal in then.seals.values())
-            if ruled or not then.versions:
-                inspection.require(SEALED_FIRST, later.name, "an earlier seal", first)
+            earlier = lock.until(record.lock)
+            was_sealed = any(seal.stage == stage.name for seal in earlier.seals.values())
+            if not earlier.versions or stage.dataset in earlier.versions[-1].protocol.benchmarks:
+                inspection.require(SEALED_FIRST, later.name, "an earlier seal", was_sealed)
 
 
 FAULTS = Alterations()

@@ -47,7 +47,9 @@ COLUMNS = """id TEXT, position INTEGER, blocking BOOLEAN, artifacts INTEGER,
 
 def facts(context: Context, outcome: Outcome) -> Iterator[Row]:
     """A row for each number that a claim prints, or for each gap that a comparison is about."""
-    claim, blocking = outcome.stated.claim, _is_judged(context, outcome)
+    claim = outcome.stated.claim
+    # Simulated rows say nothing about a claim, and an unmapped claim already fails MAPPED.
+    blocking = outcome.stated.blocking and not (context.folder.rehearsal or outcome.unmapped)
     for position, (lowest, value, highest) in enumerate(context.judge.spans(outcome), 1):
         yield {
             "id": claim.id,
@@ -66,11 +68,6 @@ def facts(context: Context, outcome: Outcome) -> Iterator[Row]:
         }
 
 
-def _is_judged(context: Context, outcome: Outcome) -> bool:
-    """Simulated rows say nothing of a claim, and one that maps to nothing fails for that."""
-    return outcome.stated.blocking and not (context.folder.rehearsal or outcome.unmapped)
-
-
 def suite(context: Context, rows: list[Row]) -> Suite:
     suite = Suite("claims", GATE.statement, "FROM facts.printed_numbers", in_order=True)
     ids = [stated.claim.id for stated in context.claims.claims]
@@ -84,17 +81,17 @@ def suite(context: Context, rows: list[Row]) -> Suite:
     suite.at_least(HOLDS, says, "recomputed", "lowest", blocking=True)
     says = "The recomputed value is not above what the printed digits allow."
     suite.at_least(HOLDS, says, "highest", "recomputed", blocking=True)
-    if any(each.published and each.blocking for each in context.claims.claims):
+    if any(stated.published and stated.blocking for stated in context.claims.claims):
         says = "No deviation changes what a published number rests on."
         suite.between(HOLDS, says, "deviations", 0, 0, blocking=True)
     says = "Unless its claim states `n`, a number leaves out only what the protocol lets it."
-    whole = list(dict.fromkeys(row["id"] for row in judged if not row["stated_n"]))
-    suite.between(HOLDS, says, "missing", 0, 0, id=whole)
+    without_n = list(dict.fromkeys(row["id"] for row in judged if not row["stated_n"]))
+    suite.between(HOLDS, says, "missing", 0, 0, id=without_n)
     if any(row["stated_n"] for row in judged):
         says = "A number rests on as many decisions as its claim states."
         suite.equal(HOLDS, says, "n", "stated_n", blocking=True, stated_n=STATED)
     if any(row["stated_status"] for row in judged):
-        unstated = [(each, None) for each in (*ORDER, None)]
+        unstated = [(status, None) for status in (*ORDER, None)]
         allowed = [*combinations_with_replacement(ORDER, 2), *unstated]
         says = "No number is weaker than its claim presents it."
         suite.paired(STATUS, says, "status", "stated_status", allowed)
@@ -103,7 +100,7 @@ def suite(context: Context, rows: list[Row]) -> Suite:
 
 def inspect(context: Context, inspection: Inspection) -> None:
     context.publish_claims()
-    outcomes = {each.stated.claim.id: each for each in context.outcomes}
+    outcomes = {outcome.stated.claim.id: outcome for outcome in context.outcomes}
 
     def explain(rule: Rule, row: Row) -> Check:
         name, outcome = row["id"], outcomes[row["id"]]
@@ -113,8 +110,8 @@ def inspect(context: Context, inspection: Inspection) -> None:
         if rule is STATUS and outcome.status:
             return Check(rule, name, row["stated_status"], outcome.status, place=place)
         step = f"See why: studylock explain {context.folder.argument} {quote(name)}"
-        why, place = replace(HOLDS, next_step=step), outcome.stated.number_at
-        return Check(why, name, outcome.printed, outcome.mismatch, place=place, sql=outcome.sql)
+        rule, place = replace(HOLDS, next_step=step), outcome.stated.number_at
+        return Check(rule, name, outcome.printed, outcome.mismatch, place=place, sql=outcome.sql)
 
     if rows := [row for outcome in context.outcomes for row in facts(context, outcome)]:
         context.warehouse.publish("facts.printed_numbers", rows, COLUMNS)
@@ -125,25 +122,21 @@ def inspect(context: Context, inspection: Inspection) -> None:
         if doubted and outcome.stated.blocking:
             inspection.note(f"{name}: {outcome.detail}.", outcome.stated.place)
 
-    for stated, problem in contradictions(
-        context.protocol, context.judge.reference, context.outcomes
-    ):
+    problems = contradictions(context.protocol, context.judge.reference, context.outcomes)
+    for stated, problem in problems:
+        name, place = stated.claim.id, stated.number_at
         if stated.published:
-            inspection.note(
-                f"The source contradicts itself. {stated.claim.id}: {problem}", stated.number_at
-            )
+            inspection.note(f"The source contradicts itself. {name}: {problem}", place)
         else:
-            inspection.compare(
-                ARITHMETIC,
-                stated.claim.id,
-                "no contradiction",
-                f"that {problem}",
-                place=stated.number_at,
-            )
+            inspection.compare(ARITHMETIC, name, "no contradiction", f"that {problem}", place=place)
     manuscripts.inspect(context, inspection)
 
 
 FAULTS = Alterations()
+
+
+def _claim_on_log(copy: Copy, **keys: object) -> None:
+    append(copy, "claims", {"id": PLANTED, "dataset": PLANTED, **keys})
 
 
 @FAULTS.add
@@ -180,12 +173,9 @@ def ambiguous(copy: Copy) -> None:
 @FAULTS.add
 def laundered(copy: Copy) -> None:
     """an analysis added after its evidence, claimed as confirmatory."""
-    variant = {"scoring": {"variants": {PLANTED: {"metric": "accuracy"}}}}
-    amend_with(
-        copy,
-        variant
-        | {"analyses": {PLANTED: {"kind": "scores", "status": "confirmatory", "metrics": PLANTED}}},
-    )
+    scoring = {"variants": {PLANTED: {"metric": "accuracy"}}}
+    analysis = {"kind": "scores", "status": "confirmatory", "metrics": PLANTED}
+    amend_with(copy, {"scoring": scoring, "analyses": {PLANTED: analysis}})
     add_claim(copy, metric=PLANTED, status="confirmatory")
 
 
@@ -193,18 +183,13 @@ def laundered(copy: Copy) -> None:
 def easy_part(copy: Copy) -> None:
     """a log's easy rows added as a dataset, and claimed as confirmatory."""
     with_log(copy, {}, where={"part": "1"})
-    claim = {"id": PLANTED, "dataset": PLANTED, "metric": "accuracy", "printed": "100%"}
-    append(copy, "claims", claim | {"status": "confirmatory"})
-
-
-def _claim_on_log(copy: Copy, **keys: object) -> None:
-    append(copy, "claims", {"id": PLANTED, "dataset": PLANTED, **keys})
+    _claim_on_log(copy, metric="accuracy", printed="100%", status="confirmatory")
 
 
 @FAULTS.add
 def few_answered(copy: Copy) -> None:
     """a perfect AUC on the tenth of the rows that were answered."""
-    answered = [f"{row % 2 + 1},{row % 2 + 1},{(0.2, 0.8)[row % 2]}" for row in range(6)]
+    answered = ["1,1,0.2", "2,2,0.8"] * 3
     with_log(copy, {"probability": "p"}, lines=["truth,choice,p", *answered, *["1,,", "2,,"] * 27])
     _claim_on_log(copy, metric="roc_auc", printed="1.000")
 
@@ -235,13 +220,12 @@ def score_in_points(copy: Copy) -> None:
 @FAULTS.add
 def late_slice(copy: Copy) -> None:
     """a slice added after the fact, and claimed as confirmatory."""
-    protocol = copy.workspace.protocol
-    condition = need([each for each in protocol.conditions if protocol.attributes[each.dataset]])[0]
-    attribute = protocol.attributes[condition.dataset][0]
+    conditions, attributes = copy.workspace.protocol.conditions, copy.workspace.protocol.attributes
+    condition = need([condition for condition in conditions if attributes[condition.dataset]])[0]
+    attribute = attributes[condition.dataset][0]
     with Scored.open(replace(copy.folder, stamps={})) as scored:
-        value = next(
-            iter(scored.scorer.samples.slices.values(condition.dataset, attribute).values())
-        )
+        values = scored.scorer.samples.slices.values(condition.dataset, attribute)
+    value = next(iter(values.values()))
     keys = {"dataset": condition.dataset, "where": {attribute: [value]}}
     analysis = {"kind": "scores", "status": "confirmatory", "metrics": "decisions", **keys}
     amend_with(copy, {"analyses": {PLANTED: analysis}})

@@ -20,8 +20,10 @@ from studylock.warehouse.quoting import identifier
 
 # With these, an expectation would evaluate an expression or pass whatever it finds.
 REFUSED_ARGUMENTS = ("row_condition", "condition_parser", "catch_exceptions", "batch_id")
-BOUNDS = dict.fromkeys(("low", "high"), "interval_problem")
-BOUNDS |= dict.fromkeys(("difference_low", "difference_high"), "difference_problem")
+FAMILIES = ("ExpectColumn", "ExpectTable", "ExpectCompound", "ExpectMulti", "ExpectSelect")
+# For each bound of an interval, the column that says why it is unreliable.
+PROBLEM_OF = dict.fromkeys(("low", "high"), "interval_problem")
+PROBLEM_OF |= dict.fromkeys(("difference_low", "difference_high"), "difference_problem")
 
 
 def vet(empty: Warehouse, spec: analyses.ExpectationRule | analyses.SchemaRule) -> None:
@@ -43,15 +45,15 @@ def _frame(
     for column in [*(columns or []), *spec.only]:
         if column not in known:
             raise InputError(f"{view} has no column {column!r}; {suggest(column, known)}")
-    keys = [each for each in ("dataset", "model", "representation", "unit") if each in known]
+    keys = [key for key in ("dataset", "model", "representation", "unit") if key in known]
 
     def value(column: str) -> str:
-        if BOUNDS.get(column) in known:  # an unreliable bound satisfies no rule
-            return f"if({BOUNDS[column]} IS NULL, {column}, NULL)"
+        if PROBLEM_OF.get(column) in known:  # an unreliable bound satisfies no rule
+            return f"if({PROBLEM_OF[column]} IS NULL, {column}, NULL)"
         return identifier(column) + ("::TEXT" if known[column].startswith("ENUM") else "")
 
     chosen = dict.fromkeys([*keys, *(columns or known)])
-    select = ", ".join(f"{value(c)} AS {identifier(c)}" for c in chosen)
+    select = ", ".join(f"{value(column)} AS {identifier(column)}" for column in chosen)
     rows = sandbox.rows_of_view(warehouse.db, view, spec.only)
     return warehouse.db.execute(f"SELECT {select} FROM ({rows}) ORDER BY ALL").df()
 
@@ -63,41 +65,33 @@ def _expectation(
     built_in = {
         kind.expectation_type: kind
         for title, kind in vars(gx.expectations).items()
-        if title.startswith(
-            ("ExpectColumn", "ExpectTable", "ExpectCompound", "ExpectMulti", "ExpectSelect")
-        )
-        and "OtherTable" not in title
+        if title.startswith(FAMILIES) and "OtherTable" not in title
     }
-    if spec.expectation not in built_in:
-        raise InputError(
-            f"unknown expectation {spec.expectation!r}; {suggest(spec.expectation, built_in)}"
-        )
+    name = spec.expectation
+    if name not in built_in:
+        raise InputError(f"unknown expectation {name!r}; {suggest(name, built_in)}")
     arguments: dict[str, Any] = spec.arguments
     if refused := [key for key in REFUSED_ARGUMENTS if key in arguments]:
         raise InputError(
             f"`{refused[0]}` is not allowed. To check some rows only, use `model` or `kind: sql`"
         )
-    unbounded = spec.expectation.endswith("between") and not {"min_value", "max_value"} & set(
-        arguments
-    )
+    unbounded = name.endswith("between") and not {"min_value", "max_value"} & set(arguments)
     if unbounded or arguments.get("mostly") == 0:
         raise InputError("with these arguments, it could never fail")
     try:
-        expectation = built_in[spec.expectation](**arguments)
+        expectation = built_in[name](**arguments)
     except Exception as error:
         raise InputError(" ".join(str(error).split())) from None
     columns = [arguments[key] for key in ("column", "column_A", "column_B") if key in arguments]
-    columns += (
-        [] if spec.expectation.startswith("expect_table") else arguments.get("column_list", [])
-    )
-    frame = _frame(warehouse, spec, None if spec.expectation.endswith("to_exist") else columns)
-    for column in columns if "value_set" in arguments else ():
-        text = not is_numeric_dtype(frame[column])
-        if any(isinstance(value, str) != text for value in expectation.value_set or ()):
-            raise InputError(
-                f"{column} holds {'text: quote' if text else 'no text: unquote'} each value of "
-                "`value_set`"
-            )
+    if not name.startswith("expect_table"):
+        columns += arguments.get("column_list", [])
+    frame = _frame(warehouse, spec, None if name.endswith("to_exist") else columns)
+    if "value_set" in arguments:
+        for column in columns:
+            is_text = not is_numeric_dtype(frame[column])
+            if any(isinstance(value, str) != is_text for value in expectation.value_set or ()):
+                advice = "text: quote" if is_text else "no text: unquote"
+                raise InputError(f"{column} holds {advice} each value of `value_set`")
     return expectation, columns, frame
 
 
@@ -109,33 +103,24 @@ def check_expectation(
     place: Place,
 ) -> None:
     expectation, columns, frame = _expectation(context.warehouse, spec)
-    rule = Rule(
-        name, f"{spec.view} must meet {spec.expectation}, with no missing values.", FIX_OR_AMEND
-    )
-    extra = []  # Great Expectations passes over missing values, and passes on no rows
+    statement = f"{spec.view} must meet {spec.expectation}, with no missing values."
+    rule = Rule(name, statement, FIX_OR_AMEND)
+    expectations = [expectation]
+    # Great Expectations skips missing values, and passes on no rows.
     if "null" not in spec.expectation and "to_exist" not in spec.expectation:
-        extra = [
-            gx.expectations.ExpectColumnValuesToNotBeNull(column=c) for c in dict.fromkeys(columns)
-        ]
+        for column in dict.fromkeys(columns):
+            expectations.append(gx.expectations.ExpectColumnValuesToNotBeNull(column=column))
     inspection.require(rule, spec.view, "rows", len(frame), place=place)
     if not len(frame):
         return
-    for result in validating.validate(frame, [expectation, *extra], "SUMMARY", name=name)[2]:
+    for result in validating.validate(frame, expectations, "SUMMARY", name=name)[2]:
         facts = result.result
         rows = _describe(context, frame, facts.get("partial_unexpected_index_list") or [])
         seen = facts.get("observed_value", facts.get("unexpected_count"))
         seen = context.ids.cell(columns[0], seen) if columns else seen
         found = "success" if result.success else f"failure: {seen}"
-        item = result.expectation_config.type
-        inspection.compare(
-            rule,
-            item,
-            "success",
-            found,
-            place=place,
-            rows=rows,
-            count=facts.get("unexpected_count") or 1,
-        )
+        item, count = result.expectation_config.type, facts.get("unexpected_count") or 1
+        inspection.compare(rule, item, "success", found, place=place, rows=rows, count=count)
 
 
 def check_schema(
@@ -153,4 +138,4 @@ def check_schema(
 
 def _describe(context: Context, frame: pd.DataFrame, positions: list[int]) -> list[str]:
     rows = frame.iloc[positions[:SHOWN_ROWS], :8].to_dict("records")
-    return [context.ids.row({str(k): v for k, v in row.items()}) for row in rows]
+    return [context.ids.row({str(column): value for column, value in row.items()}) for row in rows]

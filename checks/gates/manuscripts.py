@@ -1,4 +1,4 @@
-"""The part of the claims gate that holds manuscripts to their claims."""
+"""The part of the claims gate that compares manuscripts with their claims."""
 
 from collections.abc import Iterable
 
@@ -70,21 +70,21 @@ def inspect(context: Context, inspection: Inspection) -> None:
             nothing = "none after a `studylock: begin` comment, so nothing is checked"
             inspection.compare(COVERED, manuscript.path, "marked text", nothing, place=listed_at)
     for stated in context.claims.claims:
-        _numbers(context, inspection, stated)
+        _inspect_numbers(context, inspection, stated)
     _report(inspection, ANCHORED, manuscripts.misfits)
-    _bold(context, inspection)
-    _gaps(context, inspection)
+    _inspect_bold(context, inspection)
+    _inspect_gaps(context, inspection)
     for reading, ignore in manuscripts.named_readings.items():
-        layouts = (each.layout for each in manuscripts.tables if each.reading is reading)
-        tables = [each.grid.cells for each in layouts if each]
+        layouts = (table.layout for table in manuscripts.tables if table.reading is reading)
+        tables = [layout.grid.cells for layout in layouts if layout]
         for place, found in dict.fromkeys(sections.unread(documents, reading, tables, ignore)):
             inspection.compare(READABLE, place.path.name, "readable text", found, place=place)
-        typed_once = (each for each in context.claims.claims if each.shown_at)
-        spots = (spot for each in typed_once for spot in manuscripts.spots(each))
+        located = (stated for stated in context.claims.claims if stated.shown_at)
+        spots = (spot for stated in located for spot in manuscripts.spots(stated))
         parts = sections.marked(documents, reading) + tables
-        parts += (each.companion for each in spots if each.reading is reading)
-        left = sections.unclaimed(reading, parts, ignore)
-        for place, text in dict.fromkeys((each.place, each.text) for each in left):
+        parts += (spot.companion for spot in spots if spot.reading is reading)
+        numbers = sections.unclaimed(reading, parts, ignore)
+        for place, text in dict.fromkeys((number.place, number.text) for number in numbers):
             inspection.compare(COVERED, place.path.name, "a claim", f"none for {text}", place=place)
         if reading.page.values and not context.folder.rehearsal:
             known = values.exported(context.outcomes, context.protocol.scoring.rounding)
@@ -92,33 +92,39 @@ def inspect(context: Context, inspection: Inspection) -> None:
 
 
 def _report(inspection: Inspection, rule: Rule, misfits: Iterable[Misfit]) -> None:
-    for each in misfits:
-        inspection.require(rule, each.item, each.expected, False, each.found, place=each.place)
+    for misfit in misfits:
+        inspection.require(
+            rule, misfit.item, misfit.expected, False, misfit.found, place=misfit.place
+        )
 
 
-def _numbers(context: Context, inspection: Inspection, stated: Stated) -> None:
+def _inspect_numbers(context: Context, inspection: Inspection, stated: Stated) -> None:
     claim, spots = stated.claim, context.manuscripts.spots(stated)
     protocol = context.judge.reference if stated.published else context.protocol
     level = (claim.interval and claim.interval.level) or protocol.scoring.level
+    header = claim.anchor.header if claim.anchor else None
     for spot in spots:
         spot.claim()
         if spot.level is not None:
-            ours, theirs = (f"a level of {each:g}%" for each in (100 * level, spot.level))
-            inspection.compare(ANCHORED, claim.id, ours, theirs, place=spot.place)
-        if claim.anchor and (header := claim.anchor.header) and not is_under(spot, header):
+            expected, found = f"a level of {100 * level:g}%", f"a level of {spot.level:g}%"
+            inspection.compare(ANCHORED, claim.id, expected, found, place=spot.place)
+        if header and not is_under(spot, header):
             found = f"no header like {header!r} above it"
             inspection.compare(ANCHORED, claim.id, claim.printed, found, place=spot.place)
         # A cell's claim may have a unit from its heading.
         wanted = claim.written if claim.anchor else Printed.parse(spots[0].text)
-        same = wanted and (shown := Printed.reads(spot.text)) and shown.says_the_same(wanted)
+        shown = Printed.reads(spot.text) if wanted else None
+        same = wanted and shown and shown.says_the_same(wanted)
         found = " ".join(spot.text.split())
         inspection.require(ANCHORED, claim.id, str(claim.printed), same, found, place=spot.place)
 
 
-def _gaps(context: Context, inspection: Inspection) -> None:
+def _inspect_gaps(context: Context, inspection: Inspection) -> None:
     for table in context.manuscripts.tables:
         stated = table.stated
-        for gap in () if stated.published or table.misfits else table.gaps:
+        if stated.published or table.misfits:
+            continue
+        for gap in table.gaps:
             try:
                 claim = Claim.model_validate({**(gap.keys or {}), "id": stated.claim.id})
             except ValidationError:  # its keys name no number
@@ -128,21 +134,23 @@ def _gaps(context: Context, inspection: Inspection) -> None:
                 inspection.compare(PRINTED, item, value, "no number", place=gap.slot.box.place)
 
 
-def _bold(context: Context, inspection: Inspection) -> None:
-    outcomes = {each.stated.claim.id: each for each in context.outcomes}
+def _inspect_bold(context: Context, inspection: Inspection) -> None:
+    outcomes = {outcome.stated.claim.id: outcome for outcome in context.outcomes}
     for table in context.manuscripts.tables:
         style = table.layout and table.layout.grid.unseen_bold
         if style and table.spec.bold != "unchecked":
             found = "bold that a style sets for whole rows or columns"
             name = table.stated.claim.id
             inspection.compare(BOLD, name, "bold in the cells", found, place=style.place)
-        for contest in () if table.misfits else contests(context.protocol, table, outcomes):
+        if table.misfits:
+            continue
+        for contest in contests(context.protocol, table, outcomes):
             if not contest.wanted:
                 found = "a metric that does not say which way is better"
                 wanted, place = "`bold: highest` or `lowest`", contest.entries[0].spot.place
                 inspection.require(BOLD, table.stated.claim.id, wanted, False, found, place=place)
                 continue
-            rivals = f"the {contest.wanted} of {some(each.spot.text for each in contest.entries)}"
+            rivals = f"the {contest.wanted} of {some(entry.spot.text for entry in contest.entries)}"
             for entry in contest.entries:
                 spot, right = entry.spot, entry not in contest.misplaced
                 found = f"{spot.text} {'in' if spot.is_bold else 'not in'} bold"
@@ -260,11 +268,8 @@ def dash(copy: Copy) -> None:
 @FAULTS.add
 def in_input(copy: Copy) -> None:
     """a number with no claim, in an included file."""
-    marked(
-        copy,
-        rf"It gets @ of them. \input {write_manuscript(copy, '0.99', 'tex', 'planted-part')}",
-        "tex",
-    )
+    included = write_manuscript(copy, "0.99", "tex", "planted-part")
+    marked(copy, rf"It gets @ of them. \input {included}", "tex")
 
 
 @FAULTS.add

@@ -15,6 +15,7 @@ from studylock.checks.suites import Suite
 from studylock.pipeline.models.asked.replay import same_vector
 from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row
+from studylock.warehouse.manifest import Stage
 from studylock.warehouse.quoting import matching, rows_of
 
 VALID = Rule(
@@ -47,12 +48,15 @@ FACTS = f"""
 
 
 def conditions(context: Context) -> list[Condition]:
-    protocol = context.protocol
-    return [each for each in protocol.conditions if protocol.models[each.model].vectors != "none"]
+    planned, models = context.protocol.conditions, context.protocol.models
+    return [condition for condition in planned if models[condition.model].vectors != "none"]
 
 
 def suite(context: Context) -> Suite:
-    rules = {str(c): context.protocol.models[c.model].probabilities for c in conditions(context)}
+    rules = {
+        str(condition): context.protocol.models[condition.model].probabilities
+        for condition in conditions(context)
+    }
     suite = Suite("probabilities", GATE.statement, FACTS)
     suite.covers(PRESENT, "Each condition with probabilities has a row.", "condition", list(rules))
     suite.between(PRESENT, "Each condition has a valid vector.", "valid_vectors", 1, None)
@@ -60,7 +64,7 @@ def suite(context: Context) -> Suite:
     says = "Unless the protocol excludes them, no answer has an invalid vector."
     suite.between(VALID, says, "invalid_answers", 0, 0, condition=strict)
     limits = {name: rule.max_invalid_share for name, rule in rules.items()}
-    for most in sorted({each for each in limits.values() if each is not None and each < 1}):
+    for most in sorted({limit for limit in limits.values() if limit is not None and limit < 1}):
         says = f"At most a share of {most:g} of the vectors is invalid."
         only = [name for name, limit in limits.items() if limit == most]
         suite.between(SHARE, says, "invalid_share", 0, most, condition=only)
@@ -70,10 +74,9 @@ def suite(context: Context) -> Suite:
 def inspect(context: Context, inspection: Inspection) -> None:
     def explain(rule: Rule, row: Row) -> Check:
         item, condition = row["condition"], Condition(*row["condition"].split("/"))
-        sql = (
-            f"SELECT unit, {'run, ' * bool(context.protocol.runs(condition))}vector_problem, "
-            f"probabilities, confidence FROM {rows_of(condition)} WHERE NOT probabilities_valid"
-        )
+        keys = "unit, run" if context.protocol.runs(condition) else "unit"
+        columns = f"{keys}, vector_problem, probabilities, confidence"
+        sql = f"SELECT {columns} FROM {rows_of(condition)} WHERE NOT probabilities_valid"
         if rule is VALID:
             return inspection.listing(rule, item, f"{sql} AND ({SILENT}) IS NOT TRUE")
         if rule is PRESENT:
@@ -87,48 +90,50 @@ def inspect(context: Context, inspection: Inspection) -> None:
     for condition in conditions(context):
         _inspect_rawness(context, inspection, condition)
         misread.inspect_columns(context, inspection, condition)
-    for name in dict.fromkeys(each.model for each in conditions(context)):
-        rule, (invalid, total) = (
-            context.protocol.models[name].probabilities,
-            _tally(context, model=name),
-        )
+    for name in dict.fromkeys(condition.model for condition in conditions(context)):
+        rule = context.protocol.models[name].probabilities
+        invalid, total = _tally(context, model=name)
         inspection.examined += total
         if rule.invalid == "exclude":
-            inspection.note(
-                "Invalid vectors are left out of probability metrics only: {}."
-                + " They have no argmax, which this study scores, and so count as unanswered."
-                * (context.protocol.scoring.choice == "argmax")
-                + " No `max_invalid_share` limits that." * (rule.max_invalid_share == 1),
-                about=f"{invalid:,} of {total:,} for {name}",
-            )
+            note = "Invalid vectors are left out of probability metrics only: {}."
+            if context.protocol.scoring.choice == "argmax":
+                note += " They have no argmax, which this study scores, and so count as unanswered."
+            if rule.max_invalid_share == 1:
+                note += " No `max_invalid_share` limits that."
+            inspection.note(note, about=f"{invalid:,} of {total:,} for {name}")
 
 
-def _tally(context: Context, **whose: str) -> tuple[int, int]:
-    """The invalid vectors, and all of them."""
+def _tally(context: Context, **columns: str) -> tuple[int, int]:
+    """How many of the matching decisions have an invalid vector, and how many match."""
     [(invalid, total)] = context.warehouse.db.execute(
         "SELECT count(*) FILTER (NOT probabilities_valid), count(*) FROM evidence.decisions "
-        f"WHERE {matching(**whose)}"
+        f"WHERE {matching(**columns)}"
     ).fetchall()
     return invalid, total
 
 
 def _inspect_rawness(context: Context, inspection: Inspection, condition: Condition) -> None:
-    for each in context.replays.get(condition, []):
-        if each.said and each.decision:
-            raw, stored = each.said["probabilities"], each.decision["probabilities"]
+    for replay in context.replays.get(condition, []):
+        if replay.said and replay.decision:
+            raw, stored = replay.said["probabilities"], replay.decision["probabilities"]
             if not same_vector(raw, stored):
-                unit = context.ids.shown("unit", each.exchange["unit"], condition.dataset)
+                unit = context.ids.shown("unit", replay.exchange["unit"], condition.dataset)
                 inspection.require(RAW, f"{condition} {unit}", str(raw), False, stored)
 
 
 FAULTS = Alterations()
 
 
-def _vector(copy: Copy, change: Callable[[list[float]], object]) -> None:
-    """Spoil a valid vector of a model whose protocol excludes none."""
-    stage = copy.stage(
-        "decisions", lambda m: m.vectors == "full" and m.probabilities.invalid == "fail"
+def _strict_stage(copy: Copy, vectors: str) -> Stage:
+    """The decisions of a model whose protocol excludes no invalid vector."""
+    return copy.stage(
+        "decisions",
+        lambda model: model.vectors == vectors and model.probabilities.invalid == "fail",
     )
+
+
+def _edit_vector(copy: Copy, change: Callable[[list[float]], object]) -> None:
+    stage = _strict_stage(copy, "full")
     copy.edit(
         stage, "decisions", lambda row: {"probabilities": change(row["probabilities"])}, ANSWERED
     )
@@ -137,60 +142,53 @@ def _vector(copy: Copy, change: Callable[[list[float]], object]) -> None:
 @FAULTS.add
 def above_one(copy: Copy) -> None:
     """a probability of 1.5."""
-    _vector(copy, lambda vector: [1.5, -0.5, *[0.0] * (len(vector) - 2)])
+    _edit_vector(copy, lambda vector: [1.5, -0.5, *[0.0] * (len(vector) - 2)])
 
 
 @FAULTS.add
 def not_a_number(copy: Copy) -> None:
     """a vector of NaN."""
-    _vector(copy, lambda vector: [float("nan")] * len(vector))
+    _edit_vector(copy, lambda vector: [float("nan")] * len(vector))
 
 
 @FAULTS.add
 def short_sum(copy: Copy) -> None:
     """a vector that sums to 0.8."""
-    _vector(copy, lambda vector: [0.8 * value for value in vector])
+    _edit_vector(copy, lambda vector: [0.8 * value for value in vector])
 
 
 @FAULTS.add
 def missing_label(copy: Copy) -> None:
     """a vector that lacks a label."""
-    _vector(copy, lambda vector: [None, 1.0, *[0.0] * (len(vector) - 2)])
+    _edit_vector(copy, lambda vector: [None, 1.0, *[0.0] * (len(vector) - 2)])
 
 
 @FAULTS.add
 def no_vector(copy: Copy) -> None:
     """a deleted vector."""
-    _vector(copy, lambda _: None)
+    _edit_vector(copy, lambda _: None)
 
 
 @FAULTS.add
 def impossible_confidence(copy: Copy) -> None:
     """a confidence of 1.5."""
-    stage = copy.stage(
-        "decisions", lambda m: m.vectors == "top" and m.probabilities.invalid == "fail"
-    )
-    copy.edit(stage, "decisions", lambda _: {"confidence": 1.5}, ANSWERED)
+    copy.edit(_strict_stage(copy, "top"), "decisions", lambda _: {"confidence": 1.5}, ANSWERED)
 
 
 @FAULTS.add
 def renormalised(copy: Copy) -> None:
     """a renormalised vector."""
-
-    def off(row: Row) -> bool:
-        vector = row["probabilities"]
-        return bool(vector) and None not in vector and 1e-6 < abs(sum(vector) - 1) < 0.5
-
-    hosted = [
-        s
-        for c, s in copy.workspace.plan.decisions.items()
-        if copy.workspace.protocol.models[c.model].billing
-    ]
-    stage, row = need(
-        [(s, row) for s in hosted for row in copy.read(s, "decisions").to_pylist() if off(row)]
-    )[0]
-    repaired = [value / sum(row["probabilities"]) for value in row["probabilities"]]
-    copy.edit(stage, "decisions", lambda _: {"probabilities": repaired}, copy.of_unit(row["unit"]))
+    candidates = []
+    for condition, stage in copy.workspace.plan.decisions.items():
+        if not copy.workspace.protocol.models[condition.model].billing:
+            continue
+        for row in copy.read(stage, "decisions").to_pylist():
+            vector = row["probabilities"]
+            if vector and None not in vector and 1e-6 < abs(sum(vector) - 1) < 0.5:
+                candidates.append((stage, row["unit"], vector))
+    stage, unit, vector = need(candidates)[0]
+    repaired = [value / sum(vector) for value in vector]
+    copy.edit(stage, "decisions", lambda _: {"probabilities": repaired}, copy.of_unit(unit))
 
 
 @FAULTS.add

@@ -14,6 +14,7 @@ from studylock.checks.inspection import Inspection
 from studylock.checks.suites import STATED, Suite
 from studylock.pipeline.models.asked.wire import decode
 from studylock.pipeline.models.trained.execution import version_changes
+from studylock.warehouse.database import Row
 from studylock.warehouse.quoting import listed, matching
 
 SAME = Rule("same_decisions", "A second execution must give every choice and probability again.")
@@ -37,7 +38,7 @@ FACTS = """
             min(fold_hash) FILTER (execution = 2) AS second_fold_hash
         FROM evidence.folds GROUP BY dataset, model, representation, run, fold)
     SELECT concat_ws('/', dataset, model, representation) AS condition, unit,
-        nullif(run, '') AS run,        a.choice AS first_choice, b.choice AS second_choice, argmax,
+        nullif(run, '') AS run, a.choice AS first_choice, b.choice AS second_choice, argmax,
         CASE WHEN a.probabilities IS NOT DISTINCT FROM b.probabilities THEN 0
              ELSE nullif(list_max([abs(p[1] - p[2])
                                    FOR p IN list_zip(a.probabilities, b.probabilities)]), 0)
@@ -51,24 +52,25 @@ FACTS = """
 def suite(context: Context) -> Suite:
     conditions = list(context.having("reproductions"))
     step = (
-        f"Between the executions, {_libraries(context)}. To find which is right: studylock verify "
-        f"{context.folder.argument}"
+        f"Between the executions, {_library_changes(context)}. To find which is right: "
+        f"studylock verify {context.folder.argument}"
     )
     same, same_folds = replace(SAME, next_step=step), replace(SAME_FOLDS, next_step=step)
     suite = Suite("reproduction", GATE.statement, FACTS.replace("$conditions", listed(conditions)))
-    for each in conditions:
-        units = f"evidence.units WHERE {matching(dataset=each.dataset)} AND held_out"
+    for condition in conditions:
+        units = f"evidence.units WHERE {matching(dataset=condition.dataset)} AND held_out"
         planned = context.warehouse.value(f"SELECT count(*) FROM {units}") or 1
-        planned *= len(runs := context.protocol.runs(each)) or 1
-        says = f"Each held-out unit of {each} has a row{' in each run' * bool(runs)}."
-        suite.rows(PLANNED, says, planned, condition=[str(each)])
+        runs = context.protocol.runs(condition)
+        says = f"Each held-out unit of {condition} has a row{' in each run' if runs else ''}."
+        suite.rows(PLANNED, says, planned * (len(runs) or 1), condition=[str(condition)])
     suite.equal(same, "Both executions made the same choice.", "first_choice", "second_choice")
     suite.between(same, "No probability differs between them.", "probability_gap", 0, 0)
     says = "Both executions of a fold had the same subjects, seed and inputs."
     suite.equal(same_folds, says, "first_fold_hash", "second_fold_hash", first_choice=STATED)
     says = "Each fold has two executions of its own."
     suite.between(UNCACHED, says, "executions", 2, 2, first_choice=STATED)
-    full = [str(c) for c in conditions if context.protocol.models[c.model].vectors == "full"]
+    models = context.protocol.models
+    full = [str(condition) for condition in conditions if models[condition.model].vectors == "full"]
     says = "Each choice is its likeliest label."
     suite.equal(ARGMAX, says, "first_choice", "argmax", condition=full)
     return suite
@@ -80,8 +82,8 @@ def inspect(context: Context, inspection: Inspection) -> None:
     inspection.examined = sum(context.found_rows(stage, "reproductions") for stage in stages)
 
 
-def _libraries(context: Context) -> str:
-    """Of the first condition whose folds did not all have the same versions."""
+def _library_changes(context: Context) -> str:
+    """How library versions differ, in the first condition whose folds disagree on them."""
     varied = context.warehouse.db.execute(
         f"""SELECT min(libraries), max(libraries) FROM evidence.folds
         WHERE concat_ws('/', dataset, model, representation)
@@ -92,8 +94,6 @@ def _libraries(context: Context) -> str:
 
 
 FAULTS = Alterations()
-
-
 SECOND = pc.field("execution") == 2
 
 
@@ -107,11 +107,11 @@ def differing(copy: Copy) -> None:
 def other_probability(copy: Copy) -> None:
     """one probability that differs in its last digits in the second execution."""
     stage = copy.stage("reproductions", lambda model: model.vectors == "full")
-    copy.edit(
-        stage,
-        "reproductions",
-        lambda row: {"probabilities": [each + 1e-15 for each in row["probabilities"]]},
-    )
+
+    def nudge(row: Row) -> Row:
+        return {"probabilities": [value + 1e-15 for value in row["probabilities"]]}
+
+    copy.edit(stage, "reproductions", nudge)
 
 
 @FAULTS.add

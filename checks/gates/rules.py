@@ -51,11 +51,12 @@ def _sql(
     with sandbox.limited(warehouse.db):
         query = Query(warehouse, context.protocol, spec.query, spec.only)
         rule = Rule(name, "The rule's SQL must return no rows.", FIX_OR_AMEND)
-        inspection.checks.append(check := inspection.listing(rule, name, query.sql, place))
+        check = inspection.listing(rule, name, query.sql, place)
+        inspection.checks.append(check)
         if not check.holds:
             return
         idle = query.looks_at_nothing()
-        if not (idle or context.folder.rehearsal):  # what stand-ins leave out says nothing
+        if not (idle or context.folder.rehearsal):  # gaps in simulated rows mean nothing
             idle = query.rests_on_gaps(lambda sql: bool(warehouse.rows(f"FROM ({sql}\n) LIMIT 1")))
     rule = Rule(name, "A rule must be able to fail, on values that are there.", COULD_FAIL)
     inspection.require(rule, name, "a rule that could fail", not idle, f"that {idle}", place=place)
@@ -68,8 +69,8 @@ def _threshold(
     wanted = " and ".join(
         f"{words} {limit:g}" for words, limit in limits.items() if limit is not None
     )
-    what = spec.spread or spec.bound + " bound" * (spec.bound != "estimate")
-    rule = Rule(name, f"The {what} must be {wanted}.", FIX_OR_AMEND)
+    bound = "estimate" if spec.bound == "estimate" else f"{spec.bound} bound"
+    rule = Rule(name, f"The {spec.spread or bound} must be {wanted}.", FIX_OR_AMEND)
     for planned in compared(context.protocol, spec):
         try:
             pairs = list(context.scorer.samples.slices.settled(planned))
@@ -77,16 +78,16 @@ def _threshold(
             inspection.require(rule, name, "a value", False, f"that {error}", place=place)
             continue
         for pair in pairs:
-            asked = Check(rule, str(shown(context.ids, pair)), wanted, None, place=place)
+            check = Check(rule, str(shown(context.ids, pair)), wanted, None, place=place)
             if pair.is_over_time:
-                regressions.inspect(context, inspection, spec, pair, asked)
+                regressions.inspect(context, inspection, spec, pair, check)
                 continue
-            found = held(context.scorer, spec, pair)
+            result = held(context.scorer, spec, pair)
             if context.folder.rehearsal:  # simulated scores say nothing about a threshold
-                there = found.value is not None or found.score.interval_problem
-                inspection.require(rule, asked.item, "a value", there, place=place)
+                has_value = result.value is not None or result.score.interval_problem
+                inspection.require(rule, check.item, "a value", has_value, place=place)
             else:
-                inspection.require(rule, asked.item, wanted, found.holds, found, place=place)
+                inspection.require(rule, check.item, wanted, result.holds, result, place=place)
 
 
 def _gate(
@@ -108,14 +109,8 @@ FAULTS = Alterations()
 @FAULTS.add
 def broken_rule(copy: Copy) -> None:
     """decisions that break one of the protocol's own rules."""
-    amend_with(
-        copy,
-        {
-            "rules": {
-                PLANTED: {"kind": "sql", "query": "SELECT unit FROM decisions WHERE in_benchmark"}
-            }
-        },
-    )
+    query = "SELECT unit FROM decisions WHERE in_benchmark"
+    amend_with(copy, {"rules": {PLANTED: {"kind": "sql", "query": query}}})
 
 
 @FAULTS.add
@@ -154,9 +149,10 @@ def lucky_runs(copy: Copy) -> None:
     lines = ["run,part,truth,choice"]
     for run_name, errors in ("1", (2, 100)), ("2", (20, 4)):
         for part, wrong in enumerate(errors):
-            lines += (
-                f"{run_name},{part},{i % 2 + 1},{(i + (i < wrong)) % 2 + 1}" for i in range(200)
-            )
+            for row in range(200):
+                truth = row % 2 + 1
+                choice = 3 - truth if row < wrong else truth
+                lines.append(f"{run_name},{part},{truth},{choice}")
     sides = {"where": {"part": "0"}, "minus": {"where": {"part": "1"}}}
     rule = {"kind": "threshold", "metric": "accuracy", "bound": "low", "at_least": 0, **sides}
     with_log(copy, {"run": "run", "attributes": "part"}, rule, lines, runs=["1", "2"])
