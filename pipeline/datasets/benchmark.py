@@ -13,7 +13,7 @@ from studylock.warehouse.tables import TABLES
 
 
 def select(units: pa.Table, labels: list[str], per_label: int) -> dict[str, list[str]]:
-    """The units under each rule. v1, the earliest units of each subject, is provenance only."""
+    """The units by rule: v2 spreads them over each subject; v1, the earliest, is provenance."""
     sequences: dict[str, dict[str, list[str]]] = defaultdict(lambda: defaultdict(list))
     rows = units.filter(units["held_out"]).sort_by("position")
     for unit, subject, truth in zip(
@@ -22,7 +22,8 @@ def select(units: pa.Table, labels: list[str], per_label: int) -> dict[str, list
         sequences[truth][subject or ""].append(unit)
     chosen: dict[str, list[str]] = {"v1": [], "v2": []}
     for label in labels:
-        by_subject = [sequences[label][each] for each in sorted(sequences[label], key=natural_key)]
+        subjects = sorted(sequences[label], key=natural_key)
+        by_subject = [sequences[label][subject] for subject in subjects]
         sizes = [len(sequence) for sequence in by_subject]
         if sum(sizes) < per_label:
             raise InputError(
@@ -48,7 +49,7 @@ def _quotas(sizes: list[int], total: int) -> list[int]:
 def _spread(size: int, quota: int) -> list[int]:
     if quota == size:
         return list(range(size))
-    return [(2 * j + 1) * (size - 1) // (2 * quota) for j in range(quota)]
+    return [(2 * slot + 1) * (size - 1) // (2 * quota) for slot in range(quota)]
 
 
 def selections_table(chosen: dict[str, list[str]]) -> pa.Table:

@@ -21,7 +21,7 @@ class TableFields(Spec):
     """Columns that a template may show to an asked model. With these, no feature is a default."""
 
     @model_validator(mode="after")
-    def _keeps_the_truth_back(self) -> Self:
+    def _inputs_exclude_truth(self) -> Self:
         if normal(self.truth) in map(normal, self.inputs or ()):
             raise ValueError(f"`inputs` has the truth, {self.truth!r}, which no model may be shown")
         return self
@@ -41,7 +41,7 @@ class TableDataset(ReadDataset):
         return self.files_read(self.path)
 
     def files_read(self, *paths: str) -> tuple[str, ...]:
-        return tuple(each for each in paths if not (self.source and each in self.source.files))
+        return tuple(path for path in paths if not (self.source and path in self.source.files))
 
     @property
     def input_fields(self) -> list[str]:
@@ -65,10 +65,11 @@ class TableDataset(ReadDataset):
 
     @property
     def unit_terms(self) -> dict[str, Any]:
-        """Unless all other columns are features, keeping one more changes nothing about them."""
+        """Attributes and inputs affect the units only when the features are all other columns."""
         named = self.fields.features or self.fields.inputs
-        fields = self.fields.resolved(*["attributes", "inputs"] * bool(named))
-        fields |= {} if self.has_features else {"features": []}
+        fields = self.fields.resolved("attributes", "inputs") if named else self.fields.resolved()
+        if not self.has_features:
+            fields["features"] = []
         source = {"source": self.source.resolved("url")} if self.source else {}
         return super().unit_terms | {"fields": fields} | source
 

@@ -29,9 +29,9 @@ class Population:
     held_out: NDArray[np.bool_] | None = None
     """With a fixed split, the test units."""
     sources: dict[str, str] = field(default_factory=dict)
-    """The SHA-256 of each thing that was read."""
+    """The SHA-256 of each source that was read."""
     cleaning: dict[str, int] = field(default_factory=dict)
-    """What each rule removed or filled."""
+    """How many items each cleaning rule removed or filled."""
     attributes: dict[str, "pa.Array"] = field(default_factory=dict)
     inputs: dict[str, list[str]] = field(default_factory=dict)
 

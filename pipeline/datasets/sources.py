@@ -16,7 +16,8 @@ from studylock.specs import limits
 from studylock.specs.base import Spec, Text
 from studylock.specs.errors import InputError, some
 
-Member = tuple[str, int, Callable[[], IO[Any]]]
+Opener = Callable[[], IO[Any]]
+Member = tuple[str, int, Opener]  # its path through any archives, and its size
 DAMAGE = (zipfile.BadZipFile, zlib.error, EOFError, OSError, NotImplementedError, RuntimeError)
 
 
@@ -48,44 +49,42 @@ class SourceFiles:
         by_name: dict[str, list[str]] = {}
         for path in self._pinned:
             by_name.setdefault(PurePosixPath(path).name.casefold(), []).append(path)
-        for where, size, opener in self._members():
-            for path in by_name.get(PurePosixPath(where).name.casefold(), []):
-                if path not in self.hashes and (content := self._read(path, where, size, opener)):
+        for member, size, opener in self._members():
+            for path in by_name.get(PurePosixPath(member).name.casefold(), []):
+                if path not in self.hashes and (content := self._read(path, member, size, opener)):
                     yield path, content
             if len(self.hashes) == len(self._pinned):
                 return
         missing = [path for path in self._pinned if path not in self.hashes]
-        notes = [note for about, note in self._notes.items() if about not in self.hashes]
-        summary = (
-            f"{self._data} lacks {len(missing)} of {len(self._pinned)} files: {some(missing)}."
-        )
-        raise IncompleteData("\n".join([summary, *notes[:5]]))
+        notes = [note for path, note in self._notes.items() if path not in self.hashes]
+        lacks = f"{self._data} lacks {len(missing)} of {len(self._pinned)} files: {some(missing)}."
+        raise IncompleteData("\n".join([lacks, *notes[:5]]))
 
-    def _read(self, path: str, where: str, size: int, opener: Callable[[], IO[Any]]) -> bytes:
+    def _read(self, path: str, member: str, size: int, opener: Opener) -> bytes:
         pinned = self._pinned[path]
-        if pinned == "first_use" and not where.casefold().endswith("/" + path.casefold()):
+        if pinned == "first_use" and not member.casefold().endswith("/" + path.casefold()):
             return b""
-        self._allow(where, size)
+        self._count_against_limits(member, size)
         try:
             with opener() as file:
                 content: bytes = file.read()
         except DAMAGE as error:
-            self._notes[path] = f"{where} cannot be read: {error}"
+            self._notes[path] = f"{member} cannot be read: {error}"
             return b""
-        found = hashlib.sha256(content).hexdigest()
-        if not content or pinned not in (found, "first_use"):
+        sha256 = hashlib.sha256(content).hexdigest()
+        if not content or pinned not in (sha256, "first_use"):
             self._notes[path] = (
-                f"{where} is cut short or changed: its SHA-256 is not the frozen one."
+                f"{member} is cut short or changed: its SHA-256 is not the frozen one."
             )
             return b""
-        self.hashes[path] = found
+        self.hashes[path] = sha256
         return content
 
-    def _allow(self, where: str, size: int) -> None:
+    def _count_against_limits(self, member: str, size: int) -> None:
         self._expanded += size
         if size > limits.ARCHIVE_MEMBER_BYTES or self._expanded > limits.ARCHIVE_TOTAL_BYTES:
             raise InputError(
-                f"{where} expands past the limit of {limits.ARCHIVE_MEMBER_BYTES:,} bytes a file "
+                f"{member} expands past the limit of {limits.ARCHIVE_MEMBER_BYTES:,} bytes a file "
                 f"and {limits.ARCHIVE_TOTAL_BYTES:,} in all."
             )
 
@@ -93,30 +92,26 @@ class SourceFiles:
         paths = sorted(self._data.rglob("*")) if self._data.is_dir() else [self._data]
         for path in paths:
             if path.is_file():
-                member = (path.absolute().as_posix(), path.stat().st_size, partial(path.open, "rb"))
-                yield from self._expand(member, 0)
+                member, size = path.absolute().as_posix(), path.stat().st_size
+                yield from self._expand(member, size, partial(path.open, "rb"), 0)
 
-    def _expand(self, member: Member, depth: int) -> Iterator[Member]:
-        where, size, opener = member
-        if not where.casefold().endswith(".zip") or "/__MACOSX/" in where:
-            yield member
+    def _expand(self, member: str, size: int, opener: Opener, depth: int) -> Iterator[Member]:
+        if not member.casefold().endswith(".zip") or "/__MACOSX/" in member:
+            yield member, size, opener
             return
         if depth >= limits.ARCHIVE_DEPTH:
             raise InputError(
-                f"{where} is nested past the limit of {limits.ARCHIVE_DEPTH} archives."
+                f"{member} is nested past the limit of {limits.ARCHIVE_DEPTH} archives."
             )
         try:
             with opener() as file, TemporaryFile() as copy:
                 if depth:  # seeking in a compressed stream would decompress it again and again
-                    self._allow(where, size)
+                    self._count_against_limits(member, size)
                     shutil.copyfileobj(file, copy)
                 with zipfile.ZipFile(copy if depth else file) as archive:
-                    for each in archive.infolist():
-                        inner = (
-                            f"{where}/{each.filename}",
-                            each.file_size,
-                            partial(archive.open, each),
-                        )
-                        yield from self._expand(inner, depth + 1)
+                    for info in archive.infolist():
+                        inner = f"{member}/{info.filename}"
+                        open_inner = partial(archive.open, info)
+                        yield from self._expand(inner, info.file_size, open_inner, depth + 1)
         except DAMAGE as error:
-            self._notes[where] = f"{where} is cut short or not a zip archive: {error}"
+            self._notes[member] = f"{member} is cut short or not a zip archive: {error}"

@@ -19,21 +19,20 @@ class DatasetStages(Runner):
         if stage.kind == "units":
             return population.tables()
         if stage.kind == "attributes":
-            return {
-                "attributes": attributes_table(pa.array(population.units), population.attributes)
-            }
+            units = pa.array(population.units)
+            return {"attributes": attributes_table(units, population.attributes)}
         if stage.kind == "benchmark":
             rule = self.protocol.benchmarks[stage.dataset]
             tables = benchmark_tables(population, rule.per_label)
             return {name: tables[name] for name in stage.tables}
         if stage.kind == "inputs":
-            return {"inputs": inputs_table(population, self._asked(stage.dataset))}
+            return {"inputs": inputs_table(population, self._asked_units(stage.dataset))}
         if stage.condition:
             return {"examples": self._examples(stage.condition)}
         fit = self.protocol.read_datasets[stage.dataset].fits[stage.kind]
         return {stage.kind: TABLES[stage.kind].of(fit(population.features))}
 
-    def _asked(self, name: str) -> set[str]:
+    def _asked_units(self, name: str) -> set[str]:
         population = self.job.population(name)
         units = population.tables()["units"]
         if rule := self.protocol.benchmarks.get(name):

@@ -31,7 +31,8 @@ def table_file(dataset: TableDataset, name: str, where: Whereabouts) -> Iterator
             if not (where.folder.rehearsal and dataset.fields.inputs):
                 raise InputError(f"{where.name}: {error}") from None
             logging.getLogger("studylock").info("%s is absent, so its rows are simulated", name)
-            _simulate(dataset, name, path := path.with_suffix(".csv"))
+            path = path.with_suffix(".csv")
+            _simulate(dataset, name, path)
         yield path
 
 
@@ -41,7 +42,7 @@ def _simulate(dataset: TableDataset, name: str, path: Path) -> None:
     columns = list(dict.fromkeys(filter(None, others)))
     size = max(SIMULATED_PER_LABEL, dataset.benchmark.per_label if dataset.benchmark else 0)
     with path.open("w", encoding="utf-8", newline="") as file:
-        rows = csv.writer(file)
-        rows.writerow([fields.truth, *columns])
+        writer = csv.writer(file)
+        writer.writerow([fields.truth, *columns])
         for number, (_, label) in enumerate(product(range(size), dataset.labels), 1):
-            rows.writerow([label, *[f"Simulated row {number} of {name}"] * len(columns)])
+            writer.writerow([label, *[f"Simulated row {number} of {name}"] * len(columns)])

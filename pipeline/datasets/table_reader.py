@@ -21,31 +21,31 @@ from studylock.warehouse.scratch import scratch_database
 
 def read(dataset: TableDataset, where: Whereabouts) -> Population:
     fields, test_rows = dataset.fields, dataset.split.test_rows or {}
-    jobs = [name for name in (fields.truth, fields.unit, fields.subject, *test_rows) if name]
+    reserved = [name for name in (fields.truth, fields.unit, fields.subject, *test_rows) if name]
     with table_file(dataset, dataset.path, where) as path, scratch_database() as (db, _):
-        rows = Rows(db, "features", [path], [*jobs, *dataset.input_fields])
-        inputs = {name: _texts(rows, name, dataset) for name in dataset.input_fields}
-        jobs += [] if fields.features else dataset.attributes
+        rows = Rows(db, "features", [path], [*reserved, *dataset.input_fields])
+        inputs = {name: _input_texts(rows, name, dataset) for name in dataset.input_fields}
+        if not fields.features:
+            reserved += dataset.attributes
         patterns = (fields.features or ["*"]) if dataset.has_features else []
-        features = _features(rows, patterns, [rows.field(name) for name in jobs])
-        numbers = {each: _feature(rows, each) for each in features}
+        features = _select_features(rows, patterns, [rows.field(name) for name in reserved])
+        numbers = {feature: _feature_values(rows, feature) for feature in features}
         counters = []
         if features and not fields.features:
-            counters = [each for each in features if _counts_rows(each.name, numbers[each])]
-            features = [each for each in features if each not in counters]
+            counters = [field for field in features if _is_row_counter(field.name, numbers[field])]
+            features = [field for field in features if field not in counters]
             if not features:
                 raise InputError(f"{rows.path} has only row counters. Name its `features`.")
+        row_number = "(row_number() OVER (ORDER BY rowid))::TEXT"
         columns = [
-            rows.unique(fields.unit)
-            if fields.unit
-            else "(row_number() OVER (ORDER BY rowid))::TEXT",
+            rows.unique(fields.unit) if fields.unit else row_number,
             rows.subject(fields.subject) if fields.subject else "NULL",
             rows.truth(fields.truth, {label: label for label in dataset.labels}),
             rows.among(test_rows),
             *(rows.field(name).text for name in dataset.attributes),
         ]
         query = f"SELECT {', '.join(columns)} FROM features ORDER BY rowid"
-        units, subjects, truths, tested, *kept = db.sql(query).to_arrow_table().columns
+        units, subjects, truths, tested, *attributes = db.sql(query).to_arrow_table().columns
     named = {normal(name) for name in fields.features or ()}
     label_codes = truths.combine_chunks().dictionary_encode().indices.to_numpy()
     for feature in features:
@@ -56,7 +56,7 @@ def read(dataset: TableDataset, where: Whereabouts) -> Population:
                 "feature all the same, name it there.",
                 "no feature may be the truth by another name, unless `features` names it",
             )
-    matrix = np.array([numbers[each] for each in features], float).reshape(-1, len(units)).T
+    matrix = np.array([numbers[feature] for feature in features], float).reshape(-1, len(units)).T
     matrix = np.ascontiguousarray(np.where(np.isnan(matrix), np.nan, matrix))
     held_out = tested.to_numpy() if test_rows else None
     if held_out is not None and (held_out.all() or not held_out.any()):
@@ -66,20 +66,20 @@ def read(dataset: TableDataset, where: Whereabouts) -> Population:
         units.to_pylist(),
         subjects.to_pylist() if fields.subject else None,
         truths.to_pylist(),
-        [normal(each.name) for each in features],
+        [normal(feature.name) for feature in features],
         matrix,
         held_out=held_out,
         inputs=inputs,
-        attributes=dict(zip(dataset.attributes, map(one_spelling, kept), strict=True)),
-        cleaning={f"row counter {each.name} left out": len(units) for each in counters},
+        attributes=dict(zip(dataset.attributes, map(one_spelling, attributes), strict=True)),
+        cleaning={f"row counter {feature.name} left out": len(units) for feature in counters},
         sources={dataset.path: hashlib.sha256(matrix.astype("<f8").data).hexdigest()},
     )
 
 
-def _texts(rows: Rows, name: str, dataset: TableDataset) -> list[str]:
+def _input_texts(rows: Rows, name: str, dataset: TableDataset) -> list[str]:
     text = rows.field(name).text
-    seen, truth = (f"lower({each})" for each in (text, rows.field(dataset.fields.truth).text))
-    counts = (f"count(DISTINCT {each})" for each in (seen, truth, f"({seen}, {truth})"))
+    seen, truth = f"lower({text})", f"lower({rows.field(dataset.fields.truth).text})"
+    counts = (f"count(DISTINCT {sql})" for sql in (seen, truth, f"({seen}, {truth})"))
     [(values, truths, pairs, size, same)] = rows.all(
         f"{', '.join(counts)}, count(*), count(*) FILTER ({seen} = {truth})",
         f"WHERE {text} IS NOT NULL",
@@ -91,10 +91,10 @@ def _texts(rows: Rows, name: str, dataset: TableDataset) -> list[str]:
             f"{rows.path}: the input {name!r} goes with the labels one for one, so it is the truth "
             "by another name. Take it out of `inputs`."
         )
-    return [each for (each,) in rows.all(f"coalesce({text}, '')", "ORDER BY rowid")]
+    return [cell for (cell,) in rows.all(f"coalesce({text}, '')", "ORDER BY rowid")]
 
 
-def _feature(rows: Rows, field: Field) -> Any:
+def _feature_values(rows: Rows, field: Field) -> Any:
     try:
         rows.require_usable(field.name)
         return rows.numbers(field, exact=True)
@@ -114,8 +114,8 @@ def _is_the_label(values: Any, labels: Any) -> bool:
     return len(pairs) == len(distinct) == len(np.unique(labels[known]))
 
 
-def _counts_rows(name: str, values: Any) -> bool:
-    """In a table that was once sorted by class, such a column gives the label away."""
+def _is_row_counter(name: str, values: Any) -> bool:
+    """In a table that was once sorted by class, a row counter gives the label away."""
     if not np.isfinite(values).all():
         return False
     steps, span = np.diff(values), np.ptp(values) + 1
@@ -126,12 +126,12 @@ def _counts_rows(name: str, values: Any) -> bool:
     return bool(distinct and (named or in_order or span <= 1.25 * len(values)))
 
 
-def _features(rows: Rows, patterns: list[str], taken: list[Field]) -> list[Field]:
+def _select_features(rows: Rows, patterns: list[str], taken: list[Field]) -> list[Field]:
     chosen: dict[Field, None] = {}
     for pattern in patterns:
         if "*" in pattern:
             # A nameless column is a saved index, and in a sorted table that gives away the label.
-            found = [
+            matches = [
                 field
                 for name, field in rows.columns
                 if fnmatchcase(normal(name), normal(pattern))
@@ -140,10 +140,10 @@ def _features(rows: Rows, patterns: list[str], taken: list[Field]) -> list[Field
                 and not normal(name or "unnamed:").startswith(("unnamed:", "_index_level_"))
             ]
         else:
-            found = [rows.field(pattern)]
-        if not found or found[0] in taken:
+            matches = [rows.field(pattern)]
+        if not matches or matches[0] in taken:
             raise InputError(
                 f"{rows.path}: {pattern!r} names no column that is free to be a feature."
             )
-        chosen |= dict.fromkeys(found)
+        chosen |= dict.fromkeys(matches)
     return list(chosen)

@@ -30,7 +30,7 @@ def inputs_table(population: Population, asked: set[str]) -> pa.Table:
 def examples_table(
     dataset: TableDataset, template: Template, population: Population, where: Whereabouts
 ) -> pa.Table:
-    """The labels take turns. A table that is split by `test_rows` can give its other rows."""
+    """The examples alternate by label. They may be training rows of a table with `test_rows`."""
     assert template.examples
     path, wanted, names = template.examples.path, template.examples.per_label, template.names
     tested = (dataset.split.test_rows or {}) if path == dataset.path else {}
@@ -38,35 +38,35 @@ def examples_table(
         rows = Rows(db, "examples", [file], [dataset.fields.truth, *names, *tested])
         truth = rows.truth(dataset.fields.truth, {label: label for label in dataset.labels})
         cells = ", ".join(f"coalesce({rows.field(name).text}, '')" for name in names)
-        found = rows.all(
+        untested = f"WHERE NOT {rows.among(tested)}" if tested else ""
+        examples = rows.all(
             f"rowid, {truth}, [{cells}]",
-            f"{f'WHERE NOT {rows.among(tested)}' * bool(tested)} "
+            f"{untested} "
             f"QUALIFY row_number() OVER (PARTITION BY {truth} ORDER BY rowid) <= {wanted} "
             "ORDER BY rowid",
         )
-        units, by_label = _tested_texts(population, template), defaultdict(list)
-        for at, label, values in found:
+        test_texts, by_label = _tested_texts(population, template), defaultdict(list)
+        for rowid, label, values in examples:
             text = template.filled(dict(zip(names, values, strict=True)))
-            if folded(text) in units:
+            if folded(text) in test_texts:
                 raise InputError(
-                    f"{rows.locate(at)}: this example is also a test unit, so its answer would "
+                    f"{rows.locate(rowid)}: this example is also a test unit, so its answer would "
                     "be given away. Take it out of the examples."
                 )
             by_label[label].append(text)
-    for label in (each for each in dataset.labels if len(by_label[each]) < wanted):
-        raise InputError(
-            f"{path} has {len(by_label[label])} examples of {label!r}, and {wanted} are needed."
-        )
+    for label in dataset.labels:
+        if (count := len(by_label[label])) < wanted:
+            raise InputError(f"{path} has {count} examples of {label!r}, and {wanted} are needed.")
     turns = [(by_label[label][turn], label) for turn in range(wanted) for label in dataset.labels]
     return TABLES["examples"].of_rows(
-        [{"position": at, "text": text, "truth": label} for at, (text, label) in enumerate(turns)]
+        [{"position": row, "text": text, "truth": label} for row, (text, label) in enumerate(turns)]
     )
 
 
 def _tested_texts(population: Population, template: Template) -> set[str]:
     held_out, inputs = population.held_out, population.inputs
     return {
-        folded(template.filled({name: inputs[name][at] for name in template.names}))
-        for at in range(len(population.units))
-        if held_out is None or held_out[at]
+        folded(template.filled({name: inputs[name][index] for name in template.names}))
+        for index in range(len(population.units))
+        if held_out is None or held_out[index]
     }
