@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from studylock.pipeline.drafts.columns import Ask
-from studylock.pipeline.drafts.labels import Labelling
+from studylock.pipeline.drafts.labels import ASK_LABELS, Labelling
 from studylock.pipeline.drafts.model import Guess
 from studylock.pipeline.drafts.names import CHOICE, OF_PROBABILITIES, SPLITS, TRUTH
 from studylock.pipeline.drafts.reading import Guesses, read_log
@@ -27,29 +27,28 @@ def _words(path: Path) -> set[str]:
 
 def holds_truths(path: Path) -> bool:
     words = _words(path)
-    return bool(words & (TRUTH | {"labels", "label", "y"})) and not words & (
-        CHOICE | OF_PROBABILITIES - {"y"} | {"logits"}
-    )
+    answer_words = CHOICE | (OF_PROBABILITIES - {"y"}) | {"logits"}
+    return bool(words & (TRUTH | {"labels", "label", "y"})) and not words & answer_words
 
 
 def _go_together(answers: Path, truths: Path) -> bool:
     """`val_preds` does not go with `test_labels`, however long they are."""
-    ours, theirs = ((_words(each) & SPLITS) or {"test"} for each in (answers, truths))
-    return holds_truths(truths) and ours == theirs
+    answer_split, truth_split = ((_words(path) & SPLITS) or {"test"} for path in (answers, truths))
+    return holds_truths(truths) and answer_split == truth_split
 
 
 def only_column(path: Path) -> pa.ChunkedArray | None:
-    """None if it has several, or a header."""
+    """A file's single column, or None if the file has several columns or a header."""
     if suffix_of(path).removesuffix(".gz") not in (".npy", ".txt", ".csv", ".tsv"):
         return None
     with scratch_database() as (db, _):
         try:
-            rows = Rows(db, "log", [path], None)
+            log = Rows(db, "log", [path], None)
         except InputError:
             if suffix_of(path) == ".npy":
                 raise
             return None
-        if len(rows.columns) > 1:
+        if len(log.columns) > 1:
             return None
         column = db.sql("SELECT c0 FROM log ORDER BY rowid").to_arrow_table()[0]
     if suffix_of(path) == ".npy":
@@ -59,29 +58,32 @@ def only_column(path: Path) -> pa.ChunkedArray | None:
 
 
 def read_bare(path: Path, answers: pa.ChunkedArray) -> Guesses:
-    """With the file of truths, if just one beside it is named so and is as long."""
+    """Pairs the answers with a file of truths, if exactly one beside them fits by name and size."""
     if holds_truths(path):
         raise InputError(f"{path} has no header, and is named like the truths. Give the answers.")
-    beside = (p for p in sorted(path.parent.glob(f"*{path.suffix}")) if _go_together(path, p))
-    found = {p: c for p in beside if (c := only_column(p)) is not None and len(c) == len(answers)}
+    candidates = {}
+    for sibling in sorted(path.parent.glob(f"*{path.suffix}")):
+        column = only_column(sibling) if _go_together(path, sibling) else None
+        if column is not None and len(column) == len(answers):
+            candidates[sibling] = column
     name = "pred"
     if pa.types.is_list(answers.type):
         name = "logits" if "logit" in path.stem.lower() else "probabilities"
     elif _words(path) & (OF_PROBABILITIES - CHOICE - {"y"}):
         name = "score"
-    if len(found) != 1:
+    if len(candidates) != 1:
         role = {"pred": "choice", "score": "probability"}.get(name, name)
-        labelling = Labelling([], Ask("List every label, in the order that breaks ties."))
-        model = Guess(labelling, {"truth": "1", role: "1"}, [], {"header": "false"})
+        model = Guess(Labelling([], ASK_LABELS), {"truth": "1", role: "1"}, [], {"header": "false"})
         return Guesses({"": model}, len(answers))
-    [(truth_file, truths)] = found.items()
+    [(truth_file, truths)] = candidates.items()
     with TemporaryDirectory() as scratch:
-        pq.write_table(pa.table({"truth": truths, name: answers}), both := Path(scratch, "both.pq"))
+        both = Path(scratch, "both.pq")
+        pq.write_table(pa.table({"truth": truths, name: answers}), both)
         guesses = read_log([both])
     model = guesses.models[""]
     model.fields = {
-        role: "1" if not isinstance(v, Ask) else v
-        for role, v in model.fields.items()
+        role: field if isinstance(field, Ask) else "1"
+        for role, field in model.fields.items()
         if role in ANSWERS
     }
     header: str | Ask = "false"

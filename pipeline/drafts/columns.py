@@ -22,7 +22,7 @@ NESTING = 3
 
 @dataclass(frozen=True)
 class Ask:
-    """Stands where a draft cannot decide."""
+    """A question for the user, in place of a value that the draft cannot decide."""
 
     question: str
 
@@ -34,10 +34,10 @@ def either(names: Iterable[object]) -> str:
 
 class Column:
     def __init__(self, rows: Rows, field: Field) -> None:
-        self.name, self.field, self._whole = field.name, field, rows
+        self.name, self.field, self._all_rows = field.name, field, rows
         self._rows = rows = rows.around(field)
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z])(?=[0-9])", " ", self.name)
-        self.path = [re.findall(r"[^\W_]+", each.lower()) for each in spaced.split(".")]
+        self.path = [re.findall(r"[^\W_]+", part.lower()) for part in spaced.split(".")]
         self.words = set(self.path[-1])
         number = r"[-+]?(\d*[.,]?\d+|\d+\.)([eE][-+]?\d+)? ?%?|(?i:na|nan|n/a|null|none)"
         [(self.mapping, self.list, numeric, fractional)] = rows.db.execute(
@@ -58,10 +58,10 @@ class Column:
         query = f"SELECT {self.field.text} FROM {self._rows.table} ORDER BY rowid"
         cells = self._rows.db.sql(query).to_arrow_table()[0].combine_chunks().dictionary_encode()
         written = cells.dictionary.to_pylist()
-        spellings = {label_key(each): whole(each) for each in sorted(written)}
-        order = {each: index for index, each in enumerate(sorted(spellings, key=natural_key))}
-        codes = np.array([*(order[label_key(each)] for each in written), NONE], np.int32)
-        return {k: spellings[k] for k in order}, codes[cells.indices.fill_null(-1).to_numpy()]
+        spellings = {label_key(text): whole(text) for text in sorted(written)}
+        order = {key: index for index, key in enumerate(sorted(spellings, key=natural_key))}
+        codes = np.array([*(order[label_key(text)] for text in written), NONE], np.int32)
+        return {key: spellings[key] for key in order}, codes[cells.indices.fill_null(-1).to_numpy()]
 
     @property
     def values(self) -> dict[str, str]:
@@ -76,12 +76,12 @@ class Column:
     @cached_property
     def numbers(self) -> Array:
         try:
-            return np.asarray(self._whole.numbers(self.field), float)
+            return np.asarray(self._all_rows.numbers(self.field), float)
         except InputError:
             return np.full(len(self.codes), np.nan)
 
     @cached_property
-    def is_share(self) -> bool:
+    def is_proportion(self) -> bool:
         known = self.numbers[~np.isnan(self.numbers)] if self.numeric else np.array([])
         return bool(len(known)) and known.min() >= 0 and known.max() <= 1
 
@@ -98,7 +98,7 @@ class Column:
 
     @property
     def is_prose(self) -> bool:
-        return 2 * sum(len(each.split()) > 3 for each in self.values) > len(self.values)
+        return 2 * sum(len(value.split()) > 3 for value in self.values) > len(self.values)
 
     @property
     def could_be_labels(self) -> bool:
@@ -107,48 +107,47 @@ class Column:
     def positions(self, labels: Iterable[str]) -> Array:
         """Each row's position among some labels."""
         position = {label_key(label): index for index, label in enumerate(labels)}
-        return np.array([*(position.get(each, NONE) for each in self.values), NONE])[self.codes]
+        return np.array([*(position.get(value, NONE) for value in self.values), NONE])[self.codes]
 
     def pairs(self, other: "Column") -> Counter[tuple[str, str]]:
         return count_pairs(self.codes, list(self.values), other.codes, list(other.values))
 
-    def speaks_like(self, other: "Column") -> bool:
+    def shares_values_with(self, other: "Column") -> bool:
         """Whether most of either's cells hold a value that the other has."""
-        return any(
-            2 * (a.positions(b.values) != NONE).sum() > (a.codes != NONE).sum()
-            and min(2, len(a.values), len(b.values)) <= len(a.values.keys() & b.values.keys())
-            for a, b in ((self, other), (other, self))
+        common = self.values.keys() & other.values.keys()
+        return len(common) >= min(2, len(self.values), len(other.values)) and any(
+            2 * (column.positions(rival.values) != NONE).sum() > (column.codes != NONE).sum()
+            for column, rival in ((self, other), (other, self))
         )
 
     def follows_from(self, other: "Column") -> bool:
         pairs = self.pairs(other)
-        return len(pairs) == len({theirs for _, theirs in pairs})
+        return len(pairs) == len({value for _, value in pairs})
 
     def repeats(self, other: "Column") -> bool:
-        """The same cells, or the same under other names."""
+        """Whether the columns are equal, or equal but for how their values are named."""
         if self.values.keys() == other.values.keys():
             return bool((self.codes == other.codes).all())
         return self.follows_from(other) and other.follows_from(self)
 
 
 def count_pairs(
-    a: Array, a_names: list[str], b: Array, b_names: list[str]
+    left: Array, left_names: list[str], right: Array, right_names: list[str]
 ) -> Counter[tuple[str, str]]:
-    both = (a != NONE) & (b != NONE)
-    cells, counts = np.unique(a[both].astype(np.int64) * len(b_names) + b[both], return_counts=True)
-    names = (
-        (a_names[each // len(b_names)], b_names[each % len(b_names)]) for each in cells.tolist()
-    )
+    both, width = (left != NONE) & (right != NONE), len(right_names)
+    cells, counts = np.unique(left[both].astype(np.int64) * width + right[both], return_counts=True)
+    names = ((left_names[cell // width], right_names[cell % width]) for cell in cells.tolist())
     return Counter(dict(zip(names, counts.tolist(), strict=True)))
 
 
 def read_columns(rows: Rows) -> list[Column]:
-    """With nested fields, and without a saved index or those that share a name."""
-    columns = [
-        Column(rows, rows.field(name)) for name, _ in rows.columns if name and rows.has(name)
-    ]
-    size = sum(rows.sizes)
-    columns = [c for c in columns if c.name not in rows.unnamed or len(c.values) < size]
+    """The columns and their nested fields, except a saved index and those that share a name."""
+    columns, size = [], sum(rows.sizes)
+    for name, _ in rows.columns:
+        if name and rows.has(name):
+            column = Column(rows, rows.field(name))
+            if column.name not in rows.unnamed or len(column.values) < size:
+                columns.append(column)
     for column in columns:  # grows as it goes
         if column.mapping and column.name.count(".") < NESTING:
             columns.extend(Column(rows, member) for _, member in rows.members(column.field))

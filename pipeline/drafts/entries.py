@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from operator import itemgetter
 from typing import Any
 
 from studylock.pipeline.drafts.columns import Ask
@@ -19,14 +20,15 @@ def entry(dataset: str, series: Series, model: Guess, is_paired_by_place: bool) 
     runs: list[str] | Ask = series.runs
     doubted = is_paired_by_place and series.mark is not SEED_MARK and len(series.runs) > 1
     if series.runs and (doubted or series.mark not in SURE_MARKS):
-        only = " Only row numbers pair these files." if doubted else ""
+        caveat = " Only row numbers pair these files." if doubted else ""
         runs = Ask(
             f"Are {some(series.runs)} repetitions on the same units, such as seeds? Then "
             f"write {flow(series.runs)}. If they are folds, each with units of its own, "
-            f"{_pooling(series.every_file)}. If they are checkpoints or settings, list the one to "
-            f"score, and the others under `excluded_runs`.{only}"
+            f"{_how_to_pool(series.every_file)}. If they are checkpoints or settings, list the one "
+            f"to score, and the others under `excluded_runs`.{caveat}"
         )
-    terms: Terms = {"kind": "log", "dataset": dataset, "path": _one(series.paths), "runs": runs}
+    path = _one_or_many(series.paths)
+    terms: Terms = {"kind": "log", "dataset": dataset, "path": path, "runs": runs}
     if model.terms.get("header"):
         ask = Ask("Copy the file of true labels into the study, and give its path.")
         terms["truth_file"] = {"path": series.truths or ask}
@@ -34,60 +36,61 @@ def entry(dataset: str, series: Series, model: Guess, is_paired_by_place: bool) 
     return terms | model.terms | {"fields": model.fields}
 
 
-def as_perhaps_a_fold(terms: Terms, paths: list[str]) -> Terms:
+def ask_whether_folds(terms: Terms, paths: list[str]) -> Terms:
     ask = Ask(
         f"Only row numbers pair {some(paths)}. If they are models on the same units, delete this "
-        f"line. If they are folds of one model, keep one entry, {_pooling(paths)}."
+        f"line. If they are folds of one model, keep one entry, {_how_to_pool(paths)}."
     )
     return terms | {"fields": terms["fields"] | {"unit": ask}}
 
 
-def _pooling(paths: list[str]) -> str:
+def _how_to_pool(paths: list[str]) -> str:
     return f"delete this line, make `path` the list {flow(paths[:50])}, and mend `expected_units`"
 
 
 def merged(
     name: str, entries: dict[str, Terms], datasets: Collection[str]
 ) -> Iterator[tuple[str, Terms]]:
-    """From one model's entry for each dataset."""
-    repeated = [each for each in entries.values() if each["runs"] and type(each["runs"]) is list]
+    """One entry for all of a model's datasets if theirs agree, and otherwise one for each."""
+    seeded = [terms for terms in entries.values() if terms["runs"] and type(terms["runs"]) is list]
     # A run that one dataset lacks stays on the list, so that `run` names its file.
-    runs = _shortened(sorted({run for each in repeated for run in each["runs"]}, key=natural_key))
-    for terms in repeated:
+    runs = _as_range(sorted({run for terms in seeded for run in terms["runs"]}, key=natural_key))
+    for terms in seeded:
         terms["runs"] = runs
-    first, *others = (_for_any(dataset, terms) for dataset, terms in entries.items())
-    if not others or any(each != first for each in others):
-        yield from ((name + f"_{key}" * bool(others), terms) for key, terms in entries.items())
+    first, *others = (_without_dataset(dataset, terms) for dataset, terms in entries.items())
+    if not others or any(other != first for other in others):
+        for dataset, terms in entries.items():
+            yield (f"{name}_{dataset}" if others else name), terms
         return
     first["dataset"] = None if entries.keys() == set(datasets) else list(entries)
-    tolerances = filter(None, (each.get("probabilities") for each in entries.values()))
-    first["probabilities"] = max(tolerances, key=lambda each: each["tolerance"], default=None)
-    kept = {dataset: terms["fields"].get("attributes") for dataset, terms in entries.items()}
-    alike = len({*map(str, kept.values())}) == 1
-    first["fields"]["attributes"] = next(iter(kept.values())) if alike else kept
+    tolerances = filter(None, (terms.get("probabilities") for terms in entries.values()))
+    first["probabilities"] = max(tolerances, key=itemgetter("tolerance"), default=None)
+    attributes = {dataset: terms["fields"].get("attributes") for dataset, terms in entries.items()}
+    alike = len({*map(str, attributes.values())}) == 1
+    first["fields"]["attributes"] = next(iter(attributes.values())) if alike else attributes
     yield name, first
 
 
-def _one(paths: list[str]) -> str | list[str]:
+def _one_or_many(paths: list[str]) -> str | list[str]:
     return paths if len(paths) > 1 else paths[0]
 
 
-def _shortened(runs: list[str]) -> list[str] | str:
+def _as_range(runs: list[str]) -> list[str] | str:
     start = int(runs[0]) if len(runs) > 2 and runs[0].isdigit() else None
     counting = start is not None and runs == [*map(str, range(start, start + len(runs)))]
     return f"{runs[0]}..{runs[-1]}" if counting and len(runs[-1]) <= 6 else runs
 
 
-def _for_any(dataset: str, terms: Terms) -> Terms:
-    """Without what one entry can give each of its datasets."""
+def _without_dataset(dataset: str, terms: Terms) -> Terms:
+    """The entry with {dataset} in its paths, and without the keys that may vary by dataset."""
     word = re.compile(rf"(?<![A-Za-z0-9]){re.escape(dataset)}(?![A-Za-z0-9])")
 
     def general(path: Any) -> Any:
-        return (
-            path if isinstance(path, Ask) else _one([word.sub(DATASET, p) for p in as_list(path)])
-        )
+        if isinstance(path, Ask):
+            return path
+        return _one_or_many([word.sub(DATASET, text) for text in as_list(path)])
 
-    found = terms | {"dataset": None, "path": general(terms["path"]), "probabilities": None}
+    generic = terms | {"dataset": None, "path": general(terms["path"]), "probabilities": None}
     if "truth_file" in terms:
-        found["truth_file"] = {"path": general(terms["truth_file"]["path"])}
-    return found | {"fields": terms["fields"] | {"attributes": None}}
+        generic["truth_file"] = {"path": general(terms["truth_file"]["path"])}
+    return generic | {"fields": terms["fields"] | {"attributes": None}}

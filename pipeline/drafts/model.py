@@ -6,9 +6,9 @@ from typing import Any
 from scipy.special import expit
 
 from studylock.pipeline.drafts import probabilities, tasks
-from studylock.pipeline.drafts.answers import Answers
+from studylock.pipeline.drafts.answers import Answers, role_of
 from studylock.pipeline.drafts.columns import Ask, Column, either
-from studylock.pipeline.drafts.labels import Labelling, find_labels, without_truth
+from studylock.pipeline.drafts.labels import ASK_LABELS, Labelling, find_labels, missing_markers
 from studylock.pipeline.drafts.names import LOGITS
 from studylock.pipeline.drafts.writing import flow
 from studylock.pipeline.files.rows import Rows
@@ -24,46 +24,49 @@ class Guess:
     fields: dict[str, Any]
     used: list[Column]
     terms: dict[str, Any] = field(default_factory=dict)
+    """The other keys of its entry under `models`."""
 
 
-def guess_model(rows: Rows, columns: list[Column], found: Answers) -> Guess:
-    truth, choice = found.truth, found.choice
-    sample = truth or next(iter(found.truths or found.choices), None)
-    free = [each for each in columns if each not in found.truths + found.choices]
-    vectors = probabilities.find_vectors(rows, free, list(sample.values.values()) if sample else [])
+def guess_model(rows: Rows, columns: list[Column], answers: Answers) -> Guess:
+    truth, choice = answers.truth, answers.choice
+    label_column = truth or next(iter(answers.truths or answers.choices), None)
+    free = [column for column in columns if column not in answers.truths + answers.choices]
+    values = list(label_column.values.values()) if label_column else []
+    vectors = probabilities.find_vectors(rows, free, values)
     only = vectors[0] if len(vectors) == 1 else None
-    missing = without_truth(sample, choice, only.names if only else []) if sample else []
-    other_task = tasks.other_task(sample, choice) if sample else tasks.other_task_by_name(columns)
-    if sample is None or other_task:
-        question = other_task or Ask("List every label, in the order that breaks ties.")
-        labelling, missing = Labelling([], question), []
+    missing: list[str] = []
+    if label_column is None:
+        other_task = tasks.other_task_by_name(columns)
     else:
-        labelling = find_labels(sample, choice if truth else None, only, missing)
-    model = Guess(labelling, {"truth": truth or found.ask_truth()}, found.truths + found.choices)
+        other_task = tasks.other_task(label_column, choice)
+    if label_column is None or other_task:
+        labelling = Labelling([], other_task or ASK_LABELS)
+    else:
+        missing = missing_markers(label_column, choice, only.names if only else [])
+        labelling = find_labels(label_column, choice if truth else None, only, missing)
+    model = Guess(
+        labelling, {"truth": truth or answers.ask_truth()}, answers.truths + answers.choices
+    )
 
-    if found.choices:
-        model.fields["choice"] = choice or found.ask_choice()
+    if answers.choices:
+        model.fields["choice"] = choice or answers.ask_choice()
     if vectors:
-        several = Ask(f"Which are the model's: {either(each.field for each in vectors)}?")
+        several = Ask(f"Which are the model's: {either(vector.field for vector in vectors)}?")
         model.fields[vectors[0].role] = only.field if only else several
-        if only and (tolerance := only.rounding):
+        if only and (tolerance := only.rounding_tolerance):
             model.terms["probabilities"] = {"tolerance": tolerance}
-        model.used += [member for each in vectors for member in each.columns]
+        model.used += [member for vector in vectors for member in vector.columns]
     elif not labelling.question:
-        _add_single(model, probabilities.single_columns(free))
+        _add_single_probability(model, probabilities.single_columns(free))
         _add_logit(model, free)
     if not model.fields.keys() & {"choice", "probabilities", "logits", "probability"}:
-        model.fields["choice"] = found.ask_choice()
-    if (
-        truth
-        and not found.choices
-        and found.is_loosely_named
-        and _follows_probabilities(labelling, only, free)
-    ):
-        ask = (
-            f"{truth} is just what the probabilities give. Name it if it is the truth all the same."
+        model.fields["choice"] = answers.ask_choice()
+    may_be_a_choice = truth and not answers.choices and role_of(truth) == "either"
+    if may_be_a_choice and _follows_probabilities(labelling, only, free):
+        model.fields["truth"] = Ask(
+            f"{truth} is just what the probabilities give. Name it if it is the truth all the "
+            "same. If it is the model's answer, add a `truth_file`."
         )
-        model.fields["truth"] = Ask(f"{ask} If it is the model's answer, add a `truth_file`.")
     for column in free:
         if (role := "_".join(column.path[-1])) in AMOUNTS and role not in model.fields:
             model.fields[role] = column
@@ -71,10 +74,11 @@ def guess_model(rows: Rows, columns: list[Column], found: Answers) -> Guess:
     if choice and not (labelling.question or labelling.codes or labelling.indexed or vectors):
         labelling.strays = tasks.never_true(choice, labelling.labels)
     if truth and not other_task and (missing or NONE in truth.codes):
-        labelled = [each for each in truth.values.values() if each not in missing]
+        labelled = [value for value in truth.values.values() if value not in missing]
         ask = f"Some rows have {either(missing or ['nothing'])} for a truth. To leave them out, "
         ask += f"write {flow(labelled[:50])}."
-        ask += " If it is a label, add it to both this list and `labels`." * bool(missing)
+        if missing:
+            ask += " If it is a label, add it to both this list and `labels`."
         model.terms["where"] = {truth.name: Ask(ask)}
     return model
 
@@ -82,64 +86,58 @@ def guess_model(rows: Rows, columns: list[Column], found: Answers) -> Guess:
 def _follows_probabilities(
     labelling: Labelling, vectors: probabilities.Vectors | None, columns: list[Column]
 ) -> bool:
-    """Then it is the model's own answer, or the model is perfect."""
+    """Whether the probabilities give every truth, which may then be the model's own answer."""
     truth = labelling.positions.get("truth")
     if truth is None:
         return False
     if vectors and (vectors.matrix.argmax(1) == truth).all():
         return True
-    scores = (
-        vectors.matrix.T[:1]
-        if vectors
-        else [c.numbers for c in probabilities.single_columns(columns)]
-    )
-    return (
-        len(truth) >= 20
-        and len(labelling.labels) == 2
-        and any(auroc(s, truth == 1) in (0, 1) for s in scores)
-    )
+    if len(truth) < 20 or len(labelling.labels) != 2:
+        return False
+    if vectors:
+        scores = [vectors.matrix[:, 0]]
+    else:
+        scores = [column.numbers for column in probabilities.single_columns(columns)]
+    return any(auroc(score, truth == 1) in (0, 1) for score in scores)
 
 
 def _add_logit(model: Guess, columns: list[Column]) -> None:
     """With two labels, one number whose sigmoid is the positive one's probability."""
-    named = [c for c in columns if c.numeric and c.words & LOGITS and c not in model.used]
+    unused = [column for column in columns if column not in model.used]
+    named = [column for column in unused if column.numeric and column.words & LOGITS]
     labels, positions = model.labelling.labels, model.labelling.positions
     if len(named) != 1 or len(labels) != 2 or "confidence" in model.fields:
         return
     if "probability" in model.fields:
-        given = [c.numbers for c in columns if c.name == model.fields["probability"]]
+        given = [column.numbers for column in columns if column.name == model.fields["probability"]]
         if not (given and probabilities.is_rounded_softmax(given[0], expit(named[0].numbers))):
             return
         del model.fields["probability"]
     truth, choice = positions.get("truth"), positions.get("choice")
-    model.fields["probability" if named[0].is_share else "logits"] = named[0]
-    model.terms["positive"] = probabilities.whose_logit(named[0], labels, truth, choice)
+    model.fields["probability" if named[0].is_proportion else "logits"] = named[0]
+    model.terms["positive"] = probabilities.positive_of_logit(named[0], labels, truth, choice)
     model.used += named
 
 
-def _add_single(model: Guess, candidates: list[Column]) -> None:
-    labelling = model.labelling
+def _add_single_probability(model: Guess, candidates: list[Column]) -> None:
+    labelling, labels = model.labelling, model.labelling.labels
     truth, choice = (labelling.positions.get(role) for role in ("truth", "choice"))
     unsettled = "choice" in model.fields and (
         choice is None or isinstance(labelling.codes.get("choice"), Ask)
     )
-    readings = {
-        each: terms
-        for each in candidates
-        if (
-            terms := probabilities.read_single(
-                each, labelling.labels, truth, None if unsettled else choice
-            )
-        )
-    }
+    readings = {}
+    for column in candidates:
+        if terms := probabilities.read_single(column, labels, truth, None if unsettled else choice):
+            readings[column] = terms
     if unsettled and candidates and not readings:
         readings = {candidates[0]: {"confidence": probabilities.ask_confidence(candidates)}}
-    certain = [each for each, terms in readings.items() if Ask not in map(type, terms.values())]
+    if not readings:
+        return
+    certain = [column for column, terms in readings.items() if Ask not in map(type, terms.values())]
+    best = certain or list(readings)
+    terms = dict(readings[best[0]])
     model.used += readings
-    for column in (certain or list(readings))[:1]:
-        terms = dict(readings[column])
-        model.terms |= {"positive": terms.pop("positive", None)}
-        if len(certain or readings) > 1:
-            ask = Ask(f"Which is the model's: {either(certain or readings)}?")
-            terms = dict.fromkeys(terms, ask)
-        model.fields |= terms
+    model.terms["positive"] = terms.pop("positive", None)
+    if len(best) > 1:
+        terms = dict.fromkeys(terms, Ask(f"Which is the model's: {either(best)}?"))
+    model.fields |= terms

@@ -1,4 +1,4 @@
-"""The words that people put in their columns' names, and what they write for no truth."""
+"""The words that people put in their columns' names, and what they write for a missing label."""
 
 import re
 
@@ -51,7 +51,7 @@ FITTED = _words("train training fit fitting fitted")
 HELD_OUT = _words("test testing val valid validation dev holdout")
 SPLITS = FITTED | HELD_OUT
 POOLED = _words("fold resample batch shard chunk time timestamp date day latency cost tokens")
-"""Rows come in blocks of these, and are meant to be scored together."""
+"""Columns whose values come in blocks of rows that are still meant to be scored together."""
 NAMING = _words("id name no nr num number code")
 
 MISSING = _words(r"na n/a #n/a <na> nan null n.a. \n")

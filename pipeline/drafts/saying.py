@@ -10,25 +10,26 @@ from studylock.specs.errors import some
 
 
 def guessed(terms: Terms) -> Iterator[str]:
-    """What goes for every model is said once."""
-    said = {name: list(_about(model)) for name, model in terms["models"].items()}
-    for name, line in ((name, line) for name, lines in said.items() for line in lines):
-        shared = all(line in each for each in said.values())
-        yield f"guessed {line}" if shared else f"guessed {name}: {line}"
+    """A guess that holds for every model goes without a model's name."""
+    by_model = {name: list(_model_guesses(model)) for name, model in terms["models"].items()}
+    for name, lines in by_model.items():
+        for line in lines:
+            shared = all(line in others for others in by_model.values())
+            yield f"guessed {line}" if shared else f"guessed {name}: {line}"
     for name, dataset in terms["datasets"].items():
         if not isinstance(dataset["labels"], Ask):
-            whose = f" of {name}" * (len(terms["datasets"]) > 1)
+            whose = f" of {name}" if len(terms["datasets"]) > 1 else ""
             labels = some(as_list(dataset["labels"]), 10)
             yield f"guessed labels{whose}, in the order that breaks ties: {labels}"
-    for each in terms["analyses"].values():
-        yield f"guessed a comparison: {' minus '.join(each['pairs'][0])}"
+    for analysis in terms["analyses"].values():
+        yield f"guessed a comparison: {' minus '.join(analysis['pairs'][0])}"
 
 
-def _about(model: Terms) -> Iterator[str]:
+def _model_guesses(model: Terms) -> Iterator[str]:
     fields = model["fields"]
-    for role, each in fields.items():
-        if each and not isinstance(each, Ask):
-            yield f"{role}: {each if isinstance(each, str) else flow(each)}"
+    for role, field in fields.items():
+        if field and not isinstance(field, Ask):
+            yield f"{role}: {field if isinstance(field, str) else flow(field)}"
     if isinstance(model["path"], list):
         yield f"{len(model['path'])} files that are read as one: {some(model['path'], 3)}"
     if model["runs"] and not isinstance(model["runs"], Ask):
@@ -36,9 +37,12 @@ def _about(model: Terms) -> Iterator[str]:
     if isinstance(path := model.get("truth_file", {}).get("path"), str):
         yield f"the truths in {path}, row by row"
     yield from (f"{role} is a position in the labels" for role in model["indexed"])
-    yield from (f"{r} codes: {flow(c)}" for r, c in model["codes"].items() if isinstance(c, dict))
+    for role, codes in model["codes"].items():
+        if isinstance(codes, dict):
+            yield f"{role} codes: {flow(codes)}"
     for name, values in model.get("where", {}).items():
-        yield from [f"the rows where {name} is {values[0]}"] if isinstance(values, list) else []
+        if isinstance(values, list):
+            yield f"the rows where {name} is {values[0]}"
     if isinstance(model.get("positive"), str):
         yield f"positive: {model['positive']}, the label whose probability that is"
     if rounded := model.get("probabilities"):

@@ -31,7 +31,7 @@ claims:
 
 
 def copy_study(target: Path, source: Folder) -> None:
-    """Its specs, frozen afresh. Evidence stays behind, since the point is to record one's own."""
+    """Copies the specs and freezes them afresh. The user is to record their own evidence."""
     paths = [source.inside(name) for name in ("protocol.yaml", "claims.yaml")]
     _create(target, {path.name: path for path in paths if path.exists()}, frozen=True)
 
@@ -49,22 +49,18 @@ def draft_study(target: Path, log: Path | None) -> list[str]:
     drafted, copy = draft(log, home), target / home
     _create(target, {"protocol.yaml": drafted.protocol, "claims.yaml": CLAIMS, **drafted.files})
     if copy.resolve() == log.resolve():
-        return drafted.said
-    return [f"copied {log} whole to {copy}. Only that copy is read from now on.", *drafted.said]
+        return drafted.messages
+    return [f"copied {log} whole to {copy}. Only that copy is read from now on.", *drafted.messages]
 
 
 def _create(target: Path, files: dict[str, str | Path], frozen: bool = False) -> None:
-    """From texts and files to copy. Nothing appears unless all of it works."""
+    """Writes each text and copies each file. Nothing appears unless all of it works."""
     if target.exists() and not target.is_dir():
         raise InputError(f"{target} is a file. Choose a folder.")
     for name in (*files, "protocol.lock", "evidence"):
         source = files.get(name)
-        in_place = (
-            not frozen
-            and isinstance(source, Path)
-            and (target / name).resolve() == source.resolve()
-        )
-        if (target / name).exists() and not in_place:
+        in_place = isinstance(source, Path) and (target / name).resolve() == source.resolve()
+        if (target / name).exists() and (frozen or not in_place):
             raise InputError(f"{target / name} already exists. Choose another folder.")
     with TemporaryDirectory() as scratch:
         draft = Path(scratch)

@@ -18,7 +18,7 @@ TAG = re.compile(r"[01o]|[bi]-\w+")
 
 
 def other_task(truth: Column, choice: Column | None) -> Ask | None:
-    if example := _set_in(truth) or (choice and _set_in(truth, choice)):
+    if example := _label_set_example(truth) or (choice and _label_set_example(truth, choice)):
         return _unsupported(f"sets of labels, such as {example!r:.40}", "Multi-label tasks are")
     if choice and _are_quantities(truth, choice):
         return _unsupported(f"quantities, with {len(truth.values):,} values", "Regression is")
@@ -45,7 +45,7 @@ def _unsupported(what: str, task: str) -> Ask:
 
 
 def never_true(choice: Column, labels: list[str]) -> list[str]:
-    """Answers that are no truth, and may be labels all the same."""
+    """The model's answers that are no row's truth, but look like labels."""
     known = {*map(label_key, labels), *MISSING}
     return [
         spelt
@@ -67,22 +67,23 @@ def ask_about_labels(labels: list[str], strays: list[str]) -> Ask:
     )
 
 
-def _set_in(*columns: Column) -> str | None:
+def _label_set_example(*columns: Column) -> str | None:
     """A value of the last column that is other values joined together."""
     values = {key for column in columns for key in column.values}
     listed = {key: _items(key) for key in values}
     uses = Counter(item for items in listed.values() for item in set(items))
     bits = all(re.fullmatch("[01]{3,}", key) for key in values) and min(values)[0] == "0"
-    found = []
+    sets = []
     for key, spelt in columns[-1].values.items():
         items, words = listed[key], re.split(r"\s*[ +/&#]\s*", key)
         bracketed = re.fullmatch(r"[\[({].*[\])}]", key) and (len(items) > 1 or "'" in key)
         joined = len(items) > 1 and all(uses[item] > 1 for item in items)
         spaced = len(words) > 1 and (values.issuperset(words) or all(map(TAG.fullmatch, words)))
-        found += [spelt] if bracketed or joined or spaced or bits else []
+        if bracketed or joined or spaced or bits:
+            sets.append(spelt)
     # A model that now and then gives two labels has only given invalid answers.
-    share = (columns[-1].positions(found) != NONE).mean()
-    return found[0] if found and (len(columns) == 1 or share > 0.2) else None
+    share = (columns[-1].positions(sets) != NONE).mean()
+    return sets[0] if sets and (len(columns) == 1 or share > 0.2) else None
 
 
 def _items(value: str) -> list[str]:
@@ -104,7 +105,7 @@ def _are_quantities(truth: Column, choice: Column) -> bool:
 
 
 def _is_free_text(truth: Column, choice: Column | None) -> bool:
-    """Labels come again. Answers in the user's own words seldom do."""
+    """Labels repeat from row to row, and free text seldom does."""
     if truth.numeric or len(truth.values) < 10 or 3 * len(truth.values) < len(truth.codes):
         return False
     wordy = sum(len(key.split()) > 3 or len(key.encode()) > LONGEST_LABEL for key in truth.values)
@@ -114,9 +115,9 @@ def _is_free_text(truth: Column, choice: Column | None) -> bool:
 
 
 def has_labels_of_its_own(part: Column, truth: Column, choice: Column | None) -> bool:
-    """Whether rows with one of its values lack labels that chance would have given them.
+    """Whether the rows under some value of `part` lack labels that chance would have given them.
 
-    A group of labels does that too, but a model's mistakes lead out of it.
+    A column that only groups the labels does that too, but then mistakes cross the groups.
     """
     if len(part.values) * len(truth.values) > 1_000_000 or NONE in part.codes:
         return False

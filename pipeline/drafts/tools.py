@@ -11,16 +11,14 @@ from studylock.pipeline.files.tools import ToolLog, Undecided, reading
 from studylock.specs.datasets import folded
 from studylock.specs.errors import some
 
-SLICES = 20  # values of something that is worth keeping
+MOST_SLICES = 20  # metadata with more distinct values is not kept as an attribute
 
 
-def found_in(log: Path) -> dict[Path, str]:
-    """The files of a tool, each with its tool."""
+def find_logs(log: Path) -> dict[Path, str]:
+    """The files that an evaluation tool wrote, each with the tool's name."""
     files = sorted(log.rglob("*")) if log.is_dir() else [log]
-    likely = (
-        each for each in files if each.is_file() and each.suffix in (".eval", ".json", ".jsonl")
-    )
-    return {each: tool for each in likely if (tool := reading.tool_of(each))}
+    likely = (file for file in files if file.suffix in (".eval", ".json", ".jsonl"))
+    return {file: tool for file in likely if file.is_file() and (tool := reading.tool_of(file))}
 
 
 def sections(
@@ -30,15 +28,18 @@ def sections(
     datasets: Terms = {}
     models: Terms = {}
     files, errored = dict[str, Path](), False
-    opened = {path: _opened(tool, path) for path, tool in logs.items()}
+    opened = {path: _open_log(tool, path) for path, tool in logs.items()}
     tasks = {_name(log.task) for log, _ in opened.values()}
     for path, (log, asked) in opened.items():
-        files |= {str(home / each.relative_to(folder)): each for each in (path, *log.files)}
-        task, epochs = _name(log.task), max(each.epoch for each in log.answers)
+        files |= {str(home / file.relative_to(folder)): file for file in (path, *log.files)}
+        task, epochs = _name(log.task), max(answer.epoch for answer in log.answers)
         dataset, fields = _scoring(log, bool(asked) and logs[path] == "inspect")
-        datasets.setdefault(task, dataset | {"expected_units": len({e.id for e in log.answers})})
-        name = _name(log.model) + f"_{task}" * (len(tasks) > 1)
-        models[name + f"_{len(models) + 1}" * (name in models)] = {
+        units = len({answer.id for answer in log.answers})
+        datasets.setdefault(task, dataset | {"expected_units": units})
+        name = f"{_name(log.model)}_{task}" if len(tasks) > 1 else _name(log.model)
+        if name in models:
+            name += f"_{len(models) + 1}"
+        models[name] = {
             "kind": "log",
             "tool": logs[path],
             "dataset": task,
@@ -47,7 +48,7 @@ def sections(
             "runs": f"1..{epochs}" if epochs > 1 else None,
             "fields": fields | {"attributes": _attributes(log, logs[path])},
         }
-        errored |= log.reducer == "mean" and any(each.score is None for each in log.answers)
+        errored |= log.reducer == "mean" and any(answer.score is None for answer in log.answers)
         if log.reported is None:
             logging.getLogger("studylock").warning(
                 "%s comes with no figure of the tool's own, so lost rows would go unseen", path.name
@@ -56,8 +57,8 @@ def sections(
     return {"datasets": datasets, "models": models, "scoring": variant}, files
 
 
-def _opened(tool: str, path: Path) -> tuple[ToolLog, dict[str, Ask]]:
-    """Where there is a choice, the first stands in until the user has made it."""
+def _open_log(tool: str, path: Path) -> tuple[ToolLog, dict[str, Ask]]:
+    """Where the log offers several options, reads the first and asks the user which is meant."""
     choices: dict[str, str | None] = {}
     asked: dict[str, Ask] = {}
     while True:
@@ -70,10 +71,10 @@ def _opened(tool: str, path: Path) -> tuple[ToolLog, dict[str, Ask]]:
 
 def _scoring(log: ToolLog, undecided: bool) -> tuple[Terms, Terms]:
     """Options are labels only if every question has the same ones."""
-    if undecided or log.misgraded or not all(each.options for each in log.answers):
+    if undecided or log.misgraded or not all(answer.options for answer in log.answers):
         return {"graded": "true"}, {}
     first = log.answers[0].options or []
-    alike = all(sorted(each.options or ()) == sorted(first) for each in log.answers)
+    alike = all(sorted(answer.options or ()) == sorted(first) for answer in log.answers)
     if alike and len(log.answers) > 1 and len({*map(folded, first)} - {""}) == len(first):
         return {"labels": sorted(first)}, {"truth": "target", "choice": "answer"}
     return {"graded": "true"}, {"score": "recomputed"}
@@ -81,13 +82,16 @@ def _scoring(log: ToolLog, undecided: bool) -> tuple[Terms, Terms]:
 
 def _attributes(log: ToolLog, tool: str) -> list[str]:
     """lm_eval has no metadata apart from the question itself, so there names must tell."""
-    first, units, kept = log.answers[0], len({each.id for each in log.answers}), []
-    for name in (each for each in first.metadata if first.row().get(each) is first.metadata[each]):
-        values = {(each.id, repr(each.metadata.get(name))) for each in log.answers}
-        plain = all(isinstance(each.metadata.get(name), str | int) for each in log.answers)
-        few = 1 < len({value for _, value in values}) <= min(SLICES, units // 2)
+    first, units, kept = log.answers[0], len({answer.id for answer in log.answers}), []
+    for name in first.metadata:
+        if name == "run" or first.row().get(name) is not first.metadata[name]:
+            continue
+        values = {(answer.id, repr(answer.metadata.get(name))) for answer in log.answers}
+        plain = all(isinstance(answer.metadata.get(name), str | int) for answer in log.answers)
+        few = 1 < len({value for _, value in values}) <= min(MOST_SLICES, units // 2)
         named = tool == "inspect" or name.lower() in {*SLICE, "subject", "category"}
-        kept += [name] * (plain and few and named and len(values) == units and name != "run")
+        if plain and few and named and len(values) == units:
+            kept.append(name)
     return kept
 
 

@@ -1,7 +1,6 @@
 """Which rows belong together: models, splits, units and subjects."""
 
 import re
-from collections.abc import Iterator
 
 import numpy as np
 
@@ -29,74 +28,67 @@ FEWEST_SUBJECTS = 5
 
 
 def find_models(columns: list[Column]) -> Column | None:
-    named = (each for each in columns if each.words & MODEL and each.words <= MODEL | NAMING)
-    return next((c for c in named if c.is_discrete and 1 < len(c.values) <= MOST_PARTS), None)
+    for column in columns:
+        named = _is_named(column, MODEL)
+        if named and column.is_discrete and 1 < len(column.values) <= MOST_PARTS:
+            return column
+    return None
 
 
 class Grouping:
-    """Of one model's rows, by the columns that have no other job."""
+    """How one model's rows group, judged by the columns that have no other role."""
 
     def __init__(
         self, columns: list[Column], rows: Array, answers: list[Column], measured: list[Column]
     ) -> None:
-        """`measured` are those with fractions, whatever their job."""
+        """`rows` masks the model's rows. `measured` are the fractional columns, of any role."""
         self._rows, self._answers, self._measured = rows, answers, measured
-        self._columns = [each for each in columns if each.is_discrete or each.is_a_setting]
-        self._ids = [
-            each
-            for each in sorted(
-                self._columns, key=lambda each: (not each.words & {"id", "unit"}, len(each.name))
-            )
-            if each.words & UNIT and not each.words & (SUBJECT | CLUSTER | PART - {"test", "data"})
-        ]
-        self.parts = list(self._parts())
+        self._columns = [column for column in columns if column.is_discrete or column.is_a_setting]
+        not_units = SUBJECT | CLUSTER | (PART - {"test", "data"})
+        ids = [column for column in self._columns if column.words & UNIT]
+        self._ids = [column for column in ids if not column.words & not_units]
+        self._ids.sort(key=lambda column: (not column.words & {"id", "unit"}, len(column.name)))
+        self.parts = self._find_parts()
         """The columns that cut the rows into parts which may not be meant to be pooled."""
 
     def questions(self) -> dict[str, Ask]:
-        """About the rows to keep."""
-        asked = {
-            each.name: Ask(
-                f"Which rows are to be scored: {either(each.values.values())}? A list pools them."
-            )
-            for each in self.parts
-        }
-        mixed = [each for each in self._columns if each not in self.parts and _names_splits(each)]
+        """Questions about which rows to keep, by column."""
+        if self.parts:
+            ask = "Which rows are to be scored: {}? A list pools them."
+            return {part.name: Ask(ask.format(either(part.values.values()))) for part in self.parts}
         ask = "It names both training and held-out rows. Save the rows to score in a log of their "
         ask += "own, or delete this line to pool them."
-        return asked | {each.name: Ask(ask) for each in mixed[: not asked]}
+        mixed = next(filter(_names_splits, self._columns), None)
+        return {mixed.name: Ask(ask)} if mixed else {}
 
     def unit(self) -> Column | Ask | None:
-        unique = [each for each in self._ids if self._tell_apart(each, *self.parts)]
-        files = [c for c in self._columns if c.words & FILE and c.words <= FILE | NAMING]
+        unique = [column for column in self._ids if self._tell_apart(column, *self.parts)]
+        files = [column for column in self._columns if _is_named(column, FILE)]
+        not_ids = [column for column in self._columns if column not in self._ids]
         # An id may only number the rows, after some were repeated.
-        others = files if unique else [c for c in self._columns if c not in self._ids]
-        for column in others:
+        for column in files if unique else not_ids:
             if repeats := self._copies(column):
                 return Ask(
                     f"{repeats:,} rows repeat the {column} of an earlier one, and would count "
                     f"twice. If they are copies, delete them, and write {column} here. If they "
                     "are different units, delete this line."
                 )
-        unique = unique or [c for c in files if self._tell_apart(c, *self.parts)]
-        if not unique and (copied := self._copied_rows()):
+        unique = unique or [column for column in files if self._tell_apart(column, *self.parts)]
+        if unique:
+            return unique[0]
+        if copied := self._copied_rows():
             return Ask(
                 f"{copied:,} rows repeat earlier ones to the last digit and in their order, and "
                 "would count twice. Delete them if they are copies. Then delete this line."
             )
-        if (
-            not unique
-            and not self.parts
-            and self._answers
-            and (runs := _rounds(self._answers[0].codes[self._rows]))
-        ):
+        if self._answers and not self.parts and (runs := _rounds(self._codes(self._answers[0]))):
             return Ask(
                 f"The same truths come {runs} times over, as if runs were joined. Save one run "
                 "alone. If they are different units, delete this line."
             )
-        if unique or not (
-            repeated := [c for c in self._ids if c.words <= UNIT and not _counts_folds(c)]
-        ):
-            return next(iter(unique), None)
+        repeated = [unit for unit in self._ids if unit.words <= UNIT and not _counts_folds(unit)]
+        if not repeated:
+            return None
         return Ask(
             f"{repeated[0]} repeats or has gaps. If its rows are different units, delete this "
             "line, and make it the `subject` unless it only counts the rows of each fold. If not, "
@@ -104,18 +96,17 @@ class Grouping:
         )
 
     def subject(self, unit: Column | Ask | None) -> Column | Ask | None:
-        free = [each for each in self._columns if each is not unit and each not in self.parts]
-        named = [each for each in free if each.words & SUBJECT and each.words <= SUBJECT | NAMING]
-        named = [each for each in named if not each.is_prose]
+        free = [column for column in self._columns if column not in (unit, *self.parts)]
+        named = [column for column in free if _is_named(column, SUBJECT) and not column.is_prose]
         if len(named) == 1:
             return named[0]
         likely = named or [
-            each
-            for each in free
-            if FEWEST_SUBJECTS <= self._count(each) < self._rows.sum()
-            and not each.words & POOLED
-            and self._may_be_a_cluster(each)
-            and not (_counts_folds(each) or self._is_a_label(each) or isinstance(unit, Ask))
+            column
+            for column in free
+            if FEWEST_SUBJECTS <= self._count(column) < self._rows.sum()
+            and not column.words & POOLED
+            and self._may_be_a_cluster(column)
+            and not (_counts_folds(column) or self._is_a_label(column) or isinstance(unit, Ask))
         ]
         question = f"Do rows with the same {either(likely)} depend on each other?"
         return Ask(f"{question} Name it, or delete this line.") if likely else None
@@ -125,34 +116,34 @@ class Grouping:
         if len(self.parts) != 1 or isinstance(unit, Ask) or not self._answers:
             return None
         [part] = self.parts
-        codes, named = part.codes[self._rows], part.words - NAMING - {"random"}
+        codes, named = self._codes(part), part.words - NAMING - {"random"}
         sizes = np.unique(codes, return_counts=True)[1]
         if not named or not named <= RUN or NONE in codes or sizes.min() < sizes.max():
             return None
-        own = [each.codes[self._rows] for each in (self._answers[0], *filter(None, [unit]))]
-        order = np.lexsort([*own[1:], codes])
-        rounds = (each[order].reshape(len(sizes), -1) for each in own)
-        return part if all((each == each[0]).all() for each in rounds) else None
+        truths = self._codes(self._answers[0])
+        units = [self._codes(unit)] if unit else []
+        order = np.lexsort([*units, codes])
+        by_run = (values[order].reshape(len(sizes), -1) for values in (truths, *units))
+        return part if all((runs == runs[0]).all() for runs in by_run) else None
 
     def attributes(self, *taken: Column | Ask | None) -> list[Column]:
-        """Those with a few values, and a name that is usual for a slice."""
+        """The columns with a few values, and a name that is usual for a slice."""
         return [
-            each
-            for each in self._columns
-            if each.words & SLICE
-            and each.words <= SLICE | NAMING | SUBJECT
-            and each not in (*taken, *self.parts)
-            and 1 < self._count(each) <= min(MOST_PARTS, self._rows.sum() / 2)
-            and not self._is_a_label(each)
+            column
+            for column in self._columns
+            if column.words & SLICE
+            and column.words <= SLICE | NAMING | SUBJECT
+            and column not in (*taken, *self.parts)
+            and 1 < self._count(column) <= min(MOST_PARTS, self._rows.sum() / 2)
+            and not self._is_a_label(column)
         ]
 
     def _copied_rows(self) -> int:
-        """As after a job that was resumed, or a last batch that was padded."""
+        """How many rows repeat earlier ones in order, as after a resumed job or a padded batch."""
         if not (self._measured and self._answers):
             return 0
-        cells = [c.numbers for c in self._measured] + [
-            c.codes for c in (*self._answers, *self.parts)
-        ]
+        cells = [column.numbers for column in self._measured]
+        cells += [column.codes for column in (*self._answers, *self.parts)]
         rows = np.nan_to_num(np.column_stack(cells)[self._rows])
         _, firsts, which = np.unique(rows, axis=0, return_index=True, return_inverse=True)
         first = firsts[which]
@@ -161,12 +152,12 @@ class Grouping:
         return len(rows) - len(firsts) if in_order and 2 * len(firsts) >= len(rows) else 0
 
     def _copies(self, column: Column) -> int:
-        """Its repeats, if it is so nearly unique that it seems to name the units."""
+        """How many values repeat, if the column is so nearly unique that it seems an id."""
         if (column.numeric and not column.words & FILE) or not self._answers:
             return 0
-        codes = np.column_stack([c.codes[self._rows] for c in (column, *self.parts)])
+        codes = np.column_stack([self._codes(key) for key in (column, *self.parts)])
         named = codes[:, 0] != NONE
-        distinct, truths = len(np.unique(codes[named], axis=0)), self._answers[0].codes[self._rows]
+        distinct, truths = len(np.unique(codes[named], axis=0)), self._codes(self._answers[0])
         labelled = len(np.unique(np.column_stack([codes, truths])[named], axis=0))
         least = 0.5 if column.words & FILE else 0.7
         is_a_name = distinct > least * len(codes) and (column.words & FILE or labelled == distinct)
@@ -175,43 +166,38 @@ class Grouping:
 
     def _may_be_a_cluster(self, column: Column) -> bool:
         """By its name, or since it repeats, and its rows come together or share their truth."""
-        if "id" in column.words or (
-            column.words - NAMING and column.words <= CLUSTER | SUBJECT | NAMING
-        ):
+        named = column.words - NAMING and column.words <= CLUSTER | SUBJECT | NAMING
+        if named or "id" in column.words:
             return not column.is_prose
         repeats = self._rows.sum() - self._count(column)
         if repeats < max(20, self._count(column)):
             return False
-        return self._comes_in_blocks(column) or any(
-            a.follows_from(column) for a in self._answers[:1]
-        )
+        if self._comes_in_blocks(column):
+            return True
+        return bool(self._answers) and self._answers[0].follows_from(column)
 
-    def _parts(self) -> Iterator[Column]:
-        found: list[Column] = []
+    def _find_parts(self) -> list[Column]:
+        parts: list[Column] = []
         for column in self._columns:
-            count, plain = (
-                self._count(column),
-                column.words - NAMING - {"is", "random", "eval", "cv"},
-            )
-            if not 1 < count < self._rows.sum() or any(map(column.repeats, found)):
+            count = self._count(column)
+            if not 1 < count < self._rows.sum() or any(map(column.repeats, parts)):
                 continue
-            named = column.values.keys() & (FITTED | HELD_OUT) or (
-                plain & PART and plain <= PART | {"type"}
-            )
+            words = column.words - NAMING - {"is", "random", "eval", "cv"}
             named = (
-                named
-                or (count == 2 and plain & FITTED)
-                or ("fold" in plain and "-1" in column.values)
+                column.values.keys() & (FITTED | HELD_OUT)
+                or (words & PART and words <= PART | {"type"})
+                or (count == 2 and words & FITTED)
+                or ("fold" in words and "-1" in column.values)
             )
-            known = (
+            has_role = (
                 column.words & (SUBJECT | CLUSTER)
                 or (column.words <= SLICE and not self._repeats_units(column))
                 or column in self._ids
                 or self._is_a_label(column)
             )
-            if named or (count <= MOST_PARTS and not known and self._splits(column, found)):
-                found.append(column)
-                yield column
+            if named or (count <= MOST_PARTS and not has_role and self._splits(column, parts)):
+                parts.append(column)
+        return parts
 
     def _splits(self, column: Column, others: list[Column]) -> bool:
         if self._cuts(column, others):
@@ -223,40 +209,45 @@ class Grouping:
 
     def _cuts(self, column: Column, others: list[Column]) -> bool:
         """The same units come again under each of its values, or files were joined end to end."""
-        codes, count = column.codes[self._rows], self._count(column)
+        codes, count = self._codes(column), self._count(column)
         sizes = np.unique(codes, return_counts=True)[1]
         if sizes.min() < 2 or any(map(column.follows_from, others)):
             return False
         if (sizes == sizes[0]).all():
             order = np.argsort(codes, kind="stable")
             for other in self._ids:
-                rounds = np.sort(other.codes[self._rows][order].reshape(count, -1))
+                rounds = np.sort(self._codes(other)[order].reshape(count, -1))
                 if (rounds == rounds[0]).all() and not self._tell_apart(other, *others):
                     return True
         if column.words & POOLED or _counts_folds(column):
             return False
         if (sizes == sizes[0]).all() and sizes[0] >= 10 and self._answers:
-            truths = self._answers[0].codes[self._rows][order].reshape(count, -1)
+            truths = self._codes(self._answers[0])[order].reshape(count, -1)
             if (truths == truths[0]).all():
                 return True
         return self._comes_in_blocks(column) and (count < FEWEST_SUBJECTS or sizes.min() >= 20)
 
     def _repeats_units(self, column: Column) -> bool:
-        return any(self._tell_apart(c, column) and not self._tell_apart(c) for c in self._ids)
+        return any(
+            self._tell_apart(unit, column) and not self._tell_apart(unit) for unit in self._ids
+        )
 
     def _comes_in_blocks(self, column: Column) -> bool:
-        return bool(np.count_nonzero(np.diff(column.codes[self._rows])) < self._count(column))
+        return bool(np.count_nonzero(np.diff(self._codes(column))) < self._count(column))
+
+    def _codes(self, column: Column) -> Array:
+        return np.asarray(column.codes[self._rows])
 
     def _count(self, column: Column) -> int:
-        return len(np.unique(column.codes[self._rows]))
+        return len(np.unique(self._codes(column)))
 
     def _is_a_label(self, column: Column) -> bool:
-        return any(column.repeats(each) for each in self._answers) or (
+        return any(column.repeats(answer) for answer in self._answers) or (
             len(self._answers) == 2 and _is_their_agreement(column, *self._answers)
         )
 
     def _tell_apart(self, column: Column, *others: Column) -> bool:
-        codes = np.column_stack([each.codes[self._rows] for each in (column, *others)])
+        codes = np.column_stack([self._codes(key) for key in (column, *others)])
         distinct = len(np.unique(codes, axis=0)) if others else self._count(column)
         return distinct == len(codes) and NONE not in codes[:, 0]
 
@@ -269,24 +260,29 @@ def is_ordered(truths: Array) -> bool:
     )
 
 
+def _is_named(column: Column, words: set[str]) -> bool:
+    """Whether its name is one of the words, perhaps with `id`, `name` or the like."""
+    return bool(column.words & words) and column.words <= words | NAMING
+
+
 def _names_splits(column: Column) -> bool:
-    """As paths and ids do: `train/1.png`, `test_7`."""
-    words = [set(re.findall("[a-z]+", each)) for each in column.values]
-    fitted, held_out = (sum(bool(each & kind) for each in words) for kind in (FITTED, HELD_OUT))
-    return bool(fitted and held_out) and fitted + held_out >= 0.9 * len(words)
+    """Whether its values name training and held-out rows, like `train/1.png` and `test_7`."""
+    values = [set(re.findall("[a-z]+", value)) for value in column.values]
+    fitted, held_out = (sum(bool(words & kind) for words in values) for kind in (FITTED, HELD_OUT))
+    return bool(fitted and held_out) and fitted + held_out >= 0.9 * len(values)
 
 
 def _rounds(truths: Array) -> int:
     """How often one sequence is repeated, if it is too long for that to be chance or a pattern."""
-    counts = (n for n in range(len(truths) // 2, 1, -1) if len(truths) % n == 0)
-    most = next(
-        (n for n in counts if (truths.reshape(n, -1) == truths[: len(truths) // n]).all()), 0
-    )
-    return most if most and len(truths) // most >= max(20, 2 * len(np.unique(truths))) else 0
+    for count in range(len(truths) // 2, 1, -1):
+        length, rest = divmod(len(truths), count)
+        if not rest and (truths.reshape(count, -1) == truths[:length]).all():
+            return count if length >= max(20, 2 * len(np.unique(truths))) else 0
+    return 0
 
 
 def _counts_folds(column: Column) -> bool:
-    return all(each.startswith(("fold", "resample", "validation")) for each in column.values)
+    return all(value.startswith(("fold", "resample", "validation")) for value in column.values)
 
 
 def _is_their_agreement(column: Column, truth: Column, choice: Column) -> bool:

@@ -22,7 +22,7 @@ def as_yaml(terms: dict[str, Any], levels: int = 9, indent: str = "") -> Iterato
     for name, value in terms.items():
         head = f"{indent}{flow(name)}:"
         if isinstance(value, Ask):
-            comment = "".join(each if each.isprintable() else " " for each in value.question)
+            comment = "".join(char if char.isprintable() else " " for char in value.question)
             yield f"{head} {PLACEHOLDER}  # {comment}\n"
         elif isinstance(value, dict) and value and (levels > 0 or any(questions(value))):
             yield f"{head}\n"
@@ -35,8 +35,10 @@ def flow(value: object) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(flow, value))}]"
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{flow(k)}: {flow(v)}" for k, v in value.items() if v) + "}"
+        items = (f"{flow(key)}: {flow(item)}" for key, item in value.items() if item)
+        return "{" + ", ".join(items) + "}"
     text = str(value)
-    plain = re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_./-]*", text) and text not in ("null", PLACEHOLDER)
+    if re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_./-]*", text) and text not in ("null", PLACEHOLDER):
+        return text
     quoted = json.dumps(text, ensure_ascii=False)
-    return text if plain else "".join(c if c.isprintable() else rf"\U{ord(c):08x}" for c in quoted)
+    return "".join(char if char.isprintable() else rf"\U{ord(char):08x}" for char in quoted)
