@@ -7,13 +7,12 @@ import numpy as np
 from studylock.pipeline.datasets.population import Floats
 
 CHANNELS = ("x", "y", "z", "magnitude")
+STATISTICS = ("mean", "std", "min", "max", "energy")
 PAIRS = ((0, 1), (0, 2), (1, 2))
 
 
 def statistic_names(channels: Sequence[str]) -> list[str]:
-    return [
-        f"{name}_{each}" for each in channels for name in ("mean", "std", "min", "max", "energy")
-    ]
+    return [f"{statistic}_{channel}" for channel in channels for statistic in STATISTICS]
 
 
 R1 = statistic_names(CHANNELS)
@@ -29,8 +28,8 @@ R2 = [
 def statistics(signals: Floats) -> Floats:
     """For signals of shape (unit, time, channel), in the order of `statistic_names`."""
     energy = (signals**2).mean(1)
-    each = [signals.mean(1), signals.std(1), signals.min(1), signals.max(1), energy]
-    return np.stack(each, axis=2).reshape(len(signals), -1)
+    columns = [signals.mean(1), signals.std(1), signals.min(1), signals.max(1), energy]
+    return np.stack(columns, axis=2).reshape(len(signals), -1)
 
 
 def r2_features(windows: Floats, seconds: int) -> Floats:

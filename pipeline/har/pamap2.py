@@ -45,8 +45,8 @@ def read(dataset: RecordingDataset, source: Iterable[tuple[str, bytes]]) -> Popu
 def _segments(
     path: str, content: bytes, windows: Windows, cleaning: Counter[str]
 ) -> Iterator[Segment]:
-    named = re.search(r"subject([0-9]+)\.dat$", path)
-    if not named:
+    match = re.search(r"subject([0-9]+)\.dat$", path)
+    if not match:
         raise InputError(f"{path}: expected a file named like subject101.dat")
     expected = f"{COLUMNS} numbers that start with a time and an activity code"
     rows = text.Lines(path, content, expected, dtype=[("row", float, (COLUMNS,))])
@@ -59,18 +59,18 @@ def _segments(
     complete = ~np.isnan(samples).any(1)  # only these three columns count; heart rate is mostly NaN
     max_gap = windows.max_gap_ms * NATIVE_HZ / 1000
 
-    cleaning["missing triplets interpolated"] += 0
+    cleaning["missing triplets interpolated"] += 0  # listed even when there are none
     cleaning["transient rows removed"] += int((codes == 0).sum())
     cleaning["missing triplets removed"] += int((~complete & (codes != 0)).sum())
     for stretch in stretches(codes, ticks, max_gap, cleaning):
         if codes[stretch[0]] == 0:
             continue
-        seen = stretch[complete[stretch]]
-        for part in stretches(codes[seen], ticks[seen], max_gap, cleaning):
-            first, last = seen[part[0]], seen[part[-1]]
+        observed = stretch[complete[stretch]]
+        for part in stretches(codes[observed], ticks[observed], max_gap, cleaning):
+            first, last = observed[part[0]], observed[part[-1]]
             grid = np.arange(ticks[first], ticks[last] + 1)
             cleaning["missing triplets interpolated"] += len(grid) - len(part)
             cleaning["missing triplets removed"] -= int(last - first + 1) - len(part)
-            filled = interpolate(grid, ticks[seen[part]], samples[seen[part]])
-            key, label = f"{named[1]}-{rows.numbers[first]}", ACTIVITIES[int(codes[first])]
-            yield Segment(key, named[1], label, resample(filled, NATIVE_HZ, windows))
+            filled = interpolate(grid, ticks[observed[part]], samples[observed[part]])
+            key, label = f"{match[1]}-{rows.numbers[first]}", ACTIVITIES[int(codes[first])]
+            yield Segment(key, match[1], label, resample(filled, NATIVE_HZ, windows))

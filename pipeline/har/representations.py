@@ -16,7 +16,7 @@ QUALIFIED = [name for name in R2 if not name.startswith(("mean", "min", "max"))]
 
 
 def fit_thresholds(features: Floats) -> dict[str, Any]:
-    """Tertiles over all windows. No label comes near this."""
+    """Each feature's tertiles over all windows. Labels are not used."""
     columns = [_size(name, features[:, R2.index(name)]) for name in QUALIFIED]
     low, high = np.quantile(columns, [1 / 3, 2 / 3], axis=1)
     return {"feature": QUALIFIED, "low": low, "high": high}
@@ -46,18 +46,20 @@ def prose(features: Features, thresholds: Thresholds) -> str:
     def qualified(name: str, noun: str, unit: str = "") -> str:
         correlation = name.startswith("correlation")
         words = ("weak", "moderate", "strong") if correlation else ("low", "moderate", "high")
-        size = abs(features[name]) if correlation else features[name]
+        size = _size(name, features[name])
         word = words[sum(size > boundary for boundary in thresholds[name])]
         return f"{word} {noun} ({number(name)}{unit})"
 
     lines = ["Acceleration is in m/s^2."]
-    for c in CHANNELS:
+    for channel in CHANNELS:
+        noun = channel if channel == "magnitude" else f"{channel} axis"
         lines.append(
-            f"The {c if c == 'magnitude' else c + ' axis'} averages {number(f'mean_{c}')} "
-            f"and runs from {number(f'min_{c}')} to {number(f'max_{c}')}, "
-            f"with {qualified(f'std_{c}', 'variation')}, {qualified(f'energy_{c}', 'energy')}, "
-            f"a {qualified(f'dominant_frequency_{c}', 'dominant frequency', ' Hz')} "
-            f"and {qualified(f'spectral_entropy_{c}', 'spectral entropy')}."
+            f"The {noun} averages {number(f'mean_{channel}')} "
+            f"and runs from {number(f'min_{channel}')} to {number(f'max_{channel}')}, "
+            f"with {qualified(f'std_{channel}', 'variation')}, "
+            f"{qualified(f'energy_{channel}', 'energy')}, "
+            f"a {qualified(f'dominant_frequency_{channel}', 'dominant frequency', ' Hz')} "
+            f"and {qualified(f'spectral_entropy_{channel}', 'spectral entropy')}."
         )
     for a, b in ("xy", "xz", "yz"):
         lines.append(f"Axes {a} and {b} have a {qualified(f'correlation_{a}{b}', 'correlation')}.")
@@ -65,5 +67,6 @@ def prose(features: Features, thresholds: Thresholds) -> str:
     return " ".join(lines)
 
 
-def _size(name: str, values: Floats) -> Floats:
-    return np.abs(values) if name.startswith("correlation") else values
+def _size(name: str, value: Any) -> Any:
+    """What is compared with the thresholds: a correlation's strength ignores its sign."""
+    return abs(value) if name.startswith("correlation") else value

@@ -48,8 +48,8 @@ def stretches(
     cleaning["splits at a change of activity"] += int(changes.sum())
     cleaning["splits at non-increasing time"] += int(backward.sum())
     cleaning["splits at a gap"] += int(gaps.sum())
-    rows = np.split(np.arange(len(times)), np.flatnonzero(changes | backward | gaps) + 1)
-    return [each for each in rows if len(each)]
+    parts = np.split(np.arange(len(times)), np.flatnonzero(changes | backward | gaps) + 1)
+    return [rows for rows in parts if len(rows)]
 
 
 def cut_files(
@@ -57,10 +57,12 @@ def cut_files(
     files: Iterable[tuple[str, bytes]],
     segments_of: Callable[[str, bytes, Windows, Counter[str]], Iterable[Segment]],
 ) -> Population:
-    """For one file to a subject. The order in which the files were found makes no difference."""
+    """Cut files that each hold one subject. The order of the files makes no difference."""
     cleaning: Counter[str] = Counter()
-    found = [each for file in files for each in segments_of(*file, dataset.windows, cleaning)]
-    return cut(dataset, sorted(found, key=lambda each: natural_key(each.key)), cleaning)
+    segments: list[Segment] = []
+    for path, content in files:
+        segments += segments_of(path, content, dataset.windows, cleaning)
+    return cut(dataset, sorted(segments, key=lambda segment: natural_key(segment.key)), cleaning)
 
 
 def cut(

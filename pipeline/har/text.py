@@ -1,28 +1,24 @@
-"""The text files of a public dataset: their rows, with the line of a bad one."""
+"""Parsing a public dataset's text files. An error gives the line number of the bad row."""
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from studylock.specs.errors import InputError, suggest
 
-T = TypeVar("T")
-
 
 class Lines:
     def __init__(self, path: str, content: bytes, expected: str, **layout: Any) -> None:
         self.path, self._expected = path, expected
-        numbered = [
-            (number, line)
-            for number, raw in enumerate(content.decode("utf-8-sig", "replace").splitlines(), 1)
-            if (line := raw.strip().removesuffix(";"))
-        ]
-        if not numbered:
+        text = content.decode("utf-8-sig", "replace")
+        stripped = [line.strip().removesuffix(";") for line in text.splitlines()]
+        self.numbers = np.array([number for number, line in enumerate(stripped, 1) if line])
+        self._lines = [line for line in stripped if line]
+        if not self._lines:
             raise InputError(f"{path} is empty.")
-        self.numbers, self._lines = np.array([n for n, _ in numbered]), [t for _, t in numbered]
 
         def parse(lines: list[str]) -> NDArray[Any]:
             with warnings.catch_warnings(action="error"):
@@ -53,17 +49,31 @@ def _first_bad(lines: list[str], parse: Callable[[list[str]], object]) -> int:
     return 0
 
 
-def numbers(path: str, content: bytes, width: int, expected: str, dtype: type = float) -> Lines:
-    """Lines of `width` finite numbers, separated by spaces."""
-    rows = Lines(path, content, expected, dtype=[("row", dtype, (width,))])
-    rows.values = rows.values["row"]
-    rows.require(np.isfinite(rows.values).all(1))
-    return rows
+class Files:
+    """A dataset's files by base name, whatever folder the protocol puts them in."""
 
+    def __init__(self, source: Iterable[tuple[str, bytes]]) -> None:
+        self._contents = {path.rpartition("/")[2]: content for path, content in source}
 
-def activity_labels(path: str, content: bytes) -> dict[int, str]:
-    rows = Lines(path, content, "a code and a name", dtype=[("code", int), ("name", "U100")])
-    return {int(code): str(name) for code, name in rows.values}
+    def numbers(self, name: str, width: int, expected: str, dtype: type = float) -> Lines:
+        """Lines of `width` finite numbers, separated by spaces."""
+        rows = self._lines(name, expected, [("row", dtype, (width,))])
+        rows.values = rows.values["row"]
+        rows.require(np.isfinite(rows.values).all(1))
+        return rows
+
+    def activities(self, frozen: list[str]) -> dict[int, str]:
+        """Activity names by code. Every frozen label must be among them."""
+        layout = [("code", int), ("name", "U100")]
+        rows = self._lines("activity_labels.txt", "a code and a name", layout)
+        activities = {int(code): str(name) for code, name in rows.values}
+        require_labels(frozen, activities.values())
+        return activities
+
+    def _lines(self, name: str, expected: str, dtype: object) -> Lines:
+        if name not in self._contents:
+            raise InputError(f"The reader needs {name}, which `source.files` does not list.")
+        return Lines(name, self._contents[name], expected, dtype=dtype)
 
 
 def require_labels(frozen: list[str], known: Iterable[str]) -> None:
@@ -71,14 +81,3 @@ def require_labels(frozen: list[str], known: Iterable[str]) -> None:
     for label in frozen:
         if label not in names:
             raise InputError(f"The data has no label {label!r}; {suggest(label, names)}")
-
-
-def require_file(files: Mapping[str, T], name: str) -> T:
-    """The file of this name, whatever folder the protocol puts it in."""
-    if name not in files:
-        raise InputError(f"The reader needs {name}, which `source.files` does not list.")
-    return files[name]
-
-
-def by_name(files: Iterable[tuple[str, bytes]]) -> dict[str, bytes]:
-    return {path.rpartition("/")[2]: content for path, content in files}

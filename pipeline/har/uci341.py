@@ -14,16 +14,14 @@ G = 9.80665
 
 
 def read(dataset: RecordingDataset, source: Iterable[tuple[str, bytes]]) -> Population:
-    files = text.by_name(source)
-    name = "activity_labels.txt"
-    activities = text.activity_labels(name, text.require_file(files, name))
-    text.require_labels(dataset.labels, activities.values())
+    files = text.Files(source)
+    activities = files.activities(dataset.labels)
     expected = "experiment, subject, activity, and a first and last row inside the recording"
-    intervals = text.numbers("labels.txt", text.require_file(files, "labels.txt"), 5, expected, int)
+    intervals = files.numbers("labels.txt", 5, expected, int)
 
     @cache
     def recording(name: str) -> Floats:
-        in_g: Floats = text.numbers(name, text.require_file(files, name), 3, "x, y and z").values
+        in_g: Floats = files.numbers(name, 3, "x, y and z").values
         return in_g * G
 
     def segments() -> Iterator[Segment]:

@@ -17,29 +17,25 @@ CHANNELS = [f"{kind}_{axis}" for kind in ("body_acc", "body_gyro", "total_acc") 
 
 
 def read(dataset: UciHarDataset, source: Iterable[tuple[str, bytes]]) -> Population:
-    files = text.by_name(source)
-    name = "activity_labels.txt"
-    activities = text.activity_labels(name, text.require_file(files, name))
-    text.require_labels(dataset.labels, activities.values())
-
-    def load(name: str, width: int, dtype: type) -> text.Lines:
-        expected = f"{width} numbers" if width > 1 else "one known code"
-        return text.numbers(name, text.require_file(files, name), width, expected, dtype)
-
+    files = text.Files(source)
+    activities = files.activities(dataset.labels)
     units, subjects, truths = [], [], []
     parts: list[NDArray[Any]] = []
     for part in ("train", "test"):  # the official split is ignored: folds are made by subject
-        codes, people = load(f"y_{part}.txt", 1, int), load(f"subject_{part}.txt", 1, int).values
+        codes = files.numbers(f"y_{part}.txt", 1, "one known code", int)
+        people = files.numbers(f"subject_{part}.txt", 1, "one known code", int).values
         codes.require(np.isin(codes.values[:, 0], list(activities)))
-        channels = [load(f"{channel}_{part}.txt", SAMPLES, float).values for channel in CHANNELS]
-        if {len(each) for each in (people, *channels)} != {len(codes.values)}:
-            raise InputError(f"The {part} files of UCI HAR differ in their number of rows.")
-        kept = [
-            row for row, [code] in enumerate(codes.values) if activities[code] in dataset.labels
+        channels = [
+            files.numbers(f"{channel}_{part}.txt", SAMPLES, f"{SAMPLES} numbers").values
+            for channel in CHANNELS
         ]
+        if {len(rows) for rows in (people, *channels)} != {len(codes.values)}:
+            raise InputError(f"The {part} files of UCI HAR differ in their number of rows.")
+        labels = [activities[code] for code in codes.values[:, 0]]
+        kept = [row for row, label in enumerate(labels) if label in dataset.labels]
         units += [f"{part}-{row + 1}" for row in kept]
         subjects += [str(people[row, 0]) for row in kept]
-        truths += [activities[codes.values[row, 0]] for row in kept]
+        truths += [labels[row] for row in kept]
         parts.append(np.stack(channels, axis=2)[kept])
     signals = np.concatenate(parts)
     names = statistic_names(CHANNELS)
