@@ -1,1 +1,1 @@
-"""Supervised models: each decision comes from a fold."""
+"""Models that are trained here: each decision comes from a fold of the dataset's split."""

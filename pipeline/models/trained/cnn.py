@@ -56,16 +56,17 @@ class CnnModel(Learner):
             return signals
         subjects, scaled = np.array(population.subjects or population.units), np.empty_like(signals)
         for subject in np.unique(subjects):
-            own = signals[subjects == subject]
-            spread = own.std((0, 1))
-            scaled[subjects == subject] = (own - own.mean((0, 1))) / np.where(spread, spread, 1)
+            raw = signals[subjects == subject]
+            spread = raw.std((0, 1))
+            scaled[subjects == subject] = (raw - raw.mean((0, 1))) / np.where(spread, spread, 1)
         return scaled
 
     def validated_on(self, test: list[str], others: list[str]) -> list[str]:
         if self.validation == "none":
             return []
         last = max(map(natural_key, test), default=natural_key(""))
-        return ([each for each in others if natural_key(each) > last] or others)[:1]
+        later = [subject for subject in others if natural_key(subject) > last]
+        return (later or others)[:1]
 
     def normalised_on(self, training: list[str], everyone: list[str]) -> list[str]:
         return everyone if self.normalisation == "per_subject" else training

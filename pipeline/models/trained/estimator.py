@@ -16,7 +16,7 @@ from studylock.specs.hashing import natural_key
 
 
 def parameter_problem(model: SklearnModel, labels: list[str]) -> str | None:
-    valid = _class(model)().get_params()
+    valid = _estimator_class(model)().get_params()
     for name in model.parameters:
         if name not in valid:
             return f"{model.estimator} has no parameter {name!r}; {suggest(name, valid)}"
@@ -44,11 +44,11 @@ def learn(model: SklearnModel, data: FoldData) -> Prediction:
     return Prediction(choices, probabilities)
 
 
-def _class(model: SklearnModel) -> Any:
+def _estimator_class(model: SklearnModel) -> Any:
     return getattr(import_module(f"sklearn.{ESTIMATORS[model.estimator][0]}"), model.estimator)
 
 
-def _by_position(model: SklearnModel, labels: list[str], trained: Sequence[int]) -> dict[str, Any]:
+def _by_position(model: SklearnModel, labels: list[str], classes: Sequence[int]) -> dict[str, Any]:
     """Estimators are fitted on positions in `labels`, and some of their parameters name labels."""
     positions = {folded(label): index for index, label in enumerate(labels)}
 
@@ -58,25 +58,26 @@ def _by_position(model: SklearnModel, labels: list[str], trained: Sequence[int])
         return positions[folded(str(label))]
 
     parameters: dict[str, Any] = dict(model.parameters)
-    for name, value in model.about_labels.items():
+    for name, value in model.label_parameters.items():
         if name == "constant":
             parameters[name] = position(value)
         elif isinstance(value, list):
-            if labels != sorted(labels, key=natural_key):  # scikit-learn's order would be another
+            if labels != sorted(labels, key=natural_key):  # scikit-learn would sort them
                 raise InputError(f"give `{name}` as a mapping from each label to its value")
         else:
-            given = {position(label): each for label, each in value.items()}
+            weights = {position(label): weight for label, weight in value.items()}
             if name == "class_weight":
-                parameters[name] = {index: given.get(index, 1) for index in trained}
-            elif len(given) < len(labels):
+                parameters[name] = {index: weights.get(index, 1) for index in classes}
+            elif len(weights) < len(labels):
                 raise InputError(f"`{name}` needs a value for every label")
             else:
-                parameters[name] = [given[index] for index in trained]
+                parameters[name] = [weights[index] for index in classes]
     return parameters
 
 
-def _build(model: SklearnModel, labels: list[str], trained: Sequence[int]) -> Any:
-    estimator = _class(model)(**_by_position(model, labels, trained))
+def _build(model: SklearnModel, labels: list[str], classes: Sequence[int]) -> Any:
+    estimator = _estimator_class(model)(**_by_position(model, labels, classes))
     # One thread, since a forest that sums its trees in parallel flips ties.
     fixed = {"random_state": model.first_seed, "n_jobs": None}
-    return estimator.set_params(**{k: v for k, v in fixed.items() if k in estimator.get_params()})
+    accepted = estimator.get_params()
+    return estimator.set_params(**{name: fixed[name] for name in fixed if name in accepted})

@@ -29,15 +29,12 @@ def execute_one(tag: Any, model: Learner, data: FoldData, simulated: bool) -> Re
     except Exception as error:
         raise RunError(f"A fold of the {model.kind} model failed: {error!r}") from error
     libraries = (Learner if simulated else model).libraries
-    return (
-        tag,
-        prediction,
-        {"python": python_version(), **{name: version(name) for name in libraries}},
-    )
+    versions = {"python": python_version(), **{name: version(name) for name in libraries}}
+    return tag, prediction, versions
 
 
 def execute(tasks: Iterable[Task], jobs: int, scheduler: str | None = None) -> Iterator[Result]:
-    """Each result as soon as it is ready."""
+    """Yields results as they finish, in any order. Each carries its task's tag."""
     if scheduler:
         return _on_cluster(iter(tasks), scheduler)
     from joblib import Parallel, delayed
@@ -62,9 +59,8 @@ def _on_cluster(tasks: Iterator[Task], scheduler: str) -> Iterator[Result]:
             return [client.submit(execute_one, *task, pure=False) for task in islice(tasks, count)]
 
     with client:
-        running = as_completed(
-            submit(2 * max(1, sum(client.nthreads().values()))), loop=client.loop
-        )
+        threads = max(1, sum(client.nthreads().values()))
+        running = as_completed(submit(2 * threads), loop=client.loop)
         for future in running:
             try:
                 yield future.result()

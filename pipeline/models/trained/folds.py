@@ -6,6 +6,7 @@ import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import asdict
 from functools import cached_property
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -32,17 +33,17 @@ Entry = dict[str, Any]
 
 
 def fold_hash(stage: Stage, units_hash: str, fold: Mapping[str, Any]) -> str:
-    """Of everything that went into a fold. The audit works it out again from the evidence."""
+    """A hash of all that went into a fold. The audit recomputes it from the evidence."""
     terms = [fold[key] for key in ("fold", "seed", "input_hash", *ROLES)]
     return digest([stage.fingerprint, units_hash, terms])
 
 
 def decisions_hash(rows: pa.Table) -> str:
-    """Of everything that came out of a fold."""
+    """A hash of all that came out of a fold."""
     return content_hash(rows.select(["unit", "choice", "probabilities"]), TABLES["decisions"])
 
 
-def _keys(rows: pa.Table) -> pa.ChunkedArray:
+def _run_and_unit(rows: pa.Table) -> pa.ChunkedArray:
     return pc.binary_join_element_wise(rows["run"].fill_null(""), rows["unit"], " ")
 
 
@@ -50,20 +51,20 @@ class Folding(Runner):
     turn = 2
 
     def read(self) -> None:
-        self._each = [self._folds(stage) for stage in self.stages]
+        self._fold_stages = [self._folds(stage) for stage in self.stages]
 
     def record(self) -> None:
-        for each in self._each:
-            each.run(self.workspace, self.job.options.jobs, self.job.options.scheduler)
+        for folds in self._fold_stages:
+            folds.run(self.workspace, self.job.options.jobs, self.job.options.scheduler)
 
     def repeat(self, stage: Stage, result: Verification) -> None:
         folds, options = self._folds(stage), self.job.options
-        chosen = [(1, fold) for fold in folds.folds if fold.fold <= (options.folds or fold.fold)]
+        chosen = [(1, fold) for fold in folds.folds if fold.fold <= (options.folds or inf)]
         entries = list(folds.execute(chosen, options.jobs, options.scheduler))
         fresh = pa.concat_tables(map(folds.decisions, entries))
         recorded = self.workspace.table(stage, "decisions")
         if len(chosen) < len(folds.folds):
-            recorded = recorded.filter(pc.is_in(_keys(recorded), _keys(fresh)))
+            recorded = recorded.filter(pc.is_in(_run_and_unit(recorded), _run_and_unit(fresh)))
             result.notes.append(
                 f"{stage.name}: only {len(chosen)} of {len(folds.folds)} folds were executed"
             )
@@ -83,12 +84,9 @@ class Folding(Runner):
 
 class FoldStage:
     def __init__(self, workspace: Workspace, stage: Stage, population: Population) -> None:
-        protocol = workspace.protocol
         assert stage.condition
-        model, dataset = (
-            protocol.models[stage.condition.model],
-            protocol.read_datasets[stage.dataset],
-        )
+        model = workspace.protocol.models[stage.condition.model]
+        dataset = workspace.protocol.read_datasets[stage.dataset]
         assert isinstance(model, Learner)
         self.stage, self.model, self.population = stage, model, population
         self.simulated, self._dataset = workspace.folder.rehearsal, dataset
@@ -98,12 +96,11 @@ class FoldStage:
     def run(self, workspace: Workspace, jobs: int, scheduler: str | None) -> None:
         journal = workspace.journal(self.stage).open()
         done = {(entry["execution"], entry["fold"], entry.get("run")) for entry in journal.read()}
-        executions = range(1, self.model.executions + 1)
         todo = [
-            (n, fold)
-            for n in executions
+            (execution, fold)
+            for execution in range(1, self.model.executions + 1)
             for fold in self.folds
-            if (n, fold.fold, fold.run) not in done
+            if (execution, fold.fold, fold.run) not in done
         ]
         for entry in self.execute(todo, jobs, scheduler):
             journal.append(entry)
@@ -114,14 +111,12 @@ class FoldStage:
     ) -> Iterator[Entry]:
         ids = {execution: uuid.uuid4().hex for execution, _ in todo}
         tasks = (
-            (i, self.model.for_run(fold.run), self._data(fold), self.simulated)
-            for i, (_, fold) in enumerate(todo)
+            (index, self.model.for_run(fold.run), self._data(fold), self.simulated)
+            for index, (_, fold) in enumerate(todo)
         )
         results = execute(tasks, jobs if len(todo) > 1 else 1, scheduler)
-        name = str(self.stage.condition)
-        for index, prediction, libraries in tqdm(
-            results, name, len(todo), unit="fold", disable=None
-        ):
+        progress = tqdm(results, str(self.stage.condition), len(todo), unit="fold", disable=None)
+        for index, prediction, libraries in progress:
             execution, fold = todo[index]
             vectors = prediction.probabilities
             yield {
@@ -155,7 +150,7 @@ class FoldStage:
 
     @cached_property
     def _inputs(self) -> Floats:
-        if self.simulated and self.model.takes_signals:  # the stand-in does not
+        if self.simulated and self.model.takes_signals:  # the stand-in takes features
             return self.population.features
         return self.model.inputs_of(self.population, self._dataset)
 

@@ -1,4 +1,4 @@
-"""What the kinds that are trained have in common."""
+"""The base class of trained models, and the kind that a plug-in's `learn` function gets."""
 
 from collections.abc import Callable
 from typing import Annotated, Any, ClassVar, Self
@@ -43,11 +43,11 @@ class Learner(Model):
 
     @property
     def run_names(self) -> list[str]:
-        return [str(each) for each in self.seed] if isinstance(self.seed, list) else []
+        return [str(seed) for seed in self.seed] if isinstance(self.seed, list) else []
 
     def for_run(self, run: str | None) -> Self:
-        """With that run's one seed, as a fold's `learn` gets it."""
-        return self.model_copy(update={"seed": int(run)}) if run in self.run_names and run else self
+        """The model with only this run's seed, as `learn` receives it."""
+        return self.model_copy(update={"seed": int(run)}) if run and run in self.run_names else self
 
     @property
     def first_seed(self) -> int:
@@ -58,9 +58,11 @@ class Learner(Model):
 
     def recipe(self, setting: Setting) -> Recipe:
         assert isinstance(setting.dataset, ReadDataset)
-        tables = ("decisions", "folds", *["reproductions"] * bool(self.reproduce))
+        tables = ["decisions", "folds"]
+        if self.reproduce:
+            tables.append("reproductions")
         # A fold waits for the benchmark's seal, but its decisions do not depend on it.
-        return Recipe(tables, (setting.dataset.split.resolved(),), ("units",))
+        return Recipe(tuple(tables), (setting.dataset.split.resolved(),), ("units",))
 
     def misfit(self, setting: Setting) -> str | None:
         if not isinstance(setting.dataset, ReadDataset):

@@ -19,7 +19,7 @@ _SEEDING = Lock()  # layers draw their first weights from a generator that all t
 
 
 def learn(model: CnnModel, data: FoldData) -> Prediction:
-    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # CUDA repeats only with this
+    os.environ.setdefault("CUBLAS_WORKSPACE_CONFIG", ":4096:8")  # needed for deterministic CUDA
     torch.use_deterministic_algorithms(True)
     torch.set_num_threads(1)
     device = "cuda" if torch.cuda.is_available() else "cpu"
@@ -32,10 +32,8 @@ def learn(model: CnnModel, data: FoldData) -> Prediction:
         scaled = (signals - mean) / np.where(np.greater(spread, 0), spread, 1)
         return torch.tensor(scaled.transpose(0, 2, 1), dtype=torch.float32).contiguous().to(device)
 
-    inputs, truths = (
-        prepare(data.training.inputs),
-        torch.tensor(data.training.truths, device=device),
-    )
+    inputs = prepare(data.training.inputs)
+    truths = torch.tensor(data.training.truths, device=device)
     with _SEEDING, torch.random.fork_rng(devices=[]):
         torch.manual_seed(model.first_seed)
         network = build_network(model, inputs.shape[1], data.label_count).to(device)
@@ -67,7 +65,7 @@ def learn(model: CnnModel, data: FoldData) -> Prediction:
     probabilities = _logits(network, prepare(data.test)).double().softmax(1).cpu().numpy()
     if not np.isfinite(probabilities).all():
         raise RunError("The CNN diverged. Lower its `learning_rate`.")
-    state = b"".join(each.cpu().numpy().tobytes() for each in network.state_dict().values())
+    state = b"".join(tensor.cpu().numpy().tobytes() for tensor in network.state_dict().values())
     details = {
         "epochs": epoch,
         "checkpoint": best_epoch,
@@ -82,7 +80,8 @@ def build_network(model: CnnModel, channels: int, label_count: int) -> Any:
     for block in model.blocks:
         convolution = nn.Conv1d(channels, block.channels, block.kernel, padding="same")
         layers += [convolution, nn.BatchNorm1d(block.channels), nn.ReLU()]
-        layers += [nn.MaxPool1d(block.pool)] if block.pool > 1 else []
+        if block.pool > 1:
+            layers.append(nn.MaxPool1d(block.pool))
         channels = block.channels
     return nn.Sequential(
         *layers, nn.AdaptiveAvgPool1d(1), nn.Flatten(), nn.Linear(channels, label_count)

@@ -13,8 +13,8 @@ from studylock.specs.datasets import ReadDataset
 from studylock.specs.errors import suggest
 from studylock.specs.models import Setting, Vectors
 
-ESTIMATOR = "studylock.pipeline.models.trained.estimator"
-# A protocol cannot name arbitrary code. Each entry: scikit-learn's module, gives probabilities.
+ESTIMATOR_MODULE = "studylock.pipeline.models.trained.estimator"
+# A protocol cannot name arbitrary code. Values: (sklearn module, whether it gives probabilities).
 ESTIMATORS = {
     "AdaBoostClassifier": ("ensemble", True),
     "DecisionTreeClassifier": ("tree", True),
@@ -61,7 +61,7 @@ class SklearnModel(Learner):
         return self
 
     @property
-    def about_labels(self) -> dict[str, Any]:
+    def label_parameters(self) -> dict[str, Any]:
         """The parameters that name a label, or hold a value for each."""
         return {
             name: value
@@ -77,24 +77,24 @@ class SklearnModel(Learner):
         return "full" if ESTIMATORS[self.estimator][1] else "none"
 
     def learner(self) -> Learn:
-        learn: Learn = resolve_name(f"{ESTIMATOR}:learn")
+        learn: Learn = resolve_name(f"{ESTIMATOR_MODULE}:learn")
         return learn
 
     def misfit(self, setting: Setting) -> str | None:
-        known = setting.dataset.feature_sets if isinstance(setting.dataset, ReadDataset) else None
-        if self.features and known is not None and self.features not in known:
-            hint = suggest(self.features, known)
+        sets = setting.dataset.feature_sets if isinstance(setting.dataset, ReadDataset) else None
+        if self.features and sets is not None and self.features not in sets:
+            hint = suggest(self.features, sets)
             return f"{setting.name!r} has no set of `features` named {self.features!r}; {hint}"
         return super().misfit(setting)
 
     def parameter_problems(self, labels: list[str]) -> Iterator[tuple[str, str]]:
-        if problem := resolve_name(f"{ESTIMATOR}:parameter_problem")(self, labels):
+        if problem := resolve_name(f"{ESTIMATOR_MODULE}:parameter_problem")(self, labels):
             yield "parameters", problem
 
     @property
     def latest_fix(self) -> str | None:
-        if self.about_labels:
-            return f"`{min(self.about_labels)}` now names labels, and not their positions"
+        if self.label_parameters:
+            return f"`{min(self.label_parameters)}` now names labels, and not their positions"
         return None
 
     def inputs_of(self, population: Population, dataset: ReadDataset) -> Floats:

@@ -26,13 +26,12 @@ class Fold:
 def make_folds(population: Population, split: Split, model: Learner) -> list[Fold]:
     subjects = population.subjects or population.units
     everyone = sorted(set(subjects), key=natural_key)
-    return [
-        replace(fold_for(number, test, everyone, model), run=run)
-        for run in model.each_run
-        for number, test in enumerate(
-            _test_groups(population, split, everyone, model.for_run(run).first_seed), 1
-        )
-    ]
+    folds = []
+    for run in model.each_run:
+        groups = _test_groups(population, split, everyone, model.for_run(run).first_seed)
+        for number, test in enumerate(groups, 1):
+            folds.append(replace(fold_for(number, test, everyone, model), run=run))
+    return folds
 
 
 def fold_for(number: int, test: list[str], everyone: list[str], model: Learner) -> Fold:
@@ -75,13 +74,14 @@ def _test_groups(
     elif np.bincount(population.codes).max() < split.folds:
         raise InputError(f"{split.folds} stratified folds need a label with as many units.")
     elif population.subjects:
-        numbered = all(map(str.isdigit, everyone))  # it sorts them, as pandas would give them
+        # The splitter sorts the groups, and pandas would give it numeric ids as numbers.
+        numbered = all(map(str.isdigit, everyone))
         splitter = StratifiedGroupKFold(split.folds, shuffle=True, random_state=seed)
         folds = splitter.split(ranks, population.codes, ranks if numbered else subjects)
     else:
         splitter = StratifiedKFold(split.folds, shuffle=True, random_state=seed)
         folds = splitter.split(ranks, population.codes)
-    with warnings.catch_warnings(action="ignore"):  # that a rare label is not in every fold
+    with warnings.catch_warnings(action="ignore"):  # a rare label need not be in every fold
         groups = [[everyone[index] for index in np.unique(ranks[rows])] for _, rows in folds]
     if not all(groups):
         raise InputError(
