@@ -1,1 +1,1 @@
-"""Training-free models: each decision is one request and its response."""
+"""Hosted and local models that are asked: each decision is one request and its response."""

@@ -14,7 +14,7 @@ ADDED_TOKENS = 400  # a service puts text of its own around a request
 
 
 def estimate(prices: Prices, request: bytes) -> float:
-    """Rough. Long decimals take about a token for two bytes."""
+    """A request's rough cost. Long decimals take about one token for two bytes."""
     return float(prices.cost(ADDED_TOKENS + len(request) // 2, 20))
 
 
@@ -36,10 +36,10 @@ def cost(prices: Prices, input_tokens: int | None, output_tokens: int | None) ->
 
 @dataclass
 class Charge:
-    """One try at a request."""
+    """The cost of one attempt at a request."""
 
     usd: float | None = None
-    """Unknown until the reply says otherwise."""
+    """None while the cost is unknown."""
 
 
 class Withdrawn(Exception):
@@ -49,7 +49,7 @@ class Withdrawn(Exception):
 class Budget:
     def __init__(self, max_usd: float | None) -> None:
         self._max_usd, self._changed = max_usd, Condition()
-        self._spent = self._unanswered = self._dearest = 0.0
+        self._spent = self._maybe_spent = self._costliest = 0.0
         self._answers = self._unpriced = 0
         self._reserved: list[float] = []
         self._ceilings_hold = True
@@ -57,26 +57,27 @@ class Budget:
 
     def __str__(self) -> str:
         text = f"USD {self._spent:.4f} is spent"
-        if self._unanswered:
-            text += f", and up to USD {self._unanswered:.4f} more on tries that got no reply"
+        if self._maybe_spent:
+            text += f", and up to USD {self._maybe_spent:.4f} more on tries that got no reply"
         if self._unpriced:
             text += f", besides {self._unpriced:,} request(s) of unknown cost"
         return text
 
     @contextmanager
     def spending(self, most: float, likely: float) -> Iterator[Charge]:
-        """Waits until the cap has room for the most that a try can cost."""
+        """Wait until the cap has room for the most that an attempt can cost, and reserve it."""
         with self._changed:
             self._changed.wait_for(lambda: self._has_room(most, likely))
-            self._reserved.append(reserved := most if self._ceilings_hold else inf)
+            reserved = most if self._ceilings_hold else inf
+            self._reserved.append(reserved)
         charge = Charge()
         try:
             yield charge
         except NoReply:
-            # It may have been answered, and billed, all the same.
+            # The request may have been answered and billed all the same.
             charge.usd = None if most == inf else 0
             with self._changed:
-                self._unanswered += 0 if most == inf else most
+                self._maybe_spent += 0 if most == inf else most
             raise
         finally:
             with self._changed:
@@ -90,11 +91,11 @@ class Budget:
         else:
             self._spent += usd
             self._answers += 1
-            self._dearest = max(self._dearest, usd)
+            self._costliest = max(self._costliest, usd)
             self._ceilings_hold &= usd <= most  # a server may think past `max_tokens`
 
     def _has_room(self, most: float, likely: float) -> bool:
-        """It raises where no reply that is on its way could make room."""
+        """Raises if no request in flight could make room by finishing."""
         if self._max_usd is None:
             return True
         if self.stopping.is_set():
@@ -103,20 +104,19 @@ class Budget:
             raise RunError(
                 f"a request's cost is unknown, so --max-usd {self._max_usd:g} cannot hold"
             )
-        left = self._max_usd - self._spent - self._unanswered
+        left = self._max_usd - self._spent - self._maybe_spent
         if self._reserved:
-            # No more go at once than have come back, so that a broken ceiling shows early.
+            # No more requests in flight than replies so far, so a broken ceiling shows early.
             is_trusted = self._ceilings_hold and len(self._reserved) < self._answers
             return is_trusted and sum(self._reserved) + most <= left
         needed = most if most < inf else likely
         if most == inf or not self._ceilings_hold:
-            needed = max(needed, self._dearest)
+            needed = max(needed, self._costliest)
         if needed <= left:
             return True
-        problem = (
-            "the run has passed"
-            if left < 0
-            else f"one more request, at USD {needed:.4f}, could pass"
-        )
+        if left < 0:
+            problem = "the run has passed"
+        else:
+            problem = f"one more request, at USD {needed:.4f}, could pass"
         cause = "" if self._ceilings_hold else ". The server went past the limit on tokens"
         raise RunError(f"{problem} --max-usd {self._max_usd:g}{cause}")

@@ -24,15 +24,21 @@ from studylock.pipeline.models.asked.wire import (
 from studylock.specs.base import algorithm
 
 INPUT_COUNTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-# These answer `thinking: disabled` with status 400.
-NEVER_DISABLED = re.compile(r"claude-(?:fable|mythos|[a-z]+-(?:5-[1-9](?![0-9])|[6-9]))")
-THINKING = ("adaptive", "enabled")
-TOKENS, THINKING_TOKENS = 256, 8192
+# Models that reject `thinking: disabled` with status 400.
+ALWAYS_THINKS = re.compile(r"claude-(?:fable|mythos|[a-z]+-(?:5-[1-9](?![0-9])|[6-9]))")
+THINKING_TYPES = ("adaptive", "enabled")
+DEFAULT_TOKENS, THINKING_TOKENS = 256, 8192
+
+
+def _usage(body: dict[str, Any]) -> tuple[int | None, int | None]:
+    usage = mapping(body.get("usage"))
+    inputs = [tokens for key in INPUT_COUNTS if (tokens := count(usage.get(key))) is not None]
+    return sum(inputs) if inputs else None, count(usage.get("output_tokens"))
 
 
 class ClaudeModel(ChatModel):
     algorithm: int = algorithm(2)
-    max_tokens: PositiveInt = TOKENS
+    max_tokens: PositiveInt = DEFAULT_TOKENS
     """By default 8,192 for a model that thinks, since its thoughts count."""
 
     service = Service(
@@ -43,8 +49,7 @@ class ClaudeModel(ChatModel):
         headers={"anthropic-version": "2026-10-21"},
         header_variables={"anthropic-workspace-id": "ANTHROPIC_WORKSPACE_ID"},
         request_id_header="request-id",
-        retried=(408, 409, 429),
-        longest_backoff_s=8,
+        retry_statuses=(408, 409, 429),
         obeys_should_retry=True,
     )
 
@@ -65,9 +70,7 @@ class ClaudeModel(ChatModel):
         return self.max_tokens
 
     def tokens(self, labels: list[str], reply: Reply) -> tuple[int | None, int | None]:
-        usage = mapping(decode(reply.response).get("usage"))
-        inputs = [n for key in INPUT_COUNTS if (n := count(usage.get(key))) is not None]
-        return sum(inputs) if inputs else None, count(usage.get("output_tokens"))
+        return _usage(decode(reply.response))
 
     @model_validator(mode="after")
     def _has_room_to_think(self) -> Self:
@@ -76,27 +79,27 @@ class ClaudeModel(ChatModel):
         return self
 
     def parameter_problems(self, labels: list[str]) -> Iterator[tuple[str, str]]:
-        """An amendment keeps the defaults that were frozen for another model."""
-        if self._thinks and self.max_tokens <= TOKENS:
+        """A protocol amended to use a thinking model keeps its frozen, small `max_tokens`."""
+        if self._thinks and self.max_tokens <= DEFAULT_TOKENS:
             yield "max_tokens", f"its thoughts would use up {self.max_tokens}; give it, say, 8192"
 
     @property
     def latest_fix(self) -> str | None:
-        if self._must_think and not self._told_to:
+        if self._must_think and not self._thinking_type:
             return f"{self.model} refuses `thinking: disabled`, and is now sent `adaptive`"
         return None
 
     @property
-    def _told_to(self) -> object:
+    def _thinking_type(self) -> object:
         return mapping((self.parameters or {}).get("thinking")).get("type")
 
     @property
     def _thinks(self) -> bool:
-        return self._told_to in THINKING if self._told_to else self._must_think
+        return self._thinking_type in THINKING_TYPES if self._thinking_type else self._must_think
 
     @property
     def _must_think(self) -> bool:
-        return bool(NEVER_DISABLED.match(self.model))
+        return bool(ALWAYS_THINKS.match(self.model))
 
     def body(self, question: Question) -> dict[str, Any]:
         described = ["", "The labels:", *question.described] if question.descriptions else []
@@ -116,7 +119,7 @@ class ClaudeModel(ChatModel):
         if reply.http_status == 400 and b"prompt is too long" in reply.response:
             return Answer("failed", reason="prompt_too_long")
         body = pinned_body(self.model, reply)
-        input_tokens, output_tokens = self.tokens(labels, reply)
+        input_tokens, output_tokens = _usage(body)
         result = partial(Answer, input_tokens=input_tokens, output_tokens=output_tokens)
         if (stop := body.get("stop_reason")) != "end_turn":
             category = mapping(body.get("stop_details")).get("category")
@@ -124,20 +127,21 @@ class ClaudeModel(ChatModel):
             return result("refused" if stop == "refusal" else "failed", reason=reason)
         blocks = map(mapping, body["content"] if isinstance(body.get("content"), list) else [])
         texts = [str(block.get("text")) for block in blocks if block.get("type") == "text"]
-        return result(*self.recognised(decode("".join(texts)).get("label"), labels))
+        return result(*self.match_label(decode("".join(texts)).get("label"), labels))
 
     def stand_in(self, request: bytes) -> dict[str, Any]:
-        asked = json.loads(request)
-        labels = asked["output_config"]["format"]["schema"]["properties"]["label"]["enum"]
-        scores, chance = noise(request, labels)
+        body = json.loads(request)
+        labels = body["output_config"]["format"]["schema"]["properties"]["label"]["enum"]
+        scores, rng = noise(request, labels)
         label = labels[scores.index(max(scores))]
-        label = label.swapcase() if chance.random() < 0.005 else label
-        refuses = chance.random() < 0.002
+        if rng.random() < 0.005:
+            label = label.swapcase()
+        refuses = rng.random() < 0.002
         return {
             "id": "msg_simulated",
             "type": "message",
             "role": "assistant",
-            "model": asked["model"],
+            "model": body["model"],
             "content": [] if refuses else [{"type": "text", "text": json.dumps({"label": label})}],
             "stop_reason": "refusal" if refuses else "end_turn",
             "stop_sequence": None,

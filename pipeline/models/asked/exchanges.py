@@ -13,10 +13,10 @@ from studylock.specs.datasets import Features
 from studylock.specs.protocol import Condition, Protocol
 
 Table = Callable[[str], pa.Table]
-"""One of the evidence tables that a condition needs, by its name."""
+"""Loads one of a condition's evidence tables by name."""
 
 
-def asked(protocol: Protocol, condition: Condition) -> AskedModel:
+def asked_model(protocol: Protocol, condition: Condition) -> AskedModel:
     model = protocol.models[condition.model]
     assert isinstance(model, AskedModel)
     return model
@@ -26,26 +26,25 @@ class Questions:
     """A condition's requests, as the protocol and the sealed tables give them."""
 
     def __init__(self, protocol: Protocol, condition: Condition, table: Table) -> None:
-        self._model, dataset = asked(protocol, condition), protocol.read_datasets[condition.dataset]
-        self._shown = shown = protocol.representations_of(condition.dataset)[
-            condition.representation
-        ]
-        self._fitted = {name: table(name).to_pylist() for name in shown.needs}
-        self.units = (
-            _by_unit(table("inputs"), "input")
-            if shown.template
-            else _by_unit(table("features"), "feature")
-        )
+        self._model = asked_model(protocol, condition)
+        dataset = protocol.read_datasets[condition.dataset]
+        representation = protocol.representations_of(condition.dataset)[condition.representation]
+        self._payload, template = representation.payload, representation.template
+        self._fitted = {name: table(name).to_pylist() for name in representation.needs}
+        if template:
+            self.units = _by_unit(table("inputs"), "input")
+        else:
+            self.units = _by_unit(table("features"), "feature")
         parts = [protocol.instruction or ""]
-        if shown.template and shown.template.examples:
+        if template and template.examples:
             examples = table("examples").sort_by("position").to_pylist()
-            parts += ["Examples:", *(f"{e['text']}\nAnswer: {e['truth']}" for e in examples)]
+            parts += ["Examples:", *(f"{row['text']}\nAnswer: {row['truth']}" for row in examples)]
         self._question = Question(
             "\n\n".join(parts), dataset.labels, "", dataset.descriptions or {}
         )
 
     def request(self, unit: str) -> bytes:
-        payload = self._shown.payload(self.units[unit], self._fitted)
+        payload = self._payload(self.units[unit], self._fitted)
         return encode(self._model.request(replace(self._question, payload=payload)))
 
 
@@ -60,8 +59,8 @@ def _by_unit(rows: pa.Table, key: str) -> dict[str, Features]:
 def decision_of(
     protocol: Protocol, condition: Condition, exchange: dict[str, Any]
 ) -> dict[str, Any]:
-    """What a row of `requests` says, as columns of `decisions`."""
-    model, labels = asked(protocol, condition), protocol.datasets[condition.dataset].labels
+    """Parse a row of `requests` into columns of `decisions`."""
+    model, labels = asked_model(protocol, condition), protocol.datasets[condition.dataset].labels
     reply, endpoint = Reply(exchange["response"], exchange["http_status"]), exchange["endpoint"]
     return {
         **vars(model.answer(labels, reply)),

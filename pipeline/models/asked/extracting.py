@@ -1,4 +1,4 @@
-"""Taking a label out of free text, by a frozen pattern in RE2, which cannot run away."""
+"""Extracting a label from free text with a frozen RE2 pattern, which runs in linear time."""
 
 from functools import cache
 from typing import TYPE_CHECKING
@@ -10,9 +10,9 @@ if TYPE_CHECKING:
 
 
 def extracted_sql(text: str, pattern: str) -> str:
-    """SQL for what the pattern's first group takes. Matches that differ give NULL."""
-    found = f"[trim(m) FOR m IN regexp_extract_all({text}, {literal(pattern)}, 1) IF trim(m) <> '']"
-    return f"CASE WHEN list_unique([lower(m) FOR m IN {found}]) = 1 THEN {found}[1] END"
+    """SQL for the text that the pattern's first group captures. Matches that differ give NULL."""
+    hits = f"[trim(m) FOR m IN regexp_extract_all({text}, {literal(pattern)}, 1) IF trim(m) <> '']"
+    return f"CASE WHEN list_unique([lower(m) FOR m IN {hits}]) = 1 THEN {hits}[1] END"
 
 
 @cache
@@ -25,16 +25,17 @@ def _database() -> "duckdb.DuckDBPyConnection":
 def extracted(text: str, pattern: str) -> str | None:
     query = f"SELECT {extracted_sql('said', pattern)} FROM (SELECT ?::TEXT AS said)"
     with _database().cursor() as db:
-        [(found,)] = db.execute(query, [text.encode(errors="replace").decode()]).fetchall()
-    return found and str(found)
+        [(label,)] = db.execute(query, [text.encode(errors="replace").decode()]).fetchall()
+    return label and str(label)
 
 
 def pattern_problem(pattern: str) -> str | None:
     import duckdb
 
     try:
-        with _database().cursor() as db:  # the other branch matches, so that the group is asked for
+        with _database().cursor() as db:
             db.execute("SELECT regexp_matches('', ?)", [pattern])
+            # A missing group is only reported on a match, which `|a` guarantees.
             db.execute("SELECT regexp_extract_all('a', ?, 1)", [f"(?:{pattern})|a"]).fetchall()
     except duckdb.Error as error:
         cause = str(error).partition(": ")[2].splitlines()[0]

@@ -28,6 +28,7 @@ from studylock.pipeline.models.asked.wire import (
 from studylock.specs import limits
 
 LONGEST_WAIT_S = 120
+JSON_HEADERS = {"Content-Type": "application/json", "Accept": "application/json"}
 OUT_OF_MONEY = re.compile(r"insufficient_quota|\w*spend_limit\w*|credit_balance_exhausted")
 NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 
@@ -40,9 +41,8 @@ class HttpClient:
         self._url = url + service.path
         parts = urlsplit(url)
         self.endpoint = STAND_IN if stand_in else f"{parts.scheme}://{parts.netloc}"
-        json = {"Content-Type": "application/json", "Accept": "application/json"}
         self._client = httpx.Client(
-            headers={"Authorization": f"Bearer {key}", **json, **service.all_headers()},
+            headers={"Authorization": f"Bearer {key}", **JSON_HEADERS, **service.all_headers()},
             timeout=transport.timeout_s,
             trust_env=parts.scheme == "https",  # a proxy could read a key sent in plain http
         )
@@ -68,7 +68,7 @@ class HttpClient:
         try:
             reply = retrying(meter, partial(self._attempt, request))
         except TryAgain as error:
-            problem = self._without_key(str(error).encode()).decode()
+            problem = self._redacted(str(error).encode()).decode()
             raise NotAnAnswer(f"no answer after {attempts} attempts: {problem}") from None
         return replace(reply, attempts=retrying.statistics["attempt_number"])
 
@@ -87,29 +87,26 @@ class HttpClient:
         except httpx.RequestError as error:
             fault = TryAgain if isinstance(error, NEVER_SENT) else NoReply
             raise fault(f"{type(error).__name__}: {error}") from None
-        latency, body = time.perf_counter() - start, self._without_key(bytes(content))
-        if self._retried(response, body):
-            said = f"status {response.status_code}: {body.decode(errors='replace')!r:.300}"
-            raise TryAgain(said, _wait_hint(response.headers))
+        latency, body = time.perf_counter() - start, self._redacted(bytes(content))
+        if self._should_retry(response, body):
+            problem = f"status {response.status_code}: {body.decode(errors='replace')!r:.300}"
+            raise TryAgain(problem, _wait_hint(response.headers))
         request_id = response.headers.get(self._service.request_id_header)
-        request_id = request_id and self._without_key(request_id.encode()).decode()
+        request_id = request_id and self._redacted(request_id.encode()).decode()
         return Reply(body, response.status_code, 1, latency, request_id)
 
-    def _retried(self, response: httpx.Response, body: bytes) -> bool:
+    def _should_retry(self, response: httpx.Response, body: bytes) -> bool:
         if response.is_success:
             return False
         error = mapping(decode(body).get("error"))
-        codes = (
-            mapping(error.get("details")).get("error_code"),
-            error.get("code"),
-            error.get("type"),
-        )
+        details = mapping(error.get("details"))
+        codes = (details.get("error_code"), error.get("code"), error.get("type"))
         if any(OUT_OF_MONEY.fullmatch(str(code)) for code in codes):
             return False
-        told = response.headers.get("x-should-retry")
-        if self._service.obeys_should_retry and told in ("true", "false"):
-            return bool(told == "true")
-        return response.status_code in self._service.retried or response.is_server_error
+        should_retry = response.headers.get("x-should-retry")
+        if self._service.obeys_should_retry and should_retry in ("true", "false"):
+            return bool(should_retry == "true")
+        return response.status_code in self._service.retry_statuses or response.is_server_error
 
     def _wait_for_turn(self) -> None:
         if self._transport.per_minute and self.endpoint != STAND_IN:
@@ -117,7 +114,7 @@ class HttpClient:
                 time.sleep(max(0.0, self._next_turn - time.monotonic()))
                 self._next_turn = time.monotonic() + 60 / self._transport.per_minute
 
-    def _without_key(self, content: bytes) -> bytes:
+    def _redacted(self, content: bytes) -> bytes:
         # A dummy key such as "x", for a server that needs none, must not mangle the answer.
         return content.replace(self._key.encode(), b"[key]") if len(self._key) >= 12 else content
 

@@ -19,16 +19,17 @@ from studylock.pipeline.models.asked.wire import (
 from studylock.specs.base import Name
 
 
-def _vector(given: object, labels: list[str]) -> list[float | None] | None:
-    if not isinstance(given, dict):
+def _vector(by_label: object, labels: list[str]) -> list[float | None] | None:
+    """Unknown labels go last, so that the vector's length shows it to be invalid."""
+    if not isinstance(by_label, dict):
         return None
 
     def number(value: Any) -> float:
         usable = type(value) is float or (type(value) is int and abs(value) < 2**53)
         return float(value) if usable else float("nan")
 
-    extra = [label for label in given if label not in labels]
-    return [number(given[label]) if label in given else None for label in [*labels, *extra]]
+    extra = [label for label in by_label if label not in labels]
+    return [number(by_label[label]) if label in by_label else None for label in [*labels, *extra]]
 
 
 class JevModel(HostedModel):
@@ -40,25 +41,24 @@ class JevModel(HostedModel):
         url_variable="TYPESAFE_BASE_URL",
         key_variables=("TYPESAFE_API_KEY",),
         request_id_header="x-typesafe-request-id",
-        retried=(408, 429),
         longest_backoff_s=5,
     )
 
     def request(self, question: Question) -> dict[str, Any]:
         criteria = {label: question.descriptions.get(label) for label in question.labels}
-        asked = {"type": "choice", "instructions": question.instruction, "criteria": criteria}
-        return {"model": self.model, "state": question.payload, "questions": {self.question: asked}}
+        query = {"type": "choice", "instructions": question.instruction, "criteria": criteria}
+        return {"model": self.model, "state": question.payload, "questions": {self.question: query}}
 
     def answer(self, labels: list[str], reply: Reply) -> Answer:
         if reply.http_status == 400:
             error = decode(reply.response)
-            kinds = (error.get("error_type"), mapping(error.get("detail")).get("error_type"))
-            if "max_tokens_exceeded" in kinds:
+            error_types = (error.get("error_type"), mapping(error.get("detail")).get("error_type"))
+            if "max_tokens_exceeded" in error_types:
                 return Answer("failed", reason="max_tokens_exceeded")
         body = pinned_body(self.model, reply)
-        given = mapping(mapping(body.get("answers")).get(self.question))
-        choice, reason = given.get("choice"), None
-        if given.get("type") != "choice":
+        answer = mapping(mapping(body.get("answers")).get(self.question))
+        choice, reason = answer.get("choice"), None
+        if answer.get("type") != "choice":
             reason = "no answer of type choice"
         elif choice not in labels:
             reason = f"unknown label {choice!a:.80}"
@@ -67,25 +67,25 @@ class JevModel(HostedModel):
             "invalid" if reason else "answered",
             None if reason else choice,
             reason,
-            _vector(given.get("probabilities"), labels),
+            _vector(answer.get("probabilities"), labels),
             count(usage.get("input_tokens")),
             count(usage.get("output_tokens")),
         )
 
     def stand_in(self, request: bytes) -> dict[str, Any]:
-        asked = json.loads(request)
-        [(name, question)] = asked["questions"].items()
+        body = json.loads(request)
+        [(name, question)] = body["questions"].items()
         labels = list(question["criteria"])
-        scores, chance = noise(request, labels)
+        scores, rng = noise(request, labels)
         weights = [math.exp(score) for score in scores]
         cents = [int(100 * weight / sum(weights)) for weight in weights]
-        total = 99 if chance.random() < 0.016 else 100
+        total = 99 if rng.random() < 0.016 else 100
         first, second = sorted(range(len(labels)), key=lambda index: -cents[index])[:2]
         cents[first] += total - sum(cents)
-        if chance.random() < 0.04:  # a tie, or a choice 0.01 below the top
+        if rng.random() < 0.04:  # a tie, or a choice 0.01 below the top
             both = cents[first] + cents[second]
             cents[first], cents[second] = both // 2, both - both // 2
-        shuffled = chance.sample(range(len(labels)), len(labels))
+        shuffled = rng.sample(range(len(labels)), len(labels))
         answer = {
             "type": "choice",
             "choice": labels[first],
@@ -93,4 +93,4 @@ class JevModel(HostedModel):
             "probabilities": {labels[index]: cents[index] / 100 for index in shuffled},
         }
         usage = {"input_tokens": len(request) // 2, "output_tokens": 10 * len(labels)}
-        return {"model": asked["model"], "usage": usage, "answers": {name: answer}}
+        return {"model": body["model"], "usage": usage, "answers": {name: answer}}

@@ -1,4 +1,4 @@
-"""What the kinds that are asked have in common. Each of those is a provider."""
+"""The base classes of providers: any asked model, a hosted one, and a chat one."""
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
@@ -62,7 +62,7 @@ class AskedModel(Model):
         return None
 
     def tokens(self, labels: list[str], reply: Reply) -> tuple[int | None, int | None]:
-        """Those in and out that a reply bills, whether or not it is an answer."""
+        """The input and output tokens that a reply bills, whether or not it is an answer."""
         try:
             answer = self.answer(labels, reply)
         except NotAnAnswer:
@@ -70,11 +70,11 @@ class AskedModel(Model):
         return answer.input_tokens, answer.output_tokens
 
     def cut_prompt(self, request: bytes, input_tokens: int | None) -> str | None:
-        """What shows that the server read only a part of a request."""
+        """The evidence, if there is any, that the server truncated the prompt."""
         return None
 
     def destination(self) -> str:
-        """Where its requests would go. It raises if they could not."""
+        """Where requests would go. Raises if a key, a URL or a library is missing."""
         raise NotImplementedError
 
     def client(self, folder: Folder, requests: list[bytes]) -> Client:
@@ -95,17 +95,19 @@ class AskedModel(Model):
 
     @property
     def run_names(self) -> list[str]:
-        return [str(each + 1) for each in range(self.repeats or 0)]
+        return [str(index + 1) for index in range(self.repeats or 0)]
 
     def recipe(self, setting: Setting) -> Recipe:
         assert isinstance(setting.dataset, ReadDataset)
-        shown, terms = setting.representations.get(setting.representation), list[object]()
-        upstream = ("units", "benchmark", "examples", *(shown.needs if shown else ()))
-        if shown and shown.template:
-            terms.append(shown.template.resolved())
+        representation = setting.representations.get(setting.representation)
+        needs = representation.needs if representation else ()
+        upstream = ("units", "benchmark", "examples", *needs)
+        terms: list[object] = [setting.instruction]
+        if representation and representation.template:
+            terms.append(representation.template.resolved())
         if setting.dataset.descriptions:
             terms.append(setting.dataset.descriptions)
-        return Recipe(("decisions", "requests"), (setting.instruction, *terms), upstream)
+        return Recipe(("decisions", "requests"), tuple(terms), upstream)
 
     def misfit(self, setting: Setting) -> str | None:
         name, dataset, wanted = setting.name, setting.dataset, setting.representation
@@ -113,20 +115,22 @@ class AskedModel(Model):
             return setting.no_data_problem
         if not (dataset.representations or dataset.input_fields):
             return f"an asked model needs `fields.inputs` on {name!r}, and `representations`"
-        if not (shown := setting.representations.get(wanted)):
+        if not (representation := setting.representations.get(wanted)):
             hint = suggest(wanted, setting.representations)
             return f"{name!r} has no representation {wanted!r}; {hint}"
-        for each in shown.template.names if shown.template else ():
-            if each not in dataset.input_fields:
-                return (
-                    f"the template of {wanted} names {each!r:.40}, which is not among the `inputs` "
-                    f"of {name!r}: {some(dataset.input_fields)}. Write {{{{ and }}}} for braces"
-                )
-        if not (dataset.benchmark or shown.template):
+        if representation.template:
+            for field in representation.template.names:
+                if field not in dataset.input_fields:
+                    return (
+                        f"the template of {wanted} names {field!r:.40}, which is not among the "
+                        f"`inputs` of {name!r}: {some(dataset.input_fields)}. "
+                        "Write {{ and }} for braces"
+                    )
+        elif not dataset.benchmark:
             return f"an asked model needs a `benchmark` rule for {name!r}"
         if not setting.instruction:
             return "an asked model needs the protocol's `instruction`"
-        for table in shown.needs:
+        for table in representation.needs:
             if table not in setting.fitted:
                 return f"{wanted} needs the protocol's `{table}`"
         return None
@@ -148,17 +152,17 @@ class HostedModel(AskedModel):
         return self.prices
 
     def destination(self) -> str:
-        return self.service.at(self.endpoint).credentials()[0]
+        return self.service.for_endpoint(self.endpoint).credentials()[0]
 
     def client(self, folder: Folder, requests: list[bytes]) -> Client:
         from studylock.pipeline.models.asked.http import HttpClient
 
-        service = self.service.at(self.endpoint)
+        service = self.service.for_endpoint(self.endpoint)
         return HttpClient(service, self.transport, *service.credentials())
 
     @contextmanager
     def stand_in_client(self) -> Iterator[Client]:
-        """The real client, so that a rehearsal tries that too."""
+        """The real client against a loopback server, so that a rehearsal tests the client too."""
         from studylock.pipeline.models.asked.http import HttpClient
 
         with (
@@ -184,7 +188,7 @@ def label_schema(labels: list[str]) -> dict[str, Any]:
 
 
 class ChatModel(HostedModel):
-    """It writes its answer, and gives no probabilities."""
+    """A model that writes its answer as text, and gives no probabilities."""
 
     other_case: Literal["accept", "reject"] = "accept"
     """Whether a label that comes back in another letter case counts."""
@@ -202,10 +206,10 @@ class ChatModel(HostedModel):
 
     @model_validator(mode="after")
     def _asks_the_frozen_question(self) -> Self:
-        given = self.parameters or {}
+        parameters = self.parameters or {}
         for path in self.reserved:
             key, _, inner = path.partition(".")
-            if key in given and (not inner or inner in mapping(given[key])):
+            if key in parameters and (not inner or inner in mapping(parameters[key])):
                 raise ValueError(f"`parameters` may not set {path}, which studylock does itself")
         return self
 
@@ -214,17 +218,18 @@ class ChatModel(HostedModel):
         return "none"
 
     def body(self, question: Question) -> dict[str, Any]:
-        """The request, but for its `parameters`."""
+        """The request before `parameters` are merged in."""
         raise NotImplementedError
 
     def request(self, question: Question) -> dict[str, Any]:
         return merge(self.body(question), self.parameters or {})
 
-    def recognised(self, label: object, labels: list[str]) -> tuple[str, str | None, str | None]:
+    def match_label(self, label: object, labels: list[str]) -> tuple[str, str | None, str | None]:
         """An answer's status, choice and reason."""
         if label in labels:
             return "answered", str(label), None
         if isinstance(label, str) and self.other_case == "accept":
-            for known in (each for each in labels if each.casefold() == label.casefold()):
-                return "answered", known, OTHER_CASE
+            for known in labels:
+                if known.casefold() == label.casefold():
+                    return "answered", known, OTHER_CASE
         return "invalid", None, f"unknown label {label!a:.80}"

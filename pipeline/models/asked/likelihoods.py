@@ -54,38 +54,39 @@ class LocalClient:
                 f"{model.model} has no weights for {some(missing, 3)}, which would be random. "
                 "Name a checkpoint with a language-model head."
             )
-        if any(each.endswith("MaskedLM") for each in config.architectures or ()):
+        if any(name.endswith("MaskedLM") for name in config.architectures or ()):
             raise InputError(f"{model.model} fills in masks, and cannot continue a prompt.")
         self._network.eval()
 
     def check(self, request: bytes) -> None:
-        asked = json.loads(request)
-        size = len(self._prompt(asked["prompt"]))
-        label = 0 if self._seq2seq else max(len(self._label(each)) for each in asked["labels"]) - 1
+        body = json.loads(request)
+        size = len(self._prompt(body["prompt"]))
+        for_label = 0 if self._seq2seq else max(map(len, map(self._label, body["labels"]))) - 1
         config = self._network.config.get_text_config()
-        positions = (getattr(config, "max_position_embeddings", None) or size + label) - label
-        if size > min(self._model.max_input_tokens, positions):
+        positions = getattr(config, "max_position_embeddings", None) or size + for_label
+        limit = min(self._model.max_input_tokens, positions - for_label)
+        if size > limit:
             raise InputError(
                 f"A prompt for {self._model.model} has {size:,} tokens, and the limit is "
-                f"{min(self._model.max_input_tokens, positions):,} (`max_input_tokens`, or the "
-                "model's own positions less the longest label). Prompts are never cut."
+                f"{limit:,} (`max_input_tokens`, or the model's own positions less the longest "
+                "label). Prompts are never cut."
             )
 
     def send(self, request: bytes, meter: Meter = call) -> Reply:
         return meter(lambda: self._reply(request))
 
     def _reply(self, request: bytes) -> Reply:
-        asked, start = json.loads(request), time.perf_counter()
-        prompt = self._prompt(asked["prompt"])
+        body, start = json.loads(request), time.perf_counter()
+        prompt = self._prompt(body["prompt"])
         with torch.inference_mode():
-            scores = self._score(prompt, [self._label(label) for label in asked["labels"]])
-        body = {
+            scores = self._score(prompt, [self._label(label) for label in body["labels"]])
+        response = {
             "model": self._model.model,
-            "log_likelihoods": dict(zip(asked["labels"], scores, strict=True)),
+            "log_likelihoods": dict(zip(body["labels"], scores, strict=True)),
             "input_tokens": len(prompt),
             "libraries": {name: version(name) for name in ("torch", "transformers")},
         }
-        return Reply(json.dumps(body).encode(), latency_s=time.perf_counter() - start)
+        return Reply(json.dumps(response).encode(), latency_s=time.perf_counter() - start)
 
     def close(self) -> None:
         del self._network
@@ -100,13 +101,13 @@ class LocalClient:
         return list(self._tokenizer.encode(text))
 
     def _label(self, label: str) -> list[int]:
-        """With an end, or WALKING could never be less likely than WALKING_UPSTAIRS."""
+        """Ends in a terminator, or WALKING could never be less likely than WALKING_UPSTAIRS."""
         if self._seq2seq or self._tokenizer.chat_template:
-            return [*self._tokenizer.encode(label, add_special_tokens=False), self._end]
+            return [*self._tokenizer.encode(label, add_special_tokens=False), self._end_token]
         return list(self._tokenizer.encode(f" {label}\n", add_special_tokens=False))
 
     @cached_property
-    def _end(self) -> int:
+    def _end_token(self) -> int:
         """A chat model ends its turn with what its template puts there, which may not be EOS."""
         eos = int(self._tokenizer.eos_token_id)
         if self._seq2seq:
@@ -129,24 +130,25 @@ class LocalClient:
         key = "decoder_input_ids" if self._seq2seq else "input_ids"
         first = self._network(**{key: ids}, **context, use_cache=True)
         if not (self._seq2seq or _can_be_shared(getattr(first, "cache", None))):
-            return [self._score_afresh(prompt, tokens) for tokens in labels]
+            return [self._score_uncached(prompt, tokens) for tokens in labels]
         scores = []
-        # A decoder-only model's cache holds the whole prompt in every layer, so copies are dear.
+        # A decoder-only model's cache holds the whole prompt in every layer, so copies are costly.
         size = 32 if self._seq2seq else 2
-        for group in (labels[start : start + size] for start in range(0, len(labels), size)):
+        for start in range(0, len(labels), size):
+            group = labels[start : start + size]
             cache = deepcopy(first.cache)
             cache.batch_repeat_interleave(len(group))
             width = max(map(len, group))
             # Padding on the right cannot reach back to the tokens before it.
             rest = torch.tensor([(tokens + tokens[-1:] * width)[: width - 1] for tokens in group])
-            shared = {name: (each[0].expand(len(group), -1, -1),) for name, each in context.items()}
-            more = self._network(**{key: rest}, **shared, cache=cache, use_cache=True).logits
-            for tokens, later in zip(group, more, strict=True):
+            shared = {name: (out[0].expand(len(group), -1, -1),) for name, out in context.items()}
+            batch = self._network(**{key: rest}, **shared, cache=cache, use_cache=True).logits
+            for tokens, later in zip(group, batch, strict=True):
                 logits = torch.cat([first.logits[0, -1:], later[: len(tokens) - 1]]).double()
                 scores.append(float(logits.log_softmax(1)[range(len(tokens)), tokens].sum()))
         return scores
 
-    def _score_afresh(self, prompt: list[int], tokens: list[int]) -> float:
+    def _score_uncached(self, prompt: list[int], tokens: list[int]) -> float:
         ids = torch.tensor([prompt + tokens[:-1]])
         logits = self._network(input_ids=ids, use_cache=False).logits[0, -len(tokens) :].double()
         return float(logits.log_softmax(1)[range(len(tokens)), tokens].sum())

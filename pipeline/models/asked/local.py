@@ -4,7 +4,7 @@ import json
 import math
 import re
 from pkgutil import resolve_name
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, cast
 
 from pydantic import Field, PositiveInt
 
@@ -49,8 +49,8 @@ class LocalModel(AskedModel):
 
     def answer(self, labels: list[str], reply: Reply) -> Answer:
         body = pinned_body(self.model, reply)
-        given, tokens = mapping(body.get("log_likelihoods")), count(body.get("input_tokens"))
-        values = [given.get(label) for label in labels]
+        by_label, tokens = mapping(body.get("log_likelihoods")), count(body.get("input_tokens"))
+        values = [by_label.get(label) for label in labels]
         scores = [value for value in values if isinstance(value, float) and math.isfinite(value)]
         if len(scores) != len(labels):
             return Answer("invalid", reason="a likelihood is not finite", input_tokens=tokens)
@@ -58,15 +58,15 @@ class LocalModel(AskedModel):
         weights = [math.exp(score - best) for score in scores]
         total = math.fsum(weights)
         choice = labels[scores.index(best)]
-        return Answer("answered", choice, None, [each / total for each in weights], tokens, 0)
+        return Answer("answered", choice, None, [weight / total for weight in weights], tokens, 0)
 
     def stand_in(self, request: bytes) -> dict[str, Any]:
-        asked = json.loads(request)
-        scores, _ = noise(request, asked["labels"])
-        likelihoods = {label: s - 10 for label, s in zip(asked["labels"], scores, strict=True)}
+        body = json.loads(request)
+        scores, _ = noise(request, body["labels"])
+        by_label = {label: score - 10 for label, score in zip(body["labels"], scores, strict=True)}
         return {
-            "model": asked["model"],
-            "log_likelihoods": likelihoods,
+            "model": body["model"],
+            "log_likelihoods": by_label,
             "input_tokens": len(request) // 2,
         }
 
@@ -75,10 +75,8 @@ class LocalModel(AskedModel):
         return LOCAL
 
     def client(self, folder: Folder, requests: list[bytes]) -> Client:
-        loaded = resolve_name("studylock.pipeline.models.asked.likelihoods:LocalClient")(
-            self, folder
-        )
+        client_class = resolve_name("studylock.pipeline.models.asked.likelihoods:LocalClient")
+        client = client_class(self, folder)
         for request in requests:
-            loaded.check(request)
-        client: Client = loaded
-        return client
+            client.check(request)
+        return cast(Client, client)

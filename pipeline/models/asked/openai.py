@@ -27,14 +27,14 @@ from studylock.specs.base import Text, algorithm
 VERSION = r"-[0-9]{4}-[0-9]{2}-[0-9]{2}|-[0-9]{8}|-[01][0-9][0-3][0-9]|@main|:latest|:free"
 TOO_LONG = re.compile(r"context[ _](?:length|size|window)|prompt (?:is )?too long", re.IGNORECASE)
 WORD = re.compile(r"[\u3040-\u9fff\uac00-\ud7af]{1,4}|[^\W\u3040-\u9fff\uac00-\ud7af]{1,16}")
-ENDED = ("stop", "eos", "eos_token", "end_turn", "none")  # as servers spell a normal end
-LIMITS = ("max_tokens", "max_completion_tokens")
-OPTIONS = "Answer with exactly one of these labels:"
+NORMAL_STOPS = ("stop", "eos", "eos_token", "end_turn", "none")  # as various servers spell it
+TOKEN_LIMITS = ("max_tokens", "max_completion_tokens")
+LABELS_HEADING = "Answer with exactly one of these labels:"
 
 
-def _usage(reply: Reply) -> tuple[int | None, int | None]:
+def _usage(body: dict[str, Any]) -> tuple[int | None, int | None]:
     """Some services count reasoning apart from the completion."""
-    usage = mapping(decode(reply.response).get("usage"))
+    usage = mapping(body.get("usage"))
     prompt, completion, total = (
         count(usage.get(f"{part}_tokens")) for part in ("prompt", "completion", "total")
     )
@@ -67,7 +67,7 @@ class OpenAiModel(ChatModel):
             "OpenAI-Organization": "OPENAI_ORG_ID",
             "OpenAI-Project": "OPENAI_PROJECT_ID",
         },
-        retried=(408, 409, 429),
+        retry_statuses=(408, 409, 429),
         obeys_should_retry=True,
     )
     reserved = ("model", "models", "messages", "response_format", "stream", "n", "tools")
@@ -76,19 +76,20 @@ class OpenAiModel(ChatModel):
 
     @property
     def longest_answer(self) -> int | None:
-        given = (count((self.parameters or {}).get(key)) for key in LIMITS)
-        return max(filter(None, given), default=None)
+        parameters = self.parameters or {}
+        return max(count(parameters.get(key)) or 0 for key in TOKEN_LIMITS) or None
 
     def tokens(self, labels: list[str], reply: Reply) -> tuple[int | None, int | None]:
-        input_tokens, output_tokens = _usage(reply)
-        if _first_choice(decode(reply.response)).get("finish_reason") == "content_filter":
+        body = decode(reply.response)
+        input_tokens, output_tokens = _usage(body)
+        if _first_choice(body).get("finish_reason") == "content_filter":
             return input_tokens, output_tokens
-        return input_tokens, output_tokens or None  # no answer has none, so that is no count
+        return input_tokens, output_tokens or None  # an answer takes tokens, so 0 means unreported
 
     def cut_prompt(self, request: bytes, input_tokens: int | None) -> str | None:
         """Ollama cuts a prompt to fit, and answers as usual. A word is at least about a token."""
-        texts = (str(mapping(m).get("content")) for m in decode(request).get("messages") or ())
-        words = sum(len(WORD.findall(text)) for text in texts)
+        messages = map(mapping, decode(request).get("messages") or ())
+        words = sum(len(WORD.findall(str(message.get("content")))) for message in messages)
         if input_tokens and words > LONG_PROMPT and input_tokens < 0.85 * words:
             return f"the server read {input_tokens:,} tokens of a prompt of about {words:,} words"
         return None
@@ -99,14 +100,16 @@ class OpenAiModel(ChatModel):
 
     def body(self, question: Question) -> dict[str, Any]:
         """The labels are spelt out, since many servers keep the schema from the model."""
-        system = "\n".join([question.instruction, "", OPTIONS, *question.described])
+        system = "\n".join([question.instruction, "", LABELS_HEADING, *question.described])
         messages = [
             {"role": "system", "content": system},
             {"role": "user", "content": as_text(question.payload)},
         ]
-        schema = {"name": "answer", "strict": True, "schema": label_schema(question.labels)}
-        structure = {"response_format": {"type": "json_schema", "json_schema": schema}}
-        return {"model": self.model, "messages": messages} | ({} if self.extract else structure)
+        body: dict[str, Any] = {"model": self.model, "messages": messages}
+        if not self.extract:
+            schema = {"name": "answer", "strict": True, "schema": label_schema(question.labels)}
+            body["response_format"] = {"type": "json_schema", "json_schema": schema}
+        return body
 
     def answer(self, labels: list[str], reply: Reply) -> Answer:
         error = decode(reply.response).get("error")
@@ -118,32 +121,33 @@ class OpenAiModel(ChatModel):
             return Answer("refused", reason=mapping(error)["code"])
         if reply.http_status == 200 and error:
             raise NotAnAnswer(f"the service reports an error: {error!r:.300}")
-        choice = _first_choice(pinned_body(self.model.removesuffix(":free"), reply, VERSION))
+        body = pinned_body(self.model.removesuffix(":free"), reply, VERSION)
+        choice = _first_choice(body)
         stop, message = choice.get("finish_reason"), mapping(choice.get("message"))
         if not choice or stop == "error":  # a router's word for a failure behind it
             raise NotAnAnswer(f"the response has no answer: {choice.get('error')!r:.300}")
-        input_tokens, output_tokens = _usage(reply)
+        input_tokens, output_tokens = _usage(body)
         result = partial(Answer, input_tokens=input_tokens, output_tokens=output_tokens)
         if message.get("refusal") or stop == "content_filter":
             return result("refused", reason="refusal" if message.get("refusal") else stop)
-        if str(stop).lower() not in ENDED:
+        if str(stop).lower() not in NORMAL_STOPS:
             return result("failed", reason=ascii(str(stop))[1:-1][:80])
         text = str(message.get("content") or "")
         label = extracted(text, self.extract) if self.extract else decode(text).get("label")
         if label is None:
-            lacking = "no one match" if self.extract else "no JSON with a label"
-            return result("invalid", reason=f"{lacking} in {text!a:.80}")
-        return result(*self.recognised(label, labels))
+            missing = "no one match" if self.extract else "no JSON with a label"
+            return result("invalid", reason=f"{missing} in {text!a:.80}")
+        return result(*self.match_label(label, labels))
 
     def stand_in(self, request: bytes) -> dict[str, Any]:
-        asked = json.loads(request)
-        if structure := asked.get("response_format"):
+        body = json.loads(request)
+        if structure := body.get("response_format"):
             labels = structure["json_schema"]["schema"]["properties"]["label"]["enum"]
         else:
-            lines = asked["messages"][0]["content"].rpartition(OPTIONS)[2].split("\n")[1:]
-            labels = [each.partition(": ")[0] for each in lines]
-        scores, chance = noise(request, labels)
-        label, refuses = labels[scores.index(max(scores))], chance.random() < 0.002
+            lines = body["messages"][0]["content"].rpartition(LABELS_HEADING)[2].split("\n")[1:]
+            labels = [line.partition(": ")[0] for line in lines]
+        scores, rng = noise(request, labels)
+        label, refuses = labels[scores.index(max(scores))], rng.random() < 0.002
         text = json.dumps({"label": label}) if structure else f"Answer: {label}"
         message = {"content": None, "refusal": "No."} if refuses else {"content": text}
         tokens = {"prompt_tokens": len(request) // 2, "completion_tokens": 8}
@@ -151,7 +155,7 @@ class OpenAiModel(ChatModel):
             "id": "chatcmpl-simulated",
             "object": "chat.completion",
             "created": 0,
-            "model": asked["model"],
+            "model": body["model"],
             "choices": [
                 {"index": 0, "finish_reason": "stop", "message": {"role": "assistant", **message}}
             ],

@@ -1,4 +1,4 @@
-"""Recorded exchanges, set beside what the protocol would send and what their bytes say."""
+"""Replaying recorded exchanges: each request is rebuilt, and each response parsed again."""
 
 from dataclasses import dataclass
 from math import isclose
@@ -19,7 +19,7 @@ class Replayed:
     decision: Row | None
     """As recorded."""
     model: object
-    """The one that the request names."""
+    """The model id in the recorded request."""
     frozen_request: bytes | None
     said: Row | None
     """The decision that the response gives, if it is an answer from the pinned model."""
@@ -27,11 +27,10 @@ class Replayed:
 
 def replay(protocol: Protocol, warehouse: Warehouse, condition: Condition) -> list[Replayed]:
     def table(name: str) -> pa.Table:
-        whose = "true" if name in protocol.fitted else matching(dataset=condition.dataset)
-        own = TABLES[name].per_condition
-        return warehouse.arrow(
-            f"FROM {rows_of(condition, name) if own else f'evidence.{name} WHERE {whose}'}"
-        )
+        if TABLES[name].per_condition:
+            return warehouse.arrow(f"FROM {rows_of(condition, name)}")
+        where = "true" if name in protocol.fitted else matching(dataset=condition.dataset)
+        return warehouse.arrow(f"FROM evidence.{name} WHERE {where}")
 
     questions = Questions(protocol, condition, table)
     columns = (
@@ -40,32 +39,26 @@ def replay(protocol: Protocol, warehouse: Warehouse, condition: Condition) -> li
     )
     rows = warehouse.rows(f"SELECT {columns} FROM {rows_of(condition)}")
     decisions = {(row["unit"], row["run"]): row for row in rows}
-    found = []
+    replayed = []
     for exchange in warehouse.rows(f"FROM {rows_of(condition, 'requests')}"):
         unit = exchange["unit"]
         exchange |= {key: exchange[key] or b"" for key in ("request", "response")}
         try:
             request = questions.request(unit)
-        except (KeyError, TypeError, ValueError):  # what it is made from is gone or unusable
+        except (KeyError, TypeError, ValueError):  # the unit's inputs are missing or unusable
             request = None
         try:
-            said = decision_of(protocol, condition, exchange)
+            parsed = decision_of(protocol, condition, exchange)
         except NotAnAnswer:
-            said = None
-        found.append(
-            Replayed(
-                exchange,
-                decisions.get((unit, exchange["run"])),
-                decode(exchange["request"]).get("model"),
-                request,
-                said,
-            )
-        )
-    return found
+            parsed = None
+        recorded = decisions.get((unit, exchange["run"]))
+        model = decode(exchange["request"]).get("model")
+        replayed.append(Replayed(exchange, recorded, model, request, parsed))
+    return replayed
 
 
 def same_vector(first: list[float | None] | None, second: list[float | None] | None) -> bool:
-    """Up to the last bits, in which two systems' `exp` may differ."""
+    """Equal but for the last bits, in which two systems' `exp` may differ."""
     if first is None or second is None or len(first) != len(second):
         return first == second
     return first == second or all(

@@ -14,6 +14,10 @@ HOST = r"([\w.-]+|\[[0-9a-fA-F:]+\])"
 LOOPBACK = r"(localhost|127\.0\.0\.1|\[::1\])"
 
 
+def _getenv(name: str) -> str:
+    return os.environ.get(name, "").strip()
+
+
 class Transport(Spec):
     concurrency: Annotated[int, Field(ge=1, le=64)] = 1
     per_minute: PositiveFloat | None = None
@@ -29,42 +33,41 @@ class Service:
     key_variables: tuple[str, ...]
     headers: dict[str, str] = field(default_factory=dict)
     request_id_header: str = "x-request-id"
-    retried: tuple[int, ...] = (408, 429)
-    """Beside 5xx."""
+    retry_statuses: tuple[int, ...] = (408, 429)
+    """Any 5xx is retried too."""
     longest_backoff_s: float = 8
     obeys_should_retry: bool = False
     base_path: str = ""
-    """What its base URL has after the origin."""
+    """The part of the default base URL after the origin."""
     header_variables: dict[str, str] = field(default_factory=dict)
-    """Headers that are sent where these variables are set."""
-    is_named: bool = False
-    """It stands for another host, which has no default."""
+    """Optional headers, each with the environment variable that holds its value."""
+    is_named_endpoint: bool = False
+    """A named endpoint has no default URL."""
 
-    def at(self, endpoint: str | None) -> "Service":
+    def for_endpoint(self, endpoint: str | None) -> "Service":
         """A named endpoint reads none of the vendor's variables."""
         if endpoint is None:
             return self
         prefix = f"STUDYLOCK_{endpoint.upper()}"
         headers = {
-            h: f"{prefix}_{name.partition('_')[2]}" for h, name in self.header_variables.items()
+            header: f"{prefix}_{variable.partition('_')[2]}"
+            for header, variable in self.header_variables.items()
         }
         return replace(
             self,
             url_variable=f"{prefix}_BASE_URL",
             key_variables=(f"{prefix}_API_KEY",),
             header_variables=headers,
-            is_named=True,
+            is_named_endpoint=True,
         )
 
     def all_headers(self) -> dict[str, str]:
-        found = {h: os.environ.get(name, "").strip() for h, name in self.header_variables.items()}
-        return self.headers | {header: value for header, value in found.items() if value}
+        optional = {header: _getenv(name) for header, name in self.header_variables.items()}
+        return self.headers | {header: value for header, value in optional.items() if value}
 
     def credentials(self) -> tuple[str, str]:
         """The base URL and the key."""
-        key = next(
-            filter(None, (os.environ.get(name, "").strip() for name in self.key_variables)), ""
-        )
+        key = next((value for value in map(_getenv, self.key_variables) if value), None)
         if not key:
             raise InputError(
                 f"{self.key_variables[0]} is not set. Set it, leave this model out by naming "
@@ -72,8 +75,8 @@ class Service:
             )
         if not (key.isascii() and key.isprintable()):
             raise InputError(f"{self.key_variables[0]} holds a character that no key has.")
-        url = os.environ.get(self.url_variable, "").strip().rstrip("/")
-        if not url and self.is_named:
+        url = _getenv(self.url_variable).rstrip("/")
+        if not url and self.is_named_endpoint:
             raise InputError(f"{self.url_variable} is not set, and a named `endpoint` needs it.")
         url = url or self.origin + self.base_path
         if not re.fullmatch(rf"(https://{HOST}|http://{LOOPBACK})(:[0-9]{{1,5}})?(/\S*)?", url):

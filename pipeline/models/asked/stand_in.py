@@ -16,9 +16,9 @@ Respond = Callable[[bytes], dict[str, Any]]
 
 
 def noise(request: bytes, labels: list[str]) -> tuple[list[float], random.Random]:
-    """Seeded by the request alone, so a resumed rehearsal gives the same answers."""
-    chance = random.Random(hashlib.sha256(request).digest())
-    return [chance.gauss(0.5 if index == 0 else 0, 1) for index in range(len(labels))], chance
+    """A random score for each label, seeded by the request so that a rehearsal repeats."""
+    rng = random.Random(hashlib.sha256(request).digest())
+    return [rng.gauss(0.5 if index == 0 else 0, 1) for index in range(len(labels))], rng
 
 
 class StandIn:
@@ -31,12 +31,12 @@ class StandIn:
         return meter(lambda: Reply(json.dumps(self._respond(request)).encode()))
 
     def close(self) -> None:
-        """It holds nothing."""
+        pass
 
 
 @contextmanager
 def serving(respond: Respond, request_id_header: str) -> Iterator[str]:
-    """The base URL of a stand-in for a service, on this machine."""
+    """Serve `respond` on the loopback interface, and yield the base URL."""
 
     class Handler(BaseHTTPRequestHandler):
         protocol_version = "HTTP/1.1"

@@ -21,7 +21,7 @@ class Question:
     """All that a model is told. A unit's label and subject are not here."""
 
     instruction: str
-    """With any examples."""
+    """Includes any few-shot examples."""
     labels: list[str]
     payload: Payload
     descriptions: Mapping[str, str] = field(default_factory=dict)
@@ -29,8 +29,8 @@ class Question:
     @property
     def described(self) -> list[str]:
         """Each label, with its description if it has one."""
-        known = self.descriptions
-        return [f"{each}: {known[each]}" if each in known else each for each in self.labels]
+        texts = self.descriptions
+        return [f"{label}: {texts[label]}" if label in texts else label for label in self.labels]
 
 
 @dataclass(frozen=True)
@@ -57,7 +57,7 @@ class NotAnAnswer(RunError):
 
 
 class TryAgain(Exception):
-    """A try that the service turned away, and so did not bill."""
+    """An attempt that the service turned away, and so did not bill."""
 
     def __init__(self, problem: str, wait_s: float | None = None) -> None:
         super().__init__(problem)
@@ -65,12 +65,12 @@ class TryAgain(Exception):
 
 
 class NoReply(TryAgain):
-    """A try that was sent, and timed out or lost its connection."""
+    """An attempt that was sent, and timed out or lost its connection."""
 
 
-Try = Callable[[], Reply]
-Meter = Callable[[Try], Reply]
-"""Makes one try at a request, and keeps count of its cost."""
+Attempt = Callable[[], Reply]
+Meter = Callable[[Attempt], Reply]
+"""Makes one attempt at a request, and keeps count of its cost."""
 
 
 class Client(Protocol):
@@ -92,10 +92,10 @@ def decode(content: bytes | str) -> dict[str, Any]:
     """A JSON object, or an empty one. A repeated key has no one value, so it gets NaN."""
 
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-        found: dict[str, Any] = {}
+        members: dict[str, Any] = {}
         for key, value in pairs:
-            found[key] = float("nan") if key in found else value
-        return found
+            members[key] = float("nan") if key in members else value
+        return members
 
     try:
         return mapping(json.loads(content, object_pairs_hook=without_repeats))
@@ -112,14 +112,14 @@ def count(value: object) -> int | None:
 
 
 def pinned_body(pinned: str, reply: Reply, version: str = "") -> dict[str, Any]:
-    """`version` is a pattern for what may follow the pinned id."""
+    """The response, if the pinned model gave it. `version` matches what may follow its id."""
     if reply.http_status != 200:
         text = reply.response.decode(errors="replace")
         raise NotAnAnswer(f"the service answered with status {reply.http_status}: {text!r:.300}")
     body = decode(reply.response)
     named = body.get("model")
     if not (isinstance(named, str) and re.fullmatch(f"{re.escape(pinned)}(?:{version})?", named)):
-        raise NotAnAnswer(f"the response names the model {body.get('model')!r:.80}, not {pinned!r}")
+        raise NotAnAnswer(f"the response names the model {named!r:.80}, not {pinned!r}")
     return body
 
 
@@ -131,6 +131,7 @@ def answerer(exchange: dict[str, Any]) -> str | None:
 
 def exchange_hash(fingerprint: str, row: dict[str, Any]) -> str:
     facts = [row[key] for key in ("unit", "sent_at", "endpoint", "http_status", "attempts")]
-    facts += [row["run"]] if row.get("run") else []
+    if row.get("run"):
+        facts.append(row["run"])
     contents = [hashlib.sha256(row[key]).hexdigest() for key in ("request", "response")]
     return digest([fingerprint, facts, contents, row["latency_s"], row["request_id"]])
