@@ -1,18 +1,24 @@
-"""Drafting the claims for a manuscript, and trying those that its names have settled."""
+"""Drafting the claims for a manuscript, and checking the drafts that have no open question."""
 
 import json
 import os
 import re
 from dataclasses import dataclass, field
-from itertools import count, pairwise
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
 from studylock.checks.claims.outcome import Outcome
-from studylock.checks.editing.binding.prose import left_over
-from studylock.checks.editing.binding.tables import TableDraft, name_of
+from studylock.checks.editing.binding.prose import unclaimed_numbers
+from studylock.checks.editing.binding.tables import TableDraft, id_from_label
 from studylock.checks.editing.binding.vocabulary import Vocabulary
-from studylock.checks.editing.binding.writing import added, asked, inline, item
+from studylock.checks.editing.binding.writing import (
+    inline,
+    insertion,
+    list_item,
+    questions_in,
+    section_text,
+)
 from studylock.checks.editing.updating.edits import Edit, Revision
 from studylock.checks.manuscripts import sections
 from studylock.checks.manuscripts.claimed import Manuscripts, tables_in
@@ -42,25 +48,24 @@ class DraftedClaims:
 
     @property
     def text(self) -> str:
-        lines = ([f"{key}:", *(f"  {e}" for e in own)] for key, own in self.sections.items())
-        return "".join(f"{line}\n" for each in lines for line in each)
+        return "".join(section_text(section, lines) for section, lines in self.sections.items())
 
 
 def bind(scored: Scored, manuscript: Path, write: bool) -> DraftedClaims:
     """To write, hold the writer's lock from before the claims are read."""
-    manuscripts, home = scored.manuscripts, scored.claim_files[0]
+    manuscripts, claims_file = scored.manuscripts, scored.claim_files[0]
     documents, result = manuscripts.documents, DraftedClaims()
     path = documents.path(manuscript, Path())
     if not documents.file(path):
         raise InputError(f"{manuscript} does not exist.")
-    name = Path(os.path.relpath(path.resolve(), home.resolve().parent)).as_posix()
-    [reading, *_], vocabulary = documents.reading(path), Vocabulary(scored)
+    name = Path(os.path.relpath(path.resolve(), claims_file.resolve().parent)).as_posix()
+    reading, vocabulary = documents.reading(path)[0], Vocabulary(scored)
     grids, lines = tables_in(reading, path), list[str]()
-    bound = [each.layout.grid for each in manuscripts.tables if each.layout]
-    taken = {*scored.written.by_id, *(each.claim.id for each in scored.written.tables)}
+    bound = [table.layout.grid for table in manuscripts.tables if table.layout]
+    taken = {*scored.written.by_id, *(stated.claim.id for stated in scored.written.tables)}
     for number, grid in enumerate(grids, 1):
         layout = Layout(reading, grid)
-        if any(grid is each for each in bound) or not any(box.numbers for box in layout.boxes):
+        if any(grid is other for other in bound) or not any(box.numbers for box in layout.boxes):
             continue
         draft, place = TableDraft(scored.protocol, vocabulary, layout), layout.boxes[0].place
         if not (draft.names_anything and draft.columns):
@@ -68,69 +73,67 @@ def bind(scored: Scored, manuscript: Path, write: bool) -> DraftedClaims:
             continue
         table = {
             "file": name,
-            "containing": _telling(reading, layout, grids),
+            "containing": _identifying_text(reading, layout, grids),
             "rows": draft.rows,
             "columns": draft.columns,
-            "bold": "best" * draft.ranks_all,
+            "bold": "best" if draft.bolds_every_line else None,
         }
-        wanted = next(filter(None, map(name_of, grid.labels)), f"table{number}")
-        entry = {
-            "id": _fresh(wanted, taken),
-            **draft.keys,
-            "table": {k: v for k, v in table.items() if v},
-        }
-        lines += item(entry)
-        result.tables, result.questions = result.tables + 1, result.questions + len(asked(entry))
-        _try(scored, entry, result, place)
-    for spot, anchor in left_over(manuscripts, reading, path):
-        keys = {"id": _fresh(f"line{spot.place.line}", taken), "metric": Ask("")}
+        table = {key: value for key, value in table.items() if value}
+        wanted = next(filter(None, map(id_from_label, grid.labels)), f"table{number}")
+        entry = {"id": _reserve_id(wanted, taken), **draft.keys, "table": table}
+        lines += list_item(entry)
+        result.tables += 1
+        result.questions += len(questions_in(entry))
+        _check(scored, entry, result, place)
+    for spot, anchor in unclaimed_numbers(manuscripts, reading, path):
+        keys = {"id": _reserve_id(f"line{spot.place.line}", taken), "metric": Ask("")}
         lines.append(f"# - {inline(keys | {'anchor': {'file': name, 'text': anchor}})}")
         result.notes.append(f"{spot.place}: no claim for {spot.text}, at {anchor!r}")
         result.in_prose += 1
-    listed = [documents.named(each.path, at) for each, at in scored.written.manuscripts]
+    listed = [documents.named(paper.path, place) for paper, place in scored.written.manuscripts]
     if path not in listed and sections.has_marked_text(documents, path):
         result.sections["manuscripts"] = [f"- {inline({'path': name})}"]
-    result.sections |= {"claims": lines} if lines else {}
+    if lines:
+        result.sections["claims"] = lines
     if write and result.sections:
-        if stamp(home) != scored.folder.stamps.get(str(home.absolute())):
-            raise RunError(f"{home} was saved meanwhile. Nothing was changed; run again.")
-        _write(home, result)
+        if stamp(claims_file) != scored.folder.stamps.get(str(claims_file.absolute())):
+            raise RunError(f"{claims_file} was saved meanwhile. Nothing was changed; run again.")
+        _write(claims_file, result)
     return result
 
 
-def _fresh(name: str, taken: set[str]) -> str:
-    names = (name + f"-{each}" * (each > 1) for each in count(1))
-    taken.add(name := next(each for each in names if each not in taken))
+def _reserve_id(wanted: str, taken: set[str]) -> str:
+    name, number = wanted, 1
+    while name in taken:
+        number += 1
+        name = f"{wanted}-{number}"
+    taken.add(name)
     return name
 
 
-def _telling(reading: Reading, layout: Layout, grids: list[Grid]) -> Any:
-    """The caption comes first, so that a change to what it says is noticed."""
+def _identifying_text(reading: Reading, layout: Layout, grids: list[Grid]) -> str | Ask:
+    """Text that only this table has. The caption is preferred, so that editing it is noticed."""
     caption = re.sub(r"^Tab(?:le|\.)\s*\w*[.:]\s*", "", reading.page.caption(layout.grid))
-    start = re.match(
-        r"(?s).{0,60}(?!\S)", re.split(r"(?<!\w)[0-9]|\.(?= )|\([^)]*[0-9]", caption)[0] + " "
-    )
+    before_numbers = re.split(r"(?<!\w)[0-9]|\.(?= )|\([^)]*[0-9]", caption)[0]
+    first_words = re.match(r"(?s).{0,60}(?!\S)", before_numbers + " ")
+    opening = first_words[0].strip(" .,;:([") if first_words else ""
     headings = [box.text for box in layout.boxes if not box.numbers]
-    pairs = (f"{a} {b}" for a, b in pairwise(headings))
-    for text in (
-        start[0].strip(" .,;:([") if start else "",
-        *layout.grid.labels,
-        *headings,
-        *pairs,
-    ):
-        if text and [each is layout.grid for each in grids if has_text(reading, each, text)] == [
-            True
-        ]:
+    pairs = map(" ".join, pairwise(headings))
+    for text in filter(None, [opening, *layout.grid.labels, *headings, *pairs]):
+        matching = [grid for grid in grids if has_text(reading, grid, text)]
+        if len(matching) == 1 and matching[0] is layout.grid:
             return text
     return Ask("text that only this table has; add a caption or a label if there is none")
 
 
-def _try(scored: Scored, entry: dict[str, Any], result: DraftedClaims, place: Place) -> None:
-    """An open heading's numbers are passed over."""
+def _check(scored: Scored, entry: dict[str, Any], result: DraftedClaims, place: Place) -> None:
+    """Judge a drafted table, skipping the numbers under headings that hold a question."""
     table = dict(entry["table"])
     for side in table.keys() & {"rows", "columns"}:
-        table[side] = {name: None if asked(keys) else keys for name, keys in table[side].items()}
-    if asked(settled := entry | {"table": table}):
+        table[side] = {
+            heading: None if questions_in(keys) else keys for heading, keys in table[side].items()
+        }
+    if questions_in(settled := entry | {"table": table}):
         return
     text = json.dumps({"claims": [settled]})
     try:
@@ -139,28 +142,26 @@ def _try(scored: Scored, entry: dict[str, Any], result: DraftedClaims, place: Pl
         )
         manuscripts = Manuscripts(Documents(scored.folder), written)
         judge = scored.judge_of(manuscripts.claims)
-        outcomes = [judge.outcome(each) for each in manuscripts.claims.claims]
+        outcomes = [judge.outcome(stated) for stated in manuscripts.claims.claims]
     except InputError as error:
-        result.notes.append(
-            f"{place}: {entry['id']} needs an edit: {str(error).partition(': ')[2]}"
-        )
+        problem = str(error).partition(": ")[2]
+        result.notes.append(f"{place}: {entry['id']} needs an edit: {problem}")
         return
-    failing = [each for each in outcomes if each.verdict != "reproduced"]
+    failing = [outcome for outcome in outcomes if outcome.verdict != "reproduced"]
     result.failing += failing
     result.holding += len(outcomes) - len(failing)
-    if not asked(entry):
-        result.notes += (
-            f"{m.place}: expected {m.expected}, found {m.found}" for m in manuscripts.misfits
-        )
+    if not questions_in(entry):
+        for misfit in manuscripts.misfits:
+            result.notes.append(f"{misfit.place}: expected {misfit.expected}, found {misfit.found}")
 
 
-def _write(home: Path, result: DraftedClaims) -> None:
-    home.touch()
+def _write(path: Path, result: DraftedClaims) -> None:
+    path.touch()
     revision = Revision()
     for section, lines in result.sections.items():
-        text = revision.read(home) or ""
-        at, more = added(Document.read(home, text), section, lines)
-        revision = revision.edited([Edit.of(File(home, text), at, at, more)])
-    Document.read(home, revision.read(home))
+        text = revision.read(path) or ""
+        offset, addition = insertion(Document.read(path, text), section, lines)
+        revision = revision.edited([Edit.of(File(path, text), offset, offset, addition)])
+    Document.read(path, revision.read(path))  # raises unless the result still parses
     revision.write()
-    result.written_to = home
+    result.written_to = path

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from itertools import islice
 from typing import Any
@@ -15,6 +15,7 @@ from studylock.specs.spellings import METRICS, UNSURE, bare
 
 Term = tuple[str, Any]
 """A key and its value. A slice's value is its attribute and that attribute's value."""
+LookUp = Callable[[tuple[str, ...]], set[Term]]
 FILLERS = {"the", "of", "on", "in", "test", "model", "dataset", "score", "baseline", "only"}
 OURS = ("ours", "our", "proposed", "thiswork", "ourmethod", "ourmodel")
 TRIMMINGS = re.compile(
@@ -50,7 +51,7 @@ def words_of(text: str) -> list[str]:
 
 
 def abbreviates(short: str, words: tuple[str, ...]) -> bool:
-    """As rf does "random forest", and logreg "logistic regression". Digits must all be there."""
+    """Whether `short` joins a prefix of each word, as "logreg" does. Numbers must be whole."""
     if not words or not short:
         return not (words or short)
     first = words[0]
@@ -66,37 +67,32 @@ class Vocabulary:
         """What a heading means under a corner such as "Seed"."""
         self._named = [("dataset", name) for name in protocol.datasets]
         self._named += [("model", name) for name in (*protocol.models, *protocol.fusions)]
-        self._named += {("representation", each.representation) for each in protocol.conditions}
-        self._ours = [("model", each) for each in protocol.models if bare(each) in OURS]
+        self._named += {("representation", name) for _, _, name in protocol.conditions}
+        self._our_models = [("model", name) for name in protocol.models if bare(name) in OURS]
         for key, name in self._named:
-            others = next((each for each in MODELS if key == "model" and bare(name) in each), ())
-            for each in {bare(name), *others} - set(OURS):
-                self._terms[each].add((key, name))
+            synonyms = _synonyms(name, MODELS) if key == "model" else (bare(name),)
+            for spelling in set(synonyms) - set(OURS):
+                self._terms[spelling].add((key, name))
             for corner in CORNERS.get(key, ()):
                 self._under[corner][bare(name)] = key, name
-        metrics = METRICS | {
-            bare(n): n for n in (*registered("metrics"), *protocol.scoring.variants)
-        }
-        for spelling, name in metrics.items():
+        metrics = [*registered("metrics"), *protocol.scoring.variants]
+        for spelling, name in (METRICS | {bare(metric): metric for metric in metrics}).items():
             sure = spelling not in UNSURE or name in protocol.scoring.variants
             self._terms[spelling].add(("metric", name if sure else None))
         for name, dataset in protocol.datasets.items():
             for label in dataset.labels:
-                self._add(
-                    ("label", label),
-                    [bare(label), LABELS.get(bare(label), "")],
-                    ("class", "label", "category"),
-                )
+                spellings = [bare(label), LABELS.get(bare(label), "")]
+                self._add(("label", label), spellings, ("class", "label", "category"))
             for attribute in protocol.attributes[name]:
                 values = scored.scorer.samples.slices.values(name, attribute).values()
                 for value in islice(values, limits.SLICES):
-                    spelt = next((each for each in VALUES if bare(value) in each), [bare(value)])
-                    self._add(("where", (attribute, value)), spelt, (bare(attribute),))
-        for run in {run for each in protocol.conditions for run in protocol.runs(each)}:
+                    term = "where", (attribute, value)
+                    self._add(term, _synonyms(value, VALUES), (bare(attribute),))
+        for run in {run for condition in protocol.conditions for run in protocol.runs(condition)}:
             self._add(("run", run), [bare(run)], ("seed", "run"))
         self._meanings = cache(self._look_up)
 
-    def _add(self, term: Term, spellings: Any, kinds: tuple[str, ...]) -> None:
+    def _add(self, term: Term, spellings: Iterable[str], kinds: tuple[str, ...]) -> None:
         for spelling in filter(None, spellings):
             if not spelling.isdigit() and term[0] != "run":
                 self._terms[spelling].add(term)
@@ -111,53 +107,50 @@ class Vocabulary:
             return as_keys([term])
         if "".join(words) in SIZES or text == "#":
             return None if self._exact(tuple(words)) else {"metric": "decisions"}
-        found = [*self._read(words, self._meanings)]
-        terms = [term for _, each in found for term in each]
-        rest = [word for word, each in found if not each and word not in FILLERS]
-        if any(word in OURS for word in rest):
-            rest = [word for word in rest if word not in OURS]
-            if all(key != "model" for key, _ in terms):  # whatever the paper calls it
-                variant = len(rest) > 1 or (rest and not re.search(OURS_MARK, text))
-                terms, rest = terms + self._ours, rest if variant or not self._ours else []
+        names = [*self._split_names(words, self._meanings)]
+        terms = [term for _, meanings in names for term in meanings]
+        unknown = [name for name, meanings in names if not meanings and name not in FILLERS]
+        if any(word in OURS for word in unknown):
+            unknown = [word for word in unknown if word not in OURS]
+            if all(key != "model" for key, _ in terms):
+                terms += self._our_models
+                # In "FooNet (ours)", the one unknown word is the paper's name for the model.
+                if self._our_models and len(unknown) == 1 and re.search(OURS_MARK, text):
+                    unknown = []
         kinds = [(key, value[0]) if key == "where" else key for key, value in terms]
-        unclear = any(len(each) > 1 and ("k" not in dict(each)) for _, each in found)
-        if (
-            rest
-            or unclear
-            or not terms
-            or len(set(kinds)) < len(kinds)
-            or ("metric", None) in terms
-        ):
+        ambiguous = any(len(meanings) > 1 and "k" not in dict(meanings) for _, meanings in names)
+        repeated = len(set(kinds)) < len(kinds)
+        if unknown or ambiguous or repeated or not terms or ("metric", None) in terms:
             return None
         return as_keys(terms)
 
     def of_caption(self, text: str) -> Keys:
-        """The keys of which it names exactly one value."""
-        found = defaultdict(set)
-        for word, terms in self._read(words_of(text), self._exact):
-            for key, value in self._ours if word in OURS else terms:
+        """The keys for which the caption names exactly one value."""
+        named = defaultdict(set)
+        for word, terms in self._split_names(words_of(text), self._exact):
+            for key, value in self._our_models if word in OURS else terms:
                 common = key == "metric" and (value in COMMON.split() or word in ("rec", "spec"))
-                if not common and (
-                    len(word) > 2 or key in ("model", "representation") or word == "f1"
-                ):
-                    found[key].add(value)
-        keys = as_keys([(key, each.pop()) for key, each in found.items() if len(each) == 1])
+                distinctive = len(word) > 2 or key in ("model", "representation") or word == "f1"
+                if distinctive and not common:
+                    named[key].add(value)
+        keys = as_keys([(key, values.pop()) for key, values in named.items() if len(values) == 1])
         for key, doubt in DOUBTS.items():
-            keys[key] = None if re.search(doubt, text, re.IGNORECASE) else keys.get(key)
+            if re.search(doubt, text, re.IGNORECASE):
+                keys.pop(key, None)
         if re.search(r"(?i)standard error|\bs\.?e\.?m?\b|std\.? ?err", text):
             keys["spread"] = "se"
         return {key: value for key, value in keys.items() if value}
 
-    def _read(self, words: list[str], look_up: Any) -> Iterator[tuple[str, set[Term]]]:
-        """The longest name at each place. A word that begins none has no terms."""
-        at = 0
-        while at < len(words):
-            ends = range(min(len(words), at + LONGEST), at, -1)
-            end = next((each for each in ends if look_up(tuple(words[at:each]))), at + 1)
-            joined = next((n for n in ends if "".join(words[at:n]) in OURS), None)
-            end = max(end, joined or 0)
-            yield "".join(words[at:end]), look_up(tuple(words[at:end]))
-            at = end
+    def _split_names(self, words: list[str], look_up: LookUp) -> Iterator[tuple[str, set[Term]]]:
+        """Take the longest known name at each position. A word that begins none has no terms."""
+        start = 0
+        while start < len(words):
+            ends = range(min(len(words), start + LONGEST), start, -1)
+            phrases = (tuple(words[start:end]) for end in ends)
+            known = (phrase for phrase in phrases if look_up(phrase) or "".join(phrase) in OURS)
+            name = next(known, (words[start],))
+            yield "".join(name), look_up(name)
+            start += len(name)
 
     def _exact(self, words: tuple[str, ...]) -> set[Term]:
         joined = "".join(words)
@@ -167,16 +160,21 @@ class Vocabulary:
 
     def _look_up(self, words: tuple[str, ...]) -> set[Term]:
         def fits(name: str) -> bool:
-            own = tuple(words_of(name))
+            if len(words) == 1:
+                name_words = tuple(words_of(name))
+                return len(name_words) > 1 and abbreviates(words[0], name_words)
             # "BERT tuned" is no long form of bert.
-            short = not "".join(words[:-1]).startswith(bare(name)) and len(words) > 1
-            short = short and abbreviates(bare(name), words)
-            return short or (len(own) > 1 and len(words) == 1 and abbreviates(words[0], own))
+            is_variant = "".join(words[:-1]).startswith(bare(name))
+            return not is_variant and abbreviates(bare(name), words)
 
-        return self._exact(words) or {each for each in self._named if fits(each[1])}
+        return self._exact(words) or {(key, name) for key, name in self._named if fits(name)}
+
+
+def _synonyms(name: str, groups: Iterable[tuple[str, ...]]) -> tuple[str, ...]:
+    return next((group for group in groups if bare(name) in group), (bare(name),))
 
 
 def as_keys(terms: list[Term]) -> Keys:
-    keys = dict(sorted(terms, key=lambda each: (each[0] != "metric", each[0])))
+    keys = dict(sorted(terms, key=lambda term: (term[0] != "metric", term[0])))
     where = dict(value for key, value in terms if key == "where")
-    return keys | ({"where": where} if where else {})
+    return keys | {"where": where} if where else keys

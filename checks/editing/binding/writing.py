@@ -14,50 +14,59 @@ WIDTH = 96
 
 def inline(value: Any) -> str:
     if isinstance(value, dict):
-        return "{" + ", ".join(f"{inline(k)}: {inline(v)}" for k, v in value.items()) + "}"
+        pairs = ", ".join(f"{inline(key)}: {inline(item)}" for key, item in value.items())
+        return f"{{{pairs}}}"
     if isinstance(value, list):
         return f"[{', '.join(map(inline, value))}]"
     if isinstance(value, Ask):
         return PLACEHOLDER
-    words = re.fullmatch(r"[A-Za-z0-9][\w./()-]*(?: [\w./()-]+)*", str(value))
-    return str(value) if words and value not in ("null", PLACEHOLDER) else flow(value)
+    is_plain = re.fullmatch(r"[A-Za-z0-9][\w./()-]*(?: [\w./()-]+)*", str(value))
+    return str(value) if is_plain and value not in ("null", PLACEHOLDER) else flow(value)
 
 
-def asked(value: Any) -> list[Ask]:
+def questions_in(value: Any) -> list[Ask]:
     if isinstance(value, dict | list):
-        inner = value.values() if isinstance(value, dict) else value
-        return [each for one in inner for each in asked(one)]
+        items = value.values() if isinstance(value, dict) else value
+        return [question for item in items for question in questions_in(item)]
     return [value] if isinstance(value, Ask) else []
 
 
 def block(keys: dict[str, Any], indent: str = "") -> Iterator[str]:
     """Headings share lines, unless one of them holds a question."""
     for name, value in keys.items():
-        head, questions = f"{indent}{inline(name)}:", asked(value)
+        head, questions = f"{indent}{inline(name)}:", questions_in(value)
         if name == "table" or (name in ("rows", "columns") and questions and indent):
             yield head
             yield from block(value, indent + "  ")
         elif name in ("rows", "columns") and isinstance(value, dict) and len(indent) == 2:
-            lines = [f"{head} {{"]
-            for item in (inline({k: v})[1:-1] for k, v in value.items()):
-                if len(lines[-1]) + len(item) > WIDTH and lines[-1][-1] != "{":
-                    lines[-1:] = [lines[-1].rstrip(), " " * (len(head) + 2)]
-                lines[-1] += f"{item}, "
-            yield from [*lines[:-1], lines[-1].removesuffix(", ") + "}"]
+            line = f"{head} {{"
+            for heading, meaning in value.items():
+                item = f"{inline(heading)}: {inline(meaning)}"
+                if len(line) + len(item) > WIDTH and not line.endswith("{"):
+                    yield line.rstrip()
+                    line = " " * (len(head) + 2)
+                line += f"{item}, "
+            yield line.removesuffix(", ") + "}"
         else:
-            yield f"{head} {inline(value)}" + "".join(f"  # {e.question}" for e in questions[:1])
+            comment = f"  # {questions[0].question}" if questions else ""
+            yield f"{head} {inline(value)}{comment}"
 
 
-def item(keys: dict[str, Any]) -> list[str]:
-    return [f"{'  ' if at else '- '}{line}" for at, line in enumerate(block(keys))]
+def list_item(keys: dict[str, Any]) -> list[str]:
+    first, *rest = block(keys)
+    return [f"- {first}", *(f"  {line}" for line in rest)]
 
 
-def added(document: Document, section: str, lines: list[str]) -> tuple[int, str]:
-    """Where some list items go in a file's text, and how they are written there."""
+def section_text(section: str, lines: list[str]) -> str:
+    return f"{section}:\n" + "".join(f"  {line}\n" for line in lines)
+
+
+def insertion(document: Document, section: str, lines: list[str]) -> tuple[int, str]:
+    """The offset at which to add list items to a section, and the text to put there."""
     text = "\n".join(document.lines)
-    fresh = "\n" * (bool(text) and not text.endswith("\n"))
+    newline = "\n" if text and not text.endswith("\n") else ""
     if section not in document.data:
-        return len(text), fresh + "".join([f"{section}:\n", *(f"  {each}\n" for each in lines)])
+        return len(text), newline + section_text(section, lines)
     start = document.place(section).line
     if not re.fullmatch(rf"{section}:\s*(#.*)?", document.lines[start - 1]):
         raise InputError(
@@ -67,11 +76,10 @@ def added(document: Document, section: str, lines: list[str]) -> tuple[int, str]
     later = [
         place.line for key, place in document.places.items() if len(key) == 1 and place.line > start
     ]
-    own = document.lines[start : min(later, default=len(document.lines) + 1) - 1]
-    while own and not own[-1].partition("#")[0].strip() and not own[-1].startswith(" "):
-        own.pop()  # these stand before what comes next
-    indent = next((found[1] for each in own if (found := re.match(r"( *)-", each))), "  ")
-    end = sum(len(each) + 1 for each in document.lines[: start + len(own)])
-    return min(end, len(text)), "\n" * (end > len(text)) + "".join(
-        f"{indent}{each}\n" for each in lines
-    )
+    body = document.lines[start : min(later, default=len(document.lines) + 1) - 1]
+    while body and not body[-1].partition("#")[0].strip() and not body[-1].startswith(" "):
+        body.pop()  # blank lines and unindented comments belong to the next section
+    indent = next((dash[1] for line in body if (dash := re.match(r"( *)-", line))), "  ")
+    end = sum(len(line) + 1 for line in document.lines[: start + len(body)])
+    items = "".join(f"{indent}{line}\n" for line in lines)
+    return (len(text), f"\n{items}") if end > len(text) else (end, items)

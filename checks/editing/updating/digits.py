@@ -15,17 +15,16 @@ SCIENTIFIC = re.compile(
 )
 SIGN = re.compile(r"--?|[+−–]|&(?:minus|ndash);|\\textminus(?:\{\}| *)")
 UNTYPED = "its digits are not typed as they are shown"
+POWER_OF_TEN = "it has a power of ten that cannot be kept"
 
 
 class Retyping:
     def __init__(self, spot: Spot, printed: Printed, rounding: Rounding) -> None:
         self._spot, self._printed, self._rounding = spot, printed, rounding
-        found = re.search(
-            FORMS[printed.form], re.sub(r"[^\S\u2009]", " ", spot.seen), re.IGNORECASE
-        )
-        if not found:
+        text = re.sub(r"[^\S\u2009]", " ", spot.seen)
+        if not (match := re.search(FORMS[printed.form], text, re.IGNORECASE)):
             raise LeftAlone(UNTYPED)
-        self._found = found
+        self._match = match
         self.edits: list[Edit] = []
         self.changes_sign = self.vanishes = False
         self._shown: list[tuple[int, int, str]] = []
@@ -38,33 +37,33 @@ class Retyping:
         return " ".join(text.split())
 
     def put(self, position: int, value: float) -> None:
-        """In place of one of its numbers."""
-        number, (sign, digits) = self._printed.numbers[position], (4 * position + i for i in (1, 2))
-        old, start = self._found[digits], self._found.start(digits)
+        """Write `value` in place of the number at `position`, such as the 0.2 of "0.9 ± 0.2"."""
+        number = self._printed.numbers[position]
+        sign, digits = 4 * position + 1, 4 * position + 2  # each number has four groups in FORMS
+        old, start = self._match[digits], self._match.start(digits)
         if scientific := SCIENTIFIC.fullmatch(old):
             new = self._put_scientific(scientific, start, number, value)
         elif re.search(r"[e^]", old, re.IGNORECASE) and not old.isalpha():
-            raise LeftAlone("it has a power of ten that cannot be kept")
+            raise LeftAlone(POWER_OF_TEN)
         else:
             new = self._rounded(number, value)
-            self._replace(start, old, _spelt(old, abs(new), number.shown))
+            self._replace(start, old, _format_like(old, abs(new), number.shown))
         self.vanishes |= bool(value and not new and not position)
         if (new < 0) != number.shown.is_signed():
             self.changes_sign = True
-            self._put_sign(self._found.span(sign) if self._found[sign] else (start, start), new < 0)
+            self._put_sign(self._match.span(sign) if self._match[sign] else (start, start), new < 0)
 
     def _rounded(self, number: PrintedNumber, value: float) -> Decimal:
         relation = self._printed.relation
         if not relation:
-            return number.rounded(
-                value, "nearest" if self._printed.form == "ratio" else self._rounding
-            )
-        exact, step = (
-            Decimal(repr(settled(value))).scaleb(-number.scale),
-            number.step.scaleb(-number.scale),
-        )
+            rounding = "nearest" if self._printed.form == "ratio" else self._rounding
+            return number.rounded(value, rounding)
+        exact = Decimal(repr(settled(value))).scaleb(-number.scale)
         bound = exact.quantize(number.shown, ROUND_CEILING if relation in "<≤" else ROUND_FLOOR)
-        return bound + {"<": step, ">": -step}.get(relation, 0) * (bound == exact)
+        if bound == exact and relation in ("<", ">"):  # a strict bound cannot equal the value
+            step = number.step.scaleb(-number.scale)
+            return bound + step if relation == "<" else bound - step
+        return bound
 
     def _put_scientific(
         self, old: re.Match[str], start: int, number: PrintedNumber, value: float
@@ -74,10 +73,10 @@ class Retyping:
         new = self._rounded(replace(number, shown=Decimal(1).scaleb(power - places)), value)
         power = new.adjusted()
         if not new or (power and (power < 0) != (old[2] not in ("", "+"))):
-            raise LeftAlone("it has a power of ten that cannot be kept")
+            raise LeftAlone(POWER_OF_TEN)
         self._replace(start, old[1], f"{abs(new).scaleb(-power):.{places}f}")
-        padded = str(abs(power)).zfill(len(old[3]) * (old[3][0] == "0" or old[0].count("e")))
-        self._replace(start + old.start(3), old[3], padded)
+        width = len(old[3]) if old[3].startswith("0") or "e" in old[0] else 0
+        self._replace(start + old.start(3), old[3], str(abs(power)).zfill(width))
         return new
 
     def _put_sign(self, span: tuple[int, int], negative: bool) -> None:
@@ -93,30 +92,32 @@ class Retyping:
     def _replace(self, start: int, old: str, new: str) -> None:
         self._shown.append((start, start + len(old), new))
         page = self._spot.reading.page
-        for at, before, after in _differences(old, new):
-            file, offset = page.origin(self._spot.span.start + start + at)
+        for index, before, after in _differences(old, new):
+            file, offset = page.origin(self._spot.span.start + start + index)
             if not file.text.startswith(before, offset):
                 raise LeftAlone(UNTYPED)
             self.edits.append(Edit.of(file, offset, offset + len(before), after))
 
 
-def _spelt(old: str, new: Decimal, shown: Decimal) -> str:
-    """With the old one's words, separators and scale."""
+def _format_like(old: str, new: Decimal, shown: Decimal) -> str:
+    """Format `new` with the words, separators and scale of the text `old`."""
     places = len(re.split("[.·]", f"{old}.")[1])
     figures = new.scaleb(-places - int(shown.as_tuple().exponent))
     if old.isalpha():
         word = WORDS[int(figures)] if figures < len(WORDS) else f"{figures:f}"
         return word.capitalize() if old[0].isupper() else word
-    separator = next((each for each in ",\u2009'" if each in old), "")
+    separator = next((mark for mark in ",\u2009'" if mark in old), "")
     text = f"{figures:,.{places}f}".replace(",", separator).replace(".", "·" if "·" in old else ".")
     return text.removeprefix("0") if old[0] == "." else text
 
 
 def _differences(old: str, new: str) -> Iterator[tuple[int, str, str]]:
-    """As small as can be, since markup may stand between the characters, as in 1{,}797."""
+    """The smallest replacements, since markup may stand between the digits, as in 1{,}797."""
     if len(old) == len(new):
-        yield from ((at, a, b) for at, (a, b) in enumerate(zip(old, new, strict=True)) if a != b)
+        for index, (before, after) in enumerate(zip(old, new, strict=True)):
+            if before != after:
+                yield index, before, after
     else:
-        ends = zip(old[:0:-1], new[:0:-1], strict=False)
-        kept = len(list(takewhile(lambda pair: pair[0] == pair[1], ends)))
+        from_the_end = zip(old[:0:-1], new[:0:-1], strict=False)
+        kept = len(list(takewhile(lambda pair: pair[0] == pair[1], from_the_end)))
         yield 0, old[: len(old) - kept], new[: len(new) - kept]

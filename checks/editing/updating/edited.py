@@ -40,14 +40,14 @@ class Edited:
 
     @cached_property
     def outcomes(self) -> dict[str, Outcome]:
-        own = (each for each in self.manuscripts.claims.claims if not each.published)
-        return {each.claim.id: self.judge.outcome(each) for each in own}
+        unpublished = (stated for stated in self.manuscripts.claims.claims if not stated.published)
+        return {stated.claim.id: self.judge.outcome(stated) for stated in unpublished}
 
     @cached_property
     def contests(self) -> dict[Hashable, tuple[BoundTable, Contest]]:
         return {
-            (table.stated.claim.id, each.key): (table, each)
+            (table.stated.claim.id, contest.key): (table, contest)
             for table in self.manuscripts.tables
             if not (table.misfits or table.stated.published)
-            for each in contests(self.scored.protocol, table, self.outcomes)
+            for contest in contests(self.scored.protocol, table, self.outcomes)
         }

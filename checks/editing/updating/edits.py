@@ -6,6 +6,7 @@ from bisect import bisect_left
 from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,8 +21,7 @@ class LeftAlone(Exception):
 
 
 class Edit(NamedTuple):
-    """Its offsets are in the text as it is read: with no byte order mark, and each line end as one
-    character."""
+    """Offsets count no byte order mark, and count each line end as one character."""
 
     path: Path
     start: int
@@ -39,7 +39,7 @@ class Revision:
 
     texts: dict[Path, str] = field(default_factory=dict)
     originals: dict[Path, str] = field(default_factory=dict)
-    """Each file that was asked for, as it first was."""
+    """The text of each file when it was first read."""
 
     def _raw(self, path: Path) -> str:
         if path not in self.originals:
@@ -52,9 +52,9 @@ class Revision:
         return re.sub(r"\r\n?", "\n", self._raw(path.resolve()).removeprefix("\ufeff"))
 
     def edited(self, edits: Iterable[Edit]) -> "Revision":
-        ordered, texts = sorted(set(edits)), dict(self.texts)
-        for path in dict.fromkeys(each.path for each in ordered):
-            texts[path] = _edited(self._raw(path), [each for each in ordered if each.path == path])
+        texts = dict(self.texts)
+        for path, file_edits in groupby(sorted(set(edits)), lambda edit: edit.path):
+            texts[path] = _apply(self._raw(path), file_edits)
         return Revision(texts, self.originals)
 
     def write(self) -> None:
@@ -69,12 +69,13 @@ class Revision:
                     raise RunError(f"{path} was saved meanwhile. Nothing was changed; run again.")
 
 
-def _edited(raw: str, edits: list[Edit]) -> str:
-    mark = int(raw.startswith("\ufeff"))
-    pairs = [found.start() - mark - at for at, found in enumerate(re.finditer("\r\n", raw))]
+def _apply(raw: str, edits: Iterable[Edit]) -> str:
+    bom = 1 if raw.startswith("\ufeff") else 0
+    crlfs = [crlf.start() - bom - index for index, crlf in enumerate(re.finditer("\r\n", raw))]
     parts, done = [], 0
-    for each in edits:
-        start, end = (at + mark + bisect_left(pairs, at) for at in (each.start, each.end))
-        parts += [raw[done:start], each.text.replace("\n", "\r\n" if pairs else "\n")]
+    for edit in edits:
+        start = edit.start + bom + bisect_left(crlfs, edit.start)
+        end = edit.end + bom + bisect_left(crlfs, edit.end)
+        parts += [raw[done:start], edit.text.replace("\n", "\r\n" if crlfs else "\n")]
         done = end
     return "".join([*parts, raw[done:]])

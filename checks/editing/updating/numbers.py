@@ -15,57 +15,56 @@ from studylock.checks.manuscripts.documents import Spot
 from studylock.checks.manuscripts.page import Origin
 
 
-def numbers(state: Edited, forced: Sequence[str]) -> list[Rewrite]:
+def number_rewrites(state: Edited, forced: Sequence[str]) -> list[Rewrite]:
     manuscripts = state.manuscripts
-    broken = {each.stated.claim.id for each in manuscripts.tables if each.misfits}
-    every = [
-        each for stated in manuscripts.claims.claims for each in printings(manuscripts, stated)
-    ]
-    judged = {
-        each: outcome
-        for each in every
-        if not (each.stated.published or broken & {*each.stated.within})
-        and not holds(outcome := state.judge.outcome(each.stated))
+    broken = {table.stated.claim.id for table in manuscripts.tables if table.misfits}
+    typed, stale, named = list[Printing](), dict[Printing, Outcome](), set[Printing]()
+    for stated in manuscripts.claims.claims:
+        for printing in printings(manuscripts, stated):
+            typed.append(printing)
+            if stated.published or broken.intersection(stated.within):
+                continue
+            if not holds(outcome := state.judge.outcome(printing.stated)):
+                stale[printing] = outcome
+            if {stated.claim.id, *stated.within}.intersection(forced):
+                named.add(printing)
+    unsure = [number for number in stale if number not in named and stale[number].recomputed]
+    once_held = once_true(state.scored, unsure)
+    rewrites = {
+        printing: _retyped(state, printing, outcome, printing in named, printing in once_held)
+        for printing, outcome in stale.items()
     }
-    named = {each for each in judged if {each.stated.claim.id, *each.stated.within} & {*forced}}
-    unsure = [each for each, outcome in judged.items() if each not in named and outcome.recomputed]
-    known = once_true(state.scored, unsure)
-    found = {
-        each: _retyped(state, each, outcome, each in named, each in known)
-        for each, outcome in judged.items()
-    }
-    _leave_entangled(found, every, manuscripts)
-    unprinted = (o for o in state.outcomes.values() if not (o.stated.shown_at or o.stated.typed_at))
-    return [*found.values()] + [
-        Rewrite(o.stated.claim.id, o.stated.place, o.printed, None, o.unmapped or o.mismatch)
-        for o in unprinted
-        if not holds(o)
-    ]
+    _leave_entangled(rewrites, typed, manuscripts)
+    untyped = []
+    for outcome in state.outcomes.values():
+        stated = outcome.stated
+        if not (stated.shown_at or stated.typed_at or holds(outcome)):
+            why_not = outcome.unmapped or outcome.mismatch
+            untyped.append(Rewrite(stated.claim.id, stated.place, outcome.printed, None, why_not))
+    return [*rewrites.values(), *untyped]
 
 
 def _leave_entangled(
-    found: dict[Printing, Rewrite], every: list[Printing], manuscripts: Manuscripts
+    rewrites: dict[Printing, Rewrite], typed: list[Printing], manuscripts: Manuscripts
 ) -> None:
     """One macro may print several claims' numbers, and a number may have an unclaimed half."""
-    sharing: dict[Origin, list[tuple[Edit, ...]]] = defaultdict(list)
-    spots = [(each.spot, found.get(each)) for each in every] + [
-        (e.spot, None) for e in manuscripts.theirs
-    ]
+    edits_at: dict[Origin, list[tuple[Edit, ...]]] = defaultdict(list)
+    spots = [(printing.spot, rewrites.get(printing)) for printing in typed]
+    spots += [(entry.spot, None) for entry in manuscripts.theirs]
     for spot, rewrite in spots:
         for origin in _origins(spot):
-            edits = rewrite.edits if rewrite and not rewrite.why_not else ()
-            sharing[origin].append(edits)
+            edits_at[origin].append(rewrite.edits if rewrite and not rewrite.why_not else ())
     starts = {(spot.reading, spot.first_digit) for spot, _ in spots}
-    for printing, rewrite in found.items():
-        spot = printing.spot
-        if spot.companion and starts.isdisjoint((spot.reading, at) for at in spot.companion):
-            why = "the digits right after it have no claim, and would be out of step"
-            found[printing] = replace(rewrite, why_not=rewrite.why_not or why)
-        origins = {(o.file.path.resolve(), o.offset): o for o in _origins(printing.spot)}
-        shared = ((e, origins.get((e.path, e.start))) for e in rewrite.edits)
-        if any(edit not in others for edit, at in shared if at for others in sharing[at]):
-            why = "the same typed digits print another number too"
-            found[printing] = replace(rewrite, why_not=rewrite.why_not or why)
+    for printing, rewrite in rewrites.items():
+        spot, why_not = printing.spot, None
+        origins = {(origin.file.path.resolve(), origin.offset): origin for origin in _origins(spot)}
+        if spot.companion and all((spot.reading, index) not in starts for index in spot.companion):
+            why_not = "the digits right after it have no claim, and would be out of step"
+        for edit in rewrite.edits:
+            edited = origins.get((edit.path, edit.start))
+            if edited and any(edit not in edits for edits in edits_at[edited]):
+                why_not = "the same typed digits print another number too"
+        rewrites[printing] = replace(rewrite, why_not=rewrite.why_not or why_not)
 
 
 def _origins(spot: Spot) -> Iterator[Origin]:

@@ -13,8 +13,6 @@ from studylock.specs.claim_files import Stated
 from studylock.specs.entries import Seal
 from studylock.specs.errors import InputError
 
-HOLDING = ("reproduced", "consistent", "exported")
-
 
 @dataclass(frozen=True, eq=False)
 class Printing:
@@ -28,8 +26,8 @@ def printings(manuscripts: Manuscripts, stated: Stated) -> Iterator[Printing]:
     claim = stated.claim
     for spot in manuscripts.spots(stated):
         with suppress(ValueError):  # the audit says that it is no number
-            own = replace(stated, claim=claim.printing(spot.text)) if claim.anchor else stated
-            yield Printing(own, spot)
+            typed = replace(stated, claim=claim.printing(spot.text)) if claim.anchor else stated
+            yield Printing(typed, spot)
     file = manuscripts.documents.file(stated.place.path) if stated.typed_at else None
     if file and stated.typed_at and claim.printed:
         (line, column), page = stated.typed_at, Page()
@@ -38,23 +36,29 @@ def printings(manuscripts: Manuscripts, stated: Stated) -> Iterator[Printing]:
 
 
 def once_true(scored: Scored, stale: list[Printing]) -> set[Printing]:
-    """Those that held before an amendment, or for an earlier version of a log."""
-    lock, found = scored.workspace.lock, set[Printing]()
-    replacing = (at for at, e in enumerate(lock.entries) if not isinstance(e, Seal) or e.origin)
-    for at in reversed([parent for each in replacing for parent in lock.ancestry.parents[each]]):
-        if not (rest := [each for each in stale if each not in found]):
+    """The stale numbers that held before an amendment, or for an earlier version of a log."""
+    lock, held = scored.workspace.lock, set[Printing]()
+    before_changes = [
+        lock.entries[parent]
+        for position, entry in enumerate(lock.entries)
+        if not isinstance(entry, Seal) or entry.origin
+        for parent in lock.ancestry.parents[position]
+    ]
+    for entry in reversed(before_changes):
+        if not (rest := [printing for printing in stale if printing not in held]):
             break
-        then = scored.workspace.at(lock.until(lock.entries[at].id))
+        then = scored.workspace.at(lock.until(entry.id))
         with then.warehouse() as warehouse:
             earlier = Scored(then, warehouse, scored.claim_files, scored.written)
-            if any(each.stated.claim.sql for each in rest):
+            if any(printing.stated.claim.sql for printing in rest):
                 earlier.publish_scores()
             judge = earlier.judge_of(scored.claims)
-            for each in rest:
-                with suppress(InputError):  # it names something that came later
-                    found.update([each] * holds(judge.outcome(each.stated)))
-    return found
+            for printing in rest:
+                with suppress(InputError):  # the claim names something that was added later
+                    if holds(judge.outcome(printing.stated)):
+                        held.add(printing)
+    return held
 
 
 def holds(outcome: Outcome) -> bool:
-    return outcome.verdict in HOLDING
+    return outcome.verdict in ("reproduced", "consistent", "exported")
