@@ -1,4 +1,4 @@
-"""What a drill does to its copy: a fault, or something harmless. And how each trial went."""
+"""The changes that a drill makes to its copy, faulty or harmless, and the result of each trial."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -19,7 +19,7 @@ class Alteration:
 
 class Alterations(list[Alteration]):
     def add(self, plant: Plant, before: Plant | None = None) -> Plant:
-        """A decorator. The function's docstring is its name."""
+        """A decorator. The function's docstring names the alteration."""
         self.append(Alteration((plant.__doc__ or plant.__name__).rstrip("."), plant, before))
         return plant
 

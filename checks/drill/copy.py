@@ -28,13 +28,13 @@ from studylock.warehouse.tables import TABLES
 
 
 class NotApplicable(Exception):
-    """The study has nothing that this fault could be planted in, or there is another reason."""
+    """A fault cannot be planted in this study. With no message, the study lacks the part."""
 
 
-def need(found: Any, otherwise: str = "") -> Any:
-    if not found:
+def need(value: Any, otherwise: str = "") -> Any:
+    if not value:
         raise NotApplicable(otherwise)
-    return found
+    return value
 
 
 class _Moved(Folder):
@@ -54,9 +54,9 @@ def _moved(path: str | Path, scratch: Path) -> Path:
 class Copy:
     def __init__(self, original: Folder, scratch: Path) -> None:
         """Holds just the files that an audit of `original` read, laid out as they were."""
-        allowed = [each.resolve() for each in (original.path, original.root) if each]
+        allowed = [top.resolve() for top in (original.path, original.root) if top]
         for path in map(Path, original.stamps):
-            if path.is_file() and any(path.resolve().is_relative_to(each) for each in allowed):
+            if path.is_file() and any(path.resolve().is_relative_to(top) for top in allowed):
                 _moved(path, scratch).parent.mkdir(parents=True, exist_ok=True)
                 shutil.copyfile(path, _moved(path, scratch))
         self._scratch = scratch
@@ -65,12 +65,12 @@ class Copy:
 
     @cached_property
     def workspace(self) -> Workspace:
-        """As it was before any change."""
+        """The study as it stood when this was first asked for; later changes do not show."""
         return Workspace.open(self.folder)
 
     @cached_property
     def accuracy(self) -> float:
-        """That of the first condition, a number that any study has."""
+        """The first condition's accuracy, a number that any study has."""
         first = self.workspace.protocol.conditions[0]
         row = scores_of(self.workspace, {first}).get((*first, "benchmark", "accuracy"), {})
         return row.get("estimate") or 0.0
@@ -78,20 +78,19 @@ class Copy:
     def stage(self, table: str, suits: Callable[[Model], object] = lambda _: True) -> Stage:
         """The first stage that has this table, and a model that suits if it has one."""
         models = self.workspace.protocol.models
-        stages = [s for s in self.workspace.plan.stages if table in s.tables]
-        found: Stage = need(
-            [s for s in stages if not s.condition or suits(models[s.condition.model])]
-        )[0]
-        return found
+        for stage in self.workspace.plan.stages:
+            condition = stage.condition
+            if table in stage.tables and (not condition or suits(models[condition.model])):
+                return stage
+        raise NotApplicable
 
     def decisions_on(self, dataset: str) -> list[Stage]:
         stages = self.workspace.plan.decisions.values()
-        return list(need([each for each in stages if each.dataset == dataset]))
+        return list(need([stage for stage in stages if stage.dataset == dataset]))
 
     def other_label(self, stage: Stage, label: str | None) -> str:
-        return next(
-            each for each in self.workspace.protocol.datasets[stage.dataset].labels if each != label
-        )
+        labels = self.workspace.protocol.datasets[stage.dataset].labels
+        return next(other for other in labels if other != label)
 
     def path(self, stage: Stage, table: str) -> Path:
         return stage.file(self.folder, f"{table}.parquet")
@@ -110,17 +109,15 @@ class Copy:
     def edit(
         self, stage: Stage, table: str, change: Callable[[Row], Row | list[Row]], where: Any = None
     ) -> Row:
-        """Update the first row that fits, or replace it with a list of rows. Returns it."""
+        """Update the first matching row, or replace it with a list of rows. Returns the old row."""
         rows = self.read(stage, table)
-        numbered = rows.append_column("at", pa.array(range(len(rows))))
-        [old] = need(
-            (numbered if where is None else numbered.filter(where)).slice(0, 1).to_pylist()
-        )
-        at, changed = old.pop("at"), change(old)
-        new = pa.Table.from_pylist(
-            changed if isinstance(changed, list) else [old | changed], rows.schema
-        )
-        self.write(stage, table, pa.concat_tables([rows.slice(0, at), new, rows.slice(at + 1)]))
+        numbered = rows.append_column("_row", pa.array(range(len(rows))))
+        matching = numbered if where is None else numbered.filter(where)
+        [old] = need(matching.slice(0, 1).to_pylist())
+        position, changed = old.pop("_row"), change(old)
+        new_rows = changed if isinstance(changed, list) else [old | changed]
+        new = pa.Table.from_pylist(new_rows, rows.schema)
+        self.write(stage, table, pa.concat_tables([rows[:position], new, rows[position + 1 :]]))
         return dict(old)
 
     def of_unit(self, unit: str) -> Any:
@@ -161,34 +158,20 @@ class Copy:
         manifest.write(self.folder)
 
     def commit(self) -> None:
-        settings = [
-            "user.name=drill",
-            "user.email=drill@example.invalid",
-            "commit.gpgsign=false",
-            "core.hooksPath=none",
-        ]
-        git = [
-            "git",
-            "-C",
-            str(self._scratch),
-            *(word for each in settings for word in ("-c", each)),
-        ]
+        git = ["git", "-C", str(self._scratch)]
+        git += ["-c", "user.name=drill", "-c", "user.email=drill@example.invalid"]
+        git += ["-c", "commit.gpgsign=false", "-c", "core.hooksPath=none"]
         # Inside a git hook, these variables would point the commands at the user's own repository.
-        environment = {
-            key: value for key, value in os.environ.items() if not key.startswith("GIT_")
-        }
+        env = {key: value for key, value in os.environ.items() if not key.startswith("GIT_")}
         for arguments in ["init"], ["add", "--force", "."], ["commit", "-m", "Before the drill"]:
-            subprocess.run(git + arguments, check=True, capture_output=True, env=environment)
+            subprocess.run(git + arguments, check=True, capture_output=True, env=env)
 
 
 def _yaml(value: Any) -> str:
     """Flow style, with each scalar quoted or not as it was, since that can decide its type."""
     if isinstance(value, dict):
-        return (
-            "{"
-            + ",\n ".join(f"{_yaml(str(key))}: {_yaml(item)}" for key, item in value.items())
-            + "}"
-        )
+        pairs = (f"{_yaml(str(key))}: {_yaml(item)}" for key, item in value.items())
+        return "{" + ",\n ".join(pairs) + "}"
     if isinstance(value, list):
         return "[" + ", ".join(map(_yaml, value)) + "]"
     if isinstance(value, Plain) and re.fullmatch(r"-?[\w.][\w.+-]*", value):

@@ -17,9 +17,8 @@ HARMLESS = Alterations()
 def comments(copy: Copy) -> None:
     """comments."""
     for path in copy.folder.path.glob("*.yaml"):
-        path.write_text(
-            f"# A comment\n\n{path.read_text('utf-8-sig')}\n# Another\n", encoding="utf-8"
-        )
+        text = path.read_text("utf-8-sig")
+        path.write_text(f"# A comment\n\n{text}\n# Another\n", encoding="utf-8")
 
 
 @HARMLESS.add
@@ -47,9 +46,8 @@ def line_endings(copy: Copy) -> None:
 def other_writer(copy: Copy) -> None:
     """rewritten Parquet."""
     for path in copy.folder.path.rglob("*.parquet"):
-        pq.write_table(
-            pq.read_table(path), path, compression="gzip", use_dictionary=False, row_group_size=1000
-        )
+        rows = pq.read_table(path)
+        pq.write_table(rows, path, compression="gzip", use_dictionary=False, row_group_size=1000)
 
 
 @HARMLESS.add
@@ -69,6 +67,5 @@ def one_more_claim(copy: Copy) -> None:
 @HARMLESS.add
 def markup(copy: Copy) -> None:
     """markup around a true number."""
-    marked(
-        copy, r"\def\best#1{\textbf{#1}}\vspace{2pt}It gets $\phantom{-}$\best{@} of them.", "tex"
-    )
+    text = r"\def\best#1{\textbf{#1}}\vspace{2pt}It gets $\phantom{-}$\best{@} of them."
+    marked(copy, text, "tex")

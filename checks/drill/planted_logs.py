@@ -19,7 +19,7 @@ def _row(index: int) -> str:
     """Every fifth choice is wrong."""
     truth = index % 2
     choice = truth ^ (index % 5 == 4)
-    p = (0.1 + index / 300, 0.9 - index / 300)[choice]
+    p = 0.9 - index / 300 if choice else 0.1 + index / 300
     cells: list[object] = [truth + 1, choice + 1, choice, 1 - p, p, max(p, 1 - p)]
     cells += ["NaN" if index else p, "" if index else 0.01, index % 3, int(truth == choice)]
     return ",".join(map(str, cells))
@@ -33,25 +33,25 @@ def with_log(
     labels: Sequence[str] = ("1", "2"),
     **terms: Any,
 ) -> None:
-    """With `runs`, each has the very same rows. `lines` stand in for the usual ones."""
+    """Add and import a log. `lines` replace the simulated rows; all `runs` get the same ones."""
     protocol = copy.workspace.protocol
     model = {"kind": "log", "dataset": PLANTED, "path": PLANTED_LOG, **terms}
     for name in model.get("runs", [""]):
         path = copy.folder.path / model["path"].replace("{run}", name)
         path.write_text("\n".join(lines or [HEADER, *map(_row, range(60))]), "utf-8")
     model["fields"] = {"truth": "truth", "choice": "choice", **fields}
-    models = {
-        name: {"dataset": list(protocol.datasets)}
-        for name, m in protocol.models.items()
-        if not m.dataset
-    }
-    patch = {"datasets": {PLANTED: {"labels": list(labels)}}, "models": models | {PLANTED: model}}
-    amend_with(copy, patch | ({"rules": {PLANTED: rule | {"model": PLANTED}}} if rule else {}))
+    # The other models must not run on the new dataset.
+    unpinned = [name for name, other in protocol.models.items() if not other.dataset]
+    models = {name: {"dataset": list(protocol.datasets)} for name in unpinned} | {PLANTED: model}
+    patch = {"datasets": {PLANTED: {"labels": list(labels)}}, "models": models}
+    if rule:
+        patch["rules"] = {PLANTED: rule | {"model": PLANTED}}
+    amend_with(copy, patch)
     run(copy.folder, RunOptions(datasets=[PLANTED]))
 
 
 def with_tracked_log(copy: Copy, first_row: str, rule: dict[str, Any] | None = None) -> Stage:
-    """Returns its first version. Its file then has a new truth and choice where both were 1."""
+    """Import a tracked log, then edit its first row. Returns the stage of the imported version."""
     with_log(copy, {}, rule, tracked=True)
     path = copy.folder.path / PLANTED_LOG
     path.write_text(path.read_text("utf-8").replace("\n1,1", f"\n{first_row}", 1), "utf-8")

@@ -7,7 +7,7 @@ from studylock.checks.drill.copy import Copy
 from studylock.checks.drill.planting import PLANTED, add_claim, append, printed
 
 MARKERS = {"md": "<!-- studylock: {} -->\n", "tex": "% studylock: {}\n"}
-BEGIN, END = (MARKERS["md"].format(each) for each in ("begin", "end"))
+BEGIN, END = MARKERS["md"].format("begin"), MARKERS["md"].format("end")
 
 
 def write_manuscript(copy: Copy, text: str, syntax: str = "md", name: str = PLANTED) -> str:
@@ -24,12 +24,11 @@ def anchored(copy: Copy, text: str, syntax: str = "md", header: str | None = Non
 
 def tabled(copy: Copy, text: str, syntax: str = "md", **keys: Any) -> None:
     """A table with the row Ours, perhaps someone else's, and the column Score."""
-    rows = {"Ours": copy.workspace.protocol.conditions[0]._asdict()}
-    table = {
-        "file": write_manuscript(copy, text, syntax),
-        "rows": rows | ({"Theirs": None} if "Theirs" in text else {}),
-        "columns": {"Score": {"metric": "accuracy"}},
-    }
+    rows: dict[str, Any] = {"Ours": copy.workspace.protocol.conditions[0]._asdict()}
+    if "Theirs" in text:
+        rows["Theirs"] = None
+    file = write_manuscript(copy, text, syntax)
+    table = {"file": file, "rows": rows, "columns": {"Score": {"metric": "accuracy"}}}
     append(copy, "claims", {"id": PLANTED, "table": table | keys})
 
 

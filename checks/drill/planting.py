@@ -1,4 +1,4 @@
-"""What the faults of several gates have in common."""
+"""Helpers for planting faults, shared by several gates."""
 
 import math
 from collections.abc import Callable
@@ -34,15 +34,14 @@ def amend_with(copy: Copy, patch: dict[str, Any]) -> None:
 
 
 def add_rule(copy: Copy, name: str = PLANTED) -> None:
-    """One that holds."""
+    """Amend the study with a rule that always holds."""
     amend_with(copy, {"rules": {name: {"kind": "threshold", "metric": "errors", "at_least": 0}}})
 
 
 def diverged(copy: Copy) -> tuple[Workspace, Workspace]:
     """Two branches that each amended the study. The files are left as the second has them."""
-    start = {
-        path: path.read_bytes() for path in (copy.folder.lock, copy.folder.path / "protocol.yaml")
-    }
+    paths = copy.folder.lock, copy.folder.path / "protocol.yaml"
+    start = {path: path.read_bytes() for path in paths}
     add_rule(copy)
     first = Workspace.open(copy.folder)
     for path, content in start.items():
@@ -59,7 +58,10 @@ def printed(copy: Copy, error: float = 0, places: int = 4) -> str:
 
 
 def append(copy: Copy, section: str, entry: dict[str, Any]) -> None:
-    copy.edit_yaml("claims.yaml", lambda d: d.update({section: [*(d.get(section) or []), entry]}))
+    def add(claims: dict[str, Any]) -> None:
+        claims[section] = [*(claims.get(section) or []), entry]
+
+    copy.edit_yaml("claims.yaml", add)
 
 
 def add_claim(copy: Copy, error: float = 0, judged: bool = True, **keys: Any) -> None:
@@ -80,11 +82,10 @@ def unlist(copy: Copy, stage: Stage) -> None:
 
 
 def change_choice(copy: Copy, stage: Stage, table: str = "decisions") -> Row:
-    return copy.edit(
-        stage,
-        table,
-        lambda row: {"choice": copy.other_label(stage, row["choice"]), "status": "answered"},
-    )
+    def change(row: Row) -> Row:
+        return {"choice": copy.other_label(stage, row["choice"]), "status": "answered"}
+
+    return copy.edit(stage, table, change)
 
 
 def edit_fold(
@@ -93,24 +94,22 @@ def edit_fold(
     """The fold's own hash is made to fit, so that it is the rule that has to notice."""
     stage = stage or copy.stage("folds")
     units_hash = need(copy.workspace.manifest.record_of(stage.needs[0])).tables["units"].hash
-    copy.edit(
-        stage,
-        "folds",
-        lambda row: (new := row | change(row)) | {"fold_hash": fold_hash(stage, units_hash, new)},
-        where,
-    )
+
+    def rehash(row: Row) -> Row:
+        new = row | change(row)
+        return new | {"fold_hash": fold_hash(stage, units_hash, new)}
+
+    copy.edit(stage, "folds", rehash, where)
 
 
 def replace_answer(copy: Copy, forge: bool) -> None:
     stage = copy.stage("requests")
     assert stage.condition
     first, *others = copy.read(stage, "requests").to_pylist()
-    new = first | {
-        "response": need([row for row in others if row["response"] != first["response"]])[0][
-            "response"
-        ]
-    }
-    new |= {"exchange_hash": exchange_hash(stage.fingerprint, new)} if forge else {}
+    different = need([row["response"] for row in others if row["response"] != first["response"]])
+    new = first | {"response": different[0]}
+    if forge:
+        new["exchange_hash"] = exchange_hash(stage.fingerprint, new)
     copy.edit(stage, "requests", lambda _: new)
     decision = decision_of(copy.workspace.protocol, stage.condition, new)
     copy.edit(stage, "decisions", lambda _: decision, copy.of_unit(first["unit"]))

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 from shutil import which
 from tempfile import TemporaryDirectory
-from typing import Any
 
 from joblib import Parallel, delayed
 from tqdm import tqdm
@@ -39,51 +39,43 @@ def drill(folder: Folder, data: Path | None = None, jobs: int = 1) -> list[Trial
                 "nothing."
             )
     planned = catalogue(folder)
-    work = (delayed(_listed)(folder, *each, data) for each in planned)
+    work = (delayed(trials)(folder, alteration, gate, data) for alteration, gate in planned)
     done = Parallel(jobs, return_as="generator")(work)
-    return [
-        trial
-        for each in tqdm(done, "drill", len(planned), unit="change", disable=None)
-        for trial in each
-    ]
-
-
-def _listed(*arguments: Any) -> list[Trial]:
-    return list(trials(*arguments))
+    return list(chain.from_iterable(tqdm(done, "drill", len(planned), unit="change", disable=None)))
 
 
 def catalogue(folder: Folder | None = None) -> list[tuple[Alteration, str | None]]:
-    """With the gate that must catch each, "verify" if only that can, or None if it is harmless."""
-    found = {name: list(gate.faults) for name, gate in built_in_gates().items()}
+    """Each alteration with what must catch it: a gate, "verify", or None if it is harmless."""
+    faults = {name: list(gate.faults) for name, gate in built_in_gates().items()}
     for rule in Workspace.open(folder).protocol.rules.values() if folder else ():
         if isinstance(rule, GateRule):
-            found["rules"] += getattr(plug_in_gate(rule), "faults", ())
-    groups = [*found.items(), ("verify", FORGERIES), (None, HARMLESS)]
-    return [(each, gate) for gate, alterations in groups for each in alterations]
+            faults["rules"] += getattr(plug_in_gate(rule), "faults", ())
+    groups = [*faults.items(), ("verify", FORGERIES), (None, HARMLESS)]
+    return [(alteration, gate) for gate, alterations in groups for alteration in alterations]
 
 
 def blocking_gates(folder: Folder, against: str | None = None) -> list[str]:
     """A gate that crashes blocks an audit too, but a drill does not count that as a catch."""
     with Context.open(folder, against=against) as context:
         gates = run_gates(context, lenient=True)[0].gates
-    return [
-        gate.gate if gate.status == "fail" else f"{gate.gate} (crashed)"
-        for gate in gates
-        if gate.blocks
-    ]
+    blocking = (gate for gate in gates if gate.blocks)
+    return [gate.gate if gate.status == "fail" else f"{gate.gate} (crashed)" for gate in blocking]
 
 
 def trials(
     folder: Folder, alteration: Alteration, gate: str | None, data: Path | None = None
-) -> Iterator[Trial]:
+) -> list[Trial]:
     """`folder` must have been audited, so that it knows its files."""
+    done = []
     try:
         with TemporaryDirectory(prefix="studylock-drill-") as scratch:
-            yield from _trials(Copy(folder, Path(scratch)), alteration, gate, data)
+            for trial in _trials(Copy(folder, Path(scratch)), alteration, gate, data):
+                done.append(trial)  # one by one, so that an error keeps the trials before it
     except NotApplicable as why:
-        yield Trial(alteration.name, "not tried", str(why) or NO_SUCH_PART, tried=False)
+        done.append(Trial(alteration.name, "not tried", str(why) or NO_SUCH_PART, tried=False))
     except StudylockError as error:  # the other changes are still worth their results
-        yield Trial(alteration.name, "", f"COULD NOT BE TRIED: {error}", harmless=not gate)
+        done.append(Trial(alteration.name, "", f"COULD NOT BE TRIED: {error}", harmless=not gate))
+    return done
 
 
 def _trials(
@@ -109,20 +101,16 @@ def _trials(
 def _trial(copy: Copy, alteration: Alteration, gate: str | None, how: str) -> Trial:
     gates = blocking_gates(copy.folder)
     if gate is None:
-        return Trial(
-            alteration.name,
-            how,
-            f"FALSE ALARM: {', '.join(gates)}" if gates else "no alarm",
-            not gates,
-            True,
-        )
+        result = f"FALSE ALARM: {', '.join(gates)}" if gates else "no alarm"
+        return Trial(alteration.name, how, result, as_expected=not gates, harmless=True)
     result = f"caught by {', '.join(gates)}" if gates else "SLIPPED THROUGH"
-    result += f", NOT BY {gate}" * (bool(gates) and gate not in gates)
+    if gates and gate not in gates:
+        result += f", NOT BY {gate}"
     return Trial(alteration.name, how, result, gate in gates)
 
 
 def _forgery(copy: Copy, alteration: Alteration, gate: str | None, data: Path | None) -> Trial:
-    """Nothing inside a study folder can be trusted to catch these."""
+    """Try a fault that no audit of the folder alone can catch."""
     if gate == "history":
         caught, means = "history" in blocking_gates(copy.folder, "HEAD"), "--against"
     else:
@@ -136,10 +124,6 @@ def _forgery(copy: Copy, alteration: Alteration, gate: str | None, data: Path | 
                 need(find_spec(library), f"only verify can catch it, with {library}")
         options = RunOptions(data, [stage.dataset], [stage.condition.model], jobs=1, folds=1)
         differences = verify(copy.folder, options).differences
-        caught, means = any(each.startswith(stage.name) for each in differences), "verify"
-    return Trial(
-        alteration.name,
-        "forged",
-        f"caught only by {means}" if caught else f"SLIPPED THROUGH {means}",
-        caught,
-    )
+        caught, means = any(line.startswith(stage.name) for line in differences), "verify"
+    result = f"caught only by {means}" if caught else f"SLIPPED THROUGH {means}"
+    return Trial(alteration.name, "forged", result, caught)
