@@ -15,15 +15,15 @@ class Baseline:
         if self.lock.entries:
             return
         # Otherwise moving a study to another folder would wipe its history.
-        ours = _traits(study.lock)
-        gone = {each: self.commit.lock(each) for each in self.commit.vanished_studies()}
-        shared = {each: len(_traits(lock) & ours) for each, lock in gone.items()}
+        traits = _traits(study.lock)
+        gone = {folder: self.commit.lock(folder) for folder in self.commit.vanished_studies()}
+        shared = {folder: len(_traits(lock) & traits) for folder, lock in gone.items()}
         if any(shared.values()):
             self.home = max(shared, key=shared.__getitem__)
             self.lock = gone[self.home]
             self.note = f"At {ref} this study is taken to be the one in {self.home.name}/."
         else:
-            others = "".join(f" The study in {each.name}/ is gone." for each in gone)
+            others = "".join(f" The study in {folder.name}/ is gone." for folder in gone)
             self.note = f"This study had no lock at {ref}.{others}"
 
     @cached_property
@@ -37,7 +37,6 @@ def _traits(lock: Lock) -> set[str]:
     for seal in lock.seals.values():
         traits |= {seal.content, *seal.inputs.values()}
     for protocol in (version.protocol for version in lock.versions):
-        traits |= {
-            repr((protocol.title, name, each.labels)) for name, each in protocol.datasets.items()
-        }
+        for name, dataset in protocol.datasets.items():
+            traits.add(repr((protocol.title, name, dataset.labels)))
     return traits

@@ -11,34 +11,33 @@ from studylock.specs.folder import BUNDLED
 from studylock.specs.lock import Lock
 from studylock.warehouse.manifest import Manifest
 
-# A hook is given these. With them, git would take the study's folder for the repository's top.
-OF_A_HOOK = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
+# Git sets these for a hook. With them, it would take the study's folder for the repository's top.
+HOOK_VARIABLES = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX")
 
 
 def git(folder: Path, *arguments: str) -> bytes | None:
-    """What it prints, or None if it fails."""
-    environment = {key: value for key, value in os.environ.items() if key not in OF_A_HOOK}
+    """The command's output, or None if it fails."""
+    command = ["git", "-C", str(folder), *arguments]
+    environment = {key: value for key, value in os.environ.items() if key not in HOOK_VARIABLES}
     try:
-        done = subprocess.run(
-            ["git", "-C", folder, *arguments], capture_output=True, check=False, env=environment
-        )
+        done = subprocess.run(command, capture_output=True, check=False, env=environment)
     except FileNotFoundError:
         raise RunError("This needs git, which is not installed.") from None
     return None if done.returncode else done.stdout
 
 
 def rev_parse(folder: Path, *arguments: str) -> str | None:
-    found = git(folder, "rev-parse", *arguments)
-    return None if found is None else os.fsdecode(found).removesuffix("\n")
+    output = git(folder, "rev-parse", *arguments)
+    return None if output is None else os.fsdecode(output).removesuffix("\n")
 
 
-def resolved(folder: Path, ref: str) -> str | None:
+def commit_of(folder: Path, ref: str) -> str | None:
     return rev_parse(folder, "--verify", "--quiet", "--end-of-options", f"{ref}^{{commit}}")
 
 
 class Commit:
     def __init__(self, folder: Path, ref: str) -> None:
-        top, commit = rev_parse(folder, "--show-toplevel"), resolved(folder, ref)
+        top, commit = rev_parse(folder, "--show-toplevel"), commit_of(folder, ref)
         if top is None:
             raise InputError(f"--against: {folder} is not in a git repository.")
         if commit is None:

@@ -23,8 +23,7 @@ def freeze(folder: Folder, vet: Vet = lambda *_: ()) -> Version:
     require_runnable(Workspace.open(folder), vet)
     with folder.writing():
         workspace = Workspace.open(folder)
-        if workspace.changes:
-            raise changed_protocol(workspace)
+        require_unchanged(workspace)
         if not workspace.lock.versions:
             if workspace.manifest.records:
                 raise InputError(
@@ -56,12 +55,12 @@ def amend(folder: Folder, reason: str, vet: Vet = lambda *_: ()) -> Version:
 
 
 def _to_import_again(workspace: Workspace) -> list[str]:
-    tracked = {name for name, each in workspace.written.models.items() if each.is_tracked}
+    tracked = {name for name, model in workspace.written.models.items() if model.is_tracked}
     staying = set(Plan(Protocol.model_validate(workspace.terms), workspace.lock).stages)
     paths = set[str]()
     changed = Imports(workspace).changed
     if any(change.error and change.stage in staying for change in changed):
-        # The new terms may let it in, as `as_written` does.
+        # The new terms may make the file importable, as `as_written` can.
         lock = Lock(entries=[*workspace.lock.entries])
         append_amendment(lock, [workspace], "A trial.")
         changed = [change for change in changed if change.stage not in staying]
@@ -82,12 +81,13 @@ def require_frozen(workspace: Study) -> None:
         )
 
 
-def changed_protocol(workspace: Workspace) -> InputError:
-    terms = some(each.term for each in workspace.changes)
-    return InputError(
-        f"The protocol has changed since it was frozen: {terms}. Undo that, or record it: "
-        f"studylock amend {workspace.folder.argument} --reason TEXT"
-    )
+def require_unchanged(workspace: Workspace) -> None:
+    if workspace.changes:
+        terms = some(change.term for change in workspace.changes)
+        raise InputError(
+            f"The protocol has changed since it was frozen: {terms}. Undo that, or record it: "
+            f"studylock amend {workspace.folder.argument} --reason TEXT"
+        )
 
 
 def require_runnable(workspace: Workspace, vet: Vet) -> None:
@@ -122,38 +122,41 @@ def _freeze_first(workspace: Workspace) -> None:
 def append_amendment(
     lock: Lock, sides: list[Workspace], reason: str | None, inputs_changed: Sequence[str] = ()
 ) -> None:
-    """To the terms in the file, from each side's lock and evidence. Only a merge has several."""
+    """Amend `lock` to the terms in protocol.yaml. Only a merge has several `sides`."""
     first, last = sides[0], sides[0].lock.versions[-1]
     stages = Plan(Protocol.model_validate(first.terms), lock, again=inputs_changed).stages
     kept = {stage.fingerprint for stage in stages}
-    left_out, known = defaulted(first.written), {p for v in lock.versions for p in v.inputs_existed}
+    defaults = set(defaulted(first.written))
+    known = {path for version in lock.versions for path in version.inputs_existed}
+    analyses = _analyses(first).items()
     parts = {
-        "changes": [NewTerm.of(each) for each in first.changes],
+        "changes": [NewTerm.of(change) for change in first.changes],
         "inputs_existed": [path for path in _inputs(first) if path not in known],
         "inputs_changed": list(inputs_changed),
-        "analyses": {k: v for k, v in _analyses(first).items() if last.analyses.get(k) != v},
-        "defaulted": {k: k in left_out for k in sorted({*left_out} ^ {*last.defaulted})},
+        "analyses": {name: new for name, new in analyses if last.analyses.get(name) != new},
+        "defaulted": {term: term in defaults for term in sorted(defaults ^ set(last.defaulted))},
     }
     lock.append(
         Amendment,
         entry="amendment",
         number=len(lock.versions) + 1,
         reason=reason,
-        parents=[_parent(each, kept) for each in sides],
-        **_filled(parts),
+        parents=[_parent(side, kept) for side in sides],
+        **_non_empty(parts),
     )
 
 
 def _parent(side: Workspace, kept: set[str]) -> Parent:
-    records = (side.manifest.record_of(s) for s in side.plan.stages if s.fingerprint not in kept)
+    dropped = (stage for stage in side.plan.stages if stage.fingerprint not in kept)
+    records = map(side.manifest.record_of, dropped)
     parts = {
         "evidence_existed": sorted(_evidence(side) - side.lock.evidence_named()),
-        "evidence_hashes": {each.stage: each.content_hash() for each in records if each},
+        "evidence_hashes": {record.stage: record.content_hash() for record in records if record},
     }
-    return Parent(entry=str(side.lock.head), **_filled(parts))
+    return Parent(entry=str(side.lock.head), **_non_empty(parts))
 
 
-def _filled(parts: dict[str, Any]) -> dict[str, Any]:
+def _non_empty(parts: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in parts.items() if value}
 
 

@@ -18,13 +18,13 @@ class ChangedInput(NamedTuple):
     successor: Stage | None = None
     """The next version of a tracked log, if `run` may take it in with no amendment."""
     error: StudylockError | None = None
-    """What would stop a new import too, so that no amendment can help."""
+    """An error that would stop a new import too, so that no amendment can help."""
     is_edited: bool = True
-    """Otherwise the file is as it was, and this release reads it in another way."""
+    """False if the file is unchanged, but this release reads it differently."""
 
     @property
     def shareable(self) -> str:
-        """The cause of a failed import may quote a cell."""
+        """The reason, without the cause of a failed import, which may quote a cell."""
         if not self.error:
             return self.why
         rule = f", since {self.error.rule}" if isinstance(self.error, Unaccounted) else ""
@@ -33,7 +33,7 @@ class ChangedInput(NamedTuple):
 
 
 class Imports:
-    """Each imported stage, set against its files, which are read where its seal is in doubt."""
+    """Compares each imported stage with its files, reading them only if its seal is in doubt."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -41,7 +41,7 @@ class Imports:
         """The stages whose files no longer give their sealed rows."""
         self.accounts: dict[Stage, Account] = {}
         reading = (stage for stage in workspace.plan.stages if stage.inputs)
-        # A unit that is gone takes its attributes with it, and the unit is the news.
+        # Attributes go last: a missing unit loses its attributes too, and the unit matters more.
         for stage in sorted(reading, key=lambda stage: stage.kind == "attributes"):
             if seal := workspace.lock.seals.get(stage.fingerprint):
                 self._examine(stage, seal)
@@ -54,7 +54,8 @@ class Imports:
         if not paths and (seal.readers >= READERS or stage.kind not in ("decisions", "units")):
             return
         try:
-            self.changed += filter(None, [self._compared(stage, seal, paths)])
+            if change := self._compare(stage, seal, paths):
+                self.changed.append(change)
         except InputError as error:
             why = str(error)
             advice = "Mend the file, or restore it" if paths else "An earlier release let this pass"
@@ -63,7 +64,7 @@ class Imports:
         except RunError as error:
             self.changed.append(ChangedInput(stage, str(error), error=error))
 
-    def _compared(self, stage: Stage, seal: Seal, changed: list[str]) -> ChangedInput | None:
+    def _compare(self, stage: Stage, seal: Seal, changed: list[str]) -> ChangedInput | None:
         workspace, runner = self._workspace, Job(self._workspace).runner(stage)
         tables, paths = runner.tables(stage), " or ".join((changed or stage.inputs)[:5])
         content, fix = workspace.seal_of(stage, tables), None

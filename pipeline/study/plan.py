@@ -19,15 +19,18 @@ class Plan:
     ) -> None:
         """`again` are the files that a coming amendment will let be imported again."""
         self.protocol, self.lock, self._rehearsal = protocol, lock, rehearsal
-        self._imports = Counter(path for each in lock.versions for path in each.inputs_changed)
-        self._imports.update(again)
+        earlier = (path for version in lock.versions for path in version.inputs_changed)
+        self._imports = Counter([*earlier, *again])
         self.units = {name: self._units(name) for name in protocol.read_datasets}
         self.benchmarks = {name: self._benchmark(name) for name in protocol.benchmarks}
         self.fitted = {table: self._fitted(table, name) for table, name in protocol.fitted.items()}
-        texts = (name for name, each in protocol.read_datasets.items() if each.input_fields)
+        texts = (name for name, dataset in protocol.read_datasets.items() if dataset.input_fields)
         self.inputs = {name: self._inputs(name) for name in texts}
-        self.examples = {c: stage for c in protocol.conditions if (stage := self._examples(c))}
-        self.decisions = {each: self._decisions(each) for each in protocol.conditions}
+        examples = {condition: self._examples(condition) for condition in protocol.conditions}
+        self.examples = {condition: stage for condition, stage in examples.items() if stage}
+        self.decisions = {
+            condition: self._decisions(condition) for condition in protocol.conditions
+        }
         self.attributes = list(self._attributes())
         self.replaced = list(self._follow_versions())
         """The earlier versions of tracked logs."""
@@ -44,13 +47,13 @@ class Plan:
         protocol, dataset = self.protocol, condition.dataset
         if attribute in protocol.datasets[dataset].attributes:
             return [self.units[dataset]]
-        logs = [
-            each
-            for each in sorted(self.decisions)
-            if each.dataset == dataset
-            and attribute in protocol.models[each.model].attributes_on(dataset)
-        ]
-        return [self.decisions[each] for each in ([condition] if condition in logs else logs)]
+        logs = {
+            other: stage
+            for other, stage in sorted(self.decisions.items())
+            if other.dataset == dataset
+            and attribute in protocol.models[other.model].attributes_on(dataset)
+        }
+        return [logs[condition]] if condition in logs else list(logs.values())
 
     def _fingerprint(
         self,
@@ -75,7 +78,8 @@ class Plan:
     def _benchmark(self, name: str) -> Stage:
         needs, terms = (self.units[name],), self.protocol.benchmarks[name].resolved()
         fingerprint = self._fingerprint("benchmark", 1, terms, needs)
-        tables = ("selections", "features")[: 1 + self.protocol.read_datasets[name].has_features]
+        has_features = self.protocol.read_datasets[name].has_features
+        tables = ("selections", "features") if has_features else ("selections",)
         return Stage("benchmark", name, fingerprint, tables, RUNNER, sealed=tables[:1], needs=needs)
 
     def _fitted(self, table: str, name: str) -> Stage:
@@ -84,29 +88,32 @@ class Plan:
         return Stage(table, name, fingerprint, (table,), RUNNER, sealed=(table,), needs=needs)
 
     def _inputs(self, name: str) -> Stage:
-        """Of the benchmark's units only, since no other is asked about."""
-        dataset, own = self.protocol.read_datasets[name], ("inputs",)
-        needs = tuple(each[name] for each in (self.units, self.benchmarks) if name in each)
+        """Holds the benchmark's units only, since no model is asked about any other."""
+        dataset, tables = self.protocol.read_datasets[name], ("inputs",)
+        needs, files = self._unit_stages(name), dataset.inputs
         fingerprint = self._fingerprint("inputs", 1, sorted(dataset.input_fields), needs)
-        return Stage("inputs", name, fingerprint, own, RUNNER, None, own, dataset.inputs, needs)
+        return Stage("inputs", name, fingerprint, tables, RUNNER, None, tables, files, needs)
+
+    def _unit_stages(self, name: str) -> tuple[Stage, ...]:
+        return tuple(stages[name] for stages in (self.units, self.benchmarks) if name in stages)
 
     def _examples(self, condition: Condition) -> Stage | None:
-        shown = self.protocol.representations_of(name := condition.dataset)
-        template = (
-            shown[condition.representation].template if condition.representation in shown else None
-        )
+        name = condition.dataset
+        representation = self.protocol.representations_of(name).get(condition.representation)
+        template = representation.template if representation else None
         if not (template and template.examples and "requests" in self._recipe(condition).tables):
             return None
-        needs, own = (self.units[name],), ("examples",)
+        needs, tables = (self.units[name],), ("examples",)
         files = self.protocol.read_datasets[name].files_read(template.examples.path)
         fingerprint = self._fingerprint("examples", 1, template.resolved(), needs, files)
-        return Stage("examples", name, fingerprint, own, RUNNER, condition, own, files, needs)
+        return Stage("examples", name, fingerprint, tables, RUNNER, condition, tables, files, needs)
 
     def _follow_versions(self) -> Iterator[Stage]:
         firsts = {stage.fingerprint: condition for condition, stage in self.decisions.items()}
         for seal in self.lock.seals.values():
             if condition := firsts.get(seal.origin or ""):
-                yield (last := self.decisions[condition])
+                last = self.decisions[condition]
+                yield last
                 self.decisions[condition] = replace(
                     last, fingerprint=seal.fingerprint, origin=seal.origin
                 )
@@ -119,13 +126,13 @@ class Plan:
 
         def stage(source: Stage, names: list[str]) -> Stage:
             fingerprint = self._fingerprint("attributes", 1, sorted(names), (source,))
-            own = ("attributes",)
+            tables = ("attributes",)
             return replace(
                 source,
-                kind=own[0],
+                kind="attributes",
                 fingerprint=fingerprint,
-                tables=own,
-                sealed=own,
+                tables=tables,
+                sealed=tables,
                 needs=(),
             )
 
@@ -140,7 +147,7 @@ class Plan:
         name, setting = condition.dataset, self.protocol.setting(condition)
         model = self.protocol.models[condition.model]
         recipe = model.recipe(setting)
-        needs = [each[name] for each in (self.units, self.benchmarks) if name in each]
+        needs = list(self._unit_stages(name))
         needs += filter(None, [self.inputs.get(name), self.examples.get(condition)])
         needs += [stage for table, stage in self.fitted.items() if table in recipe.upstream]
         fingerprint = self._fingerprint(

@@ -1,4 +1,4 @@
-"""What records a stage, and what it is given to do so."""
+"""The base class of the runners that record stages, and the options that they are given."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
@@ -45,7 +45,7 @@ class Job:
         return self.populations[name]
 
     def runner(self, *stages: Stage) -> "Runner":
-        """Of stages that name the same one. It refuses a model that a fix has changed."""
+        """The runner that these stages share. Refuses a model that predates a fix."""
         for name in {stage.condition.model for stage in stages if stage.condition}:
             model = self.workspace.protocol.models[name]
             if model.latest_fix and model.upgrade_step:
@@ -57,24 +57,24 @@ class Job:
 class Runner:
     """All runners check, then all read, then all record, so that bad input changes nothing.
 
-    As it stands, it suits stages that `tables` can make in one go, the same every time.
+    The default methods suit stages that `tables` can make in one go, the same every time.
     """
 
     turn: ClassVar[int] = 0
-    """The lowest records first."""
+    """Runners record in ascending order of this."""
 
     def __init__(self, job: Job, stages: list[Stage]) -> None:
         self.job, self.stages = job, stages
         self.workspace, self.protocol = job.workspace, job.workspace.protocol
         self.accounts: dict[Stage, Account] = {}
-        """Of each log that `tables` has read."""
+        """The account of each log that `tables` has read."""
         self._ready: dict[Stage, dict[str, pa.Table]] = {}
 
     def tables(self, stage: Stage) -> dict[str, "pa.Table"]:
         raise NotImplementedError
 
     def check(self) -> None:
-        """What can be found wrong at once, before any data is read."""
+        """Raise for problems that can be found before any data is read."""
 
     def read(self) -> None:
         self._ready = {stage: self.tables(stage) for stage in self.stages}

@@ -2,12 +2,12 @@
 
 import logging
 import shutil
-from collections.abc import Sequence
 from dataclasses import replace
 
 from studylock.pipeline.models.log.unread import Unscored
-from studylock.pipeline.study.freezing import changed_protocol, require_frozen
+from studylock.pipeline.study.freezing import require_frozen, require_unchanged
 from studylock.pipeline.study.inputs import Imports
+from studylock.pipeline.study.plan import Plan
 from studylock.pipeline.study.runner import Job, RunOptions
 from studylock.pipeline.study.verification import Verification
 from studylock.pipeline.study.workspace import Workspace
@@ -21,9 +21,8 @@ def run(folder: Folder, options: RunOptions) -> list[str]:
     """Returns the names of the stages that it recorded."""
     real = Workspace.open(replace(folder, rehearsal=False))
     require_frozen(real)
-    if real.changes:
-        raise changed_protocol(real)
-    selected(real, options.datasets, options.models)
+    require_unchanged(real)
+    _select(real.plan, options)  # refuses unknown names before anything is written
     with folder.writing():
         if folder.rehearsal:
             _begin_rehearsal(real, folder)
@@ -45,8 +44,7 @@ def run(folder: Folder, options: RunOptions) -> list[str]:
                     f"studylock amend {real.folder.argument} --reason TEXT"
                 )
             successors[stage] = successor
-        chosen = selected(workspace, options.datasets, options.models)
-        wanted = [successors.get(stage, stage) for stage in chosen]
+        wanted = [successors.get(stage, stage) for stage in _select(workspace.plan, options)]
         pending = [stage for stage in wanted if not workspace.on_disk(stage)]
         for stage in wanted:
             if stage not in pending:  # a kill can fall between a record and its journal's removal
@@ -64,27 +62,25 @@ def _record(job: Job, pending: list[Stage]) -> None:
         runner.read()
     for name, population in job.populations.items():
         job.workspace.check_seal(job.workspace.plan.units[name], population.tables())
-    for runner in sorted(runners, key=lambda each: each.turn):
+    for runner in sorted(runners, key=lambda runner: runner.turn):
         runner.record()
 
 
 def verify(folder: Folder, options: RunOptions) -> Verification:
     workspace, result = Workspace.open(folder), Verification()
     require_frozen(workspace)
-    if workspace.changes:
-        raise changed_protocol(workspace)
+    require_unchanged(workspace)
     job = Job(workspace, options)
-    for stage in selected(workspace, options.datasets, options.models):
+    for stage in _select(workspace.plan, options):
         job.runner(stage).verify(stage, result)
     if not result.compared and not result.differences:
         raise InputError("There is nothing here that can be executed again.")
     return result
 
 
-def selected(workspace: Workspace, datasets: Sequence[str], models: Sequence[str]) -> list[Stage]:
-    """The stages of these datasets and models, with those that they need."""
-    plan = workspace.plan
-    protocol = plan.protocol
+def _select(plan: Plan, options: RunOptions) -> list[Stage]:
+    """The stages of the chosen datasets and models, with the stages that they need."""
+    protocol, datasets, models = plan.protocol, options.datasets, options.models
     for noun, names, known in (
         ("dataset", datasets, protocol.datasets),
         ("model", models, protocol.models),
@@ -108,8 +104,8 @@ def selected(workspace: Workspace, datasets: Sequence[str], models: Sequence[str
             raise InputError(f"--{noun} {idle[0]} goes with none of the others that you named.")
     for stage in wanted:  # grows as it goes, so needs of needs are reached
         wanted.extend(need for need in stage.needs if need not in wanted)
-    whose = {(stage.dataset, stage.condition) for stage in wanted}
-    wanted += (each for each in plan.attributes if (each.dataset, each.condition) in whose)
+    sources = {(stage.dataset, stage.condition) for stage in wanted}
+    wanted += (stage for stage in plan.attributes if (stage.dataset, stage.condition) in sources)
     return [stage for stage in plan.stages if stage in wanted]
 
 
@@ -117,7 +113,7 @@ def _begin_rehearsal(real: Workspace, folder: Folder) -> None:
     """A rehearsal has a lock of its own, which starts over when the real one is amended."""
     version = real.lock.versions[-1]
     rehearsed = Lock.read(folder.lock).versions
-    if [each.terms for each in rehearsed] == [version.terms] and rehearsed[0].at == version.at:
+    if [(old.terms, old.at) for old in rehearsed] == [(version.terms, version.at)]:
         return
     shutil.rmtree(folder.lock.parent, ignore_errors=True)
     start = version.model_copy(

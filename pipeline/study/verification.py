@@ -1,4 +1,4 @@
-"""What `verify` finds when it sets a new execution beside the recorded one."""
+"""Comparing a new execution with the recorded one, for `verify`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -27,37 +27,42 @@ class Verification:
         return bool(self.compared) and not self.differences
 
     def compare(self, stage: Stage, table: str, recorded: "pa.Table", fresh: "pa.Table") -> bool:
-        """Whether they differ."""
-        then, now = recorded.to_pylist(), fresh.to_pylist()
-        found = list(_differences(stage, table, then, now))
-        self.compared[stage.name] = self.compared.get(stage.name, 0) + len(now)
-        self.differences += found
-        return bool(found)
+        """Note the differences between two tables, and return whether there are any."""
+        differences = list(_differences(stage, table, recorded, fresh))
+        self.compared[stage.name] = self.compared.get(stage.name, 0) + len(fresh)
+        self.differences += differences
+        return bool(differences)
 
 
-def _differences(
-    stage: Stage, table: str, recorded: list[dict[str, Any]], fresh: list[dict[str, Any]]
-) -> Iterator[str]:
+def _by_key(table: str, rows: "pa.Table") -> dict[str, dict[str, Any]]:
     from studylock.warehouse.tables import TABLES
 
     key = TABLES[table].key
-    then, now = (
-        {" ".join(str(row[k]) for k in key if row[k] is not None): row for row in rows}
-        for rows in (recorded, fresh)
-    )
+    return {
+        " ".join(str(row[column]) for column in key if row[column] is not None): row
+        for row in rows.to_pylist()
+    }
+
+
+def _differences(
+    stage: Stage, table: str, recorded: "pa.Table", fresh: "pa.Table"
+) -> Iterator[str]:
+    then, now = _by_key(table, recorded), _by_key(table, fresh)
     if len(then) < len(recorded):
         yield f"{stage.name}: {table} holds a row twice"
     for name in sorted(then.keys() | now.keys()):
         where = f"{stage.name}: {table} {name}"
         if name not in then or name not in now:
             yield f"{where} is only in the {'evidence' if name in then else 'new execution'}"
-        elif columns := [c for c in now[name] if not _same(then[name][c], now[name][c])]:
-            column = columns[0]
-            yield f"{where}: {column} was {then[name][column]!r:.80}, now {now[name][column]!r:.80}"
+            continue
+        for column, new in now[name].items():
+            if not _same(old := then[name][column], new):
+                yield f"{where}: {column} was {old!r:.80}, now {new!r:.80}"
+                break
 
 
 def _same(old: Any, new: Any) -> bool:
-    if old == new or not all(isinstance(each, float | list) for each in (old, new)):
+    if old == new or not all(isinstance(value, float | list) for value in (old, new)):
         return bool(old == new)
     a, b = np.array(old, float), np.array(new, float)
     return a.shape == b.shape and np.allclose(a, b, TOLERANCE, TOLERANCE, equal_nan=True)

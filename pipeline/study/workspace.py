@@ -41,13 +41,14 @@ class Workspace(Study):
     @cached_property
     def superseded(self) -> dict[Stage, str | None]:
         """Each stage that was set aside, with its hash then, if an amendment pinned that."""
-        stages = {each.fingerprint: each for each in self.plan.replaced}
+        stages = {stage.fingerprint: stage for stage in self.plan.replaced}
         pins: dict[str, str] = {}
         for step in self.lock.steps:
             plan = self.at(step.before).plan
-            stages |= {each.fingerprint: each for each in (*plan.replaced, *plan.stages)}
-            hashes = step.evidence_hashes
-            pins |= {s.fingerprint: hashes[s.name] for s in plan.stages if s.name in hashes}
+            stages |= {stage.fingerprint: stage for stage in (*plan.replaced, *plan.stages)}
+            for stage in plan.stages:
+                if stage.name in step.evidence_hashes:
+                    pins[stage.fingerprint] = step.evidence_hashes[stage.name]
         current = {stage.fingerprint for stage in self.plan.stages}
         return {stage: pins.get(key) for key, stage in stages.items() if key not in current}
 
@@ -56,19 +57,19 @@ class Workspace(Study):
         return replace(self, lock=lock)
 
     def warehouse(self, stages: Sequence[Stage] = ()) -> AbstractContextManager["Warehouse"]:
-        """Of some stages, or of all."""
+        """A warehouse of these stages, or by default of all."""
         from studylock.warehouse.database import build
 
         return build(self.folder, self.protocol, stages or self.plan.stages, self.manifest)
 
     def lacking(self, warehouse: "Warehouse") -> list[str]:
-        """The stages that a warehouse of all does not have as they were recorded."""
-        found = warehouse.loaded.contents
+        """The names of the stages that a full warehouse does not hold as they were recorded."""
+        held = warehouse.loaded.contents
         return [
             stage.name
             for stage in self.plan.stages
             if not (record := self.manifest.record_of(stage))
-            or any(found.get((stage.name, t)) != record.tables.get(t) for t in stage.tables)
+            or any(held.get((stage.name, name)) != record.tables.get(name) for name in stage.tables)
         ]
 
     def journal(self, stage: Stage) -> Journal:
@@ -91,14 +92,14 @@ class Workspace(Study):
         return read_table(self.folder, record, name)
 
     def input_hashes(self, stage: Stage) -> dict[str, str]:
-        """Of those of a stage's input files that are there."""
+        """The hash of each of a stage's input files that exists."""
         paths = {path: self.folder.inside(path) for path in stage.inputs}
         return {name: file_digest(path) for name, path in paths.items() if path.is_file()}
 
     def seal_of(self, stage: Stage, tables: dict[str, "pa.Table"]) -> str:
         from studylock.warehouse.evidence import describe
 
-        return stage.seal({name: each.hash for name, each in describe(tables).items()})
+        return stage.seal({name: content.hash for name, content in describe(tables).items()})
 
     def check_seal(self, stage: Stage, tables: dict[str, "pa.Table"]) -> None:
         seal = self.lock.seals.get(stage.fingerprint)
@@ -120,8 +121,9 @@ class Workspace(Study):
         contents = {stage: describe(tables) for stage, tables in made.items()}
         export(self.folder, self.protocol, made)
         unsealed: dict[str, Stage] = {}  # two models' examples may share a fingerprint
-        for stage in (s for s in made if s.sealed and s.fingerprint not in self.lock.seals):
-            unsealed.setdefault(stage.fingerprint, stage)
+        for stage in made:
+            if stage.sealed and stage.fingerprint not in self.lock.seals:
+                unsealed.setdefault(stage.fingerprint, stage)
         for stage in unsealed.values():
             optional = {
                 "origin": stage.origin,
@@ -133,28 +135,28 @@ class Workspace(Study):
                 entry="seal",
                 stage=stage.name,
                 fingerprint=stage.fingerprint,
-                content=stage.seal({name: each.hash for name, each in contents[stage].items()}),
+                content=stage.seal({name: table.hash for name, table in contents[stage].items()}),
                 inputs=self.input_hashes(stage),
                 **{key: value for key, value in optional.items() if value},
             )
         if unsealed:
             self.lock.write(self.folder.lock)
-        self._list(contents)
+        self._add_to_manifest(contents)
 
     def finish_records(self) -> None:
         """A kill can fall between a seal and its record, and the log be replaced meanwhile."""
-        for stage in (each for each in self.plan.stages if each.inputs and not self.recorded(each)):
-            if seal := self.lock.seals.get(stage.fingerprint):
+        for stage in self.plan.stages:
+            seal = self.lock.seals.get(stage.fingerprint)
+            if seal and stage.inputs and not self.recorded(stage):
                 from studylock.warehouse.evidence import describe, read_file
 
-                read = {
-                    n: read_file(stage.file(self.folder, f"{n}.parquet"), n) for n in stage.tables
-                }
+                paths = {name: stage.file(self.folder, f"{name}.parquet") for name in stage.tables}
+                read = {name: read_file(path, name) for name, path in paths.items()}
                 tables = {name: rows for name, rows in read.items() if rows is not None}
                 if self.seal_of(stage, tables) == seal.content:
-                    self._list({stage: describe(tables)})
+                    self._add_to_manifest({stage: describe(tables)})
 
-    def _list(self, made: Mapping[Stage, dict[str, Content]]) -> None:
+    def _add_to_manifest(self, made: Mapping[Stage, dict[str, Content]]) -> None:
         records = self.manifest.records
         for stage, contents in made.items():
             earlier = self.manifest.record_of(stage)  # there is one only if its files were lost
@@ -166,11 +168,11 @@ class Workspace(Study):
                     lock=self.lock.entries[-1].id,
                     tables=contents,
                 )
-                records = [*(each for each in records if each is not earlier), new]
+                records = [*(record for record in records if record is not earlier), new]
         if records is not self.manifest.records:
             self.manifest.records = records
             self.manifest.write(self.folder)
         for stage, contents in made.items():
             self.journal(stage).path.unlink(missing_ok=True)
-            sizes = ", ".join(f"{name} {each.rows:,}" for name, each in contents.items())
+            sizes = ", ".join(f"{name} {content.rows:,}" for name, content in contents.items())
             log.info("recorded %s (rows: %s)", stage.name, sizes)
