@@ -1,7 +1,7 @@
 """Users' files. A format is `load(db, table, path, wanted) -> Loaded`, registered by its suffix.
 
-It makes the DuckDB table. `wanted` has the names that the protocol asks for, or is None where the
-protocol says that the file has no header.
+`load` creates the DuckDB table. `wanted` has the column names that the protocol asks for, or is
+None if the protocol says that the file has no header.
 """
 
 import glob
@@ -29,7 +29,7 @@ DAMAGE = (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError)
 @dataclass(frozen=True)
 class Loaded:
     columns: list[tuple[str, str, str]] | None
-    """Each column's name in the file, in SQL, and its type. JSON has the one column `json`."""
+    """(Name in the file, name in SQL, type), or None for JSON, whose only column is `json`."""
     locate: Callable[[int], str]
     """From a rowid to a place in the file."""
     delimiter: str | None = None
@@ -43,7 +43,7 @@ Loader = Callable[[duckdb.DuckDBPyConnection, str, Path, Wanted], Loaded]
 
 
 def source(path: Path) -> str:
-    """The path for one of DuckDB's readers, which would take some names for patterns."""
+    """The path as a SQL literal, escaped because DuckDB's readers expand globs."""
     return literal(glob.escape(str(path.resolve())))
 
 
@@ -52,7 +52,6 @@ def is_gzip(path: Path) -> bool:
 
 
 def compression(path: Path) -> str:
-    """The option for one of DuckDB's readers."""
     return f"compression = '{'gzip' if is_gzip(path) else 'uncompressed'}'"
 
 
@@ -63,12 +62,13 @@ def open_text(path: Path, newline: str | None = None) -> IO[str]:
 
 def suffix_of(path: Path) -> str:
     """As formats are registered: `.csv`, or `.csv.gz`."""
-    return (Path(path.stem).suffix * is_gzip(path) + path.suffix).lower()
+    inner = Path(path.stem).suffix if is_gzip(path) else ""
+    return (inner + path.suffix).lower()
 
 
 def require_small_archive(path: Path, limit: int) -> None:
     with zipfile.ZipFile(path) as archive:
-        if sum(each.file_size for each in archive.infolist()) > limit:
+        if sum(member.file_size for member in archive.infolist()) > limit:
             raise InputError(f"{path} expands past the limit of {limit:,} bytes.")
 
 
@@ -80,12 +80,11 @@ def decimal(sql: str, type_: str) -> str:
 
 
 def from_relation(rows: duckdb.DuckDBPyRelation, table: str, path: Path) -> Loaded:
-    """Columns get our names, since one called `rowid` would hide DuckDB's."""
+    """Columns are renamed c0, c1, ..., since one called `rowid` would hide DuckDB's."""
     named = enumerate(zip(rows.columns, rows.types, strict=True))
     columns = [(name, f"c{index}", str(type_)) for index, (name, type_) in named]
-    rows.project(", ".join(f"#{index + 1} AS c{index}" for index in range(len(columns)))).create(
-        table
-    )
+    renamed = ", ".join(f"#{index + 1} AS c{index}" for index in range(len(columns)))
+    rows.project(renamed).create(table)
     return Loaded(columns, lambda row: f"{path}, row {row + 1}")
 
 
@@ -96,10 +95,10 @@ def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Wanted) 
         raise InputError(f"{path}: expected a file ending in {', '.join(registered('formats'))}.")
     try:
         if is_gzip(path):
+            limit = limits.EXPANDED_BYTES
             with gzip.open(path) as file:
-                if file.seek(limits.EXPANDED_BYTES + 1) > limits.EXPANDED_BYTES:
-                    most = f"{limits.EXPANDED_BYTES:,}"
-                    raise InputError(f"{path} expands past the limit of {most} bytes.")
+                if file.seek(limit + 1) > limit:
+                    raise InputError(f"{path} expands past the limit of {limit:,} bytes.")
         loaded: Loaded = lookup("formats", suffix)(db, table, path, wanted)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8. Save it as UTF-8.") from None

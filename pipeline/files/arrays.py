@@ -28,7 +28,7 @@ def load_npy(db: duckdb.DuckDBPyConnection, table: str, path: Path, _: Wanted) -
 
 
 def load_npz(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Wanted) -> Loaded:
-    """Beside the log, it may hold anything else, such as the labels' names or the settings."""
+    """Arrays of the commonest length are the columns. Others may be label names or settings."""
     require_small_archive(path, limits.EXPANDED_BYTES)
     arrays, unusable = {}, {}
     with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
@@ -39,9 +39,11 @@ def load_npz(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Want
                 unusable[name] = f"{_unreadable(path, error)} It is the array {name!r}."
     lengths = Counter(len(array) for array in arrays.values() if array.ndim in (1, 2))
     size = max(lengths, key=lambda length: (lengths[length], length), default=0)
-    kept = {name: a for name, a in arrays.items() if a.ndim in (1, 2) and len(a) == size}
+    kept = {}
     for name, array in arrays.items():
-        if name not in kept:
+        if array.ndim in (1, 2) and len(array) == size:
+            kept[name] = array
+        else:
             has = f"{len(array):,} rows" if array.ndim in (1, 2) else f"the shape {array.shape}"
             unusable[name] = f"{path}: {name!r} has {has}, and the other arrays {size:,} rows."
     for name, why in unusable.items():
@@ -64,7 +66,7 @@ def _create(
 ) -> Loaded:
     if not arrays:
         raise InputError(f"{path} has no array with a row for each decision.")
-    columns = {name: _column(path, each) for name, each in arrays.items()}
+    columns = {name: _column(path, array) for name, array in arrays.items()}
     return from_relation(db.from_arrow(pa.table(columns)), table, path)
 
 
@@ -75,9 +77,8 @@ def _column(path: Path, array: Any) -> pa.Array:
             f"{array.dtype} of shape {array.shape}."
         )
     kinds = {"f": np.float32 if array.itemsize == 4 else np.float64, "S": str}
-    flat = pa.array(
-        np.ravel(array).astype(kinds.get(array.dtype.kind, array.dtype.newbyteorder("=")))
-    )
+    dtype = kinds.get(array.dtype.kind, array.dtype.newbyteorder("="))
+    flat = pa.array(np.ravel(array).astype(dtype))
     if array.size == len(array):
         return flat
     return pa.FixedSizeListArray.from_arrays(flat, array.shape[1]).cast(pa.list_(flat.type))

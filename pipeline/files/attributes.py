@@ -12,8 +12,8 @@ def one_spelling(values: pa.ChunkedArray) -> pa.Array:
     """`F` and `f` are one slice, as are `1` and `1.0`. So are the empty cells."""
     coded = values.cast(pa.string()).fill_null("").combine_chunks().dictionary_encode()
     written = coded.dictionary.to_pylist()
-    spellings = {label_key(each): whole(each) for each in sorted(written, reverse=True)}
-    return pa.array([spellings[label_key(each)] for each in written]).take(coded.indices)
+    spellings = {label_key(value): whole(value) for value in sorted(written, reverse=True)}
+    return pa.array([spellings[label_key(value)] for value in written]).take(coded.indices)
 
 
 def attributes_table(units: pa.Array, values: Mapping[str, pa.Array]) -> pa.Table:

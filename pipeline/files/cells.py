@@ -11,18 +11,18 @@ from studylock.specs.errors import InputError, Unaccounted
 
 HEADER_WITHIN_ROWS = 50
 SAMPLED_ROWS = 1_000
-Cells = tuple[int, list[str]]
-"""A row's number in its file, and its text."""
+Row = tuple[int, list[str]]
+"""A row's number in its file, and its cells."""
 
 
-def likeness(row: Cells, wanted: Collection[str]) -> tuple[int, int, int, int]:
-    """How much a row looks like the header: by the names that are asked for, or by its words."""
+def header_score(row: Row, wanted: Collection[str]) -> tuple[int, int, int, int]:
+    """How much a row looks like the header: by the wanted names it has, or else by its words."""
     line, cells = row
     names = {normal(part) for name in wanted for part in (name, name.partition(".")[0])}
     words = sum(not re.fullmatch(r"[-+0-9.,%eE\s]*", cell) for cell in cells)
     # A number names a column with no name, and is no sign of a header.
-    found = len({name for name in names & {*map(normal, cells)} if not name.isdigit()})
-    return found, 0 if found else words, -line, len(cells)
+    matches = sum(not name.isdigit() for name in names & {*map(normal, cells)})
+    return matches, 0 if matches else words, -line, len(cells)
 
 
 def _shape(cell: str) -> str:
@@ -31,33 +31,33 @@ def _shape(cell: str) -> str:
     return re.sub(r"[^\W\d]+", "a", re.sub(r"\d+", "9", cell))
 
 
-class UsualRow:
-    """What a file's rows look like, to tell one that was taken for something else."""
+class TypicalRow:
+    """Each column's usual values or shapes, to spot data that was read as a title or as a cell."""
 
     def __init__(self, rows: Sequence[Sequence[str]]) -> None:
         self._values: dict[int, set[str]] = {}
         self._shapes: dict[int, set[str]] = {}
-        for at, column in enumerate(zip(*rows, strict=False)):
+        for index, column in enumerate(zip(*rows, strict=False)):
             values = {cell.strip() for cell in column}
             shapes = set(map(_shape, values))
             if 2 * len(values) <= len(rows):
-                self._values[at] = values
+                self._values[index] = values
             elif len(shapes) <= 3 and not any("\n" in value for value in values):
-                self._shapes[at] = shapes
+                self._shapes[index] = shapes
 
     def fits(self, cells: Sequence[str]) -> bool:
         text = dict(enumerate(cell.strip() for cell in cells))
-        tests = [text.get(at) in values for at, values in self._values.items()]
-        tests += (at in text and _shape(text[at]) in own for at, own in self._shapes.items())
-        filled = any(text.get(at) for at in (*self._values, *self._shapes))
+        tests = [text.get(i) in values for i, values in self._values.items()]
+        tests += (i in text and _shape(text[i]) in shapes for i, shapes in self._shapes.items())
+        filled = any(text.get(i) for i in (*self._values, *self._shapes))
         return filled and tests.count(False) <= len(tests) // 4
 
 
-def require_no_row_above(path: Path, header: Cells, rows: Sequence[Cells]) -> None:
-    """Sorting a file can move its header down, and what is above that is passed over as a title."""
-    usual = UsualRow([cells for line, cells in rows if line > header[0]])
+def require_no_row_above(path: Path, header: Row, rows: Sequence[Row]) -> None:
+    """Sorting a file can move its header down, and the rows above would be skipped as a title."""
+    typical = TypicalRow([cells for line, cells in rows if line > header[0]])
     for line, cells in rows:
-        if line < header[0] and len(cells) > 1 and usual.fits(cells):
+        if line < header[0] and len(cells) > 1 and typical.fits(cells):
             raise Unaccounted(
                 f"{path}:{line}: this looks like a row of data, and the header is below it, on "
                 f"line {header[0]}. Move the header to the top.",
@@ -70,7 +70,7 @@ def text_columns(header: list[str]) -> list[tuple[str, str, str]]:
 
 
 def create(
-    db: duckdb.DuckDBPyConnection, table: str, path: Path, width: int, rows: Iterable[Cells]
+    db: duckdb.DuckDBPyConnection, table: str, path: Path, width: int, rows: Iterable[Row]
 ) -> None:
     import pyarrow as pa
 

@@ -15,17 +15,15 @@ from studylock.warehouse.quoting import literal
 DELIMITERS = ",;\t|"
 
 
-def _records(path: Path, delimiter: str, strict: bool = False) -> Iterator[tuple[int, list[str]]]:
+def _records(path: Path, delimiter: str, strict: bool = False) -> Iterator[cells.Row]:
     """Each record's first line, and its cells."""
     csv.field_size_limit(2**24)
     with open_text(path, newline="") as file:
         # Spaces around a quoted cell are no part of it.
         trailing = re.compile(rf'" +(?=[{re.escape(delimiter)}\r\n]|\Z)')
-        lines = (trailing.sub('"', each) for each in file)
-        reader, line = (
-            csv.reader(lines, delimiter=delimiter, strict=strict, skipinitialspace=True),
-            1,
-        )
+        lines = (trailing.sub('"', text) for text in file)
+        reader = csv.reader(lines, delimiter=delimiter, strict=strict, skipinitialspace=True)
+        line = 1
         try:
             for row in reader:
                 yield line, row
@@ -34,7 +32,7 @@ def _records(path: Path, delimiter: str, strict: bool = False) -> Iterator[tuple
             raise InputError(f"{path}:{line}: check its quotation marks: {error}") from None
 
 
-def _first_rows(path: Path, delimiter: str) -> list[cells.Cells]:
+def _first_rows(path: Path, delimiter: str) -> list[cells.Row]:
     rows = islice(_records(path, delimiter), cells.HEADER_WITHIN_ROWS)
     return [(line, row) for line, row in rows if any(cell.strip() for cell in row)]
 
@@ -42,42 +40,45 @@ def _first_rows(path: Path, delimiter: str) -> list[cells.Cells]:
 def _layout(path: Path, wanted: Wanted) -> tuple[str, int, list[str]]:
     """The delimiter, the header's line and its cells."""
     # DuckDB's sniffer may take a title for the header, or skip rows that do not fit its guess.
-    first = {each: _first_rows(path, each) for each in DELIMITERS}
-    if not any(first.values()):
+    samples = {mark: rows for mark in DELIMITERS if (rows := _first_rows(path, mark))}
+    if not samples:
         raise InputError(f"{path} is empty.")
-    first = {each: rows for each, rows in first.items() if rows}
     if wanted is not None:
-        candidates = ((each, row) for each, rows in first.items() for row in rows)
-        delimiter, (line, header) = max(candidates, key=lambda c: cells.likeness(c[1], wanted))
+        candidates = ((mark, row) for mark, rows in samples.items() for row in rows)
+        delimiter, (line, header) = max(
+            candidates, key=lambda candidate: cells.header_score(candidate[1], wanted)
+        )
         with open_text(path) as file:
-            as_r_writes = re.fullmatch(r'"[^"]*"(?:([ ,;\t])"[^"]*")+\s*', file.readline(2**24))
-        if as_r_writes and as_r_writes[1] == " ":
-            delimiter, first[" "] = " ", _first_rows(path, " ")
-            line, header = first[" "][0]
-        body = [row for number, row in first[delimiter] if number > line]
-        # R's write.table gives the names of the rows no header.
-        short = all(len(row) == len(header) + 1 and row[-1] for row in body[:1])
-        named = as_r_writes and short and len({row[0] for row in body}) == len(body) > 0
-        return delimiter, line, [""] * bool(named) + header
-    if all(
-        re.fullmatch(r"[-+0-9.eE ]+", "\t".join(row)) for _, row in first.get(",", [(0, [","])])
-    ):
-        first = {" ": [(n, "".join(row).split()) for n, row in first[","]]}  # as savetxt writes
-    widths = {each: min(len(row) for _, row in rows) for each, rows in first.items()}
+            r_header = re.fullmatch(r'"[^"]*"(?:([ ,;\t])"[^"]*")+\s*', file.readline(2**24))
+        if r_header and r_header[1] == " ":
+            delimiter, samples[" "] = " ", _first_rows(path, " ")
+            line, header = samples[" "][0]
+        body = [row for number, row in samples[delimiter] if number > line]
+        # R's write.table starts each row with a unique name, and gives that column no header.
+        has_extra_cell = body and len(body[0]) == len(header) + 1 and body[0][-1]
+        if r_header and has_extra_cell and len({row[0] for row in body}) == len(body):
+            header = ["", *header]
+        return delimiter, line, header
+    by_comma = samples.get(",")
+    if by_comma and all(re.fullmatch(r"[-+0-9.eE ]+", "\t".join(row)) for _, row in by_comma):
+        samples = {" ": [(line, "".join(row).split()) for line, row in by_comma]}  # numpy.savetxt
+    widths = {mark: min(len(row) for _, row in rows) for mark, rows in samples.items()}
     # A comma may be a decimal mark, and where nothing splits every row, it is part of a label.
-    delimiter = max(widths, key=lambda each: (widths[each] > 1, each != ",", each == "\t"))
-    return delimiter, 0, [""] * len(first[delimiter][0][1])
+    delimiter = max(widths, key=lambda mark: (widths[mark] > 1, mark != ",", mark == "\t"))
+    return delimiter, 0, [""] * len(samples[delimiter][0][1])
 
 
 def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Wanted) -> Loaded:
     delimiter, header_line, header = _layout(path, wanted)
     columns = cells.text_columns(header)
-    types = ", ".join(f"{column}: 'VARCHAR'" for _, column, _ in columns)
-    filled = " OR ".join(f"trim({column}) <> ''" for _, column, _ in columns)
+    names = [name for _, name, _ in columns]
+    types = ", ".join(f"{name}: 'VARCHAR'" for name in names)
+    filled = " OR ".join(f"trim({name}) <> ''" for name in names)
 
-    def body(strict: bool = False) -> Iterator[tuple[int, list[str]]]:
-        records = _records(path, delimiter, strict)
-        return ((n, row) for n, row in records if n > header_line and "".join(row).strip(" "))
+    def body(strict: bool = False) -> Iterator[cells.Row]:
+        for line, row in _records(path, delimiter, strict):
+            if line > header_line and "".join(row).strip(" "):
+                yield line, row
 
     def locate(row: int) -> str:
         return f"{path}:{next(islice(body(), row, None))[0]}"
@@ -92,7 +93,7 @@ def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Wanted) 
                     delim = {literal(delimiter)}, quote = '"', escape = '"',
                     hive_partitioning = false, max_line_size = {2**24}) WHERE {filled}"""
             )
-            spaced = " OR ".join(f"""regexp_matches({c}, '^ +"')""" for _, c, _ in columns)
+            spaced = " OR ".join(f"""regexp_matches({name}, '^ +"')""" for name in names)
             quick = not db.execute(f"FROM {table} WHERE {spaced} LIMIT 1").fetchall()
     except duckdb.Error:
         quick = False
@@ -103,7 +104,7 @@ def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Wanted) 
     if header_line > 1:
         first = list(islice(_records(path, delimiter), cells.SAMPLED_ROWS))
         cells.require_no_row_above(path, (header_line, header), first)
-    for row in _swallowing(db, table, [column for _, column, _ in columns], delimiter):
+    if (row := _first_merged_row(db, table, names, delimiter)) is not None:
         raise Unaccounted(
             f"{locate(row)}: a quotation mark here takes in the next row. Put that cell in quotes "
             "with its own marks doubled, or save the file as JSON Lines.",
@@ -112,10 +113,10 @@ def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Wanted) 
     return Loaded(columns, locate, delimiter)
 
 
-def _swallowing(
+def _first_merged_row(
     db: duckdb.DuckDBPyConnection, table: str, columns: list[str], delimiter: str
-) -> Iterator[int]:
-    """The rows that are really several, between two stray quotation marks."""
+) -> int | None:
+    """The rowid of a row that is really several, joined by two stray quotation marks."""
     row = f"[{', '.join(columns)}]"
     text = f"concat({', '.join(columns)})"
     suspects = db.sql(
@@ -123,14 +124,15 @@ def _swallowing(
         f"WHERE contains({text}, {literal(delimiter)}) AND regexp_matches({text}, '[\r\n]')"
     ).fetchall()
     if not suspects:
-        return
-    sample = db.sql(f"SELECT {row} FROM {table} LIMIT {cells.SAMPLED_ROWS}")
-    usual = cells.UsualRow([[cell or "" for cell in own] for (own,) in sample.fetchall()])
-    for rowid, own in suspects:
-        written = delimiter.join(cell or "" for cell in own)
+        return None
+    sample = db.sql(f"SELECT {row} FROM {table} LIMIT {cells.SAMPLED_ROWS}").fetchall()
+    typical = cells.TypicalRow([[cell or "" for cell in record] for (record,) in sample])
+    for rowid, record in suspects:
+        written = delimiter.join(cell or "" for cell in record)
         lines = [line.split(delimiter) for line in re.split("[\r\n]+", written) if line.strip()]
         if delimiter == "\t":  # many writers of TSV never quote, and text seldom holds a tab
-            if any(cell and "\t" in cell and "\n" in cell for cell in own):
-                yield rowid
-        elif {*map(len, lines)} == {len(columns)} and sum(map(usual.fits, lines)) > 1:
-            yield rowid
+            if any(cell and "\t" in cell and "\n" in cell for cell in record):
+                return int(rowid)
+        elif {*map(len, lines)} == {len(columns)} and sum(map(typical.fits, lines)) > 1:
+            return int(rowid)
+    return None

@@ -30,7 +30,7 @@ class Field:
     sql: str
     type: str
     is_tidy: bool = dataclasses.field(default=False, compare=False)
-    """Each cell is its `text` already, which spares every query the tidying."""
+    """No cell needs trimming or normalising, so `text` can skip that work."""
 
     @property
     def json(self) -> str:

@@ -1,4 +1,4 @@
-"""Several files, read as one. Their columns go by name, in whatever order they come."""
+"""Several files, read as one. Columns are matched by name, whatever their order."""
 
 from bisect import bisect_right
 from collections import Counter
@@ -17,7 +17,7 @@ from studylock.specs.errors import InputError
 class Joined(NamedTuple):
     loaded: Loaded
     sizes: list[int]
-    """The rows of each file."""
+    """The number of rows in each file."""
     file: str
     """SQL for a row's file, counted from 0."""
     lacking: dict[str, Path]
@@ -39,19 +39,19 @@ def load_as_one(
     if len(paths) == 1:
         return Joined(parts[0], sizes, "0", {})
 
-    each = [_by_name(part.columns or [("json", "json", "JSON")]) for part in parts]
-    lacking = {
-        key[0]: path
-        for key in {key for own in each for key in own}
-        for path, own in reversed(list(zip(paths, each, strict=True)))
-        if key not in own
-    }
-    shared = {key: column for key, column in each[0].items() if all(key in own for own in each)}
-    types = {key: _common_type({own[key][2] for own in each}) for key in shared}
+    schemas = [_by_name(part.columns or [("json", "json", "JSON")]) for part in parts]
+    every_key = {key for schema in schemas for key in schema}
+    lacking: dict[str, Path] = {}
+    for path, schema in zip(paths, schemas, strict=True):
+        for name, _ in every_key - schema.keys():
+            lacking.setdefault(name, path)
+    common = every_key.intersection(*schemas)
+    shared = {key: column for key, column in schemas[0].items() if key in common}
+    types = {key: _common_type({schema[key][2] for schema in schemas}) for key in shared}
     declared = [f"{sql} {types[key]}" for key, (_, sql, _) in shared.items()]
     db.execute(f"CREATE TABLE {table} ({', '.join([*declared, 'file INTEGER'])})")
-    for index, (name, own) in enumerate(zip(tables, each, strict=True)):
-        select = ", ".join([*(decimal(*own[key][1:]) for key in shared), str(index)])
+    for index, (name, schema) in enumerate(zip(tables, schemas, strict=True)):
+        select = ", ".join([*(decimal(*schema[key][1:]) for key in shared), str(index)])
         db.execute(f"INSERT INTO {table} SELECT {select} FROM {name}; DROP TABLE {name}")
     starts = [0, *accumulate(sizes)]
 
@@ -59,24 +59,25 @@ def load_as_one(
         index = bisect_right(starts, row) - 1
         return parts[index].locate(row - starts[index])
 
-    columns = parts[0].columns and [(n, sql, types[key]) for key, (n, sql, _) in shared.items()]
+    columns = [(name, sql, types[key]) for key, (name, sql, _) in shared.items()]
     unusable = {name: why for part in reversed(parts) for name, why in part.unusable.items()}
     left_out = sum((Counter(part.left_out) for part in parts), Counter[str]())
-    loaded = Loaded(columns, locate, parts[0].delimiter, unusable, left_out)
+    loaded = Loaded(parts[0].columns and columns, locate, parts[0].delimiter, unusable, left_out)
     return Joined(loaded, sizes, f"{table}.file", lacking)
 
 
 def _by_name(columns: list[tuple[str, str, str]]) -> dict[tuple[str, int], tuple[str, str, str]]:
-    seen, found = Counter[str](), {}
+    """Keyed by name and occurrence, since a file may repeat a name."""
+    seen, keyed = Counter[str](), {}
     for position, column in enumerate(columns, 1):
         name = normal(column[0]) or str(position)
         seen[name] += 1
-        found[name, seen[name]] = column
-    return found
+        keyed[name, seen[name]] = column
+    return keyed
 
 
 def _common_type(types: set[str]) -> str:
-    """Text keeps every value as its own file has it."""
-    if len(types) > 1 and all(each.endswith("]") for each in types):
+    """Mixed types become text, which keeps each value as its file wrote it."""
+    if len(types) > 1 and all(type_.endswith("]") for type_ in types):
         return "DOUBLE[]"
     return types.pop() if len(types) == 1 else "VARCHAR"

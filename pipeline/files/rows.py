@@ -19,14 +19,14 @@ from studylock.specs.errors import InputError, Unaccounted, suggest
 from studylock.warehouse.quoting import listed, literal
 
 NO_NUMBER = "('na', 'n/a', '#n/a', 'null', 'none', '<na>')"
-PART = 64  # columns
+PART = 64  # columns in each narrow copy of a wide table
 
 
 def _by_name(fields: list[tuple[str, Field]]) -> dict[str, list[Field]]:
-    found: dict[str, list[Field]] = {}
+    grouped: dict[str, list[Field]] = {}
     for name, field in fields:
-        found.setdefault(normal(name), []).append(field)
-    return found
+        grouped.setdefault(normal(name), []).append(field)
+    return grouped
 
 
 class Rows:
@@ -53,39 +53,37 @@ class Rows:
             self.refuse("json_type(json) <> 'OBJECT'", "json", "expected an object, found {}")
             self.columns = self.members(Field("", f"{table}.json", "JSON"))
         else:
-            self.columns = [
-                (name, Field(name, f"{table}.{sql}", type_))
-                for (_, sql, type_), name in zip(self._loaded.columns, self._names(), strict=True)
-            ]
+            self.columns = list(self._name_columns(self._loaded.columns))
 
         self._named = _by_name(self.columns)
         self._parts: dict[int, Rows] = {}
-        self._places = {field: at for at, (_, field) in enumerate(self.columns)}
+        self._positions = {field: index for index, (_, field) in enumerate(self.columns)}
         self._examined = cache(self._examine)
 
     def around(self, field: Field) -> "Rows":
-        """For queries about one column, which would each cost as much as the whole width."""
+        """A narrow copy that has this column, since a query costs as much as its table is wide."""
         columns = self._loaded.columns or []
-        if len(columns) <= 2 * PART or field not in self._places:
+        if len(columns) <= 2 * PART or field not in self._positions:
             return self
-        start = self._places[field] // PART * PART
+        start = self._positions[field] // PART * PART
         if start not in self._parts:
-            own = ", ".join(sql for _, sql, _ in columns[start : start + PART])
+            select = ", ".join(sql for _, sql, _ in columns[start : start + PART])
             name, part = f"{self.table}_from_{start}", copy(self)
-            self.db.execute(f"CREATE TABLE {name} AS SELECT {own} FROM {self.table} ORDER BY rowid")
+            self.db.execute(
+                f"CREATE TABLE {name} AS SELECT {select} FROM {self.table} ORDER BY rowid"
+            )
             part.table, self._parts[start] = f"{name} AS {self.table}", part
         return self._parts[start]
 
-    def _names(self) -> Iterator[str]:
+    def _name_columns(self, columns: list[tuple[str, str, str]]) -> Iterator[tuple[str, Field]]:
         """A column with no name goes by its number, unless another has that for its name."""
-        columns = self._loaded.columns or []
-        named = {name.strip() for name, _, _ in columns}
-        numbers = [str(int(sql[1:]) + 1) if sql[1:].isdigit() else "" for _, sql, _ in columns]
-        self.unnamed = {
-            n for n, c in zip(numbers, columns, strict=True) if not c[0].strip()
-        } - named
-        for (name, _, _), number in zip(columns, numbers, strict=True):
-            yield name.strip() or number * (number in self.unnamed)
+        taken = {name.strip() for name, _, _ in columns}
+        for written, sql, type_ in columns:
+            name = written.strip()
+            if not name and sql[1:].isdigit() and (number := str(int(sql[1:]) + 1)) not in taken:
+                name = number
+                self.unnamed.add(name)
+            yield name, Field(name, f"{self.table}.{sql}", type_)
 
     @property
     def is_delimited(self) -> bool:
@@ -96,10 +94,8 @@ class Rows:
 
     def refuse(self, condition: str, value: str, problem: str) -> None:
         """Raise at the first row that meets a condition. `problem` has {} for the value."""
-        found = self.all(
-            f"min(rowid), arg_min_null({value}, rowid), count(*)", f"WHERE {condition}"
-        )
-        [(row, shown, total)] = found
+        select = f"min(rowid), arg_min_null({value}, rowid), count(*)"
+        [(row, shown, total)] = self.all(select, f"WHERE {condition}")
         if total:
             others = f" ({total - 1:,} more rows are like it)" if total > 1 else ""
             problem = problem.replace("{}", f"{shown!r:.80}", 1)
@@ -120,11 +116,12 @@ class Rows:
             self.require_usable(name)
         for length in range(len(parts), 0, -1):
             head, rest = ".".join(parts[:length]), ".".join(parts[length:])
-            found = named.get(normal(head), [])
-            if len(found) > 1:
-                raise InputError(f"{self.path} has {len(found)} fields named {found[0].name!r}.")
-            if found:
-                field = self._examined(found[0])
+            matches = named.get(normal(head), [])
+            if len(matches) > 1:
+                problem = f"has {len(matches)} fields named {matches[0].name!r}"
+                raise InputError(f"{self.path} {problem}.")
+            if matches:
+                field = self._examined(matches[0])
                 return self.field(rest, self._inside(field, rest)) if rest else field
         if path := self.lacking.get(normal(parts[0])) or self.lacking.get(normal(name)):
             raise InputError(f"{path} has no field {name!r}, which the files read with it have.")
@@ -143,29 +140,27 @@ class Rows:
         return dataclasses.replace(field, is_tidy=not self.around(field).all("1", untidy))
 
     def _inside(self, field: Field, path: str) -> list[tuple[str, Field]]:
-        """Its members, or the item of a list at the position that a path starts with."""
-        step = path.partition(".")[0]
+        """A field's members, or its list item if `path` starts with a position."""
+        step, *rest = path.split(".")
         if re.fullmatch("[0-9]{1,6}|-1", step):
             item = field.last if step == "-1" else field.member(step)
             is_list = f"json_type({field.json}) = 'ARRAY'"
             if self.all("1", f"WHERE {is_list} AND {item.sql} NOTNULL LIMIT 1"):
-                if key := path.split(".")[1:2]:
-                    self._require_in_place(field, item, key[0])
+                if rest:
+                    self._require_in_place(field, item, rest[0])
                 return [(step, item)]
         return self.members(field)
 
     def _require_in_place(self, items: Field, item: Field, key: str) -> None:
-        """As when a model thinks before some answers, so that their text is in the next block."""
-        elsewhere = (
+        """A key can move: when a model thinks before an answer, the text is in the next block."""
+        holders = (
             f"[1 FOR one IN TRY_CAST({items.json} AS JSON[]) IF (one -> {pointer(key)}) NOTNULL]"
         )
-        moved = (
-            f"WHERE {item.member(key).sql} IS NULL AND len({elsewhere}) > 0 ORDER BY rowid LIMIT 1"
-        )
-        for (row,) in self.all("rowid", moved):
+        moved = f"{item.member(key).sql} IS NULL AND len({holders}) > 0"
+        if first := self.all("rowid", f"WHERE {moved} ORDER BY rowid LIMIT 1"):
             raise Unaccounted(
-                f"{self.locate(row)}: {item.name!r} has no {key!r}, and another item of its list "
-                "has. For the last item, write -1 as the position.",
+                f"{self.locate(first[0][0])}: {item.name!r} has no {key!r}, and another item of "
+                "its list has. For the last item, write -1 as the position.",
                 "a position in a list must hold the same thing in every row",
             )
 
@@ -206,8 +201,7 @@ class Rows:
         if not self.around(field).all("1", f"WHERE {text} NOTNULL AND {plain} IS NULL LIMIT 1"):
             return plain
         grouped = r"[-+]?[1-9][0-9]{0,2}%s[0-9]{3}"
-        commas = self.all("1", f"WHERE contains({text}, ',') LIMIT 1")
-        if commas:
+        if self.all("1", f"WHERE contains({text}, ',') LIMIT 1"):
             mark = r"\." if self._loaded.delimiter == ";" else ","
             problem = f"{field.name!r} is {{}}: a decimal mark, or thousands? Write it plainly"
             self.refuse(f"regexp_full_match({text}, '{grouped % mark}')", text, problem)
@@ -221,9 +215,10 @@ class Rows:
 
     def vector(self, names: list[str]) -> str:
         """A list of these fields' numbers. There may be thousands, so all are tried at once."""
-        found = [self._named.get(normal(name), []) for name in names]
-        if all(len(own) == 1 and own[0].type == "VARCHAR" for own in found) and not self.unusable:
-            cells = f"[{', '.join(own[0].sql for own in found)}]"
+        matches = [self._named.get(normal(name), []) for name in names]
+        all_text = all(len(fields) == 1 and fields[0].type == "VARCHAR" for fields in matches)
+        if all_text and not self.unusable:
+            cells = f"[{', '.join(fields[0].sql for fields in matches)}]"
             numbers = f"TRY_CAST({cells} AS DOUBLE[])"
             if not self.all("1", f"WHERE list_count({numbers}) < list_count({cells}) LIMIT 1"):
                 return numbers
@@ -246,24 +241,24 @@ class Rows:
         text = text or self.field(name).text
         known = {folded(value): label for value, label in codes.items()}
         if len(known) == 2:  # a threshold gives booleans where the truths are 0 and 1
-            for pair in ({"0", "false"}, {"1", "true"}):
-                known = {a: known[b] for a in pair for b in pair if b in known} | known
+            synonyms = {"0": "false", "false": "0", "1": "true", "true": "1"}
+            known = {synonyms[value]: known[value] for value in known if value in synonyms} | known
         meanings = {}
         for (value,) in self.all(f"DISTINCT {text}", f"WHERE {text} IS NOT NULL"):
-            label = known.get(folded(value)) or known.get(whole(value))
-            if label:
+            if label := known.get(folded(value)) or known.get(whole(value)):
                 meanings[value] = label
         if not meanings:
             return "NULL::TEXT"
         # A cast to an ENUM is a hashed look-up. A join would copy every other column as well.
-        written = f"{self.table}_labels_{next(self._lookups)}"
-        self.db.execute(f"CREATE TYPE {written} AS ENUM (SELECT unnest(?))", [list(meanings)])
-        meant = ", ".join(map(literal, meanings.values()))
-        return f"[{meant}][enum_code(TRY_CAST({text} AS {written}))::BIGINT + 1]"
+        enum = f"{self.table}_labels_{next(self._lookups)}"
+        self.db.execute(f"CREATE TYPE {enum} AS ENUM (SELECT unnest(?))", [list(meanings)])
+        labels = ", ".join(map(literal, meanings.values()))
+        return f"[{labels}][enum_code(TRY_CAST({text} AS {enum}))::BIGINT + 1]"
 
     def truth(self, name: str, codes: Mapping[str, str]) -> str:
         text, label = self.required(name), self.label(name, codes)
-        for (value,) in self.all(text, f"WHERE {label} IS NULL ORDER BY rowid LIMIT 1"):
+        if unknown := self.all(text, f"WHERE {label} IS NULL ORDER BY rowid LIMIT 1"):
+            [(value,)] = unknown
             hint = suggest(value, codes)
             if value.isdigit() and "0" not in codes:
                 hint += ". If it is a position in `labels`, add `indexed: truth`"
@@ -271,7 +266,7 @@ class Rows:
         return label
 
     def values(self, text: str) -> list[str]:
-        """Each distinct one, with empty text for an empty cell."""
+        """The distinct values of an expression, with "" for an empty cell."""
         return [value for (value,) in self.all(f"DISTINCT coalesce({text}, '')", "ORDER BY 1")]
 
     def among(self, where: Mapping[str, list[str]]) -> str:
@@ -281,9 +276,9 @@ class Rows:
             text, wanted = self.field(name).text, {label_key(value): value for value in values}
             cells = self.values(text)
             matching = [cell for cell in cells if label_key(cell) in wanted]
-            found = set(map(label_key, matching))
+            present = set(map(label_key, matching))
             for key, value in wanted.items():
-                if key not in found:
+                if key not in present:
                     raise Unaccounted(
                         f"{self.path} has no row with {name} = {value}; {suggest(value, cells)}",
                         "each value that picks rows, as under `where`, must be some row's",
@@ -292,14 +287,14 @@ class Rows:
         return "(" + " AND ".join(tests or ["true"]) + ")"
 
     def keep(self, where: Mapping[str, list[str]], key: str) -> None:
-        """The only way in which rows leave. `key` is the protocol's reason for it."""
+        """The only way to drop rows. They are counted under `key`, the protocol's reason."""
         if not where:
             return
-        self._places = {}  # a part would keep the rows, or number them anew
+        self._positions = {}  # no more narrow copies: their rows or rowids would differ
         dropping = f"DELETE FROM {self.table} WHERE NOT {self.among(where)}"
         [(dropped,)] = self.db.execute(dropping).fetchall()
         if dropped:
             self.left_out[key] = self.left_out.get(key, 0) + dropped
         if not self.all("count(*)")[0][0]:
-            wanted = " and ".join(f"{name} = {' or '.join(each)}" for name, each in where.items())
-            raise InputError(f"{self.path} has no row with {wanted}.")
+            tests = (f"{name} = {' or '.join(values)}" for name, values in where.items())
+            raise InputError(f"{self.path} has no row with {' and '.join(tests)}.")

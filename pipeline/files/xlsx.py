@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import ParseError
@@ -24,32 +25,34 @@ def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Wanted) 
     require_small_archive(path, limits.WORKBOOK_BYTES)
     try:
         written = _sheets(path, data_only=False)
-        formulas = any(c.data_type == "f" for rows in written.values() for _, r in rows for c in r)
-        saved = _sheets(path, data_only=True) if formulas else written
-        stale = formulas and _awaits_calculation(path)
+        every_cell = (cell for rows in written.values() for _, row in rows for cell in row)
+        has_formulas = any(cell.data_type == "f" for cell in every_cell)
+        saved = _sheets(path, data_only=True) if has_formulas else written
+        stale = has_formulas and _awaits_calculation(path)
     except (KeyError, ValueError, OSError, ParseError) as error:
         raise InputError(f"{path} cannot be read as a workbook: {error}") from None
     sheets = {name: texts for name, rows in saved.items() if (texts := list(_texts(rows)))}
     if not sheets:
         raise InputError(f"{path} is empty.")
+    score = partial(cells.header_score, wanted=wanted or ())
     headers = {
-        name: max(rows[: cells.HEADER_WITHIN_ROWS], key=lambda r: cells.likeness(r, wanted or ()))
-        for name, rows in sheets.items()
+        name: max(rows[: cells.HEADER_WITHIN_ROWS], key=score) for name, rows in sheets.items()
     }
-    found = {name: cells.likeness(row, wanted or ())[0] for name, row in headers.items()}
-    name, *others = (each for each in sheets if found[each] == max(found.values()))
+    matches = {name: score(row)[0] for name, row in headers.items()}
+    name, *others = (sheet for sheet in sheets if matches[sheet] == max(matches.values()))
     if others:
         raise InputError(f"{path}: the log could be the sheet {some([name, *others])}. Keep one.")
     line, header = (0, []) if wanted is None else headers[name]
     body = [row for row in sheets[name] if row[0] > line]
-    width = max(len(row) for row in (header, *(each for _, each in body)))
-    cells.create(db, table, path, width, ((n, row + [""] * (width - len(row))) for n, row in body))
+    width = max([len(header), *(len(row) for _, row in body)])
+    padded = ((number, row + [""] * (width - len(row))) for number, row in body)
+    cells.create(db, table, path, width, padded)
     columns = cells.text_columns(header + [""] * (width - len(header)))
     cells.require_no_row_above(path, (line, header), sheets[name][: cells.SAMPLED_ROWS])
     unusable: dict[str, str] = {}
-    for number, at in _uncalculated(written[name], saved[name], stale):
+    for number, column in _uncalculated(written[name], saved[name], stale):
         if number > line:
-            title = "".join(header[at : at + 1]).strip() or str(at + 1)
+            title = "".join(header[column : column + 1]).strip() or str(column + 1)
             unusable.setdefault(
                 title,
                 f"{path}, row {number}: {title!r} is a formula that was never worked out. Open "
@@ -68,16 +71,15 @@ def _sheets(path: Path, data_only: bool) -> dict[str, Sheet]:
 
 def _rows(sheet: Any, path: Path) -> Iterator[tuple[int, tuple[Any, ...]]]:
     sheet.reset_dimensions()  # some writers state too few, and rows would be lost
-    seen = 0
+    total, limit = 0, limits.WORKBOOK_CELLS
     for number, row in enumerate(sheet.iter_rows(), 1):
-        if (seen := seen + len(row) + 1) > limits.WORKBOOK_CELLS:
-            raise InputError(
-                f"{path} is past the limit of {limits.WORKBOOK_CELLS:,} cells a sheet."
-            )
+        total += len(row) + 1
+        if total > limit:
+            raise InputError(f"{path} is past the limit of {limit:,} cells a sheet.")
         yield number, row
 
 
-def _texts(rows: Sheet) -> Iterator[cells.Cells]:
+def _texts(rows: Sheet) -> Iterator[cells.Row]:
     for number, row in rows:
         texts = ["" if cell.value is None else str(cell.value) for cell in row]
         while texts and not texts[-1].strip():
@@ -87,15 +89,15 @@ def _texts(rows: Sheet) -> Iterator[cells.Cells]:
 
 
 def _awaits_calculation(path: Path) -> bool:
-    """Read here, since openpyxl takes the flag as set where the file leaves it out."""
+    """Reads the XML itself, since openpyxl reports fullCalcOnLoad as set when it is absent."""
     with ZipFile(path) as archive:
         return bool(re.search(rb'fullCalcOnLoad="(1|true)"', archive.read("xl/workbook.xml")))
 
 
 def _uncalculated(written: Sheet, saved: Sheet, stale: bool) -> Iterator[tuple[int, int]]:
-    """For a formula, openpyxl saves no value, and XlsxWriter saves 0."""
+    """The row and column of each formula with no result: openpyxl saves none, and XlsxWriter 0."""
     for (number, formulas), (_, values) in zip(written, saved, strict=True):
-        for at, (formula, cell) in enumerate(zip(formulas, values, strict=True)):
+        for column, (formula, cell) in enumerate(zip(formulas, values, strict=True)):
             placeholder = cell.value is None or (stale and cell.value == 0)
             if formula.data_type == "f" and cell.data_type == "n" and placeholder:
-                yield number, at
+                yield number, column

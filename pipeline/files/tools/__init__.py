@@ -1,6 +1,5 @@
 """The logs of evaluation tools. Each is read into the same flat rows, which `fields` can name."""
 
-from collections.abc import Callable
 from dataclasses import field
 from math import isnan
 from pathlib import Path
@@ -13,14 +12,14 @@ from studylock.specs.hashing import digest
 
 
 @dataclass
-class Answered:
+class Answer:
     """One sample in one epoch."""
 
     id: str
     score: float | None
     """The tool's grade, or None if the sample ended in an error."""
     question: object
-    """Whatever tells it from another that has the same id."""
+    """Content that tells this sample from another with the same id."""
     epoch: int = 1
     options: list[str] | None = None
     """For multiple choice, with the positions of the right one and of the model's."""
@@ -37,21 +36,22 @@ class Answered:
         return float(self.picked == self.right) if known else None
 
     def row(self) -> dict[str, Any]:
-        own = ("id", "epoch", "score", "recomputed", "input_tokens", "output_tokens", "seconds")
-        row = {name: getattr(self, name) for name in own}
+        names = ("id", "epoch", "score", "recomputed", "input_tokens", "output_tokens", "seconds")
+        row = {name: getattr(self, name) for name in names}
         row["question"] = f"{self.id}:{digest(self.question)[:8]}"
         if self.options:
-            named = {"target": self.right, "answer": self.picked}
-            row |= {key: None if at is None else self.options[at] for key, at in named.items()}
-        taken = {*own, "question", "target", "answer"}
-        return {k: v for k, v in self.metadata.items() if k.lower() not in taken} | row
+            row["target"] = None if self.right is None else self.options[self.right]
+            row["answer"] = None if self.picked is None else self.options[self.picked]
+        taken = {*names, "question", "target", "answer"}
+        extra = {key: value for key, value in self.metadata.items() if key.lower() not in taken}
+        return extra | row
 
 
 @dataclass
 class ToolLog:
     task: str
     model: str
-    answers: list[Answered]
+    answers: list[Answer]
     reported: float | None = None
     """The tool's own figure, where it is a mean."""
     expected: int | None = None
@@ -59,15 +59,15 @@ class ToolLog:
     reducer: str = "mean"
     """How the tool makes one grade of a sample's epochs."""
     files: list[Path] = field(default_factory=list)
-    """Others that were read."""
+    """Other files that were read with the log."""
     left_out: dict[str, int] = field(default_factory=dict)
     """Rows of the file, by the protocol's key that leaves them out."""
     gaps: list[tuple[int, int]] = field(default_factory=list)
     """Where ids count up, the first and the last one of each gap."""
 
     @property
-    def misgraded(self) -> list[Answered]:
-        """Those whose grade is not what their answer and their target give."""
+    def misgraded(self) -> list[Answer]:
+        """The answers whose grade differs from the one recomputed from pick and target."""
         return [answer for answer in self.answers if answer.recomputed not in (None, answer.score)]
 
 
@@ -79,11 +79,8 @@ class Undecided(InputError):
         self.key, self.options = key, options
 
 
-Read = Callable[[Path, dict[str, str | None]], ToolLog]
-"""From a file, and the protocol's `scorer`, `filter` and `metric`."""
-
-
 def one_of(path: Path, key: str, options: list[str], choices: dict[str, str | None]) -> str:
+    """The option that the protocol names under `key`, or else the only one."""
     if (named := choices.get(key)) and named not in options:
         raise InputError(f"{path} has no {key} {named!r}; {suggest(named, options)}")
     if not options:

@@ -7,7 +7,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-from studylock.pipeline.files.tools import Answered, ToolLog, grade, one_of
+from studylock.pipeline.files.tools import Answer, ToolLog, grade, one_of
 from studylock.specs import limits
 from studylock.specs.folder import read_text
 
@@ -26,19 +26,19 @@ def recognises(path: Path, start: str) -> bool:
 
 def read(path: Path, choices: dict[str, str | None]) -> ToolLog:
     lines = read_text(path, limits.TOOL_LOG_BYTES).split("\n")
-    samples = [json.loads(each) for each in lines if each.strip()]
-    filters = dict.fromkeys(each.get("filter", "none") for each in samples)
+    unfiltered = [json.loads(line) for line in lines if line.strip()]
+    filters = dict.fromkeys(sample.get("filter", "none") for sample in unfiltered)
     chosen = one_of(path, "filter", list(filters), choices)
-    every, samples = len(samples), [s for s in samples if s.get("filter", "none") == chosen]
+    samples = [sample for sample in unfiltered if sample.get("filter", "none") == chosen]
     metric = one_of(path, "metric", samples[0]["metrics"], choices)
     answers = [
-        Answered(
-            str(each["doc_id"]),
-            grade(path, each["doc_id"], each[metric]),
-            each.get("doc_hash"),
-            metadata=each["doc"],
+        Answer(
+            str(sample["doc_id"]),
+            grade(path, sample["doc_id"], sample[metric]),
+            sample.get("doc_hash"),
+            metadata=sample["doc"],
         )
-        for each in samples
+        for sample in samples
     ]
     # TruthfulQA's `acc` is a share of probability, and no pick.
     all_or_nothing = all(answer.score in (0, 1, None) for answer in answers)
@@ -46,7 +46,8 @@ def read(path: Path, choices: dict[str, str | None]) -> ToolLog:
         _recompute(answers, samples, LENGTHS[metric])
     named = NAME.fullmatch(path.name)
     log = ToolLog(named[1] if named else path.stem, "model", answers)
-    log.left_out = {"filter": every - len(samples)} if every > len(samples) else {}
+    if dropped := len(unfiltered) - len(samples):
+        log.left_out = {"filter": dropped}
     ids = sorted({sample["doc_id"] for sample in samples})
     log.gaps = [(before + 1, after - 1) for before, after in pairwise(ids) if after > before + 1]
     if named and (beside := path.with_name(f"results_{named[2]}.json")).is_file():
@@ -58,33 +59,34 @@ def read(path: Path, choices: dict[str, str | None]) -> ToolLog:
 
 
 def _options(sample: Sample) -> list[str] | None:
-    """Without the space that joins each to the prompt, which its length leaves out too."""
-    texts = [each["arg_1"] for each in sample["arguments"].values()]
-    is_choice = len(texts) > 1 and all(isinstance(each, str) and each.strip() for each in texts)
+    """A multiple-choice sample's options, less the leading space that `acc_norm` does not count."""
+    texts = [request["arg_1"] for request in sample["arguments"].values()]
+    is_choice = len(texts) > 1 and all(isinstance(text, str) and text.strip() for text in texts)
     # Winogrande's options differ in what comes before, and share the ending that is the target.
     contexts = {json.dumps(request.get("arg_0")) for request in sample["arguments"].values()}
     return [text.removeprefix(" ") for text in texts] if is_choice and len(contexts) == 1 else None
 
 
-def _recompute(
-    answers: list[Answered], samples: list[Sample], length: Callable[[str], int]
-) -> None:
+def _recompute(answers: list[Answer], samples: list[Sample], length: Callable[[str], int]) -> None:
     """A target is a position or an option's text. Where both could be meant, the grades tell."""
-    every = [_options(each) or [] for each in samples]
+    all_options = [_options(sample) or [] for sample in samples]
     picks = []
-    for sample, options in zip(samples, every, strict=True):
+    for sample, options in zip(samples, all_options, strict=True):
         pairs = zip(sample["filtered_resps"], options, strict=True)
         scores = [float(response[0]) / length(option) for response, option in pairs]
         picks.append(scores.index(max(scores)))
+    targets = [str(sample["target"]).strip() for sample in samples]
+    as_positions = [[str(index) for index in range(len(options))] for options in all_options]
+    as_texts = [[option.strip() for option in options] for options in all_options]
     readings = []
-    for spell in (lambda at, _: str(at), lambda _, option: option.strip()):
-        names = [[spell(*each) for each in enumerate(options)] for options in every]
-        targets = [str(each["target"]).strip() for each in samples]
-        if all(own.count(target) == 1 for target, own in zip(targets, names, strict=True)):
-            readings.append([own.index(target) for target, own in zip(targets, names, strict=True)])
+    for spellings in as_positions, as_texts:
+        questions = list(zip(targets, spellings, strict=True))
+        if all(names.count(target) == 1 for target, names in questions):
+            readings.append([names.index(target) for target, names in questions])
 
     def agreement(rights: list[int]) -> int:
-        return sum((r == p) == a.score for r, p, a in zip(rights, picks, answers, strict=True))
+        rows = zip(rights, picks, answers, strict=True)
+        return sum((right == pick) == answer.score for right, pick, answer in rows)
 
-    for at, right in enumerate(max(readings, key=agreement, default=[])):
-        answers[at].options, answers[at].right, answers[at].picked = every[at], right, picks[at]
+    for i, right in enumerate(max(readings, key=agreement, default=[])):
+        answers[i].options, answers[i].right, answers[i].picked = all_options[i], right, picks[i]

@@ -1,6 +1,7 @@
-"""Opening a tool's log, and holding its rows to the tool's own figures."""
+"""Opening a tool's log, and checking its rows against the figures that the tool reports."""
 
 from collections import defaultdict
+from collections.abc import Callable
 from importlib import import_module
 from math import isclose
 from pathlib import Path
@@ -11,24 +12,27 @@ import duckdb
 
 from studylock.pipeline.files import Loaded, Wanted
 from studylock.pipeline.files.json import create
-from studylock.pipeline.files.tools import Read, ToolLog
+from studylock.pipeline.files.tools import ToolLog
 from studylock.pipeline.models.log.kind import LogModel, Tool
 from studylock.specs.errors import InputError, Unaccounted, some
 
-START = 200_000  # bytes, in which a log shows whose it is
+SNIFFED_BYTES = 200_000  # enough to tell which tool wrote a log
 
 
 def tool_of(path: Path) -> str | None:
     with path.open("rb") as file:
-        start = file.read(START).decode("utf-8-sig", "replace")
-    modules = {each: import_module(f"{__package__}.{each}") for each in get_args(Tool)}
-    return next((name for name, each in modules.items() if each.recognises(path, start)), None)
+        start = file.read(SNIFFED_BYTES).decode("utf-8-sig", "replace")
+    for tool in get_args(Tool):
+        if import_module(f"{__package__}.{tool}").recognises(path, start):
+            return str(tool)
+    return None
 
 
 def read(tool: str, path: Path, choices: dict[str, str | None]) -> ToolLog:
+    """`choices` has the protocol's `scorer`, `filter` and `metric`."""
     if not path.is_file():
         raise InputError(f"{path} does not exist.")
-    reader: Read = import_module(f"{__package__}.{tool}").read
+    reader: Callable[..., ToolLog] = import_module(f"{__package__}.{tool}").read
     try:
         return reader(path, choices)
     except InputError:
@@ -49,14 +53,15 @@ def load(
             f"{path}: {problem}. To score its rows as they are, add `as_written: true`.",
             "a tool's rows must all be there, and give its own figures",
         )
-    if len(epochs := {each.epoch for each in log.answers}) > 1 and not model.fields.run:
-        raise InputError(f"{path} has {len(epochs)} epochs. Add `runs: 1..{len(epochs)}`.")
-    create(db, table, (each.row() for each in log.answers))
+    epochs = len({answer.epoch for answer in log.answers})
+    if epochs > 1 and not model.fields.run:
+        raise InputError(f"{path} has {epochs} epochs. Add `runs: 1..{epochs}`.")
+    create(db, table, (answer.row() for answer in log.answers))
     return Loaded(None, lambda row: f"{path}, sample {log.answers[row].id}", left_out=log.left_out)
 
 
 def _require_recomputable(path: Path, log: ToolLog) -> None:
-    """Whatever `as_written` says."""
+    """`as_written` does not waive this check."""
     if log.misgraded:
         problem = _misgrading(log)
     elif not all(answer.options for answer in log.answers):
@@ -71,10 +76,10 @@ def _require_recomputable(path: Path, log: ToolLog) -> None:
 
 
 def _misgrading(log: ToolLog) -> str:
-    first, *_ = others = log.misgraded
+    first = log.misgraded[0]
     return (
         f"the tool's grade of sample {first.id} is {first.score:g}, which its answer and its "
-        f"target do not give ({len(others):,} like it)"
+        f"target do not give ({len(log.misgraded):,} like it)"
     )
 
 
@@ -89,8 +94,9 @@ def _disagreement(log: ToolLog) -> str | None:
     if log.reducer != "mean":
         return f"the tool took the {log.reducer} of each sample's epochs, and we take their mean"
     by_unit = defaultdict(list)
-    for each in (each for each in log.answers if each.score is not None):
-        by_unit[each.id].append(each.score or 0)
+    for answer in log.answers:
+        if answer.score is not None:
+            by_unit[answer.id].append(answer.score)
     mean = fmean(map(fmean, by_unit.values())) if by_unit else 0
     if log.reported is not None and not isclose(mean, log.reported, abs_tol=1e-6):
         return f"its rows give {mean:.6g}, and the tool reports {log.reported:.6g}"
