@@ -26,7 +26,7 @@ class Stated:
     typed_at: tuple[int, int] | None = None
     """The line and the column of its `printed` in the claims file."""
     shown_at: Place | None = None
-    """Where a manuscript has its number, if that is the only place."""
+    """Where the number is in a manuscript, if the claims file does not repeat it."""
 
     @property
     def blocking(self) -> bool:
@@ -57,7 +57,7 @@ class ClaimSet:
     claims: list[Stated] = field(default_factory=list)
     manuscripts: list[tuple[Manuscript, Place]] = field(default_factory=list)
     tables: list[StatedTable] = field(default_factory=list)
-    """Their cells are among the claims only once the manuscripts have been read."""
+    """A table's cells join `claims` only once the manuscripts have been read."""
     revisions: dict[str, str] = field(default_factory=dict)
     source: str | None = None
     names: Names | None = None
@@ -70,30 +70,30 @@ class ClaimSet:
         names: Names | None,
         read: Callable[[Path], str | None] = from_disk,
     ) -> "ClaimSet":
-        found = cls(names=names)
+        claim_set = cls(names=names)
         for path in paths:
-            found._add(folder, path, read, depth=0)
-        if not found.tables:
-            found.require_coherent()
-        return found
+            claim_set._add(folder, path, read, depth=0)
+        if not claim_set.tables:
+            claim_set.require_coherent()
+        return claim_set
 
     @cached_property
     def by_id(self) -> dict[str, Stated]:
-        return {each.claim.id: each for each in self.claims}
+        return {stated.claim.id: stated for stated in self.claims}
 
     def require_coherent(self) -> None:
         problems, first = [], dict[str, Place]()
-        places = [(each.claim.id, each.place()) for each in self.tables]
-        for name, place in places + [(each.claim.id, each.place) for each in self.claims]:
+        places = [(table.claim.id, table.place()) for table in self.tables]
+        for name, place in places + [(stated.claim.id, stated.place) for stated in self.claims]:
             if name in first:
                 problems.append(f"{place}: the id {name!r} is taken; see {first[name]}")
             first.setdefault(name, place)
-        for each in self.claims:
-            problems += (f"{each.place}: {why}" for why in self._misfits(each))
+        for stated in self.claims:
+            problems += (f"{stated.place}: {problem}" for problem in self._problems(stated))
         if problems:
             raise InputError("\n".join(problems))
 
-    def _misfits(self, stated: Stated) -> Iterator[str]:
+    def _problems(self, stated: Stated) -> Iterator[str]:
         claim = stated.claim
         if claim.quantity and stated.blocking:
             yield "a claim that blocks needs `metric` or `sql`"
@@ -148,27 +148,28 @@ class ClaimSet:
     def _add_list(
         self, entry: ClaimList, published: bool, document: Document, key: Key, problems: list[str]
     ) -> None:
-        for place, row, cell, after in _cells(entry, document.place(*key, "rows"), problems):
+        for place, row, cell, from_end in _cells(entry, document.place(*key, "rows"), problems):
             try:
                 claim = validate(Claim, Document(document.path, cell, {(): place}), self.names)
             except InputError as error:
                 problems.append(str(error))
                 continue
             line = "".join(document.lines[place.line - 1 : place.line])
-            start = place.line, len(line.rstrip()) - after
+            start = place.line, len(line.rstrip()) - from_end
             self.claims.append(Stated(claim, published, place, (entry.id, row), start))
 
 
 def _drop_drafts(document: Document) -> None:
-    """An entry that an earlier commit had left unfilled checked nothing there."""
-    for section, index, *_ in sorted({k[:2] for k in document.unfilled if k[1:]}, reverse=True):
+    """Drop the entries that an earlier commit left unfilled, since they checked nothing."""
+    entries = {key[:2] for key in document.unfilled if len(key) > 1}
+    for section, index in sorted(entries, reverse=True):
         del document.data[str(section)][index]
 
 
 def _cells(
     table: ClaimList, start: Place, problems: list[str]
 ) -> Iterator[tuple[Place, str, dict[str, Any], int]]:
-    """Each one's place, row and keys, and how far before its line's end it starts."""
+    """Each number's place, row id and claim keys, and its distance from the end of its line."""
     shared = table.resolved("id", "columns", "rows", "file", "header")
     columns = [column.resolved("holds", "name") for column in table.columns]
     for offset, line in enumerate(table.rows.splitlines(), 1):
@@ -184,8 +185,8 @@ def _cells(
             )
             continue
         filled = [
-            (column, own, cell[1].rstrip(), cell.endpos - cell.start(1))
-            for column, own, cell in zip(table.columns, columns, cells, strict=True)
+            (column, column_keys, cell[1].rstrip(), cell.endpos - cell.start(1))
+            for column, column_keys, cell in zip(table.columns, columns, cells, strict=True)
             if cell[1].rstrip() not in ("", "-")
         ]
         keys = {column.holds: cell for column, _, cell, _ in filled if column.holds}
@@ -197,17 +198,13 @@ def _cells(
         row = [
             re.sub(r"\s+", "_", cell) for key, cell in keys.items() if key not in ("n", "expect")
         ]
-        numbers = [each for each in filled if not each[0].holds]
-        for position, (column, own, cell, after) in enumerate(numbers):
-            name = [column.name or column.metric] if column.name or column.metric else []
-            claim = {
-                **shared,
-                **keys,
-                **own,
-                "id": ".".join([table.id, *row, *map(str, name)]),
-                "printed": cell,
-            }
+        row_id = ".".join([table.id, *row])
+        numbers = [entry for entry in filled if not entry[0].holds]
+        for position, (column, column_keys, cell, from_end) in enumerate(numbers):
+            name = column.name or column.metric
+            claim_id = f"{row_id}.{name}" if name else row_id
+            claim = {**shared, **keys, **column_keys, "id": claim_id, "printed": cell}
             if lead and table.file:
                 text = lead + " {_}" * position + " {}"
                 claim["anchor"] = {"file": table.file, "text": text, "header": table.header}
-            yield place, ".".join([table.id, *row]), claim, after
+            yield place, row_id, claim, from_end

@@ -78,7 +78,7 @@ class Claim(Shared):
     anchor: Anchor | None = None
 
     @model_validator(mode="after")
-    def _says_one_thing(self) -> Self:
+    def _check_keys(self) -> Self:
         if sum(map(bool, (self.metric, self.mean_of, self.sql, self.quantity))) != 1:
             raise ValueError("give exactly one of `metric`, `mean_of`, `sql` and `quantity`")
         ways = (self.printed or self.anchor, self.below, self.above, self.digits is not None)
@@ -87,13 +87,15 @@ class Claim(Shared):
                 "give exactly one of `printed` (or its `anchor`), `digits`, `below` and `above`"
             )
         keys = {*Quantity.model_fields, "across", "below", "above"} - {"percent"}
-        if not self.metric and (unused := self.model_fields_set & keys - self._own_keys):
+        if self.mean_of:
+            keys.remove("spread")
+        if not self.metric and (unused := self.model_fields_set & keys):
             raise ValueError(f"`{min(unused)}` goes with `metric`")
         if self.compares and (self.across or self.minus or self.over or self.n):
             raise ValueError("a comparison takes no `across`, `minus`, `over` or `n`")
         if self.sql and self.n:
             raise ValueError("SQL has no `n`; give it a second column, and print a count out of n")
-        if problem := self.clash() or self._misprint():
+        if problem := self.clash() or self._form_problem():
             raise ValueError(problem)
         return self
 
@@ -103,7 +105,7 @@ class Claim(Shared):
 
     @property
     def lone_spread(self) -> str | None:
-        """The kind of spread that it prints, where it prints nothing else."""
+        """The kind of spread, if the printed number is a spread with no mean before it."""
         return self.spread if self.parsed and self.parsed.form == "number" else None
 
     @property
@@ -112,19 +114,15 @@ class Claim(Shared):
         return [*(self.mean_of or ()), *(self.sum_of or ()), *(self.difference_of or ())]
 
     def printing(self, text: str) -> "Claim":
-        """The same claim, with this as its number. It raises ValueError if that cannot be."""
+        """A copy with `text` as its number. Raises ValueError if its keys do not fit that form."""
         fields: dict[str, Any] = {key: getattr(self, key) for key in self.model_fields_set}
         fields["printed"] = text
         claim = Claim.model_construct(**fields)
-        if problem := claim._misprint():
+        if problem := claim._form_problem():
             raise ValueError(problem)
         return claim
 
-    @property
-    def _own_keys(self) -> set[str]:
-        return {"spread"} if self.mean_of else set()
-
-    def _misprint(self) -> str | None:
+    def _form_problem(self) -> str | None:
         form = self.parsed and self.parsed.form
         if self.anchor and not form:
             return None
@@ -144,7 +142,7 @@ class Claim(Shared):
 
     @cached_property
     def written(self) -> Printed | None:
-        """As it stands in a manuscript."""
+        """The number as a manuscript has it, before `percent` rescales it."""
         return Printed.parse(self.printed) if self.printed else None
 
     @cached_property
@@ -202,15 +200,15 @@ class Heading(Shared):
     """Its cells compete for bold among themselves."""
 
 
-def _each_number(value: Any) -> Any:
+def _heading_list(value: Any) -> Any:
     if isinstance(value, str):
         raise ValueError(f"expected keys, as in {{model: {value:.30}}}, or null")
-    listed = value if isinstance(value, list) else [value]
-    return [None if each == "null" else each for each in listed]
+    headings = value if isinstance(value, list) else [value]
+    return [None if heading == "null" else heading for heading in headings]
 
 
 Headings = dict[
-    Text, Annotated[list[Heading | None], BeforeValidator(_each_number), Field(min_length=1)]
+    Text, Annotated[list[Heading | None], BeforeValidator(_heading_list), Field(min_length=1)]
 ]
 """By name, the keys of each number in a cell. None stands for someone else's."""
 
@@ -229,12 +227,12 @@ class ManuscriptTable(Spec):
     """Rows, columns and cells (`Row / Column`) that may print no number where there is one."""
 
     @model_validator(mode="after")
-    def _names_its_own(self) -> Self:
+    def _check_heading_names(self) -> Self:
         rows = self.rows or {}
-        named = [(each, [*rows, *self.columns]) for each in self.unranked or ()]
+        named = [(name, [*rows, *self.columns]) for name in self.unranked or ()]
         for side in rows, self.columns:
-            headings = (each for listed in side.values() for each in listed if each)
-            named += ((name, [*side]) for each in headings for name in each.mean_of or ())
+            headings = (heading for listed in side.values() for heading in listed if heading)
+            named += ((name, [*side]) for heading in headings for name in heading.mean_of or ())
         for name, valid in named:
             if name not in valid:
                 raise ValueError(f"no heading is named {name!r}; {suggest(name, valid)}")
@@ -250,7 +248,9 @@ class TableClaim(Shared):
 
 def _entry(value: Any) -> str:
     keys = set(value) if isinstance(value, dict) else set()
-    return "bound" if "table" in keys else "listed" if {"rows", "columns"} & keys else "claim"
+    if "table" in keys:
+        return "bound"
+    return "listed" if {"rows", "columns"} & keys else "claim"
 
 
 Entry = Annotated[

@@ -14,7 +14,7 @@ from studylock.specs.errors import InputError, Place
 from studylock.specs.folder import read_text
 
 Key = tuple[str | int, ...]
-PLACEHOLDER = "FILL_IN"  # what a draft has where it asks
+PLACEHOLDER = "FILL_IN"  # marks what a draft leaves for the user to answer
 CONFLICT = re.compile(r"^(<{7}|>{7}) ", re.MULTILINE)
 
 
@@ -55,7 +55,7 @@ class Document:
             node = parser.compose(text.removesuffix("\n") + "\n")  # or a last `|` would differ
         except MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
-            problem = ", ".join(filter(None, (error.context, error.problem)))
+            problem = ", ".join(part for part in (error.context, error.problem) if part)
             if "depth" in problem:
                 problem = f"nested deeper than the limit of {limits.SPEC_DEPTH} levels"
             raise InputError(f"{path}:{mark.line + 1}: not valid YAML: {problem}") from None
@@ -67,7 +67,7 @@ class Document:
         return document
 
     def require_filled_in(self) -> None:
-        """A draft's questions come before any other error, which may only follow from them."""
+        """Report a draft's placeholders first, since other errors may only follow from them."""
         questions = []
         for key in self.unfilled:
             place = self.places[key]
@@ -79,11 +79,11 @@ class Document:
 
     def known(self, key: Key) -> Key:
         """The parts of `key` that the file has. pydantic adds others, such as a union's tag."""
-        found: Key = ()
+        path: Key = ()
         for part in key:
-            if (*found, part) in self.places:
-                found = (*found, part)
-        return found
+            if (*path, part) in self.places:
+                path = (*path, part)
+        return path
 
     def place(self, *key: str | int) -> Place:
         return self.places[self.known(key)]
@@ -95,10 +95,16 @@ class Document:
         if len(self.places) > limits.SPEC_VALUES:
             raise InputError(f"{here}: expands past the limit of {limits.SPEC_VALUES:,} values")
         if isinstance(node, ScalarNode):
-            self.unfilled += [key] * (node.value == PLACEHOLDER and not node.style)
-            self.blank += [key] * (not node.value and not node.style)
-            self.starts[key] = node.start_mark.line + 1, node.start_mark.column + bool(node.style)
-            return str(node.value) if node.style else Plain(node.value)
+            line, column = node.start_mark.line + 1, node.start_mark.column
+            if node.style:  # quoted, or a block
+                self.starts[key] = line, column + 1
+                return str(node.value)
+            self.starts[key] = line, column
+            if node.value == PLACEHOLDER:
+                self.unfilled.append(key)
+            elif not node.value:
+                self.blank.append(key)
+            return Plain(node.value)
         if not isinstance(node, MappingNode):
             return [self._convert(item, (*key, index)) for index, item in enumerate(node.value)]
         mapping: dict[str, Any] = {}

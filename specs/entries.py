@@ -30,7 +30,7 @@ class Entry(Spec):
 
     @property
     def id(self) -> str:
-        """What records and other entries call it. A merge does not change that."""
+        """The hash by which records and other entries refer to it, which survives a merge."""
         return self.replays.hash if self.replays else self.hash
 
     def content_hash(self) -> str:
@@ -113,16 +113,14 @@ class Version(Entry):
 
     @cached_property
     def migrated(self) -> set[str]:
-        """The terms that did not exist yet."""
-        then, now = (
-            {path for path, _, _ in leaves(terms)} for terms in (self.terms, migrated(self.terms))
-        )
-        return now - then
+        """The terms that did not exist when this version was frozen, and that migration adds."""
+        frozen = {path for path, _, _ in leaves(self.terms)}
+        return {path for path, _, _ in leaves(migrated(self.terms))} - frozen
 
     def changed_since(self, last: "Version") -> list[str]:
-        """In the terms of the release that wrote this version."""
+        """The terms that differ from `last`, as the release that wrote this version saw them."""
         before = migrated(last.terms) if self.terms == migrated(self.terms) else last.terms
-        return [each.term for each in differences(before, self.terms)]
+        return [change.term for change in differences(before, self.terms)]
 
 
 class NewTerm(Spec):
@@ -160,24 +158,24 @@ class Amendment(Entry):
     """The terms that the file now leaves out, and those that it no longer does."""
 
     def in_full(self, earlier: list[Version], sealed: Iterable[str]) -> Version:
-        """Given the version of each parent, and the stages that were sealed before it."""
+        """The whole version, from its parents' versions and the stages sealed before it."""
         last, terms = earlier[0], earlier[0].terms
-        for each in self.changes:
-            terms = each.applied_to(terms)
-        hashes, changes = (
-            last.analyses | self.analyses,
-            differences(migrated(last.terms), migrated(terms)),
-        )
+        for change in self.changes:
+            terms = change.applied_to(terms)
+        hashes = last.analyses | self.analyses
         left_out = dict.fromkeys(last.defaulted, True) | self.defaulted
-        knowing: list[Version | Parent] = [*earlier, *self.parents]
+        sources: list[Version | Parent] = [*earlier, *self.parents]
+        evidence = set(sealed).union(*(source.evidence_existed for source in sources))
+        inputs = set(self.inputs_existed).union(*(version.inputs_existed for version in earlier))
         return Version(
             **self.model_dump(include={*Entry.model_fields, "number", "reason", "inputs_changed"}),
             entry="version",
-            changes=[Change(term=c.term, before=c.before, after=c.after) for c in changes],
-            evidence_existed=sorted({*sealed}.union(*(each.evidence_existed for each in knowing))),
-            inputs_existed=sorted(
-                {*self.inputs_existed}.union(*(v.inputs_existed for v in earlier))
-            ),
+            changes=[
+                Change(term=change.term, before=change.before, after=change.after)
+                for change in differences(migrated(last.terms), migrated(terms))
+            ],
+            evidence_existed=sorted(evidence),
+            inputs_existed=sorted(inputs),
             analyses={name: hashes.get(name, "") for name in terms.get("analyses") or ()},
             defaulted=[term for term, is_left_out in left_out.items() if is_left_out],
             terms=terms,

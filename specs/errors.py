@@ -24,7 +24,7 @@ class Unaccounted(InputError):
     def __init__(self, message: str, rule: str) -> None:
         super().__init__(message)
         self.rule = rule
-        """What must hold. It quotes no cell, so a finding may show it."""
+        """The broken rule. Unlike the message it quotes no data, so a finding may show it."""
 
 
 class RunError(StudylockError):
@@ -48,7 +48,7 @@ class Place:
 
 def suggest(name: str, valid: Iterable[str]) -> str:
     """Say which valid name is nearest, or list them when none is near."""
-    names = {str(each).casefold(): str(each) for each in valid}
+    names = {option.casefold(): option for option in map(str, valid)}
     if near := difflib.get_close_matches(name.casefold(), names, n=1):
         return f"did you mean {names[near[0]]!r}?"
     return f"expected one of: {some(names.values(), 20)}" if names else "none is defined"

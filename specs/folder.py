@@ -18,12 +18,12 @@ class Folder:
     root: Path | None = None
     rehearsal: bool = False
     stamps: dict[str, list[int] | None] = field(default_factory=dict, compare=False, repr=False)
-    """Each file that was asked for, as it was then. `sql` tells from this that a cache is stale."""
+    """Each file's size and times when first asked for, by which `sql` detects a stale cache."""
 
     @classmethod
     def find(cls, study: str | Path, root: Path | None = None, rehearsal: bool = False) -> "Folder":
         """The study at a path, or else the bundled study of that name."""
-        bundled = {each.name: each for each in sorted(BUNDLED.iterdir())}
+        bundled = {path.name: path for path in sorted(BUNDLED.iterdir())}
         if (Path(study) / "protocol.yaml").is_file():
             return cls(Path(study), root, rehearsal)
         if str(study) in bundled:
@@ -45,8 +45,11 @@ class Folder:
     def argument(self) -> str:
         """How to name this study on a command line."""
         words = [self.name if self.bundled else str(self.path)]
-        words += ["--root", str(self.root)] if self.root else []
-        return shlex.join(words + ["--rehearse"] * self.rehearsal)
+        if self.root:
+            words += ["--root", str(self.root)]
+        if self.rehearsal:
+            words.append("--rehearse")
+        return shlex.join(words)
 
     @property
     def scratch(self) -> Path:
@@ -54,23 +57,26 @@ class Folder:
 
     @property
     def lock(self) -> Path:
-        return self.inside(".studylock/rehearsal/" * self.rehearsal + "protocol.lock")
+        return self._output("protocol.lock")
 
     @property
     def evidence(self) -> Path:
-        return self.inside(".studylock/rehearsal/" * self.rehearsal + "evidence")
+        return self._output("evidence")
 
     @property
     def manifest(self) -> Path:
         return self.inside("manifest.json", self.evidence)
+
+    def _output(self, name: str) -> Path:
+        return self.inside(f".studylock/rehearsal/{name}" if self.rehearsal else name)
 
     def inside(self, path: str | Path, start: Path | None = None) -> Path:
         """A path from a spec. Links are followed, and it must stay in the study or the root."""
         joined = (start or self.path) / path
         if "\0" in str(path):
             raise InputError(f"{path!r} is not a path.")
-        allowed = [each.resolve() for each in (self.path, self.root) if each]
-        if not any(joined.resolve().is_relative_to(each) for each in allowed):
+        allowed = [folder.resolve() for folder in (self.path, self.root) if folder]
+        if not any(joined.resolve().is_relative_to(folder) for folder in allowed):
             raise InputError(
                 f"{path} leads outside the study folder {self.path}. "
                 "Move it inside, or allow its folder with --root DIR."
@@ -94,28 +100,25 @@ class Folder:
             )
         self.scratch.mkdir(exist_ok=True)
         (self.scratch / ".gitignore").write_text("*\n")
-        lock = FileLock(self.scratch / "writer")
         try:
-            lock.acquire(timeout=0)
+            held = FileLock(self.scratch / "writer").acquire(timeout=0)
         except Timeout:
             raise RunError(
                 f"Another studylock command is writing to {self.path}. Wait for it, or stop it."
             ) from None
-        try:
+        with held:
             for pattern in ".protocol.lock.*.tmp", "evidence/**/.*.tmp":  # a killed writer's drafts
                 for draft in self.lock.parent.glob(pattern):
                     draft.unlink()
             yield
-        finally:
-            lock.release()
 
 
 def stamp(path: Path) -> list[int] | None:
     try:
-        found = path.stat()
+        stat = path.stat()
     except OSError:
         return None
-    return [found.st_size, found.st_mtime_ns, found.st_ctime_ns, found.st_ino]
+    return [stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino]
 
 
 @contextmanager
@@ -125,7 +128,7 @@ def replacing(path: Path, durable: bool = True) -> Iterator[Path]:
     draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
     try:
         yield draft
-        if durable:  # what can be made again is not worth waiting for the disk
+        if durable:  # a file that can be rebuilt is not worth an fsync
             with draft.open("r+b") as file:
                 os.fsync(file.fileno())
         draft.replace(path)

@@ -1,4 +1,4 @@
-"""Hashes of canonical content, and the one order of ids."""
+"""Hashes of canonical content, and the natural order of ids."""
 
 import hashlib
 import json

@@ -38,24 +38,24 @@ class Ancestry:
         self.positions: dict[str, int] = {}
         self.parents: list[list[int]] = []
         self._bits: list[int] = []
-        for at, entry in enumerate(entries):
-            # What a damaged lock does not have is for the protocol gate to report.
-            named = [self.positions.get(each, at - 1) for each in named_parents(entry)]
-            self.parents.append([each for each in named or [at - 1] if each >= 0])
-            self._bits.append(1 << at)
-            for parent in self.parents[at]:
-                self._bits[at] |= self._bits[parent]
-            self.positions.setdefault(entry.id, at)
+        for index, entry in enumerate(entries):
+            # The protocol gate reports missing parents, so here the entry before stands in.
+            named = [self.positions.get(name, index - 1) for name in named_parents(entry)]
+            self.parents.append([parent for parent in named or [index - 1] if parent >= 0])
+            self._bits.append(1 << index)
+            for parent in self.parents[index]:
+                self._bits[index] |= self._bits[parent]
+            self.positions.setdefault(entry.id, index)
 
-    def leading_to(self, at: int) -> list[int]:
-        """With that entry itself."""
-        return [each for each, bit in enumerate(f"{self._bits[at]:b}"[::-1]) if bit == "1"]
+    def leading_to(self, index: int) -> list[int]:
+        """The positions of an entry's ancestors, and its own."""
+        return [i for i, bit in enumerate(f"{self._bits[index]:b}"[::-1]) if bit == "1"]
 
 
 def named_parents(entry: AnyEntry) -> list[str]:
-    """With none, it follows the entry before it."""
+    """The ids that an entry gives as its parents. With none, it follows the entry before it."""
     if isinstance(entry, Amendment):
-        return [each.entry for each in entry.parents]
+        return [parent.entry for parent in entry.parents]
     return [entry.replays.previous] if entry.replays else []
 
 
@@ -86,111 +86,112 @@ class Lock(Spec):
 
     @cached_property
     def versions(self) -> list[Version]:
-        """Each with all of its terms, however it is stored."""
-        every = zip(self.entries, self._in_force, strict=True)
-        return [version for entry, version in every if version and not isinstance(entry, Seal)]
+        """Every version in full, including those stored as amendments."""
+        pairs = zip(self.entries, self._in_force, strict=True)
+        return [version for entry, version in pairs if version and not isinstance(entry, Seal)]
 
     @cached_property
     def _in_force(self) -> list[Version | None]:
-        """At each entry."""
-        found: list[Version | None] = []
-        for at, entry in enumerate(self.entries):
-            earlier = [v for parent in self.ancestry.parents[at] if (v := found[parent])]
+        """The version in force at each entry."""
+        in_force: list[Version | None] = []
+        for index, entry in enumerate(self.entries):
+            parents = self.ancestry.parents[index]
+            earlier = [version for parent in parents if (version := in_force[parent])]
             if isinstance(entry, Amendment) and earlier and entry.hash not in self._in_full:
-                before = (self.entries[each] for each in self.ancestry.leading_to(at))
-                sealed = (each.stage for each in before if isinstance(each, Seal))
+                ancestors = (self.entries[i] for i in self.ancestry.leading_to(index))
+                sealed = (seal.stage for seal in ancestors if isinstance(seal, Seal))
                 self._in_full[entry.hash] = entry.in_full(earlier, sealed)
-            own = entry if isinstance(entry, Version) else self._in_full.get(entry.hash)
-            found.append(own or next(iter(earlier), None))
-        return found
+            version = entry if isinstance(entry, Version) else self._in_full.get(entry.hash)
+            in_force.append(version or next(iter(earlier), None))
+        return in_force
 
     def version_at(self, entry: str) -> Version | None:
-        at = self.ancestry.positions.get(entry)
-        return None if at is None else self._in_force[at]
+        index = self.ancestry.positions.get(entry)
+        return None if index is None else self._in_force[index]
 
     @cached_property
     def seals(self) -> dict[str, Seal]:
         """By fingerprint. Where two branches sealed one stage, the first to be merged counts."""
-        found: dict[str, Seal] = {}
+        seals: dict[str, Seal] = {}
         for entry in self.entries:
             if isinstance(entry, Seal):
-                found.setdefault(entry.fingerprint, entry)
-        return found
+                seals.setdefault(entry.fingerprint, entry)
+        return seals
 
     def until(self, entry: str) -> "Lock":
         """The lock as the author of an entry left it, or an empty one if it has no such entry."""
-        at = self.ancestry.positions.get(entry)
-        kept = [] if at is None else self.ancestry.leading_to(at)
+        index = self.ancestry.positions.get(entry)
+        kept = [] if index is None else self.ancestry.leading_to(index)
         then = Lock.model_construct(format=self.format, entries=[self.entries[i] for i in kept])
         then._in_full = self._in_full
         return then
 
     def extends(self, other: "Lock") -> bool:
-        return [each.hash for each in self.entries[: len(other.entries)]] == [
-            each.hash for each in other.entries
-        ]
+        prefix = self.entries[: len(other.entries)]
+        return [entry.hash for entry in prefix] == [entry.hash for entry in other.entries]
 
     @cached_property
     def steps(self) -> list[Step]:
-        return [step for at in range(len(self.entries)) for step in self.steps_to(at)]
+        return [step for index in range(len(self.entries)) for step in self._steps_to(index)]
 
-    def steps_to(self, at: int) -> Iterator[Step]:
-        """None for a seal or the first version, one for an amendment, and more for a merge."""
-        entry = self.entries[at]
+    def _steps_to(self, index: int) -> Iterator[Step]:
+        """No step for a seal or the first version, one for an amendment, and more for a merge."""
+        entry = self.entries[index]
         if isinstance(entry, Seal):
             return
-        stated: Sequence[Parent | Version] = (
+        records: Sequence[Parent | Version] = (
             entry.parents if isinstance(entry, Amendment) else [entry]
         )
-        for parent, said in zip(self.ancestry.parents[at], stated, strict=False):
+        for parent, record in zip(self.ancestry.parents[index], records, strict=False):
             before = self.until(self.entries[parent].id)
             if before.versions:
                 known = before.evidence_named() if isinstance(entry, Amendment) else set()
-                seen = known | {*said.evidence_existed}
-                yield Step(before, self.until(entry.id), seen, said.evidence_hashes)
+                seen = known | {*record.evidence_existed}
+                yield Step(before, self.until(entry.id), seen, record.evidence_hashes)
 
     def evidence_named(self) -> set[str]:
         """The stages that the entries show to have recorded something."""
         listed = self.versions[-1].evidence_existed if self.versions else []
-        return {*listed, *(each.stage for each in self.seals.values())}
+        return {*listed, *(seal.stage for seal in self.seals.values())}
 
     def knows(self, stage: str, since: str) -> bool:
-        """Whether each version on some way from that entry to the last one names the stage."""
+        """Whether every version names the stage, on some path from `since` to the last entry."""
         start = self.ancestry.positions[since]
-        knowing = {start}
-        for at in range(start + 1, len(self.entries)):
-            parents = self.ancestry.parents[at]
-            if isinstance(self.entries[at], Seal):
-                knowing |= {at} if knowing.intersection(parents) else set()
-            elif any(p in knowing and stage in seen for p, seen in self._seen_by[at].items()):
-                knowing.add(at)
-        return len(self.entries) - 1 in knowing
+        reached = {start}
+        for index in range(start + 1, len(self.entries)):
+            if isinstance(self.entries[index], Seal):
+                parents = self.ancestry.parents[index]
+            else:
+                parents = [parent for parent, seen in self._seen_by[index].items() if stage in seen]
+            if reached.intersection(parents):
+                reached.add(index)
+        return len(self.entries) - 1 in reached
 
     @cached_property
-    def _seen_by(self) -> dict[int, dict[int, set[str]]]:
-        """For each version, the evidence that it admits to after each of its parents."""
-        position = self.ancestry.positions
-        found: dict[int, dict[int, set[str]]] = {at: {} for at in range(len(self.entries))}
+    def _seen_by(self) -> list[dict[int, set[str]]]:
+        """For each entry, by its parent's position, the evidence that it says existed."""
+        positions = self.ancestry.positions
+        seen: list[dict[int, set[str]]] = [{} for _ in self.entries]
         for step in self.steps:
-            child, parent = (position[str(each.head)] for each in (step.after, step.before))
-            found[child][parent] = step.evidence_existed
-        return found
+            child, parent = positions[str(step.after.head)], positions[str(step.before.head)]
+            seen[child][parent] = step.evidence_existed
+        return seen
 
     def disputed(self, sides: list[str], terms: Terms) -> list[str]:
-        """Where terms are not just what each of these entries' branches made of them."""
-        first, *others = (self.until(each) for each in sides)
-        found = set[str]()
+        """The terms that differ from a three-way merge of the branches that end at `sides`."""
+        first, *others = (self.until(side) for side in sides)
+        disputed = set[str]()
         for other in others:
-            ours = {each.id for each in first.versions}
-            shared = [each for each in other.versions if each.id in ours]
+            first_ids = {version.id for version in first.versions}
+            shared = [version for version in other.versions if version.id in first_ids]
             if not shared:
                 return sorted(terms)
-            base, a, b = (
-                migrated(each[-1].terms) for each in (shared, first.versions, other.versions)
-            )
-            for merged in patched(a, differences(base, b)), patched(b, differences(base, a)):
-                found.update(each.term for each in differences(merged, terms))
-        return sorted(found)
+            base = migrated(shared[-1].terms)
+            left, right = migrated(first.versions[-1].terms), migrated(other.versions[-1].terms)
+            for start, end in (left, right), (right, left):
+                merged = patched(start, differences(base, end))
+                disputed.update(change.term for change in differences(merged, terms))
+        return sorted(disputed)
 
     def append(self, model: type[AnyEntry], **content: Any) -> None:
         self._link(model(at=now(), previous=None, hash="", **content))

@@ -25,6 +25,6 @@ def migrated(frozen: Terms) -> Terms:
 
 
 def _mappings(section: object) -> list[Terms]:
-    """A damaged lock is for validation to refuse."""
+    """The mappings in a section. Anything else is damage, which validation reports later."""
     parts = section.values() if isinstance(section, dict) else ()
-    return [each for each in parts if isinstance(each, dict)]
+    return [part for part in parts if isinstance(part, dict)]

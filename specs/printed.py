@@ -83,7 +83,7 @@ class PrintedNumber:
 
     @property
     def scale(self) -> int:
-        return SCALES.get(self.unit, -2 * self.percent)
+        return SCALES.get(self.unit, -2 if self.percent else 0)
 
     @property
     def value(self) -> Decimal:
@@ -91,7 +91,7 @@ class PrintedNumber:
 
     @property
     def step(self) -> Decimal:
-        """The worth of the last digit that counts."""
+        """The place value of the last significant digit."""
         exponent = int(self.shown.as_tuple().exponent)
         if self.shown:
             exponent = max(exponent, self.shown.adjusted() - SIGNIFICANT_DIGITS + 1)
@@ -103,7 +103,7 @@ class PrintedNumber:
         if rounding == "nearest" or len(self.shown.as_tuple().digits) > SIGNIFICANT_DIGITS:
             return value - step / 2, value + step / 2
         almost = step * (1 - Decimal("1e-20"))
-        return value - almost * (value <= 0), value + almost * (value >= 0)
+        return (value - almost if value <= 0 else value), (value + almost if value >= 0 else value)
 
     def bounds(self, rounding: Rounding = "nearest") -> tuple[float, float]:
         """The span, as the outermost doubles that lie in it."""
@@ -129,11 +129,12 @@ class PrintedNumber:
             return "undefined"
         places = max(0, -int(self.shown.as_tuple().exponent))
         scaled = value * 10**-self.scale
-        places += extra * bool(places or scaled % 1)
+        if places or scaled % 1:
+            places += extra
         digits = f"{scaled:z,.{places}f}"
         if self.shown and self.shown.adjusted() < -4:  # as a p-value is
             digits = f"{scaled:.{len(self.shown.as_tuple().digits) - 1 + extra}e}"
-        return digits + " " * self.unit.isalpha() + self.unit
+        return f"{digits} {self.unit}" if self.unit.isalpha() else digits + self.unit
 
 
 @dataclass(frozen=True)
@@ -147,15 +148,15 @@ class Printed:
     def parse(cls, text: str) -> "Printed":
         spaced = re.sub(r"[^\S\u2009]+", " ", text.strip())
         for form, pattern in FORMS.items():
-            if found := re.fullmatch(pattern, spaced, re.IGNORECASE):
-                parts = found.groups("")
-                numbers = [_number(*parts[at : at + 4]) for at in range(0, len(parts), 4)]
-                unit = next((each.unit for each in numbers if each.unit), "")
-                if form == "ratio" and (unit or any(each.step != 1 for each in numbers)):
+            if match := re.fullmatch(pattern, spaced, re.IGNORECASE):
+                parts = match.groups("")
+                numbers = [_number(*parts[i : i + 4]) for i in range(0, len(parts), 4)]
+                unit = next((number.unit for number in numbers if number.unit), "")
+                if form == "ratio" and (unit or any(number.step != 1 for number in numbers)):
                     break
                 sign = re.sub(r"[^<>=≤≥⩽⩾]", "", spaced[:2])
-                alike = tuple(replace(each, unit=each.unit or unit) for each in numbers)
-                return cls(form, alike, RELATIONS.get(sign, sign))  # type: ignore[arg-type]
+                with_units = tuple(replace(number, unit=number.unit or unit) for number in numbers)
+                return cls(form, with_units, RELATIONS.get(sign, sign))  # type: ignore[arg-type]
         raise ValueError(
             f"cannot read {text!r:.60} as a printed number. Examples: 0.8900, 94.2%, 5,400, "
             "882/900, 0.89 [0.85, 0.93], 0.29 to 0.30, 98.0 ± 0.2, < 0.001"
@@ -169,25 +170,25 @@ class Printed:
             return None
 
     def in_percent(self) -> "Printed":
-        return replace(self, numbers=tuple(replace(each, percent=True) for each in self.numbers))
+        numbers = tuple(replace(number, percent=True) for number in self.numbers)
+        return replace(self, numbers=numbers)
 
     def bounds(self, rounding: Rounding) -> list[tuple[float, float]]:
         """The lowest and the highest value that each number stands for."""
         if self.form != "bound":
-            return [each.bounds(rounding) for each in self.numbers]
+            return [number.bounds(rounding) for number in self.numbers]
         limit = float(self.numbers[0].value)
-        ends = {"<": -math.inf, "≤": -math.inf, ">": math.inf, "≥": math.inf}
-        far = ends[self.relation]
+        far = -math.inf if self.relation in "<≤" else math.inf
         near = math.nextafter(limit, far) if self.relation in "<>" else limit
         return [(min(near, far), max(near, far))]
 
     def says_the_same(self, other: "Printed") -> bool:
-        """However it is spelt. A gain of 2% is not one of 2 points."""
-        ours, theirs = (
-            [(n.value, n.step, n.unit if n.unit in SCALES else "") for n in each.numbers]
-            for each in (self, other)
+        """Whether both mean the same, however spelt. A gain of 2% is not one of 2 points."""
+        left, right = (
+            [(num.value, num.step, num.unit if num.unit in SCALES else "") for num in numbers]
+            for numbers in (self.numbers, other.numbers)
         )
-        return (self.form, self.relation) == (other.form, other.relation) and ours == theirs
+        return (self.form, self.relation, left) == (other.form, other.relation, right)
 
     def like(self, values: list[float | None], extra: int = 0) -> str:
         texts = [
@@ -200,7 +201,7 @@ class Printed:
 
 
 def settled(value: float) -> float:
-    """To 15 digits, which undoes binary noise at a half."""
+    """Round to 15 digits, so that binary noise cannot tip a value that lies on a half."""
     return float(f"{value:.15g}")
 
 

@@ -51,7 +51,7 @@ class StatedInterval(Spec):
     """By default, the protocol's."""
 
     @model_validator(mode="after")
-    def _drawn(self) -> Self:
+    def _check_draws(self) -> Self:
         if (self.method == "percentile") != bool(self.draws):
             raise ValueError("`draws` goes with `method: percentile`, which needs it")
         return self
@@ -81,7 +81,7 @@ class Quantity(Selector):
     interval: Annotated[StatedInterval, BeforeValidator(_method)] | None = None
 
     def clash(self) -> str | None:
-        """Keys that do not go together. A table's cell has them all only once it is spread out."""
+        """Why the keys conflict, if they do. No validator: a table's cell gets its keys late."""
         tested = self.metric == "p_value"
         if self.minus and self.over:
             return "give either `minus` or `over`"
@@ -91,8 +91,6 @@ class Quantity(Selector):
             return "a p_value needs `minus` and `test`"
         if not tested and (self.test or self.of or self.adjusted):
             return "`test`, `of` and `adjusted` go with `metric: p_value`"
-        return "a p_value has no interval and no spread" if tested and self.varies else None
-
-    @property
-    def varies(self) -> bool:
-        return bool(self.spread or self.interval)
+        if tested and (self.spread or self.interval):
+            return "a p_value has no interval and no spread"
+        return None

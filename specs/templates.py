@@ -13,10 +13,10 @@ SLOT = re.compile(r"\{\{|\}\}|\{([^{}]*)\}|[{}]")
 
 
 def _slotted(text: str) -> str:
-    found = list(SLOT.finditer(text))
-    if any(each[0] in ("{", "}") for each in found):
+    slots = list(SLOT.finditer(text))
+    if any(slot[0] in ("{", "}") for slot in slots):
         raise ValueError("a brace stands alone; write {{ and }} for braces that are text")
-    if not any(each[1] for each in found):
+    if not any(slot[1] for slot in slots):
         raise ValueError("it names no input, as {text} would, so every unit would look alike")
     return text
 
@@ -35,11 +35,11 @@ class Template(Spec):
 
     @property
     def names(self) -> list[str]:
-        found = (each[1] for each in SLOT.finditer(self.template) if each[1] is not None)
-        return list(dict.fromkeys(found))
+        names = (slot[1] for slot in SLOT.finditer(self.template) if slot[1] is not None)
+        return list(dict.fromkeys(names))
 
     def filled(self, inputs: Mapping[str, object]) -> str:
         """In one pass, so that a cell's own braces stay text."""
         return SLOT.sub(
-            lambda found: found[0][0] if found[1] is None else str(inputs[found[1]]), self.template
+            lambda slot: slot[0][0] if slot[1] is None else str(inputs[slot[1]]), self.template
         )

@@ -38,16 +38,16 @@ def merge(base: Terms, patch: Terms) -> Terms:
 
 
 def with_value(terms: Terms, keys: Keys, value: Any) -> Terms:
-    """A copy with one term set, or with ABSENT taken out."""
+    """A copy with one term set, or removed if `value` is ABSENT."""
     key, inner = keys[0], terms.get(keys[0])
     if keys[1:] and (isinstance(inner, dict) or value is not ABSENT):
         value = with_value(inner if isinstance(inner, dict) else {}, keys[1:], value)
-    return {name: each for name, each in (terms | {key: value}).items() if each is not ABSENT}
+    return {name: term for name, term in (terms | {key: value}).items() if term is not ABSENT}
 
 
 def patched(terms: Terms, changes: Iterable[Difference]) -> Terms:
-    for each in changes:
-        terms = with_value(terms, each.keys, ABSENT if each.removed else each.after)
+    for change in changes:
+        terms = with_value(terms, change.keys, ABSENT if change.removed else change.after)
     return terms
 
 
