@@ -1,21 +1,20 @@
 """A claim for each number in a cell, from the keys of its table, its row and its column."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from studylock.checks.manuscripts.documents import Spot
 from studylock.checks.manuscripts.headings import Axis, Line
 from studylock.checks.manuscripts.layout import Slot
-from studylock.specs.claims import Heading, TableClaim
+from studylock.specs.claims import TableClaim
 from studylock.specs.printed import FORMS, Printed
 
 Keys = dict[str, Any]
 UNIT = re.compile(r"[(\[,]\s*(?:in )?(%|ms|s|pp)\s*[↑↓]?\s*[)\]]|(%)\s*[↑↓]?$")
 SIZE = re.compile(r"\(\s*n\s*=\s*([0-9][0-9,\u2009 ]{0,40})\)", re.IGNORECASE)
-FALLS = ("↓", "▼", "▽", "⇓")
-OF_A_MEAN = ("mean_of", "percent", "spread", "status", "expect", "note")
+DOWN_ARROWS = ("↓", "▼", "▽", "⇓")
+MEAN_KEYS = ("mean_of", "percent", "spread", "status", "expect", "note")
 
 
 class Unreadable(ValueError):
@@ -28,49 +27,50 @@ class Conflict(ValueError):
 
 @dataclass(frozen=True)
 class Piece:
+    """One of the numbers in a cell."""
+
     spot: Spot
     position: int
-    """In its headings' lists of keys."""
+    """Its index in its headings' lists of keys."""
     is_spread: bool = False
 
 
 def pieces(slot: Slot, expected: int, has_spread: bool) -> list[Piece]:
-    """The numbers of a cell whose headings give so many sets of keys."""
-    box, found = slot.box, slot.box.numbers
-    headings = " ".join(each.text for each in (*slot.beside, *slot.over)).casefold()
-    if not found or any(word.casefold() not in headings for word in box.words):
+    """The numbers of a cell whose headings give `expected` sets of keys."""
+    box, spots = slot.box, slot.box.numbers
+    headings = " ".join(heading.text for heading in (*slot.beside, *slot.over)).casefold()
+    if not spots or any(word.casefold() not in headings for word in box.words):
         raise Unreadable(f"{box.text!r:.60}, whose words nothing checks; for no number, put a dash")
-    if len(found) < expected:  # as in 78 / 85, which is no count out of n here
-        found = box.read_as(("interval", "spread", "bound", "number"))
-    parsed = [Printed.reads(each.text) for each in found]
-    if None in parsed:
-        raise Unreadable(
-            f"{found[parsed.index(None)].text!r:.60}, which is no number that can be read"
-        )
-    forms = sorted(each.form for each in parsed if each)
-    seen = Spot(box.reading, box.span).seen
-    if expected == 1 and forms == ["number", "ratio"]:
-        return [Piece(each, 0) for each in found]
+    if len(spots) < expected:  # as in 78 / 85, which is no count out of n here
+        spots = box.read_as(("interval", "spread", "bound", "number"))
+    forms = []
+    for spot in spots:
+        if not (printed := Printed.reads(spot.text)):
+            raise Unreadable(f"{spot.text!r:.60}, which is no number that can be read")
+        forms.append(printed.form)
+    seen = box.seen
+    if expected == 1 and sorted(forms) == ["number", "ratio"]:
+        return [Piece(spot, 0) for spot in spots]
     if expected == 1 and forms == ["number", "number"] and has_spread and "/" not in seen:
-        return [Piece(found[0], 0), Piece(found[1], 0, True)]
-    if len(found) == expected or (len(found) < expected and "/" not in seen):
-        return [Piece(each, position) for position, each in enumerate(found)]
-    positions = [seen.count("/", 0, each.span.start - box.span.start) for each in found]
-    if seen.count("/") + 1 == expected and len(set(positions)) == len(found):  # as in – / 0.85
-        return [Piece(*each) for each in zip(found, positions, strict=True)]
+        return [Piece(spots[0], 0), Piece(spots[1], 0, is_spread=True)]
+    if len(spots) == expected or (len(spots) < expected and "/" not in seen):
+        return [Piece(spot, position) for position, spot in enumerate(spots)]
+    positions = [seen.count("/", 0, spot.span.start - box.span.start) for spot in spots]
+    if seen.count("/") + 1 == expected and len(set(positions)) == len(spots):  # as in – / 0.85
+        return list(map(Piece, spots, positions))
     raise Unreadable(
-        f"{len(found)} in {box.text!r:.60}; give its heading a list of keys, "
+        f"{len(spots)} in {box.text!r:.60}; give its heading a list of keys, "
         "or `spread: sd` if the second is the spread"
     )
 
 
-def keys_of(side: Axis, line: Line, position: int) -> Keys | None:
-    """An inner heading overrules an outer one. None is for someone else's number."""
-    said: list[Heading | None] = side.said(line, position)
+def keys_of(axis: Axis, line: Line, position: int) -> Keys | None:
+    """A row's or a column's keys, inner headings winning. None for someone else's number."""
+    headings = axis.said(line, position)
     keys: Keys = {}
-    for each in filter(None, said):
-        keys = _merged(keys, each.resolved("bold"))
-    return None if line.theirs or None in said else keys
+    for heading in filter(None, headings):
+        keys = _merged(keys, heading.resolved("bold"))
+    return None if line.theirs or None in headings else keys
 
 
 def _merged(first: Keys, second: Keys) -> Keys:
@@ -78,45 +78,44 @@ def _merged(first: Keys, second: Keys) -> Keys:
     return first | second | ({"where": where} if where else {})
 
 
-def _values(keys: Keys) -> Iterator[tuple[str, Any]]:
-    yield from ((f"where.{name}", value) for name, value in keys.get("where", {}).items())
-    yield from (each for each in keys.items() if each[0] not in ("where", "note"))
+def _flattened(keys: Keys) -> Keys:
+    where = {f"where.{name}": value for name, value in keys.get("where", {}).items()}
+    return where | {name: value for name, value in keys.items() if name not in ("where", "note")}
 
 
-def _require_no_conflict(row: Keys, column: Keys) -> None:
-    given = dict(_values(row))
-    for name, value in _values(column):
-        if given.get(name, value) != value:
+def _cell_keys(row: Keys, column: Keys) -> Keys:
+    from_row = _flattened(row)
+    for name, value in _flattened(column).items():
+        if from_row.get(name, value) != value:
             raise Conflict(name)
+    return _merged(row, column)
 
 
 def claim_of_gap(table: TableClaim, row: Keys, column: Keys) -> Keys:
-    """It asks for the number that the cell would have."""
-    _require_no_conflict(row, column)
-    keys = _merged(table.resolved("id", "table"), _merged(row, column))
-    wanted = OF_A_MEAN if "mean_of" in keys else keys.keys() - {"interval", "n"}
-    return {name: keys[name] for name in keys if name in wanted and name != "spread"} | {
-        "digits": 4
-    }
+    """The keys that ask for the number that an empty cell would have."""
+    keys = _merged(table.resolved("id", "table"), _cell_keys(row, column))
+    wanted = MEAN_KEYS if "mean_of" in keys else keys.keys() - {"interval", "n"}
+    kept = {name: value for name, value in keys.items() if name in wanted and name != "spread"}
+    return kept | {"digits": 4}
 
 
 def claim_of(table: TableClaim, slot: Slot, piece: Piece, row: Keys, column: Keys) -> Keys:
-    _require_no_conflict(row, column)
-    own, shared = _merged(row, column), table.resolved("id", "table")
+    cell_keys, table_keys = _cell_keys(row, column), table.resolved("id", "table")
     text, headings = piece.spot.text, [box.text for box in (*slot.beside, *slot.over)]
     before = slot.box.reading.page.text[slot.box.span.start : piece.spot.span.start]
-    text = "-" * (before.rstrip().endswith(FALLS) and text[0] not in "-−–+") + text
+    if before.rstrip().endswith(DOWN_ARROWS) and text[0] not in "-−–+":
+        text = f"-{text}"
     printed = Printed.parse(text)
     # The table's own `spread` is for the cells that have one.
     if printed.form != "spread" and not piece.is_spread:
-        shared.pop("spread", None)
+        table_keys.pop("spread", None)
         if piece.spot is slot.box.numbers[0] and len(slot.box.numbers) == 2:
-            own.pop("spread", None)
-    keys = _merged(shared, own)
-    sizes = [found[1] for each in headings if (found := SIZE.search(each))]
+            cell_keys.pop("spread", None)
+    keys = _merged(table_keys, cell_keys)
+    sizes = [match[1] for match in map(SIZE.search, headings) if match]
     if sizes and not ({"n", "across", "minus", "over"} & keys.keys()):
-        keys["n"] = min(int(re.sub(r"\D", "", each)) for each in sizes)
-    units = [found[1] or found[2] for each in headings if (found := UNIT.search(each))]
+        keys["n"] = min(int(re.sub(r"\D", "", size)) for size in sizes)
+    units = [match[1] or match[2] for match in map(UNIT.search, headings) if match]
     if units and not printed.numbers[0].unit and printed.form != "ratio":
         if units[-1] in ("%", "pp"):
             keys.setdefault("percent", True)
@@ -127,5 +126,5 @@ def claim_of(table: TableClaim, slot: Slot, piece: Piece, row: Keys, column: Key
     if printed.form == "ratio":
         keys.pop("percent", None)
     if "mean_of" in keys:
-        keys = {name: value for name, value in keys.items() if name in OF_A_MEAN}
+        keys = {name: value for name, value in keys.items() if name in MEAN_KEYS}
     return keys | {"printed": text}

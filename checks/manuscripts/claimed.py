@@ -13,7 +13,8 @@ from studylock.specs.claim_files import ClaimSet, Stated
 
 def tables_in(reading: Reading, path: Path) -> list[Grid]:
     extents = reading.page.extents[path]
-    return [t for t in reading.page.tables if t.rows and any(t.cells.start in e for e in extents)]
+    tables = (table for table in reading.page.tables if table.rows)
+    return [table for table in tables if any(table.cells.start in extent for extent in extents)]
 
 
 class Manuscripts:
@@ -24,21 +25,21 @@ class Manuscripts:
 
     @cached_property
     def tables(self) -> list[BoundTable]:
-        """A file that two documents include gives one for each."""
-        return [
-            BoundTable(each, reading, tables_in(reading, path))
-            for each in self.written.tables
-            for path in [self.documents.named(each.claim.table.file, each.place("table", "file"))]
-            for reading in self.documents.reading(path)
-        ]
+        """A table in a file that two documents include is bound once for each."""
+        tables = []
+        for stated in self.written.tables:
+            path = self.documents.named(stated.claim.table.file, stated.place("table", "file"))
+            for reading in self.documents.reading(path):
+                tables.append(BoundTable(stated, reading, tables_in(reading, path)))
+        return tables
 
     @cached_property
     def claims(self) -> ClaimSet:
-        """Without those whose numbers were not found. Each of these has left a misfit."""
-        found, lost = list[Stated](), set[str]()
+        """The claims whose numbers were found. `misfits` accounts for the rest."""
+        kept, lost = list[Stated](), set[str]()
         for stated in self.written.claims:
-            if filled := self._filled(stated):
-                found.append(filled)
+            if filled := self._with_printed(stated):
+                kept.append(filled)
             else:
                 lost.add(stated.claim.id)
         cells: dict[tuple[int, str], Stated] = {}
@@ -46,63 +47,65 @@ class Manuscripts:
             for stated, spot in table.claims(self.written.names):
                 cells.setdefault((id(table.stated), stated.claim.id), stated)
                 self._spots.setdefault(stated.claim.id, []).append(spot)
-        found += cells.values()
-        broken = tuple(f"{each.stated.claim.id}." for each in self.tables if each.misfits)
-        known = {each.claim.id for each in found}
-        while stranded := {
-            each.claim.id
-            for each in found
-            for name in each.claim.operands
+        kept += cells.values()
+        broken = tuple(f"{table.stated.claim.id}." for table in self.tables if table.misfits)
+        known = {stated.claim.id for stated in kept}
+        while stranded := {  # claims computed from a number that was not found
+            stated.claim.id
+            for stated in kept
+            for name in stated.claim.operands
             if name in lost or (name not in known and name.startswith(broken))
         }:
-            found, lost = [each for each in found if each.claim.id not in stranded], lost | stranded
-        claims = replace(self.written, claims=found)
+            kept = [stated for stated in kept if stated.claim.id not in stranded]
+            lost |= stranded
+        claims = replace(self.written, claims=kept)
         claims.require_coherent()
         return claims
 
     @property
     def misfits(self) -> list[Misfit]:
-        assert self.claims
-        return list(dict.fromkeys(self._misfits + [m for t in self.tables for m in t.misfits]))
+        assert self.claims  # looking for their numbers fills `_misfits`
+        in_tables = [misfit for table in self.tables for misfit in table.misfits]
+        return list(dict.fromkeys(self._misfits + in_tables))
 
     @cached_property
     def theirs(self) -> list[TableNumber]:
         """The numbers in bound tables that nothing checks."""
         checked = {spot for stated in self.claims.claims for spot in self.spots(stated)}
-        found = (e for table in self.tables for e in table.entries if e.keys is None)
-        return list({each.id: each for each in found if each.spot not in checked}.values())
+        keyless = (entry for table in self.tables for entry in table.entries if entry.keys is None)
+        return list({entry.id: entry for entry in keyless if entry.spot not in checked}.values())
 
     @cached_property
     def named_readings(self) -> dict[Reading, list[str]]:
         """Every document that the claims name, with the phrases that are ignored in it."""
-        found: dict[Reading, list[str]] = {}
+        ignored: dict[Reading, list[str]] = {}
         for manuscript, place in self.written.manuscripts:
             for reading in self.documents.reading(self.documents.named(manuscript.path, place)):
-                found.setdefault(reading, []).extend(manuscript.ignore or [])
-        anchored = (each for stated in self.written.claims for each, _ in self._readings(stated))
-        for reading in (*anchored, *(each.reading for each in self.tables)):
-            found.setdefault(reading, [])
-        return found
+                ignored.setdefault(reading, []).extend(manuscript.ignore or [])
+        anchored = (reading for stated in self.written.claims for reading, _ in self._read(stated))
+        for reading in (*anchored, *(table.reading for table in self.tables)):
+            ignored.setdefault(reading, [])
+        return ignored
 
-    def _readings(self, stated: Stated) -> list[tuple[Reading, Path]]:
+    def _read(self, stated: Stated) -> list[tuple[Reading, Path]]:
         if not stated.claim.anchor:
             return []
         path = self.documents.named(stated.claim.anchor.file, stated.place)
-        return [(each, path) for each in self.documents.reading(path)]
+        return [(reading, path) for reading in self.documents.reading(path)]
 
     def spots(self, stated: Stated) -> list[Spot]:
-        claim = stated.claim
+        claim, anchor = stated.claim, stated.claim.anchor
         if claim.id not in self._spots:
-            found = [at_anchor(self.documents, *each, claim) for each in self._readings(stated)]
-            if claim.anchor and not all(found):
-                form, where = claim.written.form if claim.written else "number", claim.anchor
-                nothing = f"no {form} at {where.text!r} in {where.file}"
+            by_document = [at_anchor(self.documents, *pair, claim) for pair in self._read(stated)]
+            if anchor and not all(by_document):
+                form = claim.written.form if claim.written else "number"
+                nothing = f"no {form} at {anchor.text!r} in {anchor.file}"
                 expected = claim.printed or "a number"
                 self._misfits.append(Misfit(claim.id, expected, nothing, stated.place))
-            self._spots[claim.id] = [spot for each in found for spot in each]
+            self._spots[claim.id] = [spot for spots in by_document for spot in spots]
         return self._spots[claim.id]
 
-    def _filled(self, stated: Stated) -> Stated | None:
+    def _with_printed(self, stated: Stated) -> Stated | None:
         if stated.claim.printed or not stated.claim.anchor:
             return stated
         if not (spots := self.spots(stated)):

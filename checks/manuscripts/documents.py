@@ -18,11 +18,12 @@ from studylock.specs.printed import LEVEL
 
 LATEX = (".tex", ".ltx")
 MAIN = re.compile(r"^[^%\n]*\\documentclass(?![^{]*\{(?:subfiles|standalone)\})", re.MULTILINE)
-Read = Callable[[Path], str | None]
 
 
 @dataclass(eq=False)
 class Reading:
+    """A parsed document, and the positions in its text that claims account for."""
+
     page: Page
     phrase: Callable[[str], Page]
     """Sets a phrase with the document's macros."""
@@ -38,7 +39,7 @@ class Reading:
 
 @dataclass(frozen=True)
 class Spot:
-    """Where a number stands."""
+    """The span of a number in a document's text."""
 
     reading: Reading
     span: range
@@ -53,7 +54,8 @@ class Spot:
 
     @property
     def first_digit(self) -> int:
-        return self.span.start + (found.start() if (found := re.search(r"\d", self.seen)) else 0)
+        digit = re.search(r"\d", self.seen)
+        return self.span.start + (digit.start() if digit else 0)
 
     @property
     def place(self) -> Place:
@@ -65,15 +67,15 @@ class Spot:
 
     @property
     def companion(self) -> range:
-        """Any digits right after it that say more of the same number."""
-        found = COMPANION.match(self.reading.page.text, self.span.stop)
-        return range(*found.span()) if found else range(0)
+        """The span of any spread, count or interval that directly follows the number."""
+        match = COMPANION.match(self.reading.page.text, self.span.stop)
+        return range(*match.span()) if match else range(0)
 
     @property
     def level(self) -> float | None:
-        """In percent, where it is an interval that prints one."""
-        said = re.search(LEVEL, self.seen, re.IGNORECASE)
-        return float(said[0].partition("%")[0]) if said and "%" in said[0] else None
+        """The confidence level in percent, if the text gives one."""
+        match = re.search(LEVEL, self.seen, re.IGNORECASE)
+        return float(match[0].partition("%")[0]) if match and "%" in match[0] else None
 
     def claim(self) -> None:
         """Count its digits as checked."""
@@ -95,10 +97,12 @@ def from_disk(path: Path) -> str | None:
 
 
 class Documents:
-    def __init__(self, folder: Folder, read: Read = from_disk, past: bool = False) -> None:
-        """In the `past`, a file may be missing, or lie where the study was then."""
+    def __init__(
+        self, folder: Folder, read: Callable[[Path], str | None] = from_disk, past: bool = False
+    ) -> None:
+        """With `past`, files come from an old commit, so may be missing or outside the folder."""
         self._folder, self._read, self._past = folder, read, past
-        self.file, self._alone = cache(self._load), cache(self._parse)
+        self.file, self._parsed = cache(self._load), cache(self._parse)
         self.reading = cache(self._in_its_document)
 
     def path(self, name: str | Path, start: Path) -> Path:
@@ -113,14 +117,14 @@ class Documents:
         return path
 
     def ours(self, sections: Sequence[MarkedSection]) -> list[MarkedSection]:
-        return [each for each in sections if each.study in (None, self._folder.name)]
+        return [section for section in sections if section.study in (None, self._folder.name)]
 
     @cached_property
     def studies(self) -> set[str]:
         """The names that a marker may give: this study's, or that of another in the root."""
         names = {self._folder.name}
         for folder, inner, files in os.walk(self._folder.root or self._folder.path):
-            inner[:] = [each for each in inner if not each.startswith(".") and each != "evidence"]
+            inner[:] = [name for name in inner if not name.startswith(".") and name != "evidence"]
             if "protocol.yaml" in files:
                 names.add(self._folder.watch(Path(folder, "protocol.yaml")).resolve().parent.name)
         return names
@@ -133,7 +137,7 @@ class Documents:
         file = self.file(path) or File(path, "")
         reader: Latex | Markdown
         if path.suffix.lower() in LATEX:
-            reader = Latex(Page(), lambda each: self.file(self.path(each, Path()))).document(file)
+            reader = Latex(Page(), lambda name: self.file(self.path(name, Path()))).document(file)
         else:
             reader = Markdown(file)
         return Reading(reader.page, cache(reader.phrase))
@@ -142,9 +146,9 @@ class Documents:
         """A part of a LaTeX document is read with that document's macros and markers."""
         file = self.file(path)
         if file is None or path.suffix.lower() not in LATEX or MAIN.search(file.text):
-            return [self._alone(path)]
-        wholes = [self._alone(main) for main in self._main_files(path)]
-        return [each for each in wholes if path in each.page.extents] or [self._alone(path)]
+            return [self._parsed(path)]
+        mains = map(self._parsed, self._main_files(path))
+        return [main for main in mains if path in main.page.extents] or [self._parsed(path)]
 
     def _main_files(self, part: Path) -> Iterator[Path]:
         for folder in part.resolve().parents:
@@ -152,9 +156,9 @@ class Documents:
                 self._folder.inside(folder, Path())
             except InputError:
                 return
-            for each in sorted(folder.glob("*.tex")):
+            for candidate in sorted(folder.glob("*.tex")):
                 try:
-                    file = self.file(self.path(each, Path()))
+                    file = self.file(self.path(candidate, Path()))
                 except InputError:  # nobody named this file, so its faults are not the study's
                     continue
                 if file and MAIN.search(file.text):

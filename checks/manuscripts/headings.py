@@ -1,8 +1,8 @@
-"""The names in a table claim, set against the headings of a table."""
+"""Matching the row and column names of a table claim to the headings of a table."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import combinations, product
+from itertools import combinations
 
 from studylock.checks.manuscripts.documents import Reading
 from studylock.checks.manuscripts.layout import Box, Headers, Layout, Slot, plain
@@ -16,9 +16,10 @@ class Line:
     """A row or a column, as the claim knows it."""
 
     names: tuple[str, ...]
-    """Those that fit it, the most exact last."""
+    """The claim's names that match its headings, the most specific last."""
     unnamed: Headers
     theirs: bool
+    """Whether it is given as null: its numbers are someone else's, and go unchecked."""
 
 
 class Axis:
@@ -28,10 +29,11 @@ class Axis:
         self.key, self.headings = key, headings
         self._names: dict[str, str] = {}
         self.parts: set[str] = set()
-        for name, typed in product(headings, (True, False)):
-            parts = [plain(reading.render(each) if typed else each) for each in name.split(JOINT)]
-            self._names["/".join(parts)] = name
-            self.parts |= {"/".join(parts[start:end]) for start, end in _stretches(len(parts))}
+        for name in headings:
+            for spelling in (map(reading.render, name.split(JOINT)), name.split(JOINT)):
+                parts = [plain(part) for part in spelling]
+                self._names["/".join(parts)] = name
+                self.parts |= {"/".join(parts[start:end]) for start, end in _stretches(len(parts))}
         self.parts.discard("")
 
     def line(self, headers: Headers) -> Line:
@@ -40,26 +42,30 @@ class Axis:
             for start, end in _stretches(len(headers))
             if (name := self._names.get("/".join(box.key for box in headers[start:end])))
         }
-        theirs = [each for each, name in named.items() if self.headings[name] == [None]]
+        theirs = [stretch for stretch, name in named.items() if self.headings[name] == [None]]
         # "Prior work / Ours" takes a row back from "Prior work: null".
-        paths = [each for each in named if each not in theirs]
-        overruled = [t for t in theirs if any(p[0] <= t[0] and t[1] <= p[1] for p in paths)]
-        covered = {at for stretch in named for at in range(*stretch)}
+        checked = named.keys() - theirs
+        overruled = [
+            (start, end)
+            for start, end in theirs
+            if any(first <= start and end <= last for first, last in checked)
+        ]
+        covered = {index for stretch in named for index in range(*stretch)}
         return Line(
             tuple(name for stretch, name in named.items() if stretch not in overruled),
-            tuple(box for at, box in enumerate(headers) if at not in covered),
+            tuple(box for index, box in enumerate(headers) if index not in covered),
             len(theirs) > len(overruled),
         )
 
     def said(self, line: Line, position: int) -> list[Heading | None]:
-        """What its names say of one of the numbers in a cell."""
-        listed = (self.headings[name] for name in line.names)
-        return [each[min(position, len(each) - 1)] for each in listed]
+        """The keys that each of a line's names gives to the number at `position` in a cell."""
+        key_lists = (self.headings[name] for name in line.names)
+        return [keys[min(position, len(keys) - 1)] for keys in key_lists]
 
 
 def _stretches(length: int) -> list[tuple[int, int]]:
-    ends = combinations(range(min(length, 8) + 1), 2)
-    return sorted(ends, key=lambda each: (each[1] - each[0], each[0]))
+    """The start and end of every run of adjacent headings, the shortest first."""
+    return sorted(combinations(range(min(length, 8) + 1), 2), key=lambda ends: ends[1] - ends[0])
 
 
 def slots(layout: Layout, rows: Axis, columns: Axis) -> list[Slot]:
@@ -71,23 +77,19 @@ def slots(layout: Layout, rows: Axis, columns: Axis) -> list[Slot]:
     labels: list[int] = []
     for column in range(layout.width if rows.headings else 0):
         line = columns.line(layout.over(top, column))
-        named = [each for each in columns.said(line, 0) if each is None or each.resolved()]
+        has_keys = any(keys is None or keys.resolved() for keys in columns.said(line, 0))
         cells = [box for row in body if (box := layout.at(row, column))]
-        words = any(box.key in rows.parts and not box.is_numeric for box in cells)
-        leading = len(labels) == column and not named
+        names_rows = any(box.key in rows.parts and not box.is_numeric for box in cells)
+        all_names = all(box.key in rows.parts for box in cells)
+        leading = len(labels) == column and (column == 0 or all_names)
         # Text anywhere in a row may say what its numbers are.
-        text = not named and layout.holds_text(body, column)
-        if (
-            words
-            or text
-            or (leading and (not column or all(box.key in rows.parts for box in cells)))
-        ):
+        if names_rows or (not has_keys and (leading or layout.holds_text(body, column))):
             labels.append(column)
-    return list(layout.slots(headers, labels, lambda box: _is_a_group(box, rows), gaps=True))
 
+    def is_group(box: Box) -> bool:
+        return box.key in rows.parts or not box.numbers or bool(rows.headings and box.words)
 
-def _is_a_group(box: Box, rows: Axis) -> bool:
-    return box.key in rows.parts or not box.numbers or bool(rows.headings and not box.is_numeric)
+    return list(layout.slots(headers, labels, is_group, gaps=True))
 
 
 def _header_rows(layout: Layout, rows: Axis, columns: Axis) -> Iterator[int]:
@@ -95,16 +97,16 @@ def _header_rows(layout: Layout, rows: Axis, columns: Axis) -> Iterator[int]:
     seen: list[list[str]] = []
     at_top = True
     for index in layout.rows:
-        own, first = layout.own(index), layout.at(index, 0)
-        keys, numeric = [box.key for box in own], any(box.is_numeric for box in own)
-        naming = [box.key in columns.parts for box in own if box is not first]
+        boxes, first = layout.own(index), layout.at(index, 0)
+        keys, numeric = [box.key for box in boxes], any(box.is_numeric for box in boxes)
+        naming = [box.key in columns.parts for box in boxes if box is not first]
         if not seen:
             is_header = True
         elif (first and first.key in rows.parts) or not naming:
             is_header = False
         elif at_top:
-            wordy = not any(box.numbers or box.key in rows.parts for box in own)
-            is_header = (any(naming) and not numeric) or (all(naming) or wordy)
+            wordy = not any(box.numbers or box.key in rows.parts for box in boxes)
+            is_header = (any(naming) and not numeric) or all(naming) or wordy
         else:
             is_header = keys in seen or (any(naming) and not numeric) or layout.renames(index)
         at_top &= is_header

@@ -7,7 +7,8 @@ from urllib.parse import unquote
 from studylock.checks.manuscripts.page import Origin, Page
 
 HIDING = ("script", "style", "template", "noscript")
-EMPTY = ("br", "hr", "img", "input", "wbr", "col", "source")
+HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|line-through")
+VOID = ("br", "hr", "img", "input", "wbr", "col", "source")
 BOLD = re.compile(r"font-weight\s*:\s*(?:bold|[6-9]00)")
 BLOCKS = re.compile(r"p|div|h[1-6]|[uod]l|li|d[dt]|blockquote|pre|hr|details|summary|(fig)?caption")
 # Before and after the content. Struck text is shown with tildes, so that no anchor fits it.
@@ -51,11 +52,11 @@ class Html:
             self.tag(tag.name, tag.closing, tag.attributes, origin)
 
     def tag(self, name: str, closing: bool, attributes: dict[str, str], origin: Origin) -> None:
-        self._weigh(name, closing, attributes.get("style", ""))
+        self._track_bold(name, closing, attributes.get("style", ""))
         if self.hidden:
             if name == self.hidden[0]:
                 self.hidden = self.hidden[:-1] if closing else [*self.hidden, name]
-        elif not closing and name not in EMPTY and _hides(name, attributes):
+        elif not closing and name not in VOID and _hides(name, attributes):
             self.hidden = [name]
             self._page.cannot_read(f"<{name}>", "hides text from some readers only", origin)
         elif name in ("table", "tr", "td", "th"):
@@ -63,13 +64,14 @@ class Html:
         elif name == "img":
             self.write(f" {attributes.get('alt', '')} {badge(attributes.get('src', ''))} ", origin)
         elif name in AROUND:
-            self.write(AROUND[name][closing], origin)
+            before, after = AROUND[name]
+            self.write(after if closing else before, origin)
         elif BLOCKS.fullmatch(name):
             self.write(" " if self._tables else "\n", origin)
 
-    def _weigh(self, name: str, closing: bool, style: str) -> None:
+    def _track_bold(self, name: str, closing: bool, style: str) -> None:
         if name in ("table", "tr", "td", "th"):  # they end whatever was left open in a cell
-            self._bold = [each for each in self._bold if each == "tr" and name in ("td", "th")]
+            self._bold = [tag for tag in self._bold if tag == "tr" and name in ("td", "th")]
         if closing and name in self._bold:
             self._bold.remove(name)
         elif not closing and (name in ("b", "strong", "th") or BOLD.search(style)):
@@ -95,19 +97,21 @@ class Html:
             self._new_row = True
         elif not closing:
             cell, self._new_row = self._page.begin_cell(origin, self._new_row), False
-            spans = (attributes.get(key, "") for key in ("colspan", "rowspan"))
-            cell.columns, cell.rows = (int(n) if re.fullmatch(r"\d{1,4}", n) else 1 for n in spans)
+            cell.columns = _span(attributes.get("colspan", ""))
+            cell.rows = _span(attributes.get("rowspan", ""))
+
+
+def _span(value: str) -> int:
+    return int(value) if re.fullmatch(r"\d{1,4}", value) else 1
 
 
 def badge(address: str) -> str:
     """The words on a badge that has them in its address, without its colour."""
-    found = re.search(r"shields\.io/badge/([^?]*)-[^-?]*(?:\?|$)", address)
-    parts = re.split(r"(?<!-)-(?!-)", unquote(found[1])) if found else []
-    return " ".join(each.replace("--", "-").replace("_", " ") for each in parts)
+    match = re.search(r"shields\.io/badge/([^?]*)-[^-?]*(?:\?|$)", address)
+    parts = re.split(r"(?<!-)-(?!-)", unquote(match[1])) if match else []
+    return " ".join(parts).replace("--", "-").replace("_", " ")
 
 
 def _hides(name: str, attributes: dict[str, str]) -> bool:
-    styled = re.search(
-        r"display\s*:\s*none|visibility\s*:\s*hidden|line-through", attributes.get("style", "")
-    )
-    return name in HIDING or "hidden" in attributes or bool(styled)
+    hiding_style = HIDING_STYLE.search(attributes.get("style", ""))
+    return name in HIDING or "hidden" in attributes or bool(hiding_style)

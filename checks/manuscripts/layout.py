@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import product
 
 from studylock.checks.manuscripts.documents import Reading, Spot
 from studylock.checks.manuscripts.numbers import LONGEST_FIRST, spans_of_numbers
@@ -27,11 +28,15 @@ class Box:
     reading: Reading
     span: range
     row: int
-    """The first that it is in."""
+    """The first row that it spans."""
+
+    @property
+    def seen(self) -> str:
+        return self.reading.page.text[self.span.start : self.span.stop]
 
     @cached_property
     def text(self) -> str:
-        return " ".join(Spot(self.reading, self.span).seen.split())
+        return " ".join(self.seen.split())
 
     @cached_property
     def key(self) -> str:
@@ -39,13 +44,12 @@ class Box:
 
     @property
     def place(self) -> Place:
-        seen = Spot(self.reading, self.span).seen
-        # A macro's text is typed elsewhere, and the border before the cell is not.
-        inner = self.span.start + len(seen) - len(seen.lstrip())
-        places = [self.reading.page.origin(at).place for at in (self.span.start - 1, inner)]
-        last = self.reading.page.origin(min(self.span.stop, self.reading.page.length - 1)).place
-        typed_here = places[1].path == last.path and places[0].line <= places[1].line <= last.line
-        return places[1] if typed_here else last
+        page = self.reading.page
+        # A macro's text is typed elsewhere, and the borders around the cell are not.
+        before = page.origin(self.span.start - 1).place
+        text = page.origin(self.span.start + len(self.seen) - len(self.seen.lstrip())).place
+        after = page.origin(min(self.span.stop, page.length - 1)).place
+        return text if text.path == after.path and before.line <= text.line <= after.line else after
 
     @cached_property
     def numbers(self) -> list[Spot]:
@@ -53,14 +57,14 @@ class Box:
 
     def read_as(self, forms: Sequence[str]) -> list[Spot]:
         spans = spans_of_numbers(self.reading.page.text, self.span, self.reading.names, forms)
-        return [Spot(self.reading, each) for each in spans]
+        return [Spot(self.reading, span) for span in spans]
 
     @cached_property
     def words(self) -> list[str]:
-        """Those beside its numbers, but for marks of footnotes."""
-        rest = Spot(self.reading, self.span).seen
-        for each in self.numbers:
-            rest = rest.replace(each.seen, " ", 1)
+        """The words beside the cell's numbers, without footnote marks."""
+        rest = self.seen
+        for number in self.numbers:
+            rest = rest.replace(number.seen, " ", 1)
         return re.findall(r"[^\W\d_][^\W_]+", re.sub(r"\^\S+", " ", rest))
 
     @property
@@ -69,7 +73,7 @@ class Box:
 
     @property
     def is_gap(self) -> bool:
-        """Whether it says that there is no number."""
+        """Whether the cell stands for a missing number, as a dash or n/a does."""
         return bool(GAP.fullmatch(self.key))
 
     @property
@@ -78,7 +82,7 @@ class Box:
 
 
 Headers = tuple[Box, ...]
-"""From the outermost in."""
+"""The headings of a row or a column, the outermost first."""
 
 
 @dataclass(frozen=True)
@@ -91,35 +95,35 @@ class Slot:
     beside: Headers
     over: Headers
     is_gap: bool = False
-    """It is blank, or says that there is no number. A blank one has its row's first `box`."""
+    """The cell is blank or stands for a missing number. A blank has its row's first `box`."""
 
 
 class Layout:
     def __init__(self, reading: Reading, grid: Grid) -> None:
         self.reading, self.grid = reading, grid
-        self.rows = _spread(reading, grid)
+        self.rows = _expand_spans(reading, grid)
         self.width = max(map(len, self.rows.values()), default=0)
         self.boxes = [box for index in self.rows for box in self.own(index)]
 
     def own(self, index: int) -> list[Box]:
         """The cells with text that start in a row."""
-        found = (box for box in self.rows[index] if box and box.row == index)
-        return list(dict.fromkeys(found))
+        return list(dict.fromkeys(box for box in self.rows[index] if box and box.row == index))
 
     def at(self, row: int, column: int) -> Box | None:
         return self.rows[row][column] if column < len(self.rows[row]) else None
 
     def holds_text(self, rows: list[int], column: int) -> bool:
         cells = [box for row in rows if (box := self.at(row, column))]
-        texts = sum(box.is_text for box in cells)
-        return texts > sum(box.is_numeric for box in cells)
+        return sum(box.is_text for box in cells) > sum(box.is_numeric for box in cells)
 
     def renames(self, index: int) -> bool:
         """Whether a row has no number, and words over the numbers of the next."""
-        own, below = self.own(index), next((each for each in self.rows if each > index), index)
-        cells = zip(self.rows[index], self.rows[below], strict=False)
-        over = any(a and b and a.words and a.is_text and b.is_numeric for a, b in cells)
-        return over and len(own) > 1 and not any(box.is_numeric for box in own)
+        boxes, below = self.own(index), next((row for row in self.rows if row > index), index)
+        words_over_numbers = any(
+            upper and lower and upper.words and upper.is_text and lower.is_numeric
+            for upper, lower in zip(self.rows[index], self.rows[below], strict=False)
+        )
+        return words_over_numbers and len(boxes) > 1 and not any(box.is_numeric for box in boxes)
 
     def over(self, headers: Collection[int], column: int) -> Headers:
         return tuple(dict.fromkeys(box for row in headers if (box := self.at(row, column))))
@@ -132,53 +136,60 @@ class Layout:
         gaps: bool = False,
     ) -> Iterator[Slot]:
         """`headers` are the rows that name columns, and `labels` the columns that name rows."""
-        block, fresh, group, above = list[int](), True, list[Box](), list[Box | None]()
+        header_rows, group, row_labels = list[int](), list[Box](), list[Box | None]()
+        in_body = True
         for index in self.rows:
-            own = self.own(index)
+            boxes = self.own(index)
             if index in headers:
-                block, fresh = [*([] if fresh else block), index], False
+                header_rows = [index] if in_body else [*header_rows, index]
+                in_body = False
                 continue
-            if len(own) == 1 and self._heads_a_group(index, labels) and is_group(own[0]):
-                group, above = own, []
+            if len(boxes) == 1 and self._heads_a_group(index, labels) and is_group(boxes[0]):
+                group, row_labels = boxes, []
                 continue
-            fresh, above = True, _carried_down(above, [self.at(index, each) for each in labels])
-            named = {c: box for c, box in zip(labels, above, strict=True) if box}
+            in_body = True
+            row_labels = _carried_down(row_labels, [self.at(index, column) for column in labels])
+            named = {column: box for column, box in zip(labels, row_labels, strict=True) if box}
             for column in range(self.width):
                 box = self.at(index, column)
                 is_gap = not box or box.is_gap
                 if column not in labels and box not in named.values() and (gaps or not is_gap):
-                    beside = tuple(dict.fromkeys((*group, *self._beside(named, block, column))))
-                    over = self.over(block, column)
-                    yield Slot(box or own[0], index, column, beside, over, is_gap)
+                    beside = tuple(dict.fromkeys(group + self._beside(named, header_rows, column)))
+                    over = self.over(header_rows, column)
+                    yield Slot(box or boxes[0], index, column, beside, over, is_gap)
 
     def _beside(self, labels: dict[int, Box], headers: list[int], column: int) -> list[Box]:
         """A table may be set in halves, side by side. A tick stands for its column's heading."""
-        over = {each: self.over(headers, each)[-1:] for each in labels}
-        names = {each: [box.key for box in own] for each, own in over.items()}
-        starts = [each for each in labels if names[each] and names[each] == names[min(labels)]]
-        start = max((each for each in starts if each < column), default=0)
-        end = min((each for each in starts if each > max(start, column)), default=self.width)
-        own = {each: box for each, box in labels.items() if len(starts) < 2 or start <= each < end}
-        if not any(box.key in TICKS for box in own.values()):
-            return list(own.values())
-        kept = ((each, box) for each, box in own.items() if not box.is_gap or box.key in TICKS)
-        return [(*over[each], box)[0] if box.key in TICKS else box for each, box in kept]
+        over = {index: self.over(headers, index)[-1:] for index in labels}
+        names = {index: [box.key for box in boxes] for index, boxes in over.items()}
+        starts = [index for index in labels if names[index] and names[index] == names[min(labels)]]
+        if len(starts) > 1:
+            start = max((index for index in starts if index < column), default=0)
+            end = min((index for index in starts if index > max(start, column)), default=self.width)
+            labels = {index: box for index, box in labels.items() if start <= index < end}
+        if not any(box.key in TICKS for box in labels.values()):
+            return list(labels.values())
+        return [
+            over[index][0] if box.key in TICKS and over[index] else box
+            for index, box in labels.items()
+            if box.key in TICKS or not box.is_gap
+        ]
 
     def _heads_a_group(self, index: int, labels: list[int]) -> bool:
         [box], cells = self.own(index), self.rows[index]
-        alone = all(each in (None, box) for each in cells)
+        alone = all(cell in (None, box) for cell in cells)
         return self.width > 1 and alone and (cells.index(box) in labels or not box.is_numeric)
 
 
 def _carried_down(above: list[Box | None], labels: list[Box | None]) -> list[Box | None]:
     """A blank label before another one repeats the word above it."""
-    blanks = next((at for at, box in enumerate(labels) if box), 0)
+    blanks = next((index for index, box in enumerate(labels) if box), 0)
     kept = [box if box and re.search(r"\w", box.text) else None for box in above[:blanks]]
     return kept + labels[len(kept) :]
 
 
-def _spread(reading: Reading, grid: Grid) -> dict[int, list[Box | None]]:
-    """By their numbers, the rows that have text. A blank cell is None."""
+def _expand_spans(reading: Reading, grid: Grid) -> dict[int, list[Box | None]]:
+    """The rows that have text, by index, with a box in every place it spans. A blank is None."""
     places: list[dict[int, Box | None]] = [{} for _ in grid.rows]
     size = 0
     for index, cells in enumerate(grid.rows):
@@ -187,20 +198,23 @@ def _spread(reading: Reading, grid: Grid) -> dict[int, list[Box | None]]:
             while grid.omits_spanned and column in places[index]:
                 column += 1
             box = Box(reading, range(cell.start, cell.end), index)
-            down = max(cell.rows, 1) if grid.omits_spanned else cell.rows or 1
-            rows = range(len(places))[max(0, index + min(0, down + 1)) : index + max(down, 1)]
-            columns = range(column, column := column + max(cell.columns, 1))
-            if (size := size + len(rows) * len(columns)) > limits.TABLE_CELLS:
+            if cell.rows < 0:  # a negative \multirow spans upwards
+                rows = range(max(0, index + cell.rows + 1), index + 1)
+            else:
+                rows = range(index, min(index + max(cell.rows, 1), len(places)))
+            columns = range(column, column + max(cell.columns, 1))
+            size += len(rows) * len(columns)
+            if size > limits.TABLE_CELLS:
                 raise InputError(
                     f"{box.place}: the table is past the limit of {limits.TABLE_CELLS:,} cells."
                 )
             box.row = rows[0]
-            for row in rows:
-                for each in columns:
-                    if box.text and (row == index or not places[row].get(each)):
-                        places[row][each] = box
-                    else:
-                        places[row].setdefault(each, None)
+            for row, spanned in product(rows, columns):
+                if box.text and (row == index or not places[row].get(spanned)):
+                    places[row][spanned] = box
+                else:
+                    places[row].setdefault(spanned, None)
+            column = columns.stop
     return {
         index: [row.get(column) for column in range(max(row) + 1)]
         for index, row in enumerate(places)

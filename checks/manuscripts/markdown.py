@@ -19,7 +19,7 @@ from studylock.checks.manuscripts.latex.reader import Latex
 from studylock.checks.manuscripts.numbering import Numbering
 from studylock.checks.manuscripts.page import MARKER, File, Grid, MarkedSection, Origin, Page
 
-CAPTION = 2000  # characters
+CAPTION_LIMIT = 2000  # characters
 Locate = Callable[[int], Origin]
 
 
@@ -45,12 +45,12 @@ def _stamp(state: StateInline, silent: bool) -> bool:
 
 def _frame(text: str, table: Grid) -> range:
     """Markdown has no captions. The paragraph above serves, or one below that says Table."""
-    if below := re.compile(r"\s*(?:Table|Tab\.)[^\n\t]*(?=\n|\Z)").match(text, table.end):
-        start = max(0, table.start - CAPTION)
-        if not re.search(r"\n(?:Table|Tab\.)[^\n\t]*\s*\Z", text[start : table.start]):
-            return range(table.start, below.end())
-    before = text[max(0, table.start - CAPTION) : table.start]
-    return range(table.start - len(before) + before.rstrip().rfind("\n") + 1, table.end)
+    start = max(0, table.start - CAPTION_LIMIT)
+    before = text[start : table.start]
+    below = re.compile(r"\s*(?:Table|Tab\.)[^\n\t]*(?=\n|\Z)").match(text, table.end)
+    if below and not re.search(r"\n(?:Table|Tab\.)[^\n\t]*\s*\Z", before):
+        return range(table.start, below.end())
+    return range(start + before.rstrip().rfind("\n") + 1, table.end)
 
 
 class Markdown:
@@ -67,15 +67,15 @@ class Markdown:
         self.page.leave()
         for table in self.page.tables:
             table.frame = _frame(self.page.text, table)
-        for label, start, end in self._footnotes:  # one belongs to the section that cites it
-            self.page.sections += (replace(s, start=start, end=end) for s in self._cited[label])
-        for each in self._references.get("references", {}).values():
-            if MARKER.search(each["title"]):
-                origin = Origin(file, file.line_starts[each["map"][0]])
+        for label, start, end in self._footnotes:  # a footnote belongs to the sections that cite it
+            for section in self._cited[label]:
+                self.page.sections.append(replace(section, start=start, end=end))
+        for link in self._references.get("references", {}).values():
+            if MARKER.search(link["title"]):
+                origin = Origin(file, file.line_starts[link["map"][0]])
                 self.page.faults.append((origin, "a marker that is not in <!-- -->"))
 
     def phrase(self, text: str) -> Page:
-        """What a reader would see of one."""
         return Markdown(File(self._file.path, text)).page
 
     def _blocks(self, tokens: Sequence[Token]) -> None:
@@ -85,7 +85,7 @@ class Markdown:
             here = Origin(self._file, self._cursor)
             if token.type == "inline":
                 heading = tokens[index - 1].type == "heading_open"
-                skipped = self._numbering.of_heading(token.content) if heading else 0
+                skipped = self._numbering.heading_prefix(token.content) if heading else 0
                 self._parse_inline(token.content[skipped:])
             elif token.type == "footnote_reference_open":
                 self._footnotes.append((token.meta["label"], self.page.length, self.page.length))
@@ -105,15 +105,15 @@ class Markdown:
                     self.page.cannot_read("this block", "is nested too deeply", here)
 
     def _locator(self, content: str) -> Locate:
-        """A block's lines are each found in the file, without the marks and indents before them."""
+        """Map positions in a block's content, which has lost its indents and marks, to the file."""
         starts, offsets, start = [], [], 0
         for line in content.split("\n"):
-            typed = line.strip()
-            found = self._file.text.find(typed, self._cursor, self._cursor + len(line) + 1000)
-            self._cursor = max(found, self._cursor)
+            stripped = line.strip()
+            offset = self._file.text.find(stripped, self._cursor, self._cursor + len(line) + 1000)
             starts.append(start)
-            offsets.append(self._cursor - line.index(typed))
-            self._cursor += len(typed) * (found >= 0)
+            offsets.append(max(offset, self._cursor) - line.index(stripped))
+            if offset >= 0:
+                self._cursor = offset + len(stripped)
             start += len(line) + 1
 
         def locate(position: int) -> Origin:
@@ -124,10 +124,10 @@ class Markdown:
 
     def _html_block(self, content: str) -> None:
         self._parse_inline(content)
+        end = Origin(self._file, self._cursor)
         if re.search(r"<!--(?![\s\S]*-->)", content):
-            why = "is never closed"
-            self.page.cannot_read("<!--", why, Origin(self._file, self._cursor))
-        self._html.write("\n", Origin(self._file, self._cursor))
+            self.page.cannot_read("<!--", "is never closed", end)
+        self._html.write("\n", end)
 
     def _parse_inline(self, content: str) -> None:
         [token] = _parser().parseInline(content, self._references)
@@ -142,11 +142,11 @@ class Markdown:
         for line in token.content.split("\n"):
             self._html.write(line + "\n", self._locator(line)(0))
 
-    def _inline(self, tokens: Sequence[Token], locate: Locate) -> None:
+    def _inline(self, tokens: Sequence[Token], locate: Locate, start: int = 0) -> None:
         offset = 0
         for token in tokens:
             offset = token.meta.get("offset", offset)
-            here = locate(offset)
+            here = locate(start + offset)
             if token.type in ("text", "text_special"):
                 self._html.write(token.content, here)
             elif token.type == "code_inline":
@@ -154,10 +154,10 @@ class Markdown:
             elif token.type == "html_inline":
                 self._html.markup(token.content, here)
             elif token.type.startswith("math_inline"):
-                self._maths(token.content.strip("`"), locate(offset + len(token.markup)))
+                self._maths(token.content.strip("`"), locate(start + offset + len(token.markup)))
             elif token.type == "image":  # its text stands in for it, as on a badge
                 self._html.write(" ", here)
-                self._inline(token.children or [], lambda at, start=offset + 2: locate(start + at))  # type: ignore[misc]
+                self._inline(token.children or [], locate, start + offset + 2)
                 self._html.write(f" {badge(str(token.attrs['src']))} ", here)
             elif token.tag == "strong":
                 self._html.tag(token.tag, token.nesting < 0, {}, here)

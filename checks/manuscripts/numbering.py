@@ -15,17 +15,17 @@ class Numbering:
         self._heading: list[int] = []
         self._items = {0}
 
-    def of_heading(self, text: str) -> int:
+    def heading_prefix(self, text: str) -> int:
         """The length of the number that starts a heading, if it is a place in the outline."""
-        if not (found := HEADING.match(text)):
+        if not (match := HEADING.match(text)):
             return 0
-        place, title = [int(each) for each in found[1].split(".")], text[found.end() :]
-        last = [*self._heading, *[0] * len(place)]
-        follows = place == [*last[: len(place) - 1], last[len(place) - 1] + 1]
-        if not (found[2] or (follows and title[0].isupper()) or TITLES.match(title)):
+        place, title = [int(level) for level in match[1].split(".")], text[match.end() :]
+        previous = self._heading + [0] * len(place)
+        follows = place == [*previous[: len(place) - 1], previous[len(place) - 1] + 1]
+        if not (match[2] or (follows and title[0].isupper()) or TITLES.match(title)):
             return 0
         self._heading = place
-        return found.end()
+        return match.end()
 
     def counts_an_item(self, number: int, first: bool) -> bool:
         """A list shows its first number as typed, which may carry on an earlier list."""

@@ -12,7 +12,7 @@ LEAD = re.compile(
 START = r"(?<![0-9])(?<![0-9][.,·])(?<!(?<![A-Za-z])\.(?=[0-9]))(?!(?<=[%+/])[-−–])"
 END = r"(?![0-9]|[.,·][0-9])"
 _TENS = "(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred(?: and)?|thousand(?: and)?"
-# What changes a number although its own form has no room for it.
+# Prefixes and suffixes that change a number's value but are in none of its printed forms.
 BEFORE = re.compile(
     r"(?:(?<![\w%)\]+/–-])[-–—]\$?|(?<![0-9%)\]+/])−\$?"
     rf"|(?<![0-9%)\]+/])(?<![0-9%)\]]{BLANK})−{BLANK}+|(?<!or )\bminus{BLANK}"
@@ -36,7 +36,7 @@ COMPANION = re.compile(
     re.IGNORECASE,
 )
 RELATION = re.compile(rf"[<>≤≥±]{BLANK}*\Z")
-AFTER_WHOLE = re.compile(r"\^[0-9]+| [0-9]{3}(?![0-9.])")
+AFTER_INTEGER = re.compile(r"\^[0-9]+| [0-9]{3}(?![0-9.])")
 OTHER_UNIT = re.compile(
     rf"{BLANK}*(?:[μun]s|(?:micro|nano)seconds?|mins?|minutes?|h|hrs?|hours?|cents?|bps"
     r"|basis points|per mille)\b",
@@ -52,18 +52,20 @@ MEASURED = re.compile(rf"{BLANK}*(?:{UNITS['%']}|{UNITS['points']})", re.IGNOREC
 
 
 def whole_number(text: str, start: int, form: str, in_our_units: bool, first: bool) -> range:
-    """From a number's start to all of it, with any sign or unit that an anchor's words took.
+    """The span of the number at `start`, with any sign or unit that an anchor's words took.
 
-    Where the number comes `first` in its anchor, nothing has said what may stand before it.
+    If the number comes `first` in its anchor, a relation such as < before it is taken too.
     """
-    found = re.compile(FORMS[form], re.IGNORECASE).match(text, start)
-    assert found
-    end = found.end()
+    number = re.compile(FORMS[form], re.IGNORECASE).match(text, start)
+    assert number
+    end = number.end()
     if before := BEFORE.search(text, max(0, start - 16), start):
         start = before.start()
     if first and (before := RELATION.search(text, max(0, start - 4), start)):
         start = before.start()
-    endings = [AFTER, *[AFTER_WHOLE] * found[0].isdigit(), *[OTHER_UNIT] * in_our_units]
+    endings = [AFTER, OTHER_UNIT] if in_our_units else [AFTER]
+    if number[0].isdigit():
+        endings.append(AFTER_INTEGER)
     ends = [after.end() for pattern in endings if (after := pattern.match(text, end))]
     return range(start, max([end, *ends]))
 
@@ -79,9 +81,9 @@ def in_names(text: str) -> set[int]:
     }
 
 
-def _is_a_result(text: str, word: int, digits: re.Match[str]) -> bool:
+def _is_a_result(text: str, start: int, digits: re.Match[str]) -> bool:
     """Versions look like 3.5 or v0.3, and sizes like 0.5B. Results look like 83.3, 0.99 or 7%."""
-    before, after = text[word : digits.start()].lower(), text[digits.end() : digits.end() + 1]
+    before, after = text[start : digits.start()].lower(), text[digits.end() : digits.end() + 1]
     if before in ("x", "usd", "eur", "vs") or MEASURED.match(text, digits.end()):
         return True
     if before.endswith("sub-") or (before.endswith("^") and len(digits[0]) > 1):
@@ -95,24 +97,25 @@ def spans_of_numbers(
     text: str, within: range, names: set[int], forms: Sequence[str] = LONGEST_FIRST
 ) -> Iterator[range]:
     """Each number in a cell, in the longest form that can be read."""
-    cell, at = text[within.start : within.stop], 0
+    cell, done = text[within.start : within.stop], 0
     if Printed.reads(cell) and not DIGITS.search(cell):  # a word, such as eight
         yield range(within.stop - len(cell.lstrip()), within.start + len(cell.rstrip()))
     for digits in DIGITS.finditer(cell):
         level = re.compile(LEVEL, re.IGNORECASE).match(cell, digits.start())
-        if digits.start() < at or within.start + digits.start() in names or level:
+        if digits.start() < done or within.start + digits.start() in names or level:
             continue
-        lead = LEAD.search(cell, at, digits.start())
+        lead = LEAD.search(cell, done, digits.start())
         assert lead
         spans = (
-            whole_number(cell, start, form, True, False)
+            whole_number(cell, start, form, in_our_units=True, first=False)
             for form in forms
             for start in (lead.start(), lead.start("sign"))
             if re.compile(FORMS[form], re.IGNORECASE).match(cell, start)
         )
-        readable = (
-            s for s in spans if s.stop >= digits.end() and Printed.reads(cell[s.start : s.stop])
-        )
-        span = next(readable, range(lead.start(), len(cell.rstrip())))
+        for span in spans:
+            if span.stop >= digits.end() and Printed.reads(cell[span.start : span.stop]):
+                break
+        else:
+            span = range(lead.start(), len(cell.rstrip()))
         yield range(within.start + span.start, within.start + span.stop)
-        at = span.stop
+        done = span.stop

@@ -32,11 +32,11 @@ class File:
 
     @cached_property
     def line_starts(self) -> list[int]:
-        return [0, *(found.end() for found in re.finditer("\n", self.text))]
+        return [0, *(newline.end() for newline in re.finditer("\n", self.text))]
 
 
 class Origin(NamedTuple):
-    """Where something was typed."""
+    """A position in a source file."""
 
     file: File
     offset: int
@@ -91,17 +91,17 @@ class Grid:
     """The text around it that holds its caption."""
     labels: list[str] = field(default_factory=list)
     unseen_bold: Origin | None = None
-    """Where a style makes bold some rows or columns, which is not followed."""
+    """A style that sets rows or columns in bold, whose effect is not worked out."""
 
     @property
     def cells(self) -> range:
         return range(self.rows[0][0].start if self.rows else self.end, self.end)
 
-    def column_at(self, position: int) -> int | None:
+    def column_at(self, position: int) -> int:
         """The first column of the cell that holds a position, counted from 0."""
         row = self.rows[max(bisect(self.rows, position, key=lambda cells: cells[0].start) - 1, 0)]
         before = [cell.columns for cell in row if cell.start <= position]
-        return sum(before[:-1]) if before else None
+        return sum(before[:-1])
 
 
 class Page:
@@ -111,11 +111,11 @@ class Page:
         self.sections: list[MarkedSection] = []
         self.unread: list[Unread] = []
         self.faults: list[tuple[Origin, str]] = []
-        """What may take text out of its section, wherever it stands."""
+        """Broken markers and unclosed arguments, which may leave any text unchecked."""
         self.extents: dict[Path, list[range]] = defaultdict(list)
         """The text that each file gives, with the files that it includes."""
         self.values: list[tuple[str, Origin, tuple[MarkedSection, ...]]] = []
-        """The ids of the exported values that it prints."""
+        """The ids of the exported values that the manuscript prints."""
         self.in_bold, self.bold = False, set[int]()
         self._parts: list[str] = []
         self._starts: list[int] = []
@@ -124,7 +124,7 @@ class Page:
 
     @cached_property
     def text(self) -> str:
-        """Only for a page that has been written whole."""
+        """Cached, so read it only once the page is complete."""
         return "".join(self._parts)
 
     @property
@@ -133,14 +133,14 @@ class Page:
 
     @property
     def open_sections(self) -> tuple[MarkedSection, ...]:
-        return tuple(each for _, _, opened in self._files for each in opened)
+        return tuple(section for _, _, opened in self._files for section in opened)
 
     def origin(self, position: int) -> Origin:
         index = bisect(self._starts, position) - 1
         return self._origins[index].after(position - self._starts[index])
 
     def positions(self, origin: Origin) -> list[int]:
-        """Every place that shows what was typed there."""
+        """Every position in the text that shows the character at `origin`."""
         ends = [*self._starts[1:], self.length]
         return [
             start + origin.offset - first.offset
@@ -149,17 +149,20 @@ class Page:
         ]
 
     def table_at(self, position: int) -> Grid | None:
-        index = bisect(self.tables, position, key=lambda each: each.start) - 1
+        index = bisect(self.tables, position, key=lambda table: table.start) - 1
         return self.tables[index] if index >= 0 and position < self.tables[index].end else None
 
     def caption(self, table: Grid) -> str:
-        frame, text = table.frame or range(table.start, table.end), ""
-        at = frame.start
-        for each in self.tables[max(0, bisect(self.tables, at, key=lambda t: t.start) - 1) :]:
-            if each.cells.start >= frame.stop:
+        """The text in the table's frame, less the cells of any table there."""
+        frame = table.frame or range(table.start, table.end)
+        text, position = "", frame.start
+        first = max(0, bisect(self.tables, position, key=lambda grid: grid.start) - 1)
+        for grid in self.tables[first:]:
+            if grid.cells.start >= frame.stop:
                 break
-            text, at = f"{text} {self.text[at : each.cells.start]}", max(at, each.end)
-        return " ".join(f"{text} {self.text[at : frame.stop]}".split())
+            text += f" {self.text[position : grid.cells.start]}"
+            position = max(position, grid.end)
+        return " ".join(f"{text} {self.text[position : frame.stop]}".split())
 
     def write(self, text: str, origin: Origin) -> None:
         if text.isascii():
@@ -167,8 +170,10 @@ class Page:
         for offset, character in enumerate(text):
             if character in "\u202d\u202e":
                 self.cannot_read(ascii(character), "reverses text", origin.after(offset))
-            raised = _is_raised(character) and not (offset and _is_raised(text[offset - 1]))
-            self._append("^" * raised + _as_seen(character), origin.after(offset))
+            shown = _as_seen(character)
+            if _is_superscript(character) and not (offset and _is_superscript(text[offset - 1])):
+                shown = f"^{shown}"
+            self._append(shown, origin.after(offset))
 
     def _append(self, text: str, origin: Origin) -> None:
         if not text:
@@ -195,16 +200,16 @@ class Page:
             section.end = self.length
 
     def comment(self, text: str, origin: Origin) -> None:
-        """Most are nothing to us. One that is nearly a marker would leave its text unchecked."""
+        """Open or close a section at a marker. A mistyped one would leave its text unchecked."""
         opened, text = self._files[-1][2], text.strip(" \t\n%-=*#")
-        found = MARKER.fullmatch(text)
-        if not found:
+        marker = MARKER.fullmatch(text)
+        if not marker:
             if _is_meant_as_marker(text):
                 self.faults.append((origin, f"{text!r:.60}, which is no marker"))
-        elif found[1].lower() == "begin":
-            opened.append(MarkedSection(found[2], origin, self.length))
+        elif marker[1].lower() == "begin":
+            opened.append(MarkedSection(marker[2], origin, self.length))
             self.sections.append(opened[-1])
-        elif ended := [each for each in opened if found[2] in (None, each.study)]:
+        elif ended := [section for section in opened if marker[2] in (None, section.study)]:
             ended[-1].end = self.length
             opened.remove(ended[-1])
         else:
@@ -234,7 +239,7 @@ class Page:
             rows[-1][-1].end = self.length
 
 
-def _is_raised(character: str) -> bool:
+def _is_superscript(character: str) -> bool:
     return unicodedata.decomposition(character).startswith("<super>")
 
 
@@ -246,12 +251,12 @@ def _as_seen(character: str) -> str:
         return ""
     if character.isdecimal():
         return str(int(character))
-    lowered = unicodedata.decomposition(character).startswith("<sub>")
-    return "_" * lowered + unicodedata.normalize("NFKC", character)
+    normal = unicodedata.normalize("NFKC", character)
+    return f"_{normal}" if unicodedata.decomposition(character).startswith("<sub>") else normal
 
 
 def _is_meant_as_marker(comment: str) -> bool:
     words = r"(?:begin|start|end|stop)\b"
-    found = re.match(rf"(?:{words}\W*)?([a-z]+(?:[-_ ]?lock)?)\s*(:|\W*{words}|$)", comment.lower())
-    near = found and get_close_matches(found[1], ["studylock"], cutoff=0.8)
+    match = re.match(rf"(?:{words}\W*)?([a-z]+(?:[-_ ]?lock)?)\s*(:|\W*{words}|$)", comment.lower())
+    near = match and get_close_matches(match[1], ["studylock"], cutoff=0.8)
     return bool(near or re.search(r"studylock\s*:\s*(?:begin|end)\b", comment, re.IGNORECASE))

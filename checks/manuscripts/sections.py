@@ -7,16 +7,15 @@ from pathlib import Path
 from studylock.checks.manuscripts.anchors import words
 from studylock.checks.manuscripts.documents import Documents, Reading, Spot
 from studylock.checks.manuscripts.numbers import DIGITS, END, START
-from studylock.checks.manuscripts.page import Unread
 from studylock.specs.errors import Place, suggest
 
 
 def marked(documents: Documents, reading: Reading) -> list[range]:
-    return [range(each.start, each.end) for each in documents.ours(reading.page.sections)]
+    return [range(section.start, section.end) for section in documents.ours(reading.page.sections)]
 
 
 def is_marked(documents: Documents, spot: Spot) -> bool:
-    return any(spot.span.stop - 1 in each for each in marked(documents, spot.reading))
+    return any(spot.span.stop - 1 in part for part in marked(documents, spot.reading))
 
 
 def has_marked_text(documents: Documents, path: Path) -> bool:
@@ -31,14 +30,14 @@ def has_marked_text(documents: Documents, path: Path) -> bool:
 
 
 def unclaimed(reading: Reading, parts: Sequence[range], ignore: Sequence[str]) -> Iterator[Spot]:
-    """Ask only once every claim has been looked up."""
+    """The numbers in `parts` that no claim covers. Call it after every claim is looked up."""
     text, excused = reading.page.text, reading.claimed | reading.names
-    for pattern in filter(None, (words(reading.render(each)) for each in ignore)):
-        for found in re.finditer(START + pattern + END, text, re.IGNORECASE):
-            excused.update(range(*found.span()))
+    for pattern in filter(None, (words(reading.render(phrase)) for phrase in ignore)):
+        for match in re.finditer(START + pattern + END, text, re.IGNORECASE):
+            excused.update(range(*match.span()))
     for part in parts:
-        for found in DIGITS.finditer(text, part.start, part.stop):
-            if not excused.issuperset(span := range(*found.span())):
+        for digits in DIGITS.finditer(text, part.start, part.stop):
+            if not excused.issuperset(span := range(*digits.span())):
                 yield Spot(reading, span)
 
 
@@ -53,15 +52,18 @@ def unread(
         if not documents.ours([section]) and name not in documents.studies:
             hint = suggest(str(name), sorted(documents.studies))
             yield section.origin.place, f"a marker for no study, {name!r}; {hint}"
-    for each in page.unread:
+    for unknown in page.unread:
+        position = unknown.position
         # A table's column types are read just before its first cell.
-        in_table = any(table.start - 1 <= each.position <= table.stop for table in tables)
-        matters = in_table or documents.ours(each.sections) or _touches_a_claim(reading, each)
-        if matters and each.markup not in ignore:
-            yield each.origin.place, f"that {each.markup} {each.why}"
+        in_table = any(table.start - 1 <= position <= table.stop for table in tables)
+        matters = in_table or documents.ours(unknown.sections) or _touches_claim(reading, position)
+        if matters and unknown.markup not in ignore:
+            yield unknown.origin.place, f"that {unknown.markup} {unknown.why}"
 
 
-def _touches_a_claim(reading: Reading, unread: Unread) -> bool:
-    text, at = reading.page.text, unread.position
-    before, after = at - 1 - (text[at - 1 : at] == " "), at + (text[at : at + 1] == " ")
+def _touches_claim(reading: Reading, position: int) -> bool:
+    """Whether a claimed number is next to `position`, or one space away."""
+    text = reading.page.text
+    before = position - 2 if text.endswith(" ", 0, position) else position - 1
+    after = position + 1 if text.startswith(" ", position) else position
     return before in reading.claimed or after in reading.claimed

@@ -1,23 +1,16 @@
 """Binding a table claim to the table that it names."""
 
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from itertools import chain, product
 
+from studylock.checks.manuscripts import cells
 from studylock.checks.manuscripts.anchors import words
-from studylock.checks.manuscripts.cells import (
-    Conflict,
-    Keys,
-    Piece,
-    Unreadable,
-    claim_of,
-    claim_of_gap,
-    keys_of,
-    pieces,
-)
+from studylock.checks.manuscripts.cells import Keys, Piece, keys_of
 from studylock.checks.manuscripts.documents import Misfit, Reading, Spot
 from studylock.checks.manuscripts.headings import JOINT, Axis, Line, slots
 from studylock.checks.manuscripts.layout import Box, Headers, Layout, Slot, plain
@@ -49,11 +42,11 @@ class TableNumber:
 def has_text(reading: Reading, grid: Grid, text: str) -> bool:
     page = reading.page
     whole = f"{page.caption(grid)}\n{page.text[grid.cells.start : grid.end]}"
-    patterns = filter(None, (words(each) for each in (text, reading.render(text))))
-    return text in grid.labels or any(re.search(each, whole, re.IGNORECASE) for each in patterns)
+    pattern = "|".join(filter(None, (words(text), words(reading.render(text)))))
+    return text in grid.labels or bool(pattern and re.search(pattern, whole, re.IGNORECASE))
 
 
-def slug(headers: Headers) -> list[str]:
+def _slug(headers: Headers) -> list[str]:
     return [re.sub(r"[\s{}\\%#$~^&]+", "_", box.text).strip("_")[:40] or "_" for box in headers]
 
 
@@ -61,10 +54,10 @@ class BoundTable:
     def __init__(self, stated: StatedTable, reading: Reading, grids: list[Grid]) -> None:
         """`grids` are the tables of its file."""
         self.stated, self.spec, self.reading = stated, stated.claim.table, reading
-        self.sides = (
-            Axis(reading, "rows", self.spec.rows or {}),
-            Axis(reading, "columns", self.spec.columns),
-        )
+        self._rows = Axis(reading, "rows", self.spec.rows or {})
+        self._columns = Axis(reading, "columns", self.spec.columns)
+        self.sides = self._rows, self._columns
+        self._heading_parts = self._rows.parts | self._columns.parts
         self.entries: list[TableNumber] = []
         self.gaps: list[TableNumber] = []
         """The numbers that its keys name and it does not print, unless `omitted` lets it."""
@@ -75,14 +68,14 @@ class BoundTable:
 
     @property
     def has_bold(self) -> bool:
-        return any(each.spot.is_bold for each in self.entries)
+        return any(entry.spot.is_bold for entry in self.entries)
 
     def claims(self, names: Names | None) -> Iterator[tuple[Stated, Spot]]:
         table, place = self.stated.claim.id, self.stated.place()
         for entry in self.entries:
             if entry.keys is not None:
                 document = Document(place.path, entry.keys | {"id": entry.id}, {(): place})
-                within = table, ".".join([table, *slug(entry.slot.beside)])
+                within = table, ".".join([table, *_slug(entry.slot.beside)])
                 try:
                     claim = validate(Claim, document, names)
                 except InputError as error:
@@ -94,112 +87,116 @@ class BoundTable:
         self.misfits.append(Misfit(self.stated.claim.id, expected, found, place))
 
     def _find(self, grids: list[Grid]) -> Layout | None:
-        """Where its text is gone, the likeliest table stands in, so that findings point there."""
-        text, file = self.spec.containing, self.spec.file
-        found = [each for each in grids if not text or has_text(self.reading, each, text)]
-        if text and len(found) > 1:
-            # Under one caption, each may have a title. If not, what the first has is that caption.
-            alone = [replace(each, frame=None) for each in found]
+        """Unless exactly one table matches, the likeliest stands in, so findings point there."""
+        text = self.spec.containing
+        matches = [grid for grid in grids if not text or has_text(self.reading, grid, text)]
+        if text and len(matches) > 1:
+            # Tables that share a caption may each have a title. If not, only their cells differ.
+            alone = [replace(grid, frame=None) for grid in matches]
             if not all(map(self.reading.page.caption, alone)):
-                alone = [replace(each, start=each.cells.start) for each in alone]
-            both = zip(found, alone, strict=True)
-            found = [each for each, own in both if has_text(self.reading, own, text)] or found
-        if len(found) == 1:
-            return Layout(self.reading, found[0])
-        parts = self.sides[0].parts | self.sides[1].parts
-        layouts = [Layout(self.reading, each) for each in found or grids]
-        shared = [len({box.key for box in each.boxes} & parts) for each in layouts]
+                alone = [replace(grid, start=grid.cells.start) for grid in alone]
+            pairs = zip(matches, alone, strict=True)
+            matches = [
+                grid for grid, bare in pairs if has_text(self.reading, bare, text)
+            ] or matches
+        if len(matches) == 1:
+            return Layout(self.reading, matches[0])
+        layouts = [Layout(self.reading, grid) for grid in matches or grids]
+        shared = [len(self._heading_parts & {box.key for box in table.boxes}) for table in layouts]
         likeliest = layouts[shared.index(max(shared))] if any(shared) else None
-        wanted = f"one table in {file}" + f" containing {text!r}" * bool(text)
-        hint = "; tell them apart with `containing`" * (len(found) > 1)
+        wanted = f"one table in {self.spec.file}" + (f" containing {text!r}" if text else "")
+        found = f"{len(matches)}; tell them apart with `containing`" if matches else "none"
         place = likeliest.boxes[0].place if likeliest else self.stated.place("table")
-        self._misfit(wanted, f"{len(found) or 'none'}{hint}", place)
+        self._misfit(wanted, found, place)
         return likeliest
 
     def _bind(self, layout: Layout) -> None:
-        used: list[set[str]] = [set(), set()]
+        used: dict[Axis, set[str]] = {axis: set() for axis in self.sides}
         unnamed: dict[Box, Axis] = {}
-        every = slots(layout, *self.sides)
-        found = [slot for slot in every if not slot.is_gap]
-        for slot in every:
-            row, column = self.sides[0].line(slot.beside), self.sides[1].line(slot.over)
-            for side, line, names in zip(self.sides, (row, column), used, strict=True):
-                names.update(n for n in line.names if not line.theirs or not any(side.headings[n]))
+        all_slots = slots(layout, self._rows, self._columns)
+        for slot in all_slots:
+            row, column = lines = self._lines(slot)
+            theirs = row.theirs or column.theirs
+            for axis, line in zip(self.sides, lines, strict=True):
+                used[axis].update(
+                    name for name in line.names if not line.theirs or not any(axis.headings[name])
+                )
+                if not (theirs or slot.is_gap):
+                    unnamed |= dict.fromkeys(line.unnamed, axis)
             if slot.is_gap:  # `_find_gaps` judges these
                 continue
-            theirs = row.theirs or column.theirs
-            for side, line in zip(self.sides, (row, column), strict=True):
-                unnamed |= {box: side for box in line.unnamed if not theirs}
-            headless = not slot.over or (self.spec.rows and not slot.beside)
+            box, headless = slot.box, not slot.over or (self.spec.rows and not slot.beside)
             if headless and not theirs:
-                self._misfit(
-                    "a heading for each number", f"none for {slot.box.text}", slot.box.place
-                )
+                self._misfit("a heading for each number", f"none for {box.text}", box.place)
             elif theirs or not (row.unnamed or column.unnamed):
-                self._add(slot, row, column)
-        checked = {each.slot.box for each in self.entries if each.keys is not None}
-        for slot in (each for each in found if each.box not in checked):  # theirs, or a misfit
-            self.reading.claimed.update(slot.box.span)
-        for each in (each for each in self.entries if each.keys is None):
-            self.reading.claimed.update(each.spot.span)
-        for box, side in unnamed.items():
-            hint = suggest(box.text, side.headings)
-            self._misfit(f"each heading among its `{side.key}`", f"{box.text!r}; {hint}", box.place)
-        for side, names in zip(self.sides, used, strict=True):
-            self._require_used(layout, side, names, found)
-        self._settle_means()
-        self._require_distinct()
-        self._find_gaps(every)
-        parts, bodies = self.sides[0].parts | self.sides[1].parts, {each.box for each in found}
+                self._add(slot, lines)
+        body = {slot.box for slot in all_slots if not slot.is_gap}
+        checked = {entry.slot.box for entry in self.entries if entry.keys is not None}
+        for box in body - checked:  # someone else's, or already reported
+            self.reading.claimed.update(box.span)
+        for entry in self.entries:
+            if entry.keys is None:
+                entry.spot.claim()
+        for box, axis in unnamed.items():
+            hint = suggest(box.text, axis.headings)
+            self._misfit(f"each heading among its `{axis.key}`", f"{box.text!r}; {hint}", box.place)
+        for axis, names in used.items():
+            self._require_used(layout, axis, names, body)
+        self._resolve_means()
+        self._make_ids_distinct()
+        self._find_gaps(all_slots)
         for box in layout.boxes:  # the digits in a heading are part of its name
-            if box not in bodies and (box.key in parts or box in unnamed):
+            if box not in body and (box.key in self._heading_parts or box in unnamed):
                 self.reading.claimed.update(box.span)
-        if not (self.misfits or any(each.keys is not None for each in self.entries)):
+        if not (self.misfits or any(entry.keys is not None for entry in self.entries)):
             self._misfit("a number to check", "none", self.stated.place("table"))
 
-    def _said(self, lines: tuple[Line, Line]) -> list[list[Heading | None]]:
-        """The keys that each name over or beside a cell gives to its numbers."""
-        both = zip(self.sides, lines, strict=True)
-        return [side.headings[name] for side, line in both for name in line.names]
+    def _lines(self, slot: Slot) -> tuple[Line, Line]:
+        return self._rows.line(slot.beside), self._columns.line(slot.over)
 
-    def _add(self, slot: Slot, row: Line, column: Line) -> None:
-        lines = row, column
-        name = ".".join([self.stated.claim.id, *slug(slot.beside), *slug(slot.over)])[:195]
+    def _key_lists(self, lines: tuple[Line, Line]) -> list[list[Heading | None]]:
+        """The keys that each name over or beside a cell gives to its numbers."""
+        pairs = zip(self.sides, lines, strict=True)
+        return [axis.headings[name] for axis, line in pairs for name in line.names]
+
+    def _add(self, slot: Slot, lines: tuple[Line, Line]) -> None:
+        table, (row, column) = self.stated.claim, lines
+        name = ".".join([table.id, *_slug(slot.beside), *_slug(slot.over)])[:195]
         if row.theirs or column.theirs:
-            found = [Piece(each, position) for position, each in enumerate(slot.box.numbers)]
+            pieces = [Piece(spot, position) for position, spot in enumerate(slot.box.numbers)]
         else:
-            said = self._said(lines)
-            spread = any(each and each.spread for each in chain([self.stated.claim], *said))
+            key_lists = self._key_lists(lines)
+            has_spread = any(keys and keys.spread for keys in chain([table], *key_lists))
             try:
-                found = pieces(slot, max(map(len, said)), spread)
-            except Unreadable as error:
+                pieces = cells.pieces(slot, max(map(len, key_lists)), has_spread)
+            except cells.Unreadable as error:
                 return self._misfit("one number for each set of keys", str(error), slot.box.place)
-        for index, piece in enumerate(found):
-            own = [keys_of(*each, piece.position) for each in zip(self.sides, lines, strict=True)]
-            part = max(index, piece.position)
-            entry = TableNumber(
-                name + f".{part + 1}" * bool(part), self.stated.claim.id, slot, piece, lines, None
-            )
-            if own[0] is not None and own[1] is not None:
+        for index, piece in enumerate(pieces):
+            row_keys = keys_of(self._rows, row, piece.position)
+            column_keys = keys_of(self._columns, column, piece.position)
+            keys = None
+            if row_keys is not None and column_keys is not None:
                 try:
-                    entry.keys = claim_of(self.stated.claim, slot, piece, own[0], own[1])
-                except Conflict as key:
+                    keys = cells.claim_of(table, slot, piece, row_keys, column_keys)
+                except cells.Conflict as key:
                     raise InputError(
                         f"{self.stated.place('table')}: the row {row.names[-1]!r} and the column "
                         f"{column.names[-1]!r} both give `{key}`; leave it to one of them"
                     ) from None
-            self.entries.append(entry)
+            part = max(index, piece.position)
+            entry_id = f"{name}.{part + 1}" if part else name
+            self.entries.append(TableNumber(entry_id, table.id, slot, piece, lines, keys))
 
-    def _find_gaps(self, every: list[Slot]) -> None:
+    def _find_gaps(self, all_slots: list[Slot]) -> None:
         printed = {(entry.slot, entry.piece.position) for entry in self.entries}
         omitted, used = self.spec.omitted or [], set[str]()
-        for slot in every:
-            row, column = lines = self.sides[0].line(slot.beside), self.sides[1].line(slot.over)
+        for slot in all_slots:
+            row, column = lines = self._lines(slot)
             headless = not column.names or (self.spec.rows and not row.names)
             if headless or row.unnamed or column.unnamed:
                 continue
             # A cell with fewer numbers takes the first keys, unless a slash keeps their places.
-            expected = max(map(len, self._said(lines))) if "/" in slot.box.text else 0
+            expected = max(map(len, self._key_lists(lines))) if "/" in slot.box.text else 0
             names = {*row.names, *column.names, *map(JOINT.join, product(row.names, column.names))}
             for position in range(1 if slot.is_gap else expected):
                 if (slot, position) not in printed:
@@ -208,80 +205,79 @@ class BoundTable:
                         self._add_gap(slot, lines, position)
         for name in omitted:
             if name not in used:
-                place, hint = self.stated.place("table", "omitted"), suggest(name, sorted(used))
-                self._misfit(
-                    "a cell with no number for each of `omitted`", f"{name!r}; {hint}", place
-                )
+                found = f"{name!r}; {suggest(name, sorted(used))}"
+                place = self.stated.place("table", "omitted")
+                self._misfit("a cell with no number for each of `omitted`", found, place)
 
     def _add_gap(self, slot: Slot, lines: tuple[Line, Line], position: int) -> None:
-        row, column = (keys_of(*both, position) for both in zip(self.sides, lines, strict=True))
-        if row is None or column is None:
+        row_keys = keys_of(self._rows, lines[0], position)
+        column_keys = keys_of(self._columns, lines[1], position)
+        if row_keys is None or column_keys is None:
             return
         name = JOINT.join(line.names[-1] for line in lines if line.names)
         piece = Piece(Spot(self.reading, slot.box.span), position)
-        with suppress(Conflict):
-            keys = claim_of_gap(self.stated.claim, row, column)
+        with suppress(cells.Conflict):
+            keys = cells.claim_of_gap(self.stated.claim, row_keys, column_keys)
             gap = TableNumber(name, self.stated.claim.id, slot, piece, lines, keys)
             if parts := keys.get("mean_of"):
-                keys["mean_of"] = [self._sibling(gap, part, "mean_of" in row) for part in parts]
+                keys["mean_of"] = [self._part_id(gap, part) for part in parts]
             self.gaps.append(gap)
 
-    def _require_used(self, layout: Layout, side: Axis, used: set[str], found: list[Slot]) -> None:
+    def _require_used(self, layout: Layout, axis: Axis, used: set[str], body: set[Box]) -> None:
         """A name that gives keys must stand over a checked number. Any other need only be there."""
-        boxes, bodies = {box.key: box for box in layout.boxes}, {each.box for each in found}
-        for name in (each for each in side.headings if each not in used):
-            seen = [plain(each) for each in (self.reading.render(name), name)]
-            there = next((boxes[each] for each in seen if each in boxes), None)
-            gives_keys = any(each and each.resolved() for each in side.headings[name])
-            if there and not gives_keys:
+        boxes = {box.key: box for box in layout.boxes}
+        for name, key_list in axis.headings.items():
+            if name in used:
                 continue
-            others = [key for key, box in boxes.items() if box not in bodies]
-            near = there or next((boxes[k] for k in get_close_matches(seen[0], others, 1)), None)
-            listed = self.stated.place("table", side.key, name)
+            rendered = plain(self.reading.render(name))
+            heading = boxes.get(rendered) or boxes.get(plain(name))
+            if heading and not any(keys and keys.resolved() for keys in key_list):
+                continue
+            others = [key for key, box in boxes.items() if box not in body]
+            near = heading or next(map(boxes.get, get_close_matches(rendered, others, 1)), None)
+            listed = self.stated.place("table", axis.key, name)
             self._misfit(
-                f"{name!r} among its {side.key}, as {listed} says",
-                "no number of yours with that heading" if there else "no such heading",
+                f"{name!r} among its {axis.key}, as {listed} says",
+                "no number of yours with that heading" if heading else "no such heading",
                 (near or layout.boxes[0]).place if layout.boxes else listed,
             )
 
-    def _settle_means(self) -> None:
-        """From the names of other rows or columns to the ids of their cells."""
+    def _resolve_means(self) -> None:
+        """Replace the row or column names in each `mean_of` with the ids of their cells."""
         for entry in list(self.entries):
             if not (entry.keys and (names := entry.keys.get("mean_of"))):
                 continue
-            of_rows = "mean_of" in (
-                keys_of(self.sides[0], entry.lines[0], entry.piece.position) or ()
-            )
-            parts = [self._sibling(entry, name, of_rows) for name in names]
-            if lacking := [name for name, part in zip(names, parts, strict=True) if not part]:
-                found = f"none under {lacking[0]!r}"
+            parts = [self._part_id(entry, name) for name in names]
+            if None in parts:
+                found = f"none under {names[parts.index(None)]!r}"
                 self._misfit("one checked number for each part of a mean", found, entry.spot.place)
                 self.entries.remove(entry)
             entry.keys["mean_of"] = parts
 
-    def _sibling(self, entry: TableNumber, name: str, of_rows: bool) -> str | None:
-        own, side = entry.slot, 0 if of_rows else 1
-        found = [
-            each
-            for each in self.entries
-            if (each.slot.over == own.over if of_rows else each.slot.row == own.row)
-            and each.keys is not None
-            and each.piece.position == entry.piece.position
-            and name in each.lines[side].names
-        ]
-        found = list({(e.slot.row, e.slot.column): e for e in reversed(found)}.values())
-        if len(found) > 1:  # the one in the same group
-            outer = [
-                (each.beside, each.over)[side][:-1] for each in (own, *(e.slot for e in found))
-            ]
-            found = [
-                each for each, theirs in zip(found, outer[1:], strict=True) if theirs == outer[0]
-            ]
-        return found[0].id if len(found) == 1 else None
-
-    def _require_distinct(self) -> None:
-        """Cells under the same headings say the same thing, so each needs an id of its own."""
-        seen: dict[str, int] = {}
+    def _part_id(self, mean: TableNumber, name: str) -> str | None:
+        """The id of the one checked number that `name` stands for in a mean."""
+        position = mean.piece.position
+        over_rows = "mean_of" in (keys_of(self._rows, mean.lines[0], position) or ())
+        ids: dict[Slot, str] = {}
         for entry in self.entries:
-            seen[entry.id] = count = seen.get(entry.id, 0) + 1
-            entry.id += f"-{count}" * (count > 1)
+            slot, (row, column) = entry.slot, entry.lines
+            if over_rows:
+                matches = slot.over == mean.slot.over and name in row.names
+            else:
+                matches = slot.row == mean.slot.row and name in column.names
+            if matches and entry.keys is not None and entry.piece.position == position:
+                ids.setdefault(slot, entry.id)
+        parts = list(ids)
+        if len(parts) > 1 and over_rows:  # take the one in the mean's own group
+            parts = [slot for slot in parts if slot.beside[:-1] == mean.slot.beside[:-1]]
+        elif len(parts) > 1:
+            parts = [slot for slot in parts if slot.over[:-1] == mean.slot.over[:-1]]
+        return ids[parts[0]] if len(parts) == 1 else None
+
+    def _make_ids_distinct(self) -> None:
+        """Cells under the same headings say the same thing, so each needs an id of its own."""
+        counts = Counter[str]()
+        for entry in self.entries:
+            counts[entry.id] += 1
+            if counts[entry.id] > 1:
+                entry.id += f"-{counts[entry.id]}"
