@@ -7,7 +7,7 @@ from pathlib import Path
 
 from studylock.checks.manuscripts.latex import siunitx
 from studylock.checks.manuscripts.latex.macros import Macro, definitions
-from studylock.checks.manuscripts.latex.tokens import Stream, Token, tokenise, typed
+from studylock.checks.manuscripts.latex.tokens import Stream, Token, as_text, tokenise
 from studylock.checks.manuscripts.page import File, Origin, Page
 from studylock.specs import limits
 from studylock.specs.errors import InputError
@@ -25,10 +25,10 @@ UNSURE = Macro(unreadable="is defined or changed in a way that cannot be worked 
 @dataclass
 class Group:
     name: str
-    """An environment's, or `{`."""
+    """The environment's name, or `{`."""
     start: int = 0
     maths: str = ""
-    """What began its maths mode, if it is in it."""
+    """The delimiter or environment that began maths mode. Empty in text mode."""
     numbers: siunitx.Options = field(default_factory=dict)
     shadowed: dict[str, Macro | None] = field(default_factory=dict)
     doubtful: bool = False
@@ -47,8 +47,13 @@ class Engine:
         """For each open conditional, whether its branch is known."""
         self._expanded = self._characters = 0
 
+    @property
+    def in_style(self) -> bool:
+        """Whether the current file is a style or a class, which is read only for definitions."""
+        return bool(self.files) and self.files[-1].path.suffix in STYLES
+
     def cannot_read(self, token: Token, why: str) -> None:
-        self.page.cannot_read(typed([token]), why, token.origin)
+        self.page.cannot_read(as_text([token]), why, token.origin)
 
     def begin_group(self, name: str, maths: str | None = None) -> None:
         outer = self.groups[-1]
@@ -60,18 +65,17 @@ class Engine:
     def end_group(self) -> None:
         for name, macro in self.groups.pop().shadowed.items():
             self.macros.pop(name, None)
-            self.macros |= {name: macro} if macro else {}
+            if macro:
+                self.macros[name] = macro
 
-    def define(
-        self, command: Token, kept: Callable[[str], object], everywhere: bool, doubtful: bool
-    ) -> None:
-        """`kept` tells the names whose meaning stays ours."""
+    def define(self, command: Token, is_fixed: Callable[[str], bool], everywhere: bool) -> None:
+        """Apply a definition, except to the names that `is_fixed` keeps as they are built in."""
         for name, macro in definitions(command, self.stream, self.macros).items():
-            if kept(name):
+            if is_fixed(name):
                 continue
             earlier = self.macros.get(name)
-            unsure = doubtful or self.groups[-1].doubtful or not all(self._decided)
-            if earlier and unsure and typed(earlier.body) != typed(macro.body):
+            unsure = self.in_style or self.groups[-1].doubtful or not all(self._decided)
+            if earlier and unsure and as_text(earlier.body) != as_text(macro.body):
                 macro = UNSURE
             if everywhere or self.groups[-1].doubtful or command.text in ("gdef", "xdef"):
                 for group in self.groups:
@@ -82,10 +86,10 @@ class Engine:
 
     def doubt_arguments(self) -> None:
         if self.stream.peek().kind == "open":
-            self.stream.push([next(self.stream).says("open", DOUBTFUL)])
+            self.stream.push([next(self.stream).derive("open", DOUBTFUL)])
 
     def patch(self, command: Token) -> None:
-        name = typed(self.stream.argument()).removeprefix("\\")
+        name = self.stream.text_argument().removeprefix("\\")
         self.macros[f"if{name}" if "bool" in command.text else name] = UNSURE
         self.doubt_arguments()
 
@@ -107,7 +111,7 @@ class Engine:
         holds = {"iftrue": True, "iffalse": False, "ifmmode": bool(self.groups[-1].maths)}
         known = holds.get(token.text)
         if token.text == "ifdefined":  # a name that we lack may come from the command line
-            known = typed(self.stream.argument())[1:] in self.macros or None
+            known = self.stream.text_argument()[1:] in self.macros or None
         elif token.text == "if" and self.stream.take("0"):  # a usual way to comment out
             known = bool(self.stream.take("0"))
         if known is None:
@@ -136,7 +140,7 @@ class Engine:
             if not depth and token.text in ("else", "fi"):
                 return token.text
             macro = self.macros.get(token.text)
-            meaning = typed(macro.body)[1:] if macro else token.text
+            meaning = as_text(macro.body)[1:] if macro else token.text
             depth += (meaning in CONDITIONALS) - (token.text == "fi")
         return "fi"
 
@@ -157,9 +161,10 @@ class Engine:
         if len(self.files) > limits.INCLUDE_DEPTH:
             return f"includes files past the limit of {limits.INCLUDE_DEPTH} levels"
         folders = [file.path.parent for file in self.files[:1] + self.files[-1:]]
-        folders = folders[::-1] if command.text.startswith("sub") else folders
+        if command.text.startswith("sub"):
+            folders.reverse()
         try:
-            for path in (each / (name + end) for each in folders for end in (suffix, "")):
+            for path in (folder / (name + end) for folder in folders for end in (suffix, "")):
                 if file := self._load(path):
                     if file not in self.files or file.path.suffix not in STYLES:
                         self.read(file)
@@ -176,6 +181,6 @@ class Engine:
         for token in self.stream:
             if token.kind == "end":
                 return self.stream.push([token])
-            recent = (recent + typed([token]))[-40:]
+            recent = (recent + as_text([token]))[-40:]
             if text and recent.endswith(text):
                 return

@@ -1,9 +1,10 @@
 """The macros that a manuscript defines."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
-from studylock.checks.manuscripts.latex.tokens import Stream, Token, tokenise, typed
+from studylock.checks.manuscripts.latex.tokens import Stream, Token, as_text, tokenise
 
 DEFINING = (
     *("def", "gdef", "edef", "xdef", "let", "newif", "DeclareMathOperator"),
@@ -27,10 +28,13 @@ class Macro:
     unreadable: str | None = None
 
     def expand(self, call: Token, stream: Stream) -> list[Token]:
-        given = [
-            stream.argument() if default is None else _or(stream.optional(), default)
-            for default in self.parameters
-        ]
+        given: list[Sequence[Token]] = []
+        for default in self.parameters:
+            if default is None:
+                given.append(stream.argument())
+            else:
+                optional = stream.optional()
+                given.append(default if optional is None else optional)
         tokens, body = list[Token](), iter(self.body)
         for token in body:
             if token.is_char("#"):
@@ -42,33 +46,26 @@ class Macro:
         return tokens
 
 
-def _or(given: list[Token] | None, default: tuple[Token, ...]) -> list[Token]:
-    return list(default) if given is None else given
-
-
 def definitions(command: Token, stream: Stream, known: dict[str, Macro]) -> dict[str, Macro]:
     """What one of the DEFINING commands defines."""
     stream.take("*")
-    name = typed(stream.argument()).removeprefix("\\")
+    name = stream.text_argument().removeprefix("\\")
     if name == "csname":  # as in \expandafter\def\csname best\endcsname
-        name = ""
-        while stream.peek().kind == "char":
-            name += next(stream).text
+        name = stream.word()
         stream.argument()
     if command.text == "let":
         stream.take("=")
         body = tuple(stream.argument())
-        return {name: known.get(typed(body).removeprefix("\\"), Macro(body))}
+        return {name: known.get(as_text(body).removeprefix("\\"), Macro(body))}
     if command.text == "newif":
         return _switch(command, name)
     if command.text.endswith("def"):
         return {name: _primitive(command, stream, known)}
     if command.text.endswith("DocumentCommand"):
         return {name: _document_command(command, stream)}
-    count, default = typed(stream.optional() or []), stream.optional()
-    parameters: list[tuple[Token, ...] | None] = [None] * int(
-        count if count in "123456789" and len(count) == 1 else 0
-    )
+    count, default = as_text(stream.optional() or []), stream.optional()
+    arity = int(count) if re.fullmatch("[1-9]", count) else 0
+    parameters: list[tuple[Token, ...] | None] = [None] * arity
     if parameters and default is not None:
         parameters[0] = tuple(default)
     defined = {name: Macro(tuple(stream.argument()), tuple(parameters))}
@@ -77,9 +74,9 @@ def definitions(command: Token, stream: Stream, known: dict[str, Macro]) -> dict
     return {} if command.text == "providecommand" and name in known else defined
 
 
-def _switch(at: Token, name: str) -> dict[str, Macro]:
-    def calling(*names: str) -> Macro:
-        return Macro(tuple(at.says("macro", each) for each in names))
+def _switch(command: Token, name: str) -> dict[str, Macro]:
+    def calling(*macros: str) -> Macro:
+        return Macro(tuple(command.derive("macro", macro) for macro in macros))
 
     setters = {name[2:] + value: calling("let", name, f"if{value}") for value in ("true", "false")}
     return setters | {name: calling("iffalse")}
@@ -90,25 +87,26 @@ def _primitive(command: Token, stream: Stream, known: dict[str, Macro]) -> Macro
     while stream.peek().kind not in ("open", "end"):
         pattern.append(next(stream))
     body = stream.argument()
-    if not re.fullmatch(r"(#[1-9])*", typed(pattern)):
+    if not re.fullmatch(r"(#[1-9])*", as_text(pattern)):
         return Macro(unreadable="has delimited parameters")
     if command.text in ("edef", "xdef"):  # it keeps what its macros mean now
-        inner = [known.get(token.text) if token.kind == "macro" else None for token in body]
-        if any(
-            m and (m.parameters or any(t.text in known for t in m.body if t.kind == "macro"))
-            for m in inner
-        ):
-            return Macro(unreadable="is expanded where it is defined")
-        body = [t for token, m in zip(body, inner, strict=True) for t in (m.body if m else [token])]
-    return Macro(tuple(body), (None,) * typed(pattern).count("#"))
+        expanded: list[Token] = []
+        for token in body:
+            macro = known.get(token.text) if token.kind == "macro" else None
+            calls = (inner.text for inner in macro.body if inner.kind == "macro") if macro else ()
+            if macro and (macro.parameters or any(name in known for name in calls)):
+                return Macro(unreadable="is expanded where it is defined")
+            expanded += macro.body if macro else [token]
+        body = expanded
+    return Macro(tuple(body), (None,) * as_text(pattern).count("#"))
 
 
 def _document_command(command: Token, stream: Stream) -> Macro:
-    letters, body = typed(stream.argument()), tuple(stream.argument())
+    letters, body = stream.text_argument(), tuple(stream.argument())
     if not re.fullmatch(r"(?:\s|\+?m|O\{[^{}]*\})*", letters):
         return Macro(unreadable="has parameters other than m and O")
     parameters = (
-        None if found[0] == "m" else tuple(tokenise(found[1], command.origin))
-        for found in re.finditer(r"m|O\{([^{}]*)\}", letters)
+        None if match[0] == "m" else tuple(tokenise(match[1], command.origin))
+        for match in re.finditer(r"m|O\{([^{}]*)\}", letters)
     )
     return Macro(body, tuple(parameters))

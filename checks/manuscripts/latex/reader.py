@@ -2,32 +2,21 @@
 
 import re
 from collections.abc import Callable
-from functools import partial
 
 from studylock.checks.manuscripts.latex import siunitx, vocabulary
-from studylock.checks.manuscripts.latex.engine import (
-    CONDITIONALS,
-    DOUBTFUL,
-    STYLES,
-    Engine,
-    Group,
-    Load,
-)
-from studylock.checks.manuscripts.latex.including import (
-    IMPORTING,
-    INCLUDING,
-    PACKAGES,
-    include,
-    package,
-)
+from studylock.checks.manuscripts.latex.engine import CONDITIONALS, DOUBTFUL, Engine, Group, Load
 from studylock.checks.manuscripts.latex.macros import DEFINING, PATCHING, Macro
 from studylock.checks.manuscripts.latex.tabular import Tabular
-from studylock.checks.manuscripts.latex.tokens import Token, tokenise, typed
+from studylock.checks.manuscripts.latex.tokens import Token, as_text, tokenise
 from studylock.checks.manuscripts.page import File, Origin, Page
 
 VALUES = ("claim", "studyvalue")
-"""They print what the audit itself verified."""
+"""The commands that print a value which the audit exported."""
 EXPORTED = r"\csname claim@\detokenize"
+
+
+def _grouped(command: Token, code: str, tokens: list[Token]) -> list[Token]:
+    return [command.derive("open", code), *tokens, command.derive("close", "}")]
 
 
 class Latex:
@@ -38,31 +27,33 @@ class Latex:
         self.stream, self.groups = self.engine.stream, self.engine.groups
         self._tabular = Tabular(self)
         self._global, self._hidden, self._nesting = False, set[str](), 0
-        self._later: list[Token] = []
+        self._at_begin_document: list[Token] = []
         self._commands: dict[str, Callable[[Token], object]] = {
             **dict.fromkeys(DEFINING, self._define),
             **dict.fromkeys(CONDITIONALS, self.engine.conditional),
             **dict.fromkeys(("else", "or", "fi"), self.engine.end_branch),
-            **dict.fromkeys(INCLUDING + IMPORTING, partial(include, self)),
-            **dict.fromkeys(PACKAGES, partial(package, self)),
+            **dict.fromkeys(vocabulary.INCLUDING + vocabulary.IMPORTING, self._include),
+            **dict.fromkeys(vocabulary.PACKAGES, self._package),
             **dict.fromkeys(siunitx.COMMANDS, self._quantity),
             **self._tabular.commands,
             **dict.fromkeys(VALUES, self._value),
             **dict.fromkeys(vocabulary.WEIGHTS, self._weight),
             "fontseries": self._series,
             "ding": self._ding,
-            "label": lambda _: self.environment.labels.append(typed(self.stream.argument())),
+            "label": lambda _: self.environment.labels.append(self.stream.text_argument()),
             **dict.fromkeys(("begingroup", "bgroup"), lambda _: self.engine.begin_group("{")),
-            **dict.fromkeys(("endgroup", "egroup"), lambda t: self.set(t.says("close", "}"))),
+            **dict.fromkeys(
+                ("endgroup", "egroup"), lambda token: self.set(token.derive("close", "}"))
+            ),
             "begin": self._begin,
             "end": self._end,
             "endinput": lambda _: self.engine.skip_until(),
             "global": lambda _: setattr(self, "_global", True),
-            "excludecomment": lambda _: self._hidden.add(typed(self.stream.argument())),
+            "excludecomment": lambda _: self._hidden.add(self.stream.text_argument()),
             "sisetup": self._set_up_numbers,
             "xspace": self._xspace,
             "item": self._item,
-            "AtBeginDocument": lambda _: self._later.extend(self.stream.argument()),
+            "AtBeginDocument": lambda _: self._at_begin_document.extend(self.stream.argument()),
             **dict.fromkeys(PATCHING, self.engine.patch),
         }
 
@@ -74,18 +65,18 @@ class Latex:
         return self
 
     def formula(self, text: str, origin: Origin) -> None:
-        around = self.page.in_bold
+        was_bold = self.page.in_bold
         self.groups[0].maths = "$"
         self.stream.push([*tokenise(text, origin, comments=False), Token("end", "", origin)])
         self._run()
-        self.page.in_bold = around
+        self.page.in_bold = was_bold
 
     def phrase(self, text: str) -> Page:
-        """What a reader would see of one, in which % is a per cent sign."""
+        """Typeset a phrase with the document's macros. In it, % is a per cent sign."""
         file = File(next(iter(self.page.extents)), text)
-        return self.seen(file, list(tokenise(text, Origin(file, 0), comments=False)))
+        return self.typeset(file, list(tokenise(text, Origin(file, 0), comments=False)))
 
-    def seen(self, file: File, tokens: list[Token]) -> Page:
+    def typeset(self, file: File, tokens: list[Token]) -> Page:
         inner = Latex(Page(), macros=self.engine.macros)
         inner._nesting = self._nesting + 1
         if tokens and self._nesting < 2:
@@ -93,11 +84,11 @@ class Latex:
             inner._run()
         return inner.page
 
-    def _text_of(self, at: Token, tokens: list[Token]) -> str:
-        """An argument that must be known before it is used."""
-        page = self.seen(at.origin.file, tokens)
-        for each in page.unread:
-            self.page.cannot_read(each.markup, each.why, each.origin)
+    def _text_of(self, command: Token, tokens: list[Token]) -> str:
+        """What an argument prints, for a command that needs it at once."""
+        page = self.typeset(command.origin.file, tokens)
+        for unread in page.unread:
+            self.page.cannot_read(unread.markup, unread.why, unread.origin)
         return page.text.strip()
 
     def _run(self) -> None:
@@ -108,13 +99,8 @@ class Latex:
                 self.page.faults.append((opening.origin, f"a {opening.text} that is never closed"))
 
     @property
-    def _in_style(self) -> bool:
-        """A style file is read for its definitions only."""
-        return bool(self.engine.files) and self.engine.files[-1].path.suffix in STYLES
-
-    @property
     def environment(self) -> Group:
-        return next(each for each in reversed(self.groups) if each.name != "{")
+        return next(group for group in reversed(self.groups) if group.name != "{")
 
     def set(self, token: Token) -> None:
         group = self.groups[-1]
@@ -132,11 +118,11 @@ class Latex:
                 if group.doubtful:
                     self.engine.doubt_arguments()
                 if self.page.last.isalpha() and self.stream.peek().kind == "open":
-                    self.space(token.says("space", " "))  # two arguments are not one name
+                    self.space(token.origin)  # two arguments are not one name
             case "end" if token.text == "file":
                 self.engine.files.pop()
                 self.page.leave()
-            case _ if self._in_style:
+            case _ if self.engine.in_style:
                 pass
             case "comment":
                 self.page.comment(token.text, token.origin)
@@ -145,7 +131,7 @@ class Latex:
             case "space":
                 joins = group.maths and self.page.last in "0123456789."
                 if not (joins and self.stream.peek().is_char("0123456789.")):
-                    self.space(token)
+                    self.space(token.origin, token.text)
             case "char":
                 self._character(token)
             case "weight":
@@ -154,9 +140,9 @@ class Latex:
             case "literal":
                 self.page.write(token.text, token.origin)
 
-    def space(self, token: Token) -> None:
+    def space(self, origin: Origin, text: str = " ") -> None:
         if not self.page.last.isspace():
-            self.page.write(token.text, token.origin)
+            self.page.write(text, origin)
 
     def _character(self, token: Token) -> None:
         text, group = token.text, self.groups[-1]
@@ -167,15 +153,16 @@ class Latex:
         elif text == "-" and not group.maths:
             dashes = 0
             while dashes < 2 and self.stream.peek().is_char("-"):
-                dashes += bool(next(self.stream))
+                next(self.stream)
+                dashes += 1
             self.page.write("-–—"[dashes], token.origin)
         else:
             self.page.write({"-": "−", "~": "\u2009", "&": "\t"}.get(text, text), token.origin)
 
     def _macro(self, token: Token) -> None:
         name = token.text
-        if self._in_style:
-            if name in (*DEFINING, *PATCHING, *PACKAGES, "sisetup", "newcolumntype"):
+        if self.engine.in_style:
+            if name in (*DEFINING, *PATCHING, *vocabulary.PACKAGES, "sisetup", "newcolumntype"):
                 self._commands[name](token)
             elif name.endswith(("true", "false")) and name in self.engine.macros:
                 self.engine.expand(token)
@@ -184,13 +171,9 @@ class Latex:
         elif name in self.engine.macros:
             # TeX drops a space after a macro. Without it, a number would look like part of a name.
             body, ahead = self.engine.macros[name].body, self.stream.peek()
-            if (
-                body
-                and body[-1].text.isalpha()
-                and body[-1].kind == "char"
-                and ahead.text.isdigit()
-            ):
-                self.stream.push([token.says("space", " ")])
+            ends_in_letter = body and body[-1].kind == "char" and body[-1].text.isalpha()
+            if ends_in_letter and ahead.text.isdigit():
+                self.stream.push([token.derive("space", " ")])
             self.engine.expand(token)
         elif name in self._commands:
             self._commands[name](token)
@@ -202,63 +185,89 @@ class Latex:
             self.engine.cannot_read(token, "is not defined in these files")
             self.engine.doubt_arguments()
 
-    def apply(self, signature: str, at: Token) -> list[Token]:
+    def apply(self, signature: str, command: Token) -> list[Token]:
         """Take a command's arguments, and set the shown ones. Returns the last in braces."""
         shown, last = list[Token](), list[Token]()
         for code in signature:
             if code == "s":
                 self.stream.take("*")
             elif code == "d":
-                self.stream.length()
-            elif code in "oOp":
-                given = self.stream.optional("()" if code == "p" else "[]")
-                shown += (given or []) if code == "O" else []
-            elif code in "mMTE":
+                self.stream.skip_length()
+            elif code in "op":
+                self.stream.optional("()" if code == "p" else "[]")
+            elif code == "O":
+                shown += self.stream.optional() or []
+            elif code == "m":
                 last = self.stream.argument()
-                shown += [at.says("open", code), *last, at.says("close", "}")] * (code != "m")
+            elif code in "MTE":
+                last = self.stream.argument()
+                shown += _grouped(command, code, last)
             else:
-                shown.append(at.says("space" if code == " " else "literal", code))
+                shown.append(command.derive("space" if code == " " else "literal", code))
         self.stream.push(shown)
         return last
 
     def _define(self, command: Token) -> None:
         """A document may give a usual command another meaning. A style only restyles it."""
 
-        def kept(name: str) -> bool:
+        def is_fixed(name: str) -> bool:
             usual = vocabulary.signature(name) is not None or name in vocabulary.symbols()
             usual |= name in self._commands or name in vocabulary.ENVIRONMENTS
-            cautious = self._in_style or command.text == "providecommand"
+            cautious = self.engine.in_style or command.text == "providecommand"
             return (name in VALUES and EXPORTED in command.origin.file.text) or (usual and cautious)
 
-        self.engine.define(command, kept, self._global, doubtful=self._in_style)
+        self.engine.define(command, is_fixed, self._global)
         self._global = False
 
-    def path(self, at: Token, tokens: list[Token]) -> str:
-        literal = [t.says("literal", t.text) if t.kind == "char" else t for t in tokens]
-        return self._text_of(at, literal)
+    def _path_argument(self, command: Token) -> str:
+        """The next argument with its macros expanded, and characters such as ~ left as typed."""
+        literal = [
+            token.derive("literal", token.text) if token.kind == "char" else token
+            for token in self.stream.argument()
+        ]
+        return self._text_of(command, literal)
+
+    def _include(self, command: Token) -> None:
+        if command.text in vocabulary.IMPORTING:
+            self.stream.take("*")
+            name = f"{self._path_argument(command)}/{self._path_argument(command)}"
+        elif self.stream.optional() is not None or self.stream.peek().kind != "char":
+            name = self._path_argument(command)
+        else:
+            name = self.stream.word()
+        if problem := self.engine.include(command, name.strip('"')):
+            self.engine.cannot_read(command, problem)
+
+    def _package(self, command: Token) -> None:
+        self.stream.optional()
+        names = self.stream.text_argument().split(",")
+        if command.text == "documentclass" and len(self.engine.files) > 1:  # a subfile's preamble
+            return self.engine.skip_until("\\begin{document}")
+        for name in reversed(names):  # a package that is not found here is TeX's own
+            self.engine.include(command, name.strip(), vocabulary.PACKAGES[command.text])
 
     def _begin(self, token: Token) -> None:
-        name = typed(self.stream.argument())
+        name = self.stream.text_argument()
         if name in self._hidden:
             return self.engine.skip_until(f"\\end{{{name}}}")
         if name == "document":
-            later, self._later = self._later, []
-            return self.stream.push(later)
+            deferred, self._at_begin_document = self._at_begin_document, []
+            return self.stream.push(deferred)
         self.engine.begin_group(name, name if vocabulary.MATHS.fullmatch(name) else None)
         if name in self.engine.macros:
-            self.engine.expand(token.says("macro", name))
+            self.engine.expand(token.derive("macro", name))
         elif name in vocabulary.TABLES:
             self._tabular.begin(token, self.apply(vocabulary.TABLES[name], token))
         else:
             self.apply(vocabulary.ENVIRONMENTS.get(name, "") + " ", token)
 
     def _end(self, token: Token) -> None:
-        name = typed(self.stream.argument())
+        name = self.stream.text_argument()
         if name == "document":
             return self.engine.skip_until()
-        self.stream.push([token.says("close", name)])
+        self.stream.push([token.derive("close", name)])
         if f"end{name}" in self.engine.macros and name in self.engine.macros:
-            self.engine.expand(token.says("macro", f"end{name}"))
+            self.engine.expand(token.derive("macro", f"end{name}"))
 
     def _close(self, token: Token) -> None:
         """An environment ends with any groups that were left open in it."""
@@ -269,34 +278,31 @@ class Latex:
                 closed = self.groups[-1].name
                 self._tabular.leave(self.groups[-1], token)
                 self.engine.end_group()
-        self.space(token.says("space", " "))
+        self.space(token.origin)
 
     def _weight(self, token: Token) -> None:
-        weight = token.says("weight", vocabulary.WEIGHTS[token.text])
+        weight = token.derive("weight", vocabulary.WEIGHTS[token.text])
         if not (code := vocabulary.COMMANDS[token.text]):
             return self.set(weight)
-        argument = self.stream.argument()
-        self.stream.push([token.says("open", code), weight, *argument, token.says("close", "}")])
+        self.stream.push(_grouped(token, code, [weight, *self.stream.argument()]))
 
     def _series(self, token: Token) -> None:
-        self.set(token.says("weight", "+text" if "b" in typed(self.stream.argument()) else "-text"))
+        self.set(token.derive("weight", "+text" if "b" in self.stream.text_argument() else "-text"))
 
     def _ding(self, token: Token) -> None:
-        self.page.write(vocabulary.DINGS.get(typed(self.stream.argument()), " "), token.origin)
+        self.page.write(vocabulary.DINGS.get(self.stream.text_argument(), " "), token.origin)
 
     def _value(self, token: Token) -> None:
-        name = self.path(token, self.stream.argument())
-        self.page.values.append((name, token.origin, self.page.open_sections))
-        self.space(token.says("space", " "))
+        self.page.values.append((self._path_argument(token), token.origin, self.page.open_sections))
+        self.space(token.origin)
 
     def _set_up_numbers(self, _: Token) -> None:
-        group = self.groups[-1]
-        given = siunitx.options(typed(self.stream.argument()))
-        for each in self.groups if group.doubtful else [group]:
-            each.numbers = each.numbers | given
+        given = siunitx.options(self.stream.text_argument())
+        for group in self.groups if self.groups[-1].doubtful else self.groups[-1:]:
+            group.numbers = group.numbers | given
 
     def _quantity(self, token: Token) -> None:
-        given = siunitx.options(typed(self.stream.optional() or []))
+        given = siunitx.options(as_text(self.stream.optional() or []))
         settings = self.groups[-1].numbers | given
         if siunitx.changes_digits(settings):
             self.engine.cannot_read(token, "has options that change its digits")
@@ -304,20 +310,20 @@ class Latex:
             if code == "-":
                 self.page.write(" to ", token.origin)
                 continue
-            before = self.stream.optional() if code == "u" else None
+            prefix = self.stream.optional() if code == "u" else None
             argument = self.stream.argument()
             if code == "n":
                 text = self._text_of(token, argument)
                 text = text if token.text == "numprint" else siunitx.number(text, settings)
             else:
-                text = f" {siunitx.unit(typed(argument))}{' ' * bool(before)}"
+                text = f" {siunitx.unit(as_text(argument))}" + (" " if prefix else "")
             self.page.write(text, (argument or [token])[0].origin)
 
     def _item(self, token: Token) -> None:
         label = self.stream.optional() or []
-        shown = [] if re.fullmatch(r"\(?[0-9]{1,2}[.)]?", typed(label)) else label
-        self.stream.push([token.says("literal", "\n"), *shown, token.says("space", " ")])
+        shown = [] if re.fullmatch(r"\(?[0-9]{1,2}[.)]?", as_text(label)) else label
+        self.stream.push([token.derive("literal", "\n"), *shown, token.derive("space", " ")])
 
     def _xspace(self, token: Token) -> None:
         if not self.stream.peek().is_char(",.'/?;:!~-)"):
-            self.space(token.says("space", " "))
+            self.space(token.origin)

@@ -18,12 +18,12 @@ NUMBER = re.compile(r"([-+]?[0-9]{0,30}(?:\.[0-9]{1,30})?)([eEdD][-+]?[0-9]{1,3}
 
 
 def options(text: str) -> Options:
-    pairs = (each.partition("=") for each in re.sub(r"[{}\s]", "", text).split(","))
+    pairs = (option.partition("=") for option in re.sub(r"[{}\s]", "", text).split(","))
     return {key: value for key, _, value in pairs if key}
 
 
 def changes_digits(settings: Options) -> bool:
-    """In ways other than plain rounding."""
+    """Whether the options change a number's digits other than by plain rounding."""
     mode = settings.get("round-mode", "none")
     return mode not in ("none", "off", "places", "figures") or any(map(CHANGING.search, settings))
 
@@ -34,20 +34,18 @@ def rounds(settings: Options) -> bool:
 
 def number(text: str, settings: Options) -> str:
     """A comma is a decimal mark to siunitx, unless it is told to ignore it."""
-    text = re.sub(r"\s", "", text).replace(
-        ",", "" if "," in settings.get("input-ignore", "") else "."
-    )
-    text = text.replace("+-", "±").replace("−", "-")
-    found, precision = NUMBER.fullmatch(text), settings.get("round-precision", "2")
-    if not (found and re.search("[0-9]", found[1])):
+    comma = "" if "," in settings.get("input-ignore", "") else "."
+    text = re.sub(r"\s", "", text).replace(",", comma).replace("+-", "±").replace("−", "-")
+    match, precision = NUMBER.fullmatch(text), settings.get("round-precision", "2")
+    if not (match and re.search("[0-9]", match[1])):
         return text.replace("-", "−")
-    value = Decimal(found[1])
-    if rounds(settings) and re.fullmatch("[0-9]", precision) and len(found[1]) < 19:
+    value = Decimal(match[1])
+    if rounds(settings) and re.fullmatch("[0-9]", precision) and len(match[1]) < 19:
         figures = value.adjusted() + 1 if settings["round-mode"] == "figures" else 0
         value = value.quantize(Decimal(1).scaleb(figures - int(precision)), ROUND_HALF_UP)
-    exponent = f"e{found[2][1:]}" if found[2] else ""
+    exponent = f"e{match[2][1:]}" if match[2] else ""
     return f"{value:f}{exponent}".replace("-", "−")
 
 
 def unit(text: str) -> str:
-    return re.sub(r"\\([A-Za-z]+|%)\s*", lambda found: UNITS.get(found[1], found[1]), text)
+    return re.sub(r"\\([A-Za-z]+|%)\s*", lambda macro: UNITS.get(macro[1], macro[1]), text)

@@ -2,17 +2,20 @@
 
 import re
 from itertools import takewhile
+from typing import TYPE_CHECKING
 
 from studylock.checks.manuscripts.latex import vocabulary
 from studylock.checks.manuscripts.latex.columns import column_problem, has_bold_numbers
 from studylock.checks.manuscripts.latex.engine import Group
-from studylock.checks.manuscripts.latex.tokens import Token, tokenise, typed
-from studylock.checks.manuscripts.latex.typesetter import Typesetter
+from studylock.checks.manuscripts.latex.tokens import Token, as_text, tokenise
 from studylock.checks.manuscripts.page import Page
+
+if TYPE_CHECKING:
+    from studylock.checks.manuscripts.latex.reader import Latex
 
 
 class Tabular:
-    def __init__(self, latex: Typesetter) -> None:
+    def __init__(self, latex: "Latex") -> None:
         self._latex, self._page = latex, latex.page
         self._stream, self._groups = latex.stream, latex.groups
         self.open: Group | None = None
@@ -31,17 +34,14 @@ class Tabular:
         self._page.begin_cell(token.origin)
 
     def leave(self, group: Group, token: Token) -> None:
-        """As any group ends."""
+        """End a group. A caption belongs to the tables in the nearest environment with both."""
         if group is self.open:
             self.open = None
             self._page.end_table(token.origin)
-        self._frame(group)
-
-    def _frame(self, group: Group) -> None:
-        """A caption is of the tables in the nearest environment that has both."""
         if not (group.captioned or group.labels):
             return
-        inner = list(takewhile(lambda t: t.cells.start >= group.start, reversed(self._page.tables)))
+        latest_first = reversed(self._page.tables)
+        inner = list(takewhile(lambda table: table.cells.start >= group.start, latest_first))
         for table in inner:
             table.labels += group.labels
             if group.captioned:
@@ -55,11 +55,11 @@ class Tabular:
         self._latex.apply(vocabulary.COMMANDS[token.text], token)
 
     def _style(self, token: Token) -> None:
-        """Of a cell or a row."""
         self._stream.optional()
-        if vocabulary.BOLD.search(typed(self._stream.argument())):
-            self._latex.set(token.says("weight", "+text"))
-            self._row_bold |= {"text"} if token.text != "SetCell" else set()
+        if vocabulary.BOLD.search(self._stream.text_argument()):
+            self._latex.set(token.derive("weight", "+text"))
+            if token.text != "SetCell":
+                self._row_bold |= {"text"}
 
     def begin(self, token: Token, columns: list[Token]) -> None:
         self._check_columns(token, columns)
@@ -68,41 +68,43 @@ class Tabular:
             self.open = self._groups[-1]
             self._page.begin_table(floats[-1] if floats else None)
             self._page.begin_cell(token.origin)
-            if has_bold_numbers(typed(columns), self._column_types):
+            if has_bold_numbers(as_text(columns), self._column_types):
                 self._page.tables[-1].unseen_bold = token.origin
 
     def _column_type(self, token: Token) -> None:
-        name, _count = typed(self._stream.argument()), self._stream.optional()
-        self._column_types[name] = typed(self._stream.argument())
+        name = self._stream.text_argument()
+        self._stream.optional()
+        self._column_types[name] = self._stream.text_argument()
 
     def _check_columns(self, token: Token, columns: list[Token]) -> None:
-        def seen(text: str) -> Page:
-            return self._latex.seen(token.origin.file, list(tokenise(text, token.origin)))
+        def typeset(text: str) -> Page:
+            return self._latex.typeset(token.origin.file, list(tokenise(text, token.origin)))
 
-        spec, numbers = typed(columns), self._groups[-1].numbers
-        if problem := column_problem(spec, self._column_types, numbers, seen):
+        spec, numbers = as_text(columns), self._groups[-1].numbers
+        if problem := column_problem(spec, self._column_types, numbers, typeset):
             self._page.cannot_read(spec, problem, token.origin)
 
     def _span(self, token: Token) -> None:
         self._stream.optional()
-        count = typed(self._stream.argument())
+        count = self._stream.text_argument()
         if self.open and re.fullmatch(r"-?[0-9]{1,4}", count):
             cell = self._page.tables[-1].rows[-1][-1]
             setattr(cell, "columns" if token.text == "multicolumn" else "rows", int(count))
         if token.text == "multicolumn":
-            self._check_columns(token, column := self._stream.argument())
-            if has_bold_numbers(f"l{typed(column)}", self._column_types):
-                self._latex.set(token.says("weight", "+text"))
+            column = self._stream.argument()
+            self._check_columns(token, column)
+            if has_bold_numbers(f"l{as_text(column)}", self._column_types):
+                self._latex.set(token.derive("weight", "+text"))
         self._latex.apply("M" if token.text == "multicolumn" else "omoM", token)
 
     def _line_break(self, token: Token) -> None:
         self._stream.take("*")
         given = self._stream.optional()
-        if given and "," in typed(given):  # amsmath and makecell take it for text
-            self._stream.push([token.says("literal", "["), *given, token.says("literal", "]")])
+        if given and "," in as_text(given):  # amsmath and makecell take it for text
+            self._stream.push([token.derive("literal", "["), *given, token.derive("literal", "]")])
         if self._groups[-1] is self.open:
             table, outer = self._groups[-1], self._groups[-2]
             table.maths, table.bold, self._row_bold = outer.maths, outer.bold, frozenset()
             self._page.begin_cell(token.origin, new_row=True)
         else:
-            self._latex.space(token.says("space", " "))
+            self._latex.space(token.origin)

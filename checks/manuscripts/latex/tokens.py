@@ -40,12 +40,13 @@ class Token(NamedTuple):
     text: str
     origin: Origin
     depth: int = 0
-    """How many macros it came through."""
+    """How many macro expansions produced it."""
 
     def is_char(self, characters: str) -> bool:
         return self.kind == "char" and self.text in characters
 
-    def says(self, kind: Kind, text: str) -> "Token":
+    def derive(self, kind: Kind, text: str) -> "Token":
+        """Another token with this one's origin and depth."""
         return self._replace(kind=kind, text=text)
 
 
@@ -54,52 +55,47 @@ def tokenise(text: str, origin: Origin, comments: bool = True) -> Iterator[Token
     state, position = walker.make_parsing_state(), 0
     while True:
         try:
-            found = walker.get_token(position, environments=False, parsing_state=state)
+            raw = walker.get_token(position, environments=False, parsing_state=state)
         except LatexWalkerEndOfStream as end:
-            yield from [Token("space", " ", origin.after(position))] * bool(end.final_space)
+            if end.final_space:
+                yield Token("space", " ", origin.after(position))
             return
-        if found.pre_space:
-            blank = " " if found.pre_space.strip(" \t\r\n") == "" else found.pre_space[-1]
+        if raw.pre_space:
+            blank = " " if raw.pre_space.strip(" \t\r\n") == "" else raw.pre_space[-1]
             yield Token("space", blank, origin.after(position))
-        here, position = origin.after(found.pos), found.pos + found.len
-        if found.tok == "comment" and not comments:
+        here, position = origin.after(raw.pos), raw.pos + raw.len
+        if raw.tok == "comment" and not comments:
             yield Token("char", "%", here)
-            position = found.pos + 1
-        elif found.tok != "macro":
-            paragraph = found.arg == "\n\n"
-            yield (
-                Token("macro", "par", here)
-                if paragraph
-                else Token(KINDS[found.tok], found.arg, here)
-            )
-        elif verbatim := VERBATIM.match(text, found.pos):
+            position = raw.pos + 1
+        elif raw.tok != "macro" and raw.arg == "\n\n":
+            yield Token("macro", "par", here)
+        elif raw.tok != "macro":
+            yield Token(KINDS[raw.tok], raw.arg, here)
+        elif verbatim := VERBATIM.match(text, raw.pos):
             part = "inline" if verbatim["inline"] else "block"
-            start = origin.after(max(verbatim.start(part), found.pos))
+            start = origin.after(max(verbatim.start(part), raw.pos))
             yield Token("literal", verbatim[part] or " ", start)
             position = verbatim.end()
-        elif name := NAME.match(text, found.pos + 1):  # @ is a letter wherever macros are defined
+        elif name := NAME.match(text, raw.pos + 1):  # @ is a letter wherever macros are defined
             word = "@" if name[0][0] == "@" and len(name[0]) < 3 else name[0]
             yield Token("macro", word, here)
-            position = position if word == found.arg else found.pos + 1 + len(word)
+            position = position if word == raw.arg else raw.pos + 1 + len(word)
         else:
-            yield Token("macro", " " if found.arg.isspace() else found.arg, here)
+            yield Token("macro", " " if raw.arg.isspace() else raw.arg, here)
 
 
-def typed(tokens: Iterable[Token]) -> str:
-    """Tokens as text again, for a name, a path or a list of options."""
-    parts = ("\\" * (t.kind == "macro") + t.text for t in tokens if t.kind != "comment")
-    return "".join(parts).strip()
+def as_text(tokens: Iterable[Token]) -> str:
+    """Tokens as source text again, for a name, a path or a list of options."""
+    kept = (token for token in tokens if token.kind != "comment")
+    return "".join(f"\\{text}" if kind == "macro" else text for kind, text, _, _ in kept).strip()
 
 
-class Stream:
+class Stream(Iterator[Token]):
     """A file ends with a token of its own, which no argument reaches past."""
 
     def __init__(self) -> None:
         self._sources: list[Iterator[Token]] = []
         self.unclosed: list[Token] = []
-
-    def __iter__(self) -> "Stream":
-        return self
 
     def __next__(self) -> Token:
         while self._sources:
@@ -118,35 +114,46 @@ class Stream:
 
     def take(self, character: str) -> Token | None:
         """The character, if it is the next thing after any spaces."""
-        passed = self._until_something()
+        passed = self._through_blanks()
         if passed[-1].is_char(character):
-            self.push(each for each in passed if each.kind == "comment")
+            self.push(token for token in passed if token.kind == "comment")
             return passed[-1]
         self.push(passed)
         return None
 
     def argument(self) -> list[Token]:
         """A group without its braces, or else one token."""
-        first = self._until_something()[-1]
+        first = self._through_blanks()[-1]
         if first.kind in ("close", "end"):
             self.push([first])
             return []
         return self._until(first, "}") if first.kind == "open" else [first]
 
+    def text_argument(self) -> str:
+        return as_text(self.argument())
+
+    def word(self) -> str:
+        """The characters up to the next token of another kind."""
+        word = ""
+        while self.peek().kind == "char":
+            word += next(self).text
+        return word
+
     def optional(self, brackets: str = "[]") -> list[Token] | None:
         opening = self.take(brackets[0])
         return self._until(opening, brackets[1]) if opening else None
 
-    def length(self) -> None:
+    def skip_length(self) -> None:
         """Pass over a length that stands with no braces, such as `= -2.5pt plus 1fil`."""
         ahead: list[Token] = []
         while len(ahead) < 60 and (not ahead or ahead[-1].kind in ("char", "space")):
             ahead.append(next(self))
-        marks = {"macro": "\\", "char": None, "space": " "}
-        found = LENGTH.match("".join(marks.get(t.kind, "|") or t.text for t in ahead))
-        self.push(ahead[found.end() if found else 0 :])
+        marks = {"macro": "\\", "char": None, "space": " "}  # one character for each token
+        match = LENGTH.match("".join(marks.get(token.kind, "|") or token.text for token in ahead))
+        self.push(ahead[match.end() if match else 0 :])
 
-    def _until_something(self) -> list[Token]:
+    def _through_blanks(self) -> list[Token]:
+        """Any spaces and comments, and the token after them."""
         passed = [next(self)]
         while passed[-1].kind in ("space", "comment"):
             passed.append(next(self))

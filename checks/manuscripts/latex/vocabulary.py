@@ -115,6 +115,12 @@ WEIGHTS = _by_name(
 BOLD = re.compile(r"\\(?:bfseries|bf\b|boldmath|textbf)")
 DINGS = {"51": "✓", "52": "✓", "55": "✗", "56": "✗"}
 CAPTIONS = ("caption", "subcaption", "captionof")
+INCLUDING = (
+    *("input", "include", "subfile", "includestandalone"),
+    *("expandableinput", "InputIfFileExists"),
+)
+IMPORTING = ("import", "subimport", "inputfrom", "subinputfrom", "includefrom", "subincludefrom")
+PACKAGES = {"usepackage": ".sty", "RequirePackage": ".sty", "documentclass": ".cls"}
 REFERENCE = re.compile(r"[A-Za-z]*[cC]ite[a-z]*|(?:[cCvV]?(?:page)?|eq|[aA]uto|name|sub|foot)?ref")
 
 TABLES = _by_name(
@@ -146,7 +152,9 @@ def symbols() -> dict[str, str]:
     """Letters and signs, such as \\alpha and \\pm."""
     specs = get_default_latex_context_db().iter_macro_specs()
     texts = {spec.macroname: spec.simplify_repl for spec in specs}
-    plain = {k: text for k, text in texts.items() if isinstance(text, str) and "%" not in text}
+    plain = {
+        name: text for name, text in texts.items() if isinstance(text, str) and "%" not in text
+    }
     return plain | {word: word for word in WORDS.split()} | ABBREVIATIONS
 
 
