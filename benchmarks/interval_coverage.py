@@ -8,13 +8,10 @@ from itertools import product
 
 import numpy as np
 from joblib import Parallel, delayed
-from simulated import sample
+from simulated import bound, sample
 from tqdm import tqdm
 
-from studylock.pipeline.stats.counts import Counts
 from studylock.pipeline.stats.intervals import intervals
-from studylock.pipeline.stats.statistic import Statistic
-from studylock.specs.registry import lookup
 from studylock.specs.scoring import Scoring
 
 STUDIES = 2_000
@@ -23,9 +20,7 @@ ACCURACIES = (0.6, 0.8, 0.95, 0.99)
 LABEL_SHARES = ([0.5, 0.5], [0.85, 0.15], [0.3, 0.25, 0.2, 0.15, 0.1])
 CORRELATIONS = (0.05, 0.2)  # between two units of one subject
 SCORING = Scoring()
-STATISTICS = [
-    Statistic(lookup("metrics", m), SCORING.convention(m)) for m in ("accuracy", "macro_f1")
-]
+STATISTICS = [bound("accuracy"), bound("macro_f1")]
 
 
 def simulate(random, kind, count, accuracy, shares, correlation):
@@ -51,8 +46,8 @@ def simulate(random, kind, count, accuracy, shares, correlation):
 def true_scores(accuracy, shares):
     shares, wrong = np.array(shares), 1 - accuracy
     hits, false = shares * accuracy, (1 - shares) * wrong / (len(shares) - 1)
-    counts = Counts(*(1e9 * each for each in (hits, hits + false, shares)))
-    return np.array([each(counts) for each in STATISTICS])
+    sums = 1e9 * np.concatenate([hits, shares - hits, false])
+    return np.array([metric.value(sums) for metric in STATISTICS])
 
 
 def coverage(seed, size, accuracy, shares, correlation):

@@ -7,10 +7,9 @@ from itertools import product
 
 import numpy as np
 from joblib import Parallel, delayed
-from simulated import sample
+from simulated import bound, sample
 
 from studylock.pipeline.stats.significance import mcnemar, permutation
-from studylock.pipeline.stats.statistic import Statistic
 from studylock.specs.scoring import Bootstrap, Scoring
 
 STUDIES = 2_000
@@ -46,7 +45,7 @@ def level(seed, setting, metric, studies=STUDIES):
     for study in range(studies):
         sides = list(simulate(random, *setting))
         if metric:
-            statistic = Statistic.of(Scoring().convention(metric), (), sides[0].labels)
+            statistic = bound(metric)
             found += (
                 permutation(
                     sides, statistic, Scoring(bootstrap=Bootstrap(replicates=199, seed=study))
@@ -55,7 +54,7 @@ def level(seed, setting, metric, studies=STUDIES):
             )
         else:
             rows = np.arange(len(sides[0])) % len(sides[1])
-            found += mcnemar(sides[0], sides[1].take(rows)) <= 0.05
+            found += mcnemar(sides[0].correct, sides[1].correct[rows]) <= 0.05
     return found / studies
 
 

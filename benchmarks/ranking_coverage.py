@@ -8,12 +8,11 @@ from itertools import product
 import numpy as np
 from joblib import Parallel, delayed
 from scipy import special
-from simulated import sample
+from simulated import bound, sample
 from tqdm import tqdm
 
-from studylock.pipeline.stats.counts import Counts
 from studylock.pipeline.stats.intervals import intervals
-from studylock.pipeline.stats.statistic import Statistic
+from studylock.pipeline.stats.score import estimate
 from studylock.specs.scoring import Scoring
 
 STUDIES = 1_000
@@ -49,15 +48,10 @@ def simulate(random, kind, count, separation, share, runs):
     return model(separation), model(0.85 * separation)
 
 
-def statistic(metric):
-    return Statistic.of(SCORING.convention(metric), (), ["0", "1"])
-
-
 def true_values(*setting):
     sides = simulate(np.random.default_rng(0), "units", 2_000_000, *setting, 1)
     for metric, operation in COLUMNS.values():
-        given = [Counts.of(each) if metric == "accuracy" else each for each in sides]
-        first, second = (float(statistic(metric)(each)) for each in given)
+        first, second = (estimate(bound(metric), side).estimate for side in sides)
         yield {None: first, "minus": first - second, "over": first / second}[operation]
 
 
@@ -68,7 +62,7 @@ def coverage(seed, size, separation, share, runs):
         sides = simulate(random, *size, separation, share, runs)
         for row, truth, (metric, how) in zip(tally, truths, COLUMNS.values(), strict=True):
             used = sides[: 1 + bool(how)]
-            [(low, high, *_)] = intervals(used, [statistic(metric)], SCORING, how or "minus")
+            [(low, high, *_)] = intervals(used, [bound(metric)], SCORING, how or "minus")
             row += (0, 0) if low is None else (low <= truth <= high, 1)
     return tally[:, 0] / tally[:, 1]
 

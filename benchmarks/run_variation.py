@@ -8,10 +8,10 @@ from itertools import product
 import numpy as np
 from joblib import Parallel, delayed
 from permutation_level import simulate
+from simulated import bound
 
 from studylock.pipeline.stats.intervals import intervals
 from studylock.pipeline.stats.significance import permutation
-from studylock.pipeline.stats.statistic import Statistic
 from studylock.specs.scoring import Scoring
 
 STUDIES, FEWER = 2_000, 500
@@ -29,7 +29,7 @@ def shares(seed, runs, luck, lead=0, treated_as="random", studies=STUDIES):
         sides = list(simulate(random, UNITS, 1, runs, luck, lead))
         terms = {"runs": treated_as, "bootstrap": {"replicates": 199, "seed": study}}
         scoring = Scoring.model_validate(terms | {"intervals": {"method": "jackknife"}})
-        statistic = Statistic.of(scoring.convention("accuracy"), (), sides[0].labels)
+        statistic = bound("accuracy")
         [interval] = intervals(sides, [statistic], scoring)
         found += (
             permutation(sides, statistic, scoring) <= 0.05,

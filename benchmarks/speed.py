@@ -40,18 +40,17 @@ def simulated_sample(units, labels, subjects=None, rivals=None):
 
 
 def our_intervals(sample):
-    from studylock.pipeline.scores import bootstrap
-    from studylock.pipeline.stats.groups import Groups
-    from studylock.pipeline.stats.metric import metric
-    from studylock.pipeline.stats.reweighing import Side
-    from studylock.pipeline.stats.statistic import Statistic
+    from simulated import bound
+
+    from studylock.pipeline.stats import bootstrap
+    from studylock.pipeline.stats.resampling import groups_for, sides_of
     from studylock.specs.scoring import Scoring
 
     scoring = Scoring()
-    bootstrap._kept_draws.cache_clear()
-    statistics = [Statistic(metric(m), scoring.convention(m)) for m in ("accuracy", "macro_f1")]
-    groups = Groups.of([sample])
-    [drawn] = bootstrap.replicates(groups, Side.each(groups, statistics), scoring.bootstrap)
+    bootstrap._cached_draws.cache_clear()
+    metrics = [bound("accuracy"), bound("macro_f1")]
+    groups = groups_for([sample], metrics[0])
+    [drawn] = bootstrap.replicates(groups, sides_of(groups, metrics), scoring.bootstrap)
     return [bootstrap.percentiles(each, scoring.level) for each in drawn]
 
 

@@ -17,7 +17,9 @@ from studylock.warehouse.database import Row, Warehouse
 from studylock.warehouse.quoting import matching, rows_of
 
 Estimates = dict[tuple[str, ...], float | None]
-DECIDED = "SELECT unit, run, subject, truth, choice, probabilities, confidence, score FROM "
+DECIDED = (
+    "SELECT unit, run, subject, truth, choice, probabilities, confidence, score, prediction FROM "
+)
 # The worst news comes first.
 IN_ORDER = "ORDER BY direction <> 'broken', direction <> 'fixed', natural_key(unit::TEXT), run"
 
@@ -134,10 +136,13 @@ def _differing(warehouse: Warehouse, condition: Condition, earlier: str) -> list
 
 
 def _changes(warehouse: Warehouse, condition: Condition, version: int) -> list[Row]:
+    """A task's stand-ins for labels are left blank."""
+    real = "has_labels OR labels = []"
     labels = ("truth", "earlier_choice", "choice")
-    answers = ", ".join(f"CASE WHEN NOT graded THEN {each} END AS {each}" for each in labels)
+    answers = ", ".join(f"CASE WHEN {real} THEN {column} END AS {column}" for column in labels)
     rows = warehouse.rows(
-        f"""SELECT direction, unit, run, {answers}, earlier_score, score
+        f"""SELECT direction, unit, run, {answers}, earlier_score, score, earlier_prediction,
+            prediction
         FROM changes JOIN conditions USING (dataset, model, representation)
         WHERE {matching(**condition._asdict())} AND version = {version} {IN_ORDER}"""
     )

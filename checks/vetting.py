@@ -52,7 +52,7 @@ def ignored_terms(protocol: Protocol) -> Problems:
             yield ("rules", name), f"{rule.metric} could never break it. Write 5% as 0.05"
     for name, analysis in protocol.analyses.items():
         for metric in analysis.metrics if isinstance(analysis, analyses.Differences) else ():
-            if (kind := metric_of(protocol, metric)).labels > 1 or kind.takes == "dataset":
+            if (kind := metric_of(protocol, metric)).labels > 1 or kind.of_dataset:
                 yield ("analyses", name, "metrics"), f"{metric} has no row in `differences`"
         try:
             _try_analysis(protocol, analysis)

@@ -86,22 +86,20 @@ def count_places(count: float | None) -> int:
     return 1 if count and count % 1 else 0
 
 
-def number_of(scored: Scored, pair: Pair) -> Number | None:
+def number_of(scored: Scored, pair: Pair, interval: bool = True) -> Number | None:
     """None if there are no decisions to work it out from."""
-    kind = metric_of(scored.protocol, pair.target.metric)
-    # Drawing is too slow for a metric of single decisions that no table has asked for.
-    dear = scored.protocol.scoring.intervals.method == "percentile" and kind.takes == "weights"
-    if not (score := scored.scorer.score(pair, not dear)).n:
+    if not (row := scored.results.row_of(pair, interval)):
         return None
+    is_count = metric_of(scored.protocol, pair.target.metric).form == "count"
     return Number(
-        score.estimate,
+        row["estimate"],
         pair,
         scored.statuses.of(pair) if pair.target.condition.model else None,
-        score.low,
-        score.high,
-        score.n,
-        count_places(score.estimate) if kind.form == "count" else 4,
-        interval_problem=score.interval_problem,
+        row["low"],
+        row["high"],
+        row["n"],
+        count_places(row["estimate"]) if is_count else 4,
+        interval_problem=row["interval_problem"],
     )
 
 

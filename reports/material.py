@@ -10,20 +10,21 @@ from studylock.pipeline.scores.targets import Target, metric_of
 from studylock.reports.blocks import Cell, Number, Table, count_places, number_of
 from studylock.specs.protocol import Condition
 from studylock.specs.quantities import Scope
+from studylock.specs.tasks import task_metrics, task_named
 from studylock.warehouse.database import Row
 
 K = TypeVar("K")
 CONDITION = ["Dataset", "Model", "Representation"]
-HEADINGS = {"macro_f1": "Macro-F1", "roc_auc": "ROC AUC", "nll": "NLL", "ece": "ECE", "mcc": "MCC"}
-HEADINGS |= {"aurc": "AURC", "confidence_auroc": "AUROC of confidence", "mean_score": "Mean grade"}
 
 
 def condition_of(row: Row, prefix: str = "") -> Condition:
     return Condition(row["dataset"], row[f"{prefix}model"], row[f"{prefix}representation"])
 
 
-def heading(metric: str) -> str:
-    return HEADINGS.get(metric) or metric.replace("_", " ").capitalize()
+def heading(name: str) -> str:
+    """For a metric or a column."""
+    metric = task_metrics().get(name)
+    return (metric and metric.title) or name.replace("_", " ").capitalize()
 
 
 def grouped(rows: Iterable[Row], key: Callable[[Row], K]) -> dict[K, list[Row]]:
@@ -101,9 +102,29 @@ class Material:
         row = self.scores.get((condition, scope, metric))
         return self.number(row, Target(condition, metric, scope)) if row else None
 
-    def main_metric(self, condition: Condition) -> str:
-        """Grades between 0 and 1 give no accuracy."""
-        return "accuracy" if (condition, "benchmark", "accuracy") in self.scores else "mean_score"
+    def estimate(self, pair: Pair) -> float | None:
+        row = self.context.results.row_of(pair, interval=False)
+        return row["estimate"] if row else None
+
+    def headline(self, *conditions: Condition) -> list[str]:
+        """The headline metrics that these conditions of one dataset all have a score for."""
+        names = self.protocol.task(conditions[0].dataset).headline
+        scored = [
+            name
+            for name in names
+            if all((condition, "benchmark", name) in self.scores for condition in conditions)
+        ]
+        return scored or list(names)
+
+    def title_of(self, metric: str) -> str:
+        is_variant = metric in self.protocol.scoring.variants
+        return (not is_variant and metric_of(self.protocol, metric).title) or heading(metric)
+
+    @property
+    def headlines(self) -> dict[str, str]:
+        """The title of each headline metric of the study's tasks."""
+        tasks = map(task_named, self.protocol.task_names)
+        return {name: self.title_of(name) for task in tasks for name in task.headline}
 
     def score_rows(self, metrics: Iterable[str], scope: Scope = "benchmark") -> list[list[Cell]]:
         """A row for each condition that has any of these scores."""

@@ -19,6 +19,7 @@ from studylock.specs.quantities import Quantity, Selector, Significance, Where
 AnalysisStatus = Literal["confirmatory", "diagnostic", "post_hoc"]
 # `model`, or `model/representation` where the model has several.
 ConditionName = Annotated[str, refers_to("condition")]
+DEFAULT_METRICS = ("accuracy", "macro_f1")
 
 
 class Narrowed(Spec):
@@ -47,7 +48,7 @@ class Differences(Narrowed):
     kind: Literal["differences"]
     status: AnalysisStatus
     pairs: list[tuple[ConditionName, ConditionName]] = Field(min_length=1)
-    metrics: OneOrMany[MetricName] = Field(default=["accuracy", "macro_f1"])
+    metrics: OneOrMany[MetricName] = Field(default=list(DEFAULT_METRICS))
     test: Significance | None = None
     correction: Literal["holm"] | None = None
     """Over its pairs, slices and labels, for each dataset and metric."""

@@ -23,7 +23,7 @@ from pydantic_core import ErrorDetails
 from studylock.specs.document import Document, Plain
 from studylock.specs.errors import InputError, suggest
 from studylock.specs.registry import Group, built_in, lookup, registered
-from studylock.specs.spellings import metric_called
+from studylock.specs.tasks import bare, metric_spellings, task_metrics
 
 FORMAT = 1
 PLUG_IN = "a.plugin"
@@ -124,8 +124,9 @@ def refers_to(noun: str) -> AfterValidator:
     def check(name: str, info: ValidationInfo) -> str:
         valid = (info.context or {}).get(noun)
         if valid is not None and name not in valid:
-            meant = metric_called(name) if noun.endswith("metric") else None
-            raise ValueError(f"unknown {noun} {name!r}; {suggest(meant or name, valid)}")
+            known = metric_spellings(task_metrics()) if noun.endswith("metric") else {}
+            meant, _ = known.get(bare(name), (name, False))
+            raise ValueError(f"unknown {noun} {name!r}; {suggest(meant, valid)}")
         return name
 
     return AfterValidator(check)

@@ -18,6 +18,8 @@ from pydantic import (
 from studylock.specs import limits
 from studylock.specs.base import Distinct, Ids, OneOrMany, Ranged, Spec, Text, algorithm
 from studylock.specs.errors import suggest
+from studylock.specs.registry import registered
+from studylock.specs.tasks import task_named
 from studylock.specs.templates import Template
 
 Features = dict[str, Any]
@@ -25,8 +27,6 @@ Features = dict[str, Any]
 Fitted = Mapping[str, list[dict[str, Any]]]
 """The rows of each table that was fitted on a dataset."""
 Payload = Features | str
-GRADES = ["right", "wrong"]
-"""They stand in for labels: the truth is the first, and so is a choice with full marks."""
 WRAPPED = r"^(?:tensor|array|(?:np|numpy)\.\w+)\(\[*'?([^,'\[\]()]+)'?\]*(?:, *\w+=[^()]*)?\)$"
 """One value as Python prints it. DuckDB can read this pattern too."""
 
@@ -126,8 +126,8 @@ class Dataset(Spec):
     """`hidden` numbers units and subjects in reports and findings. SQL always has their ids."""
 
     @property
-    def is_graded(self) -> bool:
-        return False
+    def task_name(self) -> str:
+        return "classification"
 
     @property
     def attributes(self) -> list[str]:
@@ -140,25 +140,39 @@ class Dataset(Spec):
         return False
 
 
+def _a_task(name: str) -> str:
+    if name not in registered("tasks"):
+        raise ValueError(f"unknown task {name!r}; {suggest(name, registered('tasks'))}")
+    return name
+
+
 class LogDataset(Dataset):
     """Units that are known only from the logs of the models that decided them."""
 
     kind: str = "log"
+    task: Annotated[str, AfterValidator(_a_task)] | None = None
+    """What kind of answer its models give. By default, `classification`."""
     graded: bool | None = None
-    """In place of `labels`: its logs only say how right each answer was."""
+    """Short for `task: graded`: its logs only say how right each answer was."""
+    labels: Labels = Field(default_factory=list, exclude_if=lambda labels: not labels)
+    """For a task that has them. In canonical order, which breaks ties. `0..999` is a range."""
 
-    @model_validator(mode="before")
-    @classmethod
-    def _has_grades_for_labels(cls, data: Any) -> Any:
-        if not (isinstance(data, dict) and str(data.get("graded")).lower() == "true"):
-            return data
-        if data.get("labels", GRADES) != GRADES:
-            raise ValueError("give either `labels` or `graded`")
-        return data | {"labels": GRADES}
+    @model_validator(mode="after")
+    def _has_its_tasks_labels(self) -> Self:
+        task = task_named(self.task_name)
+        if self.graded and self.task not in (None, "graded"):
+            raise ValueError("give either `task` or `graded`")
+        if task.has_labels and not self.labels:
+            raise ValueError("the key 'labels' is required")
+        if not task.has_labels:
+            if self.labels not in ([], task.labels):
+                raise ValueError(f"a dataset of the task {self.task_name} takes no `labels`")
+            self.__dict__["labels"] = task.labels
+        return self
 
     @property
-    def is_graded(self) -> bool:
-        return bool(self.graded)
+    def task_name(self) -> str:
+        return "graded" if self.graded else self.task or super().task_name
 
 
 class Representation(NamedTuple):

@@ -7,7 +7,15 @@ from typing import Annotated, Literal, NamedTuple, Self
 from pydantic import Field, SerializeAsAny, model_validator
 
 from studylock.specs.about import About
-from studylock.specs.analyses import Analysis, Differences, Fusion, Overlap, OwnRule, Scores
+from studylock.specs.analyses import (
+    DEFAULT_METRICS,
+    Analysis,
+    Differences,
+    Fusion,
+    Overlap,
+    OwnRule,
+    Scores,
+)
 from studylock.specs.base import DatasetName, Format, Name, OneOrMany, Spec, Text, of_kind
 from studylock.specs.datasets import (
     Benchmark,
@@ -20,6 +28,7 @@ from studylock.specs.datasets import (
 from studylock.specs.document import Key
 from studylock.specs.models import Model, Setting
 from studylock.specs.scoring import Scoring
+from studylock.specs.tasks import Task, metric_names, task_named
 from studylock.specs.templates import Template
 
 
@@ -92,7 +101,7 @@ class Protocol(Spec):
     def _has_scores(self) -> Self:
         if not any(isinstance(each, Scores) and each.is_whole for each in self.analyses.values()):
             scores = Scores.model_construct(
-                set(), kind="scores", status="confirmatory", metrics=["accuracy", "macro_f1"]
+                set(), kind="scores", status="confirmatory", metrics=list(DEFAULT_METRICS)
             )
             self.__dict__["analyses"] = {"recognition": scores, **self.analyses}
         return self
@@ -106,6 +115,18 @@ class Protocol(Spec):
             if dataset in (model.dataset or self.datasets)
             for representation in model.representations
         ]
+
+    def task(self, dataset: str) -> Task:
+        return task_named(self.datasets[dataset].task_name)
+
+    @cached_property
+    def task_names(self) -> list[str]:
+        return list(dict.fromkeys(dataset.task_name for dataset in self.datasets.values()))
+
+    @cached_property
+    def metric_names(self) -> list[str]:
+        """All that it could name, its variants aside."""
+        return metric_names(*self.task_names)
 
     @cached_property
     def fusions(self) -> dict[str, Fusion]:

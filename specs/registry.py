@@ -13,7 +13,15 @@ from studylock.specs.errors import InputError, suggest
 
 LISTED = Path(__file__).with_suffix(".toml")
 Group = Literal[
-    "dataset_kinds", "model_kinds", "formats", "metrics", "gates", "readers", "models", "schemas"
+    "dataset_kinds",
+    "model_kinds",
+    "formats",
+    "tasks",
+    "metrics",
+    "gates",
+    "readers",
+    "models",
+    "schemas",
 ]
 
 
@@ -28,8 +36,8 @@ def built_in(group: Group) -> dict[str, EntryPoint]:
 @cache
 def registered(group: Group) -> dict[str, EntryPoint]:
     """A package cannot take the place of a built-in name."""
-    theirs = {point.name: point for point in entry_points(group=f"studylock.{group}")}
-    return built_in(group) | theirs | built_in(group)
+    packaged = {point.name: point for point in entry_points(group=f"studylock.{group}")}
+    return built_in(group) | packaged | built_in(group)
 
 
 @cache
@@ -39,4 +47,12 @@ def lookup(group: Group, name: str) -> Any:
             f"No installed package offers {name!r} in the entry point group "
             f"studylock.{group}; {suggest(name, registered(group))}"
         )
-    return point.load()
+    try:
+        return point.load()
+    except (ImportError, TypeError) as error:
+        if name in built_in(group):
+            raise
+        raise InputError(
+            f"The plug-in {name!r} could not be loaded: {error}. All that a plug-in needs of "
+            "studylock is in studylock.plugins."
+        ) from error

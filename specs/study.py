@@ -14,6 +14,7 @@ from studylock.specs.folder import BUNDLED, Folder
 from studylock.specs.lock import Lock
 from studylock.specs.protocol import Protocol
 from studylock.specs.registry import registered
+from studylock.specs.tasks import metric_names
 from studylock.specs.terms import Difference, Terms, differences, leaves, merge
 
 # These describe a protocol and decide no result, so changing them is no deviation.
@@ -138,7 +139,7 @@ def _protocol(document: Document) -> Protocol:
     shadows: list[tuple[Key, str]] = [
         (("scoring", "variants", name), "a variant needs a name that no metric has")
         for name in protocol.scoring.variants
-        if name in registered("metrics")
+        if name in protocol.metric_names
     ]
     refuse(document, [*protocol.conflicts(), *shadows, *_undescribed(document, protocol)])
     return protocol
@@ -178,7 +179,9 @@ def names_in(protocols: list[dict[str, Any]]) -> Names:
             found |= {name: each if isinstance(each, dict) else {} for name, each in part.items()}
         return found
 
-    models, metrics = section("models"), registered("metrics")
+    tasks = (str(dataset.get("task")) for dataset in section("datasets").values())
+    metrics = metric_names(*(task for task in tasks if task in registered("tasks")))
+    models = section("models")
     conditions = []
     for name, model in models.items():
         stated = model.get("representation") or "native"

@@ -3,13 +3,11 @@
 import numpy as np
 import simulated
 from hypothesis import strategies as st
+from simulated import bound
 
 from studylock.pipeline.stats import bootstrap
-from studylock.pipeline.stats.counts import Counts
-from studylock.pipeline.stats.groups import Groups
-from studylock.pipeline.stats.reweighing import Side
-from studylock.pipeline.stats.statistic import Statistic
-from studylock.specs.scoring import Scoring
+from studylock.pipeline.stats.resampling import groups_for, sides_of
+from studylock.pipeline.stats.score import estimate
 
 
 def sample_of(truth, choice=None, vectors=None, cluster=None, labels=None):
@@ -21,24 +19,14 @@ def sample_of(truth, choice=None, vectors=None, cluster=None, labels=None):
     return simulated.sample(truth, [choice], labels, cluster, [vectors])
 
 
-def rule(name, **changes):
-    return Scoring(variants={"v": {"metric": name, **changes}}).convention("v")
-
-
-def statistic(name, *labels, **changes):
-    convention = rule(name, **changes)
-    return Statistic.of(convention, [str(each) for each in labels], [*map(str, range(1000))])
-
-
 def value(name, sample, *labels, **changes):
-    own = statistic(name, *labels, **changes)
-    return float(own(Counts.of(sample) if own.metric.takes == "counts" else sample))
+    return estimate(bound(name, *labels, **changes), sample).estimate
 
 
-def replicates(samples, metrics, settings, **changes):
-    statistics = [statistic(each, **changes) for each in metrics]
-    groups = Groups.of(samples, statistics[0].metric.takes == "counts")
-    return bootstrap.replicates(groups, Side.each(groups, statistics), settings)
+def replicates(samples, names, settings, **changes):
+    metrics = [bound(name, **changes) for name in names]
+    groups = groups_for(samples, metrics[0])
+    return bootstrap.replicates(groups, sides_of(groups, metrics), settings)
 
 
 @st.composite

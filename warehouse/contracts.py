@@ -1,9 +1,10 @@
 """Applying a pandera schema so that nothing can make it pass unseen."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
-from functools import lru_cache
-from typing import NamedTuple
+from copy import deepcopy
+from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -12,7 +13,9 @@ import pyarrow as pa
 from pandera.config import CONFIG, ValidationDepth, config_context, set_config
 from pandera.errors import SchemaErrors
 
+from studylock.specs.datasets import Dataset
 from studylock.specs.protocol import Protocol
+from studylock.specs.tasks import Task, task_named
 from studylock.warehouse.manifest import Stage
 from studylock.warehouse.tables import TABLES
 
@@ -67,8 +70,8 @@ Broken = list[tuple[str, str]]
 def checked(parts: Iterable[Part], protocol: Protocol) -> Iterator[tuple[Part, Broken]]:
     for together in _gathered(parts):
         stage, table, _ = together[0]
-        labels = protocol.datasets[stage.dataset].labels
-        broken = table_violations(table, [each.rows for each in together], labels)
+        dataset = protocol.datasets[stage.dataset]
+        broken = table_violations(table, [part.rows for part in together], dataset)
         yield from zip(together, broken, strict=True)
 
 
@@ -87,11 +90,11 @@ def _gathered(parts: Iterable[Part]) -> Iterator[list[Part]]:
     yield from [waiting] if waiting else []
 
 
-def table_violations(name: str, parts: list[pa.Table], labels: Sequence[str]) -> list[Broken]:
+def table_violations(name: str, parts: list[pa.Table], dataset: Dataset) -> list[Broken]:
     """Those of each part. A key may be in several parts."""
     frame = pa.concat_tables(parts).to_pandas(types_mapper=pd.ArrowDtype)
     frame["part"] = np.repeat(np.arange(len(parts)), [len(each) for each in parts])
-    broken = violations(_schema(name, tuple(labels)), frame)
+    broken = violations(_schema(name, tuple(dataset.labels), dataset.task_name), frame)
     whole = broken["row"] == WHOLE_TABLE
     found = [[(rule, "") for rule in broken["rule"][whole]] for _ in parts]
     keys = frame[["part", *TABLES[name].key]].iloc[broken["row"][~whole]].to_numpy()
@@ -101,7 +104,34 @@ def table_violations(name: str, parts: list[pa.Table], labels: Sequence[str]) ->
 
 
 @lru_cache(maxsize=64)
-def _schema(name: str, labels: tuple[str, ...]) -> pdr.DataFrameSchema:
-    schema = TABLES[name].contract.with_labels(labels)
+def _schema(name: str, labels: tuple[str, ...], task_name: str) -> pdr.DataFrameSchema:
+    contract, task = TABLES[name].contract, task_named(task_name)
+    schema = contract.with_labels(labels) if labels else deepcopy(contract.to_schema())
     schema.unique, schema.coerce = ["part", *TABLES[name].key], False
+    if name == "decisions":
+        checks = dict(task.checks)
+        for field in (field for field, kind in task.fields.items() if kind == "number"):
+            checks[f"{field} is a finite number"] = partial(_is_finite, field)
+        schema.checks = schema.checks + [
+            pdr.Check(partial(_on_answered, task, check), error=rule, ignore_na=False)
+            for rule, check in checks.items()
+        ]
     return schema
+
+
+def _is_finite(field: str, fields: dict[str, Any]) -> Any:
+    return np.isfinite(fields[field])
+
+
+def _on_answered(task: Task, check: Callable[[Any], Any], rows: pd.DataFrame) -> Any:
+    """A task's check sees its fields as arrays. They are stored as text."""
+    answered = rows[task.answer].notna().to_numpy()
+    fields = {
+        name: pd.to_numeric(rows[name][answered], errors="coerce").to_numpy(float, na_value=np.nan)
+        if kind == "number"
+        else rows[name][answered].to_numpy(object)
+        for name, kind in task.fields.items()
+    }
+    keeps = np.ones(len(rows), bool)
+    keeps[answered] = check(fields)
+    return pd.Series(keeps, rows.index)

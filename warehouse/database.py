@@ -12,6 +12,7 @@ import pyarrow as pa
 from studylock.specs import limits
 from studylock.specs.folder import Folder
 from studylock.specs.protocol import Condition, Protocol
+from studylock.specs.tasks import task_named
 from studylock.warehouse.loading import DERIVED, Loading
 from studylock.warehouse.manifest import Manifest, Stage
 from studylock.warehouse.quoting import literal
@@ -71,6 +72,7 @@ class Warehouse:
         self.publish("violations", self.loaded.violations)
         self._empty_cache()
         self._create_id_type()
+        self._create_merit()
         self._script("views.sql")
         self.db.execute("SET enable_external_access = false")
         return self
@@ -139,12 +141,24 @@ class Warehouse:
                 "labels": protocol.datasets[condition.dataset].labels,
                 "vectors": protocol.models[condition.model].vectors,
                 "ids": protocol.datasets[condition.dataset].ids,
-                "graded": protocol.datasets[condition.dataset].is_graded,
+                "task": protocol.datasets[condition.dataset].task_name,
+                "has_labels": protocol.task(condition.dataset).has_labels,
                 "runs": protocol.runs(condition),
                 "defines_units": condition == protocol.defining_log(condition.dataset),
             }
             for condition in protocol.conditions
         ]
+
+    def _create_merit(self) -> None:
+        """How good an answer is, by its task's measure. No answer is worse than any."""
+        cases = " ".join(
+            f"WHEN {literal(name)} THEN {task_named(name).merit}"
+            for name in self._protocol.task_names
+        )
+        self.db.execute(
+            "CREATE MACRO merit(task, truth, choice, score, prediction) AS "
+            f"coalesce((CASE task {cases} END)::DOUBLE, '-inf')"
+        )
 
     def _create_id_type(self) -> None:
         """An ENUM is the one DuckDB type that is text and yet sorts 2 before 10."""

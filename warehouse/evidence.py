@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from studylock.specs.errors import RunError, some
+from studylock.specs.errors import InputError, RunError, some
 from studylock.specs.folder import Folder, replacing
 from studylock.specs.protocol import Protocol
 from studylock.warehouse.content import (
@@ -79,7 +79,8 @@ def export(folder: Folder, protocol: Protocol, made: Mapping[Stage, Tables]) -> 
     for (stage, name, _), broken in checked(parts, protocol):
         if broken:
             problems = some(f"{key}: {rule}" for rule, key in broken)
-            raise RunError(f"{stage.name} made {name} that break their contract: {problems}")
+            error = InputError if stage.inputs else RunError
+            raise error(f"{stage.name} made {name} that break their contract: {problems}")
     with scratch_catalog() as db:
         for stage, name, rows in tables:
             with replacing(stage.file(folder, f"{name}.parquet")) as draft:

@@ -99,7 +99,8 @@ class Loading:
         dataset = self._protocol.datasets[condition.dataset]
         model = self._protocol.models[condition.model]
         columns = dict(zip(rows.column_names, rows.columns, strict=True))
-        columns |= judge(rows, dataset.labels, model.vectors, model.probabilities.tolerance)
+        if dataset.labels:
+            columns |= judge(rows, dataset.labels, model.vectors, model.probabilities.tolerance)
         if model.billing:
             tokens = rows["input_tokens"].to_numpy(), rows["output_tokens"].fill_null(0).to_numpy()
             columns["cost_usd"] = pa.array(model.billing.cost(*tokens), from_pandas=True)

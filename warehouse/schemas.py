@@ -197,11 +197,13 @@ class Decisions(Contract):
     run: Text | None = _run()
     score: Double | None = added(2, "Another tool's grade of the answer.", ge=0, le=1)
     logits: Doubles | None = added(3, "In label order. `probabilities` is then their softmax.")
+    prediction: Text | None = added(4, "In place of `choice`, for a task with no labels.")
 
     @pdr.dataframe_check(error="has a choice exactly when answered", ignore_na=False)
     @classmethod
     def chooses_when_answered(cls, rows: pd.DataFrame) -> Any:
-        return (rows["choice"].notna() == (rows["status"] == "answered")).fillna(False).astype(bool)
+        has_answer = rows.filter(["choice", "prediction"]).notna().any(axis=1)
+        return (has_answer == (rows["status"] == "answered")).fillna(False).astype(bool)
 
 
 class Reproductions(Contract):

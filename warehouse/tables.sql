@@ -7,16 +7,12 @@ CREATE MACRO natural_key(id) AS array_to_string([
     FOR part IN regexp_extract_all(id, '[0-9]+|[^0-9]+')
 ], '');
 
--- A graded answer is as good as its score, and any other is right or wrong.
-CREATE MACRO merit(graded, score, choice, truth) AS
-    coalesce(CASE WHEN graded THEN score ELSE (choice = truth)::INTEGER END, 0);
-
 CREATE MACRO direction(before, after) AS
     CASE WHEN after > before THEN 'fixed' WHEN after < before THEN 'broken' ELSE 'changed' END;
 
 CREATE TABLE conditions (
     dataset TEXT, model TEXT, representation TEXT, kind TEXT, labels TEXT[], vectors TEXT,
-    defines_units BOOLEAN, ids TEXT, runs TEXT[], graded BOOLEAN
+    defines_units BOOLEAN, ids TEXT, runs TEXT[], task TEXT, has_labels BOOLEAN
 );
 
 CREATE TABLE scores (

@@ -33,14 +33,16 @@ FROM (SELECT DISTINCT dataset, coalesce(subject, unit) AS id FROM hidden);
 -- With its ids as plain text, each query is spared the cost of their type.
 CREATE VIEW evidence.plain_decisions AS
 SELECT dataset, model, representation, unit, coalesce(subject, unit) AS subject,
-       in_benchmark, truth, choice, status, reason, coalesce(choice = truth, false) AS correct,
+       in_benchmark, truth, choice, status, reason,
+       CASE WHEN labels <> [] THEN coalesce(choice = truth, false) END AS correct,
        CASE WHEN probabilities IS NOT NULL
             THEN map(labels, list_resize(probabilities, len(labels))) END AS probabilities,
        probabilities_valid, vector_problem, labels[argmax_code + 1] AS argmax,
        coalesce(top_probability, CASE vectors WHEN 'top' THEN confidence END) AS confidence,
        fold, latency_s, input_tokens, output_tokens, cost_usd, provenance, run, attributes, score,
        true_probability, explained_by_rounding,
-       CASE WHEN logits IS NOT NULL THEN map(labels, list_resize(logits, len(labels))) END AS logits
+       CASE WHEN logits IS NOT NULL THEN map(labels, list_resize(logits, len(labels))) END AS logits,
+       prediction
 FROM evidence.decisions JOIN conditions USING (dataset, model, representation)
 LEFT JOIN evidence.attribute_maps USING (dataset, unit);
 
@@ -49,22 +51,25 @@ SELECT * REPLACE (unit::id AS unit, subject::id AS subject) FROM evidence.plain_
 
 CREATE VIEW earlier_decisions AS
 SELECT dataset, model, representation, version, unit, run, coalesce(subject, unit) AS subject,
-       in_benchmark, truth, choice, coalesce(choice = truth, false) AS correct, score
-FROM evidence.earlier_decisions;
+       in_benchmark, truth, choice,
+       CASE WHEN labels <> [] THEN coalesce(choice = truth, false) END AS correct, score, prediction
+FROM evidence.earlier_decisions JOIN conditions USING (dataset, model, representation);
 
 -- Each answer that differs from that of an earlier version, on the units that they share.
 CREATE VIEW changes AS
 SELECT dataset, model, representation, earlier.version, unit::id AS unit,
        coalesce(now.subject, unit)::id AS subject, now.run, now.in_benchmark, truth,
        earlier.choice AS earlier_choice, now.choice, earlier.score AS earlier_score, now.score,
-       direction(merit(graded, earlier.score, earlier.choice, truth),
-                 merit(graded, now.score, now.choice, truth)) AS direction, attributes
+       direction(merit(task, truth, earlier.choice, earlier.score, earlier.prediction),
+                 merit(task, truth, now.choice, now.score, now.prediction)) AS direction,
+       attributes, earlier.prediction AS earlier_prediction, now.prediction
 FROM evidence.decisions AS now
 JOIN evidence.earlier_decisions AS earlier USING (dataset, model, representation, unit, truth)
 JOIN conditions USING (dataset, model, representation)
 LEFT JOIN evidence.attribute_maps USING (dataset, unit)
 WHERE coalesce(now.run = earlier.run, true)
-  AND (now.choice, now.score) IS DISTINCT FROM (earlier.choice, earlier.score);
+  AND (now.choice, now.score, now.prediction)
+      IS DISTINCT FROM (earlier.choice, earlier.score, earlier.prediction);
 
 CREATE VIEW requests AS
 SELECT * REPLACE (decode(request, 'replace') AS request, decode(response, 'replace') AS response)
@@ -83,7 +88,7 @@ CREATE VIEW confusions AS
 SELECT dataset, model, representation, truth, choice, provenance, per_run(n, runs) AS n
 FROM (SELECT dataset, model, representation, truth, choice, provenance, count(*) AS n
       FROM evidence.decisions WHERE in_benchmark GROUP BY ALL)
-JOIN conditions USING (dataset, model, representation) WHERE NOT graded;
+JOIN conditions USING (dataset, model, representation) WHERE has_labels;
 
 CREATE VIEW pair_errors AS
 SELECT *, errors / sum(errors) OVER (PARTITION BY dataset, model, representation) AS share
@@ -98,7 +103,7 @@ SELECT dataset, model, representation, subject::id AS subject, provenance, per_r
 FROM (SELECT dataset, model, representation, subject, provenance, count(*) AS total,
              count(*) FILTER (choice = truth) AS hits
       FROM evidence.decisions WHERE in_benchmark AND subject IS NOT NULL GROUP BY ALL)
-JOIN conditions USING (dataset, model, representation);
+JOIN conditions USING (dataset, model, representation) WHERE labels <> [];
 
 CREATE VIEW subject_changes AS
 SELECT pair.*, a.subject, a.accuracy, b.accuracy AS minus_accuracy,

@@ -10,7 +10,7 @@ from studylock.checks.claims.mapping import map_claim, scores_of, values_of
 from studylock.checks.claims.outcome import Outcome
 from studylock.checks.claims.slips import SLIPS, Slipped
 from studylock.checks.scored import Scored
-from studylock.pipeline.scores.listed import scored_metrics
+from studylock.pipeline.scores.listed import listed_targets
 from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.scores.scorer import Scorer
 from studylock.pipeline.scores.targets import NoSuchNumber, Target, metric_of, misfit
@@ -153,7 +153,10 @@ class _Trial:
         others += [replace(target, run=run) for run in (None, *protocol.runs(target.condition))]
         others += [replace(target, where=())]
         if not target.labels and self._printed.form in ("number", "spread"):
-            others += [replace(target, metric=name) for name in scored_metrics(protocol)]
+            others += [
+                replace(target, metric=other.metric)
+                for other in listed_targets(protocol, target.condition)
+            ]
         named = set[Target]()
         for other in others:
             key = replace(other, scope="benchmark")

@@ -11,7 +11,6 @@ from studylock.pipeline.scores.targets import metric_of, run_count
 from studylock.pipeline.stats.metric import Metric
 from studylock.specs.claim_files import Stated
 from studylock.specs.protocol import Protocol
-from studylock.specs.registry import registered
 
 Span = tuple[Decimal, Decimal]
 
@@ -141,7 +140,7 @@ class _Sheet:
         # A paired difference is that of its two sides only where they cover the same units.
         same_units = (
             minus
-            and kind.needs in ("choice", "subject")
+            and not kind.needs.columns
             and (
                 target.scope == minus.scope != "complete_cases"
                 or target.condition == minus.condition
@@ -150,7 +149,7 @@ class _Sheet:
         if (
             minus
             and same_units
-            and kind.takes != "pair"
+            and not kind.compares
             and self._protocol.scoring.failures == "wrong"
         ):
             return "difference", [self._single(Pair(target)), self._single(Pair(minus))]
@@ -165,7 +164,9 @@ class _Sheet:
 
     def _metric(self, outcome: Outcome) -> Metric | None:
         name = outcome.stated.claim.metric
-        known = name and (name in registered("metrics") or name in self._protocol.scoring.variants)
+        known = name and (
+            name in self._protocol.metric_names or name in self._protocol.scoring.variants
+        )
         return metric_of(self._protocol, name) if name and known else None
 
     def _is_a_mean(self, outcome: Outcome) -> bool:

@@ -80,7 +80,7 @@ def lineage(scored: Scored, pairs: list[Pair]) -> Lineage:
     if test and conventions.get("runs") == "random":
         test = "the larger p-value of the permutation and the Obuchowski–Rockette test, on "
     both = {"minus": "; one side minus the other", "over": "; one side over the other"}
-    compared = pairs[0].other and kind.takes != "pair" and not test
+    compared = pairs[0].other and not kind.compares and not test
     joint = both.get(pairs[0].operation, "; the gain over the other side") * bool(compared)
     formula = test + kind.formula + mixing + joint + "; the mean over runs" * repeated
     return Lineage(formula, conventions, version, hashes)

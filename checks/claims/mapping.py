@@ -13,20 +13,14 @@ from studylock.pipeline.stats.score import Score, run_by_run
 from studylock.specs.claims import Claim
 from studylock.specs.errors import InputError, some
 from studylock.specs.protocol import Protocol
-from studylock.specs.registry import built_in
 from studylock.specs.scoring import Convention
+from studylock.specs.tasks import task_metrics
 
 ACROSS: dict[str, Callable[[list[float]], float]] = {
     "sum": sum,
     "mean": fmean,
     "min": min,
     "max": max,
-}
-OWN_UNITS = {
-    "latency_s": ("s", "ms"),
-    "cost_usd": ("USD",),
-    "input_tokens": (),
-    "output_tokens": (),
 }
 
 
@@ -48,7 +42,7 @@ def map_claim(protocol: Protocol, claim: Claim) -> list[Pair]:
     if claim.across and form == "range":
         raise NoSuchNumber("a range is the lowest and the highest, and takes no `across`")
     kind = metric_of(protocol, first.target.metric)
-    if kind.takes == "pair" and not claim.minus:
+    if kind.compares and not claim.minus:
         raise NoSuchNumber(f"{claim.metric} needs `minus`")
     if unit := _stray_unit(protocol, claim, first):
         raise NoSuchNumber(f"{first} is not measured in {unit}")
@@ -80,12 +74,17 @@ def mapped_or_nothing(protocol: Protocol, claim: Claim) -> set[Pair]:
 
 def _stray_unit(protocol: Protocol, claim: Claim, pair: Pair) -> str | None:
     name = pair.target.metric
-    if not claim.parsed or protocol.scoring.convention(name).metric not in built_in("metrics"):
+    kind, is_built_in = (
+        metric_of(protocol, name),
+        protocol.scoring.convention(name).metric in task_metrics(),
+    )
+    if not claim.parsed or (kind.units is None and not is_built_in):
         return None
     money = re.search(r"USD|\$", str(claim.printed), re.IGNORECASE)
     unit = "USD" if money else claim.parsed.numbers[0].unit or "%" * bool(claim.percent)
-    kind = metric_of(protocol, name)
-    own: tuple[str, ...] = OWN_UNITS.get(kind.needs, ("%", "points") * (kind.form != "count"))
+    own = kind.units
+    if own is None:
+        own = () if kind.form == "count" else ("%", "points")
     if pair.operation != "minus" or pair.test:
         own = ("%", "×") if pair.operation == "over" else ("%",)
     # Percentage points measure a gap, between two scores or after a ±. A score may have "points".

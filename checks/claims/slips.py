@@ -1,11 +1,12 @@
 """Mistakes in how a score is worked out. Each is what the decisions would have had to be."""
 
 from collections.abc import Callable
-from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
+from studylock.pipeline.metrics.answers import with_choices
+from studylock.pipeline.metrics.probabilities import with_vectors
 from studylock.pipeline.scores.samples import Samples
 from studylock.pipeline.scores.targets import Target
 from studylock.pipeline.stats.sample import NONE, Sample
@@ -15,23 +16,25 @@ MATCHED_LABELS = 2_000
 
 
 def _swapped(sample: Sample) -> Sample:
-    answered = sample.take(sample.choice != NONE)
-    return replace(answered, truth=answered.choice, choice=answered.truth)
+    answered = sample.take(sample.answered)
+    return answered.with_columns(truth=answered.choice, choice=answered.truth)
 
 
 def _from_choices(sample: Sample) -> Sample:
-    answered = sample.take(sample.choice != NONE)
-    return answered.with_vectors(np.equal.outer(answered.choice, range(len(sample.labels))) * 1.0)
+    answered = sample.take(sample.answered)
+    return with_vectors(answered, np.equal.outer(answered.choice, range(len(sample.labels))) * 1.0)
 
 
 def _renormalised(sample: Sample) -> Sample:
+    if not sample.has("vectors"):
+        return sample.without_rows()
     vectors = sample.vectors
     usable = (vectors >= 0).all(1) & (vectors.sum(1) > 0) & np.isfinite(vectors).all(1)
-    return sample.take(usable).with_vectors(vectors[usable] / vectors[usable].sum(1)[:, None])
+    return with_vectors(sample.take(usable), vectors[usable] / vectors[usable].sum(1)[:, None])
 
 
 def _renumbered(order: Callable[[Sample], list[int]]) -> Slip:
-    return lambda s: replace(s, choice=np.array([*order(s), NONE])[s.choice])
+    return lambda sample: with_choices(sample, np.array([*order(sample), NONE])[sample.choice])
 
 
 def _best_order(sample: Sample) -> list[int]:
@@ -67,4 +70,4 @@ class Slipped(Samples):
 
     def of(self, target: Target) -> Sample:
         sample = super().of(target)
-        return self._slip(sample) if len(sample) else sample
+        return self._slip(sample) if len(sample) and sample.labels else sample.without_rows()

@@ -22,7 +22,6 @@ from studylock.pipeline.scores.status import Statuses, basis, weakest
 from studylock.pipeline.scores.targets import NoSuchNumber, metric_of
 from studylock.pipeline.scores.tracing.tracer import Tracer
 from studylock.pipeline.scores.tracing.values import from_rows
-from studylock.pipeline.stats.metric import AMOUNTS
 from studylock.pipeline.stats.score import Score
 from studylock.pipeline.study.plan import Plan
 from studylock.pipeline.study.workspace import Workspace
@@ -266,8 +265,7 @@ class Judge:
                 outcome.detail = "it has no interval, so even a small gap counts"
 
     def _left_out(self, outcome: Outcome, missing: int) -> str:
-        needs = {metric_of(self._protocol, pair.target.metric).needs for pair in outcome.pairs}
-        if needs <= {*AMOUNTS}:
+        if all(metric_of(self._protocol, p.target.metric).needs.amount for p in outcome.pairs):
             return f"{missing:,} of its decisions have no value"
         return (
             f"{missing:,} of its decisions have no valid probabilities, which is more than the "

@@ -12,9 +12,8 @@ from studylock.checks.gates.runs import inspect_runs, note_fixed_runs
 from studylock.checks.inspection import Inspection, in_each_run
 from studylock.pipeline.models.trained.kind import Learner
 from studylock.pipeline.scores.planned import takes_in
-from studylock.pipeline.scores.scorer import HEADLINE
 from studylock.pipeline.scores.targets import Target, metric_of
-from studylock.specs.analyses import Differences, Scores
+from studylock.specs.analyses import DEFAULT_METRICS, Differences, Scores
 from studylock.specs.protocol import Condition
 from studylock.warehouse.quoting import listed, matching, rows_of
 
@@ -33,12 +32,6 @@ ANALYSED = Rule(
     "Give its models what the metric needs, or amend the analysis.",
 )
 UNRECORDED = Rule("not_recorded", "A column that a model's kind does not record must be empty.")
-LACKED = {
-    "latency_s": "latency",
-    "cost_usd": "cost",
-    "input_tokens": "tokens",
-    "output_tokens": "tokens",
-}
 
 
 def inspect(context: Context, inspection: Inspection) -> None:
@@ -65,7 +58,7 @@ def _inspect_analyses(context: Context, inspection: Inspection) -> None:
             inspection.require(ANALYSED, f"{name}: {metric}", "a result", given, place=place)
     _inspect_planned_scores(context, inspection)
     for row in context.warehouse.rows("FROM scores WHERE missing > 0 AND scope = 'benchmark'"):
-        what = LACKED.get(metric_of(context.protocol, row["metric"]).needs, "probabilities")
+        what = metric_of(context.protocol, row["metric"]).needs.amount or "probabilities"
         condition = Condition(row["dataset"], row["model"], row["representation"])
         sample = context.scorer.sample(Target(condition, row["metric"]))
         inspection.note(
@@ -79,18 +72,22 @@ def _inspect_planned_scores(context: Context, inspection: Inspection) -> None:
     protocol, base = context.protocol, context.workspace.base
     for name, analysis in protocol.analyses.items():
         inherited = base is not None and base.analyses.get(name) == analysis
-        if not isinstance(analysis, Scores) or inherited or analysis.metrics == list(HEADLINE):
+        if (
+            not isinstance(analysis, Scores)
+            or inherited
+            or analysis.metrics == list(DEFAULT_METRICS)
+        ):
             continue
         conditions = [c for c in protocol.conditions if takes_in(protocol, analysis, c.dataset)]
         place = context.workspace.document.place("analyses", name)
         for metric in analysis.metrics:
-            if metric_of(protocol, metric).takes != "dataset" and not context.folder.rehearsal:
+            if not (metric_of(protocol, metric).of_dataset or context.folder.rehearsal):
                 given = any(_can_score(context, Target(c, metric)) for c in conditions)
                 inspection.require(ANALYSED, f"{name}: {metric}", "a result", given, place=place)
 
 
 def _can_score(context: Context, target: Target) -> bool:
-    is_alone = metric_of(context.protocol, target.metric).takes != "pair"
+    is_alone = not metric_of(context.protocol, target.metric).compares
     return is_alone and len(context.scorer.sample(target)) > 0
 
 

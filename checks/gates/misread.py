@@ -11,10 +11,10 @@ from studylock.checks.drill.copy import Copy
 from studylock.checks.drill.planted_logs import with_log
 from studylock.checks.findings import Rule
 from studylock.checks.inspection import Inspection
-from studylock.pipeline.metrics.curves import auroc
 from studylock.pipeline.models.log import misreading
 from studylock.pipeline.models.log.importing import UNKNOWN_LABEL
 from studylock.pipeline.models.log.kind import LogModel
+from studylock.pipeline.stats.rankings import auroc
 from studylock.pipeline.stats.sample import NONE, Sample
 from studylock.specs.datasets import whole
 from studylock.specs.errors import some

@@ -176,7 +176,7 @@ def other_bins(copy: Copy) -> None:
 def label_order(copy: Copy) -> None:
     """an edited label order."""
     name, dataset = next(iter(copy.workspace.protocol.datasets.items()))
-    need(not dataset.is_graded)
+    need(copy.workspace.protocol.task(name).has_labels)
     patch_protocol(copy, {"datasets": {name: {"labels": dataset.labels[::-1]}}})
 
 

@@ -68,7 +68,7 @@ def _failure(context: Context, spec: ThresholdRule, pair: Pair, check: Check) ->
         lines.append(f"estimate {estimate}{interval}, on {score.n:,} shared units")
     sql = listing([context.tracer.changes(pair, "broken")])
     count = context.warehouse.value(f"SELECT count(*) FROM ({sql})")
-    columns = context.versions.columns(pair.target.condition)
+    columns = ", ".join(context.versions.columns(pair.target.condition))
     first = context.warehouse.rows(f"SELECT {columns} FROM ({sql}) ORDER BY ALL LIMIT {SHOWN_ROWS}")
     lines += (f"broken: {context.ids.row(row, pair.target.condition.dataset)}" for row in first)
     rule = replace(check.rule, next_step=NEXT_STEP)

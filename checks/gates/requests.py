@@ -91,7 +91,10 @@ def _first_difference(sent: bytes, frozen: bytes | None) -> str:
     if frozen is None:
         return "nothing recorded to make it from"
     pairs = enumerate(zip(sent, frozen, strict=False))
-    offset = next((index for index, (byte, expected) in pairs if byte != expected), len(frozen))
+    offset = next(
+        (index for index, (byte, expected) in pairs if byte != expected),
+        min(len(sent), len(frozen)),
+    )
     return f"other bytes from byte {offset:,} on"  # not quoted, since they may be a unit's text
 
 

@@ -14,6 +14,7 @@ from studylock.specs.protocol import Condition
 from studylock.warehouse.quoting import matching, rows_of
 
 MIN_DIFFERING_UNITS = 10  # runs that differ on fewer could be the same by chance
+ANSWER = "choice, probabilities, confidence, score, prediction"
 OWN_RUN = Rule(
     "own_runs",
     "No run of a log may be a copy of another.",
@@ -34,7 +35,7 @@ def inspect_runs(context: Context, inspection: Inspection, condition: Condition)
         return
     alike = context.warehouse.db.execute(
         f"""SELECT list(run ORDER BY natural_key(run)) AS runs
-        FROM (SELECT run, sum(hash(unit, choice, probabilities, confidence, score)) AS answers
+        FROM (SELECT run, sum(hash(unit, {ANSWER})) AS answers
               FROM {rows} WHERE run NOTNULL GROUP BY 1)
         GROUP BY answers ORDER BY runs"""
     ).fetchall()
@@ -61,12 +62,12 @@ def _is_copy(context: Context, rows: str, run: str) -> bool:
 
     That depends on the nearest run that differs or, with none, on how much this one could vary.
     """
+    rows = f"(SELECT *, ({ANSWER}) AS answer FROM {rows})"
     first = f"(FROM {rows} WHERE {matching(run=run)})"
     nearest = context.warehouse.value(
         f"""SELECT min(units) FROM (
             SELECT count(*) AS units FROM {rows} AS a JOIN {first} AS b USING (unit)
-            WHERE (a.choice, a.probabilities, a.confidence)
-                IS DISTINCT FROM (b.choice, b.probabilities, b.confidence) GROUP BY a.run)"""
+            WHERE a.answer IS DISTINCT FROM b.answer GROUP BY a.run)"""
     )
     varied = f"""SELECT greatest(count(*) FILTER (choice IS DISTINCT FROM truth),
         count(DISTINCT top_probability)) FROM {first}"""

@@ -142,8 +142,8 @@ class BoundTable:
             self._misfit(f"each heading among its `{axis.key}`", f"{box.text!r}; {hint}", box.place)
         for axis, names in used.items():
             self._require_used(layout, axis, names, body)
-        self._resolve_means()
         self._make_ids_distinct()
+        self._resolve_means()
         self._find_gaps(all_slots)
         for box in layout.boxes:  # the digits in a heading are part of its name
             if box not in body and (box.key in self._heading_parts or box in unnamed):

@@ -115,7 +115,7 @@ def _sections(logs: Logs, title: str) -> Terms:
     for model_name, entries in by_model.items():
         for written, terms in merged(model_name, entries, by_dataset):
             name = re.sub(r"[^A-Za-z0-9]+", "_", written).strip("_")[:90] or "model"
-            if name.lower() in map(str.lower, models):
+            while name.lower() in map(str.lower, models):
                 name += f"_{len(models) + 1}"
             models[name] = terms
     datasets = {name: _dataset(dataset_logs) for name, dataset_logs in by_dataset.items()}

@@ -12,7 +12,7 @@ from studylock.pipeline.drafts.labels import ASK_LABELS, Labelling, find_labels,
 from studylock.pipeline.drafts.names import LOGITS
 from studylock.pipeline.drafts.writing import flow
 from studylock.pipeline.files.rows import Rows
-from studylock.pipeline.metrics.curves import auroc
+from studylock.pipeline.stats.rankings import auroc
 from studylock.pipeline.stats.sample import NONE
 
 AMOUNTS = ("latency_s", "latency_ms", "cost_usd", "input_tokens", "output_tokens")

@@ -19,8 +19,8 @@ from studylock.pipeline.drafts.names import (
     TRUTH,
 )
 from studylock.pipeline.files.rows import Rows
-from studylock.pipeline.metrics.curves import auroc
 from studylock.pipeline.models.log.misreading import is_one_labels_probability, is_ranked
+from studylock.pipeline.stats.rankings import auroc
 from studylock.pipeline.stats.sample import NONE, Array
 from studylock.specs.datasets import label_key
 from studylock.specs.models import Validity

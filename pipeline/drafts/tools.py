@@ -37,7 +37,7 @@ def sections(
         units = len({answer.id for answer in log.answers})
         datasets.setdefault(task, dataset | {"expected_units": units})
         name = f"{_name(log.model)}_{task}" if len(tasks) > 1 else _name(log.model)
-        if name in models:
+        while name in models:
             name += f"_{len(models) + 1}"
         models[name] = {
             "kind": "log",

@@ -1,30 +1,50 @@
-"""Metrics that sum up one column of the decisions."""
+"""What decisions took: time, money and tokens."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from studylock.pipeline.stats.metric import Amount, Metric
-from studylock.pipeline.stats.sample import mean, total
+from studylock.pipeline.metrics.sql import holds
+from studylock.pipeline.stats.metric import NOT_NEGATIVE, Metric, Needs
+from studylock.pipeline.stats.sample import Array, mean, total
+
+COLUMNS = ("latency_s", "cost_usd", "input_tokens", "output_tokens")
 
 
-def _summary(formula: str, column: Amount, summarise: Callable[..., Any]) -> Metric:
-    return Metric(
-        formula,
-        lambda sample, _: summarise(getattr(sample, column)),
-        column,
-        conventions=(),
-        better="lower",
+def _summary(
+    column: str, amount: str, formula: str, summarise: Callable[[Array], Any], **traits: Any
+) -> Metric:
+    needs = Needs(
+        (column,),
+        lambda sample, _: sample.take(~np.isnan(getattr(sample, column))),
+        lambda columns: [holds(f"{columns[column]} IS NOT NULL")],
+        amount=amount,
     )
+    traits |= {"better": "lower", "limits": NOT_NEGATIVE, "needs": needs}
+    return Metric(formula, value=lambda sample, _: summarise(getattr(sample, column)), **traits)
 
 
-latency_median = _summary("the median latency in seconds", "latency_s", np.median)
-latency_p95 = _summary(
-    "the 95th percentile of latency in seconds", "latency_s", lambda v: np.quantile(v, 0.95)
+_latency = partial(_summary, "latency_s", "latency", units=("s", "ms"), always=True)
+_cost = partial(_summary, "cost_usd", "cost", units=("USD",), always=True)
+
+
+def _tokens(kind: str) -> Metric:
+    column, formula = f"{kind}_tokens", f"the mean {kind} tokens of a decision"
+    return _summary(column, "tokens", formula, mean, units=(), sql=f"avg({column})")
+
+
+latency_median = _latency("the median latency in seconds", np.median, sql="median(latency_s)")
+latency_p95 = _latency(
+    "the 95th percentile of latency in seconds",
+    partial(np.quantile, q=0.95),
+    sql="quantile_cont(latency_s, 0.95)",
 )
-latency_max = _summary("the longest latency in seconds", "latency_s", np.max)
-cost_usd = _summary("the total cost at the frozen prices", "cost_usd", total)
-cost_per_1000 = _summary("USD per 1,000 decisions", "cost_usd", lambda v: 1000 * mean(v))
-mean_input_tokens = _summary("the mean input tokens of a decision", "input_tokens", mean)
-mean_output_tokens = _summary("the mean output tokens of a decision", "output_tokens", mean)
+latency_max = _latency("the longest latency in seconds", np.max, sql="max(latency_s)")
+cost_usd = _cost("the total cost at the frozen prices", total, sql="sum(cost_usd)", is_total=True)
+cost_per_1000 = _cost(
+    "USD per 1,000 decisions", lambda costs: 1000 * mean(costs), sql="1000 * avg(cost_usd)"
+)
+mean_input_tokens = _tokens("input")
+mean_output_tokens = _tokens("output")

@@ -1,71 +1,61 @@
-"""Curves of confidence. Each takes a sample of valid vectors."""
+"""The points of the reliability, risk–coverage and ROC curves. Each takes only valid vectors."""
 
 import numpy as np
-from scipy.special import expit
+import scipy
 
+from studylock.pipeline.metrics.probabilities import ranking_scores
 from studylock.pipeline.stats.sample import Array, Sample
 from studylock.specs.scoring import Convention
 
 
-def right(sample: Sample, convention: Convention) -> Array:
+def is_right(sample: Sample, convention: Convention) -> Array:
+    """What calibration counts as a right decision."""
     chosen = sample.argmax if convention.calibration_choice == "argmax" else sample.choice
     return np.equal(chosen, sample.truth)
 
 
+def ranking_confidence(sample: Sample) -> Array:
+    return ranking_scores(sample, "confidence", "top_log_odds")
+
+
 def edges_of(convention: Convention) -> Array:
+    if convention.edges == "linspace":
+        return np.linspace(0, 1, convention.bins + 1)
     # k / bins is the very double that "0.3" reads as; k * (1 / bins) may not be.
-    bins = convention.bins
-    return (
-        np.arange(bins + 1) / bins if convention.edges == "exact" else np.linspace(0, 1, bins + 1)
-    )
+    return np.arange(convention.bins + 1) / convention.bins
 
 
 def reliability(sample: Sample, convention: Convention) -> tuple[Array, Array, Array]:
     """For each bin, empty ones too: its size, its right decisions and its summed confidence."""
-    bins, edges = convention.bins, edges_of(convention)
-    side = "right" if convention.closed == "left" else "left"
-    index = np.searchsorted(edges[1:-1], sample.confidence, side)  # type: ignore[call-overload]
-    sizes = np.bincount(index, minlength=bins)
-    hits = np.bincount(index[right(sample, convention)], minlength=bins)
+    inner_edges = edges_of(convention)[1:-1]
+    index = np.digitize(sample.confidence, inner_edges, right=convention.closed == "right")
+    sizes = np.bincount(index, minlength=convention.bins)
+    hits = np.bincount(index[is_right(sample, convention)], minlength=convention.bins)
     parts = np.split(np.sort(sample.confidence), np.cumsum(sizes)[:-1])
     return sizes, hits, np.array([part.sum() for part in parts])
 
 
-def risk_coverage(sample: Sample, convention: Convention) -> tuple[Array, Array, Array]:
-    """For each observed confidence, from the top down: it, the coverage and the risk."""
-    thresholds, sizes = np.unique(sample.ranking_confidence, return_counts=True)
-    wrong = np.sort(sample.ranking_confidence[~right(sample, convention)])
-    errors = len(wrong) - np.searchsorted(wrong, thresholds)
-    accepted = np.cumsum(sizes[::-1])
-    return (
-        _as_probabilities(thresholds[::-1], sample),
-        accepted / len(sample),
-        errors[::-1] / accepted,
-    )
-
-
-def _as_probabilities(thresholds: Array, sample: Sample) -> Array:
-    return expit(thresholds) if sample.load_log_odds else thresholds
+def risk_coverage(sample: Sample, convention: Convention) -> dict[str, Array]:
+    wrong = ~is_right(sample, convention)
+    thresholds, accepted, errors = _from_the_top(sample, ranking_confidence(sample), wrong)
+    return {"threshold": thresholds, "coverage": accepted / len(sample), "risk": errors / accepted}
 
 
 def roc(sample: Sample, label: int) -> dict[str, Array]:
-    """For each observed score, from the top down, with that as the threshold."""
-    scores, positive = sample.ranking_scores[:, label], sample.truth == label
-    thresholds, sizes = np.unique(scores, return_counts=True)
-    hits = (positive.sum() - np.searchsorted(np.sort(scores[positive]), thresholds))[::-1]
-    accepted = np.cumsum(sizes[::-1])
+    positive = sample.truth == label
+    thresholds, accepted, hits = _from_the_top(sample, ranking_scores(sample)[:, label], positive)
     return {
-        "threshold": _as_probabilities(thresholds[::-1], sample),
+        "threshold": thresholds,
         "recall": hits / positive.sum(),
         "precision": hits / accepted,
         "false_positive_rate": (accepted - hits) / (~positive).sum(),
     }
 
 
-def auroc(scores: Array, positive: Array) -> float:
-    """The chance that a positive outranks a negative, with ties counting a half."""
-    high, low = np.sort(scores[positive]), np.sort(scores[~positive])
-    if not len(high) or not len(low):
-        return np.nan
-    doubled = np.searchsorted(low, high, "left").sum() + np.searchsorted(low, high, "right").sum()
-    return float(doubled / (2 * len(high) * len(low)))
+def _from_the_top(sample: Sample, scores: Array, marked: Array) -> tuple[Array, Array, Array]:
+    """Each observed score as a probability, with the rows and the marked rows that reach it."""
+    thresholds, sizes = np.unique(scores, return_counts=True)
+    reaching = marked.sum() - np.searchsorted(np.sort(scores[marked]), thresholds)
+    if not np.isnan(sample.top_log_odds).all():
+        thresholds = scipy.special.expit(thresholds)
+    return thresholds[::-1], np.cumsum(sizes[::-1]), reaching[::-1]

@@ -1,133 +1,205 @@
-"""Metrics of probabilities. None repairs a vector."""
+"""Metrics of probability vectors. None repairs a vector."""
 
+from dataclasses import replace
+from functools import partial
 from itertools import permutations
+from typing import Any
 
 import numpy as np
+import scipy
 
-from studylock.pipeline.metrics.tallies import count
-from studylock.pipeline.stats.metric import defines, of_weights
-from studylock.pipeline.stats.rankings import PrecisionRecall, Roc
-from studylock.pipeline.stats.sample import Sample, ranks
-from studylock.pipeline.stats.weighted import Average, Mean, Weighted
+from studylock.pipeline.metrics.answers import count, where
+from studylock.pipeline.metrics.sql import ROW_COUNT, Columns, double, fails, holds, share
+from studylock.pipeline.stats.metric import NOT_NEGATIVE, SHARE, Needs, of_mean, of_rows, of_weights
+from studylock.pipeline.stats.rankings import PrecisionRecall, Roc, ranks
+from studylock.pipeline.stats.sample import Array, Sample
+from studylock.pipeline.stats.weighted import Average, Weighted
 from studylock.specs.scoring import Convention
 
-valid_vectors = count("valid probability vectors", lambda s: s.valid, "higher", "validity")
-invalid_vectors = count("invalid probability vectors", lambda s: ~s.valid, "lower", "validity")
-rounded_vectors = count(
+LOGARITHMS = {"e": "ln", "2": "log2", "10": "log10"}
+VALIDITY = Needs(("valid", "argmax", "confidence"))
+CONFIDENCE = Needs(
+    ("valid", "confidence"),
+    lambda sample, _: sample.take(sample.valid),
+    lambda columns: [holds(columns["probabilities_valid"])],
+    drops_invalid_vectors=True,
+)
+VECTORS = replace(CONFIDENCE, columns=("valid", "vectors"))
+
+
+def with_vectors(sample: Sample, matrix: Array) -> Sample:
+    """As if these valid vectors had been given, one for each row."""
+    loaders = {"vectors": lambda rows: matrix[np.searchsorted(sample.row, rows)]}
+    return replace(sample, loaders={**sample.loaders, **loaders}).with_columns(
+        valid=np.broadcast_to(True, len(sample)),
+        argmax=matrix.argmax(1),
+        confidence=matrix.max(1),
+        top_log_odds=np.broadcast_to(np.nan, len(sample)),
+        true_probability=matrix[np.arange(len(sample)), sample.truth],
+        sum_of_squares=(matrix**2).sum(1),
+    )
+
+
+def ranking_scores(sample: Sample, probabilities: str = "vectors", odds: str = "log_odds") -> Array:
+    """What orders the rows: log odds if there are logits, as a softmax rounds large ones to 1."""
+    without = np.isnan(sample.top_log_odds)
+    scores: Array = getattr(sample, probabilities if without.all() else odds)
+    if without.any() and not without.all():  # a test joins two models' rows
+        scores = scores.copy()
+        scores[without] = scipy.special.logit(getattr(sample, probabilities)[without])
+    return scores
+
+
+_count = partial(count, needs=VALIDITY, conventions=(), always=True)
+valid_vectors = _count(
+    "valid probability vectors",
+    lambda sample: sample.valid,
+    better="higher",
+    sql_rows=lambda columns: where(holds(columns["probabilities_valid"])),
+)
+invalid_vectors = _count(
+    "invalid probability vectors",
+    lambda sample: ~sample.valid,
+    better="lower",
+    sql_rows=lambda columns: where(fails(columns["probabilities_valid"])),
+)
+rounded_vectors = _count(
     "invalid vectors that rounding to two decimals would explain",
-    lambda s: ~s.valid & s.explained_by_rounding,
-    "neither",
-    "validity",
+    lambda sample: ~sample.valid & sample.explained_by_rounding,
+    better="neither",
+    sql_rows=lambda columns: where(
+        fails(columns["probabilities_valid"]), holds(columns["explained_by_rounding"])
+    ),
 )
-argmax_disagreements = count(
+argmax_disagreements = _count(
     "valid vectors whose argmax is not the native choice",
-    lambda s: s.argmax != s.choice,
-    "lower",
-    "vector",
+    lambda sample: sample.argmax != sample.choice,
+    better="lower",
+    needs=VECTORS,
+    sql_rows=lambda columns: where(
+        holds(f"{columns['argmax']} IS DISTINCT FROM {columns['choice']}")
+    ),
 )
+_share = partial(of_mean, better="higher", limits=SHARE, form="share", needs=VECTORS)
+_loss = partial(of_mean, better="lower", needs=VECTORS, always=True)
+_area = partial(of_weights, better="higher", limits=SHARE, needs=VECTORS)
 
 
-@of_weights(
+@_share(
     "right argmaxes / valid vectors; the first label wins a tie",
-    "vector",
-    form="share",
-    better="higher",
+    always=True,
+    sql=share("(argmax = truth)"),
 )
-def argmax_accuracy(sample: Sample, _: Convention) -> Mean:
-    return Mean(sample.argmax == sample.truth)
+def argmax_accuracy(sample: Sample, _: Convention) -> Any:
+    return sample.argmax == sample.truth
 
 
-@of_weights(
+@_share(
     "true labels among the k likeliest / valid vectors",
-    "vector",
-    "k",
-    form="share",
-    better="higher",
+    conventions=("k",),
+    aliases=("top5", "top3", "topk?", "top-5 accuracy", "top-3 accuracy", "acc@5"),
 )
-def top_k_accuracy(sample: Sample, convention: Convention) -> Mean:
-    vectors = sample.ranking_scores
-    true = np.take_along_axis(vectors, sample.truth[:, None], 1)
+def top_k_accuracy(sample: Sample, convention: Convention) -> Any:
+    scores = ranking_scores(sample)
+    true = np.take_along_axis(scores, sample.truth[:, None], 1)
     # As in scikit-learn, where the later label wins a tie unless there are only two.
     order = np.arange(len(sample.labels)) - sample.truth[:, None]
     wins_a_tie = order > 0 if len(sample.labels) > 2 else order < 0
-    return Mean(((vectors > true) | ((vectors == true) & wins_a_tie)).sum(1) < convention.k)
+    return ((scores > true) | ((scores == true) & wins_a_tie)).sum(1) < convention.k
 
 
-@of_weights(
+@_loss(
     "the mean over units of the sum over labels of (p − [label is true])²",
-    *("vector", "columns"),
     limits=(0, 2),
-    better="lower",
+    conventions=("columns",),
+    aliases=("brier score", "brier score loss"),
 )
-def brier(sample: Sample, convention: Convention) -> Mean:
+def brier(sample: Sample, convention: Convention) -> Any:
     if convention.columns == "one" and len(sample.labels) == 2:
-        return Mean((sample.vectors[:, 1] - sample.truth) ** 2)
+        return (sample.vectors[:, 1] - sample.truth) ** 2
     true = sample.true_probability
-    return Mean(np.maximum(sample.sum_of_squares - true**2, 0) + (1 - true) ** 2)
+    return np.maximum(sample.sum_of_squares - true**2, 0) + (1 - true) ** 2
 
 
-@of_weights(
+def _nll_sql(columns: Columns) -> str | None:
+    convention = columns.convention
+    if convention.renormalise or not convention.floor:
+        return None
+    floored = f"greatest(true_probability, {double(convention.floor)})"
+    return f"avg(-{LOGARITHMS[convention.base]}({floored}))"
+
+
+@_loss(
     "the mean of −log max(p of the true label, floor)",
-    *("vector", "floor", "base", "renormalise"),
-    limits=(0, np.inf),
-    better="lower",
+    limits=NOT_NEGATIVE,
+    conventions=("floor", "base", "renormalise"),
+    title="NLL",
+    aliases=("log loss", "cross entropy", "loss?"),
+    sql=_nll_sql,
 )
-def nll(sample: Sample, convention: Convention) -> Mean:
+def nll(sample: Sample, convention: Convention) -> Any:
     floor = convention.floor
     true = np.maximum(sample.true_probability, floor)
     if convention.renormalise:
         true = np.minimum(true, 1 - floor) / sample.vectors.clip(floor, 1 - floor).sum(1)
     with np.errstate(divide="ignore"):
         losses = 0.0 - np.log(true)
-    return Mean(losses if convention.base == "e" else losses / np.log(int(convention.base)))
+    return losses if convention.base == "e" else losses / np.log(int(convention.base))
 
 
-@defines(
+@of_rows(
     "valid vectors whose true label's probability is below the NLL's floor",
-    needs="vector",
-    conventions=("floor",),
-    form="count",
     better="neither",
+    limits=NOT_NEGATIVE,
+    form="count",
+    needs=VECTORS,
+    conventions=("floor",),
+    always=True,
+    sql=ROW_COUNT,
+    sql_rows=lambda columns: where(
+        holds(f"{columns['true_probability']} < {double(columns.convention.floor)}")
+    ),
 )
 def nll_floored(sample: Sample, convention: Convention) -> int:
     return int(np.sum(sample.true_probability < convention.floor))
 
 
-def _ranked(sample: Sample, convention: Convention) -> list[int]:
-    if convention.label:
-        return [sample.labels.index(each) for each in convention.label]
+def _with_curves(sample: Sample) -> list[int]:
+    """The labels that get a curve where none is named."""
     return [1] if len(sample.labels) == 2 else list(range(len(sample.labels)))
 
 
-def _mean_of(curves: list[Weighted], sample: Sample) -> Weighted:
-    return curves[0] if len(curves) == 1 else Average(curves, len(sample))
+def _average(curves: list[Weighted]) -> Weighted:
+    return curves[0] if len(curves) == 1 else Average(curves)
 
 
-@of_weights(
+@_area(
     "the AUROC of the second label's probability, or of a log's `positive` one; with more labels, "
     "the one-against-rest mean",
-    *("vector", "against", "label"),
-    better="higher",
+    conventions=("against", "label"),
+    title="ROC AUC",
+    aliases=("auc", "auroc", "auc roc", "roc", "roc auc score", "c statistic"),
 )
-def roc_auc(sample: Sample, convention: Convention) -> Weighted:
-    vectors, truth, labels = sample.ranking_scores, sample.truth, _ranked(sample, convention)
+def roc_auc(sample: Sample, convention: Convention, *named: int) -> Weighted:
+    scores, truth, labels = ranking_scores(sample), sample.truth, named or _with_curves(sample)
     if convention.against == "rest" or len(labels) == 1:
-        return _mean_of([Roc(ranks(vectors[:, each]), truth == each) for each in labels], sample)
-    ranked = {each: ranks(vectors[:, each]) for each in np.intersect1d(labels, truth).tolist()}
+        return _average([Roc(ranks(scores[:, label]), truth == label) for label in labels])
+    ranked = {label: ranks(scores[:, label]) for label in np.intersect1d(labels, truth).tolist()}
     curves: list[Weighted] = [
-        Roc(ranked[a], truth == a, np.isin(truth, (a, b))) for a, b in permutations(ranked, 2)
+        Roc(ranked[label], truth == label, np.isin(truth, (label, other)))
+        for label, other in permutations(ranked, 2)
     ]
-    return _mean_of(curves or [Roc(ranks(vectors[:, 0]), truth == truth[0])], sample)
+    return _average(curves or [Roc(ranks(scores[:, 0]), truth == truth[0])])
 
 
-@of_weights(
+@_area(
     "the area under the stepwise precision–recall curve, as in scikit-learn; with more than two "
     "labels, the mean of each one's",
-    *("vector", "label"),
-    better="higher",
+    conventions=("label",),
+    aliases=("ap", "map?", "auprc", "aupr", "auc pr", "pr auc", "prc", "average precision score"),
 )
-def average_precision(sample: Sample, convention: Convention) -> Weighted:
-    vectors, labels = sample.ranking_scores, _ranked(sample, convention)
-    return _mean_of(
-        [PrecisionRecall(ranks(vectors[:, at]), sample.truth == at) for at in labels], sample
+def average_precision(sample: Sample, _: Convention, *named: int) -> Weighted:
+    scores, labels = ranking_scores(sample), named or _with_curves(sample)
+    return _average(
+        [PrecisionRecall(ranks(scores[:, label]), sample.truth == label) for label in labels]
     )

@@ -1,48 +1,70 @@
 """Metrics of each subject's accuracy."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from studylock.pipeline.metrics.tallies import count, of_pair
-from studylock.pipeline.stats.counts import subject_accuracies
-from studylock.pipeline.stats.metric import CHOOSING, Better, Metric, of_weights
-from studylock.pipeline.stats.sample import Sample
-from studylock.pipeline.stats.weighted import Mean
+from studylock.pipeline.metrics.answers import CHOOSING, count, scored_answers, where
+from studylock.pipeline.metrics.sql import holds
+from studylock.pipeline.stats.metric import SHARE, Metric, Needs, of_mean
+from studylock.pipeline.stats.sample import Array, Sample
 from studylock.specs.scoring import Convention
 
 
-def _summary(formula: str, summarise: Callable[..., Any], better: Better) -> Metric:
-    return Metric(
-        formula,
-        lambda sample, _: summarise(subject_accuracies(sample)),
-        "subject",
-        limits=(0, 1),
-        better=better,
-    )
+def _with_subjects(sample: Sample, convention: Convention) -> Sample:
+    return scored_answers(sample, convention) if sample.subjects else sample.without_rows()
 
 
-@of_weights("the mean of each subject's accuracy", "subject", *CHOOSING, better="higher")
-def subject_mean(sample: Sample, _: Convention) -> Mean:
-    return Mean(sample.correct, 1 / np.bincount(sample.cluster)[sample.cluster])
+def _accuracies(sample: Sample) -> Array:
+    """One for each subject that is present."""
+    sizes = np.bincount(sample.cluster)
+    hits = np.bincount(sample.cluster[sample.correct], minlength=len(sizes))
+    return np.asarray(hits[sizes > 0] / sizes[sizes > 0])
 
 
-subject_std = _summary("the population standard deviation of subjects' accuracy", np.std, "lower")
-subject_worst = _summary("the lowest accuracy of a subject", np.min, "higher")
-subject_best = _summary("the highest accuracy of a subject", np.max, "higher")
-subjects_perfect = count(
-    "subjects with no error", lambda s: subject_accuracies(s) == 1, "higher", "subject"
+SUBJECTS = Needs(select=_with_subjects)
+TRAITS: dict[str, Any] = {"needs": SUBJECTS, "conventions": CHOOSING, "rests_on": "subjects"}
+
+
+def _summary(formula: str, summarise: Callable[[Array], Any], **traits: Any) -> Metric:
+    traits |= TRAITS | {"limits": SHARE}
+    return Metric(formula, value=lambda sample, _: summarise(_accuracies(sample)), **traits)
+
+
+@of_mean(
+    "the mean of each subject's accuracy", better="higher", limits=SHARE, always=True, **TRAITS
 )
-subjects_gained = of_pair(
+def subject_mean(sample: Sample, _: Convention) -> tuple[Array, Array]:
+    return sample.correct, 1 / np.bincount(sample.cluster)[sample.cluster]
+
+
+subject_std = _summary(
+    "the population standard deviation of subjects' accuracy", np.std, better="lower", always=True
+)
+subject_worst = _summary("the lowest accuracy of a subject", np.min, better="higher", always=True)
+subject_best = _summary("the highest accuracy of a subject", np.max, better="higher")
+
+_count = partial(count, sql_per="subject", needs=SUBJECTS, rests_on="subjects")
+subjects_perfect = _count(
+    "subjects with no error",
+    lambda sample: _accuracies(sample) == 1,
+    better="higher",
+    always=True,
+    sql_rows=lambda _: where(holds("accuracy = 1")),
+)
+subjects_gained = _count(
     "subjects on whom this model is more accurate than the other",
-    lambda a, b: subject_accuracies(a) > subject_accuracies(b),
-    "higher",
-    "subject",
+    lambda first, second: _accuracies(first) > _accuracies(second),
+    better="higher",
+    compares=True,
+    sql_rows=lambda *_: where(holds("accuracy > other_accuracy")),
 )
-subjects_lost = of_pair(
+subjects_lost = _count(
     "subjects on whom this model is less accurate than the other",
-    lambda a, b: subject_accuracies(a) < subject_accuracies(b),
-    "lower",
-    "subject",
+    lambda first, second: _accuracies(first) < _accuracies(second),
+    better="lower",
+    compares=True,
+    sql_rows=lambda *_: where(holds("accuracy < other_accuracy")),
 )

@@ -6,12 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from studylock.pipeline.metrics import curves as calibration
+from studylock.pipeline.metrics import curves
 from studylock.pipeline.scores.scorer import Scorer
 from studylock.pipeline.scores.status import Statuses, weakest
 from studylock.pipeline.scores.targets import Target, positive_label
-from studylock.pipeline.stats.counts import Counts, ratio
-from studylock.pipeline.stats.sample import Array
+from studylock.pipeline.stats.counts import Counts, label_counts
+from studylock.pipeline.stats.sample import Array, ratio
+from studylock.pipeline.stats.sums import totals
 from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row
 
@@ -27,12 +28,13 @@ class Breakdowns:
 
     def label_scores(self, condition: Condition) -> Iterator[Row]:
         target = Target(condition, "recall")
-        if self._protocol.datasets[condition.dataset].is_graded:
+        if not self._protocol.task(condition.dataset).has_labels:
             return iter(())
+        labels = self._protocol.datasets[condition.dataset].labels
         runs = self._scorer.sample(target).each_run
-        hits, chosen, support = np.stack([Counts.of(each) for each in runs], axis=1)
+        sums = np.array([totals(label_counts(run)) for run in runs])
+        _, chosen, support = Counts.of(sums)
         shares = chosen.sum(0) / max(support.sum(), 1)
-        zero = 0 if self._scorer.convention(target).zero_division == "0" else np.nan
         columns = {
             "support": tally(support.mean(0)),
             "chosen": tally(chosen.mean(0)),
@@ -40,13 +42,17 @@ class Breakdowns:
             # A label that really is that common is no collapse.
             "collapsed": (shares >= self._protocol.scoring.collapse_share)
             & (chosen.sum(0) > support.sum(0)),
-            "precision": ratio(hits, chosen, zero).mean(0),
-            "recall": ratio(hits, support, zero).mean(0),
-            "f1": ratio(2 * hits, chosen + support, zero).mean(0),
         }
-        for name in ("precision", "recall", "f1") * (self._protocol.scoring.pooling == "subjects"):
-            each_label = (Target(condition, name, labels=(each,)) for each in runs[0].labels)
-            columns[name] = np.array([self._scorer.score(t, False).estimate for t in each_label])
+        for name in "precision", "recall", "f1":
+            bound = self._scorer.bound(Target(condition, name))
+            if bound.metric.pools_subjects(bound.convention):
+                every_label: Any = [slice(None)]
+                columns[name] = replace(bound, labels=every_label).value(sums).mean(0)
+            else:
+                targets = (Target(condition, name, labels=(label,)) for label in labels)
+                columns[name] = np.array(
+                    [self._scorer.score(one, False).estimate for one in targets]
+                )
         statuses = [
             self._statuses.of(replace(target, metric=m)) for m in ("precision", "recall", "f1")
         ]
@@ -54,15 +60,13 @@ class Breakdowns:
         if label := positive_label(self._protocol, condition.dataset):
             for name in "roc_auc", "average_precision":
                 area = self._scorer.score(Target(condition, name, labels=(label,)), False).estimate
-                columns[name] = np.array(
-                    [area if each == label else None for each in runs[0].labels]
-                )
-        return _rows(about, {"label": np.array(runs[0].labels), **columns})
+                columns[name] = np.array([area if other == label else None for other in labels])
+        return _rows(about, {"label": np.array(labels), **columns})
 
     def reliability(self, condition: Condition) -> Iterator[Row]:
         convention = self._scorer.convention(target := Target(condition, "ece"))
         if len(sample := self._scorer.sample(target)):
-            sizes, hits, confidence = calibration.reliability(sample, convention)
+            sizes, hits, confidence = curves.reliability(sample, convention)
             bins = np.arange(convention.bins)
             yield from _rows(
                 self._about(target),
@@ -78,9 +82,8 @@ class Breakdowns:
 
     def risk_coverage(self, condition: Condition) -> Iterator[Row]:
         if len(sample := self._scorer.sample(target := Target(condition, "aurc"))):
-            curve = calibration.risk_coverage(sample, self._scorer.convention(target))
-            columns = dict(zip(("threshold", "coverage", "risk"), curve, strict=True))
-            yield from _rows(self._about(target), _thinned(columns))
+            curve = curves.risk_coverage(sample, self._scorer.convention(target))
+            yield from _rows(self._about(target), _thinned(curve))
 
     def curves(self, condition: Condition) -> Iterator[Row]:
         if not (label := positive_label(self._protocol, condition.dataset)):
@@ -88,7 +91,7 @@ class Breakdowns:
         sample = self._scorer.sample(target := Target(condition, "roc_auc", labels=(label,)))
         positive = sample.truth == (at := sample.labels.index(label))
         if positive.any() and not positive.all():
-            curve = calibration.roc(sample, at)
+            curve = curves.roc(sample, at)
             yield from _rows(self._about(target) | {"label": label}, _thinned(curve))
 
 

@@ -2,23 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
-from studylock.pipeline.scores.scorer import HEADLINE
 from studylock.pipeline.scores.targets import Target, metric_of, misfit
-from studylock.specs.analyses import Scores, ThresholdRule
-from studylock.specs.protocol import Protocol
-from studylock.specs.quantities import Scope
+from studylock.pipeline.tasks import OF_ANY_TASK
+from studylock.specs.analyses import DEFAULT_METRICS, Scores, ThresholdRule
+from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.database import Row
 
-ALWAYS = (
-    *HEADLINE,
-    "mean_score",
-    *("errors", "unanswered", "valid_vectors", "invalid_vectors", "rounded_vectors"),
-    *("argmax_disagreements", "argmax_accuracy", "brier", "nll", "nll_floored", "ece", "aurc"),
-    *("confidence_auroc", "mean_confidence"),
-    *("latency_median", "latency_p95", "latency_max", "cost_usd", "cost_per_1000"),
-    *("subject_mean", "subject_std", "subject_worst", "subjects_perfect"),
-)
-OF_RUNS = ("runs", "agreement")
 SCORE_KEY = ("dataset", "model", "representation", "scope", "metric")
 
 
@@ -26,26 +15,38 @@ def by_key(scores: Iterable[Row]) -> dict[tuple[str, ...], Row]:
     return {tuple(row[key] for key in SCORE_KEY): row for row in scores}
 
 
-def scored_metrics(protocol: Protocol, first: Iterable[str] = ALWAYS) -> list[str]:
-    """These, and those that the protocol names, if they need no label and no other side."""
-    analyses = [each for each in protocol.analyses.values() if isinstance(each, Scores)]
-    rules = [each for each in protocol.rules.values() if isinstance(each, ThresholdRule)]
-    named = [name for each in analyses for name in each.metrics]
-    named += (each.metric for each in rules if each.metric)
-    return [
+def main_targets(protocol: Protocol, condition: Condition, *more: str) -> list[Target]:
+    """Its task's headline metrics and those that the protocol names, if they take no label."""
+    names = [*protocol.task(condition.dataset).headline, *more]
+    for analysis in protocol.analyses.values():
+        if isinstance(analysis, Scores):
+            names += analysis.metrics
+    for rule in protocol.rules.values():
+        if isinstance(rule, ThresholdRule) and rule.metric:
+            names.append(rule.metric)
+    targets = []
+    for name in dict.fromkeys([*names, *protocol.scoring.variants]):
+        metric, target = metric_of(protocol, name), Target(condition, name)
+        if not (metric.compares or metric.of_dataset or metric.labels or misfit(protocol, target)):
+            targets.append(target)
+    return targets
+
+
+def listed_targets(protocol: Protocol, condition: Condition) -> list[Target]:
+    """Its main targets, and the metrics that every study gets."""
+    metrics = {**protocol.task(condition.dataset).metrics, **OF_ANY_TASK}
+    always = [
         name
-        for name in dict.fromkeys([*first, *named, *protocol.scoring.variants])
-        if (kind := metric_of(protocol, name)).takes not in ("pair", "dataset") and not kind.labels
+        for name, metric in metrics.items()
+        if metric.always and (protocol.runs(condition) or not metric.spans_runs)
     ]
+    return main_targets(protocol, condition, *always)
 
 
 def score_targets(protocol: Protocol) -> Iterator[Target]:
     """What the view `scores` has a row for, where there are decisions to score."""
     for condition in protocol.conditions:
-        metrics = scored_metrics(protocol, ALWAYS + OF_RUNS * bool(protocol.runs(condition)))
-        metrics = [name for name in metrics if not misfit(protocol, Target(condition, name))]
-        scopes: dict[Scope, list[str]] = {"benchmark": metrics, "complete_cases": list(HEADLINE)}
+        yield from (targets := listed_targets(protocol, condition))
+        yield from (Target(condition, name, "complete_cases") for name in DEFAULT_METRICS)
         if condition.dataset in protocol.benchmarks:
-            scopes["population"] = metrics
-        for scope, names in scopes.items():
-            yield from (Target(condition, name, scope) for name in names)
+            yield from (Target(condition, target.metric, "population") for target in targets)

@@ -15,13 +15,12 @@ from studylock.pipeline.scores.targets import (
     resolve,
     run_count,
 )
-from studylock.pipeline.stats.metric import metric
 from studylock.pipeline.stats.operations import Operation
 from studylock.specs.analyses import OtherSide
 from studylock.specs.errors import some
 from studylock.specs.protocol import Protocol
 from studylock.specs.quantities import PARAMETERS, Quantity, Selector, Significance, StatedInterval
-from studylock.specs.registry import registered
+from studylock.specs.tasks import task_metrics
 
 TESTED = {"mcnemar": "accuracy", "delong": "roc_auc"}
 
@@ -40,8 +39,7 @@ class Pair(NamedTuple):
             return str(self.target)
         earlier = self.other.version and replace(self.other, version=None) == self.target
         other = f"the same in version {self.other.version}" if earlier else self.other
-        name = self.target.metric
-        if name in registered("metrics") and metric(name).takes == "pair":
+        if (metric := task_metrics().get(self.target.metric)) and metric.compares:
             return f"{self.target}, against {str(other).partition(' of ')[2]}"
         joint = "relative to" if self.operation == "relative" else self.operation
         tested = f"the {'adjusted ' * bool(self.family)}{self.test} p-value of " * bool(self.test)
@@ -158,19 +156,19 @@ def unfit(protocol: Protocol, pair: Pair) -> str | None:
     """Why its sides cannot be set against each other in this way."""
     target, other = pair.target, pair.other
     kinds = [metric_of(protocol, each.metric) for each in pair.sides]
-    takes = {each.takes for each in kinds}
+    compares = any(kind.compares for kind in kinds)
     if any(protocol.scoring.convention(each.metric).metric == "p_value" for each in pair.sides):
         return "a p_value goes in a claim or a rule, with `minus`; an analysis takes `test`"
-    if "pair" in takes and not (other and pair.operation == "minus"):
+    if compares and not (other and pair.operation == "minus"):
         return f"{target.metric} needs `minus`"
     if other is None:
         return None
-    if len(takes) > 1 and takes & {"pair", "dataset"}:
+    if len({(kind.compares, bool(kind.of_dataset)) for kind in kinds}) > 1:
         return f"{target.metric} cannot be set against {other.metric}"
-    if "pair" in takes and not pair.is_paired:
+    if compares and not pair.is_paired:
         return f"{target.metric} needs both sides on the same units"
     runs = {frozenset(protocol.runs(t.condition)) for t in pair.sides if run_count(protocol, t) > 1}
-    if "pair" in takes and len(runs) > 1:
+    if compares and len(runs) > 1:
         return f"{target.metric} goes run by run, so its sides need the same runs, or one"
     if pair.test and not (pair.is_paired and pair.is_alike):
         return "a test needs one metric on the same units for both sides"
@@ -208,7 +206,7 @@ def varies_by_run(protocol: Protocol, pair: Pair) -> bool:
 
 def span_of(protocol: Protocol, pair: Pair) -> tuple[float, float]:
     """The lowest and the highest that the number could be."""
-    low, high = metric_of(protocol, pair.target.metric).limits or (-inf, inf)
+    low, high = metric_of(protocol, pair.target.metric).limits
     if pair.test:
         return 0, 1
     if pair.other is None:
@@ -220,9 +218,9 @@ def span_of(protocol: Protocol, pair: Pair) -> tuple[float, float]:
 
 def is_proportion(protocol: Protocol, pair: Pair) -> bool:
     """Whether it is a count out of n."""
-    kind, pooling = metric_of(protocol, pair.target.metric), convention_of(protocol, pair.target)
-    pooled = pooling.pooling == "pooled" or "pooling" not in kind.conventions
-    return kind.is_proportion and pooled and pair.operation == "minus" and not pair.test
+    metric = metric_of(protocol, pair.target.metric)
+    pooled = metric.pools_subjects(convention_of(protocol, pair.target))
+    return metric.is_proportion and pooled and pair.operation == "minus" and not pair.test
 
 
 def _unfit_method(protocol: Protocol, pair: Pair, stated: StatedInterval) -> str | None:

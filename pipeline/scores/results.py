@@ -3,23 +3,24 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, product
 
 from studylock.pipeline.scores.breakdowns import Breakdowns, tally
-from studylock.pipeline.scores.listed import ALWAYS, OF_RUNS, score_targets, scored_metrics
+from studylock.pipeline.scores.listed import main_targets, score_targets
 from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.scores.planned import differences_of, named_slices, narrowed, takes_in
 from studylock.pipeline.scores.samples import Samples
-from studylock.pipeline.scores.scorer import HEADLINE, Scorer
+from studylock.pipeline.scores.scorer import Scorer
 from studylock.pipeline.scores.status import Statuses
 from studylock.pipeline.scores.targets import (
     EACH,
     NoSuchNumber,
     Target,
-    misfit,
+    metric_of,
 )
+from studylock.pipeline.stats.counts import counts_labels
 from studylock.pipeline.study.workspace import Workspace
-from studylock.specs.analyses import Differences, Overlap, Scores
+from studylock.specs.analyses import DEFAULT_METRICS, Differences, Overlap, Scores
 from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row, Warehouse
 
@@ -36,6 +37,7 @@ class Results:
         self._protocol, self._warehouse = workspace.protocol, warehouse
         samples = Samples(workspace.protocol, warehouse, workspace.folder.rehearsal)
         self.scorer = Scorer(workspace.protocol, warehouse, samples)
+        self._draws = workspace.protocol.scoring.intervals.method == "percentile"
         self.statuses = Statuses(workspace.plan, workspace.lock)
         self._provenances = {
             Condition(row["dataset"], row["model"], row["representation"]): row["provenances"]
@@ -76,36 +78,39 @@ class Results:
 
     def row(self, target: Target) -> Row | None:
         # Drawing is too slow for every metric that is scored unasked.
-        dear = self._protocol.scoring.intervals.method == "percentile" and target.metric in ALWAYS
-        score = self.scorer.score(target, not dear or target.metric in HEADLINE)
+        headline = target.metric in self._protocol.task(target.condition.dataset).headline
+        unasked = metric_of(self._protocol, target.metric).always and not headline
+        variant = target.metric in self._protocol.scoring.variants
+        score = self.scorer.score(target, interval=variant or not (self._draws and unasked))
+        if not score.n:
+            return None
         names = {"scope": target.scope, "metric": target.metric, "run": target.run}
-        return (
-            self._about(Pair(target)) | names | slice_columns(target) | score.row()
-            if score.n
-            else None
-        )
+        return self._about(Pair(target)) | names | slice_columns(target) | score.row()
+
+    def row_of(self, pair: Pair, interval: bool = True) -> Row | None:
+        """For a number that no view lists. None if there are no decisions to work it out from."""
+        # Drawing is too slow for a metric of single decisions that no table has asked for.
+        quick = not self._draws or counts_labels(metric_of(self._protocol, pair.target.metric))
+        score = self.scorer.score(pair, interval and quick)
+        return score.row() if score.n else None
 
     def _scored(self, targets: Iterable[Target]) -> Iterator[Row]:
-        return filter(None, (self.row(t) for t in targets if t.condition in self._provenances))
-
-    def main_targets(self, condition: Condition) -> list[Target]:
-        every = (
-            Target(condition, name)
-            for name in scored_metrics(self._protocol, (*HEADLINE, "mean_score"))
-        )
-        return [each for each in every if not misfit(self._protocol, each)]
+        recorded = (target for target in targets if target.condition in self._provenances)
+        return filter(None, map(self.row, recorded))
 
     def _run_targets(self) -> Iterator[Target]:
         for condition in self._conditions:
-            own = [t for t in self.main_targets(condition) if t.metric not in OF_RUNS]
-            yield from (replace(t, run=run) for run in self._protocol.runs(condition) for t in own)
+            targets = main_targets(self._protocol, condition)
+            for run, target in product(self._protocol.runs(condition), targets):
+                if target.metric not in ("runs", "agreement"):
+                    yield replace(target, run=run)
 
     def _slice_targets(self) -> Iterator[Target]:
         for condition in self._conditions:
-            own = self.main_targets(condition)
+            targets = main_targets(self._protocol, condition)
             for attribute in self._protocol.attributes[condition.dataset]:
-                for pair in self.settled(Pair(replace(own[0], where=((attribute, EACH),)))):
-                    yield from (replace(each, where=pair.target.where) for each in own)
+                for pair in self.settled(Pair(replace(targets[0], where=((attribute, EACH),)))):
+                    yield from (replace(target, where=pair.target.where) for target in targets)
 
     def named_slices(self) -> Iterator[Target]:
         """The scores of the slices that an analysis or a rule asks for."""
@@ -120,9 +125,8 @@ class Results:
                 if target.where and not target.labels
             ]
             for where in named_slices(protocol, condition.dataset):
-                planned += (
-                    Target(condition, name, where=where) for name in (*HEADLINE, "mean_score")
-                )
+                headline = protocol.task(condition.dataset).headline
+                planned += (Target(condition, name, where=where) for name in headline)
             yield from (pair.target for each in planned for pair in self.settled(Pair(each)))
 
     def _about(self, pair: Pair, *behind: Condition) -> Row:
@@ -177,7 +181,7 @@ class Results:
         for condition, behind in self._protocol.fused.items():
             steps = self._protocol.fusions[condition.model].steps
             for weight in (step / steps for step in range(steps + 1)):
-                for metric in HEADLINE:
+                for metric in DEFAULT_METRICS:
                     target = Target(condition, metric, "complete_cases", weight=weight)
                     pair = Pair(target, replace(target, weight=0.0))
                     if (score := self.scorer.score(target)).n:
@@ -208,11 +212,9 @@ class Results:
                         counts = self._counted(
                             pair, "errors_shared", "errors_corrected", "errors_introduced"
                         )
-                        yield (
-                            self._about(pair)
-                            | counts
-                            | {"analysis": name, "reference": reference.name}
-                        )
+                        if counts["n"]:
+                            names = {"analysis": name, "reference": reference.name}
+                            yield self._about(pair) | counts | names
 
 
 def _or_none(targets: Iterable[Target]) -> list[Target]:

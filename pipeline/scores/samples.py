@@ -1,4 +1,4 @@
-"""Fetching samples from the warehouse: by condition, scope, run and slice, fused, or paired."""
+"""Fetching samples from the warehouse: by condition, scope, run and slice, or fused."""
 
 from dataclasses import replace
 from functools import cache, lru_cache, partial
@@ -7,50 +7,41 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from studylock.pipeline.metrics import costs
+from studylock.pipeline.metrics.answers import with_choices
+from studylock.pipeline.metrics.probabilities import with_vectors
 from studylock.pipeline.scores.slices import Slices
 from studylock.pipeline.scores.targets import Slice, Target
-from studylock.pipeline.stats.metric import AMOUNTS
-from studylock.pipeline.stats.sample import Array, Sample
+from studylock.pipeline.stats.sample import NONE, Array, Sample, aligned
 from studylock.specs.hashing import natural_key
 from studylock.specs.protocol import Condition, Protocol
+from studylock.specs.tasks import Task
 from studylock.warehouse.content import BATCH_ROWS
 from studylock.warehouse.database import Warehouse
 from studylock.warehouse.lists import as_matrix, log_odds
 from studylock.warehouse.quoting import listed, literal, matching
 
-TABLES = ("evidence.decisions", "evidence.earlier_decisions")
-KEPT_PROBABILITIES = 60_000_000  # a larger matrix is fetched each time
-# Each array's SQL, and what stands for NULL in it.
-COLUMNS: dict[str, tuple[str, Any]] = {
-    "in_benchmark": ("in_benchmark", False),
-    "truth": ("truth_code", np.int32(-1)),
-    "choice": ("choice_code", np.int32(-1)),
-    "valid": ("probabilities_valid", False),
-    "argmax": ("argmax_code", np.int32(-1)),
-    "confidence": ("top_probability", np.nan),
-    "top_log_odds": ("top_log_odds", np.nan),
-    "true_probability": ("true_probability", np.nan),
-    "sum_of_squares": ("sum_of_squares", np.nan),
-    "explained_by_rounding": ("explained_by_rounding", False),
-    **{name: (f"{name}::DOUBLE", np.nan) for name in (*AMOUNTS, "score")},
-}
+CURRENT, EARLIER = "evidence.decisions", "evidence.earlier_decisions"
+CACHED_PROBABILITIES = 60_000_000  # a larger matrix is fetched each time
+Columns = dict[str, tuple[str, Any]]
+"""Each array's SQL, and what stands for NULL in it."""
 
 
 class Samples:
     def __init__(
         self, protocol: Protocol, warehouse: Warehouse, rehearsal: bool, version: int | None = None
     ) -> None:
-        """With a `version`, they are of each condition's earlier decisions of that number."""
-        self._version, self._table = version, TABLES[bool(version)]
+        """With a `version`, the samples are each condition's earlier decisions of that number."""
+        self._version, self._table = version, EARLIER if version else CURRENT
         self._earlier = lru_cache(4)(self._of_version)
         self._protocol, self._warehouse, self._rehearsal = protocol, warehouse, rehearsal
         self.slices = Slices(warehouse)
         self.whole = cache(self._fetch)
         self._scoped = cache(self._scope)
         self._sliced = lru_cache(4)(self._slice)
-        self._units = cache(self._number_units)
+        self._unit_numbers = cache(self._number_units)
         self._complete_cases = lru_cache(4)(self._both_valid)
-        self._kept_matrix = lru_cache(2)(self._matrix)
+        self._cached_matrix = lru_cache(2)(self._matrix)
 
     def of(self, target: Target) -> Sample:
         if target.version:
@@ -61,83 +52,90 @@ class Samples:
             sample = self._mix(target.condition, target.weight, target.where)
         if target.run:
             runs = dict(zip(sample.runs, sample.each_run, strict=True))
-            sample = runs.get(target.run, sample.take(np.zeros(len(sample), bool)))
+            sample = runs.get(target.run, sample.without_rows())
         if target.subject is None:
             return sample
-        known = sample.subjects or []
-        return sample.take(
-            sample.cluster == (known.index(target.subject) if target.subject in known else -1)
-        )
+        if target.subject not in (subjects := sample.subjects or []):
+            return sample.without_rows()
+        return sample.take(sample.cluster == subjects.index(target.subject))
 
     def _of_version(self, version: int) -> "Samples":
         earlier = Samples(self._protocol, self._warehouse, self._rehearsal, version)
-        earlier._units = self._units
+        earlier._unit_numbers = self._unit_numbers
         return earlier
 
     def simplest(self, target: Target) -> Target:
         """A scope with just the benchmark's units need not be scored again."""
         if target.scope == "benchmark" or target.weight is not None or target.version:
             return target
-        ours, benchmark = (self._scoped(target.condition, s) for s in (target.scope, "benchmark"))
-        return replace(target, scope="benchmark") if ours is benchmark else target
+        scoped = partial(self._scoped, target.condition)
+        is_benchmark = scoped(target.scope) is scoped("benchmark")
+        return replace(target, scope="benchmark") if is_benchmark else target
 
-    def _where(self, condition: Condition) -> str:
-        tests = [matching(**condition._asdict()), "truth_code >= 0"]
-        tests += ["provenance <> 'simulated'"] * (not self._rehearsal)
+    def _source(self, condition: Condition) -> str:
+        """What follows FROM, for a condition's decisions."""
+        tests = [matching(**condition._asdict())]
+        if self._protocol.datasets[condition.dataset].labels:
+            tests.append("truth_code >= 0")
+        if not self._rehearsal:
+            tests.append("provenance <> 'simulated'")
         if self._version:
-            tests += [f"version = {self._version}"]
+            tests.append(f"version = {self._version}")
         elif runs := self._protocol.runs(condition):
-            tests += [f"run IN {listed(runs)}"]
+            tests.append(f"run IN {listed(runs)}")
         return f"{self._table} WHERE {' AND '.join(tests)}"
 
     def _runs(self, condition: Condition) -> list[str]:
-        """An earlier version may have had others."""
+        """An earlier version may have had other runs than today's."""
         planned = self._protocol.runs(condition)
         if not self._version:
             return planned
-        query = f"SELECT DISTINCT run FROM {self._where(condition)} AND run NOTNULL"
-        found = [run for (run,) in self._warehouse.db.execute(query).fetchall()]
-        return planned if {*found} == {*planned} else sorted(found, key=natural_key)
+        query = f"SELECT DISTINCT run FROM {self._source(condition)} AND run NOTNULL"
+        stored = [run for (run,) in self._warehouse.db.execute(query).fetchall()]
+        return planned if set(stored) == set(planned) else sorted(stored, key=natural_key)
 
     def _fetch(self, condition: Condition) -> Sample:
-        db, source = self._warehouse.db, self._where(condition)
-        runs = self._runs(condition)
+        source, runs = self._source(condition), self._runs(condition)
+        labels = self._protocol.datasets[condition.dataset].labels
         run = f"list_position([{', '.join(map(literal, runs))}]::TEXT[], run) - 1"
-        columns = COLUMNS | {"run": (run, np.int32(0))}
-        tallies = ", ".join(f"count({sql})" for sql, _ in columns.values())
-        [(size, *filled)] = db.execute(f"SELECT count(*), {tallies} FROM {source}").fetchall()
+        wanted = _columns(self._protocol.task(condition.dataset)) | {"run": (run, np.int32(0))}
+        vectors = self._protocol.models[condition.model].vectors
+        if vectors == "none":
+            wanted.pop("valid", None)
+        columns, subjects = self._arrays(source, wanted)
+        loaders = {"units": lambda rows: self._unit_numbers(condition.dataset, self._table)[rows]}
+        if vectors == "full":
+            for name, stored in ("vectors", "probabilities"), ("log_odds", "logits"):
+                loaders[name] = partial(self._vectors, stored, source, columns["row"], len(labels))
+        return Sample(columns, loaders, labels, subjects, runs)
 
+    def _arrays(self, source: str, wanted: Columns) -> tuple[dict[str, Array], list[str] | None]:
+        """The columns, with `row` and `cluster`, and the subjects' names."""
+        db = self._warehouse.db
+        tallies = ", ".join(f"count({sql})" for sql, _ in wanted.values())
+        [(size, *counts)] = db.execute(f"SELECT count(*), {tallies} FROM {source}").fetchall()
         # A column of nothing but NULL takes no memory.
-        arrays = {name: np.broadcast_to(blank, size) for name, (_, blank) in columns.items()}
-        wanted = {name: columns[name] for name, count in zip(columns, filled, strict=True) if count}
-        fetched = {name: np.empty_like(arrays[name]) for name in wanted}
-        fetched |= {"row": np.empty(size, np.int64)}
+        blanks = {name: np.broadcast_to(blank, size) for name, (_, blank) in wanted.items()}
+        filled = {name: wanted[name] for name, count in zip(wanted, counts, strict=True) if count}
+        arrays = {name: np.empty_like(blanks[name]) for name in filled}
+        arrays["row"] = np.empty(size, np.int64)
         select = "".join(
-            f", coalesce({sql}, '{blank}') AS {name}" for name, (sql, blank) in wanted.items()
+            f", coalesce({sql}, '{blank}') AS {name}" for name, (sql, blank) in filled.items()
         )
-        start, named_rows = 0, []
+        start, coded_subjects = 0, []
         # A plain scan keeps the table's order, which is that of the units.
-        for batch in db.sql(f"SELECT rowid AS row, subject{select} FROM {source}").to_arrow_reader(
-            BATCH_ROWS
-        ):
-            named_rows.append(batch["subject"].dictionary_encode())
-            for name, array in fetched.items():
+        result = db.sql(f"SELECT rowid AS row, subject{select} FROM {source}")
+        for batch in result.to_arrow_reader(BATCH_ROWS):
+            coded_subjects.append(batch["subject"].dictionary_encode())
+            for name, array in arrays.items():
                 array[start : start + len(batch)] = batch[name].to_numpy(zero_copy_only=False)
             start += len(batch)
-        subjects, fetched["cluster"] = _clusters(named_rows, size)
-        labels = self._protocol.datasets[condition.dataset].labels
-        vectors, odds = (
-            partial(self._vectors, column, source, fetched["row"], len(labels))
-            for column in ("probabilities", "logits")
-        )
-        units = partial(self._units_of, condition.dataset)
-        ranking = odds if "top_log_odds" in wanted else None
-        named: dict[str, Any] = arrays | fetched
-        return Sample(labels, subjects, runs, vectors, ranking, units, **named)
+        subjects, arrays["cluster"] = _clusters(coded_subjects, size)
+        return blanks | arrays, subjects
 
     def _vectors(self, column: str, source: str, every: Array, labels: int, rows: Array) -> Array:
-        keep = len(every) * labels <= KEPT_PROBABILITIES
-        matrix = (self._kept_matrix if keep else self._matrix)(column, source, len(every), labels)
+        fetch = self._cached_matrix if len(every) * labels <= CACHED_PROBABILITIES else self._matrix
+        matrix = fetch(column, source, len(every), labels)
         return matrix if rows is every else matrix[np.searchsorted(every, rows)]
 
     def _matrix(self, column: str, source: str, size: int, labels: int) -> Array:
@@ -149,29 +147,27 @@ class Samples:
             start += len(batch)
         return matrix
 
-    def _units_of(self, dataset: str, rows: Array) -> Array:
-        return np.asarray(self._units(dataset, self._table)[rows])
-
     def _number_units(self, dataset: str, table: str) -> Array:
         """By rowid, the place of its unit among the dataset's. A new truth makes a new unit."""
+        truth = "truth_code" if self._protocol.datasets[dataset].labels else "truth"
         both = " UNION ALL ".join(
-            f"SELECT rowid AS row, {each == table} AS ours, unit, truth_code FROM {each} "
+            f"SELECT rowid AS row, {name == table} AS wanted, unit, {truth} FROM {name} "
             f"WHERE {matching(dataset=dataset)}"
-            for each in TABLES
+            for name in (CURRENT, EARLIER)
         )
         rows, places = self._warehouse.arrow(
-            f"""SELECT row, (dense_rank() OVER (ORDER BY unit, truth_code) - 1)::INTEGER AS place
-            FROM ({both}) QUALIFY ours"""
+            f"""SELECT row, (dense_rank() OVER (ORDER BY unit, {truth}) - 1)::INTEGER AS place
+            FROM ({both}) QUALIFY wanted"""
         ).columns
-        found = np.zeros(rows.to_numpy().max(initial=0) + 1, np.int32)
-        found[rows.to_numpy()] = places.to_numpy()
-        return found
+        numbers = np.zeros(rows.to_numpy().max(initial=0) + 1, np.int32)
+        numbers[rows.to_numpy()] = places.to_numpy()
+        return numbers
 
     def _within(self, condition: Condition, scope: str, where: Slice) -> Sample:
         return self._sliced(condition, scope, where) if where else self._scoped(condition, scope)
 
     def _slice(self, condition: Condition, scope: str, where: Slice) -> Sample:
-        rows = self.slices.rows(condition.dataset, self._where(condition), where)
+        rows = self.slices.rows(condition.dataset, self._source(condition), where)
         return self._narrowed(self.whole(condition).take(rows), condition, scope)
 
     def _scope(self, condition: Condition, scope: str) -> Sample:
@@ -183,31 +179,41 @@ class Samples:
         if scope == "benchmark":
             return sample.take(sample.in_benchmark)
         if scope == "complete_cases":
+            if not sample.has("valid"):
+                return sample.without_rows()
             return sample.take(sample.in_benchmark & sample.valid)
-        ruled = condition.dataset in self._protocol.benchmarks
-        covered = not ruled or self._protocol.models[condition.model].decides == "held_out"
-        return sample.take(np.full(len(sample), covered))
+        is_sampled = condition.dataset in self._protocol.benchmarks
+        if is_sampled and self._protocol.models[condition.model].decides != "held_out":
+            return sample.without_rows()
+        return sample
 
     def _both_valid(self, condition: Condition, where: Slice) -> tuple[Sample, Array, Array]:
-        valid = (self._within(c, "complete_cases", where) for c in self._protocol.fused[condition])
-        base, other = aligned(*valid)
+        parts = self._protocol.fused[condition]
+        base, other = aligned(*(self._within(part, "complete_cases", where) for part in parts))
         return base, base.vectors, other.vectors
 
     def _mix(self, condition: Condition, weight: float, where: Slice) -> Sample:
-        base, ours, theirs = self._complete_cases(condition, where)
-        mixed = base.with_vectors((1 - weight) * ours + weight * theirs)
-        unknown: dict[str, Any] = dict.fromkeys(AMOUNTS, np.broadcast_to(np.nan, len(base)))
-        return replace(mixed, choice=mixed.argmax, **unknown)
+        base, base_vectors, other_vectors = self._complete_cases(condition, where)
+        mixed = with_vectors(base, (1 - weight) * base_vectors + weight * other_vectors)
+        unknown = dict.fromkeys(costs.COLUMNS, np.broadcast_to(np.nan, len(base)))
+        return with_choices(mixed, mixed.argmax).with_columns(**unknown)
 
 
-def aligned(first: Sample, second: Sample) -> list[Sample]:
-    """Both on the units that they share. With the same runs, or one each, row goes with row."""
-    ours, theirs = (each.units.astype(np.int64) for each in (first, second))
-    if len(first.runs) > 1 and {*first.runs} == {*second.runs}:
-        renamed = np.array([first.runs.index(each) for each in second.runs])[second.run]
-        ours, theirs = ours * len(first.runs) + first.run, theirs * len(first.runs) + renamed
-        second = replace(second, runs=first.runs, run=renamed)
-    return [first.take(np.isin(ours, theirs)), second.take(np.isin(theirs, ours))]
+def _columns(task: Task) -> Columns:
+    columns: Columns = {
+        "in_benchmark": ("in_benchmark", False),
+        "answered": ("choice_code >= 0 OR prediction NOTNULL", False),
+    }
+    numbers, codes = dict.fromkeys(costs.COLUMNS, "number"), dict.fromkeys(task.stand_ins, "label")
+    for name, kind in {**numbers, **codes, **task.fields}.items():
+        columns[name] = {
+            "label": (f"{name}_code", np.int32(NONE)),
+            "number": (f"try_cast({name} AS DOUBLE)", np.nan),
+            "text": (name, np.array("", object)),
+        }[kind]
+    if "choice" in columns:
+        columns["correct"] = ("choice_code = truth_code", False)
+    return {**columns, **task.columns}
 
 
 def _clusters(batches: list[pa.Array], size: int) -> tuple[list[str] | None, Array]:

@@ -1,55 +1,41 @@
-"""Working out any number that a target, or a pair of them, names."""
+"""Any number that a target, or a pair of them, names: a study's samples, handed to the engine."""
 
 from dataclasses import replace
 from functools import cache
-from statistics import fmean
 
 import numpy as np
 
 from studylock.pipeline.scores.pairs import Pair, has_interval
 from studylock.pipeline.scores.planned import family_of
-from studylock.pipeline.scores.samples import Samples, aligned
+from studylock.pipeline.scores.samples import Samples
 from studylock.pipeline.scores.slices import slice_sql
-from studylock.pipeline.scores.targets import Slice, Target, convention_of, sources
+from studylock.pipeline.scores.targets import Target, convention_of, metric_of, sources, task_metric
 from studylock.pipeline.stats import significance, stated_intervals
-from studylock.pipeline.stats.counts import Counts, subject_counts
+from studylock.pipeline.stats.counts import counts_labels
 from studylock.pipeline.stats.groups import Groups
 from studylock.pipeline.stats.intervals import Interval, intervals
-from studylock.pipeline.stats.metric import AMOUNTS, metric
+from studylock.pipeline.stats.metric import BoundMetric
 from studylock.pipeline.stats.operations import combined
-from studylock.pipeline.stats.reweighing import CHUNK_VALUES, Side
-from studylock.pipeline.stats.sample import NONE, Sample
-from studylock.pipeline.stats.score import Score, run_by_run
-from studylock.pipeline.stats.statistic import Statistic
+from studylock.pipeline.stats.sample import Sample, aligned
+from studylock.pipeline.stats.score import Score, estimate, estimate_of_two, run_by_run
+from studylock.pipeline.stats.sums import CHUNK_VALUES
 from studylock.specs.protocol import Condition, Protocol
 from studylock.specs.quantities import StatedInterval
 from studylock.specs.scoring import Convention
 from studylock.warehouse.database import Warehouse
 from studylock.warehouse.quoting import matching
 
-HEADLINE = ("accuracy", "macro_f1")
-# What a graded dataset has in place of labels gives these, the first only if all grades are 0 or 1.
-OF_GRADES = (
-    "accuracy",
-    "correct",
-    "errors",
-    "agreement",
-    "errors_corrected",
-    "errors_introduced",
-    "errors_shared",
-)
-OF_ROWS = ("decisions", "unanswered", "runs")
-
 
 class Scorer:
+    """A `convention` that a method is given takes the protocol's place, to try an alternative."""
+
     def __init__(self, protocol: Protocol, warehouse: Warehouse, samples: Samples) -> None:
         self.protocol, self._warehouse, self.samples = protocol, warehouse, samples
         self.convention = cache(lambda target: convention_of(protocol, target))
         self._estimate = cache(self._compute)
         self._tested = cache(self._test)
         self._adjusted = cache(self._adjust)
-        self._facts = cache(self._count_facts)
-        self._bounds: dict[tuple[Pair, Convention], Interval] = {}
+        self._intervals: dict[tuple[Pair, Convention], Interval] = {}
 
     def score(
         self,
@@ -57,7 +43,6 @@ class Scorer:
         interval: bool | StatedInterval = True,
         convention: Convention | None = None,
     ) -> Score:
-        """`convention` takes the place of the protocol's, for trying alternatives."""
         pair = number if isinstance(number, Pair) else Pair(number)
         if pair.test:
             score = self._tested(pair._replace(family=None), convention)
@@ -68,116 +53,92 @@ class Scorer:
             return score
         convention = convention or self.convention(pair.target)
         if isinstance(interval, StatedInterval):
-            found = self._stated(pair, convention, score, interval)
+            low, high, problem, leeway = self._stated(pair, convention, score, interval)
         else:
-            if (pair, convention) not in self._bounds:
+            if (pair, convention) not in self._intervals:
                 self._add_intervals(pair, convention)
-            found = self._bounds[pair, convention]
-        low, high, problem, leeway = found
+            low, high, problem, leeway = self._intervals[pair, convention]
         return replace(score, low=low, high=high, interval_problem=problem, leeway=leeway)
 
     def sample(self, target: Target, convention: Convention | None = None) -> Sample:
         """The decisions that a target's metric sees."""
+        sample, metric = self.samples.of(target), task_metric(self.protocol, target)
+        if metric is None:
+            return sample.without_rows()
+        return metric.rows(sample, convention or self.convention(target))
+
+    def bound(self, target: Target, convention: Convention | None = None) -> BoundMetric:
         convention = convention or self.convention(target)
-        sample, kind = self.samples.of(target), metric(convention.metric)
-        model = self.protocol.models.get(target.condition.model)
-        vectors = model.vectors if model else "full"
-        thresholded = convention.threshold is not None
-        binary = vectors == "full" and len(sample.labels) == 2
-        unchoosable = (
-            not binary if thresholded else convention.choice == "argmax" and vectors == "none"
-        )
-        unable = {
-            "validity": vectors == "none",
-            "vector": vectors != "full",
-            "subject": sample.subjects is None or unchoosable,
-            "choice": unchoosable,
-        }
-        if kind.needs == "score":
-            return sample.take(np.full(len(sample), not np.isnan(sample.score).all()))
-        if self.protocol.datasets[target.condition.dataset].is_graded:
-            partly = ((sample.score > 0) & (sample.score < 1)).any()
-            of_labels = kind.needs == "choice" and convention.metric not in (*OF_GRADES, *OF_ROWS)
-            of_hits = kind.needs in ("choice", "subject") and convention.metric not in OF_ROWS
-            unable[kind.needs] = unable.get(kind.needs) or of_labels or bool(of_hits and partly)
-        if unable.get(kind.needs):
-            return sample.take(np.zeros(len(sample), bool))
-        if kind.needs in ("confidence", "vector"):
-            return sample.take(sample.valid)
-        if kind.needs in AMOUNTS:
-            return sample.take(~np.isnan(getattr(sample, kind.needs)))
-        if kind.needs == "validity":
-            return sample
-        sample = sample.choosing(convention)
-        dropping = convention.failures == "dropped" and "failures" in kind.conventions
-        return sample.take(sample.choice != NONE) if dropping else sample
+        metric = task_metric(self.protocol, target) or metric_of(self.protocol, target.metric)
+        named = convention.label if "label" in metric.conventions else target.labels
+        labels = self.protocol.datasets[target.condition.dataset].labels
+        return BoundMetric(metric, convention, [labels.index(label) for label in named or ()])
 
     def shares_units(self, pair: Pair) -> bool:
-        first, second = (self.samples.of(replace(each, run=None)).units for each in pair.sides)
+        first, second = (self.samples.of(replace(side, run=None)).units for side in pair.sides)
         return bool(np.isin(first, second).any())
 
     def is_unchanged(self, pair: Pair) -> bool:
         """Whether both sides give the same answers, as far as the metric can tell them apart."""
         first, second = self._sides(pair, None)
-        needs = self._statistic(pair.target, None).metric.needs
-        told = {"confidence": ["confidence"], "vector": ["vectors"], "score": ["score"]}
-        told |= {"validity": ["valid", "argmax"]}
-        return all(
-            np.array_equal(getattr(first, name), getattr(second, name), equal_nan=True)
-            for name in ("units", "choice", *told.get(needs, []))
-        )
+        answer = self.protocol.task(pair.target.condition.dataset).answer
+        for name in "units", answer, *self.bound(pair.target).metric.needs.columns:
+            if not (first.has(name) and second.has(name)):
+                return False
+            values = getattr(first, name)
+            if not np.array_equal(values, getattr(second, name), equal_nan=values.dtype == float):
+                return False
+        return True
 
     def _sides(self, pair: Pair, convention: Convention | None) -> list[Sample]:
-        samples = [self.sample(each, convention) for each in pair.sides]
-        samples = aligned(*samples) if pair.is_paired and all(map(len, samples)) else samples
-        kinds = (self._statistic(each, convention).metric for each in pair.sides)
-        return [s.as_one_run() if k.spans_runs else s for s, k in zip(samples, kinds, strict=True)]
-
-    def _statistic(self, target: Target, convention: Convention | None) -> Statistic:
-        labels = self.protocol.datasets[target.condition.dataset].labels
-        return Statistic.of(convention or self.convention(target), target.labels, labels)
+        samples = [self.sample(side, convention) for side in pair.sides]
+        return aligned(*samples) if pair.is_paired and all(map(len, samples)) else samples
 
     def _compute(self, pair: Pair, convention: Convention | None) -> Score:
-        statistics = [self._statistic(each, convention) for each in pair.sides]
-        kind = statistics[0].metric
-        if kind.takes == "dataset":
-            facts = [self._facts(each.condition.dataset, each.where) for each in pair.sides]
-            size = min(each["units"] for each in facts)
-            sides = [Score(s(f), n=size) for s, f in zip(statistics, facts, strict=True) if size]
+        metrics = [self.bound(side, convention) for side in pair.sides]
+        metric = metrics[0].metric
+        if metric.of_dataset:
+            sides = list(map(self._fact, pair.sides))
+            if not (size := min(side.n for side in sides)):
+                return Score()
+            sides[0] = replace(sides[0], n=size)
         else:
             samples = self._sides(pair, convention)
-            if not all(len(run) for each in samples for run in each.each_run):
+            if not all(len(run) for sample in samples for run in sample.each_run):
                 return Score()
-            sides = (
-                [_of_both(statistics[0], *samples)]
-                if kind.takes == "pair"
-                else list(map(_of_one, statistics, samples))
-            )
-        if not sides:
-            return Score()
-        missing = sum(map(self._missing, pair.sides, statistics))
-        estimate = float(combined(pair.operation, *(each.estimate for each in sides)))
-        undefined = np.isnan(estimate) or (missing and kind is metric("cost_usd"))  # a total
+            if metric.compares:
+                sides = [estimate_of_two(metrics[0], *samples)]
+            else:
+                sides = list(map(estimate, metrics, samples))
+        missing = sum(map(self._missing, pair.sides))
+        value = float(combined(pair.operation, *(side.estimate for side in sides)))
         return replace(
             sides[0],
-            estimate=None if undefined else estimate,
+            estimate=None if np.isnan(value) or (missing and metric.is_total) else value,
             missing=missing,
             by_run=run_by_run(sides, lambda values: combined(pair.operation, *values)),
         )
 
-    def _missing(self, target: Target, statistic: Statistic) -> int:
+    def _fact(self, target: Target) -> Score:
+        tests = " AND ".join([matching(dataset=target.condition.dataset), *slice_sql(target.where)])
+        [(value, size)] = self._warehouse.db.execute(
+            f"SELECT {self.bound(target).metric.of_dataset}, count(*) "
+            f"FROM {'units' if target.where else 'evidence.population'} WHERE {tests}"
+        ).fetchall()
+        return Score(value, n=size)
+
+    def _missing(self, target: Target) -> int:
         """The decisions that a number leaves out, though the protocol does not say that it may."""
-        column = statistic.metric.needs
-        selects = (column, statistic.metric.rests_on) == ("validity", "chosen")
-        if column in ("confidence", "vector") or selects or target.weight is not None:
+        needs = self.bound(target).metric.needs
+        if needs.drops_invalid_vectors or target.weight is not None:
             conditions = sources(self.protocol, target.condition)
             return sum(self._lacking_vectors(target, condition) for condition in conditions)
-        if column not in AMOUNTS:
+        if not needs.amount:
             return 0
         sample = self.samples.of(target)
-        absent = np.isnan(getattr(sample, column))
-        if (model := self.protocol.models.get(target.condition.model)) and model.billing:
-            absent &= sample.choice != NONE  # a request that is turned away is not billed
+        absent = np.isnan(getattr(sample, needs.columns[0]))
+        if self.protocol.models[target.condition.model].billing:
+            absent &= sample.answered  # a request that is turned away is not billed
         return int(absent.sum())
 
     def _lacking_vectors(self, target: Target, condition: Condition) -> int:
@@ -191,16 +152,17 @@ class Scorer:
         difference = self._estimate(Pair(pair.target, pair.other), convention)
         if difference.estimate is None:
             return Score()
-        samples, statistic = self._sides(pair, convention), self._statistic(pair.target, convention)
+        samples, bound = self._sides(pair, convention), self.bound(pair.target, convention)
         if pair.test == "permutation":
-            found = significance.permutation(samples, statistic, self.protocol.scoring)
+            p_value = significance.permutation(samples, bound, self.protocol.scoring)
         elif Groups.of(samples).noun == "subject":  # which the protocol could not tell
-            found = np.nan
+            p_value = np.nan
         elif pair.test == "mcnemar":
-            found = significance.mcnemar(*samples)
+            p_value = significance.mcnemar(*(sample.correct for sample in samples))
         else:
-            found = significance.delong(*map(statistic, samples))
-        return Score(None if np.isnan(found) else found, n=difference.n, missing=difference.missing)
+            p_value = significance.delong(*map(bound.weighted, samples))
+        value = None if np.isnan(p_value) else p_value
+        return Score(value, n=difference.n, missing=difference.missing)
 
     def _in_family(self, pair: Pair) -> float | None:
         first = family_of(self.protocol, pair)[0]._replace(family=pair.family)
@@ -208,24 +170,25 @@ class Scorer:
 
     def _adjust(self, first: Pair) -> dict[frozenset[Target], float | None]:
         """Each p-value of a family, by its two sides."""
-        planned = family_of(self.protocol, first)
         tests = {
-            frozenset(p.sides): p for each in planned for p in self.samples.slices.settled(each)
+            frozenset(pair.sides): pair
+            for planned in family_of(self.protocol, first)
+            for pair in self.samples.slices.settled(planned)
         }
-        raw = [self._tested(each, None).estimate for each in tests.values()]
-        return dict(zip(tests, significance.holm(raw), strict=True))
+        p_values = [self._tested(pair, None).estimate for pair in tests.values()]
+        return dict(zip(tests, significance.holm(p_values), strict=True))
 
     def _stated(
         self, pair: Pair, convention: Convention, score: Score, stated: StatedInterval
     ) -> Interval:
-        samples, statistic = self._sides(pair, convention), self._statistic(pair.target, convention)
+        samples, bound = self._sides(pair, convention), self.bound(pair.target, convention)
         level = stated.level or self.protocol.scoring.level
         if stated.draws:
             return stated_intervals.of_other_draws(
-                samples, statistic, pair.operation, stated.draws, level
+                samples, bound, pair.operation, stated.draws, level
             )
         if stated.method == "delong":
-            span = stated_intervals.of_delong(samples, statistic, level)
+            span = stated_intervals.of_delong(samples, bound, level)
         elif score.out_of:
             share = score.estimate or 0
             span = stated_intervals.of_proportion(stated.method, share, score.out_of, level)
@@ -234,81 +197,34 @@ class Scorer:
         return stated_intervals.of_independent_units(span, samples)
 
     def _add_intervals(self, pair: Pair, convention: Convention) -> None:
-        wanted = self._alongside(pair.target, convention)
-        statistics = [self._statistic(*each) for each in wanted.items()]
-        samples = self._sides(pair, convention)
-        scoring = self.protocol.scoring
-        found = intervals(samples, statistics, scoring, pair.operation, pair.has_same_runs)
-        for (each, own), interval in zip(wanted.items(), found, strict=True):
-            other = pair.other and replace(pair.other, metric=each.metric, labels=each.labels)
-            self._bounds[pair._replace(target=each, other=other), own] = interval
+        conventions = self._sharing_a_pass(pair.target, convention)
+        metrics = [self.bound(*item) for item in conventions.items()]
+        samples, scoring = self._sides(pair, convention), self.protocol.scoring
+        results = intervals(samples, metrics, scoring, pair.operation, pair.has_same_runs)
+        for target, interval in zip(conventions, results, strict=True):
+            other = pair.other and replace(pair.other, metric=target.metric, labels=target.labels)
+            self._intervals[pair._replace(target=target, other=other), conventions[target]] = (
+                interval
+            )
 
-    def _alongside(self, target: Target, convention: Convention) -> dict[Target, Convention]:
-        """The draws are the dear part, so numbers that tend to be asked together share a pass."""
-        kind = metric(convention.metric)
-        if target.metric in HEADLINE and convention == self.convention(replace(target, labels=())):
-            return {(t := replace(target, metric=name)): self.convention(t) for name in HEADLINE}
-        if (kind.labels, kind.takes, convention.pooling) != (1, "counts", "pooled"):
+    def _sharing_a_pass(self, target: Target, convention: Convention) -> dict[Target, Convention]:
+        """Resampling is the expensive part, so numbers that tend to be asked together share it."""
+        metric, dataset = self.bound(target).metric, target.condition.dataset
+        if not counts_labels(metric):
             return {target: convention}
-        labels = self.protocol.datasets[target.condition.dataset].labels
+        headline = self.protocol.task(dataset).headline
+        if target.metric in headline and convention == self.convention(replace(target, labels=())):
+            targets = (replace(target, metric=name) for name in headline)
+            return {
+                other: self.convention(other)
+                for other in targets
+                if self.bound(other).metric.stats is metric.stats
+            }
+        if metric.labels != 1 or not metric.pools_subjects(convention):
+            return {target: convention}
+        labels = self.protocol.datasets[dataset].labels
         size = max(1, CHUNK_VALUES // self.protocol.scoring.bootstrap.replicates)
         start = labels.index(target.labels[0]) // size * size
         return {
-            replace(target, labels=(each,)): convention for each in labels[start : start + size]
+            replace(target, labels=(label,)): convention for label in labels[start : start + size]
         }
-
-    def _count_facts(self, dataset: str, where: Slice) -> dict[str, int]:
-        tests = " AND ".join([matching(dataset=dataset), *slice_sql(where)])
-        return self._warehouse.rows(
-            f"""SELECT count(*) AS units, count(*) FILTER (in_benchmark) AS benchmark_units,
-                count(DISTINCT coalesce(subject, unit)) AS subjects, count(DISTINCT truth) AS labels
-            FROM {"units" if where else "evidence.population"} WHERE {tests}"""
-        )[0]
-
-
-def _over_runs(sample: Sample, values: list[float], n: int, out_of: int | None = None) -> Score:
-    by_run = dict(zip(sample.runs, values, strict=True)) if len(values) > 1 else {}
-    return Score(fmean(values), n=n, by_run=by_run, out_of=out_of)
-
-
-def _size(statistic: Statistic, sample: Sample) -> int:
-    """Where runs lack different decisions, that of the smallest."""
-    if statistic.metric.needs == "subject":
-        return len(subject_counts(sample)[0])
-    return int(np.bincount(sample.run).min()) if len(sample.runs) > 1 else len(sample)
-
-
-def _of_one(statistic: Statistic, sample: Sample) -> Score:
-    kind, size = statistic.metric, _size(statistic, sample)
-    values, wholes = zip(*(_of_run(statistic, run) for run in sample.each_run), strict=True)
-    whole = wholes[0] if len(set(wholes)) == 1 else None
-    if kind.takes == "weights" and kind.is_proportion and whole is not None:
-        size = whole
-    return _over_runs(sample, list(values), size, whole)
-
-
-def _of_run(statistic: Statistic, run: Sample) -> tuple[float, int]:
-    """Its value, and how many decisions that is out of."""
-    kind = statistic.metric
-    if kind.takes == "weights":
-        weighted = statistic(run)
-        return float(weighted), weighted.size
-    if kind.takes != "counts":
-        return float(statistic(run)), len(run)
-    if not statistic.is_pooled:
-        groups = Groups.of([run])
-        return float(Side.each(groups, [statistic])[0](groups.sizes[:, None])[0, 0]), len(run)
-    counts = Counts.of(run)
-    of_label = kind.labels and kind.is_proportion
-    whole = getattr(counts, kind.rests_on)[statistic.labels[0]] if of_label else len(run)
-    return float(statistic(counts)), int(whole)
-
-
-def _of_both(statistic: Statistic, first: Sample, second: Sample) -> Score:
-    """Run goes with run, and a single run with each of the other side's."""
-    longer = max(first, second, key=lambda each: len(each.each_run))
-    count = len(longer.each_run)
-    runs = ((s.each_run * count)[:count] for s in (first, second))
-    values = [float(statistic(aligned(*each))) for each in zip(*runs, strict=True)]
-    size = _size(statistic, first)
-    return _over_runs(longer, values, size, size)

@@ -23,7 +23,6 @@ from studylock.specs.hashing import digest
 from studylock.specs.lock import Lock
 from studylock.specs.models import Prices
 from studylock.specs.protocol import Condition, Protocol
-from studylock.specs.registry import registered
 from studylock.warehouse.manifest import Stage
 
 ORDER: tuple[AnalysisStatus, ...] = ("confirmatory", "diagnostic", "post_hoc")
@@ -59,7 +58,7 @@ def basis(plan: Plan, target: Target) -> Basis | None:
     convention = scoring.convention(target.metric)
     attributes = {attribute for attribute, _ in target.where}
     if (
-        convention.metric not in registered("metrics")
+        convention.metric not in protocol.metric_names
         or not attributes <= {*protocol.attributes[dataset]}
         or target.run not in (None, *protocol.runs(target.condition))
     ):
@@ -71,9 +70,7 @@ def basis(plan: Plan, target: Target) -> Basis | None:
     stages = [plan.units.get(dataset), *(plan.decisions[each] for each in conditions)]
     stages += [plan.benchmarks.get(dataset)] if target.scope != "population" else []
     stages += (s for each in sorted(attributes) for s in plan.giving(each, target.condition))
-    probabilistic = (
-        kind.needs in ("validity", "confidence", "vector") or target.scope == "complete_cases"
-    )
+    probabilistic = "valid" in kind.needs.columns or target.scope == "complete_cases"
     probabilistic |= "choice" in kind.conventions and (
         convention.choice == "argmax" or convention.threshold is not None
     )
@@ -81,7 +78,7 @@ def basis(plan: Plan, target: Target) -> Basis | None:
         [stage.first if stage else None for stage in stages],
         [convention.metric, *(getattr(convention, key) for key in kind.conventions)],
         [(m.probabilities.tolerance, m.probabilities.invalid) for m in models if probabilistic],
-        [m.billing for m in models if kind.needs == "cost_usd"],
+        [m.billing for m in models if "cost_usd" in kind.needs.columns],
         scoring.interval_terms if kind.has_interval else None,
         protocol.fusions[name].resolved("status") if target.condition in protocol.fused else None,
     )

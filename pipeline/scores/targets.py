@@ -5,12 +5,15 @@ from dataclasses import dataclass, replace
 from itertools import chain, product
 from typing import Any, Literal
 
-from studylock.pipeline.stats.metric import Metric, metric
+from studylock.pipeline.stats.metric import Metric
+from studylock.pipeline.tasks import metric_for
 from studylock.specs.datasets import folded
 from studylock.specs.errors import StudylockError, some, suggest
 from studylock.specs.protocol import Condition, Protocol
 from studylock.specs.quantities import PARAMETERS, Scope, Selector
+from studylock.specs.registry import lookup
 from studylock.specs.scoring import Convention
+from studylock.specs.tasks import task_metrics
 
 Slice = tuple[tuple[str, tuple[str, ...]], ...]
 """Attributes, each with the values that its units may have."""
@@ -71,14 +74,27 @@ def slice_name(where: Slice) -> str:
 
 
 def metric_of(protocol: Protocol, name: str) -> Metric:
+    """What a metric's or a variant's name stands for, whatever the dataset."""
+    name = _base_name(protocol, name)
+    metric: Metric = task_metrics(*protocol.task_names).get(name) or lookup("metrics", name)
+    return metric
+
+
+def task_metric(protocol: Protocol, target: Target) -> Metric | None:
+    """The definition that the target's task has. None if the metric does not suit that task."""
+    task = protocol.datasets[target.condition.dataset].task_name
+    return metric_for(task, _base_name(protocol, target.metric))
+
+
+def _base_name(protocol: Protocol, name: str) -> str:
     variant = protocol.scoring.variants.get(name)
-    return metric(variant.metric if variant else name)
+    return variant.metric if variant else name
 
 
 def convention_of(protocol: Protocol, target: Target) -> Convention:
     convention = protocol.scoring.convention(target.metric)
     given: dict[str, Any] = dict(target.parameters)
-    if target.labels and not metric(convention.metric).labels:
+    if target.labels and not metric_of(protocol, target.metric).labels:
         given["label"] = target.labels
     elif convention.metric == "roc_auc" and not convention.label:
         # The other label's 1 - p has the same area, but that it ties all tiny values of p.
@@ -91,7 +107,7 @@ def convention_of(protocol: Protocol, target: Target) -> Convention:
 def positive_label(protocol: Protocol, dataset: str) -> str | None:
     """Of two: the one that a log names, or that sounds it, or else the second."""
     labels = protocol.datasets[dataset].labels
-    if len(labels) != 2 or protocol.datasets[dataset].is_graded:
+    if len(labels) != 2 or not protocol.task(dataset).has_labels:
         return None
     sounding = (each for each in labels if folded(each) in POSITIVE)
     return next(chain(_positives(protocol, dataset), sounding), labels[1])
@@ -117,7 +133,7 @@ def resolve(protocol: Protocol, selector: Selector, by: str | None = None) -> li
     assert selector.metric
     conditions = [*protocol.conditions, *(protocol.fused if selector.model else ())]
     wanted = [selector.dataset, selector.model, selector.representation]
-    if metric_of(protocol, selector.metric).takes == "dataset":
+    if metric_of(protocol, selector.metric).of_dataset:
         conditions = [Condition(dataset, "", "") for dataset in protocol.datasets]
     found = [
         condition

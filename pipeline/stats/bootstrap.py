@@ -1,4 +1,4 @@
-"""The percentile bootstrap. Each group's counts are multiplied by how often it is drawn."""
+"""The percentile bootstrap. Each group's statistics are multiplied by how often it is drawn."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
@@ -7,23 +7,24 @@ import numpy as np
 from tqdm import tqdm
 
 from studylock.pipeline.stats.groups import Groups
-from studylock.pipeline.stats.reweighing import CHUNK_VALUES, Side
+from studylock.pipeline.stats.resampling import Side
 from studylock.pipeline.stats.sample import Array
+from studylock.pipeline.stats.sums import CHUNK_VALUES
 from studylock.specs import limits
 from studylock.specs.scoring import Bootstrap
 
-TOO_DEAR = "its draws would pass the limit on work, which the jackknife does not have"
+TOO_MUCH_WORK = "its draws would pass the limit on work, which the jackknife does not have"
 
 
 def replicates(groups: Groups, sides: Sequence[Side], settings: Bootstrap) -> Array:
-    """Of shape (side, statistic, replicate). The sides share their draws."""
+    """The values, of shape (side, metric, replicate). The sides share their draws."""
     count = len(groups.sizes)
     chunk = chunk_for(max(count, sides[0].runs[0].work))
     draws: Iterable[Array]
     if groups.are_cells:
         draws = _cell_draws(groups.sizes, settings, chunk)
     else:
-        draw = _kept_draws if count * settings.replicates <= CHUNK_VALUES else _cluster_draws
+        draw = _cached_draws if count * settings.replicates <= CHUNK_VALUES else _cluster_draws
         draws = draw(count, settings.replicates, settings.seed, chunk)
     chunks = -(-settings.replicates // chunk)
     draws = tqdm(draws, "bootstrap", chunks, leave=False, disable=None, delay=5)
@@ -35,10 +36,10 @@ def chunk_for(values: int) -> int:
     return min(max(CHUNK_VALUES // values, 8), 1000)
 
 
-def is_too_dear(groups: Groups, sides: Sequence[Side], replicates: int) -> bool:
-    """A metric of counts never is. The others go through every decision in every draw."""
+def exceeds_work_limit(groups: Groups, sides: Sequence[Side], replicates: int) -> bool:
+    """Whether resampling would take too long. Counts of labels are quick, whatever their size."""
     work = len(groups.sizes) + sum(side.work for side in sides)
-    return not sides[0].of_counts and work * replicates > limits.RESAMPLED_VALUES
+    return not sides[0].counts_labels and work * replicates > limits.RESAMPLED_VALUES
 
 
 def percentiles(values: Array, level: float) -> tuple[float, float] | str:
@@ -62,7 +63,7 @@ def _cluster_draws(clusters: int, replicates: int, seed: int, chunk: int) -> Ite
 
 
 @lru_cache(maxsize=4)
-def _kept_draws(clusters: int, replicates: int, seed: int, chunk: int) -> list[Array]:
+def _cached_draws(clusters: int, replicates: int, seed: int, chunk: int) -> list[Array]:
     return list(_cluster_draws(clusters, replicates, seed, chunk))
 
 

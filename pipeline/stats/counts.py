@@ -1,38 +1,79 @@
-"""What a sample has of each label, and of each subject."""
+"""The statistics behind precision and recall: each label's hits, misses and false alarms."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from studylock.pipeline.stats.sample import NONE, Array, Sample
+from studylock.pipeline.stats.metric import BoundMetric, Metric
+from studylock.pipeline.stats.sample import NONE, Array, Sample, ratio
+from studylock.pipeline.stats.sums import EffectiveSize, SparseCounts, Sums, rarest_quarter
+
+
+def label_counts(sample: Sample, *_: Any) -> SparseCounts:
+    """A decision is a hit or a miss for its truth, and may be a false alarm for its choice."""
+    labels, wrong = len(sample.labels), sample.truth != sample.choice
+    false_alarms = np.flatnonzero(wrong & (sample.choice != NONE))
+    return SparseCounts(
+        np.concatenate([np.arange(len(sample)), false_alarms]),
+        np.concatenate([sample.truth + labels * wrong, sample.choice[false_alarms] + 2 * labels]),
+        3 * labels,
+    )
+
+
+def counts_labels(metric: Metric) -> bool:
+    return metric.stats is label_counts
 
 
 class Counts(NamedTuple):
+    """The label is the last axis."""
+
     hits: Array
     chosen: Array
     support: Array
 
     @classmethod
-    def of(cls, sample: Sample) -> "Counts":
-        columns = (sample.truth[sample.correct], sample.choice[sample.choice != NONE], sample.truth)
-        return cls(*(np.bincount(c, minlength=len(sample.labels)).astype(float) for c in columns))
+    def of(cls, sums: Array) -> "Counts":
+        hits, misses, false_alarms = np.split(sums, 3, axis=-1)
+        return cls(hits, hits + false_alarms, hits + misses)
 
 
-def ratio(top: Array, bottom: Array, otherwise: float = np.nan) -> Array:
-    result: Array = np.divide(
-        top, bottom, out=np.full(np.shape(top), otherwise, float), where=bottom > 0
-    )
-    return result
+class LabelSums(Sums):
+    """A score of labels may rest on far fewer units than it sees, as a rare label's recall does."""
+
+    def effective_size(self, bound: BoundMetric) -> EffectiveSize:
+        table, sizes, labels = self.table, self._groups.sizes, self.table.shape[0] // 3
+        sums = table @ sizes
+        weights = _unit_weights(bound, Counts.of(sums).support)
+        load = weights @ table
+        if not (whole := float(load @ sizes)):
+            return EffectiveSize()
+        label_clusters = ((table[:labels] + table[labels : 2 * labels]) > 0) @ sizes
+        if bound.labels and not bound.metric.labels:
+            label_clusters = label_clusters[list(bound.labels)]
+        clusters = int(sizes[load > 0].sum())
+        if _weighs_labels_alike(bound) and not self._groups.are_cells:
+            clusters = rarest_quarter(label_clusters[label_clusters > 0])
+        return EffectiveSize(
+            clusters,
+            whole**2 / float(load**2 @ sizes),
+            whole**2 / float(weights**2 @ sums),
+            int(np.count_nonzero(label_clusters)),
+        )
 
 
-def subject_counts(sample: Sample) -> tuple[Array, Array, Array]:
-    """The clusters that are present, with each one's right decisions and all its decisions."""
-    sizes = np.bincount(sample.cluster)
-    hits = np.bincount(sample.cluster[sample.correct], minlength=len(sizes))
-    present = np.flatnonzero(sizes)
-    return present, hits[present], sizes[present]
+def _unit_weights(bound: BoundMetric, support: Array) -> Array:
+    """How much a unit counts as a hit, a miss and a false alarm of each label."""
+    weights = np.ones(len(support))
+    if bound.labels:
+        weights = np.isin(np.arange(len(support)), bound.labels).astype(float)
+    if _weighs_labels_alike(bound):
+        weights = ratio(weights, support, 0)
+    rests_on, zeros = bound.metric.rests_on, np.zeros(len(support))
+    misses = zeros if rests_on == "chosen" else weights
+    false_alarms = weights if rests_on in ("chosen", "either") else zeros
+    return np.concatenate([weights, misses, false_alarms])
 
 
-def subject_accuracies(sample: Sample) -> Array:
-    _, hits, sizes = subject_counts(sample)
-    return ratio(hits, sizes)
+def _weighs_labels_alike(bound: BoundMetric) -> bool:
+    by_support = "classes" in bound.metric.conventions and bound.convention.classes == "weighted"
+    return bound.metric.rests_on == "labels" and not (bound.metric.labels or by_support)

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 
 from studylock.pipeline.stats.sample import NONE, Array, Sample
 from studylock.specs.hashing import natural_key
 
 
-class Grouped(NamedTuple):
+class GroupedRun(NamedTuple):
     """One run's decisions, and the group of each."""
 
     sample: Sample
@@ -23,67 +23,72 @@ class Grouped(NamedTuple):
 
 @dataclass(frozen=True)
 class Groups:
-    """Subjects, or units. For a metric of counts, units that are decided alike are one cell."""
+    """Subjects, or units. For counts of labels, units that are decided alike make one cell."""
 
     sizes: Array
     """How many clusters each group stands for."""
     noun: str
     are_cells: bool
-    sides: list[list[Grouped]]
+    sides: list[list[GroupedRun]]
     """For each sample, its runs."""
 
     @classmethod
-    def of(cls, samples: Sequence[Sample], as_cells: bool = True) -> "Groups":
+    def of(cls, samples: Sequence[Sample], as_cells: bool = False) -> "Groups":
         runs = [run for sample in samples for run in sample.each_run]
-        units, count = (
-            ([np.arange(len(runs[0]))], len(runs[0]))
-            if len(runs) == 1 and len(runs[0].runs) < 2
-            else _renumbered([run.units for run in runs])
-        )
-        subjects, fewer = _subjects(runs) if runs[0].subjects is not None else (units, count)
-        if fewer < count:
-            sizes, noun, as_cells = np.ones(fewer), "subject", False
-            grouped = list(map(Grouped, runs, subjects))
-        elif as_cells:
-            noun, (sizes, grouped) = "unit", _cells(runs, units, count)
+        if len(runs) == 1 and len(runs[0].runs) < 2:
+            units, unit_count = [np.arange(len(runs[0]))], len(runs[0])
         else:
-            sizes, noun, grouped = np.ones(count), "unit", list(map(Grouped, runs, units))
-        each = iter(grouped)
-        return cls(sizes, noun, as_cells, [[next(each) for _ in s.each_run] for s in samples])
+            units, unit_count = _renumbered([run.units for run in runs])
+        clusters, count = (units, unit_count) if runs[0].subjects is None else _subjects(runs)
+        noun = "subject" if count < unit_count else "unit"
+        as_cells = as_cells and noun == "unit"
+        if as_cells:
+            sizes, grouped = _cells(runs, units, unit_count)
+        else:
+            sizes = np.ones(min(count, unit_count))
+            grouped = list(map(GroupedRun, runs, clusters if noun == "subject" else units))
+        remaining = iter(grouped)
+        sides = [[next(remaining) for _ in sample.each_run] for sample in samples]
+        return cls(sizes, noun, as_cells, sides)
 
 
-def _renumbered(codes: list[Array]) -> tuple[list[Array], int]:
-    """Counting only the codes that occur."""
-    present = np.zeros(max(each.max(initial=0) for each in codes) + 1, bool)
-    for each in codes:
-        present[each] = True
+def _renumbered(codes_by_run: list[Array]) -> tuple[list[Array], int]:
+    """The codes without gaps, and how many there are."""
+    present = np.zeros(max(codes.max(initial=0) for codes in codes_by_run) + 1, bool)
+    for codes in codes_by_run:
+        present[codes] = True
     number = np.cumsum(present, dtype=np.int32) - 1
-    return [number[each] for each in codes], int(present.sum())
+    return [number[codes] for codes in codes_by_run], int(present.sum())
 
 
 def _subjects(runs: list[Sample]) -> tuple[list[Array], int]:
     if all(run.subjects == runs[0].subjects for run in runs):
         return _renumbered([run.cluster for run in runs])
-    names = pd.Index(sorted({name for run in runs for name in run.subjects or ()}, key=natural_key))
-    return _renumbered([names.get_indexer(pd.Index(r.subjects or []))[r.cluster] for r in runs])
+    names = sorted({name for run in runs for name in run.subjects or ()}, key=natural_key)
+    positions = {name: position for position, name in enumerate(names)}
+    return _renumbered(
+        [np.array([positions[name] for name in run.subjects or ()])[run.cluster] for run in runs]
+    )
 
 
-def _cells(runs: list[Sample], units: list[Array], count: int) -> tuple[Array, list[Grouped]]:
-    """In ascending order of the truth, then of each run's choice. One unit stands for each cell."""
+def _cells(runs: list[Sample], units: list[Array], count: int) -> tuple[Array, list[GroupedRun]]:
+    """One unit stands for each cell. Frozen bootstrap intervals depend on the cells' order, which
+    is by the truth and then by each run's choice."""
     cell: Array = np.zeros(count, np.int64)
-    for run, own in zip(runs, units, strict=True):
-        cell[own] = run.truth
-    for run, own in zip(runs, units, strict=True):
+    for run, run_units in zip(runs, units, strict=True):
+        cell[run_units] = run.truth
+    for run, run_units in zip(runs, units, strict=True):
         cell *= len(run.labels) + 2
-        cell[own] += run.choice - NONE + 1  # 0 is for a unit that this run lacks
-        cell = pd.factorize(cell, sort=True)[0]
+        cell[run_units] += run.choice - NONE + 1  # 0 is for a unit that this run lacks
+        coded = pa.array(cell).dictionary_encode()
+        cell = coded.dictionary.to_numpy().argsort().argsort()[coded.indices.to_numpy()]
     sizes = np.bincount(cell)
-    stands_for_it = np.empty(len(sizes), np.int64)
-    stands_for_it[cell] = np.arange(count)
-    chosen = np.zeros(count, bool)
-    chosen[stands_for_it] = True
-    rows = [np.flatnonzero(chosen[own]) for own in units]
-    return sizes, [
-        Grouped(run.take(each), cell[own[each]])
-        for run, own, each in zip(runs, units, rows, strict=True)
-    ]
+    representatives = np.empty(len(sizes), np.int64)
+    representatives[cell] = np.arange(count)
+    is_representative = np.zeros(count, bool)
+    is_representative[representatives] = True
+    grouped = []
+    for run, run_units in zip(runs, units, strict=True):
+        rows = np.flatnonzero(is_representative[run_units])
+        grouped.append(GroupedRun(run.take(rows), cell[run_units[rows]]))
+    return sizes, grouped

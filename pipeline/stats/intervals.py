@@ -3,18 +3,18 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from functools import cache
-from math import inf, isfinite
+from math import isfinite
 from typing import Any, NamedTuple
 
 from threadpoolctl import ThreadpoolController
 
 from studylock.pipeline.stats import bootstrap, jackknife
-from studylock.pipeline.stats.groups import Groups
+from studylock.pipeline.stats.metric import BoundMetric
 from studylock.pipeline.stats.operations import Operation, combined
-from studylock.pipeline.stats.reweighing import Footing, Side
+from studylock.pipeline.stats.resampling import groups_for, sides_of
 from studylock.pipeline.stats.run_variation import Variation
 from studylock.pipeline.stats.sample import Sample
-from studylock.pipeline.stats.statistic import Statistic
+from studylock.pipeline.stats.sums import EffectiveSize
 from studylock.specs.scoring import Scoring
 
 FEWEST_SUBJECTS = 5
@@ -43,61 +43,63 @@ def on_one_thread() -> AbstractContextManager[Any]:
 
 def intervals(
     samples: Sequence[Sample],
-    statistics: Sequence[Statistic],
+    metrics: Sequence[BoundMetric],
     scoring: Scoring,
     operation: Operation = "minus",
     same_runs: bool = False,
 ) -> list[Interval]:
-    """Of one sample, or of the first against the second. Both are of one dataset."""
-    groups = Groups.of(samples, statistics[0].metric.takes == "counts")
+    """Each metric's interval on one sample, or on the first against the second.
+
+    The samples are of one dataset, and the metrics share their `stats`.
+    """
+    groups = groups_for(samples, metrics[0])
     if groups.sizes.sum() < 2:
-        return [withheld(f"one {groups.noun} shows no spread")] * len(statistics)
-    found: list[Span | str]
+        return [withheld(f"one {groups.noun} shows no spread")] * len(metrics)
+    spans: list[Span | str]
     with on_one_thread():
-        sides = Side.each(groups, statistics)
-        footings = [Footing.least(side.footing(each) for side in sides) for each in statistics]
+        sides = sides_of(groups, metrics)
+        sizes = [
+            EffectiveSize.least(side.effective_size(bound) for side in sides) for bound in metrics
+        ]
         if scoring.intervals.method == "jackknife":
             values = [side.left_out() for side in sides]
-            found = [
-                jackknife.bounds(
-                    groups, each, footing, [v[at] for v in values], scoring.level, operation
-                )
-                for at, (each, footing) in enumerate(zip(statistics, footings, strict=True))
+            spans = [
+                jackknife.bounds(groups, bound, size, left_out, scoring.level, operation)
+                for bound, size, *left_out in zip(metrics, sizes, *values, strict=True)
             ]
-        elif bootstrap.is_too_dear(groups, sides, scoring.bootstrap.replicates):
-            return [withheld(bootstrap.TOO_DEAR)] * len(statistics)
+        elif bootstrap.exceeds_work_limit(groups, sides, scoring.bootstrap.replicates):
+            return [withheld(bootstrap.TOO_MUCH_WORK)] * len(metrics)
         else:
             values = [side(groups.sizes[:, None]) for side in sides]
             drawn = combined(operation, *bootstrap.replicates(groups, sides, scoring.bootstrap))
-            found = [bootstrap.percentiles(each, scoring.level) for each in drawn]
+            spans = [bootstrap.percentiles(replicates, scoring.level) for replicates in drawn]
         if covers_runs(samples, scoring):
-            by_run = zip(*(side.left_out_by_run() for side in sides), strict=True)
-            variations = (Variation.of(groups, both, same_runs, operation) for both in by_run)
-            found = [
-                span if isinstance(span, str) else _widened(span, variation, statistic, scoring)
-                for span, variation, statistic in zip(found, variations, statistics, strict=True)
+            by_metric = zip(*(side.left_out_by_run() for side in sides), strict=True)
+            variations = (Variation.of(groups, both, same_runs, operation) for both in by_metric)
+            spans = [
+                span if isinstance(span, str) else _widened(span, variation, bound, scoring)
+                for span, variation, bound in zip(spans, variations, metrics, strict=True)
             ]
-    estimates = combined(operation, *(each[:, 0] for each in values))
+    estimates = combined(operation, *(side[:, 0] for side in values))
     return [
-        withheld(each)
-        if isinstance(each, str)
-        else Interval(*each, _problem(footing.clusters, groups.noun, estimate, *each))
-        for each, footing, estimate in zip(found, footings, estimates, strict=True)
+        withheld(span)
+        if isinstance(span, str)
+        else Interval(*span, _problem(size.clusters, groups.noun, estimate, *span))
+        for span, size, estimate in zip(spans, sizes, estimates, strict=True)
     ]
 
 
 def covers_runs(samples: Sequence[Sample], scoring: Scoring) -> bool:
+    """Whether a difference must allow for the luck of its runs."""
     repeated = any(len(sample.each_run) > 1 for sample in samples)
     return len(samples) == 2 and repeated and scoring.runs == "random"
 
 
-def _widened(
-    span: Span, variation: Variation, statistic: Statistic, scoring: Scoring
-) -> Span | str:
+def _widened(span: Span, variation: Variation, bound: BoundMetric, scoring: Scoring) -> Span | str:
     low, high = variation.bounds(scoring.level)
     if not (isfinite(low) and isfinite(high)):
         return "its runs' variation cannot be worked out"
-    least, most = statistic.metric.limits or (-inf, inf)
+    least, most = bound.metric.limits
     if variation.operation == "minus":
         low, high = max(low, least - most), min(high, most - least)
     return min(span[0], low), max(span[1], high)
@@ -105,7 +107,7 @@ def _widened(
 
 def _problem(clusters: int, noun: str, estimate: float, low: float, high: float) -> str | None:
     if clusters < FEWEST_SUBJECTS:
-        return f"rests on only {clusters} {noun}{'s' * (clusters != 1)}, too few to tell"
+        return f"rests on only {clusters} {noun if clusters == 1 else noun + 's'}, too few to tell"
     if high - low < 1e-12:
         return "has no width"
     return None if low - 1e-12 <= estimate <= high + 1e-12 else "excludes its estimate"

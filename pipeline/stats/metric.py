@@ -1,75 +1,176 @@
-"""What a metric is. The built-in ones are in this folder, under the names that YAML gives them."""
+"""What a metric is. One definition gives its estimate, interval, tests, claims and rules."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass, replace
+from math import inf
 from typing import Any, Literal, get_args
 
-from studylock.specs.registry import lookup
+import numpy as np
 
-Amount = Literal["latency_s", "cost_usd", "input_tokens", "output_tokens"]
-Needs = Literal["choice", "validity", "confidence", "vector", "subject", "score"] | Amount
-AMOUNTS = get_args(Amount)
+from studylock.pipeline.stats.sample import Array, Sample, ratio
+from studylock.specs.scoring import Convention
+
 Better = Literal["higher", "lower", "neither"]
-RestsOn = Literal["units", "labels", "support", "chosen", "either"]
-CHOOSING = ("choice", "threshold", "failures")
+SHARE, NOT_NEGATIVE = (0, 1), (0, inf)
+
+
+@dataclass(frozen=True)
+class Needs:
+    """Which decisions a metric sees. By default, all of them."""
+
+    columns: tuple[str, ...] = ()
+    """A model whose decisions lack one of these has no such score."""
+    select: Callable[[Sample, Convention], Sample] = lambda sample, _: sample
+    sql: Callable[[Any], list[Any]] = lambda _: []
+    """The same selection, as filters on the view `decisions`."""
+    drops_invalid_vectors: bool = False
+    amount: str | None = None
+    """What a decision is left out for lacking, such as "latency". It is in the first column."""
 
 
 @dataclass(frozen=True)
 class Metric:
+    """Give `stats` and `value`, or `weighted`. With `value` alone, it has no interval.
+
+    Each of those functions also takes the convention, and then the positions of any labels.
+    """
+
     formula: str
-    compute: Callable[..., Any]
-    """Takes what `takes` names, the convention, then `labels` label positions."""
-    needs: Needs = "choice"
-    """`confidence` and `vector` metrics see valid vectors only."""
-    takes: Literal["sample", "counts", "weights", "pair", "dataset"] = "sample"
-    """A metric of counts gets an interval. So does one of weights: from a sample, a Weighted."""
+    _: KW_ONLY
+    better: Better
+    limits: tuple[float, float]
+    """Its lowest and its highest value, which may be infinite."""
+
+    stats: Callable[..., Any] | None = None
+    """From a sample to statistics that add up: a row for each decision, or a tuple of columns."""
+    value: Callable[..., Any] | None = None
+    """From the summed statistics, on the last axis. With no `stats`, from the sample."""
+    weighted: Callable[..., Any] | None = None
+    """From a sample to a `Weighted`, for a metric that is no function of sums."""
+    denominator: int | None = None
+    """Which statistic says how much a decision counts. By default, all count alike."""
+
+    needs: Needs = Needs()
+    conventions: tuple[str, ...] = ()
+    """The keys of the convention that can move it."""
+    labels: int = 0
+    """How many labels it takes."""
+    spans_runs: bool = False
+    """It sees all runs at once. Any other metric is the mean of each run's value."""
+    compares: bool = False
+    """`value` takes two models' samples, on the same units."""
+    of_dataset: str | None = None
+    """For a fact about a dataset, in place of `value`: an aggregate over its units."""
     form: Literal["number", "share", "count"] = "number"
     """A share is some count over n."""
-    labels: int = 0
-    conventions: tuple[str, ...] = CHOOSING
-    limits: tuple[float, float] | None = None
-    """Its lowest and highest value, which may be infinite. The jackknife's interval needs them,
-    and a threshold that could never fail is refused."""
-    better: Better | None = None
-    """Which way is better. Without it, a table with bold numbers must say which they are."""
-    rests_on: RestsOn = "labels"
-    """What a metric of counts averages over: all units alike, each label alike, or the units that
-    have its label, were given it, or either."""
+    rests_on: Literal["units", "subjects", "labels", "support", "chosen", "either"] = "labels"
+    """What it averages over: all units, subjects or labels alike, or the units that have its
+    label, were given it, or either."""
     biased: bool = False
     """Its estimate is off where each label has few units."""
-    spans_runs: bool = False
-    """It sees all runs at once. Any other is the mean of each run's value."""
+    is_total: bool = False
+    """It is undefined if any decision is left out."""
+
+    task: str = "classification"
+    """For a plug-in that registers a metric by itself: the task that gets it."""
+    always: bool = False
+    """Every study gets it, whether or not its protocol names it."""
+    title: str | None = None
+    units: tuple[str, ...] | None = None
+    """What it may be printed in. By default, % for a built-in share and anything for a plug-in."""
+    aliases: tuple[str, ...] = ()
+    """What papers and libraries call it. One that ends in ? may mean something else."""
+    sql: str | Callable[[Any], str | None] | None = None
+    """An aggregate that gives it, over its rows of the view `decisions`."""
+    sql_rows: Callable[..., Any] | None = None
+    """The rows that it counts, or is a share of. By default, all that it sees."""
+    sql_per: str | None = None
+    """For a count of runs, subjects or labels: the column that its rows are grouped by."""
+
+    def __post_init__(self) -> None:
+        if self.better not in get_args(Better):
+            raise TypeError("a metric's `better` is 'higher', 'lower' or 'neither'")
+        if not (len(self.limits or ()) == 2 and self.limits[0] < self.limits[1]):
+            raise TypeError("a metric's `limits` are its lowest and its highest value")
+        if bool(self.value) + bool(self.weighted) + bool(self.of_dataset) != 1:
+            raise TypeError("a metric needs either `value` or `weighted`")
 
     @property
     def has_interval(self) -> bool:
-        return self.takes in ("counts", "weights")
+        return bool(self.stats or self.weighted)
 
     @property
     def is_proportion(self) -> bool:
-        """Some count out of all the decisions, or out of those that it rests on."""
+        """Whether it is some count out of all decisions, or out of those that it rests on."""
         return self.form == "share" or self.rests_on in ("support", "chosen")
+
+    def drops_failures(self, convention: Convention) -> bool:
+        return convention.failures == "dropped" and "failures" in self.conventions
+
+    def pools_subjects(self, convention: Convention) -> bool:
+        """Otherwise it is the mean of each subject's score."""
+        return convention.pooling == "pooled" or "pooling" not in self.conventions
+
+    def rows(self, sample: Sample, convention: Convention) -> Sample:
+        """The decisions that it sees."""
+        if not all(map(sample.has, self.needs.columns)):
+            return sample.without_rows()
+        sample = self.needs.select(sample, convention)
+        if self.spans_runs:
+            sample = replace(sample, runs_pooled=True)
+        return sample.take(sample.answered) if self.drops_failures(convention) else sample
+
+
+@dataclass(frozen=True)
+class BoundMetric:
+    """A metric with all that it needs but the decisions."""
+
+    metric: Metric
+    convention: Convention
+    labels: Sequence[int] = ()
+    """The positions of the labels that it takes, or that its mean over labels is limited to."""
+
+    def stats(self, sample: Sample) -> Any:
+        return self._call(self.metric.stats, sample)
+
+    def value(self, given: Any) -> Any:
+        return self._call(self.metric.value, given)
+
+    def weighted(self, sample: Sample) -> Any:
+        return self._call(self.metric.weighted, sample)
+
+    def _call(self, function: Callable[..., Any] | None, given: Any) -> Any:
+        assert function
+        return function(given, self.convention, *self.labels)
 
 
 Definition = Callable[[Callable[..., Any]], Metric]
 
 
-def defines(formula: str, **traits: Any) -> Definition:
-    """Makes a metric of the function that computes it."""
-    return partial(Metric, formula, **traits)
+def of_rows(formula: str, **traits: Any) -> Definition:
+    """Decorates a function from a sample to a number. The metric has no interval."""
+    return lambda value: Metric(formula, value=value, **traits)
 
 
-def of_counts(formula: str, *conventions: str, **traits: Any) -> Definition:
-    """The last axis of the counts is the label, so that one call scores every replicate."""
-    conventions = (*CHOOSING, "pooling", *conventions)
-    return defines(formula, takes="counts", conventions=conventions, **{"limits": (0, 1)} | traits)
+def of_weights(formula: str, **traits: Any) -> Definition:
+    """Decorates a function from a sample to a `Weighted`, such as a `Roc`."""
+    return lambda weighted: Metric(formula, weighted=weighted, **traits)
 
 
-def of_weights(formula: str, needs: Needs, *conventions: str, **traits: Any) -> Definition:
-    traits = {"limits": (0, 1)} | traits
-    return defines(formula, needs=needs, takes="weights", conventions=conventions, **traits)
+def of_mean(formula: str, **traits: Any) -> Definition:
+    """Decorates a function from a sample to each decision's value, or to values and weights."""
+
+    def define(values_of: Callable[..., Any]) -> Metric:
+        def stats(sample: Sample, *options: Any) -> tuple[Array, Array]:
+            values = values_of(sample, *options)
+            if isinstance(values, tuple):
+                return values[0] * values[1], values[1]
+            return values, np.broadcast_to(1, len(sample))
+
+        return Metric(formula, stats=stats, value=_quotient, denominator=1, **traits)
+
+    return define
 
 
-def metric(name: str) -> Metric:
-    found: Metric = lookup("metrics", name)
-    return found
+def _quotient(sums: Array, *_: Any) -> Array:
+    return ratio(sums[..., 0], sums[..., 1])

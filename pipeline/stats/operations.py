@@ -8,7 +8,7 @@ Operation = Literal["minus", "over", "relative"]
 
 
 def combined(operation: Operation, *sides: Any) -> Any:
-    """Of one side or two, each a number or an array. It is NaN where a divisor is 0."""
+    """One side as it is, or two set against each other. It is NaN where a divisor is 0."""
     if len(sides) == 1:
         return sides[0]
     first, second = sides

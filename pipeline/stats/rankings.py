@@ -5,11 +5,22 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
-from scipy import sparse
+import scipy
 
-from studylock.pipeline.stats.counts import ratio
-from studylock.pipeline.stats.sample import Array
+from studylock.pipeline.stats.sample import Array, ratio
 from studylock.pipeline.stats.weighted import Weighted
+
+
+def ranks(scores: Array) -> Array:
+    """Each score's place among the distinct scores, from 0 for the highest."""
+    order = np.argsort(scores)[::-1]
+    ordered, places = scores[order], np.zeros(len(scores), np.int32)
+    places[order[1:]] = np.cumsum(ordered[1:] != ordered[:-1], dtype=np.int32)
+    return places
+
+
+def auroc(scores: Array, positive: Array) -> float:
+    return float(Roc(ranks(scores), positive))
 
 
 class Ranking(Weighted):
@@ -25,7 +36,7 @@ class Ranking(Weighted):
         self._among = np.broadcast_to(True, len(ranks)) if among is None else among
         self._cell = ranks + np.int32(steps) * ~positive
         self._cell[~self._among] = 2 * steps  # past the others
-        self.size, self.work = len(ranks), 2 * steps + len(ranks)
+        self.work = 2 * steps + len(ranks)
 
     @abstractmethod
     def _area(self, hits: Array, misses: Array) -> Array: ...
@@ -50,12 +61,11 @@ class Ranking(Weighted):
         area = self._estimate
         with np.errstate(all="ignore"):
             slopes = self._slopes(*self._totals(), area)
-        found: Array = np.concatenate([*slopes, [0]])[self._cell]
-        return found
+        return np.asarray(np.concatenate([*slopes, [0]])[self._cell])
 
     def weighing(self, group: Array, groups: int) -> Callable[[Array], Array]:
         shape = (2 * self._steps + 1, groups)
-        table = sparse.csr_array((np.ones(len(group)), (self._cell, group)), shape)
+        table = scipy.sparse.csr_array((np.ones(len(group)), (self._cell, group)), shape)
         return lambda weights: self._area(*np.split((table @ weights)[:-1], 2))
 
     def left_out(self, group: Array, groups: int) -> Array:
@@ -73,12 +83,11 @@ class Roc(Ranking):
 
     def _slopes(self, hits: Array, misses: Array, area: float) -> tuple[Array, Array]:
         above, below = hits.cumsum() - hits / 2, _from_below(misses) - misses / 2
-        return (below / misses.sum() - area) / hits.sum(), (
-            above / hits.sum() - area
-        ) / misses.sum()
+        positives, others = hits.sum(), misses.sum()
+        return (below / others - area) / positives, (above / positives - area) / others
 
     def loads(self) -> Iterator[Array]:
-        return (each & self._among for each in (self.positive, ~self.positive))
+        return (part & self._among for part in (self.positive, ~self.positive))
 
 
 class PrecisionRecall(Ranking):
@@ -88,8 +97,8 @@ class PrecisionRecall(Ranking):
         return ratio((hits * _share_so_far(hits, misses)).sum(0), hits.sum(0))
 
     def _slopes(self, hits: Array, misses: Array, area: float) -> tuple[Array, Array]:
-        own, up, down = _slopes_of_shares(hits, misses, hits, area)
-        return own + up, down
+        direct, up, down = _slopes_of_shares(hits, misses, hits, area)
+        return direct + up, down
 
     def loads(self) -> Iterator[Array]:
         yield self.positive
@@ -103,9 +112,9 @@ class RiskCoverage(Ranking):
         return ratio((sizes * _share_so_far(hits, misses)).sum(0), sizes.sum(0))
 
     def _slopes(self, hits: Array, misses: Array, area: float) -> tuple[Array, Array]:
-        own, up, down = _slopes_of_shares(hits, misses, hits + misses, area)
-        up += own
-        down += own
+        direct, up, down = _slopes_of_shares(hits, misses, hits + misses, area)
+        up += direct
+        down += direct
         return up, down
 
     def loads(self) -> Iterator[Array]:
@@ -123,8 +132,8 @@ def _from_below(values: Array) -> Array:
 def _slopes_of_shares(
     hits: Array, misses: Array, masses: Array, area: float
 ) -> tuple[Array, Array, Array]:
-    """Of a mean of the shares so far: through a step's own mass, and through the shares of the
-    steps from it down, which a positive raises and another lowers."""
+    """The slopes of a mean of the shares so far: through a step's own mass, and through the shares
+    of the steps from it down, which a positive raises and another lowers."""
     share, whole = _share_so_far(hits, misses), masses.sum()
     pull = masses / (hits + misses).cumsum() / whole
     return (share - area) / whole, _from_below(pull * (1 - share)), -_from_below(pull * share)

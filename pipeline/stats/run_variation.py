@@ -20,14 +20,14 @@ from studylock.pipeline.stats.sample import Array
 class _Runs(NamedTuple):
     size: int
     variance: float
-    """Of their scores."""
+    """The variance of their scores."""
     noise: float
     """The part of that which leaving out units shows as well."""
     freedom: int
 
 
 class Variation(NamedTuple):
-    """On a logarithmic scale for a ratio."""
+    """A difference with its variance and degrees of freedom. A ratio is on a logarithmic scale."""
 
     estimate: float
     variance: float
@@ -49,7 +49,9 @@ class Variation(NamedTuple):
             with np.errstate(all="ignore"):
                 first, second = first / scores[0], second / scores[1]
                 estimate = np.log(scores[0] / scores[1])
-        parts = [_runs(s, groups) for s in ([first - second] if same_runs else [first, second])]
+        parts = [
+            _runs(side, groups) for side in ([first - second] if same_runs else [first, second])
+        ]
         most = max(parts, key=lambda runs: runs.size)
         # Few runs can agree by chance, and a lone one shows nothing of its own luck.
         parts = [
@@ -82,7 +84,7 @@ class Variation(NamedTuple):
         half = special.stdtrit(self.freedom, (1 + level) / 2) * sqrt(self.variance)
         ends = np.array([self.estimate - half, self.estimate + half])
         if self.operation != "minus":
-            ends = np.exp(ends.clip(max=690)) - (self.operation == "relative")
+            ends = np.exp(ends.clip(max=690)) - (1 if self.operation == "relative" else 0)
         return float(ends[0]), float(ends[1])
 
 

@@ -1,165 +1,125 @@
-"""One condition's decisions as arrays. A label is its position in the frozen order."""
+"""One model's decisions as named arrays, with a row for each unit in each run."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, field, fields, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import logit
-
-from studylock.specs.scoring import Convention
 
 Array = NDArray[Any]
-NONE = -1
+NONE = -1  # the code of no label
 
 
 @dataclass(frozen=True)
 class Sample:
-    labels: list[str]
-    subjects: list[str] | None
-    """In natural order. With none, each unit is its own cluster."""
-    runs: list[str]
-    """Empty where the model is run once."""
-    load_vectors: Callable[[Array], Array] = field(repr=False)
-    load_log_odds: Callable[[Array], Array] | None = field(repr=False)
-    """None unless the log has logits."""
-    load_units: Callable[[Array], Array] = field(repr=False)
-    row: Array
-    cluster: Array
-    run: Array
-    in_benchmark: Array
-    truth: Array
-    choice: Array
-    """NONE where there is no valid answer."""
-    valid: Array
-    argmax: Array
-    confidence: Array
-    top_log_odds: Array
-    true_probability: Array
-    sum_of_squares: Array
-    explained_by_rounding: Array
-    latency_s: Array
-    cost_usd: Array
-    input_tokens: Array
-    output_tokens: Array
-    score: Array
-    """NaN where there is no grade."""
-    kept_together: bool = False
+    """A column is an attribute, such as `sample.truth`. A label is its position in `labels`.
+
+    Beside its task's columns, every sample has `row`, `units`, `cluster` and `run`.
+    """
+
+    columns: Mapping[str, Array]
+    loaders: Mapping[str, Callable[[Array], Array]] = field(default_factory=dict, repr=False)
+    """Columns that are expensive to hold. Each is fetched on demand, for some values of `row`."""
+    labels: list[str] = field(default_factory=list)
+    subjects: list[str] | None = None
+    """The names behind `cluster`, in natural order. With none, each unit is its own cluster."""
+    runs: list[str] = field(default_factory=list)
+    """The names behind `run`. Empty where the model is run once."""
+    runs_pooled: bool = False
+    """Whether its runs count as one, for a metric that sees them all at once."""
+
+    @classmethod
+    def of(cls, table: Any, **names: Any) -> "Sample":
+        """From an Arrow table, or a mapping of arrays. By default, one run of independent units."""
+        headers = getattr(table, "column_names", table)
+        columns = {header: np.asarray(table[header]) for header in headers}
+        rows = np.arange(len(next(iter(columns.values()))))
+        zeros = np.broadcast_to(0, len(rows))
+        return cls({"row": rows, "units": rows, "cluster": zeros, "run": zeros} | columns, **names)
 
     def __len__(self) -> int:
         return len(self.row)
 
-    @property
-    def vectors(self) -> Array:
-        """Of shape (unit, label). Fetched on demand, since most metrics can do without."""
-        return self.load_vectors(self.row)
+    def __getattr__(self, name: str) -> Array:
+        if name.startswith("_") or not self.has(name):
+            raise AttributeError(f"these decisions have no column {name!r}")
+        return self.columns[name] if name in self.columns else self.loaders[name](self.row)
 
-    @property
-    def ranking_scores(self) -> Array:
-        """What orders the rows for each label. A softmax rounds large logits to the same 1."""
-        return self.load_log_odds(self.row) if self.load_log_odds else self.vectors
+    def has(self, name: str) -> bool:
+        return name in self.columns or name in self.loaders
 
-    @property
-    def ranking_confidence(self) -> Array:
-        return self.top_log_odds if self.load_log_odds else self.confidence
+    def derived(self, compute: Callable[["Sample"], Array]) -> Array:
+        """An expensive array that several metrics share, worked out once."""
+        cached = self.__dict__.setdefault("_derived", {})
+        if compute not in cached:
+            cached[compute] = compute(self)
+        return np.asarray(cached[compute])
 
-    @property
-    def units(self) -> Array:
-        """A number for each row's unit, which is the same in all of a dataset's samples."""
-        return self.load_units(self.row)
+    def with_columns(self, **columns: Array) -> "Sample":
+        return replace(self, columns={**self.columns, **columns})
 
-    @property
-    def correct(self) -> Array:
-        return np.equal(self.choice, self.truth)
+    def take(self, rows: Array) -> "Sample":
+        """The rows that a mask or a list of positions picks."""
+        if rows.dtype == bool and rows.all():
+            return self
+        size = int(np.count_nonzero(rows)) if rows.dtype == bool else len(rows)
+        columns = {
+            name: np.broadcast_to(column[:1], size)
+            if size and is_constant(column)
+            else column[rows]
+            for name, column in self.columns.items()
+        }
+        return replace(self, columns=columns)
 
-    @cached_property
-    def confidence_ranks(self) -> Array:
-        return ranks(self.ranking_confidence)
+    def without_rows(self) -> "Sample":
+        return self.take(np.zeros(0, int))
 
     @property
     def each_run(self) -> list["Sample"]:
-        return self._split if len(self.runs) > 1 and not self.kept_together else [self]
-
-    def as_one_run(self) -> "Sample":
-        """For a metric that sees all runs at once."""
-        return replace(self, kept_together=True)
+        return self._split_by_run if len(self.runs) > 1 and not self.runs_pooled else [self]
 
     @cached_property
-    def _split(self) -> list["Sample"]:
-        parts = rows_by_code(self.run, len(self.runs))
+    def _split_by_run(self) -> list["Sample"]:
         return [
-            replace(self.take(rows), runs=[name], run=np.broadcast_to(0, len(rows)))
-            for name, rows in zip(self.runs, parts, strict=True)
+            replace(self.take(rows), runs=[name]).with_columns(run=np.broadcast_to(0, len(rows)))
+            for name, rows in zip(self.runs, rows_by_code(self.run, len(self.runs)), strict=True)
         ]
 
-    def take(self, rows: Array) -> "Sample":
-        if rows.dtype == bool and rows.all():
-            return self
-        row = self.row[rows]
-        # A column of one value takes no memory.
-        taken: dict[str, Any] = {
-            name: np.broadcast_to(v[:1], len(row)) if v.strides == (0,) and len(row) else v[rows]
-            for name, v in self._arrays.items()
-        }
-        return replace(self, **taken)
-
     def followed_by(self, other: "Sample") -> "Sample":
-        """As one run, in which the other's subjects are new ones."""
-        if bool(self.load_log_odds) != bool(other.load_log_odds):
-            return self._on_log_odds().followed_by(other._on_log_odds())
+        """Both as one run, in which the other's subjects are new ones."""
 
-        def log_odds(rows: Array) -> Array:
-            return np.asarray(np.concatenate([self.ranking_scores, other.ranking_scores])[rows])
+        def joined(name: str) -> Array:
+            return np.concatenate([getattr(self, name), getattr(other, name)])
 
-        joined: dict[str, Any] = {
-            name: np.concatenate([ours, getattr(other, name)])
-            for name, ours in self._arrays.items()
-        }
-        joined["cluster"][len(self) :] += len(self.subjects or ())
-        joined["row"] = np.arange(len(self) + len(other))
-        return replace(
-            self,
-            **joined,
-            load_vectors=lambda rows: np.concatenate([self.vectors, other.vectors])[rows],
-            load_log_odds=log_odds if self.load_log_odds else None,
-        )
+        def loader(name: str) -> Callable[[Array], Array]:
+            return lambda rows: joined(name)[rows]
 
-    def _on_log_odds(self) -> "Sample":
-        if self.load_log_odds:
-            return self
-        return replace(
-            self,
-            load_log_odds=lambda rows: logit(self.load_vectors(rows)),
-            top_log_odds=logit(self.confidence),
-        )
+        columns = {name: joined(name) for name in self.columns if other.has(name)}
+        columns["cluster"][len(self) :] += len(self.subjects or ())
+        columns["row"] = np.arange(len(self) + len(other))
+        loaders = {name: loader(name) for name in self.loaders if other.has(name)}
+        return replace(self, columns=columns, loaders=loaders)
 
-    def with_vectors(self, matrix: Array) -> "Sample":
-        """As if these valid vectors had been given, one for each row."""
-        return replace(
-            self,
-            load_vectors=lambda rows: matrix[np.searchsorted(self.row, rows)],
-            load_log_odds=None,
-            valid=np.broadcast_to(True, len(self)),
-            argmax=matrix.argmax(1),
-            confidence=matrix.max(1),
-            true_probability=matrix[np.arange(len(self)), self.truth],
-            sum_of_squares=(matrix**2).sum(1),
-        )
 
-    def choosing(self, convention: Convention) -> "Sample":
-        """With the choices that a convention asks to be scored."""
-        if convention.threshold is not None:
-            # As the rest of another label's 0.7, a probability of 0.3 is a last bit too high.
-            above = self.vectors[:, -1].round(14) > convention.threshold
-            return replace(self, choice=np.where(self.valid, above.astype(int), NONE))
-        return replace(self, choice=self.argmax) if convention.choice == "argmax" else self
+def aligned(first: Sample, second: Sample) -> list[Sample]:
+    """Both on the units that they share. With the same runs, or one each, row goes with row."""
+    first_keys, second_keys = first.units.astype(np.int64), second.units.astype(np.int64)
+    if len(first.runs) > 1 and set(first.runs) == set(second.runs):
+        run = np.array([first.runs.index(name) for name in second.runs])[second.run]
+        second = replace(second, runs=first.runs).with_columns(run=run)
+        first_keys = first_keys * len(first.runs) + first.run
+        second_keys = second_keys * len(first.runs) + second.run
+    return [
+        first.take(np.isin(first_keys, second_keys)),
+        second.take(np.isin(second_keys, first_keys)),
+    ]
 
-    @property
-    def _arrays(self) -> dict[str, Array]:
-        values = {each.name: getattr(self, each.name) for each in fields(self)}
-        return {name: each for name, each in values.items() if isinstance(each, np.ndarray)}
+
+def is_constant(column: Array) -> bool:
+    """Whether it is one value broadcast to every row, which takes no memory."""
+    return column.strides == (0,)
 
 
 def rows_by_code(codes: Array, count: int) -> list[Array]:
@@ -168,18 +128,15 @@ def rows_by_code(codes: Array, count: int) -> list[Array]:
     return np.split(np.argsort(codes, kind="stable"), ends[:-1])
 
 
-def ranks(scores: Array) -> Array:
-    """Each one's place among the distinct scores, from 0 for the highest."""
-    order = np.argsort(scores)[::-1]
-    ordered, found = scores[order], np.zeros(len(scores), np.int32)
-    found[order[1:]] = np.cumsum(ordered[1:] != ordered[:-1], dtype=np.int32)
-    return found
-
-
 def total(values: Array) -> float:
-    """A sum that row order cannot move."""
-    return float(np.sort(values).sum())
+    """A sum that the order of rows cannot move."""
+    return float((np.sort(values) if values.dtype.kind == "f" else values).sum())
 
 
 def mean(values: Array) -> float:
     return total(values) / len(values)
+
+
+def ratio(top: Array, bottom: Array, otherwise: float = np.nan) -> Array:
+    result: Array = np.full(np.shape(top), otherwise, float)
+    return np.divide(top, bottom, out=result, where=bottom > 0)

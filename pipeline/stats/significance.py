@@ -8,30 +8,30 @@ import numpy as np
 from scipy import sparse, special
 
 from studylock.pipeline.stats import bootstrap
-from studylock.pipeline.stats.groups import Grouped, Groups
+from studylock.pipeline.stats.counts import LabelSums
+from studylock.pipeline.stats.groups import GroupedRun, Groups
 from studylock.pipeline.stats.intervals import covers_runs, on_one_thread
+from studylock.pipeline.stats.metric import BoundMetric
 from studylock.pipeline.stats.rankings import Roc
-from studylock.pipeline.stats.reweighing import OfCounts, Side
+from studylock.pipeline.stats.resampling import Side, groups_for, sides_of
 from studylock.pipeline.stats.run_variation import Variation
 from studylock.pipeline.stats.sample import Array, Sample
-from studylock.pipeline.stats.statistic import Statistic
 from studylock.specs.scoring import Bootstrap, Scoring
 
 
-def mcnemar(first: Sample, second: Sample) -> float:
-    gained, lost = (
-        int(np.sum(a.correct & ~b.correct)) for a, b in ((first, second), (second, first))
-    )
+def mcnemar(first_correct: Array, second_correct: Array) -> float:
+    gained = int(np.sum(first_correct & ~second_correct))
+    lost = int(np.sum(second_correct & ~first_correct))
     return min(2 * float(special.bdtr(min(gained, lost), gained + lost, 0.5)), 1)
 
 
 def delong_variance(curves: Sequence[Roc]) -> float:
-    """Of one area, or of the first minus the second on the same rows."""
-    slopes = curves[0].influence() - sum(each.influence() for each in curves[1:])
+    """The variance of one area, or of the first minus the second on the same rows."""
+    slopes = curves[0].influence() - sum(curve.influence() for curve in curves[1:])
     parts = [slopes[rows] for rows in curves[0].loads()]
     if min(map(len, parts)) < 2:
         return np.nan
-    return float(sum((each**2).sum() * len(each) / (len(each) - 1) for each in parts))
+    return float(sum((part**2).sum() * len(part) / (len(part) - 1) for part in parts))
 
 
 def delong(first: Roc, second: Roc) -> float:
@@ -41,34 +41,34 @@ def delong(first: Roc, second: Roc) -> float:
     return float(2 * special.ndtr(-gap / sqrt(variance)))
 
 
-def permutation(samples: Sequence[Sample], statistic: Statistic, scoring: Scoring) -> float:
+def permutation(samples: Sequence[Sample], bound: BoundMetric, scoring: Scoring) -> float:
     """No swap can show the luck of the runs, so a difference must stand out from that as well."""
-    groups = Groups.of(samples, statistic.metric.takes == "counts")
-    p_value = _by_swapping(groups, statistic, scoring.bootstrap)
+    groups = groups_for(samples, bound)
+    p_value = _by_swapping(groups, bound, scoring.bootstrap)
     if not covers_runs(samples, scoring):
         return p_value
-    sides = [side.left_out_by_run()[0] for side in Side.each(groups, [statistic])]
+    sides = [side.left_out_by_run()[0] for side in sides_of(groups, [bound])]
     return float(np.maximum(p_value, Variation.of(groups, sides, same_runs=False).p_value))
 
 
-def _by_swapping(groups: Groups, statistic: Statistic, settings: Bootstrap) -> float:
+def _by_swapping(groups: Groups, bound: BoundMetric, settings: Bootstrap) -> float:
     """Swaps the two sides' decisions for whole subjects, or units, with all of their runs."""
-    count, (ours, theirs) = len(groups.sizes), groups.sides
+    count, (first_runs, second_runs) = len(groups.sizes), groups.sides
+    joined = []
     # Sides with unlike numbers of runs are gone through in turn, until both come out even.
-    turns = range(lcm(len(ours), len(theirs)))
-    joined = [
-        Grouped(a.sample.followed_by(b.sample), np.concatenate([a.group, b.group + count]))
-        for a, b in ((ours[turn % len(ours)], theirs[turn % len(theirs)]) for turn in turns)
-    ]
-    both = Side(joined, replace(groups, sizes=np.tile(groups.sizes, 2)), [statistic])
+    for turn in range(lcm(len(first_runs), len(second_runs))):
+        first, second = first_runs[turn % len(first_runs)], second_runs[turn % len(second_runs)]
+        group = np.concatenate([first.group, second.group + count])
+        joined.append(GroupedRun(first.sample.followed_by(second.sample), group))
+    both = Side(joined, replace(groups, sizes=np.tile(groups.sizes, 2)), [bound])
 
     def gaps(swapped: Array) -> Array:
         kept = groups.sizes[:, None] - swapped
-        first, second = (both(np.concatenate(each)) for each in ((kept, swapped), (swapped, kept)))
-        return np.asarray(abs(first[0] - second[0]))
+        difference = both(np.concatenate([kept, swapped])) - both(np.concatenate([swapped, kept]))
+        return np.asarray(abs(difference[0]))
 
     sizes = groups.sizes.astype(int) * _differing(both, count)
-    if bootstrap.is_too_dear(groups, [both], settings.replicates):
+    if bootstrap.exceeds_work_limit(groups, [both], settings.replicates):
         return np.nan
     exact = np.count_nonzero(sizes) < 64 and prod((sizes + 1).tolist()) <= settings.replicates
     chunk = bootstrap.chunk_for(max(2 * count, both.work))
@@ -78,19 +78,19 @@ def _by_swapping(groups: Groups, statistic: Statistic, settings: Bootstrap) -> f
             return np.nan
         swaps = _every_swap(sizes, chunk) if exact else _random_swaps(sizes, settings, chunk)
         # A swap that leaves the score undefined counts against a difference.
-        found = sum(weight[~(gaps(each) < observed - 1e-12)].sum() for each, weight in swaps)
-    return min(float(found), 1) if exact else (1 + float(found)) / (1 + settings.replicates)
+        extreme = sum(weight[~(gaps(swap) < observed - 1e-12)].sum() for swap, weight in swaps)
+    return min(float(extreme), 1) if exact else (1 + float(extreme)) / (1 + settings.replicates)
 
 
 def _differing(both: Side, count: int) -> Array:
-    """The groups whose swap may change anything."""
-    found = np.zeros(count, bool)
+    """The groups whose swap may change anything. Frozen p-values depend on this choice."""
+    differing = np.zeros(count, bool)
     for run in both.runs:
-        if not isinstance(run, OfCounts):
-            return ~np.zeros(count, bool)
+        if not isinstance(run, LabelSums):
+            return np.ones(count, bool)
         table = sparse.csc_array(run.table)
-        found |= abs(table[:, :count] - table[:, count:]).sum(0) > 0
-    return found
+        differing |= abs(table[:, :count] - table[:, count:]).sum(0) > 0
+    return differing
 
 
 def _every_swap(sizes: Array, chunk: int) -> Iterator[tuple[Array, Array]]:
@@ -114,11 +114,11 @@ def _random_swaps(sizes: Array, settings: Bootstrap, chunk: int) -> Iterator[tup
 
 def holm(p_values: Sequence[float | None]) -> list[float | None]:
     """A test that gave no p-value still counts among them."""
-    known = np.array([1 if each is None else each for each in p_values], float)
+    known = np.array([1 if p_value is None else p_value for p_value in p_values], float)
     order = np.argsort(known, kind="stable")
     adjusted = np.empty(len(known))
     adjusted[order] = np.maximum.accumulate(known[order] * np.arange(len(known), 0, -1))
     return [
-        None if raw is None else min(float(each), 1)
-        for raw, each in zip(p_values, adjusted, strict=True)
+        None if raw is None else min(float(corrected), 1)
+        for raw, corrected in zip(p_values, adjusted, strict=True)
     ]

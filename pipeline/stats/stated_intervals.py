@@ -10,11 +10,11 @@ from studylock.pipeline.stats import bootstrap
 from studylock.pipeline.stats.groups import Groups
 from studylock.pipeline.stats.intervals import Interval, Span, on_one_thread, withheld
 from studylock.pipeline.stats.jackknife import wilson
+from studylock.pipeline.stats.metric import BoundMetric
 from studylock.pipeline.stats.operations import Operation, combined
-from studylock.pipeline.stats.reweighing import Side
+from studylock.pipeline.stats.resampling import groups_for, sides_of
 from studylock.pipeline.stats.sample import Array, Sample
 from studylock.pipeline.stats.significance import delong_variance
-from studylock.pipeline.stats.statistic import Statistic
 from studylock.specs.scoring import Bootstrap
 
 FALSE_ALARMS = 1e-4  # the chance that a right bound falls past either end of its leeway
@@ -34,8 +34,8 @@ def of_proportion(method: str, share: float, size: int, level: float) -> Span:
     )
 
 
-def of_delong(samples: Sequence[Sample], statistic: Statistic, level: float) -> Span:
-    curves = [statistic(each) for each in samples]
+def of_delong(samples: Sequence[Sample], bound: BoundMetric, level: float) -> Span:
+    curves = [bound.weighted(sample) for sample in samples]
     estimate = combined("minus", *map(float, curves))
     half = float(special.ndtri((1 + level) / 2)) * sqrt(delong_variance(curves))
     return max(estimate - half, 1 - len(curves)), min(estimate + half, 1)
@@ -45,19 +45,19 @@ def of_independent_units(span: Span, samples: Sequence[Sample]) -> Interval:
     """The textbook methods can be reproduced where they do not apply."""
     if np.isnan(span).any():
         return withheld("it rests on one unit")
-    if Groups.of(samples, as_cells=False).noun == "subject":
+    if Groups.of(samples).noun == "subject":
         return Interval(*span, "takes the units of one subject as independent")
     return Interval(*span, "has no width" if span[1] - span[0] < 1e-12 else None)
 
 
 def of_other_draws(
-    samples: Sequence[Sample], statistic: Statistic, operation: Operation, draws: int, level: float
+    samples: Sequence[Sample], bound: BoundMetric, operation: Operation, draws: int, level: float
 ) -> Interval:
     """Our own bootstrap, and how far from it the percentiles of so many other draws could lie."""
-    groups, settings = Groups.of(samples, statistic.metric.takes == "counts"), Bootstrap()
-    sides = Side.each(groups, [statistic])
-    if bootstrap.is_too_dear(groups, sides, settings.replicates):
-        return withheld(bootstrap.TOO_DEAR)
+    groups, settings = groups_for(samples, bound), Bootstrap()
+    sides = sides_of(groups, [bound])
+    if bootstrap.exceeds_work_limit(groups, sides, settings.replicates):
+        return withheld(bootstrap.TOO_MUCH_WORK)
     with on_one_thread():
         [values] = combined(operation, *bootstrap.replicates(groups, sides, settings))
     values = values[np.isfinite(values)]  # as an author would, who got a number
@@ -78,6 +78,5 @@ def _leeway(values: Array, share: float, draws: int) -> Span:
         theirs = float(special.betaincinv(rank, draws + 1 - rank, chance)) - share
         ours = float(special.ndtri(chance)) * sqrt(share * (1 - share) / len(values))
         ends.append(min(max(share + sign * np.hypot(theirs, ours), 0), 1))
-    return float(np.quantile(values, ends[0], method="lower")), float(
-        np.quantile(values, ends[1], method="higher")
-    )
+    low = np.quantile(values, ends[0], method="lower")
+    return float(low), float(np.quantile(values, ends[1], method="higher"))

@@ -10,9 +10,10 @@ from dataclasses import replace
 from studylock.checks.audit import Audit
 from studylock.checks.comparison import IN_ORDER, estimates_before
 from studylock.checks.context import Context
+from studylock.pipeline.scores.listed import main_targets
 from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.scores.planned import named_slices
-from studylock.pipeline.scores.targets import slice_name
+from studylock.pipeline.scores.targets import Target, metric_of, slice_name
 from studylock.pipeline.scores.tracing.rows import listing
 from studylock.reports.blocks import Number, legend, number_of
 from studylock.reports.escaping import code, fenced
@@ -72,7 +73,7 @@ def _findings(audit: Audit) -> Iterator[str]:
 def _scores(context: Context, only_changed: bool) -> Iterator[str]:
     before, replaced, rows = estimates_before(context), context.versions.replaced, []
     for condition in sorted(context.protocol.conditions, key=lambda each: each not in replaced):
-        for target in context.results.main_targets(condition):
+        for target in main_targets(context.protocol, condition):
             then = before.get((*condition, target.scope, target.metric))
             if not (now := number_of(context, Pair(target))) or (
                 only_changed and then == now.value
@@ -93,7 +94,7 @@ def _scores(context: Context, only_changed: bool) -> Iterator[str]:
 
 
 def _changes(context: Context, condition: Condition, version: int) -> Iterator[str]:
-    targets = [t for t in context.results.main_targets(condition) if number_of(context, Pair(t))]
+    targets = [t for t in main_targets(context.protocol, condition) if number_of(context, Pair(t))]
     if not (targets and (current := context.versions.current(condition))):
         return
     pair = Pair(targets[0], replace(targets[0], version=version))
@@ -111,7 +112,7 @@ def _changes(context: Context, condition: Condition, version: int) -> Iterator[s
         + f" {own - shared:,} are new or relabelled." * (shared < own)
     )
     yield from _slices(context, pair)
-    columns = context.versions.columns(condition)
+    columns = ", ".join(context.versions.columns(condition))
     for direction in (each for each in ("broken", "fixed") if each in counts):
         own_sql = listing([context.tracer.changes(pair, direction)])
         rows = warehouse.rows(f"SELECT {columns} FROM ({own_sql}) {IN_ORDER} LIMIT {ROWS}")
@@ -137,21 +138,28 @@ def _slices(context: Context, whole: Pair) -> Iterator[str]:
     now, then = whole.sides
     planned = (Pair(replace(now, where=w), replace(then, where=w)) for w in dict.fromkeys(named))
     pairs = dict.fromkeys(each for one in planned for each in context.results.settled(one))
-    moved = {each: by for each in pairs if (by := context.scorer.score(each, False).estimate)}
+    rows = {pair: context.results.row_of(pair, interval=False) for pair in pairs}
+    moved = {pair: row for pair, row in rows.items() if row and row["estimate"]}
     if not moved:
         return
+    gain = -1 if metric_of(context.protocol, whole.target.metric).better == "lower" else 1
     cells = (
         [
-            code(slice_name(each.target.where)),
-            f"{context.scorer.score(each).n:,}",
-            *(Number(context.scorer.score(t, False).estimate) for t in each.sides[::-1]),
-            number_of(context, each),
+            code(slice_name(pair.target.where)),
+            f"{moved[pair]['n']:,}",
+            *(_estimate(context, side) for side in reversed(pair.sides)),
+            number_of(context, pair),
         ]
-        for each in sorted(moved, key=moved.__getitem__)[:SLICES]
+        for pair in sorted(moved, key=lambda pair: gain * moved[pair]["estimate"])[:SLICES]
     )
     worst = f", the worst {SLICES}" * (len(moved) > SLICES)
     yield f"Slices in which {code(whole.target.metric)} moved{worst}:"
     yield _table(["Slice", "Shared units", "Before", "Now", "Change on shared units"], cells)
+
+
+def _estimate(context: Context, target: Target) -> Number:
+    row = context.results.row_of(Pair(target), interval=False)
+    return Number(row["estimate"] if row else None)
 
 
 def _short(ref: str) -> str:

@@ -8,7 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from studylock.pipeline.scores.tracing.rows import Filter, Relation, Selection, holds
+from studylock.pipeline.metrics.sql import Filter, holds
+from studylock.pipeline.scores.tracing.rows import Relation, Selection
 from studylock.pipeline.scores.tracing.tracer import DECISIONS
 from studylock.specs.hashing import digest, natural_key
 from studylock.warehouse.database import Warehouse

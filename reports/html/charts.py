@@ -22,7 +22,7 @@ def intervals(
     rows: dict[str, Row],
     measure: str,
     labels: int | None = None,
-    span: tuple[float, float] = (0, 1),
+    span: tuple[float, float] | None = None,
 ) -> str:
     """With the number of `labels`, chance is drawn too."""
     names, values = told_apart(rows, 24), list(rows.values())

@@ -41,12 +41,12 @@ class Details:
 
     def packed(self) -> str:
         """Call it once every number on the page has its address."""
-        context = self._material.context
+        context, protocol = self._material.context, self._material.protocol
         data = {
             "study": context.folder.name + " --rehearse" * context.folder.rehearsal,
             "simulated": self._material.audit.simulated,
             "hidden": context.ids.hidden,
-            "graded": [name for name, each in context.protocol.datasets.items() if each.is_graded],
+            "standIns": [name for name in protocol.datasets if protocol.task(name).stand_ins],
             "numbers": self._numbers,
             "lineages": [asdict(lineage(context, pairs)) for _, pairs in self._lineages.values()],
             "sources": self._browsing.sources(),

@@ -7,6 +7,7 @@ from studylock.pipeline.scores.targets import Target, metric_of, slice_name
 from studylock.reports.blocks import Blocks, Cell, Number, Table, Trace, count_places
 from studylock.reports.material import CONDITION, Material, condition_of, heading
 from studylock.specs.protocol import Condition
+from studylock.specs.tasks import task_named
 from studylock.warehouse.database import Row
 from studylock.warehouse.quoting import matching
 
@@ -164,7 +165,7 @@ def _changed_answers(material: Material) -> Table:
     }
     for condition in material.protocol.conditions:
         for version in (each.number for each in reversed(context.versions.earlier(condition))):
-            target = Target(condition, "accuracy")
+            target = Target(condition, "decisions")
             pair, cells = Pair(target, replace(target, version=version)), list[Cell](condition)
             cells.append(str(version))
             for direction in DIRECTIONS:
@@ -177,7 +178,7 @@ def _changed_answers(material: Material) -> Table:
     caption = (
         "The current answers against each earlier version of them, on the units that they share."
     )
-    if any(each.is_graded for each in material.protocol.datasets.values()):
-        caption += " A graded answer is fixed if its grade rose, and broken if it fell."
+    tasks = map(task_named, material.protocol.task_names)
+    caption = " ".join([caption, *(task.merit_in_words for task in tasks if task.merit_in_words)])
     columns = [*CONDITION, "Since its version", "Fixed", "Broken", "Otherwise changed"]
     return Table("changed-answers", "Answers that changed", caption, columns, rows)

@@ -4,9 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
+from studylock.pipeline.metrics.sql import among, holds
 from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.scores.targets import Target, metric_of
-from studylock.pipeline.scores.tracing.rows import Selection, among, holds
+from studylock.pipeline.scores.tracing.rows import Selection
 from studylock.pipeline.scores.tracing.tracer import DECISIONS
 from studylock.reports.blocks import Blocks, Cell, Figure, Number, Table, Trace, count_places
 from studylock.reports.html import charts
@@ -154,7 +155,7 @@ def _confusions(material: Material, labelled: list[Row]) -> Figure:
         f"""SELECT dataset, model, representation, truth, choice, per_run(total, runs) AS n
         FROM (SELECT dataset, model, representation, truth, {scored} AS choice, count(*) AS total
               FROM evidence.plain_decisions WHERE in_benchmark GROUP BY ALL)
-        JOIN conditions USING (dataset, model, representation) WHERE NOT graded
+        JOIN conditions USING (dataset, model, representation) WHERE has_labels
         ORDER BY truth IS NOT DISTINCT FROM choice, n DESC, truth, choice"""
     )
     panels, cells = {}, grouped(counts, condition_of)
@@ -207,7 +208,7 @@ def _cell(material: Material, row: Row) -> Number:
     if choice:
         return number
     side = tracer.side(target)
-    given = holds(f"{side.choice} IS NULL")
+    given = holds(f"{side.columns.answer} IS NULL")
     rows = Selection.of(DECISIONS, [*side.condition, *side.units, among("truth", truth), given])
     name = f"units of the label {truth} to which {condition} gave no answer"
     return replace(number, pair=None, trace=Trace.counting(name, rows, tracer.runs(target)))

@@ -67,7 +67,7 @@ class Opening:
 
     def _studied(self) -> Iterator[Sentence]:
         protocol, about = self._protocol, self._about
-        for name, dataset in protocol.datasets.items():
+        for name in protocol.datasets:
             line: Sentence = [
                 f"{_named(name, about.datasets)} has ",
                 self._fact(name, "units"),
@@ -75,7 +75,7 @@ class Opening:
             ]
             if protocol.has_subjects(name):
                 line += [" from ", self._fact(name, "subjects"), " subjects"]
-            if not dataset.is_graded:
+            if protocol.task(name).has_labels:
                 line += [", with ", self._fact(name, "labels"), " labels"]
             if name in protocol.benchmarks:
                 line += ["; its benchmark has ", self._fact(name, "benchmark_units")]
@@ -102,11 +102,12 @@ class Opening:
         material = self._material
         for name in self._protocol.datasets:
             own = [each for each in self._protocol.conditions if each.dataset == name]
-            metric = "mean_score" if "mean_score" in map(material.main_metric, own) else "accuracy"
+            metric = material.headline(*own)[0]
             scores = {c: n for c in own if (n := material.score(c, metric)) and n.value is not None}
             if not scores:
                 continue
-            words = "accuracy" if metric == "accuracy" else "mean grade"
+            words = material.title_of(metric)
+            words = words if words.isupper() else words.lower()
             worst, *_ = ranked = sorted(scores, key=lambda each: scores[each].value or 0)
             best, place = ranked[-1], f"On {_title(name, self._about.datasets)}, "
             if best == worst:

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from studylock.pipeline.scores.scorer import HEADLINE
+from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.scores.targets import Target, slice_name
 from studylock.reports.blocks import Blocks, Cell, Figure, Number, Table
 from studylock.reports.html import charts
@@ -31,7 +31,7 @@ def runs(material: Material) -> Blocks:
     )
     columns = [*CONDITION, "Runs", *map(heading, metrics), "Agreement"]
     yield Table("runs", "Scores over runs", caption, columns, means)
-    main = [r for r in found if r["metric"] == material.main_metric(condition_of(r))]
+    main = [r for r in found if r["metric"] == material.headline(condition_of(r))[0]]
     panels = {
         dataset: charts.strips(
             f"runs{dataset}",
@@ -54,7 +54,7 @@ def slices(material: Material) -> Blocks:
     yield _by_part(material, rows, "slices", "Scores by slice", caption, folded=False)
     groups: dict[tuple[Condition, str], dict[str, Row]] = {}
     for target, row in rows.items():
-        if target.metric == material.main_metric(target.condition) and not target.run:
+        if target.metric == material.headline(target.condition)[0] and not target.run:
             groups.setdefault((target.condition, target.metric), {})[slice_name(target.where)] = row
     ends = [
         r[k] for own in groups.values() for r in own.values() for k in ("estimate", "low", "high")
@@ -85,12 +85,14 @@ def _with_spread(material: Material, target: Target) -> Number | None:
 def _by_part(
     material: Material, rows: dict[Target, Row], name: str, title: str, caption: str, folded: bool
 ) -> Table:
-    metrics = sorted(dict.fromkeys(t.metric for t in rows), key=lambda m: m not in HEADLINE)
+    metrics = sorted(
+        dict.fromkeys(t.metric for t in rows), key=lambda m: m not in material.headlines
+    )
     parts = list(dict.fromkeys(replace(each, metric="decisions") for each in rows))
     cells: list[list[Cell]] = []
     for part in parts:
         own = (replace(part, metric=metric) for metric in metrics)
-        size = material.value(material.context.scorer.score(part).estimate, part)
+        size = material.value(material.estimate(Pair(part)), part)
         numbers = (material.number(rows[t], t) if t in rows else None for t in own)
         cells.append([*part.condition, slice_name(part.where) or None, part.run, size, *numbers])
     columns = [*CONDITION, "Slice", "Run", "Units", *map(heading, metrics)]

@@ -1,9 +1,9 @@
 """The section that shows whether the probabilities are valid, and what they are worth."""
 
 from studylock.pipeline.metrics.curves import edges_of
+from studylock.pipeline.metrics.sql import double
 from studylock.pipeline.scores.targets import Target
 from studylock.pipeline.scores.tracing.rows import Selection, numbered
-from studylock.pipeline.scores.tracing.sides import double
 from studylock.pipeline.scores.tracing.tracer import DECISIONS
 from studylock.reports.blocks import Blocks, Cell, Figure, Number, Table, Trace, count_places
 from studylock.reports.html import charts

@@ -22,10 +22,9 @@ def data(material: Material) -> Blocks:
     for name in material.protocol.datasets:
         targets = [Target(Condition(name, "", ""), fact) for fact in facts]
         numbers: list[Cell] = [
-            Number(material.context.scorer.score(each).estimate, Pair(each), places=0)
-            for each in targets
+            Number(material.estimate(Pair(each)), Pair(each), places=0) for each in targets
         ]
-        if material.protocol.datasets[name].is_graded:
+        if not material.protocol.task(name).has_labels:
             numbers[facts.index("labels")] = None
         read = material.warehouse.db.execute(
             "SELECT path FROM evidence.sources WHERE dataset = ? ORDER BY 1", [name]

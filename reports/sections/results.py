@@ -2,17 +2,16 @@
 
 from dataclasses import replace
 
-from studylock.pipeline.scores.scorer import HEADLINE
-from studylock.pipeline.scores.targets import Target
+from studylock.pipeline.scores.targets import Target, metric_of
 from studylock.reports.blocks import Blocks, Cell, Figure, Table
 from studylock.reports.html import charts
 from studylock.reports.material import CONDITION, Material, grouped, heading
 from studylock.reports.sections.binary import two_labels
 from studylock.reports.sections.probabilities import CALIBRATION, VALIDITY
+from studylock.specs.analyses import DEFAULT_METRICS
 from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row
 
-RECOGNITION = {"accuracy": "Accuracy", "macro_f1": "Macro-F1"}
 OPERATIONS = {
     "latency_median": "Median (s)",
     "latency_p95": "p95 (s)",
@@ -43,50 +42,48 @@ def recognition(material: Material) -> Blocks:
         "recognition",
         "Scores on the benchmark" if protocol.benchmarks else "The main scores",
         method,
-        RECOGNITION | {"mean_score": "Mean grade", "unanswered": "Unanswered"},
+        material.headlines | {"unanswered": "Unanswered"},
     )
     yield table
     yield from two_labels(material)
-    panels = {}
-    for metric in reversed(HEADLINE):
-        for name, dataset in protocol.datasets.items():
-            rows = {
-                c.name: row
-                for (c, *key), row in material.scores.items()
-                if c.dataset == name and key == ["benchmark", metric]
-            }
-            if rows and (metric == "macro_f1" or len(protocol.datasets) == 1):
-                key, title = f"{name}-{metric}", material.title(name, rows.values())
-                panels[key] = charts.intervals(
-                    key,
-                    title,
-                    rows,
-                    RECOGNITION[metric],
-                    None if dataset.is_graded else len(dataset.labels),
-                )
-    yield Figure(
-        "scores", "Scores with intervals", "The dotted line marks 1/K, for K labels.", panels
-    )
+    yield _headline_figure(material)
 
-    whole = material.score_rows(HEADLINE, "population")
     caption = "Every held-out unit. These do not stand in for benchmark scores."
-    yield Table(
-        "population",
-        "Scores on the whole population",
-        caption,
-        [*CONDITION, *RECOGNITION.values()],
-        whole,
-        True,
-    )
-    shown = {*RECOGNITION, *VALIDITY, *CALIBRATION, *OPERATIONS, *SUBJECTS, "errors", "unanswered"}
-    shown |= {"runs", "agreement", "mean_score"}
-    others = {metric: heading(metric) for _, _, metric in material.scores if metric not in shown}
+    columns = [*CONDITION, *map(heading, DEFAULT_METRICS)]
+    rows = material.score_rows(DEFAULT_METRICS, "population")
+    yield Table("population", "Scores on the whole population", caption, columns, rows, True)
+    shown = {*material.headlines, *VALIDITY, *CALIBRATION, *OPERATIONS, *SUBJECTS}
+    shown |= {"errors", "unanswered", "runs", "agreement"}
+    others = {name: material.title_of(name) for *_, name in material.scores if name not in shown}
     yield material.score_table(
         "other-scores",
         "Other scores",
         "The other metrics that the protocol names.",
         others,
     )
+
+
+def _headline_figure(material: Material) -> Figure:
+    """Each dataset's first two headline metrics. With several datasets, only the second."""
+    protocol, panels = material.protocol, {}
+    for name, dataset in protocol.datasets.items():
+        conditions = [condition for condition in protocol.conditions if condition.dataset == name]
+        metrics = material.headline(*conditions)[:2][::-1]
+        for metric in metrics if len(protocol.datasets) == 1 else metrics[:1]:
+            rows = {
+                condition.name: row
+                for condition in conditions
+                if (row := material.scores.get((condition, "benchmark", metric)))
+            }
+            if rows:
+                key, title = f"{name}-{metric}", material.title(name, rows.values())
+                labels = len(dataset.labels) if protocol.task(name).has_labels else None
+                span = (0, 1) if metric_of(protocol, metric).limits == (0, 1) else None
+                measure = material.title_of(metric)
+                panels[key] = charts.intervals(key, title, rows, measure, labels, span)
+    has_chance = any(protocol.task(name).has_labels for name in protocol.datasets)
+    caption = "The dotted line marks 1/K, for K labels." if has_chance else ""
+    return Figure("scores", "Scores with intervals", caption, panels)
 
 
 def operations(material: Material) -> Blocks:
@@ -111,7 +108,7 @@ def fusion(material: Material) -> Blocks:
             "vectors are valid. Differences are paired with weight 0. Intervals are pointwise, "
             "and no weight is picked."
         )
-        groups = grouped(rows, lambda row: RECOGNITION[row["metric"]])
+        groups = grouped(rows, lambda row: heading(row["metric"]))
         change = ("difference", "difference_low", "difference_high")
         panels = {
             "scores": charts.bands(
@@ -127,8 +124,8 @@ def fusion(material: Material) -> Blocks:
         }
         columns = [
             "Weight",
-            *RECOGNITION.values(),
-            *(f"Δ {each}" for each in RECOGNITION.values()),
+            *groups,
+            *(f"Δ {metric}" for metric in groups),
             "Corrected",
             "Introduced",
         ]

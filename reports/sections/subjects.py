@@ -70,7 +70,7 @@ def _of_subject(
     target = Target(condition, metric, subject=row["subject"])
     if material.scores_native_choices:
         return material.value(row[column], target)
-    return material.value(material.context.scorer.score(target, False).estimate, target)
+    return material.value(material.estimate(Pair(target)), target)
 
 
 def _changes(material: Material) -> Figure:
@@ -90,7 +90,7 @@ def _changes(material: Material) -> Figure:
             pair = Pair(own_subject, replace(own_subject, condition=second))
             change = replace(sides[0], value=row["difference"], pair=pair)
             if not material.scores_native_choices:
-                change = replace(change, value=material.context.scorer.score(pair, False).estimate)
+                change = replace(change, value=material.estimate(pair))
             cells.append([first.dataset, first.name, second.name, row["shown"], *sides, change])
         if len(groups) <= 3 or last[first.dataset] == (first, second):
             drawn, key = (

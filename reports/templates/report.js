@@ -96,8 +96,8 @@ function offer(sources) {
     }
     control.value = value;
     const ownUnits = control.name === "subject" && sources.every(({ rows }) => values.length === rows.columns.unit?.[0].length);
-    const onlyGrades = control.name === "choice" && sources.every(({ rows }) => rows.columns.dataset[0].every((name) => data.graded.includes(name)));
-    control.parentElement.hidden = !control.value && !(columns.every(Boolean) && values.length > 1 && !ownUnits && !onlyGrades);
+    const onlyStandIns = control.name === "choice" && sources.every(({ rows }) => rows.columns.dataset[0].every((name) => data.standIns.includes(name)));
+    control.parentElement.hidden = !control.value && !(columns.every(Boolean) && values.length > 1 && !ownUnits && !onlyStandIns);
     if (control.value) wanted.push([control.name, control.value]);
   }
   return wanted;
@@ -106,7 +106,7 @@ function offer(sources) {
 function shownColumns(sources, rows) {
   const first = (column) => valueAt(rows[0][0], column, rows[0][1]);
   const some = (test) => rows.some(([frame, row]) => test((column) => valueAt(frame, column, row)));
-  const labelled = some((at) => !data.graded.includes(at("dataset")));
+  const labelled = some((at) => !data.standIns.includes(at("dataset")));
   const every = [...new Set(sources.flatMap((source) => source.columns))];
   const telling = every.filter((column) => {
     const values = sources.flatMap((source) => source.rows.columns[column]?.[0] ?? []);
@@ -123,7 +123,7 @@ function shownColumns(sources, rows) {
 
 function heading(column, sides) {
   const own = column.replace("other_", "");
-  const beside = sides && /choice|correct|argmax|confidence|accuracy/.test(column);
+  const beside = sides && /choice|prediction|correct|argmax|confidence|accuracy/.test(column);
   const name = HEADINGS[own] ?? capital(spaced(beside ? own : column));
   return beside ? `${name}: ${sides[Number(own !== column)]}` : name;
 }

@@ -1,40 +1,64 @@
-"""The examples of docs/development.md: each is one file and one line of registration."""
+"""The examples of docs/plugins.md: each is one file and one line of registration. All simulated."""
 
 import json
 import re
+import shutil
 import sys
 import tomllib
 from pathlib import Path
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pytest
 from pyarrow import feather
-from samples import REPOSITORY, append, audit_with, broken, edit, rows, sensor_study, start, write
+from samples import (
+    REPOSITORY,
+    append,
+    audit_with,
+    broken,
+    edit,
+    rows,
+    sensor_study,
+    start,
+    verdicts,
+    write,
+)
+from scipy import stats
 
 import studylock
 from studylock.checks.drill import running
 from studylock.specs import registry
 from studylock.specs.folder import Folder
+from studylock.specs.tasks import task_metrics
 
-PAGE = (REPOSITORY / "docs/development.md").read_text(encoding="utf-8")
+PAGE = (REPOSITORY / "docs/plugins.md").read_text(encoding="utf-8")
 FILES = dict(re.findall(r"```python\n# (\w+)\.py\n(.*?)```", PAGE, re.DOTALL))
-LINES = tomllib.loads(re.search(r"```toml\n(.*?)```", PAGE, re.DOTALL)[1])
+LINES = tomllib.loads(re.search(r"```toml\n(.*?)```", PAGE, re.DOTALL)[1])["project"][
+    "entry-points"
+]
+FORECAST, READ_AND_LEARNT = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
 
 
 def forget():
-    for cached in registry.built_in, registry.registered, registry.lookup:
+    for cached in registry.built_in, registry.registered, registry.lookup, task_metrics:
         cached.cache_clear()
 
 
-@pytest.fixture(params=["built in", "installed"])
+both_ways = pytest.mark.parametrize("extended", ["built in", "installed"], indirect=True)
+
+
+@pytest.fixture
 def extended(request, monkeypatch):
+    way = getattr(request, "param", "installed")
     for name, code in FILES.items():
         write(f"site/{name}.py", code)
-    if request.param == "built in":
+    if way == "built in":
         text = registry.LISTED.read_text(encoding="utf-8")
         for group, lines in LINES.items():
             [(name, value)] = lines.items()
-            text = text.replace(f'["{group}"]\n', f'["{group}"]\n"{name}" = "{value}"\n')
+            header, line = f'["{group}"]\n', f'"{name}" = "{value}"\n'
+            text = text.replace(header, header + line) if header in text else text + header + line
         monkeypatch.setattr(registry, "LISTED", write("registry.toml", text).resolve())
     else:
         points = [f"[{g}]\n{k} = {v}\n" for g, lines in LINES.items() for k, v in lines.items()]
@@ -42,7 +66,7 @@ def extended(request, monkeypatch):
         write("site/acme-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: acme\nVersion: 1\n")
     monkeypatch.syspath_prepend(Path("site").resolve())
     forget()
-    yield request.param
+    yield way
     forget()
     for name in FILES:
         sys.modules.pop(name, None)
@@ -67,6 +91,7 @@ def arrow_study(extended, choices):
     start()
 
 
+@both_ways
 def test_a_metric_a_format_and_a_gate(extended):
     arrow_study(extended, "ab" * 10 + "aa" * 10)
     audit = studylock.audit("study", out="out")
@@ -82,6 +107,7 @@ def test_a_metric_a_format_and_a_gate(extended):
     assert [each.as_expected for each in running.trials(folder, *planted)] == [True, True]
 
 
+@both_ways
 def test_the_new_gate_fails_a_study(extended):
     arrow_study(extended, "ab" * 19 + "a?")
     assert [rule for _, rule in broken(studylock.audit("study"))] == ["answered"]
@@ -124,45 +150,126 @@ def test_no_package_takes_the_place_of_a_built_in_gate(log, monkeypatch):
     forget()
 
 
-@pytest.fixture
-def unstated(monkeypatch):
-    """An error rate that says neither its limits nor which way is better."""
-    code = """
-        from studylock.pipeline.stats.metric import Metric
-        rate = Metric("errors / decisions", lambda c, _: 1 - c.hits.sum(-1) / c.support.sum(-1), takes="counts")
-    """
-    write("site/rates.py", code)
-    write(
-        "site/acme-1.0.dist-info/entry_points.txt", "[studylock.metrics]\nacme.rate = rates:rate\n"
-    )
-    write("site/acme-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: acme\nVersion: 1\n")
-    monkeypatch.syspath_prepend(Path("site").resolve())
-    forget()
-    yield
-    forget()
-    sys.modules.pop("rates", None)
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        (", limits=(0, 1)", "", "missing 1 required keyword-only argument: 'limits'"),
+        (', better="higher"', "", "missing 1 required keyword-only argument: 'better'"),
+        ('"higher"', '"bigger"', "`better` is 'higher', 'lower' or 'neither'"),
+        ("(0, 1)", "None", "`limits` are its lowest and its highest"),
+        ("studylock.plugins", "studylock.pipeline.scoring.metrics", "No module named"),
+    ],
+)
+def test_a_metric_must_state_its_direction_and_its_limits(extended, old, new, cause):
+    edit("site/g_mean.py", old, new)
+    with pytest.raises(studylock.InputError, match=f"'acme.g_mean' could not be loaded: .*{cause}"):
+        arrow_study(extended, "ab" * 20)
 
 
-def test_a_metric_with_no_limits_has_no_interval(unstated, tidy):
-    append(
-        tidy / "protocol.yaml",
-        "analyses: {a: {kind: scores, status: diagnostic, metrics: acme.rate}}\n",
+def forecasts(protocol=FORECAST, change=lambda log: log):
+    random = np.random.default_rng(0)
+    sold = random.integers(50, 100, 120)
+    log = pd.DataFrame({"id": range(120), "shop": ["north", "south", "west"] * 40, "sold": sold})
+    log["old"], log["new"] = (random.normal(sold, noise).round(1) for noise in (9, 4))
+    write("study/protocol.yaml", protocol)
+    change(log).to_csv("study/log.csv", index=False)
+    start()
+    return log
+
+
+def rmse(log, model):
+    return np.sqrt(((log[model] - log.sold) ** 2).mean())
+
+
+def test_a_task_in_one_file_gets_intervals_a_test_slices_a_claim_a_rule_and_a_report(extended):
+    log = forecasts()
+    query = "SELECT low, estimate, high FROM scores WHERE metric = 'acme.rmse' AND model = 'new'"
+    [(low, estimate, high)] = rows("study", query)
+    squares = ((log.new - log.sold) ** 2).to_numpy()
+    drawn = stats.bootstrap((squares,), lambda x, axis: np.sqrt(x.mean(axis)), rng=0)
+    assert estimate == pytest.approx(rmse(log, "new"))
+    assert (low, high) == pytest.approx(tuple(drawn.confidence_interval), abs=0.1)
+
+    [(gain, top, p_value)] = rows("study", "SELECT estimate, high, p_value FROM differences")
+    assert gain == pytest.approx(rmse(log, "new") - rmse(log, "old"))
+    assert gain < top < 0 < p_value < 0.001
+    by_shop = rows("study", "SELECT value, estimate FROM slice_scores WHERE model = 'old'")
+    assert dict(by_shop) == pytest.approx(
+        {shop: rmse(part, "old") for shop, part in log.groupby("shop")}
     )
-    studylock.amend(tidy, "A rate.")
-    query = "SELECT DISTINCT high, interval_problem FROM scores WHERE metric = 'acme.rate'"
-    assert rows(tidy, query) == [(None, "is withheld: its metric states no `limits`")]
+
+    claims = [
+        f"{{id: right, model: new, metric: acme.rmse, printed: '{estimate:.2f} [{low:.2f}, {high:.2f}]'}}",
+        "{id: count, model: new, metric: decisions, printed: 120}",
+    ]
+    write("study/claims.yaml", "claims:\n" + "".join(f"  - {claim}\n" for claim in claims))
+    audit = studylock.audit("study", out="out")
+    assert (audit.passed, verdicts(audit)) == (True, {"right": "reproduced", "count": "reproduced"})
+    assert rows("study", audit.outcomes[0].query) == [(pytest.approx(estimate),)]
+    report = Path("out/report.md").read_text(encoding="utf-8")
+    assert f"{estimate:.4f} [{low:.4f}, {high:.4f}]" in report and "RMSE" in report
+    assert "Accuracy" not in report and Path("out/figures/scores-demand-acme.rmse.svg").exists()
+
+    wrong = f"{{id: wrong, model: new, metric: acme.rmse, printed: {estimate + 0.01:.2f}}}"
+    labelled = "{id: labelled, model: new, metric: accuracy, printed: 0.00}"
+    audit = audit_with(Path("study"), [wrong, labelled])
+    assert verdicts(audit) == {"wrong": "differs", "labelled": "no_evidence"} and not audit.passed
+
+
+def test_a_tasks_rule_fails_a_worse_model(extended):
+    forecasts(change=lambda log: log.rename(columns={"old": "new", "new": "old"}))
+    assert broken(studylock.audit("study")) == {("rules", "better")}
+
+
+def test_a_row_that_breaks_a_tasks_check_or_has_no_answer_cannot_pass(extended):
+    with pytest.raises(studylock.InputError, match="7: demand is not negative"):
+        forecasts(change=lambda log: log.assign(new=log.new.mask(log.id == 7, -1)))
+    shutil.rmtree("study")
+    forecasts(change=lambda log: log.assign(new=log.new.mask(log.id == 7)))
+    assert ("rules", "better") in broken(studylock.audit("study"))
 
 
 @pytest.mark.parametrize(
-    ("bold", "passes"), [("best", False), ("null", False), ("lowest", False), ("highest", True)]
+    ("old", "new", "message"),
+    [
+        (
+            "prediction: new",
+            "choice: new",
+            "its logs give `truth` and `prediction`, and no `choice`",
+        ),
+        ("prediction: new", "prediction: shop", "'shop' should be a number"),
+        ("prediction: new", "prediction: sold", "`truth` and `prediction` are the same field"),
+        ("{task: acme.forecast}", "{task: acme.forecast, labels: [a, b]}", "takes no `labels`"),
+        ("acme.forecast}", "acme.forcast}", "unknown task 'acme.forcast'; did you mean"),
+    ],
 )
-def test_a_metric_with_no_direction_has_no_best(unstated, tidy, bold, passes):
-    write(tidy / "p.md", "| Model | Rate |\n|-|-|\n| M | 0.25 |\n| N | **0.40** |\n")
-    table = "file: p.md, rows: {M: {model: m}, N: {model: n}}, columns: {Rate: {metric: acme.rate}}"
-    audit = audit_with(tidy, [f"{{id: t, table: {{{table}, bold: {bold}}}}}"])
-    assert broken(audit) == (set() if passes else {("claims", "bold")})
+def test_a_log_that_does_not_fit_its_task_is_refused(extended, old, new, message):
+    with pytest.raises(studylock.InputError, match=message):
+        forecasts(FORECAST.replace(old, new))
 
 
-def test_every_built_in_metric_says_which_way_is_better():
-    metrics = (registry.lookup("metrics", name) for name in registry.built_in("metrics"))
-    assert [metric.formula for metric in metrics if not metric.better] == []
+def test_a_tasks_merit_tells_fixed_rows_from_broken_ones(extended):
+    log = forecasts(FORECAST.replace("new: {kind: log,", "new: {kind: log, tracked: true,"))
+    log.loc[0, "new"], log.loc[1, "new"] = log.sold[0], log.sold[1] + 15
+    log.to_csv("study/log.csv", index=False)
+    studylock.run("study")
+    changes = rows("study", "SELECT unit, direction FROM changes ORDER BY unit")
+    assert changes == [("0", "fixed"), ("1", "broken")]
+    assert studylock.audit("study", out="out").passed
+    assert "Earlier prediction" in Path("out/summary.md").read_text(encoding="utf-8")
+
+
+def test_a_reader_a_learner_and_two_rules(extended):
+    groups = {"readers": "read", "models": "learn", "gates": "inspect", "schemas": "schema"}
+    points = (
+        f"[studylock.{group}]\nacme.{name} = acme_plugin:{name}\n" for group, name in groups.items()
+    )
+    write("site/acme-1.0.dist-info/entry_points.txt", "".join(points))
+    write("study/protocol.yaml", READ_AND_LEARNT)
+    start()
+    assert broken(studylock.audit("study")) == set()
+    assert rows("study", "SELECT count(*), count(DISTINCT fold) FROM decisions") == [(90, 3)]
+
+    write("small/protocol.yaml", READ_AND_LEARNT.replace("size: 90", "size: 18"))
+    start("small")
+    assert broken(studylock.audit("small")) == {("rules", "enough"), ("rules", "sizes")}

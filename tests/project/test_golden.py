@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from pkgutil import resolve_name
 
 import numpy as np
 import pyarrow as pa
@@ -107,15 +106,11 @@ def test_it_has_not_moved(compute):
     )
 
 
-@pytest.mark.parametrize(
-    "path",
-    [
-        "studylock.checks.findings:Rule",
-        "studylock.pipeline.datasets.population:Population",
-        "studylock.pipeline.models.trained.fold:Prediction",
-        "studylock.pipeline.stats.metric:Metric",
-        "studylock.testing:gate_tests",
-    ],
-)
-def test_a_documented_import_path_leads_to_the_definition(path):
-    assert resolve_name(path).__module__ == path.partition(":")[0]
+def test_the_documented_imports_stay():
+    from studylock import plugins, testing
+
+    documented = (
+        "Alterations Answer Gate HostedModel Metric Population Prediction Rule Service Suite Task"
+    )
+    assert set(documented.split()) <= set(plugins.__all__) <= set(vars(plugins))
+    assert callable(testing.gate_tests)

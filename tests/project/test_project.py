@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import tomllib
+from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 from pkgutil import resolve_name
@@ -32,7 +33,7 @@ def page(name):
     [
         (["--help"], {"duckdb", "pydantic", "numpy"}),
         (["sql", "study", "FROM scores"], {"pydantic", "pandas", "pyarrow", "numpy"}),
-        (["run", "study"], {"sklearn", "pandas", "duckdb", "scipy"}),
+        (["run", "study"], {"sklearn", "pandas", "duckdb", "scipy.special", "scipy.sparse"}),
         (["audit", "study"], {"torch", "sklearn", "transformers", "distributed"}),
     ],
     ids=lambda value: value[0] if isinstance(value, list) else "",
@@ -69,7 +70,7 @@ def test_no_import_goes_in_a_circle():
     assert set(trees) <= set(TopologicalSorter(imports).static_order())
 
 
-@pytest.mark.parametrize("group", ["dataset_kinds", "model_kinds", "formats", "metrics", "gates"])
+@pytest.mark.parametrize("group", ["dataset_kinds", "model_kinds", "formats", "tasks", "gates"])
 def test_all_that_is_registered_can_be_found(group):
     assert built_in(group)
     for name in built_in(group):
@@ -127,10 +128,10 @@ def test_the_docs_name_every_command_option_gate_metric_view_and_limit():
         assert command.help
         assert hasattr(studylock, name)
     assert [name for name in built_in("gates") if f"`{name}`" not in page("gates.md")] == []
-    assert [name for name in built_in("metrics") if f"`{name}`" not in page("metrics.md")] == []
     assert [name for name in EVIDENCE if f"`{name}`" not in page("sql.md")] == []
     values = [value for name, value in vars(limits).items() if name.isupper()]
-    assert [v for v in values if f"{v:,.0f}" not in page("limits.md")] == []
+    stated = re.findall(r"\d(?:[\d,]*\d)?", page("limits.md"))
+    assert Counter(f"{value:,.0f}" for value in values) - Counter(stated) == Counter()
 
 
 @pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)

@@ -17,6 +17,7 @@ from samples import REPOSITORY, cli, edit, rows, snapshot, write
 import studylock
 from studylock.pipeline.scores.results import Results
 from studylock.pipeline.study.workspace import Workspace
+from studylock.specs.datasets import LogDataset
 from studylock.specs.folder import Folder
 from studylock.specs.hashing import natural_key
 from studylock.warehouse import content
@@ -76,7 +77,7 @@ def test_a_duplicate_is_found_across_batches(monkeypatch):
         "rows.parquet",
     )
     batches = content.read_batches(Path("rows.parquet"), REPRODUCTIONS)
-    broken = table_violations("reproductions", list(batches), ["x"])
+    broken = table_violations("reproductions", list(batches), LogDataset(labels=["x", "y"]))
     assert {key for own in broken for _, key in own} == {"b"}
 
 

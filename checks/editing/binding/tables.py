@@ -192,7 +192,7 @@ class TableDraft:
         for keys in self.keys, *self._heading_keys():
             if not (name := keys.get("metric")):
                 continue
-            if isinstance(name, str) and (metric_of(self._protocol, name).limits or (0, 0))[1] != 1:
+            if isinstance(name, str) and metric_of(self._protocol, name).limits[1] != 1:
                 continue
             slots = [
                 slot

@@ -9,9 +9,9 @@ from typing import Any
 
 from studylock.checks.manuscripts.cells import SIZE, UNIT, Keys
 from studylock.checks.scored import Scored
+from studylock.pipeline.scores.targets import metric_of
 from studylock.specs import limits
-from studylock.specs.registry import registered
-from studylock.specs.spellings import METRICS, UNSURE, bare
+from studylock.specs.tasks import bare, metric_spellings
 
 Term = tuple[str, Any]
 """A key and its value. A slice's value is its attribute and that attribute's value."""
@@ -75,9 +75,11 @@ class Vocabulary:
                 self._terms[spelling].add((key, name))
             for corner in CORNERS.get(key, ()):
                 self._under[corner][bare(name)] = key, name
-        metrics = [*registered("metrics"), *protocol.scoring.variants]
-        for spelling, name in (METRICS | {bare(metric): metric for metric in metrics}).items():
-            sure = spelling not in UNSURE or name in protocol.scoring.variants
+        metrics = metric_spellings(
+            {name: metric_of(protocol, name) for name in protocol.metric_names}
+        )
+        metrics |= {bare(name): (name, True) for name in protocol.scoring.variants}
+        for spelling, (name, sure) in metrics.items():
             self._terms[spelling].add(("metric", name if sure else None))
         for name, dataset in protocol.datasets.items():
             for label in dataset.labels:

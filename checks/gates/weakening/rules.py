@@ -13,17 +13,10 @@ from studylock.specs.errors import InputError
 from studylock.specs.protocol import Protocol
 from studylock.specs.scoring import Scoring
 from studylock.specs.terms import differences
+from studylock.warehouse.query import SCORED
 
 BOUNDS = ("low", "estimate", "high")
-SCORE_VIEWS = (
-    "scores",
-    "differences",
-    "fusion",
-    "label_scores",
-    "reliability",
-    "risk_coverage",
-    "curves",
-)
+SCORE_VIEWS = set(SCORED) - {"versions", "earlier_decisions", "changes"}
 # The terms of a dataset or a model that are rules of their own.
 LOOSER: dict[str, Callable[[Any, Any], bool]] = {
     "tolerance": lambda old, new: new is not None and new > old,

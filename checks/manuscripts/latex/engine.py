@@ -170,7 +170,7 @@ class Engine:
                         self.read(file)
                     return None
         except InputError as error:
-            if "limit" in str(error):
+            if " the limit of " in str(error):
                 raise
             return f"cannot be followed: {error}"
         return f"names {name}, which is not there"

@@ -2,20 +2,32 @@
 
 import re
 from itertools import takewhile
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from studylock.checks.manuscripts.latex import vocabulary
 from studylock.checks.manuscripts.latex.columns import column_problem, has_bold_numbers
 from studylock.checks.manuscripts.latex.engine import Group
-from studylock.checks.manuscripts.latex.tokens import Token, as_text, tokenise
-from studylock.checks.manuscripts.page import Page
+from studylock.checks.manuscripts.latex.tokens import Stream, Token, as_text, tokenise
+from studylock.checks.manuscripts.page import File, Origin, Page
 
-if TYPE_CHECKING:
-    from studylock.checks.manuscripts.latex.reader import Latex
+
+class Typesetter(Protocol):
+    """What tables need of the reader that calls them."""
+
+    page: Page
+    stream: Stream
+    groups: list[Group]
+
+    @property
+    def environment(self) -> Group: ...
+    def set(self, token: Token) -> None: ...
+    def space(self, origin: Origin) -> None: ...
+    def apply(self, signature: str, command: Token) -> list[Token]: ...
+    def typeset(self, file: File, tokens: list[Token]) -> Page: ...
 
 
 class Tabular:
-    def __init__(self, latex: "Latex") -> None:
+    def __init__(self, latex: Typesetter) -> None:
         self._latex, self._page = latex, latex.page
         self._stream, self._groups = latex.stream, latex.groups
         self.open: Group | None = None

@@ -90,7 +90,8 @@ class Budget:
             self._unpriced += 1
         else:
             self._spent += usd
-            self._answers += 1
+            if usd or not most:  # a request that was turned away shows nothing of the ceiling
+                self._answers += 1
             self._costliest = max(self._costliest, usd)
             self._ceilings_hold &= usd <= most  # a server may think past `max_tokens`
 

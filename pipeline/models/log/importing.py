@@ -16,15 +16,15 @@ from studylock.pipeline.models.log.outdated import fix_behind
 from studylock.pipeline.models.log.vectors import logits_sql, probabilities_sql, softmax_sql
 from studylock.pipeline.study.runner import Runner
 from studylock.pipeline.study.verification import Verification
-from studylock.specs.datasets import folded, label_key, whole
+from studylock.specs.datasets import Dataset, folded, label_key, whole
 from studylock.specs.entries import READERS, Account
 from studylock.specs.errors import InputError, Unaccounted, some, suggest
 from studylock.specs.folder import Folder
 from studylock.specs.protocol import Condition, Protocol
+from studylock.specs.tasks import FieldType, task_named
 from studylock.warehouse.content import BATCH_ROWS
 from studylock.warehouse.evidence import Spool
 from studylock.warehouse.manifest import Stage
-from studylock.warehouse.quoting import literal
 from studylock.warehouse.scratch import scratch_catalog
 from studylock.warehouse.tables import TABLES
 
@@ -64,8 +64,7 @@ def _import(
         if table == "attributes":
             return _attributes(log, model, model.attributes_on(condition.dataset)), account
         provenance = "simulated" if folder.rehearsal else "imported"
-        labels = protocol.datasets[condition.dataset].labels
-        return _decisions(log, model, labels, provenance), account
+        return _decisions(log, model, protocol.datasets[condition.dataset], provenance), account
 
 
 def _model(protocol: Protocol, condition: Condition | None) -> LogModel:
@@ -74,8 +73,9 @@ def _model(protocol: Protocol, condition: Condition | None) -> LogModel:
     return model
 
 
-def _decisions(opened: OpenLog, model: LogModel, labels: list[str], provenance: str) -> pa.Table:
-    log, fields = opened.rows, model.fields
+def _decisions(opened: OpenLog, model: LogModel, dataset: Dataset, provenance: str) -> pa.Table:
+    log, fields, labels = opened.rows, model.fields, dataset.labels
+    task = task_named(dataset.task_name)
 
     def number(name: str | None) -> str:
         return log.number(log.field(name)) if name else "NULL::DOUBLE"
@@ -88,13 +88,14 @@ def _decisions(opened: OpenLog, model: LogModel, labels: list[str], provenance: 
         return f"{value}::BIGINT" if count else value
 
     score = _grade(log, fields.score) if fields.score else "NULL::DOUBLE"
+    answers = {"truth": "''", "choice": "NULL::TEXT", "prediction": "NULL::TEXT"}
+    answers |= {name: sql.format(score=score) for name, sql in task.stand_ins.items()}
     if fields.truth:
-        truth = opened.truths.truth(fields.truth, _codes(model, "truth", labels))
-        _require_used_codes(opened.truths, model, "truth", opened.truths.field(fields.truth).text)
-        chosen = _choice(log, model, labels)
-    else:
-        truth, wrong = map(literal, labels)
-        chosen = f"CASE WHEN {score} = 1 THEN {truth} WHEN {score} < 1 THEN {wrong} END"
+        answers["truth"] = _truth(opened.truths, model, fields.truth, task.fields["truth"], labels)
+    if fields.choice:
+        answers["choice"] = _choice(log, model, fields.choice, labels)
+    if fields.prediction:
+        answers["prediction"] = _as_text(log, fields.prediction, task.fields["prediction"])
     said = log.field(fields.choice).text if fields.choice else "NULL::TEXT"
     logits = logits_sql(log, model, labels)
     columns = {
@@ -102,7 +103,7 @@ def _decisions(opened: OpenLog, model: LogModel, labels: list[str], provenance: 
         "file": log.file,
         "unit": opened.unit,
         "run": opened.run,
-        "truth": truth,
+        "truth": answers["truth"],
         "subject": opened.having(name).subject(name) if (name := fields.subject) else "NULL::TEXT",
         "vector": softmax_sql(logits) if fields.logits else probabilities_sql(log, model, labels),
         "logits": logits,
@@ -112,7 +113,8 @@ def _decisions(opened: OpenLog, model: LogModel, labels: list[str], provenance: 
         "input_tokens": amount(fields.input_tokens, count=True),
         "output_tokens": amount(fields.output_tokens, count=True),
         "said": f"nullif({said}, 'NA')",  # R's empty cell
-        "chosen": chosen,
+        "chosen": answers["choice"],
+        "prediction": answers["prediction"],
         "score": score,
     }
     select = ", ".join(f"{sql} AS {name}" for name, sql in columns.items())
@@ -129,9 +131,10 @@ def _decisions(opened: OpenLog, model: LogModel, labels: list[str], provenance: 
         THEN $labels[list_position(vector, list_max(vector))] END"""
     rows = log.db.sql(
         f"""SELECT unit, run, truth, subject, confidence, latency_s, cost_usd, input_tokens,
-            output_tokens, score, CASE WHEN $declared THEN chosen ELSE {argmax} END AS choice,
-            CASE WHEN choice IS NOT NULL THEN 'answered'
-                 WHEN $graded AND score IS NULL THEN 'failed'
+            output_tokens, score, prediction,
+            CASE WHEN $declared THEN chosen ELSE {argmax} END AS choice,
+            CASE WHEN coalesce(choice, prediction) IS NOT NULL THEN 'answered'
+                 WHEN $has_score AND score IS NULL THEN 'failed'
                  WHEN $declared AND said IS NULL THEN 'missing' ELSE 'invalid' END AS status,
             CASE WHEN choice IS NULL THEN '{UNKNOWN_LABEL}' || left(said, 80) END AS reason,
             CASE WHEN list_count(vector) > 0 THEN vector END AS probabilities,
@@ -139,15 +142,16 @@ def _decisions(opened: OpenLog, model: LogModel, labels: list[str], provenance: 
             $provenance AS provenance
         FROM as_read ORDER BY unit, run""",
         params={
-            "labels": labels,
-            "declared": bool(fields.choice or not fields.truth),
-            "graded": bool(fields.score),
+            "labels": labels or [""],  # an empty list has no type
+            "declared": bool(fields.choice) or not task.has_labels,
+            "has_score": bool(fields.score),
             "provenance": provenance,
         },
     )
     if sum(log.sizes) <= BATCH_ROWS:
         return TABLES["decisions"].whole(rows.to_arrow_table())
     used = {"run": model.runs, "score": fields.score, "logits": fields.logits}
+    used["prediction"] = fields.prediction
     unused = [column for column, source in used.items() if not source]
     return Spool("decisions", (pa.table(each) for each in rows.to_arrow_reader(BATCH_ROWS)), unused)
 
@@ -208,10 +212,27 @@ def _codes(model: LogModel, role: Literal["truth", "choice"], labels: list[str])
     return {folded(k): v for k, v in (*zip(labels, labels, strict=True), *stated.items())}
 
 
-def _choice(log: Rows, model: LogModel, labels: list[str]) -> str:
-    name = model.fields.choice
-    if name is None:
-        return "NULL::TEXT"
+def _truth(log: Rows, model: LogModel, name: str, kind: FieldType, labels: list[str]) -> str:
+    if kind != "label":
+        truth = _as_text(log, name, kind)
+        log.refuse(f"{truth} IS NULL", "''", f"{name!r} has no value")
+        return truth
+    truth = log.truth(name, _codes(model, "truth", labels))
+    _require_used_codes(log, model, "truth", log.field(name).text)
+    return truth
+
+
+def _as_text(log: Rows, name: str, kind: FieldType) -> str:
+    """A number is stored in one spelling, so that 1 and 1.0 are the same truth."""
+    field = log.field(name)
+    if kind != "number":
+        return field.text
+    number = log.number(field)
+    log.refuse(f"NOT isfinite({number})", field.text, f"{name!r} should be finite, found {{}}")
+    return f"({number})::TEXT"
+
+
+def _choice(log: Rows, model: LogModel, name: str, labels: list[str]) -> str:
     text = log.field(name).text
     said = extracted_sql(text, model.extract) if model.extract else None
     label = log.label(name, _codes(model, "choice", labels), said)

@@ -23,6 +23,8 @@ from studylock.specs.base import (
 from studylock.specs.datasets import AttributeNames, folded
 from studylock.specs.errors import suggest
 from studylock.specs.models import Model, Recipe, Setting, Vectors
+from studylock.specs.registry import built_in
+from studylock.specs.tasks import task_named
 
 # One stays one, and is not made a list, since its stage's fingerprint has it so.
 Texts = Annotated[
@@ -70,6 +72,8 @@ class LogFields(Spec):
     """With two labels, the probability of the one that `positive` names."""
     score: Text | None = None
     """Another tool's grade of the answer, from 0 to 1."""
+    prediction: Text | None = None
+    """The answer, for a task with no labels."""
     representation: Text | None = None
     latency_s: Text | None = None
     latency_ms: Text | None = None
@@ -84,8 +88,9 @@ class LogFields(Spec):
             raise ValueError(
                 "give only one of `probabilities`, `logits`, `confidence` and `probability`"
             )
-        if self.score and not (self.truth or self.choice or full or self.confidence):
-            return self
+        has_choice = self.choice or full or self.confidence
+        if not has_choice and (self.prediction or (self.score and not self.truth)):
+            return self  # its dataset's task says whether that is enough
         if not self.truth:
             raise ValueError("the key 'truth' is required, unless there is only a `score`")
         if not (self.choice or full):
@@ -276,12 +281,8 @@ class LogModel(Model):
             return (
                 f"a log belongs to one dataset; name it with `dataset`, or put {DATASET} in `path`"
             )
-        if setting.dataset.is_graded and fields.truth:
-            return f"{setting.name!r} is `graded`, so its logs give a `score` and no `truth`"
-        if not (setting.dataset.is_graded or fields.truth):
-            return (
-                f"with only a `score`, {setting.name!r} needs `graded: true` in place of `labels`"
-            )
+        if problem := self._misfit_for_task(setting.name, setting.dataset.task_name):
+            return problem
         if fields.probability and len(labels) != 2:
             return "`fields.probability` needs a dataset with two labels"
         columns = fields.probabilities or fields.logits
@@ -292,6 +293,25 @@ class LogModel(Model):
             return f"{setting.name} has no label {label!r}; {suggest(label, labels)}"
         return None
 
+    def _misfit_for_task(self, dataset: str, task_name: str) -> str | None:
+        task, given = task_named(task_name), self.fields.resolved()
+        needed = [name for name in task.fields if name != "choice"]  # which may be the argmax
+        # A tool's own grade may stand beside a choice.
+        stray = {"truth", "choice", "prediction"} & set(given) - set(task.fields)
+        if stray or not set(needed) <= set(given):
+            wanted = " and ".join(f"`{name}`" for name in task.fields)
+            fitting = [
+                name for name in built_in("tasks") if set(task_named(name).fields) <= set(given)
+            ]
+            hint = (
+                f". For these fields, give it `task: {fitting[0]}`" if fitting and not stray else ""
+            )
+            refused = f", and no `{max(stray)}`" if stray else ""
+            return (
+                f"the task of {dataset!r} is {task_name}, so its logs give {wanted}{refused}{hint}"
+            )
+        return None
+
     def parameter_problems(self, labels: list[str]) -> Iterator[tuple[str, str]]:
         if self.extract and (problem := pattern_problem(self.extract)):
             yield "extract", problem
@@ -299,21 +319,28 @@ class LogModel(Model):
     @property
     def may_be_misread(self) -> bool:
         """A tool's log is held to the tool's own grades, and a grade has no codes."""
-        return bool(self.fields.truth) and not (self.as_written or self.tool)
+        has_codes = self.fields.truth and not self.fields.prediction
+        return bool(has_codes) and not (self.as_written or self.tool)
 
     @property
     def is_graded_elsewhere(self) -> bool:
-        return not (self.fields.truth or (self.tool and self.fields.score == "recomputed"))
+        recomputed = self.fields.truth or (self.tool and self.fields.score == "recomputed")
+        return bool(self.fields.score) and not recomputed
 
     def ignored_terms(self) -> Iterator[tuple[str, str]]:
         fields = self.fields
         files = {*as_list(self.truth_file.path if self.truth_file else self.path)}
-        same = fields.truth and folded(fields.choice or "") == folded(fields.truth)
+        same = fields.truth and folded(fields.choice or fields.prediction or "") == folded(
+            fields.truth
+        )
         if same and files & {*as_list(self.path)}:
-            yield "fields", "`truth` and `choice` are the same field"
+            answer = "choice" if fields.choice else "prediction"
+            yield "fields", f"`truth` and `{answer}` are the same field"
         for key in "codes", "indexed":
             for role in getattr(self, key) or ():
-                if not getattr(fields, role):
+                if fields.prediction:
+                    yield key, "it is for labels, and a `prediction` is none"
+                elif not getattr(fields, role):
                     yield key, f"it has no `fields.{role}` for this to apply to"
         if self.truth_file and not (fields.truth or fields.subject or fields.attributes):
             yield "truth_file", "no field is read from it"

@@ -7,7 +7,7 @@ from math import sqrt
 
 import numpy as np
 
-from studylock.pipeline.metrics.curves import auroc
+from studylock.pipeline.stats.rankings import auroc
 from studylock.pipeline.stats.sample import NONE, Array
 
 Pairs = Mapping[tuple[str, str], int]

@@ -4,165 +4,163 @@ import re
 from collections.abc import Iterable
 from functools import lru_cache, partial
 
+from studylock.pipeline.metrics.sql import EVERY, AnyOf, among, share
 from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.scores.targets import Target, run_count
-from studylock.pipeline.scores.tracing.rows import (
-    EVERY,
-    Either,
-    Relation,
-    Selection,
-    among,
-    fails,
-    holds,
-    joined,
-    numbered,
-)
+from studylock.pipeline.scores.tracing.rows import Relation, Selection, joined, numbered
 from studylock.pipeline.scores.tracing.sides import SideSql, in_slice
 from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.ids import Ids
 from studylock.warehouse.quoting import literal
 
 CONDITION = ("dataset", "model", "representation")
-ANSWER = ("unit", "run", "subject", "truth", "choice", "correct")
+UNIT = ("unit", "run", "subject", "truth")
+CHOICE = ("choice", "correct", "argmax", "confidence")
 DECISIONS = Relation(
-    "decisions", (*CONDITION, *ANSWER, "argmax", "confidence", "score", "vector_problem")
+    "decisions", (*CONDITION, *UNIT, *CHOICE, "prediction", "score", "vector_problem")
 )
-EARLIER = Relation("earlier_decisions", (*CONDITION, "version", *ANSWER, "score"))
-CHANGES = Relation(
-    "changes", (*CONDITION, "version", *ANSWER[:4], "earlier_choice", "choice", "direction")
+EARLIER = Relation(
+    "earlier_decisions", (*CONDITION, "version", *UNIT, "choice", "correct", "prediction", "score")
 )
+CHANGED = ("earlier_choice", "choice", "earlier_prediction", "prediction", "direction")
+CHANGES = Relation("changes", (*CONDITION, "version", *UNIT, *CHANGED))
 UNITS = Relation("units", ("dataset", "unit", "subject", "truth"))
-BESIDE = ("choice", "correct", "argmax", "confidence")
-OVERLAPS = {
-    "errors_corrected": (holds, fails),
-    "errors_introduced": (fails, holds),
-    "errors_shared": (fails, fails),
-}
-OF_SUBJECTS = {
-    "subjects_perfect": "accuracy = 1",
-    "subjects_gained": "accuracy > other_accuracy",
-    "subjects_lost": "accuracy < other_accuracy",
-}
 
 
 class Tracer:
     def __init__(self, protocol: Protocol, ids: Ids) -> None:
         self.protocol = protocol
         self.side = lru_cache(16)(partial(SideSql, protocol, ids))
-        self._of = lru_cache(16)(self._selections)
+        self._cached_selections = lru_cache(16)(self._selections)
 
     def rows(self, pairs: Iterable[Pair]) -> tuple[Selection, ...]:
-        return joined(each for pair in pairs for each in self._of(pair))
+        return joined(selection for pair in pairs for selection in self._cached_selections(pair))
 
     def changes(self, pair: Pair, direction: str | None = None) -> Selection:
         """The answers that differ between a number's version and an earlier one."""
-        own, labels = self.side(pair.target), pair.target.labels
-        filters = [*own.condition, numbered("version", int(pair.sides[1].version or 0)), *own.units]
-        filters += [among("run", pair.target.run)] if pair.target.run else []
-        filters += [among("direction", direction)] if direction else []
-        about = ("truth", "choice", "earlier_choice")
-        either: Either = [(among(each, *labels),) for each in about] if labels else EVERY
-        return Selection.of(CHANGES, filters, either)
+        side, labels = self.side(pair.target), pair.target.labels
+        filters = [
+            *side.condition,
+            numbered("version", int(pair.sides[1].version or 0)),
+            *side.units,
+        ]
+        if pair.target.run:
+            filters.append(among("run", pair.target.run))
+        if direction:
+            filters.append(among("direction", direction))
+        columns = ("truth", "choice", "earlier_choice")
+        any_of: AnyOf = [(among(column, *labels),) for column in columns] if labels else EVERY
+        return Selection.of(CHANGES, filters, any_of)
 
     def is_side_by_side(self, pair: Pair) -> bool:
         """Whether each row of one side has its own row of the other."""
         if not (pair.other and pair.is_paired and pair.target.condition.model):
             return False
-        runs = {frozenset(self.protocol.runs(t.condition)) for t in pair.sides if self.runs(t) > 1}
-        mixed = {t.condition if t.weight is not None else None for t in pair.sides}
-        return len(runs) < 2 and len(mixed) < 2 and not pair.is_over_time
+        repeated = (side.condition for side in pair.sides if self.runs(side) > 1)
+        runs = {frozenset(self.protocol.runs(condition)) for condition in repeated}
+        fusions = {side.condition if side.weight is not None else None for side in pair.sides}
+        return len(runs) < 2 and len(fusions) < 2 and not pair.is_over_time
 
     def runs(self, target: Target) -> int:
         return run_count(self.protocol, target)
 
+    def other_side(self, target: Target) -> SideSql:
+        """Beside the first side's row. Both sides of a fusion are mixed from the same row."""
+        return self.side(target, "other_" if target.weight is None else "")
+
     def _selections(self, pair: Pair) -> list[Selection]:
         if pair.other and self.is_side_by_side(pair):
             return [self._both(pair.target, pair.other)]
-        return [self._one(each) for each in pair.sides]
+        return [self._one(side) for side in pair.sides]
 
     def _one(self, target: Target) -> Selection:
-        own = self.side(target)
-        name, filters = own.convention.metric, own.units + own.usable
+        side = self.side(target)
+        per, filters = side.metric.sql_per, side.units + side.usable
         if not target.condition.model:
-            return self._of_dataset(own)
+            return self._of_dataset(side)
+        counted = EVERY if side.metric.compares else side.counted()
         if target.weight is not None:
-            return Selection.of(self._fused(own), filters, own.counted)
+            return Selection.of(self._fused(side), filters, EVERY if per else counted)
         if target.version:
             version = numbered("version", int(target.version))
-            return Selection.of(EARLIER, [*own.condition, version, *own.units])
-        if name == "runs":
-            source = _grouped(Selection.of(DECISIONS, filters), (*CONDITION, "run"))
-            return Selection.of(source, own.condition)
-        if name in OF_SUBJECTS:
-            keys = (*CONDITION, "run", "subject")
-            source = _grouped(Selection.of(DECISIONS, filters), keys, accuracy=own.right)
-            return Selection.of(source, [*own.condition, holds(OF_SUBJECTS[name])])
-        return Selection.of(DECISIONS, own.condition + filters, own.counted)
+            return Selection.of(EARLIER, [*side.condition, version, *side.units])
+        if not per:
+            return Selection.of(DECISIONS, side.condition + filters, counted)
+        keys = tuple(dict.fromkeys([*CONDITION, "run", per]))
+        shares = {"accuracy": side.columns.correct} if side.metric.sql_rows else {}
+        source = _grouped(Selection.of(DECISIONS, filters), keys, "decisions", shares)
+        return Selection.of(source, side.condition, counted)
 
-    def _of_dataset(self, own: SideSql) -> Selection:
-        name, sliced = own.convention.metric, in_slice(own.target.where)
-        if key := {"subjects": "subject", "labels": "truth"}.get(name):
-            source = _grouped(Selection.of(UNITS, sliced), ("dataset", key), "units")
-            return Selection.of(source, own.condition)
-        benchmark = [holds("in_benchmark")] * (name == "benchmark_units")
-        return Selection.of(UNITS, own.condition + sliced + benchmark)
+    def _of_dataset(self, side: SideSql) -> Selection:
+        sliced = in_slice(side.target.where)
+        if per := side.metric.sql_per:
+            source = _grouped(Selection.of(UNITS, sliced), ("dataset", per), "units", {})
+            return Selection.of(source, side.condition)
+        return Selection.of(UNITS, side.condition + sliced, side.counted())
 
-    def _both(self, first: Target, second: Target) -> Selection:
-        fused = first.weight is not None
-        ours, theirs = self.side(first), self.side(second, "other_" * (not fused))
-        name, filters = ours.convention.metric, ours.units + ours.usable + theirs.usable
-        either = ours.counted + theirs.counted
-        if name in OVERLAPS:
-            here, there = OVERLAPS[name]
-            either = [(here(ours.right), there(theirs.right))]
-        used = " ".join([theirs.right, *(f.sql for each in (filters, *either) for f in each)])
-        by_run = self.runs(first) > 1 and self.runs(second) > 1
-        source = (
-            self._fused(ours)
-            if fused
-            else self._beside(first, first.condition, second.condition, by_run, used)
-        )
-        if name not in OF_SUBJECTS:
-            return Selection.of(source, filters, either)
-        keys = ("dataset", "run", *{*source.columns} & {"other_run"}, "subject")
-        rights = {"accuracy": ours.right, "other_accuracy": theirs.right}
-        source = _grouped(Selection.of(source, filters), keys, "decisions", **rights)
-        return Selection.of(source, [holds(OF_SUBJECTS[name])])
+    def _both(self, target: Target, other: Target) -> Selection:
+        first, second = self.side(target), self.other_side(other)
+        per, filters = first.metric.sql_per, first.units + first.usable + second.usable
+        if first.metric.compares:
+            counted = first.counted(second)
+        else:
+            counted = EVERY if per else first.counted() + second.counted()
+        if target.weight is not None:
+            source = self._fused(first)
+        else:
+            tests = filters if per else [*filters, *(test for option in counted for test in option)]
+            used = " ".join([second.columns.correct, *(test.sql for test in tests)])
+            by_run = self.runs(target) > 1 and self.runs(other) > 1
+            source = self._beside(target, target.condition, other.condition, by_run, used)
+        if not (per and first.metric.compares):
+            return Selection.of(source, filters, counted)
+        keys = ("dataset", "run", *{*source.columns} & {"other_run"}, per)
+        shares = {"accuracy": first.columns.correct, "other_accuracy": second.columns.correct}
+        source = _grouped(Selection.of(source, filters), keys, "decisions", shares)
+        return Selection.of(source, [], counted)
 
-    def _fused(self, own: SideSql) -> Relation:
-        base, other = self.protocol.fused[own.target.condition]
+    def _fused(self, side: SideSql) -> Relation:
+        base, other = self.protocol.fused[side.target.condition]
         by_run = bool(self.protocol.runs(base))
         both_valid = ["a.probabilities_valid", "b.probabilities_valid"]
-        return self._beside(own.target, base, other, by_run, "other_probabilities", *both_valid)
+        return self._beside(side.target, base, other, by_run, "other_probabilities", *both_valid)
 
     def _beside(
-        self, target: Target, a: Condition, b: Condition, by_run: bool, used: str, *tests: str
+        self,
+        target: Target,
+        first: Condition,
+        second: Condition,
+        by_run: bool,
+        used: str,
+        *tests: str,
     ) -> Relation:
-        """Each decision of `a`, with those columns of `b`'s that are shown or `used`."""
-        runs = ["run"] * bool(self.protocol.runs(b) and not by_run)
+        """Each decision of `first`, with the columns of `second`'s that are shown or `used`."""
+        runs = ["run"] if self.protocol.runs(second) and not by_run else []
+        answers = CHOICE if self.protocol.datasets[first.dataset].labels else ("prediction",)
         unquoted = re.sub("'[^']*'", "", used)
-        columns = dict.fromkeys([*runs, *BESIDE, *re.findall(r"\bother_(\w+)", unquoted)])
-        select = ", ".join(f"b.{each} AS other_{each}" for each in columns)
-        where = [f"a.dataset = {literal(a.dataset)}"]
-        for side, each in ("a", a), ("b", b):
-            where += (f"{side}.{key} = {literal(getattr(each, key))}" for key in CONDITION[1:])
-        where += ["a.run = b.run"] * by_run + ["a.in_benchmark"] * (target.scope != "population")
-        beside = (each for name in BESIDE for each in (name, f"other_{name}"))
+        columns = dict.fromkeys([*runs, *answers, *re.findall(r"\bother_(\w+)", unquoted)])
+        select = ", ".join(f"b.{column} AS other_{column}" for column in columns)
+        where = [f"a.dataset = {literal(first.dataset)}"]
+        for alias, condition in ("a", first), ("b", second):
+            where += (
+                f"{alias}.{key} = {literal(getattr(condition, key))}" for key in CONDITION[1:]
+            )
+        if by_run:
+            where.append("a.run = b.run")
+        if target.scope != "population":
+            where.append("a.in_benchmark")
+        shown = ["dataset", "unit", "run", *(f"other_{run}" for run in runs), "subject", "truth"]
+        shown += (column for answer in answers for column in (answer, f"other_{answer}"))
         return Relation(
             f"(SELECT a.*, {select} FROM decisions AS a JOIN decisions AS b USING (dataset, unit) "
             f"WHERE {' AND '.join([*where, *tests])})",
-            ("dataset", *ANSWER[:2], *(f"other_{each}" for each in runs), *ANSWER[2:4], *beside),
+            tuple(shown),
         )
 
 
-def _grouped(
-    rows: Selection, keys: tuple[str, ...], noun: str = "decisions", **shares: str
-) -> Relation:
-    parts = [
-        *keys,
-        f"count(*) AS {noun}",
-        *(f"avg({v}::INTEGER) AS {k}" for k, v in shares.items()),
-    ]
+def _grouped(rows: Selection, keys: tuple[str, ...], noun: str, shares: dict[str, str]) -> Relation:
+    parts = [*keys, f"count(*) AS {noun}"]
+    parts += (f"{share(test)} AS {name}" for name, test in shares.items())
     return Relation(
         f"(SELECT {', '.join(parts)} {rows.clause} GROUP BY ALL)", (*keys, noun, *shares)
     )

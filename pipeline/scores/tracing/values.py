@@ -1,88 +1,44 @@
 """A query that gives a number: from its rows where SQL can say so simply, or else from a view."""
 
+from studylock.pipeline.metrics.sql import ROW_COUNT, double, share_correct
 from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.scores.results import slice_columns
 from studylock.pipeline.scores.targets import Target
-from studylock.pipeline.scores.tracing.sides import SideSql, double
 from studylock.pipeline.scores.tracing.tracer import Tracer
-from studylock.specs.registry import built_in
-from studylock.warehouse.quoting import literal, matching
-
-LOGARITHMS = {"e": "ln", "2": "log2", "10": "log10"}
-OF_COLUMNS = {
-    "mean_confidence": "avg(confidence)",
-    "argmax_accuracy": "avg((argmax = truth)::INTEGER)",
-    "mean_score": "avg(coalesce(score, 0))",
-    "latency_median": "median(latency_s)",
-    "latency_p95": "quantile_cont(latency_s, 0.95)",
-    "latency_max": "max(latency_s)",
-    "cost_usd": "sum(cost_usd)",
-    "cost_per_1000": "1000 * avg(cost_usd)",
-    "mean_input_tokens": "avg(input_tokens)",
-    "mean_output_tokens": "avg(output_tokens)",
-}
+from studylock.warehouse.quoting import identifier, matching
 
 
 def from_rows(tracer: Tracer, pair: Pair) -> str | None:
-    own, runs = tracer.side(pair.target), max(map(tracer.runs, pair.sides))
-    name = own.convention.metric
-    if pair.test or pair.target.version or name not in built_in("metrics"):
+    side, runs = tracer.side(pair.target), max(map(tracer.runs, pair.sides))
+    metric, value, name = side.metric, side.aggregate, side.convention.metric
+    if not value or pair.test or pair.target.version:
         return None
     if pair.other and not (tracer.is_side_by_side(pair) and pair.operation == "minus"):
         return None
-    if pair.target.weight is not None and own.kind.needs != "choice":
-        return None
+    if pair.target.weight is not None and (metric.needs.columns or metric.sql_per):
+        return None  # of a fusion, SQL has only the choices
     [rows] = tracer.rows([pair])
-    if own.kind.form == "count" and bool(pair.other) == (own.kind.takes == "pair"):
-        mean = f" / {runs}" * (runs > 1 and not own.kind.spans_runs)
-        return f"SELECT count(*){mean} AS {name} {rows.clause}"
-    pooled = own.convention.pooling == "pooled" or "pooling" not in own.kind.conventions
-    if not (pooled or pair.target.subject):
+    name = name if name.isidentifier() else identifier(name)
+    if value == ROW_COUNT and bool(pair.other) == metric.compares:
+        mean = f" / {runs}" if runs > 1 and not metric.spans_runs else ""
+        return f"SELECT {value}{mean} AS {name} {rows.clause}"
+    if not (metric.pools_subjects(side.convention) or pair.target.subject):
         return None
     if pair.other:
-        other = tracer.side(pair.other, "other_" * (pair.other.weight is None))
+        drops_failures = metric.drops_failures(side.convention)
         by_run = min(map(tracer.runs, pair.sides)) > 1
-        if (
-            name != "accuracy"
-            or not pair.is_alike
-            or (runs > 1 and own.drops_failures and not by_run)
-        ):
+        is_accuracy = metric.sql is share_correct and not metric.sql_rows
+        if not (is_accuracy and pair.is_alike) or (runs > 1 and drops_failures and not by_run):
             return None
-        name, value = "difference", f"{_share(own.right)} - {_share(other.right)}"
-        runs = runs if own.drops_failures else 1  # otherwise each run has as many rows
-    elif not (value := _aggregate(own) or ""):
-        return None
-    zero = own.convention.zero_division == "0" and "zero_division" in own.kind.conventions
-    if runs > 1:  # one of which may have no row
-        mean = (
-            f"coalesce(sum(value), 0) / {runs}"
-            if zero
-            else f"if(count(value) = {runs}, avg(value), NULL)"
-        )
-        return f"SELECT {mean} AS {name} FROM (SELECT {value} AS value {rows.clause} GROUP BY run)"
-    return f"SELECT {f'coalesce({value}, 0)' if zero else value} AS {name} {rows.clause}"
-
-
-def _share(test: str) -> str:
-    return f"avg({test}::INTEGER)"
-
-
-def _aggregate(own: SideSql) -> str | None:
-    convention, labels = own.convention, [*map(literal, own.target.labels)]
-    match convention.metric:
-        case "accuracy" | "recall" | "precision":
-            return _share(own.right)
-        case "f1":
-            return f"2 * count_if({own.right}) / (count(*) + count_if({own.right}))"
-        case "specificity":
-            return _share(f"coalesce({own.choice} <> {labels[0]}, false)")
-        case "pair_error_share":
-            both = ", ".join(labels)
-            return _share(f"coalesce(truth IN ({both}) AND {own.choice} IN ({both}), false)")
-        case "nll" if convention.floor and not convention.renormalise:
-            floored = f"greatest(true_probability, {double(convention.floor)})"
-            return f"avg(-{LOGARITHMS[convention.base]}({floored}))"
-    return OF_COLUMNS.get(convention.metric)
+        name, value = "difference", f"{value} - {tracer.other_side(pair.other).aggregate}"
+        runs = runs if drops_failures else 1  # otherwise each run has as many rows
+    zero = side.convention.zero_division == "0" and "zero_division" in metric.conventions
+    if runs == 1:
+        return f"SELECT {f'coalesce({value}, 0)' if zero else value} AS {name} {rows.clause}"
+    # A run may have no row.
+    mean = f"if(count(value) = {runs}, avg(value), NULL)"
+    mean = f"coalesce(sum(value), 0) / {runs}" if zero else mean
+    return f"SELECT {mean} AS {name} FROM (SELECT {value} AS value {rows.clause} GROUP BY run)"
 
 
 def from_view(pair: Pair, scored: bool) -> str | None:

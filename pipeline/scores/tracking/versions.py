@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
 
+from studylock.pipeline.scores.listed import main_targets
 from studylock.pipeline.scores.results import Results
 from studylock.pipeline.scores.tracking.previous import last_to_meet_its_rules
 from studylock.pipeline.scores.tracking.tried import Tried, every_version
@@ -114,12 +115,12 @@ class Versions:
         own, shared = counts.get(version, (0, 0))
         return shared, counts.get(current.number if current else 0, (0, 0))[0], own
 
-    def columns(self, condition: Condition) -> str:
-        """Those of the view `changes` that say what became of a unit."""
+    def columns(self, condition: Condition) -> list[str]:
+        """The columns of the view `changes` that say what became of a unit."""
         protocol = self._workspace.protocol
-        graded = protocol.datasets[condition.dataset].is_graded
-        answers = "earlier_score, score" if graded else "truth, earlier_choice, choice"
-        return f"unit, {'run, ' * bool(protocol.runs(condition))}{answers}"
+        *given, answer = protocol.task(condition.dataset).fields
+        keys = ["unit", "run"] if protocol.runs(condition) else ["unit"]
+        return [*keys, *given, f"earlier_{answer}", answer]
 
     def _rows(self, condition: Condition) -> Iterator[Row]:
         current, previous = self.current(condition), self.previous(condition)
@@ -137,7 +138,7 @@ class Versions:
     def _scores(self, condition: Condition) -> Iterator[Row]:
         current = self.current(condition)
         for each in self.tried[condition]:
-            for target in self._results.main_targets(condition):
+            for target in main_targets(self._workspace.protocol, condition):
                 own = target if each is current else replace(target, version=each.number)
                 if (score := self._results.scorer.score(own)).n:
                     names = {"version": each.number, "metric": target.metric}

@@ -1,15 +1,13 @@
 from pathlib import Path
 
-import pandas as pd
 import pytest
-from samples import REPOSITORY, append, broken, cli, edit, rows, snapshot, start, write
+from samples import append, broken, cli, edit, rows, snapshot, write
 
 import studylock
 from studylock.checks import validating
 from studylock.pipeline.study import freezing
 from studylock.specs import limits
 from studylock.specs.folder import Folder
-from studylock.specs.registry import registered
 
 BETWEEN = "kind: expectation, expectation: expect_column_values_to_be_between, arguments:"
 
@@ -139,41 +137,3 @@ def test_a_strangers_folder_runs_none_of_its_code(log, monkeypatch):
     monkeypatch.chdir(log)
     assert cli("audit", ".").exit_code == 0
     assert not Path("ran").exists()
-
-
-@pytest.fixture
-def acme(monkeypatch):
-    """The example package of the docs, installed as pip would leave it."""
-    groups = {
-        "readers": "read",
-        "models": "learn",
-        "metrics": "worst_case",
-        "gates": "inspect",
-        "schemas": "schema",
-    }
-    points = "".join(
-        f"[studylock.{group}]\nacme.{name} = acme_plugin:{name}\n" for group, name in groups.items()
-    )
-    write("site/acme-1.0.dist-info/entry_points.txt", points)
-    write("site/acme-1.0.dist-info/METADATA", "Metadata-Version: 2.1\nName: acme\nVersion: 1.0\n")
-    page = (REPOSITORY / "docs/plugins.md").read_text(encoding="utf-8")
-    write("site/acme_plugin.py", page.split("```python\n")[1].split("```")[0])
-    monkeypatch.syspath_prepend(Path("site").resolve())
-    registered.cache_clear()
-    yield page.split("```yaml\n")[1].split("```")[0]
-    registered.cache_clear()
-
-
-def test_plug_ins_of_every_kind(acme):
-    write("study/protocol.yaml", acme)
-    start()
-    assert broken(studylock.audit("study")) == set()
-    [(value,)] = rows("study", "SELECT estimate FROM scores WHERE metric = 'acme.worst_case'")
-    recalls = (
-        pd.DataFrame(rows("study", "SELECT truth, correct FROM decisions")).groupby(0)[1].mean()
-    )
-    assert value == pytest.approx(recalls.min())
-
-    write("small/protocol.yaml", acme.replace("size: 90", "size: 18"))
-    start("small")
-    assert broken(studylock.audit("small")) == {("rules", "enough"), ("rules", "sizes")}

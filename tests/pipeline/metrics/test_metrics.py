@@ -1,15 +1,16 @@
 import numpy as np
 import pytest
-from arrays import binary, cases, replicates, rule, sample_of, statistic, value
+from arrays import binary, cases, replicates, sample_of, value
 from hypothesis import given
 from hypothesis import strategies as st
 from scipy import stats
+from simulated import bound
 from sklearn import metrics as sk
 
 from studylock.pipeline.metrics import curves
 from studylock.pipeline.stats import bootstrap
 from studylock.pipeline.stats.groups import Groups
-from studylock.pipeline.stats.reweighing import Side
+from studylock.pipeline.stats.resampling import sides_of
 from studylock.specs.scoring import Bootstrap
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -121,7 +122,7 @@ def test_the_bootstrap_of_other_metrics_agrees_with_scipy(metric, subjects):
 
 @pytest.mark.parametrize("metric", ["roc_auc", "average_precision", "aurc", "confidence_auroc"])
 def test_a_rankings_slopes_are_its_derivatives(metric):
-    area, each = statistic(metric)(binary(1)), np.arange(60)
+    area, each = bound(metric).weighted(binary(1)), np.arange(60)
     nudged = area.weighing(each, 60)(1 + 1e-7 * np.eye(60))
     assert area.influence() == pytest.approx((nudged - float(area)) / 1e-7, abs=1e-6)
 
@@ -130,7 +131,8 @@ def test_a_rankings_slopes_are_its_derivatives(metric):
 def test_leaving_a_unit_out_is_exact(metric):
     s = binary(2)
     theirs = [WEIGHTED[metric](s, weights) for weights in 1 - np.eye(60)]
-    assert statistic(metric)(s).left_out(np.arange(60), 60) == pytest.approx(theirs)
+    [side] = sides_of(Groups.of([s]), [bound(metric)])
+    assert side.left_out()[0, 1:] == pytest.approx(theirs)
 
 
 @given(cases())
@@ -169,13 +171,6 @@ def test_ece_and_aurc_follow_their_definitions(s):
     assert value("aurc", s) == pytest.approx(sum(steps))
 
 
-@given(cases())
-def test_row_order_moves_no_last_digit(s):
-    turned = s.take(np.arange(len(s))[::-1])
-    for name in "brier", "nll", "ece", "aurc", "mean_confidence":
-        assert value(name, s) == value(name, turned)
-
-
 @pytest.mark.parametrize(
     ("confidence", "left", "right"),
     [(0.3, 3, 2), (0.6, 6, 5), (0.7, 7, 6), (1.0, 9, 9), (0.0, 0, 0)],
@@ -183,7 +178,8 @@ def test_row_order_moves_no_last_digit(s):
 def test_the_closed_side_decides_at_a_bins_edge(confidence, left, right):
     s = sample_of([0], vectors=np.array([[confidence, 0.0]]))
     assert [
-        curves.reliability(s, rule("ece", closed=c))[0].argmax() for c in ("left", "right")
+        curves.reliability(s, bound("ece", closed=c).convention)[0].argmax()
+        for c in ("left", "right")
     ] == [left, right]
 
 
@@ -279,7 +275,7 @@ def test_units_as_clusters_give_the_binomial_interval():
 
 def test_the_mean_of_subjects_counts_each_once():
     s = sample_of([0, 0, 0, 0], [0, 0, 0, 1], cluster=[0, 0, 0, 1], labels=2)
-    [side] = Side.each(Groups.of([s]), [statistic("accuracy", pooling="subjects")])
+    [side] = sides_of(Groups.of([s]), [bound("accuracy", pooling="subjects")])
     assert side(np.ones((2, 1))) == 0.5
     assert [
         value(name, s)

@@ -9,16 +9,14 @@ import shapes
 from samples import audit_with, rows, start, write
 
 import studylock
-from studylock.pipeline.stats.metric import metric
-from studylock.specs.registry import built_in
+from studylock.specs.tasks import task_metrics
 
 GIVEN = {"k": 1, "min_confidence": 0.7, "risk": 0.2}
 
 
 def claims_on(labels, other, keys):
-    for name in built_in("metrics"):
-        kind = metric(name)
-        if name != "p_value" and (other or kind.takes != "pair"):
+    for name, kind in task_metrics().items():
+        if name != "p_value" and (other or not kind.compares):
             claim = {"id": name, "metric": name, "digits": 6} | keys
             claim |= {key: value for key, value in GIVEN.items() if key in kind.conventions}
             claim |= (
@@ -27,7 +25,7 @@ def claims_on(labels, other, keys):
                 else {}
             )
             claim |= {"minus": other} if other else {}
-            if kind.takes != "dataset":
+            if not kind.of_dataset:
                 yield claim
             elif not other:
                 yield {
@@ -41,10 +39,10 @@ def followed(study, claims, runs):
     select = ", ".join(f"({o.query}), (SELECT count(*) FROM ({o.sql}))" for o in found)
     [answers] = studylock.sql(study, f"SELECT {select}").rows
     for outcome, value, count in zip(found, answers[::2], answers[1::2], strict=True):
-        kind, minus = metric(outcome.stated.claim.metric), outcome.stated.claim.minus
+        kind, minus = task_metrics()[outcome.stated.claim.metric], outcome.stated.claim.minus
         assert value == pytest.approx(outcome.values[0], 1e-9, 1e-12), outcome.query
-        if kind.form == "count" and bool(minus) == (kind.takes == "pair"):
-            each_run = 1 if kind.spans_runs or kind.takes == "dataset" else runs
+        if kind.form == "count" and bool(minus) == kind.compares:
+            each_run = 1 if kind.spans_runs or kind.of_dataset else runs
             assert count == pytest.approx(value * each_run), outcome.sql
     return sum("FROM claims" not in each.query for each in found)
 

@@ -9,29 +9,26 @@ from hypothesis import given
 from hypothesis import strategies as st
 from samples import append, broken, rows, small_study
 from scipy import stats
+from simulated import bound
 
 import studylock
 from studylock.pipeline.stats import bootstrap
-from studylock.pipeline.stats.counts import Counts
+from studylock.pipeline.stats.counts import counts_labels
 from studylock.pipeline.stats.intervals import intervals
-from studylock.pipeline.stats.statistic import Statistic
-from studylock.specs.registry import built_in, lookup
+from studylock.pipeline.stats.score import estimate
 from studylock.specs.scoring import Bootstrap, Scoring
+from studylock.specs.tasks import task_metrics
 
 PERCENTILE = {"bootstrap": {"replicates": 200}}
 
 
-def statistic(metric, scoring):
-    return Statistic(
-        lookup("metrics", metric),
-        scoring.convention(metric),
-        [0] * lookup("metrics", metric).labels,
-    )
+def statistic(name):
+    return bound(name, *[0] * task_metrics()[name].labels)
 
 
 def interval(metric, *samples, **terms):
     scoring = Scoring.model_validate(terms)
-    return intervals(samples, [statistic(metric, scoring)], scoring)[0]
+    return intervals(samples, [statistic(metric)], scoring)[0]
 
 
 @pytest.mark.parametrize("right", [400, 320, 3])
@@ -51,9 +48,7 @@ def test_subjects_that_differ_widen_the_interval_to_about_students():
 
 @given(
     st.integers(0, 10**6),
-    st.sampled_from(
-        [name for name in built_in("metrics") if lookup("metrics", name).takes == "counts"]
-    ),
+    st.sampled_from([name for name, metric in task_metrics().items() if counts_labels(metric)]),
     st.sampled_from([None, 2, 7]),
     st.sampled_from([0, 0.5, 1]),
     st.booleans(),
@@ -65,7 +60,7 @@ def test_a_default_interval_holds_its_estimate_and_has_width(seed, metric, subje
         np.where(random.random(60) < skill, truth, (truth + 1) % 3) for _ in range(1 + paired)
     ]
     samples = [sample_of(truth, each, cluster=cluster, labels=3) for each in choices]
-    values = [statistic(metric, Scoring())(Counts.of(each)) for each in samples]
+    values = [estimate(statistic(metric), sample).estimate for sample in samples]
     low, high, problem, _ = interval(metric, *samples)
     assert low <= values[0] - sum(values[1:]) <= high
     assert high - low > 0.01

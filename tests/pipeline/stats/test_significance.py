@@ -1,20 +1,20 @@
 """Tests and textbook intervals, against SciPy and statsmodels."""
 
-from dataclasses import replace
-
 import numpy as np
 import permutation_level
 import pytest
 import simulated
-from arrays import binary, cases, statistic
+from arrays import binary, cases
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
+from simulated import bound
 from sklearn import metrics as sk
 from statsmodels.stats.contingency_tables import mcnemar
 from statsmodels.stats.multitest import multipletests
 from statsmodels.stats.proportion import proportion_confint
 
+from studylock.pipeline.metrics.answers import with_choices
 from studylock.pipeline.stats import significance, stated_intervals
 from studylock.pipeline.stats.intervals import intervals
 from studylock.specs.scoring import Scoring
@@ -24,9 +24,11 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 
 @given(cases())
 def test_mcnemar_agrees_with_statsmodels(s):
-    other = replace(s, choice=s.argmax)
+    other = with_choices(s, s.argmax)
     table = sk.confusion_matrix(s.correct, other.correct, labels=[True, False])
-    assert significance.mcnemar(s, other) == pytest.approx(mcnemar(table, exact=True).pvalue)
+    assert significance.mcnemar(s.correct, other.correct) == pytest.approx(
+        mcnemar(table, exact=True).pvalue
+    )
 
 
 @given(st.lists(st.sampled_from([1e-9, 0.001, 0.02, 0.04, 0.5, 1]), min_size=1, max_size=8))
@@ -54,8 +56,10 @@ def test_delong_follows_the_covariance_of_the_placements(seed):
     areas = [sk.roc_auc_score(positive, each.vectors[:, 1]) for each in sides]
     covariance = sum(np.cov(np.mean(wins, axis)) / np.shape(wins)[3 - axis] for axis in (1, 2))
     z = (areas[0] - areas[1]) / np.sqrt(covariance @ [1, -1] @ [1, -1])
-    area = statistic("roc_auc")
-    assert significance.delong(*map(area, sides)) == pytest.approx(2 * stats.norm.sf(abs(z)))
+    area = bound("roc_auc")
+    assert significance.delong(*map(area.weighted, sides)) == pytest.approx(
+        2 * stats.norm.sf(abs(z))
+    )
     low, high = stats.norm.interval(0.95, areas[0], np.sqrt(covariance[0, 0]))
     assert stated_intervals.of_delong(sides[:1], area, 0.95) == pytest.approx((low, min(high, 1)))
 
@@ -95,7 +99,7 @@ def test_the_permutation_test_agrees_with_scipy(metric, size, runs, seed):
     theirs = stats.permutation_test(
         (np.zeros(6), np.ones(6)), difference, permutation_type="samples"
     )
-    ours = significance.permutation(sides, statistic(metric), Scoring(runs="fixed"))
+    ours = significance.permutation(sides, bound(metric), Scoring(runs="fixed"))
     assert ours == pytest.approx(theirs.pvalue)
 
 
@@ -106,8 +110,8 @@ def test_random_swaps_come_near_the_exact_test():
         np.where(random.random(400) < skill, truth, (truth + 1) % 5) for skill in (0.8, 0.75)
     )
     sides = [simulated.sample(truth, [each], 5) for each in choices]
-    ours = significance.permutation(sides, statistic("accuracy"), Scoring(runs="fixed"))
-    assert ours == pytest.approx(significance.mcnemar(*sides), abs=0.01)
+    ours = significance.permutation(sides, bound("accuracy"), Scoring(runs="fixed"))
+    assert ours == pytest.approx(significance.mcnemar(sides[0].correct, sides[1].correct), abs=0.01)
 
 
 @pytest.mark.parametrize("name", ["200 units, 5 runs against 1", "30 subjects, 5 runs each"])
@@ -129,13 +133,11 @@ def test_repeating_a_run_narrows_no_interval_and_lowers_no_p_value(metric, terms
             simulated.sample(s.truth, [s.choice] * runs, 2, cluster, [s.vectors] * runs)
             for s in (binary(0), binary(1))
         ]
-        spans = [
-            intervals(each, [statistic(metric)], scoring)[0][:2] for each in (sides, sides[:1])
-        ]
+        spans = [intervals(each, [bound(metric)], scoring)[0][:2] for each in (sides, sides[:1])]
         return [
             *spans[0],
             *spans[1],
-            significance.permutation(sides, statistic(metric), scoring),
+            significance.permutation(sides, bound(metric), scoring),
         ]
 
     once = found(1, "random")
@@ -145,16 +147,16 @@ def test_repeating_a_run_narrows_no_interval_and_lowers_no_p_value(metric, terms
 
 
 def test_the_default_interval_of_an_area_is_about_delongs():
-    s, area = binary(0, 600), statistic("roc_auc")
+    s, area = binary(0, 600), bound("roc_auc")
     [ours] = intervals([s], [area], Scoring())
     assert ours[:2] == pytest.approx(stated_intervals.of_delong([s], area, 0.95), abs=0.004)
 
 
 def test_the_leeway_holds_the_bounds_of_scipys_bootstrap():
     s = binary(0, 200)
-    found = stated_intervals.of_other_draws([s], statistic("brier"), "minus", 200, 0.95)
+    found = stated_intervals.of_other_draws([s], bound("brier"), "minus", 200, 0.95)
     losses = 2 * (s.vectors[:, 1] - s.truth) ** 2
     for seed in range(200):
         theirs = stats.bootstrap((losses,), np.mean, n_resamples=200, method="percentile", rng=seed)
-        for bound, (least, most) in zip(theirs.confidence_interval, found.leeway, strict=True):
-            assert least <= bound <= most < least + 0.6 * (found.high - found.low)
+        for end, (least, most) in zip(theirs.confidence_interval, found.leeway, strict=True):
+            assert least <= end <= most < least + 0.6 * (found.high - found.low)

@@ -262,11 +262,11 @@ def test_two_studies_that_share_no_history_are_not_merged():
 
 
 def test_a_lock_in_format_1_grows_by_a_few_lines_and_keeps_its_history():
-    study = shutil.copytree(REPOSITORY / "tests/formats/1-table", Path("study"))
+    study = shutil.copytree(REPOSITORY / "tests/formats/1", Path("study"))
     git("init", "--initial-branch", "main")
     commit()
     before = (study / "protocol.lock").read_text().splitlines()
-    append(study / "protocol.yaml", BINS)
+    edit(study / "protocol.yaml", "scoring: {", "scoring: {ece: {bins: 15}, ")
     studylock.amend(study, "More bins.")
     after = (study / "protocol.lock").read_text().splitlines()
     assert after[2 : len(before) - 3] == before[2:-3]
