@@ -104,7 +104,7 @@ class Tracer:
         if first.metric.compares:
             counted = first.counted(second)
         else:
-            counted = EVERY if per else first.counted() + second.counted()
+            counted = first.counted() if per else first.counted() + second.counted()
         if target.weight is not None:
             source = self._fused(first)
         else:
@@ -112,7 +112,7 @@ class Tracer:
             used = " ".join([second.columns.correct, *(test.sql for test in tests)])
             by_run = self.runs(target) > 1 and self.runs(other) > 1
             source = self._beside(target, target.condition, other.condition, by_run, used)
-        if not (per and first.metric.compares):
+        if not (per and first.metric.sql_rows):
             return Selection.of(source, filters, counted)
         keys = ("dataset", "run", *{*source.columns} & {"other_run"}, per)
         shares = {"accuracy": first.columns.correct, "other_accuracy": second.columns.correct}
