@@ -31,6 +31,20 @@ def cli(*arguments):
     return CliRunner().invoke(main, [str(each) for each in arguments], catch_exceptions=False)
 
 
+def refusal(*arguments):
+    """What a command says as it stops on bad input, or because it could not run."""
+    result = cli(*arguments)
+    assert result.exit_code in (2, 3), result.output
+    return result.stderr
+
+
+def failure(*arguments):
+    """What a command prints as a gate fails."""
+    result = cli(*arguments)
+    assert result.exit_code == 1, result.output
+    return result.stdout
+
+
 def write(path, text):
     Path(path).parent.mkdir(parents=True, exist_ok=True)
     Path(path).write_text(dedent(text).lstrip("\n"), encoding="utf-8")

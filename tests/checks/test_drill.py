@@ -43,12 +43,13 @@ def drillable(recorded, tmp_path_factory):
 
 @pytest.mark.parametrize(("change", "gate"), CATALOGUE, ids=[each.name for each, _ in CATALOGUE])
 def test_each_planted_fault_is_caught_by_its_gate_and_nothing_harmless_is(change, gate, drillable):
+    tried = []
     for folder in [*drillable[:3], drillable[4]] if gate is None else drillable:
-        trials = [each for each in running.trials(folder, change, gate) if each.tried]
-        assert all(each.as_expected for each in trials), trials
-        if trials and gate:
-            return
-    assert gate is None, "no sample study has the part that this fault needs"
+        tried += [trial for trial in running.trials(folder, change, gate) if trial.tried]
+        if tried and gate:
+            break
+    assert tried, "no sample study has the part that this change needs"
+    assert [trial for trial in tried if not trial.as_expected] == []
 
 
 @pytest.mark.parametrize("updated", [False, True], ids=["accident", "manifest updated"])

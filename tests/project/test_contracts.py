@@ -14,7 +14,7 @@ import pandas as pd
 import pytest
 from logs import imported
 from packaging.specifiers import SpecifierSet
-from samples import REPOSITORY, append, cli, edit, git, rows, start, write
+from samples import REPOSITORY, append, edit, failure, git, refusal, rows, start, write
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
 
@@ -57,7 +57,7 @@ def test_scikit_learns_parameters_name_labels(noise, model, theirs):
 
 def test_a_constant_is_a_label(noise):
     table_of(noise, "estimator: DummyClassifier, parameters: {strategy: constant, constant: 0}")
-    assert "0 is no label" in cli("freeze", "study").stderr
+    assert "0 is no label" in refusal("freeze", "study")
     edit("study/protocol.yaml", "constant: 0", "constant: 1")
     start()
     assert rows("study", "SELECT DISTINCT choice FROM decisions") == [("1",)]
@@ -137,7 +137,7 @@ def test_an_annotations_path_starts_at_the_repository(log, monkeypatch):
     )
     monkeypatch.setenv("GITHUB_ACTIONS", "true")
     monkeypatch.chdir(log)
-    assert "::error file=study/claims.yaml,line=3," in cli("audit", ".").stdout
+    assert "::error file=study/claims.yaml,line=3," in failure("audit", ".")
 
 
 def test_we_admit_no_python_that_great_expectations_refuses():

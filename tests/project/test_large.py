@@ -10,7 +10,7 @@ import pytest
 from branches import tracked_repository, write_log
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import cli, repeated_frame, rows, start, write
+from samples import refusal, repeated_frame, rows, start, write
 
 import studylock
 from studylock.pipeline.files import rows as formats
@@ -49,7 +49,7 @@ def test_a_long_tracked_log_keeps_its_units(short_batches):
     short_batches()
     study = tracked_repository()
     write_log([], range(199))
-    assert "1 dropped" in cli("run", study).stderr
+    assert "1 dropped" in refusal("run", study)
 
 
 @given(

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
-from samples import REPOSITORY, append, broken, cli, edit, log_study, snapshot, write
+from samples import REPOSITORY, append, broken, cli, edit, log_study, refusal, snapshot, write
 
 import studylock
 from studylock.pipeline.study.workspace import Workspace
@@ -94,7 +94,7 @@ def test_a_misspelt_estimator_parameter_is_refused_before_it_is_frozen(table):
 
 def test_a_protocol_cannot_name_arbitrary_code(table):
     edit(table / "protocol.yaml", "estimator: SVC", "estimator: os.system")
-    assert "is not allowed" in cli("audit", table).stderr
+    assert "is not allowed" in refusal("audit", table)
 
 
 def test_a_later_change_of_a_default_moves_nothing(log):
@@ -119,12 +119,12 @@ def test_extends_needs_each_difference_listed(draft):
     ).parent
     shutil.copytree(draft, child / "base")
     shutil.copytree(draft / "logs", child / "logs")
-    assert "scoring.ece.bins: differs from base; list it" in cli("freeze", child).stderr
+    assert "scoring.ece.bins: differs from base; list it" in refusal("freeze", child)
     append(
         child / "protocol.yaml",
         "deviations:\n  bins: {terms: [scoring.ece, models], reason: Few rows.}\n",
     )
-    assert "models does not differ" in cli("freeze", child).stderr
+    assert "models does not differ" in refusal("freeze", child)
     edit(child / "protocol.yaml", ", models]", "]")
     assert studylock.freeze(child).terms["scoring"]["ece"]["bins"] == 5
     studylock.run(child)

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import append, audit_with, broken, cli, edit, rows, start, verdicts, write
+from samples import append, audit_with, broken, cli, edit, refusal, rows, start, verdicts, write
 
 import studylock
 from studylock.specs.printed import Printed
@@ -126,7 +126,8 @@ def test_a_table_of_claims_knows_each_rows_line(log):
 
 def test_trailing_zeros_count(log):
     assert audit_with(log, ["{id: a, metric: recall, label: billing, printed: 0.79}"]).passed
-    assert not audit_with(log, ["{id: a, metric: recall, label: billing, printed: 0.7900}"]).passed
+    audit = audit_with(log, ["{id: a, metric: recall, label: billing, printed: 0.7900}"])
+    assert verdicts(audit) == {"a": "differs"}
 
 
 def test_a_metric_over_no_rows_is_undefined(log):
@@ -195,7 +196,7 @@ def test_a_bad_claim_is_bad_input(log, claim, message):
 
 def test_a_misnamed_claims_file_is_not_passed_over(log):
     (log / "claims.yaml").rename(log / "claims.yml")
-    assert "Name it claims.yaml" in cli("audit", log).stderr
+    assert "Name it claims.yaml" in refusal("audit", log)
 
 
 @pytest.mark.parametrize(
@@ -226,12 +227,18 @@ def test_conventions_cannot_make_a_false_number_true(table):
     [(own,)] = rows(
         table, "SELECT accuracy FROM subject_scores WHERE model = 'rf' AND subject = '8'"
     )
-    for keys in (
-        "model: svm, metric: by_argmax, printed: 0.0",
-        "model: rf, metric: by_subject, printed: 40/60",
-        f"model: rf, metric: accuracy, subject: 8, printed: '{own:.2f} [{own:.2f}, {own:.2f}]'",
+    interval = f"'{own:.2f} [{own:.2f}, {own:.2f}]'"
+    for keys, rule, cause in (
+        (
+            "model: svm, metric: by_argmax, printed: 0.0",
+            "holds",
+            "no decisions to work it out from",
+        ),
+        ("model: rf, metric: by_subject, printed: 40/60", "mapped", "not a count out of n"),
+        (f"model: rf, metric: accuracy, subject: 8, printed: {interval}", "holds", "one subject"),
     ):
-        assert not audit_with(table, [f"{{id: a, {keys}}}"]).passed
+        audit = audit_with(table, [f"{{id: a, {keys}}}"])
+        assert (broken(audit), cause in str(audit.findings)) == ({("claims", rule)}, True), keys
 
 
 def test_dropped_failures_are_still_counted_and_a_comparison_takes_each_side_whole():

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from samples import cli, rows, start, write
+from samples import cli, refusal, rows, start, write
 
 import studylock
 
@@ -104,7 +104,7 @@ def test_explain_finds_another_models_or_scopes_value(table):
     assert studylock.explain(table, "a").alternatives == [
         "another number: macro_f1 of data/svm/native on population"
     ]
-    assert "did you mean 'a'" in cli("explain", table, "aa").stderr
+    assert "did you mean 'a'" in refusal("explain", table, "aa")
 
 
 def test_a_variant_that_takes_a_label_is_no_other_number_for_accuracy(log):

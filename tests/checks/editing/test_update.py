@@ -7,7 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from samples import broken, cli, edit, snapshot, tidy_log, verdicts, write
+from samples import broken, cli, edit, refusal, snapshot, tidy_log, verdicts, write
 
 import studylock
 
@@ -145,7 +145,7 @@ def test_digits_that_a_published_claim_shares_are_left():
 
 def test_it_refuses_while_another_gate_fails():
     anchored("a.md", "75.0%")
-    assert "did you mean 'a'" in cli("update", "study", "--claim", "aa").stderr
+    assert "did you mean 'a'" in refusal("update", "study", "--claim", "aa")
     write("study/log.csv", tidy_log(m=(20, 20)))
     result = cli("update", "study")
     assert (result.exit_code, "do not pass: " in result.stderr, shown("a.md")) == (1, True, "75.0%")

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 import pytest
-from samples import broken, cli, edit, git, rows, verdicts, write
+from samples import broken, cli, edit, git, refusal, rows, verdicts, write
 
 import studylock
 from studylock.specs import limits
@@ -199,7 +199,7 @@ def test_someone_elses_numbers_are_listed_as_unchecked():
         encoding="utf-8"
     )
     assert "Prior work / Theirs,Acc,0.7" in Path("out/tables/unchecked.csv").read_text()
-    assert not bound(text, "{A: null, Prior work: null}", columns).passed
+    assert broken(bound(text, "{A: null, Prior work: null}", columns)) == {("claims", "anchored")}
 
 
 @pytest.mark.parametrize(
@@ -245,7 +245,20 @@ def test_a_shared_caption_does_not_pick_the_first_of_its_tables():
     tables = latex("& Acc", "A & 0.75") + latex("& Acc", "A & 0.99")
     text = rf"\begin{{table}}\caption{{Results}}{tables}\end{{table}}"
     names = "{A: {model: m}}", "{Acc: {metric: accuracy}}"
-    assert not bound(text, *names, table="containing: Results").passed
+    audit = bound(text, *names, table="containing: Results")
+    assert broken(audit) == {("claims", "anchored")}
+    assert "expected one table in a.tex containing 'Results', found 2" in str(audit.findings)
+
+
+def test_a_mean_tells_apart_columns_whose_names_begin_alike():
+    x, y = (f"Accuracy on the held-out part of the test set {name}" for name in "XY")
+    columns = (
+        f"{{{SLICES.replace('X:', x + ':').replace('Y:', y + ':')}, Avg: {{mean_of: [{x}, {y}]}}}}"
+    )
+    rows = "{A: {model: m, metric: accuracy, percent: true}}"
+    for mean, passes in ("75.0", True), ("90.0", False):
+        audit = bound(markdown(f" | {x} | {y} | Avg", f"A | 90 | 60 | {mean}"), rows, columns)
+        assert (audit.passed, list(verdicts(audit).values())[:2]) == (passes, ["reproduced"] * 2)
 
 
 def test_a_table_past_the_limit_is_refused(monkeypatch):
@@ -356,7 +369,7 @@ def test_the_claims_view_says_why_it_cannot_be_filled():
     assert rows("study", "SELECT count(*) FROM claims") == [(4,)]
     Path("study/a.md").unlink()
     assert rows("study", "SELECT count(*) FROM decisions") == [(80,)]
-    assert "a.md does not exist" in cli("sql", "study", "SELECT count(*) FROM claims").stderr
+    assert "a.md does not exist" in refusal("sql", "study", "SELECT count(*) FROM claims")
 
 
 MARKED = "<!-- studylock: begin -->\nResults.\n\n" + markdown(

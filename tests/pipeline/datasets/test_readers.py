@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import cli, edit, rows, sensor_study, snapshot, uci341_files, write
+from samples import cli, edit, refusal, rows, sensor_study, snapshot, uci341_files, write
 from scipy import signal, stats
 
 import studylock
@@ -305,7 +305,7 @@ def test_bad_data_changes_nothing(frozen, archive, message):
 def test_an_archive_that_expands_past_the_limit_is_refused(frozen, monkeypatch):
     monkeypatch.setattr(limits, "ARCHIVE_MEMBER_BYTES", 10**6)
     Path("zips/any.zip").write_bytes(zipped({"RawData/labels.txt": " " * 10**7}))
-    assert "expands past the limit" in cli("run", frozen, "--data", "zips").stderr
+    assert "expands past the limit" in refusal("run", frozen, "--data", "zips")
 
 
 def test_a_file_with_no_known_hash_is_sealed_on_first_use(frozen):
@@ -319,7 +319,7 @@ def test_a_file_with_no_known_hash_is_sealed_on_first_use(frozen):
     studylock.amend(frozen, "No hash is known.")
     studylock.run(frozen, data="data", models=["svm"], jobs=1)
     write("data/RawData/labels.txt", Path("data/RawData/labels.txt").read_text() + "\n")
-    assert "differently from what was sealed" in cli("run", frozen, "--data", "data").stderr
+    assert "differently from what was sealed" in refusal("run", frozen, "--data", "data")
 
 
 def test_with_no_data_the_archive_is_downloaded_once(server):

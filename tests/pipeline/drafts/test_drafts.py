@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import CASES, broken, cli, edit, rows, start, write
+from samples import CASES, broken, cli, edit, refusal, rows, start, write
 
 import studylock
 from studylock.pipeline.drafts.columns import count_pairs
@@ -101,7 +101,7 @@ def test_answers_with_no_truths_beside_them_ask_for_those():
     ],
 )
 def test_a_file_that_has_no_row_for_each_decision_is_refused(name, content, message):
-    assert message in cli("init", "study", "--from-log", write(name, content)).stderr
+    assert message in refusal("init", "study", "--from-log", write(name, content))
 
 
 def simulated():
@@ -357,3 +357,15 @@ def test_a_draft_with_a_gap_cannot_be_frozen(content):
     result = cli("freeze", "study")
     assert (result.exit_code, "in place of FILL_IN" in result.stderr) == (2, True)
     assert not Path("study/protocol.lock").exists()
+
+
+def test_models_whose_names_come_out_alike_are_all_drafted():
+    lines = [
+        f"{model},{unit},{unit % 2},{unit % 3 % 2}"
+        for model in ("a 3", "a+", "a-")
+        for unit in range(20)
+    ]
+    studylock.init(
+        "study", from_log=write("log.csv", "\n".join(["model,id,truth,prediction", *lines]))
+    )
+    assert Path("study/protocol.yaml").read_text(encoding="utf-8").count("kind: log") == 3

@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from samples import (
-    cli,
     edit,
+    refusal,
     rows,
     start,
     write,
@@ -26,7 +26,7 @@ def test_a_folder_is_drafted_by_its_paths():
     assert 'path: "logs/results/{dataset}_new/seed_{run}/test.csv"\n    runs: 41..43' in text
     assert ("pairs: [[new, old]]" in text, "config.json" in said[-1]) == (True, True)
     studylock.freeze("study")
-    assert "chat_new/seed_42/test.csv does not exist" in cli("run", "study").stderr
+    assert "chat_new/seed_42/test.csv does not exist" in refusal("run", "study")
     write("study/logs/results/chat_new/seed_42/test.csv", Path("aside.csv").read_text())
     studylock.run("study")
     assert rows("study", "SELECT dataset, n FROM differences WHERE metric = 'accuracy'") == [
@@ -57,6 +57,6 @@ def test_a_folder_pools_only_whole_sets_of_folds():
     start()
     assert {n for (n,) in rows("study", "SELECT n FROM scores WHERE metric = 'accuracy'")} == {60}
     write("r/oof_fold2.csv", own[2::3].assign(split="train").to_csv(index=False))
-    assert "has no column 'split'" in cli("init", "other", "--from-log", "r").stderr
+    assert "has no column 'split'" in refusal("init", "other", "--from-log", "r")
     Path("r/oof_fold1.csv").unlink()
-    assert "none numbered 1" in cli("init", "other", "--from-log", "r").stderr
+    assert "none numbered 1" in refusal("init", "other", "--from-log", "r")

@@ -57,10 +57,10 @@ def damaged(content, damage):
 @pytest.mark.parametrize("name", FILES)
 @settings(max_examples=25)
 @given(DAMAGE)
-def test_a_damaged_file(name, damage):
+def test_a_damaged_file_gives_all_its_rows_or_an_error(name, damage):
     Path(name).write_bytes(damaged(FILES[name], damage))
     with scratch_database() as (db, _), suppress(InputError):
-        assert Rows(db, "log", [Path(name)], ["truth"]).all("count(*)")[0][0] > 0
+        assert Rows(db, "log", [Path(name)], ["truth"]).all("count(*)")[0][0] == len(FRAME)
 
 
 def replace_a_value(data, holder, texts=()):
@@ -85,7 +85,7 @@ def test_a_tools_log_with_any_value_replaced(data):
     log.write_text(json.dumps(document))
     model = LogModel(kind="log", path=str(log), tool="inspect")
     with scratch_database() as (db, _), suppress(InputError):
-        assert Rows(db, "log", [log], (), partial(reading.load, model)).all("count(*)")[0][0] > 0
+        assert Rows(db, "log", [log], (), partial(reading.load, model)).all("count(*)")[0][0] == 2
 
 
 @given(st.data())

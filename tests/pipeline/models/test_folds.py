@@ -5,7 +5,18 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from samples import LABELS, cli, edit, feature_rows, rows, start, table_study, write
+from samples import (
+    LABELS,
+    cli,
+    edit,
+    failure,
+    feature_rows,
+    refusal,
+    rows,
+    start,
+    table_study,
+    write,
+)
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.model_selection import GroupKFold, LeaveOneGroupOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
@@ -72,7 +83,7 @@ def test_a_fixed_split_through_a_subject_is_refused(draft):
         "split: {rule: fixed, test_rows: {id: u0}}",
     )
     studylock.freeze(draft)
-    assert "subjects on both sides: 8" in cli("run", draft).stderr
+    assert "subjects on both sides: 8" in refusal("run", draft)
 
 
 def test_a_saved_index_is_no_feature(draft):
@@ -129,7 +140,7 @@ def test_a_finished_fold_is_never_computed_twice(draft, monkeypatch):
     monkeypatch.setattr(estimator, "learn", learn)
     studylock.freeze(draft)
     assert cli("run", draft, "--jobs", 1).exit_code == 130
-    assert "3 folds or answers so far" in cli("audit", draft).stdout
+    assert "3 folds or answers so far" in failure("audit", draft)
     with next(draft.rglob("journal.jsonl")).open("a") as journal:
         journal.write('{"fold": 4, "cut sh')
     assert cli("run", draft, "--jobs", 1).exit_code == 0

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from logs import CLEAN, EXPECTED, FIELDS, imported, protocol
-from samples import broken, cli, rows, small_study, snapshot, start, write
+from samples import broken, cli, refusal, rows, small_study, snapshot, start, write
 
 import studylock
 
@@ -278,7 +278,7 @@ def test_a_bad_log_changes_nothing_on_disk():
 def test_a_link_cannot_lead_out_of_the_study_unless_a_root_allows_it():
     write("study/protocol.yaml", json.dumps(protocol()))
     Path("study/log.csv").symlink_to(write("elsewhere/log.csv", CLEAN).resolve())
-    assert "outside the study folder" in cli("freeze", "study").stderr
+    assert "outside the study folder" in refusal("freeze", "study")
     assert [
         cli(command, "study", "--root", "elsewhere").exit_code
         for command in ("freeze", "run", "audit")

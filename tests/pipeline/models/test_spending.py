@@ -11,6 +11,7 @@ from samples import broken, cli, edit, rows, write
 from server import SOON
 
 import studylock
+from studylock.pipeline.models.asked.budget import Budget
 
 USD_PER_TOKEN = 1e-5
 
@@ -257,3 +258,13 @@ def test_cut_off_answers_fail_above_a_share_that_the_protocol_can_raise(server):
     edit("study/protocol.yaml", "kind: openai", "kind: openai, max_cut_off_share: 0.1")
     studylock.amend("study", "The limit is part of the test.")
     assert (studylock.run("study"), studylock.audit("study").passed) == ([], True)
+
+
+def test_a_request_that_was_turned_away_does_not_let_more_go_at_once():
+    budget = Budget(max_usd=100)
+    for _ in range(5):
+        with budget.spending(most=1, likely=1) as charge:
+            charge.usd = 0
+    with budget.spending(most=1, likely=1) as charge:
+        assert not budget._has_room(most=1, likely=1)
+        charge.usd = 0.5

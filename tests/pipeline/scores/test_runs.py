@@ -11,6 +11,7 @@ from samples import (
     broken,
     cli,
     edit,
+    refusal,
     repeated_study,
     rows,
     start,
@@ -114,7 +115,7 @@ def test_runs_in_a_column_give_the_same_scores_and_a_baseline_may_have_none(repe
     assert studylock.audit("other", out="out").passed
     edit("other/protocol.yaml", "[2, 0, 1]", "[0, 1]")
     studylock.amend("other", "One fewer.")
-    assert "the run '2' is not among the `runs`" in cli("run", "other").stderr
+    assert "the run '2' is not among the `runs`" in refusal("run", "other")
 
 
 def test_a_learners_seeds_are_runs_of_scikit_learns_stratified_folds():
@@ -208,3 +209,17 @@ def test_one_misread_run_among_good_ones_fails(change, rule):
     start()
     found = [each for each in studylock.audit("study").findings if each.rule == rule]
     assert ["run 1" in str(each) for each in found] == [True]
+
+
+def test_a_copied_run_of_grades_is_told_by_its_scores():
+    """The third run has the same right and wrong answers but for one, and other partial credit."""
+    grades = np.random.default_rng(0).uniform(0, 0.9, (3, 40)).round(3)
+    grades[1], grades[2, 0] = grades[0], 1
+    lines = [
+        f"{run},{unit},{grade}" for run, row in enumerate(grades) for unit, grade in enumerate(row)
+    ]
+    write("study/log.csv", "\n".join(["seed,id,grade", *lines]))
+    model = "{kind: log, path: log.csv, runs: 0..2, fields: {run: seed, unit: id, score: grade}}"
+    terms = f"datasets: {{d: {{task: graded}}}}\nmodels: {{m: {model}}}"
+    start(write("study/protocol.yaml", f"format: 1\ntitle: Simulated\n{terms}").parent)
+    assert broken(studylock.audit("study")) == {("evidence", "own_runs")}

@@ -1,9 +1,13 @@
 """Slices and families of tests: their scores, rules and statuses."""
 
+import re
+import zlib
+from base64 import b64decode
 from pathlib import Path
 
 import pytest
 from samples import (
+    append,
     audit_with,
     broken,
     cli,
@@ -127,15 +131,26 @@ def test_sql_on_a_slice_or_a_run_that_is_not_there_is_no_pass(query):
     ],
 )  # fmt: skip
 def test_freeze_refuses_what_could_not_be_worked_out(terms, message):
-    assert message in cli("freeze", repeated_study(Path("study"), terms)).stderr
+    result = cli("freeze", repeated_study(Path("study"), terms))
+    assert (result.exit_code, message in result.stderr) == (2, True)
+    assert not Path("study/protocol.lock").exists()
 
 
-def test_an_attributes_values_stay_out_of_a_report_that_does_not_ask_for_them(repeated):
-    studylock.audit(repeated, out="out")
-    assert not any(
-        '"sw"' in each.read_text() or "is sw" in each.read_text()
-        for each in Path("out").glob("report.*")
-    )
+def test_an_attributes_values_stay_out_of_a_report_that_does_not_ask_for_them():
+    def report():
+        assert studylock.audit(study, out="out").passed
+        files = [path for path in Path("out").rglob("*.*") if path.suffix != ".duckdb"]
+        page = Path("out/report.html").read_text(encoding="utf-8")
+        packed = max(re.findall(r"[A-Za-z0-9+/=]{200,}", page), key=len)
+        texts = [path.read_text(encoding="utf-8") for path in files]
+        return "".join([*texts, zlib.decompress(b64decode(packed)).decode()])
+
+    study = small_study({"truth": "abab", "m": "aaab", "attributes": ["Ward7", "Ward9"] * 2})
+    assert "Ward7" not in report()
+    by_ward = "{kind: scores, status: diagnostic, metrics: accuracy, by: attributes}"
+    append(study / "protocol.yaml", f"analyses: {{wards: {by_ward}}}\n")
+    studylock.amend(study, "By ward.")
+    assert "Ward7" in report()
 
 
 def test_a_mean_that_lost_a_condition_is_post_hoc_and_so_is_a_slice_in_sql():

@@ -2,7 +2,19 @@ import shutil
 from pathlib import Path
 
 import pytest
-from samples import append, broken, cli, edit, log_study, rows, start, verdicts, write
+from samples import (
+    append,
+    broken,
+    cli,
+    edit,
+    failure,
+    log_study,
+    refusal,
+    rows,
+    start,
+    verdicts,
+    write,
+)
 
 import studylock
 from studylock.checks.drill.copy import Copy
@@ -26,12 +38,11 @@ def test_an_edited_protocol_is_refused_until_it_is_amended(log):
         ("scoring.ece.bins", 10, 3)
     ]
     assert version.evidence_existed == ["decisions/tickets/router/native"]
-    assert (
-        "note: Amended after decisions existed: version 2 (scoring.ece.bins: "
-        in cli("audit", log).stdout
+    assert "note: Amended after decisions existed: version 2 (scoring.ece.bins: " in failure(
+        "audit", log
     )
     assert studylock.audit(log).passed
-    assert "Nothing to amend" in cli("amend", log, "--reason", "again").stderr
+    assert "Nothing to amend" in refusal("amend", log, "--reason", "again")
 
 
 def test_an_amendment_after_evidence_makes_just_its_numbers_post_hoc(log):
@@ -134,12 +145,12 @@ def test_a_changed_log_fails_until_an_amendment_allows_a_new_import(log):
 def test_deleting_evidence_does_not_allow_another_log(log):
     (log / "evidence/manifest.json").unlink()
     edit(log / "logs/router.jsonl", '"gold": "billing"', '"gold": "outage"')
-    assert "has changed since it was imported" in cli("run", log).stderr
+    assert "has changed since it was imported" in refusal("run", log)
 
 
 def test_a_new_lock_cannot_adopt_old_evidence(log):
     (log / "protocol.lock").unlink()
-    assert "has evidence but no protocol.lock" in cli("freeze", log).stderr
+    assert "has evidence but no protocol.lock" in refusal("freeze", log)
 
 
 def test_the_audit_says_when_data_came_before_the_freeze(log):
@@ -159,7 +170,7 @@ def test_lost_files_are_recorded_again_unless_they_were_answers(sensor, recorded
     assert studylock.run(sensor, **options) == ["units/sensor", "decisions/sensor/rf/native"]
     assert studylock.audit(sensor).passed
     next(sensor.rglob("requests.parquet")).unlink()
-    assert "never sent again" in cli("run", sensor, "--yes").stderr
+    assert "never sent again" in refusal("run", sensor, "--yes")
     assert server.seen == []
 
 

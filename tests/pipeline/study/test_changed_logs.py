@@ -2,7 +2,7 @@
 
 import pytest
 from branches import summary, tracked_repository, version, write_log
-from samples import broken, cli, edit, snapshot
+from samples import broken, cli, edit, refusal, snapshot
 
 import studylock
 
@@ -52,13 +52,13 @@ def test_sql_and_diff_do_not_take_damaged_evidence_for_whole(version_is):
     files[version_is].write_text("x")
     for _cached in False, True:
         assert "the answer is partial" in cli("sql", study, "FROM changes").stderr
-    assert "missing or damaged" in cli("diff", study, "--against", "main").stderr
+    assert "missing or damaged" in refusal("diff", study, "--against", "main")
 
 
 def test_diff_does_not_overlook_a_version_that_waits():
     study = tracked_repository()
     write_log({1, 2})
-    assert "has a new version. First: studylock run" in cli("diff", study).stderr
+    assert "has a new version. First: studylock run" in refusal("diff", study)
 
 
 def test_no_amendment_is_offered_or_taken_for_lost_evidence():

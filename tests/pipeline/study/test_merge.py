@@ -10,7 +10,7 @@ from branches import PROTOCOL, commit, conflicts, tracked_repository, write_log
 from crashes import KILLED, begin, exit_code
 from hypothesis import given
 from hypothesis import strategies as st
-from samples import REPOSITORY, append, broken, cli, edit, git, rows, snapshot
+from samples import REPOSITORY, append, broken, cli, edit, failure, git, refusal, rows, snapshot
 
 import studylock
 from studylock.specs.entries import NewTerm
@@ -65,7 +65,7 @@ def test_two_branches_reach_main_in_either_order(order, how):
     land(order[0])
     git("switch", order[1])
     stopped = conflicts(how, "main")
-    assert "studylock merge" in cli("audit", study).stderr
+    assert "studylock merge" in refusal("audit", study)
     while stopped:
         assert cli("merge", study).exit_code == 0
         git("add", "--all")
@@ -169,7 +169,7 @@ def test_a_change_made_while_the_other_branch_had_results_is_post_hoc(table, ord
     commit()
     git("switch", order[0])
     assert not conflicts("merge", order[1])
-    assert "studylock merge" in cli("audit", table).stdout
+    assert "studylock merge" in failure("audit", table)
     studylock.merge(table)
     assert passes(order[1])
     assert {status for _, status in rows(table, STATUSES)} == {"post_hoc"}
@@ -223,7 +223,7 @@ def test_a_term_that_both_changed_takes_a_reason():
         studylock.amend(study, "A title.")
         commit()
     assert conflicts("merge", "first")
-    assert "protocol.yaml:2: conflict markers" in cli("merge", study).stderr
+    assert "protocol.yaml:2: conflict markers" in refusal("merge", study)
     git("checkout", "--ours", "study/protocol.yaml")
     before, result = snapshot(study), cli("merge", study)
     assert (result.exit_code, "both sides: title." in result.stderr, snapshot(study) == before) == (
@@ -258,7 +258,7 @@ def test_two_studies_that_share_no_history_are_not_merged():
         tracked_repository(protocol=PROTOCOL + scoring)
     assert conflicts("merge", "first")
     git("checkout", "--ours", "study/protocol.yaml")
-    assert "share no history" in cli("merge", "study").stderr
+    assert "share no history" in refusal("merge", "study")
 
 
 def test_a_lock_in_format_1_grows_by_a_few_lines_and_keeps_its_history():
