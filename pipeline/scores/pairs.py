@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import zip_longest
 from math import inf
+from operator import attrgetter
 from typing import NamedTuple, get_args
 
 from studylock.pipeline.scores.targets import (
@@ -19,7 +20,7 @@ from studylock.pipeline.stats.operations import Operation
 from studylock.specs.analyses import OtherSide
 from studylock.specs.errors import some
 from studylock.specs.protocol import Protocol
-from studylock.specs.quantities import PARAMETERS, Quantity, Selector, Significance, StatedInterval
+from studylock.specs.quantities import Quantity, Selector, Significance, StatedInterval
 from studylock.specs.tasks import task_metrics
 
 TESTED = {"mcnemar": "accuracy", "delong": "roc_auc"}
@@ -30,9 +31,9 @@ class Pair(NamedTuple):
     other: Target | None = None
     operation: Operation = "minus"
     test: Significance | None = None
-    """With one, the number is the p-value of the difference."""
+    """If set, the number is the p-value of the difference."""
     family: str | None = None
-    """The analysis over whose tests that is adjusted."""
+    """The analysis among whose tests the p-value is adjusted."""
 
     def __str__(self) -> str:
         if self.other is None:
@@ -42,7 +43,8 @@ class Pair(NamedTuple):
         if (metric := task_metrics().get(self.target.metric)) and metric.compares:
             return f"{self.target}, against {str(other).partition(' of ')[2]}"
         joint = "relative to" if self.operation == "relative" else self.operation
-        tested = f"the {'adjusted ' * bool(self.family)}{self.test} p-value of " * bool(self.test)
+        adjusted = "adjusted " if self.family else ""
+        tested = f"the {adjusted}{self.test} p-value of " if self.test else ""
         return f"{tested}{self.target} {joint} {other}"
 
     @property
@@ -55,18 +57,18 @@ class Pair(NamedTuple):
 
     @property
     def is_paired(self) -> bool:
-        """Other datasets, subjects, slices or scopes are compared on their own units."""
+        """Whether both sides are on the same units: one dataset, subject, slice and scope."""
         first, second = self.target, self.other
         if second is None:
             return False
         fusion = first.weight is not None or second.weight is not None
-        same = len({(t.condition.dataset, t.subject, t.where) for t in self.sides}) == 1
+        same = self._sides_share("condition.dataset", "subject", "where")
         return same and (first.scope == second.scope or fusion)
 
     @property
     def has_same_runs(self) -> bool:
         """Whether its sides are parts of the very same runs, as two slices of one model are."""
-        return len({(side.condition, side.version, side.run) for side in self.sides}) == 1
+        return self._sides_share("condition", "version", "run")
 
     @property
     def is_over_time(self) -> bool:
@@ -76,9 +78,10 @@ class Pair(NamedTuple):
     @property
     def is_alike(self) -> bool:
         """Whether its sides are one metric on one dataset."""
-        return (
-            len({(t.condition.dataset, t.metric, t.labels, t.parameters) for t in self.sides}) == 1
-        )
+        return self._sides_share("condition.dataset", "metric", "labels", "parameters")
+
+    def _sides_share(self, *fields: str) -> bool:
+        return len(set(map(attrgetter(*fields), self.sides))) == 1
 
 
 def pairs_of(
@@ -93,34 +96,34 @@ def pairs_of(
     targets = resolve(protocol, quantity, by)
     if isinstance(other, OtherSide) and other.version:
         targets = _tracked(protocol, targets, quantity.model)
-        others = [replace(each, version=other.version) for each in targets]
+        others = [replace(target, version=other.version) for target in targets]
     else:
-        others = [counterpart(protocol, each, other) for each in targets] if other else []
-    found = [Pair(a, b, operation, quantity.test) for a, b in zip_longest(targets, others)]
-    for pair in found:
-        stated = quantity.interval and _unfit_method(protocol, pair, quantity.interval)
-        if problem := unfit(protocol, pair) or stated:
+        others = [_counterpart(protocol, target, other) for target in targets] if other else []
+    pairs = [Pair(*sides, operation, quantity.test) for sides in zip_longest(targets, others)]
+    for pair in pairs:
+        bad_method = quantity.interval and _unfit_method(protocol, pair, quantity.interval)
+        if problem := unfit(protocol, pair) or bad_method:
             raise NoSuchNumber(problem)
-    return found
+    return pairs
 
 
 def _tracked(protocol: Protocol, targets: list[Target], named: list[str] | None) -> list[Target]:
-    """Models that are not tracked are passed over, unless the rule names them."""
-    models = [name for name, each in protocol.models.items() if each.is_tracked]
-    found = [each for each in targets if each.condition.model in models]
-    if not found or set(named or ()) - set(models):
+    """Models that are not tracked are skipped, unless the rule names them."""
+    tracked = {name for name, model in protocol.models.items() if model.is_tracked}
+    targets = [target for target in targets if target.condition.model in tracked]
+    if not targets or not tracked.issuperset(named or ()):
         raise NoSuchNumber("`version: previous` is for a log with `tracked: true`")
-    return found
+    return targets
 
 
-def counterpart(protocol: Protocol, target: Target, changed: Selector) -> Target:
+def _counterpart(protocol: Protocol, target: Target, changed: Selector) -> Target:
     """The target with some keys changed, as in `minus` and `below`."""
-    if any(
-        len(names or ()) > 1 for names in (changed.dataset, changed.model, changed.representation)
-    ):
+    parts = changed.dataset, changed.model, changed.representation
+    if any(len(names or ()) > 1 for names in parts):
         raise NoSuchNumber("the other side lists several names; make a claim for each")
     dataset, model, representation = target.condition
     takes = metric_of(protocol, changed.metric or target.metric).conventions
+    parameters = {key: value for key, value in target.parameters if key in takes}
     inherited = Selector(
         dataset=[dataset],
         model=[model] if model else None,
@@ -129,15 +132,14 @@ def counterpart(protocol: Protocol, target: Target, changed: Selector) -> Target
         label=list(target.labels) or None,
         subject=target.subject,
         weight=None if changed.model else target.weight,
-    ).model_copy(update={k: v for k, v in target.parameters if k in PARAMETERS and k in takes})
-    found = resolve(protocol, inherited.model_copy(update=changed.resolved()))
-    if len(found) > 1:
-        found = [each for each in found if each.condition.representation == representation] or found
-    if len(found) > 1:
+    ).model_copy(update=parameters | changed.resolved())
+    fitting = resolve(protocol, inherited)
+    fitting = [fit for fit in fitting if fit.condition.representation == representation] or fitting
+    if len(fitting) > 1:
         raise NoSuchNumber(
-            f"the other side fits {some(each.condition for each in found)}; name one"
+            f"the other side fits {some(fit.condition for fit in fitting)}; name one"
         )
-    other = in_step(protocol, target, found[0])
+    other = in_step(protocol, target, fitting[0])
     if other == target and target.weight is None:  # a fusion table has a row for weight 0
         raise NoSuchNumber("both sides are the same number")
     return other
@@ -155,30 +157,35 @@ def in_step(protocol: Protocol, target: Target, other: Target) -> Target:
 def unfit(protocol: Protocol, pair: Pair) -> str | None:
     """Why its sides cannot be set against each other in this way."""
     target, other = pair.target, pair.other
-    kinds = [metric_of(protocol, each.metric) for each in pair.sides]
-    compares = any(kind.compares for kind in kinds)
-    if any(protocol.scoring.convention(each.metric).metric == "p_value" for each in pair.sides):
+    metrics = [metric_of(protocol, side.metric) for side in pair.sides]
+    compares = any(metric.compares for metric in metrics)
+    if any(protocol.scoring.convention(side.metric).metric == "p_value" for side in pair.sides):
         return "a p_value goes in a claim or a rule, with `minus`; an analysis takes `test`"
     if compares and not (other and pair.operation == "minus"):
         return f"{target.metric} needs `minus`"
     if other is None:
         return None
-    if len({(kind.compares, bool(kind.of_dataset)) for kind in kinds}) > 1:
+    if len({(metric.compares, bool(metric.of_dataset)) for metric in metrics}) > 1:
         return f"{target.metric} cannot be set against {other.metric}"
     if compares and not pair.is_paired:
         return f"{target.metric} needs both sides on the same units"
-    runs = {frozenset(protocol.runs(t.condition)) for t in pair.sides if run_count(protocol, t) > 1}
+    runs = {frozenset(protocol.runs(side.condition)) for side in _repeated_sides(protocol, pair)}
     if compares and len(runs) > 1:
         return f"{target.metric} goes run by run, so its sides need the same runs, or one"
     if pair.test and not (pair.is_paired and pair.is_alike):
         return "a test needs one metric on the same units for both sides"
     if pair.test == "permutation":
-        testable = kinds[0].has_interval and not kinds[0].spans_runs
+        testable = metrics[0].has_interval and not metrics[0].spans_runs
         return None if testable else f"{target.metric} cannot be tested"
     return pair.test and _not_independent(protocol, pair, pair.test, "`test: permutation`")
 
 
+def _repeated_sides(protocol: Protocol, pair: Pair) -> list[Target]:
+    return [side for side in pair.sides if run_count(protocol, side) > 1]
+
+
 def _not_independent(protocol: Protocol, pair: Pair, method: str, instead: str) -> str | None:
+    """Why a textbook test or interval, which assumes independent units, does not apply."""
     target, dataset = pair.target, pair.target.condition.dataset
     convention = convention_of(protocol, target)
     if TESTED.get(method, convention.metric) != convention.metric:
@@ -186,7 +193,7 @@ def _not_independent(protocol: Protocol, pair: Pair, method: str, instead: str) 
     curves = convention.label or protocol.datasets[dataset].labels[1:]
     if method == "delong" and len(curves) > 1:
         return f"delong is for one label's curve; give one `label`, or use {instead}"
-    if any(run_count(protocol, each) > 1 for each in pair.sides):
+    if _repeated_sides(protocol, pair):
         return f"{method} assumes one run, and there are several; pick a `run`, or use {instead}"
     if pair.test and protocol.has_subjects(dataset):
         return f"{method} assumes independent units, and {dataset} has subjects; use {instead}"
@@ -194,14 +201,13 @@ def _not_independent(protocol: Protocol, pair: Pair, method: str, instead: str) 
 
 
 def has_interval(protocol: Protocol, pair: Pair) -> bool:
-    kind = metric_of(protocol, pair.target.metric)
-    return kind.has_interval and pair.is_alike and not pair.test
+    return metric_of(protocol, pair.target.metric).has_interval and pair.is_alike and not pair.test
 
 
 def varies_by_run(protocol: Protocol, pair: Pair) -> bool:
     """Whether `scoring.runs` bears on its interval or its p-value."""
-    repeated = any(run_count(protocol, side) > 1 for side in pair.sides)
-    return bool(pair.other) and repeated and metric_of(protocol, pair.target.metric).has_interval
+    repeated = bool(pair.other and _repeated_sides(protocol, pair))
+    return repeated and metric_of(protocol, pair.target.metric).has_interval
 
 
 def span_of(protocol: Protocol, pair: Pair) -> tuple[float, float]:
@@ -213,7 +219,9 @@ def span_of(protocol: Protocol, pair: Pair) -> tuple[float, float]:
         return low, high
     if pair.operation == "minus":
         return low - high, high - low
-    return -inf if low < 0 else 0 if pair.operation == "over" else -1, inf
+    if low < 0:
+        return -inf, inf
+    return (0 if pair.operation == "over" else -1), inf
 
 
 def is_proportion(protocol: Protocol, pair: Pair) -> bool:

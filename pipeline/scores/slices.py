@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial, reduce
 
 import numpy as np
 
@@ -28,48 +28,48 @@ class Slices:
         self._rows = cache(self._rows_by_value)
 
     def settled(self, pair: Pair) -> Iterator[Pair]:
-        """One for each slice that it goes by, with values spelt as the evidence spells them."""
+        """A pair for each slice that it goes `by`, with values spelt as in the evidence."""
         dataset = pair.target.condition.dataset
         by = next((name for name, values in pair.target.where if values == EACH), None)
-        every = list(self.values(dataset, by).values()) if by else [""]
-        if not 0 < len(every) <= limits.SLICES:
+        values = list(self.values(dataset, by).values()) if by else [""]
+        if not 0 < len(values) <= limits.SLICES:
             raise NoSuchNumber(
-                f"{by} has {len(every):,} values in {dataset}; `by` takes 1 to {limits.SLICES:,}"
+                f"{by} has {len(values):,} values in {dataset}; `by` takes 1 to {limits.SLICES:,}"
             )
-        for value in every:
-            own = pair.with_sides(self._spelt(each, value) for each in pair.sides)
-            if not (by and own.other == own.target):  # a slice is not set against itself
-                yield own
+        for value in values:
+            sliced = pair.with_sides(self._spelt(side, value) for side in pair.sides)
+            if not (by and sliced.other == sliced.target):  # a slice is not set against itself
+                yield sliced
 
     def rows(self, dataset: str, decisions: str, where: Slice) -> Array:
         """The slice's positions among some rows of evidence.decisions, given as a FROM clause."""
-        found = None
+        matches = []
         for attribute, values in where:
             known = self._rows(dataset, decisions, attribute)
-            own = np.sort(np.concatenate([known.get(each, np.zeros(0, int)) for each in values]))
-            found = own if found is None else np.intersect1d(found, own, assume_unique=True)
-        assert found is not None
-        return found
+            rows = [known.get(value, np.zeros(0, int)) for value in values]
+            matches.append(np.sort(np.concatenate(rows)))
+        return reduce(partial(np.intersect1d, assume_unique=True), matches)
 
-    def _spelt(self, target: Target, each: str) -> Target:
+    def _spelt(self, target: Target, by_value: str) -> Target:
         dataset, where = target.condition.dataset, []
         for attribute, values in target.where:
             known = self.values(dataset, attribute)
-            for value in (v for v in values if label_key(v) not in known):
-                raise NoSuchNumber(f"no unit of {dataset} has {value!r} as its {attribute}")
+            for value in values:
+                if label_key(value) not in known:
+                    raise NoSuchNumber(f"no unit of {dataset} has {value!r} as its {attribute}")
             spelt = sorted({known[label_key(value)] for value in values})
-            where.append((attribute, tuple(spelt) or (each,)))
+            where.append((attribute, tuple(spelt) or (by_value,)))
         return replace(target, where=tuple(where))
 
     def _source(self, dataset: str, attribute: str) -> str:
-        own = matching(dataset=dataset, attribute=attribute)
-        return f"(SELECT unit, value FROM evidence.unit_attributes WHERE {own})"
+        tests = matching(dataset=dataset, attribute=attribute)
+        return f"(SELECT unit, value FROM evidence.unit_attributes WHERE {tests})"
 
     def _values(self, dataset: str, attribute: str) -> dict[str, str]:
-        """In natural order, by their keys."""
+        """An attribute's values in natural order, each under its `label_key`."""
         query = f"SELECT DISTINCT value FROM {self._source(dataset, attribute)} WHERE value NOTNULL"
-        found = [value for (value,) in self._warehouse.db.execute(query).fetchall()]
-        return {label_key(each): each for each in sorted(found, key=natural_key)}
+        values = [value for (value,) in self._warehouse.db.execute(query).fetchall()]
+        return {label_key(value): value for value in sorted(values, key=natural_key)}
 
     def _rows_by_value(self, dataset: str, decisions: str, attribute: str) -> dict[str, Array]:
         values = self._warehouse.arrow(

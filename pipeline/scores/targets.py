@@ -18,7 +18,7 @@ from studylock.specs.tasks import task_metrics
 Slice = tuple[tuple[str, tuple[str, ...]], ...]
 """Attributes, each with the values that its units may have."""
 EACH: tuple[str, ...] = ()
-"""In a slice: each of the attribute's values in turn, once the evidence has told them."""
+"""In a slice: each of the attribute's values in turn, once the evidence is read."""
 POSITIVE = ("1", "+1", "true", "yes", "y", "pos", "positive")
 
 
@@ -62,13 +62,15 @@ class Target:
 
 
 def slice_of(where: dict[str, list[str]] | None, by: str | None = None) -> Slice:
-    found = {name: tuple(sorted(values)) for name, values in (where or {}).items()}
-    return tuple(sorted((found | ({by: EACH} if by and by != "run" else {})).items()))
+    chosen = {name: tuple(sorted(values)) for name, values in (where or {}).items()}
+    if by and by != "run":
+        chosen[by] = EACH
+    return tuple(sorted(chosen.items()))
 
 
 def slice_name(where: Slice) -> str:
     return " and ".join(
-        f"{name} is {' or '.join(each or 'empty' for each in values) or 'each of its values'}"
+        f"{name} is {' or '.join(value or 'empty' for value in values) or 'each of its values'}"
         for name, values in where
     )
 
@@ -97,26 +99,29 @@ def convention_of(protocol: Protocol, target: Target) -> Convention:
     if target.labels and not metric_of(protocol, target.metric).labels:
         given["label"] = target.labels
     elif convention.metric == "roc_auc" and not convention.label:
-        # The other label's 1 - p has the same area, but that it ties all tiny values of p.
+        # The other label's 1 - p would give the same area, except that it ties all tiny p.
         dataset = target.condition.dataset
-        if (first := protocol.datasets[dataset].labels[0]) in _positives(protocol, dataset):
+        first = protocol.datasets[dataset].labels[0]
+        if first in _positives(protocol, dataset):
             given["label"] = (first,)
     return replace(convention, **given) if given else convention
 
 
 def positive_label(protocol: Protocol, dataset: str) -> str | None:
-    """Of two: the one that a log names, or that sounds it, or else the second."""
+    """Of two labels: the one that a log calls `positive`, or a word like "yes", or the second."""
     labels = protocol.datasets[dataset].labels
     if len(labels) != 2 or not protocol.task(dataset).has_labels:
         return None
-    sounding = (each for each in labels if folded(each) in POSITIVE)
+    sounding = (label for label in labels if folded(label) in POSITIVE)
     return next(chain(_positives(protocol, dataset), sounding), labels[1])
 
 
 def _positives(protocol: Protocol, dataset: str) -> Iterator[str]:
     """The labels whose probability alone a log holds."""
-    models = (protocol.models[c.model] for c in protocol.conditions if c.dataset == dataset)
-    return filter(None, (getattr(each, "positive", None) for each in models))
+    for condition in protocol.conditions:
+        positive = getattr(protocol.models[condition.model], "positive", None)
+        if positive and condition.dataset == dataset:
+            yield positive
 
 
 def sources(protocol: Protocol, condition: Condition) -> tuple[Condition, ...]:
@@ -135,29 +140,20 @@ def resolve(protocol: Protocol, selector: Selector, by: str | None = None) -> li
     wanted = [selector.dataset, selector.model, selector.representation]
     if metric_of(protocol, selector.metric).of_dataset:
         conditions = [Condition(dataset, "", "") for dataset in protocol.datasets]
-    found = [
-        condition
-        for condition in conditions
-        if all(
-            names is None or part in names for part, names in zip(condition, wanted, strict=True)
-        )
-    ]
+    fits = conditions
     for index, names in enumerate(wanted):
-        for name in names or []:
-            if all(condition[index] != name for condition in found):
-                asked = [
-                    "/".join(filter(None, each)) for each in product(*(n or [""] for n in wanted))
-                ]
-                raise NoSuchNumber(
-                    f"no condition fits {some(asked)}; there are {some(conditions, 12)}"
-                )
-    # Datasets that lack the attribute are passed over, as models that lack the runs are.
+        fits = [fit for fit in fits if names is None or fit[index] in names]
+    if any({*(names or ())} - {fit[index] for fit in fits} for index, names in enumerate(wanted)):
+        combinations = product(*(names or [""] for names in wanted))
+        asked = ("/".join(filter(None, parts)) for parts in combinations)
+        raise NoSuchNumber(f"no condition fits {some(asked)}; there are {some(conditions, 12)}")
+    # Datasets that lack the attribute are skipped, as are models that lack the runs.
     needed = {name for name, _ in slice_of(selector.where, by)}
     if not selector.dataset:
-        found = [each for each in found if needed <= {*protocol.attributes[each.dataset]}] or found
+        fits = [fit for fit in fits if needed <= {*protocol.attributes[fit.dataset]}] or fits
     if not selector.model and (selector.run or by == "run"):
-        found = [each for each in found if protocol.runs(each)] or found
-    return [each for condition in found for each in targets_of(protocol, condition, selector, by)]
+        fits = list(filter(protocol.runs, fits)) or fits
+    return [target for fit in fits for target in targets_of(protocol, fit, selector, by)]
 
 
 def targets_of(
@@ -166,6 +162,7 @@ def targets_of(
     assert selector.metric
     if by in (selector.where or ()) or (by == "run" and selector.run):
         raise NoSuchNumber(f"it picks one {by}, and also goes `by` each")
+    parameters = {key: getattr(selector, key) for key in PARAMETERS}
     target = Target(
         condition,
         selector.metric,
@@ -174,44 +171,47 @@ def targets_of(
         selector.subject,
         run=selector.run,
         where=slice_of(selector.where, by),
-        parameters=tuple((k, v) for k in PARAMETERS if (v := getattr(selector, k)) is not None),
+        parameters=tuple((key, value) for key, value in parameters.items() if value is not None),
     )
     if problem := misfit(protocol, target):
         raise NoSuchNumber(problem)
     if not condition.model and (selector.subject or selector.scope):
         raise NoSuchNumber(f"{selector.metric} is of a whole dataset; for a part, use `decisions`")
     target = _at_weight(protocol, target, selector)
-    if by == "run" and not protocol.runs(condition):
+    if by != "run":
+        return [target]
+    if not protocol.runs(condition):
         raise NoSuchNumber(f"{condition} has no runs")
-    runs = protocol.runs(condition) if by == "run" else []
-    return [replace(target, run=each) for each in runs] or [target]
+    return [replace(target, run=run) for run in protocol.runs(condition)]
 
 
 def misfit(protocol: Protocol, target: Target) -> str | None:
     """Why the protocol has no such number."""
     name, dataset = target.metric, target.condition.dataset
-    kind, known = metric_of(protocol, name), protocol.datasets[dataset].labels
+    metric, known = metric_of(protocol, name), protocol.datasets[dataset].labels
     stated, convention = protocol.scoring.convention(name), convention_of(protocol, target)
-    if len(target.labels) != kind.labels and ("label" not in kind.conventions or stated.label):
-        return f"{name} takes {('no', 'one', 'a list of two as its')[kind.labels]} `label`"
-    for label in (each for each in (*target.labels, *(stated.label or ())) if each not in known):
-        return f"{dataset} has no label {label!r}; {suggest(label, known)}"
+    if len(target.labels) != metric.labels and ("label" not in metric.conventions or stated.label):
+        return f"{name} takes {('no', 'one', 'a list of two as its')[metric.labels]} `label`"
+    for label in (*target.labels, *(stated.label or ())):
+        if label not in known:
+            return f"{dataset} has no label {label!r}; {suggest(label, known)}"
     unclear = len(known) == 2 and not convention.label and folded(known[1]) not in POSITIVE
     if convention.metric == "average_precision" and unclear:
         return f"{name} needs the positive `label`: {known[0]} or {known[1]}"
     for key in PARAMETERS:
-        if key in dict(target.parameters) and (
-            key not in kind.conventions or getattr(stated, key) is not None
-        ):
+        is_open = key in metric.conventions and getattr(stated, key) is None
+        if key in dict(target.parameters) and not is_open:
             return f"{name} takes no `{key}`"
-        if key in kind.conventions and getattr(convention, key) is None:
+        if key in metric.conventions and getattr(convention, key) is None:
             return f"{name} needs `{key}`, which an analysis can give it through a variant"
     if target.run and target.run not in (runs := protocol.runs(target.condition)):
         whose = str(target.condition).rstrip("/")
-        return f"{whose} has no run {target.run!r}" + f"; it has {some(runs, 20)}" * bool(runs)
-    for attribute in (each for each, _ in target.where if each not in protocol.attributes[dataset]):
-        hint = suggest(attribute, protocol.attributes[dataset])
-        return f"{dataset} keeps no {attribute!r} among its `fields.attributes`; {hint}"
+        hint = f"; it has {some(runs, 20)}" if runs else ""
+        return f"{whose} has no run {target.run!r}{hint}"
+    for attribute, _ in target.where:
+        if attribute not in protocol.attributes[dataset]:
+            hint = suggest(attribute, protocol.attributes[dataset])
+            return f"{dataset} keeps no {attribute!r} among its `fields.attributes`; {hint}"
     return None
 
 
@@ -221,12 +221,8 @@ def _at_weight(protocol: Protocol, target: Target, selector: Selector) -> Target
         if selector.weight is not None:
             raise NoSuchNumber(f"`weight` is for a fusion, and {target.condition.model} is not one")
         return target
-    grid = [step / fusion.steps for step in range(fusion.steps + 1)]
-    on_grid = [
-        each for each in grid if selector.weight is not None and abs(each - selector.weight) < 5e-4
-    ]
-    if not on_grid or selector.scope not in (None, "complete_cases"):
-        raise NoSuchNumber(
-            f"a fusion is scored on complete cases, at a `weight` of k/{fusion.steps}"
-        )
-    return replace(target, scope="complete_cases", weight=on_grid[0])
+    if selector.weight is not None and selector.scope in (None, "complete_cases"):
+        for step in range(fusion.steps + 1):
+            if abs(step / fusion.steps - selector.weight) < 5e-4:
+                return replace(target, scope="complete_cases", weight=step / fusion.steps)
+    raise NoSuchNumber(f"a fusion is scored on complete cases, at a `weight` of k/{fusion.steps}")

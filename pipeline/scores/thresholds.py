@@ -8,7 +8,7 @@ from studylock.pipeline.stats.score import Score
 from studylock.specs.analyses import ThresholdRule
 
 
-class Held(NamedTuple):
+class RuleResult(NamedTuple):
     holds: bool
     value: float | None
     """On the rule's own scale."""
@@ -17,17 +17,16 @@ class Held(NamedTuple):
     score: Score
 
     def __str__(self) -> str:
-        return self.doubt or (
-            "that it is undefined" if self.value is None else f"{self.value:.12g}"
-        )
+        shown = "that it is undefined" if self.value is None else f"{self.value:.12g}"
+        return self.doubt or shown
 
 
-def held(scorer: Scorer, rule: ThresholdRule, pair: Pair) -> Held:
+def held(scorer: Scorer, rule: ThresholdRule, pair: Pair) -> RuleResult:
     # A version that changed no answer is no worse, however few the units are.
     bound = "estimate" if pair.is_over_time and scorer.is_unchanged(pair) else rule.bound
     score = scorer.score(pair, bound != "estimate" and (rule.interval or True))
     value = score.spread(rule.spread) if rule.spread else getattr(score, bound)
-    # 0.9 - 0.8 is 0.1
+    # Rounded, so that 0.9 - 0.8 meets a limit of 0.1. A tiny p-value keeps its digits.
     value = value and round(value * (100 if rule.percent else 1), 300 if pair.test else 12)
     doubt = score.interval_problem and f"an interval that {score.interval_problem}"
     doubt = f"no value for {score.missing:,} of the decisions" if score.missing else doubt
@@ -37,4 +36,4 @@ def held(scorer: Scorer, rule: ThresholdRule, pair: Pair) -> Held:
         and (rule.at_least is None or value >= rule.at_least)
         and (rule.at_most is None or value <= rule.at_most)
     )
-    return Held(holds, value, doubt, score)
+    return RuleResult(holds, value, doubt, score)
