@@ -20,16 +20,16 @@ CURVE_POINTS = 1_000
 
 
 class Breakdowns:
-    """Each method gives the rows of the view of its name."""
+    """Each method gives the rows of the view of its name. `about` gives their shared columns."""
 
     def __init__(self, scorer: Scorer, statuses: Statuses, about: Callable[[Target], Row]) -> None:
         self._protocol, self._scorer = scorer.protocol, scorer
         self._statuses, self._about = statuses, about
 
     def label_scores(self, condition: Condition) -> Iterator[Row]:
-        target = Target(condition, "recall")
         if not self._protocol.task(condition.dataset).has_labels:
-            return iter(())
+            return
+        target = Target(condition, "recall")
         labels = self._protocol.datasets[condition.dataset].labels
         runs = self._scorer.sample(target).each_run
         sums = np.array([totals(label_counts(run)) for run in runs])
@@ -43,70 +43,74 @@ class Breakdowns:
             "collapsed": (shares >= self._protocol.scoring.collapse_share)
             & (chosen.sum(0) > support.sum(0)),
         }
+        statuses = []
         for name in "precision", "recall", "f1":
+            statuses.append(self._statuses.of(Target(condition, name)))
             bound = self._scorer.bound(Target(condition, name))
             if bound.metric.pools_subjects(bound.convention):
                 every_label: Any = [slice(None)]
                 columns[name] = replace(bound, labels=every_label).value(sums).mean(0)
             else:
-                targets = (Target(condition, name, labels=(label,)) for label in labels)
                 columns[name] = np.array(
-                    [self._scorer.score(one, False).estimate for one in targets]
+                    [self._of_label(condition, name, label) for label in labels]
                 )
-        statuses = [
-            self._statuses.of(replace(target, metric=m)) for m in ("precision", "recall", "f1")
-        ]
-        about = self._about(target) | {"status": weakest(statuses)}
-        if label := positive_label(self._protocol, condition.dataset):
+        if positive := positive_label(self._protocol, condition.dataset):
             for name in "roc_auc", "average_precision":
-                area = self._scorer.score(Target(condition, name, labels=(label,)), False).estimate
-                columns[name] = np.array([area if other == label else None for other in labels])
-        return _rows(about, {"label": np.array(labels), **columns})
+                area = self._of_label(condition, name, positive)
+                columns[name] = np.array([area if label == positive else None for label in labels])
+        about = self._about(target) | {"status": weakest(statuses)}
+        yield from _rows(about, {"label": np.array(labels), **columns})
+
+    def _of_label(self, condition: Condition, metric: str, label: str) -> float | None:
+        return self._scorer.score(Target(condition, metric, labels=(label,)), False).estimate
 
     def reliability(self, condition: Condition) -> Iterator[Row]:
-        convention = self._scorer.convention(target := Target(condition, "ece"))
+        target = Target(condition, "ece")
+        convention = self._scorer.convention(target)
         if len(sample := self._scorer.sample(target)):
             sizes, hits, confidence = curves.reliability(sample, convention)
             bins = np.arange(convention.bins)
-            yield from _rows(
-                self._about(target),
-                {
-                    "bin": bins + 1,
-                    "lower": bins / convention.bins,
-                    "upper": (bins + 1) / convention.bins,
-                    "n": tally(sizes / max(len(sample.runs), 1)),
-                    "accuracy": ratio(hits, sizes),
-                    "mean_confidence": ratio(confidence, sizes),
-                },
-            )
+            columns = {
+                "bin": bins + 1,
+                "lower": bins / convention.bins,
+                "upper": (bins + 1) / convention.bins,
+                "n": tally(sizes / max(len(sample.runs), 1)),
+                "accuracy": ratio(hits, sizes),
+                "mean_confidence": ratio(confidence, sizes),
+            }
+            yield from _rows(self._about(target), columns)
 
     def risk_coverage(self, condition: Condition) -> Iterator[Row]:
-        if len(sample := self._scorer.sample(target := Target(condition, "aurc"))):
+        target = Target(condition, "aurc")
+        if len(sample := self._scorer.sample(target)):
             curve = curves.risk_coverage(sample, self._scorer.convention(target))
             yield from _rows(self._about(target), _thinned(curve))
 
     def curves(self, condition: Condition) -> Iterator[Row]:
         if not (label := positive_label(self._protocol, condition.dataset)):
             return
-        sample = self._scorer.sample(target := Target(condition, "roc_auc", labels=(label,)))
-        positive = sample.truth == (at := sample.labels.index(label))
+        target = Target(condition, "roc_auc", labels=(label,))
+        sample = self._scorer.sample(target)
+        code = sample.labels.index(label)
+        positive = sample.truth == code
         if positive.any() and not positive.all():
-            curve = curves.roc(sample, at)
+            curve = curves.roc(sample, code)
             yield from _rows(self._about(target) | {"label": label}, _thinned(curve))
 
 
 def _thinned(curve: dict[str, Array]) -> dict[str, Array]:
-    """An area uses every threshold. A table of the curve is for looking at."""
+    """Enough points to draw the curve. Its area is computed from all of them."""
     last = len(curve["threshold"]) - 1
     kept = np.unique(np.linspace(0, last, CURVE_POINTS).round().astype(int))
     return {name: column[kept] for name, column in curve.items()}
 
 
 def tally(mean: Any) -> Any:
-    """A count, as a whole number unless its runs differ."""
+    """A count averaged over runs, as an integer where it is whole."""
     return mean if np.any(mean % 1) else np.asarray(mean, int)[()]
 
 
 def _rows(shared: Row, columns: dict[str, Array]) -> Iterator[Row]:
     for values in zip(*(column.tolist() for column in columns.values()), strict=True):
-        yield shared | {k: None if v != v else v for k, v in zip(columns, values, strict=True)}
+        cells = zip(columns, values, strict=True)
+        yield shared | {name: None if value != value else value for name, value in cells}  # NaN

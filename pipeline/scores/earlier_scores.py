@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from studylock.pipeline.scores.listed import SCORE_KEY, by_key, score_targets
+from studylock.pipeline.scores.planned import analyses_of
 from studylock.pipeline.scores.results import Results
 from studylock.pipeline.scores.status import basis
 from studylock.pipeline.study.plan import Plan
@@ -13,54 +14,49 @@ from studylock.specs.entries import of_models
 from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.database import Row, Warehouse
 
-PAIR_KEY = (
-    *SCORE_KEY[:3],
-    "minus_model",
-    "minus_representation",
-    "metric",
-    "label",
-    "run",
-    "attribute",
-    "value",
-)
+PAIR_COLUMNS = "minus_model", "minus_representation", "metric", "label", "run", "attribute", "value"
+PAIR_KEY = (*Condition._fields, *PAIR_COLUMNS)
 
 
 def publish_earlier(workspace: Workspace, warehouse: Warehouse) -> None:
-    steps = (each for each in workspace.lock.steps if of_models(each.evidence_existed))
-    for version, lock in {each.before.versions[-1].number: each.before for each in steps}.items():
+    steps = (step for step in workspace.lock.steps if of_models(step.evidence_existed))
+    for version, lock in {step.before.versions[-1].number: step.before for step in steps}.items():
         then = workspace.at(lock)
         if not (changed := changed_conditions(then.plan, workspace.plan)):
             continue
         with _results(then, changed | _partners(then.protocol, changed)) as results:
-            scores = results.scores()
             differences = (row for _, row in results.compare())
-            for view, key, rows in (
-                ("scores", SCORE_KEY, scores),
-                ("differences", PAIR_KEY, differences),
-            ):
-                moved = _moved(rows, warehouse.rows(f"FROM {view}"), key)
-                warehouse.publish(f"earlier_{view}", (row | {"version": version} for row in moved))
+            _publish_changed(warehouse, "scores", SCORE_KEY, results.scores(), version)
+            _publish_changed(warehouse, "differences", PAIR_KEY, differences, version)
 
 
-def _moved(then: Iterable[Row], now: list[Row], key: tuple[str, ...]) -> Iterator[Row]:
-    current = {tuple(row[each] for each in key): row for row in now}
-    for row in then:
-        own = current.get(tuple(row.get(each) for each in key), {})
-        if any(own.get(part) != row[part] for part in ("estimate", "low", "high")):
-            yield row | {"current_estimate": own.get("estimate")}
+def _publish_changed(
+    warehouse: Warehouse, view: str, key: tuple[str, ...], earlier: Iterable[Row], version: int
+) -> None:
+    current = {tuple(map(row.get, key)): row for row in warehouse.rows(f"FROM {view}")}
+    changed = []
+    for row in earlier:
+        now = current.get(tuple(map(row.get, key)), {})
+        if any(now.get(part) != row[part] for part in ("estimate", "low", "high")):
+            changed.append(row | {"current_estimate": now.get("estimate"), "version": version})
+    warehouse.publish(f"earlier_{view}", changed)
 
 
 def _partners(protocol: Protocol, conditions: set[Condition]) -> set[Condition]:
-    analyses = (each for each in protocol.analyses.values() if isinstance(each, Differences))
-    pairs = (pair for each in analyses for names in each.pairs for pair in protocol.pairs(*names))
-    return {each for pair in pairs if conditions.intersection(pair) for each in pair}
+    """Both sides of each planned difference that involves one of the conditions."""
+    analyses = analyses_of(protocol, Differences).values()
+    named = (names for analysis in analyses for names in analysis.pairs)
+    pairs = (pair for names in named for pair in protocol.pairs(*names))
+    return {side for pair in pairs if conditions.intersection(pair) for side in pair}
 
 
 @contextmanager
 def _results(then: Workspace, conditions: set[Condition]) -> Iterator[Results]:
-    """Under the terms, and from the evidence, of an earlier lock."""
-    plan = then.plan
-    stages = [s for s in plan.stages if s in plan.attributes or s.condition in (None, *conditions)]
+    """The results of some conditions, under the terms and from the evidence of an earlier lock."""
+    plan, wanted = then.plan, {None, *conditions}
+    stages = [
+        stage for stage in plan.stages if stage in plan.attributes or stage.condition in wanted
+    ]
     with then.warehouse(stages) as warehouse:
         yield Results(then, warehouse)
 

@@ -3,32 +3,36 @@
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
-from itertools import chain, product
+from itertools import chain, permutations, product
+from typing import TypeVar
 
 from studylock.pipeline.scores.breakdowns import Breakdowns, tally
 from studylock.pipeline.scores.listed import main_targets, score_targets
 from studylock.pipeline.scores.pairs import Pair
-from studylock.pipeline.scores.planned import differences_of, named_slices, narrowed, takes_in
+from studylock.pipeline.scores.planned import (
+    analyses_of,
+    differences_of,
+    named_slices,
+    narrowed,
+    takes_in,
+)
 from studylock.pipeline.scores.samples import Samples
 from studylock.pipeline.scores.scorer import Scorer
 from studylock.pipeline.scores.status import Statuses
-from studylock.pipeline.scores.targets import (
-    EACH,
-    NoSuchNumber,
-    Target,
-    metric_of,
-)
+from studylock.pipeline.scores.targets import EACH, NoSuchNumber, Target, metric_of
 from studylock.pipeline.stats.counts import counts_labels
 from studylock.pipeline.study.workspace import Workspace
 from studylock.specs.analyses import DEFAULT_METRICS, Differences, Overlap, Scores
 from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row, Warehouse
 
+Number = TypeVar("Number", Target, Pair)
+
 
 def slice_columns(target: Target) -> Row:
     """Several attributes are joined by commas, and the values that are pooled by bars."""
     attributes = ", ".join(name for name, _ in target.where)
-    values = ", ".join("|".join(each) for _, each in target.where)
+    values = ", ".join("|".join(pooled) for _, pooled in target.where)
     return {"attribute": attributes, "value": values} if target.where else {}
 
 
@@ -39,45 +43,40 @@ class Results:
         self.scorer = Scorer(workspace.protocol, warehouse, samples)
         self._draws = workspace.protocol.scoring.intervals.method == "percentile"
         self.statuses = Statuses(workspace.plan, workspace.lock)
-        self._provenances = {
-            Condition(row["dataset"], row["model"], row["representation"]): row["provenances"]
-            for row in warehouse.rows(
-                """SELECT dataset, model, representation, list(provenance) AS provenances
-                FROM (SELECT DISTINCT dataset, model, representation, provenance
-                      FROM evidence.decisions)
-                WHERE provenance IS NOT NULL GROUP BY ALL"""
-            )
-        }
-        self._conditions = [each for each in self._protocol.conditions if each in self._provenances]
+        recorded = warehouse.db.execute(
+            """SELECT dataset, model, representation, list(provenance)
+            FROM (SELECT DISTINCT dataset, model, representation, provenance
+                  FROM evidence.decisions)
+            WHERE provenance IS NOT NULL GROUP BY ALL"""
+        ).fetchall()
+        self._provenances = {Condition(*key): provenances for *key, provenances in recorded}
+        self._conditions = [key for key in self._protocol.conditions if key in self._provenances]
         self.differences: list[tuple[Pair, Row]] = []
         """Filled by `publish`."""
 
     def publish(self) -> None:
-        self._warehouse.publish("scores", self.scores())
-        self._warehouse.publish("run_scores", self._scored(self._run_targets()))
-        self._warehouse.publish(
-            "slice_scores",
-            self._scored(dict.fromkeys([*self._slice_targets(), *self.named_slices()])),
-        )
+        publish = self._warehouse.publish
+        publish("scores", self.scores())
+        publish("run_scores", self._scored(self._run_targets()))
+        slices = dict.fromkeys([*self._slice_targets(), *self.named_slices()])
+        publish("slice_scores", self._scored(slices))
         self.differences = list(self.compare())
-        self._warehouse.publish("differences", (row for _, row in self.differences))
-        self._warehouse.publish("fusion", self._fusion())
-        self._warehouse.publish("overlap", self._overlap())
-        own = Breakdowns(self.scorer, self.statuses, lambda target: self._about(Pair(target)))
-        for view in own.label_scores, own.reliability, own.risk_coverage, own.curves:
-            self._warehouse.publish(view.__name__, chain(*map(view, self._conditions)))
+        publish("differences", (row for _, row in self.differences))
+        publish("fusion", self._fusion())
+        publish("overlap", self._overlap())
+        views = Breakdowns(self.scorer, self.statuses, lambda target: self._about(Pair(target)))
+        for view in views.label_scores, views.reliability, views.risk_coverage, views.curves:
+            publish(view.__name__, chain(*map(view, self._conditions)))
 
     def scores(self) -> Iterator[Row]:
         return self._scored(score_targets(self._protocol))
 
     def settled(self, pair: Pair) -> list[Pair]:
-        """None where the evidence lacks its slice, which a gate will say."""
-        with suppress(NoSuchNumber):
-            return list(self.scorer.samples.slices.settled(pair))
-        return []
+        """A pair for each slice. Empty if the evidence lacks the slice, which a gate reports."""
+        return _or_empty(self.scorer.samples.slices.settled(pair))
 
     def row(self, target: Target) -> Row | None:
-        # Drawing is too slow for every metric that is scored unasked.
+        # The bootstrap is too slow to run for every metric that is scored unasked.
         headline = target.metric in self._protocol.task(target.condition.dataset).headline
         unasked = metric_of(self._protocol, target.metric).always and not headline
         variant = target.metric in self._protocol.scoring.variants
@@ -89,7 +88,7 @@ class Results:
 
     def row_of(self, pair: Pair, interval: bool = True) -> Row | None:
         """For a number that no view lists. None if there are no decisions to work it out from."""
-        # Drawing is too slow for a metric of single decisions that no table has asked for.
+        # The bootstrap is only quick for metrics of label counts.
         quick = not self._draws or counts_labels(metric_of(self._protocol, pair.target.metric))
         score = self.scorer.score(pair, interval and quick)
         return score.row() if score.n else None
@@ -118,32 +117,31 @@ class Results:
         for condition in self._conditions:
             planned = [
                 target
-                for each in protocol.analyses.values()
-                if isinstance(each, Scores) and takes_in(protocol, each, condition.dataset)
-                for metric in each.metrics
-                for target in _or_none(narrowed(protocol, each, condition, metric))
+                for analysis in analyses_of(protocol, Scores).values()
+                if takes_in(protocol, analysis, condition.dataset)
+                for metric in analysis.metrics
+                for target in _or_empty(narrowed(protocol, analysis, condition, metric))
                 if target.where and not target.labels
             ]
             for where in named_slices(protocol, condition.dataset):
                 headline = protocol.task(condition.dataset).headline
                 planned += (Target(condition, name, where=where) for name in headline)
-            yield from (pair.target for each in planned for pair in self.settled(Pair(each)))
+            yield from (pair.target for target in planned for pair in self.settled(Pair(target)))
 
-    def _about(self, pair: Pair, *behind: Condition) -> Row:
-        conditions = behind or [each.condition for each in pair.sides]
-        provenances = sorted({p for each in conditions for p in self._provenances.get(each, [])})
-        about = {"status": self.statuses.of(pair), "provenance": ", ".join(provenances)}
-        late = {"plan_after_log": self.statuses.plan_after_log([pair])}
-        return pair.target.condition._asdict() | about | late
+    def _about(self, pair: Pair, *fused: Condition) -> Row:
+        """The columns that every view has: whose number it is, and how far it can be trusted."""
+        conditions = fused or [side.condition for side in pair.sides]
+        provenances = (self._provenances.get(condition, []) for condition in conditions)
+        return pair.target.condition._asdict() | {
+            "status": self.statuses.of(pair),
+            "provenance": ", ".join(sorted(set(chain(*provenances)))),
+            "plan_after_log": self.statuses.plan_after_log([pair]),
+        }
 
     def compare(self) -> Iterator[tuple[Pair, Row]]:
-        for name, analysis in self._protocol.analyses.items():
-            if not isinstance(analysis, Differences):
-                continue
-            planned: list[Pair] = []
-            with suppress(NoSuchNumber):  # the protocol gate says why
-                planned = list(differences_of(self._protocol, analysis))
-            for pair in (each for one in planned for each in self.settled(one)):
+        for name, analysis in analyses_of(self._protocol, Differences).items():
+            planned = _or_empty(differences_of(self._protocol, analysis))
+            for pair in chain.from_iterable(map(self.settled, planned)):
                 pair = pair._replace(family=name if pair.test and analysis.correction else None)
                 if row := self._difference(pair):
                     yield pair, row | {"analysis": name}
@@ -167,18 +165,17 @@ class Results:
         }
 
     def _counted(self, pair: Pair, *metrics: str) -> Row:
-        first, second = pair.sides
-        scores = {
-            m: self.scorer.score(Pair(replace(first, metric=m), replace(second, metric=m)))
-            for m in metrics
-        }
-        return {m: tally(each.estimate or 0) for m, each in scores.items()} | {
-            "n": scores[metrics[0]].n
-        }
+        counts = {}
+        for metric in metrics:
+            sides = (replace(side, metric=metric) for side in pair.sides)
+            score = self.scorer.score(pair.with_sides(sides))
+            counts[metric] = tally(score.estimate or 0)
+            counts.setdefault("n", score.n)
+        return counts
 
     def _fusion(self) -> Iterator[Row]:
         """Every weight, and no best one: picking it here would be fitting to the test."""
-        for condition, behind in self._protocol.fused.items():
+        for condition, fused in self._protocol.fused.items():
             steps = self._protocol.fusions[condition.model].steps
             for weight in (step / steps for step in range(steps + 1)):
                 for metric in DEFAULT_METRICS:
@@ -187,7 +184,7 @@ class Results:
                     if (score := self.scorer.score(target)).n:
                         change = self.scorer.score(pair)
                         yield {
-                            **self._about(Pair(target), *behind),
+                            **self._about(Pair(target), *fused),
                             **score.row(),
                             **self._counted(pair, "errors_corrected", "errors_introduced"),
                             "analysis": condition.model,
@@ -200,24 +197,18 @@ class Results:
                         }
 
     def _overlap(self) -> Iterator[Row]:
-        for name, analysis in self._protocol.analyses.items():
-            if not isinstance(analysis, Overlap):
-                continue
-            for reference in (each for each in self._conditions if each.name == analysis.reference):
-                for other in self._conditions:
-                    if other.dataset == reference.dataset and other != reference:
-                        pair = Pair(
-                            Target(other, "errors_shared"), Target(reference, "errors_shared")
-                        )
-                        counts = self._counted(
-                            pair, "errors_shared", "errors_corrected", "errors_introduced"
-                        )
-                        if counts["n"]:
-                            names = {"analysis": name, "reference": reference.name}
-                            yield self._about(pair) | counts | names
+        metrics = "errors_shared", "errors_corrected", "errors_introduced"
+        for name, analysis in analyses_of(self._protocol, Overlap).items():
+            for reference, other in permutations(self._conditions, 2):
+                if reference.name == analysis.reference and other.dataset == reference.dataset:
+                    pair = Pair(Target(other, metrics[0]), Target(reference, metrics[0]))
+                    counts = self._counted(pair, *metrics)
+                    if counts["n"]:
+                        names = {"analysis": name, "reference": reference.name}
+                        yield self._about(pair) | counts | names
 
 
-def _or_none(targets: Iterable[Target]) -> list[Target]:
-    with suppress(NoSuchNumber):  # the protocol gate says why
-        return list(targets)
+def _or_empty(numbers: Iterable[Number]) -> list[Number]:
+    with suppress(NoSuchNumber):  # a gate says why
+        return list(numbers)
     return []
