@@ -2,7 +2,6 @@
 
 from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.scores.planned import compared
-from studylock.pipeline.scores.results import Results
 from studylock.pipeline.scores.scorer import Scorer
 from studylock.pipeline.scores.targets import NoSuchNumber, metric_of
 from studylock.pipeline.scores.thresholds import held
@@ -15,36 +14,38 @@ from studylock.specs.protocol import Protocol
 
 
 def last_to_meet_its_rules(
-    workspace: Workspace, results: Results, tried: list[Tried], current: Tried
+    workspace: Workspace, scorer: Scorer, history: list[Tried], current: Tried
 ) -> Tried | None:
-    kept = None
-    for each in (v for v in tried if v is not current and _ever_counted(workspace, v)):
-        in_force = _protocols(workspace.lock, each, tried[each.number :])
-        if kept is None or any(_met(results, own, each, kept) for own in in_force):
-            kept = each
-    return kept
+    baseline = None
+    for version in history:
+        if version is current or not _ever_counted(workspace, version):
+            continue
+        in_force = _protocols_in_force(workspace.lock, version, history[version.number :])
+        if baseline is None or any(_met(scorer, terms, version, baseline) for terms in in_force):
+            baseline = version
+    return baseline
 
 
 def _ever_counted(workspace: Workspace, version: Tried) -> bool:
-    """Of a branch's versions, only one that a merge left in force did."""
+    """A version made on a branch only counts if the merge left it in force."""
     lock = workspace.lock
-    merge = next((e for e in lock.entries[version.position :] if not e.replays), lock.entries[-1])
-    if merge is lock.entries[version.position]:
+    entries = lock.entries[version.position :]
+    merge = next((entry for entry in entries if not entry.replays), entries[-1])
+    if merge is entries[0]:
         return True
     return version.stage in workspace.at(lock.until(merge.id)).plan.decisions.values()
 
 
-def _protocols(lock: Lock, version: Tried, later: list[Tried]) -> list[Protocol]:
-    """Those in force while it was the current one."""
-    end = later[0].position if later else len(lock.entries)
-    within = (v for v in lock.versions if version.position < lock.ancestry.positions[v.id] < end)
-    return [version.protocol, *(each.protocol for each in within)]
+def _protocols_in_force(lock: Lock, version: Tried, later: list[Tried]) -> list[Protocol]:
+    """The protocols from the version's arrival until the next one's."""
+    period = range(version.position + 1, later[0].position if later else len(lock.entries))
+    amended = (entry for entry in lock.versions if lock.ancestry.positions[entry.id] in period)
+    return [version.protocol, *(entry.protocol for entry in amended)]
 
 
-def _met(results: Results, protocol: Protocol, version: Tried, last: Tried) -> bool:
+def _met(scorer: Scorer, protocol: Protocol, version: Tried, last: Tried) -> bool:
     """A rule that can no longer be worked out was not met. Even so, a version that is no worse
     takes the last one's place, or the bar would drop."""
-    scorer = results.scorer
     for rule in _thresholds(protocol):
         try:
             pairs = _pairs(scorer, rule, version, last)
@@ -60,28 +61,28 @@ def _thresholds(protocol: Protocol) -> list[ThresholdRule]:
 
 
 def _pairs(scorer: Scorer, rule: ThresholdRule, version: Tried, last: Tried) -> list[Pair]:
-    planned = compared(scorer.protocol, rule)
-    own = (pair for pair in planned if pair.target.condition == version.stage.condition)
     pairs = (
-        between(one, version, last) for pair in own for one in scorer.samples.slices.settled(pair)
+        between(pair, version, last)
+        for planned in compared(scorer.protocol, rule)
+        if planned.target.condition == version.stage.condition
+        for pair in scorer.samples.slices.settled(planned)
     )
-    # A slice or a run that came later says nothing of it.
+    # A slice or a run that was added later says nothing about this version.
     return [pair for pair in pairs if all(len(scorer.samples.of(side)) for side in pair.sides)]
 
 
 def _is_no_worse(scorer: Scorer, version: Tried, last: Tried) -> bool:
-    """On each number that today's rules hold to an earlier version."""
+    """Whether it is no worse on every number that today's rules compare with an earlier version."""
+    rules = _thresholds(scorer.protocol)
     try:
-        pairs = [
-            p for rule in _thresholds(scorer.protocol) for p in _pairs(scorer, rule, version, last)
-        ]
+        pairs = [pair for rule in rules for pair in _pairs(scorer, rule, version, last)]
     except (NoSuchNumber, InputError):
         return False
     gains = []
-    for pair in (pair for pair in pairs if pair.is_over_time):
-        change = scorer.score(Pair(pair.target, pair.other), interval=False).estimate
-        sign = {"higher": 1, "lower": -1}.get(
-            str(metric_of(scorer.protocol, pair.target.metric).better)
-        )
-        gains.append(change is not None and sign is not None and sign * change >= 0)
+    for pair in pairs:
+        if pair.is_over_time:
+            change = scorer.score(Pair(pair.target, pair.other), interval=False).estimate
+            better = metric_of(scorer.protocol, pair.target.metric).better
+            sign = {"higher": 1, "lower": -1}.get(str(better))
+            gains.append(change is not None and sign is not None and sign * change >= 0)
     return bool(gains) and all(gains)

@@ -1,7 +1,7 @@
 """Each version that the lock and the manifest know of."""
 
-from collections import defaultdict
 from dataclasses import dataclass, replace
+from operator import itemgetter
 
 from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.study.workspace import Workspace
@@ -11,46 +11,40 @@ from studylock.warehouse.manifest import Stage
 
 @dataclass(frozen=True, eq=False)
 class Tried:
-    """One version."""
+    """One recorded version of a condition's decisions."""
 
     number: int
     stage: Stage
     position: int
-    """Of the lock's entry at which it came."""
-    at: str
+    """The index of the lock's entry at which it was recorded."""
+    recorded_at: str
     protocol: Protocol
 
 
 def every_version(workspace: Workspace) -> dict[Condition, list[Tried]]:
-    """In the order in which they came."""
-    lock, found = workspace.lock, defaultdict(list)
-
-    def protocol_at(position: int) -> Protocol:
-        version = lock.version_at(lock.entries[position].id)
-        return version.protocol if version else workspace.protocol
-
+    """Each condition's versions, oldest first."""
+    lock, recorded = workspace.lock, []
     for stage in (*workspace.superseded, *workspace.plan.decisions.values()):
         record, seal = workspace.manifest.record_of(stage), lock.seals.get(stage.fingerprint)
         if stage.kind == "decisions" and record and lock.version_at(record.lock):
-            entry = seal.id if seal else record.lock
-            found[stage.condition].append((lock.ancestry.positions[entry], record.at, stage))
-    return {
-        condition: [
-            Tried(number, stage, position, at, protocol_at(position))
-            for number, (position, at, stage) in enumerate(
-                sorted(found[condition], key=lambda each: each[0]), 1
-            )
-        ]
-        for condition in workspace.plan.decisions
-    }
+            position = lock.ancestry.positions[seal.id if seal else record.lock]
+            recorded.append((position, record.at, stage))
+    history: dict[Condition, list[Tried]] = {key: [] for key in workspace.plan.decisions}
+    for position, recorded_at, stage in sorted(recorded, key=itemgetter(0)):
+        if stage.condition in history:
+            versions = history[stage.condition]
+            frozen = lock.version_at(lock.entries[position].id)
+            protocol = frozen.protocol if frozen else workspace.protocol
+            versions.append(Tried(len(versions) + 1, stage, position, recorded_at, protocol))
+    return history
 
 
 def between(pair: Pair, version: Tried | None, previous: Tried) -> Pair:
     """A rule's number for one version, by default the current one, and its previous one."""
-    own, number = pair.target.condition, version.number if version else None
+    condition, number = pair.target.condition, version.number if version else None
     return pair.with_sides(
         replace(side, version=previous.number if side.version else number)
-        if side.condition == own
+        if side.condition == condition
         else side
         for side in pair.sides
     )

@@ -10,12 +10,13 @@ if TYPE_CHECKING:
 
 
 def require_rows_in_place(paths: str, before: "pa.Table", after: "pa.Table") -> None:
-    """With no ids, versions are paired by position. Relabelling moves the counts of the truths."""
+    """With no ids, versions are paired by position, so the rows must keep their order."""
     old, new = (
         dict(zip(*rows.select(["unit", "truth"]).to_pydict().values(), strict=True))
         for rows in (before, after)
     )
     differing = sum(new.get(unit, truth) != truth for unit, truth in old.items())
+    # Relabelling changes how often each truth occurs, and shuffling does not.
     relabelled = (Counter(old.values()) - Counter(new.values())).total()
     explained = 2 * relabelled + len(old) // 20 if relabelled and len(old) == len(new) else 0
     if differing > explained:
@@ -27,23 +28,24 @@ def require_rows_in_place(paths: str, before: "pa.Table", after: "pa.Table") -> 
 
 
 def resliced(before: "pa.Table", after: "pa.Table") -> str | None:
-    old, new = _spelt_alike(before), _spelt_alike(after)
+    """How the units' attributes have changed, if they have."""
+    old, new = _attribute_rows(before), _attribute_rows(after)
     if not (differing := old ^ new):
         return None
-    shared = set.intersection(*({unit for unit, _, _ in each} for each in (old, new, differing)))
+    shared = set.intersection(*({unit for unit, _, _ in rows} for rows in (old, new, differing)))
+    if not shared:
+        return "its units have changed"
     names = some(sorted({attribute for _, attribute, _ in differing}))
-    return (
-        f"{len(shared):,} of its units have another {names}" if shared else "its units have changed"
-    )
+    return f"{len(shared):,} of its units have another {names}"
 
 
-def _spelt_alike(attributes: "pa.Table") -> set[tuple[str, str, str]]:
+def _attribute_rows(attributes: "pa.Table") -> set[tuple[str, str, str]]:
     rows = attributes.to_pylist()
-    return {(r["unit"], r["attribute"] or "", (r["value"] or "").lower()) for r in rows}
+    return {(row["unit"], row["attribute"] or "", (row["value"] or "").lower()) for row in rows}
 
 
 def moved(before: "pa.Table", after: "pa.Table") -> str | None:
-    """What has changed of all that a new version must leave alone."""
+    """How the units, their truths and their subjects have changed, if they have."""
     frozen = ["unit", "truth", "subject"]
     old, new = (
         rows.select(frozen).group_by(frozen).aggregate([]).to_pandas().set_index("unit")

@@ -22,7 +22,7 @@ class Versions:
     def __init__(
         self, workspace: Workspace, warehouse: Warehouse, results: Results, base: Baseline | None
     ) -> None:
-        self._workspace, self._warehouse, self._results = workspace, warehouse, results
+        self._workspace, self._warehouse, self._scorer = workspace, warehouse, results.scorer
         self._base, self.previous = base, cache(self._previous)
         self._units = cache(self._count_units)
         self.loaded = set[Stage]()
@@ -40,30 +40,30 @@ class Versions:
 
     def current(self, condition: Condition) -> Tried | None:
         stage = self._workspace.plan.decisions[condition]
-        return next((each for each in self.tried[condition] if each.stage == stage), None)
+        return next((version for version in self.tried[condition] if version.stage == stage), None)
 
     def earlier(self, condition: Condition) -> list[Tried]:
         current = self.current(condition)
-        return [each for each in self.tried[condition] if current and each is not current]
+        return [version for version in self.tried[condition] if current and version is not current]
 
     def load(self) -> None:
-        """Before anything is scored, since all versions share one numbering of units."""
+        """Must run before anything is scored, since all versions share one numbering of units."""
         for condition in self._workspace.plan.decisions:
-            for each in self.earlier(condition):
+            for version in self.earlier(condition):
                 with suppress(RunError):  # the evidence gate says so, and a rule has no value
-                    rows = self._workspace.table(each.stage, "decisions")
-                    labels = each.protocol.datasets[condition.dataset].labels
-                    self._warehouse.add_earlier(condition, each.number, rows, labels)
-                    self.loaded.add(each.stage)
+                    rows = self._workspace.table(version.stage, "decisions")
+                    labels = version.protocol.datasets[condition.dataset].labels
+                    self._warehouse.add_earlier(condition, version.number, rows, labels)
+                    self.loaded.add(version.stage)
 
     @property
     def lacking(self) -> list[str]:
         """The earlier versions that `load` found missing or damaged."""
         return [
-            f"version {each.number} of {condition}"
+            f"version {version.number} of {condition}"
             for condition in self._workspace.plan.decisions
-            for each in self.earlier(condition)
-            if each.stage not in self.loaded
+            for version in self.earlier(condition)
+            if version.stage not in self.loaded
         ]
 
     def publish(self) -> None:
@@ -72,33 +72,37 @@ class Versions:
             self._warehouse.publish("version_scores", self._scores(condition))
 
     def at_base(self, condition: Condition) -> Tried | None:
-        """The last that was recorded at --against. A stage that was only planned there is none."""
+        """The version at the --against commit. One that was only planned there does not count."""
         if not (self._base and self._base.lock.versions):
             return None
         recorded = self._base.manifest.records_of
-        there = [each for each in self.tried[condition] if recorded(each.stage)]
+        versions = [version for version in self.tried[condition] if recorded(version.stage)]
         planned = self._planned_at_base.get(condition)
-        return next((each for each in there if each.stage == planned), there[-1] if there else None)
+        latest = versions[-1] if versions else None
+        return next((version for version in versions if version.stage == planned), latest)
 
     @cached_property
     def _planned_at_base(self) -> dict[Condition, Stage]:
         return self._workspace.at(self._base.lock).plan.decisions if self._base else {}
 
     def _previous(self, condition: Condition) -> Tried | None:
-        """That of --against, which may be the current one. Or else the last that met its rules."""
+        """The version at --against, which may be the current one, or the last to meet its rules."""
         if (then := self.at_base(condition)) or condition not in self.tracked:
             return then
-        tried, current = self.tried[condition], self.current(condition)
-        return current and last_to_meet_its_rules(self._workspace, self._results, tried, current)
+        history, current = self.tried[condition], self.current(condition)
+        return current and last_to_meet_its_rules(self._workspace, self._scorer, history, current)
 
     @cached_property
     def replaced(self) -> dict[Condition, Tried]:
         """The previous version of each condition that has moved on from it."""
-        found = {each: self.previous(each) for each in self._workspace.plan.decisions}
-        return {c: each for c, each in found.items() if each and each in self.earlier(c)}
+        return {
+            condition: previous
+            for condition in self._workspace.plan.decisions
+            if (previous := self.previous(condition)) and previous in self.earlier(condition)
+        }
 
     def _count_units(self, condition: Condition) -> dict[int, tuple[int, int]]:
-        """By version: its units, and those that it shares with the current one."""
+        """By version: how many units it has, and how many it shares with the current one."""
         units, current = "SELECT DISTINCT unit, truth", self.current(condition)
         counts = self._warehouse.db.execute(
             f"""SELECT version, count(*), count(now.unit)
@@ -107,13 +111,13 @@ class Versions:
             LEFT JOIN ({units} FROM {rows_of(condition)}) AS now USING (unit, truth) GROUP BY 1""",
             [current.number if current else 0],
         ).fetchall()
-        return {version: (own, shared) for version, own, shared in counts}
+        return {version: (total, shared) for version, total, shared in counts}
 
     def units(self, condition: Condition, version: int) -> tuple[int, int, int]:
-        """How many it shares with the current version, how many that has, and how many it has."""
+        """The units that a version shares with the current one, the current one's, and its own."""
         counts, current = self._units(condition), self.current(condition)
-        own, shared = counts.get(version, (0, 0))
-        return shared, counts.get(current.number if current else 0, (0, 0))[0], own
+        total, shared = counts.get(version, (0, 0))
+        return shared, counts.get(current.number if current else 0, (0, 0))[0], total
 
     def columns(self, condition: Condition) -> list[str]:
         """The columns of the view `changes` that say what became of a unit."""
@@ -124,22 +128,22 @@ class Versions:
 
     def _rows(self, condition: Condition) -> Iterator[Row]:
         current, previous = self.current(condition), self.previous(condition)
-        for each in self.tried[condition]:
-            shared, _, own = self.units(condition, each.number)
+        for version in self.tried[condition]:
+            shared, _, total = self.units(condition, version.number)
             yield condition._asdict() | {
-                "version": each.number,
-                "recorded_at": each.at,
-                "units": own,
+                "version": version.number,
+                "recorded_at": version.recorded_at,
+                "units": total,
                 "shared_units": shared,
-                "is_current": each is current,
-                "is_previous": each is previous,
+                "is_current": version is current,
+                "is_previous": version is previous,
             }
 
     def _scores(self, condition: Condition) -> Iterator[Row]:
         current = self.current(condition)
-        for each in self.tried[condition]:
+        for version in self.tried[condition]:
             for target in main_targets(self._workspace.protocol, condition):
-                own = target if each is current else replace(target, version=each.number)
-                if (score := self._results.scorer.score(own)).n:
-                    names = {"version": each.number, "metric": target.metric}
+                number = None if version is current else version.number
+                if (score := self._scorer.score(replace(target, version=number))).n:
+                    names = {"version": version.number, "metric": target.metric}
                     yield condition._asdict() | names | score.row()
