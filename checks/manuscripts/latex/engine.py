@@ -1,4 +1,4 @@
-"""TeX's own machinery: groups, macros, conditionals and files. It sets no text."""
+"""TeX's own machinery: groups, arguments, macros, conditionals and files."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
@@ -51,6 +51,36 @@ class Engine:
     def in_style(self) -> bool:
         """Whether the current file is a style or a class, which is read only for definitions."""
         return bool(self.files) and self.files[-1].path.suffix in STYLES
+
+    @property
+    def environment(self) -> Group:
+        return next(group for group in reversed(self.groups) if group.name != "{")
+
+    def space(self, origin: Origin, text: str = " ") -> None:
+        if not self.page.last.isspace():
+            self.page.write(text, origin)
+
+    def apply(self, signature: str, command: Token) -> list[Token]:
+        """Take a command's arguments, and set the shown ones. Returns the last in braces."""
+        shown, last = list[Token](), list[Token]()
+        for code in signature:
+            if code == "s":
+                self.stream.take("*")
+            elif code == "d":
+                self.stream.skip_length()
+            elif code in "op":
+                self.stream.optional("()" if code == "p" else "[]")
+            elif code == "O":
+                shown += self.stream.optional() or []
+            elif code == "m":
+                last = self.stream.argument()
+            elif code in "MTE":
+                last = self.stream.argument()
+                shown += command.group(code, last)
+            else:
+                shown.append(command.derive("space" if code == " " else "literal", code))
+        self.stream.push(shown)
+        return last
 
     def cannot_read(self, token: Token, why: str) -> None:
         self.page.cannot_read(as_text([token]), why, token.origin)
@@ -131,10 +161,7 @@ class Engine:
 
     def _skip_branch(self) -> str:
         depth = 0
-        for token in self.stream:
-            if token.kind == "end":
-                self.stream.push([token])
-                break
+        for token in self.stream.rest_of_file():
             if token.kind != "macro":
                 continue
             if not depth and token.text in ("else", "fi"):
@@ -178,9 +205,7 @@ class Engine:
     def skip_until(self, text: str | None = None) -> None:
         """Pass over the rest of this file, or all that comes before some text."""
         recent = ""
-        for token in self.stream:
-            if token.kind == "end":
-                return self.stream.push([token])
+        for token in self.stream.rest_of_file():
             recent = (recent + as_text([token]))[-40:]
             if text and recent.endswith(text):
                 return

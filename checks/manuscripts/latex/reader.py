@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 
 from studylock.checks.manuscripts.latex import siunitx, vocabulary
-from studylock.checks.manuscripts.latex.engine import CONDITIONALS, DOUBTFUL, Engine, Group, Load
+from studylock.checks.manuscripts.latex.engine import CONDITIONALS, DOUBTFUL, Engine, Load
 from studylock.checks.manuscripts.latex.macros import DEFINING, PATCHING, Macro
 from studylock.checks.manuscripts.latex.tabular import Tabular
 from studylock.checks.manuscripts.latex.tokens import Token, as_text, tokenise
@@ -15,24 +15,19 @@ VALUES = ("claim", "studyvalue")
 EXPORTED = r"\csname claim@\detokenize"
 
 
-def _grouped(command: Token, code: str, tokens: list[Token]) -> list[Token]:
-    return [command.derive("open", code), *tokens, command.derive("close", "}")]
-
-
-class Latex:
+class Latex(Engine):
     def __init__(
         self, page: Page, load: Load = lambda _: None, macros: dict[str, Macro] | None = None
     ) -> None:
-        self.page, self.engine = page, Engine(page, load, dict(macros or {}))
-        self.stream, self.groups = self.engine.stream, self.engine.groups
-        self._tabular = Tabular(self)
+        super().__init__(page, load, dict(macros or {}))
+        self._tabular = Tabular(self, self.typeset)
         self._global, self._hidden, self._nesting = False, set[str](), 0
         self._at_begin_document: list[Token] = []
         self._commands: dict[str, Callable[[Token], object]] = {
-            **dict.fromkeys(DEFINING, self._define),
-            **dict.fromkeys(CONDITIONALS, self.engine.conditional),
-            **dict.fromkeys(("else", "or", "fi"), self.engine.end_branch),
-            **dict.fromkeys(vocabulary.INCLUDING + vocabulary.IMPORTING, self._include),
+            **dict.fromkeys(DEFINING, self._definition),
+            **dict.fromkeys(CONDITIONALS, self.conditional),
+            **dict.fromkeys(("else", "or", "fi"), self.end_branch),
+            **dict.fromkeys(vocabulary.INCLUDING + vocabulary.IMPORTING, self._input),
             **dict.fromkeys(vocabulary.PACKAGES, self._package),
             **dict.fromkeys(siunitx.COMMANDS, self._quantity),
             **self._tabular.commands,
@@ -41,24 +36,24 @@ class Latex:
             "fontseries": self._series,
             "ding": self._ding,
             "label": lambda _: self.environment.labels.append(self.stream.text_argument()),
-            **dict.fromkeys(("begingroup", "bgroup"), lambda _: self.engine.begin_group("{")),
+            **dict.fromkeys(("begingroup", "bgroup"), lambda _: self.begin_group("{")),
             **dict.fromkeys(
                 ("endgroup", "egroup"), lambda token: self.set(token.derive("close", "}"))
             ),
             "begin": self._begin,
             "end": self._end,
-            "endinput": lambda _: self.engine.skip_until(),
+            "endinput": lambda _: self.skip_until(),
             "global": lambda _: setattr(self, "_global", True),
             "excludecomment": lambda _: self._hidden.add(self.stream.text_argument()),
             "sisetup": self._set_up_numbers,
             "xspace": self._xspace,
             "item": self._item,
             "AtBeginDocument": lambda _: self._at_begin_document.extend(self.stream.argument()),
-            **dict.fromkeys(PATCHING, self.engine.patch),
+            **dict.fromkeys(PATCHING, self.patch),
         }
 
     def document(self, file: File) -> "Latex":
-        self.engine.read(file)
+        self.read(file)
         self._run()
         if self._tabular.open:
             self.page.end_table(Origin(file, len(file.text)))
@@ -77,10 +72,11 @@ class Latex:
         return self.typeset(file, list(tokenise(text, Origin(file, 0), comments=False)))
 
     def typeset(self, file: File, tokens: list[Token]) -> Page:
-        inner = Latex(Page(), macros=self.engine.macros)
+        """Set some tokens on a page of their own."""
+        inner = Latex(Page(), macros=self.macros)
         inner._nesting = self._nesting + 1
         if tokens and self._nesting < 2:
-            inner.engine.read(File(file.path, ""), tokens)
+            inner.read(File(file.path, ""), tokens)
             inner._run()
         return inner.page
 
@@ -98,10 +94,6 @@ class Latex:
                 opening = self.stream.unclosed.pop()
                 self.page.faults.append((opening.origin, f"a {opening.text} that is never closed"))
 
-    @property
-    def environment(self) -> Group:
-        return next(group for group in reversed(self.groups) if group.name != "{")
-
     def set(self, token: Token) -> None:
         group = self.groups[-1]
         self.page.in_bold = ("maths" if group.maths else "text") in group.bold
@@ -109,20 +101,20 @@ class Latex:
             case "macro":
                 self._macro(token)
             case "open":
-                self.engine.begin_group("{", {"E": "$", "T": ""}.get(token.text))
+                self.begin_group("{", {"E": "$", "T": ""}.get(token.text))
                 self.groups[-1].doubtful |= token.text == DOUBTFUL
             case "close" if token.text != "}":
                 self._close(token)
             case "close" if group.name == "{":
-                self.engine.end_group()
+                self.end_group()
                 if group.doubtful:
-                    self.engine.doubt_arguments()
+                    self.doubt_arguments()
                 if self.page.last.isalpha() and self.stream.peek().kind == "open":
                     self.space(token.origin)  # two arguments are not one name
             case "end" if token.text == "file":
-                self.engine.files.pop()
+                self.files.pop()
                 self.page.leave()
-            case _ if self.engine.in_style:
+            case _ if self.in_style:
                 pass
             case "comment":
                 self.page.comment(token.text, token.origin)
@@ -139,10 +131,6 @@ class Latex:
                 group.bold = group.bold | {mode} if token.text[0] == "+" else group.bold - {mode}
             case "literal":
                 self.page.write(token.text, token.origin)
-
-    def space(self, origin: Origin, text: str = " ") -> None:
-        if not self.page.last.isspace():
-            self.page.write(text, origin)
 
     def _character(self, token: Token) -> None:
         text, group = token.text, self.groups[-1]
@@ -161,20 +149,20 @@ class Latex:
 
     def _macro(self, token: Token) -> None:
         name = token.text
-        if self.engine.in_style:
+        if self.in_style:
             if name in (*DEFINING, *PATCHING, *vocabulary.PACKAGES, "sisetup", "newcolumntype"):
                 self._commands[name](token)
-            elif name.endswith(("true", "false")) and name in self.engine.macros:
-                self.engine.expand(token)
+            elif name.endswith(("true", "false")) and name in self.macros:
+                self.expand(token)
             else:
-                self.engine.doubt_arguments()
-        elif name in self.engine.macros:
+                self.doubt_arguments()
+        elif name in self.macros:
             # TeX drops a space after a macro. Without it, a number would look like part of a name.
-            body, ahead = self.engine.macros[name].body, self.stream.peek()
+            body, ahead = self.macros[name].body, self.stream.peek()
             ends_in_letter = body and body[-1].kind == "char" and body[-1].text.isalpha()
             if ends_in_letter and ahead.text.isdigit():
                 self.stream.push([token.derive("space", " ")])
-            self.engine.expand(token)
+            self.expand(token)
         elif name in self._commands:
             self._commands[name](token)
         elif (signature := vocabulary.signature(name)) is not None:
@@ -182,41 +170,19 @@ class Latex:
         elif name in vocabulary.symbols():
             self.page.write(vocabulary.symbols()[name], token.origin)
         else:
-            self.engine.cannot_read(token, "is not defined in these files")
-            self.engine.doubt_arguments()
+            self.cannot_read(token, "is not defined in these files")
+            self.doubt_arguments()
 
-    def apply(self, signature: str, command: Token) -> list[Token]:
-        """Take a command's arguments, and set the shown ones. Returns the last in braces."""
-        shown, last = list[Token](), list[Token]()
-        for code in signature:
-            if code == "s":
-                self.stream.take("*")
-            elif code == "d":
-                self.stream.skip_length()
-            elif code in "op":
-                self.stream.optional("()" if code == "p" else "[]")
-            elif code == "O":
-                shown += self.stream.optional() or []
-            elif code == "m":
-                last = self.stream.argument()
-            elif code in "MTE":
-                last = self.stream.argument()
-                shown += _grouped(command, code, last)
-            else:
-                shown.append(command.derive("space" if code == " " else "literal", code))
-        self.stream.push(shown)
-        return last
-
-    def _define(self, command: Token) -> None:
+    def _definition(self, command: Token) -> None:
         """A document may give a usual command another meaning. A style only restyles it."""
 
         def is_fixed(name: str) -> bool:
             usual = vocabulary.signature(name) is not None or name in vocabulary.symbols()
             usual |= name in self._commands or name in vocabulary.ENVIRONMENTS
-            cautious = self.engine.in_style or command.text == "providecommand"
+            cautious = self.in_style or command.text == "providecommand"
             return (name in VALUES and EXPORTED in command.origin.file.text) or (usual and cautious)
 
-        self.engine.define(command, is_fixed, self._global)
+        self.define(command, is_fixed, self._global)
         self._global = False
 
     def _path_argument(self, command: Token) -> str:
@@ -227,7 +193,7 @@ class Latex:
         ]
         return self._text_of(command, literal)
 
-    def _include(self, command: Token) -> None:
+    def _input(self, command: Token) -> None:
         if command.text in vocabulary.IMPORTING:
             self.stream.take("*")
             name = f"{self._path_argument(command)}/{self._path_argument(command)}"
@@ -235,39 +201,39 @@ class Latex:
             name = self._path_argument(command)
         else:
             name = self.stream.word()
-        if problem := self.engine.include(command, name.strip('"')):
-            self.engine.cannot_read(command, problem)
+        if problem := self.include(command, name.strip('"')):
+            self.cannot_read(command, problem)
 
     def _package(self, command: Token) -> None:
         self.stream.optional()
         names = self.stream.text_argument().split(",")
-        if command.text == "documentclass" and len(self.engine.files) > 1:  # a subfile's preamble
-            return self.engine.skip_until("\\begin{document}")
+        if command.text == "documentclass" and len(self.files) > 1:  # a subfile's preamble
+            return self.skip_until("\\begin{document}")
         for name in reversed(names):  # a package that is not found here is TeX's own
-            self.engine.include(command, name.strip(), vocabulary.PACKAGES[command.text])
+            self.include(command, name.strip(), vocabulary.PACKAGES[command.text])
 
     def _begin(self, token: Token) -> None:
         name = self.stream.text_argument()
         if name in self._hidden:
-            return self.engine.skip_until(f"\\end{{{name}}}")
+            return self.skip_until(f"\\end{{{name}}}")
         if name == "document":
             deferred, self._at_begin_document = self._at_begin_document, []
             return self.stream.push(deferred)
-        self.engine.begin_group(name, name if vocabulary.MATHS.fullmatch(name) else None)
-        if name in self.engine.macros:
-            self.engine.expand(token.derive("macro", name))
+        self.begin_group(name, name if vocabulary.MATHS.fullmatch(name) else None)
+        if name in self.macros:
+            self.expand(token.derive("macro", name))
         elif name in vocabulary.TABLES:
-            self._tabular.begin(token, self.apply(vocabulary.TABLES[name], token))
+            self._tabular.begin(token, as_text(self.apply(vocabulary.TABLES[name], token)))
         else:
             self.apply(vocabulary.ENVIRONMENTS.get(name, "") + " ", token)
 
     def _end(self, token: Token) -> None:
         name = self.stream.text_argument()
         if name == "document":
-            return self.engine.skip_until()
+            return self.skip_until()
         self.stream.push([token.derive("close", name)])
-        if f"end{name}" in self.engine.macros and name in self.engine.macros:
-            self.engine.expand(token.derive("macro", f"end{name}"))
+        if f"end{name}" in self.macros and name in self.macros:
+            self.expand(token.derive("macro", f"end{name}"))
 
     def _close(self, token: Token) -> None:
         """An environment ends with any groups that were left open in it."""
@@ -277,14 +243,14 @@ class Latex:
             while closed != name:
                 closed = self.groups[-1].name
                 self._tabular.leave(self.groups[-1], token)
-                self.engine.end_group()
+                self.end_group()
         self.space(token.origin)
 
     def _weight(self, token: Token) -> None:
         weight = token.derive("weight", vocabulary.WEIGHTS[token.text])
         if not (code := vocabulary.COMMANDS[token.text]):
             return self.set(weight)
-        self.stream.push(_grouped(token, code, [weight, *self.stream.argument()]))
+        self.stream.push(token.group(code, [weight, *self.stream.argument()]))
 
     def _series(self, token: Token) -> None:
         self.set(token.derive("weight", "+text" if "b" in self.stream.text_argument() else "-text"))
@@ -305,7 +271,7 @@ class Latex:
         given = siunitx.options(as_text(self.stream.optional() or []))
         settings = self.groups[-1].numbers | given
         if siunitx.changes_digits(settings):
-            self.engine.cannot_read(token, "has options that change its digits")
+            self.cannot_read(token, "has options that change its digits")
         for code in siunitx.COMMANDS[token.text]:
             if code == "-":
                 self.page.write(" to ", token.origin)

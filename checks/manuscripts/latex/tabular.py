@@ -1,35 +1,21 @@
 """LaTeX's tables: their cells, spans, styles and captions."""
 
 import re
+from collections.abc import Callable
 from itertools import takewhile
-from typing import Protocol
 
-from studylock.checks.manuscripts.latex import vocabulary
-from studylock.checks.manuscripts.latex.columns import column_problem, has_bold_numbers
-from studylock.checks.manuscripts.latex.engine import Group
-from studylock.checks.manuscripts.latex.tokens import Stream, Token, as_text, tokenise
+from studylock.checks.manuscripts.latex import siunitx, vocabulary
+from studylock.checks.manuscripts.latex.engine import Engine, Group
+from studylock.checks.manuscripts.latex.tokens import Token, as_text, tokenise
 from studylock.checks.manuscripts.page import File, Origin, Page
 
-
-class Typesetter(Protocol):
-    """What tables need of the reader that calls them."""
-
-    page: Page
-    stream: Stream
-    groups: list[Group]
-
-    @property
-    def environment(self) -> Group: ...
-    def set(self, token: Token) -> None: ...
-    def space(self, origin: Origin) -> None: ...
-    def apply(self, signature: str, command: Token) -> list[Token]: ...
-    def typeset(self, file: File, tokens: list[Token]) -> Page: ...
+INSERTED = re.compile(r"[@!<>]\{((?:[^{}]|\{[^{}]*\})*)\}")
 
 
 class Tabular:
-    def __init__(self, latex: Typesetter) -> None:
-        self._latex, self._page = latex, latex.page
-        self._stream, self._groups = latex.stream, latex.groups
+    def __init__(self, engine: Engine, typeset: Callable[[File, list[Token]], Page]) -> None:
+        self._engine, self._typeset = engine, typeset
+        self._page, self._stream, self._groups = engine.page, engine.stream, engine.groups
         self.open: Group | None = None
         self._row_bold = frozenset[str]()
         self._column_types: dict[str, str] = {}
@@ -63,24 +49,24 @@ class Tabular:
             self._groups[-2].labels += group.labels
 
     def _caption(self, token: Token) -> None:
-        self._latex.environment.captioned = True
-        self._latex.apply(vocabulary.COMMANDS[token.text], token)
+        self._engine.environment.captioned = True
+        self._engine.apply(vocabulary.COMMANDS[token.text], token)
 
     def _style(self, token: Token) -> None:
         self._stream.optional()
         if vocabulary.BOLD.search(self._stream.text_argument()):
-            self._latex.set(token.derive("weight", "+text"))
+            self._groups[-1].bold |= {"text"}
             if token.text != "SetCell":
                 self._row_bold |= {"text"}
 
-    def begin(self, token: Token, columns: list[Token]) -> None:
-        self._check_columns(token, columns)
+    def begin(self, token: Token, spec: str) -> None:
+        self._check_columns(token, spec)
         if self.open is None:  # one inside a cell only breaks its lines
             floats = [group.start for group in self._groups if group.name in vocabulary.FLOATS]
             self.open = self._groups[-1]
             self._page.begin_table(floats[-1] if floats else None)
             self._page.begin_cell(token.origin)
-            if has_bold_numbers(as_text(columns), self._column_types):
+            if self._has_bold_numbers(spec):
                 self._page.tables[-1].unseen_bold = token.origin
 
     def _column_type(self, token: Token) -> None:
@@ -88,13 +74,35 @@ class Tabular:
         self._stream.optional()
         self._column_types[name] = self._stream.text_argument()
 
-    def _check_columns(self, token: Token, columns: list[Token]) -> None:
-        def typeset(text: str) -> Page:
-            return self._latex.typeset(token.origin.file, list(tokenise(text, token.origin)))
-
-        spec, numbers = as_text(columns), self._groups[-1].numbers
-        if problem := column_problem(spec, self._column_types, numbers, typeset):
+    def _check_columns(self, token: Token, spec: str) -> None:
+        if problem := self._column_problem(spec, token.origin):
             self._page.cannot_read(spec, problem, token.origin)
+
+    def _column_problem(self, spec: str, origin: Origin) -> str | None:
+        """How a column spec changes the numbers in its cells, if it does."""
+        for part in self._with_types(spec):
+            for inserted in INSERTED.findall(part):
+                page = self._typeset(origin.file, list(tokenise(inserted, origin)))
+                if page.unread or re.search(r"[-−–.%\w]", page.text):
+                    return "adds to the numbers in its cells"
+            for options in re.findall(r"S(?:\[([^]]*)\])?", _letters(part)):
+                settings = self._groups[-1].numbers | siunitx.options(options)
+                if siunitx.rounds(settings) or siunitx.changes_digits(settings):
+                    return "rounds the numbers in its cells"
+        return None
+
+    def _has_bold_numbers(self, spec: str) -> bool:
+        """Whether a spec sets bold anywhere but in the first row or column, which hold headings."""
+        spec = re.sub(r"(?:row|column)\{1\}\s*=\s*(?:\{(?:[^{}]|\{[^{}]*\})*\}|[^,]*)", "", spec)
+        spec = re.sub(r"^(?:[|\s]|@\{[^{}]*\})*>\{[^{}]*\}", "", spec)
+        return any(map(vocabulary.BOLD.search, self._with_types(spec)))
+
+    def _with_types(self, spec: str) -> list[str]:
+        """A column spec, and the definitions of the column types that it uses."""
+        used, unused = [spec], dict(self._column_types)
+        for part in used:  # grows as it goes, since one type may use another
+            used += [unused.pop(name) for name in sorted(unused.keys() & _letters(part))]
+        return used
 
     def _span(self, token: Token) -> None:
         self._stream.optional()
@@ -103,11 +111,11 @@ class Tabular:
             cell = self._page.tables[-1].rows[-1][-1]
             setattr(cell, "columns" if token.text == "multicolumn" else "rows", int(count))
         if token.text == "multicolumn":
-            column = self._stream.argument()
-            self._check_columns(token, column)
-            if has_bold_numbers(f"l{as_text(column)}", self._column_types):
-                self._latex.set(token.derive("weight", "+text"))
-        self._latex.apply("M" if token.text == "multicolumn" else "omoM", token)
+            spec = self._stream.text_argument()
+            self._check_columns(token, spec)
+            if self._has_bold_numbers(f"l{spec}"):
+                self._groups[-1].bold |= {"text"}
+        self._engine.apply("M" if token.text == "multicolumn" else "omoM", token)
 
     def _line_break(self, token: Token) -> None:
         self._stream.take("*")
@@ -119,4 +127,8 @@ class Tabular:
             table.maths, table.bold, self._row_bold = outer.maths, outer.bold, frozenset()
             self._page.begin_cell(token.origin, new_row=True)
         else:
-            self._latex.space(token.origin)
+            self._engine.space(token.origin)
+
+
+def _letters(spec: str) -> str:
+    return re.sub(r"\\[A-Za-z]+", "", spec)

@@ -49,6 +49,10 @@ class Token(NamedTuple):
         """Another token with this one's origin and depth."""
         return self._replace(kind=kind, text=text)
 
+    def group(self, code: str, tokens: list["Token"]) -> list["Token"]:
+        """`tokens` between braces that have this token's origin. `code` is a signature's letter."""
+        return [self.derive("open", code), *tokens, self.derive("close", "}")]
+
 
 def tokenise(text: str, origin: Origin, comments: bool = True) -> Iterator[Token]:
     walker = LatexWalker(text, latex_context=LatexContextDb())
@@ -112,6 +116,13 @@ class Stream(Iterator[Token]):
         self.push([token])
         return token
 
+    def rest_of_file(self) -> Iterator[Token]:
+        for token in self:
+            if token.kind == "end":
+                self.push([token])
+                return
+            yield token
+
     def take(self, character: str) -> Token | None:
         """The character, if it is the next thing after any spaces."""
         passed = self._through_blanks()
@@ -160,14 +171,11 @@ class Stream(Iterator[Token]):
         return passed
 
     def _until(self, opening: Token, closing: str) -> list[Token]:
-        inner, depth = [], 0
-        for token in self:
-            if token.kind == "end":
-                self.unclosed.append(opening)
-                self.push([token])
-                break
+        inner, depth = list[Token](), 0
+        for token in self.rest_of_file():
             if not depth and token.text == closing and token.kind in ("char", "close"):
-                break
+                return inner
             depth += (token.kind == "open") - (token.kind == "close")
             inner.append(token)
+        self.unclosed.append(opening)
         return inner
