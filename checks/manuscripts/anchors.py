@@ -7,7 +7,6 @@ from pathlib import Path
 
 from studylock.checks.manuscripts.documents import Documents, Reading, Spot
 from studylock.checks.manuscripts.numbers import DIGITS, END, LONGEST_FIRST, START, whole_number
-from studylock.specs.claims import Claim
 from studylock.specs.printed import FORMS, Printed
 
 _WHOLE = "|".join(FORMS[form] for form in ("interval", "ratio", "range", "number"))
@@ -17,46 +16,50 @@ SLOTS = {"{}": "\ue000", "{_}": "\ue001"}  # characters that no markup touches
 GAP = r"[\s|*_^]*+"
 
 
-def at_anchor(documents: Documents, reading: Reading, path: Path, claim: Claim) -> list[Spot]:
-    """Every number that the anchor matches. With no `printed`, the first match sets the form."""
-    if claim.parsed:
-        return list(_fitting(documents, reading, path, claim, claim.parsed.form))
+def at_anchor(
+    documents: Documents,
+    reading: Reading,
+    path: Path,
+    anchor: str,
+    form: str | None = None,
+    in_our_units: bool = True,
+) -> list[Spot]:
+    """Every number that the anchor matches. With no `form`, the first match sets it."""
+    slotted = re.sub(r"\{_?\}", lambda slot: SLOTS[slot[0]], anchor)
+    page, rendered = reading.page, reading.render(slotted)
+    if not rendered.strip("\ue000\ue001 \n"):  # "> {}" is no quotation
+        rendered = slotted
+
+    def spots_in(form: str) -> Iterator[Spot]:
+        for match in _matches(page.text, rendered, form):
+            start, end = match.span("number")
+            around = [section for section in page.sections if section.start < end <= section.end]
+            digit = DIGITS.search(page.text, start, end)
+            # Another study's section may use the same words for its own numbers.
+            other_study = around and not documents.ours(around)
+            in_name = digit and digit.start() in reading.names
+            if page.is_in_file(end - 1, path) and not (other_study or in_name):
+                first = start == match.start()
+                yield Spot(reading, whole_number(page.text, start, form, in_our_units, first))
+
+    if form:
+        return list(spots_in(form))
     candidates = []
     for form in LONGEST_FIRST:
-        spots = list(_fitting(documents, reading, path, claim, form))
+        spots = list(spots_in(form))
         if spots and (form == "number" or Printed.reads(spots[0].text)):
             candidates.append(spots)
     return min(candidates, key=lambda spots: spots[0].first_digit, default=[])
 
 
-def _fitting(
-    documents: Documents, reading: Reading, path: Path, claim: Claim, form: str
-) -> Iterator[Spot]:
-    assert claim.anchor
-    slotted = re.sub(r"\{_?\}", lambda slot: SLOTS[slot[0]], claim.anchor.text)
-    page, seen = reading.page, reading.render(slotted)
-    if not seen.strip("\ue000\ue001 \n"):  # "> {}" is no quotation
-        seen = slotted
-    for match in _matches(page.text, seen, form):
-        start, end = match.span("number")
-        around = [section for section in page.sections if section.start < end <= section.end]
-        digit = DIGITS.search(page.text, start, end)
-        # Another study's section may use the same words for its own numbers.
-        other_study = around and not documents.ours(around)
-        in_name = digit and digit.start() in reading.names
-        if any(end - 1 in extent for extent in page.extents[path]) and not (other_study or in_name):
-            first = start == match.start()
-            yield Spot(reading, whole_number(page.text, start, form, not claim.sql, first))
-
-
-def _matches(text: str, seen: str, form: str) -> Iterator[re.Match[str]]:
+def _matches(text: str, rendered: str, form: str) -> Iterator[re.Match[str]]:
     """For speed, an anchor that starts with a word is tried only where that word occurs."""
-    first_word = re.match(r"[\s|*_^]*([A-Za-z0-9]+)", seen)
+    first_word = re.match(r"[\s|*_^]*([A-Za-z0-9]+)", rendered)
     places = _places(text, first_word[1]) if first_word else None
-    lead = seen.partition("\ue000")[0]
+    lead = rendered.partition("\ue000")[0]
     if places and "\ue001" not in lead:
         places = _before_a_number(text, places, lead, form)
-    if places == [] or not (pattern := _anchor(seen, form)):
+    if places == [] or not (pattern := _anchor(rendered, form)):
         return
     if places is None:
         yield from pattern.finditer(text)
@@ -94,19 +97,19 @@ def _lowered(text: str) -> str:
     return text.translate({0x130: "i", 0x131: "i", 0x17F: "s", 0x212A: "k"}).lower()
 
 
-def _anchor(seen: str, form: str) -> re.Pattern[str] | None:
+def _anchor(rendered: str, form: str) -> re.Pattern[str] | None:
     slots = {"\ue000": f"(?P<number>{FORMS[form]})", "\ue001": f"(?:{ANY_FORM})"}
     parts = [
         START + slots[part] + END if part in slots else words(part)
-        for part in re.split("([\ue000\ue001])", seen)
+        for part in re.split("([\ue000\ue001])", rendered)
     ]
-    once = seen.count("\ue000") == 1
+    once = rendered.count("\ue000") == 1
     return re.compile(GAP.join(filter(None, parts)), re.IGNORECASE) if once else None
 
 
-def words(seen: str) -> str:
+def words(rendered: str) -> str:
     """A pattern to which spaces, cell borders and the kind of a dash make no difference."""
-    chunks = re.findall(r"[^\s|*_^]+", seen)
+    chunks = re.findall(r"[^\s|*_^]+", rendered)
     if not chunks:
         return ""
     dashes = "[-–—−]+"

@@ -38,7 +38,7 @@ class Piece:
 def pieces(slot: Slot, expected: int, has_spread: bool) -> list[Piece]:
     """The numbers of a cell whose headings give `expected` sets of keys."""
     box, spots = slot.box, slot.box.numbers
-    headings = " ".join(heading.text for heading in (*slot.beside, *slot.over)).casefold()
+    headings = " ".join(heading.text for heading in slot.headings).casefold()
     if not spots or any(word.casefold() not in headings for word in box.words):
         raise Unreadable(f"{box.text!r:.60}, whose words nothing checks; for no number, put a dash")
     if len(spots) < expected:  # as in 78 / 85, which is no count out of n here
@@ -48,15 +48,15 @@ def pieces(slot: Slot, expected: int, has_spread: bool) -> list[Piece]:
         if not (printed := Printed.reads(spot.text)):
             raise Unreadable(f"{spot.text!r:.60}, which is no number that can be read")
         forms.append(printed.form)
-    seen = box.seen
+    slashes = box.text.count("/")
     if expected == 1 and sorted(forms) == ["number", "ratio"]:
         return [Piece(spot, 0) for spot in spots]
-    if expected == 1 and forms == ["number", "number"] and has_spread and "/" not in seen:
+    if expected == 1 and forms == ["number", "number"] and has_spread and not slashes:
         return [Piece(spots[0], 0), Piece(spots[1], 0, is_spread=True)]
-    if len(spots) == expected or (len(spots) < expected and "/" not in seen):
+    if len(spots) == expected or (len(spots) < expected and not slashes):
         return [Piece(spot, position) for position, spot in enumerate(spots)]
-    positions = [seen.count("/", 0, spot.span.start - box.span.start) for spot in spots]
-    if seen.count("/") + 1 == expected and len(set(positions)) == len(spots):  # as in – / 0.85
+    positions = [box.raw_text.count("/", 0, spot.span.start - box.span.start) for spot in spots]
+    if slashes + 1 == expected and len(set(positions)) == len(spots):  # as in – / 0.85
         return list(map(Piece, spots, positions))
     raise Unreadable(
         f"{len(spots)} in {box.text!r:.60}; give its heading a list of keys, "
@@ -83,7 +83,11 @@ def _flattened(keys: Keys) -> Keys:
     return where | {name: value for name, value in keys.items() if name not in ("where", "note")}
 
 
-def _cell_keys(row: Keys, column: Keys) -> Keys:
+def keys_of_cell(axes: tuple[Axis, Axis], lines: tuple[Line, Line], position: int) -> Keys | None:
+    """The keys of a row and a column together. None for someone else's number."""
+    row, column = keys_of(axes[0], lines[0], position), keys_of(axes[1], lines[1], position)
+    if row is None or column is None:
+        return None
     from_row = _flattened(row)
     for name, value in _flattened(column).items():
         if from_row.get(name, value) != value:
@@ -91,17 +95,17 @@ def _cell_keys(row: Keys, column: Keys) -> Keys:
     return _merged(row, column)
 
 
-def claim_of_gap(table: TableClaim, row: Keys, column: Keys) -> Keys:
+def claim_of_gap(table: TableClaim, cell_keys: Keys) -> Keys:
     """The keys that ask for the number that an empty cell would have."""
-    keys = _merged(table.resolved("id", "table"), _cell_keys(row, column))
+    keys = _merged(table.resolved("id", "table"), cell_keys)
     wanted = MEAN_KEYS if "mean_of" in keys else keys.keys() - {"interval", "n"}
     kept = {name: value for name, value in keys.items() if name in wanted and name != "spread"}
     return kept | {"digits": 4}
 
 
-def claim_of(table: TableClaim, slot: Slot, piece: Piece, row: Keys, column: Keys) -> Keys:
-    cell_keys, table_keys = _cell_keys(row, column), table.resolved("id", "table")
-    text, headings = piece.spot.text, [box.text for box in (*slot.beside, *slot.over)]
+def claim_of(table: TableClaim, slot: Slot, piece: Piece, cell_keys: Keys) -> Keys:
+    table_keys = table.resolved("id", "table")
+    text, headings = piece.spot.text, [box.text for box in slot.headings]
     before = slot.box.reading.page.text[slot.box.span.start : piece.spot.span.start]
     if before.rstrip().endswith(DOWN_ARROWS) and text[0] not in "-−–+":
         text = f"-{text}"

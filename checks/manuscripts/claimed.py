@@ -12,9 +12,8 @@ from studylock.specs.claim_files import ClaimSet, Stated
 
 
 def tables_in(reading: Reading, path: Path) -> list[Grid]:
-    extents = reading.page.extents[path]
-    tables = (table for table in reading.page.tables if table.rows)
-    return [table for table in tables if any(table.cells.start in extent for extent in extents)]
+    page = reading.page
+    return [grid for grid in page.tables if grid.rows and page.is_in_file(grid.cells.start, path)]
 
 
 class Manuscripts:
@@ -95,15 +94,18 @@ class Manuscripts:
 
     def spots(self, stated: Stated) -> list[Spot]:
         claim, anchor = stated.claim, stated.claim.anchor
-        if claim.id not in self._spots:
-            by_document = [at_anchor(self.documents, *pair, claim) for pair in self._read(stated)]
-            if anchor and not all(by_document):
-                form = claim.written.form if claim.written else "number"
-                nothing = f"no {form} at {anchor.text!r} in {anchor.file}"
+        if anchor and claim.id not in self._spots:
+            form = claim.written.form if claim.written else None
+            by_document = [
+                at_anchor(self.documents, reading, path, anchor.text, form, not claim.sql)
+                for reading, path in self._read(stated)
+            ]
+            if not all(by_document):
+                nothing = f"no {form or 'number'} at {anchor.text!r} in {anchor.file}"
                 expected = claim.printed or "a number"
                 self._misfits.append(Misfit(claim.id, expected, nothing, stated.place))
             self._spots[claim.id] = [spot for spots in by_document for spot in spots]
-        return self._spots[claim.id]
+        return self._spots.get(claim.id, [])
 
     def _with_printed(self, stated: Stated) -> Stated | None:
         if stated.claim.printed or not stated.claim.anchor:

@@ -45,16 +45,16 @@ class Spot:
     span: range
 
     @property
-    def seen(self) -> str:
+    def raw_text(self) -> str:
         return self.reading.page.text[self.span.start : self.span.stop]
 
     @property
     def text(self) -> str:
-        return re.sub(r"[^\S\u2009]+", " ", self.seen).strip()
+        return re.sub(r"[^\S\u2009]+", " ", self.raw_text).strip()
 
     @property
     def first_digit(self) -> int:
-        digit = re.search(r"\d", self.seen)
+        digit = re.search(r"\d", self.raw_text)
         return self.span.start + (digit.start() if digit else 0)
 
     @property
@@ -74,7 +74,7 @@ class Spot:
     @property
     def level(self) -> float | None:
         """The confidence level in percent, if the text gives one."""
-        match = re.search(LEVEL, self.seen, re.IGNORECASE)
+        match = re.search(LEVEL, self.raw_text, re.IGNORECASE)
         return float(match[0].partition("%")[0]) if match and "%" in match[0] else None
 
     def claim(self) -> None:
@@ -109,11 +109,11 @@ class Documents:
         path = start / name if self._past else self._folder.inside(name, start)
         return Path(os.path.relpath(path.resolve()))
 
-    def named(self, name: str, at: Place) -> Path:
+    def named(self, name: str, place: Place) -> Path:
         """The file that a claims file names."""
-        path = self.path(name, at.path.parent)
+        path = self.path(name, place.path.parent)
         if not (self._past or self.file(path)):
-            raise InputError(f"{at}: {path} does not exist.")
+            raise InputError(f"{place}: {path} does not exist.")
         return path
 
     def ours(self, sections: Sequence[MarkedSection]) -> list[MarkedSection]:

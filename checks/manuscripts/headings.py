@@ -73,12 +73,12 @@ def slots(layout: Layout, rows: Axis, columns: Axis) -> list[Slot]:
     headers = list(_header_rows(layout, rows, columns))
     body = [index for index in layout.rows if index not in headers]
     top = [index for index in headers if not body or index < body[0]]
-    body = [index for index in body if len(layout.own(index)) > 1]
+    body = [index for index in body if len(layout.boxes_starting_in(index)) > 1]
     labels: list[int] = []
     for column in range(layout.width if rows.headings else 0):
         line = columns.line(layout.over(top, column))
         has_keys = any(keys is None or keys.resolved() for keys in columns.said(line, 0))
-        cells = [box for row in body if (box := layout.at(row, column))]
+        cells = layout.boxes_in_column(body, column)
         names_rows = any(box.key in rows.parts and not box.is_numeric for box in cells)
         all_names = all(box.key in rows.parts for box in cells)
         leading = len(labels) == column and (column == 0 or all_names)
@@ -89,18 +89,18 @@ def slots(layout: Layout, rows: Axis, columns: Axis) -> list[Slot]:
     def is_group(box: Box) -> bool:
         return box.key in rows.parts or not box.numbers or bool(rows.headings and box.words)
 
-    return list(layout.slots(headers, labels, is_group, gaps=True))
+    return list(layout.slots(headers, labels, is_group))
 
 
 def _header_rows(layout: Layout, rows: Axis, columns: Axis) -> Iterator[int]:
     """The first rows, and any further down that name the columns again."""
-    seen: list[list[str]] = []
+    earlier: list[list[str]] = []
     at_top = True
     for index in layout.rows:
-        boxes, first = layout.own(index), layout.at(index, 0)
+        boxes, first = layout.boxes_starting_in(index), layout.at(index, 0)
         keys, numeric = [box.key for box in boxes], any(box.is_numeric for box in boxes)
         naming = [box.key in columns.parts for box in boxes if box is not first]
-        if not seen:
+        if not earlier:
             is_header = True
         elif (first and first.key in rows.parts) or not naming:
             is_header = False
@@ -108,8 +108,10 @@ def _header_rows(layout: Layout, rows: Axis, columns: Axis) -> Iterator[int]:
             wordy = not any(box.numbers or box.key in rows.parts for box in boxes)
             is_header = (any(naming) and not numeric) or all(naming) or wordy
         else:
-            is_header = keys in seen or (any(naming) and not numeric) or layout.renames(index)
+            is_header = (
+                keys in earlier or (any(naming) and not numeric) or layout.is_header_row(index)
+            )
         at_top &= is_header
         if is_header:
-            seen.append(keys)
+            earlier.append(keys)
             yield index

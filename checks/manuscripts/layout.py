@@ -1,7 +1,7 @@
 """A table with its spans spread out, and the headings that stand over and beside each cell."""
 
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -31,12 +31,12 @@ class Box:
     """The first row that it spans."""
 
     @property
-    def seen(self) -> str:
+    def raw_text(self) -> str:
         return self.reading.page.text[self.span.start : self.span.stop]
 
     @cached_property
     def text(self) -> str:
-        return " ".join(self.seen.split())
+        return " ".join(self.raw_text.split())
 
     @cached_property
     def key(self) -> str:
@@ -47,7 +47,7 @@ class Box:
         page = self.reading.page
         # A macro's text is typed elsewhere, and the borders around the cell are not.
         before = page.origin(self.span.start - 1).place
-        text = page.origin(self.span.start + len(self.seen) - len(self.seen.lstrip())).place
+        text = page.origin(self.span.start + len(self.raw_text) - len(self.raw_text.lstrip())).place
         after = page.origin(min(self.span.stop, page.length - 1)).place
         return text if text.path == after.path and before.line <= text.line <= after.line else after
 
@@ -62,9 +62,9 @@ class Box:
     @cached_property
     def words(self) -> list[str]:
         """The words beside the cell's numbers, without footnote marks."""
-        rest = self.seen
+        rest = self.raw_text
         for number in self.numbers:
-            rest = rest.replace(number.seen, " ", 1)
+            rest = rest.replace(number.raw_text, " ", 1)
         return re.findall(r"[^\W\d_][^\W_]+", re.sub(r"\^\S+", " ", rest))
 
     @property
@@ -97,49 +97,52 @@ class Slot:
     is_gap: bool = False
     """The cell is blank or stands for a missing number. A blank has its row's first `box`."""
 
+    @property
+    def headings(self) -> Headers:
+        return self.beside + self.over
+
 
 class Layout:
     def __init__(self, reading: Reading, grid: Grid) -> None:
         self.reading, self.grid = reading, grid
         self.rows = _expand_spans(reading, grid)
         self.width = max(map(len, self.rows.values()), default=0)
-        self.boxes = [box for index in self.rows for box in self.own(index)]
+        self.boxes = [box for index in self.rows for box in self.boxes_starting_in(index)]
 
-    def own(self, index: int) -> list[Box]:
-        """The cells with text that start in a row."""
+    def boxes_starting_in(self, index: int) -> list[Box]:
         return list(dict.fromkeys(box for box in self.rows[index] if box and box.row == index))
 
     def at(self, row: int, column: int) -> Box | None:
         return self.rows[row][column] if column < len(self.rows[row]) else None
 
+    def boxes_in_column(self, rows: Iterable[int], column: int) -> list[Box]:
+        return [box for row in rows if (box := self.at(row, column))]
+
     def holds_text(self, rows: list[int], column: int) -> bool:
-        cells = [box for row in rows if (box := self.at(row, column))]
+        cells = self.boxes_in_column(rows, column)
         return sum(box.is_text for box in cells) > sum(box.is_numeric for box in cells)
 
-    def renames(self, index: int) -> bool:
+    def is_header_row(self, index: int) -> bool:
         """Whether a row has no number, and words over the numbers of the next."""
-        boxes, below = self.own(index), next((row for row in self.rows if row > index), index)
+        boxes = self.boxes_starting_in(index)
+        below = next((row for row in self.rows if row > index), index)
         words_over_numbers = any(
             upper and lower and upper.words and upper.is_text and lower.is_numeric
             for upper, lower in zip(self.rows[index], self.rows[below], strict=False)
         )
         return words_over_numbers and len(boxes) > 1 and not any(box.is_numeric for box in boxes)
 
-    def over(self, headers: Collection[int], column: int) -> Headers:
-        return tuple(dict.fromkeys(box for row in headers if (box := self.at(row, column))))
+    def over(self, headers: list[int], column: int) -> Headers:
+        return tuple(dict.fromkeys(self.boxes_in_column(headers, column)))
 
     def slots(
-        self,
-        headers: Collection[int],
-        labels: list[int],
-        is_group: Callable[[Box], bool],
-        gaps: bool = False,
+        self, headers: list[int], labels: list[int], is_group: Callable[[Box], bool]
     ) -> Iterator[Slot]:
         """`headers` are the rows that name columns, and `labels` the columns that name rows."""
         header_rows, group, row_labels = list[int](), list[Box](), list[Box | None]()
         in_body = True
         for index in self.rows:
-            boxes = self.own(index)
+            boxes = self.boxes_starting_in(index)
             if index in headers:
                 header_rows = [index] if in_body else [*header_rows, index]
                 in_body = False
@@ -152,11 +155,10 @@ class Layout:
             named = {column: box for column, box in zip(labels, row_labels, strict=True) if box}
             for column in range(self.width):
                 box = self.at(index, column)
-                is_gap = not box or box.is_gap
-                if column not in labels and box not in named.values() and (gaps or not is_gap):
+                if column not in labels and box not in named.values():
                     beside = tuple(dict.fromkeys(group + self._beside(named, header_rows, column)))
                     over = self.over(header_rows, column)
-                    yield Slot(box or boxes[0], index, column, beside, over, is_gap)
+                    yield Slot(box or boxes[0], index, column, beside, over, not box or box.is_gap)
 
     def _beside(self, labels: dict[int, Box], headers: list[int], column: int) -> list[Box]:
         """A table may be set in halves, side by side. A tick stands for its column's heading."""
@@ -176,7 +178,7 @@ class Layout:
         ]
 
     def _heads_a_group(self, index: int, labels: list[int]) -> bool:
-        [box], cells = self.own(index), self.rows[index]
+        [box], cells = self.boxes_starting_in(index), self.rows[index]
         alone = all(cell in (None, box) for cell in cells)
         return self.width > 1 and alone and (cells.index(box) in labels or not box.is_numeric)
 

@@ -148,6 +148,10 @@ class Page:
             if first.file is origin.file and 0 <= origin.offset - first.offset < end - start
         ]
 
+    def is_in_file(self, position: int, path: Path) -> bool:
+        """Whether the text there comes from a file, or from one that it includes."""
+        return any(position in extent for extent in self.extents[path])
+
     def table_at(self, position: int) -> Grid | None:
         index = bisect(self.tables, position, key=lambda table: table.start) - 1
         return self.tables[index] if index >= 0 and position < self.tables[index].end else None

@@ -54,6 +54,7 @@ class BoundTable:
     def __init__(self, stated: StatedTable, reading: Reading, grids: list[Grid]) -> None:
         """`grids` are the tables of its file."""
         self.stated, self.spec, self.reading = stated, stated.claim.table, reading
+        self._id = stated.claim.id
         self._rows = Axis(reading, "rows", self.spec.rows or {})
         self._columns = Axis(reading, "columns", self.spec.columns)
         self.sides = self._rows, self._columns
@@ -71,11 +72,11 @@ class BoundTable:
         return any(entry.spot.is_bold for entry in self.entries)
 
     def claims(self, names: Names | None) -> Iterator[tuple[Stated, Spot]]:
-        table, place = self.stated.claim.id, self.stated.place()
+        place = self.stated.place()
         for entry in self.entries:
             if entry.keys is not None:
                 document = Document(place.path, entry.keys | {"id": entry.id}, {(): place})
-                within = table, ".".join([table, *_slug(entry.slot.beside)])
+                within = self._id, ".".join([self._id, *_slug(entry.slot.beside)])
                 try:
                     claim = validate(Claim, document, names)
                 except InputError as error:
@@ -84,7 +85,7 @@ class BoundTable:
                 yield stated, entry.spot
 
     def _misfit(self, expected: str, found: str, place: Place) -> None:
-        self.misfits.append(Misfit(self.stated.claim.id, expected, found, place))
+        self.misfits.append(Misfit(self._id, expected, found, place))
 
     def _find(self, grids: list[Grid]) -> Layout | None:
         """Unless exactly one table matches, the likeliest stands in, so findings point there."""
@@ -113,9 +114,12 @@ class BoundTable:
     def _bind(self, layout: Layout) -> None:
         used: dict[Axis, set[str]] = {axis: set() for axis in self.sides}
         unnamed: dict[Box, Axis] = {}
-        all_slots = slots(layout, self._rows, self._columns)
-        for slot in all_slots:
-            row, column = lines = self._lines(slot)
+        lines_by_slot = {
+            slot: (self._rows.line(slot.beside), self._columns.line(slot.over))
+            for slot in slots(layout, *self.sides)
+        }
+        for slot, lines in lines_by_slot.items():
+            row, column = lines
             theirs = row.theirs or column.theirs
             for axis, line in zip(self.sides, lines, strict=True):
                 used[axis].update(
@@ -130,7 +134,7 @@ class BoundTable:
                 self._misfit("a heading for each number", f"none for {box.text}", box.place)
             elif theirs or not (row.unnamed or column.unnamed):
                 self._add(slot, lines)
-        body = {slot.box for slot in all_slots if not slot.is_gap}
+        body = {slot.box for slot in lines_by_slot if not slot.is_gap}
         checked = {entry.slot.box for entry in self.entries if entry.keys is not None}
         for box in body - checked:  # someone else's, or already reported
             self.reading.claimed.update(box.span)
@@ -144,15 +148,12 @@ class BoundTable:
             self._require_used(layout, axis, names, body)
         self._make_ids_distinct()
         self._resolve_means()
-        self._find_gaps(all_slots)
+        self._find_gaps(lines_by_slot)
         for box in layout.boxes:  # the digits in a heading are part of its name
             if box not in body and (box.key in self._heading_parts or box in unnamed):
                 self.reading.claimed.update(box.span)
         if not (self.misfits or any(entry.keys is not None for entry in self.entries)):
             self._misfit("a number to check", "none", self.stated.place("table"))
-
-    def _lines(self, slot: Slot) -> tuple[Line, Line]:
-        return self._rows.line(slot.beside), self._columns.line(slot.over)
 
     def _key_lists(self, lines: tuple[Line, Line]) -> list[list[Heading | None]]:
         """The keys that each name over or beside a cell gives to its numbers."""
@@ -161,7 +162,7 @@ class BoundTable:
 
     def _add(self, slot: Slot, lines: tuple[Line, Line]) -> None:
         table, (row, column) = self.stated.claim, lines
-        name = ".".join([table.id, *_slug(slot.beside), *_slug(slot.over)])[:195]
+        name = ".".join([table.id, *_slug(slot.headings)])[:195]
         if row.theirs or column.theirs:
             pieces = [Piece(spot, position) for position, spot in enumerate(slot.box.numbers)]
         else:
@@ -172,26 +173,24 @@ class BoundTable:
             except cells.Unreadable as error:
                 return self._misfit("one number for each set of keys", str(error), slot.box.place)
         for index, piece in enumerate(pieces):
-            row_keys = keys_of(self._rows, row, piece.position)
-            column_keys = keys_of(self._columns, column, piece.position)
-            keys = None
-            if row_keys is not None and column_keys is not None:
-                try:
-                    keys = cells.claim_of(table, slot, piece, row_keys, column_keys)
-                except cells.Conflict as key:
-                    raise InputError(
-                        f"{self.stated.place('table')}: the row {row.names[-1]!r} and the column "
-                        f"{column.names[-1]!r} both give `{key}`; leave it to one of them"
-                    ) from None
+            try:
+                keys = cells.keys_of_cell(self.sides, lines, piece.position)
+            except cells.Conflict as key:
+                raise InputError(
+                    f"{self.stated.place('table')}: the row {row.names[-1]!r} and the column "
+                    f"{column.names[-1]!r} both give `{key}`; leave it to one of them"
+                ) from None
+            if keys is not None:
+                keys = cells.claim_of(table, slot, piece, keys)
             part = max(index, piece.position)
             entry_id = f"{name}.{part + 1}" if part else name
             self.entries.append(TableNumber(entry_id, table.id, slot, piece, lines, keys))
 
-    def _find_gaps(self, all_slots: list[Slot]) -> None:
+    def _find_gaps(self, lines_by_slot: dict[Slot, tuple[Line, Line]]) -> None:
         printed = {(entry.slot, entry.piece.position) for entry in self.entries}
         omitted, used = self.spec.omitted or [], set[str]()
-        for slot in all_slots:
-            row, column = lines = self._lines(slot)
+        for slot, lines in lines_by_slot.items():
+            row, column = lines
             headless = not column.names or (self.spec.rows and not row.names)
             if headless or row.unnamed or column.unnamed:
                 continue
@@ -210,15 +209,13 @@ class BoundTable:
                 self._misfit("a cell with no number for each of `omitted`", found, place)
 
     def _add_gap(self, slot: Slot, lines: tuple[Line, Line], position: int) -> None:
-        row_keys = keys_of(self._rows, lines[0], position)
-        column_keys = keys_of(self._columns, lines[1], position)
-        if row_keys is None or column_keys is None:
-            return
-        name = JOINT.join(line.names[-1] for line in lines if line.names)
-        piece = Piece(Spot(self.reading, slot.box.span), position)
         with suppress(cells.Conflict):
-            keys = cells.claim_of_gap(self.stated.claim, row_keys, column_keys)
-            gap = TableNumber(name, self.stated.claim.id, slot, piece, lines, keys)
+            if (keys := cells.keys_of_cell(self.sides, lines, position)) is None:
+                return
+            keys = cells.claim_of_gap(self.stated.claim, keys)
+            name = JOINT.join(line.names[-1] for line in lines if line.names)
+            piece = Piece(Spot(self.reading, slot.box.span), position)
+            gap = TableNumber(name, self._id, slot, piece, lines, keys)
             if parts := keys.get("mean_of"):
                 keys["mean_of"] = [self._part_id(gap, part) for part in parts]
             self.gaps.append(gap)

@@ -9,7 +9,6 @@ from studylock.checks.manuscripts.anchors import at_anchor
 from studylock.checks.manuscripts.claimed import Manuscripts
 from studylock.checks.manuscripts.documents import Documents, Reading, Spot
 from studylock.checks.manuscripts.numbers import spans_of_numbers
-from studylock.specs.claims import Anchor, Claim
 
 WORDS = (2, 4, 8)  # on each side, until the anchor fits one place only
 RESULT = re.compile(r"[0-9]\.[0-9]|%|±")
@@ -33,8 +32,7 @@ def unclaimed_numbers(
             continue
         spans = list(spans_of_numbers(page.text, line, reading.names))
         for spot in (Spot(reading, span) for span in spans if not wanted.isdisjoint(span)):
-            in_file = any(spot.span.start in extent for extent in page.extents[path])
-            if in_file and (marked or RESULT.search(spot.text)):
+            if page.is_in_file(spot.span.start, path) and (marked or RESULT.search(spot.text)):
                 yield spot, _anchor(manuscripts.documents, spot, line, spans, path)
 
 
@@ -48,7 +46,6 @@ def _anchor(documents: Documents, spot: Spot, line: range, numbers: list[range],
         lead, trail = re.findall(r"\S+\s*", before)[-count:], re.findall(r"\s*\S+", after)[:count]
         clause = next((size for size, word in enumerate(trail, 1) if word[-1] in ".;"), count)
         anchor = " ".join("".join([*lead, "{}", *trail[:clause]]).split())
-        claim = Claim.model_construct(anchor=Anchor.model_construct(text=anchor))
-        if at_anchor(documents, spot.reading, path, claim) == [spot]:
+        if at_anchor(documents, spot.reading, path, anchor) == [spot]:
             break
     return anchor

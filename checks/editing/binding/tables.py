@@ -28,19 +28,23 @@ OPEN = Ask("its keys, {} if it has none, or null if its numbers are someone else
 
 class TableDraft:
     def __init__(self, protocol: Protocol, vocabulary: Vocabulary, layout: Layout) -> None:
-        self._protocol, self._vocabulary, self._layout = protocol, vocabulary, layout
-        headers = self._header_rows()
-        body = [row for row in layout.rows if row not in headers and len(layout.own(row)) > 1]
+        self._protocol, self._read_heading = protocol, vocabulary.of_heading
+        headers = _header_rows(layout, vocabulary)
+        body = [
+            row
+            for row in layout.rows
+            if row not in headers and len(layout.boxes_starting_in(row)) > 1
+        ]
         texts = [column for column in range(layout.width) if layout.holds_text(body, column)]
-        labels = self._label_columns(headers, body, texts)
+        labels = _label_columns(layout, vocabulary, headers, body, texts)
         slots = layout.slots(headers, labels, lambda box: not box.is_numeric)
-        self._slots = [slot for slot in slots if slot.over and slot.box.numbers]
+        self._slots = [slot for slot in slots if slot.over and slot.box.numbers and not slot.is_gap]
         corners = {column: layout.over(headers, column) for column in labels}
         self._corner = {
             box: over[-1].text
             for column, over in corners.items()
-            for row in layout.rows
-            if over and (box := layout.at(row, column))
+            if over
+            for box in layout.boxes_in_column(layout.rows, column)
         }
         self.rows = self._draft_side([slot.beside for slot in self._slots])
         self.columns = self._draft_side([slot.over for slot in self._slots])
@@ -64,42 +68,6 @@ class TableDraft:
         every_row = {slot.row for slot in bold} == {slot.row for slot in self._slots}
         return bool(bold) and (every_column or every_row)
 
-    def _header_rows(self) -> list[int]:
-        layout, read = self._layout, self._vocabulary.of_heading
-
-        def continues_header(row: int) -> bool:
-            first, boxes = layout.at(row, 0), layout.own(row)
-            if not first or first.row != row:  # under a blank or a tall corner
-                return not any(box.is_numeric and "." in box.text for box in boxes)
-            has_data = any(box.is_numeric or (box.numbers and not read(box.text)) for box in boxes)
-            above = layout.rows.get(row - 1)
-            if has_data or len(boxes) < 2 or above is None:
-                return False
-            return len(set(above)) < len(above) or len(above) < layout.width  # a cell above spans
-
-        first, *rest = layout.rows or [0]
-        top = [first, *takewhile(continues_header, rest)]
-        texts = [[box.key for box in layout.own(row)] for row in top if row in layout.rows]
-        repeated = (row for row in layout.rows if [box.key for box in layout.own(row)] in texts)
-        return sorted({*top, *repeated, *filter(layout.renames, rest)})
-
-    def _label_columns(self, headers: list[int], body: list[int], texts: list[int]) -> list[int]:
-        layout, read = self._layout, self._vocabulary.of_heading
-
-        def names_rows(column: int) -> bool:
-            cells = [box for row in body if (box := layout.at(row, column))]
-            if 2 * sum(box.is_numeric for box in cells) < len(cells):
-                return True
-            over = layout.over(headers, column)
-            return column == 0 and not (over and read(over[-1].text))
-
-        def is_understood(column: int) -> bool:
-            cells = (box for row in body if (box := layout.at(row, column)))
-            return any(box.key in TICKS or read(box.text) for box in cells)
-
-        leading = takewhile(names_rows, range(layout.width - 1))
-        return sorted({*leading, *filter(is_understood, texts)})
-
     def _draft_side(self, lines: list[tuple[Box, ...]]) -> Drafted:
         drafted = {box.text: self._draft_heading(box) for line in lines for box in line}
         lines = list(dict.fromkeys(line for line in lines if line))
@@ -114,11 +82,11 @@ class TableDraft:
         return {name: OPEN if twins[repr(keys)] > 1 else keys for name, keys in drafted.items()}
 
     def _draft_heading(self, box: Box) -> Any:
-        corner, read = self._corner.get(box, ""), self._vocabulary.of_heading
-        parts = [read(part, corner) for part in box.text.split(JOINT.strip())]
+        corner = self._corner.get(box, "")
+        parts = [self._read_heading(part, corner) for part in box.text.split(JOINT.strip())]
         if len(parts) > 1 and all(parts) and len({tuple(keys) for keys in parts if keys}) == 1:
             return parts
-        return read(box.text, corner) or OPEN
+        return self._read_heading(box.text, corner) or OPEN
 
     def _draft_summary(self, name: str, others: Drafted) -> Any:
         """The keys of a heading such as "Avg.", which sums up the headings beside it."""
@@ -158,7 +126,7 @@ class TableDraft:
             shared["metric"] = Ask("such as accuracy; or give each heading its own")
         for slot in self._slots:
             headings = self._keys_of(slot)
-            if len(headings) == len(slot.beside + slot.over):  # none of them is a question
+            if len(headings) == len(slot.headings):  # none of them is a question
                 merged = shared | {key: value for keys in headings for key, value in keys.items()}
                 shared |= self._ambiguities(merged, given)
                 break
@@ -203,8 +171,45 @@ class TableDraft:
                 keys["percent"] = "true"
 
 
+def _header_rows(layout: Layout, vocabulary: Vocabulary) -> list[int]:
+    def continues_header(row: int) -> bool:
+        label, boxes = layout.at(row, 0), layout.boxes_starting_in(row)
+        if not label or label.row != row:  # under a blank or a tall corner
+            return not any(box.is_numeric and "." in box.text for box in boxes)
+        has_data = any(
+            box.is_numeric or (box.numbers and not vocabulary.of_heading(box.text)) for box in boxes
+        )
+        above = layout.rows.get(row - 1)
+        if has_data or len(boxes) < 2 or above is None:
+            return False
+        return len(set(above)) < len(above) or len(above) < layout.width  # a cell above spans
+
+    keys = {row: [box.key for box in layout.boxes_starting_in(row)] for row in layout.rows}
+    first, *rest = layout.rows
+    top = [keys[row] for row in (first, *takewhile(continues_header, rest))]
+    return [row for row in layout.rows if keys[row] in top or layout.is_header_row(row)]
+
+
+def _label_columns(
+    layout: Layout, vocabulary: Vocabulary, headers: list[int], body: list[int], texts: list[int]
+) -> list[int]:
+    def names_rows(column: int) -> bool:
+        cells = layout.boxes_in_column(body, column)
+        if 2 * sum(box.is_numeric for box in cells) < len(cells):
+            return True
+        over = layout.over(headers, column)
+        return column == 0 and not (over and vocabulary.of_heading(over[-1].text))
+
+    def is_understood(column: int) -> bool:
+        cells = layout.boxes_in_column(body, column)
+        return any(box.key in TICKS or vocabulary.of_heading(box.text) for box in cells)
+
+    leading = takewhile(names_rows, range(layout.width - 1))
+    return sorted({*leading, *filter(is_understood, texts)})
+
+
 def _is_unmarked_percentage(slot: Slot) -> bool:
-    if any(UNIT.search(box.text) for box in slot.beside + slot.over):
+    if any(UNIT.search(box.text) for box in slot.headings):
         return False
     printed = Printed.reads(slot.box.numbers[0].text)
     if not printed or printed.numbers[0].unit or printed.form == "ratio":

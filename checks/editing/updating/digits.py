@@ -21,7 +21,7 @@ POWER_OF_TEN = "it has a power of ten that cannot be kept"
 class Retyping:
     def __init__(self, spot: Spot, printed: Printed, rounding: Rounding) -> None:
         self._spot, self._printed, self._rounding = spot, printed, rounding
-        text = re.sub(r"[^\S\u2009]", " ", spot.seen)
+        text = re.sub(r"[^\S\u2009]", " ", spot.raw_text)
         if not (match := re.search(FORMS[printed.form], text, re.IGNORECASE)):
             raise LeftAlone(UNTYPED)
         self._match = match
@@ -31,7 +31,7 @@ class Retyping:
 
     @property
     def text(self) -> str:
-        text = self._spot.seen
+        text = self._spot.raw_text
         for start, end, new in sorted(self._shown, reverse=True):
             text = text[:start] + new + text[end:]
         return " ".join(text.split())

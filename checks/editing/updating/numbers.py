@@ -72,7 +72,7 @@ def _origins(spot: Spot) -> Iterator[Origin]:
 
 
 def _retyped(
-    state: Edited, printing: Printing, outcome: Outcome, named: bool, once_held: bool
+    state: Edited, printing: Printing, outcome: Outcome, is_forced: bool, once_held: bool
 ) -> Rewrite:
     claim, spot = printing.stated.claim, printing.spot
     rewrite = Rewrite(claim.id, spot.place, spot.text, outcome.recomputed)
@@ -97,6 +97,6 @@ def _retyped(
         "its sign would change": retyping.changes_sign,
         "it would round to zero": retyping.vanishes,
     }
-    doubt = next((why for why, applies in doubts.items() if applies and not named), None)
+    doubt = next((why for why, applies in doubts.items() if applies and not is_forced), None)
     why_not = doubt and f"{doubt}; {NAME_IT}"
     return replace(rewrite, new=retyping.text, edits=tuple(retyping.edits), why_not=why_not)
