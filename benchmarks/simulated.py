@@ -7,7 +7,7 @@ from studylock.pipeline.metrics.probabilities import with_vectors
 from studylock.pipeline.stats.metric import BoundMetric
 from studylock.pipeline.stats.sample import Sample
 from studylock.specs.scoring import Scoring
-from studylock.specs.tasks import task_metrics
+from studylock.specs.tasks import known_metrics
 
 
 def sample(truth, choices, labels, cluster=None, vectors=None):
@@ -28,5 +28,5 @@ def bound(name, *labels, **changes):
     """A built-in metric, on these positions of labels and under these conventions."""
     convention = Scoring(variants={"v": {"metric": name, **changes}}).convention("v")
     return BoundMetric(
-        task_metrics()[name], convention, labels or [*map(int, convention.label or ())]
+        known_metrics()[name], convention, labels or [*map(int, convention.label or ())]
     )

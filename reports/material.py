@@ -10,7 +10,7 @@ from studylock.pipeline.scores.targets import Target, metric_of
 from studylock.reports.blocks import Cell, Number, Table, count_places, number_of
 from studylock.specs.protocol import Condition
 from studylock.specs.quantities import Scope
-from studylock.specs.tasks import task_metrics, task_named
+from studylock.specs.tasks import known_metrics, task_named
 from studylock.warehouse.database import Row
 
 K = TypeVar("K")
@@ -23,7 +23,7 @@ def condition_of(row: Row, prefix: str = "") -> Condition:
 
 def heading(name: str) -> str:
     """For a metric or a column."""
-    metric = task_metrics().get(name)
+    metric = known_metrics().get(name)
     return (metric and metric.title) or name.replace("_", " ").capitalize()
 
 

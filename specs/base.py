@@ -23,7 +23,7 @@ from pydantic_core import ErrorDetails
 from studylock.specs.document import Document, Plain
 from studylock.specs.errors import InputError, suggest
 from studylock.specs.registry import Group, built_in, lookup, registered
-from studylock.specs.tasks import bare, metric_spellings, task_metrics
+from studylock.specs.tasks import bare, known_metrics, metric_spellings
 
 FORMAT = 1
 PLUG_IN = "a.plugin"
@@ -124,7 +124,7 @@ def refers_to(noun: str) -> AfterValidator:
     def check(name: str, info: ValidationInfo) -> str:
         valid = (info.context or {}).get(noun)
         if valid is not None and name not in valid:
-            known = metric_spellings(task_metrics()) if noun.endswith("metric") else {}
+            known = metric_spellings(known_metrics()) if noun.endswith("metric") else {}
             meant, _ = known.get(bare(name), (name, False))
             raise ValueError(f"unknown {noun} {name!r}; {suggest(meant, valid)}")
         return name

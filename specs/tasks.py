@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, Literal
 
+from studylock.specs.errors import InputError
 from studylock.specs.registry import built_in, lookup, registered
 
 FieldType = Literal["label", "number", "text"]
@@ -52,18 +53,25 @@ def task_named(name: str) -> Task:
 
 
 @cache
-def task_metrics(*tasks: str) -> dict[str, Any]:
-    """The metrics of the built-in tasks and of these. A name means what its first task says."""
+def known_metrics(*tasks: str) -> dict[str, Any]:
+    """The metrics of the built-in tasks and of these, by name."""
     metrics: dict[str, Any] = {}
     for task in *built_in("tasks"), *tasks:
         for name, metric in task_named(task).metrics.items():
-            metrics.setdefault(name, metric)
+            is_taken = metrics.setdefault(name, metric) is not metric or name in registered(
+                "metrics"
+            )
+            # A claim's direction and limits go by the name alone.
+            if is_taken and task not in built_in("tasks"):
+                raise InputError(
+                    f"The task {task!r} must give {name!r} a name that no other metric has."
+                )
     return metrics
 
 
 def metric_names(*tasks: str) -> list[str]:
     """With the metrics that packages register by themselves."""
-    return [*task_metrics(*tasks), *registered("metrics")]
+    return [*known_metrics(*tasks), *registered("metrics")]
 
 
 def bare(name: str) -> str:

@@ -14,7 +14,7 @@ from studylock.specs.claims import Claim
 from studylock.specs.errors import InputError, some
 from studylock.specs.protocol import Protocol
 from studylock.specs.scoring import Convention
-from studylock.specs.tasks import task_metrics
+from studylock.specs.tasks import known_metrics
 
 ACROSS: dict[str, Callable[[list[float]], float]] = {
     "sum": sum,
@@ -76,7 +76,7 @@ def _stray_unit(protocol: Protocol, claim: Claim, pair: Pair) -> str | None:
     name = pair.target.metric
     kind, is_built_in = (
         metric_of(protocol, name),
-        protocol.scoring.convention(name).metric in task_metrics(),
+        protocol.scoring.convention(name).metric in known_metrics(),
     )
     if not claim.parsed or (kind.units is None and not is_built_in):
         return None

@@ -1,12 +1,10 @@
-"""Numbers that a study of any task can print: facts about a dataset, and a test's p-value."""
+"""Numbers that are no model's score: facts about a dataset, and a test's p-value."""
 
 from typing import Any
 
-from studylock.pipeline.metrics.answers import decisions, runs, unanswered, where
+from studylock.pipeline.metrics.answers import where
 from studylock.pipeline.metrics.sql import ROW_COUNT, holds
 from studylock.pipeline.stats.metric import NOT_NEGATIVE, SHARE, Metric
-
-__all__ = ["decisions", "runs", "unanswered"]
 
 
 def _fact(formula: str, aggregate: str, **traits: Any) -> Metric:

@@ -21,7 +21,7 @@ from studylock.specs.analyses import OtherSide
 from studylock.specs.errors import some
 from studylock.specs.protocol import Protocol
 from studylock.specs.quantities import Quantity, Selector, Significance, StatedInterval
-from studylock.specs.tasks import task_metrics
+from studylock.specs.tasks import known_metrics
 
 TESTED = {"mcnemar": "accuracy", "delong": "roc_auc"}
 
@@ -40,7 +40,7 @@ class Pair(NamedTuple):
             return str(self.target)
         earlier = self.other.version and replace(self.other, version=None) == self.target
         other = f"the same in version {self.other.version}" if earlier else self.other
-        if (metric := task_metrics().get(self.target.metric)) and metric.compares:
+        if (metric := known_metrics().get(self.target.metric)) and metric.compares:
             return f"{self.target}, against {str(other).partition(' of ')[2]}"
         joint = "relative to" if self.operation == "relative" else self.operation
         adjusted = "adjusted " if self.family else ""

@@ -77,10 +77,9 @@ class Results:
 
     def row(self, target: Target) -> Row | None:
         # The bootstrap is too slow to run for every metric that is scored unasked.
-        headline = target.metric in self._protocol.task(target.condition.dataset).headline
-        unasked = metric_of(self._protocol, target.metric).always and not headline
-        variant = target.metric in self._protocol.scoring.variants
-        score = self.scorer.score(target, interval=variant or not (self._draws and unasked))
+        metric = self._protocol.task(target.condition.dataset).metrics.get(target.metric)
+        unasked = metric and metric.always and not metric.spans_runs
+        score = self.scorer.score(target, interval=not (self._draws and unasked))
         if not score.n:
             return None
         names = {"scope": target.scope, "metric": target.metric, "run": target.run}

@@ -6,14 +6,14 @@ from itertools import chain, product
 from typing import Any, Literal
 
 from studylock.pipeline.stats.metric import Metric
-from studylock.pipeline.tasks import metric_for
+from studylock.pipeline.tasks import OF_ANY_TASK
 from studylock.specs.datasets import folded
 from studylock.specs.errors import StudylockError, some, suggest
 from studylock.specs.protocol import Condition, Protocol
 from studylock.specs.quantities import PARAMETERS, Scope, Selector
-from studylock.specs.registry import lookup
+from studylock.specs.registry import lookup, registered
 from studylock.specs.scoring import Convention
-from studylock.specs.tasks import task_metrics
+from studylock.specs.tasks import known_metrics, task_named
 
 Slice = tuple[tuple[str, tuple[str, ...]], ...]
 """Attributes, each with the values that its units may have."""
@@ -78,14 +78,20 @@ def slice_name(where: Slice) -> str:
 def metric_of(protocol: Protocol, name: str) -> Metric:
     """What a metric's or a variant's name stands for, whatever the dataset."""
     name = _base_name(protocol, name)
-    metric: Metric = task_metrics(*protocol.task_names).get(name) or lookup("metrics", name)
+    metric: Metric = known_metrics(*protocol.task_names).get(name) or lookup("metrics", name)
     return metric
 
 
 def task_metric(protocol: Protocol, target: Target) -> Metric | None:
     """The definition that the target's task has. None if the metric does not suit that task."""
-    task = protocol.datasets[target.condition.dataset].task_name
-    return metric_for(task, _base_name(protocol, target.metric))
+    name, task = (
+        _base_name(protocol, target.metric),
+        protocol.datasets[target.condition.dataset].task_name,
+    )
+    metric: Metric | None = OF_ANY_TASK.get(name) or task_named(task).metrics.get(name)
+    if metric is None and name in registered("metrics") and lookup("metrics", name).task == task:
+        metric = lookup("metrics", name)
+    return metric
 
 
 def _base_name(protocol: Protocol, name: str) -> str:

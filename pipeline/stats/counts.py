@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from studylock.pipeline.stats.metric import BoundMetric, Metric
+from studylock.pipeline.stats.metric import BoundMetric, Metric, SparseCounts
 from studylock.pipeline.stats.sample import NONE, Array, Sample, ratio
-from studylock.pipeline.stats.sums import EffectiveSize, SparseCounts, Sums, rarest_quarter
+from studylock.pipeline.stats.sums import EffectiveSize, Sums, rarest_quarter
 
 
 def label_counts(sample: Sample, *_: Any) -> SparseCounts:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from math import inf
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
@@ -12,6 +12,14 @@ from studylock.specs.scoring import Convention
 
 Better = Literal["higher", "lower", "neither"]
 SHARE, NOT_NEGATIVE = (0, 1), (0, inf)
+
+
+class SparseCounts(NamedTuple):
+    """Statistics that are mostly 0. Each entry adds one to a column of a decision's row."""
+
+    rows: Array
+    columns: Array
+    width: int
 
 
 @dataclass(frozen=True)
@@ -74,7 +82,7 @@ class Metric:
     task: str = "classification"
     """For a plug-in that registers a metric by itself: the task that gets it."""
     always: bool = False
-    """Every study gets it, whether or not its protocol names it."""
+    """Every study gets it unasked, as it gets its task's headline metrics."""
     title: str | None = None
     units: tuple[str, ...] | None = None
     """What it may be printed in. By default, % for a built-in share and anything for a plug-in."""
@@ -92,8 +100,9 @@ class Metric:
             raise TypeError("a metric's `better` is 'higher', 'lower' or 'neither'")
         if not (len(self.limits or ()) == 2 and self.limits[0] < self.limits[1]):
             raise TypeError("a metric's `limits` are its lowest and its highest value")
-        if bool(self.value) + bool(self.weighted) + bool(self.of_dataset) != 1:
-            raise TypeError("a metric needs either `value` or `weighted`")
+        ways = [way for way in (self.value, self.weighted, self.of_dataset) if way]
+        if len(ways) != 1 or (self.stats and not self.value):
+            raise TypeError("a metric needs either `weighted`, or `value` with any `stats`")
 
     @property
     def has_interval(self) -> bool:
@@ -131,7 +140,14 @@ class BoundMetric:
     """The positions of the labels that it takes, or that its mean over labels is limited to."""
 
     def stats(self, sample: Sample) -> Any:
-        return self._call(self.metric.stats, sample)
+        """As a tuple of columns, unless they are sparse."""
+        stats = self._call(self.metric.stats, sample)
+        if isinstance(stats, SparseCounts):
+            return stats
+        columns = stats if isinstance(stats, tuple) else tuple(np.column_stack([stats]).T)
+        if any(len(column) != len(sample) for column in columns):
+            raise TypeError("a metric's `stats` must have a row for each decision")
+        return columns
 
     def value(self, given: Any) -> Any:
         return self._call(self.metric.value, given)

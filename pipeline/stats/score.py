@@ -50,7 +50,7 @@ def estimate(bound: BoundMetric, sample: Sample) -> Score:
     values, denominators = zip(*(_of_run(bound, run) for run in sample.each_run), strict=True)
     out_of = denominators[0] if len(set(denominators)) == 1 else None
     size = _size(bound, sample)
-    if bound.metric.denominator and bound.metric.is_proportion and out_of is not None:
+    if bound.metric.denominator is not None and bound.metric.is_proportion and out_of is not None:
         size = out_of
     return _mean_of_runs(sample.runs, values, size, out_of)
 

@@ -8,18 +8,10 @@ import numpy as np
 import scipy
 
 from studylock.pipeline.stats.groups import GroupedRun, Groups
-from studylock.pipeline.stats.metric import BoundMetric
+from studylock.pipeline.stats.metric import BoundMetric, SparseCounts
 from studylock.pipeline.stats.sample import Array, ratio, total
 
 CHUNK_VALUES = 2_000_000
-
-
-class SparseCounts(NamedTuple):
-    """Statistics that are mostly 0. Each entry adds one to a column of a decision's row."""
-
-    rows: Array
-    columns: Array
-    width: int
 
 
 class EffectiveSize(NamedTuple):
@@ -55,28 +47,24 @@ def rarest_quarter(counts: Array) -> int:
     return int(np.quantile(counts, 0.25, method="inverted_cdf"))
 
 
-def columns_of(stats: Any) -> Sequence[Array]:
-    return stats if isinstance(stats, tuple | list) else list(np.column_stack([stats]).T)
-
-
 def totals(stats: Any) -> Array:
     """Each statistic's sum over all decisions, whatever their order."""
     if isinstance(stats, SparseCounts):
         return np.bincount(stats.columns, minlength=stats.width).astype(float)
-    return np.array([total(column) for column in columns_of(stats)])
+    return np.array([total(column) for column in stats])
 
 
 def weights_of(stats: Any, bound: BoundMetric, size: int) -> Array:
     """How much each decision counts."""
     if bound.metric.denominator is None:
         return np.broadcast_to(1, size)
-    return columns_of(stats)[bound.metric.denominator]
+    return np.asarray(stats[bound.metric.denominator])
 
 
 def _by_group(stats: Any, group: Array, count: int) -> Any:
     """Statistics (rows) by group (columns). It is sparse unless many cells could be filled."""
     if not isinstance(stats, SparseCounts):
-        return np.array([np.bincount(group, column, count) for column in columns_of(stats)])
+        return np.array([np.bincount(group, column, count) for column in stats])
     shape, groups = (stats.width, count), group[stats.rows]
     if len(groups) < stats.width * count / 4:
         return scipy.sparse.csc_array((np.ones(len(groups)), (stats.columns, groups)), shape)
@@ -95,7 +83,7 @@ class Sums:
         """The numbers that each replicate has to go through, beside its groups' weights."""
         self._is_pooled = metrics[0].metric.pools_subjects(metrics[0].convention)
         self._is_whole = isinstance(stats, SparseCounts) or all(
-            column.dtype.kind != "f" for column in columns_of(stats)
+            column.dtype.kind != "f" for column in stats
         )
 
     def __call__(self, weights: Array) -> Array:

@@ -2,10 +2,8 @@
 
 from types import ModuleType
 
-from studylock.pipeline.metrics import costs, general
+from studylock.pipeline.metrics import answers, costs, general
 from studylock.pipeline.stats.metric import Metric
-from studylock.specs.registry import lookup, registered
-from studylock.specs.tasks import task_named
 
 
 def metrics_in(*modules: ModuleType) -> dict[str, Metric]:
@@ -14,12 +12,8 @@ def metrics_in(*modules: ModuleType) -> dict[str, Metric]:
     return {name: value for name, value in named if isinstance(value, Metric)}
 
 
-OF_ANY_TASK = metrics_in(general, costs)
-
-
-def metric_for(task: str, name: str) -> Metric | None:
-    """The task's own definition, or None if that metric does not suit it."""
-    metric: Metric | None = OF_ANY_TASK.get(name) or task_named(task).metrics.get(name)
-    if metric is None and name in registered("metrics") and lookup("metrics", name).task == task:
-        metric = lookup("metrics", name)
-    return metric
+OF_ANY_TASK = metrics_in(general, costs) | {
+    "decisions": answers.decisions,
+    "unanswered": answers.unanswered,
+    "runs": answers.runs,
+}

@@ -30,7 +30,7 @@ import studylock
 from studylock.checks.drill import running
 from studylock.specs import registry
 from studylock.specs.folder import Folder
-from studylock.specs.tasks import task_metrics
+from studylock.specs.tasks import known_metrics
 
 PAGE = (REPOSITORY / "docs/plugins.md").read_text(encoding="utf-8")
 FILES = dict(re.findall(r"```python\n# (\w+)\.py\n(.*?)```", PAGE, re.DOTALL))
@@ -41,7 +41,7 @@ FORECAST, READ_AND_LEARNT = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
 
 
 def forget():
-    for cached in registry.built_in, registry.registered, registry.lookup, task_metrics:
+    for cached in registry.built_in, registry.registered, registry.lookup, known_metrics:
         cached.cache_clear()
 
 
@@ -214,6 +214,23 @@ def test_a_task_in_one_file_gets_intervals_a_test_slices_a_claim_a_rule_and_a_re
     labelled = "{id: labelled, model: new, metric: accuracy, printed: 0.00}"
     audit = audit_with(Path("study"), [wrong, labelled])
     assert verdicts(audit) == {"wrong": "differs", "labelled": "no_evidence"} and not audit.passed
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (
+            '{"acme.rmse": rmse}',
+            '{"acme.rmse": rmse, "accuracy": rmse}',
+            "a name that no other metric has",
+        ),
+        ('("acme.rmse",)', '("rmse",)', "`headline` lists some of its `metrics`"),
+    ],
+)
+def test_a_task_that_is_ill_defined_is_refused(extended, old, new, message):
+    edit("site/forecast.py", old, new)
+    with pytest.raises(studylock.InputError, match=message):
+        forecasts()
 
 
 def test_a_tasks_rule_fails_a_worse_model(extended):

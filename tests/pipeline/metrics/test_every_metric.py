@@ -1,22 +1,26 @@
 """What every metric must do. A new one is tested here as soon as a task lists it. All simulated."""
 
 import numpy as np
+import pyarrow as pa
 import pytest
 import simulated
 from samples import REPOSITORY
+from scipy import stats
 
 from studylock.pipeline.metrics import costs
 from studylock.pipeline.metrics.answers import with_choices
 from studylock.pipeline.metrics.probabilities import with_vectors
 from studylock.pipeline.stats.groups import Groups
 from studylock.pipeline.stats.intervals import intervals
+from studylock.pipeline.stats.metric import BoundMetric, Metric
 from studylock.pipeline.stats.resampling import sides_of
+from studylock.pipeline.stats.sample import Sample
 from studylock.pipeline.stats.score import estimate, estimate_of_two
 from studylock.pipeline.stats.significance import permutation
 from studylock.specs.scoring import Bootstrap, Scoring
-from studylock.specs.tasks import bare, task_metrics
+from studylock.specs.tasks import bare, known_metrics
 
-METRICS = task_metrics()
+METRICS = known_metrics()
 OF_SAMPLES = [name for name, m in METRICS.items() if not m.of_dataset and name != "p_value"]
 RESAMPLED = [name for name, m in METRICS.items() if m.has_interval and not m.spans_runs]
 PARAMETERS = {"k": 2, "min_confidence": 0.45, "risk": 0.3}
@@ -140,3 +144,22 @@ def test_no_spelling_stands_for_two_metrics():
 def test_the_docs_define_every_metric():
     page = (REPOSITORY / "docs/metrics.md").read_text(encoding="utf-8")
     assert [name for name in METRICS if f"`{name}`" not in page] == []
+
+
+@pytest.mark.parametrize(
+    "form", [np.column_stack, tuple, lambda columns: np.transpose(columns).tolist()]
+)
+def test_the_engine_scores_an_arrow_table_from_statistics_in_any_form(form):
+    bias = Metric(
+        "the mean signed error",
+        stats=lambda sample, _: form([sample.prediction - sample.truth, np.ones(len(sample))]),
+        value=lambda sums, _: sums[..., 0] / sums[..., 1],
+        better="neither",
+        limits=(-np.inf, np.inf),
+    )
+    errors = np.random.default_rng(0).normal(0.2, 1, 50)
+    sample = Sample.of(pa.table({"truth": np.arange(50), "prediction": np.arange(50) + errors}))
+    metric = BoundMetric(bias, Scoring().convention("bias"))
+    assert estimate(metric, sample).estimate == pytest.approx(errors.mean())
+    student = stats.ttest_1samp(errors, 0).confidence_interval()
+    assert intervals([sample], [metric], Scoring())[0][:2] == pytest.approx(tuple(student))

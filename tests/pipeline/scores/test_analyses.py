@@ -119,5 +119,5 @@ def test_labels_that_share_a_pass_keep_their_own_intervals(table, monkeypatch):
             ]
 
     together = intervals()
-    monkeypatch.setattr(Scorer, "_alongside", lambda _, target, rule: {target: rule})
+    monkeypatch.setattr(Scorer, "_sharing_a_pass", lambda _, target, rule: {target: rule})
     assert (intervals(), len({(each.low, each.high) for each in together}) > 3) == (together, True)

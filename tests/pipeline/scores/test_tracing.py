@@ -9,13 +9,13 @@ import shapes
 from samples import audit_with, rows, start, write
 
 import studylock
-from studylock.specs.tasks import task_metrics
+from studylock.specs.tasks import known_metrics
 
 GIVEN = {"k": 1, "min_confidence": 0.7, "risk": 0.2}
 
 
 def claims_on(labels, other, keys):
-    for name, kind in task_metrics().items():
+    for name, kind in known_metrics().items():
         if name != "p_value" and (other or not kind.compares):
             claim = {"id": name, "metric": name, "digits": 6} | keys
             claim |= {key: value for key, value in GIVEN.items() if key in kind.conventions}
@@ -39,7 +39,7 @@ def followed(study, claims, runs):
     select = ", ".join(f"({o.query}), (SELECT count(*) FROM ({o.sql}))" for o in found)
     [answers] = studylock.sql(study, f"SELECT {select}").rows
     for outcome, value, count in zip(found, answers[::2], answers[1::2], strict=True):
-        kind, minus = task_metrics()[outcome.stated.claim.metric], outcome.stated.claim.minus
+        kind, minus = known_metrics()[outcome.stated.claim.metric], outcome.stated.claim.minus
         assert value == pytest.approx(outcome.values[0], 1e-9, 1e-12), outcome.query
         if kind.form == "count" and bool(minus) == kind.compares:
             each_run = 1 if kind.spans_runs or kind.of_dataset else runs

@@ -17,13 +17,13 @@ from studylock.pipeline.stats.counts import counts_labels
 from studylock.pipeline.stats.intervals import intervals
 from studylock.pipeline.stats.score import estimate
 from studylock.specs.scoring import Bootstrap, Scoring
-from studylock.specs.tasks import task_metrics
+from studylock.specs.tasks import known_metrics
 
 PERCENTILE = {"bootstrap": {"replicates": 200}}
 
 
 def statistic(name):
-    return bound(name, *[0] * task_metrics()[name].labels)
+    return bound(name, *[0] * known_metrics()[name].labels)
 
 
 def interval(metric, *samples, **terms):
@@ -48,7 +48,7 @@ def test_subjects_that_differ_widen_the_interval_to_about_students():
 
 @given(
     st.integers(0, 10**6),
-    st.sampled_from([name for name, metric in task_metrics().items() if counts_labels(metric)]),
+    st.sampled_from([name for name, metric in known_metrics().items() if counts_labels(metric)]),
     st.sampled_from([None, 2, 7]),
     st.sampled_from([0, 0.5, 1]),
     st.booleans(),
