@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
-from functools import partial
 from operator import call
 from threading import Lock
 from urllib.parse import urlsplit
@@ -17,6 +16,7 @@ import tenacity
 from studylock.pipeline.models.asked.services import Service, Transport
 from studylock.pipeline.models.asked.wire import (
     STAND_IN,
+    Client,
     Meter,
     NoReply,
     NotAnAnswer,
@@ -33,7 +33,7 @@ OUT_OF_MONEY = re.compile(r"insufficient_quota|\w*spend_limit\w*|credit_balance_
 NEVER_SENT = (httpx.ConnectError, httpx.ConnectTimeout, httpx.PoolTimeout)
 
 
-class HttpClient:
+class HttpClient(Client):
     def __init__(
         self, service: Service, transport: Transport, url: str, key: str, stand_in: bool = False
     ) -> None:
@@ -66,7 +66,7 @@ class HttpClient:
             reraise=True,
         )
         try:
-            reply = retrying(meter, partial(self._attempt, request))
+            reply = retrying(super().send, request, meter)
         except TryAgain as error:
             problem = self._redacted(str(error).encode()).decode()
             raise NotAnAnswer(f"no answer after {attempts} attempts: {problem}") from None
@@ -75,7 +75,7 @@ class HttpClient:
     def close(self) -> None:
         self._client.close()
 
-    def _attempt(self, request: bytes) -> Reply:
+    def attempt(self, request: bytes) -> Reply:
         self._wait_for_turn()
         start, content = time.perf_counter(), bytearray()
         try:

@@ -5,7 +5,6 @@ import time
 from copy import deepcopy
 from functools import cached_property
 from importlib.metadata import version
-from operator import call
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +13,12 @@ import transformers
 from transformers.cache_utils import DynamicLayer, DynamicSlidingWindowLayer
 
 from studylock.pipeline.models.asked.local import LocalModel
-from studylock.pipeline.models.asked.wire import LOCAL, Meter, Reply
+from studylock.pipeline.models.asked.wire import LOCAL, Client, Reply
 from studylock.specs.errors import InputError, RunError, some
 from studylock.specs.folder import Folder
 
 
-class LocalClient:
+class LocalClient(Client):
     endpoint = LOCAL
 
     def __init__(self, model: LocalModel, folder: Folder) -> None:
@@ -72,10 +71,7 @@ class LocalClient:
                 "label). Prompts are never cut."
             )
 
-    def send(self, request: bytes, meter: Meter = call) -> Reply:
-        return meter(lambda: self._reply(request))
-
-    def _reply(self, request: bytes) -> Reply:
+    def attempt(self, request: bytes) -> Reply:
         body, start = json.loads(request), time.perf_counter()
         prompt = self._prompt(body["prompt"])
         with torch.inference_mode():
@@ -144,14 +140,18 @@ class LocalClient:
             shared = {name: (out[0].expand(len(group), -1, -1),) for name, out in context.items()}
             batch = self._network(**{key: rest}, **shared, cache=cache, use_cache=True).logits
             for tokens, later in zip(group, batch, strict=True):
-                logits = torch.cat([first.logits[0, -1:], later[: len(tokens) - 1]]).double()
-                scores.append(float(logits.log_softmax(1)[range(len(tokens)), tokens].sum()))
+                logits = torch.cat([first.logits[0, -1:], later[: len(tokens) - 1]])
+                scores.append(_log_likelihood(logits, tokens))
         return scores
 
     def _score_uncached(self, prompt: list[int], tokens: list[int]) -> float:
         ids = torch.tensor([prompt + tokens[:-1]])
-        logits = self._network(input_ids=ids, use_cache=False).logits[0, -len(tokens) :].double()
-        return float(logits.log_softmax(1)[range(len(tokens)), tokens].sum())
+        logits = self._network(input_ids=ids, use_cache=False).logits[0, -len(tokens) :]
+        return _log_likelihood(logits, tokens)
+
+
+def _log_likelihood(logits: Any, tokens: list[int]) -> float:
+    return float(logits.double().log_softmax(1)[range(len(tokens)), tokens].sum())
 
 
 def _can_be_shared(cache: Any) -> bool:

@@ -6,11 +6,10 @@ import random
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-from operator import call
 from threading import Thread
 from typing import Any
 
-from studylock.pipeline.models.asked.wire import STAND_IN, Meter, Reply
+from studylock.pipeline.models.asked.wire import STAND_IN, Client, Reply
 
 Respond = Callable[[bytes], dict[str, Any]]
 
@@ -21,17 +20,14 @@ def noise(request: bytes, labels: list[str]) -> tuple[list[float], random.Random
     return [rng.gauss(0.5 if index == 0 else 0, 1) for index in range(len(labels))], rng
 
 
-class StandIn:
+class StandIn(Client):
     endpoint = STAND_IN
 
     def __init__(self, respond: Respond) -> None:
         self._respond = respond
 
-    def send(self, request: bytes, meter: Meter = call) -> Reply:
-        return meter(lambda: Reply(json.dumps(self._respond(request)).encode()))
-
-    def close(self) -> None:
-        pass
+    def attempt(self, request: bytes) -> Reply:
+        return Reply(json.dumps(self._respond(request)).encode())
 
 
 @contextmanager

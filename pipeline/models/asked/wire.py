@@ -6,7 +6,7 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from operator import call
-from typing import Any, Protocol
+from typing import Any
 
 from studylock.specs.datasets import Payload
 from studylock.specs.errors import RunError
@@ -73,11 +73,17 @@ Meter = Callable[[Attempt], Reply]
 """Makes one attempt at a request, and keeps count of its cost."""
 
 
-class Client(Protocol):
+class Client:
     endpoint: str
 
-    def send(self, request: bytes, meter: Meter = call) -> Reply: ...
-    def close(self) -> None: ...
+    def attempt(self, request: bytes) -> Reply:
+        raise NotImplementedError
+
+    def send(self, request: bytes, meter: Meter = call) -> Reply:
+        return meter(lambda: self.attempt(request))
+
+    def close(self) -> None:
+        pass
 
 
 def as_text(payload: Payload) -> str:
