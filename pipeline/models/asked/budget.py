@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from math import inf
 from threading import Condition, Event
 
-from studylock.pipeline.models.asked.wire import NoReply
+from studylock.pipeline.models.asked.wire import NoReply, TryAgain
 from studylock.specs.errors import RunError
 from studylock.specs.models import Prices
 
@@ -73,11 +73,14 @@ class Budget:
         charge = Charge()
         try:
             yield charge
-        except NoReply:
-            # The request may have been answered and billed all the same.
-            charge.usd = None if most == inf else 0
-            with self._changed:
-                self._maybe_spent += 0 if most == inf else most
+        except NoReply:  # the request may have been answered and billed all the same
+            if most < inf:
+                charge.usd = 0
+                with self._changed:
+                    self._maybe_spent += most
+            raise
+        except TryAgain:
+            charge.usd = 0
             raise
         finally:
             with self._changed:

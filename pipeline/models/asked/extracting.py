@@ -23,7 +23,7 @@ def _database() -> "duckdb.DuckDBPyConnection":
 
 
 def extracted(text: str, pattern: str) -> str | None:
-    query = f"SELECT {extracted_sql('said', pattern)} FROM (SELECT ?::TEXT AS said)"
+    query = f"SELECT {extracted_sql('answer', pattern)} FROM (SELECT ?::TEXT AS answer)"
     with _database().cursor() as db:
         [(label,)] = db.execute(query, [text.encode(errors="replace").decode()]).fetchall()
     return label and str(label)
