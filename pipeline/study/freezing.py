@@ -74,10 +74,10 @@ def _to_import_again(workspace: Workspace) -> list[str]:
     return sorted(paths)
 
 
-def require_frozen(workspace: Study) -> None:
-    if not workspace.lock.versions:
+def require_frozen(study: Study) -> None:
+    if not study.lock.versions:
         raise InputError(
-            f"The protocol is not frozen. First run: studylock freeze {workspace.folder.argument}"
+            f"The protocol is not frozen. First run: studylock freeze {study.folder.argument}"
         )
 
 

@@ -1,10 +1,10 @@
 """`merge`: settling the lock and the manifest, after git has brought two branches together."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from studylock.pipeline.study.commit import Commit, commit_of, git, rev_parse
 from studylock.pipeline.study.freezing import (
@@ -21,7 +21,6 @@ from studylock.specs.stored import Conflicted
 from studylock.specs.study import Study
 from studylock.warehouse.manifest import Manifest, Record
 
-T = TypeVar("T")
 # The file that marks each unfinished git operation, and the refs of its incoming side and ours.
 UNDER_WAY = {
     "MERGE_HEAD": ("MERGE_HEAD", "HEAD"),
@@ -46,11 +45,14 @@ class Branch(NamedTuple):
     commit: Commit | None = None
 
 
-def merge(folder: Folder, reason: str | None = None, vet: Vet = lambda *_: ()) -> Merge:
+def merge(folder: Folder, reason: str | None, vet: Vet) -> Merge:
     """Both sides are read from their commits, so after a kill it just starts again."""
     with folder.writing():
-        disk_lock = _unless_conflicted(lambda: Lock.read(folder.lock))
-        manifest = _unless_conflicted(lambda: Manifest.read(folder))
+        disk_lock = manifest = None
+        with suppress(Conflicted):
+            disk_lock = Lock.read(folder.lock)
+        with suppress(Conflicted):
+            manifest = Manifest.read(folder)
         incoming, local = _branches(folder, disk_lock, manifest)
         study = Study.read(folder, incoming.lock if incoming.lock.entries else local.lock)
         lock, replayed = _replay(incoming.lock, local.lock)
@@ -74,13 +76,6 @@ def merge(folder: Folder, reason: str | None = None, vet: Vet = lambda *_: ()) -
             lock.write(folder.lock)
             Manifest(records=records).write(folder)
         return Merge(replayed, [ours.stage for _, ours in duplicates], changed)
-
-
-def _unless_conflicted(read: Callable[[], T]) -> T | None:
-    try:
-        return read()
-    except Conflicted:
-        return None
 
 
 def _branches(

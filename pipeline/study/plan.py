@@ -23,7 +23,10 @@ class Plan:
         self._imports = Counter([*earlier, *again])
         self.units = {name: self._units(name) for name in protocol.read_datasets}
         self.benchmarks = {name: self._benchmark(name) for name in protocol.benchmarks}
-        self.fitted = {table: self._fitted(table, name) for table, name in protocol.fitted.items()}
+        self.fitted = {
+            table: self._stage(table, name, None, (self.units[name],))
+            for table, name in protocol.fitted.items()
+        }
         texts = (name for name, dataset in protocol.read_datasets.items() if dataset.input_fields)
         self.inputs = {name: self._inputs(name) for name in texts}
         examples = {condition: self._examples(condition) for condition in protocol.conditions}
@@ -55,44 +58,41 @@ class Plan:
         }
         return [logs[condition]] if condition in logs else list(logs.values())
 
-    def _fingerprint(
+    def _stage(
         self,
         kind: str,
-        algorithm: int,
+        dataset: str,
         terms: object,
-        needs: tuple[Stage, ...] = (),
+        needs: tuple[Stage, ...],
         inputs: tuple[str, ...] = (),
-    ) -> str:
+        tables: tuple[str, ...] = (),
+        algorithm: int = 1,
+    ) -> Stage:
+        """A stage that seals all of its tables. By default it has one, named after its kind."""
         # An amendment that lets a file be imported again makes a new stage of what reads it.
         imports = [self._imports[path] for path in inputs]
         upstream = [stage.fingerprint for stage in needs]
-        return digest([kind, algorithm, terms, upstream, imports, self._rehearsal])
+        fingerprint = digest([kind, algorithm, terms, upstream, imports, self._rehearsal])
+        tables = tables or (kind,)
+        return Stage(kind, dataset, fingerprint, tables, RUNNER, None, tables, inputs, needs)
 
     def _units(self, name: str) -> Stage:
         dataset = self.protocol.read_datasets[name]
-        terms, inputs = [name, dataset.unit_terms], dataset.inputs
-        fingerprint = self._fingerprint("units", dataset.algorithm, terms, inputs=inputs)
-        tables = ("sources", "cleaning", "units")
-        return Stage("units", name, fingerprint, tables, RUNNER, sealed=tables, inputs=inputs)
+        terms, tables = [name, dataset.unit_terms], ("sources", "cleaning", "units")
+        return self._stage("units", name, terms, (), dataset.inputs, tables, dataset.algorithm)
 
     def _benchmark(self, name: str) -> Stage:
         needs, terms = (self.units[name],), self.protocol.benchmarks[name].resolved()
-        fingerprint = self._fingerprint("benchmark", 1, terms, needs)
-        has_features = self.protocol.read_datasets[name].has_features
-        tables = ("selections", "features") if has_features else ("selections",)
-        return Stage("benchmark", name, fingerprint, tables, RUNNER, sealed=tables[:1], needs=needs)
-
-    def _fitted(self, table: str, name: str) -> Stage:
-        needs = (self.units[name],)
-        fingerprint = self._fingerprint(table, 1, None, needs)
-        return Stage(table, name, fingerprint, (table,), RUNNER, sealed=(table,), needs=needs)
+        stage = self._stage("benchmark", name, terms, needs, tables=("selections",))
+        if self.protocol.read_datasets[name].has_features:  # features are not sealed
+            return replace(stage, tables=("selections", "features"))
+        return stage
 
     def _inputs(self, name: str) -> Stage:
         """Holds the benchmark's units only, since no model is asked about any other."""
-        dataset, tables = self.protocol.read_datasets[name], ("inputs",)
-        needs, files = self._unit_stages(name), dataset.inputs
-        fingerprint = self._fingerprint("inputs", 1, sorted(dataset.input_fields), needs)
-        return Stage("inputs", name, fingerprint, tables, RUNNER, None, tables, files, needs)
+        dataset = self.protocol.read_datasets[name]
+        stage = self._stage("inputs", name, sorted(dataset.input_fields), self._unit_stages(name))
+        return replace(stage, inputs=dataset.inputs)
 
     def _unit_stages(self, name: str) -> tuple[Stage, ...]:
         return tuple(stages[name] for stages in (self.units, self.benchmarks) if name in stages)
@@ -103,10 +103,9 @@ class Plan:
         template = representation.template if representation else None
         if not (template and template.examples and "requests" in self._recipe(condition).tables):
             return None
-        needs, tables = (self.units[name],), ("examples",)
         files = self.protocol.read_datasets[name].files_read(template.examples.path)
-        fingerprint = self._fingerprint("examples", 1, template.resolved(), needs, files)
-        return Stage("examples", name, fingerprint, tables, RUNNER, condition, tables, files, needs)
+        stage = self._stage("examples", name, template.resolved(), (self.units[name],), files)
+        return replace(stage, condition=condition)
 
     def _follow_versions(self) -> Iterator[Stage]:
         firsts = {stage.fingerprint: condition for condition, stage in self.decisions.items()}
@@ -125,14 +124,12 @@ class Plan:
         """Stages of their own, so that keeping one more column changes no decision's stage."""
 
         def stage(source: Stage, names: list[str]) -> Stage:
-            fingerprint = self._fingerprint("attributes", 1, sorted(names), (source,))
-            tables = ("attributes",)
+            attributes = self._stage("attributes", source.dataset, sorted(names), (source,))
             return replace(
-                source,
-                kind="attributes",
-                fingerprint=fingerprint,
-                tables=tables,
-                sealed=tables,
+                attributes,
+                runner=source.runner,
+                condition=source.condition,
+                inputs=source.inputs,
                 needs=(),
             )
 
@@ -144,27 +141,20 @@ class Plan:
                 yield stage(source, names)
 
     def _decisions(self, condition: Condition) -> Stage:
-        name, setting = condition.dataset, self.protocol.setting(condition)
+        name, recipe = condition.dataset, self._recipe(condition)
         model = self.protocol.models[condition.model]
-        recipe = model.recipe(setting)
         needs = list(self._unit_stages(name))
-        needs += filter(None, [self.inputs.get(name), self.examples.get(condition)])
-        needs += [stage for table, stage in self.fitted.items() if table in recipe.upstream]
-        fingerprint = self._fingerprint(
-            "decisions",
-            model.algorithm,
-            [condition, model.answer_terms, setting.dataset.labels, *recipe.terms],
-            tuple(stage for stage in needs if stage.kind in recipe.upstream),
-            recipe.inputs,
+        needs += (stage for stage in (self.inputs.get(name), self.examples.get(condition)) if stage)
+        needs += (stage for table, stage in self.fitted.items() if table in recipe.upstream)
+        terms = [condition, model.answer_terms, self.protocol.datasets[name].labels, *recipe.terms]
+        upstream = tuple(stage for stage in needs if stage.kind in recipe.upstream)
+        stage = self._stage(
+            "decisions", name, terms, upstream, recipe.inputs, recipe.tables, model.algorithm
         )
-        return Stage(
-            "decisions",
-            name,
-            fingerprint,
-            recipe.tables,
-            model.runner,
-            condition,
-            recipe.sealed,
-            recipe.inputs,
-            tuple(needs),
+        return replace(
+            stage,
+            runner=model.runner,
+            condition=condition,
+            sealed=recipe.sealed,
+            needs=tuple(needs),
         )

@@ -29,10 +29,10 @@ def run(folder: Folder, options: RunOptions) -> list[str]:
         workspace = Workspace.open(folder)
         workspace.finish_records()
         successors = {}
-        if others := Unscored(workspace).runs():
+        if unscored := Unscored(workspace).runs():
             logging.getLogger("studylock").warning(
                 "the audit will fail until these are under `runs` or `excluded_runs`: %s",
-                some(others),
+                some(unscored),
             )
         for stage, why, successor, error, is_edited in Imports(workspace).changed:
             if error:
@@ -100,8 +100,8 @@ def _select(plan: Plan, options: RunOptions) -> list[Stage]:
         raise InputError("The protocol runs none of those models on those datasets.")
     for noun, names in ("dataset", datasets), ("model", models):
         used = {getattr(stage.condition, noun) for stage in wanted}
-        if idle := [name for name in names if name not in used]:
-            raise InputError(f"--{noun} {idle[0]} goes with none of the others that you named.")
+        if unused := [name for name in names if name not in used]:
+            raise InputError(f"--{noun} {unused[0]} goes with none of the others that you named.")
     for stage in wanted:  # grows as it goes, so needs of needs are reached
         wanted.extend(need for need in stage.needs if need not in wanted)
     sources = {(stage.dataset, stage.condition) for stage in wanted}
