@@ -19,7 +19,7 @@ from studylock.specs.errors import suggest
 from studylock.specs.printed import SIGNIFICANT_DIGITS, Printed
 from studylock.specs.quantities import Quantity, Selector
 
-ID = r"^[^\s{}\\%#]{1,200}$"
+ClaimId = Annotated[str, Field(pattern=r"^[^\s{}\\%#]{1,200}$")]
 
 
 def _readable(text: str) -> str:
@@ -58,7 +58,7 @@ class Shared(Quantity):
 
 
 class Claim(Shared):
-    id: Annotated[str, Field(pattern=ID)]
+    id: ClaimId
     printed: Annotated[str, AfterValidator(_readable)] | None = None
     """With an `anchor`, it may be left to the manuscript."""
     digits: Annotated[int, Field(ge=0, le=SIGNIFICANT_DIGITS)] | None = None
@@ -182,7 +182,7 @@ class ClaimColumn(Shared):
 class ClaimList(Shared):
     """Many claims in one entry. Each row is a line, with | between its cells."""
 
-    id: Annotated[str, Field(pattern=ID)]
+    id: ClaimId
     columns: list[Annotated[ClaimColumn, BeforeValidator(_column)]] = Field(min_length=1)
     rows: Text
     file: Text | None = None
@@ -242,11 +242,11 @@ class ManuscriptTable(Spec):
 class TableClaim(Shared):
     """A claim for each number in a manuscript's table, with its row's and its column's keys."""
 
-    id: Annotated[str, Field(pattern=ID)]
+    id: ClaimId
     table: ManuscriptTable
 
 
-def _entry(value: Any) -> str:
+def _entry_kind(value: Any) -> str:
     keys = set(value) if isinstance(value, dict) else set()
     if "table" in keys:
         return "bound"
@@ -257,7 +257,7 @@ Entry = Annotated[
     Annotated[Claim, Tag("claim")]
     | Annotated[ClaimList, Tag("listed")]
     | Annotated[TableClaim, Tag("bound")],
-    Discriminator(_entry),
+    Discriminator(_entry_kind),
 ]
 
 

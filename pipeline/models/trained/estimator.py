@@ -45,7 +45,7 @@ def learn(model: SklearnModel, data: FoldData) -> Prediction:
 
 
 def _estimator_class(model: SklearnModel) -> Any:
-    return getattr(import_module(f"sklearn.{ESTIMATORS[model.estimator][0]}"), model.estimator)
+    return getattr(import_module(f"sklearn.{ESTIMATORS[model.estimator]}"), model.estimator)
 
 
 def _by_position(model: SklearnModel, labels: list[str], classes: Sequence[int]) -> dict[str, Any]:

@@ -7,20 +7,20 @@ from itertools import islice
 from platform import python_version
 from typing import Any
 
+import numpy as np
 from threadpoolctl import threadpool_limits
 
 from studylock.pipeline.extras import require_extra
-from studylock.pipeline.models.trained import stand_in
 from studylock.pipeline.models.trained.fold import FoldData, Prediction
 from studylock.pipeline.models.trained.kind import Learner
 from studylock.specs.errors import RunError, StudylockError
 
-Task = tuple[Any, Learner, FoldData, bool]
-Result = tuple[Any, Prediction, dict[str, str]]
+Task = tuple[int, Learner, FoldData, bool]
+Result = tuple[int, Prediction, dict[str, str]]
 
 
-def execute_one(tag: Any, model: Learner, data: FoldData, simulated: bool) -> Result:
-    learn = stand_in.learn if simulated else model.learner()
+def execute_one(tag: int, model: Learner, data: FoldData, simulated: bool) -> Result:
+    learn = _nearest_centroid if simulated else model.learner()
     try:
         with threadpool_limits(1):  # so that the number of cores changes no sum
             prediction = learn(model, data)
@@ -33,7 +33,21 @@ def execute_one(tag: Any, model: Learner, data: FoldData, simulated: bool) -> Re
     return tag, prediction, versions
 
 
-def execute(tasks: Iterable[Task], jobs: int, scheduler: str | None = None) -> Iterator[Result]:
+def _nearest_centroid(model: Learner, data: FoldData) -> Prediction:
+    """Takes the place of every learner in a rehearsal."""
+    training, test = np.nan_to_num(data.training.inputs), np.nan_to_num(data.test)
+    spread = training.std(0) + 1e-9
+    closeness = np.full((len(test), data.label_count), -np.inf)
+    for label in np.unique(data.training.truths):
+        centre = training[data.training.truths == label].mean(0)
+        closeness[:, label] = -np.linalg.norm((test - centre) / spread, axis=1)
+    probabilities = np.exp(closeness - closeness.max(1, keepdims=True))
+    probabilities /= probabilities.sum(1, keepdims=True)
+    exported = probabilities if model.vectors == "full" else None
+    return Prediction(probabilities.argmax(1), exported, {"stand_in": "nearest centroid"})
+
+
+def execute(tasks: Iterable[Task], jobs: int, scheduler: str | None) -> Iterator[Result]:
     """Yields results as they finish, in any order. Each carries its task's tag."""
     if scheduler:
         return _on_cluster(iter(tasks), scheduler)

@@ -14,27 +14,29 @@ from studylock.specs.errors import suggest
 from studylock.specs.models import Setting, Vectors
 
 ESTIMATOR_MODULE = "studylock.pipeline.models.trained.estimator"
-# A protocol cannot name arbitrary code. Values: (sklearn module, whether it gives probabilities).
+# A protocol cannot name arbitrary code. The values are modules of sklearn.
 ESTIMATORS = {
-    "AdaBoostClassifier": ("ensemble", True),
-    "DecisionTreeClassifier": ("tree", True),
-    "DummyClassifier": ("dummy", True),
-    "ExtraTreesClassifier": ("ensemble", True),
-    "GaussianNB": ("naive_bayes", True),
-    "GradientBoostingClassifier": ("ensemble", True),
-    "HistGradientBoostingClassifier": ("ensemble", True),
-    "KNeighborsClassifier": ("neighbors", True),
-    "LinearDiscriminantAnalysis": ("discriminant_analysis", True),
-    "LinearSVC": ("svm", False),
-    "LogisticRegression": ("linear_model", True),
-    "MLPClassifier": ("neural_network", True),
-    "MultinomialNB": ("naive_bayes", True),
-    "QuadraticDiscriminantAnalysis": ("discriminant_analysis", True),
-    "RandomForestClassifier": ("ensemble", True),
-    "RidgeClassifier": ("linear_model", False),
-    "SGDClassifier": ("linear_model", False),
-    "SVC": ("svm", False),
+    "AdaBoostClassifier": "ensemble",
+    "DecisionTreeClassifier": "tree",
+    "DummyClassifier": "dummy",
+    "ExtraTreesClassifier": "ensemble",
+    "GaussianNB": "naive_bayes",
+    "GradientBoostingClassifier": "ensemble",
+    "HistGradientBoostingClassifier": "ensemble",
+    "KNeighborsClassifier": "neighbors",
+    "LinearDiscriminantAnalysis": "discriminant_analysis",
+    "LinearSVC": "svm",
+    "LogisticRegression": "linear_model",
+    "MLPClassifier": "neural_network",
+    "MultinomialNB": "naive_bayes",
+    "QuadraticDiscriminantAnalysis": "discriminant_analysis",
+    "RandomForestClassifier": "ensemble",
+    "RidgeClassifier": "linear_model",
+    "SGDClassifier": "linear_model",
+    "SVC": "svm",
 }
+PER_LABEL_PARAMETERS = ("class_weight", "priors", "class_prior")
+WITHOUT_PROBABILITIES = ("LinearSVC", "RidgeClassifier", "SGDClassifier", "SVC")
 
 
 def _allowed(estimator: str) -> str:
@@ -67,14 +69,12 @@ class SklearnModel(Learner):
             name: value
             for name, value in self.parameters.items()
             if (name == "constant" and value is not None)
-            or (
-                name in ("class_weight", "priors", "class_prior") and isinstance(value, dict | list)
-            )
+            or (name in PER_LABEL_PARAMETERS and isinstance(value, dict | list))
         }
 
     @property
     def vectors(self) -> Vectors:
-        return "full" if ESTIMATORS[self.estimator][1] else "none"
+        return "none" if self.estimator in WITHOUT_PROBABILITIES else "full"
 
     def learner(self) -> Learn:
         learn: Learn = resolve_name(f"{ESTIMATOR_MODULE}:learn")

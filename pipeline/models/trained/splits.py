@@ -24,8 +24,7 @@ class Fold:
 
 
 def make_folds(population: Population, split: Split, model: Learner) -> list[Fold]:
-    subjects = population.subjects or population.units
-    everyone = sorted(set(subjects), key=natural_key)
+    everyone = sorted(set(population.subjects or population.units), key=natural_key)
     folds = []
     for run in model.each_run:
         groups = _test_groups(population, split, everyone, model.for_run(run).first_seed)
