@@ -46,9 +46,10 @@ class Scored:
         cls, folder: Folder, extra_claims: Sequence[Path] = (), against: str | None = None
     ) -> Iterator[Self]:
         workspace, files = Workspace.open(folder), _claim_files(folder, extra_claims)
-        frozen = (each.protocol for each in workspace.lock.versions)
-        known = [each.resolved() for each in (workspace.base, workspace.written, *frozen) if each]
-        claims = ClaimSet.read(folder, files, names_in(known))
+        frozen = (version.protocol for version in workspace.lock.versions)
+        protocols = (workspace.base, workspace.written, *frozen)
+        terms = [protocol.resolved() for protocol in protocols if protocol]
+        claims = ClaimSet.read(folder, files, names_in(terms))
         with workspace.warehouse() as warehouse:
             yield cls(workspace, warehouse, files, claims, against)
 
@@ -66,7 +67,7 @@ class Scored:
 
     @property
     def claims(self) -> ClaimSet:
-        """With the numbers that only the manuscripts have."""
+        """The written claims, and the numbers that only the manuscripts have."""
         return self.manuscripts.claims
 
     @cached_property
@@ -102,10 +103,10 @@ class Scored:
         return self.judge_of(self.claims)
 
     def judge_of(self, claims: ClaimSet) -> Judge:
-        return Judge(self.workspace, self.warehouse, self.scorer, self.statuses, self.ids, claims)
+        return Judge(self.workspace, self.warehouse, self.results, self.ids, claims)
 
     def publish_scores(self) -> Exception | None:
-        """Returns a crash, since broken evidence can cause one, and the gates will say how."""
+        """A crash is returned, not raised: broken evidence can cause one, as a gate will show."""
         try:
             self.versions.load()
             self.results.publish()
@@ -119,7 +120,7 @@ class Scored:
         return None
 
     def publish_claims(self) -> None:
-        """After the scores, which a claim's SQL may read."""
+        """Call after `publish_scores`, since a claim's SQL may read the scores."""
         try:
             self.outcomes = [self.judge.outcome(stated) for stated in self.claims.claims]
         except Exception as error:
@@ -129,7 +130,7 @@ class Scored:
 
     @property
     def lacking(self) -> list[str]:
-        """The evidence that is missing or damaged. Ask after the scores."""
+        """The evidence that is missing or damaged. Valid only after `publish_scores`."""
         return self.workspace.lacking(self.warehouse) + self.versions.lacking
 
     def found_hash(self, stage: Stage, table: str) -> str | None:

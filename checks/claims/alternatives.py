@@ -20,17 +20,12 @@ from studylock.specs.printed import Rounding, within
 from studylock.specs.quantities import Scope, Spread
 from studylock.specs.scoring import Convention
 
+EPSILONS = 2**-23, 2**-52  # of float32 and float64, which scikit-learn clips at
 ALTERNATIVES: dict[str, list[Any]] = {
     "bins": [5, 10, 15, 20, 25, 30, 50, 100],
     "closed": ["left", "right"],
     "edges": ["exact", "linspace"],
-    # With the machine epsilons of float32 and float64, which scikit-learn clips at.
-    "floor": [
-        0.0,
-        *(float(f"1e-{power}") for power in (2, 3, 4, 5, 6, 7, 8, 9, 10, 12, 15)),
-        2**-23,
-        2**-52,
-    ],
+    "floor": [0.0, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-9, 1e-10, 1e-12, 1e-15, *EPSILONS],
     "base": ["e", "2", "10"],
     "renormalise": [False, True],
     "classes": ["all", "present", "weighted"],
@@ -54,8 +49,8 @@ SECTIONS = {
 
 def alternatives(scored: Scored, outcome: Outcome) -> list[str]:
     trial = _Trial(scored, outcome)
-    found = chain(trial.conventions(), trial.slips(), trial.other_keys(), trial.other_numbers())
-    return list(dict.fromkeys(found))
+    hints = chain(trial.conventions(), trial.slips(), trial.other_keys(), trial.other_numbers())
+    return list(dict.fromkeys(hints))
 
 
 class _Trial:
@@ -69,25 +64,28 @@ class _Trial:
     def conventions(self) -> Iterator[str]:
         """Each single change, and each pair of changes, that gives the printed value."""
         name, scoring = self._first.target.metric, self._protocol.scoring
-        now = vars(self._convention) | {"rounding": scoring.rounding}
-        keys = [*metric_of(self._protocol, name).conventions, "rounding"]
-        singles = [(k, value) for k in keys for value in ALTERNATIVES.get(k, []) if value != now[k]]
-        enough: set[tuple[str, Any]] = set()
+        current = vars(self._convention) | {"rounding": scoring.rounding}
+        keys = metric_of(self._protocol, name).conventions
+        in_variant = dict.fromkeys(keys, f"variants.{name}.")
+        sections = in_variant if name in scoring.variants else SECTIONS
+        singles = [
+            (key, value)
+            for key in (*keys, "rounding")
+            for value in ALTERNATIVES.get(key, [])
+            if value != current[key]
+        ]
+        enough_alone: set[tuple[str, Any]] = set()
         for changes in chain(combinations(singles, 1), combinations(singles, 2)):
             changed = dict(changes)
-            if len(changed) < len(changes) or enough & set(changes):
+            if len(changed) < len(changes) or enough_alone & set(changes):
                 continue
             rounding = changed.pop("rounding", scoring.rounding)
             if self._gives(convention=replace(self._convention, **changed), rounding=rounding):
-                enough.update(changes if len(changes) == 1 else ())
-                home = {
-                    key: f"variants.{name}."
-                    if name in scoring.variants and key != "rounding"
-                    else SECTIONS.get(key, "")
-                    for key, _ in changes
-                }
+                if len(changes) == 1:
+                    enough_alone.update(changes)
                 yield " with ".join(
-                    f"scoring.{home[key]}{key}: {str(value).lower()}" for key, value in changes
+                    f"scoring.{sections.get(key, '')}{key}: {str(value).lower()}"
+                    for key, value in changes
                 )
 
     def slips(self) -> Iterator[str]:
@@ -108,55 +106,49 @@ class _Trial:
                 yield f"{words}, with scoring.macro_f1.classes: weighted"
 
     def other_keys(self) -> Iterator[str]:
-        """Of the claim itself."""
+        """Changes to the keys of the claim itself."""
         claim, first, value = self._claim, self._printed.numbers[0], self._outcome.values[0]
         bare = not (first.unit or claim.percent) and self._printed.form != "bound"
         if bare and value is not None and first.fits(value * 100):
             yield "a percentage: write it with %, or add `percent: true`"
-        for spread in get_args(Spread) if claim.spread or self._printed.form == "spread" else ():
-            if self._gives(claim=claim.model_copy(update={"spread": spread})):
-                yield f"spread: {spread}"
+        if claim.spread or self._printed.form == "spread":
+            for spread in get_args(Spread):
+                if self._gives(claim=claim.model_copy(update={"spread": spread})):
+                    yield f"spread: {spread}"
         changes: dict[str, dict[str, Any]] = {}
         if self._first.family:
             changes["the p-value before it is adjusted"] = {"family": None}
         elif self._first.test:
             with suppress(NoSuchNumber):
-                adjusted = map_claim(self._protocol, claim.model_copy(update={"adjusted": True}))
-                changes["the adjusted p-value: add `adjusted: true`"] = {
-                    "family": adjusted[0].family
-                }
+                pair = map_claim(self._protocol, claim.model_copy(update={"adjusted": True}))[0]
+                changes["the adjusted p-value: add `adjusted: true`"] = {"family": pair.family}
         elif self._first.other:
             changes["a plain difference"] = {"operation": "minus"}
             changes["a relative gain: add `relative: true`"] = {"operation": "relative"}
             changes["a ratio: write `over` for `minus`"] = {"operation": "over"}
-            turned = [
-                pair._replace(target=pair.sides[1], other=pair.target) for pair in self._pairs
-            ]
-            if self._gives(turned):
+            if self._gives([pair.with_sides(pair.sides[::-1]) for pair in self._pairs]):
                 yield "the difference the other way round"
         for words, change in changes.items():
             if self._gives([pair._replace(**change) for pair in self._pairs]):
                 yield words
 
     def other_numbers(self) -> Iterator[str]:
-        """Of this study, which the printed one may have been copied from."""
+        """Numbers of this study that the printed one may have been copied from."""
         protocol, target = self._protocol, self._first.target
         if len(self._pairs) > 1 or self._first.other or self._printed.form == "bound":
             return
         if target.weight is not None or not target.condition.model:
             return
         others = [
-            replace(target, condition=each, scope=scope)
-            for each in protocol.conditions
+            replace(target, condition=condition, scope=scope)
+            for condition in protocol.conditions
             for scope in get_args(Scope)
         ]
         others += [replace(target, run=run) for run in (None, *protocol.runs(target.condition))]
         others += [replace(target, where=())]
         if not target.labels and self._printed.form in ("number", "spread"):
-            others += [
-                replace(target, metric=other.metric)
-                for other in listed_targets(protocol, target.condition)
-            ]
+            listed = listed_targets(protocol, target.condition)
+            others += [replace(target, metric=other.metric) for other in listed]
         named = set[Target]()
         for other in others:
             key = replace(other, scope="benchmark")
@@ -166,17 +158,15 @@ class _Trial:
                 yield f"another number: {other}"
 
     def _harmonic_means(self) -> list[Score]:
-        found = []
+        scorer, means = self._scored.scorer, []
         for pair in self._pairs:
             precision, recall = (
-                self._scored.scorer.score(
-                    pair.target, False, replace(self._convention, metric=name)
-                )
+                scorer.score(pair.target, False, replace(self._convention, metric=name))
                 for name in ("macro_precision", "macro_recall")
             )
             p, r = precision.estimate or 0, recall.estimate or 0
-            found.append(Score(2 * p * r / (p + r) if p + r and not pair.other else None))
-        return found
+            means.append(Score(2 * p * r / (p + r) if p + r and not pair.other else None))
+        return means
 
     def _gives(
         self,
@@ -188,8 +178,8 @@ class _Trial:
     ) -> bool:
         pairs, scorer = pairs or self._pairs, scorer or self._scored.scorer
         if self._printed.form == "interval":  # the estimate alone is quick, and rules out most
-            [bounds, *_] = self._bounds(rounding)
-            if not within(bounds, scorer.score(pairs[0], False, convention).estimate):
+            estimate = scorer.score(pairs[0], False, convention).estimate
+            if not within(self._bounds(rounding)[0], estimate):
                 return False
         return self._fits(scores_of(scorer, self._claim, pairs, convention), rounding, claim)
 

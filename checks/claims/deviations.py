@@ -1,4 +1,4 @@
-"""Which of a study's deviations a published number is touched by."""
+"""Which of a study's deviations affect a published number."""
 
 from contextlib import suppress
 from functools import cached_property
@@ -19,21 +19,25 @@ class Deviations:
 
     @cached_property
     def _plans(self) -> dict[str, Plan]:
-        """The extended protocol with each deviation alone. Under no name, it has none."""
+        """The extended protocol with each deviation alone, and under "" with none."""
         if not self._base:
             return {}
-        base, found = self._base.resolved(), {"": Plan(self._base, Lock(entries=[]))}
+        base, plans = self._base.resolved(), {"": Plan(self._base, Lock(entries=[]))}
         changes = list(differences(base, self._protocol.resolved()))
         for name, deviation in self._protocol.deviations.items():
-            own = [each for each in changes if any(map(each.lies_under, deviation.terms or ()))]
+            terms = deviation.terms or ()
+            covered = [change for change in changes if any(map(change.lies_under, terms))]
             with suppress(ValueError, LookupError):  # it makes sense only with another
-                alone = Protocol.model_validate(patched(base, own))
+                alone = Protocol.model_validate(patched(base, covered))
                 if not any(key[0] == "models" for key, _ in alone.conflicts()):
-                    found[name] = Plan(alone, Lock(entries=[]))
-        return found
+                    plans[name] = Plan(alone, Lock(entries=[]))
+        return plans
 
-    def behind(self, targets: list[Target]) -> str:
-        """To follow a reason."""
-        bases = {name: [basis(plan, t) for t in targets] for name, plan in self._plans.items()}
-        names = [name for name, each in bases.items() if each != bases[""]]
-        return f" (see the deviation{'s' * (len(names) > 1)} {some(names)})" if names else ""
+    def mention(self, targets: list[Target]) -> str:
+        """A remark that names the deviations that affect these targets, if any do."""
+        bases = {
+            name: [basis(plan, target) for target in targets] for name, plan in self._plans.items()
+        }
+        names = [name for name in bases if bases[name] != bases[""]]
+        noun = "deviations" if len(names) > 1 else "deviation"
+        return f" (see the {noun} {some(names)})" if names else ""

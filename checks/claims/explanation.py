@@ -1,6 +1,5 @@
 """`explain`: from a printed number down to its rows, and what would give it if it fails."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,6 +11,10 @@ from studylock.pipeline.scores.targets import metric_of, run_count, sources
 from studylock.pipeline.study.inputs import staleness
 from studylock.specs.errors import SHOWN_ROWS, InputError, some, suggest
 from studylock.warehouse.database import Row
+from studylock.warehouse.manifest import Stage
+
+MAIN_TABLES = {"decisions": "decisions", "units": "units", "benchmark": "selections"}
+OPERATIONS = {"minus": "; one side minus the other", "over": "; one side over the other"}
 
 
 @dataclass(frozen=True)
@@ -32,93 +35,79 @@ class Explanation:
     rows: list[Row]
     alternatives: list[str]
     """What would give the printed value."""
-    stale: Sequence[str] = ()
+    stale: list[str]
     """Why the evidence is not what the study's files would now give."""
-    lacking: Sequence[str] = ()
+    lacking: list[str]
     """The evidence that is missing or damaged."""
 
 
 def lineage(scored: Scored, pairs: list[Pair]) -> Lineage:
-    targets = [each for pair in pairs for each in pair.sides]
-    protocol, plan, versions = (
-        scored.protocol,
-        scored.workspace.plan,
-        scored.workspace.lock.versions,
-    )
+    protocol, plan = scored.protocol, scored.workspace.plan
+    versions = scored.workspace.lock.versions
     version = f"version {versions[-1].number}, {versions[-1].hash}" if versions else "not frozen"
-    if not targets:
+    if not pairs:
         return Lineage("the claim's own SQL", {}, version, {})
-    kind, convention = (
-        metric_of(protocol, targets[0].metric),
-        scored.scorer.convention(targets[0]),
-    )
+    first, targets = pairs[0], [side for pair in pairs for side in pair.sides]
+    kind, stated = metric_of(protocol, first.target.metric), scored.scorer.convention(first.target)
     conventions = {
-        key: getattr(convention, key)
-        for key in kind.conventions
-        if getattr(convention, key) is not None
+        key: value for key in kind.conventions if (value := getattr(stated, key)) is not None
     }
-    if kind.has_interval and not pairs[0].test:
-        conventions |= {f"interval {k}": v for k, v in protocol.scoring.interval_terms.items()}
-    if varies_by_run(protocol, pairs[0]):
+    if kind.has_interval and not first.test:
+        for key, value in protocol.scoring.interval_terms.items():
+            conventions[f"interval {key}"] = value
+    if varies_by_run(protocol, first):
         conventions["runs"] = protocol.scoring.runs
-    stages = [
-        plan.decisions[each] for target in targets for each in sources(protocol, target.condition)
-    ]
+
+    stages: list[Stage] = []
     for target in targets:
-        stages += filter(
-            None, (each.get(target.condition.dataset) for each in (plan.units, plan.benchmarks))
-        )
-    main = {"decisions": "decisions", "units": "units", "benchmark": "selections"}
+        stages += (plan.decisions[source] for source in sources(protocol, target.condition))
+    for dataset in (target.condition.dataset for target in targets):
+        stages += (inputs[dataset] for inputs in (plan.units, plan.benchmarks) if dataset in inputs)
     hashes = {
-        stage.name: scored.found_hash(stage, main[stage.kind]) or "not recorded" for stage in stages
+        stage.name: scored.found_hash(stage, MAIN_TABLES[stage.kind]) or "not recorded"
+        for stage in stages
     }
-    mixing = "; on the argmax of (1 − weight) × base + weight × other" * (
-        targets[0].weight is not None
-    )
-    repeated = any(run_count(protocol, each) > 1 for each in targets) and not kind.spans_runs
-    test = f"the p-value of the {pairs[0].test} test, on " if pairs[0].test else ""
-    if test and conventions.get("runs") == "random":
-        test = "the larger p-value of the permutation and the Obuchowski–Rockette test, on "
-    both = {"minus": "; one side minus the other", "over": "; one side over the other"}
-    compared = pairs[0].other and not kind.compares and not test
-    joint = both.get(pairs[0].operation, "; the gain over the other side") * bool(compared)
-    formula = test + kind.formula + mixing + joint + "; the mean over runs" * repeated
+
+    formula = kind.formula
+    if first.test and conventions.get("runs") == "random":
+        tests = "the permutation and the Obuchowski–Rockette test"
+        formula = f"the larger p-value of {tests}, on {formula}"
+    elif first.test:
+        formula = f"the p-value of the {first.test} test, on {formula}"
+    if first.target.weight is not None:
+        formula += "; on the argmax of (1 − weight) × base + weight × other"
+    if first.other and not kind.compares and not first.test:
+        formula += OPERATIONS.get(first.operation, "; the gain over the other side")
+    if any(run_count(protocol, target) > 1 for target in targets) and not kind.spans_runs:
+        formula += "; the mean over runs"
     return Lineage(formula, conventions, version, hashes)
 
 
 def explain(scored: Scored, claim_id: str) -> Explanation:
-    workspace, found = scored.workspace, _explained(scored, claim_id)
-    return replace(found, stale=staleness(workspace), lacking=workspace.lacking(scored.warehouse))
-
-
-def _explained(scored: Scored, claim_id: str) -> Explanation:
-    claims = {each.claim.id: each for each in scored.claims.claims}
-    if parts := [name for name, each in claims.items() if claim_id in each.within]:
+    workspace, warehouse = scored.workspace, scored.warehouse
+    claims = {stated.claim.id: stated for stated in scored.claims.claims}
+    if parts := [name for name, stated in claims.items() if claim_id in stated.within]:
         raise InputError(f"{claim_id!r} has several numbers. Name one: {some(parts, 20)}")
     if claim_id not in claims:
         raise InputError(f"There is no claim {claim_id!r}; {suggest(claim_id, claims)}")
     if claims[claim_id].claim.sql:  # it may read the views of scores
         scored.publish_scores()
     outcome = scored.judge.outcome(claims[claim_id])
-    targets = [each for pair in outcome.pairs for each in pair.sides] if outcome.sql else []
-    found = lineage(scored, outcome.pairs if outcome.sql else [])
+    origin = lineage(scored, outcome.pairs if outcome.sql else [])
+    count, rows, hints = 0, [], []
     if not outcome.sql:
-        return Explanation(
-            outcome, replace(found, formula="none: nothing here gives it"), 0, [], []
+        origin = replace(origin, formula="none: nothing here gives it")
+    elif outcome.pairs:
+        claim, selection = outcome.stated.claim, outcome.rows[0]
+        columns, clause = selection.source.columns, selection.clause
+        count = warehouse.value(f"SELECT count(*) FROM ({outcome.sql})")
+        rows = warehouse.rows(
+            f"SELECT {', '.join(columns)} {clause} ORDER BY ALL LIMIT {SHOWN_ROWS}"
         )
-    count, rows = 0, []
-    if targets:
-        own = outcome.rows[0]
-        count = scored.warehouse.value(f"SELECT count(*) FROM ({outcome.sql})")
-        rows = scored.warehouse.rows(
-            f"SELECT {', '.join(own.source.columns)} {own.clause} ORDER BY ALL LIMIT {SHOWN_ROWS}"
-        )
-        filled = [name for name in own.source.columns if any(r[name] is not None for r in rows)]
+        filled = [name for name in columns if any(row[name] is not None for row in rows)]
         rows = [{name: row[name] for name in filled} for row in rows]
-    fails = (
-        outcome.verdict in ("differs", "within_interval", "no_evidence")
-        and targets
-        and outcome.stated.claim.printed
-        and outcome.stated.claim.metric
-    )
-    return Explanation(outcome, found, count, rows, alternatives(scored, outcome) if fails else [])
+        fails = outcome.verdict in ("differs", "within_interval", "no_evidence")
+        if fails and claim.printed and claim.metric:
+            hints = alternatives(scored, outcome)
+    stale, lacking = staleness(workspace), workspace.lacking(warehouse)
+    return Explanation(outcome, origin, count, rows, hints, stale, lacking)

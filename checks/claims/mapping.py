@@ -16,20 +16,17 @@ from studylock.specs.protocol import Protocol
 from studylock.specs.scoring import Convention
 from studylock.specs.tasks import known_metrics
 
-ACROSS: dict[str, Callable[[list[float]], float]] = {
-    "sum": sum,
-    "mean": fmean,
-    "min": min,
-    "max": max,
-}
+Aggregate = Callable[[list[float]], float]
+ACROSS: dict[str, Aggregate] = {"sum": sum, "mean": fmean, "min": min, "max": max}
 
 
 def map_claim(protocol: Protocol, claim: Claim) -> list[Pair]:
     pairs = numbers_of(protocol, claim, claim.below or claim.above)
-    form = claim.parsed.form if claim.parsed else "range" if claim.compares else "number"
+    unprinted_form = "range" if claim.compares else "number"
+    form = claim.parsed.form if claim.parsed else unprinted_form
     first = pairs[0]
     if len(pairs) > 1 and not claim.across and form != "range":
-        raise NoSuchNumber(f"it fits {some(each.target.condition for each in pairs)}", len(pairs))
+        raise NoSuchNumber(f"it fits {some(pair.target.condition for pair in pairs)}", len(pairs))
     if first.test and claim.across in ("sum", "mean"):
         raise NoSuchNumber(f"the {claim.across} of several p-values is no p-value")
     if claim.across and len(pairs) == 1:
@@ -74,28 +71,24 @@ def mapped_or_nothing(protocol: Protocol, claim: Claim) -> set[Pair]:
 
 def _stray_unit(protocol: Protocol, claim: Claim, pair: Pair) -> str | None:
     name = pair.target.metric
-    kind, is_built_in = (
-        metric_of(protocol, name),
-        protocol.scoring.convention(name).metric in known_metrics(),
-    )
+    kind = metric_of(protocol, name)
+    is_built_in = protocol.scoring.convention(name).metric in task_metrics()
     if not claim.parsed or (kind.units is None and not is_built_in):
         return None
-    money = re.search(r"USD|\$", str(claim.printed), re.IGNORECASE)
-    unit = "USD" if money else claim.parsed.numbers[0].unit or "%" * bool(claim.percent)
-    own = kind.units
-    if own is None:
-        own = () if kind.form == "count" else ("%", "points")
+    unit = claim.parsed.numbers[0].unit or ("%" if claim.percent else "")
+    if re.search(r"USD|\$", str(claim.printed), re.IGNORECASE):
+        unit = "USD"
+    allowed = kind.units
     if pair.operation != "minus" or pair.test:
-        own = ("%", "×") if pair.operation == "over" else ("%",)
+        allowed = ("%", "×") if pair.operation == "over" else ("%",)
+    elif allowed is None:
+        allowed = () if kind.form == "count" else ("%", "points")
     # Percentage points measure a gap, between two scores or after a ±. A score may have "points".
     is_gap = pair.other or claim.lone_spread or name == "subject_std"
-    if unit == "points" and not is_gap and re.search(r"(?i)p\.?p|%|percent", _before_spread(claim)):
+    estimate = re.split(r"±|\+/?[-−]", str(claim.printed))[0]
+    if unit == "points" and not is_gap and re.search(r"(?i)p\.?p|%|percent", estimate):
         return "percentage points, which are for a difference"
-    return None if unit in ("", *own) else unit
-
-
-def _before_spread(claim: Claim) -> str:
-    return re.split(r"±|\+/?[-−]", str(claim.printed))[0]
+    return None if unit in ("", *allowed) else unit
 
 
 def scores_of(
@@ -103,12 +96,12 @@ def scores_of(
 ) -> list[Score]:
     assert claim.parsed
     interval = claim.interval or claim.parsed.form == "interval" or claim.digits is not None
-    return [scorer.score(each, interval, convention) for each in pairs]
+    return [scorer.score(pair, interval, convention) for pair in pairs]
 
 
 def combine(scores: list[Score], across: str | None) -> Score:
-    estimates = [each.estimate for each in scores if each.estimate is not None]
-    size, missing = sum(each.n for each in scores), sum(each.missing for each in scores)
+    estimates = [score.estimate for score in scores if score.estimate is not None]
+    size, missing = sum(score.n for score in scores), sum(score.missing for score in scores)
     if len(estimates) < len(scores):
         return Score(missing=missing)
     if not across:
@@ -121,7 +114,7 @@ def values_of(protocol: Protocol, claim: Claim, scores: list[Score]) -> tuple[Va
     """What the evidence gives for each printed number."""
     printed = claim.parsed
     assert printed
-    estimates = [each.estimate for each in scores if each.estimate is not None]
+    estimates = [score.estimate for score in scores if score.estimate is not None]
     if printed.form == "range" and len(estimates) == len(scores):
         whole = combine(scores, "sum")
         return [min(estimates), max(estimates)], Score(n=whole.n, missing=whole.missing)

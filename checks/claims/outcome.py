@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from studylock.pipeline.scores.pairs import Pair
+from studylock.pipeline.scores.targets import Target
 from studylock.pipeline.scores.tracing.rows import Selection, listing
 from studylock.pipeline.stats.score import Score
 from studylock.specs.analyses import AnalysisStatus
@@ -29,7 +30,7 @@ class Outcome:
     pairs: list[Pair] = field(default_factory=list)
     """Each target, with the one that it is set against or compared with."""
     named: list[Pair] = field(default_factory=list)
-    """The same, with no hidden id."""
+    """The pairs, with hidden ids masked."""
     unmapped: str | None = None
     artifacts: int = 1
     """How many things the claim could be about: numbers, a query, or a named quantity."""
@@ -45,8 +46,12 @@ class Outcome:
     plan_after_log: bool = False
     detail: str | None = None
     query: str | None = None
-    """Gives its value."""
+    """SQL that gives its value."""
     rows: tuple[Selection, ...] = ()
+
+    @property
+    def targets(self) -> list[Target]:
+        return [side for pair in self.pairs for side in pair.sides]
 
     @property
     def sql(self) -> str | None:
@@ -55,7 +60,7 @@ class Outcome:
 
     @property
     def is_one_value(self) -> bool:
-        """As opposed to a range or a comparison."""
+        """Whether it has one recomputed value, as opposed to a range or a comparison."""
         parsed = self.stated.claim.parsed
         return bool(self.recomputed and parsed and parsed.form != "range")
 
@@ -67,19 +72,20 @@ class Outcome:
     @property
     def evidence(self) -> str:
         claim = self.stated.claim
-        each = (p if claim.printed else f"{p.target} against {p.other}" for p in self.named)
-        named, across = some(each, 3), "mean" if claim.mean_of else claim.across
-        named = f"the {across} of {named}" if across else named
+        pairs = (
+            pair if claim.printed else f"{pair.target} against {pair.other}" for pair in self.named
+        )
+        named = some(pairs, 3)
+        if across := "mean" if claim.mean_of else claim.across:
+            named = f"the {across} of {named}"
         if claim.spread and claim.parsed and claim.parsed.form != "spread":
             named = f"the {claim.spread} over runs of {named}"
         return named or claim.sql or claim.quantity or ""
 
     @property
     def mismatch(self) -> str:
-        return (
-            f"{self.recomputed or 'no value'} "
-            f"({'; '.join(filter(None, [self.verdict, self.detail]))})"
-        )
+        reasons = "; ".join(filter(None, [self.verdict, self.detail]))
+        return f"{self.recomputed or 'no value'} ({reasons})"
 
     def row(self) -> Row:
         return {

@@ -50,10 +50,8 @@ def _refuse_constants(tree: sandbox.Node, printed: Printed) -> None:
     if not all(_reads(item, named) for item in tree.get("select_list") or outputs):
         raise InputError("the SQL gives a constant, which could never fail")
     for literal in _value_literals([outputs, values]):
-        # Small whole numbers are everyday operands.
-        if literal not in (0, 1, 2, 100) and any(
-            number.fits(literal) for number in printed.numbers
-        ):
+        is_common_operand = literal in (0, 1, 2, 100)
+        if not is_common_operand and any(number.fits(literal) for number in printed.numbers):
             raise InputError("the SQL holds the printed number itself as a constant")
 
 
@@ -69,7 +67,7 @@ def _reads(item: sandbox.Node, constants: set[str]) -> bool:
 def _value_literals(node: object) -> list[float]:
     """Numbers that could become the result, as opposed to those that only pick rows."""
     if isinstance(node, list):
-        return [found for each in node for found in _value_literals(each)]
+        return [literal for child in node for literal in _value_literals(child)]
     if not isinstance(node, dict) or str(node.get("type")).startswith("COMPARE"):
         return []
     if node.get("class") == "CONSTANT":
@@ -79,15 +77,15 @@ def _value_literals(node: object) -> list[float]:
             return []
     if node.get("function_name") == "round":
         return _value_literals(node["arguments"][:1])
-    return _value_literals(
-        [child for key, child in node.items() if key not in ("filter", "where_clause")]
-    )
+    children = [child for key, child in node.items() if key not in ("filter", "where_clause")]
+    return _value_literals(children)
 
 
 def shown(ids: Ids, number: Target | Pair) -> Pair:
-    """For naming it in a report or a finding."""
+    """The number as a report or a finding may name it, with hidden subjects masked."""
     pair = number if isinstance(number, Pair) else Pair(number)
-    return pair.with_sides(
-        replace(t, subject=t.subject and ids.shown("subject", t.subject, t.condition.dataset))
-        for t in pair.sides
-    )
+    sides = []
+    for side in pair.sides:
+        subject = side.subject and ids.shown("subject", side.subject, side.condition.dataset)
+        sides.append(replace(side, subject=subject))
+    return pair.with_sides(sides)

@@ -1,6 +1,6 @@
-"""Mistakes in how a score is worked out. Each is what the decisions would have had to be."""
+"""Common mistakes in scoring code, each modelled as a change to the decisions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -12,7 +12,8 @@ from studylock.pipeline.scores.targets import Target
 from studylock.pipeline.stats.sample import NONE, Sample
 
 Slip = Callable[[Sample], Sample]
-MATCHED_LABELS = 2_000
+MOST_LABELS_TO_MATCH = 2_000
+RENUMBERED = "the labels numbered in another order for the choices"
 
 
 def _swapped(sample: Sample) -> Sample:
@@ -33,33 +34,26 @@ def _renormalised(sample: Sample) -> Sample:
     return with_vectors(sample.take(usable), vectors[usable] / vectors[usable].sum(1)[:, None])
 
 
-def _renumbered(order: Callable[[Sample], list[int]]) -> Slip:
+def _renumbered(order: Callable[[Sample], Iterable[int]]) -> Slip:
     return lambda sample: with_choices(sample, np.array([*order(sample), NONE])[sample.choice])
 
 
 def _best_order(sample: Sample) -> list[int]:
     count, answered = len(sample.labels), sample.choice != NONE
-    if count > MATCHED_LABELS:
+    if count > MOST_LABELS_TO_MATCH:
         return list(range(count))
-    together = np.zeros((count, count))
-    np.add.at(together, (sample.choice[answered], sample.truth[answered]), 1)
-    return list(linear_sum_assignment(together + np.eye(count) / 2 / count, maximize=True)[1])
-
-
-def _sorted_order(sample: Sample) -> list[int]:
-    return list(np.argsort(sample.labels))
+    confusion = np.zeros((count, count))
+    np.add.at(confusion, (sample.choice[answered], sample.truth[answered]), 1)
+    return list(linear_sum_assignment(confusion + np.eye(count) / 2 / count, maximize=True)[1])
 
 
 SLIPS: list[tuple[str, Slip]] = [
     ("the truths and the choices swapped", _swapped),
     ("the choices in place of the probabilities", _from_choices),
     ("each vector divided by its sum", _renormalised),
-    ("the labels numbered in another order for the choices", _renumbered(_best_order)),
-    ("the labels numbered in another order for the choices", _renumbered(_sorted_order)),
-    (
-        "the labels numbered in another order for the choices",
-        _renumbered(lambda sample: list(np.argsort(_sorted_order(sample)))),
-    ),
+    (RENUMBERED, _renumbered(_best_order)),
+    (RENUMBERED, _renumbered(lambda sample: np.argsort(sample.labels))),
+    (RENUMBERED, _renumbered(lambda sample: np.argsort(np.argsort(sample.labels)))),
 ]
 
 

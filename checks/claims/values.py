@@ -28,20 +28,20 @@ SIGNS = re.compile(r"\^[-−–+]?[0-9]+|[][%$_\u2009±×<>≤⩽≥⩾·⋅−]
 def exported(outcomes: Iterable[Outcome], rounding: Rounding) -> dict[str, str]:
     """A claim with `digits` also gives its bounds and its spread over runs."""
     values, parts = {}, {}
-    for each in outcomes:
-        claim, score = each.stated.claim, each.score
-        if each.verdict in ("reproduced", "exported") and claim.printed and claim.parsed:
+    for outcome in outcomes:
+        claim, score = outcome.stated.claim, outcome.score
+        if outcome.verdict in ("reproduced", "exported") and claim.printed and claim.parsed:
             values[claim.id] = claim.printed
             bounds = {} if score.interval_problem else {"low": score.low, "high": score.high}
             for name, value in (bounds | {"sd": score.spread()}).items():
-                if each.verdict == "exported" and value is not None:
+                if outcome.verdict == "exported" and value is not None:
                     shown = claim.parsed.numbers[0].rounded(value, rounding)
                     parts[f"{claim.id}.{name}"] = f"{shown:z,f}"
     return values | {name: text for name, text in parts.items() if name not in values}
 
 
 def values_tex(values: dict[str, str]) -> str:
-    return "\n".join([*PREAMBLE, *(definition(*each) for each in values.items()), ""])
+    return "\n".join([*PREAMBLE, *map(definition, values, values.values()), ""])
 
 
 def definition(name: str, number: str) -> str:
@@ -49,19 +49,19 @@ def definition(name: str, number: str) -> str:
 
 
 def in_latex(number: str) -> str:
-    """In a way that works both in text and in maths."""
+    """LaTeX for a printed number, which works both in text and in maths."""
 
-    def setting(found: re.Match[str]) -> str:
-        sign = re.sub("[−–]", "-", found[0])
+    def typeset(match: re.Match[str]) -> str:
+        sign = re.sub("[−–]", "-", match[0])
         return TEXT.get(sign) or rf"\ensuremath{{{MATHS.get(sign, f'^{{{sign[1:]}}}')}}}"
 
-    return SIGNS.sub(setting, " ".join(re.split(r"[^\S\u2009]+", number)))
+    return SIGNS.sub(typeset, " ".join(re.split(r"[^\S\u2009]+", number)))
 
 
 def copies(documents: Documents, reading: Reading) -> list[File]:
     """The files of exported values that a document includes."""
     files = filter(None, map(documents.file, reading.page.extents))
-    return [each for each in files if DEFINITION.search(each.text)]
+    return [file for file in files if DEFINITION.search(file.text)]
 
 
 def outdated(
@@ -70,12 +70,12 @@ def outdated(
     """The id, the text and the place of each value that a document prints from an old copy."""
     used = {name for name, _, _ in reading.page.values}
     for file in copies(documents, reading):
-        for found in DEFINITION.finditer(file.text):
-            if (name := found[1]) in used and name in values:
-                text = " ".join(reading.render(found[2]).split())
+        for match in DEFINITION.finditer(file.text):
+            if (name := match[1]) in used and name in values:
+                text = " ".join(reading.render(match[2]).split())
                 copied = Printed.reads(text)
                 if not (copied and copied.says_the_same(Printed.parse(values[name]))):
-                    yield name, text, file, found
+                    yield name, text, file, match
 
 
 def unverified(documents: Documents, reading: Reading, values: dict[str, str]) -> Iterator[Misfit]:
@@ -83,5 +83,5 @@ def unverified(documents: Documents, reading: Reading, values: dict[str, str]) -
         # Outside our sections, an id may be another study's.
         if name not in values and (documents.ours(sections) or len(documents.studies) == 1):
             yield Misfit(name, "a verified value", f"none; {suggest(name, values)}", origin.place)
-    for name, text, file, found in outdated(documents, reading, values):
-        yield Misfit(name, values[name], text, Origin(file, found.start()).place)
+    for name, text, file, match in outdated(documents, reading, values):
+        yield Misfit(name, values[name], text, Origin(file, match.start()).place)

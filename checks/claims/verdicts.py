@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from math import inf
 
 from studylock.checks.claims.deviations import Deviations
@@ -14,11 +15,11 @@ from studylock.checks.claims.mapping import (
     scores_of,
     values_of,
 )
-from studylock.checks.claims.outcome import Outcome
+from studylock.checks.claims.outcome import Outcome, Values
 from studylock.checks.claims.queries import query_values, shown
 from studylock.pipeline.scores.pairs import Pair, has_interval
-from studylock.pipeline.scores.scorer import Scorer
-from studylock.pipeline.scores.status import Statuses, basis, weakest
+from studylock.pipeline.scores.results import Results
+from studylock.pipeline.scores.status import basis, weakest
 from studylock.pipeline.scores.targets import NoSuchNumber, metric_of
 from studylock.pipeline.scores.tracing.tracer import Tracer
 from studylock.pipeline.scores.tracing.values import from_rows
@@ -34,7 +35,9 @@ from studylock.warehouse.database import Warehouse
 from studylock.warehouse.ids import Ids
 from studylock.warehouse.quoting import matching
 
-LEAST_GAP = 1e-12  # anything less is a tie, but for its last bits
+LEAST_GAP = 1e-12  # a smaller gap is floating-point noise
+Parts = list[tuple[Claim, list[Pair]]]
+"""A claim, or each claim that it is the mean of, with its numbers."""
 
 
 class Judge:
@@ -42,22 +45,20 @@ class Judge:
         self,
         workspace: Workspace,
         warehouse: Warehouse,
-        scorer: Scorer,
-        statuses: Statuses,
+        results: Results,
         ids: Ids,
         claims: ClaimSet,
     ) -> None:
         self._ids, self._claims, self._tracer = ids, claims, Tracer(workspace.protocol, ids)
         self._deviations = Deviations(workspace)
-        self._warehouse, self._scorer, self._statuses = warehouse, scorer, statuses
+        self._warehouse, self._scorer, self._statuses = warehouse, results.scorer, results.statuses
         self._protocol, self._rehearsal = workspace.protocol, workspace.folder.rehearsal
         self.reference = workspace.base or self._protocol
         """The protocol that published numbers came from."""
         frozen = [version.protocol for version in workspace.lock.versions]
-        self._origins = [each for each in (workspace.base, *frozen) if each]
-        self._ours, self._theirs = (
-            Plan(each, Lock(entries=[])) for each in (self._protocol, self.reference)
-        )
+        self._origins = [workspace.base, *frozen] if workspace.base else frozen
+        self._plan = Plan(self._protocol, Lock(entries=[]))
+        self._reference_plan = Plan(self.reference, Lock(entries=[]))
 
     def outcome(self, stated: Stated) -> Outcome:
         outcome, claim = Outcome(stated), stated.claim
@@ -66,8 +67,9 @@ class Judge:
         if claim.sql:
             self._query(outcome)
         elif claim.metric or claim.mean_of:
+            averaged = [self._claims.by_id[name] for name in claim.mean_of or ()]
             try:
-                parts = [(each.claim, self._pairs(each)) for each in self._parts(stated)]
+                parts = [(part.claim, self._pairs(part)) for part in averaged or [stated]]
             except NoSuchNumber as error:
                 outcome.unmapped, outcome.artifacts = str(error), error.fits
             else:
@@ -79,20 +81,20 @@ class Judge:
         return outcome
 
     def _exported(self, stated: Stated) -> Outcome:
-        """It is judged as if it printed what the evidence gives."""
+        """A claim with only `digits` is judged as if it printed what the evidence gives."""
 
         def printing(text: str) -> Outcome:
             return self.outcome(replace(stated, claim=stated.claim.printing(text)))
 
         outcome = printing(f"{0:.{stated.claim.digits}f}")
-        parsed, [value, *_] = outcome.stated.claim.parsed, outcome.values or [None]
+        parsed, value = outcome.stated.claim.parsed, next(iter(outcome.values), None)
         if parsed and value is not None:
             [number] = parsed.numbers
-            shown = number.rounded(value, self._protocol.scoring.rounding)
-            tiny = not shown and any(each.test for each in outcome.pairs)
-            outcome = printing(
-                f"< {number.step.scaleb(-number.scale):f}" if tiny else f"{shown:z,f}"
-            )
+            rounded = number.rounded(value, self._protocol.scoring.rounding)
+            if not rounded and any(pair.test for pair in outcome.pairs):  # a p-value is never 0
+                outcome = printing(f"< {number.step.scaleb(-number.scale):f}")
+            else:
+                outcome = printing(f"{rounded:z,f}")
         if outcome.verdict == "reproduced":
             outcome.verdict = "exported"
         return outcome
@@ -105,21 +107,20 @@ class Judge:
             return printed.bounds(rounding)
         rounding = "nearest" if printed.form == "ratio" else rounding
         whole = printed.form != "ratio" and self._is_all_or_nothing(outcome)
-        found = [
-            (float(each.value) - LEAST_GAP, float(each.value) + LEAST_GAP)
-            if each.step >= 1 and (whole or not each.value)
-            else each.bounds(rounding)
-            for each in printed.numbers
+        bounds = [
+            (float(number.value) - LEAST_GAP, float(number.value) + LEAST_GAP)
+            if number.step >= 1 and (whole or not number.value)
+            else number.bounds(rounding)
+            for number in printed.numbers
         ]
         if score.leeway and score.low is not None and score.high is not None:
-            # Ours may lie as far from theirs as theirs could from ours.
-            found[1:] = [
+            # Our end of an interval may lie as far from theirs as theirs could from ours.
+            ends = zip(bounds[1:], score.leeway, (score.low, score.high), strict=True)
+            bounds[1:] = [
                 (low - (most - ours), high + (ours - least))
-                for (low, high), (least, most), ours in zip(
-                    found[1:], score.leeway, (score.low, score.high), strict=True
-                )
+                for (low, high), (least, most), ours in ends
             ]
-        return found
+        return bounds
 
     def spans(self, outcome: Outcome) -> list[tuple[float, float | None, float]]:
         """Each value between the lowest and the highest that its claim allows."""
@@ -140,14 +141,12 @@ class Judge:
         claim = outcome.stated.claim
         if not (outcome.pairs and outcome.recomputed) or claim.across == "sum" or claim.over:
             return False
-        limits = (metric_of(self._protocol, each.target.metric).limits for each in outcome.pairs)
-        return all(each in ((0, 1), (-1, 1)) for each in limits)
+        kinds = (metric_of(self._protocol, pair.target.metric) for pair in outcome.pairs)
+        return all(kind.limits in ((0, 1), (-1, 1)) for kind in kinds)
 
-    def _parts(self, stated: Stated) -> list[Stated]:
-        return [self._claims.by_id[name] for name in stated.claim.mean_of or ()] or [stated]
-
-    def _fit(self, outcome: Outcome) -> list[bool]:
-        return [v is not None and low <= v <= high for low, v, high in self.spans(outcome)]
+    def _fits(self, outcome: Outcome) -> list[bool]:
+        spans = self.spans(outcome)
+        return [value is not None and low <= value <= high for low, value, high in spans]
 
     def _pairs(self, stated: Stated) -> list[Pair]:
         """A published total or range is over what its source had, whatever was dropped since."""
@@ -171,48 +170,53 @@ class Judge:
         outcome.status = "post_hoc" if self._statuses.amended or sliced else "diagnostic"
         self._decide(outcome)
 
-    def _recompute(self, outcome: Outcome, parts: list[tuple[Claim, list[Pair]]]) -> None:
+    def _recompute(self, outcome: Outcome, parts: Parts) -> None:
         claim = outcome.stated.claim
-        self._name(outcome, parts)
-        targets = [each for pair in outcome.pairs for each in pair.sides]
-        if None in (bases := [basis(self._ours, each) for each in targets]):
+        self._set_pairs(outcome, parts)
+        targets = outcome.targets
+        bases = [basis(self._plan, target) for target in targets]
+        if None in bases:
             absent = targets[bases.index(None)]
-            narrowed = absent.run or absent.where
-            outcome.detail = f"this study does not have {absent if narrowed else absent.condition}"
-            outcome.detail = outcome.detail.rstrip("/") + self._deviations.behind([absent])
+            name = str(absent if absent.run or absent.where else absent.condition).rstrip("/")
+            outcome.detail = f"this study does not have {name}{self._deviations.mention([absent])}"
             return
         try:
-            slices = self._scorer.samples.slices
-            parts = [(c, [one for p in pairs for one in slices.settled(p)]) for c, pairs in parts]
+            settle = self._scorer.samples.slices.settled
+            parts = [(part, list(chain(*map(settle, pairs)))) for part, pairs in parts]
         except NoSuchNumber as error:
             outcome.detail = str(error)
             return
-        self._name(outcome, parts)
+        self._set_pairs(outcome, parts)
         outcome.status = weakest([self._statuses.of(pair) for pair in outcome.pairs])
-        grouped = (c for c, _ in parts if c.across or (c.parsed and c.parsed.form == "range"))
-        if any(self._statuses.regrouped(partial(mapped_or_nothing, claim=c)) for c in grouped):
-            outcome.status = "post_hoc"
+        for part, _ in parts:
+            is_group = part.across or (part.parsed and part.parsed.form == "range")
+            if is_group and self._statuses.regrouped(partial(mapped_or_nothing, claim=part)):
+                outcome.status = "post_hoc"
+                break
         outcome.plan_after_log = self._statuses.plan_after_log(outcome.pairs)
         outcome.rows = self._tracer.rows(outcome.pairs)
         if not claim.printed:
             self._compare(outcome)
         else:
-            scores = (
-                [combine([self._scorer.score(p, False) for p in own], c.across) for c, own in parts]
-                if claim.mean_of
-                else scores_of(self._scorer, claim, outcome.pairs)
-            )
+            if claim.mean_of:
+                scores = [
+                    combine([self._scorer.score(pair, False) for pair in pairs], part.across)
+                    for part, pairs in parts
+                ]
+            else:
+                scores = scores_of(self._scorer, claim, outcome.pairs)
             outcome.values, outcome.score = values_of(self._protocol, claim, scores)
             self._decide(outcome)
         outcome.query = self._value_query(outcome)
-        theirs = (basis(self._theirs, each) for each in targets)
-        touched = sum(b not in (None, a) for a, b in zip(bases, theirs, strict=True))
-        outcome.deviations = touched if outcome.stated.published else 0
-        if outcome.deviations and outcome.verdict != "no_evidence":
-            outcome.verdict, outcome.detail = (
-                "not_comparable",
-                "a deviation changes what it rests on" + self._deviations.behind(targets),
+        if outcome.stated.published:
+            outcome.deviations = sum(
+                basis(self._reference_plan, target) not in (None, ours)
+                for target, ours in zip(targets, bases, strict=True)
             )
+        if outcome.deviations and outcome.verdict != "no_evidence":
+            outcome.verdict = "not_comparable"
+            mention = self._deviations.mention(targets)
+            outcome.detail = f"a deviation changes what it rests on{mention}"
 
     def _value_query(self, outcome: Outcome) -> str:
         claim, pairs = outcome.stated.claim, outcome.pairs
@@ -222,15 +226,15 @@ class Judge:
         column = "value" if outcome.is_one_value else "recomputed"
         return direct or f"SELECT {column} FROM claims WHERE {matching(id=claim.id)}"
 
-    def _name(self, outcome: Outcome, parts: list[tuple[Claim, list[Pair]]]) -> None:
+    def _set_pairs(self, outcome: Outcome, parts: Parts) -> None:
         outcome.pairs = [pair for _, pairs in parts for pair in pairs]
-        outcome.named = [shown(self._ids, each) for each in outcome.pairs]
+        outcome.named = [shown(self._ids, pair) for pair in outcome.pairs]
 
     def _decide(self, outcome: Outcome) -> None:
         claim, printed = outcome.stated.claim, outcome.stated.claim.parsed
         assert printed
-        if (missing := outcome.score.missing) and (outcome.values[0] is None or claim.n is None):
-            outcome.detail = self._left_out(outcome, missing)
+        if outcome.score.missing and (outcome.values[0] is None or claim.n is None):
+            outcome.detail = self._left_out(outcome)
             if outcome.values[0] is not None:
                 outcome.detail += f"; give `n: {outcome.score.n}` to claim it of the others"
             return
@@ -240,32 +244,30 @@ class Judge:
                 outcome.detail = "its runs cannot be matched, so it has no spread"
             return
         outcome.recomputed = printed.like(outcome.values)
-        fits = all(self._fit(outcome))
-        if not fits and outcome.recomputed == printed.like(
-            [float(n.value) for n in printed.numbers]
-        ):
-            outcome.recomputed = printed.like(outcome.values, extra=3)  # as for a 0 that is not one
+        fits = all(self._fits(outcome))
+        as_printed: Values = [float(number.value) for number in printed.numbers]
+        if not fits and outcome.recomputed == printed.like(as_printed):
+            outcome.recomputed = printed.like(outcome.values, extra=3)  # so that the gap shows
         if problem := outcome.score.interval_problem:
             outcome.detail = f"its interval {problem}"
         if printed.form == "spread" and outcome.values[1] is None:
             outcome.detail = "its runs cannot be matched, so it has no spread"
         if fits and claim.n not in (None, outcome.score.n):
-            outcome.verdict, outcome.detail = (
-                "differs",
-                f"n is {outcome.score.n:,}, not {claim.n:,}",
-            )
+            outcome.verdict = "differs"
+            outcome.detail = f"n is {outcome.score.n:,}, not {claim.n:,}"
         elif fits:
             outcome.verdict = "consistent" if outcome.score.leeway else "reproduced"
+        elif outcome.stated.published and self._near(outcome):
+            outcome.verdict = "within_interval"
         else:
-            outcome.verdict = (
-                "within_interval" if outcome.stated.published and self._near(outcome) else "differs"
-            )
-            bare = outcome.pairs and not any(has_interval(self._protocol, p) for p in outcome.pairs)
-            if outcome.stated.published and outcome.verdict == "differs" and bare:
+            outcome.verdict = "differs"
+            intervals = [has_interval(self._protocol, pair) for pair in outcome.pairs]
+            if outcome.stated.published and intervals and not any(intervals):
                 outcome.detail = "it has no interval, so even a small gap counts"
 
-    def _left_out(self, outcome: Outcome, missing: int) -> str:
-        if all(metric_of(self._protocol, p.target.metric).needs.amount for p in outcome.pairs):
+    def _left_out(self, outcome: Outcome) -> str:
+        missing, protocol = outcome.score.missing, self._protocol
+        if all(metric_of(protocol, pair.target.metric).needs.amount for pair in outcome.pairs):
             return f"{missing:,} of its decisions have no value"
         return (
             f"{missing:,} of its decisions have no valid probabilities, which is more than the "
@@ -281,23 +283,25 @@ class Judge:
             return theirs[1] <= ours <= theirs[2]
         if printed.form != "number" or len(outcome.pairs) != 1 or outcome.stated.claim.spread:
             return False
-        outcome.score = score = self._scorer.score(outcome.pairs[0])
-        return (
-            score.low is not None
-            and score.high is not None
-            and score.low <= theirs[0] <= score.high
-        )
+        outcome.score = self._scorer.score(outcome.pairs[0])
+        low, high = outcome.score.low, outcome.score.high
+        return low is not None and high is not None and low <= theirs[0] <= high
 
     def _compare(self, outcome: Outcome) -> None:
-        scores = [[self._scorer.score(t, interval=False) for t in p.sides] for p in outcome.pairs]
+        scores = [
+            [self._scorer.score(side, False) for side in pair.sides] for pair in outcome.pairs
+        ]
         if missing := sum(score.missing for both in scores for score in both):
-            outcome.score, outcome.detail = Score(missing=missing), self._left_out(outcome, missing)
+            outcome.score = Score(missing=missing)
+            outcome.detail = self._left_out(outcome)
             return
         sides = [[score.estimate for score in both] for both in scores]
-        gaps = [a - b for a, b in sides if a is not None and b is not None]
+        gaps = [
+            first - second for first, second in sides if first is not None and second is not None
+        ]
         if len(gaps) == len(sides):
             outcome.values = [round(gap, 12) for gap in gaps]
-            fit = zip(outcome.named, self._fit(outcome), strict=True)
+            fit = zip(outcome.named, self._fits(outcome), strict=True)
             against = [str(pair.target) for pair, fits in fit if not fits]
             outcome.recomputed = f"holds in {len(gaps) - len(against)} of {len(gaps)}"
             outcome.verdict = "differs" if against else "reproduced"
