@@ -1,5 +1,6 @@
 """`diff`: what differs between two studies, or between a study and its previous version."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,7 +18,7 @@ from studylock.warehouse.database import Row, Warehouse
 from studylock.warehouse.quoting import matching, rows_of
 
 Estimates = dict[tuple[str, ...], float | None]
-DECIDED = (
+SELECT_DECISIONS = (
     "SELECT unit, run, subject, truth, choice, probabilities, confidence, score, prediction FROM "
 )
 # The worst news comes first.
@@ -41,15 +42,15 @@ def compare(first: Folder, second: Folder) -> Comparison:
     decisions, changes = [], []
     with old.warehouse() as before, new.warehouse() as after:
         for study, warehouse in (old, before), (new, after):
-            recorded = {each.name for each in filter(study.recorded, study.plan.stages)}
+            recorded = {stage.name for stage in study.plan.stages if study.recorded(stage)}
             if damaged := sorted(recorded.intersection(study.lacking(warehouse))):
                 raise InputError(f"{study.folder.path} has damaged evidence: {some(damaged)}.")
-        then, now = (
-            _estimates(by_key(Results(*e).scores())) for e in ((old, before), (new, after))
-        )
-        for condition in dict.fromkeys([*old.plan.decisions, *new.plan.decisions]):
-            after.db.register("earlier", before.arrow(DECIDED + rows_of(condition)))
-            decisions += (differing := _differing(after, condition, "earlier"))
+        then = _estimates(Results(old, before).scores())
+        now = _estimates(Results(new, after).scores())
+        for condition in old.plan.decisions | new.plan.decisions:
+            after.db.register("earlier", before.arrow(SELECT_DECISIONS + rows_of(condition)))
+            differing = _differing(after, condition, "earlier")
+            decisions += differing
             if differing and differing[0]["changed"]:
                 labels = old.protocol.datasets[condition.dataset].labels
                 rows = old.table(old.plan.decisions[condition], "decisions")
@@ -64,62 +65,59 @@ def compare(first: Folder, second: Folder) -> Comparison:
 
 
 def since(scored: Scored) -> Comparison:
-    """Against --against, or else each tracked log against its previous version."""
+    """Compare with the --against commit, or else each tracked log with its previous version."""
     base, warehouse = scored.baseline, scored.warehouse
     if not (base or scored.versions.tracked):
         raise InputError("This study has no tracked log. Give a second study, or --against.")
     if crash := scored.publish_scores():
         raise crash
-    _require_current(scored)
-    decisions, changes = [], []
-    for condition, version in scored.versions.replaced.items():
-        earlier = f"{rows_of(condition, 'earlier_decisions')} WHERE version = {version.number}"
-        decisions += _differing(warehouse, condition, f"({DECIDED}{earlier})")
-        changes += _changes(warehouse, condition, version.number)
-    then, now = estimates_before(scored), _estimates(by_key(warehouse.rows("FROM scores")))
-    frozen = base.lock.versions if base else []
-    terms = _terms(frozen[-1].protocol.resolved(), scored.workspace.terms) if frozen else []
-    scores = _scores(then, now if base else {key: now.get(key) for key in then}, decisions)
-    return Comparison(terms, decisions, scores, changes, staleness(scored.workspace))
-
-
-def _require_current(scored: Scored) -> None:
-    """Or else it would say "no difference" of what it has not seen."""
+    # Evidence that is absent or out of date would pass for "no difference".
     study = scored.folder.argument
     if lacking := some(scored.lacking):
         raise InputError(
             f"This evidence is missing or damaged: {lacking}. For the cure: studylock audit {study}"
         )
-    for each in Imports(scored.workspace).changed:
-        raise InputError(f"{each.why.rstrip('.')}. First: studylock run {study}")
+    stale = staleness(scored.workspace)
+    if stale and (changed := Imports(scored.workspace).changed):
+        raise InputError(f"{changed[0].why.rstrip('.')}. First: studylock run {study}")
+    decisions, changes = [], []
+    for condition, version in scored.versions.replaced.items():
+        earlier = f"{rows_of(condition, 'earlier_decisions')} WHERE version = {version.number}"
+        decisions += _differing(warehouse, condition, f"({SELECT_DECISIONS}{earlier})")
+        changes += _changes(warehouse, condition, version.number)
+    then, now = estimates_before(scored), _estimates(warehouse.rows("FROM scores"))
+    frozen = base.lock.versions if base else []
+    terms = _terms(frozen[-1].protocol.resolved(), scored.workspace.terms) if frozen else []
+    scores = _scores(then, now if base else {key: now.get(key) for key in then}, decisions)
+    return Comparison(terms, decisions, scores, changes, stale)
 
 
 def estimates_before(scored: Scored) -> Estimates:
     """The scores at --against under the terms of that time, or those of previous versions."""
     workspace, versions = scored.workspace, scored.versions
-    now = _estimates(by_key(scored.warehouse.rows("FROM scores")))
-    found: Estimates = {}
+    now = _estimates(scored.warehouse.rows("FROM scores"))
+    before: Estimates = {}
     if scored.baseline and scored.baseline.lock.versions:
         then = workspace.at(scored.baseline.lock)
         dropped = then.plan.decisions.keys() - workspace.plan.decisions.keys()
-        there = {each for each in workspace.plan.decisions if versions.at_base(each)}
+        at_base = set(filter(versions.at_base, workspace.plan.decisions))
         changed = {*changed_conditions(then.plan, workspace.plan), *versions.replaced}
-        found = {key: each for key, each in now.items() if key[:3] in there - changed}
-        found |= _estimates(scores_of(then, changed & there | dropped))
+        before = {key: estimate for key, estimate in now.items() if key[:3] in at_base - changed}
+        before |= _estimates(scores_of(then, changed & at_base | dropped).values())
     for condition, version in versions.replaced.items():
         if not versions.at_base(condition):
             where = f"{matching(**condition._asdict())} AND version = {version.number}"
             rows = scored.warehouse.rows(f"FROM version_scores WHERE {where}")
-            found |= {(*condition, "benchmark", row["metric"]): row["estimate"] for row in rows}
-    return found
+            before |= {(*condition, "benchmark", row["metric"]): row["estimate"] for row in rows}
+    return before
 
 
-def _estimates(scores: dict[tuple[str, ...], Row]) -> Estimates:
-    return {key: row["estimate"] for key, row in scores.items()}
+def _estimates(scores: Iterable[Row]) -> Estimates:
+    return {key: row["estimate"] for key, row in by_key(scores).items()}
 
 
 def _terms(old: Terms, new: Terms) -> list[tuple[str, Any, Any]]:
-    return [(each.term, each.before, each.after) for each in differences(old, new)]
+    return [(change.term, change.before, change.after) for change in differences(old, new)]
 
 
 def _differing(warehouse: Warehouse, condition: Condition, earlier: str) -> list[Row]:
@@ -128,7 +126,7 @@ def _differing(warehouse: Warehouse, condition: Condition, earlier: str) -> list
             count(*) FILTER (a.unit IS NULL) AS added,
             count(*) FILTER (a.unit = b.unit) AS changed,
             min(coalesce(a.unit, b.unit), {SHOWN_ROWS}) AS units
-        FROM {earlier} AS a FULL JOIN ({DECIDED}{rows_of(condition)}) AS b
+        FROM {earlier} AS a FULL JOIN ({SELECT_DECISIONS}{rows_of(condition)}) AS b
           ON a.unit = b.unit AND a.run IS NOT DISTINCT FROM b.run
         WHERE a IS DISTINCT FROM b"""
     )
@@ -136,7 +134,7 @@ def _differing(warehouse: Warehouse, condition: Condition, earlier: str) -> list
 
 
 def _changes(warehouse: Warehouse, condition: Condition, version: int) -> list[Row]:
-    """A task's stand-ins for labels are left blank."""
+    """The answers that differ. A task's placeholder labels are left blank."""
     real = "has_labels OR labels = []"
     labels = ("truth", "earlier_choice", "choice")
     answers = ", ".join(f"CASE WHEN {real} THEN {column} END AS {column}" for column in labels)
