@@ -52,8 +52,7 @@ def _inspect_analyses(context: Context, inspection: Inspection) -> None:
             rows = context.warehouse.rows(
                 f"FROM differences WHERE {matching(analysis=name, metric=metric)}"
             )
-            tested = [row["p_value"] for row in rows if row["test"]]
-            given = rows and (not tested or {*tested} != {None})
+            given = rows and {row["p_value"] for row in rows if row["test"]} != {None}
             place = context.workspace.document.place("analyses", name)
             inspection.require(ANALYSED, f"{name}: {metric}", "a result", given, place=place)
     _inspect_planned_scores(context, inspection)
@@ -71,49 +70,44 @@ def _inspect_planned_scores(context: Context, inspection: Inspection) -> None:
     """An analysis that a study inherits, or gets by default, may be about more than it has."""
     protocol, base = context.protocol, context.workspace.base
     for name, analysis in protocol.analyses.items():
-        inherited = base is not None and base.analyses.get(name) == analysis
-        if (
-            not isinstance(analysis, Scores)
-            or inherited
-            or analysis.metrics == list(DEFAULT_METRICS)
-        ):
+        if not isinstance(analysis, Scores) or analysis.metrics == list(DEFAULT_METRICS):
             continue
-        conditions = [c for c in protocol.conditions if takes_in(protocol, analysis, c.dataset)]
+        if context.folder.rehearsal or (base and base.analyses.get(name) == analysis):
+            continue
         place = context.workspace.document.place("analyses", name)
         for metric in analysis.metrics:
-            if not (metric_of(protocol, metric).of_dataset or context.folder.rehearsal):
-                given = any(_can_score(context, Target(c, metric)) for c in conditions)
+            if not (kind := metric_of(protocol, metric)).of_dataset:
+                given = not kind.compares and any(
+                    len(context.scorer.sample(Target(condition, metric)))
+                    for condition in protocol.conditions
+                    if takes_in(protocol, analysis, condition.dataset)
+                )
                 inspection.require(ANALYSED, f"{name}: {metric}", "a result", given, place=place)
-
-
-def _can_score(context: Context, target: Target) -> bool:
-    is_alone = not metric_of(context.protocol, target.metric).compares
-    return is_alone and len(context.scorer.sample(target)) > 0
 
 
 def _inspect_decisions(context: Context, inspection: Inspection, condition: Condition) -> None:
     protocol = context.protocol
-    model, own = protocol.models[condition.model], rows_of(condition)
-    [(strays, first, errored, silent)] = context.warehouse.db.execute(
+    model, rows = protocol.models[condition.model], rows_of(condition)
+    [(invalid, examples, ungraded, unanswered)] = context.warehouse.db.execute(
         f"""SELECT count(*) FILTER (status = 'invalid'), min(unit, 3) FILTER (status = 'invalid'),
         count(*) FILTER (status = 'failed' AND provenance = 'imported'),
-        count(*) FILTER (status = 'missing') FROM {own}"""
+        count(*) FILTER (status = 'missing') FROM {rows}"""
     ).fetchall()
-    if strays:
-        units = ", ".join(context.ids.cell("unit", first, condition.dataset))
+    if invalid:
+        units = ", ".join(context.ids.cell("unit", examples, condition.dataset))
         inspection.note(
             "Invalid answers count as wrong: {}. In SQL, `reason` has their text.",
-            about=f"{strays:,} of {condition} (such as for {units})",
+            about=f"{invalid:,} of {condition} (such as for {units})",
         )
-    if silent and protocol.scoring.failures == "wrong":
+    if unanswered and protocol.scoring.failures == "wrong":
         inspection.note(
-            "Rows with no answer count as wrong: {}.", about=f"{silent:,} of {condition}"
+            "Rows with no answer count as wrong: {}.", about=f"{unanswered:,} of {condition}"
         )
-    if errored:
+    if ungraded:
         inspection.note(
             "Rows with no grade count as wrong: {}. A tool's own figure leaves them out, as "
             "`mean_graded_score` does.",
-            about=f"{errored:,} of {condition}",
+            about=f"{ungraded:,} of {condition}",
         )
     for caveat in model.caveats():
         inspection.note(caveat, about=condition.model)
@@ -121,35 +115,31 @@ def _inspect_decisions(context: Context, inspection: Inspection, condition: Cond
         inspection.note(
             f"{condition.model} predates a fix: {model.latest_fix}. {model.upgrade_step}"
         )
-    if (runs := protocol.runs(condition)) or condition != protocol.defining_log(condition.dataset):
-        planned = (
-            f"evidence.population WHERE {matching(dataset=condition.dataset)} AND {model.decides}"
-        )
-        each = "unit, subject, truth"
-        amiss = in_each_run(runs, f"SELECT {each} FROM {planned}", each, f"FROM {own}")
-        inspection.forbid(ONCE, str(condition), amiss)
-    if columns := (
-        *model.unrecorded,
-        *["run"] * (not runs),
-        *["score"] * (not model.logs(condition.dataset)),
-    ):
-        filled = " OR ".join(f"{column} IS NOT NULL" for column in columns)
-        recorded = f"SELECT unit, {', '.join(columns)} FROM {own} WHERE ({filled})"
+    runs = protocol.runs(condition)
+    if runs or condition != protocol.defining_log(condition.dataset):
+        columns, where = "unit, subject, truth", matching(dataset=condition.dataset)
+        planned = f"SELECT {columns} FROM evidence.population WHERE {where} AND {model.decides}"
+        inspection.forbid(ONCE, str(condition), in_each_run(runs, planned, columns, f"FROM {rows}"))
+    unrecorded = list(model.unrecorded)
+    if not runs:
+        unrecorded.append("run")
+    if not model.logs(condition.dataset):
+        unrecorded.append("score")
+    if unrecorded:
+        filled = " OR ".join(f"{column} IS NOT NULL" for column in unrecorded)
+        recorded = f"SELECT unit, {', '.join(unrecorded)} FROM {rows} WHERE ({filled})"
         inspection.forbid(UNRECORDED, str(condition), recorded)
     allowed = listed(["simulated"] if context.folder.rehearsal else model.provenances)
-    inspection.forbid(
-        PROVENANCE,
-        str(condition),
-        f"SELECT unit, provenance FROM {own} WHERE coalesce(provenance, '') NOT IN {allowed}",
-    )
+    others = f"SELECT unit, provenance FROM {rows} WHERE coalesce(provenance, '') NOT IN {allowed}"
+    inspection.forbid(PROVENANCE, str(condition), others)
 
 
 FAULTS = Alterations()
 WRONG = pc.field("choice") != pc.field("truth")
 
 
-def _decision(copy: Copy, where: object = ANSWERED, **values: object) -> None:
-    copy.edit(copy.stage("decisions"), "decisions", lambda _: values, where)
+def _edit_answer(copy: Copy, **values: object) -> None:
+    copy.edit(copy.stage("decisions"), "decisions", lambda _: values, ANSWERED)
 
 
 @FAULTS.add
@@ -180,25 +170,25 @@ def invented(copy: Copy) -> None:
 @FAULTS.add
 def unknown_choice(copy: Copy) -> None:
     """a choice that is no frozen label."""
-    _decision(copy, choice="planted label")
+    _edit_answer(copy, choice="planted label")
 
 
 @FAULTS.add
 def blank_choice(copy: Copy) -> None:
     """an answer with no choice."""
-    _decision(copy, choice=None)
+    _edit_answer(copy, choice=None)
 
 
 @FAULTS.add
 def moved(copy: Copy) -> None:
     """a decision moved to another subject."""
-    _decision(copy, subject="planted")
+    _edit_answer(copy, subject="planted")
 
 
 @FAULTS.add
 def negative_latency(copy: Copy) -> None:
     """a negative latency."""
-    _decision(copy, latency_s=-1.0)
+    _edit_answer(copy, latency_s=-1.0)
 
 
 @FAULTS.add
@@ -211,4 +201,4 @@ def invented_latency(copy: Copy) -> None:
 @FAULTS.add
 def other_provenance(copy: Copy) -> None:
     """a simulated row among real ones, or the reverse."""
-    _decision(copy, provenance="computed" if copy.folder.rehearsal else "simulated")
+    _edit_answer(copy, provenance="computed" if copy.folder.rehearsal else "simulated")

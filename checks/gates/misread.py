@@ -35,63 +35,54 @@ COLUMNS = Rule(
 )
 
 
-def _log(context: Context, condition: Condition) -> LogModel | None:
+def inspect_codes(context: Context, inspection: Inspection, condition: Condition) -> None:
+    """Run by run, since one misread run would be lost among the others."""
+    if not (model := _misreadable_log(context, condition)):
+        return
+    labels, table = context.protocol.datasets[condition.dataset].labels, rows_of(condition)
+    for run in model.each_run:
+        rows = f"(FROM {table} WHERE {matching(run=run)})" if run else table
+        counts = context.warehouse.db.execute(
+            f"""SELECT truth, coalesce(choice, reason) AS answer, count(*) FROM {rows}
+            WHERE truth IS NOT NULL AND answer IS NOT NULL GROUP BY ALL"""
+        ).fetchall()
+        pairs = {
+            (truth, whole(answer.removeprefix(UNKNOWN_LABEL))): n for truth, answer, n in counts
+        }
+        causes = []
+        for answer, truth in misreading.other_codes(pairs).items():
+            # An answer that is no label may be free text, which stays out of findings.
+            is_code = answer in labels or re.fullmatch(r"\d{1,3}", answer)
+            quoted = repr(answer) if is_code else "an unknown answer"
+            causes.append(f"{quoted} seems to stand for {truth!r}")
+        sql = f"SELECT truth, choice, reason, count(*) FROM {rows} GROUP BY ALL"
+        wanted, name = "the same codes", _name(condition, run)
+        inspection.require(CODES, name, wanted, not causes, f"that {some(causes)}", sql=sql)
+
+
+def inspect_columns(context: Context, inspection: Inspection, condition: Condition) -> None:
+    if not (model := _misreadable_log(context, condition)):
+        return
+    runs = context.scorer.samples.whole(condition).each_run
+    samples = [sample.take(sample.valid & (sample.choice != NONE)) for sample in runs]
+    accuracies = [_argmax_accuracy(sample) for sample in samples]
+    sql = f"SELECT unit, choice, probabilities, confidence FROM {rows_of(condition)}"
+    for run, sample, accuracy in zip(model.each_run, samples, accuracies, strict=True):
+        cause = len(sample) and next(_contradictions(model, sample), None)
+        if len(sample.labels) == 2 and accuracy < 0.3 and any(other > 0.7 for other in accuracies):
+            cause = cause or "they fit the other label, where those of another run do not"
+        wanted, name = "probabilities that follow the choices", _name(condition, run)
+        inspection.require(COLUMNS, name, wanted, not cause, f"that {cause}", sql=sql)
+
+
+def _misreadable_log(context: Context, condition: Condition) -> LogModel | None:
     model = context.protocol.models[condition.model]
     return model if isinstance(model, LogModel) and model.may_be_misread else None
 
 
-def inspect_codes(context: Context, inspection: Inspection, condition: Condition) -> None:
-    """Run by run, since one that is misread would be lost among the others."""
-    model = _log(context, condition)
-    for run in model.each_run if model else ():
-        _inspect_codes(context, inspection, condition, run)
-
-
-def _inspect_codes(
-    context: Context, inspection: Inspection, condition: Condition, run: str | None
-) -> None:
-    own = f"(FROM {rows_of(condition)} WHERE {matching(run=run)})" if run else rows_of(condition)
-    counts = context.warehouse.db.execute(
-        f"""SELECT truth, coalesce(choice, reason) AS answer, count(*) FROM {own}
-        WHERE truth IS NOT NULL AND answer IS NOT NULL GROUP BY ALL"""
-    ).fetchall()
-    pairs = {(truth, whole(answer.removeprefix(UNKNOWN_LABEL))): n for truth, answer, n in counts}
-    labels, meant = (
-        context.protocol.datasets[condition.dataset].labels,
-        misreading.other_codes(pairs),
-    )
-    # An answer that is no label may be free text, which stays out of findings.
-    quoted = {
-        each: repr(each) for each in meant if each in labels or re.fullmatch(r"\d{1,3}", each)
-    }
-    causes = [
-        f"{quoted.get(answer, 'an unknown answer')} seems to stand for {truth!r}"
-        for answer, truth in meant.items()
-    ]
-    listed = f"SELECT truth, choice, reason, count(*) FROM {own} GROUP BY ALL"
-    inspection.require(
-        CODES,
-        _name(condition, run),
-        "the same codes",
-        not meant,
-        f"that {some(causes)}",
-        sql=listed,
-    )
-
-
-def inspect_columns(context: Context, inspection: Inspection, condition: Condition) -> None:
-    if not (model := _log(context, condition)):
-        return
-    whole = context.scorer.samples.whole(condition)
-    samples = [each.take(each.valid & (each.choice != NONE)) for each in whole.each_run]
-    skills = [np.mean(s.argmax == s.truth) if len(s) >= 4 * FEW else np.nan for s in samples]
-    listed = f"SELECT unit, choice, probabilities, confidence FROM {rows_of(condition)}"
-    for run, sample, skill in zip(model.each_run, samples, skills, strict=True):
-        cause = len(sample) and next(_contradictions(model, sample), None)
-        if len(sample.labels) == 2 and skill < 0.3 and any(each > 0.7 for each in skills):
-            cause = cause or "they fit the other label, where those of another run do not"
-        wanted, name = "probabilities that follow the choices", _name(condition, run)
-        inspection.require(COLUMNS, name, wanted, not cause, f"that {cause}", sql=listed)
+def _argmax_accuracy(sample: Sample) -> float:
+    """NaN for a sample too small to tell."""
+    return float(np.mean(sample.argmax == sample.truth)) if len(sample) >= 4 * FEW else np.nan
 
 
 def _name(condition: Condition, run: str | None) -> str:
@@ -104,40 +95,33 @@ def _contradictions(model: LogModel, sample: Sample) -> Iterator[str]:
         if len(labels) == 2 and misreading.is_one_labels_probability(sample.confidence, choice):
             yield f"{fields.confidence!r} is one label's probability; read it as `probability`"
         return
-    if (
-        (sample.argmax == sample.truth).all()
-        and len(set(choice[~sample.correct])) > 1
-        and (~sample.correct).sum() >= FEW
-    ):
+    errors = choice[~sample.correct]
+    if (sample.argmax == sample.truth).all() and len(set(errors)) > 1 and len(errors) >= FEW:
         yield "they give every truth and not every choice, as if those two fields were swapped"
     if not sample.argmax.any() and len(labels) > 2 and misreading.is_ranked(sample.vectors):
         yield "each row's are sorted by size, and not by label"
     doubted = len(misreading.doubtful(choice, sample.argmax))
     if fields.probability and (doubted or not fields.choice):
-        yield from _of_one_probability(model, sample)
-    if doubted:
-        displaced = misreading.displaced_columns(sample.vectors, choice).items()
-        if causes := [
-            f"what is read for {labels[b]!r} follows {labels[a]!r}" for a, b in displaced
-        ]:
-            yield some(causes)
+        yield from _misread_probability(model, sample)
+    if doubted and (displaced := misreading.displaced_columns(sample.vectors, choice)):
+        yield some(
+            f"what is read for {labels[column]!r} follows {labels[chosen]!r}"
+            for chosen, column in displaced.items()
+        )
 
 
-def _of_one_probability(model: LogModel, sample: Sample) -> Iterator[str]:
-    name, positive = (
-        model.fields.probability,
-        sample.labels.index(model.positive or sample.labels[1]),
-    )
+def _misread_probability(model: LogModel, sample: Sample) -> Iterator[str]:
+    """For a log that gives the probability of just one label."""
+    name = model.fields.probability
+    positive = sample.labels.index(model.positive or sample.labels[1])
     logged, chosen = sample.vectors[:, positive], sample.choice == positive
-    both = chosen.any() and not chosen.all()
-    unsaid = not model.positive and len(sample) >= 4 * FEW
-    tuned = model.positive and auroc(logged, chosen) >= 0.95
-    if logged.min() >= 0.5 and ((both and not tuned) or unsaid):
+    chooses_both = chosen.any() and not chosen.all()
+    is_assumed = not model.positive and len(sample) >= 4 * FEW
+    is_tuned = model.positive and auroc(logged, chosen) >= 0.95
+    if logged.min() >= 0.5 and ((chooses_both and not is_tuned) or is_assumed):
         yield f"{name!r} is never below a half, like a `confidence` or the other label's"
     elif (
-        unsaid
-        and not (both and model.fields.choice)
-        and np.mean(sample.argmax == sample.truth) < 0.3
+        is_assumed and not (chooses_both and model.fields.choice) and _argmax_accuracy(sample) < 0.3
     ):
         yield f"{name!r} fits the other label; say whose it is with `positive`"
 

@@ -42,12 +42,8 @@ IN_FORCE = Rule(
 def inspect(context: Context, inspection: Inspection) -> None:
     workspace, argument = context.workspace, context.folder.argument.removesuffix(" --rehearse")
     lock, file = workspace.lock, workspace.document.place()
-    first_step = "run" if context.folder.rehearsal else "freeze"
-    frozen = Rule(
-        "frozen",
-        "The protocol must be frozen.",
-        f"studylock {first_step} {context.folder.argument}",
-    )
+    command = f"studylock {'run' if context.folder.rehearsal else 'freeze'}"
+    frozen = Rule("frozen", "The protocol must be frozen.", f"{command} {context.folder.argument}")
     inspection.require(frozen, context.folder.lock.name, "a frozen version", lock.versions)
 
     unchanged = Rule(
@@ -56,38 +52,31 @@ def inspect(context: Context, inspection: Inspection) -> None:
         f"Undo the edit, or record it: studylock amend {argument} --reason TEXT",
     )
     for change in workspace.changes:
-        old, new = (repr(context.ids.term(change.term, v)) for v in (change.before, change.after))
-        new += ", changed" * (old == new)
-        inspection.compare(
-            unchanged, change.term, old, new, place=workspace.document.place(*change.keys)
-        )
+        old = repr(context.ids.term(change.term, change.before))
+        new = repr(context.ids.term(change.term, change.after))
+        if old == new:
+            new += ", changed"
+        place = workspace.document.place(*change.keys)
+        inspection.compare(unchanged, change.term, old, new, place=place)
     if not workspace.changes:
-        inspection.compare(
-            unchanged, "the terms", digest(workspace.protocol.resolved()), digest(workspace.terms)
-        )
+        terms = workspace.protocol.resolved()
+        inspection.compare(unchanged, "the terms", digest(terms), digest(workspace.terms))
     for key, problem in workspace.unlisted_deviations():
-        inspection.compare(
-            DEVIATIONS,
-            ".".join(map(str, key)),
-            "a listed deviation",
-            f"that it {problem}",
-            place=file,
-        )
-
+        term = ".".join(map(str, key))
+        inspection.compare(DEVIATIONS, term, "a listed deviation", f"that it {problem}", place=file)
     for key, problem in ignored_terms(context.protocol):
         term, place = ".".join(map(str, key)), workspace.document.place(*key)
         inspection.compare(IN_FORCE, term, "an effect", f"that {problem}", place=place)
 
     _inspect_chain(lock, inspection)
     _inspect_records(context, inspection)
-    inspection.examined = len(lock.entries) + len(context.workspace.manifest.records)
-    for version in (each for each in lock.versions if each.decisions_existed and each.reason):
-        changed = some([*(each.term for each in version.changes), *version.inputs_changed], 3)
-        inspection.note(
-            "Amended after decisions existed: {}.",
-            about=f"version {version.number} ({changed}: {str(version.reason).rstrip('.')})",
-        )
-    if paths := lock.versions[0].inputs_existed if lock.versions else []:
+    inspection.examined = len(lock.entries) + len(workspace.manifest.records)
+    for version in lock.versions:
+        if version.decisions_existed and version.reason:
+            changed = [change.term for change in version.changes] + version.inputs_changed
+            about = f"version {version.number} ({some(changed, 3)}: {version.reason.rstrip('.')})"
+            inspection.note("Amended after decisions existed: {}.", about=about)
+    if lock.versions and (paths := lock.versions[0].inputs_existed):
         inspection.note(
             f"{some(paths, 3)} already existed when the protocol was frozen, so the protocol could "
             f"have been fitted to {'them' if paths[1:] else 'it'}."
@@ -108,7 +97,8 @@ def _inspect_records(context: Context, inspection: Inspection) -> None:
         if version and stage and stage.condition and seal and seal.origin:
             sealed_under = lock.version_at(seal.id) or version
             model = sealed_under.protocol.models.get(stage.condition.model)
-            claimed = seal.origin if model and model.is_tracked else claimed
+            if model and model.is_tracked:
+                claimed = seal.origin
         inspection.compare(UNDER_FROZEN, record.stage, claimed, stage and stage.first)
         if version:
             known = lock.knows(record.stage, record.lock)
@@ -124,40 +114,37 @@ def _inspect_records(context: Context, inspection: Inspection) -> None:
 def _inspect_chain(lock: Lock, inspection: Inspection) -> None:
     previous, positions = None, lock.ancestry.positions
     leading = {*lock.ancestry.leading_to(len(lock.entries) - 1)} if lock.entries else set()
-    for at, entry in enumerate(lock.entries):
-        item = f"entry {at + 1}"
+    for index, entry in enumerate(lock.entries):
+        item = f"entry {index + 1}"
         inspection.compare(CHAIN, item, entry.hash, entry.content_hash())
-        inspection.compare(CHAIN, f"the link of {item}", f"{previous}", f"{entry.previous}")
-        placed = all(positions.get(each, at) < at for each in named_parents(entry))
-        joined = placed and positions[entry.id] == at and at in leading
+        inspection.compare(CHAIN, f"the link of {item}", str(previous), str(entry.previous))
+        placed = all(positions.get(parent, index) < index for parent in named_parents(entry))
+        joined = placed and positions[entry.id] == index and index in leading
         inspection.require(CHAIN, item, "it joined to the others", joined, "that it is not")
         previous = entry.hash
     for number, version in enumerate(lock.versions, 1):
         item = f"version {number}"
-        analyses = {
-            name: digest(terms) for name, terms in version.terms.get("analyses", {}).items()
-        }
-        inspection.compare(
-            CHAIN, f"the analyses of {item}", digest(analyses), digest(version.analyses)
-        )
+        analyses = version.terms.get("analyses", {})
+        expected = digest({name: digest(terms) for name, terms in analyses.items()})
+        inspection.compare(CHAIN, f"the analyses of {item}", expected, digest(version.analyses))
         inspection.compare(CHAIN, f"the number of {item}", number, version.number)
         if number > 1:
             _inspect_amendment(lock, inspection, version)
 
 
 def _inspect_amendment(lock: Lock, inspection: Inspection, version: Version) -> None:
-    at, item = lock.ancestry.positions[version.id], f"version {version.number}"
-    sides = [lock.entries[each].id for each in lock.ancestry.parents[at]]
+    index, item = lock.ancestry.positions[version.id], f"version {version.number}"
+    sides = [lock.entries[parent].id for parent in lock.ancestry.parents[index]]
     if len(sides) > 1:
         lost = some(lock.disputed(sides, migrated(version.terms)))
-        inspection.require(
-            MERGE, item, "both sides' changes", version.reason or not lost, f"another {lost}"
-        )
+        is_kept = version.reason or not lost
+        inspection.require(MERGE, item, "both sides' changes", is_kept, f"another {lost}")
         return
     inspection.require(AMENDMENT, item, "a reason", version.reason)
-    if lock.entries[at] is version:  # stored whole, so its list of changes could be untrue
+    if lock.entries[index] is version:  # stored whole, so its list of changes could be untrue
         last = lock.version_at(sides[0]) if sides else None
-        real, stated = last and version.changed_since(last), [c.term for c in version.changes]
+        real = last and version.changed_since(last)
+        stated = [change.term for change in version.changes]
         inspection.compare(AMENDMENT, f"the changes of {item}", real, stated)
 
 
@@ -167,9 +154,8 @@ FAULTS = Alterations()
 @FAULTS.add
 def other_bins(copy: Copy) -> None:
     """an edited scoring convention."""
-    patch_protocol(
-        copy, {"scoring": {"ece": {"bins": copy.workspace.protocol.scoring.ece.bins + 1}}}
-    )
+    bins = copy.workspace.protocol.scoring.ece.bins + 1
+    patch_protocol(copy, {"scoring": {"ece": {"bins": bins}}})
 
 
 @FAULTS.add
@@ -184,25 +170,15 @@ def label_order(copy: Copy) -> None:
 def wider_tolerance(copy: Copy) -> None:
     """a widened tolerance."""
     name, model = next(iter(copy.workspace.protocol.models.items()))
-    patch_protocol(
-        copy,
-        {
-            "models": {
-                name: {
-                    "probabilities": {
-                        "tolerance": 0.09 if model.probabilities.tolerance != 0.09 else 0.1
-                    }
-                }
-            }
-        },
-    )
+    tolerance = 0.09 if model.probabilities.tolerance != 0.09 else 0.1
+    patch_protocol(copy, {"models": {name: {"probabilities": {"tolerance": tolerance}}}})
 
 
 @FAULTS.add
 def relabelled(copy: Copy) -> None:
     """a post-hoc analysis relabelled as confirmatory."""
     analyses = copy.workspace.protocol.analyses
-    name = need([name for name, each in analyses.items() if each.status == "post_hoc"])[0]
+    name = need([name for name, analysis in analyses.items() if analysis.status == "post_hoc"])[0]
     patch_protocol(copy, {"analyses": {name: {"status": "confirmatory"}}})
 
 
@@ -216,9 +192,11 @@ def edited_lock(copy: Copy) -> None:
 @FAULTS.add
 def broken_chain(copy: Copy) -> None:
     """a seal taken out of the lock."""
-    copy.edit_lock(
-        lambda lock: lock.entries.remove(need([e for e in lock.entries if isinstance(e, Seal)])[0])
-    )
+
+    def unseal(lock: Lock) -> None:
+        lock.entries.remove(need([entry for entry in lock.entries if isinstance(entry, Seal)])[0])
+
+    copy.edit_lock(unseal)
 
 
 @FAULTS.add

@@ -21,50 +21,48 @@ NEXT_STEP = (
 
 
 def inspect(
-    context: Context, inspection: Inspection, spec: ThresholdRule, planned: Pair, asked: Check
+    context: Context, inspection: Inspection, spec: ThresholdRule, planned: Pair, blank: Check
 ) -> None:
     versions, condition = context.versions, planned.target.condition
     current, previous = versions.current(condition), versions.previous(condition)
     if not (current and previous) or previous is current or context.folder.rehearsal:
         why = f"unchanged since {context.against}" if previous else "in its first version"
-        why = "only rehearsed" if context.folder.rehearsal else why
-        inspection.note(
-            f"{{}}: {why}, so no rule had a previous version to compare.", about=condition
-        )
-        inspection.checks.append(replace(asked, found=why, holds=bool(current)))
+        if context.folder.rehearsal:
+            why = "only rehearsed"
+        message = f"{{}}: {why}, so no rule had a previous version to compare."
+        inspection.note(message, about=condition)
+        inspection.checks.append(replace(blank, found=why, holds=bool(current)))
         return
     pair = between(planned, None, previous)
-    asked = replace(asked, item=str(shown(context.ids, pair)))
-    shared, own, theirs = versions.units(condition, previous.number)
-    if not shared == own == theirs:
+    blank = replace(blank, item=str(shown(context.ids, pair)))
+    shared, now, before = versions.units(condition, previous.number)
+    if not shared == now == before:
         inspection.note(
             f"{condition} is compared with its version {previous.number} on the {shared:,} units "
-            f"that they share. It has {own:,}, and that one had {theirs:,}."
+            f"that they share. It has {now:,}, and that one had {before:,}."
         )
     if shared and pair.target.where and not context.scorer.shares_units(pair):
         inspection.note(
             "No rule could compare a slice whose units are all new: {}.",
             about=slice_name(pair.target.where),
         )
-        inspection.checks.append(replace(asked, found="a new slice", holds=True))
+        inspection.checks.append(replace(blank, found="a new slice", holds=True))
         return
-    found = held(context.scorer, spec, pair)
-    check = replace(asked, found=str(found), holds=found.holds)
+    result = held(context.scorer, spec, pair)
+    check = replace(blank, found=str(result), holds=result.holds)
     inspection.checks.append(check if check.holds else _failure(context, spec, pair, check))
 
 
 def _failure(context: Context, spec: ThresholdRule, pair: Pair, check: Check) -> Check:
-    score, scale = (
-        context.scorer.score(pair._replace(test=None, family=None)),
-        100 if spec.percent else 1,
-    )
+    score = context.scorer.score(pair._replace(test=None, family=None))
+    scale = 100 if spec.percent else 1
     lines = [f"expected {check.expected}, found {check.found}"]
     if score.estimate is not None:
         estimate, low, high = (
-            each if each is None else f"{each * scale:+.4g}"
-            for each in (score.estimate, score.low, score.high)
+            None if value is None else f"{value * scale:+.4g}"
+            for value in (score.estimate, score.low, score.high)
         )
-        interval = f", {context.protocol.scoring.level:.0%} interval [{low}, {high}]" * bool(low)
+        interval = f", {context.protocol.scoring.level:.0%} interval [{low}, {high}]" if low else ""
         lines.append(f"estimate {estimate}{interval}, on {score.n:,} shared units")
     sql = listing([context.tracer.changes(pair, "broken")])
     count = context.warehouse.value(f"SELECT count(*) FROM ({sql})")

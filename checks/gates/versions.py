@@ -24,9 +24,8 @@ def inspect(context: Context, inspection: Inspection) -> None:
     versions = context.versions
     for condition in versions.tracked:
         first = context.workspace.plan.decisions[condition].first
-        if own := [
-            each.number for each in versions.earlier(condition) if each.stage.first == first
-        ]:
+        earlier = versions.earlier(condition)
+        if numbers := [version.number for version in earlier if version.stage.first == first]:
             columns = "unit, run, subject, truth"
             inspection.forbid(
                 SAME_UNITS,
@@ -34,8 +33,8 @@ def inspect(context: Context, inspection: Inspection) -> None:
                 f"""SELECT {columns}, count(*) AS versions FROM (
                     SELECT {columns} FROM {rows_of(condition)} UNION ALL
                     SELECT {columns} FROM {rows_of(condition, "earlier_decisions")}
-                    WHERE version::TEXT IN {listed(own)})
-                GROUP BY ALL HAVING versions <> {len(own) + 1}""",
+                    WHERE version::TEXT IN {listed(numbers)})
+                GROUP BY ALL HAVING versions <> {len(numbers) + 1}""",
             )
 
 
