@@ -32,7 +32,7 @@ class Audit:
     gates: list[GateResult]
     outcomes: list[Outcome] = field(repr=False)
     decisions: dict[str, int]
-    """How many there are of each provenance."""
+    """The number of decisions of each provenance."""
     validations: list[Validation] = field(repr=False)
 
     @property
@@ -70,8 +70,9 @@ def run_gates(context: Context, lenient: bool = False) -> tuple[Audit, Passed | 
         inspection = Inspection(warehouse, context.ids)
         result = GateResult(name, gate.statement, "not_applicable", 0, gate.noun, [], [])
         try:
-            result = _run(gate, context, inspection, result) if gate.applies(context) else result
-            if crash and name == "evidence" and not result.blocks:  # nothing explains it
+            if gate.applies(context):
+                result = _run(gate, context, inspection, result)
+            if crash and name == "evidence" and not result.blocks:  # no finding explains it
                 raise crash
         except Exception as error:
             if isinstance(error, InputError) and not lenient:
@@ -81,13 +82,11 @@ def run_gates(context: Context, lenient: bool = False) -> tuple[Audit, Passed | 
             inspection.checks.append(Check(RAN, name, "an outcome", message, holds=False))
         results.append(result)
         validations += inspection.validations
-        rows = (vars(each) | {"gate": name, "rule": each.rule.name} for each in inspection.checks)
-        warehouse.publish("checks", rows)
+        checks = (vars(check) | {"rule": check.rule.name} for check in inspection.checks)
+        warehouse.publish("checks", (row | {"gate": name} for row in checks))
     warehouse.publish("findings", (row for result in results for row in _finding_rows(result)))
-    counts = warehouse.rows(
-        "SELECT provenance, count(*) AS n FROM evidence.decisions GROUP BY 1 ORDER BY 1"
-    )
-    decisions = {str(row["provenance"]): row["n"] for row in counts}
+    counts = "SELECT provenance, count(*) AS n FROM evidence.decisions GROUP BY 1 ORDER BY 1"
+    decisions = {str(row["provenance"]): row["n"] for row in warehouse.rows(counts)}
     simulated = context.folder.rehearsal or "simulated" in decisions
     name, title = context.folder.name, context.protocol.title
     audit = Audit(name, title, simulated, results, context.outcomes, decisions, validations)
@@ -119,7 +118,10 @@ def _findings(gate: str, failed: list[Check]) -> Iterator[Finding]:
     for (rule, _), checks in groups.items():
         first = checks[0]
         wanted, got = rule.sides
-        lines = [f"{c.item}: {wanted} {c.expected}, {got} {c.found or 'nothing'}" for c in checks]
+        lines = [
+            f"{check.item}: {wanted} {check.expected}, {got} {check.found or 'nothing'}"
+            for check in checks
+        ]
         where = matching(gate=gate, rule=rule.name)
         yield Finding(
             gate,
@@ -137,11 +139,7 @@ def _findings(gate: str, failed: list[Check]) -> Iterator[Finding]:
 def _finding_rows(result: GateResult) -> Iterator[Row]:
     if not result.blocks:
         message = f"examined {result.tally}" if result.examined else "nothing to do"
-        yield {
-            "gate": result.gate,
-            "status": result.status,
-            "message": message,
-            "count": result.examined,
-        }
+        row = {"gate": result.gate, "status": result.status, "count": result.examined}
+        yield row | {"message": message}
     for finding in result.findings:
         yield vars(finding) | {"message": "; ".join([finding.message.rstrip("."), *finding.rows])}

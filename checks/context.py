@@ -12,9 +12,8 @@ from studylock.warehouse.manifest import Stage
 class Context(Scored):
     @cached_property
     def replays(self) -> dict[Condition, list[Replayed]]:
-        return {
-            each: replay(self.protocol, self.warehouse, each) for each in self.having("requests")
-        }
+        asked = self.having("requests")
+        return {condition: replay(self.protocol, self.warehouse, condition) for condition in asked}
 
     @cached_property
     def imports(self) -> Imports:
@@ -22,6 +21,5 @@ class Context(Scored):
 
     def having(self, table: str) -> dict[Condition, Stage]:
         """The conditions whose stage should have this table."""
-        return {
-            c: stage for c, stage in self.workspace.plan.decisions.items() if table in stage.tables
-        }
+        stages = self.workspace.plan.decisions
+        return {condition: stage for condition, stage in stages.items() if table in stage.tables}

@@ -63,9 +63,8 @@ class GateResult:
 
     @property
     def tally(self) -> str:
-        return (
-            f"{self.examined:,} {self.noun.removesuffix('s') if self.examined == 1 else self.noun}"
-        )
+        noun = self.noun.removesuffix("s") if self.examined == 1 else self.noun
+        return f"{self.examined:,} {noun}"
 
     @property
     def blocks(self) -> bool:

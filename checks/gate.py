@@ -16,7 +16,7 @@ class Gate:
     """What it counts as examined."""
     inspect: Callable[[Context, Inspection], None]
     faults: Sequence[Alteration] = ()
-    """What the drill plants, to prove it."""
+    """What the drill plants, to prove that the gate can fail."""
     applies: Callable[[Context], object] = lambda _: True
     """False only when the protocol gives it nothing to do. Missing evidence is a failure."""
 

@@ -1,4 +1,4 @@
-"""Keys that nothing in a protocol could use. They move no number, so once frozen they may stay."""
+"""Keys that nothing in a protocol could use. They alter no number, so once frozen they may stay."""
 
 from collections.abc import Iterator
 
@@ -9,7 +9,7 @@ from studylock.specs.analyses import Differences, RowRule
 from studylock.specs.datasets import Split
 from studylock.specs.document import Key
 from studylock.specs.models import Validity
-from studylock.specs.protocol import Protocol
+from studylock.specs.protocol import Condition, Protocol
 from studylock.specs.scoring import Brier, Ece, Nll, RocAuc
 
 Problems = Iterator[tuple[Key, str]]
@@ -17,38 +17,42 @@ HEADERLESS = (".json", ".jsonl", ".parquet", ".eval")
 
 
 def idle_terms(protocol: Protocol) -> Problems:
-    yield from _of_scoring(protocol)
-    yield from _of_models(protocol)
-    yield from _of_asking(protocol)
-    yield from _of_lists(protocol)
+    yield from _idle_scoring(protocol)
+    yield from _idle_models(protocol)
+    yield from _idle_prompts(protocol)
+    yield from _idle_names(protocol)
 
 
-def _of_scoring(protocol: Protocol) -> Problems:
+def _conditions(protocol: Protocol, kind: type) -> list[Condition]:
+    models = protocol.models
+    return [
+        condition for condition in protocol.conditions if isinstance(models[condition.model], kind)
+    ]
+
+
+def _idle_scoring(protocol: Protocol) -> Problems:
     scoring, kinds = protocol.scoring, {model.vectors for model in protocol.models.values()}
-    of_confidence = {
-        "ece": scoring.ece != Ece(),
-        "calibration_choice": scoring.calibration_choice != "argmax",
-    }
-    of_vectors = {
-        "nll": scoring.nll != Nll(),
-        "brier": scoring.brier not in (None, Brier()),
-        "roc_auc": scoring.roc_auc not in (None, RocAuc()),
-    }
-    for keys, needed in (of_confidence, {"full", "top"}), (of_vectors, {"full"}):
-        for key, is_changed in keys.items():
-            if is_changed and not kinds & needed:
-                yield ("scoring", key), "no model has the probabilities that this is for"
-    has_two = any(
+    has_confidence, has_vectors = bool(kinds & {"full", "top"}), "full" in kinds
+    for key, is_changed, is_usable in (
+        ("ece", scoring.ece != Ece(), has_confidence),
+        ("calibration_choice", scoring.calibration_choice != "argmax", has_confidence),
+        ("nll", scoring.nll != Nll(), has_vectors),
+        ("brier", scoring.brier not in (None, Brier()), has_vectors),
+        ("roc_auc", scoring.roc_auc not in (None, RocAuc()), has_vectors),
+    ):
+        if is_changed and not is_usable:
+            yield ("scoring", key), "no model has the probabilities that this is for"
+    has_binary_vectors = any(
         len(protocol.datasets[dataset].labels) == 2 and protocol.models[model].vectors == "full"
         for dataset, model, _ in protocol.conditions
     )
     for name, variant in scoring.variants.items():
-        if variant.threshold is not None and not has_two:
+        if variant.threshold is not None and not has_binary_vectors:
             place = "scoring", "variants", name, "threshold"
             yield place, "it is for the probabilities of two labels"
 
 
-def _of_models(protocol: Protocol) -> Problems:
+def _idle_models(protocol: Protocol) -> Problems:
     for name, model in protocol.models.items():
         validity = model.probabilities
         is_eased = validity.tolerance > Validity().tolerance or validity.max_invalid_share
@@ -58,16 +62,14 @@ def _of_models(protocol: Protocol) -> Problems:
             paths = as_list(model.path) + as_list(model.truth_file.path if model.truth_file else [])
             if all(path.lower().removesuffix(".gz").endswith(HEADERLESS) for path in paths):
                 yield ("models", name, "header"), "its files name their own fields"
-    trained = {
-        c.dataset for c in protocol.conditions if isinstance(protocol.models[c.model], Learner)
-    }
+    trained = {condition.dataset for condition in _conditions(protocol, Learner)}
     for name, dataset in protocol.read_datasets.items():
         if dataset.split != Split() and dataset.split.rule != "fixed" and name not in trained:
             yield ("datasets", name, "split"), "no model is trained on it"
 
 
-def _of_asking(protocol: Protocol) -> Problems:
-    asked = [c for c in protocol.conditions if isinstance(protocol.models[c.model], AskedModel)]
+def _idle_prompts(protocol: Protocol) -> Problems:
+    asked = _conditions(protocol, AskedModel)
     if protocol.instruction and not asked:
         yield ("instruction",), "no model is asked"
     for name in protocol.representations or ():
@@ -80,8 +82,8 @@ def _of_asking(protocol: Protocol) -> Problems:
             yield ("datasets", name, "texts"), "it has no `fields.inputs` to show"
 
 
-def _of_lists(protocol: Protocol) -> Problems:
-    """A name that the protocol has, in a list whose other keys leave nothing for it."""
+def _idle_names(protocol: Protocol) -> Problems:
+    """Valid names in an analysis or a rule that its other keys leave nothing to match."""
     for name, analysis in protocol.analyses.items():
         if isinstance(analysis, Differences) and analysis.dataset:
             having = {
@@ -93,14 +95,13 @@ def _of_lists(protocol: Protocol) -> Problems:
                     yield ("analyses", name, "dataset"), f"{dataset} has none of its pairs"
             for (first, second), datasets in having.items():
                 if not datasets:
-                    yield (
-                        ("analyses", name, "pairs"),
-                        f"none of its datasets has both {first} and {second}",
-                    )
+                    problem = f"none of its datasets has both {first} and {second}"
+                    yield ("analyses", name, "pairs"), problem
     for name, rule in protocol.rules.items():
         if isinstance(rule, RowRule):
-            only = rule.only.items()
-            fitting = [c for c in protocol.conditions if all(getattr(c, k) in v for k, v in only)]
-            for key, values in only:
-                for value in sorted({*values} - {getattr(c, key) for c in fitting}):
-                    yield ("rules", name, key), f"{value} goes with none of its other names"
+            fitting = protocol.conditions
+            for key, names in rule.only.items():
+                fitting = [condition for condition in fitting if getattr(condition, key) in names]
+            for key, names in rule.only.items():
+                for unused in sorted({*names} - {getattr(condition, key) for condition in fitting}):
+                    yield ("rules", name, key), f"{unused} goes with none of its other names"

@@ -12,9 +12,9 @@ from studylock.warehouse.database import Row, Warehouse
 from studylock.warehouse.ids import Ids
 from studylock.warehouse.quoting import listed
 
-NAMED = 8
+NAMES_IN_A_NOTE = 8
 Explain = Callable[[Rule, Row], Check]
-"""Words for a row of facts that broke a rule. It has no say in the outcome."""
+"""Describes a row of facts that broke a rule. It cannot change the outcome."""
 
 
 @dataclass
@@ -27,31 +27,30 @@ class Inspection:
     _notes: dict[tuple[str, Place | None], dict[str, None]] = field(default_factory=dict)
 
     def expect(self, suite: Suite, explain: Explain | None = None) -> None:
-        """Great Expectations gives the outcome."""
+        """Validate a suite, and record a check for each of its expectations."""
         validation = suite.validate(self.warehouse, every_row=explain is not None)
         self.validations.append(validation)
-        self.checks += (Check(rule, says, "met", "met", True) for rule, says in validation.met)
-        explained = [each for each in validation.unmet if explain and each.rows]
-        broken = [(at, each.rule, row) for each in explained for at, row in each.rows.items()]
-        broken.sort(key=itemgetter(0))
-        failed = [explain(rule, row) for _, rule, row in broken if explain]
-        failed += (self._words(suite, each) for each in validation.unmet if each not in explained)
+        self.checks += (Check(rule, item, "met", "met", True) for rule, item in validation.met)
+        rows, unexplained = [], []
+        for unmet in validation.unmet:
+            if explain and unmet.rows:
+                rows += [(index, unmet.rule, row) for index, row in unmet.rows.items()]
+            else:
+                unexplained.append(unmet)
+        failed = [explain(rule, row) for _, rule, row in sorted(rows, key=itemgetter(0)) if explain]
+        failed += (self._describe(suite, unmet) for unmet in unexplained)
         self.checks += dict.fromkeys(replace(check, holds=False) for check in failed)
 
-    def _words(self, suite: Suite, unmet: Unmet) -> Check:
+    def _describe(self, suite: Suite, unmet: Unmet) -> Check:
         shown, first = ("condition", "unit", *unmet.columns), [*unmet.rows.values()][:SHOWN_ROWS]
-        rows = tuple(
-            self.ids.row(
-                {key: row[key] for key in shown if key in row},
-                str(row.get("condition")).partition("/")[0],
-            )
-            for row in first
-        )
+        rows = []
+        for row in first:
+            dataset = str(row.get("condition")).partition("/")[0]
+            rows.append(self.ids.row({key: row[key] for key in shown if key in row}, dataset))
         item = some(dict.fromkeys(row.get("condition", suite.name) for row in first)) or suite.name
-        says = f"that {unmet.says[0].lower()}{unmet.says[1:].rstrip('.')}"
-        return Check(
-            unmet.rule, item, says, unmet.found, sql=unmet.sql, count=unmet.count, rows=rows
-        )
+        wanted = f"that {unmet.description[0].lower()}{unmet.description[1:].rstrip('.')}"
+        check = Check(unmet.rule, item, wanted, unmet.found, sql=unmet.sql, count=unmet.count)
+        return replace(check, rows=tuple(rows))
 
     def compare(self, rule: Rule, item: str, expected: object, found: object, **more: Any) -> None:
         same = found is not None and str(found) == str(expected)
@@ -61,7 +60,8 @@ class Inspection:
         self, rule: Rule, item: str, wanted: str, holds: object, instead: object = None, **more: Any
     ) -> None:
         """For what cannot be put as two values that must be equal."""
-        found = wanted if holds else None if instead is None else str(instead)
+        otherwise = None if instead is None else str(instead)
+        found = wanted if holds else otherwise
         self.checks.append(Check(rule, item, wanted, found, bool(holds), **more))
 
     def forbid(self, rule: Rule, item: str, sql: str, place: Place | None = None) -> None:
@@ -70,20 +70,21 @@ class Inspection:
 
     def listing(self, rule: Rule, item: str, sql: str, place: Place | None = None) -> Check:
         count = self.warehouse.value(f"SELECT count(*) FROM ({sql}\n)")
-        first = (
-            self.warehouse.rows(f"FROM ({sql}\n) ORDER BY ALL LIMIT {SHOWN_ROWS}") if count else []
-        )
+        query = f"FROM ({sql}\n) ORDER BY ALL LIMIT {SHOWN_ROWS}"
+        first = self.warehouse.rows(query) if count else []
         rows = tuple(self.ids.row(row, item.partition("/")[0]) for row in first)
         return Check(rule, item, "0", str(count), not count, place, sql, count or 1, rows)
 
     def note(self, message: str, place: Place | None = None, about: object = None) -> None:
         """Notes with the same message become one, whose {} names all that they are `about`."""
-        self._notes.setdefault((message, place), {}).update({str(about): None} if about else {})
+        names = self._notes.setdefault((message, place), {})
+        if about:
+            names[str(about)] = None
 
     @property
     def notes(self) -> list[tuple[str, Place | None]]:
         return [
-            (message.replace("{}", some(names, NAMED), 1) if names else message, place)
+            (message.replace("{}", some(names, NAMES_IN_A_NOTE), 1) if names else message, place)
             for (message, place), names in self._notes.items()
         ]
 

@@ -1,4 +1,4 @@
-"""A warehouse for `sql`, with no more of an audit's work done than its query can see."""
+"""A warehouse for `sql`, with only as much of an audit done as the query needs."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -10,28 +10,19 @@ from studylock.specs.folder import Folder
 from studylock.warehouse.database import Warehouse
 from studylock.warehouse.query import JUDGED, Depth, note_origin
 
-Built = tuple[Workspace, Warehouse, list[str]]
-"""With the evidence that it lacks."""
-
 
 @contextmanager
 def prepared(folder: Folder, claims: list[Path], depth: Depth) -> Iterator[Path]:
-    with _scored(folder, claims, depth) if depth or claims else _unscored(folder) as built:
-        workspace, warehouse, lacking = built
+    def finish(workspace: Workspace, warehouse: Warehouse, lacking: list[str]) -> Path:
         note_origin(warehouse.db, folder, depth, lacking, staleness(workspace))
-        yield warehouse.finish()
+        return warehouse.finish()
 
-
-@contextmanager
-def _unscored(folder: Folder) -> Iterator[Built]:
-    workspace = Workspace.open(folder)
-    with workspace.warehouse() as warehouse:
-        warehouse.withheld |= dict.fromkeys(JUDGED, "write its name in the query as it is")
-        yield workspace, warehouse, workspace.lacking(warehouse)
-
-
-@contextmanager
-def _scored(folder: Folder, claims: list[Path], depth: Depth) -> Iterator[Built]:
+    if not (depth or claims):
+        workspace = Workspace.open(folder)
+        with workspace.warehouse() as warehouse:
+            warehouse.withheld |= dict.fromkeys(JUDGED, "write its name in the query as it is")
+            yield finish(workspace, warehouse, workspace.lacking(warehouse))
+        return
     from studylock.checks.context import Context
 
     with Context.open(folder, claims) as context:
@@ -44,4 +35,4 @@ def _scored(folder: Folder, claims: list[Path], depth: Depth) -> Iterator[Built]
         if not context.outcomes:
             with suppress(Exception):  # a query on the claims will say why
                 context.publish_claims()
-        yield context.workspace, context.warehouse, context.lacking
+        yield finish(context.workspace, context.warehouse, context.lacking)

@@ -27,13 +27,13 @@ Only = Sequence[str] | Literal[True] | None
 @dataclass(frozen=True)
 class Unmet:
     rule: Rule
-    says: str
+    description: str
     found: str
     count: int
     rows: dict[int, Row]
     """By their position in the facts."""
     columns: list[str]
-    """Those that it compares."""
+    """The columns that the expectation compares."""
     sql: str
 
 
@@ -51,9 +51,9 @@ class Suite:
     def __init__(self, name: str, says: str, facts: str, in_order: bool = False) -> None:
         """`facts` is a query. It becomes the view `facts.NAME`, sorted unless it is `in_order`."""
         self.name, self._says, self._facts = name, says, facts
-        self.query = f"SELECT * FROM facts.{name}" + " ORDER BY ALL" * (not in_order)
+        self.query = f"SELECT * FROM facts.{name}" + ("" if in_order else " ORDER BY ALL")
         self._expectations: list[tuple[Rule, Any, str]] = []
-        """With SQL that lists the offending rows for a finding."""
+        """Each has its rule, and SQL that lists the offending rows for a finding."""
 
     def rows(self, rule: Rule, says: str, count: int, **only: Only) -> None:
         self._add(rule, says, gxe.ExpectTableRowCountToEqual, "true", only, value=count)
@@ -85,7 +85,8 @@ class Suite:
         self, rule: Rule, says: str, column: str, low: float, high: float | None, **only: Only
     ) -> None:
         kind = gxe.ExpectColumnValuesToBeBetween
-        breaks = f"({column} < {low}{f' OR {column} > {high}' * (high is not None)})"
+        above = "" if high is None else f" OR {column} > {high}"
+        breaks = f"({column} < {low}{above})"
         self._add(rule, says, kind, breaks, only, column=column, min_value=low, max_value=high)
         says, kind = f"The fact `{column}` is never missing.", gxe.ExpectColumnValuesToNotBeNull
         self._add(rule, says, kind, f"{column} IS NULL", only, column=column)
@@ -101,8 +102,9 @@ class Suite:
     ) -> None:
         if [] in only.values():
             return  # the protocol has no such rows
-        tests = [_picks(column, values) for column, values in only.items()]
-        arguments |= {"row_condition": reduce(and_, (each for each, _ in tests))} if tests else {}
+        tests = [_row_condition(column, values) for column, values in only.items()]
+        if tests:
+            arguments["row_condition"] = reduce(and_, (condition for condition, _ in tests))
         expectation = kind(description=says, meta={"rule": rule.name}, **arguments)
         where = " AND ".join([*(sql for _, sql in tests), breaks]).removesuffix(" AND true")
         listing = f"SELECT * FROM facts.{self.name} WHERE {where}"
@@ -110,7 +112,7 @@ class Suite:
 
     def validate(self, warehouse: Warehouse, every_row: bool) -> Validation:
         counting = gxe.ExpectTableRowCountToEqual, gxe.ExpectColumnDistinctValuesToEqualSet
-        if not any(isinstance(each, counting) for _, each, _ in self._expectations):
+        if not any(isinstance(expectation, counting) for _, expectation, _ in self._expectations):
             kind = gxe.ExpectTableRowCountToBeBetween
             self._add(HAS_ROWS, "There is at least one row.", kind, "true", {}, min_value=1)
         warehouse.db.execute(f"CREATE VIEW facts.{self.name} AS {self._facts}")
@@ -129,22 +131,22 @@ class Suite:
                 met.append((rule, expectation.description))
             else:
                 unmet.append(_unmet(rule, expectation, result.result, frame, sql))
-        # Its own meta has times and random ids, and the same evidence must give the same bytes.
+        # A validation's meta has times and random ids, but exports must be reproducible.
         exported = validation.to_json_dict() | {"meta": suite.meta}
         return Validation(self.name, suite.to_json_dict(), exported, met, unmet)
 
 
-def _unmet(rule: Rule, expectation: Any, seen: dict[str, Any], frame: Any, sql: str) -> Unmet:
-    at = seen.get("unexpected_index_list") or seen.get("partial_unexpected_index_list") or []
+def _unmet(rule: Rule, expectation: Any, result: dict[str, Any], frame: Any, sql: str) -> Unmet:
+    index = result.get("unexpected_index_list") or result.get("partial_unexpected_index_list") or []
     named = (getattr(expectation, key, None) for key in ("column", "column_A", "column_B"))
-    found = f"{seen['observed_value']!s:.200}" if "observed_value" in seen else "other values"
-    count, failed = seen.get("unexpected_count") or 1, frame.loc[at].astype(object)
+    found = f"{result['observed_value']!s:.200}" if "observed_value" in result else "other values"
+    count, failed = result.get("unexpected_count") or 1, frame.loc[index].astype(object)
     rows = failed.where(failed.notna(), None).to_dict("index")
     return Unmet(rule, expectation.description, found, count, rows, list(filter(None, named)), sql)
 
 
-def _picks(column: str, values: Only) -> tuple[Any, str]:
-    """A row condition, and the same in SQL."""
+def _row_condition(column: str, values: Only) -> tuple[Any, str]:
+    """The condition for Great Expectations, and the same in SQL."""
     if values is None:
         return Column(column).is_not_null(), f"{column} IS NOT NULL"
     if values is True:

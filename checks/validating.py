@@ -31,12 +31,12 @@ def _batches() -> Any:
 @contextmanager
 def _active(context: Any) -> Iterator[None]:
     """The active context is global, and a program that calls us may have one of its own."""
-    theirs = getattr(project_manager, "_ProjectManager__project", None)
+    previous = getattr(project_manager, "_ProjectManager__project", None)
     project_manager.set_project(context)
     try:
         yield
     finally:
-        project_manager.set_project(theirs)
+        project_manager.set_project(previous)
 
 
 def validate(
@@ -53,9 +53,9 @@ def validate(
     results = validation.results
     for result in results:
         info = result.exception_info or {}
-        for each in [info] if "raised_exception" in info else info.values():
-            if each["raised_exception"]:
-                raise SuiteError(each["exception_message"])
+        for outcome in [info] if "raised_exception" in info else info.values():
+            if outcome["raised_exception"]:
+                raise SuiteError(outcome["exception_message"])
     if len(results) != len(expectations):
         raise SuiteError("not every expectation was evaluated")
     results.sort(key=lambda result: result.expectation_config.meta["index"])

@@ -22,13 +22,13 @@ def problems(study: Study, protocol: Protocol) -> Problems:
     inherited = [earlier.resolved() for earlier in (study.base, frozen) if earlier]
     terms = protocol.resolved()
     for key, problem in idle_terms(protocol):
-        if all(_at(earlier, key) != _at(terms, key) for earlier in inherited):
+        if all(_term_at(earlier, key) != _term_at(terms, key) for earlier in inherited):
             yield key, f"{problem}, so it would have no effect"
     if protocol.rules:
         yield from _unworkable_rules(study.folder, protocol)
 
 
-def _at(terms: Any, key: Key) -> Any:
+def _term_at(terms: Any, key: Key) -> Any:
     for part in key:
         terms = (terms or {}).get(part)
     return terms
@@ -37,11 +37,13 @@ def _at(terms: Any, key: Key) -> Any:
 def ignored_terms(protocol: Protocol) -> Problems:
     """Terms that would do nothing, so that a number would not be what its name says."""
     for name, variant in protocol.scoring.variants.items():
-        has = metric_of(protocol, name).conventions
-        for key in (each for each in variant.resolved("metric") if each not in has):
-            problem = f"{variant.metric} has no convention `{key}`; it has {some(has) or 'none'}"
-            yield ("scoring", "variants", name, key), problem
-        misfits = [misfit(protocol, Target(each, name)) for each in protocol.conditions]
+        known = metric_of(protocol, name).conventions
+        for key in variant.resolved("metric"):
+            if key not in known:
+                others = some(known) or "none"
+                problem = f"{variant.metric} has no convention `{key}`; it has {others}"
+                yield ("scoring", "variants", name, key), problem
+        misfits = [misfit(protocol, Target(condition, name)) for condition in protocol.conditions]
         if variant.label and all(misfits):
             yield ("scoring", "variants", name, "label"), str(misfits[0])
     yield from _inapplicable_conventions(protocol)
@@ -86,28 +88,27 @@ def _inapplicable_conventions(protocol: Protocol) -> Problems:
 
 def _try_analysis(protocol: Protocol, analysis: analyses.Analysis) -> None:
     if isinstance(analysis, analyses.Overlap):
-        for pair in (
-            p for each in protocol.conditions for p in protocol.pairs(each.name, analysis.reference)
-        ):
-            if problem := unfit(
-                protocol, Pair(Target(pair[0], "errors_shared"), Target(pair[1], "errors_shared"))
-            ):
-                raise NoSuchNumber(problem)
+        for condition in protocol.conditions:
+            for first, second in protocol.pairs(condition.name, analysis.reference):
+                pair = Pair(Target(first, "errors_shared"), Target(second, "errors_shared"))
+                if problem := unfit(protocol, pair):
+                    raise NoSuchNumber(problem)
     if not isinstance(analysis, analyses.Scores | analyses.Differences):
         return
     if "p_value" in analysis.metrics:
         raise NoSuchNumber("for p-values, give a `differences` analysis a `test`")
     if isinstance(analysis, analyses.Differences):
         pairs = list(differences_of(protocol, analysis))
-        if analysis.test and not any(each.test for each in pairs):
+        if analysis.test and not any(pair.test for pair in pairs):
             needed = TESTED.get(analysis.test, "a metric with an interval")
             raise NoSuchNumber(f"the {analysis.test} test needs {needed} among its `metrics`")
-        targets = [side for each in pairs for side in each.sides]
+        targets = [side for pair in pairs for side in pair.sides]
     else:
-        conditions = (c for c in protocol.conditions if takes_in(protocol, analysis, c.dataset))
-        every = product(conditions, analysis.metrics)
-        targets = [each for pair in every for each in narrowed(protocol, analysis, *pair)]
-    if (analysis.run or analysis.by == "run") and not any(each.run for each in targets):
+        targets = []
+        for condition, metric in product(protocol.conditions, analysis.metrics):
+            if takes_in(protocol, analysis, condition.dataset):
+                targets += narrowed(protocol, analysis, condition, metric)
+    if (analysis.run or analysis.by == "run") and not any(target.run for target in targets):
         raise NoSuchNumber("none of its models has runs")
 
 
@@ -121,7 +122,7 @@ def plug_in_gate(rule: analyses.GateRule) -> Any:
 def _is_out_of_range(protocol: Protocol, rule: analyses.ThresholdRule) -> bool:
     try:
         low, high = span_of(protocol, compared(protocol, rule)[0])
-    except NoSuchNumber:  # which is said where the rule is tried
+    except NoSuchNumber:  # `_unworkable_rules` reports it
         return False
     at_least, at_most = rule.limits
     return (at_least is not None and at_least < low) or (at_most is not None and at_most > high)

@@ -72,7 +72,7 @@ def mapped_or_nothing(protocol: Protocol, claim: Claim) -> set[Pair]:
 def _stray_unit(protocol: Protocol, claim: Claim, pair: Pair) -> str | None:
     name = pair.target.metric
     kind = metric_of(protocol, name)
-    is_built_in = protocol.scoring.convention(name).metric in task_metrics()
+    is_built_in = protocol.scoring.convention(name).metric in known_metrics()
     if not claim.parsed or (kind.units is None and not is_built_in):
         return None
     unit = claim.parsed.numbers[0].unit or ("%" if claim.percent else "")
