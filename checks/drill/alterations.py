@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from studylock.checks.drill.copy import Copy
 
@@ -22,6 +23,10 @@ class Alterations(list[Alteration]):
         """A decorator. The function's docstring names the alteration."""
         self.append(Alteration((plant.__doc__ or plant.__name__).rstrip("."), plant, before))
         return plant
+
+    def call(self, name: str, plant: Callable[..., object], *arguments: Any, **keys: Any) -> None:
+        """For an alteration that is one call: `plant(copy, *arguments, **keys)`."""
+        self.append(Alteration(name, lambda copy: plant(copy, *arguments, **keys)))
 
     def after(self, before: Plant) -> Callable[[Plant], Plant]:
         return partial(self.add, before=before)

@@ -90,7 +90,7 @@ class Copy:
 
     def other_label(self, stage: Stage, label: str | None) -> str:
         labels = self.workspace.protocol.datasets[stage.dataset].labels
-        return next(other for other in labels if other != label)
+        return str(need([other for other in labels if other != label])[0])
 
     def path(self, stage: Stage, table: str) -> Path:
         return stage.file(self.folder, f"{table}.parquet")

@@ -59,13 +59,10 @@ def row_order(copy: Copy) -> None:
 
 
 @HARMLESS.add
-def one_more_claim(copy: Copy) -> None:
-    """a true claim added."""
-    true_claim(copy)
-
-
-@HARMLESS.add
 def markup(copy: Copy) -> None:
     """markup around a true number."""
     text = r"\def\best#1{\textbf{#1}}\vspace{2pt}It gets $\phantom{-}$\best{@} of them."
     marked(copy, text, "tex")
+
+
+HARMLESS.call("a true claim added", true_claim)

@@ -81,6 +81,13 @@ def unlist(copy: Copy, stage: Stage) -> None:
     manifest.write(copy.folder)
 
 
+def edit_first(
+    copy: Copy, table: str, change: Callable[[Row], Row | list[Row]], where: object = None
+) -> None:
+    """Edit a row in the first stage that has this table."""
+    copy.edit(copy.stage(table), table, change, where)
+
+
 def change_choice(copy: Copy, stage: Stage, table: str = "decisions") -> Row:
     def change(row: Row) -> Row:
         return {"choice": copy.other_label(stage, row["choice"]), "status": "answered"}

@@ -4,7 +4,7 @@ from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy
 from studylock.checks.drill.planted_logs import PLANTED_LOG, with_log
-from studylock.checks.drill.planting import PLANTED, amend_with
+from studylock.checks.drill.planting import PLANTED, amend_with, edit_first
 from studylock.checks.findings import FIX_OR_AMEND, Rule
 from studylock.checks.inspection import Inspection
 from studylock.pipeline.scores.pairs import Pair
@@ -58,12 +58,6 @@ FAULTS = Alterations()
 
 
 @FAULTS.add
-def changed_attribute(copy: Copy) -> None:
-    """a changed attribute."""
-    copy.edit(copy.stage("attributes"), "attributes", lambda _: {"value": PLANTED})
-
-
-@FAULTS.add
 def other_attribute(copy: Copy) -> None:
     """two logs that put a unit in different slices."""
     with_log(copy, {"attributes": "three"})
@@ -74,3 +68,6 @@ def other_attribute(copy: Copy) -> None:
     model = {"kind": "log", "dataset": PLANTED, "path": "planted-too.csv", "fields": fields}
     amend_with(copy, {"models": {"planted-too": model}})
     run(copy.folder, RunOptions(datasets=[PLANTED]))
+
+
+FAULTS.call("a changed attribute", edit_first, "attributes", lambda _: {"value": PLANTED})

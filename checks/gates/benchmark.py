@@ -7,6 +7,7 @@ import pyarrow.compute as pc
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy, need
+from studylock.checks.drill.planting import edit_first
 from studylock.checks.findings import Check, Rule
 from studylock.checks.gate import Gate
 from studylock.checks.inspection import Inspection, in_each_run, mismatches
@@ -181,12 +182,6 @@ def earlier_rule(copy: Copy) -> None:
 
 
 @FAULTS.add
-def smaller(copy: Copy) -> None:
-    """a benchmark one unit short."""
-    copy.edit(copy.stage("selections"), "selections", lambda _: [], pc.field("rule") == "v2")
-
-
-@FAULTS.add
 def sealed_late(copy: Copy) -> None:
     """a model that ran before the benchmark was sealed."""
     dataset, manifest = copy.stage("selections").dataset, Manifest.read(copy.folder)
@@ -195,6 +190,10 @@ def sealed_late(copy: Copy) -> None:
     need(len(copy.workspace.lock.versions) == 1)
     manifest.write(copy.folder)
 
+
+FAULTS.call(
+    "a benchmark one unit short", edit_first, "selections", lambda _: [], pc.field("rule") == "v2"
+)
 
 GATE = Gate(
     "Selecting again by the rule gives the sealed hash, and every compared model was scored on "

@@ -140,30 +140,6 @@ def _claim_on_log(copy: Copy, **keys: object) -> None:
 
 
 @FAULTS.add
-def digit(copy: Copy) -> None:
-    """a claim with its last digit edited."""
-    add_claim(copy, 0.0002)
-
-
-@FAULTS.add
-def stale(copy: Copy) -> None:
-    """a stale claim."""
-    add_claim(copy, 0.03)
-
-
-@FAULTS.add
-def other_n(copy: Copy) -> None:
-    """a claim with another n."""
-    add_claim(copy, n=10**9)
-
-
-@FAULTS.add
-def no_rows(copy: Copy) -> None:
-    """a claim over no rows."""
-    add_claim(copy, subject=PLANTED)
-
-
-@FAULTS.add
 def ambiguous(copy: Copy) -> None:
     """a claim that fits several models."""
     need(len(copy.workspace.protocol.conditions) > 1)
@@ -232,6 +208,11 @@ def late_slice(copy: Copy) -> None:
     claim = {"id": PLANTED, **condition._asdict(), **keys, "metric": "decisions", "printed": "> 0"}
     append(copy, "claims", claim | {"status": "confirmatory"})
 
+
+FAULTS.call("a claim with its last digit edited", add_claim, 0.0002)
+FAULTS.call("a stale claim", add_claim, 0.03)
+FAULTS.call("a claim with another n", add_claim, n=10**9)
+FAULTS.call("a claim over no rows", add_claim, subject=PLANTED)
 
 GATE = Gate(
     "Every claim maps to exactly one piece of evidence, and each one that blocks holds.",

@@ -5,7 +5,7 @@ import pyarrow.compute as pc
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy
-from studylock.checks.drill.planting import ANSWERED
+from studylock.checks.drill.planting import ANSWERED, edit_first
 from studylock.checks.findings import Rule
 from studylock.checks.gates.misread import inspect_codes
 from studylock.checks.gates.runs import inspect_runs, note_fixed_runs
@@ -150,48 +150,6 @@ def changed_truth(copy: Copy) -> None:
 
 
 @FAULTS.add
-def dropped(copy: Copy) -> None:
-    """a dropped hard case."""
-    copy.edit(copy.stage("decisions"), "decisions", lambda _: [], WRONG)
-
-
-@FAULTS.add
-def duplicated(copy: Copy) -> None:
-    """a duplicated decision."""
-    copy.edit(copy.stage("decisions"), "decisions", lambda row: [row, row])
-
-
-@FAULTS.add
-def invented(copy: Copy) -> None:
-    """a decision on a unit that was never planned."""
-    copy.edit(copy.stage("decisions"), "decisions", lambda row: [row, row | {"unit": "planted"}])
-
-
-@FAULTS.add
-def unknown_choice(copy: Copy) -> None:
-    """a choice that is no frozen label."""
-    _edit_answer(copy, choice="planted label")
-
-
-@FAULTS.add
-def blank_choice(copy: Copy) -> None:
-    """an answer with no choice."""
-    _edit_answer(copy, choice=None)
-
-
-@FAULTS.add
-def moved(copy: Copy) -> None:
-    """a decision moved to another subject."""
-    _edit_answer(copy, subject="planted")
-
-
-@FAULTS.add
-def negative_latency(copy: Copy) -> None:
-    """a negative latency."""
-    _edit_answer(copy, latency_s=-1.0)
-
-
-@FAULTS.add
 def invented_latency(copy: Copy) -> None:
     """a latency that was never measured."""
     stage = copy.stage("decisions", lambda model: isinstance(model, Learner))
@@ -202,3 +160,17 @@ def invented_latency(copy: Copy) -> None:
 def other_provenance(copy: Copy) -> None:
     """a simulated row among real ones, or the reverse."""
     _edit_answer(copy, provenance="computed" if copy.folder.rehearsal else "simulated")
+
+
+FAULTS.call("a dropped hard case", edit_first, "decisions", lambda _: [], WRONG)
+FAULTS.call("a duplicated decision", edit_first, "decisions", lambda row: [row, row])
+FAULTS.call(
+    "a decision on a unit that was never planned",
+    edit_first,
+    "decisions",
+    lambda row: [row, row | {"unit": "planted"}],
+)
+FAULTS.call("a choice that is no frozen label", _edit_answer, choice="planted label")
+FAULTS.call("an answer with no choice", _edit_answer, choice=None)
+FAULTS.call("a decision moved to another subject", _edit_answer, subject="planted")
+FAULTS.call("a negative latency", _edit_answer, latency_s=-1.0)

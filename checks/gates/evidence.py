@@ -3,7 +3,7 @@
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy, need
-from studylock.checks.drill.planting import ANSWERED, unlist
+from studylock.checks.drill.planting import ANSWERED, edit_first, unlist
 from studylock.checks.findings import Rule
 from studylock.checks.gate import Gate
 from studylock.checks.gates import accounts, attributes, decisions, misread, runs, versions
@@ -156,12 +156,6 @@ def changed_label(copy: Copy) -> None:
 
 
 @FAULTS.add
-def emptied(copy: Copy) -> None:
-    """an emptied table."""
-    copy.empty("decisions")
-
-
-@FAULTS.add
 def deleted(copy: Copy) -> None:
     """a deleted table."""
     stage = copy.stage("decisions")
@@ -208,18 +202,6 @@ def changed_input(copy: Copy) -> None:
 
 
 @FAULTS.add
-def moved_threshold(copy: Copy) -> None:
-    """a moved threshold."""
-    copy.edit(copy.stage("thresholds"), "thresholds", lambda row: {"low": row["low"] - 0.01})
-
-
-@FAULTS.add
-def other_source(copy: Copy) -> None:
-    """another source file's hash."""
-    copy.edit(copy.stage("sources"), "sources", lambda _: {"sha256": "0" * 64})
-
-
-@FAULTS.add
 def improved_past(copy: Copy) -> None:
     """a changed decision from before an amendment."""
     stage = _superseded(copy)
@@ -231,6 +213,10 @@ def forgotten_past(copy: Copy) -> None:
     """results from before an amendment taken out of the manifest."""
     unlist(copy, _superseded(copy))
 
+
+FAULTS.call("an emptied table", Copy.empty, "decisions")
+FAULTS.call("a moved threshold", edit_first, "thresholds", lambda row: {"low": row["low"] - 0.01})
+FAULTS.call("another source file's hash", edit_first, "sources", lambda _: {"sha256": "0" * 64})
 
 GATE = Gate(
     "Content hashes match the manifest, every table meets its schema, and each planned decision is "

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy, need
-from studylock.checks.drill.planting import change_choice, edit_fold
+from studylock.checks.drill.planting import change_choice, edit_first, edit_fold
 from studylock.checks.findings import Rule
 from studylock.checks.gate import Gate
 from studylock.checks.gates import training_ids
@@ -168,42 +168,6 @@ def _add_test_subjects(copy: Copy, role: str) -> None:
 
 
 @FAULTS.add
-def leak(copy: Copy) -> None:
-    """a test subject in training."""
-    _add_test_subjects(copy, "training_subjects")
-
-
-@FAULTS.add
-def validated_on_test(copy: Copy) -> None:
-    """a test subject used for validation."""
-    edit_fold(copy, lambda row: {"validation_subjects": row["test_subjects"][:1]})
-
-
-@FAULTS.add
-def scaled_on_test(copy: Copy) -> None:
-    """normalisation statistics from the test subject."""
-    _add_test_subjects(copy, "normalisation_subjects")
-
-
-@FAULTS.add
-def fewer_subjects(copy: Copy) -> None:
-    """a subject left out of training."""
-    edit_fold(copy, lambda row: {"training_subjects": row["training_subjects"][1:]})
-
-
-@FAULTS.add
-def other_seed(copy: Copy) -> None:
-    """another seed."""
-    edit_fold(copy, lambda row: {"seed": row["seed"] + 1})
-
-
-@FAULTS.add
-def no_fold(copy: Copy) -> None:
-    """a deleted fold."""
-    copy.edit(copy.stage("folds"), "folds", lambda _: [])
-
-
-@FAULTS.add
 def extra_fold(copy: Copy) -> None:
     """one more fold, which tests nobody."""
     stage = copy.stage("folds")
@@ -216,18 +180,6 @@ def extra_fold(copy: Copy) -> None:
         "decisions_hash": decisions_hash(copy.read(stage, "decisions").slice(0, 0)),
     }
     edit_fold(copy, lambda _: idle, stage, pc.field("fold") == 0)
-
-
-@FAULTS.add
-def no_folds(copy: Copy) -> None:
-    """an emptied table of folds."""
-    copy.empty("folds")
-
-
-@FAULTS.add
-def other_input(copy: Copy) -> None:
-    """another input hash."""
-    copy.edit(copy.stage("folds"), "folds", lambda _: {"input_hash": "0" * 64})
 
 
 @FAULTS.add
@@ -247,6 +199,25 @@ def swapped_columns(copy: Copy) -> None:
     column = rows.column_names.index("probabilities")
     copy.write(stage, "decisions", rows.set_column(column, "probabilities", pa.array(swapped)))
 
+
+FAULTS.call("a test subject in training", _add_test_subjects, "training_subjects")
+FAULTS.call(
+    "a test subject used for validation",
+    edit_fold,
+    lambda row: {"validation_subjects": row["test_subjects"][:1]},
+)
+FAULTS.call(
+    "normalisation statistics from the test subject", _add_test_subjects, "normalisation_subjects"
+)
+FAULTS.call(
+    "a subject left out of training",
+    edit_fold,
+    lambda row: {"training_subjects": row["training_subjects"][1:]},
+)
+FAULTS.call("another seed", edit_fold, lambda row: {"seed": row["seed"] + 1})
+FAULTS.call("a deleted fold", edit_first, "folds", lambda _: [])
+FAULTS.call("an emptied table of folds", Copy.empty, "folds")
+FAULTS.call("another input hash", edit_first, "folds", lambda _: {"input_hash": "0" * 64})
 
 GATE = Gate(
     "No test subject is in its fold's training or validation set, and fold hashes match.",

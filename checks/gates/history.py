@@ -154,12 +154,6 @@ def overruled_merge(copy: Copy) -> None:
     add_rule(copy, "planted-too")
 
 
-@FAULTS.add
-def forged_answer(copy: Copy) -> None:
-    """a replaced answer, with its hash forged."""
-    replace_answer(copy, forge=True)
-
-
 @FAULTS.after(true_claim)
 def removed_claim(copy: Copy) -> None:
     """a removed claim."""
@@ -219,6 +213,8 @@ def disowned_row(copy: Copy) -> None:
         "claims.yaml", lambda data: data["claims"][-1]["table"]["rows"].update(Tuned=None)
     )
 
+
+FAULTS.call("a replaced answer, with its hash forged", replace_answer, forge=True)
 
 GATE = Gate(
     "Since the commit given to --against, the lock only grew, no answer was replaced, and no claim "

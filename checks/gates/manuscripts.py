@@ -165,70 +165,10 @@ FAULTS = Alterations()
 
 
 @FAULTS.add
-def manuscript(copy: Copy) -> None:
-    """a number edited in the manuscript."""
-    anchored(copy, "It gets 7.0000 of them.")
-
-
-@FAULTS.add
-def latex_sign(copy: Copy) -> None:
-    """a minus sign in LaTeX markup."""
-    anchored(copy, r"It gets \textminus @ of them.", "tex")
-
-
-@FAULTS.add
-def markdown_sign(copy: Copy) -> None:
-    """a minus sign in Markdown markup."""
-    anchored(copy, "It gets &minus;**@** of them.")
-
-
-@FAULTS.add
-def other_unit(copy: Copy) -> None:
-    """a unit added by siunitx."""
-    anchored(copy, r"It gets \SI{@}{\percent} of them.", "tex")
-
-
-@FAULTS.add
-def other_scale(copy: Copy) -> None:
-    """a number scaled by a word."""
-    anchored(copy, "It gets @ million of them.")
-
-
-@FAULTS.add
-def unseen(copy: Copy) -> None:
-    """a true number that no reader sees."""
-    anchored(copy, r"It gets all.\iffalse It gets @ of them.\fi", "tex")
-
-
-@FAULTS.add
-def swapped_headers(copy: Copy) -> None:
-    """two headers of a table swapped."""
-    anchored(copy, "| F1 | Score |\n|-|-|\n| @ of them | |\n", header="Score | F1")
-
-
-@FAULTS.add
 def table_digit(copy: Copy) -> None:
     """a number edited in a bound table."""
     need(not copy.folder.rehearsal, "a rehearsal gives claims no verdict")
     tabled(copy, f"| | Score |\n|-|-|\n| Ours | {printed(copy, 0.0002)} |\n")
-
-
-@FAULTS.add
-def table_heading(copy: Copy) -> None:
-    """a heading of a bound table changed."""
-    tabled(copy, r"\begin{tabular}{ll} & F1 \\ Ours & @ \end{tabular}", "tex")
-
-
-@FAULTS.add
-def table_row(copy: Copy) -> None:
-    """a row with no claim, added to a bound table."""
-    tabled(copy, "| | Score |\n|-|-|\n| Ours | @ |\n| Ours, tuned | 0.99 |\n")
-
-
-@FAULTS.add
-def moved_bold(copy: Copy) -> None:
-    """bold on a number that is not the best."""
-    tabled(copy, "| | Score |\n|-|-|\n| Ours | **@** |\n| Theirs | 1.5 |\n")
 
 
 @FAULTS.add
@@ -243,18 +183,6 @@ def old_values(copy: Copy) -> None:
 def unclaimed(copy: Copy) -> None:
     """a number with no claim in a marked section."""
     marked(copy, "It gets @ of them, and an F1 of 0.99.")
-
-
-@FAULTS.add
-def like_markup(copy: Copy) -> None:
-    """a number with no claim, in what looks like markup."""
-    marked(copy, "It gets @ of them. For n<k it is 0.99, and for n>k less.")
-
-
-@FAULTS.add
-def in_macro(copy: Copy) -> None:
-    """a number with no claim, printed by a macro."""
-    anchored(copy, "\\def\\fscore{0.99}\n% studylock: begin\nIt gets @ of them: \\fscore.", "tex")
 
 
 @FAULTS.add
@@ -273,30 +201,71 @@ def in_input(copy: Copy) -> None:
 
 
 @FAULTS.add
-def unknown_macro(copy: Copy) -> None:
-    """a macro that cannot be read, in a marked section."""
-    marked(copy, r"It gets @ of them, and an F1 of \fscore.", "tex")
-
-
-@FAULTS.add
-def misspelt_marker(copy: Copy) -> None:
-    """a misspelt marker."""
-    marked(copy, f"It gets @ of them.\n{END}<!-- studylock: start -->\nF1 is 0.99.")
-
-
-@FAULTS.add
-def nobodys_section(copy: Copy) -> None:
-    """a marker that names no study."""
-    marked(copy, f"It gets @ of them.\n{END}<!-- studylock: begin {PLANTED} -->\nF1 is 0.99.")
-
-
-@FAULTS.add
-def unlisted_file(copy: Copy) -> None:
-    """a marked file left out of `manuscripts`."""
-    anchored(copy, f"{BEGIN}It gets @ of them, and an F1 of 0.99.")
-
-
-@FAULTS.add
 def empty_section(copy: Copy) -> None:
     """an emptied marked section."""
     append(copy, "manuscripts", {"path": write_manuscript(copy, f"{BEGIN}{END}It scores 0.99.\n")})
+
+
+FAULTS.call("a number edited in the manuscript", anchored, "It gets 7.0000 of them.")
+FAULTS.call("a minus sign in LaTeX markup", anchored, r"It gets \textminus @ of them.", "tex")
+FAULTS.call("a minus sign in Markdown markup", anchored, "It gets &minus;**@** of them.")
+FAULTS.call("a unit added by siunitx", anchored, r"It gets \SI{@}{\percent} of them.", "tex")
+FAULTS.call("a number scaled by a word", anchored, "It gets @ million of them.")
+FAULTS.call(
+    "a true number that no reader sees",
+    anchored,
+    r"It gets all.\iffalse It gets @ of them.\fi",
+    "tex",
+)
+FAULTS.call(
+    "two headers of a table swapped",
+    anchored,
+    "| F1 | Score |\n|-|-|\n| @ of them | |\n",
+    header="Score | F1",
+)
+FAULTS.call(
+    "a heading of a bound table changed",
+    tabled,
+    r"\begin{tabular}{ll} & F1 \\ Ours & @ \end{tabular}",
+    "tex",
+)
+FAULTS.call(
+    "a row with no claim, added to a bound table",
+    tabled,
+    "| | Score |\n|-|-|\n| Ours | @ |\n| Ours, tuned | 0.99 |\n",
+)
+FAULTS.call(
+    "bold on a number that is not the best",
+    tabled,
+    "| | Score |\n|-|-|\n| Ours | **@** |\n| Theirs | 1.5 |\n",
+)
+FAULTS.call(
+    "a number with no claim, in what looks like markup",
+    marked,
+    "It gets @ of them. For n<k it is 0.99, and for n>k less.",
+)
+FAULTS.call(
+    "a number with no claim, printed by a macro",
+    anchored,
+    "\\def\\fscore{0.99}\n% studylock: begin\nIt gets @ of them: \\fscore.",
+    "tex",
+)
+FAULTS.call(
+    "a macro that cannot be read, in a marked section",
+    marked,
+    r"It gets @ of them, and an F1 of \fscore.",
+    "tex",
+)
+FAULTS.call(
+    "a misspelt marker", marked, f"It gets @ of them.\n{END}<!-- studylock: start -->\nF1 is 0.99."
+)
+FAULTS.call(
+    "a marker that names no study",
+    marked,
+    f"It gets @ of them.\n{END}<!-- studylock: begin {PLANTED} -->\nF1 is 0.99.",
+)
+FAULTS.call(
+    "a marked file left out of `manuscripts`",
+    anchored,
+    f"{BEGIN}It gets @ of them, and an F1 of 0.99.",
+)

@@ -142,19 +142,10 @@ def shifted_codes(copy: Copy) -> None:
     with_log(copy, {}, lines=lines, labels=["1", "2", "3", "4"])
 
 
-@COLUMN_FAULTS.add
-def other_label(copy: Copy) -> None:
-    """a probability read for the other label."""
-    with_log(copy, {"probability": "p_1"})
-
-
-@COLUMN_FAULTS.add
-def top_score(copy: Copy) -> None:
-    """the chosen label's probability read as one label's."""
-    with_log(copy, {"probability": "top"})
-
-
-@COLUMN_FAULTS.add
-def not_top_score(copy: Copy) -> None:
-    """one label's probability read as the chosen label's."""
-    with_log(copy, {"confidence": "p_2"})
+COLUMN_FAULTS.call("a probability read for the other label", with_log, {"probability": "p_1"})
+COLUMN_FAULTS.call(
+    "the chosen label's probability read as one label's", with_log, {"probability": "top"}
+)
+COLUMN_FAULTS.call(
+    "one label's probability read as the chosen label's", with_log, {"confidence": "p_2"}
+)

@@ -140,36 +140,6 @@ def _edit_vector(copy: Copy, change: Callable[[list[float]], object]) -> None:
 
 
 @FAULTS.add
-def above_one(copy: Copy) -> None:
-    """a probability of 1.5."""
-    _edit_vector(copy, lambda vector: [1.5, -0.5, *[0.0] * (len(vector) - 2)])
-
-
-@FAULTS.add
-def not_a_number(copy: Copy) -> None:
-    """a vector of NaN."""
-    _edit_vector(copy, lambda vector: [float("nan")] * len(vector))
-
-
-@FAULTS.add
-def short_sum(copy: Copy) -> None:
-    """a vector that sums to 0.8."""
-    _edit_vector(copy, lambda vector: [0.8 * value for value in vector])
-
-
-@FAULTS.add
-def missing_label(copy: Copy) -> None:
-    """a vector that lacks a label."""
-    _edit_vector(copy, lambda vector: [None, 1.0, *[0.0] * (len(vector) - 2)])
-
-
-@FAULTS.add
-def no_vector(copy: Copy) -> None:
-    """a deleted vector."""
-    _edit_vector(copy, lambda _: None)
-
-
-@FAULTS.add
 def impossible_confidence(copy: Copy) -> None:
     """a confidence of 1.5."""
     copy.edit(_strict_stage(copy, "top"), "decisions", lambda _: {"confidence": 1.5}, ANSWERED)
@@ -191,11 +161,25 @@ def renormalised(copy: Copy) -> None:
     copy.edit(stage, "decisions", lambda _: {"probabilities": repaired}, copy.of_unit(unit))
 
 
-@FAULTS.add
-def nearly_all_excluded(copy: Copy) -> None:
-    """nearly every vector invalid, and excluded."""
-    with_log(copy, {"probability": "mostly_nan"}, probabilities={"invalid": "exclude"})
-
+FAULTS.call(
+    "a probability of 1.5", _edit_vector, lambda vector: [1.5, -0.5, *[0.0] * (len(vector) - 2)]
+)
+FAULTS.call("a vector of NaN", _edit_vector, lambda vector: [float("nan")] * len(vector))
+FAULTS.call(
+    "a vector that sums to 0.8", _edit_vector, lambda vector: [0.8 * value for value in vector]
+)
+FAULTS.call(
+    "a vector that lacks a label",
+    _edit_vector,
+    lambda vector: [None, 1.0, *[0.0] * (len(vector) - 2)],
+)
+FAULTS.call("a deleted vector", _edit_vector, lambda _: None)
+FAULTS.call(
+    "nearly every vector invalid, and excluded",
+    with_log,
+    {"probability": "mostly_nan"},
+    probabilities={"invalid": "exclude"},
+)
 
 GATE = Gate(
     "Each vector's validity follows from the protocol's rule. Invalid ones fail or, where the "

@@ -7,7 +7,7 @@ import pyarrow.compute as pc
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy
-from studylock.checks.drill.planting import change_choice, edit_fold
+from studylock.checks.drill.planting import change_choice, edit_first, edit_fold
 from studylock.checks.findings import Rule
 from studylock.checks.gate import Gate
 from studylock.checks.inspection import Inspection
@@ -115,18 +115,6 @@ def other_probability(copy: Copy) -> None:
 
 
 @FAULTS.add
-def repeated(copy: Copy) -> None:
-    """a prediction of the second execution counted twice."""
-    copy.edit(copy.stage("reproductions"), "reproductions", lambda row: [row, row])
-
-
-@FAULTS.add
-def not_reproduced(copy: Copy) -> None:
-    """an emptied second execution."""
-    copy.empty("reproductions")
-
-
-@FAULTS.add
 def cached(copy: Copy) -> None:
     """a second execution copied from the first."""
     stage = copy.stage("reproductions")
@@ -147,6 +135,14 @@ def not_argmax(copy: Copy) -> None:
     change_choice(copy, stage)
     change_choice(copy, stage, "reproductions")
 
+
+FAULTS.call(
+    "a prediction of the second execution counted twice",
+    edit_first,
+    "reproductions",
+    lambda row: [row, row],
+)
+FAULTS.call("an emptied second execution", Copy.empty, "reproductions")
 
 GATE = Gate(
     "A second, uncached execution gave every prediction and fold hash again, and each choice is "

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy, need
-from studylock.checks.drill.planting import change_choice, replace_answer
+from studylock.checks.drill.planting import change_choice, edit_first, replace_answer
 from studylock.checks.findings import Rule
 from studylock.checks.gate import Gate
 from studylock.checks.gates import cut_short
@@ -135,18 +135,6 @@ def leaked_subject(copy: Copy) -> None:
 
 
 @FAULTS.add
-def other_model(copy: Copy) -> None:
-    """a request to another model version."""
-    _set_in_json(copy, "request", model="planted-2")
-
-
-@FAULTS.add
-def other_answerer(copy: Copy) -> None:
-    """an answer from another model version."""
-    _set_in_json(copy, "response", model="planted-2")
-
-
-@FAULTS.add
 def other_order(copy: Copy) -> None:
     """labels in another order."""
     labels = copy.workspace.protocol.datasets[copy.stage("requests").dataset].labels
@@ -198,18 +186,6 @@ def _sent_as(copy: Copy, change: Callable[[Template, Row, Row], str]) -> None:
 
 
 @FAULTS.add
-def leaked_truth(copy: Copy) -> None:
-    """a unit's truth added to its text."""
-    _sent_as(copy, lambda template, inputs, row: f"{template.filled(inputs)} ({row['truth']})")
-
-
-@FAULTS.add
-def other_template(copy: Copy) -> None:
-    """a request from an edited template."""
-    _sent_as(copy, lambda template, inputs, _: f"Think carefully. {template.filled(inputs)}")
-
-
-@FAULTS.add
 def swapped_input(copy: Copy) -> None:
     """a unit's input swapped for another's."""
     name = _template(copy).names[0]
@@ -230,23 +206,26 @@ def misread(copy: Copy) -> None:
 
 
 @FAULTS.add
-def no_request(copy: Copy) -> None:
-    """a decision with no request."""
-    copy.edit(copy.stage("requests"), "requests", lambda _: [])
-
-
-@FAULTS.add
 def passed_off(copy: Copy) -> None:
     """a row passed off as live."""
     not_live = pc.field("provenance") != "live"
     copy.edit(copy.stage("requests"), "decisions", lambda _: {"provenance": "live"}, not_live)
 
 
-@FAULTS.add
-def replaced(copy: Copy) -> None:
-    """a replaced answer."""
-    replace_answer(copy, forge=False)
-
+FAULTS.call("a request to another model version", _set_in_json, "request", model="planted-2")
+FAULTS.call("an answer from another model version", _set_in_json, "response", model="planted-2")
+FAULTS.call(
+    "a unit's truth added to its text",
+    _sent_as,
+    lambda template, inputs, row: f"{template.filled(inputs)} ({row['truth']})",
+)
+FAULTS.call(
+    "a request from an edited template",
+    _sent_as,
+    lambda template, inputs, _: f"Think carefully. {template.filled(inputs)}",
+)
+FAULTS.call("a decision with no request", edit_first, "requests", lambda _: [])
+FAULTS.call("a replaced answer", replace_answer, forge=False)
 
 GATE = Gate(
     "Requests carry the pinned model, the frozen label order and the frozen payloads, and no label "

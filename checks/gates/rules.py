@@ -158,17 +158,18 @@ def lucky_runs(copy: Copy) -> None:
     with_log(copy, {"run": "run", "attributes": "part"}, rule, lines, runs=["1", "2"])
 
 
-@FAULTS.add
-def one_cost(copy: Copy) -> None:
-    """a rule on a cost that one row has."""
-    with_log(copy, {"cost_usd": "cost"}, {"kind": "threshold", "metric": "cost_usd", "at_most": 1})
-
-
-@FAULTS.add
-def no_latency(copy: Copy) -> None:
-    """a rule on a latency that was not logged."""
-    with_log(copy, {}, {"kind": "sql", "query": "FROM decisions WHERE latency_s > 5"})
-
+FAULTS.call(
+    "a rule on a cost that one row has",
+    with_log,
+    {"cost_usd": "cost"},
+    {"kind": "threshold", "metric": "cost_usd", "at_most": 1},
+)
+FAULTS.call(
+    "a rule on a latency that was not logged",
+    with_log,
+    {},
+    {"kind": "sql", "query": "FROM decisions WHERE latency_s > 5"},
+)
 
 GATE = Gate(
     "The protocol's own rules hold.",

@@ -6,6 +6,7 @@ from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy
 from studylock.checks.drill.planted_logs import with_log
+from studylock.checks.drill.planting import edit_first
 from studylock.checks.findings import Rule
 from studylock.checks.inspection import Inspection
 from studylock.pipeline.models.log.kind import LogModel
@@ -86,13 +87,16 @@ def dropped_run(copy: Copy) -> None:
     copy.write(stage, "decisions", copy.read(stage, "decisions").filter(pc.field("run") != last))
 
 
-@FAULTS.add
-def renamed_run(copy: Copy) -> None:
-    """a decision moved to a run that was never planned."""
-    copy.edit(copy.stage("decisions"), "decisions", lambda _: {"run": "planted"})
-
-
-@FAULTS.add
-def copied_run(copy: Copy) -> None:
-    """a run copied from another, before the import."""
-    with_log(copy, {}, runs=["1", "2", "3"], path="planted-{run}.csv")
+FAULTS.call(
+    "a decision moved to a run that was never planned",
+    edit_first,
+    "decisions",
+    lambda _: {"run": "planted"},
+)
+FAULTS.call(
+    "a run copied from another, before the import",
+    with_log,
+    {},
+    runs=["1", "2", "3"],
+    path="planted-{run}.csv",
+)

@@ -4,7 +4,6 @@ import re
 
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
-from studylock.checks.drill.copy import Copy
 from studylock.checks.drill.planted_logs import with_log
 from studylock.checks.findings import Rule
 from studylock.checks.inspection import Inspection
@@ -49,7 +48,9 @@ def _bare_and_prefixed(ids: list[str]) -> tuple[set[int], set[int]]:
 FAULTS = Alterations()
 
 
-@FAULTS.add
-def leak_in_a_range(copy: Copy) -> None:
-    """`training_subjects` written as 0-2, which hides that the log has them."""
-    with_log(copy, {"subject": "three"}, training_subjects="0-2")
+FAULTS.call(
+    "`training_subjects` written as 0-2, which hides that the log has them",
+    with_log,
+    {"subject": "three"},
+    training_subjects="0-2",
+)

@@ -98,7 +98,7 @@ def test_a_failure_exits_1_and_leaves_no_report(name, updated, drillable):
 
 def test_the_drill_has_over_40_kinds_and_exits_1_if_one_slips_through(table, monkeypatch):
     assert len({each.name for each, gate in CATALOGUE if gate}) > 40
-    only(monkeypatch, "sealed_late")
+    only(monkeypatch, "a model that ran before the benchmark was sealed")
     assert cli("drill", table, "--jobs", 1).exit_code == 0
     monkeypatch.setattr(benchmark, "_inspect_order", lambda *_: None)
     result = cli("drill", table, "--jobs", 1)
@@ -106,7 +106,7 @@ def test_the_drill_has_over_40_kinds_and_exits_1_if_one_slips_through(table, mon
 
 
 def only(monkeypatch, *names):
-    chosen = [each for each in CATALOGUE if each[0].plant.__name__ in names]
+    chosen = [each for each in CATALOGUE if each[0].name in names]
     monkeypatch.setattr(running, "catalogue", lambda _: chosen)
 
 
@@ -128,7 +128,8 @@ def test_a_log_outside_the_study_is_drilled_in_a_copy(absolute, monkeypatch):
     studylock.freeze(study, root=".")
     studylock.run(study, root=".")
     before = log.read_bytes()
-    assert drilled(monkeypatch, "changed_input", "line_endings", root=".") == []
+    names = "a log or table cut to half after its import", "CRLF line endings"
+    assert drilled(monkeypatch, *names, root=".") == []
     assert log.read_bytes() == before
 
 
@@ -156,7 +157,13 @@ def test_a_studys_own_sql_and_rounding_do_not_upset_the_drill(monkeypatch):
               FROM decisions WHERE unit::TEXT::INT > 3""",
     )
     start()
-    assert drilled(monkeypatch, "invented", "one_more_claim", "comments", "line_endings") == []
+    names = (
+        "a decision on a unit that was never planned",
+        "a true claim added",
+        "comments",
+        "CRLF line endings",
+    )
+    assert drilled(monkeypatch, *names) == []
 
 
 def test_every_fault_can_be_planted_in_a_study_that_extends_another(monkeypatch):
@@ -165,7 +172,11 @@ def test_every_fault_can_be_planted_in_a_study_that_extends_another(monkeypatch)
     write("study/protocol.yaml", "extends: ../base")
     start(root=".")
     with monkeypatch.context() as merges:
-        assert drilled(merges, "one_sided_merge", "overruled_merge", root=".") == []
+        names = (
+            "a merge that drops one side's amendment",
+            "a merge that keeps this branch's lock, and drops the other's amendment",
+        )
+        assert drilled(merges, *names, root=".") == []
     folder = Folder.find("study", Path())
     assert running.blocking_gates(folder) == []
     monkeypatch.setattr(running, "blocking_gates", lambda *_: [])  # other tests audit each
@@ -189,7 +200,7 @@ def test_a_rehearsal_can_be_drilled(monkeypatch):
     changes = [
         c for c, gate in CATALOGUE if gate in gates or "simulated" in c.name or "live" in c.name
     ]
-    amiss = drilled(monkeypatch, *(each.plant.__name__ for each in changes), rehearse=True)
+    amiss = drilled(monkeypatch, *(each.name for each in changes), rehearse=True)
     assert [each for each in amiss if each.tried] == []
     assert len(amiss) < 0.6 * len(changes)
 

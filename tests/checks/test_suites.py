@@ -66,24 +66,27 @@ def unmet(out, suite):
 @pytest.mark.parametrize(
     ("fault", "rules"),
     [
-        ("swapped_unit", {"sealed", "features", "same_units"}),
-        ("smaller", {"sealed", "per_label", "features"}),
-        ("short_sum", {"valid"}),
-        ("nearly_all_excluded", {"invalid_share"}),
-        ("differing", {"same_decisions"}),
-        ("other_probability", {"same_decisions"}),
-        ("repeated", {"planned"}),
-        ("cached", {"second_execution"}),
-        ("other_second_input", {"same_folds"}),
-        ("not_argmax", {"choice_is_argmax"}),
-        ("digit", {"holds"}),
-        ("other_n", {"holds"}),
-        ("ambiguous", {"mapped"}),
-        ("laundered", {"status"}),
+        ("a swapped benchmark unit", {"sealed", "features", "same_units"}),
+        ("a benchmark one unit short", {"sealed", "per_label", "features"}),
+        ("a vector that sums to 0.8", {"valid"}),
+        ("nearly every vector invalid, and excluded", {"invalid_share"}),
+        ("one differing prediction in the second execution", {"same_decisions"}),
+        (
+            "one probability that differs in its last digits in the second execution",
+            {"same_decisions"},
+        ),
+        ("a prediction of the second execution counted twice", {"planned"}),
+        ("a second execution copied from the first", {"second_execution"}),
+        ("a second execution on other inputs", {"same_folds"}),
+        ("a choice that is not its argmax, in both executions", {"choice_is_argmax"}),
+        ("a claim with its last digit edited", {"holds"}),
+        ("a claim with another n", {"holds"}),
+        ("a claim that fits several models", {"mapped"}),
+        ("an analysis added after its evidence, claimed as confirmatory", {"status"}),
     ],
 )
 def test_a_fault_in_a_study_shows_in_the_exported_validation(recorded, fault, rules):
-    [(alteration, gate)] = [e for e in running.catalogue() if e[0].plant.__name__ == fault]
+    [(alteration, gate)] = [pair for pair in running.catalogue() if pair[0].name == fault]
     folder = Folder(recorded("sensor"))
     running.blocking_gates(folder)
     copy = Copy(folder, Path("copy").resolve())
