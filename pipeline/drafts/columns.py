@@ -34,8 +34,8 @@ def either(names: Iterable[object]) -> str:
 
 class Column:
     def __init__(self, rows: Rows, field: Field) -> None:
-        self.name, self.field, self._all_rows = field.name, field, rows
-        self._rows = rows = rows.around(field)
+        self.name, self.field = field.name, field
+        self._rows = rows = rows.narrowed_to(field)
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z])(?=[0-9])", " ", self.name)
         self.path = [re.findall(r"[^\W_]+", part.lower()) for part in spaced.split(".")]
         self.words = set(self.path[-1])
@@ -55,8 +55,7 @@ class Column:
 
     @cached_property
     def _coded(self) -> tuple[dict[str, str], Array]:
-        query = f"SELECT {self.field.text} FROM {self._rows.table} ORDER BY rowid"
-        cells = self._rows.db.sql(query).to_arrow_table()[0].combine_chunks().dictionary_encode()
+        cells = self._rows.arrays(self.field.text)[0].combine_chunks().dictionary_encode()
         written = cells.dictionary.to_pylist()
         spellings = {label_key(text): whole(text) for text in sorted(written)}
         order = {key: index for index, key in enumerate(sorted(spellings, key=natural_key))}
@@ -76,7 +75,7 @@ class Column:
     @cached_property
     def numbers(self) -> Array:
         try:
-            return np.asarray(self._all_rows.numbers(self.field), float)
+            return np.asarray(self._rows.numbers(self.field), float)
         except InputError:
             return np.full(len(self.codes), np.nan)
 

@@ -8,9 +8,9 @@ from functools import cache
 from pathlib import Path, PurePosixPath
 
 from studylock.pipeline.drafts import bare, layout, tools
-from studylock.pipeline.drafts.entries import Terms, ask_whether_folds, entry, merged
-from studylock.pipeline.drafts.reading import Guesses, check_every_file, read_log
-from studylock.pipeline.drafts.saying import guessed
+from studylock.pipeline.drafts.entries import Terms, as_range, ask_whether_folds, entry, merged
+from studylock.pipeline.drafts.reading import LogGuesses, check_every_file, read_log
+from studylock.pipeline.drafts.summary import guessed
 from studylock.pipeline.drafts.tasks import ask_about_labels
 from studylock.pipeline.drafts.writing import as_yaml, flow, questions
 from studylock.pipeline.models.log.kind import as_list
@@ -18,7 +18,7 @@ from studylock.specs.errors import InputError, some
 from studylock.specs.hashing import natural_key
 
 BASELINES = re.compile(r"(?i)(?<![a-z])(old|base|baseline|before|previous|prev|control)(?![a-z])")
-Logs = list[tuple[layout.Series, Guesses]]
+Logs = list[tuple[layout.Series, LogGuesses]]
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def _read(folder: Path, only: str | None) -> tuple[Logs, list[str]]:
     """The logs, and the names of those that are left out for being in another format."""
 
     @cache
-    def read(*names: str) -> Guesses:
+    def read(*names: str) -> LogGuesses:
         first, *others = paths = [folder / name for name in names]
         column = bare.only_column(first) if first.is_file() and not others else None
         return read_log(paths) if column is None else bare.read_bare(first, column)
@@ -100,15 +100,15 @@ def _read(folder: Path, only: str | None) -> tuple[Logs, list[str]]:
 def _sections(logs: Logs, title: str) -> Terms:
     all_series = [series for series, _ in logs]
     names = layout.names_of(all_series, [guesses.truths for _, guesses in logs])
-    by_dataset: dict[str, list[Guesses]] = defaultdict(list)
+    by_dataset: dict[str, list[LogGuesses]] = defaultdict(list)
     by_model: dict[str, dict[str, Terms]] = defaultdict(dict)
     for (series, guesses), (dataset_word, model_word) in zip(logs, names, strict=True):
-        dataset, by_place = _dataset_name(dataset_word), guesses.is_paired_by_place
+        dataset, paired_by_row = _dataset_name(dataset_word), guesses.is_paired_by_row
         by_dataset[dataset].append(guesses)
         for name_in_log, model in guesses.models.items():
             name = "_".join(word for word in (model_word, name_in_log) if word)
-            terms = entry(dataset, series, model, by_place)
-            if by_place and (siblings := layout.numbered_siblings(series, all_series)):
+            terms = entry(dataset, series, model, paired_by_row)
+            if paired_by_row and (siblings := layout.numbered_siblings(series, all_series)):
                 terms = ask_whether_folds(terms, siblings)
             by_model[name or "".join(series.words[-2:-1]) or title][dataset] = terms
     models: dict[str, Terms] = {}
@@ -127,18 +127,18 @@ def _dataset_name(written: str) -> str:
     return re.sub(r"[^A-Za-z0-9_.-]+", "_", written).strip("_.-")[:90] or "data"
 
 
-def _dataset(logs: list[Guesses]) -> Terms:
+def _dataset(logs: list[LogGuesses]) -> Terms:
     """A dataset's entry: the longest list of labels among its logs, and the most units."""
     labellings = (next(iter(guesses.models.values())).labelling for guesses in logs)
     best = max(labellings, key=lambda labelling: (bool(labelling.question), len(labelling.labels)))
     labels, question, sizes = best.labels, best.question, [guesses.size for guesses in logs]
-    counting = len(labels) > 10 and labels == [str(index) for index in range(len(labels))]
+    written = as_range(labels) if len(labels) > 10 and labels[0] == "0" else labels
     models = (model for guesses in logs for model in guesses.models.values())
     strays = {stray for model in models for stray in model.labelling.strays} - set(labels)
     if strays and not question:
         question = ask_about_labels(labels, sorted(strays, key=natural_key))
     return {
-        "labels": question or (f"0..{len(labels) - 1}" if counting else labels),
+        "labels": question or written,
         "expected_units": None if None in sizes else max(filter(None, sizes)),
     }
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from studylock.pipeline.drafts.columns import Ask
 from studylock.pipeline.drafts.layout import SEED_MARK, SURE_MARKS, Series
-from studylock.pipeline.drafts.model import Guess
+from studylock.pipeline.drafts.model import ModelGuess
 from studylock.pipeline.drafts.writing import flow
 from studylock.pipeline.models.log.kind import DATASET, as_list
 from studylock.specs.errors import some
@@ -16,9 +16,9 @@ from studylock.specs.hashing import natural_key
 Terms = dict[str, Any]
 
 
-def entry(dataset: str, series: Series, model: Guess, is_paired_by_place: bool) -> Terms:
+def entry(dataset: str, series: Series, model: ModelGuess, is_paired_by_row: bool) -> Terms:
     runs: list[str] | Ask = series.runs
-    doubted = is_paired_by_place and series.mark is not SEED_MARK and len(series.runs) > 1
+    doubted = is_paired_by_row and series.mark is not SEED_MARK and len(series.runs) > 1
     if series.runs and (doubted or series.mark not in SURE_MARKS):
         caveat = " Only row numbers pair these files." if doubted else ""
         runs = Ask(
@@ -54,7 +54,7 @@ def merged(
     """One entry for all of a model's datasets if theirs agree, and otherwise one for each."""
     seeded = [terms for terms in entries.values() if terms["runs"] and type(terms["runs"]) is list]
     # A run that one dataset lacks stays on the list, so that `run` names its file.
-    runs = _as_range(sorted({run for terms in seeded for run in terms["runs"]}, key=natural_key))
+    runs = as_range(sorted({run for terms in seeded for run in terms["runs"]}, key=natural_key))
     for terms in seeded:
         terms["runs"] = runs
     first, *others = (_without_dataset(dataset, terms) for dataset, terms in entries.items())
@@ -75,10 +75,11 @@ def _one_or_many(paths: list[str]) -> str | list[str]:
     return paths if len(paths) > 1 else paths[0]
 
 
-def _as_range(runs: list[str]) -> list[str] | str:
-    start = int(runs[0]) if len(runs) > 2 and runs[0].isdigit() else None
-    counting = start is not None and runs == [*map(str, range(start, start + len(runs)))]
-    return f"{runs[0]}..{runs[-1]}" if counting and len(runs[-1]) <= 6 else runs
+def as_range(names: list[str]) -> list[str] | str:
+    if len(names) < 3 or not names[0].isdigit() or len(names[-1]) > 6:
+        return names
+    counting = all(name == str(number) for number, name in enumerate(names, int(names[0])))
+    return f"{names[0]}..{names[-1]}" if counting else names
 
 
 def _without_dataset(dataset: str, terms: Terms) -> Terms:

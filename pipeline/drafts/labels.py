@@ -7,7 +7,7 @@ import numpy as np
 from studylock.pipeline.drafts.columns import Ask, Column, count_pairs, either
 from studylock.pipeline.drafts.names import MAYBE_MISSING, MISSING
 from studylock.pipeline.drafts.probabilities import Vectors
-from studylock.pipeline.drafts.writing import flow
+from studylock.pipeline.drafts.writing import flow, questions
 from studylock.pipeline.models.log.misreading import displaced_columns, other_codes
 from studylock.pipeline.stats.sample import NONE, Array
 from studylock.specs.datasets import label_key
@@ -28,6 +28,11 @@ class Labelling:
     """For the truth and the choice, each row's label."""
     strays: list[str] = field(default_factory=list)
     """Answers that are never true, and may be labels."""
+
+    @property
+    def is_literal(self) -> bool:
+        """Whether the labels are settled, and the log writes them as they are."""
+        return not (self.question or self.codes or self.indexed)
 
 
 def missing_markers(truth: Column, choice: Column | None, names: list[str]) -> list[str]:
@@ -78,7 +83,7 @@ def find_labels(
     _read_truth(labelling, truth, truths, vectors)
     if choice:
         _read_choice(labelling, choice, truth, vectors)
-    if vectors and not any(isinstance(value, Ask) for value in labelling.codes.values()):
+    if vectors and not any(questions(labelling.codes)):
         _check_order(labelling, vectors)
     if vectors and vectors.role == "logits" and not labelling.question:
         _check_logit_names(labelling, vectors.names)

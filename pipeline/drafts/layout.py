@@ -8,7 +8,7 @@ from itertools import chain, combinations, pairwise
 from math import prod
 from pathlib import Path, PurePosixPath
 
-from studylock.pipeline.drafts.names import SPLITS
+from studylock.pipeline.drafts.names import SPLITS, words_in
 from studylock.pipeline.files import suffix_of
 from studylock.pipeline.models.log.kind import RUN
 from studylock.specs.errors import InputError, some
@@ -16,6 +16,7 @@ from studylock.specs.hashing import natural_key
 from studylock.specs.registry import registered
 
 Words = tuple[str, ...]
+NUMBER = re.compile("[0-9]+")
 _NUMBERED = r"(?i)(?<![a-z])(?:%s)[-_= ]?(?P<number>[0-9]+)(?![0-9]|\.[0-9])"
 # In the order of trust. The last two may be checkpoints or settings, which are no repetitions.
 RUN_MARKS = [
@@ -67,7 +68,7 @@ def by_format(files: Iterable[str], is_a_log: Callable[[str], bool]) -> tuple[li
     """The logs in the commonest format, and the others. One log vouches for those named like it."""
     alike, families = defaultdict(list), defaultdict[str, list[str]](list)
     for file in files:
-        alike[file.count("/"), re.sub("[0-9]+", "0", Path(file).name)].append(file)
+        alike[file.count("/"), NUMBER.sub("0", Path(file).name)].append(file)
     for paths in alike.values():
         if any(map(is_a_log, paths[:3])):
             families[suffix_of(Path(paths[0])).removesuffix(".gz")] += paths
@@ -79,9 +80,9 @@ def by_format(files: Iterable[str], is_a_log: Callable[[str], bool]) -> tuple[li
 
 def numbered_siblings(series: Series, others: list[Series]) -> list[str]:
     """The series' path and those that differ from it in one number, if three or more count up."""
-    shape = re.sub("[0-9]+", "0", series.paths[0])
-    paths = [other.paths[0] for other in others if re.sub("[0-9]+", "0", other.paths[0]) == shape]
-    numbers = [re.findall("[0-9]+", path) for path in paths]
+    shape = NUMBER.sub("0", series.paths[0])
+    paths = [other.paths[0] for other in others if NUMBER.sub("0", other.paths[0]) == shape]
+    numbers = map(NUMBER.findall, paths)
     changing = [{*map(int, column)} for column in zip(*numbers, strict=True) if len({*column}) > 1]
     counts_up = len(changing) == 1 and changing[0] - {0} == {*range(1, max(changing[0]) % 1000 + 1)}
     return paths if counts_up and len(paths) > 2 else []
@@ -154,7 +155,7 @@ def _split(column: Words) -> list[Words]:
 
 
 def _changes_truths(column: Words, columns: list[Words], truths: list[Counter[str]]) -> bool:
-    splits = {frozenset(SPLITS & {*re.findall("[a-z]+", word.lower())}) for word in column}
+    splits = {frozenset(SPLITS & words_in(word)) for word in column}
     if all(splits) and len(splits) > 1:
         return True
     pairs = [(i, j) for i, j in combinations(range(len(truths)), 2) if column[i] != column[j]]

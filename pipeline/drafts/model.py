@@ -10,7 +10,7 @@ from studylock.pipeline.drafts.answers import Answers, role_of
 from studylock.pipeline.drafts.columns import Ask, Column, either
 from studylock.pipeline.drafts.labels import ASK_LABELS, Labelling, find_labels, missing_markers
 from studylock.pipeline.drafts.names import LOGITS
-from studylock.pipeline.drafts.writing import flow
+from studylock.pipeline.drafts.writing import flow, questions
 from studylock.pipeline.files.rows import Rows
 from studylock.pipeline.stats.rankings import auroc
 from studylock.pipeline.stats.sample import NONE
@@ -19,18 +19,23 @@ AMOUNTS = ("latency_s", "latency_ms", "cost_usd", "input_tokens", "output_tokens
 
 
 @dataclass
-class Guess:
+class ModelGuess:
     labelling: Labelling
     fields: dict[str, Any]
     used: list[Column]
     terms: dict[str, Any] = field(default_factory=dict)
     """The other keys of its entry under `models`."""
 
+    @property
+    def has_vectors(self) -> bool:
+        return "probabilities" in self.fields or "logits" in self.fields
 
-def guess_model(rows: Rows, columns: list[Column], answers: Answers) -> Guess:
+
+def guess_model(rows: Rows, columns: list[Column], answers: Answers) -> ModelGuess:
     truth, choice = answers.truth, answers.choice
-    label_column = truth or next(iter(answers.truths or answers.choices), None)
-    free = [column for column in columns if column not in answers.truths + answers.choices]
+    used = answers.truths + answers.choices
+    label_column = used[0] if used else None
+    free = [column for column in columns if column not in used]
     values = list(label_column.values.values()) if label_column else []
     vectors = probabilities.find_vectors(rows, free, values)
     only = vectors[0] if len(vectors) == 1 else None
@@ -44,9 +49,7 @@ def guess_model(rows: Rows, columns: list[Column], answers: Answers) -> Guess:
     else:
         missing = missing_markers(label_column, choice, only.names if only else [])
         labelling = find_labels(label_column, choice if truth else None, only, missing)
-    model = Guess(
-        labelling, {"truth": truth or answers.ask_truth()}, answers.truths + answers.choices
-    )
+    model = ModelGuess(labelling, {"truth": truth or answers.ask_truth()}, used)
 
     if answers.choices:
         model.fields["choice"] = choice or answers.ask_choice()
@@ -57,7 +60,7 @@ def guess_model(rows: Rows, columns: list[Column], answers: Answers) -> Guess:
             model.terms["probabilities"] = {"tolerance": tolerance}
         model.used += [member for vector in vectors for member in vector.columns]
     elif not labelling.question:
-        _add_single_probability(model, probabilities.single_columns(free))
+        _add_single_probability(model, probabilities.probability_columns(free))
         _add_logit(model, free)
     if not model.fields.keys() & {"choice", "probabilities", "logits", "probability"}:
         model.fields["choice"] = answers.ask_choice()
@@ -71,8 +74,8 @@ def guess_model(rows: Rows, columns: list[Column], answers: Answers) -> Guess:
         if (role := "_".join(column.path[-1])) in AMOUNTS and role not in model.fields:
             model.fields[role] = column
             model.used.append(column)
-    if choice and not (labelling.question or labelling.codes or labelling.indexed or vectors):
-        labelling.strays = tasks.never_true(choice, labelling.labels)
+    if choice and labelling.is_literal and not vectors:
+        labelling.strays = tasks.stray_answers(choice, labelling.labels)
     if truth and not other_task and (missing or NONE in truth.codes):
         labelled = [value for value in truth.values.values() if value not in missing]
         ask = f"Some rows have {either(missing or ['nothing'])} for a truth. To leave them out, "
@@ -97,11 +100,11 @@ def _follows_probabilities(
     if vectors:
         scores = [vectors.matrix[:, 0]]
     else:
-        scores = [column.numbers for column in probabilities.single_columns(columns)]
+        scores = [column.numbers for column in probabilities.probability_columns(columns)]
     return any(auroc(score, truth == 1) in (0, 1) for score in scores)
 
 
-def _add_logit(model: Guess, columns: list[Column]) -> None:
+def _add_logit(model: ModelGuess, columns: list[Column]) -> None:
     """With two labels, one number whose sigmoid is the positive one's probability."""
     unused = [column for column in columns if column not in model.used]
     named = [column for column in unused if column.numeric and column.words & LOGITS]
@@ -119,7 +122,7 @@ def _add_logit(model: Guess, columns: list[Column]) -> None:
     model.used += named
 
 
-def _add_single_probability(model: Guess, candidates: list[Column]) -> None:
+def _add_single_probability(model: ModelGuess, candidates: list[Column]) -> None:
     labelling, labels = model.labelling, model.labelling.labels
     truth, choice = (labelling.positions.get(role) for role in ("truth", "choice"))
     unsettled = "choice" in model.fields and (
@@ -127,13 +130,15 @@ def _add_single_probability(model: Guess, candidates: list[Column]) -> None:
     )
     readings = {}
     for column in candidates:
-        if terms := probabilities.read_single(column, labels, truth, None if unsettled else choice):
+        if terms := probabilities.read_probability(
+            column, labels, truth, None if unsettled else choice
+        ):
             readings[column] = terms
     if unsettled and candidates and not readings:
         readings = {candidates[0]: {"confidence": probabilities.ask_confidence(candidates)}}
     if not readings:
         return
-    certain = [column for column, terms in readings.items() if Ask not in map(type, terms.values())]
+    certain = [column for column, terms in readings.items() if not any(questions(terms))]
     best = certain or list(readings)
     terms = dict(readings[best[0]])
     model.used += readings

@@ -7,6 +7,10 @@ def _words(text: str) -> set[str]:
     return set(text.split())
 
 
+def words_in(text: str) -> set[str]:
+    return set(re.findall("[a-z]+", text.lower()))
+
+
 TRUTH = _words(
     """truth truths true gold golden groundtruth gt ytrue ytest actual expected target targets obs
     observed reference references ideal truelabel goldlabel real"""
@@ -25,7 +29,7 @@ CONFIDENCE = _words("confidence conf certainty top max")
 PROBABILITY = _words("probability probabilities prob probs proba probas p softmax")
 LOGITS = _words("logit logits")
 SCORE = _words("score scores prediction predictions pred output y hat")
-OF_PROBABILITIES = CONFIDENCE | PROBABILITY | SCORE | {"model"}
+PROBABILITY_LIKE = CONFIDENCE | PROBABILITY | SCORE | {"model"}
 NEGATIVE = _words("0 -1 no n neg negative")
 POSITIVE = _words("1 +1 yes y pos positive")
 

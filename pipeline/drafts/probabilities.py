@@ -13,10 +13,11 @@ from studylock.pipeline.drafts.names import (
     CONFIDENCE,
     LOGITS,
     NEGATIVE,
-    OF_PROBABILITIES,
     POSITIVE,
     PROBABILITY,
+    PROBABILITY_LIKE,
     TRUTH,
+    words_in,
 )
 from studylock.pipeline.files.rows import Rows
 from studylock.pipeline.models.log.misreading import is_one_labels_probability, is_ranked
@@ -49,7 +50,7 @@ class Vectors:
         """None unless the numbers are probabilities or logits. Logits become their softmax."""
         if not _sum_to_one(self.matrix):
             signed = not self.names and (self.matrix < 0).any()  # as a Trainer's `predictions`
-            if not (signed or LOGITS & {*re.findall("[a-z]+", self.field.lower())}):
+            if not (signed or LOGITS & words_in(self.field)):
                 return None
             self.role, self.matrix = "logits", softmax(self.matrix, axis=1)
         return self if self.matrix.shape[1] > 1 else None
@@ -71,7 +72,7 @@ def find_vectors(rows: Rows, columns: list[Column], labels: list[str]) -> list[V
     candidates = []
     for column in columns:
         words = {word for part in column.path[-2:] for word in part}
-        nested = (column.mapping or column.list) and words & (OF_PROBABILITIES | LOGITS)
+        nested = (column.mapping or column.list) and words & (PROBABILITY_LIKE | LOGITS)
         if nested and (vectors := _nested(rows, column, columns)):
             candidates.append(vectors)
     inner = {member for vectors in candidates for member in vectors.columns}
@@ -127,8 +128,7 @@ def _patterns(name: str, labels: set[str]) -> set[tuple[str, str]]:
 def _nested(rows: Rows, column: Column, columns: list[Column]) -> Vectors | None:
     json = column.field.json
     if column.list:
-        query = f"SELECT TRY_CAST({json} AS DOUBLE[]) FROM {rows.table} ORDER BY rowid"
-        lists = rows.db.sql(query).to_arrow_table()[0].cast(pa.list_(pa.float64()))
+        lists = rows.arrays(f"TRY_CAST({json} AS DOUBLE[])")[0].cast(pa.list_(pa.float64()))
         [(size,)] = rows.all(f"mode(json_array_length({json}))")
         vectors = Vectors(column.name, [], as_matrix(lists, max(size or 0, 1)), [column]).checked()
     else:
@@ -155,24 +155,23 @@ def _sum_to_one(matrix: Array) -> bool:
     return bool(2 * fit.sum() >= len(known) > 0)
 
 
-def single_columns(columns: list[Column]) -> list[Column]:
+def probability_columns(columns: list[Column]) -> list[Column]:
     """The columns that may hold one label's probability, or the chosen label's."""
     # The true label's probability is known only with the truth.
     about_truth = TRUTH - {"true"} | {"correct", "value"}
-    named = [column for column in columns if column.words & (OF_PROBABILITIES - {"model"})]
+    named = [column for column in columns if column.words & (PROBABILITY_LIKE - {"model"})]
     named = [column for column in named if not column.words & about_truth]
     return [column for column in named if column.fractional and column.is_proportion]
 
 
-def read_single(
+def read_probability(
     column: Column, labels: list[str], truth: Array | None, choice: Array | None
 ) -> Terms:
     """The field and `positive` that the rows support, unless it is about something else."""
-    known = ~np.isnan(column.numbers)
-    values, named = column.numbers[known], _label_in(column, labels)
-    could_be_top = bool(values.min() >= 1 / len(labels) - 0.005)
+    named = _label_in(column, labels)
+    could_be_top = np.nanmin(column.numbers) >= 1 / len(labels) - 0.005
     called_confidence = bool(column.words & CONFIDENCE)
-    generic = column.words <= OF_PROBABILITIES | {"predicted", "label", "class"}
+    generic = column.words <= PROBABILITY_LIKE | {"predicted", "label", "class"}
     is_probability = generic or called_confidence or column.words & PROBABILITY
     if len(labels) != 2:
         if choice is None or named or not is_probability:
@@ -186,16 +185,11 @@ def read_single(
         question += instead
     asked: Terms = {"probability": column.name, "positive": Ask(question)}
     if choice is None:
-        if named:
-            return asked | {"positive": named}
-        usual = _usual_positive(labels)
-        if truth is None or not usual or could_be_top or called_confidence:
-            return asked
-        auc = auroc(values, truth[known] == labels.index(usual))
-        return asked | {"positive": usual} if auc > 0.6 else asked
+        if not (named or could_be_top or called_confidence):
+            named = _usual_positive(column, labels, truth)
+        return asked | {"positive": named} if named else asked
 
-    answered = choice[known] != NONE
-    values, choice = values[answered], choice[known][answered]
+    values, choice = _answered(column, choice)
     auc = auroc(values, choice == 1)
     followed = _label_followed(auc, labels)
     if named:
@@ -214,17 +208,18 @@ def read_single(
 def positive_of_logit(
     column: Column, labels: list[str], truth: Array | None, choice: Array | None
 ) -> str | Ask:
-    known, positive = ~np.isnan(column.numbers), _usual_positive(labels)
-    if choice is not None:
-        answered = known & (choice != NONE)
-        auc = auroc(column.numbers[answered], choice[answered] == 1)
-        if (followed := _label_followed(auc, labels)) is not None:
-            return followed
-    elif truth is not None and positive:
-        auc = auroc(column.numbers[known], truth[known] == labels.index(positive))
-        if auc > 0.6:
-            return positive
-    return Ask(f"Which label does a high {column} speak for: {either(labels)}?")
+    if choice is None:
+        positive = _usual_positive(column, labels, truth)
+    else:
+        values, choice = _answered(column, choice)
+        positive = _label_followed(auroc(values, choice == 1), labels)
+    return positive or Ask(f"Which label does a high {column} speak for: {either(labels)}?")
+
+
+def _answered(column: Column, choice: Array) -> tuple[Array, Array]:
+    """The number and the choice of each row that has both."""
+    both = ~np.isnan(column.numbers) & (choice != NONE)
+    return column.numbers[both], choice[both]
 
 
 def _label_followed(auc: float, labels: list[str]) -> str | None:
@@ -240,13 +235,17 @@ def ask_confidence(columns: list[Column]) -> Ask:
 
 def _label_in(column: Column, labels: list[str]) -> str | None:
     """The label that a column's name includes, as `p_fraud` does."""
-    filler = OF_PROBABILITIES | {"class", "of", "label"}
+    filler = PROBABILITY_LIKE | {"class", "of", "label"}
     rest = [word for word in column.path[-1] if word not in filler]
     named = [label for label in labels if rest and re.findall(r"[^\W_]+", label.lower()) == rest]
     return named[0] if len(named) == 1 and not column.words & {"top", "max"} else None
 
 
-def _usual_positive(labels: list[str]) -> str | None:
+def _usual_positive(column: Column, labels: list[str], truth: Array | None) -> str | None:
+    """A label such as `1` or `yes`, if it tends to be the truth where the number is high."""
     others = [label for label in labels if label_key(label) not in NEGATIVE]
-    usual = len(others) == 1 and label_key(others[0]) in POSITIVE
-    return others[0] if usual else None
+    if truth is None or len(others) != 1 or label_key(others[0]) not in POSITIVE:
+        return None
+    known = ~np.isnan(column.numbers)
+    auc = auroc(column.numbers[known], truth[known] == labels.index(others[0]))
+    return others[0] if auc > 0.6 else None

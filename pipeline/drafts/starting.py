@@ -42,13 +42,13 @@ def draft_study(target: Path, log: Path | None) -> list[str]:
         return []
     from studylock.pipeline.drafts.draft import draft
 
-    # A folder that is in the study already is read where it lies.
-    inside = log.is_dir() and log.resolve().is_relative_to(target.resolve())
-    place = log.resolve().relative_to(target.resolve()).as_posix() if inside else None
-    home = place or f"logs/{log.resolve().name if log.is_dir() else log.name}"
+    resolved, study = log.resolve(), target.resolve()
+    home = f"logs/{resolved.name if log.is_dir() else log.name}"
+    if log.is_dir() and resolved.is_relative_to(study):  # it is read where it lies
+        home = resolved.relative_to(study).as_posix()
     drafted, copy = draft(log, home), target / home
     _create(target, {"protocol.yaml": drafted.protocol, "claims.yaml": CLAIMS, **drafted.files})
-    if copy.resolve() == log.resolve():
+    if copy.resolve() == resolved:
         return drafted.messages
     return [f"copied {log} whole to {copy}. Only that copy is read from now on.", *drafted.messages]
 

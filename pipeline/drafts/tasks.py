@@ -30,9 +30,11 @@ def other_task(truth: Column, choice: Column | None) -> Ask | None:
 def other_task_by_name(columns: list[Column]) -> Ask | None:
     """Where no column could be a true label, one that is named like it may say why."""
     for column in columns:
-        if role_of(column) in ("truth", "either") and column.fractional:
+        if role_of(column) not in ("truth", "either"):
+            continue
+        if column.fractional:
             return _unsupported(f"quantities, in {column}", "Regression is")
-        if role_of(column) in ("truth", "either") and column.list:
+        if column.list:
             return _unsupported(f"lists, in {column}", "Multi-label tasks and sequences are")
     return None
 
@@ -44,7 +46,7 @@ def _unsupported(what: str, task: str) -> Ask:
     )
 
 
-def never_true(choice: Column, labels: list[str]) -> list[str]:
+def stray_answers(choice: Column, labels: list[str]) -> list[str]:
     """The model's answers that are no row's truth, but look like labels."""
     known = {*map(label_key, labels), *MISSING}
     return [
@@ -114,7 +116,7 @@ def _is_free_text(truth: Column, choice: Column | None) -> bool:
     return 2 * wordy > len(truth.values) or (unique and strays > len(truth.values) / 10)
 
 
-def has_labels_of_its_own(part: Column, truth: Column, choice: Column | None) -> bool:
+def has_labels_of_its_own(part: Column, truth: Column, choice: Column | None = None) -> bool:
     """Whether the rows under some value of `part` lack labels that chance would have given them.
 
     A column that only groups the labels does that too, but then mistakes cross the groups.

@@ -1,7 +1,5 @@
 """Which rows belong together: models, splits, units and subjects."""
 
-import re
-
 import numpy as np
 
 from studylock.pipeline.drafts.columns import Ask, Column, either
@@ -19,6 +17,7 @@ from studylock.pipeline.drafts.names import (
     SLICE,
     SUBJECT,
     UNIT,
+    words_in,
 )
 from studylock.pipeline.drafts.tasks import has_labels_of_its_own
 from studylock.pipeline.stats.sample import NONE, Array
@@ -58,22 +57,22 @@ class Grouping:
             return {part.name: Ask(ask.format(either(part.values.values()))) for part in self.parts}
         ask = "It names both training and held-out rows. Save the rows to score in a log of their "
         ask += "own, or delete this line to pool them."
-        mixed = next(filter(_names_splits, self._columns), None)
+        mixed = next(filter(_mixes_splits, self._columns), None)
         return {mixed.name: Ask(ask)} if mixed else {}
 
     def unit(self) -> Column | Ask | None:
-        unique = [column for column in self._ids if self._tell_apart(column, *self.parts)]
+        unique = [column for column in self._ids if self._is_a_key(column, *self.parts)]
         files = [column for column in self._columns if _is_named(column, FILE)]
         not_ids = [column for column in self._columns if column not in self._ids]
         # An id may only number the rows, after some were repeated.
         for column in files if unique else not_ids:
-            if repeats := self._copies(column):
+            if repeats := self._repeated_ids(column):
                 return Ask(
                     f"{repeats:,} rows repeat the {column} of an earlier one, and would count "
                     f"twice. If they are copies, delete them, and write {column} here. If they "
                     "are different units, delete this line."
                 )
-        unique = unique or [column for column in files if self._tell_apart(column, *self.parts)]
+        unique = unique or [column for column in files if self._is_a_key(column, *self.parts)]
         if unique:
             return unique[0]
         if copied := self._copied_rows():
@@ -81,12 +80,12 @@ class Grouping:
                 f"{copied:,} rows repeat earlier ones to the last digit and in their order, and "
                 "would count twice. Delete them if they are copies. Then delete this line."
             )
-        if self._answers and not self.parts and (runs := _rounds(self._codes(self._answers[0]))):
+        if self._answers and not self.parts and (runs := _cycles(self._codes(self._answers[0]))):
             return Ask(
                 f"The same truths come {runs} times over, as if runs were joined. Save one run "
                 "alone. If they are different units, delete this line."
             )
-        repeated = [unit for unit in self._ids if unit.words <= UNIT and not _counts_folds(unit)]
+        repeated = [unit for unit in self._ids if unit.words <= UNIT and not _names_folds(unit)]
         if not repeated:
             return None
         return Ask(
@@ -106,7 +105,7 @@ class Grouping:
             if FEWEST_SUBJECTS <= self._count(column) < self._rows.sum()
             and not column.words & POOLED
             and self._may_be_a_cluster(column)
-            and not (_counts_folds(column) or self._is_a_label(column) or isinstance(unit, Ask))
+            and not (_names_folds(column) or self._is_a_label(column) or isinstance(unit, Ask))
         ]
         question = f"Do rows with the same {either(likely)} depend on each other?"
         return Ask(f"{question} Name it, or delete this line.") if likely else None
@@ -151,7 +150,7 @@ class Grouping:
         in_order = (follows[1:] & follows[:-1]).any()
         return len(rows) - len(firsts) if in_order and 2 * len(firsts) >= len(rows) else 0
 
-    def _copies(self, column: Column) -> int:
+    def _repeated_ids(self, column: Column) -> int:
         """How many values repeat, if the column is so nearly unique that it seems an id."""
         if (column.numeric and not column.words & FILE) or not self._answers:
             return 0
@@ -195,42 +194,43 @@ class Grouping:
                 or column in self._ids
                 or self._is_a_label(column)
             )
-            if named or (count <= MOST_PARTS and not has_role and self._splits(column, parts)):
+            if named or (count <= MOST_PARTS and not has_role and self._is_a_part(column, parts)):
                 parts.append(column)
         return parts
 
-    def _splits(self, column: Column, others: list[Column]) -> bool:
-        if self._cuts(column, others):
+    def _is_a_part(self, column: Column, others: list[Column]) -> bool:
+        """By its rows alone, given the `others` that are parts already."""
+        if any(map(column.follows_from, others)):
+            return False
+        if self._joins_logs(column, others):
             return True
-        truth, choice = [*self._answers, None, None][:2]
-        if not truth or column.words & (POOLED | CHOICE) or any(map(column.follows_from, others)):
+        if not self._answers or column.words & (POOLED | CHOICE):
             return False
-        return has_labels_of_its_own(column, truth, choice)
+        return has_labels_of_its_own(column, *self._answers)
 
-    def _cuts(self, column: Column, others: list[Column]) -> bool:
+    def _joins_logs(self, column: Column, others: list[Column]) -> bool:
         """The same units come again under each of its values, or files were joined end to end."""
-        codes, count = self._codes(column), self._count(column)
+        codes = self._codes(column)
         sizes = np.unique(codes, return_counts=True)[1]
-        if sizes.min() < 2 or any(map(column.follows_from, others)):
+        if sizes.min() < 2:
             return False
-        if (sizes == sizes[0]).all():
+        count, is_even = len(sizes), sizes.min() == sizes.max()
+        if is_even:
             order = np.argsort(codes, kind="stable")
             for other in self._ids:
                 rounds = np.sort(self._codes(other)[order].reshape(count, -1))
-                if (rounds == rounds[0]).all() and not self._tell_apart(other, *others):
+                if (rounds == rounds[0]).all() and not self._is_a_key(other, *others):
                     return True
-        if column.words & POOLED or _counts_folds(column):
+        if column.words & POOLED or _names_folds(column):
             return False
-        if (sizes == sizes[0]).all() and sizes[0] >= 10 and self._answers:
+        if is_even and sizes[0] >= 10 and self._answers:
             truths = self._codes(self._answers[0])[order].reshape(count, -1)
             if (truths == truths[0]).all():
                 return True
         return self._comes_in_blocks(column) and (count < FEWEST_SUBJECTS or sizes.min() >= 20)
 
     def _repeats_units(self, column: Column) -> bool:
-        return any(
-            self._tell_apart(unit, column) and not self._tell_apart(unit) for unit in self._ids
-        )
+        return any(self._is_a_key(unit, column) and not self._is_a_key(unit) for unit in self._ids)
 
     def _comes_in_blocks(self, column: Column) -> bool:
         return bool(np.count_nonzero(np.diff(self._codes(column))) < self._count(column))
@@ -246,7 +246,7 @@ class Grouping:
             len(self._answers) == 2 and _is_their_agreement(column, *self._answers)
         )
 
-    def _tell_apart(self, column: Column, *others: Column) -> bool:
+    def _is_a_key(self, column: Column, *others: Column) -> bool:
         codes = np.column_stack([self._codes(key) for key in (column, *others)])
         distinct = len(np.unique(codes, axis=0)) if others else self._count(column)
         return distinct == len(codes) and NONE not in codes[:, 0]
@@ -265,14 +265,14 @@ def _is_named(column: Column, words: set[str]) -> bool:
     return bool(column.words & words) and column.words <= words | NAMING
 
 
-def _names_splits(column: Column) -> bool:
+def _mixes_splits(column: Column) -> bool:
     """Whether its values name training and held-out rows, like `train/1.png` and `test_7`."""
-    values = [set(re.findall("[a-z]+", value)) for value in column.values]
+    values = [words_in(value) for value in column.values]
     fitted, held_out = (sum(bool(words & kind) for words in values) for kind in (FITTED, HELD_OUT))
     return bool(fitted and held_out) and fitted + held_out >= 0.9 * len(values)
 
 
-def _rounds(truths: Array) -> int:
+def _cycles(truths: Array) -> int:
     """How often one sequence is repeated, if it is too long for that to be chance or a pattern."""
     for count in range(len(truths) // 2, 1, -1):
         length, rest = divmod(len(truths), count)
@@ -281,7 +281,7 @@ def _rounds(truths: Array) -> int:
     return 0
 
 
-def _counts_folds(column: Column) -> bool:
+def _names_folds(column: Column) -> bool:
     return all(value.startswith(("fold", "resample", "validation")) for value in column.values)
 
 

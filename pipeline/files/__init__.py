@@ -22,14 +22,16 @@ from studylock.specs.registry import lookup, registered
 from studylock.warehouse.quoting import literal
 
 Wanted = Collection[str] | None
+LoadedColumn = tuple[str, str, str]
+"""Its name in the file, its name in SQL (c0, c1, ...), and its type."""
 FLOAT32 = re.compile(r"\bFLOAT(?=[,)\[]|$)")
 DAMAGE = (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError)
 
 
 @dataclass(frozen=True)
 class Loaded:
-    columns: list[tuple[str, str, str]] | None
-    """(Name in the file, name in SQL, type), or None for JSON, whose only column is `json`."""
+    columns: list[LoadedColumn] | None
+    """None for JSON, whose only column is `json`."""
     locate: Callable[[int], str]
     """From a rowid to a place in the file."""
     delimiter: str | None = None

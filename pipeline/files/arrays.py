@@ -1,8 +1,8 @@
 """NumPy's files. An array is a column, of lists if it has two dimensions. Nothing is unpickled."""
 
-from collections import Counter
 from dataclasses import replace
 from pathlib import Path
+from statistics import multimode
 from tokenize import TokenError
 from typing import Any
 
@@ -37,14 +37,14 @@ def load_npz(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Want
                 arrays[name] = np.asarray(archive[name])
             except UNREADABLE as error:
                 unusable[name] = f"{_unreadable(path, error)} It is the array {name!r}."
-    lengths = Counter(len(array) for array in arrays.values() if array.ndim in (1, 2))
-    size = max(lengths, key=lambda length: (lengths[length], length), default=0)
+    lengths = {name: len(array) for name, array in arrays.items() if array.ndim in (1, 2)}
+    size = max(multimode(lengths.values()), default=0)
     kept = {}
     for name, array in arrays.items():
-        if array.ndim in (1, 2) and len(array) == size:
+        if lengths.get(name) == size:
             kept[name] = array
         else:
-            has = f"{len(array):,} rows" if array.ndim in (1, 2) else f"the shape {array.shape}"
+            has = f"{len(array):,} rows" if name in lengths else f"the shape {array.shape}"
             unusable[name] = f"{path}: {name!r} has {has}, and the other arrays {size:,} rows."
     for name, why in unusable.items():
         if len(kept) < 2 and normal(name) in map(normal, wanted or ()):

@@ -5,28 +5,21 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
-from typing import NamedTuple
 
 import duckdb
 
-from studylock.pipeline.files import Loaded, Loader, Wanted, decimal
+from studylock.pipeline.files import Loaded, LoadedColumn, Loader, Wanted, decimal
 from studylock.specs.datasets import normal
 from studylock.specs.errors import InputError
 
 
-class Joined(NamedTuple):
-    loaded: Loaded
-    sizes: list[int]
-    """The number of rows in each file."""
-    file: str
-    """SQL for a row's file, counted from 0."""
-    lacking: dict[str, Path]
-    """For a column that is left out, the first file that does not have it."""
-
-
 def load_as_one(
     db: duckdb.DuckDBPyConnection, table: str, paths: Sequence[Path], wanted: Wanted, load: Loader
-) -> Joined:
+) -> tuple[Loaded, list[int], dict[str, Path]]:
+    """The table, the number of rows in each file, and the first file to lack each dropped column.
+
+    With several files, the column `file` has each row's position in `paths`.
+    """
     tables = [f"{table}_{index}" for index in range(len(paths))] if len(paths) > 1 else [table]
     parts, sizes = [], []
     for name, path in zip(tables, paths, strict=True):
@@ -37,7 +30,7 @@ def load_as_one(
         if (parts[-1].columns is None) != (parts[0].columns is None):
             raise InputError(f"{paths[0]} and {path} cannot be read as one: only one is JSON.")
     if len(paths) == 1:
-        return Joined(parts[0], sizes, "0", {})
+        return parts[0], sizes, {}
 
     schemas = [_by_name(part.columns or [("json", "json", "JSON")]) for part in parts]
     every_key = {key for schema in schemas for key in schema}
@@ -63,10 +56,10 @@ def load_as_one(
     unusable = {name: why for part in reversed(parts) for name, why in part.unusable.items()}
     left_out = sum((Counter(part.left_out) for part in parts), Counter[str]())
     loaded = Loaded(parts[0].columns and columns, locate, parts[0].delimiter, unusable, left_out)
-    return Joined(loaded, sizes, f"{table}.file", lacking)
+    return loaded, sizes, lacking
 
 
-def _by_name(columns: list[tuple[str, str, str]]) -> dict[tuple[str, int], tuple[str, str, str]]:
+def _by_name(columns: list[LoadedColumn]) -> dict[tuple[str, int], LoadedColumn]:
     """Keyed by name and occurrence, since a file may repeat a name."""
     seen, keyed = Counter[str](), {}
     for position, column in enumerate(columns, 1):

@@ -1,17 +1,17 @@
 """A user's file as rows, with each field as a SQL expression and each error at its line."""
 
 import dataclasses
+import itertools
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from copy import copy
 from functools import cache
-from itertools import count
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
-from studylock.pipeline.files import Loader, Wanted, decimal, load
+from studylock.pipeline.files import LoadedColumn, Loader, Wanted, decimal, load
 from studylock.pipeline.files.fields import AS_PRINTED, NUMERIC, Field, pointer
 from studylock.pipeline.files.joining import load_as_one
 from studylock.specs.datasets import folded, label_key, normal, whole
@@ -19,10 +19,11 @@ from studylock.specs.errors import InputError, Unaccounted, suggest
 from studylock.warehouse.quoting import listed, literal
 
 NO_NUMBER = "('na', 'n/a', '#n/a', 'null', 'none', '<na>')"
-PART = 64  # columns in each narrow copy of a wide table
+NARROW_WIDTH = 64  # columns in each narrow copy of a wide table
+NamedFields = list[tuple[str, Field]]
 
 
-def _by_name(fields: list[tuple[str, Field]]) -> dict[str, list[Field]]:
+def _by_name(fields: NamedFields) -> dict[str, list[Field]]:
     grouped: dict[str, list[Field]] = {}
     for name, field in fields:
         grouped.setdefault(normal(name), []).append(field)
@@ -39,15 +40,16 @@ class Rows:
         loader: Loader = load,
     ) -> None:
         self.db, self.table, self.path = db, table, paths[0]
-        joined = load_as_one(db, table, paths, wanted, loader)
-        self._loaded, self.sizes, self.file, self.lacking = joined
+        self._loaded, self.sizes, self.lacking = load_as_one(db, table, paths, wanted, loader)
+        self.file = f"{table}.file" if len(paths) > 1 else "0"
         self.locate, self.unusable = self._loaded.locate, self._loaded.unusable
+        self.delimiter = self._loaded.delimiter
         self.left_out = dict(self._loaded.left_out)
         """How many rows each key of the protocol has left out."""
         self.in_files = sum(self.sizes) + sum(self.left_out.values())
         db.execute(AS_PRINTED)
         self._keys: dict[str, list[str]] = {}
-        self._lookups = count()
+        self._lookups = itertools.count()
         self.unnamed: set[str] = set()
         if self._loaded.columns is None:
             self.refuse("json_type(json) <> 'OBJECT'", "json", "expected an object, found {}")
@@ -56,41 +58,48 @@ class Rows:
             self.columns = list(self._name_columns(self._loaded.columns))
 
         self._named = _by_name(self.columns)
-        self._parts: dict[int, Rows] = {}
+        self._narrow_copies: dict[int, Rows] = {}
         self._positions = {field: index for index, (_, field) in enumerate(self.columns)}
         self._examined = cache(self._examine)
 
-    def around(self, field: Field) -> "Rows":
+    def narrowed_to(self, field: Field) -> "Rows":
         """A narrow copy that has this column, since a query costs as much as its table is wide."""
         columns = self._loaded.columns or []
-        if len(columns) <= 2 * PART or field not in self._positions:
+        if len(columns) <= 2 * NARROW_WIDTH or field not in self._positions:
             return self
-        start = self._positions[field] // PART * PART
-        if start not in self._parts:
-            select = ", ".join(sql for _, sql, _ in columns[start : start + PART])
+        start = self._positions[field] // NARROW_WIDTH * NARROW_WIDTH
+        if start not in self._narrow_copies:
+            select = ", ".join(sql for _, sql, _ in columns[start : start + NARROW_WIDTH])
             name, part = f"{self.table}_from_{start}", copy(self)
             self.db.execute(
                 f"CREATE TABLE {name} AS SELECT {select} FROM {self.table} ORDER BY rowid"
             )
-            part.table, self._parts[start] = f"{name} AS {self.table}", part
-        return self._parts[start]
+            part.table, self._narrow_copies[start] = f"{name} AS {self.table}", part
+        return self._narrow_copies[start]
 
-    def _name_columns(self, columns: list[tuple[str, str, str]]) -> Iterator[tuple[str, Field]]:
+    def _name_columns(self, columns: list[LoadedColumn]) -> Iterator[tuple[str, Field]]:
         """A column with no name goes by its number, unless another has that for its name."""
         taken = {name.strip() for name, _, _ in columns}
         for written, sql, type_ in columns:
             name = written.strip()
-            if not name and sql[1:].isdigit() and (number := str(int(sql[1:]) + 1)) not in taken:
+            if not name and (number := str(int(sql[1:]) + 1)) not in taken:
                 name = number
                 self.unnamed.add(name)
             yield name, Field(name, f"{self.table}.{sql}", type_)
 
-    @property
-    def is_delimited(self) -> bool:
-        return self._loaded.delimiter is not None
-
     def all(self, select: str, rest: str = "") -> list[tuple[Any, ...]]:
         return self.db.execute(f"SELECT {select} FROM {self.table} {rest}").fetchall()
+
+    def exists(self, condition: str) -> bool:
+        return bool(self.all("1", f"WHERE {condition} LIMIT 1"))
+
+    def count(self, condition: str = "true") -> int:
+        return int(self.all("count(*)", f"WHERE {condition}")[0][0])
+
+    def arrays(self, *expressions: str) -> Any:
+        """An Arrow array for each expression, in the order of the rows."""
+        query = f"SELECT {', '.join(expressions)} FROM {self.table} ORDER BY rowid"
+        return self.db.sql(query).to_arrow_table().columns
 
     def refuse(self, condition: str, value: str, problem: str) -> None:
         """Raise at the first row that meets a condition. `problem` has {} for the value."""
@@ -99,15 +108,15 @@ class Rows:
         if total:
             others = f" ({total - 1:,} more rows are like it)" if total > 1 else ""
             problem = problem.replace("{}", f"{shown!r:.80}", 1)
-            raise InputError(f"{self._loaded.locate(row)}: {problem}{others}")
+            raise InputError(f"{self.locate(row)}: {problem}{others}")
 
-    def members(self, field: Field) -> list[tuple[str, Field]]:
+    def members(self, field: Field) -> NamedFields:
         if field.sql not in self._keys:
             keys = self.all(f"DISTINCT unnest(json_keys({field.json}))", "ORDER BY 1")
             self._keys[field.sql] = [key for (key,) in keys]
         return [(key, field.member(key)) for key in self._keys[field.sql]]
 
-    def field(self, name: str, among: list[tuple[str, Field]] | None = None) -> Field:
+    def field(self, name: str, among: NamedFields | None = None) -> Field:
         """A column of that very name, or else a path into a nested one."""
         fields = self.columns if among is None else among
         named = self._named if among is None else _by_name(among)
@@ -136,16 +145,15 @@ class Rows:
         if field.type != "VARCHAR":
             return field
         plain = f"regexp_full_match({field.sql}, '[!-~]+( [!-~]+)*')"  # quicker to tell
-        untidy = f"WHERE NOT {plain} AND {field.text} IS DISTINCT FROM {field.sql} LIMIT 1"
-        return dataclasses.replace(field, is_tidy=not self.around(field).all("1", untidy))
+        untidy = f"NOT {plain} AND {field.text} IS DISTINCT FROM {field.sql}"
+        return dataclasses.replace(field, is_tidy=not self.narrowed_to(field).exists(untidy))
 
-    def _inside(self, field: Field, path: str) -> list[tuple[str, Field]]:
+    def _inside(self, field: Field, path: str) -> NamedFields:
         """A field's members, or its list item if `path` starts with a position."""
         step, *rest = path.split(".")
         if re.fullmatch("[0-9]{1,6}|-1", step):
             item = field.last if step == "-1" else field.member(step)
-            is_list = f"json_type({field.json}) = 'ARRAY'"
-            if self.all("1", f"WHERE {is_list} AND {item.sql} NOTNULL LIMIT 1"):
+            if self.exists(f"json_type({field.json}) = 'ARRAY' AND {item.sql} NOTNULL"):
                 if rest:
                     self._require_in_place(field, item, rest[0])
                 return [(step, item)]
@@ -198,11 +206,11 @@ class Rows:
         if NUMERIC.fullmatch(field.type):
             return f"{decimal(field.sql, field.type)}::DOUBLE"
         text, plain = field.text, f"TRY_CAST({field.text} AS DOUBLE)"
-        if not self.around(field).all("1", f"WHERE {text} NOTNULL AND {plain} IS NULL LIMIT 1"):
+        if not self.narrowed_to(field).exists(f"{text} NOTNULL AND {plain} IS NULL"):
             return plain
         grouped = r"[-+]?[1-9][0-9]{0,2}%s[0-9]{3}"
-        if self.all("1", f"WHERE contains({text}, ',') LIMIT 1"):
-            mark = r"\." if self._loaded.delimiter == ";" else ","
+        if self.exists(f"contains({text}, ',')"):
+            mark = r"\." if self.delimiter == ";" else ","
             problem = f"{field.name!r} is {{}}: a decimal mark, or thousands? Write it plainly"
             self.refuse(f"regexp_full_match({text}, '{grouped % mark}')", text, problem)
         # Shifting the exponent gives the very double that the decimal fraction would.
@@ -220,20 +228,18 @@ class Rows:
         if all_text and not self.unusable:
             cells = f"[{', '.join(fields[0].sql for fields in matches)}]"
             numbers = f"TRY_CAST({cells} AS DOUBLE[])"
-            if not self.all("1", f"WHERE list_count({numbers}) < list_count({cells}) LIMIT 1"):
+            if not self.exists(f"list_count({numbers}) < list_count({cells})"):
                 return numbers
         return f"[{', '.join(self.number(self.field(name)) for name in names)}]"
 
     def numbers(self, field: Field, exact: bool = False) -> Any:
         """As an array, with NaN for an empty cell. `exact` keeps every bit of a float32."""
-        rows, text = self.around(field), field.text
+        rows, text = self.narrowed_to(field), field.text
         value = field.sql if exact else decimal(field.sql, field.type)
         plain = f"TRY_CAST({value if NUMERIC.fullmatch(field.type) else text} AS DOUBLE)"
-        query = f"SELECT {plain}, {text} NOTNULL FROM {rows.table} ORDER BY rowid"
-        values, filled = self.db.sql(query).to_arrow_table().columns
+        values, filled = rows.arrays(plain, f"{text} NOTNULL")
         if len(values) - values.null_count < filled.to_numpy().sum():
-            query = f"SELECT {rows.number(field)} FROM {rows.table} ORDER BY rowid"
-            values = self.db.sql(query).to_arrow_table()[0]
+            [values] = rows.arrays(rows.number(field))
         return values.to_numpy()
 
     def label(self, name: str, codes: Mapping[str, str], text: str | None = None) -> str:
@@ -295,6 +301,6 @@ class Rows:
         [(dropped,)] = self.db.execute(dropping).fetchall()
         if dropped:
             self.left_out[key] = self.left_out.get(key, 0) + dropped
-        if not self.all("count(*)")[0][0]:
+        if not self.count():
             tests = (f"{name} = {' or '.join(values)}" for name, values in where.items())
             raise InputError(f"{self.path} has no row with {' and '.join(tests)}.")
