@@ -4,7 +4,7 @@ import pyarrow as pa
 
 from studylock.pipeline.datasets.benchmark import benchmark_tables, select
 from studylock.pipeline.datasets.kinds import TableDataset
-from studylock.pipeline.datasets.reading import Whereabouts
+from studylock.pipeline.datasets.reading import DataLocation
 from studylock.pipeline.datasets.texts import examples_table, inputs_table
 from studylock.pipeline.files.attributes import attributes_table
 from studylock.pipeline.study.runner import Runner
@@ -43,5 +43,5 @@ class DatasetStages(Runner):
         name, dataset = condition.dataset, self.protocol.datasets[condition.dataset]
         template = self.protocol.representations_of(name)[condition.representation].template
         assert template and isinstance(dataset, TableDataset)
-        where = Whereabouts(self.workspace.folder, name, self.job.options.data)
-        return examples_table(dataset, template, self.job.population(name), where)
+        location = DataLocation(self.workspace.folder, name, self.job.options.data)
+        return examples_table(dataset, template, self.job.population(name), location)

@@ -9,27 +9,27 @@ from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 from studylock.pipeline.datasets.kinds import TableDataset
-from studylock.pipeline.datasets.reading import Whereabouts, fetch
-from studylock.pipeline.datasets.sources import IncompleteData, SourceFiles
+from studylock.pipeline.datasets.reading import DataLocation
+from studylock.pipeline.datasets.sources import IncompleteData
 from studylock.specs.errors import InputError
 
 SIMULATED_PER_LABEL = 3
 
 
 @contextmanager
-def table_file(dataset: TableDataset, name: str, where: Whereabouts) -> Iterator[Path]:
+def table_file(dataset: TableDataset, name: str, location: DataLocation) -> Iterator[Path]:
     if not (dataset.source and name in dataset.source.files):
-        yield where.folder.inside(name)
+        yield location.folder.inside(name)
         return
     source = dataset.source.model_copy(update={"files": {name: dataset.source.files[name]}})
     with TemporaryDirectory() as scratch:
         path = Path(scratch, PurePosixPath(name).name)
         try:
-            [(_, content)] = SourceFiles(source, where.data or fetch(where, source.url))
+            [(_, content)] = location.files(source)
             path.write_bytes(content)
         except IncompleteData as error:
-            if not (where.folder.rehearsal and dataset.fields.inputs):
-                raise InputError(f"{where.name}: {error}") from None
+            if not (location.folder.rehearsal and dataset.fields.inputs):
+                raise InputError(f"{location.name}: {error}") from None
             logging.getLogger("studylock").info("%s is absent, so its rows are simulated", name)
             path = path.with_suffix(".csv")
             _simulate(dataset, name, path)

@@ -9,7 +9,7 @@ import numpy as np
 
 from studylock.pipeline.datasets.kinds import TableDataset
 from studylock.pipeline.datasets.population import Population
-from studylock.pipeline.datasets.reading import Whereabouts
+from studylock.pipeline.datasets.reading import DataLocation
 from studylock.pipeline.datasets.table_files import table_file
 from studylock.pipeline.files.attributes import one_spelling
 from studylock.pipeline.files.fields import Field
@@ -19,10 +19,10 @@ from studylock.specs.errors import InputError, Unaccounted
 from studylock.warehouse.scratch import scratch_database
 
 
-def read(dataset: TableDataset, where: Whereabouts) -> Population:
+def read(dataset: TableDataset, location: DataLocation) -> Population:
     fields, test_rows = dataset.fields, dataset.split.test_rows or {}
     reserved = [name for name in (fields.truth, fields.unit, fields.subject, *test_rows) if name]
-    with table_file(dataset, dataset.path, where) as path, scratch_database() as (db, _):
+    with table_file(dataset, dataset.path, location) as path, scratch_database() as (db, _):
         rows = Rows(db, "features", [path], [*reserved, *dataset.input_fields])
         inputs = {name: _input_texts(rows, name, dataset) for name in dataset.input_fields}
         if not fields.features:
@@ -37,15 +37,13 @@ def read(dataset: TableDataset, where: Whereabouts) -> Population:
             if not features:
                 raise InputError(f"{rows.path} has only row counters. Name its `features`.")
         row_number = "(row_number() OVER (ORDER BY rowid))::TEXT"
-        columns = [
+        units, subjects, truths, tested, *attributes = rows.arrays(
             rows.unique(fields.unit) if fields.unit else row_number,
             rows.subject(fields.subject) if fields.subject else "NULL",
             rows.truth(fields.truth, {label: label for label in dataset.labels}),
             rows.among(test_rows),
             *(rows.field(name).text for name in dataset.attributes),
-        ]
-        query = f"SELECT {', '.join(columns)} FROM features ORDER BY rowid"
-        units, subjects, truths, tested, *attributes = db.sql(query).to_arrow_table().columns
+        )
     named = {normal(name) for name in fields.features or ()}
     label_codes = truths.combine_chunks().dictionary_encode().indices.to_numpy()
     for feature in features:

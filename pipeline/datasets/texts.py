@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from studylock.pipeline.datasets.kinds import TableDataset
 from studylock.pipeline.datasets.population import Population
-from studylock.pipeline.datasets.reading import Whereabouts
+from studylock.pipeline.datasets.reading import DataLocation
 from studylock.pipeline.datasets.table_files import table_file
 from studylock.pipeline.files.rows import Rows
 from studylock.specs.datasets import folded
@@ -28,13 +28,13 @@ def inputs_table(population: Population, asked: set[str]) -> pa.Table:
 
 
 def examples_table(
-    dataset: TableDataset, template: Template, population: Population, where: Whereabouts
+    dataset: TableDataset, template: Template, population: Population, location: DataLocation
 ) -> pa.Table:
     """The examples alternate by label. They may be training rows of a table with `test_rows`."""
     assert template.examples
     path, wanted, names = template.examples.path, template.examples.per_label, template.names
     tested = (dataset.split.test_rows or {}) if path == dataset.path else {}
-    with table_file(dataset, path, where) as file, scratch_database() as (db, _):
+    with table_file(dataset, path, location) as file, scratch_database() as (db, _):
         rows = Rows(db, "examples", [file], [dataset.fields.truth, *names, *tested])
         truth = rows.truth(dataset.fields.truth, {label: label for label in dataset.labels})
         cells = ", ".join(f"coalesce({rows.field(name).text}, '')" for name in names)

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -37,7 +37,7 @@ ACTIVITIES = {
 }
 
 
-def read(dataset: RecordingDataset, source: Iterable[tuple[str, bytes]]) -> Population:
+def read(dataset: RecordingDataset, source: text.Contents) -> Population:
     text.require_labels(dataset.labels, ACTIVITIES.values())
     return cut_files(dataset, source, _segments)
 

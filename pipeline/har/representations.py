@@ -9,8 +9,6 @@ from studylock.pipeline.har.features import CHANNELS, R1, R2
 from studylock.pipeline.models.asked.wire import as_text
 from studylock.specs.datasets import Features, Fitted, Representation
 
-Thresholds = dict[str, tuple[float, float]]
-
 # Twenty quantities get a qualifier. Means and extrema stay numerical.
 QUALIFIED = [name for name in R2 if not name.startswith(("mean", "min", "max"))]
 
@@ -38,7 +36,7 @@ REPRESENTATIONS = {
 }
 
 
-def prose(features: Features, thresholds: Thresholds) -> str:
+def prose(features: Features, thresholds: dict[str, tuple[float, float]]) -> str:
     def number(name: str) -> str:
         value = features[name]
         return f"{value:.2e}" if 0 < abs(value) < 0.005 else f"{value + 0.0:.2f}"

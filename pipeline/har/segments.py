@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from studylock.pipeline.datasets.population import Floats, Population
 from studylock.pipeline.har.features import R2, r2_features
 from studylock.pipeline.har.kinds import RecordingDataset, Windows
+from studylock.pipeline.har.text import Contents
 from studylock.specs.errors import InputError
 from studylock.specs.hashing import natural_key
 
@@ -54,7 +55,7 @@ def stretches(
 
 def cut_files(
     dataset: RecordingDataset,
-    files: Iterable[tuple[str, bytes]],
+    files: Contents,
     segments_of: Callable[[str, bytes, Windows, Counter[str]], Iterable[Segment]],
 ) -> Population:
     """Cut files that each hold one subject. The order of the files makes no difference."""

@@ -1,7 +1,7 @@
 """Parsing a public dataset's text files. An error gives the line number of the bad row."""
 
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from typing import Any
 
 import numpy as np
@@ -9,10 +9,13 @@ from numpy.typing import NDArray
 
 from studylock.specs.errors import InputError, suggest
 
+Contents = Iterable[tuple[str, bytes]]
+"""Each file's path and bytes."""
+
 
 class Lines:
     def __init__(self, path: str, content: bytes, expected: str, **layout: Any) -> None:
-        self.path, self._expected = path, expected
+        self._path, self._expected = path, expected
         text = content.decode("utf-8-sig", "replace")
         stripped = [line.strip().removesuffix(";") for line in text.splitlines()]
         self.numbers = np.array([number for number, line in enumerate(stripped, 1) if line])
@@ -35,7 +38,7 @@ class Lines:
 
     def error(self, row: int) -> InputError:
         return InputError(
-            f"{self.path}:{self.numbers[row]}: expected {self._expected}, "
+            f"{self._path}:{self.numbers[row]}: expected {self._expected}, "
             f"found {self._lines[row]!r:.80}"
         )
 
@@ -52,7 +55,7 @@ def _first_bad(lines: list[str], parse: Callable[[list[str]], object]) -> int:
 class Files:
     """A dataset's files by base name, whatever folder the protocol puts them in."""
 
-    def __init__(self, source: Iterable[tuple[str, bytes]]) -> None:
+    def __init__(self, source: Contents) -> None:
         self._contents = {path.rpartition("/")[2]: content for path, content in source}
 
     def numbers(self, name: str, width: int, expected: str, dtype: type = float) -> Lines:
@@ -76,8 +79,7 @@ class Files:
         return Lines(name, self._contents[name], expected, dtype=dtype)
 
 
-def require_labels(frozen: list[str], known: Iterable[str]) -> None:
-    names = list(known)
+def require_labels(frozen: list[str], known: Collection[str]) -> None:
     for label in frozen:
-        if label not in names:
-            raise InputError(f"The data has no label {label!r}; {suggest(label, names)}")
+        if label not in known:
+            raise InputError(f"The data has no label {label!r}; {suggest(label, known)}")

@@ -1,7 +1,7 @@
 """UCI 341 (HAPT): raw smartphone acceleration at 50 Hz, labelled by intervals of rows."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from functools import cache
 
 from studylock.pipeline.datasets.population import Floats, Population
@@ -13,7 +13,7 @@ NATIVE_HZ = 50
 G = 9.80665
 
 
-def read(dataset: RecordingDataset, source: Iterable[tuple[str, bytes]]) -> Population:
+def read(dataset: RecordingDataset, source: text.Contents) -> Population:
     files = text.Files(source)
     activities = files.activities(dataset.labels)
     expected = "experiment, subject, activity, and a first and last row inside the recording"

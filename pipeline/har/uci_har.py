@@ -1,6 +1,5 @@
 """UCI 240 (UCI HAR): ready-made windows of 128 samples by nine inertial channels."""
 
-from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ SAMPLES = 128
 CHANNELS = [f"{kind}_{axis}" for kind in ("body_acc", "body_gyro", "total_acc") for axis in "xyz"]
 
 
-def read(dataset: UciHarDataset, source: Iterable[tuple[str, bytes]]) -> Population:
+def read(dataset: UciHarDataset, source: text.Contents) -> Population:
     files = text.Files(source)
     activities = files.activities(dataset.labels)
     units, subjects, truths = [], [], []

@@ -1,7 +1,7 @@
 """UCI 507 (WISDM): smartwatch acceleration with timestamps in nanoseconds."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,7 @@ LAYOUT = [
 SECOND = 10**9
 
 
-def read(dataset: RecordingDataset, source: Iterable[tuple[str, bytes]]) -> Population:
+def read(dataset: RecordingDataset, source: text.Contents) -> Population:
     text.require_labels(dataset.labels, ACTIVITIES.values())
     return cut_files(dataset, source, _segments)
 
