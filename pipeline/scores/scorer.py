@@ -62,14 +62,13 @@ class Scorer:
 
     def sample(self, target: Target, convention: Convention | None = None) -> Sample:
         """The decisions that a target's metric sees."""
-        sample, metric = self.samples.of(target), task_metric(self.protocol, target)
-        if metric is None:
-            return sample.without_rows()
-        return metric.rows(sample, convention or self.convention(target))
+        convention, sample = convention or self.convention(target), self.samples.of(target)
+        metric = task_metric(self.protocol, target.condition.dataset, convention.metric)
+        return metric.rows(sample, convention) if metric else sample.without_rows()
 
     def bound(self, target: Target, convention: Convention | None = None) -> BoundMetric:
         convention = convention or self.convention(target)
-        metric = task_metric(self.protocol, target) or metric_of(self.protocol, target.metric)
+        metric = metric_of(self.protocol, convention.metric)
         named = convention.label if "label" in metric.conventions else target.labels
         labels = self.protocol.datasets[target.condition.dataset].labels
         return BoundMetric(metric, convention, [labels.index(label) for label in named or ()])

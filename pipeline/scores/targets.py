@@ -13,7 +13,7 @@ from studylock.specs.protocol import Condition, Protocol
 from studylock.specs.quantities import PARAMETERS, Scope, Selector
 from studylock.specs.registry import lookup, registered
 from studylock.specs.scoring import Convention
-from studylock.specs.tasks import known_metrics, task_named
+from studylock.specs.tasks import known_metrics
 
 Slice = tuple[tuple[str, tuple[str, ...]], ...]
 """Attributes, each with the values that its units may have."""
@@ -77,26 +77,19 @@ def slice_name(where: Slice) -> str:
 
 def metric_of(protocol: Protocol, name: str) -> Metric:
     """What a metric's or a variant's name stands for, whatever the dataset."""
-    name = _base_name(protocol, name)
+    if variant := protocol.scoring.variants.get(name):
+        name = variant.metric
     metric: Metric = known_metrics(*protocol.task_names).get(name) or lookup("metrics", name)
     return metric
 
 
-def task_metric(protocol: Protocol, target: Target) -> Metric | None:
-    """The definition that the target's task has. None if the metric does not suit that task."""
-    name, task = (
-        _base_name(protocol, target.metric),
-        protocol.datasets[target.condition.dataset].task_name,
-    )
-    metric: Metric | None = OF_ANY_TASK.get(name) or task_named(task).metrics.get(name)
-    if metric is None and name in registered("metrics") and lookup("metrics", name).task == task:
-        metric = lookup("metrics", name)
+def task_metric(protocol: Protocol, dataset: str, name: str) -> Metric | None:
+    """A metric as the dataset's task defines it. None if it does not suit that task."""
+    metric: Metric | None = OF_ANY_TASK.get(name) or protocol.task(dataset).metrics.get(name)
+    if metric is None and name in registered("metrics"):
+        metric = metric_of(protocol, name)
+        return metric if metric.task == protocol.datasets[dataset].task_name else None
     return metric
-
-
-def _base_name(protocol: Protocol, name: str) -> str:
-    variant = protocol.scoring.variants.get(name)
-    return variant.metric if variant else name
 
 
 def convention_of(protocol: Protocol, target: Target) -> Convention:

@@ -2,7 +2,7 @@
 
 from studylock.pipeline.metrics.answers import scored_answer_sql
 from studylock.pipeline.metrics.sql import EVERY, AnyOf, Columns, Filter, among, double, holds
-from studylock.pipeline.scores.targets import Slice, Target, convention_of, metric_of, task_metric
+from studylock.pipeline.scores.targets import Slice, Target, convention_of, metric_of
 from studylock.specs.protocol import Protocol
 from studylock.warehouse.ids import Ids
 from studylock.warehouse.quoting import literal
@@ -22,7 +22,7 @@ class SideSql:
     def __init__(self, protocol: Protocol, ids: Ids, target: Target, prefix: str = "") -> None:
         self.target, self._ids = target, ids
         self.convention = convention_of(protocol, target)
-        self.metric = task_metric(protocol, target) or metric_of(protocol, target.metric)
+        self.metric = metric_of(protocol, target.metric)
         labels = protocol.datasets[target.condition.dataset].labels
         answer = scored_answer_sql(self.convention, labels, prefix)
         if target.weight is not None:
