@@ -32,7 +32,8 @@ class ContentHash:
         for batch in rows.to_batches():
             for name, column in zip(batch.schema.names, batch.columns, strict=True):
                 self._add(name, column)
-                self._empty -= {name} if column.null_count < len(column) else set()
+                if column.null_count < len(column):
+                    self._empty.discard(name)
         self.rows += len(rows)
         return self
 
@@ -43,7 +44,8 @@ class ContentHash:
 
     def hexdigest(self) -> str:
         unused = {f"{name} present" for name in self._empty}
-        return digest({k: each.hexdigest() for k, each in self._streams.items() if k not in unused})
+        used = self._streams.keys() - unused
+        return digest({name: self._streams[name].hexdigest() for name in used})
 
     def _add(self, name: str, column: pa.Array) -> None:
         if not len(column):
@@ -80,15 +82,14 @@ def content_hash(rows: pa.Table, table: EvidenceTable) -> str:
 def read_batches(path: Path, table: EvidenceTable) -> Iterator[pa.Table]:
     """A file's rows in key order. Rows with the same key always share a batch."""
     with pq.ParquetFile(path, pre_buffer=False) as file:
-        found, known = file.schema_arrow.names, set(table.schema.names)
-        if strays := set(found) - known:
+        stored, known = file.schema_arrow.names, set(table.schema.names)
+        if strays := set(stored) - known:
             raise ValueError(f"columns of a later studylock, or of none: {some(sorted(strays))}")
-        if (lacking := known - table.added - set(found)) or len(set(found)) < len(found):
+        if (lacking := known - table.added - set(stored)) or len(set(stored)) < len(stored):
             raise ValueError(f"columns are repeated or missing: {some(sorted(lacking))}")
-        key = [each for each in table.key if each in found]
-        if file.metadata.num_rows > BATCH_ROWS and _ascending(
-            file.iter_batches(BATCH_ROWS, columns=key)
-        ):
+        key = [column for column in table.key if column in stored]
+        is_long = file.metadata.num_rows > BATCH_ROWS
+        if is_long and _ascending(file.iter_batches(BATCH_ROWS, columns=key)):
             for batch in file.iter_batches(BATCH_ROWS, use_threads=False):
                 yield table.whole(pa.table(batch))
         else:
@@ -96,7 +97,7 @@ def read_batches(path: Path, table: EvidenceTable) -> Iterator[pa.Table]:
 
 
 def ahead(items: Iterator[T]) -> Iterator[T]:
-    """The next one is made ready while this one is used."""
+    """Fetches each next item in a thread, while the caller works on the current one."""
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, items, None)
         while (item := coming.result()) is not None:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
 from functools import lru_cache, partial
+from itertools import groupby
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -30,7 +31,7 @@ def violations(schema: pdr.DataFrameSchema, frame: pd.DataFrame) -> pd.DataFrame
     if frame.empty:
         return pd.DataFrame({"rule": ["has rows"], "row": [WHOLE_TABLE]})
     try:
-        with _whatever_the_environment_says():
+        with _full_validation():
             schema.validate(frame.reset_index(drop=True), lazy=True, inplace=True)
     except SchemaErrors as errors:
         cases = errors.failure_cases
@@ -42,9 +43,9 @@ def violations(schema: pdr.DataFrameSchema, frame: pd.DataFrame) -> pd.DataFrame
 
 
 @contextmanager
-def _whatever_the_environment_says() -> Iterator[None]:
+def _full_validation() -> Iterator[None]:
     """The Narwhals backend gives no row for a violation, and only a global setting picks it."""
-    theirs, depth = CONFIG.use_narwhals_backend, ValidationDepth.SCHEMA_AND_DATA
+    previous, depth = CONFIG.use_narwhals_backend, ValidationDepth.SCHEMA_AND_DATA
     set_config(use_narwhals_backend=False)
     try:
         with config_context(
@@ -52,7 +53,7 @@ def _whatever_the_environment_says() -> Iterator[None]:
         ):
             yield
     finally:
-        set_config(use_narwhals_backend=theirs)
+        set_config(use_narwhals_backend=previous)
 
 
 class Part(NamedTuple):
@@ -77,30 +78,29 @@ def checked(parts: Iterable[Part], protocol: Protocol) -> Iterator[tuple[Part, B
 
 def _gathered(parts: Iterable[Part]) -> Iterator[list[Part]]:
     """Short tables of one kind share a call to pandera. An empty one must fail by itself."""
-    waiting: list[Part] = []
-    for part in parts:
-        kinds = {(p.table, p.stage.dataset, len(p.rows) > 0) for p in (*waiting[:1], part)}
-        if len(kinds) > 1:
+    kinds = groupby(parts, lambda part: (part.table, part.stage.dataset, len(part.rows) > 0))
+    for _, alike in kinds:
+        waiting: list[Part] = []
+        for part in alike:
+            waiting.append(part)
+            if sum(len(member.rows) for member in waiting) >= GATHERED_ROWS:
+                yield waiting
+                waiting = []
+        if waiting:
             yield waiting
-            waiting = []
-        waiting.append(part)
-        if sum(len(each.rows) for each in waiting) >= GATHERED_ROWS:
-            yield waiting
-            waiting = []
-    yield from [waiting] if waiting else []
 
 
 def table_violations(name: str, parts: list[pa.Table], dataset: Dataset) -> list[Broken]:
-    """Those of each part. A key may be in several parts."""
+    """The violations of each part. Keys need only be unique within a part."""
     frame = pa.concat_tables(parts).to_pandas(types_mapper=pd.ArrowDtype)
-    frame["part"] = np.repeat(np.arange(len(parts)), [len(each) for each in parts])
+    frame["part"] = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
     broken = violations(_schema(name, tuple(dataset.labels), dataset.task_name), frame)
     whole = broken["row"] == WHOLE_TABLE
-    found = [[(rule, "") for rule in broken["rule"][whole]] for _ in parts]
+    by_part = [[(rule, "") for rule in broken["rule"][whole]] for _ in parts]
     keys = frame[["part", *TABLES[name].key]].iloc[broken["row"][~whole]].to_numpy()
     for rule, (part, *key) in zip(broken["rule"][~whole], keys, strict=True):
-        found[part].append((rule, " ".join(str(each) for each in key if each is not pd.NA)))
-    return found
+        by_part[part].append((rule, " ".join(str(cell) for cell in key if cell is not pd.NA)))
+    return by_part
 
 
 @lru_cache(maxsize=64)
@@ -110,8 +110,9 @@ def _schema(name: str, labels: tuple[str, ...], task_name: str) -> pdr.DataFrame
     schema.unique, schema.coerce = ["part", *TABLES[name].key], False
     if name == "decisions":
         checks = dict(task.checks)
-        for field in (field for field, kind in task.fields.items() if kind == "number"):
-            checks[f"{field} is a finite number"] = partial(_is_finite, field)
+        for field, kind in task.fields.items():
+            if kind == "number":
+                checks[f"{field} is a finite number"] = partial(_is_finite, field)
         schema.checks = schema.checks + [
             pdr.Check(partial(_on_answered, task, check), error=rule, ignore_na=False)
             for rule, check in checks.items()
@@ -132,6 +133,6 @@ def _on_answered(task: Task, check: Callable[[Any], Any], rows: pd.DataFrame) ->
         else rows[name][answered].to_numpy(object)
         for name, kind in task.fields.items()
     }
-    keeps = np.ones(len(rows), bool)
-    keeps[answered] = check(fields)
-    return pd.Series(keeps, rows.index)
+    passes = np.ones(len(rows), bool)
+    passes[answered] = check(fields)
+    return pd.Series(passes, rows.index)

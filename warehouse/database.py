@@ -30,7 +30,8 @@ def build(
 ) -> Iterator["Warehouse"]:
     with scratch_database(limits.SQL_BYTES) as (db, scratch):
         warehouse = Warehouse(db, scratch / "warehouse.duckdb", folder, protocol)
-        yield warehouse.load(stages, manifest)
+        warehouse.load(stages, manifest)
+        yield warehouse
 
 
 class Warehouse:
@@ -46,26 +47,26 @@ class Warehouse:
         db.execute(f"ATTACH {literal(str(path))} AS warehouse ({options})")
         db.execute("USE warehouse")
 
-    def load(self, stages: Sequence[Stage], manifest: Manifest) -> "Warehouse":
+    def load(self, stages: Sequence[Stage], manifest: Manifest) -> None:
         """Take in whatever can be read, sound or not. The gates say what is wrong with it."""
         self.db.execute("CREATE SCHEMA evidence")
         for name, table in TABLES.items():
-            keys = ("dataset", "model", "representation")[: 3 if table.per_condition else 1]
-            types = self.db.from_arrow(table.schema.empty_table()).types
+            keys = Condition._fields if table.per_condition else ("dataset",)
+            empty = self.db.from_arrow(table.schema.empty_table())
             columns = [f"{key} TEXT" for key in keys]
-            columns += [
-                f'"{c}" {type_}' for c, type_ in zip(table.schema.names, types, strict=True)
-            ]
-            columns += [DERIVED[name]] if name in DERIVED else []
+            for column, type_ in zip(table.schema.names, empty.types, strict=True):
+                columns.append(f'"{column}" {type_}')
+            if name in DERIVED:
+                columns.append(DERIVED[name])
             self.db.execute(f"CREATE TABLE evidence.{name} ({', '.join(columns)})")
         self.db.execute(
             "CREATE TABLE evidence.earlier_decisions AS "
             "SELECT *, 0 AS version FROM evidence.decisions"
         )
-        repeated = any(len(each.run_names) > 1 for each in self._protocol.models.values())
+        repeated = any(len(model.run_names) > 1 for model in self._protocol.models.values())
         self.db.execute(f"CREATE TYPE tally AS {'DOUBLE' if repeated else 'BIGINT'}")
         self._script("tables.sql")
-        self.publish("conditions", self._conditions())
+        self.publish("conditions", map(self._describe, self._protocol.conditions))
         for stage, name, rows in self.loaded.parts(stages, manifest):
             about = stage.condition._asdict() if stage.condition else {"dataset": stage.dataset}
             self._insert(f"evidence.{name}", rows, **about)
@@ -75,7 +76,6 @@ class Warehouse:
         self._create_merit()
         self._script("views.sql")
         self.db.execute("SET enable_external_access = false")
-        return self
 
     def add_earlier(
         self, condition: Condition, version: int, rows: pa.Table, labels: list[str]
@@ -101,8 +101,8 @@ class Warehouse:
         names = [column[0] for column in result.description]
         return [dict(zip(names, row, strict=True)) for row in result.fetchall()]
 
-    def value(self, query: str) -> Any:
-        return self.db.execute(query).fetchall()[0][0]
+    def value(self, query: str, *parameters: object) -> Any:
+        return self.db.execute(query, parameters).fetchall()[0][0]
 
     def arrow(self, query: str) -> pa.Table:
         return self.db.sql(query).to_arrow_table()
@@ -123,8 +123,8 @@ class Warehouse:
         self.db.unregister("incoming")
 
     def _empty_cache(self) -> None:
-        """It is full of what was just written, and scoring is about to need the memory."""
-        if sum(each.rows for each in self.loaded.contents.values()) > LONG_ROWS:
+        """DuckDB's cache holds what was just written, and scoring is about to need the memory."""
+        if sum(content.rows for content in self.loaded.contents.values()) > LONG_ROWS:
             with suppress(duckdb.OutOfMemoryException):
                 self.db.execute("CHECKPOINT; SET memory_limit = '64MB'")
             self.db.execute(f"SET memory_limit = '{limits.SQL_BYTES}B'")
@@ -132,22 +132,20 @@ class Warehouse:
     def _script(self, name: str) -> None:
         self.db.execute(files("studylock.warehouse").joinpath(name).read_text(encoding="utf-8"))
 
-    def _conditions(self) -> list[Row]:
+    def _describe(self, condition: Condition) -> Row:
         protocol = self._protocol
-        return [
-            {
-                **condition._asdict(),
-                "kind": protocol.models[condition.model].kind,
-                "labels": protocol.datasets[condition.dataset].labels,
-                "vectors": protocol.models[condition.model].vectors,
-                "ids": protocol.datasets[condition.dataset].ids,
-                "task": protocol.datasets[condition.dataset].task_name,
-                "has_labels": protocol.task(condition.dataset).has_labels,
-                "runs": protocol.runs(condition),
-                "defines_units": condition == protocol.defining_log(condition.dataset),
-            }
-            for condition in protocol.conditions
-        ]
+        dataset, model = protocol.datasets[condition.dataset], protocol.models[condition.model]
+        return {
+            **condition._asdict(),
+            "kind": model.kind,
+            "labels": dataset.labels,
+            "vectors": model.vectors,
+            "ids": dataset.ids,
+            "task": dataset.task_name,
+            "has_labels": protocol.task(condition.dataset).has_labels,
+            "runs": protocol.runs(condition),
+            "defines_units": condition == protocol.defining_log(condition.dataset),
+        }
 
     def _create_merit(self) -> None:
         """How good an answer is, by its task's measure. No answer is worse than any."""
@@ -167,7 +165,7 @@ class Warehouse:
             for table in ("units", "decisions")
             for column in ("unit", "subject")
         )
-        sizes = [each.rows for each in self.loaded.contents.values()]
+        sizes = [content.rows for content in self.loaded.contents.values()]
         if 0 < max(sizes, default=0) <= limits.NATURALLY_SORTED_UNITS:
             ordered = f"SELECT id FROM ({ids}) WHERE id IS NOT NULL ORDER BY natural_key(id), id"
             self.db.execute(f"CREATE TYPE id AS ENUM ({ordered})")

@@ -32,10 +32,10 @@ class Spool:
     def __init__(self, name: str, batches: Iterable[pa.Table], unused: Collection[str]) -> None:
         """The batches are in key order, and have no value in the `unused` columns."""
         self._folder, table = TemporaryDirectory(prefix="studylock-"), TABLES[name]
-        self.name, self.path = name, Path(self._folder.name, "rows.parquet")
+        self._table, self.path = table, Path(self._folder.name, "rows.parquet")
         content = ContentHash(table)
-        stored = pa.schema([each for each in table.schema if each.name not in unused])
-        texts = [each.name for each in stored if each.type == pa.string() and each.name != "unit"]
+        stored = pa.schema([field for field in table.schema if field.name not in unused])
+        texts = [col.name for col in stored if col.type == pa.string() and col.name != "unit"]
         with pq.ParquetWriter(
             self.path, stored, compression="zstd", use_dictionary=texts, write_statistics=False
         ) as writer:
@@ -44,13 +44,13 @@ class Spool:
         self.content = Content(rows=content.rows, hash=content.hexdigest())
 
     def select(self, columns: list[str]) -> pa.Table:
-        return pa.concat_tables(each.select(columns) for each in self.batches())
+        return pa.concat_tables(batch.select(columns) for batch in self.batches())
 
     def batches(self) -> Iterator[pa.Table]:
-        return read_batches(self.path, TABLES[self.name])
+        return read_batches(self.path, self._table)
 
     def to_pylist(self) -> list[dict[str, Any]]:
-        return [row for each in self.batches() for row in each.to_pylist()]
+        return [row for batch in self.batches() for row in batch.to_pylist()]
 
 
 Tables = dict[str, pa.Table | Spool]
@@ -70,7 +70,7 @@ def export(folder: Folder, protocol: Protocol, made: Mapping[Stage, Tables]) -> 
 
     The files count as evidence only once the manifest lists them.
     """
-    tables = [(stage, name, rows) for stage, own in made.items() for name, rows in own.items()]
+    tables = [(stage, name, rows) for stage in made for name, rows in made[stage].items()]
     parts = (
         Part(stage, name, batch)
         for stage, name, rows in tables

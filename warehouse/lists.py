@@ -21,16 +21,16 @@ def as_matrix(vectors: pa.ChunkedArray, size: int) -> NDArray[np.float64]:
 
 
 def sizes(vectors: pa.ChunkedArray) -> Any:
-    """-1 where a label is left out, so that an extra one cannot make up for it."""
-    found = pc.list_value_length(vectors).fill_null(0).to_numpy().copy()
+    """Each vector's length, or -1 if it lacks a label, so that an extra one cannot make up."""
+    lengths = pc.list_value_length(vectors).fill_null(0).to_numpy().copy()
     values = pc.list_flatten(vectors)
     if values.null_count:
-        found[np.repeat(np.arange(len(found)), found)[values.is_null().to_numpy()]] = -1
-    return found
+        lengths[np.repeat(np.arange(len(lengths)), lengths)[values.is_null().to_numpy()]] = -1
+    return lengths
 
 
 def log_odds(logits: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Of each label against the rest. They order rows as a softmax would, were it not rounded."""
+    """Each label's against the rest. They order rows as a softmax would, without its rounding."""
     with np.errstate(all="ignore"):
         if logits.shape[1] == 2:
             return logits - logits[:, ::-1]

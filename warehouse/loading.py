@@ -25,7 +25,7 @@ DERIVED = {
 
 
 class Loading:
-    """Yields parts. Afterwards, it says what was really in each file, by stage and table."""
+    """Reads evidence in parts, and notes what was really in each file, by stage and table."""
 
     def __init__(self, folder: Folder, protocol: Protocol) -> None:
         self._folder, self._protocol = folder, protocol
@@ -39,7 +39,7 @@ class Loading:
         recorded = list(filter(manifest.record_of, stages))
         read = (
             Part(stage, table, rows)
-            for table in sorted(TABLES, key=lambda each: each != "selections")
+            for table in sorted(TABLES, key=lambda name: name != "selections")
             for stage in recorded
             if table in stage.tables
             for rows in self._read(stage, table)
@@ -48,12 +48,16 @@ class Loading:
 
     def as_current(self, condition: Condition, rows: pa.Table, labels: list[str]) -> pa.Table:
         """Earlier decisions, judged by the current terms."""
-        if labels != (now := self._protocol.datasets[condition.dataset].labels):
-            for column, never in ("probabilities", 0.0), ("logits", -inf):
-                named = (v and dict(zip(labels, v, strict=False)) for v in rows[column].to_pylist())
-                vectors = [own and [own.get(label, never) for label in now] for own in named]
-                at = rows.schema.get_field_index(column)
-                rows = rows.set_column(at, rows.field(at), pa.array(vectors, rows.field(at).type))
+        current = self._protocol.datasets[condition.dataset].labels
+        if labels != current:
+            for column, absent in ("probabilities", 0.0), ("logits", -inf):
+                stored = rows[column].to_pylist()
+                by_label = (old and dict(zip(labels, old, strict=False)) for old in stored)
+                vectors = [
+                    old and [old.get(label, absent) for label in current] for old in by_label
+                ]
+                index, field = rows.column_names.index(column), rows.field(column)
+                rows = rows.set_column(index, field, pa.array(vectors, field.type))
         chosen = self._in_benchmark(condition.dataset, rows)
         return self._derive(condition, rows.append_column("in_benchmark", chosen))
 
@@ -86,7 +90,7 @@ class Loading:
             self.contents[stage.name, name] = Content(rows=content.rows, hash=content.hexdigest())
 
     def _in_benchmark(self, dataset: str, rows: pa.Table) -> pa.ChunkedArray:
-        """With no rule, it is every unit that is held out, as a decision's unit always is."""
+        """With no rule, the benchmark is every held-out unit. A decision's unit is held out."""
         held_out = (
             rows["held_out"] if "held_out" in rows.column_names else pa.repeat(True, len(rows))
         )

@@ -68,8 +68,10 @@ class Record(Spec):
     """Another branch recorded the same stage, and was merged first. This one is only kept."""
 
     def file(self, folder: Folder, table: str) -> Path:
-        own = self.fingerprint[:12] + f"-{self.content_hash()[:12]}" * bool(self.aside)
-        return folder.inside(f"{self.stage}/{own}/{table}.parquet", folder.evidence)
+        name = self.fingerprint[:12]
+        if self.aside:
+            name += f"-{self.content_hash()[:12]}"
+        return folder.inside(f"{self.stage}/{name}/{table}.parquet", folder.evidence)
 
     def content_hash(self) -> str:
         return digest({name: content.hash for name, content in self.tables.items()})
@@ -92,8 +94,8 @@ class Manifest(Spec):
         write_text(folder.manifest, self.model_dump_json(indent=1, exclude_none=True) + "\n")
 
     def records_of(self, stage: Stage) -> list[Record]:
-        own, name = stage.fingerprint, stage.name
-        return [each for each in self.records if each.fingerprint == own and each.stage == name]
+        key = stage.fingerprint, stage.name
+        return [record for record in self.records if (record.fingerprint, record.stage) == key]
 
     def record_of(self, stage: Stage) -> Record | None:
-        return next((each for each in self.records_of(stage) if not each.aside), None)
+        return next((record for record in self.records_of(stage) if not record.aside), None)

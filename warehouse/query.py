@@ -22,7 +22,7 @@ SCORED = (
     *("differences", "earlier_differences", "fusion", "overlap", "reliability", "risk_coverage"),
     *("curves", "versions", "earlier_decisions", "changes"),
 )
-"""What scoring fills."""
+"""The views that scoring fills."""
 JUDGED = (*SCORED, "claims")
 
 
@@ -58,7 +58,7 @@ class Depth(IntEnum):
 
 
 def depth_of(query: str) -> Depth:
-    """By the words in it. A guess that is too shallow gives an error, and no empty table."""
+    """Guessed from its words. Too shallow a guess gives an error, never an empty table."""
     gates = r"checks|findings|facts|\bshow\b|pragma|information_schema|duckdb_|sqlite_|pg_"
     if re.search(gates, query, re.IGNORECASE):
         return Depth.GATES
@@ -68,14 +68,9 @@ def depth_of(query: str) -> Depth:
 def cache_path(folder: Folder, claims: Sequence[Path] = ()) -> Path:
     from platformdirs import user_cache_path
 
-    places = [
-        str(each and each.resolve()) for each in (folder.path, folder.root, Path(__file__), *claims)
-    ]
-    return (
-        user_cache_path("studylock")
-        / "warehouses"
-        / f"{digest([places, folder.rehearsal])[:24]}.duckdb"
-    )
+    paths = (folder.path, folder.root, Path(__file__), *claims)
+    key = digest([[str(path and path.resolve()) for path in paths], folder.rehearsal])
+    return user_cache_path("studylock") / "warehouses" / f"{key[:24]}.duckdb"
 
 
 def note_origin(
@@ -103,11 +98,11 @@ def keep(built: Path, path: Path) -> duckdb.DuckDBPyConnection:
 def open_if_current(path: Path, depth: Depth) -> duckdb.DuckDBPyConnection | None:
     try:
         db = connect(path)
-        [(stamps, has)] = db.execute("SELECT stamps, depth FROM evidence.origin").fetchall()
+        [(stamps, built_to)] = db.execute("SELECT stamps, depth FROM evidence.origin").fetchall()
     except duckdb.Error:
         return None
-    current = all(stamp(Path(name)) == then for name, then in json.loads(stamps).items())
-    if current and has >= depth:
+    unchanged = all(stamp(Path(name)) == old for name, old in json.loads(stamps).items())
+    if unchanged and built_to >= depth:
         return db
     db.close()
     return None

@@ -21,10 +21,10 @@ def matching(**columns: str | None) -> str:
 
 def rows_of(condition: tuple[str, str, str], table: str = "decisions") -> str:
     """One condition's rows of an evidence table, for a FROM clause."""
-    own = dict(zip(("dataset", "model", "representation"), condition, strict=True))
-    return f"(FROM evidence.{table} WHERE {matching(**own)})"
+    keys = dict(zip(("dataset", "model", "representation"), condition, strict=True))
+    return f"(FROM evidence.{table} WHERE {matching(**keys)})"
 
 
 def listed(texts: Iterable[object]) -> str:
-    """What follows IN."""
-    return f"({', '.join(literal(str(each)) for each in texts)})"
+    """A list in parentheses, to follow IN."""
+    return f"({', '.join(literal(str(text)) for text in texts)})"

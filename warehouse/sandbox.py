@@ -30,8 +30,9 @@ _ONE_AT_A_TIME = Lock()  # a limit is the whole process's
 def walk(node: Any) -> Iterator[Node]:
     if isinstance(node, dict):
         yield node
-    if isinstance(node, dict | list):
-        for child in node.values() if isinstance(node, dict) else node:
+        node = list(node.values())
+    if isinstance(node, list):
+        for child in node:
             yield from walk(child)
 
 
@@ -51,7 +52,7 @@ def parse(db: duckdb.DuckDBPyConnection, query: str) -> Node:
 def views_read(node: Any, local: frozenset[str] = frozenset()) -> set[str]:
     """`local` holds the names of CTEs in scope."""
     if isinstance(node, list):
-        return {view for each in node for view in views_read(each, local)}
+        return {view for child in node for view in views_read(child, local)}
     if not isinstance(node, dict):
         return set()
     kind = node.get("type")
@@ -64,20 +65,20 @@ def views_read(node: Any, local: frozenset[str] = frozenset()) -> set[str]:
         if name not in (*EVIDENCE, *local):
             raise InputError(f"the study has no table {name!r}; {suggest(name, EVIDENCE)}")
         return {name} - local
-    found = set()
+    views = set()
     if kind == "RECURSIVE_CTE_NODE":
         local |= {node["cte_name"].lower()}
     for entry in node.get("cte_map", {}).get("map", []):
-        found |= views_read(entry["value"], local)
+        views |= views_read(entry["value"], local)
         local |= {entry["key"].lower()}
-    return found | views_read([child for key, child in node.items() if key != "cte_map"], local)
+    return views | views_read([child for key, child in node.items() if key != "cte_map"], local)
 
 
 def rows_of_view(db: duckdb.DuckDBPyConnection, view: str, only: Mapping[str, list[str]]) -> str:
     """SQL for a view's rows of some datasets, models or representations, where it has those."""
     columns = db.sql(f"FROM {view}").columns
     tests = [f"{key} IN {listed(names)}" for key, names in only.items() if key in columns]
-    return f"FROM main.{view}" + f" WHERE {' AND '.join(tests)}" * bool(tests)
+    return f"FROM main.{view} WHERE {' AND '.join(tests)}" if tests else f"FROM main.{view}"
 
 
 def on_views(query: str, views: Mapping[str, str]) -> str:
@@ -98,9 +99,8 @@ def limited(db: duckdb.DuckDBPyConnection) -> Iterator[None]:
     except duckdb.InterruptException:
         raise InputError(f"this SQL ran past the limit of {limits.SQL_SECONDS:g} seconds") from None
     except (duckdb.OutOfMemoryException, MemoryError):
-        raise InputError(
-            f"this SQL needs more than the limit of {limits.SQL_BYTES:,} bytes"
-        ) from None
+        problem = f"this SQL needs more than the limit of {limits.SQL_BYTES:,} bytes"
+        raise InputError(problem) from None
     except RecursionError:
         raise InputError("this SQL is nested too deeply") from None
     except duckdb.ConversionException as error:  # it quotes the cell, which may be an id

@@ -64,8 +64,8 @@ class Contract(pdr.DataFrameModel):
         """The schema in which each truth and each choice must also be one of these."""
         texts = pa.array(list(labels)).cast(pa.string()).to_pylist()  # as a column is converted
         schema, known = cls.to_schema(), pdr.Check.isin(texts, error="is a frozen label")
-        changes = {c: {"checks": [known]} for c in ("truth", "choice") if c in schema.columns}
-        return schema.update_columns(changes)
+        columns = [column for column in ("truth", "choice") if column in schema.columns]
+        return schema.update_columns({column: {"checks": [known]} for column in columns})
 
 
 class Sources(Contract):
@@ -284,8 +284,8 @@ class ProbabilityVectors(Contract):
 
     @classmethod
     def _is_whole(cls, vectors: Any) -> Any:
-        found = sizes(pa.chunked_array(pa.array(vectors)))
-        return pd.Series(found == (cls._labels or found.max(initial=1)), vectors.index)
+        lengths = sizes(pa.chunked_array(pa.array(vectors)))
+        return pd.Series(lengths == (cls._labels or lengths.max(initial=1)), vectors.index)
 
     @pdr.check("probabilities", error="is there", ignore_na=False)
     @classmethod

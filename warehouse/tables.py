@@ -20,13 +20,13 @@ class EvidenceTable:
     @cached_property
     def schema(self) -> pa.Schema:
         columns = self.contract.to_schema().columns
-        return pa.schema({name: each.dtype.type.pyarrow_dtype for name, each in columns.items()})
+        return pa.schema({name: columns[name].dtype.type.pyarrow_dtype for name in columns})
 
     @cached_property
     def added(self) -> frozenset[str]:
         """The columns that version 1 lacks. With no value in it, one is not stored or hashed."""
         columns = self.contract.to_schema().columns
-        return frozenset(name for name, c in columns.items() if "since" in (c.metadata or {}))
+        return frozenset(name for name in columns if "since" in (columns[name].metadata or {}))
 
     def whole(self, rows: pa.Table) -> pa.Table:
         """With every column, in order. One that is left out is NULL."""
@@ -36,13 +36,11 @@ class EvidenceTable:
         return rows.select(self.schema.names).cast(self.schema)
 
     def as_stored(self, rows: pa.Table) -> pa.Table:
-        empty = [
-            c for c in rows.column_names if c in self.added and rows[c].null_count == len(rows)
-        ]
-        return rows.drop_columns(empty)
+        added = self.added.intersection(rows.column_names)
+        return rows.drop_columns([name for name in added if rows[name].null_count == len(rows)])
 
     def of(self, columns: dict[str, object]) -> pa.Table:
-        typed = {c: pa.array(values, self.schema.field(c).type) for c, values in columns.items()}
+        typed = {name: pa.array(columns[name], self.schema.field(name).type) for name in columns}
         return self.whole(pa.table(typed))
 
     def of_rows(self, rows: list[dict[str, object]]) -> pa.Table:

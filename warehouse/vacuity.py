@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
-from itertools import chain
+from itertools import chain, product
 from typing import NamedTuple
 
 from studylock.specs.errors import suggest
@@ -17,20 +17,20 @@ from studylock.warehouse.schemas import DECISION_STATUSES, PROVENANCES
 from studylock.warehouse.vectors import PROBLEMS
 
 # A filter on these picks the rows that a query is about. Any other tests those rows.
-PICKING = {"dataset", "model", "representation", "minus_model", "minus_representation"}
-PICKING |= {"metric", "scope", "analysis", "label", "truth", "subject", "unit"}
-PICKING |= {"run", "attributes", "attribute", "value", "test"}
+SELECTORS = {"dataset", "model", "representation", "minus_model", "minus_representation"}
+SELECTORS |= {"metric", "scope", "analysis", "label", "truth", "subject", "unit"}
+SELECTORS |= {"run", "attributes", "attribute", "value", "test"}
 SCORES = ("scores", "run_scores", "slice_scores", "differences", "fusion")
 AMOUNTS = ("latency_s", "cost_usd", "input_tokens", "output_tokens")
-OF_SOME_MODELS = {"probabilities", "probabilities_valid", "argmax", "fold"}
-OF_PROBABILITIES = {
+OPTIONAL_COLUMNS = {"probabilities", "probabilities_valid", "argmax", "fold"}
+FROM_PROBABILITIES = {
     "label_scores": ("roc_auc", "average_precision"),
     "curves": ("recall", "precision", "false_positive_rate"),
     "reliability": ("accuracy", "mean_confidence"),
     "risk_coverage": ("coverage", "risk"),
 }
 MAY_BE_EMPTY = ("pair_errors", "earlier_scores")
-ASKING_FOR_NULL = ("OPERATOR_IS_NULL", "OPERATOR_IS_NOT_NULL", "OPERATOR_COALESCE")
+NULL_TESTS = ("OPERATOR_IS_NULL", "OPERATOR_IS_NOT_NULL", "OPERATOR_COALESCE")
 Result = Callable[[str], object]
 
 
@@ -39,9 +39,9 @@ class Gap(NamedTuple):
 
     missing: str
     by_design: str = "false"
-    """Those that could never have one. A query passes over them if it has others to look at."""
+    """The rows that could never have one. A query may skip them if it has others to look at."""
     guard: str | None = None
-    """A column whose mention shows that the query deals with them itself."""
+    """A column whose mention shows that the query handles the gap itself."""
 
 
 class Query:
@@ -57,7 +57,7 @@ class Query:
             for view in sorted(sandbox.views_read(self.tree))
         }
         self.sql = sandbox.on_views(text, self._views)
-        self._renamed = {str(node.get("alias")).lower() for node in walk(self.tree)}
+        self._aliases = {str(node.get("alias")).lower() for node in walk(self.tree)}
 
     def looks_at_nothing(self) -> str | None:
         """A name that nothing has, or a filter or a column that leaves nothing to look at."""
@@ -68,22 +68,27 @@ class Query:
 
         A claim may print an unreliable bound, on which no rule may pass.
         """
-        used, real = _columns(self.tree), result(self.sql)
+        used, actual = _columns(self.tree), result(self.sql)
         guarded = _guarded(self.tree)
-        for view in self._views:
-            every = _rows_left_out(self._protocol, view)
-            every |= {} if is_claim else _unreliable(self._protocol, view)
+        for view, rows in self._views.items():
+            possible = _rows_left_out(self._protocol, view)
+            if not is_claim:
+                possible |= _unreliable(self._protocol, view)
+                if view == "scores":
+                    rows = self._with_unscored_logs()
             gaps = {
                 column: gap
-                for column, gap in every.items()
+                for column, gap in possible.items()
                 if column in used and not (gap.guard in used if gap.guard else column in guarded)
             }
-            rows = self._views[view] if is_claim or view != "scores" else self._with_unscored_logs()
-            for tried in [[each] for each in gaps] + [list(gaps)] * (len(gaps) > 1):
-                moves = partial(self._moves, result, real, view, rows)
-                never = {c: f"({c} IS NULL AND ({gaps[c].by_design}))" for c in tried}
-                others = {c: f"NOT {never[c]}" for c in tried}
-                missing = {c: f"({gaps[c].missing}) AND {others[c]}" for c in tried}
+            moves = partial(self._moves, result, actual, view, rows)
+            trials = [[column] for column in gaps]
+            if len(gaps) > 1:
+                trials.append(list(gaps))
+            for tried in trials:
+                never = {name: f"({name} IS NULL AND ({gaps[name].by_design}))" for name in tried}
+                others = {name: f"NOT {never[name]}" for name in tried}
+                missing = {name: f"({gaps[name].missing}) AND {others[name]}" for name in tried}
                 if moves(missing) or (moves(never) and not moves(others)):
                     test = gaps[tried[0]].guard or f"{tried[0]} IS NOT NULL"
                     return (
@@ -93,13 +98,13 @@ class Query:
         return None
 
     def _moves(
-        self, result: Result, real: object, view: str, rows: str, where: dict[str, str]
+        self, result: Result, actual: object, view: str, rows: str, where: dict[str, str]
     ) -> bool:
-        """The values tried are both extremes, and the query's own numbers.
+        """Whether filling the gaps with an extreme, or a number in the query, changes its result.
 
         A missing choice counts as a wrong one, so it is tried only as a text that is no label.
         """
-        numbers = [each for each in _constants(self.tree) if each.replace(".", "", 1).isdigit()]
+        numbers = [text for text in _constants(self.tree) if text.replace(".", "", 1).isdigit()]
         for value in ["1e9", "-1e9", *dict.fromkeys(numbers[:8])]:
             texts = {"choice": literal(""), "argmax": literal(value)}
             filled = ", ".join(
@@ -107,7 +112,7 @@ class Query:
                 for column, test in where.items()
             )
             views = self._views | {view: f"SELECT * REPLACE ({filled}) FROM ({rows})"}
-            if result(sandbox.on_views(self._text, views)) != real:
+            if result(sandbox.on_views(self._text, views)) != actual:
                 return True
         return False
 
@@ -126,75 +131,76 @@ class Query:
 
     def _unknown_names(self) -> Iterator[str]:
         protocol = self._protocol
-        labels = [label for each in protocol.datasets.values() for label in each.labels]
+        labels = [label for dataset in protocol.datasets.values() for label in dataset.labels]
+        tests = (getattr(analysis, "test", None) for analysis in protocol.analyses.values())
         attributes = [*chain(*protocol.attributes.values())]
         metrics = "SELECT metric FROM scores UNION SELECT metric FROM differences ORDER BY 1"
         known = {
             "dataset": list(protocol.datasets),
-            **{column: list(protocol.models) for column in ("model", "minus_model")},
-            "representation": [each.representation for each in protocol.conditions],
+            "model": list(protocol.models),
+            "minus_model": list(protocol.models),
+            "representation": [condition.representation for condition in protocol.conditions],
             **dict.fromkeys(("label", "truth", "choice", "argmax", "probabilities"), labels),
             "metric": [row["metric"] for row in self._warehouse.rows(metrics)],
             "status": [*DECISION_STATUSES, "confirmatory", "diagnostic", "post_hoc"],
             "provenance": list(PROVENANCES),
             "vector_problem": list(PROBLEMS),
-            "test": [
-                t for each in protocol.analyses.values() if (t := getattr(each, "test", None))
-            ],
-            "run": [name for each in protocol.models.values() for name in each.run_names],
+            "test": [test for test in tests if test],
+            "run": [run for model in protocol.models.values() for run in model.run_names],
             **dict.fromkeys(("attribute", "attributes"), attributes),
         }
         for node in walk(self.tree):
             if node.get("type") in ("COMPARE_EQUAL", "COMPARE_IN", "ARRAY_EXTRACT"):
                 sides = node.get("children") or [node["left"], node["right"]]
-                named = _columns([each for each in sides if each["class"] == "COLUMN_REF"])
-                texts = _constants([each for each in sides if each["class"] == "CONSTANT"])
-                for column in (named - self._renamed) & set(known):
-                    for text in (each for each in texts if each not in known[column]):
+                named = _columns([side for side in sides if side["class"] == "COLUMN_REF"])
+                named -= self._aliases
+                texts = _constants([side for side in sides if side["class"] == "CONSTANT"])
+                for column, text in product(named & set(known), texts):
+                    if text not in known[column]:
                         kind = column.replace("attributes", "attribute")
                         yield f"no {kind} has the name {text!r}; {suggest(text, known[column])}"
-                extracted = _columns([each for each in sides if each["type"] == "ARRAY_EXTRACT"])
-                if "attributes" in extracted or "value" in named - self._renamed:
-                    yield from self._unknown_values(texts)
-
-    def _unknown_values(self, texts: list[str]) -> Iterator[str]:
-        for text in texts:
-            rows = f"FROM evidence.attributes WHERE {matching(value=text)} LIMIT 1"
-            if not self._warehouse.rows(rows):
-                yield f"no attribute has the value {text!r}"
+                extracted = _columns([side for side in sides if side["type"] == "ARRAY_EXTRACT"])
+                if "attributes" in extracted or "value" in named:
+                    for text in texts:
+                        rows = f"FROM evidence.attributes WHERE {matching(value=text)} LIMIT 1"
+                        if not self._warehouse.rows(rows):
+                            yield f"no attribute has the value {text!r}"
 
     def _empty_columns(self) -> Iterator[str]:
+        if "decisions" not in self._views:
+            return
         tests = [node for node in walk(self.tree) if str(node.get("type")).startswith("COMPARE")]
-        needed = _columns(self.tree) & OF_SOME_MODELS | _columns(tests) & {*AMOUNTS, "confidence"}
-        for column in sorted(needed - self._renamed) if "decisions" in self._views else ():
+        needed = _columns(self.tree) & OPTIONAL_COLUMNS | _columns(tests) & {*AMOUNTS, "confidence"}
+        for column in sorted(needed - self._aliases):
             if not self._has_rows(f"SELECT 1 FROM decisions WHERE {column} IS NOT NULL"):
                 yield f"none of its decisions has {column}"
 
     def _empty_picks(self) -> Iterator[str]:
         db, nodes = self._warehouse.db, list(walk(self.tree))
-        local = {e["key"].lower() for node in nodes for e in node.get("cte_map", {}).get("map", [])}
-        views = self._views.keys() - {*local, *MAY_BE_EMPTY}
-        yield from (f"{v} has no row" for v in sorted(views) if not self._has_rows(f"FROM {v}"))
-        for select in (node for node in nodes if node.get("type") == "SELECT_NODE"):
+        ctes = [cte for node in nodes for cte in node.get("cte_map", {}).get("map", [])]
+        views = self._views.keys() - {cte["key"].lower() for cte in ctes} - set(MAY_BE_EMPTY)
+        for view in sorted(views):
+            if not self._has_rows(f"FROM {view}"):
+                yield f"{view} has no row"
+        for select in nodes:
+            if select.get("type") != "SELECT_NODE":
+                continue
             source, where = select["from_table"], select.get("where_clause")
             view = source.get("qualified_name", {"path": [""]})["path"][-1].lower()
             if view not in views or not where:
                 continue
             columns = set(db.sql(f"FROM {view}").columns)
-            columns &= PICKING | ({"status"} if "estimate" in columns else set())
+            columns &= {*SELECTORS, "status"} if "estimate" in columns else SELECTORS
             parts = where["children"] if where["type"] == "CONJUNCTION_AND" else [where]
-            picks = [
-                each for each in parts if _picks(each, columns, {view, source["alias"].lower()})
-            ]
+            table_names = {view, source["alias"].lower()}
+            picks = [part for part in parts if _picks_rows(part, columns, table_names)]
             # With nothing else to test, the pick is the test: `FROM decisions WHERE subject = 'x'`.
             if len(picks) < len(parts) or select.get("having"):
                 template = "SELECT json_serialize_sql('SELECT 1 FROM view WHERE true AND true')"
                 probe = json.loads(self._warehouse.value(template))
                 probe["statements"][0]["node"]["from_table"] = source
                 probe["statements"][0]["node"]["where_clause"]["children"] += picks
-                [(query,)] = db.execute(
-                    "SELECT json_deserialize_sql(?)", [json.dumps(probe)]
-                ).fetchall()
+                query = self._warehouse.value("SELECT json_deserialize_sql(?)", json.dumps(probe))
                 if not self._has_rows(query):
                     yield f"its filter picks no row of {view}"
 
@@ -204,13 +210,17 @@ def _model_is(protocol: Protocol, suits: Callable[[Model], object]) -> str:
     return f"model IN {listed(['', *names])}"
 
 
+def _null_gaps(columns: tuple[str, ...], by_design: str) -> dict[str, Gap]:
+    return {column: Gap(f"{column} IS NULL", by_design) for column in columns}
+
+
 def _rows_left_out(protocol: Protocol, view: str) -> dict[str, Gap]:
     """SQL passes over NULL, so such rows drop out of a mean as they do out of a metric."""
-    if view in OF_PROBABILITIES:
+    if view in FROM_PROBABILITIES:
         condition = "(dataset, model, representation)"
         short = "FROM main.scores WHERE metric = 'ece' AND scope = 'benchmark' AND missing > 0"
         gap = Gap(f"{condition} IN (SELECT {condition} {short})", guard="missing")
-        return dict.fromkeys(OF_PROBABILITIES[view], gap)
+        return dict.fromkeys(FROM_PROBABILITIES[view], gap)
     if view in SCORES and view != "fusion":
         return {"estimate": Gap("missing > 0", guard="n")}
     if view != "decisions":
@@ -218,7 +228,7 @@ def _rows_left_out(protocol: Protocol, view: str) -> dict[str, Gap]:
     billed = _model_is(protocol, lambda model: model.billing)
     trained = _model_is(protocol, lambda model: model.decides == "held_out")
     unbilled = f"provenance = 'computed' OR ({billed} AND choice IS NULL)"
-    gaps = {column: Gap(f"{column} IS NULL", unbilled) for column in AMOUNTS}
+    gaps = _null_gaps(AMOUNTS, unbilled)
     if protocol.scoring.failures == "wrong":
         gaps["choice"] = Gap("choice IS NULL")
     unexcused = _model_is(protocol, lambda model: not model.probabilities.max_invalid_share)
@@ -229,7 +239,7 @@ def _rows_left_out(protocol: Protocol, view: str) -> dict[str, Gap]:
 
 def _unreliable(protocol: Protocol, view: str) -> dict[str, Gap]:
     if view == "label_scores":
-        return {c: Gap(f"{c} IS NULL", "support = 0") for c in ("precision", "recall", "f1")}
+        return _null_gaps(("precision", "recall", "f1"), "support = 0")
     if view not in SCORES:
         return {}
     bound = Gap("interval_problem IS NOT NULL", "interval_problem IS NULL", "interval_problem")
@@ -238,18 +248,22 @@ def _unreliable(protocol: Protocol, view: str) -> dict[str, Gap]:
         paired = Gap("difference_problem IS NOT NULL AND weight > 0", guard="difference_problem")
         return gaps | {"difference_low": paired, "difference_high": paired}
     if view == "differences":
-        gaps |= {c: Gap(f"{c} IS NULL", "test IS NULL") for c in ("p_value", "adjusted_p_value")}
+        gaps |= _null_gaps(("p_value", "adjusted_p_value"), "test IS NULL")
     if view != "run_scores":
         gaps["sd"] = Gap("sd IS NULL", _model_is(protocol, lambda model: len(model.run_names) < 2))
     return gaps | {"estimate": Gap("estimate IS NULL OR missing > 0")}
 
 
-def _columns(node: object) -> set[str]:
-    return {n["column_names"][-1].lower() for n in walk(node) if n.get("class") == "COLUMN_REF"}
+def _nodes(tree: object, class_: str) -> list[Node]:
+    return [node for node in walk(tree) if node.get("class") == class_]
 
 
-def _constants(node: object) -> list[str]:
-    return [str(n["literal"].get("text")) for n in walk(node) if n.get("class") == "CONSTANT"]
+def _columns(tree: object) -> set[str]:
+    return {node["column_names"][-1].lower() for node in _nodes(tree, "COLUMN_REF")}
+
+
+def _constants(tree: object) -> list[str]:
+    return [str(node["literal"].get("text")) for node in _nodes(tree, "CONSTANT")]
 
 
 def _guarded(tree: object) -> set[str]:
@@ -260,15 +274,15 @@ def _guarded(tree: object) -> set[str]:
     tests = [
         node
         for node in nodes
-        if node.get("type") in ASKING_FOR_NULL or node.get("function_name") in ("count", "ifnull")
+        if node.get("type") in NULL_TESTS or node.get("function_name") in ("count", "ifnull")
     ]
     return _columns([node for node in tests if id(node) not in dividing])
 
 
-def _picks(part: Node, columns: set[str], names: set[str]) -> bool:
-    references = [node["column_names"] for node in walk(part) if node.get("class") == "COLUMN_REF"]
-    ours = all(
-        each[-1].lower() in columns and {n.lower() for n in each[:-1]} <= names
-        for each in references
-    )
-    return ours and bool(references) and not any(n.get("class") == "SUBQUERY" for n in walk(part))
+def _picks_rows(test: Node, columns: set[str], table_names: set[str]) -> bool:
+    """Whether a test reads these columns of this table, and nothing else."""
+    references = [node["column_names"] for node in _nodes(test, "COLUMN_REF")]
+    for *qualifiers, column in references:
+        if column.lower() not in columns or set(map(str.lower, qualifiers)) - table_names:
+            return False
+    return bool(references) and not _nodes(test, "SUBQUERY")

@@ -35,19 +35,19 @@ def judge(rows: pa.Table, labels: list[str], vectors: Vectors, tolerance: float)
             both = pa.FixedSizeListArray.from_arrays(np.column_stack([top, 1 - top]).ravel(), 2)
             given = pc.if_else(rows["confidence"].is_valid(), both.cast(NUMBERS), None)
             problem = _problems(given, 2, tolerance)  # the choice's, and the rest's
-            said = {"argmax_code": choice, "top_probability": top}
+            derived = {"argmax_code": choice, "top_probability": top}
         else:
             matrix, size = as_matrix(rows["probabilities"], len(labels)), len(labels)
-            every, argmax = np.arange(len(rows)), matrix.argmax(1)
+            positions, argmax = np.arange(len(rows)), matrix.argmax(1)
             problem = _problems(rows["probabilities"], size, tolerance)
-            said = {
+            derived = {
                 "argmax_code": argmax,
-                "top_probability": matrix[every, argmax],
-                "true_probability": matrix[every, truth],
+                "top_probability": matrix[positions, argmax],
+                "true_probability": matrix[positions, truth],
                 "sum_of_squares": np.einsum("ij,ij->i", matrix, matrix),
             }
             if rows["logits"].null_count < len(rows):
-                said["top_log_odds"] = log_odds(as_matrix(rows["logits"], size)).max(1)
+                derived["top_log_odds"] = log_odds(as_matrix(rows["logits"], size)).max(1)
             off = np.flatnonzero(problem == RULES.index("sums to 1"))
             two_decimals = (matrix[off] == matrix[off].round(2)).all(1)
             explained = np.zeros(len(rows), bool)
@@ -57,7 +57,7 @@ def judge(rows: pa.Table, labels: list[str], vectors: Vectors, tolerance: float)
     return columns | {
         "probabilities_valid": valid,
         "vector_problem": pa.array([*PROBLEMS, None]).take(problem),
-        **{name: pa.array(values, mask=~valid) for name, values in said.items()},
+        **{name: pa.array(values, mask=~valid) for name, values in derived.items()},
     }
 
 
