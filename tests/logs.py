@@ -37,7 +37,7 @@ def imported(
     if content is not None:
         Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
     spec = Protocol.model_validate(protocol(name, **terms))
-    table = import_log(Folder(Path()), spec, spec.conditions[-1])
+    table, _ = import_log(Folder(Path()), spec, spec.conditions[-1], "decisions")
     return sorted((tuple(row.values()) for row in table.select(list(columns)).to_pylist()), key=str)
 
 

@@ -34,7 +34,7 @@ UNKNOWN_LABEL = "unknown label "
 class Importing(Runner):
     def tables(self, stage: Stage) -> dict[str, pa.Table]:
         assert stage.condition
-        rows, self.accounts[stage] = _import(
+        rows, self.accounts[stage] = import_log(
             self.workspace.folder, self.protocol, stage.condition, stage.kind
         )
         return {stage.kind: rows}
@@ -44,20 +44,16 @@ class Importing(Runner):
         seal = self.workspace.lock.seals.get(stage.fingerprint)
         if stage.kind == "decisions" and seal and seal.readers < READERS:
             fresh = fresh.select(stored.column_names)
-            fresh = fresh if fix_behind(self.protocol, stage.dataset, stored, fresh) else stored
+            if not fix_behind(self.protocol, stage.dataset, stored, fresh):
+                fresh = stored
         result.compare(stage, stage.kind, stored, fresh)
 
 
 def import_log(
-    folder: Folder, protocol: Protocol, condition: Condition, table: str = "decisions"
-) -> pa.Table:
-    return _import(folder, protocol, condition, table)[0]
-
-
-def _import(
     folder: Folder, protocol: Protocol, condition: Condition, table: str
 ) -> tuple[pa.Table, Account]:
-    model = _model(protocol, condition)
+    model = protocol.models[condition.model]
+    assert isinstance(model, LogModel)
     with scratch_catalog() as db:
         log = OpenLog(db, folder, model, condition)
         account = Account(in_files=log.rows.in_files, left_out=log.rows.left_out)
@@ -65,12 +61,6 @@ def _import(
             return _attributes(log, model, model.attributes_on(condition.dataset)), account
         provenance = "simulated" if folder.rehearsal else "imported"
         return _decisions(log, model, protocol.datasets[condition.dataset], provenance), account
-
-
-def _model(protocol: Protocol, condition: Condition | None) -> LogModel:
-    model = condition and protocol.models[condition.model]
-    assert isinstance(model, LogModel)
-    return model
 
 
 def _decisions(opened: OpenLog, model: LogModel, dataset: Dataset, provenance: str) -> pa.Table:
@@ -82,7 +72,7 @@ def _decisions(opened: OpenLog, model: LogModel, dataset: Dataset, provenance: s
 
     def amount(name: str | None, count: bool = False) -> str:
         value = f"nullif({number(name)}, 'NaN')"
-        odd = f" OR {value} % 1 <> 0 OR {value} > 1e15" * count
+        odd = f" OR {value} % 1 <> 0 OR {value} > 1e15" if count else ""
         if name:
             log.refuse(f"{value} < 0 OR isinf({value}){odd}", value, f"{name!r} cannot be {{}}")
         return f"{value}::BIGINT" if count else value
@@ -96,15 +86,15 @@ def _decisions(opened: OpenLog, model: LogModel, dataset: Dataset, provenance: s
         answers["choice"] = _choice(log, model, fields.choice, labels)
     if fields.prediction:
         answers["prediction"] = _as_text(log, fields.prediction, task.fields["prediction"])
-    said = log.field(fields.choice).text if fields.choice else "NULL::TEXT"
-    logits = logits_sql(log, model, labels)
+    written = log.field(fields.choice).text if fields.choice else "NULL::TEXT"
+    logits, subject = logits_sql(log, model, labels), fields.subject
     columns = {
-        '"at"': "log.rowid",
+        "row_id": "log.rowid",
         "file": log.file,
         "unit": opened.unit,
         "run": opened.run,
         "truth": answers["truth"],
-        "subject": opened.having(name).subject(name) if (name := fields.subject) else "NULL::TEXT",
+        "subject": opened.having(subject).subject(subject) if subject else "NULL::TEXT",
         "vector": softmax_sql(logits) if fields.logits else probabilities_sql(log, model, labels),
         "logits": logits,
         "confidence": number(fields.confidence),
@@ -112,7 +102,7 @@ def _decisions(opened: OpenLog, model: LogModel, dataset: Dataset, provenance: s
         "cost_usd": amount(fields.cost_usd),
         "input_tokens": amount(fields.input_tokens, count=True),
         "output_tokens": amount(fields.output_tokens, count=True),
-        "said": f"nullif({said}, 'NA')",  # R's empty cell
+        "written": f"nullif({written}, 'NA')",  # R's empty cell
         "chosen": answers["choice"],
         "prediction": answers["prediction"],
         "score": score,
@@ -120,10 +110,8 @@ def _decisions(opened: OpenLog, model: LogModel, dataset: Dataset, provenance: s
     select = ", ".join(f"{sql} AS {name}" for name, sql in columns.items())
     log.db.execute(f"CREATE VIEW as_read AS SELECT {select} FROM {opened.source}")
     if model.runs:
-        log.db.execute(
-            'CREATE TABLE planned AS SELECT "at", unit, run, truth, subject FROM as_read'
-        )
-        opened.require_like_runs("planned", {"truth": "truth", "subject": "subject"})
+        log.db.execute("CREATE TABLE kept AS SELECT row_id, unit, run, truth, subject FROM as_read")
+        opened.require_like_runs("kept", {"truth": "truth", "subject": "subject"})
     if len(as_list(model.path)) > 1 and model.may_be_misread:
         _require_same_codes(log)
     argmax = """CASE WHEN list_count(vector) = len($labels) AND isfinite(list_sum(vector))
@@ -135,8 +123,8 @@ def _decisions(opened: OpenLog, model: LogModel, dataset: Dataset, provenance: s
             CASE WHEN $declared THEN chosen ELSE {argmax} END AS choice,
             CASE WHEN coalesce(choice, prediction) IS NOT NULL THEN 'answered'
                  WHEN $has_score AND score IS NULL THEN 'failed'
-                 WHEN $declared AND said IS NULL THEN 'missing' ELSE 'invalid' END AS status,
-            CASE WHEN choice IS NULL THEN '{UNKNOWN_LABEL}' || left(said, 80) END AS reason,
+                 WHEN $declared AND written IS NULL THEN 'missing' ELSE 'invalid' END AS status,
+            CASE WHEN choice IS NULL THEN '{UNKNOWN_LABEL}' || left(written, 80) END AS reason,
             CASE WHEN list_count(vector) > 0 THEN vector END AS probabilities,
             CASE WHEN list_count(logits) > 0 THEN logits END AS logits,
             $provenance AS provenance
@@ -153,7 +141,7 @@ def _decisions(opened: OpenLog, model: LogModel, dataset: Dataset, provenance: s
     used = {"run": model.runs, "score": fields.score, "logits": fields.logits}
     used["prediction"] = fields.prediction
     unused = [column for column, source in used.items() if not source]
-    return Spool("decisions", (pa.table(each) for each in rows.to_arrow_reader(BATCH_ROWS)), unused)
+    return Spool("decisions", map(pa.table, rows.to_arrow_reader(BATCH_ROWS)), unused)
 
 
 def _grade(log: Rows, name: str) -> str:
@@ -172,17 +160,17 @@ def _grade(log: Rows, name: str) -> str:
 
 
 def _require_same_codes(log: Rows) -> None:
-    """File by file. The evidence does not keep them apart, so the gate could not see it."""
-    answers = (
-        'SELECT file, truth, coalesce(chosen, said) AS answer, count(*) AS n, min("at") AS "at"'
-    )
-    query = f"""SELECT min("at"), list((truth, answer, n))
-        FROM ({answers} FROM as_read WHERE answer NOTNULL GROUP BY ALL) GROUP BY file ORDER BY 1"""
-    for at, counts in log.db.execute(query).fetchall():
+    """Look for other codes in each file. The gate cannot: the evidence mixes the files."""
+    query = """SELECT min(first_row), list((truth, answer, n)) FROM (
+            SELECT file, truth, coalesce(chosen, written) AS answer, count(*) AS n,
+                min(row_id) AS first_row
+            FROM as_read WHERE answer NOTNULL GROUP BY ALL)
+        GROUP BY file ORDER BY 1"""
+    for row_id, counts in log.db.execute(query).fetchall():
         if meant := other_codes({(truth, whole(answer)): n for truth, answer, n in counts}):
             causes = some(f"{answer!r:.40} for {truth!r}" for answer, truth in meant.items())
             raise InputError(
-                f"{log.locate(at)}: this file's choices seem to be in other codes: {causes}. "
+                f"{log.locate(row_id)}: this file's choices seem to be in other codes: {causes}. "
                 "Mend it or add `codes`. If it means what it says, add `as_written: true`."
             )
 
@@ -190,10 +178,10 @@ def _require_same_codes(log: Rows) -> None:
 def _attributes(log: OpenLog, model: LogModel, names: list[str]) -> pa.Table:
     columns = {f"a{index}": name for index, name in enumerate(names)}
     select = ", ".join(
-        f"{log.having(n).field(n).text} AS {column}" for column, n in columns.items()
+        f"{log.having(name).field(name).text} AS {column}" for column, name in columns.items()
     )
     rows = log.rows.db.sql(
-        f'SELECT log.rowid AS "at", {log.unit} AS unit, {log.run} AS run, {select} '
+        f"SELECT log.rowid AS row_id, {log.unit} AS unit, {log.run} AS run, {select} "
         f"FROM {log.source}"
     ).to_arrow_table()
     for column in columns:
@@ -209,7 +197,8 @@ def _codes(model: LogModel, role: Literal["truth", "choice"], labels: list[str])
     if role in (model.indexed or ()):
         return {str(index): label for index, label in enumerate(labels)}
     stated = (model.codes or {}).get(role, {})
-    return {folded(k): v for k, v in (*zip(labels, labels, strict=True), *stated.items())}
+    codes = {folded(label): label for label in labels}
+    return codes | {folded(code): label for code, label in stated.items()}
 
 
 def _truth(log: Rows, model: LogModel, name: str, kind: FieldType, labels: list[str]) -> str:
@@ -234,13 +223,13 @@ def _as_text(log: Rows, name: str, kind: FieldType) -> str:
 
 def _choice(log: Rows, model: LogModel, name: str, labels: list[str]) -> str:
     text = log.field(name).text
-    said = extracted_sql(text, model.extract) if model.extract else None
-    label = log.label(name, _codes(model, "choice", labels), said)
+    answer = extracted_sql(text, model.extract) if model.extract else text
+    label = log.label(name, _codes(model, "choice", labels), answer)
     if not log.all("1", f"WHERE {label} IS NOT NULL LIMIT 1"):
         problem = "no choice is a frozen label; the first is {}. Add `codes`, `indexed: choice` "
         problem += "or `extract`"
         log.refuse(f"{text} IS NOT NULL", text, problem)
-    _require_used_codes(log, model, "choice", said or text)
+    _require_used_codes(log, model, "choice", answer)
     return label
 
 

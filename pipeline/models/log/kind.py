@@ -26,7 +26,7 @@ from studylock.specs.models import Model, Recipe, Setting, Vectors
 from studylock.specs.registry import built_in
 from studylock.specs.tasks import task_named
 
-# One stays one, and is not made a list, since its stage's fingerprint has it so.
+# A single text is not made a list, since that would change its stage's fingerprint.
 Texts = Annotated[
     Annotated[Text, Tag("one")] | Annotated[list[Text], Field(min_length=1), Distinct, Tag("list")],
     Discriminator(lambda value: "list" if isinstance(value, list) else "one"),
@@ -46,6 +46,10 @@ DATASET, RUN = "{dataset}", "{run}"
 
 def as_list(texts: str | list[str]) -> list[str]:
     return [texts] if isinstance(texts, str) else texts
+
+
+def for_dataset(texts: str | list[str], dataset: str) -> list[str]:
+    return [text.replace(DATASET, dataset) for text in as_list(texts)]
 
 
 class LogFields(Spec):
@@ -83,7 +87,7 @@ class LogFields(Spec):
 
     @model_validator(mode="after")
     def _enough(self) -> Self:
-        full = [each for each in (self.probabilities, self.logits, self.probability) if each]
+        full = [field for field in (self.probabilities, self.logits, self.probability) if field]
         if len(full) + bool(self.confidence) > 1:
             raise ValueError(
                 "give only one of `probabilities`, `logits`, `confidence` and `probability`"
@@ -99,7 +103,7 @@ class LogFields(Spec):
 
     @property
     def names(self) -> list[str]:
-        return [name for each in self.resolved("attributes").values() for name in as_list(each)]
+        return [name for field in self.resolved("attributes").values() for name in as_list(field)]
 
 
 class TruthFile(Spec):
@@ -170,16 +174,18 @@ class LogModel(Model):
     def _has_its_tools_fields(cls, data: Any) -> Any:
         if not (isinstance(data, dict) and data.get("tool")):
             return data
-        epochs = data.get("runs") and RUN not in str(data.get("path"))
-        defaults, given = TOOL_FIELDS | ({"run": "epoch"} if epochs else {}), data.get("fields")
-        return (
-            data | {"fields": defaults | (given or {})} if isinstance(given, dict | None) else data
-        )
+        given = data.get("fields")
+        if not isinstance(given, dict | None):
+            return data
+        has_epochs = data.get("runs") and RUN not in str(data.get("path"))
+        defaults = TOOL_FIELDS | {"run": "epoch"} if has_epochs else TOOL_FIELDS
+        return data | {"fields": defaults | (given or {})}
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        for key in (k for k, tool in TOOL_KEYS.items() if getattr(self, k) and self.tool != tool):
-            raise ValueError(f"`{key}` goes with `tool: {TOOL_KEYS[key]}`")
+        for key, tool in TOOL_KEYS.items():
+            if getattr(self, key) and self.tool != tool:
+                raise ValueError(f"`{key}` goes with `tool: {tool}`")
         if self.tool and self.records:
             raise ValueError("give either `tool` or `records`")
         if self.extract and not self.fields.choice:
@@ -194,26 +200,28 @@ class LogModel(Model):
             raise ValueError("`positive` goes with `fields.probability`, or with one logit")
         if both := set(self.codes or ()) & set(self.indexed or ()):
             raise ValueError(f"give either `codes` or `indexed` for the {min(both)}")
-        if problem := self._problem_with_runs():
-            raise ValueError(problem)
         return self
 
-    def _problem_with_runs(self) -> str | None:
+    @model_validator(mode="after")
+    def _consistent_runs(self) -> Self:
         truths = as_list(self.truth_file.path) if self.truth_file else []
-        ours, theirs = ({RUN in each for each in paths} for paths in (as_list(self.path), truths))
-        if len(ours) > 1 or len(theirs) > 1:
-            return f"either every path has {RUN}, or none"
-        if True in ours and self.fields.run:
-            return f"give either {RUN} in `path`, or `fields.run`"
-        if not self.runs and (True in ours | theirs or self.fields.run):
-            return "list the `runs`, as in `runs: 0..4`, so that none can be dropped unseen"
-        if self.runs and not (True in ours or self.fields.run):
-            return f"`runs` needs {RUN} in `path`, or `fields.run`"
+        in_logs = {RUN in path for path in as_list(self.path)}
+        in_truths = {RUN in path for path in truths}
+        if len(in_logs) > 1 or len(in_truths) > 1:
+            raise ValueError(f"either every path has {RUN}, or none")
+        if any(in_logs) and self.fields.run:
+            raise ValueError(f"give either {RUN} in `path`, or `fields.run`")
+        if not self.runs and (any(in_logs | in_truths) or self.fields.run):
+            raise ValueError(
+                "list the `runs`, as in `runs: 0..4`, so that none can be dropped unseen"
+            )
+        if self.runs and not (any(in_logs) or self.fields.run):
+            raise ValueError(f"`runs` needs {RUN} in `path`, or `fields.run`")
         if self.excluded_runs and not self.runs:
-            return "`excluded_runs` goes with `runs`"
+            raise ValueError("`excluded_runs` goes with `runs`")
         if both := {*self.run_names} & {*(self.excluded_runs or ())}:
-            return f"the run {min(both)} is under both `runs` and `excluded_runs`"
-        return None
+            raise ValueError(f"the run {min(both)} is under both `runs` and `excluded_runs`")
+        return self
 
     @property
     def representations(self) -> list[str]:
@@ -253,35 +261,35 @@ class LogModel(Model):
         return given.get(dataset, []) if isinstance(given, dict) else given
 
     def files(self, paths: str | list[str], dataset: str) -> list[LogFile]:
-        own = [each.replace(DATASET, dataset) for each in as_list(paths)]
-        if RUN not in own[0]:
-            return [LogFile(each, None) for each in own]
-        return [LogFile(each.replace(RUN, run), run) for run in self.run_names for each in own]
+        paths = for_dataset(paths, dataset)
+        if RUN not in paths[0]:
+            return [LogFile(path, None) for path in paths]
+        return [LogFile(path.replace(RUN, run), run) for run in self.run_names for path in paths]
 
     def logs(self, dataset: str) -> list[str]:
-        return [each.path for each in self.files(self.path, dataset)]
+        return [file.path for file in self.files(self.path, dataset)]
 
     @property
     def has_units(self) -> bool:
         return bool(self.fields.unit)
 
     def where_on(self, dataset: str) -> dict[str, list[str]]:
-        where = (self.where or {}).items()
-        return {name: [each.replace(DATASET, dataset) for each in values] for name, values in where}
+        return {name: for_dataset(values, dataset) for name, values in (self.where or {}).items()}
 
     def recipe(self, setting: Setting) -> Recipe:
         truths = self.files(self.truth_file.path, setting.name) if self.truth_file else []
-        inputs = (*self.logs(setting.name), *(each.path for each in truths))
+        inputs = (*self.logs(setting.name), *(file.path for file in truths))
         return Recipe(("decisions",), inputs=inputs, sealed=("decisions",))
 
     def misfit(self, setting: Setting) -> str | None:
         labels, fields = setting.dataset.labels, self.fields
-        shared = self.where_on("") == (self.where or {})
-        if shared and not (setting.only_dataset or all(DATASET in p for p in as_list(self.path))):
+        by_rows = self.where_on("") != (self.where or {})
+        by_files = all(DATASET in path for path in as_list(self.path))
+        if not (setting.only_dataset or by_rows or by_files):
             return (
                 f"a log belongs to one dataset; name it with `dataset`, or put {DATASET} in `path`"
             )
-        if problem := self._misfit_for_task(setting.name, setting.dataset.task_name):
+        if problem := self._task_problem(setting.name, setting.dataset.task_name):
             return problem
         if fields.probability and len(labels) != 2:
             return "`fields.probability` needs a dataset with two labels"
@@ -289,28 +297,26 @@ class LogModel(Model):
         if isinstance(columns, list) and len(columns) != len(labels):
             return f"it lists {len(columns)} columns for the {len(labels)} labels of {setting.name}"
         meant = [label for codes in (self.codes or {}).values() for label in codes.values()]
-        for label in {*meant, self.positive or ""} - {*labels, ""}:
-            return f"{setting.name} has no label {label!r}; {suggest(label, labels)}"
+        for label in *meant, self.positive:
+            if label and label not in labels:
+                return f"{setting.name} has no label {label!r}; {suggest(label, labels)}"
         return None
 
-    def _misfit_for_task(self, dataset: str, task_name: str) -> str | None:
-        task, given = task_named(task_name), self.fields.resolved()
-        needed = [name for name in task.fields if name != "choice"]  # which may be the argmax
+    def _task_problem(self, dataset: str, task_name: str) -> str | None:
+        task, given = task_named(task_name), set(self.fields.resolved())
+        needed = set(task.fields) - {"choice"}  # which may be the argmax
         # A tool's own grade may stand beside a choice.
-        stray = {"truth", "choice", "prediction"} & set(given) - set(task.fields)
-        if stray or not set(needed) <= set(given):
-            wanted = " and ".join(f"`{name}`" for name in task.fields)
-            fitting = [
-                name for name in built_in("tasks") if set(task_named(name).fields) <= set(given)
-            ]
-            hint = (
-                f". For these fields, give it `task: {fitting[0]}`" if fitting and not stray else ""
-            )
-            refused = f", and no `{max(stray)}`" if stray else ""
-            return (
-                f"the task of {dataset!r} is {task_name}, so its logs give {wanted}{refused}{hint}"
-            )
-        return None
+        stray = {"truth", "choice", "prediction"} & given - set(task.fields)
+        if needed <= given and not stray:
+            return None
+        wanted = " and ".join(f"`{name}`" for name in task.fields)
+        problem = f"the task of {dataset!r} is {task_name}, so its logs give {wanted}"
+        if stray:
+            return f"{problem}, and no `{max(stray)}`"
+        for name in built_in("tasks"):
+            if set(task_named(name).fields) <= given:
+                return f"{problem}. For these fields, give it `task: {name}`"
+        return problem
 
     def parameter_problems(self, labels: list[str]) -> Iterator[tuple[str, str]]:
         if self.extract and (problem := pattern_problem(self.extract)):
@@ -330,11 +336,9 @@ class LogModel(Model):
     def ignored_terms(self) -> Iterator[tuple[str, str]]:
         fields = self.fields
         files = {*as_list(self.truth_file.path if self.truth_file else self.path)}
-        same = fields.truth and folded(fields.choice or fields.prediction or "") == folded(
-            fields.truth
-        )
+        answer = "choice" if fields.choice else "prediction"
+        same = fields.truth and folded(fields.truth) == folded(getattr(fields, answer) or "")
         if same and files & {*as_list(self.path)}:
-            answer = "choice" if fields.choice else "prediction"
             yield "fields", f"`truth` and `{answer}` are the same field"
         for key in "codes", "indexed":
             for role in getattr(self, key) or ():
@@ -348,8 +352,9 @@ class LogModel(Model):
         if not others and re.search("[,;]", first):
             yield "training_subjects", f"{first!r} is one id. For several, write [{first}]"
         if isinstance(fields.attributes, dict) and self.dataset:
-            for name in (each for each in fields.attributes if each not in self.dataset):
-                yield "fields", f"`attributes` names {name}, which is not among its datasets"
+            for name in fields.attributes:
+                if name not in self.dataset:
+                    yield "fields", f"`attributes` names {name}, which is not among its datasets"
 
     def caveats(self) -> Iterator[str]:
         if not self.training_subjects:
@@ -362,5 +367,5 @@ class LogModel(Model):
         if self.is_graded_elsewhere:
             yield f"{{}}: graded by {self.tool or 'another tool'}. No grade was recomputed."
         if self.as_written:
-            slips = "swapped codes or columns" + ", or copied runs," * bool(self.runs)
-            yield f"{{}}: taken `as_written`, so {slips} would go unseen."
+            copies = ", or copied runs," if self.runs else ""
+            yield f"{{}}: taken `as_written`, so swapped codes or columns{copies} would go unseen."

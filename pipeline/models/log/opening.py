@@ -1,7 +1,7 @@
 """One condition's files, opened: which rows count, their units and runs, and their truths."""
 
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, cycle
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +11,7 @@ from studylock.pipeline.files import Loader, load, open_text, suffix_of
 from studylock.pipeline.files.json import load_records
 from studylock.pipeline.files.rows import Rows
 from studylock.pipeline.files.tools import reading
-from studylock.pipeline.models.log.kind import LogFile, LogModel, as_list
+from studylock.pipeline.models.log.kind import LogFile, LogModel, TruthFile, as_list
 from studylock.specs.datasets import label_key
 from studylock.specs.errors import InputError, some
 from studylock.specs.folder import Folder
@@ -41,70 +41,67 @@ class OpenLog:
             log.refuse(f"NOT {listed}", log.field(name).text, "the model has no representation {}")
             log.keep({name: [condition.representation]}, "representation")
         self.run = self._runs()
-        self.unit = (
-            log.unique(fields.unit, self.run)
-            if fields.unit
-            else f"({_place('log', self.run)})::TEXT"
-        )
+        if fields.unit:
+            self.unit = log.unique(fields.unit, self.run)
+        else:
+            self.unit = f"({_position('log', self.run)})::TEXT"
         self.truths, self.source = log, "log"
         if model.truth_file:
-            self._join_truths(model.files(model.truth_file.path, condition.dataset))
+            self._join_truths(model.truth_file, condition.dataset)
 
     def having(self, name: str) -> Rows:
-        """What belongs to a unit may be in either file."""
+        """The file with this field. A unit's subject and attributes may be in either."""
         return self.rows if self.rows.has(name) or not self.truths.has(name) else self.truths
 
     def require_like_runs(self, table: str, columns: dict[str, str]) -> None:
-        """A table made of it has `at`, the log's rowid. Each run must have the first one's units,
-        and the same values in these columns."""
+        """Each run must have the first one's units, with the same values in these columns.
+
+        The table also has `unit`, `run`, and the log's rowid as `row_id`.
+        """
         if len(runs := self._model.run_names) < 2:
             return
         first = f"(FROM {table} WHERE run = {literal(runs[0])})"
         advice = "Every run must have the same units"
-        advice += ", in the same order unless `fields.unit` names them" * (
-            not self._model.fields.unit
-        )
-        extra = f'SELECT "at", unit, run FROM {table} ANTI JOIN {first} USING (unit) ORDER BY 1'
-        for at, unit, run in self._first(extra):
+        if not self._model.fields.unit:
+            advice += ", in the same order unless `fields.unit` names them"
+        if row := self._first(f"row_id, unit, run FROM {table} ANTI JOIN {first} USING (unit)"):
+            row_id, unit, run = row
             lacking = f"run {runs[0]} ({self._paths(runs[0])})"
             problem = f"run {run} has the unit {unit!r}, and {lacking} does not"
-            raise InputError(f"{self.rows.locate(at)}: {problem}. {advice}.")
+            raise InputError(f"{self.rows.locate(row_id)}: {problem}. {advice}.")
         sizes = dict(self._db.execute(f"SELECT run, count(*) FROM {table} GROUP BY 1").fetchall())
-        for run in (each for each in runs if sizes.get(each, 0) < sizes[runs[0]]):
-            own = f"(FROM {table} WHERE run = {literal(run)})"
-            [(unit,)] = self._first(
-                f'SELECT unit FROM {first} ANTI JOIN {own} USING (unit) ORDER BY "at"'
-            )
-            lost = f"{sizes[runs[0]] - sizes.get(run, 0):,} of the units of run {runs[0]}"
-            raise InputError(
-                f"{self._paths(run)}: run {run} lacks {lost}, such as {unit!r}. {advice}."
-            )
+        for run in runs:
+            if (missing := sizes[runs[0]] - sizes.get(run, 0)) > 0:
+                short = f"(FROM {table} WHERE run = {literal(run)})"
+                _, unit = self._first(f"row_id, unit FROM {first} ANTI JOIN {short} USING (unit)")
+                lost = f"{missing:,} of the units of run {runs[0]}, such as {unit!r}"
+                raise InputError(f"{self._paths(run)}: run {run} lacks {lost}. {advice}.")
         for column, name in columns.items():
-            other = f"""SELECT a."at", unit, a.run FROM {table} AS a JOIN {first} AS b USING (unit)
-                WHERE a.{column} IS DISTINCT FROM b.{column} ORDER BY 1"""
-            for at, unit, run in self._first(other):
+            differing = f"""a.row_id, unit, a.run FROM {table} AS a JOIN {first} AS b USING (unit)
+                WHERE a.{column} IS DISTINCT FROM b.{column}"""
+            if row := self._first(differing):
+                row_id, unit, run = row
                 problem = f"the unit {unit!r} has another {name} in run {run} than in run {runs[0]}"
-                raise InputError(f"{self.rows.locate(at)}: {problem}. {advice}.")
+                raise InputError(f"{self.rows.locate(row_id)}: {problem}. {advice}.")
 
-    def _first(self, query: str) -> list[tuple[Any, ...]]:
-        return self._db.execute(f"{query} LIMIT 1").fetchall()
+    def _first(self, select: str) -> tuple[Any, ...]:
+        """The row with the lowest first column, or () if there is none."""
+        rows = self._db.execute(f"SELECT {select} ORDER BY 1 LIMIT 1").fetchall()
+        return rows[0] if rows else ()
 
     def _paths(self, run: str | None, files: list[LogFile] | None = None) -> str:
-        return some(each.path for each in files or self._files if each.run in (None, run))
+        return some(file.path for file in files or self._files if file.run in (None, run))
 
-    def _open(self, table: str, files: list[LogFile], header: bool | None, *more: str) -> Rows:
-        paths = [self._folder.inside(each.path) for each in files]
-        wanted = None if header is False else [*self._wanted, *more]
-        return Rows(self._db, table, paths, wanted, self._loader if table == "log" else load)
-
-    @property
-    def _loader(self) -> Loader:
-        if self._model.tool:
-            return partial(reading.load, self._model)
-        return partial(load_records, self._model.records) if self._model.records else load
+    def _open(
+        self, table: str, files: list[LogFile], header: bool | None, key: str | None = None
+    ) -> Rows:
+        paths = [self._folder.inside(file.path) for file in files]
+        wanted = [*self._wanted, key] if key else self._wanted
+        loader = _loader(self._model) if table == "log" else load
+        return Rows(self._db, table, paths, None if header is False else wanted, loader)
 
     def _require_no_copy(self) -> None:
-        """With no ids, nothing else would show that its units count twice."""
+        """With no ids, nothing else would show that a copied file's units count twice."""
         seen: dict[tuple[str | None, str], str] = {}
         for (path, run), size in zip(self._files, self.rows.sizes, strict=True):
             if len(as_list(self._model.path)) > 1 and size >= 10:
@@ -122,117 +119,111 @@ class OpenLog:
                 log.among({name: list(self._model.excluded_runs or ())})  # each must be there
                 others = [value for value in log.values(text) if label_key(value) not in excluded]
                 log.keep({name: others or runs}, "excluded_runs")
-            run = log.label(name, {each: each for each in runs})
+            run = log.label(name, dict(zip(runs, runs, strict=True)))
             problem = (
                 "the run {} is not among the `runs`. List it, or give a reason in `excluded_runs`"
             )
             log.refuse(f"{run} IS NULL", text, problem)
         else:
             run = _run_of_file(log, self._files)
-        found = {each for (each,) in log.all(f"DISTINCT {run}")} if runs else set()
-        for absent in (each for each in runs if each not in found):
-            raise InputError(f"{self._paths(absent)} has no row of the run {absent}.")
+        present = {value for (value,) in log.all(f"DISTINCT {run}")} if runs else set()
+        for listed in runs:
+            if listed not in present:
+                raise InputError(f"{self._paths(listed)} has no row of the run {listed}.")
         return run
 
-    def _join_truths(self, files: list[LogFile]) -> None:
+    def _join_truths(self, truth_file: TruthFile, dataset: str) -> None:
         model, log = self._model, self.rows
-        assert model.truth_file
-        key, header = model.truth_file.unit, model.truth_file.header
-        self.truths = cases = self._open(
-            "cases", files, model.header if header is None else header, *filter(None, [key])
-        )
-        theirs = _run_of_file(cases, files)
-        ours = NO_RUN if theirs == NO_RUN else self.run
-        if key is None:
-            self._require_as_long(files, theirs)
+        files = model.files(truth_file.path, dataset)
+        header = model.header if truth_file.header is None else truth_file.header
+        self.truths = cases = self._open("cases", files, header, truth_file.unit)
+        case_run = _run_of_file(cases, files)
+        log_run = NO_RUN if case_run == NO_RUN else self.run
+        if truth_file.unit is None:
+            self._require_as_long(truth_file, files, case_run)
             self._require_like_gaps(files)
             self.source = f"""log
-                JOIN (SELECT rowid AS "at", {_place("log", self.run)} AS place FROM log) AS ours
-                  ON ours."at" = log.rowid
-                JOIN (SELECT rowid AS "at", {_place("cases", theirs)} AS place, {theirs} AS run
-                      FROM cases) AS theirs
-                  ON theirs.place = ours.place AND theirs.run IS NOT DISTINCT FROM {ours}
-                JOIN cases ON cases.rowid = theirs."at" """
-            if model.fields.unit and not cases.unnamed and cases.has(name := model.fields.unit):
+                JOIN (SELECT rowid AS row_id, {_position("log", self.run)} AS place FROM log) AS a
+                  ON a.row_id = log.rowid
+                JOIN (SELECT rowid AS row_id, {_position("cases", case_run)} AS place,
+                      {case_run} AS run FROM cases) AS b
+                  ON b.place = a.place AND b.run IS NOT DISTINCT FROM {log_run}
+                JOIN cases ON cases.rowid = b.row_id"""
+            name = model.fields.unit
+            if name and not cases.unnamed and cases.has(name):
                 other = f"{self.unit} <> {cases.field(name).text}"
-                for (at,) in self._first(
-                    f"SELECT log.rowid FROM {self.source} WHERE {other} ORDER BY 1"
-                ):
+                if row := self._first(f"log.rowid FROM {self.source} WHERE {other}"):
                     raise InputError(
-                        f"{log.locate(at)}: the truths have another {name!r} at this position. "
-                        f"To join on it, give `truth_file` its `unit`."
+                        f"{log.locate(row[0])}: the truths have another {name!r} at this position. "
+                        "To join on it, give `truth_file` its `unit`."
                     )
             return
         shared = {name: values for name, values in self._where.items() if cases.has(name)}
         cases.keep(shared, "where")
-        unit, case = self.unit, cases.unique(key, theirs)
-        if theirs != NO_RUN:
-            unit, case = (
-                f"({run} || ': ' || {id_})" for run, id_ in ((ours, unit), (theirs, case))
-            )
-        paths = [some(each.path for each in own) for own in (files, self._files)]
-        log.refuse(
-            f"{unit} NOT IN (SELECT {case} FROM cases)", unit, f"{{}} has no truth in {paths[0]}"
-        )
-        cases.refuse(
-            f"{case} NOT IN (SELECT {unit} FROM log)", case, f"{{}} has no row in {paths[1]}"
-        )
+        unit, case = self.unit, cases.unique(truth_file.unit, case_run)
+        if case_run != NO_RUN:
+            unit, case = f"({log_run} || ': ' || {unit})", f"({case_run} || ': ' || {case})"
+        no_truth = f"{{}} has no truth in {some(file.path for file in files)}"
+        log.refuse(f"{unit} NOT IN (SELECT {case} FROM cases)", unit, no_truth)
+        no_row = f"{{}} has no row in {some(file.path for file in self._files)}"
+        cases.refuse(f"{case} NOT IN (SELECT {unit} FROM log)", case, no_row)
         self.source = f"log JOIN cases ON {case} = {unit}"
 
     def _require_like_gaps(self, files: list[LogFile]) -> None:
-        """A blank line in each, at different places, would shift the rows between them."""
-        for at, log in enumerate(self._files):
-            pair = log.path, files[at % len(files)].path
-            ours, theirs = (_blank_lines(self._folder.inside(each)) for each in pair)
-            if ours and theirs and ours != theirs:
+        """Blank lines at different places in a log and its truths would shift the rows between."""
+        for (log, _), (truths, _) in zip(self._files, cycle(files)):
+            log_gaps = _blank_lines(self._folder.inside(log))
+            truth_gaps = _blank_lines(self._folder.inside(truths))
+            if log_gaps and truth_gaps and log_gaps != truth_gaps:
                 raise InputError(
-                    f"{pair[0]} and {pair[1]} have blank lines at different places, so row cannot "
+                    f"{log} and {truths} have blank lines at different places, so row cannot "
                     "go with row. Write NA for a missing answer."
                 )
 
-    def _require_as_long(self, files: list[LogFile], their_run: str) -> None:
-        """File by file where that can be, since one that is long could hide one that is short."""
-        ours, theirs = (
-            dict(rows.all(f"{run}, count(*)", "GROUP BY 1"))
-            for rows, run in ((self.rows, self.run), (self.truths, their_run))
-        )
-        sizes = [
-            (self._paths(run), ours[run], self._paths(run, files), theirs.get(run) or theirs[None])
-            for run in self._model.each_run
-        ]
-        own = [[each for each in side if each.run == side[0].run] for side in (self._files, files)]
-        if (
-            len(own[0]) == len(own[1])
-            and sum(ours.values()) == sum(self.rows.sizes)
-            and not self._model.fields.run
-        ):
-            sizes = [
-                (log.path, size, files[at % len(files)].path, self.truths.sizes[at % len(files)])
-                for at, (log, size) in enumerate(zip(self._files, self.rows.sizes, strict=True))
+    def _require_as_long(self, truth_file: TruthFile, files: list[LogFile], case_run: str) -> None:
+        """File by file where they pair up, since a long file could hide a short one."""
+        model, log, cases = self._model, self.rows, self.truths
+        log_sizes = dict(log.all(f"{self.run}, count(*)", "GROUP BY 1"))
+        paired = len(as_list(model.path)) == len(as_list(truth_file.path))
+        if paired and sum(log_sizes.values()) == sum(log.sizes) and not model.fields.run:
+            logs = [(file.path, size) for file, size in zip(self._files, log.sizes, strict=True)]
+            truths = [(file.path, size) for file, size in zip(files, cases.sizes, strict=True)]
+        else:
+            sizes = dict(cases.all(f"{case_run}, count(*)", "GROUP BY 1"))
+            logs = [(self._paths(run), log_sizes[run]) for run in model.each_run]
+            truths = [
+                (self._paths(run, files), sizes.get(run) or sizes[None]) for run in model.each_run
             ]
-        for log, size, truths, their_size in (each for each in sizes if each[1] != each[3]):
-            raise InputError(
-                f"{log} has {size:,} rows, and {truths} has {their_size:,}. Joined by position, "
-                "they must be as long. Blank lines do not count."
-            )
+        for (path, size), (truth_path, truth_size) in zip(logs, cycle(truths)):
+            if size != truth_size:
+                raise InputError(
+                    f"{path} has {size:,} rows, and {truth_path} has {truth_size:,}. Joined by "
+                    "position, they must be as long. Blank lines do not count."
+                )
+
+
+def _loader(model: LogModel) -> Loader:
+    if model.tool:
+        return partial(reading.load, model)
+    return partial(load_records, model.records) if model.records else load
 
 
 def _blank_lines(path: Path) -> list[int]:
-    """The number of rows above each one that lies between two rows."""
+    """For each blank line between two rows, the number of rows above it."""
     if suffix_of(path).removesuffix(".gz") not in (".csv", ".tsv", ".txt"):
         return []
     with open_text(path) as file:
         filled = [bool(line.strip()) for line in file]
-    above = [count for count, own in zip(accumulate(filled), filled, strict=True) if not own]
+    above = [count for count, is_row in zip(accumulate(filled), filled, strict=True) if not is_row]
     rows = sum(filled)
-    return [each for each in above if 0 < each < rows]
+    return [count for count in above if 0 < count < rows]
 
 
 def _run_of_file(rows: Rows, files: list[LogFile]) -> str:
-    runs = [literal(each.run) for each in files if each.run]
+    runs = [literal(file.run) for file in files if file.run]
     return f"[{', '.join(runs)}][{rows.file} + 1]" if runs else NO_RUN
 
 
-def _place(table: str, run: str) -> str:
-    within = f"PARTITION BY {run} " * (run != NO_RUN)
+def _position(table: str, run: str) -> str:
+    within = "" if run == NO_RUN else f"PARTITION BY {run} "
     return f"row_number() OVER ({within}ORDER BY {table}.rowid)"

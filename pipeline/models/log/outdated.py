@@ -28,18 +28,18 @@ def fix_behind(
     size = len(protocol.datasets[dataset].labels)
     relative, absolute = (0, 0) if exact else (1e-4, 1e-6)
     for name in NUMBERS:
-        then, now = (_numbers(rows[name], size) for rows in (stored, fresh))
-        if not np.allclose(then, now, relative, absolute, equal_nan=True):
+        old, new = (_numbers(rows[name], size) for rows in (stored, fresh))
+        if not np.allclose(old, new, relative, absolute, equal_nan=True):
             return ROWS
-        if name in ("probabilities", "confidence") and _on_an_edge(protocol, now[then != now]):
+        if name in ("probabilities", "confidence") and _on_an_edge(protocol, new[old != new]):
             return FLOAT32
     if fresh["logits"].null_count == len(fresh):
         return None
     probabilities = as_matrix(stored["probabilities"], size)
     odds = log_odds(as_matrix(fresh["logits"], size))
     saturated = (probabilities > 1 - 1e-9) | (probabilities == 0)
-    for own, exact_odds, rows in zip(probabilities.T, odds.T, saturated.T, strict=True):
-        if len(np.unique(own[rows])) < len(np.unique(exact_odds[rows])):
+    for rounded, exact_odds, rows in zip(probabilities.T, odds.T, saturated.T, strict=True):
+        if len(np.unique(rounded[rows])) < len(np.unique(exact_odds[rows])):
             return LOGITS
     return None
 

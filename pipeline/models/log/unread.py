@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from glob import escape, glob
 from itertools import pairwise
 
-from studylock.pipeline.models.log.kind import DATASET, RUN, LogModel, as_list
+from studylock.pipeline.models.log.kind import RUN, LogModel, for_dataset
 from studylock.pipeline.study.workspace import Workspace
 
 SEED = re.compile(r"(?i)(?<![a-z])((?:seed|run)[-_=]?)[0-9]+")
@@ -16,7 +16,7 @@ class Unscored:
     def __init__(self, workspace: Workspace) -> None:
         self._workspace, protocol = workspace, workspace.protocol
         self._logs = [
-            (dataset, name, model, [path.replace(DATASET, dataset) for path in as_list(model.path)])
+            (dataset, name, model, for_dataset(model.path, dataset))
             for dataset, name, _ in protocol.conditions
             if isinstance(model := protocol.models[name], LogModel)
         ]
@@ -28,13 +28,13 @@ class Unscored:
                 yield from ((name, path.replace(RUN, run)) for path in paths if RUN in path)
 
     def runs(self) -> list[str]:
-        """Those that fit a `path`, under a run that the protocol neither lists nor excludes."""
-        paths = (path for *_, own in self._logs for path in own if RUN in path)
-        found = self._unread(escape(path).replace(RUN, "*") for path in paths)
-        return sorted({*found} - {path for _, path in self.excluded()})
+        """Files that fit a `path`, under a run that the protocol neither lists nor excludes."""
+        patterns = (escape(path) for *_, paths in self._logs for path in paths if RUN in path)
+        unread = self._unread(pattern.replace(RUN, "*") for pattern in patterns)
+        return sorted(set(unread) - {path for _, path in self.excluded()})
 
     def parts(self) -> list[str]:
-        """Those that are numbered like a log's folds, where no count says that it is whole."""
+        """Files that are numbered like a log's folds, where no count says that it is whole."""
         patterns = set()
         for dataset, _, model, paths in self._logs:
             if self._workspace.protocol.datasets[dataset].expected_units:
@@ -43,16 +43,16 @@ class Unscored:
                 first, second = (re.split("([0-9]+)", escape(path)) for path in neighbours)
                 if first[::2] == second[::2]:
                     pieces = zip(first, second, strict=True)
-                    pattern = "".join(a if a == b else ANY_NUMBER for a, b in pieces)
+                    pattern = "".join(one if one == other else ANY_NUMBER for one, other in pieces)
                     patterns |= {pattern.replace(RUN, escape(run or "")) for run in model.each_run}
         return self._unread(patterns)
 
     def seeds(self) -> list[str]:
-        """Those beside a log that has no runs and is named like one."""
-        paths = (escape(path) for *_, model, own in self._logs if not model.runs for path in own)
-        return self._unread(SEED.sub(rf"\1{ANY_NUMBER}", p) for p in paths if SEED.search(p))
+        """Files beside a log that has no runs and is named like one."""
+        logs = (escape(path) for *_, model, paths in self._logs if not model.runs for path in paths)
+        return self._unread(SEED.sub(rf"\1{ANY_NUMBER}", log) for log in logs if SEED.search(log))
 
     def _unread(self, patterns: Iterable[str]) -> list[str]:
         root, stages = self._workspace.folder.path, self._workspace.plan.stages
-        found = {path for one in patterns for path in glob(one, root_dir=root)}  # noqa: PTH207
-        return sorted(found - {path for stage in stages for path in stage.inputs})
+        files = {path for pattern in patterns for path in glob(pattern, root_dir=root)}  # noqa: PTH207
+        return sorted(files - {path for stage in stages for path in stage.inputs})

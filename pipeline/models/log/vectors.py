@@ -14,7 +14,7 @@ NO_VECTOR = "NULL::DOUBLE[]"
 
 
 def probabilities_sql(log: Rows, model: LogModel, labels: list[str]) -> str:
-    """In label order, raw."""
+    """A row's probabilities in label order, as they were logged."""
     fields = model.fields
     if fields.probability:
         p = log.number(log.field(fields.probability))
@@ -29,11 +29,11 @@ def logits_sql(log: Rows, model: LogModel, labels: list[str]) -> str:
     if not (name := model.fields.logits):
         return NO_VECTOR
     if isinstance(name, str) and len(labels) == 2 and _is_one_number(log, name):
-        own = log.number(log.field(name))  # whose sigmoid is the positive label's probability
+        logit = log.number(log.field(name))  # whose sigmoid is the positive label's probability
         if not model.as_written:
-            _require_no_probability(log, name, own)
-        pair = f"[{own}, 0]" if model.positive == labels[0] else f"[0, {own}]"
-        logits = f"CASE WHEN {own} NOTNULL THEN {pair} END"
+            _require_no_probability(log, name, logit)
+        pair = f"[{logit}, 0]" if model.positive == labels[0] else f"[0, {logit}]"
+        logits = f"CASE WHEN {logit} NOTNULL THEN {pair} END"
     else:
         _require_every_logit(log, name, labels, model.fields.names)
         logits = _numbers(log, name, labels)
@@ -79,7 +79,7 @@ def _require_every_logit(
     given = holder if log.has(holder) else given
     if "{label}" in given:
         before, _, after = map(re.escape, normal(given).partition("{label}"))
-        known = {*map(normal, taken), *(normal(given.replace("{label}", one)) for one in labels)}
+        known = set(map(normal, [*taken, *(given.replace("{label}", label) for label in labels)]))
         names = (name for name, _ in log.columns if normal(name) not in known)
         strays = [name for name in names if re.fullmatch(f"{before}.+{after}", normal(name))]
     else:
@@ -96,16 +96,15 @@ def _require_every_logit(
 def _is_one_number(log: Rows, name: str) -> bool:
     if "{label}" in name:
         return False
-    return not log.all(
-        "1", f"WHERE json_type({log.field(name).json}) IN ('OBJECT', 'ARRAY') LIMIT 1"
-    )
+    nested = f"json_type({log.field(name).json}) IN ('OBJECT', 'ARRAY')"
+    return not log.all("1", f"WHERE {nested} LIMIT 1")
 
 
 def softmax_sql(logits: str) -> str:
     # A list of one binds each step, so that it is worked out once for a row.
-    powers = "[exp(x - top) FOR x IN own]"
+    powers = "[exp(x - top) FOR x IN xs]"
     shares = f"[[[p / whole FOR p IN ps] FOR whole IN [list_sum(ps)]][1] FOR ps IN [{powers}]][1]"
-    return f"[[{shares} FOR top IN [list_max(own)]][1] FOR own IN [{logits}]][1]"
+    return f"[[{shares} FOR top IN [list_max(xs)]][1] FOR xs IN [{logits}]][1]"
 
 
 def _numbers(log: Rows, given: str | list[str], labels: list[str]) -> str:
@@ -140,8 +139,6 @@ def _numbers(log: Rows, given: str | list[str], labels: list[str]) -> str:
     ]
     # A stray or repeated key lengthens the vector, which makes it invalid.
     known = ", ".join(literal(key) for key, _ in members if key not in strays)
-    given = f"json_keys({field.json})"
-    surplus = f"len({given}) > least(len(list_intersect({given}, [{known}])), {len(labels)})"
-    return (
-        f"[{', '.join(values)}]::DOUBLE[] || CASE WHEN {surplus} THEN ['NaN'::DOUBLE] ELSE [] END"
-    )
+    present = f"json_keys({field.json})"
+    extra = f"len({present}) > least(len(list_intersect({present}, [{known}])), {len(labels)})"
+    return f"[{', '.join(values)}]::DOUBLE[] || CASE WHEN {extra} THEN ['NaN'::DOUBLE] ELSE [] END"
