@@ -132,7 +132,7 @@ def audit(
     from studylock.reports.exports.summary import summary
     from studylock.reports.terminal import verdict
 
-    with Context.open(folder, [Path(each) for each in claims], against=against) as context:
+    with Context.open(folder, list(map(Path, claims)), against=against) as context:
         result, passed = run_gates(context)
         if out is not None:
             files = verdict.files(result) | {output.SUMMARY: summary(result, context)}
@@ -173,11 +173,10 @@ def update(
     folder = _find(study, root)
     # A bundled study's own files are never written, though its --claims may be.
     writing = nullcontext() if check or folder.bundled else folder.writing()
-    with writing, Context.open(folder, [Path(each) for each in claims], against) as context:
-        gates = run_gates(context)[0].gates
-        if failing := [
-            g.gate for g in gates if g.blocks and (g.gate, g.status) != ("claims", "fail")
-        ]:
+    with writing, Context.open(folder, list(map(Path, claims)), against) as context:
+        blocking = [gate for gate in run_gates(context)[0].gates if gate.blocks]
+        failing = [gate.gate for gate in blocking if (gate.gate, gate.status) != ("claims", "fail")]
+        if failing:
             raise GateError(
                 f"Nothing was changed, since these gates do not pass: {', '.join(failing)}. "
                 f"See why: studylock audit {context.folder.argument}"
@@ -200,7 +199,7 @@ def sql(
     from studylock.warehouse import query as cache
 
     folder, depth = _find(study, root, rehearse), cache.depth_of(query)
-    files = [Path(each) for each in claims]
+    files = list(map(Path, claims))
     path = cache.cache_path(folder, files)
     if (db := cache.open_if_current(path, depth)) is None:
         cache.require_select(query)
@@ -223,7 +222,7 @@ def explain(
     from studylock.checks.claims import explanation
     from studylock.checks.scored import Scored
 
-    with Scored.open(_find(study, root, rehearse), [Path(each) for each in claims]) as scored:
+    with Scored.open(_find(study, root, rehearse), list(map(Path, claims))) as scored:
         return explanation.explain(scored, claim)
 
 

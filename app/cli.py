@@ -61,7 +61,7 @@ class Commands(click.Group):
 
 
 def _report(error: Exception) -> tuple[int, list[str]]:
-    """Print it, and return its exit code and its lines."""
+    """Print an error, and return its exit code and the lines printed."""
     from studylock.reports.escaping import line
 
     if isinstance(error, StudylockError):
@@ -70,7 +70,7 @@ def _report(error: Exception) -> tuple[int, list[str]]:
         raise error
     else:  # never exit 1 here, which means that a gate failed
         message, code = f"Could not run: {type(error).__name__}: {error}", 3
-    lines = [f"error: {line(each)}" for each in message.splitlines() or [""]]
+    lines = [f"error: {line(text)}" for text in message.splitlines() or [""]]
     click.echo("\n".join(lines), err=True)
     return code, lines
 
@@ -133,9 +133,8 @@ def init(directory: str, from_study: str | None, from_log: str | None) -> None:
         click.echo(f"Created and froze {directory}. Next: studylock run {name}")
         click.echo("To try it with no data, keys or cost, add --rehearse.")
     else:
-        click.echo(
-            f"Drafted {Path(directory, 'protocol.yaml')}. Check it, then: studylock freeze {name}"
-        )
+        protocol = Path(directory, "protocol.yaml")
+        click.echo(f"Drafted {protocol}. Check it, then: studylock freeze {name}")
 
 
 @main.command()
@@ -195,13 +194,12 @@ def run(study: str, yes: bool, **options: Any) -> None:
 
     _show_progress()
     recorded = api.run(study, confirm=confirm, **options)
-    done = (
-        f"Recorded {len(recorded)} stage{'s' * (len(recorded) > 1)}"
-        if recorded
-        else "Nothing to do"
-    )
+    stages = "stages" if len(recorded) > 1 else "stage"
+    done = f"Recorded {len(recorded)} {stages}" if recorded else "Nothing to do"
+    if options["rehearse"]:
+        done += " (simulated)"
     name = Folder.find(study, options["root"], options["rehearse"]).argument
-    click.echo(f"{done}{' (simulated)' * options['rehearse']}. Next: studylock audit {name}")
+    click.echo(f"{done}. Next: studylock audit {name}")
 
 
 @main.command()
@@ -238,9 +236,9 @@ def audit(own_process: str | None, /, studies: list[str], out: Path | None, **op
     """Run every gate, and render the report only if they pass."""
     from studylock.reports.output import folders
 
-    if studies[1:] and options["claims"]:
+    if len(studies) > 1 and options["claims"]:
         raise InputError("--claims goes with one study.")
-    if own_process and not studies[1:]:
+    if own_process and len(studies) == 1:
         gc.disable()  # one audit leaves little garbage, and then the process ends
     places = folders(studies, out, options["rehearse"])
     sys.exit(max([_audit(study, place, options) for study, place in places.items()]))
@@ -280,8 +278,8 @@ def bind(study: str, manuscript: str, **options: Any) -> None:
     result = api.bind(study, manuscript, **options)
     if not result.written_to:
         click.echo(result.text, nl=False)
-    for each in commands.binding(result):
-        click.echo(each, err=not result.written_to)
+    for line in commands.binding(result):
+        click.echo(line, err=not result.written_to)
 
 
 @main.command()

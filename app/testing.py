@@ -18,13 +18,11 @@ def gate_tests(study: str | Path, **options: Any) -> Callable[[str], None]:
 
     @pytest.mark.parametrize("gate", list(built_in("gates")))
     def test(gate: str) -> None:
-        result = next(each for each in audited().gates if each.gate == gate)
+        result = next(result for result in audited().gates if result.gate == gate)
         if result.status == "not_applicable":
             pytest.skip("the protocol gives this gate nothing to do")
         if result.blocks:
-            pytest.fail(
-                "\n".join(line for each in result.findings for line in describe(each)),
-                pytrace=False,
-            )
+            lines = [line for finding in result.findings for line in describe(finding)]
+            pytest.fail("\n".join(lines), pytrace=False)
 
     return test

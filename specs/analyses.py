@@ -137,10 +137,9 @@ class ThresholdRule(Quantity):
     @property
     def limits(self) -> tuple[float | None, float | None]:
         """`at_least` and `at_most`, on the metric's own scale."""
-        low, high = (
-            each and round(each / 100, 15) if self.percent else each
-            for each in (self.at_least, self.at_most)
-        )
+        low, high = self.at_least, self.at_most
+        if self.percent:
+            return low and round(low / 100, 15), high and round(high / 100, 15)
         return low, high
 
 

@@ -65,10 +65,10 @@ def validate(model: type[S], document: Document, names: Names | None = None) -> 
     try:
         spec = model.model_validate(document.data, context=names)
     except ValidationError as error:
-        for each in error.errors():
-            key = document.known(each["loc"])
+        for details in error.errors():
+            key = document.known(details["loc"])
             where = ".".join(map(str, key))
-            problems.append((document.places[key], f"{where}: {_message(each)}".lstrip(": ")))
+            problems.append((document.places[key], f"{where}: {_message(details)}".lstrip(": ")))
     if problems:
         problems.sort(key=lambda problem: (problem[0].path, problem[0].line))
         raise InputError("\n".join(dict.fromkeys(f"{place}: {text}" for place, text in problems)))
@@ -174,8 +174,8 @@ def expand_range(value: Any) -> Any:
 def _with_ranges(value: Any) -> Any:
     if not isinstance(value, str | list):
         return value
-    expanded = (expand_range(item) for item in ([value] if isinstance(value, str) else value))
-    return [one for item in expanded for one in (item if isinstance(item, list) else [item])]
+    items = map(expand_range, [value] if isinstance(value, str) else value)
+    return [id_ for item in items for id_ in (item if isinstance(item, list) else [item])]
 
 
 T = TypeVar("T")

@@ -6,14 +6,7 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
-from pydantic import (
-    AfterValidator,
-    Discriminator,
-    Field,
-    PositiveInt,
-    Tag,
-    model_validator,
-)
+from pydantic import AfterValidator, Discriminator, Field, PositiveInt, Tag, model_validator
 
 from studylock.specs import limits
 from studylock.specs.base import Distinct, Ids, OneOrMany, Ranged, Spec, Text, algorithm
@@ -38,7 +31,7 @@ def folded(label: str) -> str:
 
 @lru_cache(maxsize=65_536)
 def normal(name: str) -> str:
-    """Letter case, outer spaces, and spaces for underscores make no difference to a column's."""
+    """Letter case, outer spaces, and spaces for underscores make no difference to a column."""
     return re.sub(r"[\s_]+", "_", folded(name))
 
 
@@ -131,12 +124,12 @@ class Dataset(Spec):
 
     @property
     def attributes(self) -> list[str]:
-        """Those that its own files give."""
+        """The attributes that its own files give."""
         return []
 
     @property
     def has_subjects(self) -> bool:
-        """As far as its terms tell."""
+        """Whether its terms show that its units have subjects."""
         return False
 
 
@@ -213,9 +206,10 @@ class ReadDataset(Dataset):
     @property
     def unit_terms(self) -> dict[str, Any]:
         """What its units depend on. Only a fixed split keeps some from being held out."""
-        unfixed = ["split"] * (self.split.rule != "fixed")
-        others = ("algorithm", "benchmark", "descriptions", "expected_units", "ids", "texts")
-        return self.resolved(*others, *unfixed)
+        others = ["algorithm", "benchmark", "descriptions", "expected_units", "ids", "texts"]
+        if self.split.rule != "fixed":
+            others.append("split")
+        return self.resolved(*others)
 
     @property
     def input_fields(self) -> list[str]:
@@ -232,13 +226,14 @@ class ReadDataset(Dataset):
         return True
 
     def files_read(self, *paths: str) -> tuple[str, ...]:
-        """Those of these paths that are the study's own files."""
+        """Which of these paths are the study's own files."""
         return paths
 
     @model_validator(mode="after")
     def _describes_its_labels(self) -> Self:
-        for label in (each for each in self.descriptions or () if each not in self.labels):
-            raise ValueError(f"`descriptions` has {label!r}; {suggest(label, self.labels)}")
+        for label in self.descriptions or ():
+            if label not in self.labels:
+                raise ValueError(f"`descriptions` has {label!r}; {suggest(label, self.labels)}")
         return self
 
     @property

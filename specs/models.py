@@ -9,8 +9,6 @@ from studylock.specs.base import DatasetName, OneOrMany, Share, Spec, algorithm
 from studylock.specs.datasets import Dataset, Representation
 
 MAX_INVALID_SHARE = 0.1
-
-
 Vectors = Literal["full", "top", "none"]
 
 
@@ -38,7 +36,7 @@ class Prices(Spec):
     output: NonNegativeFloat
 
     def cost(self, input_tokens: Any, output_tokens: Any) -> Any:
-        """Of two counts, or two arrays of them."""
+        """Takes two counts, or two arrays of them."""
         return (input_tokens * self.input + output_tokens * self.output) / 1e6
 
 
@@ -53,7 +51,7 @@ class Setting(NamedTuple):
     """Each table that the protocol has fitted, and on which dataset."""
     only_dataset: bool
     representations: Mapping[str, Representation]
-    """Those that the dataset can be shown in."""
+    """The representations that the dataset can be shown in."""
 
     @property
     def no_data_problem(self) -> str:
@@ -65,7 +63,7 @@ class Recipe(NamedTuple):
 
     tables: tuple[str, ...]
     terms: tuple[object, ...] = ()
-    """Beside the model's own, the condition and the labels."""
+    """What the fingerprint covers beside the model's terms, the condition and the labels."""
     upstream: tuple[str, ...] = ()
     """The kinds of stage that its decisions depend on."""
     inputs: tuple[str, ...] = ()
@@ -92,15 +90,15 @@ class Model(Spec):
         raise NotImplementedError
 
     def misfit(self, setting: Setting) -> str | None:
-        """Why it cannot be used there."""
+        """Why the model cannot be used in this setting."""
         return None
 
     def parameter_problems(self, labels: list[str]) -> Iterator[tuple[str, str]]:
-        """By key, what only its library can tell. That is slow, so it is asked when freezing."""
+        """(key, problem) pairs that only its library can find. Slow, so asked when freezing."""
         yield from ()
 
     def ignored_terms(self) -> Iterator[tuple[str, str]]:
-        """By key, what would make a score not what its name says."""
+        """(key, problem) pairs for terms that would make a score not what its name says."""
         yield from ()
 
     def caveats(self) -> Iterator[str]:
@@ -114,7 +112,7 @@ class Model(Spec):
 
     @property
     def upgrade_step(self) -> str | None:
-        """For a model that was frozen before its kind's latest `algorithm`."""
+        """What to do if the model was frozen before its kind's latest `algorithm`."""
         latest = type(self).model_fields["algorithm"].default
         if self.algorithm == latest:
             return None
@@ -143,12 +141,12 @@ class Model(Spec):
         return True
 
     def attributes_on(self, dataset: str) -> list[str]:
-        """Those that its own files give."""
+        """The attributes that its own files give."""
         return []
 
     @property
     def has_subjects(self) -> bool:
-        """Whether its own files give them."""
+        """Whether its own files give subjects."""
         return False
 
     @property

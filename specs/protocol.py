@@ -99,7 +99,7 @@ class Protocol(Spec):
 
     @model_validator(mode="after")
     def _has_scores(self) -> Self:
-        if not any(isinstance(each, Scores) and each.is_whole for each in self.analyses.values()):
+        if not any(isinstance(spec, Scores) and spec.is_whole for spec in self.analyses.values()):
             scores = Scores.model_construct(
                 set(), kind="scores", status="confirmatory", metrics=list(DEFAULT_METRICS)
             )
@@ -125,12 +125,12 @@ class Protocol(Spec):
 
     @cached_property
     def metric_names(self) -> list[str]:
-        """All that it could name, its variants aside."""
+        """Every metric that it could name, apart from its variants."""
         return metric_names(*self.task_names)
 
     @cached_property
     def fusions(self) -> dict[str, Fusion]:
-        return {name: each for name, each in self.analyses.items() if isinstance(each, Fusion)}
+        return {name: spec for name, spec in self.analyses.items() if isinstance(spec, Fusion)}
 
     @cached_property
     def fused(self) -> dict[Condition, tuple[Condition, Condition]]:
@@ -143,11 +143,11 @@ class Protocol(Spec):
 
     @cached_property
     def read_datasets(self) -> dict[str, ReadDataset]:
-        return {name: each for name, each in self.datasets.items() if isinstance(each, ReadDataset)}
+        return {name: spec for name, spec in self.datasets.items() if isinstance(spec, ReadDataset)}
 
     @cached_property
     def benchmarks(self) -> dict[str, Benchmark]:
-        return {name: each.benchmark for name, each in self.read_datasets.items() if each.benchmark}
+        return {name: spec.benchmark for name, spec in self.read_datasets.items() if spec.benchmark}
 
     @property
     def fitted(self) -> dict[str, str]:
@@ -167,36 +167,38 @@ class Protocol(Spec):
         if not (read and read.input_fields):
             return read.representations if read else {}
         return {
-            name: Representation(partial(_filled, each), template=each)
-            for name, each in (self.representations or {}).items()
+            name: Representation(partial(_filled, template), template=template)
+            for name, template in (self.representations or {}).items()
         }
 
     def runs(self, condition: Condition) -> list[str]:
-        """A fusion has those of the models that it mixes."""
-        model = self.models.get(self.fused.get(condition, [condition])[0].model)
+        """A fusion has the runs of the models that it mixes."""
+        base, *_ = self.fused.get(condition, [condition])
+        model = self.models.get(base.model)
         return model.run_names if model else []
 
     @cached_property
     def attributes(self) -> dict[str, list[str]]:
-        """Of each dataset's units, whichever file gives them."""
-        found = {name: set(dataset.attributes) for name, dataset in self.datasets.items()}
+        """The attributes of each dataset's units, whichever file gives them."""
+        names = {name: set(dataset.attributes) for name, dataset in self.datasets.items()}
         for dataset, model, _ in self.conditions:
-            found[dataset].update(self.models[model].attributes_on(dataset))
-        return {name: sorted(each) for name, each in found.items()}
+            names[dataset].update(self.models[model].attributes_on(dataset))
+        return {dataset: sorted(names[dataset]) for dataset in names}
+
+    def _conditions_on(self, dataset: str) -> list[Condition]:
+        return [condition for condition in self.conditions if condition.dataset == dataset]
 
     def has_subjects(self, dataset: str) -> bool:
-        models = (self.models[each.model] for each in self.conditions if each.dataset == dataset)
-        return self.datasets[dataset].has_subjects or any(each.has_subjects for each in models)
+        models = (self.models[condition.model] for condition in self._conditions_on(dataset))
+        return self.datasets[dataset].has_subjects or any(model.has_subjects for model in models)
 
     def defining_log(self, dataset: str) -> Condition | None:
         """Where a dataset has only logs, the first by name gives its units. The rest must agree."""
-        if dataset in self.read_datasets:
-            return None
-        return min(each for each in self.conditions if each.dataset == dataset)
+        return None if dataset in self.read_datasets else min(self._conditions_on(dataset))
 
     def pairs(self, first: str, second: str) -> list[tuple[Condition, Condition]]:
         """The two named conditions, on each dataset that has both."""
-        named = {(each.dataset, each.name): each for each in self.conditions}
+        named = {(condition.dataset, condition.name): condition for condition in self.conditions}
         return [
             (named[dataset, first], named[dataset, second])
             for dataset in self.datasets
@@ -205,7 +207,7 @@ class Protocol(Spec):
 
     def conflicts(self) -> Iterator[tuple[Key, str]]:
         """Parts that are each valid but do not fit together."""
-        used = {each.dataset for each in self.conditions}
+        used = {condition.dataset for condition in self.conditions}
         for name in self.datasets:
             if name not in used:
                 yield ("datasets", name), "no model is run on it"
@@ -219,10 +221,10 @@ class Protocol(Spec):
             if name not in self.read_datasets or table not in self.read_datasets[name].fits:
                 yield (table,), f"a dataset of kind {self.datasets[name].kind} has no {table}"
         for name, analysis in self.analyses.items():
-            for problem in self._unworkable(name, analysis):
+            for problem in self._analysis_problems(name, analysis):
                 yield ("analyses", name), problem
 
-    def _unworkable(self, name: str, analysis: Analysis) -> Iterator[str]:
+    def _analysis_problems(self, name: str, analysis: Analysis) -> Iterator[str]:
         pairs = []
         if isinstance(analysis, Differences):
             pairs = analysis.pairs
@@ -232,11 +234,11 @@ class Protocol(Spec):
             pairs = [(analysis.base, analysis.other)]
             if name in self.models:
                 yield "a fusion cannot share its name with a model"
-            for side in pairs[0]:
-                if self.models[side.partition("/")[0]].vectors != "full":
+            base, other = (self.models[side.partition("/")[0]] for side in pairs[0])
+            for side, model in (analysis.base, base), (analysis.other, other):
+                if model.vectors != "full":
                     yield f"{side!r} gives no probability vectors to fuse"
-            base, other = (set(self.models[side.partition("/")[0]].run_names) for side in pairs[0])
-            if base != other:
+            if set(base.run_names) != set(other.run_names):
                 yield "a fusion needs models with the same runs"
         for first, second in pairs:
             if not self.pairs(first, second):

@@ -1,6 +1,6 @@
 """From a group and a name to an object. A study folder can name one, but never holds code.
 
-Ours are listed in registry.toml, and those of installed packages in their entry points.
+Built-in ones are listed in registry.toml, and plug-ins in their packages' entry points.
 """
 
 import tomllib

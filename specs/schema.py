@@ -19,7 +19,7 @@ from studylock.specs.registry import Group, built_in, lookup
 MODELS: dict[str, type[BaseModel]] = {"protocol": Protocol, "claims": Claims, "lock": Lock}
 
 
-def _with_kinds(model: type[BaseModel]) -> type[BaseModel]:
+def _protocol_with_kinds() -> type[BaseModel]:
     """A protocol finds its kinds as it is read. A schema must list them."""
 
     def named(group: Group, name: str) -> Any:
@@ -35,11 +35,11 @@ def _with_kinds(model: type[BaseModel]) -> type[BaseModel]:
         return dict[Name, union], Field(min_length=1)  # type: ignore[valid-type]
 
     sections = {"datasets": section("dataset_kinds"), "models": section("model_kinds")}
-    return create_model("Protocol", __base__=model, **sections) if model is Protocol else model
+    return create_model("Protocol", __base__=Protocol, **sections)
 
 
 def json_schema(name: str) -> str:
-    schema = _with_kinds(MODELS[name]).model_json_schema()
+    schema = (_protocol_with_kinds() if name == "protocol" else MODELS[name]).model_json_schema()
     if name != "lock":
         schema = _as_written(schema)
     if name == "protocol":  # a file that extends another holds only a patch
@@ -52,14 +52,14 @@ def json_schema(name: str) -> str:
 
 def _as_written(node: Any, key: str = "") -> Any:
     if isinstance(node, list):
-        return [_as_written(each) for each in node]
+        return [_as_written(item) for item in node]
     if not isinstance(node, dict) or key == "default":
         return node
-    node = {"anyOf" if k == "oneOf" else k: _as_written(v, k) for k, v in node.items()}
+    node = {"anyOf" if name == "oneOf" else name: _as_written(node[name], name) for name in node}
     if node.get("type") == "string" and "const" not in node:
         node["type"] = ["string", "number", "boolean"]  # `010` and `no` are text to us
         if "enum" in node:
-            node["enum"] += [int(each) for each in node["enum"] if each.isdigit()]
+            node["enum"] += [int(value) for value in node["enum"] if value.isdigit()]
     elif node.get("type") == "array" and node.get("minItems") and "prefixItems" not in node:
         if key == "columns":
             node["items"] = {"anyOf": [node["items"], {"type": "string"}]}
@@ -69,5 +69,5 @@ def _as_written(node: Any, key: str = "") -> Any:
 
 
 if __name__ == "__main__":
-    for each in MODELS:
-        write_text(Path(sys.argv[1], f"{each}.json"), json_schema(each))
+    for kind in MODELS:
+        write_text(Path(sys.argv[1], f"{kind}.json"), json_schema(kind))

@@ -63,41 +63,40 @@ class Study:
             for path, holder, key in leaves(terms):
                 # These defaults follow from the kind and from the estimator.
                 follows = key in ("kind", "reproduce")
-                then = frozen.get(path) if path in kept and not follows else None
-                if then and then.get("kind") == holder.get("kind"):
-                    holder[key] = then[key]
+                old = frozen.get(path) if path in kept and not follows else None
+                if old and old.get("kind") == holder.get("kind"):
+                    holder[key] = old[key]
         return terms
 
     def unlisted_deviations(self) -> list[tuple[Key, str]]:
         if self.base is None:
             return []
-        ours = Protocol.model_validate(self.terms)
-        differing = list(differences(self.base.resolved(*DESCRIPTIVE), ours.resolved(*DESCRIPTIVE)))
+        pinned = Protocol.model_validate(self.terms)
+        changes = list(differences(self.base.resolved(*DESCRIPTIVE), pinned.resolved(*DESCRIPTIVE)))
         listed = {
             path: name
-            for name, each in ours.deviations.items()
-            if each != self.base.deviations.get(name)
-            for path in each.terms or []
+            for name, deviation in pinned.deviations.items()
+            if deviation != self.base.deviations.get(name)
+            for path in deviation.terms or []
         }
         # No file could have listed these: they did not exist when it was frozen.
         added = self.lock.versions[-1].migrated if self.lock.versions else set()
         unlisted: list[tuple[Key, str]] = [
-            (each.keys, f"differs from {ours.extends}; list it under `deviations`")
-            for each in differing
-            if each.term not in added and not any(map(each.lies_under, listed))
+            (change.keys, f"differs from {pinned.extends}; list it under `deviations`")
+            for change in changes
+            if change.term not in added and not any(map(change.lies_under, listed))
         ]
         return unlisted + [
-            (("deviations", name), f"{path} does not differ from {ours.extends}")
+            (("deviations", name), f"{path} does not differ from {pinned.extends}")
             for path, name in listed.items()
-            if not any(each.lies_under(path) for each in differing)
+            if not any(change.lies_under(path) for change in changes)
         ]
 
 
 def defaulted(written: Protocol) -> list[str]:
     """The terms that a file leaves out."""
-    stated = {
-        path for path, _, _ in leaves(written.model_dump(exclude_unset=True, exclude_none=True))
-    }
+    as_given = written.model_dump(exclude_unset=True, exclude_none=True)
+    stated = {path for path, _, _ in leaves(as_given)}
     return [path for path, _, _ in leaves(written.resolved()) if path not in stated]
 
 
@@ -110,7 +109,7 @@ def parent_file(folder: Folder, document: Document, depth: int) -> Path | None:
     if depth >= limits.EXTENDS_DEPTH:
         raise InputError(f"{place}: extends: a cycle, or over {limits.EXTENDS_DEPTH} levels")
     file = "claims.yaml" if document.path.name != "protocol.yaml" else "protocol.yaml"
-    bundled = sorted(each.name for each in BUNDLED.iterdir())
+    bundled = sorted(study.name for study in BUNDLED.iterdir())
     if name in bundled:
         return folder.watch(BUNDLED / name / file)
     path = folder.inside(Path(name) / file, document.path.parent)
@@ -147,7 +146,7 @@ def _protocol(document: Document) -> Protocol:
 
 def _undescribed(document: Document, protocol: Protocol) -> Iterator[tuple[Key, str]]:
     """An extended study may describe what this one has dropped."""
-    representations = {"native", *(each.representation for each in protocol.conditions)}
+    representations = {"native", *(condition.representation for condition in protocol.conditions)}
     parts: dict[str, Collection[str]] = {
         "datasets": protocol.datasets,
         "models": protocol.models,
@@ -156,10 +155,8 @@ def _undescribed(document: Document, protocol: Protocol) -> Iterator[tuple[Key, 
     for section, known in parts.items():
         for name in getattr(protocol.about, section, ()):
             if name not in known and document.place("about", section, name).path == document.path:
-                yield (
-                    ("about", section, name),
-                    f"the protocol has no such part; {suggest(name, known)}",
-                )
+                problem = f"the protocol has no such part; {suggest(name, known)}"
+                yield ("about", section, name), problem
 
 
 def refuse(document: Document, problems: list[tuple[Key, str]]) -> None:
@@ -172,29 +169,29 @@ def names_in(protocols: list[dict[str, Any]]) -> Names:
     """What may be referred to. It reads unvalidated data, so that all errors come at once."""
 
     def section(*path: str) -> dict[str, dict[str, Any]]:
-        found: dict[str, dict[str, Any]] = {}
+        specs: dict[str, dict[str, Any]] = {}
         for part in protocols:
             for key in path:
                 part = part[key] if isinstance(part.get(key), dict) else {}
-            found |= {name: each if isinstance(each, dict) else {} for name, each in part.items()}
-        return found
+            specs |= {name: spec if isinstance(spec, dict) else {} for name, spec in part.items()}
+        return specs
 
     tasks = (str(dataset.get("task")) for dataset in section("datasets").values())
     metrics = metric_names(*(task for task in tasks if task in registered("tasks")))
     models = section("models")
-    conditions = []
+    representations, conditions = {"native"}, []
     for name, model in models.items():
         stated = model.get("representation") or "native"
-        conditions += [
-            (name, str(one)) for one in (stated if isinstance(stated, list) else [stated])
-        ]
-    fusions = [name for name, each in section("analyses").items() if each.get("kind") == "fusion"]
+        for representation in map(str, stated if isinstance(stated, list) else [stated]):
+            representations.add(representation)
+            conditions.append(name if representation == "native" else f"{name}/{representation}")
+    fusions = [name for name, spec in section("analyses").items() if spec.get("kind") == "fusion"]
     return {
         "dataset": list(section("datasets")),
         "model": list(models),
         "model or fusion": [*models, *fusions],
-        "representation": sorted({"native", *(one for _, one in conditions)}),
-        "condition": [name if one == "native" else f"{name}/{one}" for name, one in conditions],
+        "representation": sorted(representations),
+        "condition": conditions,
         "base metric": list(metrics),
         "metric": [*metrics, *section("scoring", "variants")],
     }

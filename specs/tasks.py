@@ -70,7 +70,7 @@ def known_metrics(*tasks: str) -> dict[str, Any]:
 
 
 def metric_names(*tasks: str) -> list[str]:
-    """With the metrics that packages register by themselves."""
+    """The tasks' metrics, and those that packages register on their own."""
     return [*known_metrics(*tasks), *registered("metrics")]
 
 
