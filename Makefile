@@ -41,7 +41,7 @@ coverage: .venv/.core
 
 docs: .venv/.core
 	$(BIN)/python docs/reference.py
-	$(BIN)/python -m studylock.specs.schema docs/schemas
+	$(BIN)/python docs/write_schemas.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

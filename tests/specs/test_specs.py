@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 from samples import REPOSITORY, append, broken, cli, edit, log_study, refusal, snapshot, write
+from write_schemas import MODELS, json_schema
 
 import studylock
 from studylock.pipeline.study.workspace import Workspace
 from studylock.specs.document import Document
 from studylock.specs.folder import BUNDLED, Folder
-from studylock.specs.schema import MODELS, json_schema
 
 
 @pytest.fixture

@@ -1,4 +1,5 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -144,7 +145,9 @@ def test_each_kind_of_invalid_vector_is_named():
 )
 def test_no_variable_switches_pandera_off(variable, monkeypatch):
     monkeypatch.setenv(*variable.split("="))
-    monkeypatch.setenv("PYTHONPATH", str(REPOSITORY / "tests"))
+    monkeypatch.setenv(
+        "PYTHONPATH", os.pathsep.join(map(str, [Path(__file__).parent, REPOSITORY / "tests"]))
+    )
     code = "import test_warehouse; print(test_warehouse.problems([[1.5, -0.5]]))"
     assert (
         "outside [0, 1]"

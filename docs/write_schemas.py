@@ -1,7 +1,6 @@
-"""JSON Schemas for editors, which see YAML with its usual types and before any `extends`."""
+"""Writes schemas/, for editors, which see YAML with its usual types and before any `extends`."""
 
 import json
-import sys
 from functools import reduce
 from operator import or_
 from pathlib import Path
@@ -70,4 +69,4 @@ def _as_written(node: Any, key: str = "") -> Any:
 
 if __name__ == "__main__":
     for kind in MODELS:
-        write_text(Path(sys.argv[1], f"{kind}.json"), json_schema(kind))
+        write_text(Path(__file__).parent / "schemas" / f"{kind}.json", json_schema(kind))
