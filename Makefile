@@ -13,7 +13,7 @@ test: .venv/.dev
 slow: .venv/.dev
 	$(BIN)/pytest --numprocesses 2 --dist worksteal -m slow
 
-QUICK := amendments analyses claims contracts gates golden history logs metrics readers specs warehouse
+QUICK := amendments analyses claims contracts gates golden history logs metrics every_metric readers specs warehouse
 quick: .venv/.tools
 	$(BIN)/pytest --numprocesses 2 --dist worksteal $(foreach name,$(QUICK),$(shell find tests -name test_$(name).py))
 

@@ -1,5 +1,6 @@
 import hashlib
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -28,7 +29,9 @@ def statistic(name):
 
 def interval(metric, *samples, **terms):
     scoring = Scoring.model_validate(terms)
-    return intervals(samples, [statistic(metric)], scoring)[0]
+    return intervals(
+        samples, [replace(statistic(metric), convention=scoring.convention(metric))], scoring
+    )[0]
 
 
 @pytest.mark.parametrize("right", [400, 320, 3])
