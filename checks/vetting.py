@@ -6,7 +6,7 @@ from typing import Any
 from studylock.checks.idle_terms import Problems, idle_terms
 from studylock.pipeline.scores.pairs import TESTED, Pair, span_of, unfit
 from studylock.pipeline.scores.planned import compared, differences_of, narrowed, takes_in
-from studylock.pipeline.scores.targets import NoSuchNumber, Target, metric_of, misfit
+from studylock.pipeline.scores.targets import NoSuchNumber, Target, metric_of, misfit, task_metric
 from studylock.specs import analyses
 from studylock.specs.document import Key
 from studylock.specs.errors import InputError, some
@@ -14,6 +14,7 @@ from studylock.specs.folder import Folder
 from studylock.specs.protocol import Protocol
 from studylock.specs.registry import built_in, lookup
 from studylock.specs.study import Study
+from studylock.specs.tasks import task_named
 
 
 def problems(study: Study, protocol: Protocol) -> Problems:
@@ -47,6 +48,7 @@ def ignored_terms(protocol: Protocol) -> Problems:
         if variant.label and all(misfits):
             yield ("scoring", "variants", name, "label"), str(misfits[0])
     yield from _inapplicable_conventions(protocol)
+    yield from _unsuited_to_their_tasks(protocol)
     for name, model in protocol.models.items():
         yield from ((("models", name, key), problem) for key, problem in model.ignored_terms())
     for name, rule in protocol.rules.items():
@@ -84,6 +86,31 @@ def _inapplicable_conventions(protocol: Protocol) -> Problems:
     for dataset, name, _ in protocol.conditions:
         if getattr(protocol.models[name], "positive", None) and len(datasets[dataset].labels) > 2:
             yield ("models", name, "positive"), f"it is for two labels, and {dataset} has more"
+
+
+def _unsuited_to_their_tasks(protocol: Protocol) -> Problems:
+    """A metric that no dataset's task has, or a convention that a task's metrics would ignore."""
+    named: dict[Key, list[str]] = {
+        ("analyses", name): analysis.metrics
+        for name, analysis in protocol.analyses.items()
+        if isinstance(analysis, analyses.Differences)
+    }
+    for name, rule in protocol.rules.items():
+        if isinstance(rule, analyses.ThresholdRule) and rule.metric:
+            named["rules", name] = [rule.metric]
+    for place, names in named.items():
+        for name in names:
+            metric = protocol.scoring.convention(name).metric
+            if not any(task_metric(protocol, dataset, metric) for dataset in protocol.datasets):
+                headline = some(protocol.task(next(iter(protocol.datasets))).headline)
+                yield (
+                    place,
+                    f"{name} is no metric of this study's task; name one such as {headline}",
+                )
+    for key, value in ("pooling", "subjects"), ("failures", "dropped"):
+        for task in protocol.task_names if getattr(protocol.scoring, key) == value else ():
+            if not any(key in metric.conventions for metric in task_named(task).metrics.values()):
+                yield ("scoring", key), f"no metric of the task {task} follows it"
 
 
 def _try_analysis(protocol: Protocol, analysis: analyses.Analysis) -> None:

@@ -84,5 +84,5 @@ def metric_spellings(metrics: Mapping[str, Any]) -> dict[str, tuple[str, bool]]:
     return {
         bare(alias): (name, not alias.endswith("?"))
         for name, metric in metrics.items()
-        for alias in (*metric.aliases, name)
+        for alias in (*metric.aliases, metric.title or name, name)
     }

@@ -106,7 +106,8 @@ class Query:
         """
         numbers = [text for text in _constants(self.tree) if text.replace(".", "", 1).isdigit()]
         for value in ["1e9", "-1e9", *dict.fromkeys(numbers[:8])]:
-            texts = {"choice": literal(""), "argmax": literal(value)}
+            texts = {"choice": literal(""), "correct": f"{value} > 0"}
+            texts |= dict.fromkeys(("argmax", "prediction"), literal(value))
             filled = ", ".join(
                 f"if({test}, {texts.get(column, value)}, {column}) AS {column}"
                 for column, test in where.items()
@@ -149,6 +150,8 @@ class Query:
             "run": [run for model in protocol.models.values() for run in model.run_names],
             **dict.fromkeys(("attribute", "attributes"), attributes),
         }
+        if not all(dataset.labels for dataset in protocol.datasets.values()):
+            del known["truth"]
         for node in walk(self.tree):
             if node.get("type") in ("COMPARE_EQUAL", "COMPARE_IN", "ARRAY_EXTRACT"):
                 sides = node.get("children") or [node["left"], node["right"]]
@@ -231,6 +234,9 @@ def _rows_left_out(protocol: Protocol, view: str) -> dict[str, Gap]:
     gaps = _null_gaps(AMOUNTS, unbilled)
     if protocol.scoring.failures == "wrong":
         gaps["choice"] = Gap("choice IS NULL")
+        gaps["score"] = Gap("score IS NULL AND status = 'failed'")
+        gaps["prediction"] = Gap("prediction IS NULL", by_design="correct IS NOT NULL")
+    gaps["correct"] = Gap("correct IS NULL")  # as it is for a task with no labels
     unexcused = _model_is(protocol, lambda model: not model.probabilities.max_invalid_share)
     invalid = f"NOT probabilities_valid AND {unexcused}"
     gaps["confidence"] = Gap(f"probabilities_valid IS NULL OR ({invalid})", trained)

@@ -14,7 +14,6 @@ from studylock.specs.claims import Claim
 from studylock.specs.errors import InputError, some
 from studylock.specs.protocol import Protocol
 from studylock.specs.scoring import Convention
-from studylock.specs.tasks import known_metrics
 
 Aggregate = Callable[[list[float]], float]
 ACROSS: dict[str, Aggregate] = {"sum": sum, "mean": fmean, "min": min, "max": max}
@@ -72,8 +71,7 @@ def mapped_or_nothing(protocol: Protocol, claim: Claim) -> set[Pair]:
 def _stray_unit(protocol: Protocol, claim: Claim, pair: Pair) -> str | None:
     name = pair.target.metric
     kind = metric_of(protocol, name)
-    is_built_in = protocol.scoring.convention(name).metric in known_metrics()
-    if not claim.parsed or (kind.units is None and not is_built_in):
+    if not claim.parsed:
         return None
     unit = claim.parsed.numbers[0].unit or ("%" if claim.percent else "")
     if re.search(r"USD|\$", str(claim.printed), re.IGNORECASE):

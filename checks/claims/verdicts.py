@@ -267,7 +267,7 @@ class Judge:
 
     def _left_out(self, outcome: Outcome) -> str:
         missing, protocol = outcome.score.missing, self._protocol
-        if all(metric_of(protocol, pair.target.metric).needs.amount for pair in outcome.pairs):
+        if all(metric_of(protocol, pair.target.metric).needs.lacks for pair in outcome.pairs):
             return f"{missing:,} of its decisions have no value"
         return (
             f"{missing:,} of its decisions have no valid probabilities, which is more than the "

@@ -57,7 +57,7 @@ def _inspect_analyses(context: Context, inspection: Inspection) -> None:
             inspection.require(ANALYSED, f"{name}: {metric}", "a result", given, place=place)
     _inspect_planned_scores(context, inspection)
     for row in context.warehouse.rows("FROM scores WHERE missing > 0 AND scope = 'benchmark'"):
-        what = metric_of(context.protocol, row["metric"]).needs.amount or "probabilities"
+        what = metric_of(context.protocol, row["metric"]).needs.noun
         condition = Condition(row["dataset"], row["model"], row["representation"])
         sample = context.scorer.sample(Target(condition, row["metric"]))
         inspection.note(
@@ -99,7 +99,11 @@ def _inspect_decisions(context: Context, inspection: Inspection, condition: Cond
             "Invalid answers count as wrong: {}. In SQL, `reason` has their text.",
             about=f"{invalid:,} of {condition} (such as for {units})",
         )
-    if unanswered and protocol.scoring.failures == "wrong":
+    if (
+        unanswered
+        and protocol.scoring.failures == "wrong"
+        and protocol.task(condition.dataset).has_labels
+    ):
         inspection.note(
             "Rows with no answer count as wrong: {}.", about=f"{unanswered:,} of {condition}"
         )

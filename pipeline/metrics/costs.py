@@ -8,19 +8,23 @@ import numpy as np
 
 from studylock.pipeline.metrics.sql import holds
 from studylock.pipeline.stats.metric import NOT_NEGATIVE, Metric, Needs
-from studylock.pipeline.stats.sample import Array, mean, total
+from studylock.pipeline.stats.sample import Array, Sample, mean, total
 
 COLUMNS = ("latency_s", "cost_usd", "input_tokens", "output_tokens")
 
 
 def _summary(
-    column: str, amount: str, formula: str, summarise: Callable[[Array], Any], **traits: Any
+    column: str, noun: str, formula: str, summarise: Callable[[Array], Any], **traits: Any
 ) -> Metric:
+    def lacks(sample: Sample) -> Any:
+        return np.isnan(getattr(sample, column))
+
     needs = Needs(
         (column,),
-        lambda sample, _: sample.take(~np.isnan(getattr(sample, column))),
+        lambda sample, _: sample.take(~lacks(sample)),
         lambda columns: [holds(f"{columns[column]} IS NOT NULL")],
-        amount=amount,
+        lacks=lacks,
+        noun=noun,
     )
     traits |= {"better": "lower", "limits": NOT_NEGATIVE, "needs": needs}
     return Metric(formula, value=lambda sample, _: summarise(getattr(sample, column)), **traits)

@@ -7,22 +7,19 @@ from studylock.pipeline.metrics.sql import ROW_COUNT, holds
 from studylock.pipeline.stats.metric import NOT_NEGATIVE, SHARE, Metric
 
 
-def _fact(formula: str, aggregate: str, **traits: Any) -> Metric:
+def fact(formula: str, aggregate: str, **traits: Any) -> Metric:
     traits |= {"better": "neither", "limits": NOT_NEGATIVE, "form": "count", "sql": ROW_COUNT}
     return Metric(formula, of_dataset=aggregate, **traits)
 
 
-units = _fact("the dataset's units", ROW_COUNT)
-benchmark_units = _fact(
+units = fact("the dataset's units", ROW_COUNT)
+benchmark_units = fact(
     "the dataset's units in the benchmark",
     "count(*) FILTER (in_benchmark)",
     sql_rows=lambda _: where(holds("in_benchmark")),
 )
-subjects = _fact(
+subjects = fact(
     "the dataset's subjects", "count(DISTINCT coalesce(subject, unit))", sql_per="subject"
-)
-labels = _fact(
-    "the true labels that occur in the dataset", "count(DISTINCT truth)", sql_per="truth"
 )
 
 # A claim on it becomes the difference that it tests, so nothing is computed under this name.

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from studylock.pipeline.metrics.answers import ANSWERS, CHOOSING, count, where
+from studylock.pipeline.metrics.general import fact
 from studylock.pipeline.metrics.sql import AnyOf, Columns, among, fails, holds, share, share_correct
 from studylock.pipeline.stats.counts import Counts, label_counts
 from studylock.pipeline.stats.metric import SHARE, Definition, Metric, of_mean, of_rows
@@ -19,11 +20,11 @@ def of_counts(formula: str, *conventions: str, **traits: Any) -> Definition:
     """Decorates a function of `Counts`. Labels are the last axis, so one call scores all draws."""
 
     def define(of_labels: Callable[..., Any]) -> Metric:
-        def value(sums: Array, convention: Convention, *labels: int) -> Any:
+        def value(sums: Array, convention: Convention, *named: int) -> Any:
             counts = Counts.of(sums)
-            if traits.get("labels") or not labels:
-                return of_labels(counts, convention, *labels)
-            return of_labels(Counts(*(part[..., list(labels)] for part in counts)), convention)
+            if traits.get("labels") or not named:
+                return of_labels(counts, convention, *named)
+            return of_labels(Counts(*(part[..., list(named)] for part in counts)), convention)
 
         keys = (*CHOOSING, "pooling", *conventions)
         return Metric(
@@ -242,3 +243,6 @@ pair_errors = count(
 )
 def pair_error_share(sample: Sample, _: Convention, first: int, second: int) -> Array:
     return ratio(_mixed_up(sample, first, second).sum(), (~sample.correct).sum())
+
+
+labels = fact("the true labels that occur in the dataset", "count(DISTINCT truth)", sql_per="truth")

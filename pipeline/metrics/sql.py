@@ -58,6 +58,10 @@ class Columns:
         return self.prefix + name
 
     @property
+    def answered(self) -> list[Filter]:
+        return [holds(f"{self.answer} IS NOT NULL")]
+
+    @property
     def correct(self) -> str:
         if self.answer == self["choice"]:
             return self["correct"]

@@ -14,7 +14,7 @@ from studylock.pipeline.stats import significance, stated_intervals
 from studylock.pipeline.stats.counts import counts_labels
 from studylock.pipeline.stats.groups import Groups
 from studylock.pipeline.stats.intervals import Interval, intervals
-from studylock.pipeline.stats.metric import BoundMetric
+from studylock.pipeline.stats.metric import ANSWERED, BoundMetric
 from studylock.pipeline.stats.operations import combined
 from studylock.pipeline.stats.sample import Sample, aligned
 from studylock.pipeline.stats.score import Score, estimate, estimate_of_two, run_by_run
@@ -119,6 +119,8 @@ class Scorer:
         )
 
     def _fact(self, target: Target) -> Score:
+        if not task_metric(self.protocol, target.condition.dataset, self.convention(target).metric):
+            return Score()
         tests = " AND ".join([matching(dataset=target.condition.dataset), *slice_sql(target.where)])
         [(value, size)] = self._warehouse.db.execute(
             f"SELECT {self.bound(target).metric.of_dataset}, count(*) "
@@ -128,17 +130,17 @@ class Scorer:
 
     def _missing(self, target: Target) -> int:
         """The decisions that a number leaves out, though the protocol does not say that it may."""
-        needs = self.bound(target).metric.needs
-        if needs.drops_invalid_vectors or target.weight is not None:
+        metric, convention = metric_of(self.protocol, target.metric), self.convention(target)
+        if metric.needs.drops_invalid_vectors or target.weight is not None:
             conditions = sources(self.protocol, target.condition)
             return sum(self._lacking_vectors(target, condition) for condition in conditions)
-        if not needs.amount:
+        if metric.of_dataset or not metric.needs.lacks or metric.drops_failures(convention):
             return 0
         sample = self.samples.of(target)
-        absent = np.isnan(getattr(sample, needs.columns[0]))
-        if self.protocol.models[target.condition.model].billing:
-            absent &= sample.answered  # a request that is turned away is not billed
-        return int(absent.sum())
+        lacking = metric.needs.lacks(sample)
+        if metric.needs is not ANSWERED and self.protocol.models[target.condition.model].billing:
+            lacking &= sample.answered  # a request that is turned away is not billed
+        return int(lacking.sum())
 
     def _lacking_vectors(self, target: Target, condition: Condition) -> int:
         scope = target.scope if target.weight is None else "benchmark"

@@ -24,7 +24,7 @@ class SparseCounts(NamedTuple):
 
 @dataclass(frozen=True)
 class Needs:
-    """Which decisions a metric sees. By default, all of them."""
+    """Which decisions a metric sees."""
 
     columns: tuple[str, ...] = ()
     """A model whose decisions lack one of these has no such score."""
@@ -32,8 +32,18 @@ class Needs:
     sql: Callable[[Any], list[Any]] = lambda _: []
     """The same selection, as filters on the view `decisions`."""
     drops_invalid_vectors: bool = False
-    amount: str | None = None
-    """What a decision is left out for lacking, such as "latency". It is in the first column."""
+    lacks: Callable[[Sample], Array] | None = None
+    """The decisions that are left out for lack of a value. A claim must then state its n."""
+    noun: str = "probabilities"
+    """What such a decision lacks."""
+
+
+ANSWERED = Needs(
+    select=lambda sample, _: sample.take(sample.answered),
+    sql=lambda columns: columns.answered,
+    lacks=lambda sample: ~sample.answered,
+    noun="answer",
+)
 
 
 @dataclass(frozen=True)
@@ -58,7 +68,7 @@ class Metric:
     denominator: int | None = None
     """Which statistic says how much a decision counts. By default, all count alike."""
 
-    needs: Needs = Needs()
+    needs: Needs = ANSWERED
     conventions: tuple[str, ...] = ()
     """The keys of the convention that can move it."""
     labels: int = 0
@@ -85,7 +95,7 @@ class Metric:
     """Every study gets it unasked, as it gets its task's headline metrics."""
     title: str | None = None
     units: tuple[str, ...] | None = None
-    """What it may be printed in. By default, % for a built-in share and anything for a plug-in."""
+    """What it may be printed in. By default a count has no unit, and all else takes % or points."""
     aliases: tuple[str, ...] = ()
     """What papers and libraries call it. One that ends in ? may mean something else."""
     sql: str | Callable[[Any], str | None] | None = None

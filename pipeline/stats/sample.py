@@ -16,7 +16,7 @@ NONE = -1  # the code of no label
 class Sample:
     """A column is an attribute, such as `sample.truth`. A label is its position in `labels`.
 
-    Beside its task's columns, every sample has `row`, `units`, `cluster` and `run`.
+    Beside its task's columns, every sample has `row`, `units`, `cluster`, `run` and `answered`.
     """
 
     columns: Mapping[str, Array]
@@ -37,7 +37,14 @@ class Sample:
         columns = {header: np.asarray(table[header]) for header in headers}
         rows = np.arange(len(next(iter(columns.values()))))
         zeros = np.broadcast_to(0, len(rows))
-        return cls({"row": rows, "units": rows, "cluster": zeros, "run": zeros} | columns, **names)
+        defaults = {
+            "row": rows,
+            "units": rows,
+            "cluster": zeros,
+            "run": zeros,
+            "answered": zeros == 0,
+        }
+        return cls(defaults | columns, **names)
 
     def __len__(self) -> int:
         return len(self.row)

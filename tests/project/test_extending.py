@@ -242,8 +242,38 @@ def test_a_row_that_breaks_a_tasks_check_or_has_no_answer_cannot_pass(extended):
     with pytest.raises(studylock.InputError, match="7: demand is not negative"):
         forecasts(change=lambda log: log.assign(new=log.new.mask(log.id == 7, -1)))
     shutil.rmtree("study")
-    forecasts(change=lambda log: log.assign(new=log.new.mask(log.id == 7)))
-    assert ("rules", "better") in broken(studylock.audit("study"))
+    log = forecasts(change=lambda log: log.assign(new=log.new.mask(log.id == 7)))
+    gone = np.sqrt(((log.new - log.sold).drop(7) ** 2).mean())
+    keys = f"model: new, metric: acme.rmse, printed: {gone:.3f}"
+    claims = [f"{{id: bare, {keys}}}", f"{{id: stated, n: 119, {keys}}}"]
+    audit = audit_with(Path("study"), claims)
+    assert verdicts(audit) == {"bare": "no_evidence", "stated": "reproduced"}
+    assert ("rules", "better") in broken(audit)
+    assert rows("study", audit.outcomes[1].query) == [(pytest.approx(gone),)]
+
+
+@pytest.mark.parametrize(
+    ("query", "passes"),
+    [
+        ("FROM decisions WHERE NOT correct", False),
+        ("FROM decisions WHERE abs(prediction::DOUBLE - truth::DOUBLE) > 100", False),
+        ("FROM decisions WHERE prediction IS NOT NULL AND prediction::DOUBLE > 1000", True),
+    ],
+)
+def test_sql_cannot_pass_over_a_tasks_missing_values(extended, query, passes):
+    protocol = (
+        FORECAST[: FORECAST.index("rules:")] + f"rules: {{r: {{kind: sql, query: '{query}'}}}}"
+    )
+    forecasts(protocol, lambda log: log.assign(new=log.new.mask(log.id == 7)))
+    assert broken(studylock.audit("study")) == (set() if passes else {("rules", "r")})
+
+
+def test_a_tasks_number_is_claimed_only_as_what_it_is(extended):
+    error = rmse(forecasts(), "new")
+    timed = f"{{id: timed, model: new, metric: acme.rmse, printed: {1000 * error:.0f} ms}}"
+    audit = audit_with(Path("study"), [timed, "{id: labels, metric: labels, printed: 44}"])
+    assert set(verdicts(audit).values()) == {"no_evidence"}
+    assert "is not measured in ms" in str(audit.findings)
 
 
 @pytest.mark.parametrize(
@@ -257,6 +287,13 @@ def test_a_row_that_breaks_a_tasks_check_or_has_no_answer_cannot_pass(extended):
         ("prediction: new", "prediction: shop", "'shop' should be a number"),
         ("prediction: new", "prediction: sold", "`truth` and `prediction` are the same field"),
         ("{task: acme.forecast}", "{task: acme.forecast, labels: [a, b]}", "takes no `labels`"),
+        ("metrics: acme.rmse, test", "test", "accuracy is no metric of this study's task"),
+        ("metric: acme.rmse", "metric: errors", "errors is no metric of this study's task"),
+        (
+            "rules:",
+            "scoring: {failures: dropped}\nrules:",
+            "no metric of the task acme.forecast follows it",
+        ),
         ("acme.forecast}", "acme.forcast}", "unknown task 'acme.forcast'; did you mean"),
     ],
 )

@@ -92,13 +92,19 @@ class LogFields(Spec):
             raise ValueError(
                 "give only one of `probabilities`, `logits`, `confidence` and `probability`"
             )
-        has_choice = self.choice or full or self.confidence
-        if not has_choice and (self.prediction or (self.score and not self.truth)):
+        if self.prediction and (full or self.confidence):
+            raise ValueError("probabilities go with a `choice`, and not with a `prediction`")
+        if self.prediction or (
+            self.score and not (self.truth or self.choice or full or self.confidence)
+        ):
             return self  # its dataset's task says whether that is enough
         if not self.truth:
             raise ValueError("the key 'truth' is required, unless there is only a `score`")
         if not (self.choice or full):
-            raise ValueError("give `choice`, `probabilities`, `logits` or `probability`")
+            raise ValueError(
+                "give `choice`, `probabilities`, `logits` or `probability`; or `prediction`, for a "
+                "task with no labels"
+            )
         return self
 
     @property

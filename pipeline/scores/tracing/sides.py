@@ -53,7 +53,7 @@ class SideSql:
             filters.append(holds(self.columns["probabilities_valid"]))
         filters += self.metric.needs.sql(self.columns)
         if self.metric.drops_failures(self.convention):
-            filters.append(holds(f"{self.columns.answer} IS NOT NULL"))
+            filters += self.columns.answered
         return filters
 
     def counted(self, *other: "SideSql") -> AnyOf:
