@@ -1,14 +1,15 @@
 """What a report is made of, before it takes the form of HTML, Markdown, CSV or LaTeX."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 
 from studylock.checks.scored import Scored
 from studylock.pipeline.scores.pairs import Pair
-from studylock.pipeline.scores.targets import metric_of
+from studylock.pipeline.scores.targets import Target, metric_of
 from studylock.pipeline.scores.tracing.rows import Selection
-from studylock.specs.protocol import Condition
+from studylock.specs.protocol import Condition, Protocol
+from studylock.warehouse.database import Row
 
 LISTED_ROWS = 400  # on the page. A CSV file is whole
 PRINTED_ROWS = 200  # past this, a table is not set in LaTeX
@@ -22,7 +23,7 @@ MEANINGS = {
 
 @dataclass(frozen=True)
 class Trace:
-    """Where a number leads."""
+    """The query, rows and formula that the page shows when a number is opened."""
 
     name: str
     query: str
@@ -31,8 +32,8 @@ class Trace:
 
     @classmethod
     def counting(cls, name: str, rows: Selection, runs: int = 1) -> "Trace":
-        mean = f" / {runs}" * (runs > 1)
-        formula = "the number of such rows" + " / runs" * (runs > 1)
+        mean = f" / {runs}" if runs > 1 else ""
+        formula = "the number of such rows / runs" if runs > 1 else "the number of such rows"
         return cls(name, f"SELECT count(*){mean} AS n {rows.clause}", (rows,), formula)
 
 
@@ -53,7 +54,7 @@ class Number:
     interval_problem: str | None = None
     sd: float | None = None
     trace: Trace | None = None
-    """For one that no metric or claim names."""
+    """Set only where no metric or claim names the number."""
 
     @property
     def is_openable(self) -> bool:
@@ -64,7 +65,7 @@ class Number:
 
     @property
     def mark(self) -> str:
-        return MARKS.get(self.status or "", "") + DOUBT * bool(self.interval_problem)
+        return MARKS.get(self.status or "", "") + (DOUBT if self.interval_problem else "")
 
     @property
     def text(self) -> str:
@@ -86,30 +87,30 @@ def count_places(count: float | None) -> int:
     return 1 if count and count % 1 else 0
 
 
-def number_of(scored: Scored, pair: Pair, interval: bool = True) -> Number | None:
+def number_from(protocol: Protocol, row: Row, pair: Pair, places: int = 4) -> Number:
+    if metric_of(protocol, pair.target.metric).form == "count":
+        places = count_places(row["estimate"])
+    details = {key: row.get(key) for key in ("status", "low", "high", "n", "interval_problem")}
+    return Number(row["estimate"], pair, places=places, **details)
+
+
+def number_of(scored: Scored, target: Target, other: Target | None = None) -> Number | None:
     """None if there are no decisions to work it out from."""
-    if not (row := scored.results.row_of(pair, interval)):
+    pair = Pair(target, other)
+    if not (row := scored.results.row_of(pair)):
         return None
-    is_count = metric_of(scored.protocol, pair.target.metric).form == "count"
-    return Number(
-        row["estimate"],
-        pair,
-        scored.statuses.of(pair) if pair.target.condition.model else None,
-        row["low"],
-        row["high"],
-        row["n"],
-        count_places(row["estimate"]) if is_count else 4,
-        interval_problem=row["interval_problem"],
-    )
+    status = scored.statuses.of(pair) if target.condition.model else None
+    return number_from(scored.protocol, row | {"status": status}, pair)
 
 
-def legend(numbers: list[Number]) -> str:
-    """What their marks mean."""
-    statuses = {each.status for each in numbers}
+def legend(cells: Iterable[object]) -> str:
+    """What the marks on the numbers among these cells mean."""
+    numbers = [cell for cell in cells if isinstance(cell, Number)]
+    statuses = {number.status for number in numbers}
     meanings = [meaning for status, meaning in MEANINGS.items() if status in statuses]
-    problems = dict.fromkeys(filter(None, (each.interval_problem for each in numbers)))
-    doubt = f"{DOUBT} The interval {'; or '.join(problems)}."
-    return " ".join(meanings + [doubt] * bool(problems))
+    if problems := [number.interval_problem for number in numbers if number.interval_problem]:
+        meanings.append(f"{DOUBT} The interval {'; or '.join(dict.fromkeys(problems))}.")
+    return " ".join(meanings)
 
 
 Cell = str | Number | None
@@ -121,11 +122,14 @@ class Table:
     title: str
     caption: str
     columns: list[str]
-    rows: list[list[Cell]]
+    rows: list[list[Cell]] = field(default_factory=list)
     folded: bool = False
     """Long or secondary: closed at first, and left out of report.md."""
     raw: bool = False
     """Data that no one would print, which is not set in LaTeX."""
+
+    def add(self, *cells: Cell) -> None:
+        self.rows.append(list(cells))
 
     @property
     def is_openable(self) -> bool:
@@ -134,7 +138,7 @@ class Table:
 
     @property
     def legend(self) -> str:
-        return legend([cell for row in self.rows for cell in row if isinstance(cell, Number)])
+        return legend(cell for row in self.rows for cell in row)
 
     @property
     def numeric(self) -> list[bool]:
@@ -144,10 +148,8 @@ class Table:
 
     @property
     def wordy(self) -> bool:
-        return (
-            any(sum(len(c) for c in row if isinstance(c, str)) > 50 for row in self.rows)
-            and sum(self.numeric) < 2
-        )
+        lengths = (sum(len(cell) for cell in row if isinstance(cell, str)) for row in self.rows)
+        return any(length > 50 for length in lengths) and sum(self.numeric) < 2
 
     def compact(self, most: int | None = None) -> "Table":
         """For reading: a representation joins its model, and empty columns go."""
@@ -157,12 +159,13 @@ class Table:
             columns["Model"] = tuple(
                 Condition("", str(model), str(shown)).name for model, shown in pairs
             )
-        return self._of(columns)
+        return self._from_columns(columns)
 
     def without_empty_columns(self) -> "Table":
-        return self._of(dict(zip(self.columns, zip(*self.rows, strict=True), strict=False)))
+        columns = zip(self.columns, zip(*self.rows, strict=True), strict=False)
+        return self._from_columns(dict(columns))
 
-    def _of(self, columns: dict[str, tuple[Cell, ...]]) -> "Table":
+    def _from_columns(self, columns: dict[str, tuple[Cell, ...]]) -> "Table":
         kept = {name: cells for name, cells in columns.items() if any(cells)}
         rows = [list(row) for row in zip(*kept.values(), strict=True)]
         return replace(self, columns=list(kept), rows=rows)
@@ -178,12 +181,9 @@ class Figure:
     data: Table | None = None
     """None if a table of the report has it already."""
 
+    @classmethod
+    def of(cls, table: Table, panels: dict[str, str]) -> "Figure":
+        return cls(table.id, table.title, table.caption, panels, table)
+
 
 Blocks = Iterator[Table | Figure]
-
-
-@dataclass(frozen=True)
-class Section:
-    id: str
-    title: str
-    blocks: list[Table | Figure] = field(default_factory=list)

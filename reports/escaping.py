@@ -8,7 +8,7 @@ def line(text: object) -> str:
     if (text := str(text)).isprintable():
         return text
     unsafe = r"[\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\ud800-\udfff\ufffe\uffff]"
-    return re.sub(unsafe, lambda found: " " if found[0].isspace() else "\ufffd", text)
+    return re.sub(unsafe, lambda match: " " if match[0].isspace() else "\ufffd", text)
 
 
 def markdown(text: object) -> str:
@@ -20,13 +20,13 @@ def code(text: object, most: int = 200) -> str:
     """A Markdown code span."""
     text = line(text)
     text = text if len(text) <= most else f"{text[: most - 1]}…"
-    ticks, gap = _fence(text, 1), " " * ("`" in text)
+    ticks, gap = _fence(text, 1), " " if "`" in text else ""
     return f"{ticks}{gap}{text or ' '}{gap}{ticks}"
 
 
 def fenced(lines: list[str], most: int = 1_000) -> str:
     """A Markdown block of code."""
-    text = "\n".join(line(each)[:most] for each in lines)
+    text = "\n".join(line(raw)[:most] for raw in lines)
     return f"{_fence(text, 3)}text\n{text}\n{_fence(text, 3)}"
 
 

@@ -1,13 +1,13 @@
 """A passed audit's rows, in the shapes that the report's sections ask for."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from dataclasses import replace
 from typing import TypeVar
 
 from studylock.checks.audit import Passed
 from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.scores.targets import Target, metric_of
-from studylock.reports.blocks import Cell, Number, Table, count_places, number_of
+from studylock.reports.blocks import Number, Table, number_from, number_of
 from studylock.specs.protocol import Condition
 from studylock.specs.quantities import Scope
 from studylock.specs.tasks import known_metrics, task_named
@@ -22,7 +22,7 @@ def condition_of(row: Row, prefix: str = "") -> Condition:
 
 
 def heading(name: str) -> str:
-    """For a metric or a column."""
+    """The column heading for a metric's name, or for any other."""
     metric = known_metrics().get(name)
     return (metric and metric.title) or name.replace("_", " ").capitalize()
 
@@ -34,13 +34,12 @@ def grouped(rows: Iterable[Row], key: Callable[[Row], K]) -> dict[K, list[Row]]:
     return groups
 
 
-def raw_table(name: str, title: str, rows: list[Row], columns: list[str]) -> Table:
-    """The points of a curve."""
-    cells: list[list[Cell]] = [
-        [*condition_of(row), *(Number(row[each], status=row["status"]) for each in columns)]
-        for row in rows
-    ]
-    return Table(name, title, "", [*CONDITION, *map(heading, columns)], cells, raw=True)
+def by_dataset(rows: Iterable[Row]) -> dict[str, list[Row]]:
+    return grouped(rows, lambda row: row["dataset"])
+
+
+def by_condition_name(rows: Iterable[Row]) -> dict[str, list[Row]]:
+    return grouped(rows, lambda row: condition_of(row).name)
 
 
 class Material:
@@ -48,11 +47,11 @@ class Material:
         self.audit, self.context = passed.audit, passed.context
         self.protocol, self.warehouse = self.context.protocol, self.context.warehouse
         self.workspace, self.ids = self.context.workspace, self.context.ids
-        self._order = {each: index for index, each in enumerate(self.protocol.conditions)}
+        self._order = {condition: i for i, condition in enumerate(self.protocol.conditions)}
         self._statuses: dict[tuple[Target, ...], str] = {}
         self.scores = {
-            (condition_of(r), r["scope"], r["metric"]): r
-            for r in self.warehouse.rows("FROM scores")
+            (condition_of(row), row["scope"], row["metric"]): row
+            for row in self.warehouse.rows("FROM scores")
         }
 
     def rows(self, query: str) -> list[Row]:
@@ -60,50 +59,41 @@ class Material:
         return sorted(self.warehouse.rows(query), key=lambda row: self._order[condition_of(row)])
 
     def number(self, row: Row, target: Target, minus: Target | None = None) -> Number:
-        whole = metric_of(self.protocol, target.metric).form == "count"
         places = 3 if target.metric.startswith("latency") else 4
-        return Number(
-            row["estimate"],
-            Pair(target, minus),
-            row["status"],
-            row.get("low"),
-            row.get("high"),
-            row.get("n"),
-            count_places(row["estimate"]) if whole else places,
-            interval_problem=row.get("interval_problem"),
-        )
+        return number_from(self.protocol, row, Pair(target, minus), places)
 
     def value(self, value: float | None, target: Target, minus: Target | None = None) -> Number:
         # Which label or subject it is about makes no difference to a number's status.
-        alike = (
-            replace(t, labels=t.labels and ("",), subject=t.subject and "-")
-            for t in (target, minus)
-            if t
+        pair = Pair(target, minus)
+        key = tuple(
+            replace(side, labels=side.labels and ("",), subject=side.subject and "-")
+            for side in pair.sides
         )
-        if (key := tuple(alike)) not in self._statuses:
-            self._statuses[key] = self.context.statuses.of(Pair(target, minus))
+        if key not in self._statuses:
+            self._statuses[key] = self.context.statuses.of(pair)
         return self.number({"estimate": value, "status": self._statuses[key]}, target, minus)
 
-    def number_of(self, pair: Pair) -> Number | None:
-        return number_of(self.context, pair)
+    def number_of(self, target: Target, other: Target | None = None) -> Number | None:
+        return number_of(self.context, target, other)
 
     @property
     def scores_native_choices(self) -> bool:
-        """As the views by subject and by confusion do, with no answer counted as wrong."""
+        """Whether scoring matches the views by subject: native choices, and no answer is wrong."""
         return (self.protocol.scoring.choice, self.protocol.scoring.failures) == ("native", "wrong")
 
     @property
-    def pooling(self) -> str:
-        """For the caption of a curve."""
-        runs = any(len(each.run_names) > 1 for each in self.protocol.models.values())
-        return " Runs are pooled." * runs
+    def has_runs(self) -> bool:
+        return any(len(model.run_names) > 1 for model in self.protocol.models.values())
+
+    def conditions_on(self, dataset: str) -> list[Condition]:
+        return [condition for condition in self.protocol.conditions if condition.dataset == dataset]
 
     def score(self, condition: Condition, metric: str, scope: Scope = "benchmark") -> Number | None:
         row = self.scores.get((condition, scope, metric))
         return self.number(row, Target(condition, metric, scope)) if row else None
 
-    def estimate(self, pair: Pair) -> float | None:
-        row = self.context.results.row_of(pair, interval=False)
+    def estimate(self, target: Target, other: Target | None = None) -> float | None:
+        row = self.context.results.row_of(Pair(target, other), interval=False)
         return row["estimate"] if row else None
 
     def headline(self, *conditions: Condition) -> list[str]:
@@ -126,27 +116,27 @@ class Material:
         tasks = map(task_named, self.protocol.task_names)
         return {name: self.title_of(name) for task in tasks for name in task.headline}
 
-    def score_rows(self, metrics: Iterable[str], scope: Scope = "benchmark") -> list[list[Cell]]:
-        """A row for each condition that has any of these scores."""
-        names = list(metrics)
-        cells = {
-            each: [self.score(each, name, scope) for name in names]
-            for each in self.protocol.conditions
-        }
-        return [[*condition, *numbers] for condition, numbers in cells.items() if any(numbers)]
+    def score_table(
+        self,
+        name: str,
+        title: str,
+        caption: str,
+        headings: dict[str, str],
+        scope: Scope = "benchmark",
+    ) -> Table:
+        """`headings` is keyed by metric. A condition with none of these scores gets no row."""
+        table = Table(name, title, caption, [*CONDITION, *headings.values()])
+        for condition in self.protocol.conditions:
+            if any(scores := [self.score(condition, metric, scope) for metric in headings]):
+                table.add(*condition, *scores)
+        return table
 
-    def score_table(self, name: str, title: str, caption: str, metrics: dict[str, str]) -> Table:
-        return Table(
-            name, title, caption, [*CONDITION, *metrics.values()], self.score_rows(metrics)
-        )
-
-    def title(self, name: str, rows: Iterable[Row] = (), *targets: Target) -> str:
+    def title(self, name: str, rows: Collection[Row] = (), targets: Iterable[Target] = ()) -> str:
         """A panel's title. Its marks are in the picture, so that they go wherever it goes."""
-        rows = list(rows)
-        doubted = any(row.get("interval_problem") for row in rows)
-        statuses = {row.get("status") for row in rows} | {
-            self.context.statuses.of(each) for each in targets
-        }
-        marks = ["SIMULATED"] * self.audit.simulated + ["post hoc"] * ("post_hoc" in statuses)
-        marks += ["some intervals unreliable or withheld"] * doubted
+        statuses = {row.get("status") for row in rows} | {*map(self.context.statuses.of, targets)}
+        marks = ["SIMULATED"] if self.audit.simulated else []
+        if "post_hoc" in statuses:
+            marks.append("post hoc")
+        if any(row.get("interval_problem") for row in rows):
+            marks.append("some intervals unreliable or withheld")
         return f"{name}\n{', '.join(marks)}"

@@ -23,10 +23,11 @@ def folders(studies: Sequence[str], out: Path | None, rehearsal: bool) -> dict[s
     if out and len(paths) == 1:
         return dict.fromkeys(paths, out)
     depth, distinct = 1, {*paths.values()}
-    while len({each.parts[-depth:] for each in distinct}) < len(distinct):
+    while len({path.parts[-depth:] for path in distinct}) < len(distinct):
         depth += 1
+    suffix = "-rehearsal" if rehearsal else ""
     return {
-        study: Path(out or "out", "-".join(path.parts[1:][-depth:]) + "-rehearsal" * rehearsal)
+        study: Path(out or "out", "-".join(path.parts[1:][-depth:]) + suffix)
         for study, path in paths.items()
     }
 
@@ -57,10 +58,8 @@ def write(out: Path, findings: dict[str, object], files: dict[str, str], warehou
                 f"{out / taken[0]} is not from an earlier audit. Choose another --out."
             )
         # The list goes first, so that whatever a kill leaves behind is on it.
-        for name, text in {
-            FINDINGS: to_json(findings | {"studylock_files": names}),
-            **files,
-        }.items():
+        files = {FINDINGS: to_json(findings | {"studylock_files": names})} | files
+        for name, text in files.items():
             with replacing(out / name, durable=False) as draft:
                 draft.write_text(text, encoding="utf-8", newline="\n")
         with replacing(out / WAREHOUSE, durable=False) as draft:

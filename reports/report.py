@@ -5,17 +5,17 @@ from markupsafe import Markup
 
 from studylock.checks.audit import Passed
 from studylock.reports import escaping
-from studylock.reports.blocks import LISTED_ROWS, PRINTED_ROWS, Figure, Section
+from studylock.reports.blocks import LISTED_ROWS, PRINTED_ROWS, Figure, Table
 from studylock.reports.exports.latex import table_latex
 from studylock.reports.exports.values import table_csv, verified_values
 from studylock.reports.html.details import Details
 from studylock.reports.html.plotting import INK
 from studylock.reports.material import Material
 from studylock.reports.sections import (
+    breakdowns,
     claims,
     comparisons,
     errors,
-    parts,
     probabilities,
     record,
     results,
@@ -29,8 +29,8 @@ SECTIONS = {
     "Scores": results.recognition,
     "Comparisons": comparisons.comparisons,
     "Claims": claims.claims,
-    "Runs": parts.runs,
-    "Slices": parts.slices,
+    "Runs": breakdowns.runs,
+    "Slices": breakdowns.slices,
     "Errors": errors.errors,
     "Probabilities": probabilities.probabilities,
     "Subjects": subjects.subjects,
@@ -47,17 +47,15 @@ def render(passed: Passed) -> dict[str, str]:
     """The text of each file, by its path in the output folder."""
     if not isinstance(passed, Passed):
         raise TypeError("Only a passed audit can be made into a report.")
-    material, simulated = Material(passed), passed.audit.simulated
-    sections = [section for title in SECTIONS if (section := _section(material, title)).blocks]
-    files = verified_values(passed.audit, passed.context.protocol.scoring.rounding)
-    for block in (block for section in sections for block in section.blocks):
-        table = block.data if isinstance(block, Figure) else block
-        if table:
-            files[f"tables/{table.id}.csv"] = table_csv(table, simulated, passed.context.statuses)
-        if table and not table.raw and len(table.rows) <= PRINTED_ROWS:
-            files[f"tables/{table.id}.tex"] = table_latex(table.compact(), simulated)
-        for name, svg in block.panels.items() if isinstance(block, Figure) else ():
-            files[f"figures/{block.id}-{name}.svg"] = svg
+    material = Material(passed)
+    files = verified_values(passed.audit, material.protocol.scoring.rounding)
+    sections: dict[str, list[Table | Figure]] = {}
+    for title, build in SECTIONS.items():
+        for block in build(material):
+            if not (block.panels if isinstance(block, Figure) else block.rows):
+                continue
+            sections.setdefault(title, []).append(block)
+            files |= _files(block, passed)
 
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("studylock.reports"),
@@ -72,7 +70,7 @@ def render(passed: Passed) -> dict[str, str]:
     templates.tests["figure"] = lambda block: isinstance(block, Figure)
     values = {
         "audit": passed.audit,
-        "warning": SIMULATED if simulated else None,
+        "warning": SIMULATED if passed.audit.simulated else None,
         "opening": Opening(material),
         "scores_argmax": material.protocol.scoring.choice == "argmax",
         "listed_rows": LISTED_ROWS,
@@ -85,7 +83,12 @@ def render(passed: Passed) -> dict[str, str]:
     }
 
 
-def _section(material: Material, title: str) -> Section:
-    blocks = SECTIONS[title](material)
-    filled = [each for each in blocks if (each.panels if isinstance(each, Figure) else each.rows)]
-    return Section(title.lower(), title, filled)
+def _files(block: Table | Figure, passed: Passed) -> dict[str, str]:
+    if isinstance(block, Figure):
+        panels = {f"figures/{block.id}-{name}.svg": svg for name, svg in block.panels.items()}
+        return _files(block.data, passed) | panels if block.data else panels
+    simulated = passed.audit.simulated
+    files = {f"tables/{block.id}.csv": table_csv(block, simulated, passed.context.statuses)}
+    if not block.raw and len(block.rows) <= PRINTED_ROWS:
+        files[f"tables/{block.id}.tex"] = table_latex(block.compact(), simulated)
+    return files

@@ -4,4 +4,4 @@ SIMULATED = "SIMULATED: these decisions come from a stand-in, and say nothing ab
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"

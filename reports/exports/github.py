@@ -36,12 +36,13 @@ def post(client: "httpx.Client", repository: str, pull: int, name: str, text: st
     marker = f"<!-- studylock {digest(name)[:12]} -->\n"
     body = {"body": marker + _fitted(text)}
     # A workflow's own token has no user, and writes as a bot.
-    login = found.json()["login"] if (found := client.get("user")).is_success else None
-    for each in _comments(client, f"repos/{repository}/issues/{pull}/comments"):
-        author = each.get("user") or {}
+    user = client.get("user")
+    login = user.json()["login"] if user.is_success else None
+    for comment in _comments(client, f"repos/{repository}/issues/{pull}/comments"):
+        author = comment.get("user") or {}
         is_ours = author.get("login") == login if login else author.get("type") == "Bot"
-        if is_ours and (each.get("body") or "").startswith(marker):
-            address = f"repos/{repository}/issues/comments/{int(each['id'])}"
+        if is_ours and (comment.get("body") or "").startswith(marker):
+            address = f"repos/{repository}/issues/comments/{int(comment['id'])}"
             client.patch(address, json=body).raise_for_status()
             return
     client.post(f"repos/{repository}/issues/{pull}/comments", json=body).raise_for_status()
@@ -59,7 +60,7 @@ def _fitted(text: str) -> str:
     """Several studies may not fit. Then each keeps its title and its verdict."""
     if len(text) <= MOST_CHARACTERS:
         return text
-    verdicts = [each for each in text.splitlines() if each.startswith(("## ", "**"))]
+    verdicts = [line for line in text.splitlines() if line.startswith(("## ", "**"))]
     return "\n\n".join(["The job's summary has the details.", *verdicts])[:MOST_CHARACTERS]
 
 

@@ -15,7 +15,7 @@ from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.scores.planned import named_slices
 from studylock.pipeline.scores.targets import Target, metric_of, slice_name
 from studylock.pipeline.scores.tracing.rows import listing
-from studylock.reports.blocks import Number, legend, number_of
+from studylock.reports.blocks import Cell, Number, legend, number_of
 from studylock.reports.escaping import code, fenced
 from studylock.reports.terminal import verdict
 from studylock.reports.words import SIMULATED, counted
@@ -30,31 +30,34 @@ ABOUT_RESULTS = {"rules", "claims"}
 def summary(audit: Audit, context: Context) -> str:
     blocking = {gate.gate for gate in audit.gates if gate.blocks}
     parts = [f"## {code(audit.title)}", f"**{verdict.headline(audit)}**"]
-    parts += [SIMULATED] * audit.simulated
-    parts += ["\n".join(f"- {each}" for each in verdict.claims_summary(audit))]
+    if audit.simulated:
+        parts.append(SIMULATED)
+    parts.append("\n".join(f"- {tally}" for tally in verdict.claims_summary(audit)))
     if blocking:
-        parts += [
-            "These are findings, and no report. Quote no number from them.",
-            "### What failed",
-        ]
+        parts.append("These are findings, and no report. Quote no number from them.")
+        parts.append("### What failed")
         parts += _findings(audit)
     if blocking <= ABOUT_RESULTS and not audit.simulated:
         parts += _scores(context, only_changed=bool(blocking))
         for condition, version in context.versions.replaced.items():
             parts += _changes(context, condition, version.number)
-    notes = dict.fromkeys(each.message for each in audit.findings if each.status == "note")
+    notes = dict.fromkeys(finding.message for finding in audit.findings if finding.status == "note")
     if notes:
-        parts += _folded(counted(len(notes), "note"), fenced([*notes][: verdict.SHOWN_FINDINGS]))
-    gates = ([g.gate, g.status.replace("_", " "), g.tally * bool(g.examined)] for g in audit.gates)
-    parts += _folded("Gates", _table(["Gate", "Status", "Examined"], gates))
-    return within_limit(parts, MOST_CHARACTERS)
+        shown = fenced([*notes][: verdict.SHOWN_FINDINGS])
+        parts.append(_folded(counted(len(notes), "note"), shown))
+    gates = (
+        [gate.gate, gate.status.replace("_", " "), gate.tally if gate.examined else None]
+        for gate in audit.gates
+    )
+    parts.append(_folded("Gates", _table(["Gate", "Status", "Examined"], gates)))
+    return _within_limit(parts)
 
 
-def within_limit(parts: list[str], most: int) -> str:
+def _within_limit(parts: list[str]) -> str:
     """Cut between parts, so that no table or block of code is left open."""
     text = ""
     for part in filter(None, parts):
-        if len(text) + len(part) > most:
+        if len(text) + len(part) > MOST_CHARACTERS:
             return f"{text}The rest is cut. findings.json has every finding.\n"
         text += f"{part}\n\n"
     return text.removesuffix("\n")
@@ -62,7 +65,7 @@ def within_limit(parts: list[str], most: int) -> str:
 
 def _findings(audit: Audit) -> Iterator[str]:
     for gate in audit.gates:
-        blocking = [each for each in gate.findings if each.status != "note"]
+        blocking = verdict.blocking_findings(gate)
         for finding in blocking[: verdict.SHOWN_FINDINGS]:
             first, *rest = verdict.describe(finding)
             yield fenced([f"[{gate.gate}] {first}", *rest[: 3 * ROWS]])
@@ -71,51 +74,59 @@ def _findings(audit: Audit) -> Iterator[str]:
 
 
 def _scores(context: Context, only_changed: bool) -> Iterator[str]:
-    before, replaced, rows = estimates_before(context), context.versions.replaced, []
-    for condition in sorted(context.protocol.conditions, key=lambda each: each not in replaced):
+    before, replaced = estimates_before(context), context.versions.replaced
+    rows: list[list[Cell]] = []
+    conditions = context.protocol.conditions
+    for condition in sorted(conditions, key=lambda condition: condition not in replaced):
         for target in main_targets(context.protocol, condition):
             then = before.get((*condition, target.scope, target.metric))
-            if not (now := number_of(context, Pair(target))) or (
-                only_changed and then == now.value
-            ):
+            now = number_of(context, target)
+            if not now or (only_changed and then == now.value):
                 continue
             change = None
             if version := replaced.get(condition):
-                change = number_of(context, Pair(target, replace(target, version=version.number)))
-            rows.append((target, None if then is None else Number(then), now, change))
+                change = number_of(context, target, replace(target, version=version.number))
+            numbers = None if then is None else Number(then), now, change
+            rows.append([code(target.condition), code(target.metric), *numbers])
     if not rows or (only_changed and not before):
         return
     earlier = f"At {code(_short(context.against))}" if context.against else "Previous"
-    cells = ([code(t.condition), code(t.metric), *numbers] for t, *numbers in rows[:SCORES])
     yield "### Scores"
-    yield _table(["Condition", "Metric", earlier, "Now", "Change on shared units"], cells)
-    yield legend([each for _, *numbers in rows[:SCORES] for each in numbers if each])
-    yield f"The view `scores` has {len(rows) - SCORES:,} more." * (len(rows) > SCORES)
+    yield _table(["Condition", "Metric", earlier, "Now", "Change on shared units"], rows[:SCORES])
+    yield legend(cell for row in rows[:SCORES] for cell in row)
+    if len(rows) > SCORES:
+        yield f"The view `scores` has {len(rows) - SCORES:,} more."
 
 
 def _changes(context: Context, condition: Condition, version: int) -> Iterator[str]:
-    targets = [t for t in main_targets(context.protocol, condition) if number_of(context, Pair(t))]
-    if not (targets and (current := context.versions.current(condition))):
+    targets = main_targets(context.protocol, condition)
+    scored = [target for target in targets if number_of(context, target)]
+    if not (scored and (current := context.versions.current(condition))):
         return
-    pair = Pair(targets[0], replace(targets[0], version=version))
+    pair = Pair(scored[0], replace(scored[0], version=version))
     sql, warehouse = listing([context.tracer.changes(pair)]), context.warehouse
     counts = dict(
         warehouse.db.execute(f"SELECT direction, count(*) FROM ({sql}) GROUP BY 1").fetchall()
     )
-    shared, own, had = context.versions.units(condition, version)
+    shared, units_now, units_then = context.versions.units(condition, version)
     yield f"### {code(condition)}: version {current.number} against version {version}"
-    yield (
+    text = (
         f"On the {shared:,} units that they share: "
         f"{counts.get('broken', 0):,} broken, {counts.get('fixed', 0):,} fixed, and "
         f"{counts.get('changed', 0):,} changed from one wrong answer to another."
-        + f" {had - shared:,} earlier units were dropped or relabelled." * (shared < had)
-        + f" {own - shared:,} are new or relabelled." * (shared < own)
     )
+    if shared < units_then:
+        text += f" {units_then - shared:,} earlier units were dropped or relabelled."
+    if shared < units_now:
+        text += f" {units_now - shared:,} are new or relabelled."
+    yield text
     yield from _slices(context, pair)
     columns = ", ".join(context.versions.columns(condition))
-    for direction in (each for each in ("broken", "fixed") if each in counts):
-        own_sql = listing([context.tracer.changes(pair, direction)])
-        rows = warehouse.rows(f"SELECT {columns} FROM ({own_sql}) {IN_ORDER} LIMIT {ROWS}")
+    for direction in "broken", "fixed":
+        if direction not in counts:
+            continue
+        sql = listing([context.tracer.changes(pair, direction)])
+        rows = warehouse.rows(f"SELECT {columns} FROM ({sql}) {IN_ORDER} LIMIT {ROWS}")
         cells = (
             [
                 code(context.ids.cell(name, "none" if value is None else value, condition.dataset))
@@ -124,20 +135,22 @@ def _changes(context: Context, condition: Condition, version: int) -> Iterator[s
             for row in rows
         )
         table = _table([name.replace("_", " ").capitalize() for name in rows[0]], cells)
-        first = f", the first {ROWS}" * (counts[direction] > ROWS)
+        first = f", the first {ROWS}" if counts[direction] > ROWS else ""
         title = f"{counts[direction]:,} {direction}{first}"
-        yield from _folded(title, f"{table}\n\n{fenced([own_sql])}", direction == "broken")
+        yield _folded(title, f"{table}\n\n{fenced([sql])}", is_open=direction == "broken")
 
 
 def _slices(context: Context, whole: Pair) -> Iterator[str]:
-    """Only those that the study names, since an attribute's values may be private."""
+    """Only slices that the study names are shown, since an attribute's values may be private."""
     dataset = whole.target.condition.dataset
-    claimed = (side for each in context.outcomes for pair in each.pairs for side in pair.sides)
+    sides = (side for outcome in context.outcomes for pair in outcome.pairs for side in pair.sides)
     named = [*named_slices(context.protocol, dataset)]
-    named += (each.where for each in claimed if each.where and each.condition.dataset == dataset)
-    now, then = whole.sides
-    planned = (Pair(replace(now, where=w), replace(then, where=w)) for w in dict.fromkeys(named))
-    pairs = dict.fromkeys(each for one in planned for each in context.results.settled(one))
+    named += (side.where for side in sides if side.where and side.condition.dataset == dataset)
+    planned = (
+        whole.with_sides(replace(side, where=where) for side in whole.sides)
+        for where in dict.fromkeys(named)
+    )
+    pairs = dict.fromkeys(pair for plan in planned for pair in context.results.settled(plan))
     rows = {pair: context.results.row_of(pair, interval=False) for pair in pairs}
     moved = {pair: row for pair, row in rows.items() if row and row["estimate"]}
     if not moved:
@@ -148,11 +161,11 @@ def _slices(context: Context, whole: Pair) -> Iterator[str]:
             code(slice_name(pair.target.where)),
             f"{moved[pair]['n']:,}",
             *(_estimate(context, side) for side in reversed(pair.sides)),
-            number_of(context, pair),
+            number_of(context, *pair.sides),
         ]
         for pair in sorted(moved, key=lambda pair: gain * moved[pair]["estimate"])[:SLICES]
     )
-    worst = f", the worst {SLICES}" * (len(moved) > SLICES)
+    worst = f", the worst {SLICES}" if len(moved) > SLICES else ""
     yield f"Slices in which {code(whole.target.metric)} moved{worst}:"
     yield _table(["Slice", "Shared units", "Before", "Now", "Change on shared units"], cells)
 
@@ -168,12 +181,13 @@ def _short(ref: str) -> str:
 
 def _table(columns: list[str], rows: Iterable[Sequence[object]]) -> str:
     """A column with nothing in it is left out."""
-    filled = [each for each in zip(columns, *rows, strict=True) if any(each[1:])]
+    filled = [column for column in zip(columns, *rows, strict=True) if any(column[1:])]
     head, *body = (
         [str(cell or "").replace("|", r"\|") for cell in row] for row in zip(*filled, strict=True)
     )
     return "\n".join(f"| {' | '.join(row)} |" for row in (head, ["---"] * len(head), *body))
 
 
-def _folded(title: str, content: str, is_open: bool = False) -> list[str]:
-    return [f"<details{' open' * is_open}><summary>{title}</summary>\n\n{content}\n\n</details>"]
+def _folded(title: str, content: str, is_open: bool = False) -> str:
+    tag = "details open" if is_open else "details"
+    return f"<{tag}><summary>{title}</summary>\n\n{content}\n\n</details>"

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -19,19 +20,11 @@ from studylock.warehouse.quoting import listed
 HELD_DECISIONS = 100_000
 HELD_OF_OTHERS = 100_000  # shared among comparisons, and lists of units or subjects
 LEAST, MOST = 500, 20_000
-# Too many values for a tally by all the rest.
-OF_ONE_ROW = {
-    "unit",
-    "subject",
-    "confidence",
-    "other_confidence",
-    "score",
-    "accuracy",
-    "other_accuracy",
-}
+# Columns with too many distinct values to tally by.
+PER_ROW = {"unit", "subject", "score", "confidence", "accuracy"}
+PER_ROW |= {"other_confidence", "other_accuracy"}
 LABELS = {"truth", "choice", "other_choice", "earlier_choice", "argmax", "other_argmax"}
 PLAIN = "WITH decisions AS NOT MATERIALIZED (FROM evidence.plain_decisions)"
-Frame = dict[str, Any]
 
 
 class Browsing:
@@ -44,101 +37,106 @@ class Browsing:
         self._sources = {DECISIONS: 0}
 
     def add(self, selections: Iterable[Selection]) -> list[Any]:
-        """How the page is told about them."""
-        found = []
-        for each in selections:
-            self._filters[each.source] |= dict.fromkeys(f for own in each.any_of for f in own)
-            any_of = [[[f.column, f.values] for f in own] for own in each.any_of]
-            found.append([self._sources.setdefault(each.source, len(self._sources)), any_of])
-        return found
+        """Note what the selections need, and return them as the page's script reads them."""
+        encoded = []
+        for selection in selections:
+            source = selection.source
+            self._filters[source] |= dict.fromkeys(chain(*selection.any_of))
+            any_of = [[[test.column, test.values] for test in tests] for tests in selection.any_of]
+            encoded.append([self._sources.setdefault(source, len(self._sources)), any_of])
+        return encoded
 
     def sources(self) -> list[dict[str, Any]]:
         """Call it once every selection has been added."""
         share = min(max(HELD_OF_OTHERS // len(self._sources), LEAST), MOST)
         tables = {
-            s: self._tables(s, HELD_DECISIONS if s == DECISIONS else share) for s in self._sources
+            source: self._tables(source, HELD_DECISIONS if source == DECISIONS else share)
+            for source in self._sources
         }
-        every = [table for own in tables.values() for table in own]
-        for role in ("unit", "subject") * bool(self._ids.hidden):  # each look-up reads all units
-            columns = (each[role].unique() for each in every if role in each.column_names)
-            self._ids.look_up(role, (id_ for each in columns for id_ in each.to_pylist()))
-        found = []
-        for source, own in tables.items():
-            names = {_alias(each): each for each in self._columns(source)}
-            held, *counted = (self._frame(each, names) for each in own)
-            found.append({"columns": source.columns, "rows": held, "tallies": counted})
-        return found
+        if self._ids.hidden:
+            for role in "unit", "subject":  # all at once, since a look-up reads every unit
+                having = (table for table in chain(*tables.values()) if role in table.column_names)
+                ids = (id_ for table in having for id_ in table[role].unique().to_pylist())
+                self._ids.look_up(role, ids)
+        encoded = []
+        for source in tables:
+            names = {_alias(column): column for column in self._columns(source)}
+            rows, *tallies = (self._frame(table, names) for table in tables[source])
+            encoded.append({"columns": source.columns, "rows": rows, "tallies": tallies})
+        return encoded
 
     def _tables(self, source: Relation, most: int) -> list[pa.Table]:
         """The rows that the page holds, and then any tallies."""
         columns = self._columns(source)
         select = ", ".join(f"{sql} AS {_alias(name)}" for name, sql in columns.items())
-        own = f"({PLAIN} SELECT {select} FROM {source.sql})"
-        rows, tallies = self._warehouse.arrow(f"FROM {own} LIMIT {most + 1}"), []
-        if len(rows) > most:
-            kinds = [name for name in columns if name not in OF_ONE_ROW]
-            rows, tally = self._in_part(own, kinds, most)
-            tallies = [tally, *self._by_subject(source, own, kinds)]
-        return [rows, *tallies]
+        query = f"({PLAIN} SELECT {select} FROM {source.sql})"
+        rows = self._warehouse.arrow(f"FROM {query} LIMIT {most + 1}")
+        if len(rows) <= most:
+            return [rows]
+        kinds = [name for name in columns if name not in PER_ROW]
+        return [
+            *self._sample_and_tally(query, kinds, most),
+            *self._by_subject(source, query, kinds),
+        ]
 
     def _columns(self, source: Relation) -> dict[str, str]:
         """An attribute's values may be private, so the page is told only those that it names."""
         named: dict[str, set[str | int]] = defaultdict(set)
-        for each in self._filters[source]:
-            named[each.column].update(each.values)
-        columns = {c: f"round({c}, 4)" if "confidence" in c else c for c in source.columns}
+        for test in self._filters[source]:
+            named[test.column].update(test.values)
+        columns = {
+            name: f"round({name}, 4)" if "confidence" in name else name for name in source.columns
+        }
         for name, values in named.items():
             masked = f"if({name} IN {listed(sorted(values))}, {name}, NULL)"
             columns.setdefault(name, masked if name.startswith("attributes[") else f"({name})")
         return columns
 
-    def _in_part(self, own: str, kinds: list[str], most: int) -> tuple[pa.Table, pa.Table]:
+    def _sample_and_tally(self, query: str, kinds: list[str], most: int) -> list[pa.Table]:
         """Rare kinds of row are held whole, since those are the ones that a reader opens."""
         warehouse, keys = self._warehouse, ", ".join(map(_alias, kinds))
         tally = warehouse.arrow(
-            f"SELECT {keys}, count(*) AS n, hash({keys}) AS kind FROM {own} GROUP BY {keys}"
+            f"SELECT {keys}, count(*) AS n, hash({keys}) AS kind FROM {query} GROUP BY {keys}"
         )
+        quota = _rows_per_kind(tally["n"].to_numpy(), most)
         warehouse.db.register("tally", tally.select(["kind", "n"]))
         rows = warehouse.arrow(
-            f"""SELECT own.* FROM {own} AS own JOIN tally ON kind = hash({keys})
-            WHERE hash(own) % ceil(n / {_level(tally["n"].to_numpy(), most)})::UBIGINT = 0
-           """
+            f"""SELECT candidate.* FROM {query} AS candidate JOIN tally ON kind = hash({keys})
+            WHERE hash(candidate) % ceil(n / {quota})::UBIGINT = 0"""
         )
-        return rows, tally.drop_columns("kind")
+        return [rows, tally.drop_columns("kind")]
 
-    def _by_subject(self, source: Relation, own: str, kinds: list[str]) -> Iterator[pa.Table]:
-        """For the subjects that have a number on the page."""
-        if subjects := sorted(
-            {f.values[0] for f in self._filters[source] if f.column == "subject"}
-        ):
+    def _by_subject(self, source: Relation, query: str, kinds: list[str]) -> Iterator[pa.Table]:
+        """A tally for each subject that has a number on the page."""
+        subjects = {test.values[0] for test in self._filters[source] if test.column == "subject"}
+        if subjects:
+            named = listed(sorted(subjects))
             keys = ", ".join(_alias(name) for name in kinds if name not in LABELS)
-            hidden = f"role = 'subject' AND '#' || number IN {listed(subjects)}"
+            hidden = f"role = 'subject' AND '#' || number IN {named}"
             yield self._warehouse.arrow(
-                f"""SELECT {keys}, subject, count(*) AS n FROM {own}
-                WHERE subject::TEXT IN {listed(subjects)}
+                f"""SELECT {keys}, subject, count(*) AS n FROM {query}
+                WHERE subject::TEXT IN {named}
                    OR subject::TEXT IN (SELECT id FROM ids WHERE {hidden})
                 GROUP BY ALL"""
             )
 
-    def _frame(self, rows: pa.Table, names: dict[str, str]) -> Frame:
-        """Column by column: its values, and the place among them of each row's."""
-        rows, found = _in_order(rows), {}
+    def _frame(self, rows: pa.Table, names: dict[str, str]) -> dict[str, Any]:
+        """Each column as its distinct values, and each row's index into them."""
+        rows, columns = _in_order(rows), {}
         for name, column in zip(rows.column_names, rows.columns, strict=True):
             if name in ("unit", "subject"):
                 column = self._shown(name, rows["dataset"], column.cast(pa.string()))
             coded = column.combine_chunks().dictionary_encode(null_encoding="encode")
-            found[names.get(name, name)] = [
-                coded.dictionary.to_pylist(),
-                coded.indices.to_numpy().tolist(),
-            ]
-        return {"size": len(rows), "columns": found}
+            values, indices = coded.dictionary.to_pylist(), coded.indices.to_numpy().tolist()
+            columns[names.get(name, name)] = [values, indices]
+        return {"size": len(rows), "columns": columns}
 
     def _shown(self, role: str, datasets: pa.ChunkedArray, ids: pa.ChunkedArray) -> pa.ChunkedArray:
         if not self._ids.hidden:
             return ids
-        both = list(zip(ids.to_pylist(), datasets.to_pylist(), strict=True))
-        shown = {each: self._ids.shown(role, *each) for each in set(both)}
-        return pa.chunked_array([[shown[each] for each in both]], pa.string())
+        keys = list(zip(ids.to_pylist(), datasets.to_pylist(), strict=True))
+        shown = {key: self._ids.shown(role, *key) for key in set(keys)}
+        return pa.chunked_array([[shown[key] for key in keys]], pa.string())
 
 
 def _in_order(rows: pa.Table) -> pa.Table:
@@ -156,7 +154,7 @@ def _alias(column: str) -> str:
     return column if column.isidentifier() else f"c{digest(column)[:12]}"
 
 
-def _level(sizes: Any, most: int) -> float:
+def _rows_per_kind(sizes: Any, most: int) -> float:
     """How many rows each kind may have, so that all of them come to about `most`."""
     ordered = np.sort(sizes)
     left = (most - np.cumsum(ordered) + ordered) / np.arange(len(ordered), 0, -1)

@@ -1,5 +1,7 @@
 """How each kind of panel is drawn, from rows that the warehouse already holds."""
 
+from functools import partial
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -9,11 +11,30 @@ from studylock.warehouse.database import Row
 
 COUNTED = 13  # columns; past this, a cell has no room for its count
 DOTS = 1_000  # in a strip. Past this, every n-th of the ordered values is drawn
+CURVE_AXES = {
+    "roc": ("false_positive_rate", "recall"),
+    "precision-recall": ("recall", "precision"),
+    "reliability": ("mean_confidence", "accuracy"),
+    "risk": ("coverage", "risk"),
+}
 Groups = dict[str, list[Row]]
 
 
 def _column(rows: list[Row], name: str) -> Any:
     return np.array([row[name] for row in rows], float)
+
+
+def _name_rows(axes: Any, names: list[str], measure: str) -> None:
+    axes.set(ylim=(len(names) - 0.4, -0.6), xlabel=measure)
+    axes.locator_params("x", nbins=5)
+    axes.set_yticks(range(len(names)), names)
+
+
+def _write_row_names(axes: Any, names: list[str], x: float, size: float) -> None:
+    """Plain text in place of ticks, each of which costs as much to draw as a whole curve."""
+    transform = axes.get_yaxis_transform()
+    for index, name in enumerate(names):
+        axes.text(x, index, name, transform=transform, ha="right", va="center", size=size)
 
 
 def intervals(
@@ -33,17 +54,15 @@ def intervals(
         axes.plot(_column(values, "estimate"), places, "o", color=COLOURS[0], clip_on=False)
         if labels:
             axes.axvline(1 / labels, color=MUTED, linestyle=":")
-        axes.set(xlim=span, ylim=(len(names) - 0.4, -0.6), xlabel=measure)
-        axes.locator_params("x", nbins=5)
-        axes.set_yticks(places, names)
+        axes.set(xlim=span)
+        _name_rows(axes, names, measure)
 
     return panel(key, title, draw, 0.3 + 0.23 * len(names), room(names))
 
 
-def curves(
-    key: str, title: str, groups: Groups, names: list[str], x: str, y: str, kind: str
-) -> str:
+def curves(key: str, title: str, groups: Groups, names: list[str], kind: str) -> str:
     """`names` lists the conditions of all panels, so that each looks the same in every one."""
+    x, y = CURVE_AXES[kind]
     shown = dict(zip(names, told_apart(names), strict=True))
 
     def draw(axes: Any) -> None:
@@ -66,10 +85,7 @@ def curves(
 def bands(key: str, title: str, groups: Groups, columns: tuple[str, str, str], measure: str) -> str:
     def draw(axes: Any) -> None:
         for index, (name, rows) in enumerate(groups.items()):
-            weight, (middle, low, high) = (
-                _column(rows, "weight"),
-                (_column(rows, c) for c in columns),
-            )
+            weight, middle, low, high = (_column(rows, column) for column in ("weight", *columns))
             axes.fill_between(weight, low, high, color=COLOURS[index], alpha=0.2, linewidth=0)
             axes.plot(weight, middle, label=name, markersize=3, **series(index))
         if columns[0] == "difference":
@@ -111,36 +127,23 @@ def heatmap(
         )
 
     def draw(axes: Any) -> None:
-        axes.imshow(colour(shares / most), aspect="auto", interpolation="none")
+        show = partial(axes.imshow, aspect="auto", interpolation="none")
+        show(colour(shares / most))
         size = 8.5 if max(shares.shape) <= 20 else 6.5
-        # Plain text in place of ticks, each of which costs as much to draw as a whole curve.
         axes.set(xticks=[], yticks=[], xlabel="choice")
-        across, down = axes.get_xaxis_transform(), axes.get_yaxis_transform()
-        for index, name in enumerate(rows):
-            axes.text(-0.015, index, name, transform=down, ha="right", va="center", size=size)
+        _write_row_names(axes, rows, -0.015, size)
+        below = {"transform": axes.get_xaxis_transform(), "ha": "center", "va": "top"}
         for index, name in enumerate(columns):
-            axes.text(
-                index, -0.02, name, transform=across, ha="center", va="top", rotation=90, size=size
-            )
+            axes.text(index, -0.02, name, rotation=90, size=size, **below)
         fitting = 72 * (WIDTH - left - 0.2) / len(columns) / (0.62 * max(map(len, texts.flat)))
-        for row, column in (
-            np.argwhere(shares > 0) if len(columns) <= COUNTED and fitting >= 4 else ()
-        ):
-            axes.text(
-                column, row, texts[row, column], ha="center", va="center", size=min(fitting, 9)
-            )
+        if len(columns) <= COUNTED and fitting >= 4:
+            for y, x in np.argwhere(shares > 0):
+                axes.text(x, y, texts[y, x], ha="center", va="center", size=min(fitting, 9))
         top = 1 + 0.06 / height
         scale = (0.72, 0.88, top, top + 0.08 / height)
         steps = colour(np.linspace(0, 1, 10)[None])
         limits = {"xlim": axes.get_xlim(), "ylim": axes.get_ylim()}
-        axes.imshow(
-            steps,
-            extent=scale,
-            transform=axes.transAxes,
-            aspect="auto",
-            interpolation="none",
-            clip_on=False,
-        )
+        show(steps, extent=scale, transform=axes.transAxes, clip_on=False)
         axes.set(**limits)
         axes.text(0.71, top, "share of the row: 0", transform=axes.transAxes, ha="right", size=7)
         axes.text(0.89, top, f"{100 * most:.3g}%", transform=axes.transAxes, size=7)
@@ -153,12 +156,10 @@ def strips(key: str, title: str, groups: Groups, column: str, measure: str) -> s
 
     def draw(axes: Any) -> None:
         for index, rows in enumerate(groups.values()):
-            values = _column(rows, column)[:: -(-len(rows) // DOTS)]
+            values = _column(rows, column)[:: ceil(len(rows) / DOTS)]
             spread = np.resize([-0.2, 0.1, -0.1, 0.2, 0], len(values))
             axes.plot(values, index + spread, "o", color=COLOURS[0], alpha=0.5, markersize=3.5)
-        axes.set(ylim=(len(names) - 0.4, -0.6), xlabel=measure)
-        axes.locator_params("x", nbins=5)
-        axes.set_yticks(range(len(names)), names)
+        _name_rows(axes, names, measure)
 
     return panel(key, title, draw, 0.3 + 0.3 * len(names), room(names))
 
@@ -179,15 +180,6 @@ def pairs(
         axes.plot(second, places, "o", color=COLOURS[0], label=keys[1])
         axes.set(ylim=(len(names) - 0.4, -0.6), yticks=[], xlabel=measure)
         axes.set_xlim(right=min(axes.get_xlim()[1], 1.01))
-        for index, name in enumerate(names):
-            axes.text(
-                -0.02,
-                index,
-                name,
-                transform=axes.get_yaxis_transform(),
-                ha="right",
-                va="center",
-                size=8,
-            )
+        _write_row_names(axes, names, -0.02, 8)
 
     return panel(key, title, draw, 0.3 + 0.15 * len(names), 0.9 * room(names), legend=2)

@@ -25,14 +25,14 @@ class Details:
         self._browsing = Browsing(material.warehouse, material.ids)
         self._numbers: dict[str, dict[str, Any]] = {}
         self._lineages: dict[tuple[Any, ...], tuple[int, list[Pair]]] = {}
-        self._outcomes = {each.stated.claim.id: each for each in material.audit.outcomes}
+        self._outcomes = {outcome.stated.claim.id: outcome for outcome in material.audit.outcomes}
         self._claims: dict[Pair | None, list[str]] = defaultdict(list)
         for name, outcome in self._outcomes.items():
             if len(outcome.pairs) == 1:
                 self._claims[outcome.pairs[0]].append(name)
 
     def address(self, number: Number) -> str:
-        """From what the number is, so that a link to it outlives a new report."""
+        """A key made from the number's name, so that a link to it outlives a new report."""
         trace = self._trace(number)
         key = digest([number.claim, trace.name])[:10]
         if key not in self._numbers:
@@ -43,7 +43,7 @@ class Details:
         """Call it once every number on the page has its address."""
         context, protocol = self._material.context, self._material.protocol
         data = {
-            "study": context.folder.name + " --rehearse" * context.folder.rehearsal,
+            "study": context.folder.name + (" --rehearse" if context.folder.rehearsal else ""),
             "simulated": self._material.audit.simulated,
             "hidden": context.ids.hidden,
             "standIns": [name for name in protocol.datasets if protocol.task(name).stand_ins],
@@ -59,29 +59,30 @@ class Details:
             return number.trace
         if outcome := self._outcomes.get(number.claim or ""):
             return Trace(outcome.evidence, outcome.query or "", outcome.rows)
-        pair, target = number.pair, number.pair and number.pair.target
-        assert pair and target
-        scored = (
-            not target.labels
-            and (target.condition, target.scope, target.metric) in self._material.scores
-        )
+        pair = number.pair
+        assert pair
+        target, scores = pair.target, self._material.scores
+        scored = not target.labels and (target.condition, target.scope, target.metric) in scores
         query = from_rows(self._tracer, pair) or from_view(pair, scored)
         return Trace(str(shown(self._material.ids, pair)), query or "", self._tracer.rows([pair]))
 
     def _number(self, number: Number, trace: Trace) -> dict[str, Any]:
         outcome = self._outcomes.get(number.claim or "")
-        pairs = outcome.pairs if outcome else [number.pair] if number.pair else []
+        pairs = [number.pair] if number.pair else []
+        if outcome:
+            pairs = outcome.pairs
         names = [number.claim] if number.claim else self._claims.get(number.pair, [])
         value = outcome.values[0] if outcome and outcome.is_one_value else number.value
-        found = {
+        claims = {name: self._outcomes[name] for name in names}
+        sides = [(pair.test, side) for pair in pairs for side in pair.sides]
+        plan_after_log = self._material.context.statuses.plan_after_log(pairs)
+        fields = {
             "name": trace.name,
             "value": number.shown if value is None else str(value).removesuffix(".0"),
             "bounds": None if number.low is None else f"{number.low} to {number.high}",
             "n": outcome.score.n if outcome else number.n,
-            "runs": max((self._tracer.runs(t) for p in pairs for t in p.sides), default=1),
-            "status": described(
-                number.status, self._material.context.statuses.plan_after_log(pairs)
-            ),
+            "runs": max((self._tracer.runs(side) for _, side in sides), default=1),
+            "status": described(number.status, plan_after_log),
             "interval": number.interval_problem,
             "formula": trace.formula,
             "sides": self._sides(pairs),
@@ -89,14 +90,14 @@ class Details:
             "rows": self._browsing.add(trace.rows),
             "listing": listing(trace.rows),
             "claims": [
-                [name, (o := self._outcomes[name]).printed, o.verdict, o.detail] for name in names
+                [name, claim.printed, claim.verdict, claim.detail] for name, claim in claims.items()
             ],
         }
         shared = tuple(
-            (p.test, replace(t, labels=(), subject=None, where=())) for p in pairs for t in p.sides
+            (test, replace(side, labels=(), subject=None, where=())) for test, side in sides
         )
         index = self._lineages.setdefault(shared, (len(self._lineages), pairs))[0]
-        return {key: value for key, value in found.items() if value} | {"lineage": index}
+        return {key: value for key, value in fields.items() if value} | {"lineage": index}
 
     def _sides(self, pairs: list[Pair]) -> list[str]:
         """What to call the two sets of columns."""
@@ -104,7 +105,9 @@ class Details:
             return []
         [pair] = pairs
         if fused := self._material.protocol.fused.get(pair.target.condition):
-            return [each.name for each in fused]
-        return [t.condition.name + f", run {t.run}" * bool(t.run) for t in pair.sides] * bool(
-            pair.other
-        )
+            return [condition.name for condition in fused]
+        if not pair.other:
+            return []
+        return [
+            side.condition.name + (f", run {side.run}" if side.run else "") for side in pair.sides
+        ]

@@ -5,6 +5,7 @@ import re
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from math import ceil
 from os.path import commonprefix
 from typing import Any
 from unicodedata import east_asian_width
@@ -53,11 +54,11 @@ def series(index: int) -> dict[str, Any]:
 
 def width_of(text: str) -> int:
     """In Latin letters. Chinese ones are twice as wide."""
-    return sum(1 + (east_asian_width(char) in "WF") for char in text)
+    return sum(2 if east_asian_width(char) in "WF" else 1 for char in text)
 
 
 def short(text: str, most: int = 20, start: int = 0) -> str:
-    """Its beginning, then its end, or the part from `start` if it is told apart there."""
+    """Keep the text's beginning and its end, or the part at `start` if that would be cut."""
     text = line(text)
     if width_of(text) <= most:
         return text
@@ -74,14 +75,14 @@ def told_apart(names: Iterable[str], most: int = 20) -> list[str]:
     groups = defaultdict(list)
     for name in dict.fromkeys(names):
         groups[short(name, most)].append(name)
-    found: dict[str, str] = {}
+    short_forms: dict[str, str] = {}
     for text, alike in groups.items():
         start = len(commonprefix(alike))  # noqa: RUF071
-        own = [short(each, most, start) for each in alike] if alike[1:] else [text]
-        if len({*own}) < len(own):
-            own = [f"{short(each, most - 4, start)} ({at})" for at, each in enumerate(alike, 1)]
-        found |= dict(zip(alike, own, strict=True))
-    return [found[name] for name in names]
+        forms = [short(name, most, start) for name in alike] if len(alike) > 1 else [text]
+        if len({*forms}) < len(forms):
+            forms = [f"{short(name, most - 4, start)} ({i})" for i, name in enumerate(alike, 1)]
+        short_forms.update(zip(alike, forms, strict=True))
+    return [short_forms[name] for name in names]
 
 
 def room(names: list[str]) -> float:
@@ -100,7 +101,7 @@ def panel(
     above: float = 0.5,
 ) -> str:
     """Sizes are in inches: `height` of the axes, and their margins. `legend` counts its entries."""
-    below = 0.2 * -(-legend // 2)
+    below = 0.2 * ceil(legend / 2)
     total = height + bottom + below + above
     with matplotlib.rc_context(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")  # the reader's browser picks the font

@@ -1,179 +1,134 @@
 """The section that sets each printed number beside its recomputed value."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from studylock.checks.claims.outcome import Outcome
 from studylock.checks.claims.queries import shown
 from studylock.checks.manuscripts.headings import JOINT
-from studylock.reports.blocks import Blocks, Cell, Figure, Number, Table
+from studylock.pipeline.scores.targets import Target
+from studylock.reports.blocks import Blocks, Figure, Number, Table
 from studylock.reports.html import charts
 from studylock.reports.material import Material
 from studylock.reports.terminal.verdict import VERDICTS
 
 DRAWN_CLAIMS = 40
+DRAWN_METRICS = ("accuracy", "macro_f1", "recall", "subject_mean", "subject_worst")
+UNCOMPARED = {  # a title and a caption, by verdict
+    "not_comparable": (
+        "Published numbers that a deviation touches",
+        "Both values are shown, but they do not measure the same thing.",
+    ),
+    "no_evidence": (
+        "Published numbers with no evidence here",
+        "Nothing in this study confirms or refutes these.",
+    ),
+    None: ("Published numbers", "A rehearsal gives no verdict."),
+}
 
 
 def claims(material: Material) -> Blocks:
-    order = list(VERDICTS)
-    outcomes = sorted(material.audit.outcomes, key=lambda each: order.index(each.verdict))
     places = _in_reading_order(material)
-    rank = {name: at for at, name in enumerate(places)}
-    own = [each for each in material.audit.outcomes if not each.stated.published]
-    own.sort(key=lambda each: rank.get(each.stated.claim.id, len(rank)))
-    published = [each for each in outcomes if each.stated.published]
-    comparable = [
-        each for each in published if each.verdict in order[: order.index("not_comparable")]
-    ]
-    whose = f"From {material.context.claims.source}." if material.context.claims.source else ""
-    yield _claim_table(
-        "own-claims",
-        "This study's claims",
-        "In the order in which a reader meets them." * bool(places),
-        own,
-        where=places,
-    )
-    yield Table(
-        "unchecked",
-        "Someone else's numbers",
-        "They stand in tables that the claims bind, and nothing here checks them.",
-        ["Table", "Row", "Column", "Printed"],
-        [
-            [
-                each.table,
-                *(
-                    JOINT.join(box.text for box in side)
-                    for side in (each.slot.beside, each.slot.over)
-                ),
-                each.spot.text,
-            ]
-            for each in material.context.manuscripts.theirs
-        ],
-        True,
-    )
-    table = _claim_table("published-claims", "Published numbers beside ours", whose, comparable)
+    rank = {name: i for i, name in enumerate(places)}
+    own = [outcome for outcome in material.audit.outcomes if not outcome.stated.published]
+    own.sort(key=lambda outcome: rank.get(outcome.stated.claim.id, len(rank)))
+    caption = "In the order in which a reader meets them." if places else ""
+    yield _claim_table("own-claims", "This study's claims", caption, own, places)
+
+    caption = "They stand in tables that the claims bind, and nothing here checks them."
+    columns = ["Table", "Row", "Column", "Printed"]
+    table = Table("unchecked", "Someone else's numbers", caption, columns, folded=True)
+    for number in material.context.manuscripts.theirs:
+        sides = number.slot.beside, number.slot.over
+        headings = (JOINT.join(box.text for box in side) for side in sides)
+        table.add(number.table, *headings, number.spot.text)
     yield table
-    shares = [
-        each
-        for each in comparable
-        if each.stated.claim.parsed
-        and each.stated.claim.parsed.form in ("number", "interval")
-        and len(each.pairs) == 1
-        and not (each.pairs[0].other or each.stated.claim.spread)
-        and each.pairs[0].target.metric
-        in ("accuracy", "macro_f1", "recall", "subject_mean", "subject_worst")
-    ]
-    if shares:
+
+    published = [outcome for outcome in material.audit.outcomes if outcome.stated.published]
+    published.sort(key=lambda outcome: list(VERDICTS).index(outcome.verdict))
+    compared = [outcome for outcome in published if outcome.verdict not in UNCOMPARED]
+    caption = f"From {material.context.claims.source}." if material.context.claims.source else ""
+    yield _claim_table("published-claims", "Published numbers beside ours", caption, compared)
+    if drawn := list(filter(_is_drawable, compared))[:DRAWN_CLAIMS]:
         caption = "Bars are the published intervals, where there are any."
-        yield Figure(
-            "published",
-            "Ours against the published values",
-            caption,
-            {"all": _against(material, shares[:DRAWN_CLAIMS])},
-        )
-    rest = {
-        "not_comparable": (
-            "Published numbers that a deviation touches",
-            "Both values are shown, but they do not measure the same thing.",
-        ),
-        "no_evidence": (
-            "Published numbers with no evidence here",
-            "Nothing in this study confirms or refutes these.",
-        ),
-        None: ("Published numbers", "A rehearsal gives no verdict."),
-    }
-    for verdict, (title, caption) in rest.items():
-        listed = [each for each in published if each.verdict == verdict]
-        yield _claim_table(
-            f"published-{verdict or 'unjudged'}".replace("_", "-"),
-            title,
-            caption,
-            listed,
-            folded=True,
-        )
+        panels = {"all": _published_panel(material, drawn)}
+        yield Figure("published", "Ours against the published values", caption, panels)
+    for verdict, (title, caption) in UNCOMPARED.items():
+        name = f"published-{verdict or 'unjudged'}".replace("_", "-")
+        outcomes = [outcome for outcome in published if outcome.verdict == verdict]
+        yield replace(_claim_table(name, title, caption, outcomes), folded=True)
 
 
 def _in_reading_order(material: Material) -> dict[str, str]:
     """The place of each claim that a manuscript prints, document by document."""
-    manuscripts, found = material.context.manuscripts, []
-    readings: dict[int, int] = {}
+    places = []
+    documents: dict[int, int] = {}
     for outcome in material.audit.outcomes:
-        for spot in list(manuscripts.spots(outcome.stated))[:1]:
-            document = readings.setdefault(id(spot.reading), len(readings))
+        for spot in list(material.context.manuscripts.spots(outcome.stated))[:1]:
+            document = documents.setdefault(id(spot.reading), len(documents))
             place = f"{spot.place.path.name}:{spot.place.line}"
-            found.append((document, spot.span.start, outcome.stated.claim.id, place))
-    return {name: place for _, _, name, place in sorted(found)}
+            places.append((document, spot.span.start, outcome.stated.claim.id, place))
+    return {name: place for _, _, name, place in sorted(places)}
 
 
 def _claim_table(
-    name: str,
-    title: str,
-    caption: str,
-    outcomes: list[Outcome],
-    folded: bool = False,
-    where: Mapping[str, str] = {},
+    name: str, title: str, caption: str, outcomes: list[Outcome], places: Mapping[str, str] = {}
 ) -> Table:
-    def row(each: Outcome) -> list[Cell]:
-        claim = each.stated.claim
-        ours = Number(
-            each.score.estimate,
-            next(iter(each.pairs), None),
-            each.status,
-            claim=claim.id,
-            shown=each.recomputed,
-            interval_problem=each.score.interval_problem,
-        )
-        verdict = (each.verdict or "").replace("_", " ") or None
-        return [
-            where.get(claim.id),
-            claim.id,
-            each.printed,
-            ours if each.recomputed else None,
-            verdict,
-            each.unmapped or each.detail if each.verdict else None,
-            each.evidence,
-            claim.note,
-        ]
-
     columns = ["Where", "Claim", "Printed", "Recomputed", "Verdict", "Why", "Evidence", "Note"]
-    return Table(name, title, caption, columns, [row(each) for each in outcomes], folded)
-
-
-def _against(material: Material, outcomes: list[Outcome]) -> str:
-    once = {each.pairs[0].target: each for each in reversed(outcomes)}
-    targets = list(reversed(once))
-    printed = [
-        [float(n.value) for n in parsed.numbers]
-        for t in targets
-        if (parsed := once[t].stated.claim.parsed)
-    ]
-    many = len({each.condition.dataset for each in targets}) > 1
-    names = [
-        " ".join(
-            [
-                *[t.condition.dataset] * many,
-                t.condition.name,
-                *(
-                    t.labels
-                    or [
-                        f"#{shown(material.ids, t).target.subject}".replace("##", "#")
-                        if t.subject
-                        else t.metric.removeprefix("subject_")
-                    ]
-                ),
-            ]
+    table = Table(name, title, caption, columns)
+    for outcome in outcomes:
+        claim = outcome.stated.claim
+        recomputed = Number(
+            outcome.score.estimate,
+            next(iter(outcome.pairs), None),
+            outcome.status,
+            claim=claim.id,
+            shown=outcome.recomputed,
+            interval_problem=outcome.score.interval_problem,
         )
-        for t in targets
-    ]
+        table.add(
+            places.get(claim.id),
+            claim.id,
+            outcome.printed,
+            recomputed if outcome.recomputed else None,
+            outcome.verdict.replace("_", " ") if outcome.verdict else None,
+            (outcome.unmapped or outcome.detail) if outcome.verdict else None,
+            outcome.evidence,
+            claim.note,
+        )
+    return table
+
+
+def _is_drawable(outcome: Outcome) -> bool:
+    """Whether it claims a single score from 0 to 1, with or without an interval."""
+    claim, pairs = outcome.stated.claim, outcome.pairs
+    if not claim.parsed or claim.spread or len(pairs) != 1 or pairs[0].other:
+        return False
+    return claim.parsed.form in ("number", "interval") and pairs[0].target.metric in DRAWN_METRICS
+
+
+def _published_panel(material: Material, outcomes: list[Outcome]) -> str:
+    first_claims = {outcome.pairs[0].target: outcome for outcome in reversed(outcomes)}
+    targets = list(reversed(first_claims))
+    several_datasets = len({target.condition.dataset for target in targets}) > 1
+    names, printed = [], []
+    for target in targets:
+        name = f"{target.condition.name} {_about(material, target)}"
+        names.append(f"{target.condition.dataset} {name}" if several_datasets else name)
+        if parsed := first_claims[target].stated.claim.parsed:
+            printed.append([float(number.value) for number in parsed.numbers])
     sides = {
-        "published": [each[0] for each in printed],
-        "ours": [once[each].values[0] for each in targets],
+        "published": [numbers[0] for numbers in printed],
+        "ours": [first_claims[target].values[0] for target in targets],
     }
-    spans = [[each[min(index, len(each) - 1)] for each in printed] for index in (1, 2)]
-    return charts.pairs(
-        "published",
-        material.title("Published and ours", [], *targets),
-        names,
-        sides,
-        "score",
-        spans,
-    )
+    spans = [[numbers[min(i, len(numbers) - 1)] for numbers in printed] for i in (1, 2)]
+    title = material.title("Published and ours", targets=targets)
+    return charts.pairs("published", title, names, sides, "score", spans)
+
+
+def _about(material: Material, target: Target) -> str:
+    if target.labels:
+        return " ".join(target.labels)
+    if target.subject:
+        return f"#{shown(material.ids, target).target.subject}".replace("##", "#")
+    return target.metric.removeprefix("subject_")

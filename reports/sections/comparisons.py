@@ -17,119 +17,106 @@ OVERLAP = {
     "errors_introduced": "Broken",
     "errors_shared": "Both wrong",
 }
+DIFFERENCE = ["Dataset", "Difference", "Slice", "Run"]
 DIRECTIONS = ("fixed", "broken", "changed")
 
 
 def compared_pairs(material: Material) -> list[tuple[Condition, Condition]]:
-    """Those that an analysis names. With none, a dataset's only two conditions are a pair."""
+    """The pairs that analyses name. With none, a dataset's only two conditions are a pair."""
     protocol, declared = material.protocol, material.context.results.differences
-    found = [(pair.target.condition, pair.sides[1].condition) for pair, _ in declared]
-    for name in (each for each in protocol.datasets if all(c.dataset != each for c, _ in found)):
-        own = [each for each in protocol.conditions if each.dataset == name]
-        found += [(own[1], own[0])] if len(own) == 2 else []
+    pairs = [(pair.target.condition, pair.sides[1].condition) for pair, _ in declared]
+    for dataset in protocol.datasets:
+        conditions = material.conditions_on(dataset)
+        if len(conditions) == 2 and all(first.dataset != dataset for first, _ in pairs):
+            pairs.append((conditions[1], conditions[0]))
     return [
         (first, second)
-        for first, second in dict.fromkeys(found)
+        for first, second in dict.fromkeys(pairs)
         if not unfit(
             protocol, Pair(Target(first, "errors_shared"), Target(second, "errors_shared"))
         )
     ]
 
 
+def error_overlap(
+    material: Material, first: Condition, second: Condition, metric: str
+) -> Number | None:
+    return material.number_of(Target(first, metric), Target(second, metric))
+
+
 def comparisons(material: Material) -> Blocks:
     yield _differences(material)
-    caption = "Fixed: the model is right where the other is wrong. Broken: the reverse."
     pairs = compared_pairs(material)
-    yield _overlap(material, "fixed-and-broken", "What was fixed, and what broke", caption, pairs)
-    named = {(each.dataset, each.name): each for each in material.protocol.conditions}
-    pairs = [
-        (condition_of(r), named[r["dataset"], r["reference"]])
-        for r in material.rows("FROM overlap")
-    ]
-    yield _overlap(material, "overlap", "Errors shared with a reference", caption, pairs)
+    yield _overlap(material, "fixed-and-broken", "What was fixed, and what broke", pairs)
+    named = {
+        (condition.dataset, condition.name): condition for condition in material.protocol.conditions
+    }
+    rows = material.rows("FROM overlap")
+    pairs = [(condition_of(row), named[row["dataset"], row["reference"]]) for row in rows]
+    yield _overlap(material, "overlap", "Errors shared with a reference", pairs)
 
 
 def _overlap(
-    material: Material,
-    name: str,
-    title: str,
-    caption: str,
-    pairs: list[tuple[Condition, Condition]],
+    material: Material, name: str, title: str, pairs: list[tuple[Condition, Condition]]
 ) -> Table:
-    rows: list[list[Cell]] = [
-        [*first, second.name, *counts]
-        for first, second in pairs
-        if any(
-            counts := [
-                material.number_of(Pair(Target(first, m), Target(second, m))) for m in OVERLAP
-            ]
-        )
-    ]
-    return Table(name, title, caption, [*CONDITION, "Against", *OVERLAP.values()], rows)
+    caption = "Fixed: the model is right where the other is wrong. Broken: the reverse."
+    table = Table(name, title, caption, [*CONDITION, "Against", *OVERLAP.values()])
+    for first, second in pairs:
+        if any(counts := [error_overlap(material, first, second, metric) for metric in OVERLAP]):
+            table.add(*first, second.name, *counts)
+    return table
 
 
 def _differences(material: Material) -> Table:
-    found: dict[tuple[Cell, ...], dict[str, Cell]] = {}
+    statuses = material.context.statuses
+    cells_by_row: dict[tuple[Cell, ...], dict[str, Cell]] = {}
     for pair, row in material.context.results.differences:
         first, second = pair.sides
         key = row["dataset"], _name(row), slice_name(first.where), row["run"]
-        cells = found.setdefault(key, {})
-        status = material.context.statuses.of(Pair(first, second))
+        cells = cells_by_row.setdefault(key, {})
+        status = statuses.of(Pair(first, second))
         cells[heading(row["metric"])] = material.number(row | {"status": status}, first, second)
         raw = pair._replace(family=None)
-        for words, p, own in ("p", "p_value", raw), ("Holm's p", "adjusted_p_value", pair):
-            if row[p] is not None:
-                number = Number(row[p], own, material.context.statuses.of(own), n=row["n"])
+        for words, column, tested in ("p", "p_value", raw), ("Holm's p", "adjusted_p_value", pair):
+            if row[column] is not None:
+                number = Number(row[column], tested, statuses.of(tested), n=row["n"])
                 cells[f"{words} ({TESTS[row['test']]}, {row['metric']})"] = number
-    columns = list(dict.fromkeys(name for cells in found.values() for name in cells))
-    rows = [[*key, *map(cells.get, columns)] for key, cells in found.items()]
+    columns = list(dict.fromkeys(name for cells in cells_by_row.values() for name in cells))
+    rows = [[*key, *map(cells.get, columns)] for key, cells in cells_by_row.items()]
     caption = "Both sides share their units. Intervals are not adjusted for multiple comparisons."
-    columns = ["Dataset", "Difference", "Slice", "Run", *columns]
-    return Table(
-        "differences", "Paired differences", caption, columns, rows
-    ).without_empty_columns()
+    table = Table("differences", "Paired differences", caption, [*DIFFERENCE, *columns], rows)
+    return table.without_empty_columns()
 
 
 def _name(difference: Row) -> str:
-    sides = " − ".join(condition_of(difference, each).name for each in ("", "minus_"))
-    return sides + f", for {difference['label']}" * bool(difference["label"])
+    sides = f"{condition_of(difference).name} − {condition_of(difference, 'minus_').name}"
+    return f"{sides}, for {difference['label']}" if difference["label"] else sides
 
 
 def then_and_now(material: Material) -> Blocks:
     caption = "An amendment changed or dropped these after their evidence existed."
-    rows: list[list[Cell]] = [
-        [
-            *condition_of(row),
-            heading(row["metric"]),
-            str(row["version"]),
-            _then(material, "earlier_scores", row, ("scope",)),
-            material.score(condition_of(row), row["metric"]) or "dropped",
-        ]
-        for row in material.warehouse.rows("FROM earlier_scores WHERE scope = 'benchmark'")
-    ]
-    columns = [*CONDITION, "Metric", "Protocol version", "Then", "Now"]
-    yield Table("earlier", "Values under earlier terms", caption, columns, rows)
+    columns = ["Metric", "Protocol version", "Then", "Now"]
+    table = Table("earlier", "Values under earlier terms", caption, [*CONDITION, *columns])
+    for row in material.warehouse.rows("FROM earlier_scores WHERE scope = 'benchmark'"):
+        then = _then(material, "earlier_scores", row, ("scope",))
+        now = material.score(condition_of(row), row["metric"]) or "dropped"
+        table.add(*condition_of(row), heading(row["metric"]), str(row["version"]), then, now)
+    yield table
 
+    title = "Differences under earlier terms"
+    table = Table("earlier-differences", title, caption, [*DIFFERENCE, *columns])
     parts = ("minus_model", "minus_representation", "label", "run", "attribute", "value")
     keys = (*Condition._fields, "metric", *parts)
-    now = {
-        tuple(row.get(k) for k in keys): (pair, row)
-        for pair, row in material.context.results.differences
-    }
-    rows = []
+    differences = material.context.results.differences
+    current = {tuple(map(row.get, keys)): (row, pair) for pair, row in differences}
     for row in material.warehouse.rows("FROM earlier_differences"):
-        pair, current = now.get(tuple(row[key] for key in keys), (None, None))
-        part = row["attribute"] and f"{row['attribute']} is {row['value']}"
-        rows.append(
-            [
-                *(row["dataset"], _name(row), part, row["run"], heading(row["metric"])),
-                *(str(row["version"]), _then(material, "earlier_differences", row, parts)),
-                material.number(current, *pair.sides) if pair and current else "dropped",
-            ]
-        )
-    columns = ["Dataset", "Difference", "Slice", "Run", *columns[len(CONDITION) :]]
-    title = "Differences under earlier terms"
-    yield Table("earlier-differences", title, caption, columns, rows).without_empty_columns()
+        where = row["attribute"] and f"{row['attribute']} is {row['value']}"
+        about = row["dataset"], _name(row), where, row["run"], heading(row["metric"])
+        then = _then(material, "earlier_differences", row, parts)
+        score, pair = current.get(tuple(row[key] for key in keys), (None, None))
+        now = material.number(score, *pair.sides) if score and pair else "dropped"
+        table.add(*about, str(row["version"]), then, now)
+    yield table.without_empty_columns()
     yield _changed_answers(material)
 
 
@@ -140,22 +127,26 @@ def _then(material: Material, view: str, row: Row, keys: tuple[str, ...]) -> Num
     about = _name(row) if "minus_model" in given else condition_of(row).name
     parts = (f", {key} {given[key]}" for key in ("run", "attribute", "value") if given.get(key))
     name = f"{row['metric']} of {about} on {row['dataset']}{''.join(parts)}"
-    then = material.workspace.lock.versions[row["version"] - 1].protocol
-    kind = metric_of(then, row["metric"])
+    name += f", under version {row['version']} of the protocol"
+    metric = metric_of(material.workspace.lock.versions[row["version"] - 1].protocol, row["metric"])
     return Number(
         row["estimate"],
         low=row["low"],
         high=row["high"],
-        places=count_places(row["estimate"]) if kind.form == "count" else 4,
+        places=count_places(row["estimate"]) if metric.form == "count" else 4,
         interval_problem=row["interval_problem"],
-        trace=Trace(
-            f"{name}, under version {row['version']} of the protocol", query, formula=kind.formula
-        ),
+        trace=Trace(name, query, formula=metric.formula),
     )
 
 
 def _changed_answers(material: Material) -> Table:
-    context, rows = material.context, []
+    caption = (
+        "The current answers against each earlier version of them, on the units that they share."
+    )
+    tasks = map(task_named, material.protocol.task_names)
+    caption = " ".join([caption, *(task.merit_in_words for task in tasks if task.merit_in_words)])
+    columns = [*CONDITION, "Since its version", "Fixed", "Broken", "Otherwise changed"]
+    table = Table("changed-answers", "Answers that changed", caption, columns)
     counts = {
         (condition_of(row), row["version"], row["direction"]): row["n"]
         for row in material.warehouse.rows(
@@ -164,21 +155,14 @@ def _changed_answers(material: Material) -> Table:
         )
     }
     for condition in material.protocol.conditions:
-        for version in (each.number for each in reversed(context.versions.earlier(condition))):
-            target = Target(condition, "decisions")
-            pair, cells = Pair(target, replace(target, version=version)), list[Cell](condition)
-            cells.append(str(version))
+        target = Target(condition, "decisions")
+        for earlier in reversed(material.context.versions.earlier(condition)):
+            version, numbers = earlier.number, []
+            pair = Pair(target, replace(target, version=version))
             for direction in DIRECTIONS:
                 name = f"answers of {condition} {direction} since its version {version}"
-                trace = Trace.counting(name, context.tracer.changes(pair, direction))
-                cells.append(
-                    Number(counts.get((condition, version, direction), 0), places=0, trace=trace)
-                )
-            rows.append(cells)
-    caption = (
-        "The current answers against each earlier version of them, on the units that they share."
-    )
-    tasks = map(task_named, material.protocol.task_names)
-    caption = " ".join([caption, *(task.merit_in_words for task in tasks if task.merit_in_words)])
-    columns = [*CONDITION, "Since its version", "Fixed", "Broken", "Otherwise changed"]
-    return Table("changed-answers", "Answers that changed", caption, columns, rows)
+                trace = Trace.counting(name, material.context.tracer.changes(pair, direction))
+                count = counts.get((condition, version, direction), 0)
+                numbers.append(Number(count, places=0, trace=trace))
+            table.add(*condition, str(version), *numbers)
+    return table

@@ -1,6 +1,5 @@
 """The first screen, in plain words: what was studied, found and verified, and what was not."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 from studylock.pipeline.models.log.kind import LogModel
@@ -10,8 +9,9 @@ from studylock.pipeline.scores.targets import Target, positive_label
 from studylock.reports.blocks import Cell, Number, legend
 from studylock.reports.material import Material
 from studylock.reports.sections.binary import positive_score
-from studylock.reports.sections.comparisons import compared_pairs
-from studylock.reports.sections.versions import tries
+from studylock.reports.sections.comparisons import compared_pairs, error_overlap
+from studylock.reports.sections.versions import reuse_warnings
+from studylock.reports.terminal.verdict import verdicts
 from studylock.reports.words import counted
 from studylock.specs.about import About, Described
 from studylock.specs.errors import some
@@ -31,48 +31,38 @@ class Opening:
     def __init__(self, material: Material) -> None:
         self._material, self._protocol, self._audit = material, material.protocol, material.audit
         self._about = material.workspace.written.about or About()
-        self._own, self._theirs = (
-            Counter(
-                each.verdict for each in self._audit.outcomes if each.stated.published == theirs
-            )
-            for theirs in (False, True)
-        )
-        self.title, self.description = (
-            self._about.title or self._audit.title,
-            self._about.description,
-        )
-        self.studied, self.found = list(self._studied()), list(self._found())
-        self.verified = [[each] for each in self._verified()]
-        self.not_verified = [[each] for each in self._not_verified()]
-        self.notes = [[each] for each in dict.fromkeys(f.message for f in self._audit.findings)]
+        self._published = verdicts(self._audit, published=True)
+        self.title = self._about.title or self._audit.title
+        self.description = self._about.description
+        self.studied, self.results = list(self._studied()), list(self._results())
+        self.verified = [[text] for text in self._verified()]
+        self.not_verified = [[text] for text in self._not_verified()]
+        messages = dict.fromkeys(finding.message for finding in self._audit.findings)
+        self.notes = [[message] for message in messages]
 
     @property
     def legend(self) -> str:
-        numbers = [cell for line in self.found for cell in line if isinstance(cell, Number)]
-        level = f"Brackets hold {self._protocol.scoring.level * 100:g}% intervals. "
-        return level * any(each.low is not None for each in numbers) + legend(numbers)
+        numbers = [cell for line in self.results for cell in line if isinstance(cell, Number)]
+        if all(number.low is None for number in numbers):
+            return legend(numbers)
+        return f"Brackets hold {self._protocol.scoring.level * 100:g}% intervals. {legend(numbers)}"
 
     @property
     def glossary(self) -> str:
-        protocol, about = self._protocol, self._about
-        return (
-            "A unit is one thing to be classified, and a decision is one answer for it."
-            + " A subject is a group of related units, such as one person's."
-            * any(map(protocol.has_subjects, protocol.datasets))
-            + " The benchmark is the frozen sample of units on which models are compared."
-            * bool(protocol.benchmarks)
-            + " Descriptions are the author's words, and are not checked."
-            * any(about.resolved().values())
-        )
+        text = "A unit is one thing to be classified, and a decision is one answer for it."
+        if any(map(self._protocol.has_subjects, self._protocol.datasets)):
+            text += " A subject is a group of related units, such as one person's."
+        if self._protocol.benchmarks:
+            text += " The benchmark is the frozen sample of units on which models are compared."
+        if any(self._about.resolved().values()):
+            text += " Descriptions are the author's words, and are not checked."
+        return text
 
     def _studied(self) -> Iterator[Sentence]:
         protocol, about = self._protocol, self._about
         for name in protocol.datasets:
-            line: Sentence = [
-                f"{_named(name, about.datasets)} has ",
-                self._fact(name, "units"),
-                " units",
-            ]
+            units = self._fact(name, "units")
+            line: Sentence = [f"{_named(name, about.datasets)} has ", units, " units"]
             if protocol.has_subjects(name):
                 line += [" from ", self._fact(name, "subjects"), " subjects"]
             if protocol.task(name).has_labels:
@@ -83,33 +73,36 @@ class Opening:
         for name, model in protocol.models.items():
             terms = model.resolved()
             kind = terms.get("estimator") or terms.get("model") or f"of the kind {model.kind}"
-            said = "decisions read from a log" if isinstance(model, LogModel) else kind
-            said = _description(name, about.models) or f"{said}."
-            runs = f" It has {len(model.run_names):,} runs." * (len(model.run_names) > 1)
-            yield [f"{_named(name, about.models)}: {said}{runs}"]
-        for name in dict.fromkeys(each.representation for each in protocol.conditions):
-            if name != "native" or name in about.representations:
-                said = (
-                    _description(name, about.representations)
-                    or "one way to show a model its input."
-                )
-                yield [f"{_named(name, about.representations)}: {said}"]
+            if isinstance(model, LogModel):
+                kind = "decisions read from a log"
+            description = _description(name, about.models) or f"{kind}."
+            runs = f" It has {len(model.run_names):,} runs." if len(model.run_names) > 1 else ""
+            yield [f"{_named(name, about.models)}: {description}{runs}"]
+        described, default = about.representations, "one way to show a model its input."
+        for name in dict.fromkeys(condition.representation for condition in protocol.conditions):
+            if name != "native" or name in described:
+                yield [f"{_named(name, described)}: {_description(name, described) or default}"]
 
     def _fact(self, dataset: str, name: str) -> Number | None:
-        return self._material.number_of(Pair(Target(Condition(dataset, "", ""), name)))
+        return self._material.number_of(Target(Condition(dataset, "", ""), name))
 
-    def _found(self) -> Iterator[Sentence]:
+    def _results(self) -> Iterator[Sentence]:
         material = self._material
         for name in self._protocol.datasets:
-            own = [each for each in self._protocol.conditions if each.dataset == name]
-            metric = material.headline(*own)[0]
-            scores = {c: n for c in own if (n := material.score(c, metric)) and n.value is not None}
+            conditions = material.conditions_on(name)
+            metric = material.headline(*conditions)[0]
+            scores = {
+                condition: score
+                for condition in conditions
+                if (score := material.score(condition, metric)) and score.value is not None
+            }
             if not scores:
                 continue
             words = material.title_of(metric)
             words = words if words.isupper() else words.lower()
-            worst, *_ = ranked = sorted(scores, key=lambda each: scores[each].value or 0)
-            best, place = ranked[-1], f"On {_title(name, self._about.datasets)}, "
+            ranked = sorted(scores, key=lambda condition: scores[condition].value or 0)
+            worst, best = ranked[0], ranked[-1]
+            place = f"On {_title(name, self._about.datasets)}, "
             if best == worst:
                 yield [f"{place}the {words} of {self._who(best)} is ", scores[best], "."]
             else:
@@ -117,45 +110,43 @@ class Opening:
                     *(f"{place}the highest {words} is ", scores[best], f", by {self._who(best)}."),
                     *(" The lowest is ", scores[worst], f", by {self._who(worst)}."),
                 ]
-            yield from self._of_two_labels(best)
-            yield from self._of_two_models(name)
+            yield from self._positive_label(best)
+            yield from self._fixed_and_broken(name)
 
-    def _of_two_labels(self, condition: Condition) -> Iterator[Sentence]:
+    def _positive_label(self, condition: Condition) -> Iterator[Sentence]:
         if (label := positive_label(self._protocol, condition.dataset)) is None:
             return
         precision, recall, area = (
-            positive_score(self._material, condition, each)
-            for each in ("precision", "recall", "roc_auc")
+            positive_score(self._material, condition, metric)
+            for metric in ("precision", "recall", "roc_auc")
         )
-        line: Sentence = [
-            f"For the label {label}, {self._who(condition)} has a precision of ",
-            precision,
-        ]
-        line += [" and a recall of ", recall]
-        line += [". Its ROC AUC is ", area] if area else []
+        start = f"For the label {label}, {self._who(condition)} has a precision of "
+        line: Sentence = [start, precision, " and a recall of ", recall]
+        if area:
+            line += [". Its ROC AUC is ", area]
         if area and recall and area.n != recall.n:
             line.append(f", on the {area.n:,} of {recall.n:,} units that have valid probabilities")
         yield [*line, "."]
 
-    def _of_two_models(self, dataset: str) -> Iterator[Sentence]:
-        pairs = [each for each in compared_pairs(self._material) if each[0].dataset == dataset]
-        for first, second in pairs if len(pairs) == 1 else ():
-            fixed, broken = (
-                self._material.number_of(Pair(Target(first, name), Target(second, name)))
-                for name in ("errors_corrected", "errors_introduced")
-            )
-            if fixed and broken:
-                start = f"Set against {self._who(second)}, {self._who(first)} fixes "
-                yield [start, fixed, " units and breaks ", broken, "."]
+    def _fixed_and_broken(self, dataset: str) -> Iterator[Sentence]:
+        pairs = [pair for pair in compared_pairs(self._material) if pair[0].dataset == dataset]
+        if len(pairs) != 1:
+            return
+        [(first, second)] = pairs
+        fixed = error_overlap(self._material, first, second, "errors_corrected")
+        broken = error_overlap(self._material, first, second, "errors_introduced")
+        if fixed and broken:
+            start = f"Set against {self._who(second)}, {self._who(first)} fixes "
+            yield [start, fixed, " units and breaks ", broken, "."]
 
     def _who(self, condition: Condition) -> str:
-        shown = f" with {_title(condition.representation, self._about.representations)}"
-        return _title(condition.model, self._about.models) + shown * (
-            condition.name != condition.model
-        )
+        model = _title(condition.model, self._about.models)
+        if condition.name == condition.model:
+            return model
+        return f"{model} with {_title(condition.representation, self._about.representations)}"
 
     def _verified(self) -> Iterator[str]:
-        audit, own, theirs = self._audit, self._own, self._theirs
+        audit, own = self._audit, verdicts(self._audit, published=False)
         origins = "; ".join(
             f"{f'{count:,}' if len(audit.decisions) > 1 else 'all'} {PROVENANCES[name]}"
             for name, count in audit.decisions.items()
@@ -175,11 +166,13 @@ class Opening:
             )
         if own["exported"]:
             yield f"It exports {counted(own['exported'], 'number')} straight from the evidence."
-        if compared := theirs["reproduced"] + theirs["within_interval"] + theirs["differs"]:
+        same, near, different = (
+            self._published[verdict] for verdict in ("reproduced", "within_interval", "differs")
+        )
+        if compared := same + near + different:
             yield (
-                f"Of {counted(compared, 'published number')} that can be compared, "
-                f"{theirs['reproduced']:,} came out to the digit, {theirs['within_interval']:,} "
-                f"within the interval and {theirs['differs']:,} different."
+                f"Of {counted(compared, 'published number')} that can be compared, {same:,} came "
+                f"out to the digit, {near:,} within the interval and {different:,} different."
             )
 
     def _not_verified(self) -> Iterator[str]:
@@ -187,24 +180,25 @@ class Opening:
             yield "Anything about a real model, or any claim: stand-ins made every decision."
         base, models = self._material.workspace.base, self._protocol.models
         if absent := [name for name in (base.models if base else ()) if name not in models]:
-            names = some(_title(each, self._about.models) for each in absent)
+            names = some(_title(name, self._about.models) for name in absent)
             yield f"Anything about {names}: they are in the original study, and not here."
         yield from self._unchecked_numbers()
         yield from self._unchecked_decisions()
-        yield from tries(self._material)
+        yield from reuse_warnings(self._material)
         versions = self._material.workspace.lock.versions
-        if late := sum(bool(each.evidence_existed and each.reason) for each in versions):
+        if late := sum(bool(version.evidence_existed and version.reason) for version in versions):
             yield (
                 f"{counted(late, 'amendment')} came after evidence existed. What changed is marked "
                 "post hoc."
             )
-        yield from (f"Deviation: {each.reason}" for each in self._protocol.deviations.values())
+        for deviation in self._protocol.deviations.values():
+            yield f"Deviation: {deviation.reason}"
 
     def _unchecked_numbers(self) -> Iterator[str]:
-        audit, theirs = self._audit, self._theirs
+        audit = self._audit
         if not (audit.outcomes or audit.simulated):
             yield "Any printed number: this study lists no claims."
-        if drawn := sum(each.verdict == "consistent" for each in audit.outcomes):
+        if drawn := sum(outcome.verdict == "consistent" for outcome in audit.outcomes):
             yield (
                 f"The bounds of {counted(drawn, 'interval')} from the author's own bootstrap. They "
                 "are consistent with the evidence, as far as so many draws can tell, and not "
@@ -217,24 +211,27 @@ class Opening:
             "not_comparable": "which a deviation makes not comparable",
         }
         for verdict, why in reasons.items():
-            if count := sum(n for each, n in theirs.items() if each == verdict):
+            if count := self._published[verdict]:
                 yield f"{counted(count, 'published number')}, {why}."
 
     def _unchecked_decisions(self) -> Iterator[str]:
         models = self._protocol.models.items()
-        logs = {name: each for name, each in models if isinstance(each, LogModel)}
-        learners = {name: each for name, each in models if isinstance(each, Learner)}
+        logs = {name: model for name, model in models if isinstance(model, LogModel)}
+        learners = {name: model for name, model in models if isinstance(model, Learner)}
         if logs:
             yield f"How the decisions of {some(logs)} were made: they were read from logs."
-        statuses, conditions = self._material.context.statuses, self._protocol.conditions
-        if late := [c.model for c in conditions if statuses.plan_after_log([Pair(Target(c, ""))])]:
+        if late := [
+            condition.model
+            for condition in self._protocol.conditions
+            if self._material.context.statuses.plan_after_log([Pair(Target(condition, ""))])
+        ]:
             yield (
                 f"That the plan came first: the logs of {some(dict.fromkeys(late))} were there "
                 "before it was frozen, so even a confirmatory score could have been picked."
             )
-        if graded := [name for name, each in logs.items() if each.is_graded_elsewhere]:
+        if graded := [name for name, log in logs.items() if log.is_graded_elsewhere]:
             yield f"The grades of {some(graded)}: another tool gave them, and none was recomputed."
-        if once := [name for name, each in learners.items() if not each.reproduce]:
+        if once := [name for name, learner in learners.items() if not learner.reproduce]:
             yield f"That {some(once)} would come out the same again: each was trained only once."
         if learners:
             yield (
@@ -243,14 +240,14 @@ class Opening:
             )
 
 
-def _title(name: str, parts: dict[str, Described]) -> str:
-    return parts.get(name, Described()).title or name
+def _title(name: str, entries: dict[str, Described]) -> str:
+    return entries.get(name, Described()).title or name
 
 
-def _named(name: str, parts: dict[str, Described]) -> str:
-    """With the name that tables and SQL use."""
-    return name if (title := _title(name, parts)) == name else f"{title} ({name})"
+def _named(name: str, entries: dict[str, Described]) -> str:
+    """The title, with the name that tables and SQL use."""
+    return name if (title := _title(name, entries)) == name else f"{title} ({name})"
 
 
-def _description(name: str, parts: dict[str, Described]) -> str:
-    return parts.get(name, Described()).description or ""
+def _description(name: str, entries: dict[str, Described]) -> str:
+    return entries.get(name, Described()).description or ""

@@ -7,7 +7,14 @@ from studylock.pipeline.scores.tracing.rows import Selection, numbered
 from studylock.pipeline.scores.tracing.tracer import DECISIONS
 from studylock.reports.blocks import Blocks, Cell, Figure, Number, Table, Trace, count_places
 from studylock.reports.html import charts
-from studylock.reports.material import CONDITION, Material, condition_of, grouped, raw_table
+from studylock.reports.material import (
+    CONDITION,
+    Material,
+    by_condition_name,
+    by_dataset,
+    condition_of,
+    heading,
+)
 from studylock.warehouse.database import Row
 
 VALIDITY = {
@@ -17,8 +24,6 @@ VALIDITY = {
     "argmax_disagreements": "Native ≠ argmax",
     "nll_floored": "At the NLL floor",
 }
-
-
 CALIBRATION = {
     "brier": "Brier",
     "nll": "NLL",
@@ -33,7 +38,7 @@ CALIBRATION = {
 def probabilities(material: Material) -> Blocks:
     protocol = material.protocol
     halved = protocol.scoring.convention("brier").columns == "one"
-    binary = any(len(each.labels) == 2 for each in protocol.datasets.values())
+    binary = any(len(dataset.labels) == 2 for dataset in protocol.datasets.values())
     caption = "On valid vectors only. AUROC of confidence is for telling right answers from wrong."
     if any(metric == "brier" for _, _, metric in material.scores):
         caption += " Brier sums over the labels"
@@ -47,19 +52,17 @@ def probabilities(material: Material) -> Blocks:
         "Accuracy against mean confidence in each bin. A calibrated model follows the diagonal."
     )
     columns = [*CONDITION, "Bin", "Decisions", "Mean confidence", "Accuracy"]
-    table = Table("reliability", "Reliability", caption, columns, [_bin(material, r) for r in bins])
-    panels = _panels(material, bins, "mean_confidence", "accuracy", "reliability")
-    yield Figure(table.id, table.title, caption + material.pooling, panels, table)
+    rows = [_bin(material, row) for row in bins]
+    table = Table("reliability", "Reliability", caption, columns, rows)
+    yield curve_figure(material, table, bins, "reliability")
 
     points = material.rows("FROM risk_coverage")
     caption = (
         "The error rate among the decisions at or above each confidence, at up to 1,000 of them."
     )
-    table = raw_table(
-        "risk-coverage", "Risk and coverage", points, ["coverage", "risk", "threshold"]
-    )
-    panels = _panels(material, points, "coverage", "risk", "risk")
-    yield Figure(table.id, table.title, caption + material.pooling, panels, table)
+    columns = ["coverage", "risk", "threshold"]
+    table = curve_table("risk-coverage", "Risk and coverage", caption, points, *columns)
+    yield curve_figure(material, table, points, "risk")
 
     caption = (
         "No vector is repaired. Invalid by rounding counts those that rounding to two decimals "
@@ -68,24 +71,32 @@ def probabilities(material: Material) -> Blocks:
     yield material.score_table("validity", "Validity of probability vectors", caption, VALIDITY)
 
 
-def _panels(material: Material, rows: list[Row], x: str, y: str, kind: str) -> dict[str, str]:
-    names = list(grouped(rows, lambda row: condition_of(row).name))
-    return {
-        dataset: charts.curves(
-            kind + dataset,
-            material.title(dataset, own),
-            grouped(own, lambda row: condition_of(row).name),
-            *(names, x, y, kind),
-        )
-        for dataset, own in grouped(rows, lambda row: row["dataset"]).items()
-    }
+def curve_table(name: str, title: str, caption: str, points: list[Row], *columns: str) -> Table:
+    table = Table(name, title, caption, [*CONDITION, *map(heading, columns)], raw=True)
+    for row in points:
+        table.add(*condition_of(row), *(Number(row[key], status=row["status"]) for key in columns))
+    return table
+
+
+def curve_figure(material: Material, table: Table, points: list[Row], *kinds: str) -> Figure:
+    """A panel for each dataset and kind of curve. A lone kind goes unnamed."""
+    names, panels = list(by_condition_name(points)), {}
+    for dataset, rows in by_dataset(points).items():
+        for kind in kinds:
+            key = name = dataset
+            if len(kinds) > 1:
+                key, name = f"{dataset}-{kind}", f"{dataset}: {kind.replace('roc', 'ROC')}"
+            title, groups = material.title(name, rows), by_condition_name(rows)
+            panels[key] = charts.curves(kind + dataset, title, groups, names, kind)
+    caption = table.caption + (" Runs are pooled." if material.has_runs else "")
+    return Figure(table.id, table.title, caption, panels, table)
 
 
 def _bin(material: Material, row: Row) -> list[Cell]:
     tracer, condition = material.context.tracer, condition_of(row)
     side = tracer.side(Target(condition, "ece"))
     edges = ", ".join(map(double, edges_of(side.convention)[1:-1].tolist()))
-    passed = f"edge <{'=' * (side.convention.closed == 'left')} confidence"
+    passed = "edge <= confidence" if side.convention.closed == "left" else "edge < confidence"
     place = numbered(f"len([1 FOR edge IN [{edges}]::DOUBLE[] IF {passed}]) + 1", row["bin"])
     rows = Selection.of(DECISIONS, [*side.condition, *side.units, *side.usable, place])
     span = f"{row['lower']:g} to {row['upper']:g}"

@@ -1,11 +1,11 @@
-"""The sections that show scores: recognition, probabilities, operations and fusion."""
+"""The sections that show scores: the main ones, latency and cost, and fusion."""
 
 from dataclasses import replace
 
 from studylock.pipeline.scores.targets import Target, metric_of
 from studylock.reports.blocks import Blocks, Cell, Figure, Table
 from studylock.reports.html import charts
-from studylock.reports.material import CONDITION, Material, grouped, heading
+from studylock.reports.material import Material, grouped, heading
 from studylock.reports.sections.binary import two_labels
 from studylock.reports.sections.probabilities import CALIBRATION, VALIDITY
 from studylock.specs.analyses import DEFAULT_METRICS
@@ -25,6 +25,8 @@ SUBJECTS = {
     "subject_worst": "Worst",
     "subjects_perfect": "Perfect",
 }
+SCORE = ("estimate", "low", "high")
+DIFFERENCE = ("difference", "difference_low", "difference_high")
 
 
 def recognition(material: Material) -> Blocks:
@@ -36,38 +38,32 @@ def recognition(material: Material) -> Blocks:
     method = (
         f"Estimate [{scoring.level * 100:g}% interval], from {how} where there are no subjects."
     )
-    if any(len(each.run_names) > 1 for each in protocol.models.values()):
+    if material.has_runs:
         method += " A score is the mean of its runs', and each unit counts once."
-    table = material.score_table(
-        "recognition",
-        "Scores on the benchmark" if protocol.benchmarks else "The main scores",
-        method,
-        material.headlines | {"unanswered": "Unanswered"},
-    )
-    yield table
+    title = "Scores on the benchmark" if protocol.benchmarks else "The main scores"
+    headings = material.headlines | {"unanswered": "Unanswered"}
+    yield material.score_table("recognition", title, method, headings)
     yield from two_labels(material)
     yield _headline_figure(material)
 
+    title = "Scores on the whole population"
     caption = "Every held-out unit. These do not stand in for benchmark scores."
-    columns = [*CONDITION, *map(heading, DEFAULT_METRICS)]
-    rows = material.score_rows(DEFAULT_METRICS, "population")
-    yield Table("population", "Scores on the whole population", caption, columns, rows, True)
+    headings = {name: heading(name) for name in DEFAULT_METRICS}
+    table = material.score_table("population", title, caption, headings, "population")
+    yield replace(table, folded=True)
+
     shown = {*material.headlines, *VALIDITY, *CALIBRATION, *OPERATIONS, *SUBJECTS}
     shown |= {"errors", "unanswered", "runs", "agreement"}
     others = {name: material.title_of(name) for *_, name in material.scores if name not in shown}
-    yield material.score_table(
-        "other-scores",
-        "Other scores",
-        "The other metrics that the protocol names.",
-        others,
-    )
+    caption = "The other metrics that the protocol names."
+    yield material.score_table("other-scores", "Other scores", caption, others)
 
 
 def _headline_figure(material: Material) -> Figure:
     """Each dataset's first two headline metrics. With several datasets, only the second."""
     protocol, panels = material.protocol, {}
     for name, dataset in protocol.datasets.items():
-        conditions = [condition for condition in protocol.conditions if condition.dataset == name]
+        conditions = material.conditions_on(name)
         metrics = material.headline(*conditions)[:2][::-1]
         for metric in metrics if len(protocol.datasets) == 1 else metrics[:1]:
             rows = {
@@ -92,54 +88,30 @@ def operations(material: Material) -> Blocks:
 
 
 def fusion(material: Material) -> Blocks:
-    found = grouped(
+    sweeps = grouped(
         material.warehouse.rows("FROM fusion"), lambda row: (row["analysis"], row["dataset"])
     )
     for condition, (base, other) in material.protocol.fused.items():
-        if not (rows := found.get((condition.model, condition.dataset))):
+        if not (rows := sweeps.get((condition.model, condition.dataset))):
             continue
-        name, title = (
-            f"{condition.model}-{condition.dataset}",
-            f"{base.name} with {other.name} on {condition.dataset}",
-        )
+        name = f"{condition.model}-{condition.dataset}"
+        title = f"{base.name} with {other.name} on {condition.dataset}"
         caption = (
             f"(1 − weight) × {base.name} + weight × {other.name}, on the {rows[0]['n']:,} units "
-            "where both "
-            "vectors are valid. Differences are paired with weight 0. Intervals are pointwise, "
-            "and no weight is picked."
+            "where both vectors are valid. Differences are paired with weight 0. Intervals are "
+            "pointwise, and no weight is picked."
         )
         groups = grouped(rows, lambda row: heading(row["metric"]))
-        change = ("difference", "difference_low", "difference_high")
-        panels = {
-            "scores": charts.bands(
-                name, material.title(title, rows), groups, ("estimate", "low", "high"), "score"
-            ),
-            "differences": charts.bands(
-                name + "d",
-                material.title(f"Difference from {base.name}", rows),
-                groups,
-                change,
-                "paired difference",
-            ),
-        }
-        columns = [
-            "Weight",
-            *groups,
-            *(f"Δ {metric}" for metric in groups),
-            "Corrected",
-            "Introduced",
-        ]
-        cells = [
-            _fusion_row(material, condition, each)
-            for each in grouped(rows, lambda row: row["weight"]).values()
-        ]
-        yield Figure(
-            f"fusion-{name}",
-            title,
-            caption,
-            panels,
-            Table(f"fusion-{name}", f"Fusion of {title}", caption, columns, cells),
-        )
+        changes = (f"Δ {metric}" for metric in groups)
+        columns = ["Weight", *groups, *changes, "Corrected", "Introduced"]
+        table = Table(f"fusion-{name}", f"Fusion of {title}", caption, columns)
+        for at_weight in grouped(rows, lambda row: row["weight"]).values():
+            table.add(*_fusion_row(material, condition, at_weight))
+        scores = charts.bands(name, material.title(title, rows), groups, SCORE, "score")
+        subtitle = material.title(f"Difference from {base.name}", rows)
+        differences = charts.bands(f"{name}d", subtitle, groups, DIFFERENCE, "paired difference")
+        panels = {"scores": scores, "differences": differences}
+        yield Figure(table.id, title, caption, panels, table)
 
 
 def _fusion_row(material: Material, condition: Condition, rows: list[Row]) -> list[Cell]:
@@ -147,22 +119,12 @@ def _fusion_row(material: Material, condition: Condition, rows: list[Row]) -> li
         target = Target(condition, metric, "complete_cases", weight=rows[0]["weight"])
         return target, replace(target, weight=0.0)
 
-    changes = [
-        row
-        | {
-            "estimate": row["difference"],
-            "low": row["difference_low"],
-            "high": row["difference_high"],
-            "interval_problem": row["difference_problem"],
-        }
-        for row in rows
-    ]
-    return [
-        f"{rows[0]['weight']:.2f}",
-        *(material.number(row, sides(row["metric"])[0]) for row in rows),
-        *(material.number(row, *sides(row["metric"])) for row in changes),
-        *(
-            material.value(rows[0][metric], *sides(metric))
-            for metric in ("errors_corrected", "errors_introduced")
-        ),
-    ]
+    cells: list[Cell] = [f"{rows[0]['weight']:.2f}"]
+    cells += (material.number(row, sides(row["metric"])[0]) for row in rows)
+    for row in rows:
+        change = {key: row[column] for key, column in zip(SCORE, DIFFERENCE, strict=True)}
+        change["interval_problem"] = row["difference_problem"]
+        cells.append(material.number(row | change, *sides(row["metric"])))
+    for metric in "errors_corrected", "errors_introduced":
+        cells.append(material.value(rows[0][metric], *sides(metric)))
+    return cells

@@ -6,7 +6,14 @@ from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.scores.targets import Target
 from studylock.reports.blocks import Blocks, Cell, Figure, Number, Table
 from studylock.reports.html import charts
-from studylock.reports.material import CONDITION, Material, condition_of, grouped
+from studylock.reports.material import (
+    CONDITION,
+    Material,
+    by_condition_name,
+    by_dataset,
+    condition_of,
+    grouped,
+)
 from studylock.reports.sections.results import SUBJECTS
 from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row
@@ -15,44 +22,27 @@ DRAWN_SUBJECTS = 60  # past this, a figure shows the weakest, and says so
 
 
 def subjects(material: Material) -> Blocks:
-    yield material.score_table(
-        "subjects", "Accuracy across subjects", "Each subject counts once.", SUBJECTS
-    )
-    rows = _listed(material, "subject_scores", "accuracy")
-    panels = {}
-    for dataset, own in grouped(rows, lambda row: row["dataset"]).items():
-        title = material.title(
-            dataset, [], *(Target(each, "subject_mean") for each in set(map(condition_of, own)))
-        )
-        panels[dataset] = charts.strips(
-            f"subjects{dataset}",
-            title,
-            grouped(own, lambda row: condition_of(row).name),
-            "accuracy",
-            "a subject's accuracy",
-        )
-    cells: list[list[Cell]] = [
-        [
-            *condition_of(row),
-            row["shown"],
-            _of_subject(material, condition_of(row), row, "n", "decisions"),
-            _of_subject(material, condition_of(row), row, "accuracy"),
-        ]
-        for row in rows
-    ]
+    caption = "Each subject counts once."
+    yield material.score_table("subjects", "Accuracy across subjects", caption, SUBJECTS)
+
     caption = f"One dot for each subject, on the benchmark. At most {charts.DOTS:,} are drawn."
-    table = Table(
-        "subject-scores",
-        "Accuracy by subject",
-        caption,
-        [*CONDITION, "Subject", "Units", "Accuracy"],
-        cells,
-    )
-    yield Figure("subject-scores", "Accuracy by subject", caption, panels, table)
+    columns = [*CONDITION, "Subject", "Units", "Accuracy"]
+    table = Table("subject-scores", "Accuracy by subject", caption, columns)
+    scores, panels = _subject_rows(material, "subject_scores", "accuracy"), {}
+    for row in scores:
+        target = Target(condition_of(row), "accuracy", subject=row["subject"])
+        size = _score(material, row["n"], replace(target, metric="decisions"))
+        table.add(*target.condition, row["shown"], size, _score(material, row["accuracy"], target))
+    for dataset, rows in by_dataset(scores).items():
+        means = [Target(condition, "subject_mean") for condition in grouped(rows, condition_of)]
+        title, groups = material.title(dataset, targets=means), by_condition_name(rows)
+        measure = "a subject's accuracy"
+        panels[dataset] = charts.strips(f"subjects{dataset}", title, groups, "accuracy", measure)
+    yield Figure.of(table, panels)
     yield _changes(material)
 
 
-def _listed(material: Material, view: str, order: str) -> list[Row]:
+def _subject_rows(material: Material, view: str, order: str) -> list[Row]:
     rows = material.rows(
         f"SELECT * REPLACE (subject::TEXT AS subject) FROM {view} ORDER BY {order}, "
         "natural_key(subject::TEXT), COLUMNS(*)"
@@ -64,69 +54,47 @@ def _listed(material: Material, view: str, order: str) -> list[Row]:
     ]
 
 
-def _of_subject(
-    material: Material, condition: Condition, row: Row, column: str, metric: str = "accuracy"
-) -> Number:
-    target = Target(condition, metric, subject=row["subject"])
-    if material.scores_native_choices:
-        return material.value(row[column], target)
-    return material.value(material.estimate(Pair(target)), target)
+def _score(material: Material, from_view: float | None, target: Target) -> Number:
+    value = from_view if material.scores_native_choices else material.estimate(target)
+    return material.value(value, target)
+
+
+def _sides(row: Row) -> tuple[Condition, Condition]:
+    return condition_of(row), condition_of(row, "minus_")
 
 
 def _changes(material: Material) -> Figure:
-    rows = _listed(material, "subject_changes", "minus_accuracy")
-    panels: dict[str, str] = {}
-    cells: list[list[Cell]] = []
-    groups = grouped(rows, lambda row: (condition_of(row), condition_of(row, "minus_")))
+    groups = grouped(_subject_rows(material, "subject_changes", "minus_accuracy"), _sides)
     declared = material.warehouse.rows("FROM differences WHERE run IS NULL AND attribute IS NULL")
-    last = {row["dataset"]: (condition_of(row), condition_of(row, "minus_")) for row in declared}
-    for (first, second), own in groups.items():
-        for row in own:
-            sides = (
-                _of_subject(material, first, row, "accuracy"),
-                _of_subject(material, second, row, "minus_accuracy"),
-            )
-            own_subject = Target(first, "accuracy", subject=row["subject"])
-            pair = Pair(own_subject, replace(own_subject, condition=second))
-            change = replace(sides[0], value=row["difference"], pair=pair)
+    last = {row["dataset"]: _sides(row) for row in declared}
+    panels = {}
+    cells: list[list[Cell]] = []
+    for (first, second), rows in groups.items():
+        for row in rows:
+            target = Target(first, "accuracy", subject=row["subject"])
+            other = replace(target, condition=second)
+            score = _score(material, row["accuracy"], target)
+            other_score = _score(material, row["minus_accuracy"], other)
+            change = replace(score, value=row["difference"], pair=Pair(target, other))
             if not material.scores_native_choices:
-                change = replace(change, value=material.estimate(pair))
-            cells.append([first.dataset, first.name, second.name, row["shown"], *sides, change])
+                change = replace(change, value=material.estimate(target, other))
+            about = first.dataset, first.name, second.name, row["shown"]
+            cells.append([*about, score, other_score, change])
         if len(groups) <= 3 or last[first.dataset] == (first, second):
-            drawn, key = (
-                own[:DRAWN_SUBJECTS],
-                f"{first.dataset}-{first.name}-{second.name}".replace("/", "-"),
-            )
+            drawn = rows[:DRAWN_SUBJECTS]
+            key = f"{first.dataset}-{first.name}-{second.name}".replace("/", "-")
             values = {
-                second.name: [r["minus_accuracy"] for r in drawn],
-                first.name: [r["accuracy"] for r in drawn],
+                second.name: [row["minus_accuracy"] for row in drawn],
+                first.name: [row["accuracy"] for row in drawn],
             }
-            title = material.title(
-                f"{first.dataset}: by subject",
-                [],
-                Target(first, "accuracy"),
-                Target(second, "accuracy"),
-            )
-            panels[key] = charts.pairs(
-                key, title, [row["shown"] for row in drawn], values, "accuracy"
-            )
+            targets = Target(first, "accuracy"), Target(second, "accuracy")
+            title = material.title(f"{first.dataset}: by subject", targets=targets)
+            names = [row["shown"] for row in drawn]
+            panels[key] = charts.pairs(key, title, names, values, "accuracy")
     caption = f"Who gained and who lost, for up to {DRAWN_SUBJECTS} subjects, the weakest first."
-    caption += " Each dataset's last pair is drawn; the table has them all." * (
-        len(panels) < len(groups)
-    )
-    columns = [
-        "Dataset",
-        "First",
-        "Second",
-        "Subject",
-        "First's accuracy",
-        "Second's accuracy",
-        "Difference",
-    ]
-    return Figure(
-        "subject-changes",
-        "Paired changes by subject",
-        caption,
-        panels,
-        Table("subject-changes", "Paired changes by subject", caption, columns, cells),
-    )
+    if len(panels) < len(groups):
+        caption += " Each dataset's last pair is drawn; the table has them all."
+    columns = ["Dataset", "First", "Second", "Subject"]
+    columns += ["First's accuracy", "Second's accuracy", "Difference"]
+    table = Table("subject-changes", "Paired changes by subject", caption, columns, cells)
+    return Figure.of(table, panels)

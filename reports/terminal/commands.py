@@ -27,30 +27,27 @@ def _table(rows: list[Row]) -> str:
 
 def verification(result: Verification) -> Iterator[str]:
     yield from (f"compared {count:,} rows of {stage}" for stage, count in result.compared.items())
-    yield from (f"differs: {line(each)}" for each in result.differences)
-    yield from (f"note: {line(each)}" for each in result.notes)
-    yield (
-        "PASSED: no difference"
-        if result.passed
-        else f"FAILED: {counted(len(result.differences), 'difference')}"
-    )
+    yield from (f"differs: {line(difference)}" for difference in result.differences)
+    yield from (f"note: {line(note)}" for note in result.notes)
+    differences = counted(len(result.differences), "difference")
+    yield "PASSED: no difference" if result.passed else f"FAILED: {differences}"
 
 
 def explanation(result: Explanation) -> Iterator[str]:
     outcome, lineage = result.outcome, result.lineage
-    claim, printed = outcome.stated.claim, outcome.stated.claim.parsed
+    stated, printed = outcome.stated, outcome.stated.claim.parsed
     if outcome.verdict is None:
         yield SIMULATED
+    recomputed = outcome.recomputed
+    if printed and recomputed:
+        recomputed = printed.like(outcome.values, extra=3)
+    whose = "published" if stated.published else "own"
     facts = {
-        "claim": (
-            f"{claim.id} ({'published' if outcome.stated.published else 'own'}) at "
-            f"{outcome.stated.place}"
-        ),
-        "printed": outcome.printed
-        + f" at {outcome.stated.shown_at}" * bool(outcome.stated.shown_at),
-        "recomputed": printed.like(outcome.values, extra=3)
-        if printed and outcome.recomputed
-        else outcome.recomputed,
+        "claim": f"{stated.claim.id} ({whose}) at {stated.place}",
+        "printed": f"{outcome.printed} at {stated.shown_at}"
+        if stated.shown_at
+        else outcome.printed,
+        "recomputed": recomputed,
         "verdict": "; ".join(filter(None, [outcome.verdict, outcome.unmapped or outcome.detail])),
         "evidence": outcome.evidence,
         "status": described(outcome.status, outcome.plan_after_log),
@@ -66,10 +63,8 @@ def explanation(result: Explanation) -> Iterator[str]:
         yield f"\nThe first of {counted(result.count, 'row')}:\n{_table(result.rows)}"
     if result.alternatives:
         yield "\nThe printed value is what you get with:"
-        yield from (f"  - {line(each)}" for each in result.alternatives)
-        yield (
-            "A match can be chance. If it is what was meant, amend the protocol or fix the claim."
-        )
+        yield from (f"  - {line(alternative)}" for alternative in result.alternatives)
+        yield "A match can be chance. If it is what was meant, amend the protocol or fix the claim."
     elif outcome.verdict in ("differs", "within_interval"):
         yield (
             "\nNone of the usual alternatives gives the printed value. It may be stale or mistyped."
@@ -78,11 +73,10 @@ def explanation(result: Explanation) -> Iterator[str]:
 
 def binding(result: DraftedClaims) -> Iterator[str]:
     yield from map(line, result.notes)
-    for each in result.failing:
-        found = f"it is not mapped: {each.unmapped}" if each.unmapped else f"found {each.mismatch}"
-        yield line(
-            f"{each.stated.number_at}: {each.stated.claim.id} prints {each.printed}; {found}"
-        )
+    for outcome in result.failing:
+        stated, unmapped = outcome.stated, outcome.unmapped
+        problem = f"it is not mapped: {unmapped}" if unmapped else f"found {outcome.mismatch}"
+        yield line(f"{stated.number_at}: {stated.claim.id} prints {outcome.printed}; {problem}")
     yield (
         f"Drafted {counted(result.tables, 'table')}: {counted(result.holding, 'number')} held and "
         f"{len(result.failing):,} did not. Left to you: {result.questions:,} FILL_IN, and "
@@ -93,29 +87,26 @@ def binding(result: DraftedClaims) -> Iterator[str]:
 
 
 def update(result: Update, check: bool) -> Iterator[str]:
-    for each in result.changed:
-        yield line(f"{each.place}: {each.claim}: {each.old} -> {each.new}")
-    for each in result.left:
-        new = f" -> {each.new}" * bool(each.new)
-        yield line(f"{each.place}: left {each.claim}: {each.old}{new}: {each.why_not}")
-    changes = (
-        f"{counted(len(result.changed), 'change')} in {counted(len(result.revision.texts), 'file')}"
-    )
-    done = (
-        f"{'Would make' if check else 'Made'} {changes}" if result.changed else "Nothing to change"
-    )
-    yield done + f"; left {len(result.left):,} that you must look at" * bool(result.left) + "."
+    for change in result.changed:
+        yield line(f"{change.place}: {change.claim}: {change.old} -> {change.new}")
+    for change in result.left:
+        new = f" -> {change.new}" if change.new else ""
+        yield line(f"{change.place}: left {change.claim}: {change.old}{new}: {change.why_not}")
+    done = "Nothing to change"
+    if result.changed:
+        files = counted(len(result.revision.texts), "file")
+        verb = "Would make" if check else "Made"
+        done = f"{verb} {counted(len(result.changed), 'change')} in {files}"
+    yield f"{done}; left {len(result.left):,} that you must look at." if result.left else f"{done}."
 
 
 def comparison(result: Comparison) -> Iterator[str]:
     if result.terms:
         yield "Terms"
-        yield from (
-            line(f"  {term}: {json.dumps(a):.70} -> {json.dumps(b):.70}")
-            for term, a, b in result.terms
-        )
+    for term, before, after in result.terms:
+        yield line(f"  {term}: {json.dumps(before):.70} -> {json.dumps(after):.70}")
     decisions = [
-        {k: v for k, v in row.items() if k != "units"} | {"such as": ", ".join(row["units"])}
+        {name: row[name] for name in row if name != "units"} | {"such as": ", ".join(row["units"])}
         for row in result.decisions
     ]
     for title, rows in ("Decisions", decisions), ("Scores", result.scores):
@@ -124,7 +115,7 @@ def comparison(result: Comparison) -> Iterator[str]:
     if changes := result.changes:
         filled = [name for name in changes[0] if any(row[name] is not None for row in changes)]
         counts = Counter(row["direction"] for row in changes)
-        yield f"\nAnswers: {', '.join(f'{counts[each]:,} {each}' for each in DIRECTIONS)}"
+        yield f"\nAnswers: {', '.join(f'{counts[name]:,} {name}' for name in DIRECTIONS)}"
         yield _table([{name: row[name] for name in filled} for row in changes[:LISTED_CHANGES]])
         if more := changes[LISTED_CHANGES:]:
             yield f"and {len(more):,} more, which `studylock.diff` gives in Python."
@@ -144,20 +135,20 @@ def merge(result: Merge, study: str) -> Iterator[str]:
 
 
 def drill(trials: list[Trial]) -> Iterator[str]:
-    listed = [each for each in trials if each.result != NO_SUCH_PART]
-    yield _table([{"change": each.name, "how": each.how, "result": each.result} for each in listed])
-    if absent := [each.name for each in trials if each.result == NO_SUCH_PART]:
+    rows = [
+        {"change": trial.name, "how": trial.how, "result": trial.result}
+        for trial in trials
+        if trial.result != NO_SUCH_PART
+    ]
+    yield _table(rows)
+    if absent := [trial.name for trial in trials if trial.result == NO_SUCH_PART]:
         yield f"Not tried, since {NO_SUCH_PART}: {'; '.join(absent)}."
-    tried = [each for each in trials if each.tried]
-    faults, failed = (
-        [each for each in tried if not each.harmless],
-        [each for each in tried if not each.as_expected],
-    )
-    kinds = len({each.name for each in faults})
+    tried = [trial for trial in trials if trial.tried]
+    faults = [trial for trial in tried if not trial.harmless]
+    failed = sum(not trial.as_expected for trial in tried)
+    kinds = len({fault.name for fault in faults})
     summary = (
         f"{counted(len(faults), 'planted fault')} of {counted(kinds, 'kind')}, "
         f"{counted(len(tried) - len(faults), 'harmless change')}"
     )
-    yield (
-        f"\nFAILED: {len(failed)} went wrong among {summary}" if failed else f"\nPASSED: {summary}"
-    )
+    yield f"\nFAILED: {failed} went wrong among {summary}" if failed else f"\nPASSED: {summary}"

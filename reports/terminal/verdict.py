@@ -7,7 +7,7 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 from studylock.checks.audit import Audit
-from studylock.checks.findings import Finding
+from studylock.checks.findings import Finding, GateResult
 from studylock.reports.escaping import annotation, line
 from studylock.reports.terminal.grids import to_json
 from studylock.reports.words import SIMULATED, counted
@@ -26,45 +26,51 @@ VERDICTS = {  # in the order in which they are shown
 }
 
 
-def claims_summary(audit: Audit) -> list[str]:
-    lines = []
+def verdicts(audit: Audit, published: bool) -> Counter[str | None]:
+    outcomes = (outcome for outcome in audit.outcomes if outcome.stated.published == published)
+    return Counter(outcome.verdict for outcome in outcomes)
+
+
+def claims_summary(audit: Audit) -> Iterator[str]:
     for name, published in ("own", False), ("published", True):
-        verdicts = Counter(
-            VERDICTS[each.verdict] for each in audit.outcomes if each.stated.published == published
-        )
-        if verdicts:
-            parts = ", ".join(
-                f"{verdicts[each]:,} {each}" for each in VERDICTS.values() if verdicts[each]
-            )
-            lines.append(f"{counted(verdicts.total(), f'{name} claim')}: {parts}")
-    return lines
+        if counts := verdicts(audit, published):
+            parts = (f"{counts[key]:,} {words}" for key, words in VERDICTS.items() if counts[key])
+            yield f"{counted(counts.total(), f'{name} claim')}: {', '.join(parts)}"
 
 
 def headline(audit: Audit) -> str:
     if audit.passed:
-        return (
-            f"PASSED: {counted(sum(audit.decisions.values()), 'decision')}"
-            + " (simulated)" * audit.simulated
-        )
+        decisions = counted(sum(audit.decisions.values()), "decision")
+        return f"PASSED: {decisions}{_simulated_mark(audit)}"
     blocking = ", ".join(gate.gate for gate in audit.gates if gate.blocks)
-    return (
-        f"{'FAILED' if audit.exit_code == 1 else 'COULD NOT RUN'}: {blocking}. No report was "
-        "rendered."
-    )
+    outcome = "FAILED" if audit.exit_code == 1 else "COULD NOT RUN"
+    return f"{outcome}: {blocking}. No report was rendered."
+
+
+def _simulated_mark(audit: Audit) -> str:
+    return " (simulated)" if audit.simulated else ""
+
+
+def blocking_findings(gate: GateResult) -> list[Finding]:
+    return [finding for finding in gate.findings if finding.status != "note"]
 
 
 def describe(finding: Finding) -> list[str]:
     rule = f"{finding.rule}: " if finding.rule else ""
     lines = [f"{rule}{finding.message}" + (f" ({finding.count:,} found)" if finding.count else "")]
-    lines += [f"  at {finding.place}"] if finding.place else []
+    if finding.place:
+        lines.append(f"  at {finding.place}")
     lines += [f"  - {row}" for row in finding.rows]
-    lines += [f"  SQL: {finding.sql}"] if finding.sql else []
-    lines += [f"  Next: {finding.next_step}"] if finding.next_step else []
-    return [line(each) for each in lines]
+    if finding.sql:
+        lines.append(f"  SQL: {finding.sql}")
+    if finding.next_step:
+        lines.append(f"  Next: {finding.next_step}")
+    return list(map(line, lines))
 
 
 def terminal(audit: Audit) -> str:
-    lines = [line(f"{audit.study}: {audit.title}"), *[SIMULATED] * audit.simulated, ""]
+    title = line(f"{audit.study}: {audit.title}")
+    lines = [title, SIMULATED, ""] if audit.simulated else [title, ""]
     for gate in audit.gates:
         examined = gate.tally if gate.status in ("pass", "fail") else ""
         status = gate.status.upper() if gate.blocks else gate.status
@@ -72,18 +78,19 @@ def terminal(audit: Audit) -> str:
     # Once evidence is missing, what the other gates say mostly follows from that.
     missing = any(finding.rule == "recorded" for finding in audit.findings)
     for gate in audit.gates:
-        blocking = [finding for finding in gate.findings if finding.status != "note"]
+        blocking = blocking_findings(gate)
         most = 1 if missing and gate.gate != "evidence" else SHOWN_FINDINGS
         for finding in blocking[:most]:
             first, *rest = describe(finding)
             lines += ["", f"[{gate.gate}] {first}", *rest]
         if len(blocking) > most:
             lines.append(f"[{gate.gate}] and {len(blocking) - most:,} more in findings.json")
-    notes = [f"note: {line(each.message)}" for each in audit.findings if each.status == "note"]
-    notes = list(dict.fromkeys(notes))
-    lines += ["", *notes[:SHOWN_FINDINGS]] if notes and audit.passed else []
-    if len(notes) > SHOWN_FINDINGS and audit.passed:
-        lines.append(f"note: and {len(notes) - SHOWN_FINDINGS:,} more in findings.json")
+    messages = (line(finding.message) for finding in audit.findings if finding.status == "note")
+    notes = [f"note: {message}" for message in dict.fromkeys(messages)]
+    if notes and audit.passed:
+        lines += ["", *notes[:SHOWN_FINDINGS]]
+        if len(notes) > SHOWN_FINDINGS:
+            lines.append(f"note: and {len(notes) - SHOWN_FINDINGS:,} more in findings.json")
     return "\n".join([*lines, "", *claims_summary(audit), headline(audit)])
 
 
@@ -98,7 +105,7 @@ def findings(audit: Audit) -> dict[str, object]:
             "gate": gate.gate,
             "status": gate.status,
             "examined": gate.examined,
-            "rules": [r.name for r in gate.rules],
+            "rules": [rule.name for rule in gate.rules],
         }
         for gate in audit.gates
     ]
@@ -117,38 +124,27 @@ def findings(audit: Audit) -> dict[str, object]:
 def files(audit: Audit) -> dict[str, str]:
     """What is written whenever the gates ran, beside the findings and the warehouse."""
     texts = {"junit.xml": junit(audit)}
-    for each in audit.validations:
-        for folder, content in ("suites", each.suite), ("validations", each.result):
+    for validation in audit.validations:
+        for folder, content in ("suites", validation.suite), ("validations", validation.result):
             meta = content["meta"] | {"simulated": audit.simulated}
-            texts[f"{folder}/{each.name}.json"] = to_json(content | {"meta": meta})
+            texts[f"{folder}/{validation.name}.json"] = to_json(content | {"meta": meta})
     return texts
 
 
 def junit(audit: Audit) -> str:
-    name, statuses = (
-        line(f"studylock {audit.study}") + " (simulated)" * audit.simulated,
-        Counter(g.status for g in audit.gates),
-    )
-    counts = {
-        "failures": statuses["fail"],
-        "errors": statuses["error"],
-        "skipped": statuses["not_applicable"],
-    }
+    name = line(f"studylock {audit.study}") + _simulated_mark(audit)
+    statuses = Counter(gate.status for gate in audit.gates)
     root = ElementTree.Element("testsuites")
-    attributes = {
-        "name": name,
-        "tests": str(len(audit.gates)),
-        **{k: str(v) for k, v in counts.items()},
-    }
-    suite = ElementTree.SubElement(root, "testsuite", attributes)
+    suite = ElementTree.SubElement(root, "testsuite", name=name, tests=str(len(audit.gates)))
+    suite.set("failures", str(statuses["fail"]))
+    suite.set("errors", str(statuses["error"]))
+    suite.set("skipped", str(statuses["not_applicable"]))
     for gate in audit.gates:
         case = ElementTree.SubElement(suite, "testcase", classname=name, name=gate.gate)
-        blocking = [describe(finding) for finding in gate.findings if finding.status != "note"]
         if gate.blocks:
-            element = ElementTree.SubElement(
-                case, "failure" if gate.status == "fail" else "error", message=blocking[0][0]
-            )
-            element.text = "\n".join(each for lines in blocking for each in lines)
+            lines = [text for finding in blocking_findings(gate) for text in describe(finding)]
+            tag = "failure" if gate.status == "fail" else "error"
+            ElementTree.SubElement(case, tag, message=lines[0]).text = "\n".join(lines)
         elif gate.status == "not_applicable":
             ElementTree.SubElement(case, "skipped", message="the protocol gives it nothing to do")
         else:
@@ -163,18 +159,14 @@ def github_annotations(audit: Audit, workspace: str) -> Iterator[str]:
         if finding.status == "note" and not finding.place:
             continue
         properties: dict[str, object] = {"title": f"studylock {finding.gate}"}
-        if finding.place:
-            properties = {
-                "file": relpath(
-                    finding.place.path.resolve(), _repository(finding.place.path, workspace)
-                ),
-                "line": finding.place.line,
-            } | properties
+        if place := finding.place:
+            file = relpath(place.path.resolve(), _repository(place.path, workspace))
+            properties = {"file": file, "line": place.line} | properties
         listed = ",".join(f"{key}={annotation(value, True)}" for key, value in properties.items())
         message = annotation("\n".join(describe(finding)))
         yield f"::{'warning' if finding.status == 'note' else 'error'} {listed}::{message}"
 
 
 def _repository(path: Path, workspace: str) -> Path:
-    tops = (each for each in path.resolve().parents if (each / ".git").exists())
+    tops = (folder for folder in path.resolve().parents if (folder / ".git").exists())
     return next(tops, Path(workspace).resolve())

@@ -1,0 +1,100 @@
+"""The sections that show scores run by run, and slice by slice."""
+
+from dataclasses import replace
+
+from studylock.pipeline.scores.targets import Target, slice_name
+from studylock.reports.blocks import Blocks, Figure, Number, Table
+from studylock.reports.html import charts
+from studylock.reports.material import (
+    CONDITION,
+    Material,
+    by_condition_name,
+    by_dataset,
+    condition_of,
+    grouped,
+    heading,
+)
+from studylock.specs.protocol import Condition
+from studylock.warehouse.database import Row
+
+DRAWN = 25
+
+
+def runs(material: Material) -> Blocks:
+    scores = material.rows("FROM run_scores")
+    metrics = list(dict.fromkeys(row["metric"] for row in scores))
+    caption = (
+        "Mean ± standard deviation over runs, with n − 1. Agreement is the share of units to which "
+        "every run gives the same label."
+    )
+    columns = [*CONDITION, "Runs", *map(heading, metrics), "Agreement"]
+    table = Table("runs", "Scores over runs", caption, columns)
+    for condition in grouped(scores, condition_of):
+        means = (_with_spread(material, condition, metric) for metric in metrics)
+        agreement = material.score(condition, "agreement")
+        table.add(*condition, material.score(condition, "runs"), *means, agreement)
+    yield table
+
+    main = [row for row in scores if row["metric"] == material.headline(condition_of(row))[0]]
+    panels = {}
+    for dataset, rows in by_dataset(main).items():
+        title, groups = material.title(dataset, rows), by_condition_name(rows)
+        measure = f"a run's {heading(rows[0]['metric']).lower()}"
+        panels[dataset] = charts.strips(f"runs{dataset}", title, groups, "estimate", measure)
+    yield Figure("runs", "The spread over runs", "One dot for each run.", panels)
+    by_run = {Target(condition_of(row), row["metric"], run=row["run"]): row for row in scores}
+    yield replace(_breakdown(material, "run-scores", "Scores of each run", "", by_run), folded=True)
+
+
+def slices(material: Material) -> Blocks:
+    """Only slices that the protocol names are shown, since an attribute's values may be private."""
+    results = material.context.results
+    scores = {target: row for target in results.named_slices() if (row := results.row(target))}
+    caption = "Intervals are not adjusted for the number of slices."
+    yield _breakdown(material, "slices", "Scores by slice", caption, scores)
+
+    groups: dict[tuple[Condition, str], dict[str, Row]] = {}
+    for target, row in scores.items():
+        if target.metric == material.headline(target.condition)[0] and not target.run:
+            groups.setdefault((target.condition, target.metric), {})[slice_name(target.where)] = row
+    plotted = (row for rows in groups.values() for row in rows.values())
+    ends = [
+        row[key] for row in plotted for key in ("estimate", "low", "high") if row[key] is not None
+    ]
+    span = min(ends, default=0) - 0.01, max(ends, default=0) + 0.01  # one scale for all panels
+    panels = {}
+    for (condition, metric), rows in list(groups.items())[:DRAWN]:
+        weakest = dict(sorted(rows.items(), key=lambda item: item[1]["estimate"] or 0)[:DRAWN])
+        key = str(condition).replace("/", "-")
+        title = material.title(f"{condition.dataset}: {condition.name}", rows.values())
+        panels[key] = charts.intervals(f"slices{key}", title, weakest, heading(metric), span=span)
+    caption = "The weakest come first."
+    if any(len(rows) > DRAWN for rows in groups.values()):
+        caption += f" Only {DRAWN} are drawn."
+    yield Figure("slices", "Slices with intervals", caption, panels)
+
+
+def _with_spread(material: Material, condition: Condition, metric: str) -> Number | None:
+    number = material.score(condition, metric)
+    if number and (sd := material.scores[condition, "benchmark", metric]["sd"]) is not None:
+        return replace(number, low=None, high=None, interval_problem=None, sd=sd)
+    return number
+
+
+def _breakdown(
+    material: Material, name: str, title: str, caption: str, scores: dict[Target, Row]
+) -> Table:
+    """A row for each run or slice, and a column for each metric."""
+    metrics = list(dict.fromkeys(target.metric for target in scores))
+    metrics.sort(key=lambda metric: metric not in material.headlines)
+    columns = [*CONDITION, "Slice", "Run", "Units", *map(heading, metrics)]
+    table = Table(name, title, caption, columns)
+    for part in dict.fromkeys(replace(target, metric="decisions") for target in scores):
+        size = material.value(material.estimate(part), part)
+        targets = (replace(part, metric=metric) for metric in metrics)
+        numbers = (
+            material.number(scores[target], target) if target in scores else None
+            for target in targets
+        )
+        table.add(*part.condition, slice_name(part.where) or None, part.run, size, *numbers)
+    return table.without_empty_columns()
