@@ -43,7 +43,7 @@ def compare(first: Folder, second: Folder) -> Comparison:
     with old.warehouse() as before, new.warehouse() as after:
         for study, warehouse in (old, before), (new, after):
             recorded = {stage.name for stage in study.plan.stages if study.recorded(stage)}
-            if damaged := sorted(recorded.intersection(study.lacking(warehouse))):
+            if damaged := sorted(recorded.intersection(study.missing_evidence(warehouse))):
                 raise InputError(f"{study.folder.path} has damaged evidence: {some(damaged)}.")
         then = _estimates(Results(old, before).scores())
         now = _estimates(Results(new, after).scores())
@@ -73,7 +73,7 @@ def since(scored: Scored) -> Comparison:
         raise crash
     # Evidence that is absent or out of date would pass for "no difference".
     study = scored.folder.argument
-    if lacking := some(scored.lacking):
+    if lacking := some(scored.missing_evidence):
         raise InputError(
             f"This evidence is missing or damaged: {lacking}. For the cure: studylock audit {study}"
         )

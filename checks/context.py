@@ -12,14 +12,14 @@ from studylock.warehouse.manifest import Stage
 class Context(Scored):
     @cached_property
     def replays(self) -> dict[Condition, list[Replayed]]:
-        asked = self.having("requests")
+        asked = self.stages_with("requests")
         return {condition: replay(self.protocol, self.warehouse, condition) for condition in asked}
 
     @cached_property
     def imports(self) -> Imports:
         return Imports(self.workspace)
 
-    def having(self, table: str) -> dict[Condition, Stage]:
+    def stages_with(self, table: str) -> dict[Condition, Stage]:
         """The conditions whose stage should have this table."""
         stages = self.workspace.plan.decisions
         return {condition: stage for condition, stage in stages.items() if table in stage.tables}

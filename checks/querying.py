@@ -21,7 +21,7 @@ def prepared(folder: Folder, claims: list[Path], depth: Depth) -> Iterator[Path]
         workspace = Workspace.open(folder)
         with workspace.warehouse() as warehouse:
             warehouse.withheld |= dict.fromkeys(JUDGED, "write its name in the query as it is")
-            yield finish(workspace, warehouse, workspace.lacking(warehouse))
+            yield finish(workspace, warehouse, workspace.missing_evidence(warehouse))
         return
     from studylock.checks.context import Context
 
@@ -35,4 +35,4 @@ def prepared(folder: Folder, claims: list[Path], depth: Depth) -> Iterator[Path]
         if not context.outcomes:
             with suppress(Exception):  # a query on the claims will say why
                 context.publish_claims()
-        yield finish(context.workspace, context.warehouse, context.lacking)
+        yield finish(context.workspace, context.warehouse, context.missing_evidence)

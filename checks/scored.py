@@ -129,15 +129,15 @@ class Scored:
         self.warehouse.publish("claims", (outcome.row() for outcome in self.outcomes))
 
     @property
-    def lacking(self) -> list[str]:
+    def missing_evidence(self) -> list[str]:
         """The evidence that is missing or damaged. Valid only after `publish_scores`."""
-        return self.workspace.lacking(self.warehouse) + self.versions.lacking
+        return self.workspace.missing_evidence(self.warehouse) + self.versions.missing_evidence
 
-    def found_hash(self, stage: Stage, table: str) -> str | None:
+    def loaded_hash(self, stage: Stage, table: str) -> str | None:
         content = self.warehouse.loaded.contents.get((stage.name, table))
         return content.hash if content else None
 
-    def found_rows(self, stage: Stage, table: str) -> int:
+    def loaded_rows(self, stage: Stage, table: str) -> int:
         content = self.warehouse.loaded.contents.get((stage.name, table))
         return content.rows if content else 0
 

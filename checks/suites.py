@@ -18,7 +18,7 @@ from studylock.warehouse.database import Row, Warehouse
 from studylock.warehouse.quoting import listed, literal
 
 Pair = tuple[str | int | None, str | int | None]
-HAS_ROWS = Rule("has_rows", "A suite must have facts to judge.", "Mend its query, or the evidence.")
+HAS_ROWS = Rule("has_rows", "A suite must have facts to judge.", "Fix its query, or the evidence.")
 STATED = None
 Only = Sequence[str] | Literal[True] | None
 """What a column holds in the rows that an expectation is for. STATED is anything but NULL."""

@@ -4,9 +4,15 @@ from itertools import product
 from typing import Any
 
 from studylock.checks.idle_terms import Problems, idle_terms
-from studylock.pipeline.scores.pairs import TESTED, Pair, span_of, unfit
-from studylock.pipeline.scores.planned import compared, differences_of, narrowed, takes_in
-from studylock.pipeline.scores.targets import NoSuchNumber, Target, metric_of, misfit, task_metric
+from studylock.pipeline.scores.pairs import TESTED, Pair, span_of, why_incomparable
+from studylock.pipeline.scores.planned import compared, covers_dataset, differences_of, narrowed
+from studylock.pipeline.scores.targets import (
+    NoSuchNumber,
+    Target,
+    metric_of,
+    task_metric,
+    why_unscorable,
+)
 from studylock.specs import analyses
 from studylock.specs.document import Key
 from studylock.specs.errors import InputError, some
@@ -44,9 +50,11 @@ def ignored_terms(protocol: Protocol) -> Problems:
                 others = some(known) or "none"
                 problem = f"{variant.metric} has no convention `{key}`; it has {others}"
                 yield ("scoring", "variants", name, key), problem
-        misfits = [misfit(protocol, Target(condition, name)) for condition in protocol.conditions]
-        if variant.label and all(misfits):
-            yield ("scoring", "variants", name, "label"), str(misfits[0])
+        problems = [
+            why_unscorable(protocol, Target(condition, name)) for condition in protocol.conditions
+        ]
+        if variant.label and all(problems):
+            yield ("scoring", "variants", name, "label"), str(problems[0])
     yield from _inapplicable_conventions(protocol)
     yield from _unsuited_to_their_tasks(protocol)
     for name, model in protocol.models.items():
@@ -118,7 +126,7 @@ def _try_analysis(protocol: Protocol, analysis: analyses.Analysis) -> None:
         for condition in protocol.conditions:
             for first, second in protocol.pairs(condition.name, analysis.reference):
                 pair = Pair(Target(first, "errors_shared"), Target(second, "errors_shared"))
-                if problem := unfit(protocol, pair):
+                if problem := why_incomparable(protocol, pair):
                     raise NoSuchNumber(problem)
     if not isinstance(analysis, analyses.Scores | analyses.Differences):
         return
@@ -133,7 +141,7 @@ def _try_analysis(protocol: Protocol, analysis: analyses.Analysis) -> None:
     else:
         targets = []
         for condition, metric in product(protocol.conditions, analysis.metrics):
-            if takes_in(protocol, analysis, condition.dataset):
+            if covers_dataset(protocol, analysis, condition.dataset):
                 targets += narrowed(protocol, analysis, condition, metric)
     if (analysis.run or analysis.by == "run") and not any(target.run for target in targets):
         raise NoSuchNumber("none of its models has runs")

@@ -10,7 +10,7 @@ from studylock.pipeline.scores.targets import Target, metric_of
 from studylock.reports.blocks import Number, Table, number_from, number_of
 from studylock.specs.protocol import Condition
 from studylock.specs.quantities import Scope
-from studylock.specs.tasks import known_metrics, task_named
+from studylock.specs.tasks import task_named
 from studylock.warehouse.database import Row
 
 K = TypeVar("K")
@@ -19,12 +19,6 @@ CONDITION = ["Dataset", "Model", "Representation"]
 
 def condition_of(row: Row, prefix: str = "") -> Condition:
     return Condition(row["dataset"], row[f"{prefix}model"], row[f"{prefix}representation"])
-
-
-def heading(name: str) -> str:
-    """The column heading for a metric's name, or for any other."""
-    metric = known_metrics().get(name)
-    return (metric and metric.title) or name.replace("_", " ").capitalize()
 
 
 def grouped(rows: Iterable[Row], key: Callable[[Row], K]) -> dict[K, list[Row]]:
@@ -106,15 +100,16 @@ class Material:
         ]
         return scored or list(names)
 
-    def title_of(self, metric: str) -> str:
-        is_variant = metric in self.protocol.scoring.variants
-        return (not is_variant and metric_of(self.protocol, metric).title) or heading(metric)
+    def heading(self, name: str) -> str:
+        """The column heading for a metric's name, or for any other."""
+        title = name in self.protocol.metric_names and metric_of(self.protocol, name).title
+        return title or name.replace("_", " ").capitalize()
 
     @property
     def headlines(self) -> dict[str, str]:
         """The title of each headline metric of the study's tasks."""
         tasks = map(task_named, self.protocol.task_names)
-        return {name: self.title_of(name) for task in tasks for name in task.headline}
+        return {name: self.heading(name) for task in tasks for name in task.headline}
 
     def score_table(
         self,

@@ -104,7 +104,7 @@ class Version(Entry):
 
     @property
     def decisions_existed(self) -> set[str]:
-        return of_models(self.evidence_existed)
+        return decision_stages(self.evidence_existed)
 
     @cached_property
     def protocol(self) -> Protocol:
@@ -182,6 +182,6 @@ class Amendment(Entry):
         )
 
 
-def of_models(stages: Iterable[str]) -> set[str]:
+def decision_stages(stages: Iterable[str]) -> set[str]:
     """The stages that hold decisions. A change after these is post hoc."""
     return {stage for stage in stages if stage.startswith("decisions/")}

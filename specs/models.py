@@ -89,7 +89,7 @@ class Model(Spec):
     def recipe(self, setting: Setting) -> Recipe:
         raise NotImplementedError
 
-    def misfit(self, setting: Setting) -> str | None:
+    def problem_in(self, setting: Setting) -> str | None:
         """Why the model cannot be used in this setting."""
         return None
 

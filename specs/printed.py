@@ -163,7 +163,7 @@ class Printed:
         )
 
     @classmethod
-    def reads(cls, text: str) -> "Printed | None":
+    def try_parse(cls, text: str) -> "Printed | None":
         try:
             return cls.parse(text)
         except ValueError:

@@ -215,7 +215,7 @@ class Protocol(Spec):
             if problem := dataset.split_problem():
                 yield ("datasets", name, "split"), problem
         for condition in self.conditions:
-            if problem := self.models[condition.model].misfit(self.setting(condition)):
+            if problem := self.models[condition.model].problem_in(self.setting(condition)):
                 yield ("models", condition.model), problem
         for table, name in self.fitted.items():
             if name not in self.read_datasets or table not in self.read_datasets[name].fits:

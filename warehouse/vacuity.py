@@ -59,11 +59,11 @@ class Query:
         self.sql = sandbox.on_views(text, self._views)
         self._aliases = {str(node.get("alias")).lower() for node in walk(self.tree)}
 
-    def looks_at_nothing(self) -> str | None:
+    def emptiness_problem(self) -> str | None:
         """A name that nothing has, or a filter or a column that leaves nothing to look at."""
         return next(chain(self._unknown_names(), self._empty_columns(), self._empty_picks()), None)
 
-    def rests_on_gaps(self, result: Result, is_claim: bool = False) -> str | None:
+    def gap_problem(self, result: Result, is_claim: bool = False) -> str | None:
         """Whether `result` of the query could be another, were the missing values there.
 
         A claim may print an unreliable bound, on which no rule may pass.

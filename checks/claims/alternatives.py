@@ -13,7 +13,7 @@ from studylock.checks.scored import Scored
 from studylock.pipeline.scores.listed import listed_targets
 from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.scores.scorer import Scorer
-from studylock.pipeline.scores.targets import NoSuchNumber, Target, metric_of, misfit
+from studylock.pipeline.scores.targets import NoSuchNumber, Target, metric_of, why_unscorable
 from studylock.pipeline.stats.score import Score
 from studylock.specs.claims import Claim
 from studylock.specs.printed import Rounding, within
@@ -152,7 +152,7 @@ class _Trial:
         named = set[Target]()
         for other in others:
             key = replace(other, scope="benchmark")
-            possible = other != target and key not in named and not misfit(protocol, other)
+            possible = other != target and key not in named and not why_unscorable(protocol, other)
             if possible and self._gives([Pair(other)]):
                 named.add(key)
                 yield f"another number: {other}"

@@ -75,12 +75,16 @@ def _rivals(table: BoundTable, outcomes: Mapping[str, Outcome]) -> Rivals:
         headings = [
             heading
             for side, line in zip(table.sides, entry.lines, strict=True)
-            for heading in side.said(line, position)
+            for heading in side.headings_at(line, position)
             if heading and heading.bold
         ]
         stated: str | None = headings[-1].bold if headings else table.spec.bold
         if stated != "unchecked" and names.isdisjoint(table.spec.unranked or ()):
-            line = slot.row if along_rows else (slot.column, *(box.key for box in slot.over))
+            line = (
+                slot.row
+                if along_rows
+                else (slot.column, *(box.key for box in slot.column_headings))
+            )
             lines[(line, position, *map(id, headings)), stated].append(entry)
     rivals: Rivals = {}
     for (key, stated), entries in lines.items():
@@ -161,7 +165,7 @@ def _misplaced(
 def _shown(entry: TableNumber, outcomes: Mapping[str, Outcome], ours: Outcome) -> Decimal | None:
     """Someone else's number with no unit is in the unit of ours."""
     outcome = outcomes.get(entry.id) if entry.keys else None
-    printed = outcome.stated.claim.parsed if outcome else Printed.reads(entry.spot.text)
+    printed = outcome.stated.claim.parsed if outcome else Printed.try_parse(entry.spot.text)
     if not (printed and ours.stated.claim.parsed):
         return None
     first, *rest = printed.numbers

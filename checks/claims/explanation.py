@@ -64,7 +64,7 @@ def lineage(scored: Scored, pairs: list[Pair]) -> Lineage:
     for dataset in (target.condition.dataset for target in targets):
         stages += (inputs[dataset] for inputs in (plan.units, plan.benchmarks) if dataset in inputs)
     hashes = {
-        stage.name: scored.found_hash(stage, MAIN_TABLES[stage.kind]) or "not recorded"
+        stage.name: scored.loaded_hash(stage, MAIN_TABLES[stage.kind]) or "not recorded"
         for stage in stages
     }
 
@@ -109,5 +109,5 @@ def explain(scored: Scored, claim_id: str) -> Explanation:
         fails = outcome.verdict in ("differs", "within_interval", "no_evidence")
         if fails and claim.printed and claim.metric:
             hints = alternatives(scored, outcome)
-    stale, lacking = staleness(workspace), workspace.lacking(warehouse)
+    stale, lacking = staleness(workspace), workspace.missing_evidence(warehouse)
     return Explanation(outcome, origin, count, rows, hints, stale, lacking)

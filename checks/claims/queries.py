@@ -27,7 +27,7 @@ def query_values(
         parsed = Query(warehouse, protocol, query, {})
         _refuse_constants(parsed.tree, printed)
         rows = result(query)
-        idle = parsed.looks_at_nothing() or parsed.rests_on_gaps(result, is_claim=True)
+        idle = parsed.emptiness_problem() or parsed.gap_problem(result, is_claim=True)
     if not rows or not warehouse.value("SELECT count(*) FROM evidence.decisions"):
         return [None] * len(printed.numbers)
     if len(rows) > 1 or len(rows[0]) != len(printed.numbers):

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from studylock.checks.claims.outcome import Outcome
-from studylock.checks.manuscripts.documents import Documents, Misfit, Reading
+from studylock.checks.manuscripts.documents import Documents, Mismatch, Reading
 from studylock.checks.manuscripts.latex.reader import EXPORTED
 from studylock.checks.manuscripts.page import File, Origin
 from studylock.specs.errors import suggest
@@ -73,15 +73,19 @@ def outdated(
         for match in DEFINITION.finditer(file.text):
             if (name := match[1]) in used and name in values:
                 text = " ".join(reading.render(match[2]).split())
-                copied = Printed.reads(text)
+                copied = Printed.try_parse(text)
                 if not (copied and copied.says_the_same(Printed.parse(values[name]))):
                     yield name, text, file, match
 
 
-def unverified(documents: Documents, reading: Reading, values: dict[str, str]) -> Iterator[Misfit]:
+def unverified(
+    documents: Documents, reading: Reading, values: dict[str, str]
+) -> Iterator[Mismatch]:
     for name, origin, sections in reading.page.values:
         # Outside our sections, an id may be another study's.
-        if name not in values and (documents.ours(sections) or len(documents.studies) == 1):
-            yield Misfit(name, "a verified value", f"none; {suggest(name, values)}", origin.place)
+        if name not in values and (
+            documents.sections_of_study(sections) or len(documents.studies) == 1
+        ):
+            yield Mismatch(name, "a verified value", f"none; {suggest(name, values)}", origin.place)
     for name, text, file, match in outdated(documents, reading, values):
-        yield Misfit(name, values[name], text, Origin(file, match.start()).place)
+        yield Mismatch(name, values[name], text, Origin(file, match.start()).place)

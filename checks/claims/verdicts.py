@@ -181,7 +181,7 @@ class Judge:
             outcome.detail = f"this study does not have {name}{self._deviations.mention([absent])}"
             return
         try:
-            settle = self._scorer.samples.slices.settled
+            settle = self._scorer.samples.slices.each_slice
             parts = [(part, list(chain(*map(settle, pairs)))) for part, pairs in parts]
         except NoSuchNumber as error:
             outcome.detail = str(error)

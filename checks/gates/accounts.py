@@ -35,7 +35,7 @@ EVERY_PART = Rule(
 EXCLUDED = Rule(
     "excluded_runs",
     "Each of the `excluded_runs` must name a file, so that a reader can look at it.",
-    "Restore the file, or mend the run's name and amend.",
+    "Restore the file, or fix the run's name and amend.",
 )
 EXPECTED = Rule(
     "expected_units",

@@ -8,7 +8,7 @@ from studylock.checks.drill.planting import PLANTED, amend_with, edit_first
 from studylock.checks.findings import FIX_OR_AMEND, Rule
 from studylock.checks.inspection import Inspection
 from studylock.pipeline.scores.pairs import Pair
-from studylock.pipeline.scores.planned import takes_in
+from studylock.pipeline.scores.planned import covers_dataset
 from studylock.pipeline.scores.targets import NoSuchNumber, Target, slice_of
 from studylock.pipeline.study.runner import RunOptions
 from studylock.pipeline.study.running import run
@@ -19,7 +19,7 @@ from studylock.warehouse.quoting import matching
 SAME = Rule(
     "same_attributes",
     "An attribute belongs to its unit, so every file must give it the same value.",
-    "Mend the files, or keep the attribute from one model only. Then amend and run again.",
+    "Fix the files, or keep the attribute from one model only. Then amend and run again.",
 )
 SLICED = Rule("sliced", "The slices of an analysis must be in the evidence.", FIX_OR_AMEND)
 
@@ -38,7 +38,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
     for name, analysis in protocol.analyses.items():
         if isinstance(analysis, Narrowed) and (where := slice_of(analysis.where, analysis.by)):
             for dataset in protocol.datasets:
-                if not takes_in(protocol, analysis, dataset):
+                if not covers_dataset(protocol, analysis, dataset):
                     continue
                 target = Target(Condition(dataset, "", ""), "units", where=where)
                 problem = _slice_problem(context, target)
@@ -48,7 +48,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
 
 def _slice_problem(context: Context, target: Target) -> str | None:
     try:
-        list(context.scorer.samples.slices.settled(Pair(target)))
+        list(context.scorer.samples.slices.each_slice(Pair(target)))
     except NoSuchNumber as error:
         return f"that {error}"
     return None

@@ -143,7 +143,7 @@ def _hashes(context: Context, stage: Stage) -> Row:
         reselected = stage.seal({"selections": chosen_hash})
     except InputError as error:
         reselected = f"no selection: {error}"
-    recorded = stage.seal({"selections": context.found_hash(stage, "selections")})
+    recorded = stage.seal({"selections": context.loaded_hash(stage, "selections")})
     return {"dataset": name, "recorded_hash": recorded, "reselected_hash": reselected}
 
 

@@ -34,7 +34,7 @@ WHOLE_PROMPT = Rule(
 def inspect(inspection: Inspection, name: str, model: AskedModel, replays: list[Replayed]) -> None:
     if not isinstance(model, ChatModel):
         return
-    answers = [(replay.exchange["request"], replay.said) for replay in replays if replay.said]
+    answers = [(replay.exchange["request"], replay.parsed) for replay in replays if replay.parsed]
     cut = sum(row["status"] == "failed" and row["reason"] in model.cut_off for _, row in answers)
     most = MAX_CUT_OFF_SHARE if model.max_cut_off_share is None else model.max_cut_off_share
     holds, found = cut / max(len(answers), 1) <= most, f"{cut:,} of {len(answers):,}"

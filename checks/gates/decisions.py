@@ -11,7 +11,7 @@ from studylock.checks.gates.misread import inspect_codes
 from studylock.checks.gates.runs import inspect_runs, note_fixed_runs
 from studylock.checks.inspection import Inspection, in_each_run
 from studylock.pipeline.models.trained.kind import Learner
-from studylock.pipeline.scores.planned import takes_in
+from studylock.pipeline.scores.planned import covers_dataset
 from studylock.pipeline.scores.targets import Target, metric_of
 from studylock.specs.analyses import DEFAULT_METRICS, Differences, Scores
 from studylock.specs.protocol import Condition
@@ -80,7 +80,7 @@ def _inspect_planned_scores(context: Context, inspection: Inspection) -> None:
                 given = not kind.compares and any(
                     len(context.scorer.sample(Target(condition, metric)))
                     for condition in protocol.conditions
-                    if takes_in(protocol, analysis, condition.dataset)
+                    if covers_dataset(protocol, analysis, condition.dataset)
                 )
                 inspection.require(ANALYSED, f"{name}: {metric}", "a result", given, place=place)
 

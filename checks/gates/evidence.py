@@ -61,7 +61,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
             rule = taken
         elif change and not change.is_edited:
             rule = reread
-        found = change and f"that {change.shareable}"
+        found = change and f"that {change.redacted_reason}"
         inspection.require(rule, stage.name, "no change", not change, found)
     accounts.inspect(context, inspection)
     decisions.inspect(context, inspection)
@@ -84,10 +84,10 @@ def _inspect_files(context: Context, inspection: Inspection, stage: Stage) -> No
         listed = record.tables.get(table) or "a manifest entry"
         content = loaded.contents.get((stage.name, table)) or loaded.problems[stage.name, table]
         inspection.compare(MANIFEST, f"{stage.name}/{table}", listed, content)
-        inspection.examined += context.found_rows(stage, table)
+        inspection.examined += context.loaded_rows(stage, table)
     if stage.sealed and stage.kind != "benchmark":  # the benchmark gate checks that seal
         seal = workspace.lock.until(record.lock).seals.get(stage.fingerprint)
-        found = stage.seal({table: context.found_hash(stage, table) for table in stage.sealed})
+        found = stage.seal({table: context.loaded_hash(stage, table) for table in stage.sealed})
         inspection.compare(SEALED, stage.name, seal.content if seal else "a seal", found)
 
 

@@ -64,9 +64,9 @@ def inspect(context: Context, inspection: Inspection) -> None:
         leaked = f"SELECT unit, subject FROM {rows_of(condition)} WHERE {tested} IN ({trained})"
         inspection.forbid(NO_LEAK_IN_LOG, str(condition), leaked)
         training_ids.inspect(context, inspection, condition, subjects)
-        if context.found_rows(context.workspace.plan.decisions[condition], "decisions"):
+        if context.loaded_rows(context.workspace.plan.decisions[condition], "decisions"):
             inspection.examined += 1
-    for condition, stage in context.having("folds").items():
+    for condition, stage in context.stages_with("folds").items():
         table = rows_of(condition, "folds")
         folds = context.warehouse.rows(f"FROM {table} ORDER BY execution, run, fold")
         inspection.examined += len(folds)
@@ -134,7 +134,7 @@ def _inspect_split(
 def _inspect_hashes(
     context: Context, inspection: Inspection, condition: Condition, stage: Stage, folds: list[Row]
 ) -> None:
-    units_hash = context.found_hash(context.workspace.plan.units[condition.dataset], "units") or ""
+    units_hash = context.loaded_hash(context.workspace.plan.units[condition.dataset], "units") or ""
     first, second = (
         context.warehouse.arrow(
             f"SELECT unit, choice, probabilities, fold, run FROM {rows_of(condition, table)}"
@@ -224,5 +224,5 @@ GATE = Gate(
     "folds",
     inspect,
     [*FAULTS, *training_ids.FAULTS],
-    lambda context: context.having("folds") or declared_logs(context),
+    lambda context: context.stages_with("folds") or declared_logs(context),
 )

@@ -22,7 +22,7 @@ from studylock.checks.findings import Rule
 from studylock.checks.inspection import Inspection
 from studylock.checks.manuscripts import sections
 from studylock.checks.manuscripts.anchors import is_under
-from studylock.checks.manuscripts.documents import Misfit
+from studylock.checks.manuscripts.documents import Mismatch
 from studylock.specs.claim_files import Stated
 from studylock.specs.claims import Claim
 from studylock.specs.errors import some
@@ -71,7 +71,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
             inspection.compare(COVERED, manuscript.path, "marked text", nothing, place=listed_at)
     for stated in context.claims.claims:
         _inspect_numbers(context, inspection, stated)
-    _report(inspection, ANCHORED, manuscripts.misfits)
+    _report(inspection, ANCHORED, manuscripts.mismatches)
     _inspect_bold(context, inspection)
     _inspect_gaps(context, inspection)
     for reading, ignore in manuscripts.named_readings.items():
@@ -91,10 +91,10 @@ def inspect(context: Context, inspection: Inspection) -> None:
             _report(inspection, EXPORTED, values.unverified(documents, reading, known))
 
 
-def _report(inspection: Inspection, rule: Rule, misfits: Iterable[Misfit]) -> None:
-    for misfit in misfits:
+def _report(inspection: Inspection, rule: Rule, mismatches: Iterable[Mismatch]) -> None:
+    for mismatch in mismatches:
         inspection.require(
-            rule, misfit.item, misfit.expected, False, misfit.found, place=misfit.place
+            rule, mismatch.item, mismatch.expected, False, mismatch.found, place=mismatch.place
         )
 
 
@@ -113,7 +113,7 @@ def _inspect_numbers(context: Context, inspection: Inspection, stated: Stated) -
             inspection.compare(ANCHORED, claim.id, claim.printed, found, place=spot.place)
         # A cell's claim may have a unit from its heading.
         wanted = claim.written if claim.anchor else Printed.parse(spots[0].text)
-        shown = Printed.reads(spot.text) if wanted else None
+        shown = Printed.try_parse(spot.text) if wanted else None
         same = wanted and shown and shown.says_the_same(wanted)
         found = " ".join(spot.text.split())
         inspection.require(ANCHORED, claim.id, str(claim.printed), same, found, place=spot.place)
@@ -122,7 +122,7 @@ def _inspect_numbers(context: Context, inspection: Inspection, stated: Stated) -
 def _inspect_gaps(context: Context, inspection: Inspection) -> None:
     for table in context.manuscripts.tables:
         stated = table.stated
-        if stated.published or table.misfits:
+        if stated.published or table.mismatches:
             continue
         for gap in table.gaps:
             try:
@@ -142,7 +142,7 @@ def _inspect_bold(context: Context, inspection: Inspection) -> None:
             found = "bold that a style sets for whole rows or columns"
             name = table.stated.claim.id
             inspection.compare(BOLD, name, "bold in the cells", found, place=style.place)
-        if table.misfits:
+        if table.mismatches:
             continue
         for contest in contests(context.protocol, table, outcomes):
             if not contest.wanted:

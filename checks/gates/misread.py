@@ -31,7 +31,7 @@ CODES = Rule(
 COLUMNS = Rule(
     "follows_choices",
     "A log's probabilities must belong to the labels that they are read for.",
-    f"Put `labels` in the log's order, or mend the model's `positive` or `fields`. {AS_WRITTEN}",
+    f"Put `labels` in the log's order, or fix the model's `positive` or `fields`. {AS_WRITTEN}",
 )
 
 

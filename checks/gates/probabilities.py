@@ -114,8 +114,8 @@ def _tally(context: Context, **columns: str) -> tuple[int, int]:
 
 def _inspect_rawness(context: Context, inspection: Inspection, condition: Condition) -> None:
     for replay in context.replays.get(condition, []):
-        if replay.said and replay.decision:
-            raw, stored = replay.said["probabilities"], replay.decision["probabilities"]
+        if replay.parsed and replay.decision:
+            raw, stored = replay.parsed["probabilities"], replay.decision["probabilities"]
             if not same_vector(raw, stored):
                 unit = context.ids.shown("unit", replay.exchange["unit"], condition.dataset)
                 inspection.require(RAW, f"{condition} {unit}", str(raw), False, stored)

@@ -8,14 +8,14 @@ from studylock.checks.findings import Check
 from studylock.checks.inspection import Inspection
 from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.scores.targets import slice_name
-from studylock.pipeline.scores.thresholds import held
+from studylock.pipeline.scores.thresholds import check_threshold
 from studylock.pipeline.scores.tracing.rows import listing
 from studylock.pipeline.scores.tracking.tried import between
 from studylock.specs.analyses import ThresholdRule
 from studylock.specs.errors import SHOWN_ROWS
 
 NEXT_STEP = (
-    "Mend the model, write its log again, and run the study. To accept the fall, relax the rule "
+    "Fix the model, write its log again, and run the study. To accept the fall, relax the rule "
     "with an amendment."
 )
 
@@ -48,7 +48,7 @@ def inspect(
         )
         inspection.checks.append(replace(blank, found="a new slice", holds=True))
         return
-    result = held(context.scorer, spec, pair)
+    result = check_threshold(context.scorer, spec, pair)
     check = replace(blank, found=str(result), holds=result.holds)
     inspection.checks.append(check if check.holds else _failure(context, spec, pair, check))
 

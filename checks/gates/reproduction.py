@@ -50,7 +50,7 @@ FACTS = """
 
 
 def suite(context: Context) -> Suite:
-    conditions = list(context.having("reproductions"))
+    conditions = list(context.stages_with("reproductions"))
     step = (
         f"Between the executions, {_library_changes(context)}. To find which is right: "
         f"studylock verify {context.folder.argument}"
@@ -78,8 +78,8 @@ def suite(context: Context) -> Suite:
 
 def inspect(context: Context, inspection: Inspection) -> None:
     inspection.expect(suite(context))
-    stages = context.having("reproductions").values()
-    inspection.examined = sum(context.found_rows(stage, "reproductions") for stage in stages)
+    stages = context.stages_with("reproductions").values()
+    inspection.examined = sum(context.loaded_rows(stage, "reproductions") for stage in stages)
 
 
 def _library_changes(context: Context) -> str:
@@ -87,7 +87,7 @@ def _library_changes(context: Context) -> str:
     varied = context.warehouse.db.execute(
         f"""SELECT min(libraries), max(libraries) FROM evidence.folds
         WHERE concat_ws('/', dataset, model, representation)
-            IN {listed(context.having("reproductions"))}
+            IN {listed(context.stages_with("reproductions"))}
         GROUP BY dataset, model, representation HAVING count(DISTINCT libraries) > 1 ORDER BY ALL"""
     ).fetchall()
     return version_changes(*map(decode, varied[0] if varied else ("", "")))
@@ -150,5 +150,5 @@ GATE = Gate(
     "predictions",
     inspect,
     FAULTS,
-    lambda context: context.having("reproductions"),
+    lambda context: context.stages_with("reproductions"),
 )

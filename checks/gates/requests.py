@@ -18,7 +18,7 @@ from studylock.checks.gates import cut_short
 from studylock.checks.inspection import Inspection, mismatches
 from studylock.pipeline.models.asked.kind import AskedModel
 from studylock.pipeline.models.asked.replay import Replayed
-from studylock.pipeline.models.asked.wire import answerer, exchange_hash
+from studylock.pipeline.models.asked.wire import exchange_hash, responding_model
 from studylock.specs.errors import some
 from studylock.specs.templates import Template
 from studylock.warehouse.database import Row
@@ -42,7 +42,7 @@ READ_OTHERWISE = "An earlier release may have read these responses otherwise, an
 
 
 def inspect(context: Context, inspection: Inspection) -> None:
-    for condition, stage in context.having("requests").items():
+    for condition, stage in context.stages_with("requests").items():
         model, replays = context.protocol.models[condition.model], context.replays[condition]
         assert isinstance(model, AskedModel)
         asked = f"SELECT unit, run FROM {rows_of(condition, 'requests')}"
@@ -50,7 +50,9 @@ def inspect(context: Context, inspection: Inspection) -> None:
         inspection.forbid(ONE_EACH, str(condition), mismatches(decided, asked))
         inspection.require(ASKED, str(condition), "requests", replays)
         inspection.examined += len(replays)
-        versions = sorted({name for replay in replays if (name := answerer(replay.exchange))})
+        versions = sorted(
+            {name for replay in replays if (name := responding_model(replay.exchange))}
+        )
         inspection.require(PINNED, str(condition), "one version", len(versions) < 2, some(versions))
         if len(versions) == 1 and versions != [model.model]:
             inspection.note(f"{condition}: {model.model} was answered by {versions[0]}.")
@@ -74,7 +76,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
 
 
 def _faults(model: AskedModel, fingerprint: str, replay: Replayed) -> Iterator[tuple[Rule, str]]:
-    exchange, answer, decision = replay.exchange, replay.said, replay.decision
+    exchange, answer, decision = replay.exchange, replay.parsed, replay.decision
     if not answer or replay.model != model.model:
         yield PINNED, "another model"
     if exchange["request"] != replay.frozen_request:
@@ -233,5 +235,5 @@ GATE = Gate(
     "requests",
     inspect,
     [*FAULTS, *cut_short.FAULTS],
-    lambda context: context.having("requests"),
+    lambda context: context.stages_with("requests"),
 )

@@ -15,7 +15,7 @@ from studylock.checks.inspection import Inspection
 from studylock.checks.vetting import plug_in_gate
 from studylock.pipeline.scores.planned import compared
 from studylock.pipeline.scores.targets import NoSuchNumber
-from studylock.pipeline.scores.thresholds import held
+from studylock.pipeline.scores.thresholds import check_threshold
 from studylock.pipeline.study.runner import RunOptions
 from studylock.pipeline.study.running import run
 from studylock.specs import analyses
@@ -24,7 +24,7 @@ from studylock.warehouse import sandbox
 from studylock.warehouse.vacuity import Query
 
 COULD_FAIL = (
-    "Mend its names, or record the values. To leave rows out on purpose, amend the rule with "
+    "Fix its names, or record the values. To leave rows out on purpose, amend the rule with "
     "`model`, or with a test such as IS NOT NULL."
 )
 
@@ -55,9 +55,9 @@ def _sql(
         inspection.checks.append(check)
         if not check.holds:
             return
-        idle = query.looks_at_nothing()
+        idle = query.emptiness_problem()
         if not (idle or context.folder.rehearsal):  # gaps in simulated rows mean nothing
-            idle = query.rests_on_gaps(lambda sql: bool(warehouse.rows(f"FROM ({sql}\n) LIMIT 1")))
+            idle = query.gap_problem(lambda sql: bool(warehouse.rows(f"FROM ({sql}\n) LIMIT 1")))
     rule = Rule(name, "A rule must be able to fail, on values that are there.", COULD_FAIL)
     inspection.require(rule, name, "a rule that could fail", not idle, f"that {idle}", place=place)
 
@@ -73,7 +73,7 @@ def _threshold(
     rule = Rule(name, f"The {spec.spread or bound} must be {wanted}.", FIX_OR_AMEND)
     for planned in compared(context.protocol, spec):
         try:
-            pairs = list(context.scorer.samples.slices.settled(planned))
+            pairs = list(context.scorer.samples.slices.each_slice(planned))
         except NoSuchNumber as error:
             inspection.require(rule, name, "a value", False, f"that {error}", place=place)
             continue
@@ -82,7 +82,7 @@ def _threshold(
             if pair.is_over_time:
                 regressions.inspect(context, inspection, spec, pair, check)
                 continue
-            result = held(context.scorer, spec, pair)
+            result = check_threshold(context.scorer, spec, pair)
             if context.folder.rehearsal:  # simulated scores say nothing about a threshold
                 has_value = result.value is not None or result.score.interval_problem
                 inspection.require(rule, check.item, "a value", has_value, place=place)

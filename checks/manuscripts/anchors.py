@@ -36,7 +36,7 @@ def at_anchor(
             around = [section for section in page.sections if section.start < end <= section.end]
             digit = DIGITS.search(page.text, start, end)
             # Another study's section may use the same words for its own numbers.
-            other_study = around and not documents.ours(around)
+            other_study = around and not documents.sections_of_study(around)
             in_name = digit and digit.start() in reading.names
             if page.is_in_file(end - 1, path) and not (other_study or in_name):
                 first = start == match.start()
@@ -47,7 +47,7 @@ def at_anchor(
     candidates = []
     for form in LONGEST_FIRST:
         spots = list(spots_in(form))
-        if spots and (form == "number" or Printed.reads(spots[0].text)):
+        if spots and (form == "number" or Printed.try_parse(spots[0].text)):
             candidates.append(spots)
     return min(candidates, key=lambda spots: spots[0].first_digit, default=[])
 

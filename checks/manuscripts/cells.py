@@ -45,7 +45,7 @@ def pieces(slot: Slot, expected: int, has_spread: bool) -> list[Piece]:
         spots = box.read_as(("interval", "spread", "bound", "number"))
     forms = []
     for spot in spots:
-        if not (printed := Printed.reads(spot.text)):
+        if not (printed := Printed.try_parse(spot.text)):
             raise Unreadable(f"{spot.text!r:.60}, which is no number that can be read")
         forms.append(printed.form)
     slashes = box.text.count("/")
@@ -66,7 +66,7 @@ def pieces(slot: Slot, expected: int, has_spread: bool) -> list[Piece]:
 
 def keys_of(axis: Axis, line: Line, position: int) -> Keys | None:
     """A row's or a column's keys, inner headings winning. None for someone else's number."""
-    headings = axis.said(line, position)
+    headings = axis.headings_at(line, position)
     keys: Keys = {}
     for heading in filter(None, headings):
         keys = _merged(keys, heading.resolved("bold"))

@@ -5,7 +5,7 @@ from functools import cached_property
 from pathlib import Path
 
 from studylock.checks.manuscripts.anchors import at_anchor
-from studylock.checks.manuscripts.documents import Documents, Misfit, Reading, Spot
+from studylock.checks.manuscripts.documents import Documents, Mismatch, Reading, Spot
 from studylock.checks.manuscripts.page import Grid
 from studylock.checks.manuscripts.tables import BoundTable, TableNumber
 from studylock.specs.claim_files import ClaimSet, Stated
@@ -20,7 +20,7 @@ class Manuscripts:
     def __init__(self, documents: Documents, written: ClaimSet) -> None:
         self.documents, self.written = documents, written
         self._spots: dict[str, list[Spot]] = {}
-        self._misfits: list[Misfit] = []
+        self._misfits: list[Mismatch] = []
 
     @cached_property
     def tables(self) -> list[BoundTable]:
@@ -34,7 +34,7 @@ class Manuscripts:
 
     @cached_property
     def claims(self) -> ClaimSet:
-        """The claims whose numbers were found. `misfits` accounts for the rest."""
+        """The claims whose numbers were found. `mismatches` accounts for the rest."""
         kept, lost = list[Stated](), set[str]()
         for stated in self.written.claims:
             if filled := self._with_printed(stated):
@@ -47,7 +47,7 @@ class Manuscripts:
                 cells.setdefault((id(table.stated), stated.claim.id), stated)
                 self._spots.setdefault(stated.claim.id, []).append(spot)
         kept += cells.values()
-        broken = tuple(f"{table.stated.claim.id}." for table in self.tables if table.misfits)
+        broken = tuple(f"{table.stated.claim.id}." for table in self.tables if table.mismatches)
         known = {stated.claim.id for stated in kept}
         while stranded := {  # claims computed from a number that was not found
             stated.claim.id
@@ -62,13 +62,13 @@ class Manuscripts:
         return claims
 
     @property
-    def misfits(self) -> list[Misfit]:
+    def mismatches(self) -> list[Mismatch]:
         assert self.claims  # looking for their numbers fills `_misfits`
-        in_tables = [misfit for table in self.tables for misfit in table.misfits]
+        in_tables = [mismatch for table in self.tables for mismatch in table.mismatches]
         return list(dict.fromkeys(self._misfits + in_tables))
 
     @cached_property
-    def theirs(self) -> list[TableNumber]:
+    def cited_numbers(self) -> list[TableNumber]:
         """The numbers in bound tables that nothing checks."""
         checked = {spot for stated in self.claims.claims for spot in self.spots(stated)}
         keyless = (entry for table in self.tables for entry in table.entries if entry.keys is None)
@@ -103,7 +103,7 @@ class Manuscripts:
             if not all(by_document):
                 nothing = f"no {form or 'number'} at {anchor.text!r} in {anchor.file}"
                 expected = claim.printed or "a number"
-                self._misfits.append(Misfit(claim.id, expected, nothing, stated.place))
+                self._misfits.append(Mismatch(claim.id, expected, nothing, stated.place))
             self._spots[claim.id] = [spot for spots in by_document for spot in spots]
         return self._spots.get(claim.id, [])
 
@@ -117,6 +117,6 @@ class Manuscripts:
         except ValueError as error:
             spots[0].claim()
             found = f"{spots[0].text}: {error}"
-            self._misfits.append(Misfit(stated.claim.id, "its number", found, spots[0].place))
+            self._misfits.append(Mismatch(stated.claim.id, "its number", found, spots[0].place))
             return None
         return replace(stated, claim=claim, shown_at=spots[0].place)

@@ -83,7 +83,7 @@ class Spot:
 
 
 @dataclass(frozen=True)
-class Misfit:
+class Mismatch:
     """Where a manuscript is not as its claim says."""
 
     item: str
@@ -116,7 +116,7 @@ class Documents:
             raise InputError(f"{place}: {path} does not exist.")
         return path
 
-    def ours(self, sections: Sequence[MarkedSection]) -> list[MarkedSection]:
+    def sections_of_study(self, sections: Sequence[MarkedSection]) -> list[MarkedSection]:
         return [section for section in sections if section.study in (None, self._folder.name)]
 
     @cached_property

@@ -57,7 +57,7 @@ class Axis:
             len(theirs) > len(overruled),
         )
 
-    def said(self, line: Line, position: int) -> list[Heading | None]:
+    def headings_at(self, line: Line, position: int) -> list[Heading | None]:
         """The keys that each of a line's names gives to the number at `position` in a cell."""
         key_lists = (self.headings[name] for name in line.names)
         return [keys[min(position, len(keys) - 1)] for keys in key_lists]
@@ -77,7 +77,7 @@ def slots(layout: Layout, rows: Axis, columns: Axis) -> list[Slot]:
     labels: list[int] = []
     for column in range(layout.width if rows.headings else 0):
         line = columns.line(layout.over(top, column))
-        has_keys = any(keys is None or keys.resolved() for keys in columns.said(line, 0))
+        has_keys = any(keys is None or keys.resolved() for keys in columns.headings_at(line, 0))
         cells = layout.boxes_in_column(body, column)
         names_rows = any(box.key in rows.parts and not box.is_numeric for box in cells)
         all_names = all(box.key in rows.parts for box in cells)

@@ -92,14 +92,14 @@ class Slot:
     box: Box
     row: int
     column: int
-    beside: Headers
-    over: Headers
+    row_headings: Headers
+    column_headings: Headers
     is_gap: bool = False
     """The cell is blank or stands for a missing number. A blank has its row's first `box`."""
 
     @property
     def headings(self) -> Headers:
-        return self.beside + self.over
+        return self.row_headings + self.column_headings
 
 
 class Layout:

@@ -98,7 +98,7 @@ def spans_of_numbers(
 ) -> Iterator[range]:
     """Each number in a cell, in the longest form that can be read."""
     cell, done = text[within.start : within.stop], 0
-    if Printed.reads(cell) and not DIGITS.search(cell):  # a word, such as eight
+    if Printed.try_parse(cell) and not DIGITS.search(cell):  # a word, such as eight
         yield range(within.stop - len(cell.lstrip()), within.start + len(cell.rstrip()))
     for digits in DIGITS.finditer(cell):
         level = re.compile(LEVEL, re.IGNORECASE).match(cell, digits.start())
@@ -113,7 +113,7 @@ def spans_of_numbers(
             if re.compile(FORMS[form], re.IGNORECASE).match(cell, start)
         )
         for span in spans:
-            if span.stop >= digits.end() and Printed.reads(cell[span.start : span.stop]):
+            if span.stop >= digits.end() and Printed.try_parse(cell[span.start : span.stop]):
                 break
         else:
             span = range(lead.start(), len(cell.rstrip()))

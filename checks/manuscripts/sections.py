@@ -11,7 +11,10 @@ from studylock.specs.errors import Place, suggest
 
 
 def marked(documents: Documents, reading: Reading) -> list[range]:
-    return [range(section.start, section.end) for section in documents.ours(reading.page.sections)]
+    return [
+        range(section.start, section.end)
+        for section in documents.sections_of_study(reading.page.sections)
+    ]
 
 
 def is_marked(documents: Documents, spot: Spot) -> bool:
@@ -49,14 +52,18 @@ def unread(
     yield from ((origin.place, problem) for origin, problem in page.faults)
     for section in page.sections:
         name = section.study
-        if not documents.ours([section]) and name not in documents.studies:
+        if not documents.sections_of_study([section]) and name not in documents.studies:
             hint = suggest(str(name), sorted(documents.studies))
             yield section.origin.place, f"a marker for no study, {name!r}; {hint}"
     for unknown in page.unread:
         position = unknown.position
         # A table's column types are read just before its first cell.
         in_table = any(table.start - 1 <= position <= table.stop for table in tables)
-        matters = in_table or documents.ours(unknown.sections) or _touches_claim(reading, position)
+        matters = (
+            in_table
+            or documents.sections_of_study(unknown.sections)
+            or _touches_claim(reading, position)
+        )
         if matters and unknown.markup not in ignore:
             yield unknown.origin.place, f"that {unknown.markup} {unknown.why}"
 

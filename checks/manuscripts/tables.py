@@ -11,7 +11,7 @@ from itertools import chain, product
 from studylock.checks.manuscripts import cells
 from studylock.checks.manuscripts.anchors import words
 from studylock.checks.manuscripts.cells import Keys, Piece, keys_of
-from studylock.checks.manuscripts.documents import Misfit, Reading, Spot
+from studylock.checks.manuscripts.documents import Mismatch, Reading, Spot
 from studylock.checks.manuscripts.headings import JOINT, Axis, Line, slots
 from studylock.checks.manuscripts.layout import Box, Headers, Layout, Slot, plain
 from studylock.checks.manuscripts.page import Grid
@@ -62,7 +62,7 @@ class BoundTable:
         self.entries: list[TableNumber] = []
         self.gaps: list[TableNumber] = []
         """The numbers that its keys name and it does not print, unless `omitted` lets it."""
-        self.misfits: list[Misfit] = []
+        self.mismatches: list[Mismatch] = []
         self.layout = self._find(grids)
         if self.layout:
             self._bind(self.layout)
@@ -76,7 +76,7 @@ class BoundTable:
         for entry in self.entries:
             if entry.keys is not None:
                 document = Document(place.path, entry.keys | {"id": entry.id}, {(): place})
-                within = self._id, ".".join([self._id, *_slug(entry.slot.beside)])
+                within = self._id, ".".join([self._id, *_slug(entry.slot.row_headings)])
                 try:
                     claim = validate(Claim, document, names)
                 except InputError as error:
@@ -84,8 +84,8 @@ class BoundTable:
                 stated = Stated(claim, self.stated.published, place, within, None, entry.spot.place)
                 yield stated, entry.spot
 
-    def _misfit(self, expected: str, found: str, place: Place) -> None:
-        self.misfits.append(Misfit(self._id, expected, found, place))
+    def _mismatch(self, expected: str, found: str, place: Place) -> None:
+        self.mismatches.append(Mismatch(self._id, expected, found, place))
 
     def _find(self, grids: list[Grid]) -> Layout | None:
         """Unless exactly one table matches, the likeliest stands in, so findings point there."""
@@ -108,14 +108,14 @@ class BoundTable:
         wanted = f"one table in {self.spec.file}" + (f" containing {text!r}" if text else "")
         found = f"{len(matches)}; tell them apart with `containing`" if matches else "none"
         place = likeliest.boxes[0].place if likeliest else self.stated.place("table")
-        self._misfit(wanted, found, place)
+        self._mismatch(wanted, found, place)
         return likeliest
 
     def _bind(self, layout: Layout) -> None:
         used: dict[Axis, set[str]] = {axis: set() for axis in self.sides}
         unnamed: dict[Box, Axis] = {}
         lines_by_slot = {
-            slot: (self._rows.line(slot.beside), self._columns.line(slot.over))
+            slot: (self._rows.line(slot.row_headings), self._columns.line(slot.column_headings))
             for slot in slots(layout, *self.sides)
         }
         for slot, lines in lines_by_slot.items():
@@ -129,9 +129,12 @@ class BoundTable:
                     unnamed |= dict.fromkeys(line.unnamed, axis)
             if slot.is_gap:  # `_find_gaps` judges these
                 continue
-            box, headless = slot.box, not slot.over or (self.spec.rows and not slot.beside)
+            box, headless = (
+                slot.box,
+                not slot.column_headings or (self.spec.rows and not slot.row_headings),
+            )
             if headless and not theirs:
-                self._misfit("a heading for each number", f"none for {box.text}", box.place)
+                self._mismatch("a heading for each number", f"none for {box.text}", box.place)
             elif theirs or not (row.unnamed or column.unnamed):
                 self._add(slot, lines)
         body = {slot.box for slot in lines_by_slot if not slot.is_gap}
@@ -143,7 +146,9 @@ class BoundTable:
                 entry.spot.claim()
         for box, axis in unnamed.items():
             hint = suggest(box.text, axis.headings)
-            self._misfit(f"each heading among its `{axis.key}`", f"{box.text!r}; {hint}", box.place)
+            self._mismatch(
+                f"each heading among its `{axis.key}`", f"{box.text!r}; {hint}", box.place
+            )
         for axis, names in used.items():
             self._require_used(layout, axis, names, body)
         self._make_ids_distinct()
@@ -152,8 +157,8 @@ class BoundTable:
         for box in layout.boxes:  # the digits in a heading are part of its name
             if box not in body and (box.key in self._heading_parts or box in unnamed):
                 self.reading.claimed.update(box.span)
-        if not (self.misfits or any(entry.keys is not None for entry in self.entries)):
-            self._misfit("a number to check", "none", self.stated.place("table"))
+        if not (self.mismatches or any(entry.keys is not None for entry in self.entries)):
+            self._mismatch("a number to check", "none", self.stated.place("table"))
 
     def _key_lists(self, lines: tuple[Line, Line]) -> list[list[Heading | None]]:
         """The keys that each name over or beside a cell gives to its numbers."""
@@ -171,7 +176,7 @@ class BoundTable:
             try:
                 pieces = cells.pieces(slot, max(map(len, key_lists)), has_spread)
             except cells.Unreadable as error:
-                return self._misfit("one number for each set of keys", str(error), slot.box.place)
+                return self._mismatch("one number for each set of keys", str(error), slot.box.place)
         for index, piece in enumerate(pieces):
             try:
                 keys = cells.keys_of_cell(self.sides, lines, piece.position)
@@ -206,7 +211,7 @@ class BoundTable:
             if name not in used:
                 found = f"{name!r}; {suggest(name, sorted(used))}"
                 place = self.stated.place("table", "omitted")
-                self._misfit("a cell with no number for each of `omitted`", found, place)
+                self._mismatch("a cell with no number for each of `omitted`", found, place)
 
     def _add_gap(self, slot: Slot, lines: tuple[Line, Line], position: int) -> None:
         with suppress(cells.Conflict):
@@ -233,7 +238,7 @@ class BoundTable:
             others = [key for key, box in boxes.items() if box not in body]
             near = heading or next(map(boxes.get, get_close_matches(rendered, others, 1)), None)
             listed = self.stated.place("table", axis.key, name)
-            self._misfit(
+            self._mismatch(
                 f"{name!r} among its {axis.key}, as {listed} says",
                 "no number of yours with that heading" if heading else "no such heading",
                 (near or layout.boxes[0]).place if layout.boxes else listed,
@@ -247,7 +252,9 @@ class BoundTable:
             parts = [self._part_id(entry, name) for name in names]
             if None in parts:
                 found = f"none under {names[parts.index(None)]!r}"
-                self._misfit("one checked number for each part of a mean", found, entry.spot.place)
+                self._mismatch(
+                    "one checked number for each part of a mean", found, entry.spot.place
+                )
                 self.entries.remove(entry)
             entry.keys["mean_of"] = parts
 
@@ -259,16 +266,22 @@ class BoundTable:
         for entry in self.entries:
             slot, (row, column) = entry.slot, entry.lines
             if over_rows:
-                matches = slot.over == mean.slot.over and name in row.names
+                matches = slot.column_headings == mean.slot.column_headings and name in row.names
             else:
                 matches = slot.row == mean.slot.row and name in column.names
             if matches and entry.keys is not None and entry.piece.position == position:
                 ids.setdefault(slot, entry.id)
         parts = list(ids)
         if len(parts) > 1 and over_rows:  # take the one in the mean's own group
-            parts = [slot for slot in parts if slot.beside[:-1] == mean.slot.beside[:-1]]
+            parts = [
+                slot for slot in parts if slot.row_headings[:-1] == mean.slot.row_headings[:-1]
+            ]
         elif len(parts) > 1:
-            parts = [slot for slot in parts if slot.over[:-1] == mean.slot.over[:-1]]
+            parts = [
+                slot
+                for slot in parts
+                if slot.column_headings[:-1] == mean.slot.column_headings[:-1]
+            ]
         return ids[parts[0]] if len(parts) == 1 else None
 
     def _make_ids_distinct(self) -> None:

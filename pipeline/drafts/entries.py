@@ -45,7 +45,7 @@ def ask_whether_folds(terms: Terms, paths: list[str]) -> Terms:
 
 
 def _how_to_pool(paths: list[str]) -> str:
-    return f"delete this line, make `path` the list {flow(paths[:50])}, and mend `expected_units`"
+    return f"delete this line, make `path` the list {flow(paths[:50])}, and fix `expected_units`"
 
 
 def merged(

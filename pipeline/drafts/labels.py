@@ -215,7 +215,7 @@ def _check_order(labelling: Labelling, vectors: Vectors) -> None:
     if vectors.names and not counted:
         ask = f"{vectors.field} contradicts the {'choices' if swapped else 'truths'}."
         labelling.codes["truth"] = Ask(
-            f"{ask} Mend the log, or write `as_written: true` in place of `codes`."
+            f"{ask} Fix the log, or write `as_written: true` in place of `codes`."
         )
     else:
         order = "in which the truths are counted" if counted else "of the probabilities"

@@ -40,7 +40,9 @@ class Rows:
         loader: Loader = load,
     ) -> None:
         self.db, self.table, self.path = db, table, paths[0]
-        self._loaded, self.sizes, self.lacking = load_as_one(db, table, paths, wanted, loader)
+        self._loaded, self.sizes, self.missing_evidence = load_as_one(
+            db, table, paths, wanted, loader
+        )
         self.file = f"{table}.file" if len(paths) > 1 else "0"
         self.locate, self.unusable = self._loaded.locate, self._loaded.unusable
         self.delimiter = self._loaded.delimiter
@@ -132,7 +134,9 @@ class Rows:
             if matches:
                 field = self._examined(matches[0])
                 return self.field(rest, self._inside(field, rest)) if rest else field
-        if path := self.lacking.get(normal(parts[0])) or self.lacking.get(normal(name)):
+        if path := self.missing_evidence.get(normal(parts[0])) or self.missing_evidence.get(
+            normal(name)
+        ):
             raise InputError(f"{path} has no field {name!r}, which the files read with it have.")
         raise InputError(f"{self.path} has no field {name!r}; {suggest(name, dict(fields))}")
 

@@ -10,7 +10,7 @@ from studylock.pipeline.scores.status import basis
 from studylock.pipeline.study.plan import Plan
 from studylock.pipeline.study.workspace import Workspace
 from studylock.specs.analyses import Differences
-from studylock.specs.entries import of_models
+from studylock.specs.entries import decision_stages
 from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.database import Row, Warehouse
 
@@ -19,7 +19,7 @@ PAIR_KEY = (*Condition._fields, *PAIR_COLUMNS)
 
 
 def publish_earlier(workspace: Workspace, warehouse: Warehouse) -> None:
-    steps = (step for step in workspace.lock.steps if of_models(step.evidence_existed))
+    steps = (step for step in workspace.lock.steps if decision_stages(step.evidence_existed))
     for version, lock in {step.before.versions[-1].number: step.before for step in steps}.items():
         then = workspace.at(lock)
         if not (changed := changed_conditions(then.plan, workspace.plan)):

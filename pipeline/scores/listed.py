@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from studylock.pipeline.scores.targets import Target, metric_of, misfit
+from studylock.pipeline.scores.targets import Target, metric_of, why_unscorable
 from studylock.pipeline.tasks import OF_ANY_TASK
 from studylock.specs.analyses import DEFAULT_METRICS, Scores, ThresholdRule
 from studylock.specs.protocol import Condition, Protocol
@@ -27,7 +27,12 @@ def main_targets(protocol: Protocol, condition: Condition, *more: str) -> list[T
     targets = []
     for name in dict.fromkeys([*names, *protocol.scoring.variants]):
         metric, target = metric_of(protocol, name), Target(condition, name)
-        if not (metric.compares or metric.of_dataset or metric.labels or misfit(protocol, target)):
+        if not (
+            metric.compares
+            or metric.of_dataset
+            or metric.labels
+            or why_unscorable(protocol, target)
+        ):
             targets.append(target)
     return targets
 

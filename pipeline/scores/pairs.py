@@ -12,9 +12,9 @@ from studylock.pipeline.scores.targets import (
     Target,
     convention_of,
     metric_of,
-    misfit,
     resolve,
     run_count,
+    why_unscorable,
 )
 from studylock.pipeline.stats.operations import Operation
 from studylock.specs.analyses import OtherSide
@@ -102,7 +102,7 @@ def pairs_of(
     pairs = [Pair(*sides, operation, quantity.test) for sides in zip_longest(targets, others)]
     for pair in pairs:
         bad_method = quantity.interval and _unfit_method(protocol, pair, quantity.interval)
-        if problem := unfit(protocol, pair) or bad_method:
+        if problem := why_incomparable(protocol, pair) or bad_method:
             raise NoSuchNumber(problem)
     return pairs
 
@@ -149,12 +149,12 @@ def in_step(protocol: Protocol, target: Target, other: Target) -> Target:
     """The other side, in the target's run and slice unless it names its own."""
     run = other.run or (target.run if protocol.runs(other.condition) else None)
     other = replace(other, run=run, where=tuple(sorted(dict(target.where + other.where).items())))
-    if problem := misfit(protocol, other):
+    if problem := why_unscorable(protocol, other):
         raise NoSuchNumber(problem)
     return other
 
 
-def unfit(protocol: Protocol, pair: Pair) -> str | None:
+def why_incomparable(protocol: Protocol, pair: Pair) -> str | None:
     """Why its sides cannot be set against each other in this way."""
     target, other = pair.target, pair.other
     metrics = [metric_of(protocol, side.metric) for side in pair.sides]

@@ -6,7 +6,14 @@ from itertools import product
 from operator import attrgetter
 from typing import TypeVar
 
-from studylock.pipeline.scores.pairs import TESTED, Pair, has_interval, in_step, pairs_of, unfit
+from studylock.pipeline.scores.pairs import (
+    TESTED,
+    Pair,
+    has_interval,
+    in_step,
+    pairs_of,
+    why_incomparable,
+)
 from studylock.pipeline.scores.targets import (
     EACH,
     NoSuchNumber,
@@ -35,7 +42,7 @@ def sliceable(protocol: Protocol) -> list[Narrowed | ThresholdRule]:
     return [spec for spec in specs if isinstance(spec, Narrowed | ThresholdRule)]
 
 
-def takes_in(protocol: Protocol, analysis: Narrowed, dataset: str) -> bool:
+def covers_dataset(protocol: Protocol, analysis: Narrowed, dataset: str) -> bool:
     """An analysis that names no datasets is about those with the attributes that it slices by."""
     needed = {*(analysis.where or ()), analysis.by} - {None, "run"}
     having = [name for name, attributes in protocol.attributes.items() if needed <= set(attributes)]
@@ -62,7 +69,7 @@ def narrowed(
 def differences_of(protocol: Protocol, analysis: Differences) -> Iterator[Pair]:
     """An analysis's pairs. One whose metric does not suit the analysis's test gets no test."""
     pairs = [pair for names in analysis.pairs for pair in protocol.pairs(*names)]
-    pairs = [pair for pair in pairs if takes_in(protocol, analysis, pair[0].dataset)]
+    pairs = [pair for pair in pairs if covers_dataset(protocol, analysis, pair[0].dataset)]
     pairs.sort(key=lambda pair: list(protocol.datasets).index(pair[0].dataset))
     for (first, second), metric in product(pairs, analysis.metrics):
         base = protocol.scoring.convention(metric).metric
@@ -75,7 +82,7 @@ def differences_of(protocol: Protocol, analysis: Differences) -> Iterator[Pair]:
             pair = (
                 Pair(lead, other, test=test) if leading == first else Pair(other, lead, test=test)
             )
-            if problem := unfit(protocol, pair):
+            if problem := why_incomparable(protocol, pair):
                 raise NoSuchNumber(problem)
             yield pair
 

@@ -11,10 +11,10 @@ from studylock.pipeline.scores.listed import main_targets, score_targets
 from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.scores.planned import (
     analyses_of,
+    covers_dataset,
     differences_of,
     named_slices,
     narrowed,
-    takes_in,
 )
 from studylock.pipeline.scores.samples import Samples
 from studylock.pipeline.scores.scorer import Scorer
@@ -71,9 +71,9 @@ class Results:
     def scores(self) -> Iterator[Row]:
         return self._scored(score_targets(self._protocol))
 
-    def settled(self, pair: Pair) -> list[Pair]:
+    def each_slice(self, pair: Pair) -> list[Pair]:
         """A pair for each slice. Empty if the evidence lacks the slice, which a gate reports."""
-        return _or_empty(self.scorer.samples.slices.settled(pair))
+        return _or_empty(self.scorer.samples.slices.each_slice(pair))
 
     def row(self, target: Target) -> Row | None:
         # The bootstrap is too slow to run for every metric that is scored unasked.
@@ -107,7 +107,7 @@ class Results:
         for condition in self._conditions:
             targets = main_targets(self._protocol, condition)
             for attribute in self._protocol.attributes[condition.dataset]:
-                for pair in self.settled(Pair(replace(targets[0], where=((attribute, EACH),)))):
+                for pair in self.each_slice(Pair(replace(targets[0], where=((attribute, EACH),)))):
                     yield from (replace(target, where=pair.target.where) for target in targets)
 
     def named_slices(self) -> Iterator[Target]:
@@ -117,7 +117,7 @@ class Results:
             planned = [
                 target
                 for analysis in analyses_of(protocol, Scores).values()
-                if takes_in(protocol, analysis, condition.dataset)
+                if covers_dataset(protocol, analysis, condition.dataset)
                 for metric in analysis.metrics
                 for target in _or_empty(narrowed(protocol, analysis, condition, metric))
                 if target.where and not target.labels
@@ -125,7 +125,7 @@ class Results:
             for where in named_slices(protocol, condition.dataset):
                 headline = protocol.task(condition.dataset).headline
                 planned += (Target(condition, name, where=where) for name in headline)
-            yield from (pair.target for target in planned for pair in self.settled(Pair(target)))
+            yield from (pair.target for target in planned for pair in self.each_slice(Pair(target)))
 
     def _about(self, pair: Pair, *fused: Condition) -> Row:
         """The columns that every view has: whose number it is, and how far it can be trusted."""
@@ -140,7 +140,7 @@ class Results:
     def compare(self) -> Iterator[tuple[Pair, Row]]:
         for name, analysis in analyses_of(self._protocol, Differences).items():
             planned = _or_empty(differences_of(self._protocol, analysis))
-            for pair in chain.from_iterable(map(self.settled, planned)):
+            for pair in chain.from_iterable(map(self.each_slice, planned)):
                 pair = pair._replace(family=name if pair.test and analysis.correction else None)
                 if row := self._difference(pair):
                     yield pair, row | {"analysis": name}

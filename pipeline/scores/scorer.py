@@ -174,7 +174,7 @@ class Scorer:
         tests = {
             frozenset(pair.sides): pair
             for planned in family_of(self.protocol, first)
-            for pair in self.samples.slices.settled(planned)
+            for pair in self.samples.slices.each_slice(planned)
         }
         p_values = [self._tested(pair, None).estimate for pair in tests.values()]
         return dict(zip(tests, significance.holm(p_values), strict=True))

@@ -27,7 +27,7 @@ class Slices:
         self.values = cache(self._values)
         self._rows = cache(self._rows_by_value)
 
-    def settled(self, pair: Pair) -> Iterator[Pair]:
+    def each_slice(self, pair: Pair) -> Iterator[Pair]:
         """A pair for each slice that it goes `by`, with values spelt as in the evidence."""
         dataset = pair.target.condition.dataset
         by = next((name for name, values in pair.target.where if values == EACH), None)

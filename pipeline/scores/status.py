@@ -6,7 +6,7 @@ from os.path import normpath
 from typing import Any, NamedTuple
 
 from studylock.pipeline.scores.pairs import Pair, varies_by_run
-from studylock.pipeline.scores.planned import covers, family_of, sliceable, takes_in
+from studylock.pipeline.scores.planned import covers, covers_dataset, family_of, sliceable
 from studylock.pipeline.scores.targets import Target, metric_of, slice_of, sources
 from studylock.pipeline.study.plan import Plan
 from studylock.specs.analyses import (
@@ -18,7 +18,7 @@ from studylock.specs.analyses import (
     Scores,
     ThresholdRule,
 )
-from studylock.specs.entries import of_models
+from studylock.specs.entries import decision_stages
 from studylock.specs.hashing import digest
 from studylock.specs.lock import Lock
 from studylock.specs.models import Prices
@@ -69,7 +69,7 @@ def basis(plan: Plan, target: Target) -> Basis | None:
     if target.scope != "population":
         stages.append(plan.benchmarks.get(dataset))
     for attribute in sorted(attributes):
-        stages += plan.giving(attribute, target.condition)
+        stages += plan.stages_with_attribute(attribute, target.condition)
     probabilistic = "valid" in metric.needs.columns or target.scope == "complete_cases"
     probabilistic |= "choice" in metric.conventions and (
         convention.choice == "argmax" or convention.threshold is not None
@@ -125,7 +125,7 @@ def _asks(protocol: Protocol, analysis: Analysis, pair: Pair) -> bool:
     in_run = None not in runs if analysis.by == "run" else runs <= {analysis.run}
     varied = target.parameters or (target.labels and not metric_of(protocol, target.metric).labels)
     return (
-        takes_in(protocol, analysis, target.condition.dataset)
+        covers_dataset(protocol, analysis, target.condition.dataset)
         and in_run
         and len(runs) < 2
         and not varied
@@ -155,7 +155,7 @@ class Statuses:
         self._amendments = [
             (_plan(step.before), _plan(step.after), seen)
             for step in lock.steps
-            if (seen := of_models(step.evidence_existed))
+            if (seen := decision_stages(step.evidence_existed))
         ]
         self._logs_first = {
             condition

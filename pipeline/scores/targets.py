@@ -172,7 +172,7 @@ def targets_of(
         where=slice_of(selector.where, by),
         parameters=tuple((key, value) for key, value in parameters.items() if value is not None),
     )
-    if problem := misfit(protocol, target):
+    if problem := why_unscorable(protocol, target):
         raise NoSuchNumber(problem)
     if not condition.model and (selector.subject or selector.scope):
         raise NoSuchNumber(f"{selector.metric} is of a whole dataset; for a part, use `decisions`")
@@ -184,7 +184,7 @@ def targets_of(
     return [replace(target, run=run) for run in protocol.runs(condition)]
 
 
-def misfit(protocol: Protocol, target: Target) -> str | None:
+def why_unscorable(protocol: Protocol, target: Target) -> str | None:
     """Why the protocol has no such number."""
     name, dataset = target.metric, target.condition.dataset
     metric, known = metric_of(protocol, name), protocol.datasets[dataset].labels

@@ -21,7 +21,7 @@ class RuleResult(NamedTuple):
         return self.doubt or shown
 
 
-def held(scorer: Scorer, rule: ThresholdRule, pair: Pair) -> RuleResult:
+def check_threshold(scorer: Scorer, rule: ThresholdRule, pair: Pair) -> RuleResult:
     # A version that changed no answer is no worse, however few the units are.
     bound = "estimate" if pair.is_over_time and scorer.is_unchanged(pair) else rule.bound
     score = scorer.score(pair, bound != "estimate" and (rule.interval or True))

@@ -23,7 +23,7 @@ class ChangedInput(NamedTuple):
     """False if the file is unchanged, but this release reads it differently."""
 
     @property
-    def shareable(self) -> str:
+    def redacted_reason(self) -> str:
         """The reason, without the cause of a failed import, which may quote a cell."""
         if not self.error:
             return self.why
@@ -58,7 +58,7 @@ class Imports:
                 self.changed.append(change)
         except InputError as error:
             why = str(error)
-            advice = "Mend the file, or restore it" if paths else "An earlier release let this pass"
+            advice = "Fix the file, or restore it" if paths else "An earlier release let this pass"
             error.args = (f"{why.rstrip('.')}. {advice}.",)
             self.changed.append(ChangedInput(stage, why, error=error))
         except RunError as error:
@@ -70,11 +70,11 @@ class Imports:
         content, fix = workspace.seal_of(stage, tables), None
         is_same = content == seal.content
         if not is_same and seal.readers < READERS and stage.kind == "decisions":
-            from studylock.pipeline.models.log.outdated import fix_behind
+            from studylock.pipeline.models.log.outdated import reader_fix
 
             stored = workspace.table(stage, "decisions")
             fresh = tables["decisions"].select(stored.column_names)
-            fix = fix_behind(workspace.protocol, stage.dataset, stored, fresh, exact=bool(changed))
+            fix = reader_fix(workspace.protocol, stage.dataset, stored, fresh, exact=bool(changed))
             is_same = not fix
         if is_same:
             self.accounts |= runner.accounts
@@ -86,7 +86,7 @@ class Imports:
             return ChangedInput(stage, why, is_edited=bool(changed))
         before, after = workspace.table(stage, stage.kind), tables[stage.kind]
         if stage.kind == "attributes":
-            moved = units.resliced(before, after)
+            moved = units.changed_attributes(before, after)
             return ChangedInput(stage, f"{paths} is tracked, but {moved}") if moved else None
         if moved := units.moved(before, after):
             if not workspace.protocol.models[stage.condition.model].has_units:
@@ -100,7 +100,7 @@ class Imports:
 
 def staleness(workspace: Workspace) -> list[str]:
     """Why the evidence, and its scores, are not what the study's files would now give."""
-    reasons = [change.shareable for change in Imports(workspace).changed]
+    reasons = [change.redacted_reason for change in Imports(workspace).changed]
     if workspace.changes:
         terms = some(change.term for change in workspace.changes)
         reasons.append(f"the protocol has changed since it was frozen ({terms})")

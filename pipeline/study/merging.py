@@ -185,7 +185,7 @@ def _append_merge(
     if disputed and not reason:
         raise InputError(
             f"protocol.yaml does not simply hold the changes of both sides: {some(disputed)}. "
-            f"Mend it, or say why: studylock merge {first.folder.argument} --reason TEXT"
+            f"Fix it, or say why: studylock merge {first.folder.argument} --reason TEXT"
         )
     append_amendment(lock, sides, reason)
 

@@ -45,7 +45,7 @@ class Plan:
         before = [stage for group in groups for stage in group.values()]
         return [*before, *self.examples.values(), *self.attributes, *self.decisions.values()]
 
-    def giving(self, attribute: str, condition: Condition) -> list[Stage]:
+    def stages_with_attribute(self, attribute: str, condition: Condition) -> list[Stage]:
         """The stages that read the files in which a condition's units have an attribute."""
         protocol, dataset = self.protocol, condition.dataset
         if attribute in protocol.datasets[dataset].attributes:

@@ -62,7 +62,7 @@ class Workspace(Study):
 
         return build(self.folder, self.protocol, stages or self.plan.stages, self.manifest)
 
-    def lacking(self, warehouse: "Warehouse") -> list[str]:
+    def missing_evidence(self, warehouse: "Warehouse") -> list[str]:
         """The names of the stages that a full warehouse does not hold as they were recorded."""
         held = warehouse.loaded.contents
         return [

@@ -150,7 +150,7 @@ def _slices(context: Context, whole: Pair) -> Iterator[str]:
         whole.with_sides(replace(side, where=where) for side in whole.sides)
         for where in dict.fromkeys(named)
     )
-    pairs = dict.fromkeys(pair for plan in planned for pair in context.results.settled(plan))
+    pairs = dict.fromkeys(pair for plan in planned for pair in context.results.each_slice(plan))
     rows = {pair: context.results.row_of(pair, interval=False) for pair in pairs}
     moved = {pair: row for pair, row in rows.items() if row and row["estimate"]}
     if not moved:

@@ -2,7 +2,7 @@
 
 from studylock.pipeline.scores.targets import Target, positive_label
 from studylock.reports.blocks import Blocks, Cell, Number, Table
-from studylock.reports.material import CONDITION, Material, heading
+from studylock.reports.material import CONDITION, Material
 from studylock.reports.sections.probabilities import curve_figure, curve_table
 from studylock.specs.protocol import Condition
 
@@ -23,7 +23,7 @@ def two_labels(material: Material) -> Blocks:
     caption = ""
     if any(row[-1] for row in rows):
         caption = "ROC AUC and average precision rank the units by this label's probability."
-    columns = [*CONDITION, "Positive label", *map(heading, METRICS)]
+    columns = [*CONDITION, "Positive label", *map(material.heading, METRICS)]
     table = Table("positive-label", "Finding the positive label", caption, columns, rows)
     yield table.without_empty_columns()
 

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from studylock.pipeline.scores.targets import Target, slice_name
+from studylock.pipeline.scores.targets import Target, metric_of, slice_name
 from studylock.reports.blocks import Blocks, Figure, Number, Table
 from studylock.reports.html import charts
 from studylock.reports.material import (
@@ -12,7 +12,6 @@ from studylock.reports.material import (
     by_dataset,
     condition_of,
     grouped,
-    heading,
 )
 from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row
@@ -23,11 +22,10 @@ DRAWN = 25
 def runs(material: Material) -> Blocks:
     scores = material.rows("FROM run_scores")
     metrics = list(dict.fromkeys(row["metric"] for row in scores))
-    caption = (
-        "Mean ± standard deviation over runs, with n − 1. Agreement is the share of units to which "
-        "every run gives the same label."
-    )
-    columns = [*CONDITION, "Runs", *map(heading, metrics), "Agreement"]
+    caption = "Mean ± standard deviation over runs, with n − 1."
+    if any(metric == "agreement" for *_, metric in material.scores):
+        caption += " Agreement is the share of units to which every run gives the same label."
+    columns = [*CONDITION, "Runs", *map(material.heading, metrics), "Agreement"]
     table = Table("runs", "Scores over runs", caption, columns)
     for condition in grouped(scores, condition_of):
         means = (_with_spread(material, condition, metric) for metric in metrics)
@@ -39,7 +37,7 @@ def runs(material: Material) -> Blocks:
     panels = {}
     for dataset, rows in by_dataset(main).items():
         title, groups = material.title(dataset, rows), by_condition_name(rows)
-        measure = f"a run's {heading(rows[0]['metric']).lower()}"
+        measure = f"a run's {material.heading(rows[0]['metric']).lower()}"
         panels[dataset] = charts.strips(f"runs{dataset}", title, groups, "estimate", measure)
     yield Figure("runs", "The spread over runs", "One dot for each run.", panels)
     by_run = {Target(condition_of(row), row["metric"], run=row["run"]): row for row in scores}
@@ -64,12 +62,17 @@ def slices(material: Material) -> Blocks:
     span = min(ends, default=0) - 0.01, max(ends, default=0) + 0.01  # one scale for all panels
     panels = {}
     for (condition, metric), rows in list(groups.items())[:DRAWN]:
-        weakest = dict(sorted(rows.items(), key=lambda item: item[1]["estimate"] or 0)[:DRAWN])
+        ranked = sorted(rows.items(), key=lambda item: item[1]["estimate"] or 0)
+        if metric_of(material.protocol, metric).better == "lower":
+            ranked.reverse()
+        weakest = dict(ranked[:DRAWN])
         key = str(condition).replace("/", "-")
         title = material.title(f"{condition.dataset}: {condition.name}", rows.values())
-        panels[key] = charts.intervals(f"slices{key}", title, weakest, heading(metric), span=span)
+        panels[key] = charts.intervals(
+            f"slices{key}", title, weakest, material.heading(metric), span=span
+        )
     caption = "The weakest come first."
-    if any(len(rows) > DRAWN for rows in groups.values()):
+    if max(map(len, [groups, *groups.values()])) > DRAWN:
         caption += f" Only {DRAWN} are drawn."
     yield Figure("slices", "Slices with intervals", caption, panels)
 
@@ -87,7 +90,7 @@ def _breakdown(
     """A row for each run or slice, and a column for each metric."""
     metrics = list(dict.fromkeys(target.metric for target in scores))
     metrics.sort(key=lambda metric: metric not in material.headlines)
-    columns = [*CONDITION, "Slice", "Run", "Units", *map(heading, metrics)]
+    columns = [*CONDITION, "Slice", "Run", "Units", *map(material.heading, metrics)]
     table = Table(name, title, caption, columns)
     for part in dict.fromkeys(replace(target, metric="decisions") for target in scores):
         size = material.value(material.estimate(part), part)

@@ -38,8 +38,8 @@ def claims(material: Material) -> Blocks:
     caption = "They stand in tables that the claims bind, and nothing here checks them."
     columns = ["Table", "Row", "Column", "Printed"]
     table = Table("unchecked", "Someone else's numbers", caption, columns, folded=True)
-    for number in material.context.manuscripts.theirs:
-        sides = number.slot.beside, number.slot.over
+    for number in material.context.manuscripts.cited_numbers:
+        sides = number.slot.row_headings, number.slot.column_headings
         headings = (JOINT.join(box.text for box in side) for side in sides)
         table.add(number.table, *headings, number.spot.text)
     yield table

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
-from studylock.pipeline.scores.pairs import Pair, unfit
+from studylock.pipeline.scores.pairs import Pair, why_incomparable
 from studylock.pipeline.scores.targets import Target, metric_of, slice_name
 from studylock.reports.blocks import Blocks, Cell, Number, Table, Trace, count_places
-from studylock.reports.material import CONDITION, Material, condition_of, heading
+from studylock.reports.material import CONDITION, Material, condition_of
 from studylock.specs.protocol import Condition
 from studylock.specs.tasks import task_named
 from studylock.warehouse.database import Row
@@ -32,7 +32,7 @@ def compared_pairs(material: Material) -> list[tuple[Condition, Condition]]:
     return [
         (first, second)
         for first, second in dict.fromkeys(pairs)
-        if not unfit(
+        if not why_incomparable(
             protocol, Pair(Target(first, "errors_shared"), Target(second, "errors_shared"))
         )
     ]
@@ -75,7 +75,9 @@ def _differences(material: Material) -> Table:
         key = row["dataset"], _name(row), slice_name(first.where), row["run"]
         cells = cells_by_row.setdefault(key, {})
         status = statuses.of(Pair(first, second))
-        cells[heading(row["metric"])] = material.number(row | {"status": status}, first, second)
+        cells[material.heading(row["metric"])] = material.number(
+            row | {"status": status}, first, second
+        )
         raw = pair._replace(family=None)
         for words, column, tested in ("p", "p_value", raw), ("Holm's p", "adjusted_p_value", pair):
             if row[column] is not None:
@@ -100,7 +102,9 @@ def then_and_now(material: Material) -> Blocks:
     for row in material.warehouse.rows("FROM earlier_scores WHERE scope = 'benchmark'"):
         then = _then(material, "earlier_scores", row, ("scope",))
         now = material.score(condition_of(row), row["metric"]) or "dropped"
-        table.add(*condition_of(row), heading(row["metric"]), str(row["version"]), then, now)
+        table.add(
+            *condition_of(row), material.heading(row["metric"]), str(row["version"]), then, now
+        )
     yield table
 
     title = "Differences under earlier terms"
@@ -111,7 +115,7 @@ def then_and_now(material: Material) -> Blocks:
     current = {tuple(map(row.get, keys)): (row, pair) for pair, row in differences}
     for row in material.warehouse.rows("FROM earlier_differences"):
         where = row["attribute"] and f"{row['attribute']} is {row['value']}"
-        about = row["dataset"], _name(row), where, row["run"], heading(row["metric"])
+        about = row["dataset"], _name(row), where, row["run"], material.heading(row["metric"])
         then = _then(material, "earlier_differences", row, parts)
         score, pair = current.get(tuple(row[key] for key in keys), (None, None))
         now = material.number(score, *pair.sides) if score and pair else "dropped"

@@ -18,7 +18,6 @@ from studylock.reports.material import (
     by_dataset,
     condition_of,
     grouped,
-    heading,
 )
 from studylock.specs.analyses import Scores
 from studylock.warehouse.database import Row
@@ -77,7 +76,9 @@ def _label_score(material: Material, row: Row, metric: str) -> Number:
 
 
 def _label_table(material: Material, name: str, title: str, caption: str, rows: list[Row]) -> Table:
-    table = Table(name, title, caption, [*CONDITION, "Label", *map(heading, LABEL_METRICS)])
+    table = Table(
+        name, title, caption, [*CONDITION, "Label", *map(material.heading, LABEL_METRICS)]
+    )
     for row in rows:
         scores = (_label_score(material, row, metric) for metric in LABEL_METRICS)
         table.add(*condition_of(row), row["label"], *scores)
@@ -94,7 +95,7 @@ def _other_label_scores(material: Material) -> Table:
         if metric_of(protocol, name).labels == 1 and name not in LABEL_METRICS
     ]
     caption = "Those that an analysis names."
-    columns = [*CONDITION, "Label", *map(heading, metrics)]
+    columns = [*CONDITION, "Label", *map(material.heading, metrics)]
     table = Table("other-label-scores", "Other scores by label", caption, columns)
     for condition in protocol.conditions:
         for label in protocol.datasets[condition.dataset].labels:

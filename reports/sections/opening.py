@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from studylock.pipeline.models.log.kind import LogModel
 from studylock.pipeline.models.trained.kind import Learner
 from studylock.pipeline.scores.pairs import Pair
-from studylock.pipeline.scores.targets import Target, positive_label
+from studylock.pipeline.scores.targets import Target, metric_of, positive_label
 from studylock.reports.blocks import Cell, Number, legend
 from studylock.reports.material import Material
 from studylock.reports.sections.binary import positive_score
@@ -98,17 +98,23 @@ class Opening:
             }
             if not scores:
                 continue
-            words = material.title_of(metric)
+            words = material.heading(metric)
             words = words if words.isupper() else words.lower()
             ranked = sorted(scores, key=lambda condition: scores[condition].value or 0)
-            worst, best = ranked[0], ranked[-1]
+            worst, best, ends = ranked[0], ranked[-1], ("highest", "lowest")
+            if metric_of(self._protocol, metric).better == "lower":
+                worst, best, ends = best, worst, ends[::-1]
             place = f"On {_title(name, self._about.datasets)}, "
             if best == worst:
                 yield [f"{place}the {words} of {self._who(best)} is ", scores[best], "."]
             else:
                 yield [
-                    *(f"{place}the highest {words} is ", scores[best], f", by {self._who(best)}."),
-                    *(" The lowest is ", scores[worst], f", by {self._who(worst)}."),
+                    *(
+                        f"{place}the {ends[0]} {words} is ",
+                        scores[best],
+                        f", by {self._who(best)}.",
+                    ),
+                    *(f" The {ends[1]} is ", scores[worst], f", by {self._who(worst)}."),
                 ]
             yield from self._positive_label(best)
             yield from self._fixed_and_broken(name)
@@ -204,7 +210,7 @@ class Opening:
                 "are consistent with the evidence, as far as so many draws can tell, and not "
                 "reproduced."
             )
-        if unchecked := len(self._material.context.manuscripts.theirs):
+        if unchecked := len(self._material.context.manuscripts.cited_numbers):
             yield f"{counted(unchecked, 'number')} in its tables, declared someone else's."
         reasons = {
             "no_evidence": "for which there is no evidence here",

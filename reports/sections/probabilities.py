@@ -13,7 +13,6 @@ from studylock.reports.material import (
     by_condition_name,
     by_dataset,
     condition_of,
-    heading,
 )
 from studylock.warehouse.database import Row
 
@@ -72,7 +71,8 @@ def probabilities(material: Material) -> Blocks:
 
 
 def curve_table(name: str, title: str, caption: str, points: list[Row], *columns: str) -> Table:
-    table = Table(name, title, caption, [*CONDITION, *map(heading, columns)], raw=True)
+    headings = (column.replace("_", " ").capitalize() for column in columns)
+    table = Table(name, title, caption, [*CONDITION, *headings], raw=True)
     for row in points:
         table.add(*condition_of(row), *(Number(row[key], status=row["status"]) for key in columns))
     return table

@@ -3,7 +3,7 @@
 import json
 
 from studylock.pipeline.scores.pairs import Pair
-from studylock.pipeline.scores.planned import takes_in
+from studylock.pipeline.scores.planned import covers_dataset
 from studylock.pipeline.scores.status import described
 from studylock.pipeline.scores.targets import Target
 from studylock.reports.blocks import Blocks, Cell, Number, Table
@@ -124,7 +124,8 @@ def _planned_after_log(material: Material, analysis: Analysis) -> bool:
     return material.context.statuses.plan_after_log(
         Pair(Target(condition, ""))
         for condition in conditions
-        if not isinstance(analysis, Narrowed) or takes_in(protocol, analysis, condition.dataset)
+        if not isinstance(analysis, Narrowed)
+        or covers_dataset(protocol, analysis, condition.dataset)
     )
 
 
@@ -147,6 +148,6 @@ def gates(material: Material) -> Blocks:
     for stage in context.workspace.plan.stages:
         for name in stage.tables:
             path = f"{stage.name}/{stage.fingerprint[:12]}/{name}.parquet"
-            size = Number(context.found_rows(stage, name), places=0)
-            table.add(path, size, (context.found_hash(stage, name) or "")[:16])
+            size = Number(context.loaded_rows(stage, name), places=0)
+            table.add(path, size, (context.loaded_hash(stage, name) or "")[:16])
     yield table

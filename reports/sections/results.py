@@ -5,7 +5,7 @@ from dataclasses import replace
 from studylock.pipeline.scores.targets import Target, metric_of
 from studylock.reports.blocks import Blocks, Cell, Figure, Table
 from studylock.reports.html import charts
-from studylock.reports.material import Material, grouped, heading
+from studylock.reports.material import Material, grouped
 from studylock.reports.sections.binary import two_labels
 from studylock.reports.sections.probabilities import CALIBRATION, VALIDITY
 from studylock.specs.analyses import DEFAULT_METRICS
@@ -48,13 +48,13 @@ def recognition(material: Material) -> Blocks:
 
     title = "Scores on the whole population"
     caption = "Every held-out unit. These do not stand in for benchmark scores."
-    headings = {name: heading(name) for name in DEFAULT_METRICS}
+    headings = {name: material.heading(name) for name in DEFAULT_METRICS}
     table = material.score_table("population", title, caption, headings, "population")
     yield replace(table, folded=True)
 
     shown = {*material.headlines, *VALIDITY, *CALIBRATION, *OPERATIONS, *SUBJECTS}
     shown |= {"errors", "unanswered", "runs", "agreement"}
-    others = {name: material.title_of(name) for *_, name in material.scores if name not in shown}
+    others = {name: material.heading(name) for *_, name in material.scores if name not in shown}
     caption = "The other metrics that the protocol names."
     yield material.score_table("other-scores", "Other scores", caption, others)
 
@@ -75,7 +75,7 @@ def _headline_figure(material: Material) -> Figure:
                 key, title = f"{name}-{metric}", material.title(name, rows.values())
                 labels = len(dataset.labels) if protocol.task(name).has_labels else None
                 span = (0, 1) if metric_of(protocol, metric).limits == (0, 1) else None
-                measure = material.title_of(metric)
+                measure = material.heading(metric)
                 panels[key] = charts.intervals(key, title, rows, measure, labels, span)
     has_chance = any(protocol.task(name).has_labels for name in protocol.datasets)
     caption = "The dotted line marks 1/K, for K labels." if has_chance else ""
@@ -101,7 +101,7 @@ def fusion(material: Material) -> Blocks:
             "where both vectors are valid. Differences are paired with weight 0. Intervals are "
             "pointwise, and no weight is picked."
         )
-        groups = grouped(rows, lambda row: heading(row["metric"]))
+        groups = grouped(rows, lambda row: material.heading(row["metric"]))
         changes = (f"Δ {metric}" for metric in groups)
         columns = ["Weight", *groups, *changes, "Corrected", "Introduced"]
         table = Table(f"fusion-{name}", f"Fusion of {title}", caption, columns)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from studylock.pipeline.scores.targets import Target
 from studylock.reports.blocks import Blocks, Figure, Number, Table
 from studylock.reports.html import charts
-from studylock.reports.material import CONDITION, Material, condition_of, grouped, heading
+from studylock.reports.material import CONDITION, Material, condition_of, grouped
 from studylock.reports.sections.comparisons import then_and_now
 from studylock.reports.words import counted
 from studylock.specs.protocol import Condition
@@ -38,7 +38,14 @@ def versions(material: Material) -> Blocks:
         dict.fromkeys(row["metric"] for condition in tried for row in history.get(condition, []))
     )
     caption = "Each is scored on its own units, under the current terms."
-    columns = [*CONDITION, "Version", "Units", "Recorded (UTC)", "Role", *map(heading, metrics)]
+    columns = [
+        *CONDITION,
+        "Version",
+        "Units",
+        "Recorded (UTC)",
+        "Role",
+        *map(material.heading, metrics),
+    ]
     table = Table("versions", "Every version that was tried", caption, columns)
     for index, (condition, rows) in enumerate(tried.items()):
         scores = {(row["version"], row["metric"]): row for row in history.get(condition, [])}
@@ -57,6 +64,8 @@ def versions(material: Material) -> Blocks:
         if drawn := next((name for name in metrics if (rows[-1]["version"], name) in scores), None):
             line = [row for row in scores.values() if row["metric"] == drawn]
             title = material.title(str(condition), line)
-            panels[str(index)] = charts.history(f"versions{index}", title, line, heading(drawn))
+            panels[str(index)] = charts.history(
+                f"versions{index}", title, line, material.heading(drawn)
+            )
     yield Figure.of(table, panels)
     yield from then_and_now(material)

@@ -151,7 +151,7 @@ def _check(scored: Scored, entry: dict[str, Any], result: DraftedClaims, place: 
     result.failing += failing
     result.holding += len(outcomes) - len(failing)
     if not questions_in(entry):
-        for misfit in manuscripts.misfits:
+        for misfit in manuscripts.mismatches:
             result.notes.append(f"{misfit.place}: expected {misfit.expected}, found {misfit.found}")
 
 

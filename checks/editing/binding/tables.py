@@ -38,7 +38,9 @@ class TableDraft:
         texts = [column for column in range(layout.width) if layout.holds_text(body, column)]
         labels = _label_columns(layout, vocabulary, headers, body, texts)
         slots = layout.slots(headers, labels, lambda box: not box.is_numeric)
-        self._slots = [slot for slot in slots if slot.over and slot.box.numbers and not slot.is_gap]
+        self._slots = [
+            slot for slot in slots if slot.column_headings and slot.box.numbers and not slot.is_gap
+        ]
         corners = {column: layout.over(headers, column) for column in labels}
         self._corner = {
             box: over[-1].text
@@ -46,8 +48,8 @@ class TableDraft:
             if over
             for box in layout.boxes_in_column(layout.rows, column)
         }
-        self.rows = self._draft_side([slot.beside for slot in self._slots])
-        self.columns = self._draft_side([slot.over for slot in self._slots])
+        self.rows = self._draft_side([slot.row_headings for slot in self._slots])
+        self.columns = self._draft_side([slot.column_headings for slot in self._slots])
         drafts = [*self.rows.values(), *self.columns.values()]
         self.names_anything = any(keys and keys is not OPEN for keys in drafts)
         self.columns = {box.text: {} for over in corners.values() for box in over} | self.columns
@@ -110,8 +112,8 @@ class TableDraft:
         return [keys for parts in lists for keys in parts if isinstance(keys, dict)]
 
     def _keys_of(self, slot: Slot) -> list[Keys]:
-        drafts = [self.rows[box.text] for box in slot.beside]
-        drafts += [self.columns[box.text] for box in slot.over]
+        drafts = [self.rows[box.text] for box in slot.row_headings]
+        drafts += [self.columns[box.text] for box in slot.column_headings]
         return [keys[0] if isinstance(keys, list) else keys for keys in drafts if keys is not OPEN]
 
     def _shared_keys(self) -> Keys:
@@ -211,7 +213,7 @@ def _label_columns(
 def _is_unmarked_percentage(slot: Slot) -> bool:
     if any(UNIT.search(box.text) for box in slot.headings):
         return False
-    printed = Printed.reads(slot.box.numbers[0].text)
+    printed = Printed.try_parse(slot.box.numbers[0].text)
     if not printed or printed.numbers[0].unit or printed.form == "ratio":
         return False
     return 1 < abs(printed.numbers[0].shown) <= 100

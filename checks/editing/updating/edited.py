@@ -48,6 +48,6 @@ class Edited:
         return {
             (table.stated.claim.id, contest.key): (table, contest)
             for table in self.manuscripts.tables
-            if not (table.misfits or table.stated.published)
+            if not (table.mismatches or table.stated.published)
             for contest in contests(self.scored.protocol, table, self.outcomes)
         }

@@ -17,7 +17,7 @@ from studylock.checks.manuscripts.page import Origin
 
 def number_rewrites(state: Edited, forced: Sequence[str]) -> list[Rewrite]:
     manuscripts = state.manuscripts
-    broken = {table.stated.claim.id for table in manuscripts.tables if table.misfits}
+    broken = {table.stated.claim.id for table in manuscripts.tables if table.mismatches}
     typed, stale, named = list[Printing](), dict[Printing, Outcome](), set[Printing]()
     for stated in manuscripts.claims.claims:
         for printing in printings(manuscripts, stated):
@@ -50,7 +50,7 @@ def _leave_entangled(
     """One macro may print several claims' numbers, and a number may have an unclaimed half."""
     edits_at: dict[Origin, list[tuple[Edit, ...]]] = defaultdict(list)
     spots = [(printing.spot, rewrites.get(printing)) for printing in typed]
-    spots += [(entry.spot, None) for entry in manuscripts.theirs]
+    spots += [(entry.spot, None) for entry in manuscripts.cited_numbers]
     for spot, rewrite in spots:
         for origin in _origins(spot):
             edits_at[origin].append(rewrite.edits if rewrite and not rewrite.why_not else ())

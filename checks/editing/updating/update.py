@@ -32,7 +32,7 @@ def update(scored: Scored, forced: Sequence[str]) -> Update:
     original = Edited(scored, Revision())
     rewrites = [
         Rewrite(misfit.item, misfit.place, misfit.found, None, f"expected {misfit.expected}")
-        for misfit in original.manuscripts.misfits
+        for misfit in original.manuscripts.mismatches
     ]
     retyped, numbers = _apply_checked(original, number_rewrites(original, forced), _number_holds)
     final, bold = _apply_checked(retyped, [*_bold_rewrites(original, retyped)], _bold_shows)
@@ -71,7 +71,7 @@ def _number_holds(state: Edited, rewrite: Rewrite) -> bool:
 
 
 def _bold_shows(state: Edited, rewrite: Rewrite) -> bool:
-    tables = [table for table in state.manuscripts.tables if not table.misfits]
+    tables = [table for table in state.manuscripts.tables if not table.mismatches]
     spots = [entry.spot for table in tables for entry in table.entries if entry.id == rewrite.claim]
     return any(_describe(spot, spot.is_bold) == rewrite.new for spot in spots)
 

@@ -109,7 +109,7 @@ class AskedModel(Model):
             terms.append(setting.dataset.descriptions)
         return Recipe(("decisions", "requests"), tuple(terms), upstream)
 
-    def misfit(self, setting: Setting) -> str | None:
+    def problem_in(self, setting: Setting) -> str | None:
         name, dataset, wanted = setting.name, setting.dataset, setting.representation
         if not isinstance(dataset, ReadDataset):
             return setting.no_data_problem

@@ -21,7 +21,7 @@ class Replayed:
     model: object
     """The model id in the recorded request."""
     frozen_request: bytes | None
-    said: Row | None
+    parsed: Row | None
     """The decision that the response gives, if it is an answer from the pinned model."""
 
 

@@ -23,8 +23,8 @@ from studylock.pipeline.models.asked.wire import (
     Client,
     NotAnAnswer,
     Reply,
-    answerer,
     exchange_hash,
+    responding_model,
 )
 from studylock.pipeline.study.runner import Job, Runner
 from studylock.pipeline.study.verification import Verification
@@ -143,7 +143,7 @@ class AskedStage:
 
     def _require_one_version(self, exchange: Row) -> None:
         """An id with no date may move to a newer model in the middle of a run."""
-        if named := answerer(exchange):
+        if named := responding_model(exchange):
             self._answerers.append(named)  # atomic, so all workers agree on which was first
             if named != self._answerers[0]:
                 raise NotAnAnswer(

@@ -129,7 +129,7 @@ def pinned_body(pinned: str, reply: Reply, version: str = "") -> dict[str, Any]:
     return body
 
 
-def answerer(exchange: dict[str, Any]) -> str | None:
+def responding_model(exchange: dict[str, Any]) -> str | None:
     """The model that a response names."""
     named = decode(exchange["response"]).get("model") if exchange["http_status"] == 200 else None
     return named if isinstance(named, str) else None

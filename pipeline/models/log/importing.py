@@ -12,7 +12,7 @@ from studylock.pipeline.models.asked.extracting import extracted_sql
 from studylock.pipeline.models.log.kind import LogModel, as_list
 from studylock.pipeline.models.log.misreading import other_codes
 from studylock.pipeline.models.log.opening import OpenLog
-from studylock.pipeline.models.log.outdated import fix_behind
+from studylock.pipeline.models.log.outdated import reader_fix
 from studylock.pipeline.models.log.vectors import logits_sql, probabilities_sql, softmax_sql
 from studylock.pipeline.study.runner import Runner
 from studylock.pipeline.study.verification import Verification
@@ -44,7 +44,7 @@ class Importing(Runner):
         seal = self.workspace.lock.seals.get(stage.fingerprint)
         if stage.kind == "decisions" and seal and seal.readers < READERS:
             fresh = fresh.select(stored.column_names)
-            if not fix_behind(self.protocol, stage.dataset, stored, fresh):
+            if not reader_fix(self.protocol, stage.dataset, stored, fresh):
                 fresh = stored
         result.compare(stage, stage.kind, stored, fresh)
 
@@ -94,7 +94,7 @@ def _decisions(opened: OpenLog, model: LogModel, dataset: Dataset, provenance: s
         "unit": opened.unit,
         "run": opened.run,
         "truth": answers["truth"],
-        "subject": opened.having(subject).subject(subject) if subject else "NULL::TEXT",
+        "subject": opened.file_with(subject).subject(subject) if subject else "NULL::TEXT",
         "vector": softmax_sql(logits) if fields.logits else probabilities_sql(log, model, labels),
         "logits": logits,
         "confidence": number(fields.confidence),
@@ -171,14 +171,14 @@ def _require_same_codes(log: Rows) -> None:
             causes = some(f"{answer!r:.40} for {truth!r}" for answer, truth in meant.items())
             raise InputError(
                 f"{log.locate(row_id)}: this file's choices seem to be in other codes: {causes}. "
-                "Mend it or add `codes`. If it means what it says, add `as_written: true`."
+                "Fix it or add `codes`. If it means what it says, add `as_written: true`."
             )
 
 
 def _attributes(log: OpenLog, model: LogModel, names: list[str]) -> pa.Table:
     columns = {f"a{index}": name for index, name in enumerate(names)}
     select = ", ".join(
-        f"{log.having(name).field(name).text} AS {column}" for column, name in columns.items()
+        f"{log.file_with(name).field(name).text} AS {column}" for column, name in columns.items()
     )
     rows = log.rows.db.sql(
         f"SELECT log.rowid AS row_id, {log.unit} AS unit, {log.run} AS run, {select} "

@@ -287,7 +287,7 @@ class LogModel(Model):
         inputs = (*self.logs(setting.name), *(file.path for file in truths))
         return Recipe(("decisions",), inputs=inputs, sealed=("decisions",))
 
-    def misfit(self, setting: Setting) -> str | None:
+    def problem_in(self, setting: Setting) -> str | None:
         labels, fields = setting.dataset.labels, self.fields
         by_rows = self.where_on("") != (self.where or {})
         by_files = all(DATASET in path for path in as_list(self.path))

@@ -49,7 +49,7 @@ class OpenLog:
         if model.truth_file:
             self._join_truths(model.truth_file, condition.dataset)
 
-    def having(self, name: str) -> Rows:
+    def file_with(self, name: str) -> Rows:
         """The file with this field. A unit's subject and attributes may be in either."""
         return self.rows if self.rows.has(name) or not self.truths.has(name) else self.truths
 

@@ -15,7 +15,7 @@ TOKENS = "cached input tokens count among its input tokens"
 ROWS = "it gives other rows"
 
 
-def fix_behind(
+def reader_fix(
     protocol: Protocol, dataset: str, stored: pa.Table, fresh: pa.Table, exact: bool = False
 ) -> str | None:
     """The fix that changes a score. Unless it is to be `exact`, float32's rounding may differ."""

@@ -64,7 +64,7 @@ class Learner(Model):
         # A fold waits for the benchmark's seal, but its decisions do not depend on it.
         return Recipe(tuple(tables), (setting.dataset.split.resolved(),), ("units",))
 
-    def misfit(self, setting: Setting) -> str | None:
+    def problem_in(self, setting: Setting) -> str | None:
         if not isinstance(setting.dataset, ReadDataset):
             return setting.no_data_problem
         if not setting.dataset.has_features:

@@ -80,12 +80,12 @@ class SklearnModel(Learner):
         learn: Learn = resolve_name(f"{ESTIMATOR_MODULE}:learn")
         return learn
 
-    def misfit(self, setting: Setting) -> str | None:
+    def problem_in(self, setting: Setting) -> str | None:
         sets = setting.dataset.feature_sets if isinstance(setting.dataset, ReadDataset) else None
         if self.features and sets is not None and self.features not in sets:
             hint = suggest(self.features, sets)
             return f"{setting.name!r} has no set of `features` named {self.features!r}; {hint}"
-        return super().misfit(setting)
+        return super().problem_in(setting)
 
     def parameter_problems(self, labels: list[str]) -> Iterator[tuple[str, str]]:
         if problem := resolve_name(f"{ESTIMATOR_MODULE}:parameter_problem")(self, labels):

@@ -4,7 +4,7 @@ from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.scores.planned import compared
 from studylock.pipeline.scores.scorer import Scorer
 from studylock.pipeline.scores.targets import NoSuchNumber, metric_of
-from studylock.pipeline.scores.thresholds import held
+from studylock.pipeline.scores.thresholds import check_threshold
 from studylock.pipeline.scores.tracking.tried import Tried, between
 from studylock.pipeline.study.workspace import Workspace
 from studylock.specs.analyses import ThresholdRule
@@ -51,7 +51,7 @@ def _met(scorer: Scorer, protocol: Protocol, version: Tried, last: Tried) -> boo
             pairs = _pairs(scorer, rule, version, last)
         except (NoSuchNumber, InputError):
             return _is_no_worse(scorer, version, last)
-        if not all(held(scorer, rule, pair).holds for pair in pairs):
+        if not all(check_threshold(scorer, rule, pair).holds for pair in pairs):
             return False
     return True
 
@@ -65,7 +65,7 @@ def _pairs(scorer: Scorer, rule: ThresholdRule, version: Tried, last: Tried) -> 
         between(pair, version, last)
         for planned in compared(scorer.protocol, rule)
         if planned.target.condition == version.stage.condition
-        for pair in scorer.samples.slices.settled(planned)
+        for pair in scorer.samples.slices.each_slice(planned)
     )
     # A slice or a run that was added later says nothing about this version.
     return [pair for pair in pairs if all(len(scorer.samples.of(side)) for side in pair.sides)]

@@ -27,7 +27,7 @@ def require_rows_in_place(paths: str, before: "pa.Table", after: "pa.Table") -> 
         )
 
 
-def resliced(before: "pa.Table", after: "pa.Table") -> str | None:
+def changed_attributes(before: "pa.Table", after: "pa.Table") -> str | None:
     """How the units' attributes have changed, if they have."""
     old, new = _attribute_rows(before), _attribute_rows(after)
     if not (differing := old ^ new):

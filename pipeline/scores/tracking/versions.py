@@ -57,7 +57,7 @@ class Versions:
                     self.loaded.add(version.stage)
 
     @property
-    def lacking(self) -> list[str]:
+    def missing_evidence(self) -> list[str]:
         """The earlier versions that `load` found missing or damaged."""
         return [
             f"version {version.number} of {condition}"

@@ -38,7 +38,7 @@ def test_amend_refuses_a_log_that_run_would_refuse(text):
     before = snapshot("study")
     for command in ["run"], ["amend", "--reason", "x"]:
         result = cli(*command, "study")
-        assert (result.exit_code, "Mend the file" in result.stderr) == (2, True)
+        assert (result.exit_code, "Fix the file" in result.stderr) == (2, True)
     assert snapshot("study") == before
 
 
