@@ -43,6 +43,9 @@ class Spool:
                 writer.write_table(rows.select(stored.names))
         self.content = Content(rows=content.rows, hash=content.hexdigest())
 
+    def __len__(self) -> int:
+        return self.content.rows
+
     def select(self, columns: list[str]) -> pa.Table:
         return pa.concat_tables(batch.select(columns) for batch in self.batches())
 

@@ -25,7 +25,7 @@ Wanted = Collection[str] | None
 LoadedColumn = tuple[str, str, str]
 """Its name in the file, its name in SQL (c0, c1, ...), and its type."""
 FLOAT32 = re.compile(r"\bFLOAT(?=[,)\[]|$)")
-DAMAGE = (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError)
+DAMAGE = (gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError)
 
 
 @dataclass(frozen=True)

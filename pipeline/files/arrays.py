@@ -15,7 +15,7 @@ from studylock.specs import limits
 from studylock.specs.datasets import normal
 from studylock.specs.errors import InputError
 
-UNREADABLE = (ValueError, OSError, MemoryError, TokenError, SyntaxError)
+UNREADABLE = (ValueError, OSError, MemoryError, TokenError, SyntaxError, RuntimeError)
 
 
 def load_npy(db: duckdb.DuckDBPyConnection, table: str, path: Path, _: Wanted) -> Loaded:
