@@ -115,13 +115,13 @@ def check_every_file(guesses: LogGuesses, paths: Sequence[Path]) -> None:
             may_stray = labelling.is_literal and not model.has_vectors
             if may_stray and isinstance(choice, str) and rows.has(choice):
                 labelling.strays = stray_answers(Column(rows, rows.field(choice)), labelling.labels)
-    for name, path in rows.missing_evidence.items():
+    for name, path in rows.missing_fields.items():
         if set(name.split("_")) & (names.PART - names.RUN):
             raise InputError(
                 f"{path} has no column {name!r}, and other files of its model have. That may "
                 "say which rows are to be scored, so give them all the same columns."
             )
-    guesses.unused += sorted(rows.missing_evidence)
+    guesses.unused += sorted(rows.missing_fields)
 
 
 def _models(rows: Rows, columns: list[Column]) -> Iterator[tuple[str, ModelGuess]]:

@@ -40,7 +40,7 @@ class Rows:
         loader: Loader = load,
     ) -> None:
         self.db, self.table, self.path = db, table, paths[0]
-        self._loaded, self.sizes, self.missing_evidence = load_as_one(
+        self._loaded, self.sizes, self.missing_fields = load_as_one(
             db, table, paths, wanted, loader
         )
         self.file = f"{table}.file" if len(paths) > 1 else "0"
@@ -134,7 +134,7 @@ class Rows:
             if matches:
                 field = self._examined(matches[0])
                 return self.field(rest, self._inside(field, rest)) if rest else field
-        if path := self.missing_evidence.get(normal(parts[0])) or self.missing_evidence.get(
+        if path := self.missing_fields.get(normal(parts[0])) or self.missing_evidence.get(
             normal(name)
         ):
             raise InputError(f"{path} has no field {name!r}, which the files read with it have.")

@@ -241,7 +241,7 @@ def test_sql_never_answers_from_a_stale_cache(log):
     assert rows(log, "SELECT verdict FROM claims") == [("differs",)]
     next(log.rglob("decisions.parquet")).unlink()
     result = studylock.sql(log, "SELECT count(*) FROM decisions")
-    assert (result.rows, result.missing_evidence) == ([(0,)], ["decisions/tickets/router/native"])
+    assert (result.rows, result.lacking) == ([(0,)], ["decisions/tickets/router/native"])
     with pytest.raises(studylock.InputError, match="damaged evidence"):
         studylock.diff(log, log)
 

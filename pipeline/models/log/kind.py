@@ -285,7 +285,9 @@ class LogModel(Model):
     def recipe(self, setting: Setting) -> Recipe:
         truths = self.files(self.truth_file.path, setting.name) if self.truth_file else []
         inputs = (*self.logs(setting.name), *(file.path for file in truths))
-        return Recipe(("decisions",), inputs=inputs, sealed=("decisions",))
+        # The task says how a prediction is read. Labels are in every fingerprint already.
+        terms = (setting.dataset.task_name,) if self.fields.prediction else ()
+        return Recipe(("decisions",), terms, inputs=inputs, sealed=("decisions",))
 
     def problem_in(self, setting: Setting) -> str | None:
         labels, fields = setting.dataset.labels, self.fields
