@@ -6,6 +6,8 @@ import os
 import re
 import subprocess
 import sys
+import zlib
+from base64 import b64decode
 from pathlib import Path
 from textwrap import dedent
 
@@ -65,6 +67,15 @@ def append(path, text):
 def snapshot(folder="."):
     files = (p for p in Path(folder).rglob("*") if p.is_file() and ".studylock" not in p.parts[-2:])
     return {str(path): path.read_bytes() for path in files}
+
+
+def output_text(out):
+    """All that an audit's files show, with the page's packed data. The warehouse is not shown."""
+    files = (path for path in Path(out).rglob("*.*") if path.suffix != ".duckdb")
+    text = "".join(path.read_text(encoding="utf-8") for path in files)
+    packed = re.findall(r"e[F-J][A-Za-z0-9+/=]{200,}", text)  # zlib's header, in base 64
+    assert packed or not Path(out, "report.html").exists()
+    return text + "".join(zlib.decompress(b64decode(data)).decode() for data in packed)
 
 
 def git(*arguments):

@@ -10,12 +10,13 @@ from studylock.warehouse.quoting import matching
 WITHHELD = "(in SQL only)"
 FREE_TEXT = ("reason", "request", "response", "attributes", "value")
 # Text that comes from the protocol or from studylock, and never from a row of the user's.
+# A task whose answers are free text takes its own fields out of these.
 PUBLIC = {"dataset", "model", "representation", "minus_model", "minus_representation", "reference"}
 PUBLIC |= {"truth", "choice", "argmax", "label", "first", "second", "metric", "scope", "analysis"}
 PUBLIC |= {"status", "provenance", "problem", "vector_problem", "interval_problem", "feature"}
 PUBLIC |= {"stage", "table", "rule", "condition", "first_choice", "second_choice", "earlier_choice"}
 PUBLIC |= {"direction", "execution_id", "first_fold_hash", "second_fold_hash", "run", "attribute"}
-PUBLIC |= {"test", "other_model"}
+PUBLIC |= {"test", "other_model", "prediction", "earlier_prediction", "other_prediction"}
 LISTS_OF_IDS = ("expected_units", "training_subjects", "test_subjects")
 
 
@@ -52,6 +53,13 @@ class Ids:
         where = matching(dataset=dataset, role="subject")
         return f"subject IN (SELECT id FROM ids WHERE {where} AND number = {number})"
 
+    def with_free_text(self, column: str) -> list[str]:
+        """The datasets whose task has free text in this column."""
+        field, protocol = column.removeprefix("earlier_").removeprefix("other_"), self._protocol
+        return [
+            name for name in protocol.datasets if protocol.task(name).fields.get(field) == "text"
+        ]
+
     def row(self, row: Row, dataset: str | None = None) -> str:
         """A row of any query, for a finding."""
         dataset = row.get("dataset") if isinstance(row.get("dataset"), str) else dataset
@@ -64,10 +72,13 @@ class Ids:
             return WITHHELD
         if isinstance(value, dict):
             return {key: self.cell(str(key), item, dataset) for key, item in value.items()}
-        if not isinstance(value, str | bytes) or column in PUBLIC:
+        if not isinstance(value, str | bytes):
             return value
-        if column in FREE_TEXT or isinstance(value, bytes):
+        texts = self.with_free_text(column)
+        if column in FREE_TEXT or isinstance(value, bytes) or (texts and dataset in (None, *texts)):
             return WITHHELD
+        if column in PUBLIC:
+            return value
         role = "subject" if "subject" in column or column == "leaked" else "unit"
         return self.shown(role, value, dataset)
 

@@ -236,7 +236,8 @@ def _rows_left_out(protocol: Protocol, view: str) -> dict[str, Gap]:
         gaps["choice"] = Gap("choice IS NULL")
         gaps["score"] = Gap("score IS NULL AND status = 'failed'")
         gaps["prediction"] = Gap("prediction IS NULL", by_design="correct IS NOT NULL")
-    gaps["correct"] = Gap("correct IS NULL")  # as it is for a task with no labels
+    if not all(dataset.labels for dataset in protocol.datasets.values()):
+        gaps["correct"] = Gap("correct IS NULL")
     unexcused = _model_is(protocol, lambda model: not model.probabilities.max_invalid_share)
     invalid = f"NOT probabilities_valid AND {unexcused}"
     gaps["confidence"] = Gap(f"probabilities_valid IS NULL OR ({invalid})", trained)

@@ -128,7 +128,7 @@ def _inspect_decisions(context: Context, inspection: Inspection, condition: Cond
     if not runs:
         unrecorded.append("run")
     if not model.logs(condition.dataset):
-        unrecorded.append("score")
+        unrecorded += ["score", "prediction"]
     if unrecorded:
         filled = " OR ".join(f"{column} IS NOT NULL" for column in unrecorded)
         recorded = f"SELECT unit, {', '.join(unrecorded)} FROM {rows} WHERE ({filled})"

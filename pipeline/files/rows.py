@@ -134,7 +134,7 @@ class Rows:
             if matches:
                 field = self._examined(matches[0])
                 return self.field(rest, self._inside(field, rest)) if rest else field
-        if path := self.missing_fields.get(normal(parts[0])) or self.missing_evidence.get(
+        if path := self.missing_fields.get(normal(parts[0])) or self.missing_fields.get(
             normal(name)
         ):
             raise InputError(f"{path} has no field {name!r}, which the files read with it have.")

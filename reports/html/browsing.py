@@ -22,7 +22,13 @@ HELD_OF_OTHERS = 100_000  # shared among comparisons, and lists of units or subj
 LEAST, MOST = 500, 20_000
 # Columns with too many distinct values to tally by.
 PER_ROW = {"unit", "subject", "score", "confidence", "accuracy"}
-PER_ROW |= {"other_confidence", "other_accuracy"}
+PER_ROW |= {
+    "other_confidence",
+    "other_accuracy",
+    "prediction",
+    "earlier_prediction",
+    "other_prediction",
+}
 LABELS = {"truth", "choice", "other_choice", "earlier_choice", "argmax", "other_argmax"}
 PLAIN = "WITH decisions AS NOT MATERIALIZED (FROM evidence.plain_decisions)"
 
@@ -35,6 +41,8 @@ class Browsing:
             map(holds, ("in_benchmark", "probabilities_valid"))
         )
         self._sources = {DECISIONS: 0}
+        has_labels = warehouse.value("SELECT bool_and(labels <> []) FROM conditions")
+        self._per_row = PER_ROW if has_labels else PER_ROW | {"truth"}
 
     def add(self, selections: Iterable[Selection]) -> list[Any]:
         """Note what the selections need, and return them as the page's script reads them."""
@@ -73,20 +81,23 @@ class Browsing:
         rows = self._warehouse.arrow(f"FROM {query} LIMIT {most + 1}")
         if len(rows) <= most:
             return [rows]
-        kinds = [name for name in columns if name not in PER_ROW]
+        kinds = [name for name in columns if name not in self._per_row]
         return [
             *self._sample_and_tally(query, kinds, most),
             *self._by_subject(source, query, kinds),
         ]
 
     def _columns(self, source: Relation) -> dict[str, str]:
-        """An attribute's values may be private, so the page is told only those that it names."""
+        """Free text stays out, and so do an attribute's values that the page does not name."""
         named: dict[str, set[str | int]] = defaultdict(set)
         for test in self._filters[source]:
             named[test.column].update(test.values)
         columns = {
             name: f"round({name}, 4)" if "confidence" in name else name for name in source.columns
         }
+        for name in source.columns:
+            if datasets := self._ids.with_free_text(name):
+                columns[name] = f"if(dataset IN {listed(datasets)}, NULL, {name})"
         for name, values in named.items():
             masked = f"if({name} IN {listed(sorted(values))}, {name}, NULL)"
             columns.setdefault(name, masked if name.startswith("attributes[") else f"({name})")

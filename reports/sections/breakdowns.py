@@ -72,7 +72,7 @@ def slices(material: Material) -> Blocks:
             f"slices{key}", title, weakest, material.heading(metric), span=span
         )
     caption = "The weakest come first."
-    if max(map(len, [groups, *groups.values()])) > DRAWN:
+    if len(groups) > DRAWN or any(len(rows) > DRAWN for rows in groups.values()):
         caption += f" Only {DRAWN} are drawn."
     yield Figure("slices", "Slices with intervals", caption, panels)
 

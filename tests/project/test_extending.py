@@ -18,6 +18,7 @@ from samples import (
     audit_with,
     broken,
     edit,
+    output_text,
     rows,
     sensor_study,
     start,
@@ -311,6 +312,42 @@ def test_a_tasks_merit_tells_fixed_rows_from_broken_ones(extended):
     assert changes == [("0", "fixed"), ("1", "broken")]
     assert studylock.audit("study", out="out").passed
     assert "Earlier prediction" in Path("out/summary.md").read_text(encoding="utf-8")
+
+
+def test_a_tasks_free_text_stays_out_of_reports_and_findings(extended):
+    write(
+        "site/forecast.py",
+        """
+        from studylock.plugins import Task, of_mean
+
+        same = of_mean("exact matches", better="higher", limits=(0, 1))(lambda s, _: s.prediction == s.truth)
+        TASK = Task(
+            fields={"truth": "text", "prediction": "text"},
+            metrics={"acme.rmse": same},
+            headline=("acme.rmse",),
+            merit="(prediction = truth)::INTEGER",
+        )
+        """,
+    )
+    protocol = FORECAST[: FORECAST.index("rules:")].replace(
+        "new: {kind: log,", "new: {kind: log, tracked: true,"
+    )
+    words = {"sold": "secret truth", "old": "secret guess", "new": "secret truth"}
+    log = forecasts(protocol, lambda log: log.assign(**words)).assign(**words)
+    log.assign(new=log.new.mask(log.id < 30, "secret slip")).to_csv("study/log.csv", index=False)
+    studylock.run("study")
+    assert studylock.audit("study", out="out").passed
+    query = "SELECT estimate FROM scores WHERE metric = 'acme.rmse' AND model = 'new'"
+    assert (rows("study", query), "30 broken" in output_text("out")) == ([(0.75,)], True)
+    assert "secret" not in output_text("out")
+
+    append(
+        "study/protocol.yaml",
+        "rules: {r: {kind: sql, query: FROM decisions WHERE prediction <> truth}}\n",
+    )
+    studylock.amend("study", "A rule.")
+    assert broken(studylock.audit("study", out="out")) == {("rules", "r")}
+    assert "secret" not in output_text("out")
 
 
 def test_a_reader_a_learner_and_two_rules(extended):

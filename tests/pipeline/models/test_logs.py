@@ -71,7 +71,7 @@ def test_nested_fields_in_each_format(name, vector):
             else "\n\n".join(map(json.dumps, records())),
         )
     assert (
-        imported(None, name, fields=FIELDS | {"choice": "a.parsed", "probabilities": vector})
+        imported(None, name, fields=FIELDS | {"choice": "a.said", "probabilities": vector})
         == EXPECTED
     )
 

@@ -1,8 +1,5 @@
 """Slices and families of tests: their scores, rules and statuses."""
 
-import re
-import zlib
-from base64 import b64decode
 from pathlib import Path
 
 import pytest
@@ -12,6 +9,7 @@ from samples import (
     broken,
     cli,
     edit,
+    output_text,
     repeated_study,
     rows,
     small_study,
@@ -139,11 +137,7 @@ def test_freeze_refuses_what_could_not_be_worked_out(terms, message):
 def test_an_attributes_values_stay_out_of_a_report_that_does_not_ask_for_them():
     def report():
         assert studylock.audit(study, out="out").passed
-        files = [path for path in Path("out").rglob("*.*") if path.suffix != ".duckdb"]
-        page = Path("out/report.html").read_text(encoding="utf-8")
-        packed = max(re.findall(r"[A-Za-z0-9+/=]{200,}", page), key=len)
-        texts = [path.read_text(encoding="utf-8") for path in files]
-        return "".join([*texts, zlib.decompress(b64decode(packed)).decode()])
+        return output_text("out")
 
     study = small_study({"truth": "abab", "m": "aaab", "attributes": ["Ward7", "Ward9"] * 2})
     assert "Ward7" not in report()
