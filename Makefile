@@ -1,6 +1,8 @@
 PYTHON ?= $(shell command -v python3.11 || echo python3)
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+# Two workers fill two cores, so more BLAS threads would only wait.
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 .PHONY: audit test slow quick lint wheel-check benchmark coverage docs
 
@@ -8,14 +10,14 @@ audit: .venv/.core
 	$(BIN)/studylock audit jev-har-replication
 
 test: .venv/.dev
-	$(BIN)/pytest --numprocesses 2 --dist worksteal -m "not slow"
+	$(PYTEST) -m "not slow"
 
 slow: .venv/.dev
-	$(BIN)/pytest --numprocesses 2 --dist worksteal -m slow
+	$(PYTEST) -m slow
 
 QUICK := amendments analyses claims contracts gates golden history logs metrics every_metric readers specs warehouse
 quick: .venv/.tools
-	$(BIN)/pytest --numprocesses 2 --dist worksteal $(foreach name,$(QUICK),$(shell find tests -name test_$(name).py))
+	$(PYTEST) $(foreach name,$(QUICK),$(shell find tests -name test_$(name).py))
 
 # Type checkers cannot follow the folder mapping in pyproject.toml, so they get a tree of links.
 lint: .venv/.dev

@@ -32,6 +32,7 @@ from studylock.checks.drill import running
 from studylock.specs import registry
 from studylock.specs.folder import Folder
 from studylock.specs.tasks import known_metrics
+from studylock.warehouse import contracts
 
 PAGE = (REPOSITORY / "docs/plugins.md").read_text(encoding="utf-8")
 FILES = dict(re.findall(r"```python\n# (\w+)\.py\n(.*?)```", PAGE, re.DOTALL))
@@ -42,7 +43,13 @@ FORECAST, READ_AND_LEARNT = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
 
 
 def forget():
-    for cached in registry.built_in, registry.registered, registry.lookup, known_metrics:
+    for cached in (
+        registry.built_in,
+        registry.registered,
+        registry.lookup,
+        known_metrics,
+        contracts._schema,
+    ):
         cached.cache_clear()
 
 

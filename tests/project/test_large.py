@@ -74,7 +74,7 @@ def test_a_wide_table_is_read_in_parts_with_the_same_hash(monkeypatch):
     )
     start(study := Path("study"))
     whole = hashes(study)["units/d"]
-    monkeypatch.setattr(formats, "PART", 2)
+    monkeypatch.setattr(formats, "NARROW_WIDTH", 2)
     assert again(study)["units/d"] == whole
     assert rows(study, "SELECT rule FROM cleaning WHERE rule LIKE 'row%'") == [
         ("row counter index left out",)

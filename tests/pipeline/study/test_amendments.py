@@ -7,7 +7,6 @@ from samples import (
     broken,
     cli,
     edit,
-    failure,
     log_study,
     refusal,
     rows,
@@ -38,8 +37,9 @@ def test_an_edited_protocol_is_refused_until_it_is_amended(log):
         ("scoring.ece.bins", 10, 3)
     ]
     assert version.evidence_existed == ["decisions/tickets/router/native"]
-    assert "note: Amended after decisions existed: version 2 (scoring.ece.bins: " in failure(
-        "audit", log
+    assert (
+        "note: Amended after decisions existed: version 2 (scoring.ece.bins: "
+        in cli("audit", log).stdout
     )
     assert studylock.audit(log).passed
     assert "Nothing to amend" in refusal("amend", log, "--reason", "again")
