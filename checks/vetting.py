@@ -115,10 +115,12 @@ def _unsuited_to_their_tasks(protocol: Protocol) -> Problems:
                     place,
                     f"{name} is no metric of this study's task; name one such as {headline}",
                 )
-    for key, value in ("pooling", "subjects"), ("failures", "dropped"):
-        for task in protocol.task_names if getattr(protocol.scoring, key) == value else ():
-            if not any(key in metric.conventions for metric in task_named(task).metrics.values()):
-                yield ("scoring", key), f"no metric of the task {task} follows it"
+    # The docs say which built-in metrics follow a convention. A plug-in's must all do so.
+    packaged = (task_named(name) for name in protocol.task_names if name not in built_in("tasks"))
+    for task, (key, value) in product(packaged, [("pooling", "subjects"), ("failures", "dropped")]):
+        ignoring = [name for name, metric in task.metrics.items() if key not in metric.conventions]
+        if ignoring and getattr(protocol.scoring, key) == value:
+            yield ("scoring", key), f"{some(ignoring)} would not follow it; use a variant"
 
 
 def _try_analysis(protocol: Protocol, analysis: analyses.Analysis) -> None:

@@ -300,7 +300,7 @@ def test_a_tasks_number_is_claimed_only_as_what_it_is(extended):
         (
             "rules:",
             "scoring: {failures: dropped}\nrules:",
-            "no metric of the task acme.forecast follows it",
+            "acme.rmse would not follow it",
         ),
         ("acme.forecast}", "acme.forcast}", "unknown task 'acme.forcast'; did you mean"),
     ],
