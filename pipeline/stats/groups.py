@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from studylock.pipeline.stats.sample import NONE, Array, Sample
 from studylock.specs.hashing import natural_key
@@ -74,6 +73,8 @@ def _subjects(runs: list[Sample]) -> tuple[list[Array], int]:
 def _cells(runs: list[Sample], units: list[Array], count: int) -> tuple[Array, list[GroupedRun]]:
     """One unit stands for each cell. Frozen bootstrap intervals depend on the cells' order, which
     is by the truth and then by each run's choice."""
+    import pyarrow as pa  # reading a protocol imports the metrics, and should stay quick
+
     cell: Array = np.zeros(count, np.int64)
     for run, run_units in zip(runs, units, strict=True):
         cell[run_units] = run.truth
