@@ -73,9 +73,8 @@ def slips(name, chance):
                 yield text.count("\n", 0, found.start()) + 1, new
 
 
-@pytest.mark.parametrize(
-    "name", [*(pytest.param(name, marks=pytest.mark.slow) for name in FILES[:-1]), FILES[-1]]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("name", FILES)
 def test_any_changed_digit_sign_heading_or_bold_is_named_by_file_and_line(study, name):
     path, missed = study / name, []
     tried = list(slips(name, random.Random(0)))

@@ -277,6 +277,7 @@ def test_update_retypes_a_number_that_an_earlier_version_gave():
     ]
 
 
+@pytest.mark.slow
 def test_a_killed_run_loses_no_version_even_if_the_log_is_replaced_again():
     tracked_repository()
     shutil.copytree("study", "start")
