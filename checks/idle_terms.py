@@ -10,7 +10,7 @@ from studylock.specs.datasets import Split
 from studylock.specs.document import Key
 from studylock.specs.models import Validity
 from studylock.specs.protocol import Condition, Protocol
-from studylock.specs.scoring import Brier, Ece, Nll, RocAuc
+from studylock.specs.scoring import SECTIONS, Brier, Ece, Nll, RocAuc
 
 Problems = Iterator[tuple[Key, str]]
 HEADERLESS = (".json", ".jsonl", ".parquet", ".eval")
@@ -33,12 +33,27 @@ def _conditions(protocol: Protocol, kind: type) -> list[Condition]:
 def _idle_scoring(protocol: Protocol) -> Problems:
     scoring, kinds = protocol.scoring, {model.vectors for model in protocol.models.values()}
     has_confidence, has_vectors = bool(kinds & {"full", "top"}), "full" in kinds
+    has_vectors |= any(
+        protocol.models[model].vectors == "top" and len(protocol.datasets[dataset].labels) == 2
+        for dataset, model, _ in protocol.conditions
+    )
+    tasks = list(map(protocol.task, protocol.datasets))
+    has_scores = has_vectors or any("roc_auc" in task.metrics and task.labels_in for task in tasks)
+    for name in SECTIONS:
+        if getattr(scoring, name) and not any(
+            name in (*task.sections, *task.metrics) for task in tasks
+        ):
+            yield ("scoring", name), "no dataset's task has what this is for"
+    for library in scoring.libraries or ():
+        if not any(library in task.libraries for task in tasks):
+            yield ("scoring", "libraries", library), "no dataset's task scores with it"
     for key, is_changed, is_usable in (
         ("ece", scoring.ece != Ece(), has_confidence),
         ("calibration_choice", scoring.calibration_choice != "argmax", has_confidence),
         ("nll", scoring.nll != Nll(), has_vectors),
         ("brier", scoring.brier not in (None, Brier()), has_vectors),
-        ("roc_auc", scoring.roc_auc not in (None, RocAuc()), has_vectors),
+        ("roc_auc", scoring.roc_auc not in (None, RocAuc()), has_scores),
+        ("average_precision", bool(scoring.average_precision), has_scores),
     ):
         if is_changed and not is_usable:
             yield ("scoring", key), "no model has the probabilities that this is for"
@@ -47,7 +62,7 @@ def _idle_scoring(protocol: Protocol) -> Problems:
         for dataset, model, _ in protocol.conditions
     )
     for name, variant in scoring.variants.items():
-        if variant.threshold is not None and not has_binary_vectors:
+        if variant.threshold is not None and not (has_binary_vectors or scoring.multi_label):
             place = "scoring", "variants", name, "threshold"
             yield place, "it is for the probabilities of two labels"
 
@@ -78,8 +93,11 @@ def _idle_prompts(protocol: Protocol) -> Problems:
     for name, dataset in protocol.read_datasets.items():
         if dataset.descriptions and all(condition.dataset != name for condition in asked):
             yield ("datasets", name, "descriptions"), "no model is asked about it"
-        if dataset.texts == "shown" and not dataset.input_fields:
-            yield ("datasets", name, "texts"), "it has no `fields.inputs` to show"
+    for name, spec in protocol.datasets.items():
+        read, task = protocol.read_datasets.get(name), spec.definition
+        has_texts = (read and read.input_fields) or any(map(task.is_private, task.fields))
+        if spec.texts == "shown" and not has_texts:
+            yield ("datasets", name, "texts"), "it has no `fields.inputs` to show, and no texts"
 
 
 def _idle_names(protocol: Protocol) -> Problems:

@@ -17,7 +17,7 @@ from studylock.specs import analyses
 from studylock.specs.document import Key
 from studylock.specs.errors import InputError, some
 from studylock.specs.folder import Folder
-from studylock.specs.protocol import Protocol
+from studylock.specs.protocol import Condition, Protocol
 from studylock.specs.registry import built_in, lookup
 from studylock.specs.study import Study
 from studylock.specs.tasks import task_named
@@ -31,6 +31,11 @@ def problems(study: Study, protocol: Protocol) -> Problems:
     for key, problem in idle_terms(protocol):
         if all(_term_at(earlier, key) != _term_at(terms, key) for earlier in inherited):
             yield key, f"{problem}, so it would have no effect"
+    for name in protocol.scoring.variants:
+        key = "scoring", "variants", name
+        # A metric of this name may have come since the variant was frozen.
+        if name in protocol.metric_names and not any(_term_at(old, key) for old in inherited):
+            yield key, "a variant needs a name that no metric has"
     if protocol.rules:
         yield from _unworkable_rules(study.folder, protocol)
 
@@ -44,7 +49,12 @@ def _term_at(terms: Any, key: Key) -> Any:
 def ignored_terms(protocol: Protocol) -> Problems:
     """Terms that would do nothing, so that a number would not be what its name says."""
     for name, variant in protocol.scoring.variants.items():
-        known = metric_of(protocol, name).conventions
+        targets = (Target(condition, name) for condition in protocol.conditions)
+        known = list(
+            dict.fromkeys(
+                key for target in targets for key in metric_of(protocol, target).conventions
+            )
+        )
         for key in variant.resolved("metric"):
             if key not in known:
                 others = some(known) or "none"
@@ -89,6 +99,8 @@ def _inapplicable_conventions(protocol: Protocol) -> Problems:
             yield (*place, "pooling"), "no dataset has subjects; name them in `fields.subject`"
         if terms.get("choice") == "argmax" and not vectors:
             yield (*place, "choice"), "no model has probabilities, and so none has an argmax"
+        if terms.get("sample_weights") and not protocol.weighted:
+            yield (*place, "sample_weights"), "no log has `fields.sample_weight`"
         if terms.get("columns") == "one" and not binary:
             yield (*place, "columns"), "it is for two labels, and no dataset has just two"
     for dataset, name, _ in protocol.conditions:
@@ -106,6 +118,14 @@ def _unsuited_to_their_tasks(protocol: Protocol) -> Problems:
     for name, rule in protocol.rules.items():
         if isinstance(rule, analyses.ThresholdRule) and rule.metric:
             named["rules", name] = [rule.metric]
+    for name, dataset in protocol.datasets.items():
+        for metric in dataset.metrics or ():
+            target = Target(Condition(name, "", ""), metric)
+            kind = task_metric(protocol, name, protocol.scoring.convention(metric).metric)
+            if not kind or kind.compares or kind.of_dataset:
+                yield ("datasets", name, "metrics"), f"{metric} is no score of {dataset.task_name}"
+            elif problem := why_unscorable(protocol, target):
+                yield ("datasets", name, "metrics"), problem
     for place, names in named.items():
         for name in names:
             metric = protocol.scoring.convention(name).metric

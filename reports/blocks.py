@@ -88,7 +88,7 @@ def count_places(count: float | None) -> int:
 
 
 def number_from(protocol: Protocol, row: Row, pair: Pair, places: int = 4) -> Number:
-    if metric_of(protocol, pair.target.metric).form == "count":
+    if metric_of(protocol, pair.target).form == "count":
         places = count_places(row["estimate"])
     details = {key: row.get(key) for key in ("status", "low", "high", "n", "interval_problem")}
     return Number(row["estimate"], pair, places=places, **details)

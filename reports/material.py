@@ -10,7 +10,6 @@ from studylock.pipeline.scores.targets import Target, metric_of
 from studylock.reports.blocks import Number, Table, number_from, number_of
 from studylock.specs.protocol import Condition
 from studylock.specs.quantities import Scope
-from studylock.specs.tasks import task_named
 from studylock.warehouse.database import Row
 
 K = TypeVar("K")
@@ -92,7 +91,7 @@ class Material:
 
     def headline(self, *conditions: Condition) -> list[str]:
         """The headline metrics that these conditions of one dataset all have a score for."""
-        names = self.protocol.task(conditions[0].dataset).headline
+        names = self.protocol.headline(conditions[0].dataset)
         scored = [
             name
             for name in names
@@ -108,8 +107,8 @@ class Material:
     @property
     def headlines(self) -> dict[str, str]:
         """The title of each headline metric of the study's tasks."""
-        tasks = map(task_named, self.protocol.task_names)
-        return {name: self.heading(name) for task in tasks for name in task.headline}
+        headlines = map(self.protocol.headline, self.protocol.datasets)
+        return {name: self.heading(name) for headline in headlines for name in headline}
 
     def score_table(
         self,

@@ -19,7 +19,6 @@ from studylock.specs.quantities import Quantity, Selector, Significance, Where
 AnalysisStatus = Literal["confirmatory", "diagnostic", "post_hoc"]
 # `model`, or `model/representation` where the model has several.
 ConditionName = Annotated[str, refers_to("condition")]
-DEFAULT_METRICS = ("accuracy", "macro_f1")
 
 
 class Narrowed(Spec):
@@ -48,7 +47,8 @@ class Differences(Narrowed):
     kind: Literal["differences"]
     status: AnalysisStatus
     pairs: list[tuple[ConditionName, ConditionName]] = Field(min_length=1)
-    metrics: OneOrMany[MetricName] = Field(default=list(DEFAULT_METRICS))
+    metrics: OneOrMany[MetricName] = Field(default_factory=list)
+    """By default, the main ones of its datasets' tasks."""
     test: Significance | None = None
     correction: Literal["holm"] | None = None
     """Over its pairs, slices and labels, for each dataset and metric."""
@@ -128,6 +128,8 @@ class ThresholdRule(Quantity):
             raise ValueError("a threshold needs `metric`, and `at_least` or `at_most`")
         if clash := self.clash():
             raise ValueError(clash)
+        if self.spread == "half_width":
+            raise ValueError("a rule takes `bound`, and no `spread: half_width`")
         if self.bound != "estimate" and self.spread:
             raise ValueError("give either `bound` or `spread`")
         if self.interval and (self.bound == "estimate" or self.interval.draws):

@@ -23,7 +23,7 @@ from pydantic_core import ErrorDetails
 from studylock.specs.document import Document, Plain
 from studylock.specs.errors import InputError, suggest
 from studylock.specs.registry import Group, built_in, lookup, registered
-from studylock.specs.tasks import bare, known_metrics, metric_spellings
+from studylock.specs.tasks import bare, metric_spellings, task_named
 
 FORMAT = 1
 PLUG_IN = "a.plugin"
@@ -124,12 +124,22 @@ def refers_to(noun: str) -> AfterValidator:
     def check(name: str, info: ValidationInfo) -> str:
         valid = (info.context or {}).get(noun)
         if valid is not None and name not in valid:
-            known = metric_spellings(known_metrics()) if noun.endswith("metric") else {}
-            meant, _ = known.get(bare(name), (name, False))
-            raise ValueError(f"unknown {noun} {name!r}; {suggest(meant, valid)}")
+            hint = _metric_hint(name, valid) if noun.endswith("metric") else suggest(name, valid)
+            raise ValueError(f"unknown {noun} {name!r}; {hint}")
         return name
 
     return AfterValidator(check)
+
+
+def _metric_hint(name: str, valid: Collection[str]) -> str:
+    for task in built_in("tasks"):
+        meant, _ = metric_spellings(task_named(task).metrics).get(bare(name), (None, False))
+        if meant and meant in valid:
+            return suggest(meant, valid)
+    for task in built_in("tasks"):
+        if name in task_named(task).metrics:
+            return f"it is for a dataset with `task: {task}`"
+    return suggest(name, valid)
 
 
 def algorithm(latest: int) -> Any:
@@ -148,6 +158,12 @@ def _distinct(items: list[str]) -> list[str]:
     if repeated := [item for item, count in Counter(items).items() if count > 1]:
         raise ValueError(f"{repeated[0]!r} is listed twice")
     return items
+
+
+def _rising(ends: tuple[float, float]) -> tuple[float, float]:
+    if ends[0] >= ends[1]:
+        raise ValueError("expected the lowest value, and then the highest")
+    return ends
 
 
 def _typed(value: Any) -> Any:
@@ -182,6 +198,7 @@ T = TypeVar("T")
 Ranged = BeforeValidator(expand_range)
 """`0..4` stands for a list of those numbers."""
 Distinct = AfterValidator(_distinct)
+Rising = AfterValidator(_rising)
 OneOrMany = Annotated[
     list[T],
     Field(min_length=1),

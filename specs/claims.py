@@ -17,7 +17,7 @@ from studylock.specs.analyses import AnalysisStatus
 from studylock.specs.base import FORMAT, Format, OneOrMany, Spec, Text
 from studylock.specs.errors import suggest
 from studylock.specs.printed import SIGNIFICANT_DIGITS, Printed
-from studylock.specs.quantities import Quantity, Selector
+from studylock.specs.quantities import Quantity, Selector, Spread
 
 ClaimId = Annotated[str, Field(pattern=r"^[^\s{}\\%#]{1,200}$")]
 
@@ -109,6 +109,11 @@ class Claim(Shared):
         return self.spread if self.parsed and self.parsed.form == "number" else None
 
     @property
+    def spread_kind(self) -> Spread:
+        """What its ± stands for. With an `interval`, that is half of the interval's width."""
+        return self.spread or ("half_width" if self.interval else "sd")
+
+    @property
     def operands(self) -> list[str]:
         """The ids of the claims that it names."""
         return [*(self.mean_of or ()), *(self.sum_of or ()), *(self.difference_of or ())]
@@ -128,7 +133,10 @@ class Claim(Shared):
             return None
         form = "number" if self.digits is not None and not form else form
         exported = self.digits is not None and not (self.interval and self.interval.draws)
-        if self.interval and form != "interval" and not exported:
+        is_half_width = self.spread == "half_width" or (form == "spread" and not self.spread)
+        if self.interval and self.interval.draws and is_half_width:
+            return "the author's own bootstrap is checked by its two ends, and not by a ±"
+        if self.interval and form != "interval" and not (exported or is_half_width):
             return "`interval` goes with a printed interval, such as 0.89 [0.85, 0.93]"
         if self.spread and form not in ("spread", "number", "bound"):
             return "`spread` goes with a printed spread, such as 98.0 ± 0.2, or with one number"
@@ -166,6 +174,7 @@ KEYS = (
     "subject",
     "weight",
     "run",
+    "fold",
     "n",
     "expect",
     "anchor",

@@ -3,16 +3,26 @@
 import re
 import unicodedata
 from collections.abc import Callable, Mapping
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 from pydantic import AfterValidator, Discriminator, Field, PositiveInt, Tag, model_validator
 
 from studylock.specs import limits
-from studylock.specs.base import Distinct, Ids, OneOrMany, Ranged, Spec, Text, algorithm
+from studylock.specs.base import (
+    Distinct,
+    Ids,
+    MetricName,
+    OneOrMany,
+    Ranged,
+    Rising,
+    Spec,
+    Text,
+    algorithm,
+)
 from studylock.specs.errors import suggest
 from studylock.specs.registry import registered
-from studylock.specs.tasks import task_named
+from studylock.specs.tasks import Scale, Task, task_named
 from studylock.specs.templates import Template
 
 Features = dict[str, Any]
@@ -117,10 +127,30 @@ class Dataset(Spec):
     """A count or a list of ids, so that dropping rows fails the audit."""
     ids: Literal["hidden", "shown"] = "hidden"
     """`hidden` numbers units and subjects in reports and findings. SQL always has their ids."""
+    texts: Literal["hidden", "shown"] | None = None
+    """`shown` lets the report quote units' texts: their inputs, references and answers."""
+    metrics: OneOrMany[MetricName] | None = None
+    """The scores that open its report, and those of an analysis that names none."""
 
     @property
     def task_name(self) -> str:
         return "classification"
+
+    @property
+    def grades(self) -> Scale:
+        """The lowest and the highest `score`."""
+        return 0, 1
+
+    @cached_property
+    def definition(self) -> Task:
+        """Its task, on its own scale."""
+        task = task_named(self.task_name)
+        return task.on_scale(self.grades) if task.on_scale else task
+
+    @property
+    def choices(self) -> list[str]:
+        """The labels, if each truth and each choice is one of them."""
+        return self.labels if self.definition.has_choices else []
 
     @property
     def attributes(self) -> list[str]:
@@ -139,33 +169,54 @@ def _a_task(name: str) -> str:
     return name
 
 
-class LogDataset(Dataset):
-    """Units that are known only from the logs of the models that decided them."""
+class OfAnyTask(Dataset):
+    """A kind of dataset that need not be for classification."""
 
-    kind: str = "log"
     task: Annotated[str, AfterValidator(_a_task)] | None = None
     """What kind of answer its models give. By default, `classification`."""
-    graded: bool | None = None
-    """Short for `task: graded`: its logs only say how right each answer was."""
     labels: Labels = Field(default_factory=list, exclude_if=lambda labels: not labels)
     """For a task that has them. In canonical order, which breaks ties. `0..999` is a range."""
 
     @model_validator(mode="after")
     def _has_its_tasks_labels(self) -> Self:
         task = task_named(self.task_name)
-        if self.graded and self.task not in (None, "graded"):
-            raise ValueError("give either `task` or `graded`")
-        if task.has_labels and not self.labels:
-            raise ValueError("the key 'labels' is required")
-        if not task.has_labels:
+        if not (task.has_labels or task.labels_in):
             if self.labels not in ([], task.labels):
                 raise ValueError(f"a dataset of the task {self.task_name} takes no `labels`")
             self.__dict__["labels"] = task.labels
+        elif not (self.labels or task.finds_labels):
+            raise ValueError("the key 'labels' is required")
         return self
 
     @property
     def task_name(self) -> str:
-        return "graded" if self.graded else self.task or super().task_name
+        return self.task or super().task_name
+
+
+class LogDataset(OfAnyTask):
+    """Units that are known only from the logs of the models that decided them."""
+
+    kind: str = "log"
+    graded: bool | None = None
+    """Short for `task: graded`: its logs only say how right each answer was."""
+    scale: Annotated[Scale, Rising] | None = None
+    """For grades: the lowest and the highest. By default, [0, 1]."""
+
+    @model_validator(mode="after")
+    def _has_one_task(self) -> Self:
+        if self.graded and self.task not in (None, "graded"):
+            raise ValueError("give either `task` or `graded`")
+        if self.scale and not task_named(self.task_name).on_scale:
+            raise ValueError(f"a dataset of the task {self.task_name} takes no `scale`")
+        return self
+
+    @property
+    def task_name(self) -> str:
+        return "graded" if self.graded else super().task_name
+
+    @property
+    def grades(self) -> Scale:
+        return self.scale or super().grades
 
 
 class Representation(NamedTuple):
@@ -187,8 +238,6 @@ class ReadDataset(Dataset):
     split: Split = Field(default_factory=Split)
     descriptions: dict[Text, Text] | None = None
     """What labels mean, for asked models."""
-    texts: Literal["hidden", "shown"] | None = None
-    """`shown` lets the report quote the inputs of units that a model got wrong."""
 
     reader: ClassVar[str]
     """Where `read(dataset, whereabouts) -> Population` is, as `module:name`."""
@@ -207,6 +256,7 @@ class ReadDataset(Dataset):
     def unit_terms(self) -> dict[str, Any]:
         """What its units depend on. Only a fixed split keeps some from being held out."""
         others = ["algorithm", "benchmark", "descriptions", "expected_units", "ids", "texts"]
+        others.append("metrics")
         if self.split.rule != "fixed":
             others.append("split")
         return self.resolved(*others)

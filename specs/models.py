@@ -128,6 +128,15 @@ class Model(Spec):
         return []
 
     @property
+    def fold_numbers(self) -> dict[str, int] | None:
+        """The number that each of its folds has in `decisions`. None: only running it tells."""
+        return {} if "fold" in self.unrecorded else None
+
+    @property
+    def has_weights(self) -> bool:
+        return False
+
+    @property
     def each_run(self) -> list[str | None]:
         return [*self.run_names] or [None]
 

@@ -1,14 +1,13 @@
 """The protocol: the contract that a study is held to."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property, partial
-from typing import Annotated, Literal, NamedTuple, Self
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import Field, SerializeAsAny, model_validator
 
 from studylock.specs.about import About
 from studylock.specs.analyses import (
-    DEFAULT_METRICS,
     Analysis,
     Differences,
     Fusion,
@@ -26,9 +25,10 @@ from studylock.specs.datasets import (
     Representation,
 )
 from studylock.specs.document import Key
+from studylock.specs.libraries import installed
 from studylock.specs.models import Model, Setting
-from studylock.specs.scoring import Scoring
-from studylock.specs.tasks import Task, metric_names, task_named
+from studylock.specs.scoring import Convention, Scoring
+from studylock.specs.tasks import Task, known_metrics, metric_names
 from studylock.specs.templates import Template
 
 
@@ -98,10 +98,23 @@ class Protocol(Spec):
     rules: dict[Name, OwnRule] = Field(default_factory=dict)
 
     @model_validator(mode="after")
-    def _has_scores(self) -> Self:
+    def _has_its_tasks_terms(self) -> Self:
+        """A task's defaults are written out, so that they are frozen."""
+        tasks = list(map(self.task, self.datasets))
+        scoring = self.scoring.with_sections(name for task in tasks for name in task.sections)
+        libraries = {
+            library: installed(library, extra=dataset.task_name)
+            for dataset in self.datasets.values()
+            for library in dataset.definition.libraries
+        }
+        vars(scoring)["libraries"] = libraries | (scoring.libraries or {}) or None
+        vars(self)["scoring"] = scoring
+        for analysis in self.analyses.values():
+            if isinstance(analysis, Differences) and not analysis.metrics:
+                vars(analysis)["metrics"] = self.default_metrics(analysis)
         if not any(isinstance(spec, Scores) and spec.is_whole for spec in self.analyses.values()):
             scores = Scores.model_construct(
-                set(), kind="scores", status="confirmatory", metrics=list(DEFAULT_METRICS)
+                set(), kind="scores", status="confirmatory", metrics=self.planned(self.datasets)
             )
             self.__dict__["analyses"] = {"recognition": scores, **self.analyses}
         return self
@@ -117,7 +130,44 @@ class Protocol(Spec):
         ]
 
     def task(self, dataset: str) -> Task:
-        return task_named(self.datasets[dataset].task_name)
+        return self.datasets[dataset].definition
+
+    def headline(self, dataset: str) -> list[str]:
+        """The metrics that open a dataset's report, and that each run, slice and version gets."""
+        return self.datasets[dataset].metrics or list(self.task(dataset).headline)
+
+    def planned(self, datasets: Iterable[str]) -> list[str]:
+        """The metrics of an analysis of these datasets that names none."""
+        names: list[str] = []
+        for name in datasets:
+            task = self.task(name)
+            names += self.datasets[name].metrics or task.planned or task.headline
+        return list(dict.fromkeys(names))
+
+    def default_metrics(self, analysis: Scores | Differences) -> list[str]:
+        datasets = list(self.datasets)
+        if isinstance(analysis, Differences):
+            paired = [first.dataset for names in analysis.pairs for first, _ in self.pairs(*names)]
+            datasets = [name for name in paired if name in (analysis.dataset or paired)] or datasets
+        return self.planned(datasets)
+
+    def convention(self, metric: str, dataset: str) -> Convention:
+        return self.scoring.convention(metric, self.datasets[dataset].task_name)
+
+    @cached_property
+    def weighted(self) -> set[str]:
+        """The datasets whose units have sample weights."""
+        return {dataset for dataset, model, _ in self.conditions if self.models[model].has_weights}
+
+    def folds(self, condition: Condition) -> dict[str, int] | None:
+        """A log's folds by name, each with its number in `decisions`. None: the evidence says."""
+        model = self.models.get(self.fused.get(condition, [condition])[0].model)
+        return model.fold_numbers if model else {}
+
+    @cached_property
+    def metrics(self) -> dict[str, Any]:
+        """Its tasks' metrics, by name."""
+        return known_metrics(*self.task_names)
 
     @cached_property
     def task_names(self) -> list[str]:
@@ -216,6 +266,9 @@ class Protocol(Spec):
                 yield ("datasets", name, "split"), problem
         for condition in self.conditions:
             if problem := self.models[condition.model].problem_in(self.setting(condition)):
+                yield ("models", condition.model), problem
+            if condition.dataset in self.weighted and not self.models[condition.model].has_weights:
+                problem = f"{condition.dataset} has sample weights in another log, and none here"
                 yield ("models", condition.model), problem
         for table, name in self.fitted.items():
             if name not in self.read_datasets or table not in self.read_datasets[name].fits:

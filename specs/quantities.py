@@ -10,7 +10,7 @@ from studylock.specs.scoring import Level
 
 Scope = Literal["benchmark", "population", "complete_cases"]
 Significance = Literal["mcnemar", "permutation", "delong"]
-Spread = Literal["sd", "population_sd", "se"]
+Spread = Literal["sd", "population_sd", "se", "population_se", "half_width"]
 Where = Annotated[dict[Text, OneOrMany[str]], Field(min_length=1)]
 PARAMETERS = ("k", "min_confidence", "risk")
 
@@ -31,10 +31,14 @@ class Selector(Spec):
     """For a fusion."""
     run: Text | None = None
     """One run. By default, the mean over all of them."""
+    fold: Text | None = None
+    """One fold. By default, all are pooled."""
+    among: Text | None = None
+    """What a mean and its ± go over: `runs`, `folds`, `subjects`, `units` or an attribute."""
     where: Where | None = None
     """A slice: the units whose attributes have these values."""
     k: PositiveInt | None = None
-    """For top_k_accuracy."""
+    """For top_k_accuracy, pass_at_k and the metrics of a ranking."""
     min_confidence: Share | None = None
     """For coverage and selective_accuracy."""
     risk: Share | None = None
@@ -71,11 +75,11 @@ class Quantity(Selector):
     test: Significance | None = None
     """For `metric: p_value`."""
     of: MetricName | None = None
-    """The metric whose difference is tested. By default accuracy, or roc_auc for DeLong's test."""
+    """The metric whose difference is tested. By default the task's first, or the test's own."""
     adjusted: bool | None = None
     """The p-value after the correction of the analysis that has this pair."""
     spread: Spread | None = None
-    """Over runs. By default, what follows a ± is `sd`, with n − 1."""
+    """What follows a ±. By default `sd`, with n − 1. A `population_` one divides by n."""
     percent: bool | None = None
     """It is written as a percentage or in points, with no sign of it."""
     interval: Annotated[StatedInterval, BeforeValidator(_method)] | None = None
@@ -91,6 +95,8 @@ class Quantity(Selector):
             return "a p_value needs `minus` and `test`"
         if not tested and (self.test or self.of or self.adjusted):
             return "`test`, `of` and `adjusted` go with `metric: p_value`"
+        if tested and self.among:
+            return "a test pools its units, and takes no `among`"
         if tested and (self.spread or self.interval):
             return "a p_value has no interval and no spread"
         return None

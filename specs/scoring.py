@@ -1,26 +1,41 @@
 """The `scoring` section of a protocol: the conventions behind each metric."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import Field, PositiveInt, model_validator
 
 from studylock.specs import limits
-from studylock.specs.base import Name, OneOrMany, Seed, Share, Spec, Text, refers_to
+from studylock.specs.base import Name, OneOrMany, Rising, Seed, Share, Spec, Text, refers_to
 
 Bins = Annotated[int, Field(ge=1, le=10_000)]
 Closed = Literal["left", "right"]
 Edges = Literal["exact", "linspace"]
 Floor = Annotated[float, Field(ge=0, lt=0.5)]
 Base = Literal["e", "2", "10"]
-Classes = Literal["all", "present", "weighted"]
+Classes = Literal["all", "present", "truth", "weighted"]
 Failures = Literal["wrong", "dropped"]
 Choice = Literal["native", "argmax"]
 Pooling = Literal["pooled", "subjects"]
 Columns = Literal["all", "one"]
 Against = Literal["rest", "one"]
-ZeroDivision = Literal["undefined", "0"]
+ZeroDivision = Literal["undefined", "0", "1"]
+SampleWeights = Literal["used", "ignored"]
+Average = Literal["macro", "weighted", "micro"]
+Area = Literal["step", "trapezoid"]
+KappaWeights = Literal["none", "linear", "quadratic"]
+R2Definition = Literal["residuals", "correlation"]
+Estimator = Literal["unbiased", "first", "independent"]
+Scheme = Literal["lenient", "strict"]
+References = Literal["best", "first", "mean"]
+Tokenize = Literal["13a", "intl", "none", "char", "zh"]
+Smooth = Literal["exp", "floor", "add-k", "none"]
+Over = Literal["corpus", "sentences"]
+WordOrder = Annotated[int, Field(ge=0, le=2)]
+Measure = Literal["f", "recall", "precision"]
+Gain = Literal["linear", "exponential"]
 Level = Annotated[float, Field(gt=0, lt=1)]
 
 
@@ -41,7 +56,7 @@ class Nll(Spec):
 
 class MacroF1(Spec):
     classes: Classes = "all"
-    """Every frozen label; those present in truth or choices; or weighted by support."""
+    """Every frozen label; those in the truths or the answers; in the truths; or by support."""
 
 
 class Brier(Spec):
@@ -52,6 +67,86 @@ class Brier(Spec):
 class RocAuc(Spec):
     against: Against = "rest"
     """`one` takes each label against each other label in turn, as Hand and Till do."""
+    average: Average | None = None
+    """Over labels: `macro` by default, `weighted` by support, or `micro`, as one curve."""
+
+
+class AveragePrecision(Spec):
+    area: Area = "step"
+    """`trapezoid` joins the curve's points by straight lines, as scikit-learn's `auc` does."""
+    average: Average = "macro"
+
+
+class Kappa(Spec):
+    weights: KappaWeights = "none"
+    """What an error costs, by the distance between its two places in `labels`."""
+
+
+class R2(Spec):
+    definition: R2Definition = "residuals"
+    """1 − the residual sum of squares / the total, or the square of Pearson's r."""
+
+
+class PassAtK(Spec):
+    estimator: Estimator = "unbiased"
+    """`first` takes the first k runs, and `independent` is 1 − (1 − the pass rate)^k."""
+
+
+class MultiLabel(Spec):
+    threshold: Share = 0.5
+    """A label is predicted where its probability is above this."""
+    inclusive: bool = False
+    """Or at it."""
+
+
+class Spans(Spec):
+    scheme: Scheme = "lenient"
+    """`lenient` lets a stray I- open an entity, as conlleval does. `strict` drops it."""
+
+
+class Texts(Spec):
+    references: References = "best"
+    """Of several: all, as each metric defines; the first; or the mean over them."""
+
+
+class Bleu(Spec):
+    tokenize: Tokenize = "13a"
+    lowercase: bool = False
+    smooth: Smooth = "exp"
+    over: Over = "corpus"
+    """`sentences` takes the mean of each sentence's score."""
+
+
+class Chrf(Spec):
+    word_order: WordOrder = 0
+    """2 gives chrF++."""
+    lowercase: bool = False
+    over: Over = "corpus"
+
+
+class Rouge(Spec):
+    stemming: bool = False
+    measure: Measure = "f"
+    by_line: bool = False
+    """ROUGE-L takes each line as a sentence, as `rougeLsum` does."""
+
+
+class AnswerMatch(Spec):
+    normalise: bool = True
+    """As SQuAD does: lower case, with no ASCII punctuation and no articles."""
+
+
+class ErrorRate(Spec):
+    normalise: bool = False
+    """Lower case, with no punctuation."""
+    over: Over = "corpus"
+
+
+class Ranking(Spec):
+    gain: Gain = "linear"
+    """In nDCG: the grade, or 2^grade − 1."""
+    min_grade: PositiveInt = 1
+    """The lowest grade that is relevant, as trec_eval's -l."""
 
 
 class Intervals(Spec):
@@ -94,11 +189,33 @@ class Variant(Spec):
     k: PositiveInt | None = None
     min_confidence: Share | None = None
     risk: Share | None = None
+    sample_weights: SampleWeights | None = None
+    average: Average | None = None
+    area: Area | None = None
+    weights: KappaWeights | None = None
+    definition: R2Definition | None = None
+    scale: Annotated[tuple[float, float], Rising] | None = None
+    """Maps the lowest and the highest grade to these two numbers."""
+    estimator: Estimator | None = None
+    inclusive: bool | None = None
+    scheme: Scheme | None = None
+    references: References | None = None
+    tokenize: Tokenize | None = None
+    lowercase: bool | None = None
+    smooth: Smooth | None = None
+    over: Over | None = None
+    word_order: WordOrder | None = None
+    stemming: bool | None = None
+    measure: Measure | None = None
+    by_line: bool | None = None
+    normalise: bool | None = None
+    gain: Gain | None = None
+    min_grade: PositiveInt | None = None
 
 
 @dataclass(frozen=True)
 class Convention:
-    """Everything that decides a metric's value, flat."""
+    """Everything that decides a metric's value, flat. None stands for a key's first value."""
 
     metric: str
     bins: int
@@ -120,6 +237,27 @@ class Convention:
     k: int | None = None
     min_confidence: float | None = None
     risk: float | None = None
+    sample_weights: SampleWeights | None = None
+    average: Average | None = None
+    area: Area | None = None
+    weights: KappaWeights | None = None
+    definition: R2Definition | None = None
+    scale: tuple[float, float] | None = None
+    estimator: Estimator | None = None
+    inclusive: bool = False
+    scheme: Scheme = "lenient"
+    references: References = "best"
+    tokenize: Tokenize = "13a"
+    lowercase: bool = False
+    smooth: Smooth = "exp"
+    over: Over = "corpus"
+    word_order: int = 0
+    stemming: bool = False
+    measure: Measure = "f"
+    by_line: bool = False
+    normalise: bool = False
+    gain: Gain = "linear"
+    min_grade: int = 1
 
 
 class Scoring(Spec):
@@ -128,6 +266,25 @@ class Scoring(Spec):
     macro_f1: MacroF1 = Field(default_factory=MacroF1)
     brier: Brier | None = None
     roc_auc: RocAuc | None = None
+    average_precision: AveragePrecision | None = None
+    kappa: Kappa | None = None
+    r2: R2 | None = None
+    pass_at_k: PassAtK | None = None
+    multi_label: MultiLabel | None = None
+    spans: Spans | None = None
+    text: Texts | None = None
+    exact_match: AnswerMatch | None = None
+    token_f1: AnswerMatch | None = None
+    bleu: Bleu | None = None
+    chrf: Chrf | None = None
+    rouge: Rouge | None = None
+    wer: ErrorRate | None = None
+    cer: ErrorRate | None = None
+    ranking: Ranking | None = None
+    libraries: dict[Text, Text] | None = None
+    """The version of each library that scores. By default, the one that `freeze` finds."""
+    sample_weights: SampleWeights | None = None
+    """Whether scores follow `fields.sample_weight`. By default they do."""
     zero_division: ZeroDivision | None = None
     """What a label's precision, recall or F1 is over no units. By default, undefined."""
     failures: Failures = "wrong"
@@ -179,14 +336,38 @@ class Scoring(Spec):
             **self.ece.resolved(),
             **self.nll.resolved(),
             **self.macro_f1.resolved(),
-            **(self.brier or Brier()).resolved(),
-            **(self.roc_auc or RocAuc()).resolved(),
+            sample_weights=self.sample_weights,
             zero_division=self.zero_division or "undefined",
         )
 
-    def convention(self, metric: str) -> Convention:
-        general = self._general
-        if not (variant := self.variants.get(metric)):
-            return replace(general, metric=metric)
-        label = tuple(variant.label) if variant.label else None
-        return replace(general, label=label, **variant.resolved("label"))
+    def convention(self, metric: str, task: str = "classification") -> Convention:
+        """The general terms, then the task's section, the metric's own, and a variant's keys."""
+        variant = self.variants.get(metric)
+        terms: dict[str, Any] = {"metric": metric}
+        for name in task, section_of(variant.metric if variant else metric):
+            if isinstance(section := vars(self).get(name), Spec) and name in SECTIONS:
+                terms |= section.resolved()
+        if variant:
+            terms |= variant.resolved()
+        terms |= {key: tuple(value) for key, value in terms.items() if isinstance(value, list)}
+        return replace(self._general, **terms)
+
+    def with_sections(self, names: Iterable[str]) -> "Scoring":
+        """With these sections' defaults written out, so that they are frozen."""
+        scoring = self.model_copy()
+        for name in names:
+            vars(scoring)[name] = getattr(self, name) or SECTIONS[name]()
+        return scoring
+
+
+SECTIONS: dict[str, type[Spec]] = {
+    name: get_args(field.annotation)[0]
+    for name, field in Scoring.model_fields.items()
+    if any(isinstance(part, type(Spec)) for part in get_args(field.annotation)[:1])
+}
+"""The sections that may be left out. Each is named after a task or a metric."""
+
+
+def section_of(metric: str) -> str:
+    """`rouge_1` and its like share a section."""
+    return "rouge" if metric.startswith("rouge_") else metric

@@ -135,12 +135,7 @@ def _resolve(folder: Folder, path: Path, depth: int = 0) -> tuple[Document, Prot
 
 def _protocol(document: Document) -> Protocol:
     protocol = validate(Protocol, document, names_in([document.data]))
-    shadows: list[tuple[Key, str]] = [
-        (("scoring", "variants", name), "a variant needs a name that no metric has")
-        for name in protocol.scoring.variants
-        if name in protocol.metric_names
-    ]
-    refuse(document, [*protocol.conflicts(), *shadows, *_undescribed(document, protocol)])
+    refuse(document, [*protocol.conflicts(), *_undescribed(document, protocol)])
     return protocol
 
 

@@ -1,15 +1,48 @@
 """What a task is: the kind of answer that a dataset's models give, and how it is scored."""
 
+import json
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cached_property
 from typing import Any, Literal
 
-from studylock.specs.errors import InputError
-from studylock.specs.registry import built_in, lookup, registered
+from studylock.specs.registry import lookup, registered
 
-FieldType = Literal["label", "number", "text"]
+Scale = tuple[float, float]
+Fields = Mapping[str, Any]
+"""Some rows' fields, each as an array."""
+
+
+@dataclass(frozen=True)
+class Labelled:
+    """A dataset's labels, as a log may write them."""
+
+    names: Sequence[str]
+    spellings: Mapping[str, str]
+    """Each label, by its folded name and by any code for it."""
+
+    @cached_property
+    def positions(self) -> dict[str, int]:
+        return {name: position for position, name in enumerate(self.names)}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Structure:
+    """A field that holds more than one label or number. It is stored as text, in one spelling."""
+
+    store: Callable[[Any, Labelled], str]
+    """From a cell to that text. For a bad cell, it raises a ValueError that follows its name."""
+    load: Callable[[str], Any] = json.loads
+    unprint: Callable[[list[Any]], list[Any]] = list
+    """For a column of a table, whose cells can only be told from text when all are seen."""
+    empty: Any = None
+    """What an empty cell holds. By default it has no value."""
+    is_private: bool = False
+    """It holds users' texts or ids, which reports leave out."""
+
+
+FieldType = Literal["label", "number", "text"] | Structure
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -20,16 +53,27 @@ class Task:
     """Each `Metric`, by name. Counts of decisions, facts of the dataset and costs come with it."""
     headline: tuple[str, ...]
     """The metrics that open a report, and that every run, slice and version gets."""
-    merit: str
-    """How good one answer is, as SQL over the stored fields. It tells fixed rows from broken."""
+    planned: tuple[str, ...] = ()
+    """The metrics of an analysis that names none. By default, the headline."""
+    merit: str | Callable[[str, str], float]
+    """How good one answer is, which tells fixed rows from broken. It is SQL over the stored
+    fields, or a function of one row's stored truth and prediction."""
     merit_in_words: str | None = None
-    checks: Mapping[str, Callable[[Mapping[str, Any]], Any]] = field(default_factory=dict)
-    """By rule, a function from the answered rows' fields, as arrays, to the rows that keep it."""
+    checks: Mapping[str, Callable[[Fields], Any]] = field(default_factory=dict)
+    """By rule, a function from the answered rows' fields to the rows that keep it."""
     columns: Mapping[str, tuple[str, Any]] = field(default_factory=dict)
     """Arrays for its metrics, beside its fields: the SQL of each, and what stands for NULL."""
     labels: list[str] = field(default_factory=list)
     stand_ins: Mapping[str, str] = field(default_factory=dict)
     """With `labels`: SQL for a truth and a choice among them, where the log has neither."""
+    labels_in: Callable[[str], Iterable[str]] | None = None
+    """For a unit with several labels: those in a stored truth or prediction."""
+    finds_labels: bool = False
+    """Whether a dataset may leave those unlisted."""
+    on_scale: Callable[[Scale], "Task"] | None = None
+    """The task for a dataset that states its `scale`."""
+    sections: tuple[str, ...] = ()
+    """The sections of `scoring` that are for this task alone."""
 
     def __post_init__(self) -> None:
         if stray := set(self.fields) - {"truth", "choice", "score", "prediction"}:
@@ -39,12 +83,25 @@ class Task:
 
     @property
     def has_labels(self) -> bool:
-        """Whether its datasets list their own labels."""
+        """Whether a unit has just one of its dataset's own labels."""
         return "label" in self.fields.values()
+
+    @property
+    def has_choices(self) -> bool:
+        """Whether its evidence has a truth and a choice among labels, if only as stand-ins."""
+        return self.has_labels or bool(self.stand_ins)
 
     @property
     def answer(self) -> str:
         return list(self.fields)[-1]
+
+    @property
+    def libraries(self) -> list[str]:
+        return sorted({metric.library for metric in self.metrics.values() if metric.library})
+
+    def is_private(self, name: str) -> bool:
+        kind = self.fields.get(name)
+        return kind == "text" or (isinstance(kind, Structure) and kind.is_private)
 
 
 def task_named(name: str) -> Task:
@@ -52,20 +109,11 @@ def task_named(name: str) -> Task:
     return task
 
 
-@cache
 def known_metrics(*tasks: str) -> dict[str, Any]:
-    """The metrics of the built-in tasks and of these, by name."""
+    """The metrics of these tasks and of classification. The first to have a name gives it."""
     metrics: dict[str, Any] = {}
-    for task in *built_in("tasks"), *tasks:
-        for name, metric in task_named(task).metrics.items():
-            is_taken = metrics.setdefault(name, metric) is not metric or name in registered(
-                "metrics"
-            )
-            # A claim's direction and limits go by the name alone.
-            if is_taken and task not in built_in("tasks"):
-                raise InputError(
-                    f"The task {task!r} must give {name!r} a name that no other metric has."
-                )
+    for task in *tasks, "classification":
+        metrics = {**task_named(task).metrics, **metrics}
     return metrics
 
 
@@ -75,14 +123,19 @@ def metric_names(*tasks: str) -> list[str]:
 
 
 def bare(name: str) -> str:
-    """A name without case, spaces or punctuation."""
-    return re.sub(r"[\W_]", "", name.casefold())
+    """A name without case, spaces or punctuation, and with a 2 for a ²."""
+    return re.sub(r"[\W_]", "", name.casefold().replace("²", "2"))
 
 
 def metric_spellings(metrics: Mapping[str, Any]) -> dict[str, tuple[str, bool]]:
     """From a bare spelling to the metric's name, and whether it can mean nothing else."""
-    return {
+    aliases = {
         bare(alias): (name, not alias.endswith("?"))
         for name, metric in metrics.items()
-        for alias in (*metric.aliases, metric.title or name, name)
+        for alias in metric.aliases
+    }
+    return aliases | {
+        bare(title): (name, True)
+        for name, metric in metrics.items()
+        for title in (metric.title or name, name)
     }

@@ -1,9 +1,9 @@
 """Applying a pandera schema so that nothing can make it pass unseen."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -14,9 +14,9 @@ import pyarrow as pa
 from pandera.config import CONFIG, ValidationDepth, config_context, set_config
 from pandera.errors import SchemaErrors
 
-from studylock.specs.datasets import Dataset
+from studylock.specs.datasets import Dataset, folded
 from studylock.specs.protocol import Protocol
-from studylock.specs.tasks import Task, task_named
+from studylock.specs.tasks import Fields, Labelled, Scale, Structure, Task, task_named
 from studylock.warehouse.manifest import Stage
 from studylock.warehouse.tables import TABLES
 
@@ -94,7 +94,9 @@ def table_violations(name: str, parts: list[pa.Table], dataset: Dataset) -> list
     """The violations of each part. Keys need only be unique within a part."""
     frame = pa.concat_tables(parts).to_pandas(types_mapper=pd.ArrowDtype)
     frame["part"] = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
-    broken = violations(_schema(name, tuple(dataset.labels), dataset.task_name), frame)
+    broken = violations(
+        _schema(name, tuple(dataset.labels), dataset.task_name, dataset.grades), frame
+    )
     whole = broken["row"] == WHOLE_TABLE
     by_part = [[(rule, "") for rule in broken["rule"][whole]] for _ in parts]
     keys = frame[["part", *TABLES[name].key]].iloc[broken["row"][~whole]].to_numpy()
@@ -104,24 +106,46 @@ def table_violations(name: str, parts: list[pa.Table], dataset: Dataset) -> list
 
 
 @lru_cache(maxsize=64)
-def _schema(name: str, labels: tuple[str, ...], task_name: str) -> pdr.DataFrameSchema:
-    contract, task = TABLES[name].contract, task_named(task_name)
-    schema = contract.with_labels(labels) if labels else deepcopy(contract.to_schema())
+def _schema(name: str, labels: tuple[str, ...], task: str, scale: Scale) -> pdr.DataFrameSchema:
+    schema = table_schema(name, labels, task_named(task), scale)
     schema.unique, schema.coerce = ["part", *TABLES[name].key], False
-    if name == "decisions":
-        checks = dict(task.checks)
-        for field, kind in task.fields.items():
-            if kind == "number":
-                checks[f"{field} is a finite number"] = partial(_is_finite, field)
-        schema.checks = schema.checks + [
-            pdr.Check(partial(_on_answered, task, check), error=rule, ignore_na=False)
-            for rule, check in checks.items()
-        ]
     return schema
 
 
-def _is_finite(field: str, fields: dict[str, Any]) -> Any:
+def table_schema(name: str, labels: Sequence[str], task: Task, scale: Scale) -> pdr.DataFrameSchema:
+    """A table's contract for one dataset: with its labels, its scale and its task's checks."""
+    contract = TABLES[name].contract
+    schema = contract.with_labels(labels) if task.has_choices else deepcopy(contract.to_schema())
+    if name != "decisions":
+        return schema
+    if scale != (0, 1):
+        schema = schema.update_column("score", checks=[pdr.Check.in_range(*scale)])
+    checks, known = dict(task.checks), Labelled(labels, {folded(label): label for label in labels})
+    for field, kind in task.fields.items():
+        if kind == "number":
+            checks[f"{field} is a finite number"] = partial(_is_finite, field)
+        elif isinstance(kind, Structure):
+            checks[f"{field} is as its task stores it"] = partial(_is_stored, field, kind, known)
+    schema.checks = schema.checks + [
+        pdr.Check(partial(_on_answered, task, check), error=rule, ignore_na=False)
+        for rule, check in checks.items()
+    ]
+    return schema
+
+
+def _is_finite(field: str, fields: Fields) -> Any:
     return np.isfinite(fields[field])
+
+
+def _is_stored(field: str, kind: Structure, labels: Labelled, fields: Fields) -> list[bool]:
+    @cache
+    def is_sound(text: str) -> bool:
+        try:
+            return kind.store(kind.load(text), labels) == text
+        except (ValueError, TypeError):
+            return False
+
+    return list(map(is_sound, fields[field]))
 
 
 def _on_answered(task: Task, check: Callable[[Any], Any], rows: pd.DataFrame) -> Any:

@@ -12,7 +12,6 @@ import pyarrow as pa
 from studylock.specs import limits
 from studylock.specs.folder import Folder
 from studylock.specs.protocol import Condition, Protocol
-from studylock.specs.tasks import task_named
 from studylock.warehouse.loading import DERIVED, Loading
 from studylock.warehouse.manifest import Manifest, Stage
 from studylock.warehouse.quoting import literal
@@ -65,6 +64,11 @@ class Warehouse:
         )
         repeated = any(len(model.run_names) > 1 for model in self._protocol.models.values())
         self.db.execute(f"CREATE TYPE tally AS {'DOUBLE' if repeated else 'BIGINT'}")
+        are_numbers = {
+            self._protocol.task(name).fields.get("truth") == "number"
+            for name in self._protocol.datasets
+        }
+        self.db.execute(f"CREATE TYPE answer AS {'DOUBLE' if all(are_numbers) else 'TEXT'}")
         self._script("tables.sql")
         self.publish("conditions", map(self._describe, self._protocol.conditions))
         for stage, name, rows in self.loaded.parts(stages, manifest):
@@ -138,7 +142,7 @@ class Warehouse:
         return {
             **condition._asdict(),
             "kind": model.kind,
-            "labels": dataset.labels,
+            "labels": dataset.choices,
             "vectors": model.vectors,
             "ids": dataset.ids,
             "task": dataset.task_name,
@@ -149,13 +153,14 @@ class Warehouse:
 
     def _create_merit(self) -> None:
         """How good an answer is, by its task's measure. No answer is worse than any."""
+        merits = {name: self._protocol.task(name).merit for name in self._protocol.datasets}
         cases = " ".join(
-            f"WHEN {literal(name)} THEN {task_named(name).merit}"
-            for name in self._protocol.task_names
+            f"WHEN {literal(name)} THEN {merit if isinstance(merit, str) else 'stored'}"
+            for name, merit in merits.items()
         )
         self.db.execute(
-            "CREATE MACRO merit(task, truth, choice, score, prediction) AS "
-            f"coalesce((CASE task {cases} END)::DOUBLE, '-inf')"
+            "CREATE MACRO merit(dataset, truth, choice, score, prediction, stored) AS "
+            f"coalesce((CASE dataset {cases} END)::DOUBLE, '-inf')"
         )
 
     def _create_id_type(self) -> None:

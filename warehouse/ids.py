@@ -1,5 +1,6 @@
 """What may leave a study. Reports and findings number its ids, and never quote a free answer."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
@@ -24,6 +25,11 @@ class Ids:
     def __init__(self, protocol: Protocol, warehouse: Warehouse) -> None:
         self._protocol, self._warehouse = protocol, warehouse
         self.hidden = [name for name, spec in protocol.datasets.items() if spec.ids == "hidden"]
+        self._with_texts = defaultdict[str, list[str]](list)
+        for name, spec in protocol.datasets.items():
+            for field in filter(spec.definition.is_private, spec.definition.fields):
+                if spec.texts != "shown":
+                    self._with_texts[field].append(name)
         self._numbers: dict[tuple[str, str], dict[str, int]] = {}
 
     def look_up(self, role: str, ids: Iterable[str | None]) -> None:
@@ -54,11 +60,8 @@ class Ids:
         return f"subject IN (SELECT id FROM ids WHERE {where} AND number = {number})"
 
     def with_free_text(self, column: str) -> list[str]:
-        """The datasets whose task has free text in this column."""
-        field, protocol = column.removeprefix("earlier_").removeprefix("other_"), self._protocol
-        return [
-            name for name in protocol.datasets if protocol.task(name).fields.get(field) == "text"
-        ]
+        """The datasets that have free text in this column, and do not show it."""
+        return self._with_texts[column.removeprefix("earlier_").removeprefix("other_")]
 
     def row(self, row: Row, dataset: str | None = None) -> str:
         """A row of any query, for a finding."""

@@ -1,7 +1,7 @@
 """Evidence on its way into the warehouse: hashed, checked, and given derived columns."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from math import inf
 
 import pyarrow as pa
@@ -20,7 +20,7 @@ DERIVED = {
     "decisions": """in_benchmark BOOLEAN, truth_code INTEGER, choice_code INTEGER,
         argmax_code INTEGER, probabilities_valid BOOLEAN, vector_problem TEXT,
         explained_by_rounding BOOLEAN, top_probability DOUBLE, true_probability DOUBLE,
-        sum_of_squares DOUBLE, top_log_odds DOUBLE""",
+        sum_of_squares DOUBLE, top_log_odds DOUBLE, stored_merit DOUBLE""",
 }
 
 
@@ -103,9 +103,22 @@ class Loading:
         dataset = self._protocol.datasets[condition.dataset]
         model = self._protocol.models[condition.model]
         columns = dict(zip(rows.column_names, rows.columns, strict=True))
-        if dataset.labels:
-            columns |= judge(rows, dataset.labels, model.vectors, model.probabilities.tolerance)
+        if dataset.choices:
+            columns |= judge(rows, dataset.choices, model.vectors, model.probabilities.tolerance)
+        if callable(merit := dataset.definition.merit):
+            pairs = zip(rows["truth"].to_pylist(), rows["prediction"].to_pylist(), strict=True)
+            columns["stored_merit"] = pa.array(
+                [_tried(merit, *pair) for pair in pairs], pa.float64()
+            )
         if model.billing:
             tokens = rows["input_tokens"].to_numpy(), rows["output_tokens"].fill_null(0).to_numpy()
             columns["cost_usd"] = pa.array(model.billing.cost(*tokens), from_pandas=True)
         return pa.table(columns)
+
+
+def _tried(merit: Callable[[str, str], float], truth: str, prediction: str | None) -> float | None:
+    """A damaged row is taken in all the same, so that its contract can name it."""
+    try:
+        return None if prediction is None else merit(truth, prediction)
+    except (ValueError, TypeError, AttributeError, LookupError):
+        return None

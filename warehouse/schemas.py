@@ -39,7 +39,7 @@ def _amount(description: str, nullable: bool = True) -> Any:
 
 
 def _unit() -> Any:
-    return pdr.Field(ne="", description="The id of the thing that is classified.")
+    return pdr.Field(ne="", description="The id of the thing that is predicted.")
 
 
 def _run() -> Any:
@@ -197,7 +197,8 @@ class Decisions(Contract):
     run: Text | None = _run()
     score: Double | None = added(2, "Another tool's grade of the answer.", ge=0, le=1)
     logits: Doubles | None = added(3, "In label order. `probabilities` is then their softmax.")
-    prediction: Text | None = added(4, "In place of `choice`, for a task with no labels.")
+    prediction: Text | None = added(4, "In place of `choice`, for any other task.")
+    sample_weight: Double | None = added(5, "How much the unit counts.", ge=0, lt=1e300)
 
     @pdr.dataframe_check(error="has a choice exactly when answered", ignore_na=False)
     @classmethod

@@ -109,3 +109,8 @@ ALTER TABLE curves ADD plan_after_log BOOLEAN;
 ALTER TABLE reliability ADD plan_after_log BOOLEAN;
 ALTER TABLE risk_coverage ADD plan_after_log BOOLEAN;
 ALTER TABLE claims ADD plan_after_log BOOLEAN;
+
+-- For a metric that a library works out: its version and its settings.
+ALTER TABLE scores ADD signature TEXT;
+ALTER TABLE run_scores ADD signature TEXT;
+ALTER TABLE slice_scores ADD signature TEXT;

@@ -150,7 +150,7 @@ class Query:
             "run": [run for model in protocol.models.values() for run in model.run_names],
             **dict.fromkeys(("attribute", "attributes"), attributes),
         }
-        if not all(dataset.labels for dataset in protocol.datasets.values()):
+        if not all(dataset.choices for dataset in protocol.datasets.values()):
             del known["truth"]
         for node in walk(self.tree):
             if node.get("type") in ("COMPARE_EQUAL", "COMPARE_IN", "ARRAY_EXTRACT"):
@@ -236,7 +236,7 @@ def _rows_left_out(protocol: Protocol, view: str) -> dict[str, Gap]:
         gaps["choice"] = Gap("choice IS NULL")
         gaps["score"] = Gap("score IS NULL AND status = 'failed'")
         gaps["prediction"] = Gap("prediction IS NULL", by_design="correct IS NOT NULL")
-    if not all(dataset.labels for dataset in protocol.datasets.values()):
+    if not all(dataset.choices for dataset in protocol.datasets.values()):
         gaps["correct"] = Gap("correct IS NULL")
     unexcused = _model_is(protocol, lambda model: not model.probabilities.max_invalid_share)
     invalid = f"NOT probabilities_valid AND {unexcused}"

@@ -36,6 +36,10 @@ def judge(rows: pa.Table, labels: list[str], vectors: Vectors, tolerance: float)
             given = pc.if_else(rows["confidence"].is_valid(), both.cast(NUMBERS), None)
             problem = _problems(given, 2, tolerance)  # the choice's, and the rest's
             derived = {"argmax_code": choice, "top_probability": top}
+            if len(labels) == 2:  # which makes it a whole vector
+                rest = (1 - top).round(15)
+                derived["true_probability"] = np.where(choice == truth, top, rest)
+                derived["sum_of_squares"] = top**2 + rest**2
         else:
             matrix, size = as_matrix(rows["probabilities"], len(labels)), len(labels)
             positions, argmax = np.arange(len(rows)), matrix.argmax(1)

@@ -42,12 +42,15 @@ SELECT dataset, model, representation, unit, coalesce(subject, unit) AS subject,
        fold, latency_s, input_tokens, output_tokens, cost_usd, provenance, run, attributes, score,
        true_probability, explained_by_rounding,
        CASE WHEN logits IS NOT NULL THEN map(labels, list_resize(logits, len(labels))) END AS logits,
-       prediction
+       prediction, sample_weight,
+       merit(dataset, truth, choice, score, prediction, stored_merit) AS merit
 FROM evidence.decisions JOIN conditions USING (dataset, model, representation)
 LEFT JOIN evidence.attribute_maps USING (dataset, unit);
 
 CREATE VIEW decisions AS
-SELECT * REPLACE (unit::id AS unit, subject::id AS subject) FROM evidence.plain_decisions;
+SELECT * REPLACE (unit::id AS unit, subject::id AS subject, try_cast(truth AS answer) AS truth,
+                  try_cast(prediction AS answer) AS prediction)
+FROM evidence.plain_decisions;
 
 CREATE VIEW earlier_decisions AS
 SELECT dataset, model, representation, version, unit, run, coalesce(subject, unit) AS subject,
@@ -60,8 +63,10 @@ CREATE VIEW changes AS
 SELECT dataset, model, representation, earlier.version, unit::id AS unit,
        coalesce(now.subject, unit)::id AS subject, now.run, now.in_benchmark, truth,
        earlier.choice AS earlier_choice, now.choice, earlier.score AS earlier_score, now.score,
-       direction(merit(task, truth, earlier.choice, earlier.score, earlier.prediction),
-                 merit(task, truth, now.choice, now.score, now.prediction)) AS direction,
+       direction(
+           merit(dataset, truth, earlier.choice, earlier.score, earlier.prediction, earlier.stored_merit),
+           merit(dataset, truth, now.choice, now.score, now.prediction, now.stored_merit)
+       ) AS direction,
        attributes, earlier.prediction AS earlier_prediction, now.prediction
 FROM evidence.decisions AS now
 JOIN evidence.earlier_decisions AS earlier USING (dataset, model, representation, unit, truth)

@@ -1,10 +1,10 @@
 """What would give a printed value that the evidence does not."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, combinations
-from typing import Any, get_args
+from typing import Any, Literal, get_args, get_origin, get_type_hints
 
 from studylock.checks.claims.mapping import map_claim, scores_of, values_of
 from studylock.checks.claims.outcome import Outcome
@@ -18,33 +18,38 @@ from studylock.pipeline.stats.score import Score
 from studylock.specs.claims import Claim
 from studylock.specs.printed import Rounding, within
 from studylock.specs.quantities import Scope, Spread
-from studylock.specs.scoring import Convention
+from studylock.specs.scoring import SECTIONS, Convention, Ece, MacroF1, Nll, section_of
 
 EPSILONS = 2**-23, 2**-52  # of float32 and float64, which scikit-learn clips at
-ALTERNATIVES: dict[str, list[Any]] = {
+ALTERNATIVES: dict[str, Sequence[Any]] = {
     "bins": [5, 10, 15, 20, 25, 30, 50, 100],
-    "closed": ["left", "right"],
-    "edges": ["exact", "linspace"],
     "floor": [0.0, 1e-2, 1e-3, 1e-4, 1e-5, 1e-6, 1e-7, 1e-8, 1e-9, 1e-10, 1e-12, 1e-15, *EPSILONS],
-    "base": ["e", "2", "10"],
-    "renormalise": [False, True],
-    "classes": ["all", "present", "weighted"],
-    "failures": ["wrong", "dropped"],
-    "choice": ["native", "argmax"],
-    "calibration_choice": ["native", "argmax"],
-    "pooling": ["pooled", "subjects"],
-    "columns": ["all", "one"],
-    "against": ["rest", "one"],
-    "zero_division": ["undefined", "0"],
-    "rounding": ["nearest", "truncate"],
+    "word_order": [0, 2],
+    "min_grade": [1, 2, 3],
+    "rounding": get_args(Rounding),
 }
-SECTIONS = {
-    **dict.fromkeys(("bins", "closed", "edges"), "ece."),
-    **dict.fromkeys(("floor", "base", "renormalise"), "nll."),
-    "classes": "macro_f1.",
-    "columns": "brier.",
-    "against": "roc_auc.",
-}
+"""For each convention that is a number. Any other has the values of its type."""
+CUT_OFFS = (1, 3, 5, 10, 20, 50, 100, 1000)
+MOST_LABELS_TO_DROP = 100
+
+
+def _values_of(key: str) -> Sequence[Any]:
+    annotation = get_type_hints(Convention).get(key)
+    if annotation is bool:
+        return False, True
+    literals = (part for part in (annotation, *get_args(annotation)) if get_origin(part) is Literal)
+    return ALTERNATIVES.get(key) or get_args(next(literals, None))
+
+
+def _place_of(key: str, metric: str, task: str) -> str:
+    """Where in `scoring` a key stands."""
+    for name in section_of(metric), task:
+        if name in SECTIONS and key in SECTIONS[name].model_fields:
+            return f"{name}.{key}"
+    for name, section in ("ece", Ece), ("nll", Nll), ("macro_f1", MacroF1):
+        if key in section.model_fields:
+            return f"{name}.{key}"
+    return key
 
 
 def alternatives(scored: Scored, outcome: Outcome) -> list[str]:
@@ -65,14 +70,22 @@ class _Trial:
         """Each single change, and each pair of changes, that gives the printed value."""
         name, scoring = self._first.target.metric, self._protocol.scoring
         current = vars(self._convention) | {"rounding": scoring.rounding}
-        keys = metric_of(self._protocol, name).conventions
-        in_variant = dict.fromkeys(keys, f"variants.{name}.")
-        sections = in_variant if name in scoring.variants else SECTIONS
+        dataset = self._first.target.condition.dataset
+        keys = list(metric_of(self._protocol, self._first.target).conventions)
+        if dataset not in self._protocol.weighted and "sample_weights" in keys:
+            keys.remove("sample_weights")
+        task = self._protocol.datasets[dataset].task_name
+        places = {
+            key: f"variants.{name}.{key}"
+            if name in scoring.variants
+            else _place_of(key, name, task)
+            for key in keys
+        }
         singles = [
             (key, value)
             for key in (*keys, "rounding")
-            for value in ALTERNATIVES.get(key, [])
-            if value != current[key]
+            for value in _values_of(key)
+            if value != (_values_of(key)[0] if current[key] is None else current[key])
         ]
         enough_alone: set[tuple[str, Any]] = set()
         for changes in chain(combinations(singles, 1), combinations(singles, 2)):
@@ -84,7 +97,7 @@ class _Trial:
                 if len(changes) == 1:
                     enough_alone.update(changes)
                 yield " with ".join(
-                    f"scoring.{sections.get(key, '')}{key}: {str(value).lower()}"
+                    f"scoring.{places.get(key, key)}: {str(value).lower()}"
                     for key, value in changes
                 )
 
@@ -96,7 +109,7 @@ class _Trial:
         if self._convention.metric == "macro_f1" and self._fits(self._harmonic_means()):
             yield "the harmonic mean of macro precision and macro recall, which is not macro-F1"
         # A weighted F1 is often claimed under the plain name, and then both are at fault.
-        classes = "classes" in metric_of(self._protocol, target.metric).conventions
+        classes = "classes" in metric_of(self._protocol, target).conventions
         weighted = replace(self._convention, classes="weighted")
         for words, slip in SLIPS:
             scorer = Scorer(self._protocol, scored.warehouse, Slipped(scored.scorer.samples, slip))
@@ -111,10 +124,11 @@ class _Trial:
         bare = not (first.unit or claim.percent) and self._printed.form != "bound"
         if bare and value is not None and first.fits(value * 100):
             yield "a percentage: write it with %, or add `percent: true`"
+        spreads: list[Spread | None] = [claim.spread]
         if claim.spread or self._printed.form == "spread":
-            for spread in get_args(Spread):
-                if self._gives(claim=claim.model_copy(update={"spread": spread})):
-                    yield f"spread: {spread}"
+            spreads += get_args(Spread)
+        yield from self._other_parts(spreads)
+        yield from self._other_selections()
         changes: dict[str, dict[str, Any]] = {}
         if self._first.family:
             changes["the p-value before it is adjusted"] = {"family": None}
@@ -132,6 +146,51 @@ class _Trial:
             if self._gives([pair._replace(**change) for pair in self._pairs]):
                 yield words
 
+    def _other_parts(self, spreads: list[Spread | None]) -> Iterator[str]:
+        """Pooled against a mean over parts, and each kind of ±."""
+        claim, dataset = self._claim, self._first.target.condition.dataset
+        amongs = [claim.among, None, "folds", "subjects", *self._protocol.attributes[dataset]]
+        for among in dict.fromkeys([*amongs, "units"] if spreads[1:] else amongs):
+            for spread in dict.fromkeys(spreads):
+                keys = {"among": among, "spread": spread}
+                changed = {
+                    key: value for key, value in keys.items() if value != getattr(claim, key)
+                }
+                if changed and self._gives_with(**changed):
+                    words = (
+                        f"{key}: {value}" if value else "the pooled score, with no `among`"
+                        for key, value in changed.items()
+                    )
+                    yield " with ".join(words)
+                    if among != claim.among or not spreads[1:]:
+                        break
+
+    def _other_selections(self) -> Iterator[str]:
+        """Another cut-off, or a mean that leaves out one label, such as `none`."""
+        claim, target = self._claim, self._first.target
+        keys, labels = (
+            metric_of(self._protocol, target).conventions,
+            self._protocol.datasets[target.condition.dataset].labels,
+        )
+        for k in (None, *CUT_OFFS) if "k" in keys else ():
+            if k != claim.k and self._gives_with(k=k):
+                yield f"k: {k}" if k else "no cut-off: take out `k`"
+        if claim.label or not 2 < len(labels) <= MOST_LABELS_TO_DROP:
+            return
+        metric = "micro_f1" if self._convention.metric == "accuracy" else claim.metric
+        for label in labels:
+            if self._gives_with(metric=metric, label=[other for other in labels if other != label]):
+                yield f"{metric} without {label!r}: list the others under `label`"
+
+    def _gives_with(self, **keys: Any) -> bool:
+        claim = self._claim.model_copy(update=keys)
+        try:
+            slices = self._scored.scorer.samples.slices
+            pairs = list(chain(*map(slices.each_slice, map_claim(self._protocol, claim))))
+        except NoSuchNumber:
+            return False
+        return self._gives(pairs, claim=claim)
+
     def other_numbers(self) -> Iterator[str]:
         """Numbers of this study that the printed one may have been copied from."""
         protocol, target = self._protocol, self._first.target
@@ -145,6 +204,7 @@ class _Trial:
             for scope in get_args(Scope)
         ]
         others += [replace(target, run=run) for run in (None, *protocol.runs(target.condition))]
+        others += [replace(target, fold=fold) for fold in protocol.folds(target.condition) or ()]
         others += [replace(target, where=())]
         if not target.labels and self._printed.form in ("number", "spread"):
             listed = listed_targets(protocol, target.condition)
@@ -181,7 +241,9 @@ class _Trial:
             estimate = scorer.score(pairs[0], False, convention).estimate
             if not within(self._bounds(rounding)[0], estimate):
                 return False
-        return self._fits(scores_of(scorer, self._claim, pairs, convention), rounding, claim)
+        return self._fits(
+            scores_of(scorer, claim or self._claim, pairs, convention), rounding, claim
+        )
 
     def _fits(
         self, scores: list[Score], rounding: Rounding | None = None, claim: Claim | None = None

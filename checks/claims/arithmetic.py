@@ -130,7 +130,7 @@ class _Sheet:
         same_units = (
             target.scope == other.scope != "complete_cases" or target.condition == other.condition
         )
-        if same_units and self._protocol.scoring.failures == "wrong":
+        if same_units and self._protocol.scoring.failures == "wrong" and not kind.needs.lacks:
             return "difference", [self._most_exact(Pair(target)), self._most_exact(Pair(other))]
         return "", []
 
@@ -145,11 +145,17 @@ class _Sheet:
     def _metric(self, outcome: Outcome) -> Metric | None:
         protocol, name = self._protocol, outcome.stated.claim.metric
         if name and (name in protocol.metric_names or name in protocol.scoring.variants):
-            return metric_of(protocol, name)
+            return metric_of(protocol, outcome.pairs[0].target if outcome.pairs else name)
         return None
 
     def _is_a_mean(self, outcome: Outcome) -> bool:
-        return any(run_count(self._protocol, target) > 1 for target in outcome.targets)
+        """Whether it is a mean of several scores, or one in which some units count more."""
+        return any(
+            run_count(self._protocol, target) > 1
+            or not target.is_pooled
+            or target.condition.dataset in self._protocol.weighted
+            for target in outcome.targets
+        )
 
     def _is_count(self, outcome: Outcome) -> bool:
         claim, kind = outcome.stated.claim, self._metric(outcome)
@@ -183,7 +189,9 @@ class _Sheet:
         benchmark = protocol.benchmarks.get(target.condition.dataset)
         convention = protocol.scoring.convention(target.metric)
         counts_all = convention.metric == "accuracy" and convention.failures == "wrong"
-        is_whole = target.scope == "benchmark" and not (target.subject or target.where)
+        is_whole = target.scope == "benchmark" and not (
+            target.subject or target.where or target.fold
+        )
         if counts_all and is_whole and dataset and benchmark:
             return benchmark.per_label * len(dataset.labels)
         return None
@@ -201,7 +209,7 @@ def _uncertainty(outcome: Outcome) -> Hashable:
     claim = outcome.stated.claim
     assert claim.parsed
     drawn = claim.interval and claim.interval.draws and claim.id  # random, so two may differ
-    return claim.parsed.form, claim.spread or "sd", repr(claim.interval), drawn
+    return claim.parsed.form, claim.spread_kind, repr(claim.interval), drawn
 
 
 def _overlap(first: Span, second: Span) -> bool:

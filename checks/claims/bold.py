@@ -133,7 +133,7 @@ def _better(protocol: Protocol, outcome: Outcome) -> Better | None:
         return "neither"
     if outcome.stated.claim.lone_spread:
         return "lower"
-    return metric_of(protocol, outcome.pairs[0].target.metric).better
+    return metric_of(protocol, outcome.pairs[0].target).better
 
 
 def _misplaced(

@@ -6,7 +6,7 @@ from typing import Any
 from studylock.checks.claims.alternatives import alternatives
 from studylock.checks.claims.outcome import Outcome
 from studylock.checks.scored import Scored
-from studylock.pipeline.scores.pairs import Pair, varies_by_run
+from studylock.pipeline.scores.pairs import Pair, has_interval, is_weighted, varies_by_run
 from studylock.pipeline.scores.targets import metric_of, run_count, sources
 from studylock.pipeline.study.inputs import staleness
 from studylock.specs.errors import SHOWN_ROWS, InputError, some, suggest
@@ -48,11 +48,15 @@ def lineage(scored: Scored, pairs: list[Pair]) -> Lineage:
     if not pairs:
         return Lineage("the claim's own SQL", {}, version, {})
     first, targets = pairs[0], [side for pair in pairs for side in pair.sides]
-    kind, stated = metric_of(protocol, first.target.metric), scored.scorer.convention(first.target)
+    kind, stated = metric_of(protocol, first.target), scored.scorer.convention(first.target)
     conventions = {
         key: value for key in kind.conventions if (value := getattr(stated, key)) is not None
     }
-    if kind.has_interval and not first.test:
+    if kind.library:
+        conventions[kind.library] = (protocol.scoring.libraries or {}).get(kind.library)
+    if is_weighted(protocol, first.target):
+        conventions["sample_weights"] = "used"
+    if has_interval(protocol, Pair(first.target)) and not first.test:
         for key, value in protocol.scoring.interval_terms.items():
             conventions[f"interval {key}"] = value
     if varies_by_run(protocol, first):
@@ -80,6 +84,8 @@ def lineage(scored: Scored, pairs: list[Pair]) -> Lineage:
         formula += OPERATIONS.get(first.operation, "; the gain over the other side")
     if any(run_count(protocol, target) > 1 for target in targets) and not kind.spans_runs:
         formula += "; the mean over runs"
+    if not first.target.is_pooled:
+        formula += f"; the mean among {first.target.among}"
     return Lineage(formula, conventions, version, hashes)
 
 

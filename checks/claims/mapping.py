@@ -5,11 +5,17 @@ from collections.abc import Callable
 from statistics import fmean
 
 from studylock.checks.claims.outcome import Values
-from studylock.pipeline.scores.pairs import Pair, has_interval, is_proportion, span_of
+from studylock.pipeline.scores.pairs import (
+    Pair,
+    has_interval,
+    is_proportion,
+    span_of,
+    why_no_spread,
+)
 from studylock.pipeline.scores.planned import numbers_of
 from studylock.pipeline.scores.scorer import Scorer
 from studylock.pipeline.scores.targets import NoSuchNumber, metric_of, run_count
-from studylock.pipeline.stats.score import Score, run_by_run
+from studylock.pipeline.stats.score import Score, part_by_part
 from studylock.specs.claims import Claim
 from studylock.specs.errors import InputError, some
 from studylock.specs.protocol import Protocol
@@ -37,7 +43,7 @@ def map_claim(protocol: Protocol, claim: Claim) -> list[Pair]:
         )
     if claim.across and form == "range":
         raise NoSuchNumber("a range is the lowest and the highest, and takes no `across`")
-    kind = metric_of(protocol, first.target.metric)
+    kind = metric_of(protocol, first.target)
     if kind.compares and not claim.minus:
         raise NoSuchNumber(f"{claim.metric} needs `minus`")
     if unit := _stray_unit(protocol, claim, first):
@@ -51,13 +57,28 @@ def map_claim(protocol: Protocol, claim: Claim) -> list[Pair]:
         counts = kind.form == "count" and claim.across in (None, "sum") and not claim.over
         if claim.relative or not (counts or (is_proportion(protocol, first) and not claim.across)):
             raise NoSuchNumber(f"{claim.metric} is not a count out of n")
+        if not first.target.is_pooled:
+            raise NoSuchNumber(f"a mean among {first.target.among} is not a count out of n")
         if runs > 1 and not kind.spans_runs:
             raise NoSuchNumber("a count out of n is of one run; pick a `run`")
-    if form == "interval" and (claim.across or not has_interval(protocol, first)):
+    if _needs_interval(claim) and (claim.across or not has_interval(protocol, first)):
         raise NoSuchNumber(f"{claim.metric} has no interval here")
-    if (form == "spread" or claim.spread) and (runs < 2 or first.test or kind.spans_runs):
-        raise NoSuchNumber("a spread is over several runs, and this number has none")
+    if (form == "spread" or claim.spread) and not _needs_interval(claim):
+        problems = [why_no_spread(protocol, pair, claim.spread_kind) for pair in pairs]
+        if all(problems):
+            raise NoSuchNumber(str(problems[0]))
+    if claim.across and first.target.among == "units":
+        raise NoSuchNumber("several conditions have no units in common to be `among`")
     return pairs
+
+
+def _needs_interval(claim: Claim) -> bool:
+    form = claim.parsed and claim.parsed.form
+    return (
+        form == "interval"
+        or claim.spread == "half_width"
+        or (form == "spread" and bool(claim.interval))
+    )
 
 
 def mapped_or_nothing(protocol: Protocol, claim: Claim) -> set[Pair]:
@@ -69,8 +90,7 @@ def mapped_or_nothing(protocol: Protocol, claim: Claim) -> set[Pair]:
 
 
 def _stray_unit(protocol: Protocol, claim: Claim, pair: Pair) -> str | None:
-    name = pair.target.metric
-    kind = metric_of(protocol, name)
+    name, kind = pair.target.metric, metric_of(protocol, pair.target)
     if not claim.parsed:
         return None
     unit = claim.parsed.numbers[0].unit or ("%" if claim.percent else "")
@@ -93,7 +113,7 @@ def scores_of(
     scorer: Scorer, claim: Claim, pairs: list[Pair], convention: Convention | None = None
 ) -> list[Score]:
     assert claim.parsed
-    interval = claim.interval or claim.parsed.form == "interval" or claim.digits is not None
+    interval = claim.interval or _needs_interval(claim) or claim.digits is not None
     return [scorer.score(pair, interval, convention) for pair in pairs]
 
 
@@ -104,8 +124,8 @@ def combine(scores: list[Score], across: str | None) -> Score:
         return Score(missing=missing)
     if not across:
         return scores[0] if len(scores) == 1 else Score(n=size, missing=missing)
-    by_run = run_by_run(scores, ACROSS[across]) if across in ("sum", "mean") else {}
-    return Score(ACROSS[across](estimates), n=size, missing=missing, by_run=by_run)
+    parts = part_by_part(scores, ACROSS[across]) if across in ("sum", "mean") else {}
+    return Score(ACROSS[across](estimates), n=size, missing=missing, parts=parts)
 
 
 def values_of(protocol: Protocol, claim: Claim, scores: list[Score]) -> tuple[Values, Score]:
@@ -119,7 +139,7 @@ def values_of(protocol: Protocol, claim: Claim, scores: list[Score]) -> tuple[Va
     score = combine(scores, "mean" if claim.mean_of else claim.across)
     if score.estimate is None:
         return [None] * len(printed.numbers), score
-    spread = score.spread(claim.spread or "sd")
+    spread = score.spread(claim.spread_kind)
     if printed.form == "ratio":
         if metric_of(protocol, str(claim.metric)).form == "count":
             return [score.estimate, score.n], score

@@ -79,7 +79,12 @@ class Outcome:
         if across := "mean" if claim.mean_of else claim.across:
             named = f"the {across} of {named}"
         if claim.spread and claim.parsed and claim.parsed.form != "spread":
-            named = f"the {claim.spread} over runs of {named}"
+            over = (
+                ""
+                if claim.spread == "half_width" or any(target.among for target in self.targets)
+                else " over runs"
+            )
+            named = f"the {claim.spread}{over} of {named}"
         return named or claim.sql or claim.quantity or ""
 
     @property

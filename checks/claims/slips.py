@@ -64,4 +64,4 @@ class Slipped(Samples):
 
     def of(self, target: Target) -> Sample:
         sample = super().of(target)
-        return self._slip(sample) if len(sample) and sample.labels else sample.without_rows()
+        return self._slip(sample) if len(sample) and sample.has("choice") else sample.without_rows()

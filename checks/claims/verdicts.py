@@ -141,8 +141,8 @@ class Judge:
         claim = outcome.stated.claim
         if not (outcome.pairs and outcome.recomputed) or claim.across == "sum" or claim.over:
             return False
-        kinds = (metric_of(self._protocol, pair.target.metric) for pair in outcome.pairs)
-        return all(kind.limits in ((0, 1), (-1, 1)) for kind in kinds)
+        kinds = (metric_of(self._protocol, pair.target) for pair in outcome.pairs)
+        return all(kind.limits[1] == 1 for kind in kinds)
 
     def _fits(self, outcome: Outcome) -> list[bool]:
         spans = self.spans(outcome)
@@ -241,7 +241,7 @@ class Judge:
         if outcome.values[0] is None:
             outcome.detail = "it is undefined, or there are no decisions to work it out from"
             if outcome.score.estimate is not None:
-                outcome.detail = "its runs cannot be matched, so it has no spread"
+                outcome.detail = _no_spread(outcome)
             return
         outcome.recomputed = printed.like(outcome.values)
         fits = all(self._fits(outcome))
@@ -251,7 +251,7 @@ class Judge:
         if problem := outcome.score.interval_problem:
             outcome.detail = f"its interval {problem}"
         if printed.form == "spread" and outcome.values[1] is None:
-            outcome.detail = "its runs cannot be matched, so it has no spread"
+            outcome.detail = outcome.detail or _no_spread(outcome)
         if fits and claim.n not in (None, outcome.score.n):
             outcome.verdict = "differs"
             outcome.detail = f"n is {outcome.score.n:,}, not {claim.n:,}"
@@ -267,7 +267,7 @@ class Judge:
 
     def _left_out(self, outcome: Outcome) -> str:
         missing, protocol = outcome.score.missing, self._protocol
-        if all(metric_of(protocol, pair.target.metric).needs.lacks for pair in outcome.pairs):
+        if all(metric_of(protocol, pair.target).needs.lacks for pair in outcome.pairs):
             return f"{missing:,} of its decisions have no value"
         return (
             f"{missing:,} of its decisions have no valid probabilities, which is more than the "
@@ -306,3 +306,10 @@ class Judge:
             outcome.recomputed = f"holds in {len(gaps) - len(against)} of {len(gaps)}"
             outcome.verdict = "differs" if against else "reproduced"
             outcome.detail = f"not for {some(against)}" if against else None
+
+
+def _no_spread(outcome: Outcome) -> str:
+    among = next((target.among for target in outcome.targets if target.among), None)
+    if among:
+        return f"it has no spread among {among}"
+    return "its runs cannot be matched, so it has no spread"

@@ -11,9 +11,10 @@ from studylock.checks.gates.misread import inspect_codes
 from studylock.checks.gates.runs import inspect_runs, note_fixed_runs
 from studylock.checks.inspection import Inspection, in_each_run
 from studylock.pipeline.models.trained.kind import Learner
+from studylock.pipeline.scores.listed import OF_VECTORS
 from studylock.pipeline.scores.planned import covers_dataset
 from studylock.pipeline.scores.targets import Target, metric_of
-from studylock.specs.analyses import DEFAULT_METRICS, Differences, Scores
+from studylock.specs.analyses import Differences, Scores
 from studylock.specs.protocol import Condition
 from studylock.warehouse.quoting import listed, matching, rows_of
 
@@ -31,6 +32,12 @@ ANALYSED = Rule(
     "Each metric of an analysis must have a result.",
     "Give its models what the metric needs, or amend the analysis.",
 )
+ANSWERED_ALL = Rule(
+    "answered",
+    "Each unit must have a prediction, where its task has no score for none.",
+    "Fill in the rows. To score the others, amend with `scoring: {failures: dropped}`.",
+)
+SAME_WEIGHTS = Rule("same_weights", "Each unit must have one weight, in all of its dataset's logs.")
 UNRECORDED = Rule("not_recorded", "A column that a model's kind does not record must be empty.")
 
 
@@ -48,12 +55,18 @@ def inspect(context: Context, inspection: Inspection) -> None:
 
 def _inspect_analyses(context: Context, inspection: Inspection) -> None:
     for name, analysis in context.protocol.analyses.items():
-        for metric in analysis.metrics if isinstance(analysis, Differences) else ():
+        if not isinstance(analysis, Differences):
+            continue
+        place, results = context.workspace.document.place("analyses", name), {}
+        for metric in analysis.metrics:
             rows = context.warehouse.rows(
                 f"FROM differences WHERE {matching(analysis=name, metric=metric)}"
             )
-            given = rows and {row["p_value"] for row in rows if row["test"]} != {None}
-            place = context.workspace.document.place("analyses", name)
+            results[metric] = rows and {row["p_value"] for row in rows if row["test"]} != {None}
+        # By default it names a graded answer's accuracy, which partial credit rules out.
+        if analysis.metrics == context.protocol.default_metrics(analysis) and any(results.values()):
+            results.pop("accuracy", None)
+        for metric, given in results.items():
             inspection.require(ANALYSED, f"{name}: {metric}", "a result", given, place=place)
     _inspect_planned_scores(context, inspection)
     for row in context.warehouse.rows("FROM scores WHERE missing > 0 AND scope = 'benchmark'"):
@@ -69,8 +82,11 @@ def _inspect_analyses(context: Context, inspection: Inspection) -> None:
 def _inspect_planned_scores(context: Context, inspection: Inspection) -> None:
     """An analysis that a study inherits, or gets by default, may be about more than it has."""
     protocol, base = context.protocol, context.workspace.base
+    by_default = {*protocol.planned(protocol.datasets), *OF_VECTORS} - {
+        name for dataset in protocol.datasets.values() for name in dataset.metrics or ()
+    }
     for name, analysis in protocol.analyses.items():
-        if not isinstance(analysis, Scores) or analysis.metrics == list(DEFAULT_METRICS):
+        if not isinstance(analysis, Scores) or set(analysis.metrics) <= by_default:
             continue
         if context.folder.rehearsal or (base and base.analyses.get(name) == analysis):
             continue
@@ -99,14 +115,21 @@ def _inspect_decisions(context: Context, inspection: Inspection, condition: Cond
             "Invalid answers count as wrong: {}. In SQL, `reason` has their text.",
             about=f"{invalid:,} of {condition} (such as for {units})",
         )
-    if (
-        unanswered
-        and protocol.scoring.failures == "wrong"
-        and protocol.task(condition.dataset).has_labels
-    ):
+    task, is_dropped = protocol.task(condition.dataset), protocol.scoring.failures == "dropped"
+    if unanswered and (is_dropped or not task.metrics[task.headline[0]].needs.lacks):
+        verdict = "are left out, by `failures: dropped`" if is_dropped else "count as wrong"
         inspection.note(
-            "Rows with no answer count as wrong: {}.", about=f"{unanswered:,} of {condition}"
+            f"Rows with no answer {verdict}: {{}}.", about=f"{unanswered:,} of {condition}"
         )
+    elif unanswered:
+        inspection.forbid(
+            ANSWERED_ALL, str(condition), f"SELECT unit, run FROM {rows} WHERE status = 'missing'"
+        )
+    if condition.dataset in protocol.weighted:
+        first = min(other for other in protocol.conditions if other.dataset == condition.dataset)
+        others = f"""SELECT unit, sample_weight FROM {rows} EXCEPT
+            SELECT unit, sample_weight FROM {rows_of(first)} WHERE sample_weight NOTNULL"""
+        inspection.forbid(SAME_WEIGHTS, str(condition), others)
     if ungraded:
         inspection.note(
             "Rows with no grade count as wrong: {}. A tool's own figure leaves them out, as "
@@ -129,6 +152,8 @@ def _inspect_decisions(context: Context, inspection: Inspection, condition: Cond
         unrecorded.append("run")
     if not model.logs(condition.dataset):
         unrecorded += ["score", "prediction"]
+    if not model.has_weights:
+        unrecorded.append("sample_weight")
     if unrecorded:
         filled = " OR ".join(f"{column} IS NOT NULL" for column in unrecorded)
         recorded = f"SELECT unit, {', '.join(unrecorded)} FROM {rows} WHERE ({filled})"

@@ -14,6 +14,7 @@ from studylock.pipeline.study.freezing import append_amendment
 from studylock.specs.entries import Amendment, Seal, Version
 from studylock.specs.errors import some
 from studylock.specs.hashing import digest
+from studylock.specs.libraries import installed
 from studylock.specs.lock import Lock, named_parents
 from studylock.specs.migration import migrated
 from studylock.warehouse.manifest import Manifest, Stage
@@ -67,6 +68,15 @@ def inspect(context: Context, inspection: Inspection) -> None:
     for key, problem in ignored_terms(context.protocol):
         term, place = ".".join(map(str, key)), workspace.document.place(*key)
         inspection.compare(IN_FORCE, term, "an effect", f"that {problem}", place=place)
+
+    for name, dataset in context.protocol.datasets.items():
+        for library in dataset.definition.libraries:
+            wanted = (context.protocol.scoring.libraries or {})[library]
+            fix = f"Install {library}=={wanted}, or amend its version under `scoring.libraries`."
+            same = Rule("libraries", "Each library that scores must be of its frozen version.", fix)
+            inspection.compare(
+                same, f"{library}, for {name}", wanted, installed(library, dataset.task_name)
+            )
 
     _inspect_chain(lock, inspection)
     _inspect_records(context, inspection)

@@ -70,7 +70,7 @@ def _is_copy(context: Context, rows: str, run: str) -> bool:
             SELECT count(*) AS units FROM {rows} AS a JOIN {first} AS b USING (unit)
             WHERE a.answer IS DISTINCT FROM b.answer GROUP BY a.run)"""
     )
-    varied = f"""SELECT greatest(count(*) FILTER (choice IS DISTINCT FROM truth),
+    varied = f"""SELECT greatest(count(*) FILTER (coalesce(choice, prediction, '') <> truth),
         count(DISTINCT top_probability)) FROM {first}"""
     return bool((nearest or context.warehouse.value(varied)) >= MIN_DIFFERING_UNITS)
 

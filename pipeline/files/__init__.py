@@ -4,6 +4,7 @@
 None if the protocol says that the file has no header.
 """
 
+import bz2
 import glob
 import gzip
 import re
@@ -39,6 +40,8 @@ class Loaded:
     """By name, why something that the file holds cannot be a field."""
     left_out: Mapping[str, int] = field(default_factory=dict)
     """Rows of the file that the table lacks, by the protocol's key that leaves them out."""
+    is_literal: bool = False
+    """Each cell is just its text, and never a list that was printed."""
 
 
 Loader = Callable[[duckdb.DuckDBPyConnection, str, Path, Wanted], Loaded]
@@ -58,8 +61,9 @@ def compression(path: Path) -> str:
 
 
 def open_text(path: Path, newline: str | None = None) -> IO[str]:
-    opener = gzip.open if is_gzip(path) else open
-    return opener(path, "rt", encoding="utf-8-sig", newline=newline)
+    opener = {".gz": gzip.open, ".bz2": bz2.open}.get(path.suffix.lower(), open)
+    file: IO[str] = opener(path, "rt", encoding="utf-8-sig", newline=newline)  # type: ignore[operator]
+    return file
 
 
 def suffix_of(path: Path) -> str:
@@ -90,22 +94,34 @@ def from_relation(rows: duckdb.DuckDBPyRelation, table: str, path: Path) -> Load
     return Loaded(columns, lambda row: f"{path}, row {row + 1}")
 
 
-def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Wanted) -> Loaded:
+def load(
+    db: duckdb.DuckDBPyConnection,
+    table: str,
+    path: Path,
+    wanted: Wanted,
+    loader: Loader | None = None,
+) -> Loaded:
+    """With no `loader`, the file's suffix picks one."""
     if not path.is_file():
         raise InputError(f"{path} is a folder." if path.is_dir() else f"{path} does not exist.")
-    if (suffix := suffix_of(path)) not in registered("formats"):
-        raise InputError(f"{path}: expected a file ending in {', '.join(registered('formats'))}.")
+    if (suffix := suffix_of(path)) not in registered("formats") and not loader:
+        raise InputError(
+            f"{path}: expected a file ending in {', '.join(registered('formats'))}. A log can "
+            "also state its `format`, or its `records`."
+        )
     try:
         if is_gzip(path):
             limit = limits.EXPANDED_BYTES
             with gzip.open(path) as file:
                 if file.seek(limit + 1) > limit:
                     raise InputError(f"{path} expands past the limit of {limit:,} bytes.")
-        loaded: Loaded = lookup("formats", suffix)(db, table, path, wanted)
+        loaded: Loaded = (loader or lookup("formats", suffix))(db, table, path, wanted)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8. Save it as UTF-8.") from None
     except DAMAGE as error:
         raise InputError(f"{path} is cut short, or is no {suffix} file: {error}") from None
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read: {error.strerror or error}") from None
     except duckdb.Error as error:
         message = str(error).replace(str(path.resolve()), path.name)
         message = re.sub(r",? at byte \d+ in line \d+", "", message)

@@ -55,7 +55,14 @@ def load_as_one(
     columns = [(name, sql, types[key]) for key, (name, sql, _) in shared.items()]
     unusable = {name: why for part in reversed(parts) for name, why in part.unusable.items()}
     left_out = sum((Counter(part.left_out) for part in parts), Counter[str]())
-    loaded = Loaded(parts[0].columns and columns, locate, parts[0].delimiter, unusable, left_out)
+    loaded = Loaded(
+        parts[0].columns and columns,
+        locate,
+        parts[0].delimiter,
+        unusable,
+        left_out,
+        parts[0].is_literal,
+    )
     return loaded, sizes, lacking
 
 

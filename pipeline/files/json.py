@@ -6,11 +6,10 @@ from itertools import islice
 from pathlib import Path
 
 import duckdb
+import pyarrow as pa
 
 from studylock.pipeline.files import Loaded, Wanted, compression, open_text, source, suffix_of
-from studylock.specs import limits
-from studylock.specs.errors import InputError, suggest
-from studylock.specs.folder import read_text
+from studylock.specs.errors import InputError
 
 
 def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, _: Wanted) -> Loaded:
@@ -38,25 +37,5 @@ def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, _: Wanted) -> Lo
 
 
 def create(db: duckdb.DuckDBPyConnection, table: str, items: Iterable[object]) -> None:
-    rows = [json.dumps(item) for item in items]
-    db.execute(f"CREATE TABLE {table} AS SELECT unnest(?::TEXT[])::JSON AS json", [rows])
-
-
-def load_records(
-    where: str, db: duckdb.DuckDBPyConnection, table: str, path: Path, _: Wanted
-) -> Loaded:
-    """The items of the list at the dotted path `where` in a JSON document."""
-    try:
-        node = json.loads(read_text(path, limits.TOOL_LOG_BYTES))
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: `records` needs one JSON document: {error}") from None
-    for step in where.split("."):
-        members = {str(i): item for i, item in enumerate(node)} if isinstance(node, list) else node
-        if not (isinstance(members, dict) and step in members):
-            hint = suggest(step, members) if isinstance(members, dict) else "it holds one value"
-            raise InputError(f"{path} has nothing at {step!r}, of `records: {where}`; {hint}")
-        node = members[step]
-    if not isinstance(node, list):
-        raise InputError(f"{path}: `records: {where}` is no list.")
-    create(db, table, node)
-    return Loaded(None, lambda row: f"{path}, item {row + 1} of {where}")
+    rows = pa.table({"text": pa.array(map(json.dumps, items), pa.large_string())})
+    db.from_arrow(rows).project("text::JSON AS json").create(table)

@@ -45,7 +45,7 @@ class Rows:
         )
         self.file = f"{table}.file" if len(paths) > 1 else "0"
         self.locate, self.unusable = self._loaded.locate, self._loaded.unusable
-        self.delimiter = self._loaded.delimiter
+        self.delimiter, self.is_literal = self._loaded.delimiter, self._loaded.is_literal
         self.left_out = dict(self._loaded.left_out)
         """How many rows each key of the protocol has left out."""
         self.in_files = sum(self.sizes) + sum(self.left_out.values())
@@ -296,15 +296,48 @@ class Rows:
             tests.append(f"coalesce({text}, '') IN {listed(matching)}")
         return "(" + " AND ".join(tests or ["true"]) + ")"
 
-    def keep(self, where: Mapping[str, list[str]], key: str) -> None:
+    def leave_out(self, condition: str, key: str) -> None:
         """The only way to drop rows. They are counted under `key`, the protocol's reason."""
+        if dropped := self._delete(condition):
+            self.left_out[key] = self.left_out.get(key, 0) + dropped
+
+    def _delete(self, condition: str) -> int:
+        self._positions = {}  # no more narrow copies: their rows or rowids would differ
+        [(deleted,)] = self.db.execute(f"DELETE FROM {self.table} WHERE {condition}").fetchall()
+        return int(deleted)
+
+    def beside(self, query: str) -> str:
+        """A query's `value` for each `row`, which is a rowid, as SQL that a field could have."""
+        side = f"{self.table}_beside_{next(self._lookups)}"
+        self.db.execute(f"CREATE TABLE {side} AS {query}")
+        return f"(SELECT value FROM {side} WHERE {side}.row = {self.table}.rowid)"
+
+    def gather(self, keys: str, item: str, numbers: list[str], alike: list[str]) -> None:
+        """Rows with the same `keys` become one, where each of `numbers` maps an item to its own."""
+        text, firsts = self.required(item), f"SELECT min(rowid) FROM {self.table} GROUP BY {keys}"
+        if self.all("1", f"GROUP BY {keys}, {text} HAVING count(*) > 1 LIMIT 1"):
+            problem = f"the {item} {{}} is here a second time for its unit"
+            self.refuse(f"rowid NOT IN ({firsts}, {text})", text, problem)
+        for name in alike:
+            value = f"coalesce({self.field(name).text}, '')"
+            problem = f"{name!r} is {{}}, and another value in an earlier row of this unit"
+            self.refuse(f"rowid IN ({firsts}, {value} EXCEPT {firsts})", value, problem)
+        for name in numbers:
+            field = self.field(name)
+            number = self.number(field)
+            problem = f"{name!r} should be a finite number, found {{}}"
+            self.refuse(f"NOT coalesce(isfinite({number}), false)", field.text, problem)
+            mapping = self.beside(
+                f"SELECT min(rowid) AS row, to_json(map(list({text}), list({number}))) AS value "
+                f"FROM {self.table} GROUP BY {keys}"
+            )
+            self._named[normal(name)] = [Field(name, mapping, "JSON")]
+        self.in_files -= self._delete(f"rowid NOT IN ({firsts})")
+
+    def keep(self, where: Mapping[str, list[str]], key: str) -> None:
         if not where:
             return
-        self._positions = {}  # no more narrow copies: their rows or rowids would differ
-        dropping = f"DELETE FROM {self.table} WHERE NOT {self.among(where)}"
-        [(dropped,)] = self.db.execute(dropping).fetchall()
-        if dropped:
-            self.left_out[key] = self.left_out.get(key, 0) + dropped
+        self.leave_out(f"NOT {self.among(where)}", key)
         if not self.count():
             tests = (f"{name} = {' or '.join(values)}" for name, values in where.items())
             raise InputError(f"{self.path} has no row with {' and '.join(tests)}.")

@@ -132,4 +132,4 @@ def agreement(sample: Sample, _: Convention) -> tuple[Array, Array]:
     same = (sample.choice == sample.choice[first][unit]) & sample.answered
     counted = np.zeros(len(sample), bool)
     counted[first] = len(sample.runs) > 1
-    return (np.bincount(unit, same) == len(sample.runs))[unit], counted
+    return (np.bincount(unit, same) == np.bincount(unit))[unit], counted

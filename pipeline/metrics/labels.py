@@ -1,6 +1,7 @@
 """Metrics of the chosen labels against the true ones."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -10,8 +11,15 @@ from studylock.pipeline.metrics.answers import ANSWERS, CHOOSING, count, where
 from studylock.pipeline.metrics.general import fact
 from studylock.pipeline.metrics.sql import AnyOf, Columns, among, fails, holds, share, share_correct
 from studylock.pipeline.stats.counts import Counts, label_counts
-from studylock.pipeline.stats.metric import SHARE, Definition, Metric, of_mean, of_rows
-from studylock.pipeline.stats.sample import Array, Sample, ratio
+from studylock.pipeline.stats.metric import (
+    SHARE,
+    Definition,
+    Metric,
+    SparseCounts,
+    of_mean,
+    of_rows,
+)
+from studylock.pipeline.stats.sample import NONE, Array, Sample, ratio
 from studylock.specs.scoring import Convention
 from studylock.warehouse.quoting import listed, literal
 
@@ -27,9 +35,8 @@ def of_counts(formula: str, *conventions: str, **traits: Any) -> Definition:
             return of_labels(Counts(*(part[..., list(named)] for part in counts)), convention)
 
         keys = (*CHOOSING, "pooling", *conventions)
-        return Metric(
-            formula, stats=label_counts, value=value, needs=ANSWERS, conventions=keys, **traits
-        )
+        counting: dict[str, Any] = {"stats": label_counts, "counts_labels": True}
+        return Metric(formula, value=value, needs=ANSWERS, conventions=keys, **counting | traits)
 
     return define
 
@@ -41,7 +48,7 @@ _score = partial(of_counts, better="higher", limits=SHARE)
     "right decisions / decisions",
     form="share",
     rests_on="units",
-    aliases=("acc", "top1", "top-1 accuracy", "exact match", "micro f1", "f1 micro"),
+    aliases=("acc", "top1", "top-1 accuracy", "exact match"),
     sql=share_correct,
 )
 def accuracy(counts: Counts, _: Convention) -> Array:
@@ -49,16 +56,20 @@ def accuracy(counts: Counts, _: Convention) -> Array:
 
 
 def _macro(top: Array, bottom: Array, counts: Counts, convention: Convention) -> Array:
-    scores: Array = top / np.maximum(bottom, 1)
+    scores = ratio(top, bottom, 1 if convention.zero_division == "1" else 0)
     if convention.classes == "all":
         return np.asarray(scores.mean(-1))
-    present = counts.chosen + counts.support > 0
+    present = counts.support > 0
+    if convention.classes == "present":
+        present |= counts.chosen > 0
     weights = counts.support if convention.classes == "weighted" else present
     return ratio((scores * weights).sum(-1), weights.sum(-1))
 
 
 def _mean_of_labels(formula: str, **traits: Any) -> Definition:
-    return _score(f"the mean of each label's {formula}", "classes", "label", **traits)
+    return _score(
+        f"the mean of each label's {formula}", "classes", "label", "zero_division", **traits
+    )
 
 
 @_mean_of_labels(
@@ -83,6 +94,30 @@ def macro_recall(counts: Counts, convention: Convention) -> Array:
     return _macro(counts.hits, counts.support, counts, convention)
 
 
+def _micro(formula: str, **traits: Any) -> Definition:
+    return _score(f"{formula}, over all of its labels at once", "label", "zero_division", **traits)
+
+
+@_micro(
+    "2 × hits / (answers + truths)",
+    rests_on="either",
+    title="Micro-F1",
+    aliases=("f1 micro", "micro f", "mif1"),
+)
+def micro_f1(counts: Counts, convention: Convention) -> Array:
+    return _divided(2 * counts.hits.sum(-1), (counts.chosen + counts.support).sum(-1), convention)
+
+
+@_micro("hits / answers", rests_on="chosen", aliases=("precision micro", "micro p"))
+def micro_precision(counts: Counts, convention: Convention) -> Array:
+    return _divided(counts.hits.sum(-1), counts.chosen.sum(-1), convention)
+
+
+@_micro("hits / truths", rests_on="support", aliases=("recall micro", "micro r"))
+def micro_recall(counts: Counts, convention: Convention) -> Array:
+    return _divided(counts.hits.sum(-1), counts.support.sum(-1), convention)
+
+
 @_score("the mean recall of the true labels", aliases=("bacc", "bal acc", "balanced acc", "uar"))
 def balanced_accuracy(counts: Counts, _: Convention) -> Array:
     return ratio(ratio(counts.hits, counts.support, 0).sum(-1), (counts.support > 0).sum(-1))
@@ -103,10 +138,41 @@ def mcc(counts: Counts, _: Convention) -> Array:
     return ratio(covariance, np.sqrt(choice_variance * truth_variance), 0)
 
 
+def _costs(labels: int, convention: Convention) -> Array:
+    """By truth and choice. The last column is for no answer, which costs as much as any error."""
+    distances = abs(np.subtract.outer(range(labels), range(labels)))
+    costs = distances if convention.weights == "linear" else distances**2
+    return np.column_stack([costs, np.full(labels, costs.max())]).astype(float)
+
+
+def _disagreements(sample: Sample, convention: Convention) -> SparseCounts:
+    """A decision's truth, its choice, and its cost."""
+    labels, size = len(sample.labels), len(sample)
+    choice = np.where(sample.choice == NONE, labels, sample.choice)
+    columns = np.concatenate([sample.truth, labels + choice, np.full(size, 2 * labels + 1)])
+    amounts = np.concatenate([np.ones(2 * size), _costs(labels, convention)[sample.truth, choice]])
+    return SparseCounts(np.tile(np.arange(size), 3), columns, 2 * labels + 2, amounts)
+
+
+def _weighted_kappa(sums: Array, convention: Convention) -> Array:
+    labels = sums.shape[-1] // 2 - 1
+    support, chosen = sums[..., :labels], sums[..., labels:-1]
+    by_chance = (support @ _costs(labels, convention) * chosen).sum(-1)
+    return 1 - ratio(sums[..., -1] * support.sum(-1), by_chance)
+
+
+def _with_costs(kappa: Metric, convention: Convention) -> Metric:
+    if convention.weights in (None, "none"):
+        return kappa
+    return replace(kappa, stats=_disagreements, value=_weighted_kappa, counts_labels=False)
+
+
 @_score(
     "Cohen's kappa between the truths and the choices",
+    "weights",
     limits=(-1, 1),
-    aliases=("cohen kappa", "cohens kappa", "cohen kappa score"),
+    adapt=_with_costs,
+    aliases=("cohen kappa", "cohens kappa", "cohen kappa score", "qwk?", "quadratic kappa?"),
 )
 def kappa(counts: Counts, _: Convention) -> Array:
     size, chance = counts.support.sum(-1), (counts.chosen * counts.support).sum(-1)
@@ -118,7 +184,7 @@ def _of_label(formula: str, **traits: Any) -> Definition:
 
 
 def _divided(top: Array, bottom: Array, convention: Convention) -> Array:
-    return ratio(top, bottom, 0 if convention.zero_division == "0" else np.nan)
+    return ratio(top, bottom, float(convention.zero_division.replace("undefined", "nan")))
 
 
 def _having(columns: Columns) -> AnyOf:

@@ -1,5 +1,6 @@
 """Metrics of probability vectors. None repairs a vector."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from itertools import permutations
@@ -11,9 +12,9 @@ import scipy
 from studylock.pipeline.metrics.answers import count, where
 from studylock.pipeline.metrics.sql import ROW_COUNT, Columns, double, fails, holds, share
 from studylock.pipeline.stats.metric import NOT_NEGATIVE, SHARE, Needs, of_mean, of_rows, of_weights
-from studylock.pipeline.stats.rankings import PrecisionRecall, Roc, ranks
+from studylock.pipeline.stats.rankings import PrecisionRecall, Ranking, Roc, Trapezoids, ranks
 from studylock.pipeline.stats.sample import Array, Sample
-from studylock.pipeline.stats.weighted import Average, Weighted
+from studylock.pipeline.stats.weighted import Average, Stacked, Weighted
 from studylock.specs.scoring import Convention
 
 LOGARITHMS = {"e": "ln", "2": "log2", "10": "log10"}
@@ -169,37 +170,65 @@ def _with_curves(sample: Sample) -> list[int]:
     return [1] if len(sample.labels) == 2 else list(range(len(sample.labels)))
 
 
-def _average(curves: list[Weighted]) -> Weighted:
-    return curves[0] if len(curves) == 1 else Average(curves)
+def mean_area(
+    curve: type[Ranking], scores: Array, positives: Array, convention: Convention
+) -> Weighted:
+    """Both arrays have a column for each label."""
+    if convention.average == "micro":
+        return Stacked(curve(ranks(scores.ravel()), positives.ravel()), scores.shape[1])
+    curves = list(map(curve, map(ranks, scores.T), positives.T))
+    return _average(curves, list(positives.T), convention)
+
+
+def _average(curves: Sequence[Weighted], supports: list[Array], convention: Convention) -> Weighted:
+    if len(curves) == 1:
+        return curves[0]
+    return Average(curves, supports if convention.average == "weighted" else ())
+
+
+def _against_rest(
+    curve: type[Ranking], sample: Sample, convention: Convention, labels: Sequence[int]
+) -> Weighted:
+    scores = ranking_scores(sample)
+    if len(labels) < len(sample.labels):
+        scores = scores[:, sorted(labels)]
+    return mean_area(curve, scores, np.equal.outer(sample.truth, sorted(labels)), convention)
+
+
+def precision_curve(convention: Convention) -> type[Ranking]:
+    return Trapezoids if convention.area == "trapezoid" else PrecisionRecall
 
 
 @_area(
     "the AUROC of the second label's probability, or of a log's `positive` one; with more labels, "
     "the one-against-rest mean",
-    conventions=("against", "label"),
+    conventions=("against", "label", "average"),
     title="ROC AUC",
     aliases=("auc", "auroc", "auc roc", "roc", "roc auc score", "c statistic"),
 )
 def roc_auc(sample: Sample, convention: Convention, *named: int) -> Weighted:
-    scores, truth, labels = ranking_scores(sample), sample.truth, named or _with_curves(sample)
-    if convention.against == "rest" or len(labels) == 1:
-        return _average([Roc(ranks(scores[:, label]), truth == label) for label in labels])
+    truth, labels = sample.truth, named or _with_curves(sample)
+    if convention.against == "rest" or len(labels) == 1 or convention.average == "micro":
+        return _against_rest(Roc, sample, convention, labels)
+    scores = ranking_scores(sample)
     ranked = {label: ranks(scores[:, label]) for label in np.intersect1d(labels, truth).tolist()}
-    curves: list[Weighted] = [
-        Roc(ranked[label], truth == label, np.isin(truth, (label, other)))
-        for label, other in permutations(ranked, 2)
+    pairs = list(permutations(ranked, 2))
+    if not pairs:
+        return Roc(ranks(scores[:, 0]), truth == truth[0])
+    in_pairs = [np.isin(truth, pair) for pair in pairs]
+    curves = [
+        Roc(ranked[label], truth == label, among)
+        for (label, _), among in zip(pairs, in_pairs, strict=True)
     ]
-    return _average(curves or [Roc(ranks(scores[:, 0]), truth == truth[0])])
+    return _average(curves, in_pairs, convention)
 
 
 @_area(
     "the area under the stepwise precision–recall curve, as in scikit-learn; with more than two "
     "labels, the mean of each one's",
-    conventions=("label",),
+    conventions=("label", "area", "average"),
     aliases=("ap", "map?", "auprc", "aupr", "auc pr", "pr auc", "prc", "average precision score"),
 )
-def average_precision(sample: Sample, _: Convention, *named: int) -> Weighted:
-    scores, labels = ranking_scores(sample), named or _with_curves(sample)
-    return _average(
-        [PrecisionRecall(ranks(scores[:, label]), sample.truth == label) for label in labels]
-    )
+def average_precision(sample: Sample, convention: Convention, *named: int) -> Weighted:
+    labels = named or _with_curves(sample)
+    return _against_rest(precision_curve(convention), sample, convention, labels)

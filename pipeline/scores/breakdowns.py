@@ -10,7 +10,7 @@ from studylock.pipeline.metrics import curves
 from studylock.pipeline.scores.scorer import Scorer
 from studylock.pipeline.scores.status import Statuses, weakest
 from studylock.pipeline.scores.targets import Target, positive_label
-from studylock.pipeline.stats.counts import Counts, label_counts
+from studylock.pipeline.stats.counts import Counts
 from studylock.pipeline.stats.sample import Array, ratio
 from studylock.pipeline.stats.sums import totals
 from studylock.specs.protocol import Condition
@@ -27,21 +27,26 @@ class Breakdowns:
         self._statuses, self._about = statuses, about
 
     def label_scores(self, condition: Condition) -> Iterator[Row]:
-        if not self._protocol.task(condition.dataset).has_labels:
+        target, labels = Target(condition, "recall"), self._scorer.samples.labels(condition.dataset)
+        if not len(sample := self._scorer.sample(target)):
             return
-        target = Target(condition, "recall")
-        labels = self._protocol.datasets[condition.dataset].labels
-        runs = self._scorer.sample(target).each_run
-        sums = np.array([totals(label_counts(run)) for run in runs])
-        _, chosen, support = Counts.of(sums)
+        recall = self._scorer.bound(target)
+        sums = np.array([totals(recall.stats(run)) for run in sample.each_run])
+        rows = replace(recall, convention=replace(recall.convention, sample_weights="ignored"))
+        counts = sums
+        if recall.sample_weights(sample) is not None:
+            counts = np.array([totals(rows.stats(run)) for run in sample.each_run])
+        _, chosen, support = Counts.of(counts)
         shares = chosen.sum(0) / max(support.sum(), 1)
+        has_one_label = self._protocol.task(condition.dataset).has_labels
         columns = {
             "support": tally(support.mean(0)),
             "chosen": tally(chosen.mean(0)),
             "chosen_share": shares,
             # A label that really is that common is no collapse.
             "collapsed": (shares >= self._protocol.scoring.collapse_share)
-            & (chosen.sum(0) > support.sum(0)),
+            & (chosen.sum(0) > support.sum(0))
+            & has_one_label,
         }
         statuses = []
         for name in "precision", "recall", "f1":

@@ -4,10 +4,12 @@ from collections.abc import Iterable, Iterator
 
 from studylock.pipeline.scores.targets import Target, metric_of, why_unscorable
 from studylock.pipeline.tasks import OF_ANY_TASK
-from studylock.specs.analyses import DEFAULT_METRICS, Scores, ThresholdRule
+from studylock.specs.analyses import Scores, ThresholdRule
 from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.database import Row
 
+OF_VECTORS = ("accuracy", "macro_f1")
+"""What complete cases and fusions are scored by."""
 SCORE_KEY = ("dataset", "model", "representation", "scope", "metric")
 
 
@@ -17,7 +19,7 @@ def by_key(scores: Iterable[Row]) -> dict[tuple[str, ...], Row]:
 
 def main_targets(protocol: Protocol, condition: Condition, *more: str) -> list[Target]:
     """Its task's headline metrics and those that the protocol names, if they take no label."""
-    names = [*protocol.task(condition.dataset).headline, *more]
+    names = [*protocol.headline(condition.dataset), *more]
     for analysis in protocol.analyses.values():
         if isinstance(analysis, Scores):
             names += analysis.metrics
@@ -26,7 +28,7 @@ def main_targets(protocol: Protocol, condition: Condition, *more: str) -> list[T
             names.append(rule.metric)
     targets = []
     for name in dict.fromkeys([*names, *protocol.scoring.variants]):
-        metric, target = metric_of(protocol, name), Target(condition, name)
+        metric = metric_of(protocol, target := Target(condition, name))
         if not (
             metric.compares
             or metric.of_dataset
@@ -39,11 +41,14 @@ def main_targets(protocol: Protocol, condition: Condition, *more: str) -> list[T
 
 def listed_targets(protocol: Protocol, condition: Condition) -> list[Target]:
     """Its main targets, and the metrics that every study gets."""
-    metrics = {**protocol.task(condition.dataset).metrics, **OF_ANY_TASK}
+    task = protocol.task(condition.dataset)
+    # A dataset that names its metrics is spared those that a library would take long over.
+    is_named = bool(protocol.datasets[condition.dataset].metrics)
     always = [
         name
-        for name, metric in metrics.items()
-        if metric.always and (protocol.runs(condition) or not metric.spans_runs)
+        for name, metric in {**task.metrics, **OF_ANY_TASK}.items()
+        if (metric.always or name in task.headline) and not (is_named and metric.library)
+        if protocol.runs(condition) or not metric.spans_runs
     ]
     return main_targets(protocol, condition, *always)
 
@@ -52,6 +57,7 @@ def score_targets(protocol: Protocol) -> Iterator[Target]:
     """What the view `scores` has a row for, where there are decisions to score."""
     for condition in protocol.conditions:
         yield from (targets := listed_targets(protocol, condition))
-        yield from (Target(condition, name, "complete_cases") for name in DEFAULT_METRICS)
+        if protocol.models[condition.model].vectors != "none":
+            yield from (Target(condition, name, "complete_cases") for name in OF_VECTORS)
         if condition.dataset in protocol.benchmarks:
             yield from (Target(condition, target.metric, "population") for target in targets)

@@ -20,7 +20,7 @@ from studylock.pipeline.stats.operations import Operation
 from studylock.specs.analyses import OtherSide
 from studylock.specs.errors import some
 from studylock.specs.protocol import Protocol
-from studylock.specs.quantities import Quantity, Selector, Significance, StatedInterval
+from studylock.specs.quantities import Quantity, Selector, Significance, Spread, StatedInterval
 from studylock.specs.tasks import known_metrics
 
 TESTED = {"mcnemar": "accuracy", "delong": "roc_auc"}
@@ -62,7 +62,7 @@ class Pair(NamedTuple):
         if second is None:
             return False
         fusion = first.weight is not None or second.weight is not None
-        same = self._sides_share("condition.dataset", "subject", "where")
+        same = self._sides_share("condition.dataset", "subject", "where", "fold", "among")
         return same and (first.scope == second.scope or fusion)
 
     @property
@@ -89,7 +89,8 @@ def pairs_of(
 ) -> list[Pair]:
     """The numbers that a claim or a rule is about."""
     if quantity.test:
-        tested = quantity.of or TESTED.get(quantity.test, "accuracy")
+        main = protocol.planned(quantity.dataset or protocol.datasets)[0]
+        tested = quantity.of or TESTED.get(quantity.test, main)
         quantity = quantity.model_copy(update={"metric": tested})
     other = other or quantity.minus or quantity.over
     operation: Operation = "over" if quantity.over else "relative" if quantity.relative else "minus"
@@ -100,6 +101,11 @@ def pairs_of(
     else:
         others = [_counterpart(protocol, target, other) for target in targets] if other else []
     pairs = [Pair(*sides, operation, quantity.test) for sides in zip_longest(targets, others)]
+    is_error = quantity.spread in ("se", "population_se") and not quantity.among
+    if is_error and not any(_has_runs(protocol, pair) for pair in pairs):
+        pairs = [
+            pair.with_sides(replace(side, among="units") for side in pair.sides) for pair in pairs
+        ]
     for pair in pairs:
         bad_method = quantity.interval and _unfit_method(protocol, pair, quantity.interval)
         if problem := why_incomparable(protocol, pair) or bad_method:
@@ -122,7 +128,7 @@ def _counterpart(protocol: Protocol, target: Target, changed: Selector) -> Targe
     if any(len(names or ()) > 1 for names in parts):
         raise NoSuchNumber("the other side lists several names; make a claim for each")
     dataset, model, representation = target.condition
-    takes = metric_of(protocol, changed.metric or target.metric).conventions
+    takes = metric_of(protocol, replace(target, metric=changed.metric or target.metric)).conventions
     parameters = {key: value for key, value in target.parameters if key in takes}
     inherited = Selector(
         dataset=[dataset],
@@ -146,9 +152,11 @@ def _counterpart(protocol: Protocol, target: Target, changed: Selector) -> Targe
 
 
 def in_step(protocol: Protocol, target: Target, other: Target) -> Target:
-    """The other side, in the target's run and slice unless it names its own."""
+    """The other side, in the target's run, fold and slice unless it names its own."""
     run = other.run or (target.run if protocol.runs(other.condition) else None)
-    other = replace(other, run=run, where=tuple(sorted(dict(target.where + other.where).items())))
+    where = tuple(sorted(dict(target.where + other.where).items()))
+    fold, among = other.fold or target.fold, other.among or target.among
+    other = replace(other, run=run, where=where, fold=fold, among=among)
     if problem := why_unscorable(protocol, other):
         raise NoSuchNumber(problem)
     return other
@@ -157,7 +165,7 @@ def in_step(protocol: Protocol, target: Target, other: Target) -> Target:
 def why_incomparable(protocol: Protocol, pair: Pair) -> str | None:
     """Why its sides cannot be set against each other in this way."""
     target, other = pair.target, pair.other
-    metrics = [metric_of(protocol, side.metric) for side in pair.sides]
+    metrics = [metric_of(protocol, side) for side in pair.sides]
     compares = any(metric.compares for metric in metrics)
     if any(protocol.scoring.convention(side.metric).metric == "p_value" for side in pair.sides):
         return "a p_value goes in a claim or a rule, with `minus`; an analysis takes `test`"
@@ -167,6 +175,8 @@ def why_incomparable(protocol: Protocol, pair: Pair) -> str | None:
         return None
     if len({(metric.compares, bool(metric.of_dataset)) for metric in metrics}) > 1:
         return f"{target.metric} cannot be set against {other.metric}"
+    if target.among != other.among:
+        return "both sides need the same `among`"
     if compares and not pair.is_paired:
         return f"{target.metric} needs both sides on the same units"
     runs = {frozenset(protocol.runs(side.condition)) for side in _repeated_sides(protocol, pair)}
@@ -175,13 +185,34 @@ def why_incomparable(protocol: Protocol, pair: Pair) -> str | None:
     if pair.test and not (pair.is_paired and pair.is_alike):
         return "a test needs one metric on the same units for both sides"
     if pair.test == "permutation":
-        testable = metrics[0].has_interval and not metrics[0].spans_runs
-        return None if testable else f"{target.metric} cannot be tested"
+        return None if metrics[0].has_interval else f"{target.metric} cannot be tested"
     return pair.test and _not_independent(protocol, pair, pair.test, "`test: permutation`")
 
 
 def _repeated_sides(protocol: Protocol, pair: Pair) -> list[Target]:
     return [side for side in pair.sides if run_count(protocol, side) > 1]
+
+
+def _has_runs(protocol: Protocol, pair: Pair) -> bool:
+    """Whether it is a mean over several runs."""
+    return bool(_repeated_sides(protocol, pair)) and not metric_of(protocol, pair.target).spans_runs
+
+
+def why_no_spread(protocol: Protocol, pair: Pair, kind: Spread) -> str | None:
+    target, metric = pair.target, metric_of(protocol, pair.target)
+    if pair.test or not (target.among or _has_runs(protocol, pair)):
+        return (
+            "a spread is over several runs, and this number has none. Say what its ± is: "
+            "`among: folds`, `spread: se` or `spread: half_width`"
+        )
+    if target.among != "units":
+        return None
+    if not (metric.has_interval and pair.is_alike):
+        return f"{target.metric} has no standard error here"
+    is_mean = metric.is_mean and pair.operation == "minus" and not is_weighted(protocol, target)
+    if kind != "se" and not (is_mean and (pair.is_paired or not pair.other)):
+        return f"it is no plain mean over units, so it has no {kind} among them; use `spread: se`"
+    return None
 
 
 def _not_independent(protocol: Protocol, pair: Pair, method: str, instead: str) -> str | None:
@@ -190,9 +221,14 @@ def _not_independent(protocol: Protocol, pair: Pair, method: str, instead: str) 
     convention = convention_of(protocol, target)
     if TESTED.get(method, convention.metric) != convention.metric:
         return f"{method} is for {TESTED[method]}; for {target.metric}, use {instead}"
-    curves = convention.label or protocol.datasets[dataset].labels[1:]
+    labels = protocol.datasets[dataset].labels
+    curves = convention.label or (labels[1:] if protocol.datasets[dataset].choices else labels)
     if method == "delong" and len(curves) > 1:
         return f"delong is for one label's curve; give one `label`, or use {instead}"
+    if is_weighted(protocol, target):
+        return f"{method} assumes that all units count alike; with sample weights, use {instead}"
+    if method == "mcnemar" and not protocol.task(dataset).has_choices:
+        return f"{method} is for one label of each unit; use {instead}"
     if _repeated_sides(protocol, pair):
         return f"{method} assumes one run, and there are several; pick a `run`, or use {instead}"
     if pair.test and protocol.has_subjects(dataset):
@@ -201,18 +237,26 @@ def _not_independent(protocol: Protocol, pair: Pair, method: str, instead: str) 
 
 
 def has_interval(protocol: Protocol, pair: Pair) -> bool:
-    return metric_of(protocol, pair.target.metric).has_interval and pair.is_alike and not pair.test
+    is_plain = pair.is_alike and pair.target.is_pooled and not pair.test
+    return is_plain and metric_of(protocol, pair.target).has_interval
+
+
+def is_weighted(protocol: Protocol, target: Target) -> bool:
+    if target.condition.dataset not in protocol.weighted:
+        return False
+    is_ignored = convention_of(protocol, target).sample_weights == "ignored"
+    return metric_of(protocol, target).has_interval and not is_ignored
 
 
 def varies_by_run(protocol: Protocol, pair: Pair) -> bool:
     """Whether `scoring.runs` bears on its interval or its p-value."""
     repeated = bool(pair.other and _repeated_sides(protocol, pair))
-    return repeated and metric_of(protocol, pair.target.metric).has_interval
+    return repeated and metric_of(protocol, pair.target).has_interval
 
 
 def span_of(protocol: Protocol, pair: Pair) -> tuple[float, float]:
     """The lowest and the highest that the number could be."""
-    low, high = metric_of(protocol, pair.target.metric).limits
+    low, high = metric_of(protocol, pair.target).limits
     if pair.test:
         return 0, 1
     if pair.other is None:
@@ -226,8 +270,9 @@ def span_of(protocol: Protocol, pair: Pair) -> tuple[float, float]:
 
 def is_proportion(protocol: Protocol, pair: Pair) -> bool:
     """Whether it is a count out of n."""
-    metric = metric_of(protocol, pair.target.metric)
-    pooled = metric.pools_subjects(convention_of(protocol, pair.target))
+    metric = metric_of(protocol, pair.target)
+    pooled = metric.pools_subjects(convention_of(protocol, pair.target)) and pair.target.is_pooled
+    pooled &= not is_weighted(protocol, pair.target)
     return metric.is_proportion and pooled and pair.operation == "minus" and not pair.test
 
 

@@ -13,6 +13,7 @@ from studylock.pipeline.scores.pairs import (
     in_step,
     pairs_of,
     why_incomparable,
+    why_no_spread,
 )
 from studylock.pipeline.scores.targets import (
     EACH,
@@ -53,7 +54,7 @@ def narrowed(
     protocol: Protocol, analysis: Narrowed, condition: Condition, metric: str
 ) -> Iterator[Target]:
     """An analysis's targets for one condition and metric. A per-label metric has one a label."""
-    label_count = metric_of(protocol, metric).labels
+    label_count = metric_of(protocol, Target(condition, metric)).labels
     if label_count > 1:
         return
     repeated = bool(protocol.runs(condition))
@@ -150,6 +151,10 @@ def compared(protocol: Protocol, rule: ThresholdRule) -> list[Pair]:
     pairs = numbers_of(protocol, rule, by=rule.by)
     if rule.bound != "estimate" and not all(has_interval(protocol, pair) for pair in pairs):
         raise NoSuchNumber(f"{rule.metric} has no interval here, and so no `bound: {rule.bound}`")
+    if rule.spread and pairs[0].target.among:
+        for pair in pairs:
+            if problem := why_no_spread(protocol, pair, rule.spread):
+                raise NoSuchNumber(problem)
     return pairs
 
 

@@ -7,7 +7,7 @@ from itertools import chain, permutations, product
 from typing import TypeVar
 
 from studylock.pipeline.scores.breakdowns import Breakdowns, tally
-from studylock.pipeline.scores.listed import main_targets, score_targets
+from studylock.pipeline.scores.listed import OF_VECTORS, main_targets, score_targets
 from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.scores.planned import (
     analyses_of,
@@ -19,21 +19,20 @@ from studylock.pipeline.scores.planned import (
 from studylock.pipeline.scores.samples import Samples
 from studylock.pipeline.scores.scorer import Scorer
 from studylock.pipeline.scores.status import Statuses
-from studylock.pipeline.scores.targets import EACH, NoSuchNumber, Target, metric_of
-from studylock.pipeline.stats.counts import counts_labels
+from studylock.pipeline.scores.targets import (
+    EACH,
+    NoSuchNumber,
+    Target,
+    metric_of,
+    signature,
+    slice_columns,
+)
 from studylock.pipeline.study.workspace import Workspace
-from studylock.specs.analyses import DEFAULT_METRICS, Differences, Overlap, Scores
+from studylock.specs.analyses import Differences, Overlap, Scores
 from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row, Warehouse
 
 Number = TypeVar("Number", Target, Pair)
-
-
-def slice_columns(target: Target) -> Row:
-    """Several attributes are joined by commas, and the values that are pooled by bars."""
-    attributes = ", ".join(name for name, _ in target.where)
-    values = ", ".join("|".join(pooled) for _, pooled in target.where)
-    return {"attribute": attributes, "value": values} if target.where else {}
 
 
 class Results:
@@ -78,17 +77,19 @@ class Results:
     def row(self, target: Target) -> Row | None:
         # The bootstrap is too slow to run for every metric that is scored unasked.
         metric = self._protocol.task(target.condition.dataset).metrics.get(target.metric)
-        unasked = metric and metric.always and not metric.spans_runs
+        is_main = target.metric in self._protocol.headline(target.condition.dataset)
+        unasked = metric and metric.always and not (metric.spans_runs or is_main)
         score = self.scorer.score(target, interval=not (self._draws and unasked))
         if not score.n:
             return None
         names = {"scope": target.scope, "metric": target.metric, "run": target.run}
+        names["signature"] = signature(self._protocol, target)
         return self._about(Pair(target)) | names | slice_columns(target) | score.row()
 
     def row_of(self, pair: Pair, interval: bool = True) -> Row | None:
         """For a number that no view lists. None if there are no decisions to work it out from."""
         # The bootstrap is only quick for metrics of label counts.
-        quick = not self._draws or counts_labels(metric_of(self._protocol, pair.target.metric))
+        quick = not self._draws or metric_of(self._protocol, pair.target).counts_labels
         score = self.scorer.score(pair, interval and quick)
         return score.row() if score.n else None
 
@@ -100,7 +101,7 @@ class Results:
         for condition in self._conditions:
             targets = main_targets(self._protocol, condition)
             for run, target in product(self._protocol.runs(condition), targets):
-                if target.metric not in ("runs", "agreement"):
+                if not metric_of(self._protocol, target).spans_runs:
                     yield replace(target, run=run)
 
     def _slice_targets(self) -> Iterator[Target]:
@@ -123,7 +124,7 @@ class Results:
                 if target.where and not target.labels
             ]
             for where in named_slices(protocol, condition.dataset):
-                headline = protocol.task(condition.dataset).headline
+                headline = protocol.headline(condition.dataset)
                 planned += (Target(condition, name, where=where) for name in headline)
             yield from (pair.target for target in planned for pair in self.each_slice(Pair(target)))
 
@@ -177,7 +178,7 @@ class Results:
         for condition, fused in self._protocol.fused.items():
             steps = self._protocol.fusions[condition.model].steps
             for weight in (step / steps for step in range(steps + 1)):
-                for metric in DEFAULT_METRICS:
+                for metric in OF_VECTORS:
                     target = Target(condition, metric, "complete_cases", weight=weight)
                     pair = Pair(target, replace(target, weight=0.0))
                     if (score := self.scorer.score(target)).n:

@@ -12,7 +12,7 @@ from studylock.pipeline.metrics.answers import with_choices
 from studylock.pipeline.metrics.probabilities import with_vectors
 from studylock.pipeline.scores.slices import Slices
 from studylock.pipeline.scores.targets import Slice, Target
-from studylock.pipeline.stats.sample import NONE, Array, Sample, aligned
+from studylock.pipeline.stats.sample import NONE, Array, Sample, aligned, rows_by_code
 from studylock.specs.hashing import natural_key
 from studylock.specs.protocol import Condition, Protocol
 from studylock.specs.tasks import Task
@@ -42,6 +42,8 @@ class Samples:
         self._unit_numbers = cache(self._number_units)
         self._complete_cases = lru_cache(4)(self._both_valid)
         self._cached_matrix = lru_cache(2)(self._matrix)
+        self.labels = cache(self._labels)
+        self._memo: dict[Any, Any] = {}
 
     def of(self, target: Target) -> Sample:
         if target.version:
@@ -53,15 +55,57 @@ class Samples:
         if target.run:
             runs = dict(zip(sample.runs, sample.each_run, strict=True))
             sample = runs.get(target.run, sample.without_rows())
+        if target.fold:
+            folds = self._protocol.folds(target.condition)
+            sample = sample.take(sample.fold == (folds[target.fold] if folds else int(target.fold)))
         if target.subject is None:
             return sample
         if target.subject not in (subjects := sample.subjects or []):
             return sample.without_rows()
         return sample.take(sample.cluster == subjects.index(target.subject))
 
+    def parts(self, target: Target, sample: Sample) -> dict[str, Sample]:
+        """What a target is the mean `among`. It is empty if a part has no rows in the sample.
+
+        Each run's fold is a part of its own, as in a repeated k-fold. Any other has all runs.
+        """
+        every, among = self.of(target), str(target.among)
+        if among == "folds":
+            folds = self._protocol.folds(target.condition) or {}
+            numbers, codes = np.unique(every.fold, return_inverse=True)
+            spelt = {number: name for name, number in folds.items()}
+            names = [spelt.get(number, str(number)) for number in numbers.tolist()]
+        elif among == "subjects":
+            names, codes = every.subjects or [], every.cluster
+        else:
+            source = self._earlier(int(target.version)) if target.version else self
+            condition = self._protocol.fused.get(target.condition, [target.condition])[0]
+            names, codes = self.slices.codes(condition.dataset, source._source(condition), among)
+            codes = codes[np.searchsorted(source.whole(condition).row, every.row)]
+        if not names:
+            return {}
+        kept = rows_by_code(codes[np.searchsorted(every.row, sample.row)], len(names))
+        parts = {names[code]: sample.take(kept[code]) for code in np.unique(codes)}
+        if among == "folds" and len(sample.each_run) > 1:
+            parts = {f"{run.runs[0]}/{name}": run for name in parts for run in parts[name].each_run}
+        return parts if all(len(run) for part in parts.values() for run in part.each_run) else {}
+
+    def _labels(self, dataset: str) -> list[str]:
+        """The frozen labels or, where a dataset lists none, those in any model's evidence."""
+        listed, task = self._protocol.datasets[dataset].labels, self._protocol.task(dataset)
+        if listed or not task.labels_in:
+            return listed
+        query = " UNION ".join(
+            f"SELECT unnest([truth, prediction]) FROM {table} WHERE {matching(dataset=dataset)}"
+            for table in (CURRENT, EARLIER)
+        )
+        texts = self._warehouse.arrow(query)[0].drop_null().to_pylist()
+        return sorted({label for text in texts for label in task.labels_in(text)}, key=natural_key)
+
     def _of_version(self, version: int) -> "Samples":
         earlier = Samples(self._protocol, self._warehouse, self._rehearsal, version)
-        earlier._unit_numbers = self._unit_numbers
+        earlier._unit_numbers, earlier._memo = self._unit_numbers, self._memo
+        earlier.labels = self.labels
         return earlier
 
     def simplest(self, target: Target) -> Target:
@@ -75,7 +119,7 @@ class Samples:
     def _source(self, condition: Condition) -> str:
         """What follows FROM, for a condition's decisions."""
         tests = [matching(**condition._asdict())]
-        if self._protocol.datasets[condition.dataset].labels:
+        if self._protocol.datasets[condition.dataset].choices:
             tests.append("truth_code >= 0")
         if not self._rehearsal:
             tests.append("provenance <> 'simulated'")
@@ -96,18 +140,22 @@ class Samples:
 
     def _fetch(self, condition: Condition) -> Sample:
         source, runs = self._source(condition), self._runs(condition)
-        labels = self._protocol.datasets[condition.dataset].labels
+        labels = self.labels(condition.dataset)
         run = f"list_position([{', '.join(map(literal, runs))}]::TEXT[], run) - 1"
         wanted = _columns(self._protocol.task(condition.dataset)) | {"run": (run, np.int32(0))}
         vectors = self._protocol.models[condition.model].vectors
         if vectors == "none":
             wanted.pop("valid", None)
+        if condition.dataset in self._protocol.weighted:
+            wanted["sample_weight"] = "sample_weight", 0.0
         columns, subjects = self._arrays(source, wanted)
         loaders = {"units": lambda rows: self._unit_numbers(condition.dataset, self._table)[rows]}
         if vectors == "full":
             for name, stored in ("vectors", "probabilities"), ("log_odds", "logits"):
                 loaders[name] = partial(self._vectors, stored, source, columns["row"], len(labels))
-        return Sample(columns, loaders, labels, subjects, runs)
+        elif vectors == "top" and len(labels) == 2:
+            loaders["vectors"] = partial(_both_probabilities, columns)
+        return Sample(columns, loaders, labels, subjects, runs, memo=self._memo)
 
     def _arrays(self, source: str, wanted: Columns) -> tuple[dict[str, Array], list[str] | None]:
         """The columns, with `row` and `cluster`, and the subjects' names."""
@@ -149,7 +197,7 @@ class Samples:
 
     def _number_units(self, dataset: str, table: str) -> Array:
         """By rowid, the place of its unit among the dataset's. A new truth makes a new unit."""
-        truth = "truth_code" if self._protocol.datasets[dataset].labels else "truth"
+        truth = "truth_code" if self._protocol.datasets[dataset].choices else "truth"
         both = " UNION ALL ".join(
             f"SELECT rowid AS row, {name == table} AS wanted, unit, {truth} FROM {name} "
             f"WHERE {matching(dataset=dataset)}"
@@ -199,9 +247,18 @@ class Samples:
         return with_choices(mixed, mixed.argmax).with_columns(**unknown)
 
 
+def _both_probabilities(columns: dict[str, Array], rows: Array) -> Array:
+    """With two labels, a choice and its confidence are a whole vector."""
+    places = np.searchsorted(columns["row"], rows)
+    chosen = columns["confidence"][places]
+    pair = np.column_stack([chosen, (1 - chosen).round(15)])
+    return np.where(columns["choice"][places, None] == 0, pair, pair[:, ::-1])
+
+
 def _columns(task: Task) -> Columns:
     columns: Columns = {
         "in_benchmark": ("in_benchmark", False),
+        "fold": ("fold::INTEGER", np.int32(NONE)),
         "answered": ("choice_code >= 0 OR prediction NOTNULL", False),
     }
     numbers, codes = dict.fromkeys(costs.COLUMNS, "number"), dict.fromkeys(task.stand_ins, "label")
@@ -209,8 +266,7 @@ def _columns(task: Task) -> Columns:
         columns[name] = {
             "label": (f"{name}_code", np.int32(NONE)),
             "number": (f"try_cast({name} AS DOUBLE)", np.nan),
-            "text": (name, np.array("", object)),
-        }[kind]
+        }.get(str(kind), (name, np.array("", object)))
     if "choice" in columns:
         columns["correct"] = ("choice_code = truth_code", False)
     return {**columns, **task.columns}

@@ -9,15 +9,28 @@ from studylock.pipeline.scores.pairs import Pair, has_interval
 from studylock.pipeline.scores.planned import family_of
 from studylock.pipeline.scores.samples import Samples
 from studylock.pipeline.scores.slices import slice_sql
-from studylock.pipeline.scores.targets import Target, convention_of, metric_of, sources, task_metric
+from studylock.pipeline.scores.targets import (
+    Target,
+    convention_of,
+    metric_of,
+    metric_under,
+    sources,
+    task_metric,
+)
 from studylock.pipeline.stats import significance, stated_intervals
-from studylock.pipeline.stats.counts import counts_labels
 from studylock.pipeline.stats.groups import Groups
 from studylock.pipeline.stats.intervals import Interval, intervals
-from studylock.pipeline.stats.metric import ANSWERED, BoundMetric
+from studylock.pipeline.stats.metric import BoundMetric
 from studylock.pipeline.stats.operations import combined
 from studylock.pipeline.stats.sample import Sample, aligned
-from studylock.pipeline.stats.score import Score, estimate, estimate_of_two, run_by_run
+from studylock.pipeline.stats.score import (
+    Score,
+    estimate,
+    estimate_of_two,
+    mean_among,
+    over_units,
+    part_by_part,
+)
 from studylock.pipeline.stats.sums import CHUNK_VALUES
 from studylock.specs.protocol import Condition, Protocol
 from studylock.specs.quantities import StatedInterval
@@ -63,15 +76,20 @@ class Scorer:
     def sample(self, target: Target, convention: Convention | None = None) -> Sample:
         """The decisions that a target's metric sees."""
         convention, sample = convention or self.convention(target), self.samples.of(target)
-        metric = task_metric(self.protocol, target.condition.dataset, convention.metric)
-        return metric.rows(sample, convention) if metric else sample.without_rows()
+        dataset = target.condition.dataset
+        metric = task_metric(self.protocol, dataset, convention.metric)
+        named = {*target.labels, *(convention.label or ())}
+        if not (metric and len(sample) and named <= set(sample.labels)):
+            return sample.without_rows()
+        return metric.rows(sample, convention)
 
     def bound(self, target: Target, convention: Convention | None = None) -> BoundMetric:
-        convention = convention or self.convention(target)
-        metric = metric_of(self.protocol, convention.metric)
+        convention, dataset = convention or self.convention(target), target.condition.dataset
+        metric = metric_under(self.protocol, dataset, convention)
         named = convention.label if "label" in metric.conventions else target.labels
-        labels = self.protocol.datasets[target.condition.dataset].labels
-        return BoundMetric(metric, convention, [labels.index(label) for label in named or ()])
+        labels = self.samples.labels(dataset)
+        positions = [labels.index(label) for label in named or () if label in labels]
+        return BoundMetric(metric, convention, positions)
 
     def shares_units(self, pair: Pair) -> bool:
         first, second = (self.samples.of(replace(side, run=None)).units for side in pair.sides)
@@ -107,15 +125,23 @@ class Scorer:
                 return Score()
             if metric.compares:
                 sides = [estimate_of_two(metrics[0], *samples)]
-            else:
+            elif pair.target.is_pooled:
                 sides = list(map(estimate, metrics, samples))
+            else:
+                parts = list(map(self.samples.parts, pair.sides, samples))
+                if not all(parts):
+                    return Score()
+                sides = list(map(mean_among, metrics, parts))
+            if pair.target.among == "units":
+                spread = over_units(metrics[0], samples, pair.operation) if pair.is_alike else None
+                sides = [replace(side, parts={}, over_units=spread) for side in sides]
         missing = sum(map(self._missing, pair.sides))
         value = float(combined(pair.operation, *(side.estimate for side in sides)))
         return replace(
             sides[0],
             estimate=None if np.isnan(value) or (missing and metric.is_total) else value,
             missing=missing,
-            by_run=run_by_run(sides, lambda values: combined(pair.operation, *values)),
+            parts=part_by_part(sides, lambda values: combined(pair.operation, *values)),
         )
 
     def _fact(self, target: Target) -> Score:
@@ -130,7 +156,7 @@ class Scorer:
 
     def _missing(self, target: Target) -> int:
         """The decisions that a number leaves out, though the protocol does not say that it may."""
-        metric, convention = metric_of(self.protocol, target.metric), self.convention(target)
+        metric, convention = metric_of(self.protocol, target), self.convention(target)
         if metric.needs.drops_invalid_vectors or target.weight is not None:
             conditions = sources(self.protocol, target.condition)
             return sum(self._lacking_vectors(target, condition) for condition in conditions)
@@ -138,7 +164,7 @@ class Scorer:
             return 0
         sample = self.samples.of(target)
         lacking = metric.needs.lacks(sample)
-        if metric.needs is not ANSWERED and self.protocol.models[target.condition.model].billing:
+        if metric.needs.columns and self.protocol.models[target.condition.model].billing:
             lacking &= sample.answered  # a request that is turned away is not billed
         return int(lacking.sum())
 
@@ -211,19 +237,20 @@ class Scorer:
     def _sharing_a_pass(self, target: Target, convention: Convention) -> dict[Target, Convention]:
         """Resampling is the expensive part, so numbers that tend to be asked together share it."""
         metric, dataset = self.bound(target).metric, target.condition.dataset
-        if not counts_labels(metric):
+        if not metric.counts_labels:
             return {target: convention}
-        headline = self.protocol.task(dataset).headline
+        headline = self.protocol.headline(dataset)
         if target.metric in headline and convention == self.convention(replace(target, labels=())):
             targets = (replace(target, metric=name) for name in headline)
             return {
                 other: self.convention(other)
                 for other in targets
                 if self.bound(other).metric.stats is metric.stats
+                and replace(self.convention(other), metric=convention.metric) == convention
             }
         if metric.labels != 1 or not metric.pools_subjects(convention):
             return {target: convention}
-        labels = self.protocol.datasets[dataset].labels
+        labels = self.samples.labels(dataset)
         size = max(1, CHUNK_VALUES // self.protocol.scoring.bootstrap.replicates)
         start = labels.index(target.labels[0]) // size * size
         return {

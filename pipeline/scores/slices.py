@@ -71,11 +71,15 @@ class Slices:
         values = [value for (value,) in self._warehouse.db.execute(query).fetchall()]
         return {label_key(value): value for value in sorted(values, key=natural_key)}
 
-    def _rows_by_value(self, dataset: str, decisions: str, attribute: str) -> dict[str, Array]:
+    def codes(self, dataset: str, decisions: str, attribute: str) -> tuple[list[str], Array]:
+        """An attribute's values, and each row's position among them."""
         values = self._warehouse.arrow(
             f"""SELECT coalesce(value, '') FROM (SELECT rowid AS row, unit FROM {decisions})
             LEFT JOIN {self._source(dataset, attribute)} USING (unit) ORDER BY row"""
         )[0]
         coded = values.combine_chunks().dictionary_encode()
-        names = coded.dictionary.to_pylist()
-        return dict(zip(names, rows_by_code(coded.indices.to_numpy(), len(names)), strict=False))
+        return coded.dictionary.to_pylist(), coded.indices.to_numpy()
+
+    def _rows_by_value(self, dataset: str, decisions: str, attribute: str) -> dict[str, Array]:
+        names, codes = self.codes(dataset, decisions, attribute)
+        return dict(zip(names, rows_by_code(codes, len(names)), strict=False))

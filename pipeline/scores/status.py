@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from studylock.pipeline.scores.pairs import Pair, varies_by_run
 from studylock.pipeline.scores.planned import covers, covers_dataset, family_of, sliceable
-from studylock.pipeline.scores.targets import Target, metric_of, slice_of, sources
+from studylock.pipeline.scores.targets import Target, metric_of, slice_of, sources, why_unscorable
 from studylock.pipeline.study.plan import Plan
 from studylock.specs.analyses import (
     Analysis,
@@ -55,15 +55,15 @@ def basis(plan: Plan, target: Target) -> Basis | None:
     conditions, scoring = sources(protocol, target.condition), protocol.scoring
     if dataset not in protocol.datasets or not plan.decisions.keys() >= set(conditions):
         return None
-    convention = scoring.convention(target.metric)
-    attributes = {attribute for attribute, _ in target.where}
+    convention, attributes = protocol.convention(target.metric, dataset), set(target.attributes)
     if (
         convention.metric not in protocol.metric_names
         or not attributes <= {*protocol.attributes[dataset]}
         or target.run not in (None, *protocol.runs(target.condition))
+        or ((target.fold or target.among) and why_unscorable(protocol, target))
     ):
         return None
-    metric = metric_of(protocol, target.metric)
+    metric = metric_of(protocol, target)
     models = [protocol.models[condition.model] for condition in conditions]
     stages = [plan.units.get(dataset), *(plan.decisions[condition] for condition in conditions)]
     if target.scope != "population":
@@ -77,7 +77,11 @@ def basis(plan: Plan, target: Target) -> Basis | None:
     checks = [model.probabilities for model in models] if probabilistic else []
     return Basis(
         [stage.first if stage else None for stage in stages],
-        [convention.metric, *(getattr(convention, key) for key in metric.conventions)],
+        [
+            convention.metric,
+            *(getattr(convention, key) for key in metric.conventions),
+            (scoring.libraries or {}).get(metric.library or ""),
+        ],
         [(check.tolerance, check.invalid) for check in checks],
         [model.billing for model in models] if "cost_usd" in metric.needs.columns else [],
         scoring.interval_terms if metric.has_interval else None,
@@ -92,7 +96,9 @@ def _declared(protocol: Protocol, pair: Pair) -> list[AnalysisStatus]:
             return ["post_hoc"]
     if fusion := protocol.fusions.get(pair.target.condition.model):
         return [fusion.status, "diagnostic"] if _is_narrowed(pair) else [fusion.status]
-    if any(side.scope != "benchmark" or side.subject for side in pair.sides):
+    if any(side.scope != "benchmark" or side.subject or side.fold for side in pair.sides):
+        return []
+    if pair.target.among not in (None, "folds", "units"):
         return []
     return [spec.status for spec in protocol.analyses.values() if _asks(protocol, spec, pair)]
 
@@ -123,7 +129,7 @@ def _asks(protocol: Protocol, analysis: Analysis, pair: Pair) -> bool:
         return False
     runs = {side.run for side in pair.sides if protocol.runs(side.condition)}
     in_run = None not in runs if analysis.by == "run" else runs <= {analysis.run}
-    varied = target.parameters or (target.labels and not metric_of(protocol, target.metric).labels)
+    varied = target.parameters or (target.labels and not metric_of(protocol, target).labels)
     return (
         covers_dataset(protocol, analysis, target.condition.dataset)
         and in_run

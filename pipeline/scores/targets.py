@@ -13,12 +13,12 @@ from studylock.specs.protocol import Condition, Protocol
 from studylock.specs.quantities import PARAMETERS, Scope, Selector
 from studylock.specs.registry import lookup, registered
 from studylock.specs.scoring import Convention
-from studylock.specs.tasks import known_metrics
 
 Slice = tuple[tuple[str, tuple[str, ...]], ...]
 """Attributes, each with the values that its units may have."""
 EACH: tuple[str, ...] = ()
 """In a slice: each of the attribute's values in turn, once the evidence is read."""
+PARTS = ("folds", "subjects", "units")
 POSITIVE = ("1", "+1", "true", "yes", "y", "pos", "positive")
 
 
@@ -44,6 +44,9 @@ class Target:
     parameters: tuple[tuple[str, float], ...] = ()
     version: int | Literal["previous"] | None = None
     """An earlier version of the condition's decisions. The history gives "previous" its number."""
+    fold: str | None = None
+    among: str | None = None
+    """What it is the mean over, if not runs: folds, subjects, units or an attribute's slices."""
 
     def __str__(self) -> str:
         given = [*self.labels, *(f"{key} {value:g}" for key, value in self.parameters)]
@@ -57,8 +60,21 @@ class Target:
             f"in version {self.version}" if self.version else "",
             f"in run {self.run}" if self.run else "",
             f"where {slice_name(self.where)}" if self.where else "",
+            f"in fold {self.fold}" if self.fold else "",
+            f"among {self.among}" if self.among else "",
         ]
         return " ".join(filter(None, parts))
+
+    @property
+    def attributes(self) -> list[str]:
+        """Those that pick its units, or that it is a mean over."""
+        names = [name for name, _ in self.where]
+        return names if self.among in (None, *PARTS) else [*names, str(self.among)]
+
+    @property
+    def is_pooled(self) -> bool:
+        """Whether each run's units are scored together, and not part by part."""
+        return self.among in (None, "units")
 
 
 def slice_of(where: dict[str, list[str]] | None, by: str | None = None) -> Slice:
@@ -68,6 +84,13 @@ def slice_of(where: dict[str, list[str]] | None, by: str | None = None) -> Slice
     return tuple(sorted(chosen.items()))
 
 
+def slice_columns(target: Target) -> dict[str, Any]:
+    """Several attributes are joined by commas, and the values that are pooled by bars."""
+    attributes = ", ".join(name for name, _ in target.where)
+    values = ", ".join("|".join(pooled) for _, pooled in target.where)
+    return {"attribute": attributes, "value": values} if target.where else {}
+
+
 def slice_name(where: Slice) -> str:
     return " and ".join(
         f"{name} is {' or '.join(value or 'empty' for value in values) or 'each of its values'}"
@@ -75,11 +98,24 @@ def slice_name(where: Slice) -> str:
     )
 
 
-def metric_of(protocol: Protocol, name: str) -> Metric:
-    """What a metric's or a variant's name stands for, whatever the dataset."""
-    if variant := protocol.scoring.variants.get(name):
-        name = variant.metric
-    metric: Metric = known_metrics(*protocol.task_names).get(name) or lookup("metrics", name)
+def metric_of(protocol: Protocol, named: Target | str) -> Metric:
+    """A target's metric under its conventions. A bare name gives the first task's that has it."""
+    if isinstance(named, str):
+        variant = protocol.scoring.variants.get(named)
+        return _any_metric(protocol, variant.metric if variant else named)
+    dataset = named.condition.dataset
+    if dataset not in protocol.datasets:  # a published number may be about one that is gone
+        return metric_of(protocol, named.metric)
+    return metric_under(protocol, dataset, protocol.convention(named.metric, dataset))
+
+
+def metric_under(protocol: Protocol, dataset: str, convention: Convention) -> Metric:
+    name = convention.metric
+    return (task_metric(protocol, dataset, name) or _any_metric(protocol, name)).under(convention)
+
+
+def _any_metric(protocol: Protocol, name: str) -> Metric:
+    metric: Metric = protocol.metrics.get(name) or lookup("metrics", name)
     return metric
 
 
@@ -87,23 +123,41 @@ def task_metric(protocol: Protocol, dataset: str, name: str) -> Metric | None:
     """A metric as the dataset's task defines it. None if it does not suit that task."""
     metric: Metric | None = OF_ANY_TASK.get(name) or protocol.task(dataset).metrics.get(name)
     if metric is None and name in registered("metrics"):
-        metric = metric_of(protocol, name)
-        return metric if metric.task == protocol.datasets[dataset].task_name else None
+        metric = lookup("metrics", name)
+        return metric if metric and metric.task == protocol.datasets[dataset].task_name else None
     return metric
 
 
 def convention_of(protocol: Protocol, target: Target) -> Convention:
-    convention = protocol.scoring.convention(target.metric)
+    dataset = target.condition.dataset
+    convention, labels = (
+        protocol.convention(target.metric, dataset),
+        protocol.datasets[dataset].labels,
+    )
     given: dict[str, Any] = dict(target.parameters)
-    if target.labels and not metric_of(protocol, target.metric).labels:
+    if target.labels and not metric_of(protocol, target).labels:
         given["label"] = target.labels
     elif convention.metric == "roc_auc" and not convention.label:
         # The other label's 1 - p would give the same area, except that it ties all tiny p.
-        dataset = target.condition.dataset
-        first = protocol.datasets[dataset].labels[0]
-        if first in _positives(protocol, dataset):
-            given["label"] = (first,)
+        first = tuple(labels[:1])
+        if set(first) & set(_positives(protocol, dataset)):
+            given["label"] = first
+    # Labels that are not frozen are any model's, and another model must not move this one's mean.
+    if not (labels or target.labels or convention.label) and convention.classes == "all":
+        given["classes"] = "present"
     return replace(convention, **given) if given else convention
+
+
+def signature(protocol: Protocol, target: Target) -> str | None:
+    """For a metric that a library works out: its frozen version, and every setting."""
+    metric, convention = metric_of(protocol, target), convention_of(protocol, target)
+    if not metric.library:
+        return None
+    settings = {key: getattr(convention, key) for key in metric.conventions}
+    settings[metric.library] = (protocol.scoring.libraries or {}).get(metric.library)
+    return "|".join(
+        f"{key}:{value}".lower() for key, value in settings.items() if value is not None
+    )
 
 
 def positive_label(protocol: Protocol, dataset: str) -> str | None:
@@ -170,11 +224,13 @@ def targets_of(
         selector.subject,
         run=selector.run,
         where=slice_of(selector.where, by),
+        fold=selector.fold,
+        among=None if selector.among == "runs" else selector.among,
         parameters=tuple((key, value) for key, value in parameters.items() if value is not None),
     )
     if problem := why_unscorable(protocol, target):
         raise NoSuchNumber(problem)
-    if not condition.model and (selector.subject or selector.scope):
+    if not condition.model and (selector.subject or selector.scope or target.fold or target.among):
         raise NoSuchNumber(f"{selector.metric} is of a whole dataset; for a part, use `decisions`")
     target = _at_weight(protocol, target, selector)
     if by != "run":
@@ -187,30 +243,51 @@ def targets_of(
 def why_unscorable(protocol: Protocol, target: Target) -> str | None:
     """Why the protocol has no such number."""
     name, dataset = target.metric, target.condition.dataset
-    metric, known = metric_of(protocol, name), protocol.datasets[dataset].labels
-    stated, convention = protocol.scoring.convention(name), convention_of(protocol, target)
+    metric, known = metric_of(protocol, target), protocol.datasets[dataset].labels
+    stated, convention = protocol.convention(name, dataset), convention_of(protocol, target)
     if len(target.labels) != metric.labels and ("label" not in metric.conventions or stated.label):
         return f"{name} takes {('no', 'one', 'a list of two as its')[metric.labels]} `label`"
     for label in (*target.labels, *(stated.label or ())):
-        if label not in known:
+        if label not in known and (known or not protocol.task(dataset).finds_labels):
             return f"{dataset} has no label {label!r}; {suggest(label, known)}"
-    unclear = len(known) == 2 and not convention.label and folded(known[1]) not in POSITIVE
+    is_binary = len(protocol.datasets[dataset].choices) == 2
+    unclear = is_binary and not convention.label and folded(known[1]) not in POSITIVE
     if convention.metric == "average_precision" and unclear:
         return f"{name} needs the positive `label`: {known[0]} or {known[1]}"
     for key in PARAMETERS:
         is_open = key in metric.conventions and getattr(stated, key) is None
         if key in dict(target.parameters) and not is_open:
             return f"{name} takes no `{key}`"
-        if key in metric.conventions and getattr(convention, key) is None:
+        if key in {*metric.conventions} - {*metric.optional} and getattr(convention, key) is None:
             return f"{name} needs `{key}`, which an analysis can give it through a variant"
     if target.run and target.run not in (runs := protocol.runs(target.condition)):
         whose = str(target.condition).rstrip("/")
         hint = f"; it has {some(runs, 20)}" if runs else ""
         return f"{whose} has no run {target.run!r}{hint}"
-    for attribute, _ in target.where:
+    for attribute in target.attributes:
         if attribute not in protocol.attributes[dataset]:
-            hint = suggest(attribute, protocol.attributes[dataset])
+            others = ("runs", *PARTS) if attribute == target.among else ()
+            hint = suggest(attribute, [*protocol.attributes[dataset], *others])
             return f"{dataset} keeps no {attribute!r} among its `fields.attributes`; {hint}"
+    return _why_undivided(protocol, target) if target.fold or target.among else None
+
+
+def _why_undivided(protocol: Protocol, target: Target) -> str | None:
+    """Why it has no such fold, or nothing to be a mean over."""
+    whose, folds = str(target.condition).rstrip("/"), protocol.folds(target.condition)
+    metric, dataset = metric_of(protocol, target), target.condition.dataset
+    if folds == {} and (target.fold or target.among == "folds"):
+        return f"{whose} has no folds; a log lists them under `folds`"
+    if target.fold and not (target.fold in folds if folds else target.fold.isdecimal()):
+        return f"{whose} has no fold {target.fold!r}; it has {some(folds or ['numbers'], 20)}"
+    picked = {"folds": target.fold, "subjects": target.subject}.get(str(target.among))
+    if picked or len(dict(target.where).get(str(target.among), "all")) < 2:
+        return f"it picks one of the {target.among}, and is also a mean among them"
+    has_subjects = protocol.has_subjects(dataset) or dataset in protocol.read_datasets
+    if target.among == "subjects" and not has_subjects:
+        return f"{dataset} has no subjects; name them in `fields.subject`"
+    if target.among and (metric.compares or (target.among == "units" and not metric.has_interval)):
+        return f"{target.metric} has no spread among {target.among}"
     return None
 
 

@@ -1,5 +1,6 @@
 """Whether a number is within a threshold rule's limits."""
 
+from math import isfinite
 from typing import NamedTuple
 
 from studylock.pipeline.scores.pairs import Pair
@@ -32,6 +33,7 @@ def check_threshold(scorer: Scorer, rule: ThresholdRule, pair: Pair) -> RuleResu
     doubt = f"no value for {score.missing:,} of the decisions" if score.missing else doubt
     holds = (
         value is not None
+        and isfinite(value)
         and not doubt
         and (rule.at_least is None or value >= rule.at_least)
         and (rule.at_most is None or value <= rule.at_most)

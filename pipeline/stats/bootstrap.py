@@ -39,7 +39,7 @@ def chunk_for(values: int) -> int:
 def exceeds_work_limit(groups: Groups, sides: Sequence[Side], replicates: int) -> bool:
     """Whether resampling would take too long. Counts of labels are quick, whatever their size."""
     work = len(groups.sizes) + sum(side.work for side in sides)
-    return not sides[0].counts_labels and work * replicates > limits.RESAMPLED_VALUES
+    return not sides[0].counts_choices and work * replicates > limits.RESAMPLED_VALUES
 
 
 def percentiles(values: Array, level: float) -> tuple[float, float] | str:

@@ -1,10 +1,12 @@
 """The statistics behind precision and recall: each label's hits, misses and false alarms."""
 
+from collections.abc import Sequence
+from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from studylock.pipeline.stats.metric import BoundMetric, Metric, SparseCounts
+from studylock.pipeline.stats.metric import BoundMetric, SparseCounts
 from studylock.pipeline.stats.sample import NONE, Array, Sample, ratio
 from studylock.pipeline.stats.sums import EffectiveSize, Sums, rarest_quarter
 
@@ -20,8 +22,35 @@ def label_counts(sample: Sample, *_: Any) -> SparseCounts:
     )
 
 
-def counts_labels(metric: Metric) -> bool:
-    return metric.stats is label_counts
+def counts_choices(bound: BoundMetric, sample: Sample) -> bool:
+    """Whether units with the same truth and choice count alike, which makes resampling quick."""
+    return bound.metric.stats is label_counts and bound.sample_weights(sample) is None
+
+
+def set_counts(truths: SparseCounts, answers: SparseCounts) -> SparseCounts:
+    """As `label_counts`, where a unit has any number of items. A row's items are distinct.
+
+    An item's column is its label, plus any multiple of the width that tells it from others.
+    """
+    labels = truths.width
+    span = max(truths.columns.max(initial=0), answers.columns.max(initial=0)) + 1
+    true, given = (items.rows * span + items.columns for items in (truths, answers))
+    missed, false_alarm = ~np.isin(true, given), ~np.isin(given, true)
+    return SparseCounts(
+        np.concatenate([truths.rows, answers.rows[false_alarm]]),
+        np.concatenate(
+            [
+                truths.columns % labels + labels * missed,
+                answers.columns[false_alarm] % labels + 2 * labels,
+            ]
+        ),
+        3 * labels,
+    )
+
+
+def items_of(rows: Sequence[Sequence[int]], labels: int) -> SparseCounts:
+    positions = np.repeat(np.arange(len(rows)), [len(items) for items in rows])
+    return SparseCounts(positions, np.fromiter(chain.from_iterable(rows), np.int64), labels)
 
 
 class Counts(NamedTuple):
@@ -53,6 +82,8 @@ class LabelSums(Sums):
         clusters = int(sizes[load > 0].sum())
         if _weighs_labels_alike(bound) and not self._groups.are_cells:
             clusters = rarest_quarter(label_clusters[label_clusters > 0])
+        if (amounts := self._stats.amounts) is not None:
+            sums = np.bincount(self._stats.columns, amounts**2, len(sums))
         return EffectiveSize(
             clusters,
             whole**2 / float(load**2 @ sizes),

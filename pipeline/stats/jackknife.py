@@ -1,11 +1,10 @@
 """The default intervals, which need no random draws. docs/metrics.md gives their formulas."""
 
-from math import exp, isfinite, log, sqrt
+from math import exp, inf, isfinite, log, sqrt
 
 import numpy as np
 from scipy.special import stdtrit
 
-from studylock.pipeline.stats.counts import counts_labels
 from studylock.pipeline.stats.groups import Groups
 from studylock.pipeline.stats.metric import BoundMetric
 from studylock.pipeline.stats.operations import Operation, combined
@@ -26,7 +25,10 @@ def bounds(
     """An interval, or why there is none. A side is its estimate, then its values left out."""
     if reason := _why_withheld(groups, bound, size, sides):
         return reason
-    t = float(stdtrit(max(size.effective_clusters - 1, 1), (1 + level) / 2))
+    freedom = size.effective_clusters - 1
+    if bound.metric.long_tailed:
+        freedom = min(freedom, _freedom_of_variance(combined("minus", *sides)[1:]))
+    t = float(stdtrit(max(freedom, 1), (1 + level) / 2))
     floor, ceiling = bound.metric.limits
     span, units, hidden = float(ceiling - floor), 0.0, 0.0
     if isfinite(span):
@@ -34,7 +36,7 @@ def bounds(
         unseen = 1 / (size.effective_units * size.effective_clusters)
         shares = ((side - floor) / span for side in sides)
         units = min(_equivalent_units(share, groups.sizes, size, unseen) for share in shares)
-        if counts_labels(bound.metric):
+        if bound.metric.counts_labels:
             units = min(units, size.effective_units)
         hidden = max(unseen, 1 / units**2) * span**2
     if len(sides) > 1 and operation != "minus":
@@ -50,12 +52,21 @@ def bounds(
             return lower - half, upper + half
         if floor == 0 and estimate > 0:  # a loss, with a long tail
             return lower * exp(-half / estimate), upper * exp(half / estimate)
+        if isfinite(ceiling) and (loss := ceiling - estimate) > 0:  # as R² is 1 less a loss
+            factor = exp(min(half / loss, 690))
+            return ceiling - (ceiling - lower) * factor, ceiling - max(ceiling - upper, 0) / factor
         return max(lower - half, floor), min(upper + half, ceiling)
     if len(sides) > 1:
         half = t * sqrt(variance + 2 * hidden)
         return max(lower - half, -span), min(upper + half, span)
     low, high = wilson((lower - floor) / span, units, -t), wilson((upper - floor) / span, units, t)
     return min(floor + span * low, estimate), max(floor + span * high, estimate)
+
+
+def _freedom_of_variance(left_out: Array) -> float:
+    """Satterthwaite's degrees of freedom for a variance, which a long tail makes few."""
+    squares = (left_out - left_out.mean()) ** 2
+    return 2 * len(squares) * squares.mean() ** 2 / squares.var() if squares.var() > 0 else inf
 
 
 def _ratio_bounds(

@@ -15,11 +15,13 @@ SHARE, NOT_NEGATIVE = (0, 1), (0, inf)
 
 
 class SparseCounts(NamedTuple):
-    """Statistics that are mostly 0. Each entry adds one to a column of a decision's row."""
+    """Statistics that are mostly 0. Each entry adds to a column of a decision's row."""
 
     rows: Array
     columns: Array
     width: int
+    amounts: Array | None = None
+    """By default, each adds one."""
 
 
 @dataclass(frozen=True)
@@ -71,8 +73,16 @@ class Metric:
     needs: Needs = ANSWERED
     conventions: tuple[str, ...] = ()
     """The keys of the convention that can move it."""
+    optional: tuple[str, ...] = ()
+    """Those of them that a claim may give or leave out, such as a cut-off."""
+    adapt: Callable[["Metric", Convention], "Metric"] | None = None
+    """For a convention that changes its statistics or its limits: the metric under it."""
+    library: str | None = None
+    """The package that works it out, whose version is frozen."""
     labels: int = 0
     """How many labels it takes."""
+    counts_labels: bool = False
+    """Its statistics are each label's hits, misses and false alarms."""
     spans_runs: bool = False
     """It sees all runs at once. Any other metric is the mean of each run's value."""
     compares: bool = False
@@ -86,6 +96,8 @@ class Metric:
     label, were given it, or either."""
     biased: bool = False
     """Its estimate is off where each label has few units."""
+    long_tailed: bool = False
+    """A few units may decide it, as with squared errors, so its variance is less certain."""
     is_total: bool = False
     """It is undefined if any decision is left out."""
 
@@ -113,6 +125,16 @@ class Metric:
         ways = [way for way in (self.value, self.weighted, self.of_dataset) if way]
         if len(ways) != 1 or (self.stats and not self.value):
             raise TypeError("a metric needs either `weighted`, or `value` with any `stats`")
+        if self.has_interval and "sample_weights" not in self.conventions:
+            object.__setattr__(self, "conventions", (*self.conventions, "sample_weights"))
+
+    def under(self, convention: Convention) -> "Metric":
+        return self.adapt(self, convention) if self.adapt else self
+
+    @property
+    def is_mean(self) -> bool:
+        """Whether it is the plain mean of a value that each unit has."""
+        return self.rests_on == "units" or (self.value is quotient and self.rests_on == "labels")
 
     @property
     def has_interval(self) -> bool:
@@ -149,21 +171,29 @@ class BoundMetric:
     labels: Sequence[int] = ()
     """The positions of the labels that it takes, or that its mean over labels is limited to."""
 
+    def sample_weights(self, sample: Sample) -> Array | None:
+        is_used = sample.has("sample_weight") and self.convention.sample_weights != "ignored"
+        return sample.sample_weight if is_used else None
+
     def stats(self, sample: Sample) -> Any:
-        """As a tuple of columns, unless they are sparse."""
-        stats = self._call(self.metric.stats, sample)
+        """Times any sample weights. They are a tuple of columns, unless they are sparse."""
+        stats, weights = self._call(self.metric.stats, sample), self.sample_weights(sample)
         if isinstance(stats, SparseCounts):
-            return stats
+            if weights is None:
+                return stats
+            amounts = 1 if stats.amounts is None else stats.amounts
+            return stats._replace(amounts=amounts * weights[stats.rows])
         columns = stats if isinstance(stats, tuple) else tuple(np.column_stack([stats]).T)
         if any(len(column) != len(sample) for column in columns):
             raise TypeError("a metric's `stats` must have a row for each decision")
-        return columns
+        return columns if weights is None else tuple(column * weights for column in columns)
 
     def value(self, given: Any) -> Any:
         return self._call(self.metric.value, given)
 
     def weighted(self, sample: Sample) -> Any:
-        return self._call(self.metric.weighted, sample)
+        weighted, weights = self._call(self.metric.weighted, sample), self.sample_weights(sample)
+        return weighted if weights is None else weighted.under(weights)
 
     def _call(self, function: Callable[..., Any] | None, given: Any) -> Any:
         assert function
@@ -193,10 +223,10 @@ def of_mean(formula: str, **traits: Any) -> Definition:
                 return values[0] * values[1], values[1]
             return values, np.broadcast_to(1, len(sample))
 
-        return Metric(formula, stats=stats, value=_quotient, denominator=1, **traits)
+        return Metric(formula, stats=stats, value=quotient, denominator=1, **traits)
 
     return define
 
 
-def _quotient(sums: Array, *_: Any) -> Array:
+def quotient(sums: Array, *_: Any) -> Array:
     return ratio(sums[..., 0], sums[..., 1])

@@ -8,7 +8,7 @@ import numpy as np
 import scipy
 
 from studylock.pipeline.stats.sample import Array, ratio
-from studylock.pipeline.stats.weighted import Weighted
+from studylock.pipeline.stats.weighted import Sloped
 
 
 def ranks(scores: Array) -> Array:
@@ -23,12 +23,8 @@ def auroc(scores: Array, positive: Array) -> float:
     return float(Roc(ranks(scores), positive))
 
 
-class Ranking(Weighted):
-    """`hits` and `misses` are the weights of the positives and the others, from the top step down.
-
-    Leaving out each group in turn would take time in the square of the rows, so that goes by the
-    area's slope instead. For the ROC curve of single units, it is exact.
-    """
+class Ranking(Sloped):
+    """`hits` and `misses` are the weights of the positives and the others, from the top down."""
 
     def __init__(self, ranks: Array, positive: Array, among: Array | None = None) -> None:
         steps = int(ranks.max(initial=-1)) + 1
@@ -46,7 +42,9 @@ class Ranking(Weighted):
         """How the area moves with the weight of a positive, and of another, at each step."""
 
     def _totals(self) -> tuple[Array, Array]:
-        counts = np.bincount(self._cell, minlength=2 * self._steps).astype(np.int32)
+        counts = np.bincount(self._cell, self.sample_weights, 2 * self._steps)
+        if self.sample_weights is None:
+            counts = counts.astype(np.int32)
         return counts[: self._steps], counts[self._steps : 2 * self._steps]
 
     @cached_property
@@ -57,7 +55,6 @@ class Ranking(Weighted):
         return self._estimate
 
     def influence(self) -> Array:
-        """The slope for each decision."""
         area = self._estimate
         with np.errstate(all="ignore"):
             slopes = self._slopes(*self._totals(), area)
@@ -65,13 +62,9 @@ class Ranking(Weighted):
 
     def weighing(self, group: Array, groups: int) -> Callable[[Array], Array]:
         shape = (2 * self._steps + 1, groups)
-        table = scipy.sparse.csr_array((np.ones(len(group)), (self._cell, group)), shape)
+        amounts = self.times_weights(np.ones(len(group)))
+        table = scipy.sparse.csr_array((amounts, (self._cell, group)), shape)
         return lambda weights: self._area(*np.split((table @ weights)[:-1], 2))
-
-    def left_out(self, group: Array, groups: int) -> Array:
-        shares = [np.bincount(group, load, groups) / max(load.sum(), 1) for load in self.loads()]
-        moves = np.bincount(group, self.influence(), groups)
-        return self._estimate - ratio(moves, 1 - np.max(shares, axis=0))
 
 
 class Roc(Ranking):
@@ -102,6 +95,24 @@ class PrecisionRecall(Ranking):
 
     def loads(self) -> Iterator[Array]:
         yield self.positive
+
+
+class Trapezoids(PrecisionRecall):
+    """The curve's points are joined by straight lines, from a precision of 1."""
+
+    def _area(self, hits: Array, misses: Array) -> Array:
+        return ratio((hits * self._heights(hits, misses)).sum(0), hits.sum(0))
+
+    def _slopes(self, hits: Array, misses: Array, area: float) -> tuple[Array, Array]:
+        masses = (hits + np.append(hits[1:], 0)) / 2
+        _, up, down = _slopes_of_shares(hits, misses, masses, area)
+        scale = masses.sum() / hits.sum()
+        return (self._heights(hits, misses) - area) / hits.sum() + up * scale, down * scale
+
+    def _heights(self, hits: Array, misses: Array) -> Array:
+        precision = ratio(hits.cumsum(0), (hits + misses).cumsum(0), 1)
+        before = np.concatenate([np.ones_like(precision[:1]), precision[:-1]])
+        return np.asarray((before + precision) / 2)
 
 
 class RiskCoverage(Ranking):
@@ -135,5 +146,5 @@ def _slopes_of_shares(
     """The slopes of a mean of the shares so far: through a step's own mass, and through the shares
     of the steps from it down, which a positive raises and another lowers."""
     share, whole = _share_so_far(hits, misses), masses.sum()
-    pull = masses / (hits + misses).cumsum() / whole
+    pull = ratio(masses, (hits + misses).cumsum(), 0) / whole
     return (share - area) / whole, _from_below(pull * (1 - share)), -_from_below(pull * share)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from studylock.pipeline.stats.counts import LabelSums, counts_labels
+from studylock.pipeline.stats.counts import LabelSums, counts_choices
 from studylock.pipeline.stats.groups import GroupedRun, Groups
 from studylock.pipeline.stats.metric import BoundMetric
 from studylock.pipeline.stats.sample import Array, Sample
@@ -16,10 +16,9 @@ class Side:
     """One side of a comparison, or a lone score: the mean of its runs' scores."""
 
     def __init__(self, runs: list[GroupedRun], groups: Groups, metrics: Sequence[BoundMetric]):
-        self.counts_labels = counts_labels(metrics[0].metric)
-        of_run = (
-            LabelSums if self.counts_labels else Sums if metrics[0].metric.stats else WeightedRun
-        )
+        metric = metrics[0].metric
+        self.counts_choices = counts_choices(metrics[0], runs[0].sample)
+        of_run = LabelSums if metric.counts_labels else Sums if metric.stats else WeightedRun
         self.runs = [of_run(run, groups, metrics) for run in runs]
         self.work = sum(run.work for run in self.runs)
 
@@ -42,7 +41,7 @@ class Side:
 
 
 def groups_for(samples: Sequence[Sample], bound: BoundMetric) -> Groups:
-    return Groups.of(samples, as_cells=counts_labels(bound.metric))
+    return Groups.of(samples, as_cells=counts_choices(bound, samples[0]))
 
 
 def sides_of(groups: Groups, metrics: Sequence[BoundMetric]) -> list[Side]:

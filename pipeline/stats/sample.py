@@ -3,12 +3,13 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+T = TypeVar("T")
 NONE = -1  # the code of no label
 
 
@@ -29,6 +30,8 @@ class Sample:
     """The names behind `run`. Empty where the model is run once."""
     runs_pooled: bool = False
     """Whether its runs count as one, for a metric that sees them all at once."""
+    memo: dict[Any, dict[Any, Any]] = field(default_factory=dict, repr=False)
+    """What `of_each_row` has worked out. Slices, runs and other models share it."""
 
     @classmethod
     def of(cls, table: Any, **names: Any) -> "Sample":
@@ -57,12 +60,21 @@ class Sample:
     def has(self, name: str) -> bool:
         return name in self.columns or name in self.loaders
 
-    def derived(self, compute: Callable[["Sample"], Array]) -> Array:
-        """An expensive array that several metrics share, worked out once."""
-        cached = self.__dict__.setdefault("_derived", {})
-        if compute not in cached:
-            cached[compute] = compute(self)
-        return np.asarray(cached[compute])
+    def derived(self, compute: Callable[..., T], *settings: Any) -> T:
+        """Something expensive that several metrics share, worked out once."""
+        cached: dict[Any, T] = self.__dict__.setdefault("_derived", {})
+        if (compute, settings) not in cached:
+            cached[compute, settings] = compute(self, *settings)
+        return cached[compute, settings]
+
+    def of_each_row(self, compute: Callable[..., T], *settings: Any) -> list[T]:
+        """`compute(truth, prediction, *settings)`, worked out once for each distinct pair."""
+        known = self.memo.setdefault((compute, settings), {})
+        pairs = list(zip(self.truth, self.prediction, strict=True))
+        for pair in pairs:
+            if pair not in known:
+                known[pair] = compute(*pair, *settings)
+        return [known[pair] for pair in pairs]
 
     def with_columns(self, **columns: Array) -> "Sample":
         return replace(self, columns={**self.columns, **columns})
@@ -95,7 +107,7 @@ class Sample:
         ]
 
     def followed_by(self, other: "Sample") -> "Sample":
-        """Both as one run, in which the other's subjects are new ones."""
+        """Both as one run, in which the other's subjects and units are new ones."""
 
         def joined(name: str) -> Array:
             return np.concatenate([getattr(self, name), getattr(other, name)])
@@ -106,6 +118,8 @@ class Sample:
         columns = {name: joined(name) for name in self.columns if other.has(name)}
         columns["cluster"][len(self) :] += len(self.subjects or ())
         columns["row"] = np.arange(len(self) + len(other))
+        if self.runs_pooled:
+            columns["units"] = np.concatenate([self.units, other.units + self.units.max() + 1])
         loaders = {name: loader(name) for name in self.loaders if other.has(name)}
         return replace(self, columns=columns, loaders=loaders)
 

@@ -1,16 +1,18 @@
 """A metric's estimate: the mean of its value in each run."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from math import isfinite, sqrt
 from statistics import fmean, pstdev, stdev
 from typing import Any
 
 import numpy as np
 
-from studylock.pipeline.stats.counts import Counts, counts_labels
+from studylock.pipeline.stats.counts import Counts
 from studylock.pipeline.stats.intervals import Span
+from studylock.pipeline.stats.jackknife import moments
 from studylock.pipeline.stats.metric import BoundMetric
+from studylock.pipeline.stats.operations import Operation, combined
 from studylock.pipeline.stats.resampling import groups_for, sides_of
 from studylock.pipeline.stats.sample import Sample, aligned
 from studylock.pipeline.stats.sums import totals, weights_of
@@ -28,18 +30,26 @@ class Score:
     """Why the interval is withheld, or cannot be relied on."""
     missing: int = 0
     """The decisions that it leaves out for lack of a value, without the protocol's leave."""
-    by_run: dict[str, float] = field(default_factory=dict)
-    """Filled where there are several runs. For a difference, its sides' runs must match."""
+    parts: dict[str, float] = field(default_factory=dict)
+    """What it is the mean of, if several: runs, folds or slices. A difference's must match."""
+    over_units: tuple[float, int] | None = None
+    """In their place: the standard deviation over units, and their number."""
     out_of: int | None = None
     """A proportion's denominator."""
     leeway: tuple[Span, Span] | None = None
 
     def spread(self, kind: Spread = "sd") -> float | None:
-        values = list(self.by_run.values())
-        if len(values) < 2 or not all(map(isfinite, values)):
+        if kind == "half_width":
+            return None if self.low is None or self.high is None else (self.high - self.low) / 2
+        values, of_population = list(self.parts.values()), kind.startswith("population")
+        if self.over_units:
+            sd, count = self.over_units
+            sd *= sqrt((count - 1) / count) if of_population else 1
+        elif len(values) > 1 and all(map(isfinite, values)):
+            sd, count = pstdev(values) if of_population else stdev(values), len(values)
+        else:
             return None
-        sd = pstdev(values) if kind == "population_sd" else stdev(values)
-        return sd / sqrt(len(values)) if kind == "se" else sd
+        return sd / sqrt(count) if kind.endswith("se") else sd
 
     def row(self) -> dict[str, Any]:
         columns = ("estimate", "low", "high", "n", "interval_problem", "missing")
@@ -65,14 +75,35 @@ def estimate_of_two(bound: BoundMetric, first: Sample, second: Sample) -> Score:
     return _mean_of_runs(longer.runs, values, size, size)
 
 
-def run_by_run(scores: Sequence[Score], combine: Callable[[list[float]], Any]) -> dict[str, float]:
-    """A score of one run goes with every run of the others. Other runs cannot be matched."""
-    repeated = [score.by_run for score in scores if score.by_run]
-    if not repeated or any(by_run.keys() != repeated[0].keys() for by_run in repeated):
+def mean_among(bound: BoundMetric, parts: Mapping[str, Sample]) -> Score:
+    """The plain mean of each part's score. It is undefined if any part's is."""
+    scores = {name: estimate(bound, part) for name, part in parts.items()}
+    values = [score.estimate or 0 for score in scores.values()]
+    return _mean_of_runs(list(scores), values, sum(score.n for score in scores.values()), None)
+
+
+def over_units(
+    bound: BoundMetric, samples: Sequence[Sample], operation: Operation
+) -> tuple[float, int] | None:
+    """The jackknife's standard error as a deviation, which for a mean is that of its values."""
+    groups = groups_for([replace(sample, subjects=None) for sample in samples], bound)
+    if (count := int(groups.sizes.sum())) < 2:
+        return None
+    left_out = combined(operation, *(side.left_out()[0] for side in sides_of(groups, [bound])))
+    sd = sqrt(moments(left_out, groups.sizes)[-1] * count)
+    return (sd, count) if isfinite(sd) else None
+
+
+def part_by_part(
+    scores: Sequence[Score], combine: Callable[[list[float]], Any]
+) -> dict[str, float]:
+    """A score of one run goes with every run of the others. Other parts cannot be matched."""
+    divided = [score.parts for score in scores if score.parts]
+    if not divided or any(parts.keys() != divided[0].keys() for parts in divided):
         return {}
     return {
-        run: float(combine([score.by_run.get(run, score.estimate or 0) for score in scores]))
-        for run in repeated[0]
+        name: float(combine([score.parts.get(name, score.estimate or 0) for score in scores]))
+        for name in divided[0]
     }
 
 
@@ -87,10 +118,10 @@ def _of_run(bound: BoundMetric, run: Sample) -> tuple[float, int]:
         return float(side(groups.sizes[:, None])[0, 0]), len(run)
     stats = bound.stats(run)
     sums = totals(stats)
-    if counts_labels(metric) and metric.labels and metric.is_proportion:
-        out_of = getattr(Counts.of(sums), metric.rests_on)[bound.labels[0]]
+    if metric.counts_labels and metric.rests_on in ("support", "chosen"):
+        out_of = getattr(Counts.of(sums), metric.rests_on)[list(bound.labels) or ...].sum()
     else:
-        out_of = np.count_nonzero(weights_of(stats, bound, len(run)))
+        out_of = np.count_nonzero(weights_of(stats, bound, run))
     return float(bound.value(sums)), int(out_of)
 
 
@@ -102,5 +133,5 @@ def _size(bound: BoundMetric, sample: Sample) -> int:
 
 
 def _mean_of_runs(runs: list[str], values: Sequence[float], n: int, out_of: int | None) -> Score:
-    by_run = dict(zip(runs, values, strict=True)) if len(values) > 1 else {}
-    return Score(fmean(values), n=n, by_run=by_run, out_of=out_of)
+    parts = dict(zip(runs, values, strict=True)) if len(values) > 1 else {}
+    return Score(fmean(values), n=n, parts=parts, out_of=out_of)

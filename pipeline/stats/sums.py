@@ -9,7 +9,7 @@ import scipy
 
 from studylock.pipeline.stats.groups import GroupedRun, Groups
 from studylock.pipeline.stats.metric import BoundMetric, SparseCounts
-from studylock.pipeline.stats.sample import Array, ratio, total
+from studylock.pipeline.stats.sample import Array, Sample, ratio, total
 
 CHUNK_VALUES = 2_000_000
 
@@ -50,14 +50,18 @@ def rarest_quarter(counts: Array) -> int:
 def totals(stats: Any) -> Array:
     """Each statistic's sum over all decisions, whatever their order."""
     if isinstance(stats, SparseCounts):
-        return np.bincount(stats.columns, minlength=stats.width).astype(float)
+        if stats.amounts is None:
+            return np.bincount(stats.columns, minlength=stats.width).astype(float)
+        order = np.argsort(stats.amounts)
+        return np.bincount(stats.columns[order], stats.amounts[order], stats.width)
     return np.array([total(column) for column in stats])
 
 
-def weights_of(stats: Any, bound: BoundMetric, size: int) -> Array:
+def weights_of(stats: Any, bound: BoundMetric, sample: Sample) -> Array:
     """How much each decision counts."""
     if bound.metric.denominator is None:
-        return np.broadcast_to(1, size)
+        weights = bound.sample_weights(sample)
+        return np.broadcast_to(1, len(sample)) if weights is None else weights
     return np.asarray(stats[bound.metric.denominator])
 
 
@@ -67,8 +71,9 @@ def _by_group(stats: Any, group: Array, count: int) -> Any:
         return np.array([np.bincount(group, column, count) for column in stats])
     shape, groups = (stats.width, count), group[stats.rows]
     if len(groups) < stats.width * count / 4:
-        return scipy.sparse.csc_array((np.ones(len(groups)), (stats.columns, groups)), shape)
-    counts = np.bincount(stats.columns * count + groups, minlength=stats.width * count)
+        amounts = np.ones(len(groups)) if stats.amounts is None else stats.amounts
+        return scipy.sparse.csc_array((amounts, (stats.columns, groups)), shape)
+    counts = np.bincount(stats.columns * count + groups, stats.amounts, stats.width * count)
     return counts.reshape(shape).astype(float)
 
 
@@ -77,14 +82,16 @@ class Sums:
 
     def __init__(self, run: GroupedRun, groups: Groups, metrics: Sequence[BoundMetric]) -> None:
         self._group, self._groups, self._metrics = run.group, groups, metrics
+        self._sample = run.sample
         self._stats = stats = metrics[0].stats(run.sample)
         self.table = _by_group(stats, run.group, len(groups.sizes))
         self.work: int = self.table.shape[0]
         """The numbers that each replicate has to go through, beside its groups' weights."""
         self._is_pooled = metrics[0].metric.pools_subjects(metrics[0].convention)
-        self._is_whole = isinstance(stats, SparseCounts) or all(
-            column.dtype.kind != "f" for column in stats
-        )
+        if isinstance(stats, SparseCounts):
+            self._is_whole = stats.amounts is None
+        else:
+            self._is_whole = all(column.dtype.kind != "f" for column in stats)
 
     def __call__(self, weights: Array) -> Array:
         """`weights` says how often each group (row) counts in each replicate."""
@@ -113,11 +120,11 @@ class Sums:
         return ratio(whole[:, None] - scores, count[:, None] - defined)
 
     def effective_size(self, bound: BoundMetric) -> EffectiveSize:
-        return EffectiveSize.of([weights_of(self._stats, bound, len(self._group))], self._group)
+        return EffectiveSize.of([weights_of(self._stats, bound, self._sample)], self._group)
 
     def _weighed(self, weights: Array) -> Array:
         # Whole numbers add up exactly. A thread count or a BLAS library could move other sums.
-        if self._is_whole:
+        if self._is_whole or not isinstance(self.table, np.ndarray):
             return np.asarray(self.table @ weights)
         return np.array([(statistic[:, None] * weights).sum(0) for statistic in self.table])
 

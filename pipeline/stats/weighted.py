@@ -2,23 +2,34 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from copy import copy
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
 from studylock.pipeline.stats.groups import GroupedRun, Groups
 from studylock.pipeline.stats.metric import BoundMetric
-from studylock.pipeline.stats.sample import Array
+from studylock.pipeline.stats.sample import Array, ratio
 from studylock.pipeline.stats.sums import EffectiveSize
 
 
 class Weighted(ABC):
     work: int
     """The numbers that each replicate has to go through, beside its groups' weights."""
+    sample_weights: Array | None = None
+
+    def under(self, sample_weights: Array) -> "Weighted":
+        other = copy(self)
+        other.sample_weights = sample_weights
+        return other
+
+    def times_weights(self, values: Array) -> Array:
+        return values if self.sample_weights is None else values * self.sample_weights
 
     @abstractmethod
     def __float__(self) -> float:
-        """Its value where each decision counts once."""
+        """Its value where each group counts once."""
 
     @abstractmethod
     def weighing(self, group: Array, groups: int) -> Callable[[Array], Array]:
@@ -33,25 +44,90 @@ class Weighted(ABC):
         """How much each decision counts, in each part that it cannot do without."""
 
 
-class Average(Weighted):
-    """The mean of several others, such as one curve for each label."""
+class Sloped(Weighted):
+    """Leaving out each group in turn would take time in the square of the rows, so that goes by
+    the value's slope instead. For the ROC curve of single units, it is exact."""
 
-    def __init__(self, parts: Sequence[Weighted]) -> None:
-        self._parts, self.work = parts, sum(part.work for part in parts)
+    @abstractmethod
+    def influence(self) -> Array:
+        """How the value moves with the weight of each decision."""
+
+    def left_out(self, group: Array, groups: int) -> Array:
+        loads = map(self.times_weights, self.loads())
+        shares = [np.bincount(group, load, groups) / (load.sum() or 1) for load in loads]
+        moves = np.bincount(group, self.times_weights(self.influence()), groups)
+        return float(self) - ratio(moves, 1 - np.max(shares, axis=0))
+
+
+class Average(Weighted):
+    """The mean of several others, such as one curve for each label.
+
+    With `supports`, each counts by the weight of the decisions that its mask picks.
+    """
+
+    def __init__(self, parts: Sequence[Weighted], supports: Sequence[Array] = ()) -> None:
+        self._parts, self._supports = parts, supports
+        self.work = sum(part.work for part in parts)
+
+    def under(self, sample_weights: Array) -> Weighted:
+        average = Average([part.under(sample_weights) for part in self._parts], self._supports)
+        average.sample_weights = sample_weights
+        return average
 
     def __float__(self) -> float:
-        return float(np.mean([float(part) for part in self._parts]))
+        sizes = [self.times_weights(support).sum() for support in self._supports]
+        return float(_mean([float(part) for part in self._parts], sizes))
 
     def weighing(self, group: Array, groups: int) -> Callable[[Array], Array]:
         weighings = [part.weighing(group, groups) for part in self._parts]
-        return lambda weights: np.mean([weigh(weights) for weigh in weighings], axis=0)
+        sizes = self._sizes(group, groups)
+        return lambda weights: _mean(
+            [weigh(weights) for weigh in weighings], [size @ weights for size in sizes]
+        )
 
     def left_out(self, group: Array, groups: int) -> Array:
         values = (part.left_out(group, groups) for part in self._parts)
+        if self._supports:
+            return _mean(list(values), [size.sum() - size for size in self._sizes(group, groups)])
         return np.asarray(sum(values) / len(self._parts))
 
     def loads(self) -> Iterator[Array]:
         return (load for part in self._parts for load in part.loads())
+
+    def _sizes(self, group: Array, groups: int) -> list[Array]:
+        return [np.bincount(group, self.times_weights(mask), groups) for mask in self._supports]
+
+
+def _mean(values: Sequence[Any], sizes: Sequence[Any]) -> Array:
+    """A part with no support counts for nothing, even where it is undefined."""
+    if not len(sizes):
+        return np.asarray(np.mean(values, axis=0))
+    shares = np.asarray(sizes, float)
+    return ratio((np.where(shares > 0, values, 0) * shares).sum(0), shares.sum(0))
+
+
+class Stacked(Weighted):
+    """One whose rows are several for each decision, as a curve of all labels' scores is."""
+
+    def __init__(self, whole: Weighted, times: int) -> None:
+        self._whole, self._times, self.work = whole, times, whole.work
+
+    def under(self, sample_weights: Array) -> Weighted:
+        stacked = Stacked(self._whole.under(sample_weights.repeat(self._times)), self._times)
+        stacked.sample_weights = sample_weights
+        return stacked
+
+    def __float__(self) -> float:
+        return float(self._whole)
+
+    def weighing(self, group: Array, groups: int) -> Callable[[Array], Array]:
+        return self._whole.weighing(group.repeat(self._times), groups)
+
+    def left_out(self, group: Array, groups: int) -> Array:
+        return self._whole.left_out(group.repeat(self._times), groups)
+
+    def loads(self) -> Iterator[Array]:
+        return (load.reshape(-1, self._times).sum(1) for load in self._whole.loads())
 
 
 class WeightedRun:
@@ -74,4 +150,6 @@ class WeightedRun:
         return np.concatenate([[float(self._weighted)], others])[None]
 
     def effective_size(self, _: BoundMetric) -> EffectiveSize:
-        return EffectiveSize.of(self._weighted.loads(), self._group)
+        return EffectiveSize.of(
+            map(self._weighted.times_weights, self._weighted.loads()), self._group
+        )

@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from studylock.pipeline.metrics import answers, confidence, labels, probabilities, subjects
+from studylock.pipeline.metrics import answers, confidence, grades, labels, probabilities, subjects
+from studylock.pipeline.stats.metric import SHARE
 from studylock.pipeline.stats.sample import NONE
-from studylock.pipeline.tasks import OF_ANY_TASK, graded, metrics_in
+from studylock.pipeline.tasks import OF_ANY_TASK, metrics_in
 from studylock.specs.tasks import Task
 
 TASK = Task(
@@ -19,7 +20,11 @@ TASK = Task(
         "sum_of_squares": ("sum_of_squares", np.nan),
         "explained_by_rounding": ("explained_by_rounding", False),
     },
-    metrics=metrics_in(labels, graded, answers, probabilities, confidence, subjects) | OF_ANY_TASK,
+    metrics=metrics_in(labels)
+    | grades.on_scale(SHARE)
+    | metrics_in(answers, probabilities, confidence, subjects)
+    | OF_ANY_TASK,
     headline=("accuracy", "macro_f1", "mean_score"),
+    planned=("accuracy", "macro_f1"),
     merit="coalesce(choice = truth, false)::INTEGER",
 )

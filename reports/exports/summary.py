@@ -155,7 +155,7 @@ def _slices(context: Context, whole: Pair) -> Iterator[str]:
     moved = {pair: row for pair, row in rows.items() if row and row["estimate"]}
     if not moved:
         return
-    gain = -1 if metric_of(context.protocol, whole.target.metric).better == "lower" else 1
+    gain = -1 if metric_of(context.protocol, whole.target).better == "lower" else 1
     cells = (
         [
             code(slice_name(pair.target.where)),

@@ -42,10 +42,11 @@ def errors(material: Material) -> Blocks:
     caption = f"The {most} with the lowest recall. tables/labels.csv has every label."
     yield _label_table(material, "worst-labels", "The worst labels", caption, worst)
     yield _label_pairs(material, most if _most_labels(material) > MANY_LABELS else 3)
-    yield _confusions(material, label_scores)
+    of_choices = [row for row in label_scores if material.protocol.task(row["dataset"]).has_labels]
+    yield _confusions(material, of_choices)
     yield _label_table(material, "labels", "Scores by label", "", label_scores)
     yield _other_label_scores(material)
-    yield _distributions(material, label_scores)
+    yield _distributions(material, of_choices)
 
     share = material.protocol.scoring.collapse_share
     caption = f"These gave one label to at least {share:.0%} of the units."

@@ -8,7 +8,6 @@ from studylock.reports.html import charts
 from studylock.reports.material import Material, grouped
 from studylock.reports.sections.binary import two_labels
 from studylock.reports.sections.probabilities import CALIBRATION, VALIDITY
-from studylock.specs.analyses import DEFAULT_METRICS
 from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row
 
@@ -48,7 +47,7 @@ def recognition(material: Material) -> Blocks:
 
     title = "Scores on the whole population"
     caption = "Every held-out unit. These do not stand in for benchmark scores."
-    headings = {name: material.heading(name) for name in DEFAULT_METRICS}
+    headings = {name: material.heading(name) for name in protocol.planned(protocol.datasets)}
     table = material.score_table("population", title, caption, headings, "population")
     yield replace(table, folded=True)
 

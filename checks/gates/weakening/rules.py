@@ -5,9 +5,9 @@ from typing import Any
 
 from studylock.checks.gates.weakening.loss import Loss
 from studylock.pipeline.models.asked.kind import MAX_CUT_OFF_SHARE
-from studylock.pipeline.scores.pairs import varies_by_run
+from studylock.pipeline.scores.pairs import is_weighted, varies_by_run
 from studylock.pipeline.scores.planned import compared, family_of
-from studylock.pipeline.scores.targets import NoSuchNumber, metric_of
+from studylock.pipeline.scores.targets import NoSuchNumber, convention_of, metric_of
 from studylock.specs.analyses import OwnRule, ThresholdRule
 from studylock.specs.errors import InputError
 from studylock.specs.protocol import Protocol
@@ -93,10 +93,19 @@ def _has_other_subjects(then: Protocol, protocol: Protocol) -> bool:
 
 def _measure(rule: ThresholdRule, protocol: Protocol) -> object:
     """Dropping failures, or a narrower interval, loosens a rule as much as a lower limit does."""
-    name = str(rule.of or rule.metric)
-    convention, keys = protocol.scoring.convention(name), metric_of(protocol, name).conventions
+    targets = [pair.target for pair in compared(protocol, rule)]
+    conventions = {
+        repr(
+            [
+                getattr(convention_of(protocol, target), key)
+                for key in ("metric", *metric_of(protocol, target).conventions)
+            ]
+        )
+        + str(is_weighted(protocol, target))
+        for target in targets
+    }
     intervals = rule.bound != "estimate" and protocol.scoring.interval_terms
     draws = rule.test == "permutation" and protocol.scoring.bootstrap
     varies = any(varies_by_run(protocol, pair) for pair in compared(protocol, rule))
     runs = (intervals or draws) and varies and protocol.scoring.runs
-    return convention.metric, [getattr(convention, key) for key in keys], intervals, draws, runs
+    return conventions, intervals, draws, runs

@@ -8,7 +8,6 @@ from typing import Annotated, Any, Literal, cast
 
 from pydantic import Field, PositiveInt
 
-from studylock.pipeline.extras import require_extra
 from studylock.pipeline.models.asked.kind import AskedModel
 from studylock.pipeline.models.asked.stand_in import noise
 from studylock.pipeline.models.asked.wire import (
@@ -24,6 +23,7 @@ from studylock.pipeline.models.asked.wire import (
 )
 from studylock.specs.base import Text, algorithm
 from studylock.specs.folder import Folder
+from studylock.specs.libraries import require_extra
 
 
 class LocalModel(AskedModel):

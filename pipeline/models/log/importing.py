@@ -1,15 +1,15 @@
 """From a log's rows to decisions."""
 
-from typing import Literal
-
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from studylock.pipeline.files.attributes import attributes_table, one_spelling
 from studylock.pipeline.files.fields import Field
 from studylock.pipeline.files.rows import Rows
+from studylock.pipeline.metrics.sql import double
 from studylock.pipeline.models.asked.extracting import extracted_sql
-from studylock.pipeline.models.log.kind import LogModel, as_list
+from studylock.pipeline.models.log import structures
+from studylock.pipeline.models.log.kind import Coded, LogModel
 from studylock.pipeline.models.log.misreading import other_codes
 from studylock.pipeline.models.log.opening import OpenLog
 from studylock.pipeline.models.log.outdated import reader_fix
@@ -21,10 +21,11 @@ from studylock.specs.entries import READERS, Account
 from studylock.specs.errors import InputError, Unaccounted, some, suggest
 from studylock.specs.folder import Folder
 from studylock.specs.protocol import Condition, Protocol
-from studylock.specs.tasks import FieldType, task_named
+from studylock.specs.tasks import FieldType, Labelled, Scale, Structure
 from studylock.warehouse.content import BATCH_ROWS
 from studylock.warehouse.evidence import Spool
 from studylock.warehouse.manifest import Stage
+from studylock.warehouse.quoting import literal
 from studylock.warehouse.scratch import scratch_catalog
 from studylock.warehouse.tables import TABLES
 
@@ -65,7 +66,7 @@ def import_log(
 
 def _decisions(opened: OpenLog, model: LogModel, dataset: Dataset, provenance: str) -> pa.Table:
     log, fields, labels = opened.rows, model.fields, dataset.labels
-    task = task_named(dataset.task_name)
+    task = dataset.definition
 
     def number(name: str | None) -> str:
         return log.number(log.field(name)) if name else "NULL::DOUBLE"
@@ -77,15 +78,17 @@ def _decisions(opened: OpenLog, model: LogModel, dataset: Dataset, provenance: s
             log.refuse(f"{value} < 0 OR isinf({value}){odd}", value, f"{name!r} cannot be {{}}")
         return f"{value}::BIGINT" if count else value
 
-    score = _grade(log, fields.score) if fields.score else "NULL::DOUBLE"
+    score = _grade(log, fields.score, dataset.grades) if fields.score else "NULL::DOUBLE"
     answers = {"truth": "''", "choice": "NULL::TEXT", "prediction": "NULL::TEXT"}
     answers |= {name: sql.format(score=score) for name, sql in task.stand_ins.items()}
     if fields.truth:
-        answers["truth"] = _truth(opened.truths, model, fields.truth, task.fields["truth"], labels)
+        answers["truth"] = _truth(opened.truths, model, task.fields["truth"], labels)
     if fields.choice:
         answers["choice"] = _choice(log, model, fields.choice, labels)
     if fields.prediction:
-        answers["prediction"] = _as_text(log, fields.prediction, task.fields["prediction"])
+        answers["prediction"] = _as_text(
+            log, model, "prediction", task.fields["prediction"], labels
+        )
     written = log.field(fields.choice).text if fields.choice else "NULL::TEXT"
     logits, subject = logits_sql(log, model, labels), fields.subject
     columns = {
@@ -93,6 +96,8 @@ def _decisions(opened: OpenLog, model: LogModel, dataset: Dataset, provenance: s
         "file": log.file,
         "unit": opened.unit,
         "run": opened.run,
+        "fold": opened.fold,
+        "sample_weight": _weight(opened, fields.sample_weight),
         "truth": answers["truth"],
         "subject": opened.file_with(subject).subject(subject) if subject else "NULL::TEXT",
         "vector": softmax_sql(logits) if fields.logits else probabilities_sql(log, model, labels),
@@ -108,18 +113,26 @@ def _decisions(opened: OpenLog, model: LogModel, dataset: Dataset, provenance: s
         "score": score,
     }
     select = ", ".join(f"{sql} AS {name}" for name, sql in columns.items())
-    log.db.execute(f"CREATE VIEW as_read AS SELECT {select} FROM {opened.source}")
+    has_structures = any(isinstance(kind, Structure) for kind in task.fields.values())
+    relation = "TABLE" if has_structures else "VIEW"
+    log.db.execute(f"CREATE {relation} as_read AS SELECT {select} FROM {opened.source}")
+    if has_structures:
+        structures.require_sound(opened, model, task)
+    if fields.tokens:
+        structures.require_tokens(opened, fields.tokens, task)
     if model.runs:
-        log.db.execute("CREATE TABLE kept AS SELECT row_id, unit, run, truth, subject FROM as_read")
-        opened.require_like_runs("kept", {"truth": "truth", "subject": "subject"})
-    if len(as_list(model.path)) > 1 and model.may_be_misread:
+        alike = {"truth": "truth", "subject": "subject", "sample_weight": "sample weight"}
+        kept = ", ".join(["row_id", "unit", "run", *alike])
+        log.db.execute(f"CREATE TABLE kept AS SELECT {kept} FROM as_read")
+        opened.require_like_runs("kept", alike)
+    if model.has_parts and model.may_be_misread:
         _require_same_codes(log)
     argmax = """CASE WHEN list_count(vector) = len($labels) AND isfinite(list_sum(vector))
         AND len(vector) = len($labels)
         THEN $labels[list_position(vector, list_max(vector))] END"""
     rows = log.db.sql(
         f"""SELECT unit, run, truth, subject, confidence, latency_s, cost_usd, input_tokens,
-            output_tokens, score, prediction,
+            output_tokens, score, prediction, fold, sample_weight,
             CASE WHEN $declared THEN chosen ELSE {argmax} END AS choice,
             CASE WHEN coalesce(choice, prediction) IS NOT NULL THEN 'answered'
                  WHEN $has_score AND score IS NULL THEN 'failed'
@@ -139,24 +152,36 @@ def _decisions(opened: OpenLog, model: LogModel, dataset: Dataset, provenance: s
     if sum(log.sizes) <= BATCH_ROWS:
         return TABLES["decisions"].whole(rows.to_arrow_table())
     used = {"run": model.runs, "score": fields.score, "logits": fields.logits}
-    used["prediction"] = fields.prediction
+    used |= {"prediction": fields.prediction, "sample_weight": fields.sample_weight}
     unused = [column for column, source in used.items() if not source]
     return Spool("decisions", map(pa.table, rows.to_arrow_reader(BATCH_ROWS)), unused)
 
 
-def _grade(log: Rows, name: str) -> str:
+def _grade(log: Rows, name: str, scale: Scale) -> str:
     """`true` and `false` are grades too. A row with none had an error."""
     field = log.field(name)
     text = (
         f"CASE lower({field.text}) WHEN 'true' THEN '1' WHEN 'false' THEN '0' ELSE {field.text} END"
     )
     value = f"nullif({log.number(Field(field.name, f'({text})', 'VARCHAR'))}, 'NaN')"
-    log.refuse(
-        f"{value} NOT BETWEEN 0 AND 1", value, f"{name!r} is {{}}, and a score is from 0 to 1"
-    )
-    if not log.all("1", f"WHERE {value} NOTNULL LIMIT 1"):
+    low, high = scale
+    problem = f"{name!r} is {{}}, and a score is from {low:g} to {high:g}, by its dataset's `scale`"
+    log.refuse(f"{value} NOT BETWEEN {double(low)} AND {double(high)}", value, problem)
+    if not log.exists(f"{value} NOTNULL"):
         raise InputError(f"{log.path}: no row has a value for {name!r}.")
     return value
+
+
+def _weight(opened: OpenLog, name: str | None) -> str:
+    if not name:
+        return "NULL::DOUBLE"
+    rows = opened.file_with(name)
+    weight = rows.number(field := rows.field(name))
+    problem = f"{name!r} should be a weight of 0 or more, found {{}}"
+    rows.refuse(f"NOT coalesce({weight} >= 0 AND {weight} < 1e100, false)", field.text, problem)
+    if not rows.exists(f"{weight} > 0"):
+        raise InputError(f"{rows.path}: each weight in {name!r} is 0.")
+    return weight
 
 
 def _require_same_codes(log: Rows) -> None:
@@ -192,7 +217,7 @@ def _attributes(log: OpenLog, model: LogModel, names: list[str]) -> pa.Table:
     return attributes_table(once["unit"], {name: once[column] for column, name in columns.items()})
 
 
-def _codes(model: LogModel, role: Literal["truth", "choice"], labels: list[str]) -> dict[str, str]:
+def _codes(model: LogModel, role: Coded, labels: list[str]) -> dict[str, str]:
     """The label that each value stands for. One that `codes` leaves out stands for itself."""
     if role in (model.indexed or ()):
         return {str(index): label for index, label in enumerate(labels)}
@@ -201,18 +226,27 @@ def _codes(model: LogModel, role: Literal["truth", "choice"], labels: list[str])
     return codes | {folded(code): label for code, label in stated.items()}
 
 
-def _truth(log: Rows, model: LogModel, name: str, kind: FieldType, labels: list[str]) -> str:
-    if kind != "label":
-        truth = _as_text(log, name, kind)
-        log.refuse(f"{truth} IS NULL", "''", f"{name!r} has no value")
+def _truth(log: Rows, model: LogModel, kind: FieldType, labels: list[str]) -> str:
+    name = str(model.fields.truth)
+    if kind == "label":
+        truth = log.truth(name, _codes(model, "truth", labels))
+        _require_used_codes(log, model, "truth", log.field(name).text)
         return truth
-    truth = log.truth(name, _codes(model, "truth", labels))
-    _require_used_codes(log, model, "truth", log.field(name).text)
-    return truth
+    truth = _as_text(log, model, "truth", kind, labels)
+    log.refuse(f"{truth} IS NULL", "''", f"{model.fields.truth!r} has no value")
+    if not isinstance(kind, Structure) or kind.empty is None:
+        return truth
+    if not model.fields.unit:
+        structures.require_no_blank_unit(log)
+    return f"coalesce({truth}, {literal(kind.store(kind.empty, Labelled(labels, {})))})"
 
 
-def _as_text(log: Rows, name: str, kind: FieldType) -> str:
-    """A number is stored in one spelling, so that 1 and 1.0 are the same truth."""
+def _as_text(log: Rows, model: LogModel, role: Coded, kind: FieldType, labels: list[str]) -> str:
+    """Each is stored in one spelling, so that 1 and 1.0 are the same truth."""
+    name = getattr(model.fields, role)
+    if isinstance(kind, Structure):
+        spellings = {folded(label): label for label in labels} | _codes(model, role, labels)
+        return structures.stored_sql(log, name, kind, Labelled(labels, spellings))
     field = log.field(name)
     if kind != "number":
         return field.text
@@ -225,7 +259,7 @@ def _choice(log: Rows, model: LogModel, name: str, labels: list[str]) -> str:
     text = log.field(name).text
     answer = extracted_sql(text, model.extract) if model.extract else text
     label = log.label(name, _codes(model, "choice", labels), answer)
-    if not log.all("1", f"WHERE {label} IS NOT NULL LIMIT 1"):
+    if not log.exists(f"{label} IS NOT NULL"):
         problem = "no choice is a frozen label; the first is {}. Add `codes`, `indexed: choice` "
         problem += "or `extract`"
         log.refuse(f"{text} IS NOT NULL", text, problem)
@@ -233,9 +267,7 @@ def _choice(log: Rows, model: LogModel, name: str, labels: list[str]) -> str:
     return label
 
 
-def _require_used_codes(
-    log: Rows, model: LogModel, role: Literal["truth", "choice"], text: str
-) -> None:
+def _require_used_codes(log: Rows, model: LogModel, role: Coded, text: str) -> None:
     """A code may be spare, as for a label that is never chosen, only if the others cover all."""
     if not (codes := (model.codes or {}).get(role)):
         return

@@ -2,10 +2,13 @@
 
 import re
 from collections.abc import Iterator
+from itertools import product
+from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
+from studylock.pipeline.files import suffix_of
 from studylock.pipeline.models.asked.extracting import pattern_problem
 from studylock.specs import limits
 from studylock.specs.base import (
@@ -23,8 +26,8 @@ from studylock.specs.base import (
 from studylock.specs.datasets import AttributeNames, folded
 from studylock.specs.errors import suggest
 from studylock.specs.models import Model, Recipe, Setting, Vectors
-from studylock.specs.registry import built_in
-from studylock.specs.tasks import task_named
+from studylock.specs.registry import built_in, registered
+from studylock.specs.tasks import Structure, Task, task_named
 
 # A single text is not made a list, since that would change its stage's fingerprint.
 Texts = Annotated[
@@ -37,11 +40,18 @@ ByDataset = Annotated[
     | Annotated[dict[DatasetName, AttributeNames], Tag("each")],
     Discriminator(lambda value: "each" if isinstance(value, dict) else "all"),
 ]
+Coded = Literal["truth", "choice", "prediction"]
 Tool = Literal["inspect", "lm_eval"]
 TOOL_KEYS = {"scorer": "inspect", "filter": "lm_eval", "metric": "lm_eval"}
 TOOL_FIELDS = {"unit": "question", "score": "score", "latency_s": "seconds"}
 TOOL_FIELDS |= {"input_tokens": "input_tokens", "output_tokens": "output_tokens"}
-DATASET, RUN = "{dataset}", "{run}"
+DATASET, RUN, FOLD = "{dataset}", "{run}", "{fold}"
+Layout = Literal["lines", "conll", "trec"]
+LAYOUT_FIELDS = {
+    "lines": {"truth": "text", "prediction": "text"},
+    "conll": {"truth": "tag", "prediction": "tag"},
+    "trec": {"unit": "query", "document": "document", "truth": "grade", "prediction": "score"},
+}
 
 
 def as_list(texts: str | list[str]) -> list[str]:
@@ -55,13 +65,22 @@ def for_dataset(texts: str | list[str], dataset: str) -> list[str]:
 class LogFields(Spec):
     """Where each thing is in a row. A dot goes into a nested object."""
 
-    truth: Text | None = None
+    truth: Columns | None = None
+    """A set may have a column for each label, as "y_{label}". Several references are a list."""
     unit: Text | None = None
     """By default, the row number."""
     subject: Text | None = None
     """By default, each unit is its own cluster."""
     run: Text | None = None
     """Which of the model's `runs` a row belongs to."""
+    fold: Text | None = None
+    """Which of the model's `folds` a row belongs to."""
+    sample_weight: Text | None = None
+    """How much a unit counts in each score that has an interval."""
+    document: Text | None = None
+    """Where a unit has a row for each of its documents: that document's id."""
+    tokens: Text | None = None
+    """A list that is as long as the tags, and the same in both files where both have it."""
     attributes: ByDataset | None = None
     """What to keep of each unit, for slices. A mapping gives each dataset its own."""
     choice: Text | None = None
@@ -75,9 +94,9 @@ class LogFields(Spec):
     probability: Text | None = None
     """With two labels, the probability of the one that `positive` names."""
     score: Text | None = None
-    """Another tool's grade of the answer, from 0 to 1."""
-    prediction: Text | None = None
-    """The answer, for a task with no labels."""
+    """Another tool's grade of the answer, within its dataset's `scale`."""
+    prediction: Columns | None = None
+    """The answer, for any task but classification and grades. It has the forms of `truth`."""
     representation: Text | None = None
     latency_s: Text | None = None
     latency_ms: Text | None = None
@@ -94,6 +113,8 @@ class LogFields(Spec):
             )
         if self.prediction and (full or self.confidence):
             raise ValueError("probabilities go with a `choice`, and not with a `prediction`")
+        if self.document and not (self.unit and self.prediction):
+            raise ValueError("`document` goes with `unit` and `prediction`")
         if self.prediction or (
             self.score and not (self.truth or self.choice or full or self.confidence)
         ):
@@ -102,8 +123,8 @@ class LogFields(Spec):
             raise ValueError("the key 'truth' is required, unless there is only a `score`")
         if not (self.choice or full):
             raise ValueError(
-                "give `choice`, `probabilities`, `logits` or `probability`; or `prediction`, for a "
-                "task with no labels"
+                "give `choice`, `probabilities`, `logits` or `probability`; or `prediction`, for "
+                "another task than classification"
             )
         return self
 
@@ -120,21 +141,50 @@ class TruthFile(Spec):
     """The field to join on. Without it, row goes with row."""
     header: bool | None = None
     """By default, as the log."""
+    format: Layout | None = None
+    """By default as the log, unless the file's ending names a format other than .txt."""
+    records: Text | None = None
+    """The path to the rows inside one JSON document."""
+    beside: OneOrMany[Text] | None = None
+    """With `format: lines`: files with a further reference for each line."""
+    missing_rows: Literal["unanswered"] | None = None
+    """A unit with no row in the log has no answer. By default, that is an error."""
+    missing_truths: Literal["empty", "left_out"] | None = None
+    """A row with no truth has an empty set, or is left out. By default, that is an error."""
 
 
 class LogFile(NamedTuple):
     path: str
     run: str | None
+    fold: str | None = None
+
+
+def _no_count(folds: Any) -> Any:
+    if isinstance(folds, str) and folds.isdecimal():
+        raise ValueError(f"name the folds, as in 0..{max(int(folds) - 1, 1)} or 1..{folds}")
+    return expand_range(folds)
 
 
 class LogModel(Model):
     algorithm: int = algorithm(2)
     path: Texts
-    """Several files are read as one. `{dataset}` and `{run}` stand for each of those."""
+    """Several files are read as one. `{dataset}`, `{run}` and `{fold}` stand for each of those."""
     runs: Annotated[OneOrMany[Text], Field(max_length=limits.RUNS), Ranged] | None = None
     """Repetitions on the same units, such as seeds. `0..4` stands for those numbers."""
     excluded_runs: dict[Text, Text] | None = None
     """Runs that were made and are not scored, each with the reason."""
+    folds: (
+        Annotated[
+            list[Text],
+            Field(min_length=2, max_length=limits.FOLDS),
+            Distinct,
+            BeforeValidator(_no_count),
+        ]
+        | None
+    ) = None
+    """Parts that hold different units. `0..4` stands for those numbers."""
+    format: Layout | None = None
+    """For a file with no header and no quoting. That gives `fields` their defaults."""
     fields: LogFields
     tool: Tool | None = None
     """Whose log it is. That gives `fields` their defaults."""
@@ -143,15 +193,15 @@ class LogModel(Model):
     metric: Text | None = None
     """These three pick one, where a tool's log has several."""
     records: Text | None = None
-    """The path to the list of rows inside one JSON document."""
+    """The path to the rows inside one JSON document. `{name}` takes every key at its level."""
     extract: Text | None = None
     """A pattern in RE2's syntax, whose group takes the label out of a choice in free text."""
     header: bool | None = None
     """With `false`, a field is a column's number, from 1."""
     truth_file: TruthFile | None = None
-    indexed: OneOrMany[Literal["truth", "choice"]] | None = None
+    indexed: OneOrMany[Coded] | None = None
     """Fields that hold a position in `labels`, counted from 0."""
-    codes: dict[Literal["truth", "choice"], dict[Text, Text]] | None = None
+    codes: dict[Coded, dict[Text, Text]] | None = None
     """What a field's values stand for, such as `{choice: {1: no, 2: yes}}`."""
     positive: Text | None = None
     """The label whose probability `fields.probability` holds. By default, the second."""
@@ -187,13 +237,53 @@ class LogModel(Model):
         defaults = TOOL_FIELDS | {"run": "epoch"} if has_epochs else TOOL_FIELDS
         return data | {"fields": defaults | (given or {})}
 
+    @model_validator(mode="before")
+    @classmethod
+    def _has_its_formats_fields(cls, data: Any) -> Any:
+        if not (isinstance(data, dict) and isinstance(given := data.get("fields") or {}, dict)):
+            return data
+        defaults = dict(LAYOUT_FIELDS.get(str(data.get("format")), {}))
+        if not defaults or given.keys() & {"choice", "score", "probability", "probabilities"}:
+            return data
+        truths = data.get("truth_file")
+        if defaults["truth"] == defaults["prediction"] and truths:
+            defaults["truth"] = given.get("prediction", defaults["truth"])
+        if "unit" in defaults and isinstance(truths, dict):
+            data = data | {"truth_file": {"unit": defaults["unit"]} | truths}
+        return data | {"fields": defaults | given}
+
+    @model_validator(mode="after")
+    def _consistent_folds(self) -> Self:
+        in_logs = {FOLD in path for path in as_list(self.path)}
+        in_truths = self.truth_file and FOLD in str(self.truth_file.path)
+        if len(in_logs) > 1:
+            raise ValueError(f"either every path has {FOLD}, or none")
+        if any(in_logs) and self.fields.fold:
+            raise ValueError(f"give either {FOLD} in `path`, or `fields.fold`")
+        if not self.folds and (any(in_logs) or in_truths or self.fields.fold):
+            raise ValueError("list the `folds`, as in `folds: 0..4`, so that none can be dropped")
+        if self.folds and not (any(in_logs) or self.fields.fold):
+            raise ValueError(f"`folds` needs {FOLD} in `path`, or `fields.fold`")
+        return self
+
+    @model_validator(mode="after")
+    def _consistent_files(self) -> Self:
+        truths = self.truth_file or TruthFile(path=self.path)
+        if sum(map(bool, (self.tool, self.records, self.format))) > 1:
+            raise ValueError("give only one of `tool`, `records` and `format`")
+        if truths.records and truths.format:
+            raise ValueError("give `truth_file` either `records` or `format`")
+        if truths.beside and (self.truths_format != "lines" or not isinstance(truths.path, str)):
+            raise ValueError("`beside` goes with one `path` of `format: lines`")
+        if (truths.missing_rows or truths.missing_truths) and not truths.unit:
+            raise ValueError("`missing_rows` and `missing_truths` need `truth_file.unit`")
+        return self
+
     @model_validator(mode="after")
     def _consistent(self) -> Self:
         for key, tool in TOOL_KEYS.items():
             if getattr(self, key) and self.tool != tool:
                 raise ValueError(f"`{key}` goes with `tool: {tool}`")
-        if self.tool and self.records:
-            raise ValueError("give either `tool` or `records`")
         if self.extract and not self.fields.choice:
             raise ValueError("`extract` goes with `fields.choice`")
         if len(self.representation) > 1 and not self.fields.representation:
@@ -238,6 +328,25 @@ class LogModel(Model):
         return self.runs or []
 
     @property
+    def fold_numbers(self) -> dict[str, int]:
+        """Folds that are not named by numbers are counted from 0."""
+        names = self.folds or []
+        are_numbers = all(re.fullmatch("0|[1-9][0-9]{0,8}", name) for name in names)
+        return {name: int(name) if are_numbers else place for place, name in enumerate(names)}
+
+    @property
+    def has_weights(self) -> bool:
+        return bool(self.fields.sample_weight)
+
+    @property
+    def truths_format(self) -> Layout | None:
+        if not (truths := self.truth_file) or truths.records:
+            return None
+        suffix = suffix_of(Path(as_list(truths.path)[0]))
+        is_named = suffix in registered("formats") and not suffix.startswith((".txt", ".ts"))
+        return truths.format or (None if is_named else self.format)
+
+    @property
     def vectors(self) -> Vectors:
         if self.fields.probabilities or self.fields.logits or self.fields.probability:
             return "full"
@@ -268,9 +377,17 @@ class LogModel(Model):
 
     def files(self, paths: str | list[str], dataset: str) -> list[LogFile]:
         paths = for_dataset(paths, dataset)
-        if RUN not in paths[0]:
-            return [LogFile(path, None) for path in paths]
-        return [LogFile(path.replace(RUN, run), run) for run in self.run_names for path in paths]
+        runs = self.each_run if RUN in paths[0] else [None]
+        folds: list[str | None] = [*self.fold_numbers] if FOLD in paths[0] else [None]
+        return [
+            LogFile(path.replace(RUN, run or "").replace(FOLD, fold or ""), run, fold)
+            for run, fold, path in product(runs, folds, paths)
+        ]
+
+    @property
+    def has_parts(self) -> bool:
+        """Whether one run's rows are in several files."""
+        return len(as_list(self.path)) > 1 or FOLD in as_list(self.path)[0]
 
     def logs(self, dataset: str) -> list[str]:
         return [file.path for file in self.files(self.path, dataset)]
@@ -284,9 +401,12 @@ class LogModel(Model):
 
     def recipe(self, setting: Setting) -> Recipe:
         truths = self.files(self.truth_file.path, setting.name) if self.truth_file else []
-        inputs = (*self.logs(setting.name), *(file.path for file in truths))
+        beside = for_dataset(self.truth_file.beside or [], setting.name) if self.truth_file else []
+        inputs = (*self.logs(setting.name), *(file.path for file in truths), *beside)
         # The task says how a prediction is read. Labels are in every fingerprint already.
-        terms = (setting.dataset.task_name,) if self.fields.prediction else ()
+        terms: tuple[object, ...] = (setting.dataset.task_name,) if self.fields.prediction else ()
+        if setting.dataset.grades != (0, 1):
+            terms += (setting.dataset.grades,)
         return Recipe(("decisions",), terms, inputs=inputs, sealed=("decisions",))
 
     def problem_in(self, setting: Setting) -> str | None:
@@ -305,7 +425,7 @@ class LogModel(Model):
         if isinstance(columns, list) and len(columns) != len(labels):
             return f"it lists {len(columns)} columns for the {len(labels)} labels of {setting.name}"
         meant = [label for codes in (self.codes or {}).values() for label in codes.values()]
-        for label in *meant, self.positive:
+        for label in *(meant if setting.dataset.choices else ()), self.positive:
             if label and label not in labels:
                 return f"{setting.name} has no label {label!r}; {suggest(label, labels)}"
         return None
@@ -316,15 +436,32 @@ class LogModel(Model):
         # A tool's own grade may stand beside a choice.
         stray = {"truth", "choice", "prediction"} & given - set(task.fields)
         if needed <= given and not stray:
-            return None
+            return self._form_problem(task)
         wanted = " and ".join(f"`{name}`" for name in task.fields)
         problem = f"the task of {dataset!r} is {task_name}, so its logs give {wanted}"
         if stray:
             return f"{problem}, and no `{max(stray)}`"
-        for name in built_in("tasks"):
-            if set(task_named(name).fields) <= given:
-                return f"{problem}. For these fields, give it `task: {name}`"
+        if fitting := [name for name in built_in("tasks") if {*task_named(name).fields} <= given]:
+            return f"{problem}. For these fields, give it `task: {' or '.join(fitting)}`"
         return problem
+
+    def _form_problem(self, task: Task) -> str | None:
+        """Keys that only suit a field with more in it than one label or number."""
+        structures = {
+            name: kind for name, kind in task.fields.items() if isinstance(kind, Structure)
+        }
+        for name in {"truth", "prediction"} - structures.keys():
+            if isinstance(getattr(self.fields, name), list):
+                return f"`fields.{name}` is one field for this task"
+        for name in "document", "tokens":
+            if getattr(self.fields, name) and not structures:
+                return f"this task has no use for `fields.{name}`"
+        if self.fields.prediction and (self.codes or self.indexed) and not task.labels_in:
+            return "`codes` and `indexed` are for labels, and this task has none"
+        is_empty = self.truth_file and self.truth_file.missing_truths == "empty"
+        if is_empty and getattr(structures.get("truth"), "empty", None) is None:
+            return "`missing_truths: empty` is for a task whose truth may be empty"
+        return None
 
     def parameter_problems(self, labels: list[str]) -> Iterator[tuple[str, str]]:
         if self.extract and (problem := pattern_problem(self.extract)):
@@ -345,16 +482,15 @@ class LogModel(Model):
         fields = self.fields
         files = {*as_list(self.truth_file.path if self.truth_file else self.path)}
         answer = "choice" if fields.choice else "prediction"
-        same = fields.truth and folded(fields.truth) == folded(getattr(fields, answer) or "")
+        same = fields.truth and folded(str(fields.truth)) == folded(str(getattr(fields, answer)))
         if same and files & {*as_list(self.path)}:
             yield "fields", f"`truth` and `{answer}` are the same field"
         for key in "codes", "indexed":
             for role in getattr(self, key) or ():
-                if fields.prediction:
-                    yield key, "it is for labels, and a `prediction` is none"
-                elif not getattr(fields, role):
+                if not getattr(fields, role):
                     yield key, f"it has no `fields.{role}` for this to apply to"
-        if self.truth_file and not (fields.truth or fields.subject or fields.attributes):
+        is_read = fields.truth or fields.subject or fields.attributes or fields.sample_weight
+        if self.truth_file and not (is_read or self.truth_file.missing_rows):
             yield "truth_file", "no field is read from it"
         [first, *others] = self.training_subjects or [""]
         if not others and re.search("[,;]", first):

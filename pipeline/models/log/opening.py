@@ -1,17 +1,19 @@
 """One condition's files, opened: which rows count, their units and runs, and their truths."""
 
+from collections.abc import Sequence
 from functools import partial
-from itertools import accumulate, cycle
+from itertools import accumulate, cycle, product
 from pathlib import Path
 from typing import Any
 
 import duckdb
 
 from studylock.pipeline.files import Loader, load, open_text, suffix_of
-from studylock.pipeline.files.json import load_records
+from studylock.pipeline.files.lines import LOADERS, load_lines
+from studylock.pipeline.files.records import load_records
 from studylock.pipeline.files.rows import Rows
 from studylock.pipeline.files.tools import reading
-from studylock.pipeline.models.log.kind import LogFile, LogModel, TruthFile, as_list
+from studylock.pipeline.models.log.kind import LogFile, LogModel, TruthFile, for_dataset
 from studylock.specs.datasets import label_key
 from studylock.specs.errors import InputError, some
 from studylock.specs.folder import Folder
@@ -23,16 +25,17 @@ NO_RUN = "NULL::TEXT"
 
 
 class OpenLog:
-    """`unit` and `run` are SQL, for a query whose FROM clause is `source`."""
+    """`unit`, `run` and `fold` are SQL, for a query whose FROM clause is `source`."""
 
     def __init__(
         self, db: duckdb.DuckDBPyConnection, folder: Folder, model: LogModel, condition: Condition
     ) -> None:
         self._db, self._folder, self._model = db, folder, model
         fields, self._where = model.fields, model.where_on(condition.dataset)
-        self._wanted = [*fields.names, *self._where, *model.attributes_on(condition.dataset)]
+        self._attributes = model.attributes_on(condition.dataset)
+        self._wanted = [*fields.names, *self._where, *self._attributes]
         self._files = model.files(model.path, condition.dataset)
-        self.rows = log = self._open("log", self._files, model.header)
+        self.rows = log = self._open("log", self._files, model.header, _loader(model))
         if not (fields.unit or model.as_written):
             self._require_no_copy()
         log.keep(self._where, "where")
@@ -41,17 +44,23 @@ class OpenLog:
             log.refuse(f"NOT {listed}", log.field(name).text, "the model has no representation {}")
             log.keep({name: [condition.representation]}, "representation")
         self.run = self._runs()
+        self.fold = self._folds()
+        if model.folds:
+            self._require_every_fold()
+        if fields.document and fields.unit:
+            self._gather(log, fields.unit, self.run)
         if fields.unit:
             self.unit = log.unique(fields.unit, self.run)
         else:
             self.unit = f"({_position('log', self.run)})::TEXT"
-        self.truths, self.source = log, "log"
+        self.truths, self.source, self._from_truths = log, "log", set[str]()
         if model.truth_file:
             self._join_truths(model.truth_file, condition.dataset)
 
     def file_with(self, name: str) -> Rows:
-        """The file with this field. A unit's subject and attributes may be in either."""
-        return self.rows if self.rows.has(name) or not self.truths.has(name) else self.truths
+        """The file with this field. A unit's subject, weight and attributes may be in either."""
+        in_log = self.rows.has(name) and name not in self._from_truths
+        return self.rows if in_log or not self.truths.has(name) else self.truths
 
     def require_like_runs(self, table: str, columns: dict[str, str]) -> None:
         """Each run must have the first one's units, with the same values in these columns.
@@ -93,18 +102,22 @@ class OpenLog:
         return some(file.path for file in files or self._files if file.run in (None, run))
 
     def _open(
-        self, table: str, files: list[LogFile], header: bool | None, key: str | None = None
+        self,
+        table: str,
+        files: list[LogFile],
+        header: bool | None,
+        loader: Loader,
+        key: str | None = None,
     ) -> Rows:
         paths = [self._folder.inside(file.path) for file in files]
         wanted = [*self._wanted, key] if key else self._wanted
-        loader = _loader(self._model) if table == "log" else load
         return Rows(self._db, table, paths, None if header is False else wanted, loader)
 
     def _require_no_copy(self) -> None:
         """With no ids, nothing else would show that a copied file's units count twice."""
         seen: dict[tuple[str | None, str], str] = {}
-        for (path, run), size in zip(self._files, self.rows.sizes, strict=True):
-            if len(as_list(self._model.path)) > 1 and size >= 10:
+        for (path, run, _), size in zip(self._files, self.rows.sizes, strict=True):
+            if self._model.has_parts and size >= 10:
                 first = seen.setdefault((run, file_digest(self._folder.inside(path))), path)
                 if first != path:
                     raise InputError(
@@ -132,16 +145,49 @@ class OpenLog:
                 raise InputError(f"{self._paths(listed)} has no row of the run {listed}.")
         return run
 
+    def _folds(self) -> str:
+        log, numbers = self.rows, self._model.fold_numbers
+        if name := self._model.fields.fold:
+            text = log.required(name)
+            fold = log.label(name, {fold: str(number) for fold, number in numbers.items()})
+            log.refuse(f"{fold} IS NULL", text, "the fold {} is not among the `folds`")
+            return f"({fold})::BIGINT"
+        of_files = [numbers[file.fold] for file in self._files if file.fold]
+        return f"{of_files}[{log.file} + 1]::BIGINT" if of_files else "NULL::BIGINT"
+
+    def _require_every_fold(self) -> None:
+        present = set(self.rows.all(f"DISTINCT {self.run}, {self.fold}"))
+        for run, (fold, number) in product(self._model.each_run, self._model.fold_numbers.items()):
+            if (run, number) not in present:
+                of_run = f" in the run {run}" if run else ""
+                raise InputError(f"{self._paths(run)} has no row of the fold {fold}{of_run}.")
+
+    def _gather(self, rows: Rows, unit: str, run: str) -> None:
+        """A row for each document becomes one for each unit."""
+        fields, has_both = self._model.fields, not self._model.truth_file
+        answers = [fields.prediction] if rows is self.rows else [fields.truth]
+        if has_both:
+            answers.append(fields.truth)
+        numbers = [str(name) for name in answers]
+        of_units = [fields.subject, fields.fold, fields.sample_weight, *self._attributes]
+        alike = [name for name in of_units if name and rows.has(name)]
+        rows.gather(f"{rows.required(unit)}, {run}", str(fields.document), numbers, alike)
+
     def _join_truths(self, truth_file: TruthFile, dataset: str) -> None:
         model, log = self._model, self.rows
         files = model.files(truth_file.path, dataset)
         header = model.header if truth_file.header is None else truth_file.header
-        self.truths = cases = self._open("cases", files, header, truth_file.unit)
+        beside = [
+            self._folder.inside(path) for path in for_dataset(truth_file.beside or [], dataset)
+        ]
+        loader = _reader(truth_file.records, model.truths_format, beside)
+        self.truths = cases = self._open("cases", files, header, loader, truth_file.unit)
         case_run = _run_of_file(cases, files)
         log_run = NO_RUN if case_run == NO_RUN else self.run
         if truth_file.unit is None:
-            self._require_as_long(truth_file, files, case_run)
-            self._require_like_gaps(files)
+            self._require_as_long(files, case_run)
+            if not model.format:
+                self._require_like_gaps(files)
             self.source = f"""log
                 JOIN (SELECT rowid AS row_id, {_position("log", self.run)} AS place FROM log) AS a
                   ON a.row_id = log.rowid
@@ -160,18 +206,55 @@ class OpenLog:
             return
         shared = {name: values for name, values in self._where.items() if cases.has(name)}
         cases.keep(shared, "where")
+        if model.fields.document and cases.has(model.fields.document):
+            self._gather(cases, truth_file.unit, case_run)
         unit, case = self.unit, cases.unique(truth_file.unit, case_run)
         if case_run != NO_RUN:
             unit, case = f"({log_run} || ': ' || {unit})", f"({case_run} || ': ' || {case})"
-        no_truth = f"{{}} has no truth in {some(file.path for file in files)}"
-        log.refuse(f"{unit} NOT IN (SELECT {case} FROM cases)", unit, no_truth)
-        no_row = f"{{}} has no row in {some(file.path for file in self._files)}"
-        cases.refuse(f"{case} NOT IN (SELECT {unit} FROM log)", case, no_row)
-        self.source = f"log JOIN cases ON {case} = {unit}"
+        without_truth = f"{unit} NOT IN (SELECT {case} FROM cases)"
+        if truth_file.missing_truths == "left_out":
+            log.leave_out(without_truth, "missing_truths")
+        elif not truth_file.missing_truths:
+            problem = f"{{}} has no truth in {some(file.path for file in files)}"
+            log.refuse(without_truth, unit, f"{problem}. If that is meant, see `missing_truths`")
+        if not log.exists(f"NOT {without_truth}"):
+            raise InputError(f"{log.path} and {cases.path} have no unit in common.")
+        self.source = f"log LEFT JOIN cases ON {case} = {unit}"
+        if truth_file.missing_rows:
+            self._add_missing_rows(cases.field(truth_file.unit).text, case_run)
+        else:
+            problem = f"{{}} has no row in {some(file.path for file in self._files)}. To count it "
+            problem += "as unanswered, give `truth_file` the key `missing_rows: unanswered`"
+            cases.refuse(f"{case} NOT IN (SELECT {unit} FROM log)", case, problem)
+
+    def _add_missing_rows(self, case: str, case_run: str) -> None:
+        """Each unit of the truths is in each run, whether or not the log has it."""
+        fields, runs = self._model.fields, ", ".join(map(literal, self._model.run_names)) or NO_RUN
+        every_run = f"unnest([{runs}])" if case_run == NO_RUN else case_run
+        self._db.execute(
+            f"""CREATE TABLE every AS SELECT {case} AS unit, {every_run} AS run FROM cases
+            UNION SELECT {self.unit}, {self.run} FROM log"""
+        )
+        [(size,)] = self._db.execute("SELECT count(*) FROM every").fetchall()
+        missing = size - self.rows.count()
+        self.rows.in_files += missing
+        of_units = [fields.subject, fields.sample_weight, *self._attributes]
+        needed = [name for name in of_units if name and not self.truths.has(name)]
+        if missing and (needed or self._model.folds):
+            raise InputError(
+                f"{self.rows.path} lacks {missing:,} rows, and nothing else gives their "
+                f"{some(needed or ['fold'])}. Add the rows, with no answer."
+            )
+        self._from_truths = {name for name in of_units if name and name not in needed}
+        same_run = "" if case_run == NO_RUN else f"AND {case_run} = every.run"
+        self.source = f"""every
+            LEFT JOIN log ON {self.unit} = every.unit AND {self.run} IS NOT DISTINCT FROM every.run
+            LEFT JOIN cases ON {case} = every.unit {same_run}"""
+        self.unit, self.run = "every.unit", "every.run"
 
     def _require_like_gaps(self, files: list[LogFile]) -> None:
         """Blank lines at different places in a log and its truths would shift the rows between."""
-        for (log, _), (truths, _) in zip(self._files, cycle(files)):
+        for (log, *_), (truths, *_) in zip(self._files, cycle(files)):
             log_gaps = _blank_lines(self._folder.inside(log))
             truth_gaps = _blank_lines(self._folder.inside(truths))
             if log_gaps and truth_gaps and log_gaps != truth_gaps:
@@ -180,11 +263,14 @@ class OpenLog:
                     "go with row. Write NA for a missing answer."
                 )
 
-    def _require_as_long(self, truth_file: TruthFile, files: list[LogFile], case_run: str) -> None:
+    def _require_as_long(self, files: list[LogFile], case_run: str) -> None:
         """File by file where they pair up, since a long file could hide a short one."""
         model, log, cases = self._model, self.rows, self.truths
         log_sizes = dict(log.all(f"{self.run}, count(*)", "GROUP BY 1"))
-        paired = len(as_list(model.path)) == len(as_list(truth_file.path))
+        parts = [
+            [file.fold for file in side if file.run == side[0].run] for side in (self._files, files)
+        ]
+        paired = parts[0] == parts[1]
         if paired and sum(log_sizes.values()) == sum(log.sizes) and not model.fields.run:
             logs = [(file.path, size) for file, size in zip(self._files, log.sizes, strict=True)]
             truths = [(file.path, size) for file, size in zip(files, cases.sizes, strict=True)]
@@ -198,14 +284,20 @@ class OpenLog:
             if size != truth_size:
                 raise InputError(
                     f"{path} has {size:,} rows, and {truth_path} has {truth_size:,}. Joined by "
-                    "position, they must be as long. Blank lines do not count."
+                    "position, they must be as long."
+                    + ("" if model.format == "lines" else " Blank lines do not count.")
                 )
 
 
 def _loader(model: LogModel) -> Loader:
     if model.tool:
         return partial(reading.load, model)
-    return partial(load_records, model.records) if model.records else load
+    return _reader(model.records, model.format)
+
+
+def _reader(records: str | None, layout: str | None, beside: Sequence[Path] = ()) -> Loader:
+    loader: Loader | None = partial(load_records, records) if records else LOADERS.get(layout or "")
+    return partial(load, loader=partial(load_lines, beside=beside) if beside else loader)
 
 
 def _blank_lines(path: Path) -> list[int]:

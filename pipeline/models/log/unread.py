@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterable, Iterator
 from glob import escape, glob
-from itertools import pairwise
+from itertools import pairwise, product
 
-from studylock.pipeline.models.log.kind import RUN, LogModel, for_dataset
+from studylock.pipeline.models.log.kind import FOLD, RUN, LogModel, for_dataset
 from studylock.pipeline.study.workspace import Workspace
 
 SEED = re.compile(r"(?i)(?<![a-z])((?:seed|run)[-_=]?)[0-9]+")
@@ -24,13 +24,14 @@ class Unscored:
     def excluded(self) -> Iterator[tuple[str, str]]:
         """Each model, with each file of its `excluded_runs`."""
         for _, name, model, paths in self._logs:
-            for run in model.excluded_runs or ():
-                yield from ((name, path.replace(RUN, run)) for path in paths if RUN in path)
+            for run, fold in product(model.excluded_runs or (), model.folds or [""]):
+                of_run = (path.replace(RUN, run) for path in paths if RUN in path)
+                yield from ((name, path.replace(FOLD, fold)) for path in of_run)
 
     def runs(self) -> list[str]:
         """Files that fit a `path`, under a run that the protocol neither lists nor excludes."""
         patterns = (escape(path) for *_, paths in self._logs for path in paths if RUN in path)
-        unread = self._unread(pattern.replace(RUN, "*") for pattern in patterns)
+        unread = self._unread(path.replace(RUN, "*").replace(FOLD, "*") for path in patterns)
         return sorted(set(unread) - {path for _, path in self.excluded()})
 
     def parts(self) -> list[str]:
@@ -39,6 +40,8 @@ class Unscored:
         for dataset, _, model, paths in self._logs:
             if self._workspace.protocol.datasets[dataset].expected_units:
                 continue
+            folded = (escape(path) for path in paths if FOLD in path and RUN not in path)
+            patterns |= {path.replace(FOLD, "*") for path in folded}
             for neighbours in pairwise(paths):
                 first, second = (re.split("([0-9]+)", escape(path)) for path in neighbours)
                 if first[::2] == second[::2]:

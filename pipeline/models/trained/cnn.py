@@ -8,12 +8,12 @@ import numpy as np
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from studylock.pipeline.datasets.population import Floats, Population
-from studylock.pipeline.extras import require_extra
 from studylock.pipeline.models.trained.kind import Learn, Learner
 from studylock.specs.base import Spec
 from studylock.specs.datasets import ReadDataset
 from studylock.specs.errors import InputError
 from studylock.specs.hashing import natural_key
+from studylock.specs.libraries import require_extra
 
 
 class Block(Spec):

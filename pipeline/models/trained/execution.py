@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from studylock.pipeline.extras import require_extra
 from studylock.pipeline.models.trained.fold import FoldData, Prediction
 from studylock.pipeline.models.trained.kind import Learner
 from studylock.specs.errors import RunError, StudylockError
+from studylock.specs.libraries import require_extra
 
 Task = tuple[int, Learner, FoldData, bool]
 Result = tuple[int, Prediction, dict[str, str]]

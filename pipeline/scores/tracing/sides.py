@@ -3,6 +3,7 @@
 from studylock.pipeline.metrics.answers import scored_answer_sql
 from studylock.pipeline.metrics.sql import EVERY, AnyOf, Columns, Filter, among, double, holds
 from studylock.pipeline.scores.targets import Slice, Target, convention_of, metric_of
+from studylock.pipeline.scores.tracing.rows import numbered
 from studylock.specs.protocol import Protocol
 from studylock.warehouse.ids import Ids
 from studylock.warehouse.quoting import literal
@@ -20,10 +21,10 @@ def _fused_choice(weight: float) -> str:
 
 class SideSql:
     def __init__(self, protocol: Protocol, ids: Ids, target: Target, prefix: str = "") -> None:
-        self.target, self._ids = target, ids
+        self.target, self._ids, self._folds = target, ids, protocol.folds(target.condition)
         self.convention = convention_of(protocol, target)
-        self.metric = metric_of(protocol, target.metric)
-        labels = protocol.datasets[target.condition.dataset].labels
+        self.metric = metric_of(protocol, target)
+        labels = protocol.datasets[target.condition.dataset].choices
         answer = scored_answer_sql(self.convention, labels, prefix)
         if target.weight is not None:
             answer = _fused_choice(target.weight)
@@ -49,6 +50,10 @@ class SideSql:
     def usable(self) -> list[Filter]:
         """The decisions that have what the metric needs."""
         filters = [among(self.columns["run"], self.target.run)] if self.target.run else []
+        if fold := self.target.fold:
+            filters.append(
+                numbered(self.columns["fold"], self._folds[fold] if self._folds else int(fold))
+            )
         if self.target.scope == "complete_cases":
             filters.append(holds(self.columns["probabilities_valid"]))
         filters += self.metric.needs.sql(self.columns)

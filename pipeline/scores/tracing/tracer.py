@@ -13,7 +13,7 @@ from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.ids import Ids
 from studylock.warehouse.quoting import literal
 
-CONDITION = ("dataset", "model", "representation")
+CONDITION = Condition._fields
 UNIT = ("unit", "run", "subject", "truth")
 CHOICE = ("choice", "correct", "argmax", "confidence")
 DECISIONS = Relation(
@@ -49,7 +49,9 @@ class Tracer:
         if direction:
             filters.append(among("direction", direction))
         columns = ("truth", "choice", "earlier_choice")
-        any_of: AnyOf = [(among(column, *labels),) for column in columns] if labels else EVERY
+        any_of: AnyOf = EVERY
+        if labels and self.protocol.task(pair.target.condition.dataset).has_choices:
+            any_of = [(among(column, *labels),) for column in columns]
         return Selection.of(CHANGES, filters, any_of)
 
     def is_side_by_side(self, pair: Pair) -> bool:
@@ -136,7 +138,7 @@ class Tracer:
     ) -> Relation:
         """Each decision of `first`, with the columns of `second`'s that are shown or `used`."""
         runs = ["run"] if self.protocol.runs(second) and not by_run else []
-        answers = CHOICE if self.protocol.datasets[first.dataset].labels else ("prediction",)
+        answers = CHOICE if self.protocol.datasets[first.dataset].choices else ("prediction",)
         unquoted = re.sub("'[^']*'", "", used)
         columns = dict.fromkeys([*runs, *answers, *re.findall(r"\bother_(\w+)", unquoted)])
         select = ", ".join(f"b.{column} AS other_{column}" for column in columns)

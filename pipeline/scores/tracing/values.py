@@ -1,9 +1,8 @@
 """A query that gives a number: from its rows where SQL can say so simply, or else from a view."""
 
 from studylock.pipeline.metrics.sql import ROW_COUNT, double, share_correct
-from studylock.pipeline.scores.pairs import Pair
-from studylock.pipeline.scores.results import slice_columns
-from studylock.pipeline.scores.targets import Target
+from studylock.pipeline.scores.pairs import Pair, is_weighted
+from studylock.pipeline.scores.targets import Target, slice_columns
 from studylock.pipeline.scores.tracing.tracer import Tracer
 from studylock.warehouse.quoting import identifier, matching
 
@@ -12,6 +11,10 @@ def from_rows(tracer: Tracer, pair: Pair) -> str | None:
     side, runs = tracer.side(pair.target), max(map(tracer.runs, pair.sides))
     metric, value, name = side.metric, side.aggregate, side.convention.metric
     if not value or pair.test or pair.target.version:
+        return None
+    if not pair.target.is_pooled or is_weighted(tracer.protocol, pair.target):
+        return None
+    if side.convention.zero_division == "1" and "zero_division" in metric.conventions:
         return None
     if pair.other and not (tracer.is_side_by_side(pair) and pair.operation == "minus"):
         return None
@@ -44,7 +47,7 @@ def from_rows(tracer: Tracer, pair: Pair) -> str | None:
 def from_view(pair: Pair, scored: bool) -> str | None:
     """For a number that a report's table has. `scored` says whether the view `scores` has it."""
     target, other = pair.target, pair.other
-    if target.subject:
+    if target.subject or target.fold or not target.is_pooled:
         return None
     if target.weight is not None:
         tests = matching(

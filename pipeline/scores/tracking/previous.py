@@ -82,7 +82,7 @@ def _is_no_worse(scorer: Scorer, version: Tried, last: Tried) -> bool:
     for pair in pairs:
         if pair.is_over_time:
             change = scorer.score(Pair(pair.target, pair.other), interval=False).estimate
-            better = metric_of(scorer.protocol, pair.target.metric).better
+            better = metric_of(scorer.protocol, pair.target).better
             sign = {"higher": 1, "lower": -1}.get(str(better))
             gains.append(change is not None and sign is not None and sign * change >= 0)
     return bool(gains) and all(gains)

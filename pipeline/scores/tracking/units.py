@@ -45,10 +45,15 @@ def _attribute_rows(attributes: "pa.Table") -> set[tuple[str, str, str]]:
 
 
 def moved(before: "pa.Table", after: "pa.Table") -> str | None:
-    """How the units, their truths and their subjects have changed, if they have."""
-    frozen = ["unit", "truth", "subject"]
+    """How the units, their truths, subjects and weights have changed, if they have."""
+    frozen = ["unit", "truth", "subject", "sample_weight"]
     old, new = (
-        rows.select(frozen).group_by(frozen).aggregate([]).to_pandas().set_index("unit")
+        rows.select(frozen)
+        .group_by(frozen)
+        .aggregate([])
+        .to_pandas()
+        .set_index("unit")
+        .astype(object)
         for rows in (before, after)
     )
     both = old.fillna("").join(new.fillna(""), how="inner", suffixes=("", "_now"))
@@ -57,6 +62,7 @@ def moved(before: "pa.Table", after: "pa.Table") -> str | None:
         "added": len(new.index.difference(old.index)),
         "with another truth": (both["truth"] != both["truth_now"]).sum(),
         "with another subject": (both["subject"] != both["subject_now"]).sum(),
+        "with another weight": (both["sample_weight"] != both["sample_weight_now"]).sum(),
     }
     parts = [f"{count:,} {what}" for what, count in counts.items() if count]
     return f"its units have changed ({', '.join(parts)})" if parts else None

@@ -1,0 +1,98 @@
+"""Metrics of the grades that another tool gave. As written here, they run from 0 to 1."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import scipy
+
+from studylock.pipeline.metrics.sql import double
+from studylock.pipeline.stats.metric import SHARE, Metric, Needs, of_mean
+from studylock.pipeline.stats.sample import Array, Sample, ratio
+from studylock.specs.scoring import Convention
+from studylock.specs.tasks import Scale
+
+
+def _if_any_is_graded(sample: Sample, _: Convention) -> Sample:
+    return sample.without_rows() if np.isnan(sample.score).all() else sample
+
+
+GRADES = Needs(("score",), _if_any_is_graded)
+
+
+def _rescaled(metric: Metric, convention: Convention) -> Metric:
+    if not convention.scale:
+        return metric
+    (low, high), (new_low, new_high), value = metric.limits, convention.scale, metric.value
+
+    def rescaled(sums: Array, *options: Any) -> Any:
+        assert value
+        return new_low + (value(sums, *options) - low) * (new_high - new_low) / (high - low)
+
+    return replace(metric, value=rescaled, limits=convention.scale, sql=None, units=(), adapt=None)
+
+
+def on_scale(scale: Scale) -> dict[str, Metric]:
+    traits: dict[str, Any] = {"better": "higher", "limits": scale, "needs": GRADES}
+    traits |= {"adapt": _rescaled, "units": None if scale == SHARE else ("points",)}
+
+    @of_mean(
+        "the mean grade, where an answer with none gets the lowest",
+        conventions=("scale",),
+        title="Mean grade",
+        aliases=("avg score", "average score", "score?", "win rate?"),
+        sql=f"avg(coalesce(score, {double(scale[0]) if scale[0] else 0}))",
+        **traits,
+    )
+    def mean_score(sample: Sample, _: Convention) -> Array:
+        return np.nan_to_num(sample.score, nan=scale[0])
+
+    @of_mean(
+        "the mean over units of each one's mean grade, leaving out the answers with none",
+        conventions=("scale",),
+        spans_runs=True,
+        rests_on="units",
+        **traits,
+    )
+    def mean_graded_score(sample: Sample, _: Convention) -> tuple[Array, Array]:
+        unit, is_graded = _units(sample)[1], ~np.isnan(sample.score)
+        return np.nan_to_num(sample.score), ratio(is_graded, np.bincount(unit, is_graded)[unit], 0)
+
+    return {"mean_score": mean_score, "mean_graded_score": mean_graded_score}
+
+
+def _units(sample: Sample) -> tuple[Array, Array]:
+    """Each unit's first row, and each row's unit."""
+    _, first, unit = np.unique(sample.units, return_index=True, return_inverse=True)
+    return first, unit
+
+
+def _with_enough_runs(sample: Sample, convention: Convention) -> Sample:
+    return sample if max(len(sample.runs), 1) >= (convention.k or 1) else sample.without_rows()
+
+
+@of_mean(
+    "the chance that one of k of a unit's runs is right, estimated without bias",
+    better="higher",
+    limits=SHARE,
+    needs=Needs(select=_with_enough_runs),
+    conventions=("k", "estimator"),
+    spans_runs=True,
+    rests_on="units",
+    title="pass@k",
+    aliases=("pass",),
+)
+def pass_at_k(sample: Sample, convention: Convention) -> tuple[Array, Array]:
+    """Each unit counts in its first row."""
+    (first, unit), k = _units(sample), convention.k or 1
+    runs, right = np.bincount(unit), np.bincount(unit, sample.correct)
+    passes: Array
+    if convention.estimator == "first":
+        passes = np.bincount(unit, sample.correct & (sample.run < k)) > 0
+    elif convention.estimator == "independent":
+        passes = 1 - (1 - right / runs) ** k
+    else:
+        passes = 1 - scipy.special.comb(runs - right, k) / scipy.special.comb(runs, k)
+    counted = np.zeros(len(sample), bool)
+    counted[first] = True
+    return passes[unit], counted

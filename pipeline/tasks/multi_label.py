@@ -1,0 +1,249 @@
+"""Any number of true labels for each unit, against a set or a probability for each label.
+
+A set is stored as a JSON list in the order of `labels`, and probabilities as a JSON object.
+"""
+
+import json
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from studylock.pipeline.metrics import probabilities
+from studylock.pipeline.stats.counts import items_of, set_counts
+from studylock.pipeline.stats.metric import SHARE, Metric, Needs, SparseCounts, of_mean
+from studylock.pipeline.stats.rankings import Roc
+from studylock.pipeline.stats.sample import Array, Sample, ratio
+from studylock.pipeline.stats.weighted import Weighted
+from studylock.pipeline.tasks import EVERY_ROW, GENERAL, metrics_in, of_several_labels
+from studylock.specs.datasets import folded, whole
+from studylock.specs.errors import suggest
+from studylock.specs.scoring import Convention
+from studylock.specs.tasks import Labelled, Structure, Task
+
+THRESHOLD = ("threshold", "inclusive")
+BRACKETED = re.compile(r"(?s)(?:[\w.]+\(\s*(?=[\[{])|set(?=\())?[\[({](.*?)[\])}](?:,.*\)|\))?")
+QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
+WORDS = {"true": 1, "false": 0, "yes": 1, "no": 0}
+
+
+def _split(text: str, labels: Labelled) -> Any:
+    """A cell of text: JSON, a list as Python or NumPy prints it, or labels with a separator."""
+    if folded(text) in labels.spellings:
+        return [text]
+    try:
+        if isinstance(value := json.loads(text), list | dict):
+            return value
+    except ValueError:
+        pass
+    if text.startswith("{") and (pairs := re.findall(r"'([^']*)': *([^,}]+)", text)):
+        return {label: whole(number.strip()) for label, number in pairs}
+    if inside := BRACKETED.fullmatch(text):
+        text = inside[1]
+        if quoted := QUOTED.findall(text):
+            return [single or double for single, double in quoted]
+    if re.fullmatch("[01]+", text) and len(text) == len(labels.names):
+        return list(text)
+    separator = next((mark for mark in "|;," if mark in text), None)
+    return [item.strip() for item in text.split(separator) if item.strip()]
+
+
+def _number(value: Any) -> float | None:
+    try:
+        return float(WORDS.get(text := str(value).strip().lower(), text))
+    except ValueError:
+        return None
+
+
+def _label(item: Any, labels: Labelled) -> str:
+    if label := labels.spellings.get(folded(str(item))) or labels.spellings.get(whole(str(item))):
+        return label
+    hint = suggest(str(item), labels.names)
+    if str(item).isdigit():
+        hint += ". If it is a position in `labels`, add `indexed`"
+    raise ValueError(f"has the unknown label {item!r:.60}; {hint}")
+
+
+def _is_a_number_for_each(items: list[Any], labels: Labelled) -> bool:
+    numbers = list(map(_number, items))
+    if len(items) != len(labels.names) or None in numbers:
+        return False
+    try:
+        is_a_set = len({_label(item, labels) for item in items}) == len(items)
+    except ValueError:
+        return True
+    if is_a_set and set(numbers) == {0, 1}:
+        raise ValueError("may be both labels, or a 0 or 1 for each. Give the labels other names")
+    return not is_a_set
+
+
+def _by_label(cell: Any, labels: Labelled) -> dict[str, float]:
+    """Each label's number. A set gives only its own labels, each with a 1."""
+    items = _split(cell.strip(), labels) if isinstance(cell, str) else cell
+    if not isinstance(items, list | dict):
+        items = [items]
+    if isinstance(items, list):
+        are_names = items is cell and all(
+            isinstance(item, str) and item in labels.positions for item in items
+        )
+        if (are_names and len(set(items)) == len(items)) or not _is_a_number_for_each(
+            items, labels
+        ):
+            return {_label(item, labels): 1 for item in items}
+        items = dict(zip(labels.names, items, strict=True))
+    numbers = {}
+    for name, value in items.items():
+        if (number := _number(value)) is None or not 0 <= number <= 1:
+            raise ValueError(f"has {value!r:.40} for {name}, and no number from 0 to 1")
+        numbers[name if name in labels.positions else _label(name, labels)] = number
+    if lacking := [name for name in labels.names if name not in numbers]:
+        raise ValueError(f"has no number for the label {lacking[0]!r}")
+    return numbers
+
+
+def _store(cell: Any, labels: Labelled, is_truth: bool) -> str:
+    numbers = _by_label(cell, labels)
+    names = sorted(numbers, key=labels.positions.__getitem__)
+    if set(numbers.values()) <= {0, 1}:
+        return json.dumps([name for name in names if numbers[name]], ensure_ascii=False)
+    if is_truth:
+        raise ValueError("has probabilities, where a truth is a set, or a 0 or 1 for each label")
+    return json.dumps({name: numbers[name] for name in names}, ensure_ascii=False)
+
+
+def _loaded(truth: str, prediction: str) -> tuple[list[str], list[str] | dict[str, float]]:
+    return json.loads(truth), json.loads(prediction or "[]")
+
+
+def _predicted(answer: Any, threshold: float = 0.5, inclusive: bool = False) -> Iterable[str]:
+    if not isinstance(answer, Mapping):
+        return list(answer)
+    return [name for name, p in answer.items() if p > threshold or (inclusive and p == threshold)]
+
+
+def _counted(sample: Sample, threshold: float, inclusive: bool) -> SparseCounts:
+    code, rows = {label: i for i, label in enumerate(sample.labels)}, sample.of_each_row(_loaded)
+
+    def items(sets: Iterable[Iterable[str]]) -> SparseCounts:
+        return items_of([[code[name] for name in names] for names in sets], len(code))
+
+    answers = (_predicted(answer, threshold, inclusive) for _, answer in rows)
+    return set_counts(items(truth for truth, _ in rows), items(answers))
+
+
+def _label_counts(sample: Sample, convention: Convention, *_: int) -> SparseCounts:
+    return sample.derived(_counted, convention.threshold, convention.inclusive)
+
+
+def _of_each_unit(sample: Sample, convention: Convention) -> Array:
+    """Three rows: each unit's hits, misses and false alarms."""
+    counts = _label_counts(sample, convention)
+    cells = counts.columns // len(sample.labels) * len(sample) + counts.rows
+    return np.bincount(cells, minlength=3 * len(sample)).reshape(3, -1)
+
+
+_mean = partial(
+    of_mean, better="higher", limits=SHARE, needs=EVERY_ROW, conventions=(*GENERAL, *THRESHOLD)
+)
+
+
+@_mean(
+    "units whose whole set is right / units",
+    form="share",
+    rests_on="units",
+    title="Subset accuracy",
+    aliases=("exact match", "exact match ratio", "emr", "acc"),
+)
+def accuracy(sample: Sample, convention: Convention) -> Any:
+    return _of_each_unit(sample, convention)[1:].sum(0) == 0
+
+
+@_mean("wrong labels / (units × labels)", better="lower", always=True, aliases=("hamming",))
+def hamming_loss(sample: Sample, convention: Convention) -> Any:
+    return _of_each_unit(sample, convention)[1:].sum(0) / len(sample.labels)
+
+
+def _of_samples(name: str, misses: float, false_alarms: float) -> Metric:
+    """Precision, recall and F1 differ only in how much each kind of error counts."""
+
+    @_mean(
+        f"the mean of each unit's {name}, where an undefined one is 0",
+        conventions=(*GENERAL, *THRESHOLD, "zero_division"),
+        always=True,
+        title=f"Samples {name}",
+        aliases=(f"sample {name}", f"{name} samples", f"example {name}", f"instance {name}"),
+    )
+    def metric(sample: Sample, convention: Convention) -> Array:
+        hits, missed, false = _of_each_unit(sample, convention)
+        of_nothing = 1 if convention.zero_division == "1" else 0
+        return ratio(hits, hits + misses * missed + false_alarms * false, of_nothing)
+
+    return metric
+
+
+samples_f1 = _of_samples("F1", 0.5, 0.5)
+samples_precision = _of_samples("precision", 0, 1)
+samples_recall = _of_samples("recall", 1, 0)
+
+
+def _with_probabilities(sample: Sample, _: Convention) -> Sample:
+    has_any = any(prediction.startswith("{") for prediction in sample.prediction)
+    return sample if has_any else sample.without_rows()
+
+
+def _matrices(sample: Sample) -> tuple[Array, Array]:
+    """The probabilities and the truths, with a column for each label."""
+    code = {label: i for i, label in enumerate(sample.labels)}
+    scores, truths = np.zeros((len(sample), len(code))), np.zeros((len(sample), len(code)), bool)
+    for row, (truth, answer) in enumerate(sample.of_each_row(_loaded)):
+        truths[row, [code[name] for name in truth]] = True
+        numbers = list(answer.values()) if isinstance(answer, dict) else 1
+        scores[row, [code[name] for name in answer]] = numbers
+    return scores, truths
+
+
+def _area(metric: Metric, formula: str, curve: Any, *conventions: str) -> Metric:
+    def weighted(sample: Sample, convention: Convention, *named: int) -> Weighted:
+        scores, truths = (matrix[:, list(named) or ...] for matrix in sample.derived(_matrices))
+        return probabilities.mean_area(curve(convention), scores, truths, convention)
+
+    return replace(
+        metric,
+        formula=formula,
+        weighted=weighted,
+        needs=Needs(select=_with_probabilities),
+        conventions=("label", "average", "failures", *conventions),
+        always=True,
+    )
+
+
+roc_auc = _area(probabilities.roc_auc, "the mean of each label's AUROC", lambda _: Roc)
+average_precision = _area(
+    probabilities.average_precision,
+    "the mean of each label's area under the stepwise precision–recall curve",
+    probabilities.precision_curve,
+    "area",
+)
+
+
+def _merit(truth: str, prediction: str) -> float:
+    true, answer = _loaded(truth, prediction)
+    return -len(set(true) ^ set(_predicted(answer)))
+
+
+TASK = Task(
+    fields={
+        "truth": Structure(store=partial(_store, is_truth=True), empty=[]),
+        "prediction": Structure(store=partial(_store, is_truth=False), empty=[]),
+    },
+    metrics=of_several_labels(_label_counts, *THRESHOLD) | metrics_in(globals()),
+    headline=("micro_f1", "macro_f1", "accuracy"),
+    merit=_merit,
+    merit_in_words="A set is fixed if fewer of its labels are wrong, and broken if more are. "
+    "Probabilities are cut at 0.5 for this.",
+    labels_in=json.loads,
+    sections=("multi_label",),
+)
