@@ -127,6 +127,12 @@ class Claim(Shared):
             raise ValueError(problem)
         return claim
 
+    def in_points(self) -> "Claim":
+        """A copy for a metric whose own scale is one of points."""
+        claim = self.model_copy()
+        vars(claim)["parsed"] = self.written and self.written.in_points()
+        return claim
+
     def _form_problem(self) -> str | None:
         form = self.parsed and self.parsed.form
         if self.anchor and not form:

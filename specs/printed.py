@@ -80,10 +80,12 @@ class PrintedNumber:
     unit: str = ""
     percent: bool = False
     """In hundredths, although no unit says so."""
+    in_points: bool = False
+    """Its metric counts in points, so that its unit rescales nothing."""
 
     @property
     def scale(self) -> int:
-        return SCALES.get(self.unit, -2 if self.percent else 0)
+        return 0 if self.in_points else SCALES.get(self.unit, -2 if self.percent else 0)
 
     @property
     def value(self) -> Decimal:
@@ -171,6 +173,10 @@ class Printed:
 
     def in_percent(self) -> "Printed":
         numbers = tuple(replace(number, percent=True) for number in self.numbers)
+        return replace(self, numbers=numbers)
+
+    def in_points(self) -> "Printed":
+        numbers = tuple(replace(number, in_points=True) for number in self.numbers)
         return replace(self, numbers=numbers)
 
     def bounds(self, rounding: Rounding) -> list[tuple[float, float]]:

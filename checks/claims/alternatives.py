@@ -122,7 +122,10 @@ class _Trial:
         """Changes to the keys of the claim itself."""
         claim, first, value = self._claim, self._printed.numbers[0], self._outcome.values[0]
         bare = not (first.unit or claim.percent) and self._printed.form != "bound"
-        if bare and value is not None and first.fits(value * 100):
+        if first.in_points:
+            if value is not None and first.fits(value / 100):
+                yield "the score as a fraction: give a variant `scale: [0, 1]`"
+        elif bare and value is not None and first.fits(value * 100):
             yield "a percentage: write it with %, or add `percent: true`"
         spreads: list[Spread | None] = [claim.spread]
         if claim.spread or self._printed.form == "spread":

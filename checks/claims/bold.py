@@ -106,7 +106,8 @@ def _measure(outcome: Outcome, has_models: bool) -> Hashable:
         what.add((target.metric, target.parameters, other and operation))
         if has_models:
             dataset = target.condition.dataset
-            where.add((dataset, target.labels, target.where, target.subject, target.scope))
+            part = target.where, target.subject, target.fold
+            where.add((dataset, target.labels, *part, target.scope))
     several = len(outcome.pairs) > 1 and (claim.across or "mean")
     return frozenset(what), frozenset(where), several, claim.lone_spread
 

@@ -44,6 +44,7 @@ def map_claim(protocol: Protocol, claim: Claim) -> list[Pair]:
     if claim.across and form == "range":
         raise NoSuchNumber("a range is the lowest and the highest, and takes no `across`")
     kind = metric_of(protocol, first.target)
+    claim = claim.in_points() if is_in_points(protocol, first) else claim
     if kind.compares and not claim.minus:
         raise NoSuchNumber(f"{claim.metric} needs `minus`")
     if unit := _stray_unit(protocol, claim, first):
@@ -70,6 +71,11 @@ def map_claim(protocol: Protocol, claim: Claim) -> list[Pair]:
     if claim.across and first.target.among == "units":
         raise NoSuchNumber("several conditions have no units in common to be `among`")
     return pairs
+
+
+def is_in_points(protocol: Protocol, pair: Pair) -> bool:
+    is_own_scale = pair.operation == "minus" and not pair.test
+    return is_own_scale and metric_of(protocol, pair.target).is_in_points
 
 
 def _needs_interval(claim: Claim) -> bool:

@@ -10,6 +10,7 @@ from math import inf
 from studylock.checks.claims.deviations import Deviations
 from studylock.checks.claims.mapping import (
     combine,
+    is_in_points,
     map_claim,
     mapped_or_nothing,
     scores_of,
@@ -73,6 +74,9 @@ class Judge:
             except NoSuchNumber as error:
                 outcome.unmapped, outcome.artifacts = str(error), error.fits
             else:
+                first = parts[0][1][0]
+                if is_in_points(self._protocol, first):
+                    outcome.stated = replace(stated, claim=claim.in_points())
                 self._recompute(outcome, parts)
         else:
             outcome.detail = "no metric gives this quantity"

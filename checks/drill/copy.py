@@ -69,11 +69,20 @@ class Copy:
         return Workspace.open(self.folder)
 
     @cached_property
-    def accuracy(self) -> float:
-        """The first condition's accuracy, a number that any study has."""
-        first = self.workspace.protocol.conditions[0]
-        row = scores_of(self.workspace, {first}).get((*first, "benchmark", "accuracy"), {})
-        return row.get("estimate") or 0.0
+    def main_score(self) -> tuple[str, float]:
+        """The first condition's first headline metric that has a value, and that value."""
+        first, protocol = self.workspace.protocol.conditions[0], self.workspace.protocol
+        scores, names = scores_of(self.workspace, {first}), protocol.headline(first.dataset)
+        values = {
+            name: scores.get((*first, "benchmark", name), {}).get("estimate") for name in names
+        }
+        return next(
+            ((name, value) for name, value in values.items() if value is not None), (names[0], 0.0)
+        )
+
+    @property
+    def metric(self) -> str:
+        return self.main_score[0]
 
     def stage(self, table: str, suits: Callable[[Model], object] = lambda _: True) -> Stage:
         """The first stage that has this table, and a model that suits if it has one."""
@@ -89,8 +98,20 @@ class Copy:
         return list(need([stage for stage in stages if stage.dataset == dataset]))
 
     def other_label(self, stage: Stage, label: str | None) -> str:
-        labels = self.workspace.protocol.datasets[stage.dataset].labels
+        """Another truth, which is also a valid answer. With no labels, it is another unit's."""
+        labels = self.workspace.protocol.datasets[stage.dataset].choices
+        if not labels:
+            labels = self.read(self.decisions_on(stage.dataset)[0], "decisions")[
+                "truth"
+            ].to_pylist()
         return str(need([other for other in labels if other != label])[0])
+
+    def other_answer(self, stage: Stage, row: Row) -> Row:
+        """A change to a decision that leaves it well formed."""
+        if row["prediction"] is None:
+            return {"choice": self.other_label(stage, row["choice"])}
+        given = self.read(stage, "decisions")["prediction"].drop_null().to_pylist()
+        return {"prediction": need([other for other in given if other != row["prediction"]])[0]}
 
     def path(self, stage: Stage, table: str) -> Path:
         return stage.file(self.folder, f"{table}.parquet")

@@ -15,8 +15,6 @@ def forged_fold(copy: Copy) -> None:
     """a changed prediction, with its fold's hash forged."""
     stage = copy.stage("folds", lambda model: isinstance(model, Learner) and not model.reproduce)
     first = pc.field("fold") == 1
-    copy.edit(
-        stage, "decisions", lambda row: {"choice": copy.other_label(stage, row["choice"])}, first
-    )
+    copy.edit(stage, "decisions", lambda row: copy.other_answer(stage, row), first)
     forged = decisions_hash(copy.read(stage, "decisions").filter(first))
     copy.edit(stage, "folds", lambda _: {"decisions_hash": forged}, first)

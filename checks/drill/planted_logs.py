@@ -31,6 +31,7 @@ def with_log(
     rule: dict[str, Any] | None = None,
     lines: Sequence[str] = (),
     labels: Sequence[str] = ("1", "2"),
+    of_dataset: dict[str, Any] | None = None,
     **terms: Any,
 ) -> None:
     """Add and import a log. `lines` replace the simulated rows; all `runs` get the same ones."""
@@ -39,11 +40,11 @@ def with_log(
     for name in model.get("runs", [""]):
         path = copy.folder.path / model["path"].replace("{run}", name)
         path.write_text("\n".join(lines or [HEADER, *map(_row, range(60))]), "utf-8")
-    model["fields"] = {"truth": "truth", "choice": "choice", **fields}
+    model["fields"] = {"truth": "truth", **({} if of_dataset else {"choice": "choice"}), **fields}
     # The other models must not run on the new dataset.
     unpinned = [name for name, other in protocol.models.items() if not other.dataset]
     models = {name: {"dataset": list(protocol.datasets)} for name in unpinned} | {PLANTED: model}
-    patch = {"datasets": {PLANTED: {"labels": list(labels)}}, "models": models}
+    patch = {"datasets": {PLANTED: of_dataset or {"labels": list(labels)}}, "models": models}
     if rule:
         patch["rules"] = {PLANTED: rule | {"model": PLANTED}}
     amend_with(copy, patch)

@@ -1,4 +1,4 @@
-"""Manuscripts for faults to be planted in. `@` in a text stands for a true accuracy."""
+"""Manuscripts for faults to be planted in. `@` in a text stands for a true score."""
 
 import re
 from typing import Any
@@ -28,7 +28,7 @@ def tabled(copy: Copy, text: str, syntax: str = "md", **keys: Any) -> None:
     if "Theirs" in text:
         rows["Theirs"] = None
     file = write_manuscript(copy, text, syntax)
-    table = {"file": file, "rows": rows, "columns": {"Score": {"metric": "accuracy"}}}
+    table = {"file": file, "rows": rows, "columns": {"Score": {"metric": copy.metric}}}
     append(copy, "claims", {"id": PLANTED, "table": table | keys})
 
 

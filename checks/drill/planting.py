@@ -35,7 +35,9 @@ def amend_with(copy: Copy, patch: dict[str, Any]) -> None:
 
 def add_rule(copy: Copy, name: str = PLANTED) -> None:
     """Amend the study with a rule that always holds."""
-    amend_with(copy, {"rules": {name: {"kind": "threshold", "metric": "errors", "at_least": 0}}})
+    amend_with(
+        copy, {"rules": {name: {"kind": "threshold", "metric": "unanswered", "at_least": 0}}}
+    )
 
 
 def diverged(copy: Copy) -> tuple[Workspace, Workspace]:
@@ -51,7 +53,7 @@ def diverged(copy: Copy) -> tuple[Workspace, Workspace]:
 
 
 def printed(copy: Copy, error: float = 0, places: int = 4) -> str:
-    value = copy.accuracy
+    value = copy.main_score[1]
     if copy.workspace.protocol.scoring.rounding == "truncate":
         value = math.floor(round(value * 10**places, 9)) / 10**places
     return f"{value - error if value > 0.5 else value + error:.{places}f}"
@@ -67,7 +69,7 @@ def append(copy: Copy, section: str, entry: dict[str, Any]) -> None:
 def add_claim(copy: Copy, error: float = 0, judged: bool = True, **keys: Any) -> None:
     """Add a claim. One that must be `judged` cannot be planted in a rehearsal."""
     need(not (judged and copy.folder.rehearsal), "a rehearsal gives claims no verdict")
-    claim = copy.workspace.protocol.conditions[0]._asdict() | {"metric": "accuracy"}
+    claim = copy.workspace.protocol.conditions[0]._asdict() | {"metric": copy.metric}
     append(copy, "claims", {"id": PLANTED, **claim, "printed": printed(copy, error), **keys})
 
 

@@ -8,6 +8,7 @@ from studylock.checks.drill.planting import PLANTED
 from studylock.checks.findings import Rule
 from studylock.checks.inspection import Inspection, mismatches
 from studylock.checks.suites import Suite
+from studylock.pipeline.models.log.kind import FOLD, LogModel
 from studylock.pipeline.models.log.unread import Unscored
 from studylock.pipeline.study.freezing import amend
 from studylock.pipeline.study.runner import RunOptions
@@ -192,6 +193,20 @@ def picked_run(copy: Copy) -> None:
     with_log(copy, {}, runs=["1"], path="planted-{run}.csv")
     first = copy.folder.path / "planted-1.csv"
     first.with_name("planted-2.csv").write_bytes(first.read_bytes())
+
+
+@FAULTS.add
+def picked_fold(copy: Copy) -> None:
+    """a fold's file that the protocol does not list."""
+    stage = copy.stage("decisions", lambda model: FOLD in str(getattr(model, "path", "")))
+    assert stage.condition
+    protocol = copy.workspace.protocol
+    model = protocol.models[stage.condition.model]
+    assert isinstance(model, LogModel)
+    need(not protocol.datasets[stage.dataset].expected_units, "`expected_units` rule it out")
+    unlisted = model.model_copy(update={"folds": ["planted"]}).logs(stage.dataset)[0]
+    (path := copy.folder.inside(unlisted)).parent.mkdir(parents=True, exist_ok=True)
+    path.write_bytes(copy.folder.inside(stage.inputs[0]).read_bytes())
 
 
 @FAULTS.add

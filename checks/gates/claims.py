@@ -149,7 +149,7 @@ def ambiguous(copy: Copy) -> None:
 @FAULTS.add
 def laundered(copy: Copy) -> None:
     """an analysis added after its evidence, claimed as confirmatory."""
-    scoring = {"variants": {PLANTED: {"metric": "accuracy"}}}
+    scoring = {"variants": {PLANTED: {"metric": copy.metric}}}
     analysis = {"kind": "scores", "status": "confirmatory", "metrics": PLANTED}
     amend_with(copy, {"scoring": scoring, "analyses": {PLANTED: analysis}})
     add_claim(copy, metric=PLANTED, status="confirmatory")

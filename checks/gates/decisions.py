@@ -4,18 +4,21 @@ import pyarrow.compute as pc
 
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
-from studylock.checks.drill.copy import Copy
+from studylock.checks.drill.copy import Copy, need
+from studylock.checks.drill.planted_logs import with_log
 from studylock.checks.drill.planting import ANSWERED, edit_first
 from studylock.checks.findings import Rule
 from studylock.checks.gates.misread import inspect_codes
 from studylock.checks.gates.runs import inspect_runs, note_fixed_runs
 from studylock.checks.inspection import Inspection, in_each_run
+from studylock.pipeline.models.log.kind import LogModel
 from studylock.pipeline.models.trained.kind import Learner
 from studylock.pipeline.scores.listed import OF_VECTORS
 from studylock.pipeline.scores.planned import covers_dataset
 from studylock.pipeline.scores.targets import Target, metric_of
 from studylock.specs.analyses import Differences, Scores
 from studylock.specs.protocol import Condition
+from studylock.specs.tasks import Structure, Task
 from studylock.warehouse.quoting import listed, matching, rows_of
 
 ONCE = Rule(
@@ -164,7 +167,7 @@ def _inspect_decisions(context: Context, inspection: Inspection, condition: Cond
 
 
 FAULTS = Alterations()
-WRONG = pc.field("choice") != pc.field("truth")
+WRONG = pc.coalesce(pc.field("choice"), pc.field("prediction")) != pc.field("truth")
 
 
 def _edit_answer(copy: Copy, **values: object) -> None:
@@ -191,6 +194,49 @@ def other_provenance(copy: Copy) -> None:
     _edit_answer(copy, provenance="computed" if copy.folder.rehearsal else "simulated")
 
 
+@FAULTS.add
+def malformed_prediction(copy: Copy) -> None:
+    """a prediction that its task does not allow, such as NaN."""
+    protocol = copy.workspace.protocol
+    stages = [
+        stage
+        for stage in copy.workspace.plan.decisions.values()
+        if _has_a_form(protocol.task(stage.dataset))
+    ]
+    copy.edit(need(stages)[0], "decisions", lambda _: {"prediction": "NaN"}, ANSWERED)
+
+
+def _has_a_form(task: Task) -> bool:
+    """Any text is a valid answer in free text."""
+    kind = task.fields.get("prediction")
+    return kind == "number" or (isinstance(kind, Structure) and kind.load is not str)
+
+
+@FAULTS.add
+def grade_off_its_scale(copy: Copy) -> None:
+    """a grade above its scale."""
+    stage = copy.stage(
+        "decisions", lambda model: isinstance(model, LogModel) and model.fields.score
+    )
+    highest = copy.workspace.protocol.datasets[stage.dataset].grades[1]
+    copy.edit(stage, "decisions", lambda _: {"score": highest + 1}, ANSWERED)
+
+
+@FAULTS.add
+def other_fold(copy: Copy) -> None:
+    """a logged decision moved to another fold."""
+    stage = copy.stage("decisions", lambda model: model.fold_numbers)
+    copy.edit(stage, "decisions", lambda row: {"fold": row["fold"] + 1})
+
+
+@FAULTS.add
+def empty_prediction(copy: Copy) -> None:
+    """a row with no number for a prediction, before the import."""
+    lines = ["truth,prediction", *(f"{row},{row + row % 3}" for row in range(20)), "20,"]
+    with_log(copy, {"prediction": "prediction"}, lines=lines, of_dataset={"task": "regression"})
+
+
+FAULTS.call("a changed sample weight", _edit_answer, sample_weight=0.125)
 FAULTS.call("a dropped hard case", edit_first, "decisions", lambda _: [], WRONG)
 FAULTS.call("a duplicated decision", edit_first, "decisions", lambda row: [row, row])
 FAULTS.call(
@@ -200,6 +246,6 @@ FAULTS.call(
     lambda row: [row, row | {"unit": "planted"}],
 )
 FAULTS.call("a choice that is no frozen label", _edit_answer, choice="planted label")
-FAULTS.call("an answer with no choice", _edit_answer, choice=None)
+FAULTS.call("an answer with no choice", _edit_answer, choice=None, prediction=None)
 FAULTS.call("a decision moved to another subject", _edit_answer, subject="planted")
 FAULTS.call("a negative latency", _edit_answer, latency_s=-1.0)

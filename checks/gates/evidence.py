@@ -187,9 +187,7 @@ def unlisted(copy: Copy) -> None:
 def corrected_import(copy: Copy) -> None:
     """an imported choice changed."""
     stage = copy.stage("decisions", lambda model: "imported" in model.provenances)
-    copy.edit(
-        stage, "decisions", lambda row: {"choice": copy.other_label(stage, row["choice"])}, ANSWERED
-    )
+    copy.edit(stage, "decisions", lambda row: copy.other_answer(stage, row), ANSWERED)
 
 
 @FAULTS.add
@@ -205,7 +203,7 @@ def changed_input(copy: Copy) -> None:
 def improved_past(copy: Copy) -> None:
     """a changed decision from before an amendment."""
     stage = _superseded(copy)
-    copy.edit(stage, "decisions", lambda row: {"choice": copy.other_label(stage, row["choice"])})
+    copy.edit(stage, "decisions", lambda row: copy.other_answer(stage, row))
 
 
 @FAULTS.add

@@ -189,7 +189,7 @@ def unclaimed(copy: Copy) -> None:
 def dash(copy: Copy) -> None:
     """a claimed cell replaced by a dash."""
     need(not copy.folder.rehearsal, "a rehearsal gives claims no verdict")
-    columns = {"Score": {"metric": "accuracy"}, "Rows": {"metric": "decisions"}}
+    columns = {"Score": {"metric": copy.metric}, "Rows": {"metric": "decisions"}}
     tabled(copy, "| Model | Score | Rows |\n|-|-|-|\n| Ours | @ | – |\n", columns=columns)
 
 

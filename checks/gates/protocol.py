@@ -35,6 +35,11 @@ DEVIATIONS = Rule(
     "The listed deviations must be just the differences from the extended protocol.",
     "Fix `deviations`, then amend.",
 )
+LIBRARIES = Rule(
+    "libraries",
+    "Each library that scores must be of its frozen version.",
+    "Install that version with pip. Or state the new one under `scoring.libraries`, and amend.",
+)
 IN_FORCE = Rule(
     "in_force", "Each key of the protocol must have an effect.", "Take it out, then amend."
 )
@@ -69,15 +74,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
         term, place = ".".join(map(str, key)), workspace.document.place(*key)
         inspection.compare(IN_FORCE, term, "an effect", f"that {problem}", place=place)
 
-    for name, dataset in context.protocol.datasets.items():
-        for library in dataset.definition.libraries:
-            wanted = (context.protocol.scoring.libraries or {})[library]
-            fix = f"Install {library}=={wanted}, or amend its version under `scoring.libraries`."
-            same = Rule("libraries", "Each library that scores must be of its frozen version.", fix)
-            inspection.compare(
-                same, f"{library}, for {name}", wanted, installed(library, dataset.task_name)
-            )
-
+    _inspect_libraries(context, inspection)
     _inspect_chain(lock, inspection)
     _inspect_records(context, inspection)
     inspection.examined = len(lock.entries) + len(workspace.manifest.records)
@@ -91,6 +88,14 @@ def inspect(context: Context, inspection: Inspection) -> None:
             f"{some(paths, 3)} already existed when the protocol was frozen, so the protocol could "
             f"have been fitted to {'them' if paths[1:] else 'it'}."
         )
+
+
+def _inspect_libraries(context: Context, inspection: Inspection) -> None:
+    frozen = context.protocol.scoring.libraries or {}
+    for name, dataset in context.protocol.datasets.items():
+        for library in dataset.definition.libraries:
+            found = installed(library, dataset.task_name)
+            inspection.compare(LIBRARIES, f"{library}, for {name}", frozen[library], found)
 
 
 def _inspect_records(context: Context, inspection: Inspection) -> None:
@@ -261,3 +266,10 @@ GATE = Gate(
     inspect,
     FAULTS,
 )
+
+
+@FAULTS.add
+def other_library(copy: Copy) -> None:
+    """scores by another version of a library than the frozen one."""
+    library = min(need(copy.workspace.protocol.scoring.libraries))
+    amend_with(copy, {"scoring": {"libraries": {library: "0.0"}}})

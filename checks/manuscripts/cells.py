@@ -103,6 +103,11 @@ def claim_of_gap(table: TableClaim, cell_keys: Keys) -> Keys:
     return kept | {"digits": 4}
 
 
+def _is_closed_form(keys: Keys) -> bool:
+    """Whether a stated interval has a half-width that can be worked out again."""
+    return "draws" not in keys.get("interval", {})
+
+
 def claim_of(table: TableClaim, slot: Slot, piece: Piece, cell_keys: Keys) -> Keys:
     table_keys = table.resolved("id", "table")
     text, headings = piece.spot.text, [box.text for box in slot.headings]
@@ -125,7 +130,9 @@ def claim_of(table: TableClaim, slot: Slot, piece: Piece, cell_keys: Keys) -> Ke
             keys.setdefault("percent", True)
         else:
             text = re.sub(FORMS["number"], rf"\g<0> {units[-1]}", text, count=1)
-    if printed.form != "interval":
+    is_half_width = keys.get("spread", "half_width") == "half_width"
+    has_spread = printed.form == "spread" or piece.is_spread
+    if printed.form != "interval" and not (has_spread and is_half_width and _is_closed_form(keys)):
         keys.pop("interval", None)
     if printed.form == "ratio":
         keys.pop("percent", None)

@@ -29,12 +29,26 @@ def _rescaled(metric: Metric, convention: Convention) -> Metric:
         assert value
         return new_low + (value(sums, *options) - low) * (new_high - new_low) / (high - low)
 
-    return replace(metric, value=rescaled, limits=convention.scale, sql=None, units=(), adapt=None)
+    return replace(
+        metric,
+        value=rescaled,
+        limits=convention.scale,
+        sql=None,
+        adapt=None,
+        **_in_points(convention.scale),
+    )
+
+
+def _in_points(scale: Scale) -> dict[str, Any]:
+    """A percentage is of a scale from 0 to 1, or to 100."""
+    if scale == SHARE:
+        return {"units": None, "is_in_points": False}
+    return {"units": ("points", "%") if scale == (0, 100) else ("points",), "is_in_points": True}
 
 
 def on_scale(scale: Scale) -> dict[str, Metric]:
     traits: dict[str, Any] = {"better": "higher", "limits": scale, "needs": GRADES}
-    traits |= {"adapt": _rescaled, "units": None if scale == SHARE else ("points",)}
+    traits |= {"adapt": _rescaled, **_in_points(scale)}
 
     @of_mean(
         "the mean grade, where an answer with none gets the lowest",

@@ -108,6 +108,8 @@ class Metric:
     title: str | None = None
     units: tuple[str, ...] | None = None
     """What it may be printed in. By default a count has no unit, and all else takes % or points."""
+    is_in_points: bool = False
+    """Its own scale is one of points, as BLEU's is, so a printed point is no hundredth."""
     aliases: tuple[str, ...] = ()
     """What papers and libraries call it. One that ends in ? may mean something else."""
     sql: str | Callable[[Any], str | None] | None = None
@@ -144,6 +146,11 @@ class Metric:
     def is_proportion(self) -> bool:
         """Whether it is some count out of all decisions, or out of those that it rests on."""
         return self.form == "share" or self.rests_on in ("support", "chosen")
+
+    @property
+    def is_a_fraction(self) -> bool:
+        """Whether a printed 3.5 must be a percentage, since it is seldom or never above 1."""
+        return self.limits[1] == 1 or ("%" in (self.units or ()) and not self.is_in_points)
 
     def drops_failures(self, convention: Convention) -> bool:
         return convention.failures == "dropped" and "failures" in self.conventions

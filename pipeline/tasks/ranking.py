@@ -16,6 +16,8 @@ from studylock.pipeline.tasks import EVERY_ROW, GENERAL
 from studylock.specs.scoring import Convention, Gain
 from studylock.specs.tasks import Labelled, Structure, Task
 
+NO_DOCUMENTS = "should map documents to numbers, or list them"
+ROW_FOR_EACH = "With a row for each document, name its id in `fields.document`"
 HIGHEST_GRADE = 1_000
 HIGHEST_EXPONENT = 20  # trec_eval keeps a count for every grade up to the highest
 
@@ -30,10 +32,7 @@ def _documents(cell: Any, number_of_place: Callable[[int], int]) -> dict[str, fl
     if not isinstance(cell, dict):
         listed = cell if isinstance(cell, list) else [cell]
         if any(isinstance(name, list | dict | float) or name is None for name in listed):
-            raise ValueError(
-                f"should map documents to numbers, or list them, found {cell!r:.60}. With a row "
-                "for each document, name its id in `fields.document`"
-            )
+            raise ValueError(f"{NO_DOCUMENTS}, found {cell!r:.60}. {ROW_FOR_EACH}")
         cell = {str(name): number_of_place(place) for place, name in enumerate(listed)}
         if len(cell) < len(listed):
             raise ValueError("lists a document twice")
@@ -57,6 +56,8 @@ def _judgments(cell: Any, _: Labelled) -> str:
 
 
 def _run(cell: Any, _: Labelled) -> str:
+    if not (isinstance(cell, list | dict) or str(cell).lstrip().startswith(("[", "{"))):
+        raise ValueError(f"{NO_DOCUMENTS}, found {cell!r:.60}. {ROW_FOR_EACH}")
     scores = _documents(cell, lambda place: -1 - place)
     return _store({name: float(score) for name, score in scores.items()})
 

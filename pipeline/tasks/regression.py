@@ -68,7 +68,7 @@ def mae(sample: Sample, _: Convention) -> Array:
 
 @_loss(
     "the mean of |prediction − truth| / |truth|, as a fraction; a truth of 0 counts as 2^−52",
-    units=None,
+    units=("%", "points"),
     title="MAPE",
     aliases=("mean absolute percentage error",),
     sql=f"avg(abs{ERROR} / greatest(abs({TRUTH}), 2 ** -52))",

@@ -190,7 +190,8 @@ bleu = _of_corpus(
     value=_bleu,
     limits=(0, 100),
     library="sacrebleu",
-    units=("points",),
+    units=("points", "%"),
+    is_in_points=True,
     title="BLEU",
     aliases=("sacrebleu", "bleu4", "bleu score"),
 )
@@ -248,7 +249,8 @@ chrf = _of_corpus(
     value=_chrf,
     limits=(0, 100),
     library="sacrebleu",
-    units=("points",),
+    units=("points", "%"),
+    is_in_points=True,
     title="chrF",
     aliases=("chrf2",),
 )
@@ -331,6 +333,7 @@ def _error_rate(noun: str, title: str) -> Metric:
         better="lower",
         limits=NOT_NEGATIVE,
         long_tailed=True,
+        units=("%", "points"),
         library="jiwer",
         always=True,
         title=title,

@@ -6,6 +6,7 @@ from xml.etree import ElementTree
 
 import pytest
 from samples import cli, edit, log_study, rows, sensor_study, start, write
+from task_samples import task_rows, task_study, write_rows
 
 import studylock
 from studylock.checks.drill import running
@@ -26,6 +27,14 @@ def drillable(recorded, tmp_path_factory):
     edit(top / "study/logs/log.csv", "0.7", "0.8")
     studylock.amend(top / "study", "Logged again.")
     studylock.run(top / "study")
+    tasks = task_study(
+        top / "tasks", ["spans", "graded", "ranking"], "unit: id, sample_weight: weight"
+    )
+    for fold in 0, 1:
+        write_rows(tasks / f"fold-{fold}.jsonl", task_rows("spans")[fold::2])
+    edit(tasks / "protocol.yaml", "old_spans.jsonl", "'fold-{fold}.jsonl', folds: 0..1")
+    edit(tasks / "protocol.yaml", ", test: permutation", "")
+    start(tasks)
     folders = [
         Folder(each)
         for each in (
@@ -35,6 +44,7 @@ def drillable(recorded, tmp_path_factory):
             top / "study",
             recorded("repeated"),
             recorded("text"),
+            tasks,
         )
     ]
     assert [running.blocking_gates(each) for each in folders] == [[]] * len(folders)

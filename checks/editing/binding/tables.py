@@ -125,7 +125,10 @@ class TableDraft:
             shared.setdefault("spread", "sd")
         self.names_anything |= bool(shared.keys() & {"metric", "dataset"})
         if "metric" not in given | shared.keys():
-            shared["metric"] = Ask("such as accuracy; or give each heading its own")
+            main = self._protocol.planned(self._protocol.datasets)[0]
+            shared["metric"] = Ask(f"such as {main}; or give each heading its own")
+        if "fold" in given:
+            shared.pop("among", None)
         for slot in self._slots:
             headings = self._keys_of(slot)
             if len(headings) == len(slot.headings):  # none of them is a question
@@ -139,7 +142,7 @@ class TableDraft:
         names = {key: cell[key] for key in (*CONDITION, "where") if key in cell}
         questions = {}
         with suppress(NoSuchNumber):
-            targets = resolve(self._protocol, Selector(metric="accuracy", **names))
+            targets = resolve(self._protocol, Selector(metric="decisions", **names))
             for key in CONDITION:
                 options = dict.fromkeys(getattr(target.condition, key) for target in targets)
                 if len(options) > 1 and key not in given:
@@ -154,15 +157,16 @@ class TableDraft:
         for keys in all_keys:
             name = keys.get("metric")
             if isinstance(name, str) and metric_of(self._protocol, name).labels:
-                ask = Ask(f"the label that it is of; for a mean, use macro_{name} with no label")
+                means = f"macro_{name} or micro_{name}"
+                ask = Ask(f"the label that it is of; for a mean, use {means} with no label")
                 keys["label"] = self._caption_keys.get("label", ask)
 
     def _find_percentages(self) -> None:
-        """A metric that cannot pass 1 is in percent if most of its cells do."""
+        """A fraction is in percent if most of its cells pass 1."""
         for keys in self.keys, *self._heading_keys():
             if not (name := keys.get("metric")):
                 continue
-            if isinstance(name, str) and metric_of(self._protocol, name).limits[1] != 1:
+            if isinstance(name, str) and not metric_of(self._protocol, name).is_a_fraction:
                 continue
             slots = [
                 slot

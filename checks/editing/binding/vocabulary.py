@@ -9,8 +9,9 @@ from typing import Any
 
 from studylock.checks.manuscripts.cells import SIZE, UNIT, Keys
 from studylock.checks.scored import Scored
-from studylock.pipeline.scores.targets import metric_of
+from studylock.pipeline.scores.targets import task_metric
 from studylock.specs import limits
+from studylock.specs.protocol import Protocol
 from studylock.specs.tasks import bare, metric_spellings
 
 Term = tuple[str, Any]
@@ -42,10 +43,12 @@ DOUBTS = {
     "dataset": r"trained on|training on|transfer",
 }
 """With these words, a caption may name something other than what the table shows."""
+OVER_FOLDS = r"(?i)\b(?:over|across|of)\b(?:\s+\S+){0,3}?[\s-]+folds?\b"
 LONGEST = 6  # words in a name
 
 
 def words_of(text: str) -> list[str]:
+    text = re.sub(r"(?i)\bR(?:\^2|²)", "R2", text)  # any other superscript is a footnote's
     text = TRIMMINGS.sub(" ", SIZE.sub(" ", UNIT.sub(" ", text)))
     return re.findall(r"[^\W_]+", text.replace("+", " plus ").casefold())
 
@@ -75,14 +78,13 @@ class Vocabulary:
                 self._terms[spelling].add((key, name))
             for corner in CORNERS.get(key, ()):
                 self._under[corner][bare(name)] = key, name
-        metrics = metric_spellings(
-            {name: metric_of(protocol, name) for name in protocol.metric_names}
-        )
-        metrics |= {bare(name): (name, True) for name in protocol.scoring.variants}
-        for spelling, (name, sure) in metrics.items():
-            self._terms[spelling].add(("metric", name if sure else None))
-        for name, dataset in protocol.datasets.items():
-            for label in dataset.labels:
+        self._with_cut_off: dict[str, set[str]] = defaultdict(set)
+        for dataset_name in protocol.datasets:
+            self._add_metrics(protocol, dataset_name)
+        for name in protocol.scoring.variants:
+            self._terms[bare(name)] = {("metric", name)}
+        for name in protocol.datasets:
+            for label in scored.scorer.samples.labels(name):
                 spellings = [bare(label), LABELS.get(bare(label), "")]
                 self._add(("label", label), spellings, ("class", "label", "category"))
             for attribute in protocol.attributes[name]:
@@ -92,7 +94,21 @@ class Vocabulary:
                     self._add(term, _synonyms(value, VALUES), (bare(attribute),))
         for run in {run for condition in protocol.conditions for run in protocol.runs(condition)}:
             self._add(("run", run), [bare(run)], ("seed", "run"))
+        folds = (protocol.folds(condition) or () for condition in protocol.conditions)
+        for fold in set().union(*folds):
+            self._add(("fold", fold), [bare(fold)], ("fold",))
+        self._has_folds = any(protocol.folds(condition) != {} for condition in protocol.conditions)
         self._meanings = cache(self._look_up)
+
+    def _add_metrics(self, protocol: Protocol, dataset: str) -> None:
+        """A word that means one metric in one task and another in the next stays a question."""
+        suited = {name: task_metric(protocol, dataset, name) for name in protocol.metric_names}
+        metrics = {name: metric for name, metric in suited.items() if metric}
+        for spelling, (name, sure) in metric_spellings(metrics).items():
+            self._terms[spelling].add(("metric", name if sure else None))
+        cut_off = {name: metric for name, metric in metrics.items() if "k" in metric.conventions}
+        for spelling, (name, _) in metric_spellings(cut_off).items():
+            self._with_cut_off[spelling].add(name)
 
     def _add(self, term: Term, spellings: Iterable[str], kinds: tuple[str, ...]) -> None:
         for spelling in filter(None, spellings):
@@ -141,6 +157,8 @@ class Vocabulary:
                 keys.pop(key, None)
         if re.search(r"(?i)standard error|\bs\.?e\.?m?\b|std\.? ?err", text):
             keys["spread"] = "se"
+        if self._has_folds and re.search(OVER_FOLDS, text):
+            keys["among"] = "folds"
         return {key: value for key, value in keys.items() if value}
 
     def _split_names(self, words: list[str], look_up: LookUp) -> Iterator[tuple[str, set[Term]]]:
@@ -158,6 +176,9 @@ class Vocabulary:
         joined = "".join(words)
         if top := re.fullmatch(r"(?:top|acc)([2-9]|[1-9][0-9])(?:acc|accuracy)?", joined):
             return {("metric", "top_k_accuracy"), ("k", int(top[1]))}
+        at = re.fullmatch(r"([a-z]+?)(?:at)?([1-9][0-9]{0,4})(k?)", joined)
+        if at and len(names := self._with_cut_off.get(at[1], ())) == 1 and len(words) > 1:
+            return {("metric", *names), ("k", int(at[2]) * (1000 if at[3] else 1))}
         return self._terms.get(joined, set())
 
     def _look_up(self, words: tuple[str, ...]) -> set[Term]:

@@ -130,6 +130,8 @@ def _is_remapped(old: Claim, new: Claim, successors: dict[str, Stated]) -> bool:
     may_add, may_change = {"sum_of", "difference_of"}, set[str]()
     if old.parsed and new.parsed and old.parsed.form != new.parsed.form:
         may_add |= {"interval", "spread"}
+        if new.among == "units":  # which leaves the estimate as it was
+            may_add.add("among")
     # Naming the model of a single number changes nothing. Naming one of several narrows the claim.
     if old.parsed and old.parsed.form != "range" and not old.across:
         may_add |= CONDITION_KEYS

@@ -40,8 +40,8 @@ class Unscored:
         for dataset, _, model, paths in self._logs:
             if self._workspace.protocol.datasets[dataset].expected_units:
                 continue
-            folded = (escape(path) for path in paths if FOLD in path and RUN not in path)
-            patterns |= {path.replace(FOLD, "*") for path in folded}
+            of_folds = (escape(path) for path in paths if FOLD in path and RUN not in path)
+            patterns |= {path.replace(FOLD, "*") for path in of_folds}
             for neighbours in pairwise(paths):
                 first, second = (re.split("([0-9]+)", escape(path)) for path in neighbours)
                 if first[::2] == second[::2]:
