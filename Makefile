@@ -1,8 +1,11 @@
 PYTHON ?= $(shell command -v python3.11 || echo python3)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt
+# pip compiled nothing, so Python must keep its bytecode, or each command that a test starts would
+# compile every library again. Many container images set PYTHONDONTWRITEBYTECODE.
+BYTECODE := PYTHONDONTWRITEBYTECODE= PYTHONPYCACHEPREFIX="$(CURDIR)/build/bytecode"
 # Two workers fill two cores, so more BLAS threads would only wait.
-PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
+PYTEST := $(BYTECODE) OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
 .PHONY: audit test slow quick lint wheel-check benchmark coverage docs
 
