@@ -4,7 +4,7 @@ Great Expectations passes over missing values and passes on no rows. A Suite doe
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import reduce
 from operator import and_
 from typing import Any, Literal
@@ -40,11 +40,20 @@ class Unmet:
 @dataclass(frozen=True)
 class Validation:
     name: str
-    suite: dict[str, Any]
-    result: dict[str, Any]
-    """This and `suite` are in Great Expectations' own formats."""
+    _suite: Any = field(repr=False, compare=False)
+    _result: Any = field(repr=False, compare=False)
     met: list[tuple[Rule, str]]
     unmet: list[Unmet]
+
+    @property
+    def suite(self) -> dict[str, Any]:
+        """This and `result` are in Great Expectations' own formats, which are slow to make."""
+        return dict(self._suite.to_json_dict())
+
+    @property
+    def result(self) -> dict[str, Any]:
+        # A validation's meta has times and random ids, but exports must be reproducible.
+        return dict(self._result.to_json_dict(), meta=dict(self._suite.meta))
 
 
 class Suite:
@@ -131,9 +140,7 @@ class Suite:
                 met.append((rule, expectation.description))
             else:
                 unmet.append(_unmet(rule, expectation, result.result, frame, sql))
-        # A validation's meta has times and random ids, but exports must be reproducible.
-        exported = validation.to_json_dict() | {"meta": suite.meta}
-        return Validation(self.name, suite.to_json_dict(), exported, met, unmet)
+        return Validation(self.name, suite, validation, met, unmet)
 
 
 def _unmet(rule: Rule, expectation: Any, result: dict[str, Any], frame: Any, sql: str) -> Unmet:

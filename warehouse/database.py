@@ -21,6 +21,7 @@ from studylock.warehouse.tables import TABLES
 Row = dict[str, Any]
 OPENS_WITH = "v1.4.0"  # the oldest DuckDB that other tools need
 LONG_ROWS = 1_000_000
+_STORED_COLUMNS: dict[str, list[str]] = {}  # asking DuckDB is slow, and the answer never changes
 
 
 @contextmanager
@@ -44,17 +45,15 @@ class Warehouse:
         # It can be built again, so it needs no write-ahead log.
         options = f"RECOVERY_MODE no_wal_writes, STORAGE_VERSION '{OPENS_WITH}'"
         db.execute(f"ATTACH {literal(str(path))} AS warehouse ({options})")
-        db.execute("USE warehouse")
+        # Unless `finish` asks for the file, it is thrown away, and writing it would be wasted.
+        db.execute("USE warehouse; PRAGMA disable_checkpoint_on_shutdown")
 
     def load(self, stages: Sequence[Stage], manifest: Manifest) -> None:
         """Take in whatever can be read, sound or not. The gates say what is wrong with it."""
         self.db.execute("CREATE SCHEMA evidence")
         for name, table in TABLES.items():
             keys = Condition._fields if table.per_condition else ("dataset",)
-            empty = self.db.from_arrow(table.schema.empty_table())
-            columns = [f"{key} TEXT" for key in keys]
-            for column, type_ in zip(table.schema.names, empty.types, strict=True):
-                columns.append(f'"{column}" {type_}')
+            columns = [*(f"{key} TEXT" for key in keys), *self._stored_columns(name)]
             if name in DERIVED:
                 columns.append(DERIVED[name])
             self.db.execute(f"CREATE TABLE evidence.{name} ({', '.join(columns)})")
@@ -96,7 +95,7 @@ class Warehouse:
             is_view = self.db.execute("FROM duckdb_views() WHERE view_name = ?", [name]).fetchall()
             self.db.execute(f"DROP {'VIEW' if is_view else 'TABLE'} {name}")
             self.db.execute("INSERT INTO evidence.withheld VALUES (?, ?)", [name, why])
-        self.db.execute("CHECKPOINT")
+        self.db.execute("PRAGMA enable_checkpoint_on_shutdown; CHECKPOINT")
         self.db.close()
         return self.path
 
@@ -125,6 +124,13 @@ class Warehouse:
         self.db.register("incoming", rows)
         self.db.execute(f"INSERT INTO {table} BY NAME SELECT {select} FROM incoming")
         self.db.unregister("incoming")
+
+    def _stored_columns(self, name: str) -> list[str]:
+        if name not in _STORED_COLUMNS:
+            schema = TABLES[name].schema
+            typed = zip(schema.names, self.db.from_arrow(schema.empty_table()).types, strict=True)
+            _STORED_COLUMNS[name] = [f'"{column}" {type_}' for column, type_ in typed]
+        return _STORED_COLUMNS[name]
 
     def _empty_cache(self) -> None:
         """DuckDB's cache holds what was just written, and scoring is about to need the memory."""

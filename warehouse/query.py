@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -41,9 +42,14 @@ def sql_problem(error: duckdb.Error) -> str:
     return "bad SQL: " + str(error).split("\n\nLINE")[0].strip()
 
 
+@cache  # starting DuckDB takes far longer than parsing
+def _parser() -> duckdb.DuckDBPyConnection:
+    return duckdb.connect(config={"enable_external_access": False})
+
+
 def require_select(query: str, db: duckdb.DuckDBPyConnection | None = None) -> None:
     try:
-        parser = db or duckdb.connect(config={"enable_external_access": False})
+        parser = db or _parser().cursor()
         kinds = [statement.type for statement in parser.extract_statements(query)]
     except duckdb.Error as error:
         raise InputError(sql_problem(error)) from None
@@ -96,6 +102,8 @@ def keep(built: Path, path: Path) -> duckdb.DuckDBPyConnection:
 
 
 def open_if_current(path: Path, depth: Depth) -> duckdb.DuckDBPyConnection | None:
+    if not path.exists():  # no need to start DuckDB to learn that
+        return None
     try:
         db = connect(path)
         [(stamps, built_to)] = db.execute("SELECT stamps, depth FROM evidence.origin").fetchall()
