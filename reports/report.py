@@ -1,5 +1,7 @@
 """Rendering a passed audit. The same evidence gives the same bytes."""
 
+from functools import cache
+
 import jinja2
 from markupsafe import Markup
 
@@ -57,17 +59,6 @@ def render(passed: Passed) -> dict[str, str]:
             sections.setdefault(title, []).append(block)
             files |= _files(block, passed)
 
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("studylock.reports"),
-        autoescape=jinja2.select_autoescape(["html"]),
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    templates.filters["md"] = escaping.markdown
-    templates.filters["inline_svg"] = lambda svg: Markup(svg.replace(INK, "currentColor"))
-    templates.tests["figure"] = lambda block: isinstance(block, Figure)
     values = {
         "audit": passed.audit,
         "warning": SIMULATED if passed.audit.simulated else None,
@@ -79,8 +70,25 @@ def render(passed: Passed) -> dict[str, str]:
         "details": Details(material),
     }
     return files | {
-        name: templates.get_template(name).render(values) for name in ("report.md", "report.html")
+        name: _templates().get_template(name).render(values)
+        for name in ("report.md", "report.html")
     }
+
+
+@cache  # so that a process compiles them once
+def _templates() -> jinja2.Environment:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("studylock.reports"),
+        autoescape=jinja2.select_autoescape(["html"]),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters["md"] = escaping.markdown
+    templates.filters["inline_svg"] = lambda svg: Markup(svg.replace(INK, "currentColor"))
+    templates.tests["figure"] = lambda block: isinstance(block, Figure)
+    return templates
 
 
 def _files(block: Table | Figure, passed: Passed) -> dict[str, str]:

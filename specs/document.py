@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,13 @@ CONFLICT = re.compile(r"^(<{7}|>{7}) ", re.MULTILINE)
 
 class Plain(str):
     """A scalar written without quotes, which a field of no fixed type may read as a number."""
+
+
+@lru_cache(maxsize=16)  # the parser is slow, and a command reads the same file several times
+def _compose(text: str) -> Any:
+    parser = YAML(typ="base", pure=True)
+    parser.max_depth = limits.SPEC_DEPTH
+    return parser.compose(text)
 
 
 @dataclass
@@ -50,9 +58,7 @@ class Document:
                 f"{path} is past the limit of {limits.SPEC_VALUES:,} lines and commas."
             )
         try:
-            parser = YAML(typ="base", pure=True)
-            parser.max_depth = limits.SPEC_DEPTH
-            node = parser.compose(text.removesuffix("\n") + "\n")  # or a last `|` would differ
+            node = _compose(text.removesuffix("\n") + "\n")  # or a last `|` would differ
         except MarkedYAMLError as error:
             mark = error.problem_mark or error.context_mark
             problem = ", ".join(part for part in (error.context, error.problem) if part)
