@@ -4,7 +4,8 @@ import base64
 import re
 import shutil
 import zlib
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from functools import cache
 from pathlib import Path
 
 import pytest
@@ -19,11 +20,12 @@ QUIET = [
     "--disable-quic",
     "--host-resolver-rules=MAP * ~NOTFOUND",
 ]
+_RUNNING = ExitStack()
 
 
-@contextmanager
-def opened(report, width=1280, **options):
-    """A page that must finish with no console error and no request but its own."""
+@cache
+def _browser():
+    """Starting it takes longer than most pages do. Each page still gets a context of its own."""
     chromium = (
         shutil.which("chromium")
         or shutil.which("chromium-browser")
@@ -33,10 +35,20 @@ def opened(report, width=1280, **options):
         pytest.skip("needs Chromium on the PATH")
     from playwright.sync_api import sync_playwright
 
+    playwright = _RUNNING.enter_context(sync_playwright())
+    return _RUNNING.enter_context(playwright.chromium.launch(executable_path=chromium, args=QUIET))
+
+
+def close_browser():
+    _browser.cache_clear()
+    _RUNNING.close()
+
+
+@contextmanager
+def opened(report, width=1280, **options):
+    """A page that must finish with no console error and no request but its own."""
     url, problems = Path(report).resolve().as_uri(), []
-    with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=chromium, args=QUIET)
-        page = browser.new_page(viewport={"width": width, "height": 900}, **options)
+    with _browser().new_page(viewport={"width": width, "height": 900}, **options) as page:
         page.on(
             "console", lambda message: message.type == "error" and problems.append(message.text)
         )
@@ -47,7 +59,6 @@ def opened(report, width=1280, **options):
         page.goto(url)
         page.wait_for_selector("#found:not(:empty)")
         yield page
-        browser.close()
     assert problems == []
 
 

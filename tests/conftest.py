@@ -4,6 +4,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from browser import close_browser
 from hypothesis import settings
 from samples import log_study, repeated_study, sensor_study, table_study, text_study, tidy_study
 from server import ScriptedServer
@@ -32,6 +33,13 @@ def sealed_off(tmp_path_factory):
         patch.setenv("HF_HUB_OFFLINE", "1")
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+@pytest.fixture(scope="module", autouse=True)
+def one_browser_for_each_file():
+    """No longer, since Playwright occupies the thread's event loop."""
+    yield
+    close_browser()
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,6 @@
 """Running a command in a process that dies, or finds the disk full, at a chosen point."""
 
+import gc
 import multiprocessing
 import os
 import resource
@@ -20,13 +21,23 @@ CONTEXT.set_forkserver_preload(
         "studylock.pipeline.study.merging",
         "studylock.warehouse.contracts",
         "studylock.pipeline.models.trained.estimator",
+        "studylock.pipeline.study.running",
+        "studylock.checks.gates.claims",
+        "studylock.checks.gates.rules",
+        "studylock.checks.vetting",
+        "studylock.cli",
         "sklearn.ensemble",
+        "pyarrow.dataset",
+        "dask.dataframe",  # pandera imports this and the next as it first validates
+        "pandera.strategies.pandas_strategies",
         "pytest",
     ]
 )
 
 
 def _child(folder, arguments, step, file_bytes):
+    gc.freeze()  # or collecting would copy all the memory that it shares with its parent
+    gc.set_threshold(100_000)  # as in the command
     os.chdir(folder)
     os.environ["TMPDIR"] = folder
     steps = count(1)

@@ -1,5 +1,6 @@
 """Runs exported suites as someone without studylock would, on true facts and on faulty ones."""
 
+import gc
 import json
 import sys
 from pathlib import Path
@@ -58,6 +59,7 @@ def report(exported, rows):
 
 
 if __name__ == "__main__":
+    gc.freeze()  # so that no collection goes through the libraries' objects
     out, found = Path(sys.argv[1]), {}
     with duckdb.connect(out / "warehouse.duckdb", read_only=True) as db:
         for path in sorted(out.glob("suites/*.json")):
