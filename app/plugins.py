@@ -22,7 +22,7 @@ from studylock.pipeline.study.runner import Runner
 from studylock.specs.datasets import ReadDataset
 from studylock.specs.errors import InputError
 from studylock.specs.models import Model, Recipe
-from studylock.specs.tasks import Task
+from studylock.specs.tasks import Structure, Task
 
 __all__ = [
     "ANSWERS",
@@ -47,6 +47,7 @@ __all__ = [
     "Runner",
     "Sample",
     "Service",
+    "Structure",
     "Suite",
     "Task",
     "as_text",

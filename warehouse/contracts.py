@@ -1,11 +1,11 @@
 """Applying a pandera schema so that nothing can make it pass unseen."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from copy import deepcopy
-from functools import cache, lru_cache, partial
+from functools import lru_cache
 from itertools import groupby
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -14,11 +14,12 @@ import pyarrow as pa
 from pandera.config import CONFIG, ValidationDepth, config_context, set_config
 from pandera.errors import SchemaErrors
 
-from studylock.specs.datasets import Dataset, folded
+from studylock.specs.datasets import Dataset
 from studylock.specs.protocol import Protocol
-from studylock.specs.tasks import Fields, Labelled, Scale, Structure, Task, task_named
+from studylock.specs.tasks import Scale, task_named
 from studylock.warehouse.manifest import Stage
 from studylock.warehouse.tables import TABLES
+from studylock.warehouse.task_schemas import decisions_of
 
 WHOLE_TABLE = -1
 GATHERED_ROWS = 4_000
@@ -107,56 +108,12 @@ def table_violations(name: str, parts: list[pa.Table], dataset: Dataset) -> list
 
 @lru_cache(maxsize=64)
 def _schema(name: str, labels: tuple[str, ...], task: str, scale: Scale) -> pdr.DataFrameSchema:
-    schema = table_schema(name, labels, task_named(task), scale)
+    contract = TABLES[name].contract
+    if name == "decisions":
+        schema = decisions_of(task, labels, scale)
+    elif task_named(task).has_choices:
+        schema = contract.with_labels(labels)
+    else:
+        schema = deepcopy(contract.to_schema())
     schema.unique, schema.coerce = ["part", *TABLES[name].key], False
     return schema
-
-
-def table_schema(name: str, labels: Sequence[str], task: Task, scale: Scale) -> pdr.DataFrameSchema:
-    """A table's contract for one dataset: with its labels, its scale and its task's checks."""
-    contract = TABLES[name].contract
-    schema = contract.with_labels(labels) if task.has_choices else deepcopy(contract.to_schema())
-    if name != "decisions":
-        return schema
-    if scale != (0, 1):
-        schema = schema.update_column("score", checks=[pdr.Check.in_range(*scale)])
-    checks, known = dict(task.checks), Labelled(labels, {folded(label): label for label in labels})
-    for field, kind in task.fields.items():
-        if kind == "number":
-            checks[f"{field} is a finite number"] = partial(_is_finite, field)
-        elif isinstance(kind, Structure):
-            checks[f"{field} is as its task stores it"] = partial(_is_stored, field, kind, known)
-    schema.checks = schema.checks + [
-        pdr.Check(partial(_on_answered, task, check), error=rule, ignore_na=False)
-        for rule, check in checks.items()
-    ]
-    return schema
-
-
-def _is_finite(field: str, fields: Fields) -> Any:
-    return np.isfinite(fields[field])
-
-
-def _is_stored(field: str, kind: Structure, labels: Labelled, fields: Fields) -> list[bool]:
-    @cache
-    def is_sound(text: str) -> bool:
-        try:
-            return kind.store(kind.load(text), labels) == text
-        except (ValueError, TypeError):
-            return False
-
-    return list(map(is_sound, fields[field]))
-
-
-def _on_answered(task: Task, check: Callable[[Any], Any], rows: pd.DataFrame) -> Any:
-    """A task's check sees its fields as arrays. They are stored as text."""
-    answered = rows[task.answer].notna().to_numpy()
-    fields = {
-        name: pd.to_numeric(rows[name][answered], errors="coerce").to_numpy(float, na_value=np.nan)
-        if kind == "number"
-        else rows[name][answered].to_numpy(object)
-        for name, kind in task.fields.items()
-    }
-    passes = np.ones(len(rows), bool)
-    passes[answered] = check(fields)
-    return pd.Series(passes, rows.index)

@@ -104,6 +104,23 @@ def _inspect_planned_scores(context: Context, inspection: Inspection) -> None:
                 inspection.require(ANALYSED, f"{name}: {metric}", "a result", given, place=place)
 
 
+def _inspect_unanswered(
+    context: Context, inspection: Inspection, condition: Condition, count: int
+) -> None:
+    protocol, about = context.protocol, f"{count:,} of {condition}"
+    task = protocol.task(condition.dataset)
+    main = task.metrics[task.headline[0]]
+    if protocol.scoring.failures == "dropped":
+        inspection.note(
+            "Rows with no answer are left out, by `failures: dropped`: {}.", about=about
+        )
+    elif not main.needs.lacks:
+        inspection.note("Rows with no answer count as wrong: {}.", about=about)
+    elif "failures" in main.conventions:  # otherwise each claim must state its n
+        unanswered = f"SELECT unit, run FROM {rows_of(condition)} WHERE status = 'missing'"
+        inspection.forbid(ANSWERED_ALL, str(condition), unanswered)
+
+
 def _inspect_decisions(context: Context, inspection: Inspection, condition: Condition) -> None:
     protocol = context.protocol
     model, rows = protocol.models[condition.model], rows_of(condition)
@@ -118,16 +135,8 @@ def _inspect_decisions(context: Context, inspection: Inspection, condition: Cond
             "Invalid answers count as wrong: {}. In SQL, `reason` has their text.",
             about=f"{invalid:,} of {condition} (such as for {units})",
         )
-    task, is_dropped = protocol.task(condition.dataset), protocol.scoring.failures == "dropped"
-    if unanswered and (is_dropped or not task.metrics[task.headline[0]].needs.lacks):
-        verdict = "are left out, by `failures: dropped`" if is_dropped else "count as wrong"
-        inspection.note(
-            f"Rows with no answer {verdict}: {{}}.", about=f"{unanswered:,} of {condition}"
-        )
-    elif unanswered:
-        inspection.forbid(
-            ANSWERED_ALL, str(condition), f"SELECT unit, run FROM {rows} WHERE status = 'missing'"
-        )
+    if unanswered:
+        _inspect_unanswered(context, inspection, condition, unanswered)
     if condition.dataset in protocol.weighted:
         first = min(other for other in protocol.conditions if other.dataset == condition.dataset)
         others = f"""SELECT unit, sample_weight FROM {rows} EXCEPT

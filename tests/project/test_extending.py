@@ -31,7 +31,6 @@ import studylock
 from studylock.checks.drill import running
 from studylock.specs import registry
 from studylock.specs.folder import Folder
-from studylock.specs.tasks import known_metrics
 from studylock.warehouse import contracts
 
 PAGE = (REPOSITORY / "docs/plugins.md").read_text(encoding="utf-8")
@@ -47,7 +46,6 @@ def forget():
         registry.built_in,
         registry.registered,
         registry.lookup,
-        known_metrics,
         contracts._schema,
     ):
         cached.cache_clear()
@@ -224,21 +222,17 @@ def test_a_task_in_one_file_gets_intervals_a_test_slices_a_claim_a_rule_and_a_re
     assert verdicts(audit) == {"wrong": "differs", "labelled": "no_evidence"} and not audit.passed
 
 
-@pytest.mark.parametrize(
-    ("old", "new", "message"),
-    [
-        (
-            '{"acme.rmse": rmse}',
-            '{"acme.rmse": rmse, "accuracy": rmse}',
-            "a name that no other metric has",
-        ),
-        ('("acme.rmse",)', '("rmse",)', "`headline` lists some of its `metrics`"),
-    ],
-)
-def test_a_task_that_is_ill_defined_is_refused(extended, old, new, message):
-    edit("site/forecast.py", old, new)
-    with pytest.raises(studylock.InputError, match=message):
+def test_a_task_that_is_ill_defined_is_refused(extended):
+    edit("site/forecast.py", '("acme.rmse",)', '("rmse",)')
+    with pytest.raises(studylock.InputError, match="`headline` lists some of its `metrics`"):
         forecasts()
+
+
+def test_a_tasks_own_metric_may_have_a_built_in_name(extended):
+    edit("site/forecast.py", '{"acme.rmse": rmse}', '{"acme.rmse": rmse, "accuracy": rmse}')
+    error = rmse(forecasts(), "new")
+    claim = f"{{id: own, model: new, metric: accuracy, printed: {error:.3f}}}"
+    assert verdicts(audit_with(Path("study"), [claim])) == {"own": "reproduced"}
 
 
 def test_a_tasks_rule_fails_a_worse_model(extended):
@@ -295,7 +289,11 @@ def test_a_tasks_number_is_claimed_only_as_what_it_is(extended):
         ("prediction: new", "prediction: shop", "'shop' should be a number"),
         ("prediction: new", "prediction: sold", "`truth` and `prediction` are the same field"),
         ("{task: acme.forecast}", "{task: acme.forecast, labels: [a, b]}", "takes no `labels`"),
-        ("metrics: acme.rmse, test", "test", "accuracy is no metric of this study's task"),
+        (
+            "metrics: acme.rmse, test",
+            "metrics: accuracy, test",
+            "accuracy is no metric of this study's task",
+        ),
         ("metric: acme.rmse", "metric: errors", "errors is no metric of this study's task"),
         (
             "rules:",

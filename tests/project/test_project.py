@@ -141,7 +141,15 @@ def test_links_lead_somewhere(path):
 
 
 @pytest.mark.parametrize(
-    "name", ["tutorial-log.md", "tutorial-table.md", "tutorial-prompts.md", "ci.md", "concepts.md"]
+    "name",
+    [
+        "tutorial-log.md",
+        "tutorial-table.md",
+        "tutorial-prompts.md",
+        "ci.md",
+        "concepts.md",
+        "tasks.md",
+    ],
 )
 def test_a_tutorials_commands_work(name, server):
     git("init", "--initial-branch", "main")

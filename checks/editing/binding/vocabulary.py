@@ -48,7 +48,7 @@ LONGEST = 6  # words in a name
 
 
 def words_of(text: str) -> list[str]:
-    text = re.sub(r"(?i)\bR(?:\^2|²)", "R2", text)  # any other superscript is a footnote's
+    text = re.sub(r"(?i)\bR(?:\^2|²)", "R squared", text)  # any other superscript is a footnote's
     text = TRIMMINGS.sub(" ", SIZE.sub(" ", UNIT.sub(" ", text)))
     return re.findall(r"[^\W_]+", text.replace("+", " plus ").casefold())
 

@@ -69,7 +69,7 @@ def _require_recomputable(path: Path, log: ToolLog) -> None:
     else:
         return
     raise Unaccounted(
-        f"{path}: {problem}. Score the tool's own grades: give the dataset `graded: true`, and "
+        f"{path}: {problem}. Score the tool's own grades: give the dataset `task: graded`, and "
         "take `score`, `truth` and `choice` out of `fields`.",
         "a grade is recomputed only where that gives the tool's own",
     )

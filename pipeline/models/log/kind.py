@@ -3,12 +3,10 @@
 import re
 from collections.abc import Iterator
 from itertools import product
-from pathlib import Path
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Discriminator, Field, Tag, model_validator
 
-from studylock.pipeline.files import suffix_of
 from studylock.pipeline.models.asked.extracting import pattern_problem
 from studylock.specs import limits
 from studylock.specs.base import (
@@ -342,8 +340,8 @@ class LogModel(Model):
     def truths_format(self) -> Layout | None:
         if not (truths := self.truth_file) or truths.records:
             return None
-        suffix = suffix_of(Path(as_list(truths.path)[0]))
-        is_named = suffix in registered("formats") and not suffix.startswith((".txt", ".ts"))
+        telling = (end for end in registered("formats") if not end.startswith((".txt", ".tsv")))
+        is_named = as_list(truths.path)[0].lower().endswith(tuple(telling))
         return truths.format or (None if is_named else self.format)
 
     @property
