@@ -104,6 +104,14 @@ class Task:
         return kind == "text" or (isinstance(kind, Structure) and kind.is_private)
 
 
+def columns_of(given: str | list[str], labels: Sequence[str]) -> list[str]:
+    """The columns that hold one field. With `{label}` in its name, each label has one."""
+    names = [given] if isinstance(given, str) else given
+    if "{label}" in names[0]:
+        return [names[0].replace("{label}", label) for label in labels]
+    return names
+
+
 def task_named(name: str) -> Task:
     task: Task = lookup("tasks", name)
     return task

@@ -6,6 +6,7 @@ import pyarrow.compute as pc
 from studylock.pipeline.files.attributes import attributes_table, one_spelling
 from studylock.pipeline.files.fields import Field
 from studylock.pipeline.files.rows import Rows
+from studylock.pipeline.files.stored import answer_sql, truth_sql
 from studylock.pipeline.metrics.sql import double
 from studylock.pipeline.models.asked.extracting import extracted_sql
 from studylock.pipeline.models.log import structures
@@ -25,7 +26,6 @@ from studylock.specs.tasks import FieldType, Labelled, Scale, Structure
 from studylock.warehouse.content import BATCH_ROWS
 from studylock.warehouse.evidence import Spool
 from studylock.warehouse.manifest import Stage
-from studylock.warehouse.quoting import literal
 from studylock.warehouse.scratch import scratch_catalog
 from studylock.warehouse.tables import TABLES
 
@@ -86,8 +86,11 @@ def _decisions(opened: OpenLog, model: LogModel, dataset: Dataset, provenance: s
     if fields.choice:
         answers["choice"] = _choice(log, model, fields.choice, labels)
     if fields.prediction:
-        answers["prediction"] = _as_text(
-            log, model, "prediction", task.fields["prediction"], labels
+        answers["prediction"] = answer_sql(
+            log,
+            fields.prediction,
+            task.fields["prediction"],
+            _labelled(model, "prediction", labels),
         )
     written = log.field(fields.choice).text if fields.choice else "NULL::TEXT"
     logits, subject = logits_sql(log, model, labels), fields.subject
@@ -232,27 +235,13 @@ def _truth(log: Rows, model: LogModel, kind: FieldType, labels: list[str]) -> st
         truth = log.truth(name, _codes(model, "truth", labels))
         _require_used_codes(log, model, "truth", log.field(name).text)
         return truth
-    truth = _as_text(log, model, "truth", kind, labels)
-    log.refuse(f"{truth} IS NULL", "''", f"{model.fields.truth!r} has no value")
-    if not isinstance(kind, Structure) or kind.empty is None:
-        return truth
-    if not model.fields.unit:
-        structures.require_no_blank_unit(log)
-    return f"coalesce({truth}, {literal(kind.store(kind.empty, Labelled(labels, {})))})"
+    spelt = _labelled(model, "truth", labels)
+    return truth_sql(log, model.fields.truth or name, kind, spelt, bool(model.fields.unit))
 
 
-def _as_text(log: Rows, model: LogModel, role: Coded, kind: FieldType, labels: list[str]) -> str:
-    """Each is stored in one spelling, so that 1 and 1.0 are the same truth."""
-    name = getattr(model.fields, role)
-    if isinstance(kind, Structure):
-        spellings = {folded(label): label for label in labels} | _codes(model, role, labels)
-        return structures.stored_sql(log, name, kind, Labelled(labels, spellings))
-    field = log.field(name)
-    if kind != "number":
-        return field.text
-    number = log.number(field)
-    log.refuse(f"NOT isfinite({number})", field.text, f"{name!r} should be finite, found {{}}")
-    return f"({number})::TEXT"
+def _labelled(model: LogModel, role: Coded, labels: list[str]) -> Labelled:
+    spellings = {folded(label): label for label in labels} | _codes(model, role, labels)
+    return Labelled(labels, spellings)
 
 
 def _choice(log: Rows, model: LogModel, name: str, labels: list[str]) -> str:
