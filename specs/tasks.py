@@ -70,6 +70,8 @@ class Task:
     """For a unit with several labels: those in a stored truth or prediction."""
     finds_labels: bool = False
     """Whether a dataset may leave those unlisted."""
+    references_in: Callable[[str], list[str]] | None = None
+    """For an answer in free text, which a model can be asked for: the texts in a stored truth."""
     on_scale: Callable[[Scale], "Task"] | None = None
     """The task for a dataset that states its `scale`."""
     sections: tuple[str, ...] = ()
@@ -85,6 +87,11 @@ class Task:
     def has_labels(self) -> bool:
         """Whether a unit has just one of its dataset's own labels."""
         return "label" in self.fields.values()
+
+    @property
+    def has_numbers(self) -> bool:
+        """Whether a unit's truth and its prediction are each one number."""
+        return self.fields.get("truth") == self.fields.get("prediction") == "number"
 
     @property
     def has_choices(self) -> bool:

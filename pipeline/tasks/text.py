@@ -355,5 +355,6 @@ TASK = Task(
     headline=("exact_match", "token_f1", "bleu", "chrf"),
     merit=lambda truth, prediction: _overlap(json.loads(truth), prediction, of_nothing=1)[0],
     merit_in_words="A text is fixed if its token F1 rose, and broken if it fell.",
+    references_in=json.loads,
     sections=("text", "exact_match", "token_f1", "bleu", "chrf", "rouge", "wer", "cer"),
 )
