@@ -163,7 +163,7 @@ def _inspect_decisions(context: Context, inspection: Inspection, condition: Cond
     if not runs:
         unrecorded.append("run")
     if not model.logs(condition.dataset):
-        unrecorded += ["score", "prediction"]
+        unrecorded += ["score", "prediction" if task.has_choices else "choice"]
     if not model.has_weights:
         unrecorded.append("sample_weight")
     if unrecorded:
