@@ -98,11 +98,12 @@ class Benchmark(Spec):
 
 
 class Split(Spec):
-    rule: Literal["leave_one_subject_out", "group_k_fold", "stratified_k_fold", "fixed"] = (
-        "leave_one_subject_out"
-    )
+    rule: Literal[
+        "leave_one_subject_out", "k_fold", "group_k_fold", "stratified_k_fold", "fixed"
+    ] = "leave_one_subject_out"
+    """`k_fold` shuffles the subjects, or else the units, by each model's seed."""
     folds: Annotated[int, Field(ge=2, le=limits.FOLDS)] | None = None
-    """For group_k_fold and stratified_k_fold."""
+    """For k_fold, group_k_fold and stratified_k_fold."""
     test_subjects: Ids | None = None
     """For a fixed split by subject."""
     test_rows: dict[Text, OneOrMany[str]] | None = None
@@ -280,7 +281,11 @@ class ReadDataset(Dataset):
         return paths
 
     @model_validator(mode="after")
-    def _describes_its_labels(self) -> Self:
+    def _has_the_labels_it_needs(self) -> Self:
+        task = self.task_name
+        for key in "benchmark", "descriptions":
+            if getattr(self, key) and not task_named(task).has_labels:
+                raise ValueError(f"`{key}` needs one label for each unit, and the task is {task}")
         for label in self.descriptions or ():
             if label not in self.labels:
                 raise ValueError(f"`descriptions` has {label!r}; {suggest(label, self.labels)}")

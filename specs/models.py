@@ -6,7 +6,8 @@ from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 from pydantic import Field, NonNegativeFloat, model_validator
 
 from studylock.specs.base import DatasetName, OneOrMany, Share, Spec, algorithm
-from studylock.specs.datasets import Dataset, Representation
+from studylock.specs.datasets import Dataset, ReadDataset, Representation
+from studylock.specs.tasks import Task
 
 MAX_INVALID_SHARE = 0.1
 Vectors = Literal["full", "top", "none"]
@@ -91,7 +92,20 @@ class Model(Spec):
 
     def problem_in(self, setting: Setting) -> str | None:
         """Why the model cannot be used in this setting."""
+        dataset = setting.dataset
+        if isinstance(dataset, ReadDataset) and not self.can_answer(dataset.definition):
+            return (
+                f"the task of {setting.name!r} is {dataset.task_name}, and {self.answer_in_words}"
+            )
         return None
+
+    def can_answer(self, task: Task) -> bool:
+        """Whether it can be run on a table of this task."""
+        return task.has_labels
+
+    @property
+    def answer_in_words(self) -> str:
+        return f"a model of the kind {self.kind} can only choose a label"
 
     def parameter_problems(self, labels: list[str]) -> Iterator[tuple[str, str]]:
         """(key, problem) pairs that only its library can find. Slow, so asked when freezing."""

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping
-from typing import Annotated
+from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, PositiveInt
+from pydantic import AfterValidator, Field, PositiveInt, model_validator
 
 from studylock.specs import limits
 from studylock.specs.base import Spec, Text
@@ -24,8 +24,16 @@ def _slotted(text: str) -> str:
 class Examples(Spec):
     path: Text
     """A table with the dataset's truth and the template's inputs."""
-    per_label: PositiveInt
+    per_label: PositiveInt | None = None
     """The first so many rows of each label."""
+    count: PositiveInt | None = None
+    """For answers in free text: the first so many rows, each with its first reference."""
+
+    @model_validator(mode="after")
+    def _counted_one_way(self) -> Self:
+        if bool(self.per_label) == bool(self.count):
+            raise ValueError("give either `per_label` or, for answers in free text, `count`")
+        return self
 
 
 class Template(Spec):

@@ -1,16 +1,25 @@
 """The kinds of dataset that any study may use."""
 
-from typing import Any, Self
+from itertools import product
+from typing import Annotated, Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import Discriminator, Field, Tag, model_validator
 
 from studylock.pipeline.datasets.sources import Source
 from studylock.specs.base import OneOrMany, Options, Spec, Text, algorithm
-from studylock.specs.datasets import AttributeNames, ReadDataset, normal
+from studylock.specs.datasets import AttributeNames, OfAnyTask, ReadDataset, normal
+from studylock.specs.tasks import Structure, columns_of, task_named
+
+# A single name is not made a list, since that would change its stage's fingerprint.
+TruthColumns = Annotated[
+    Annotated[Text, Tag("one")] | Annotated[OneOrMany[Text], Tag("list")],
+    Discriminator(lambda value: "list" if isinstance(value, list) else "one"),
+]
 
 
 class TableFields(Spec):
-    truth: Text
+    truth: TruthColumns
+    """A set may have a column for each label, as "y_{label}". Several references are a list."""
     unit: Text | None = None
     subject: Text | None = None
     features: OneOrMany[Text] | None = None
@@ -22,12 +31,13 @@ class TableFields(Spec):
 
     @model_validator(mode="after")
     def _inputs_exclude_truth(self) -> Self:
-        if normal(self.truth) in map(normal, self.inputs or ()):
-            raise ValueError(f"`inputs` has the truth, {self.truth!r}, which no model may be shown")
+        for name in [self.truth] if isinstance(self.truth, str) else self.truth:
+            if normal(name) in map(normal, self.inputs or ()):
+                raise ValueError(f"`inputs` has the truth, {name!r}, which no model may be shown")
         return self
 
 
-class TableDataset(ReadDataset):
+class TableDataset(OfAnyTask, ReadDataset):
     algorithm: int = algorithm(2)
     path: Text
     fields: TableFields
@@ -35,6 +45,25 @@ class TableDataset(ReadDataset):
     """Where the files that it lists come from, if they are not in the study."""
 
     reader = "studylock.pipeline.datasets.table_reader:read"
+
+    @model_validator(mode="after")
+    def _holds_its_tasks_truth(self) -> Self:
+        task = task_named(self.task_name)
+        if "truth" not in task.fields:
+            raise ValueError(f"a table holds truths, and the task {self.task_name} has none")
+        if isinstance(task.fields["truth"], Structure):
+            for name, truth in product(self.input_fields, self.truth_columns):
+                if _are_nested(name, truth):
+                    raise ValueError(f"the input {name!r} would show the truth, {truth!r}")
+        elif isinstance(self.fields.truth, list):
+            raise ValueError(f"`fields.truth` is one field for the task {self.task_name}")
+        return self
+
+    @property
+    def truth_columns(self) -> list[str]:
+        if self.definition.has_labels:
+            return [str(self.fields.truth)]
+        return columns_of(self.fields.truth, self.labels)
 
     @property
     def inputs(self) -> tuple[str, ...]:
@@ -73,8 +102,16 @@ class TableDataset(ReadDataset):
         source = {"source": self.source.resolved("url")} if self.source else {}
         return super().unit_terms | {"fields": fields} | source
 
-    def split_problem(self) -> None:
-        """A table can be split in every way."""
+    def split_problem(self) -> str | None:
+        if self.split.rule == "stratified_k_fold" and not self.definition.has_labels:
+            return f"the task {self.task_name} has no one label to stratify by; use `rule: k_fold`"
+        return None
+
+
+def _are_nested(first: str, second: str) -> bool:
+    """Whether one field is the other, or lies inside it."""
+    shorter, longer = sorted((f"{normal(first)}.", f"{normal(second)}."), key=len)
+    return longer.startswith(shorter)
 
 
 class PluginDataset(ReadDataset):

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,7 @@ class Population:
     subjects: list[str] | None
     """With none, each unit is its own cluster."""
     truths: list[str]
+    """Each is a label, or else in the spelling in which its task stores it."""
     feature_names: list[str]
     features: Floats
     signals: Floats | None = None
@@ -39,6 +40,11 @@ class Population:
     def codes(self) -> NDArray[np.int64]:
         position = {label: index for index, label in enumerate(self.labels)}
         return np.array([position[truth] for truth in self.truths])
+
+    @cached_property
+    def targets(self) -> NDArray[Any]:
+        """What a learner is fitted on: positions in the labels or, with none, the true numbers."""
+        return self.codes if self.labels else np.array(self.truths, float)
 
     def tables(self) -> dict[str, "pa.Table"]:
         from studylock.warehouse.tables import TABLES

@@ -43,6 +43,7 @@ def _simulate(dataset: TableDataset, name: str, path: Path) -> None:
     size = max(SIMULATED_PER_LABEL, dataset.benchmark.per_label if dataset.benchmark else 0)
     with path.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow([fields.truth, *columns])
-        for number, (_, label) in enumerate(product(range(size), dataset.labels), 1):
-            writer.writerow([label, *[f"Simulated row {number} of {name}"] * len(columns)])
+        writer.writerow([*dataset.truth_columns, *columns])
+        for number, (_, label) in enumerate(product(range(size), dataset.labels or [""]), 1):
+            truths = [label or number] * len(dataset.truth_columns)
+            writer.writerow([*truths, *[f"Simulated row {number} of {name}"] * len(columns)])

@@ -14,14 +14,17 @@ from studylock.pipeline.datasets.table_files import table_file
 from studylock.pipeline.files.attributes import one_spelling
 from studylock.pipeline.files.fields import Field
 from studylock.pipeline.files.rows import Rows
-from studylock.specs.datasets import normal
+from studylock.pipeline.files.stored import truth_sql
+from studylock.specs.datasets import folded, normal
 from studylock.specs.errors import InputError, Unaccounted
+from studylock.specs.tasks import Labelled
 from studylock.warehouse.scratch import scratch_database
 
 
 def read(dataset: TableDataset, location: DataLocation) -> Population:
     fields, test_rows = dataset.fields, dataset.split.test_rows or {}
-    reserved = [name for name in (fields.truth, fields.unit, fields.subject, *test_rows) if name]
+    jobs = *dataset.truth_columns, fields.unit, fields.subject, *test_rows
+    reserved = [name for name in jobs if name]
     with table_file(dataset, dataset.path, location) as path, scratch_database() as (db, _):
         rows = Rows(db, "features", [path], [*reserved, *dataset.input_fields])
         inputs = {name: _input_texts(rows, name, dataset) for name in dataset.input_fields}
@@ -40,18 +43,24 @@ def read(dataset: TableDataset, location: DataLocation) -> Population:
         units, subjects, truths, tested, *attributes = rows.arrays(
             rows.unique(fields.unit) if fields.unit else row_number,
             rows.subject(fields.subject) if fields.subject else "NULL",
-            rows.truth(fields.truth, {label: label for label in dataset.labels}),
+            stored_truth(rows, dataset),
             rows.among(test_rows),
             *(rows.field(name).text for name in dataset.attributes),
         )
+    if references_in := dataset.definition.references_in:
+        _require_no_references(rows, inputs, list(map(references_in, truths.to_pylist())))
     named = {normal(name) for name in fields.features or ()}
     label_codes = truths.combine_chunks().dictionary_encode().indices.to_numpy()
+    true_numbers = truths.cast("double").to_numpy() if dataset.definition.has_numbers else None
     for feature in features:
-        if normal(feature.name) not in named and _is_the_label(numbers[feature], label_codes):
+        values = numbers[feature]
+        if normal(feature.name) not in named and (
+            _is_the_label(values, label_codes) or _is_the_number(values, true_numbers)
+        ):
             raise Unaccounted(
-                f"{rows.path}: the column {feature.name!r} goes with the labels one for one, so it "
-                "is the truth by another name. List the `fields.features` without it. If it is a "
-                "feature all the same, name it there.",
+                f"{rows.path}: the column {feature.name!r} goes with the {_noun(dataset)} one for "
+                "one, so it is the truth by another name. List the `fields.features` without it. "
+                "If it is a feature all the same, name it there.",
                 "no feature may be the truth by another name, unless `features` names it",
             )
     matrix = np.array([numbers[feature] for feature in features], float).reshape(-1, len(units)).T
@@ -74,9 +83,36 @@ def read(dataset: TableDataset, location: DataLocation) -> Population:
     )
 
 
+def stored_truth(rows: Rows, dataset: TableDataset) -> str:
+    """SQL for each row's truth, just as a log of the same task stores it."""
+    fields, kind = dataset.fields, dataset.definition.fields["truth"]
+    if kind == "label":
+        return rows.truth(str(fields.truth), {label: label for label in dataset.labels})
+    labels = Labelled(dataset.labels, {folded(label): label for label in dataset.labels})
+    return truth_sql(rows, fields.truth, kind, labels, bool(fields.unit))
+
+
+def _noun(dataset: TableDataset) -> str:
+    return "labels" if dataset.definition.has_labels else "truths"
+
+
+def _require_no_references(
+    rows: Rows, inputs: dict[str, list[str]], references: list[list[str]]
+) -> None:
+    """An input may well contain its answer, as a passage does. It may not usually be just that."""
+    for name, texts in inputs.items():
+        pairs = zip(texts, references, strict=True)
+        same = [folded(text) in map(folded, own) for text, own in pairs if text]
+        if 2 * sum(same) > len(same):
+            raise InputError(
+                f"{rows.path}: in most rows the input {name!r} is a reference, so it is the truth "
+                "by another name. Take it out of `inputs`."
+            )
+
+
 def _input_texts(rows: Rows, name: str, dataset: TableDataset) -> list[str]:
     text = rows.field(name).text
-    seen, truth = f"lower({text})", f"lower({rows.field(dataset.fields.truth).text})"
+    seen, truth = f"lower({text})", f"lower({rows.field(dataset.truth_columns[0]).text})"
     counts = (f"count(DISTINCT {sql})" for sql in (seen, truth, f"({seen}, {truth})"))
     [(values, truths, pairs, size, same)] = rows.all(
         f"{', '.join(counts)}, count(*), count(*) FILTER ({seen} = {truth})",
@@ -86,8 +122,8 @@ def _input_texts(rows: Rows, name: str, dataset: TableDataset) -> list[str]:
         raise InputError(f"{rows.path}: the input {name!r} is empty in every row.")
     if 2 * same > size or (1 < values == truths == pairs and size >= 3 * values):
         raise InputError(
-            f"{rows.path}: the input {name!r} goes with the labels one for one, so it is the truth "
-            "by another name. Take it out of `inputs`."
+            f"{rows.path}: the input {name!r} goes with the {_noun(dataset)} one for one, so it "
+            "is the truth by another name. Take it out of `inputs`."
         )
     return [cell for (cell,) in rows.all(f"coalesce({text}, '')", "ORDER BY rowid")]
 
@@ -110,6 +146,20 @@ def _is_the_label(values: Any, labels: Any) -> bool:
         return False
     pairs = np.unique(codes.astype(np.int64) * len(labels) + labels[known])
     return len(pairs) == len(distinct) == len(np.unique(labels[known]))
+
+
+def _is_the_number(values: Any, truths: Any) -> bool:
+    """A logarithm of the truth, or the truth in other units, puts the rows in its very order."""
+    if truths is None:
+        return False
+    known = ~np.isnan(values)
+    ranks, true_ranks = (
+        np.unique(side[known], return_inverse=True)[1] for side in (values, truths)
+    )
+    top = true_ranks.max(initial=0)
+    is_same = top > 0 and (values[known] == truths[known]).all()
+    in_order = (ranks == true_ranks).all() or (ranks == top - true_ranks).all()
+    return bool(is_same or (in_order and top >= 9))  # a few values may be in order by chance
 
 
 def _is_row_counter(name: str, values: Any) -> bool:
