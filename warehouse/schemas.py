@@ -214,10 +214,16 @@ class Reproductions(Contract):
         unique = ("unit", "run")
 
     unit: Text = _unit()
-    choice: Text
+    choice: Text = _optional("NULL where there is a `prediction`.")
     fold: Integer
     probabilities: Doubles | None = _optional("In label order.")
     run: Text | None = _run()
+    prediction: Text | None = added(3, "In place of `choice`, for any other task.")
+
+    @pdr.dataframe_check(error="has either a choice or a prediction", ignore_na=False)
+    @classmethod
+    def answers_once(cls, rows: pd.DataFrame) -> Any:
+        return rows.filter(["choice", "prediction"]).notna().sum(axis=1) == 1
 
 
 class Folds(Contract):

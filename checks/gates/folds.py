@@ -120,6 +120,11 @@ def _inspect_split(
         inspection.compare(SPLIT, item, f"{count} folds", f"{testing} folds")
         found = f"otherwise for {some(miscounted)}"
         inspection.require(SPLIT, item, "each subject once", not miscounted, found)
+        if dataset.split.rule == "k_fold" and executed:
+            sizes = [len(fold["test_subjects"]) for fold in executed]
+            fewest, most = min(sizes), max(sizes)
+            found = f"{fewest:,} to {most:,} subjects"
+            inspection.require(SPLIT, item, "folds of one size", most - fewest <= 1, found)
     for fold in folds:
         try:
             expected = asdict(fold_for(fold["fold"], fold["test_subjects"], everyone, model))
@@ -137,7 +142,8 @@ def _inspect_hashes(
     units_hash = context.loaded_hash(context.workspace.plan.units[condition.dataset], "units") or ""
     first, second = (
         context.warehouse.arrow(
-            f"SELECT unit, choice, probabilities, fold, run FROM {rows_of(condition, table)}"
+            "SELECT unit, choice, prediction, probabilities, fold, run "
+            f"FROM {rows_of(condition, table)}"
         )
         for table in ("decisions", "reproductions")
     )

@@ -26,8 +26,8 @@ ARGMAX = Rule("choice_is_argmax", "Each choice must be its probability argmax.")
 PLANNED = Rule("planned", "Both executions must decide each held-out unit once.")
 FACTS = """
     WITH first AS (
-        SELECT dataset, model, representation, unit, coalesce(run, '') AS run, fold, choice,
-            probabilities,
+        SELECT dataset, model, representation, unit, coalesce(run, '') AS run, fold,
+            coalesce(choice, prediction) AS choice, probabilities,
             labels[argmax_code + 1] AS argmax
         FROM evidence.decisions JOIN main.conditions USING (dataset, model, representation)
         WHERE concat_ws('/', dataset, model, representation) IN $conditions),
@@ -45,7 +45,8 @@ FACTS = """
         END AS probability_gap,
         first_fold_hash, second_fold_hash, coalesce(executions, 0) AS executions
     FROM (FROM first LEFT JOIN executed USING (dataset, model, representation, run, fold)) AS a
-    FULL JOIN (SELECT * REPLACE (coalesce(run, '') AS run) FROM evidence.reproductions) AS b
+    FULL JOIN (SELECT * REPLACE (coalesce(run, '') AS run, coalesce(choice, prediction) AS choice)
+               FROM evidence.reproductions) AS b
     USING (dataset, model, representation, unit, run)"""
 
 

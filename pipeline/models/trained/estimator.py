@@ -37,6 +37,8 @@ def learn(model: SklearnModel, data: FoldData) -> Prediction:
         raise InputError(
             f"{model.estimator} cannot use this data: {error}".splitlines()[0]
         ) from None
+    if not np.isfinite(choices).all():
+        raise InputError(f"{model.estimator} predicts numbers that are not finite on this data.")
     if model.vectors == "none":
         return Prediction(choices, None)
     probabilities = np.zeros((len(data.test), data.label_count))

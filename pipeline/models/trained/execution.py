@@ -20,7 +20,8 @@ Result = tuple[int, Prediction, dict[str, str]]
 
 
 def execute_one(tag: int, model: Learner, data: FoldData, simulated: bool) -> Result:
-    learn = _nearest_centroid if simulated else model.learner()
+    stand_in = _nearest_centroid if data.labels else _least_squares
+    learn = stand_in if simulated else model.learner()
     try:
         with threadpool_limits(1):  # so that the number of cores changes no sum
             prediction = learn(model, data)
@@ -34,7 +35,7 @@ def execute_one(tag: int, model: Learner, data: FoldData, simulated: bool) -> Re
 
 
 def _nearest_centroid(model: Learner, data: FoldData) -> Prediction:
-    """Takes the place of every learner in a rehearsal."""
+    """Takes the place of every classifier in a rehearsal."""
     training, test = np.nan_to_num(data.training.inputs), np.nan_to_num(data.test)
     spread = training.std(0) + 1e-9
     closeness = np.full((len(test), data.label_count), -np.inf)
@@ -45,6 +46,14 @@ def _nearest_centroid(model: Learner, data: FoldData) -> Prediction:
     probabilities /= probabilities.sum(1, keepdims=True)
     exported = probabilities if model.vectors == "full" else None
     return Prediction(probabilities.argmax(1), exported, {"stand_in": "nearest centroid"})
+
+
+def _least_squares(model: Learner, data: FoldData) -> Prediction:
+    """Takes the place of every regressor in a rehearsal."""
+    training, test = np.nan_to_num(data.training.inputs), np.nan_to_num(data.test)
+    centre, mean = training.mean(0), data.training.truths.mean()
+    slopes, *_ = np.linalg.lstsq(training - centre, data.training.truths - mean)
+    return Prediction((test - centre) @ slopes + mean, None, {"stand_in": "least squares"})
 
 
 def execute(tasks: Iterable[Task], jobs: int, scheduler: str | None) -> Iterator[Result]:

@@ -3,7 +3,6 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from studylock.pipeline.datasets.population import Floats
@@ -12,8 +11,8 @@ from studylock.pipeline.datasets.population import Floats
 @dataclass(frozen=True)
 class Labelled:
     inputs: Floats
-    truths: NDArray[np.int64]
-    """Positions in the frozen labels."""
+    truths: NDArray[Any]
+    """Positions in the frozen labels. With no labels, the true numbers."""
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,8 @@ class FoldData:
 
 @dataclass(frozen=True)
 class Prediction:
-    choices: NDArray[np.int64]
+    choices: NDArray[Any]
+    """Positions in the frozen labels. With no labels, the predicted numbers."""
     probabilities: Floats | None
     """One column for each frozen label, whether or not the training set had it."""
     details: dict[str, Any] = field(default_factory=dict)

@@ -40,7 +40,15 @@ def fold_hash(stage: Stage, units_hash: str, fold: Mapping[str, Any]) -> str:
 
 def decisions_hash(rows: pa.Table) -> str:
     """A hash of all that came out of a fold."""
-    return content_hash(rows.select(["unit", "choice", "probabilities"]), TABLES["decisions"])
+    answers = rows.select(["unit", "choice", "prediction", "probabilities"])
+    return content_hash(answers, TABLES["decisions"])
+
+
+def _with_numbers(rows: pa.Table) -> pa.Table:
+    """As numbers, predictions may differ in their last bits, as probabilities may."""
+    return rows.drop_columns("prediction").append_column(
+        "prediction", rows["prediction"].cast(pa.float64())
+    )
 
 
 def _run_and_unit(rows: pa.Table) -> pa.ChunkedArray:
@@ -68,6 +76,8 @@ class Folding(Runner):
             result.notes.append(
                 f"{stage.name}: only {len(chosen)} of {len(folds.folds)} folds were executed"
             )
+        if self.protocol.task(stage.dataset).has_numbers:
+            recorded, fresh = _with_numbers(recorded), _with_numbers(fresh)
         if result.compare(stage, "decisions", recorded, fresh):
             then, now = self.workspace.table(stage, "folds").to_pylist()[0], entries[0]
             changed = version_changes(json.loads(then["libraries"]), json.loads(now["libraries"]))
@@ -127,7 +137,7 @@ class FoldStage:
                 "input_hash": self._input_hash,
                 "libraries": json.dumps(libraries),
                 "details": json.dumps(prediction.details),
-                "choices": [self.population.labels[choice] for choice in prediction.choices],
+                "choices": list(map(self._as_stored, prediction.choices)),
                 "probabilities": None if vectors is None else vectors.tolist(),
             }
 
@@ -139,7 +149,7 @@ class FoldStage:
                 "unit": [population.units[row] for row in rows],
                 "subject": [subjects[row] if subjects else None for row in rows],
                 "truth": [population.truths[row] for row in rows],
-                "choice": entry["choices"],
+                self._dataset.definition.answer: entry["choices"],
                 "probabilities": entry["probabilities"] or [None] * len(rows),
                 "status": ["answered"] * len(rows),
                 "fold": [entry["fold"]] * len(rows),
@@ -147,6 +157,10 @@ class FoldStage:
                 "provenance": ["simulated" if self.simulated else "computed"] * len(rows),
             }
         )
+
+    def _as_stored(self, answer: Any) -> str:
+        labels = self.population.labels
+        return str(labels[answer]) if labels else repr(float(answer))
 
     @cached_property
     def _inputs(self) -> Floats:
@@ -164,7 +178,7 @@ class FoldStage:
     def _data(self, fold: Fold) -> FoldData:
         def labelled(subjects: list[str]) -> Labelled:
             rows = self._rows(subjects)
-            return Labelled(self._inputs[rows], self.population.codes[rows])
+            return Labelled(self._inputs[rows], self.population.targets[rows])
 
         return FoldData(
             self.population.labels,

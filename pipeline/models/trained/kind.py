@@ -67,6 +67,8 @@ class Learner(Model):
     def problem_in(self, setting: Setting) -> str | None:
         if not isinstance(setting.dataset, ReadDataset):
             return setting.no_data_problem
+        if problem := super().problem_in(setting):
+            return problem
         if not setting.dataset.has_features:
             return f"{setting.name!r} has `inputs` and no `features` to learn from"
         if self.takes_signals and not setting.dataset.has_signals:

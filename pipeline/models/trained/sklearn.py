@@ -12,10 +12,11 @@ from studylock.specs.base import Name, Options, algorithm
 from studylock.specs.datasets import ReadDataset
 from studylock.specs.errors import suggest
 from studylock.specs.models import Setting, Vectors
+from studylock.specs.tasks import Task
 
 ESTIMATOR_MODULE = "studylock.pipeline.models.trained.estimator"
 # A protocol cannot name arbitrary code. The values are modules of sklearn.
-ESTIMATORS = {
+CLASSIFIERS = {
     "AdaBoostClassifier": "ensemble",
     "DecisionTreeClassifier": "tree",
     "DummyClassifier": "dummy",
@@ -35,8 +36,30 @@ ESTIMATORS = {
     "SGDClassifier": "linear_model",
     "SVC": "svm",
 }
+REGRESSORS = {
+    "AdaBoostRegressor": "ensemble",
+    "BayesianRidge": "linear_model",
+    "DecisionTreeRegressor": "tree",
+    "DummyRegressor": "dummy",
+    "ElasticNet": "linear_model",
+    "ExtraTreesRegressor": "ensemble",
+    "GradientBoostingRegressor": "ensemble",
+    "HistGradientBoostingRegressor": "ensemble",
+    "HuberRegressor": "linear_model",
+    "KNeighborsRegressor": "neighbors",
+    "KernelRidge": "kernel_ridge",
+    "Lasso": "linear_model",
+    "LinearRegression": "linear_model",
+    "LinearSVR": "svm",
+    "MLPRegressor": "neural_network",
+    "RandomForestRegressor": "ensemble",
+    "Ridge": "linear_model",
+    "SGDRegressor": "linear_model",
+    "SVR": "svm",
+}
+ESTIMATORS = CLASSIFIERS | REGRESSORS
 PER_LABEL_PARAMETERS = ("class_weight", "priors", "class_prior")
-WITHOUT_PROBABILITIES = ("LinearSVC", "RidgeClassifier", "SGDClassifier", "SVC")
+WITHOUT_PROBABILITIES = ("LinearSVC", "RidgeClassifier", "SGDClassifier", "SVC", *REGRESSORS)
 
 
 def _allowed(estimator: str) -> str:
@@ -59,12 +82,27 @@ class SklearnModel(Learner):
         if {"random_state", "n_jobs"} & set(self.parameters):
             raise ValueError("use the model's `seed` for random_state, and --jobs for n_jobs")
         if self.reproduce is None:
-            self.__dict__["reproduce"] = self.estimator == "RandomForestClassifier"
+            self.__dict__["reproduce"] = self.estimator.startswith("RandomForest")
         return self
+
+    @property
+    def is_regressor(self) -> bool:
+        return self.estimator in REGRESSORS
+
+    def can_answer(self, task: Task) -> bool:
+        return task.has_numbers if self.is_regressor else task.has_labels
+
+    @property
+    def answer_in_words(self) -> str:
+        if self.is_regressor:
+            return f"{self.estimator} is a regressor, which predicts a number"
+        return f"{self.estimator} is a classifier, which chooses a label"
 
     @property
     def label_parameters(self) -> dict[str, Any]:
         """The parameters that name a label, or hold a value for each."""
+        if self.is_regressor:
+            return {}
         return {
             name: value
             for name, value in self.parameters.items()

@@ -64,19 +64,23 @@ def _test_groups(
         raise InputError(
             f"{split.folds} folds need as many subjects, and there are {len(everyone)}."
         )
-    from sklearn.model_selection import GroupKFold, StratifiedGroupKFold, StratifiedKFold
+    from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
     rank = {subject: index for index, subject in enumerate(everyone)}
     ranks = np.array([rank[subject] for subject in subjects])
+    # A splitter sorts the groups, and pandas would give it numeric ids as numbers.
+    ids = ranks if all(map(str.isdigit, everyone)) else subjects
     if split.rule == "group_k_fold":
         folds = GroupKFold(split.folds).split(ranks, groups=ranks)
+    elif split.rule == "k_fold" and population.subjects:
+        folds = GroupKFold(split.folds, shuffle=True, random_state=seed).split(ranks, groups=ids)
+    elif split.rule == "k_fold":
+        folds = KFold(split.folds, shuffle=True, random_state=seed).split(ranks)
     elif np.bincount(population.codes).max() < split.folds:
         raise InputError(f"{split.folds} stratified folds need a label with as many units.")
     elif population.subjects:
-        # The splitter sorts the groups, and pandas would give it numeric ids as numbers.
-        numbered = all(map(str.isdigit, everyone))
         splitter = StratifiedGroupKFold(split.folds, shuffle=True, random_state=seed)
-        folds = splitter.split(ranks, population.codes, ranks if numbered else subjects)
+        folds = splitter.split(ranks, population.codes, ids)
     else:
         splitter = StratifiedKFold(split.folds, shuffle=True, random_state=seed)
         folds = splitter.split(ranks, population.codes)
