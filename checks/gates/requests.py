@@ -140,6 +140,7 @@ def leaked_subject(copy: Copy) -> None:
 def other_order(copy: Copy) -> None:
     """labels in another order."""
     labels = copy.workspace.protocol.datasets[copy.stage("requests").dataset].labels
+    need(labels)
     first, second = (json.dumps(label).encode() for label in labels[:2])
 
     def swap(row: Row) -> bytes:

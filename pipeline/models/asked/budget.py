@@ -11,11 +11,12 @@ from studylock.specs.errors import RunError
 from studylock.specs.models import Prices
 
 ADDED_TOKENS = 400  # a service puts text of its own around a request
+LABEL_TOKENS, TEXT_TOKENS = 20, 256  # in a usual answer
 
 
-def estimate(prices: Prices, request: bytes) -> float:
+def estimate(prices: Prices, request: bytes, output_tokens: int) -> float:
     """A request's rough cost. Long decimals take about one token for two bytes."""
-    return float(prices.cost(ADDED_TOKENS + len(request) // 2, 20))
+    return float(prices.cost(ADDED_TOKENS + len(request) // 2, output_tokens))
 
 
 def ceiling(prices: Prices, request: bytes, max_tokens: int | None) -> float:

@@ -1,4 +1,4 @@
-"""Claude's wire format: a message whose structured output is one of the labels."""
+"""Claude's wire format: a message whose structured output is one of the labels, or free text."""
 
 import json
 import re
@@ -10,7 +10,7 @@ from pydantic import PositiveInt, model_validator
 
 from studylock.pipeline.models.asked.kind import ChatModel, label_schema
 from studylock.pipeline.models.asked.services import Service
-from studylock.pipeline.models.asked.stand_in import noise
+from studylock.pipeline.models.asked.stand_in import noise, simulated_text
 from studylock.pipeline.models.asked.wire import (
     Answer,
     Question,
@@ -20,6 +20,7 @@ from studylock.pipeline.models.asked.wire import (
     decode,
     mapping,
     pinned_body,
+    text_of,
 )
 from studylock.specs.base import algorithm
 
@@ -80,6 +81,9 @@ class ClaudeModel(ChatModel):
 
     def parameter_problems(self, labels: list[str]) -> Iterator[tuple[str, str]]:
         """A protocol amended to use a thinking model keeps its frozen, small `max_tokens`."""
+        yield from super().parameter_problems(labels)
+        if self.extract and labels:
+            yield "extract", "it is for answers in free text; a label comes as structured output"
         if self._thinks and self.max_tokens <= DEFAULT_TOKENS:
             yield "max_tokens", f"its thoughts would use up {self.max_tokens}; give it, say, 8192"
 
@@ -103,15 +107,17 @@ class ClaudeModel(ChatModel):
 
     def body(self, question: Question) -> dict[str, Any]:
         described = ["", "The labels:", *question.described] if question.descriptions else []
-        schema = label_schema(question.labels)
-        return {
+        body: dict[str, Any] = {
             "model": self.model,
             "max_tokens": self.max_tokens,
             "thinking": {"type": "adaptive" if self._must_think else "disabled"},
             "system": "\n".join([question.instruction, *described]),
             "messages": [{"role": "user", "content": as_text(question.payload)}],
-            "output_config": {"format": {"type": "json_schema", "schema": schema}},
         }
+        if question.labels:
+            schema = label_schema(question.labels)
+            body["output_config"] = {"format": {"type": "json_schema", "schema": schema}}
+        return body
 
     def answer(self, labels: list[str], reply: Reply) -> Answer:
         if reply.http_status == 413:
@@ -121,28 +127,33 @@ class ClaudeModel(ChatModel):
         body = pinned_body(self.model, reply)
         input_tokens, output_tokens = _usage(body)
         result = partial(Answer, input_tokens=input_tokens, output_tokens=output_tokens)
-        if (stop := body.get("stop_reason")) != "end_turn":
+        normal_stops = ("end_turn",) if labels else ("end_turn", "stop_sequence")
+        if (stop := body.get("stop_reason")) not in normal_stops:
             category = mapping(body.get("stop_details")).get("category")
             reason = ascii(f"{stop}: {category}" if category else str(stop))[1:-1][:80]
             return result("refused" if stop == "refusal" else "failed", reason=reason)
-        blocks = map(mapping, body["content"] if isinstance(body.get("content"), list) else [])
-        texts = [str(block.get("text")) for block in blocks if block.get("type") == "text"]
-        return result(*self.match_label(decode("".join(texts)).get("label"), labels))
+        text = text_of(body.get("content"))
+        if not labels:
+            return self.free_text(text, input_tokens, output_tokens)
+        return result(*self.match_label(decode(text).get("label"), labels))
 
     def stand_in(self, request: bytes) -> dict[str, Any]:
         body = json.loads(request)
-        labels = body["output_config"]["format"]["schema"]["properties"]["label"]["enum"]
+        structure = body.get("output_config", {}).get("format")
+        labels = structure["schema"]["properties"]["label"]["enum"] if structure else []
         scores, rng = noise(request, labels)
-        label = labels[scores.index(max(scores))]
-        if rng.random() < 0.005:
-            label = label.swapcase()
+        if labels:
+            label = labels[scores.index(max(scores))]
+            text = json.dumps({"label": label.swapcase() if rng.random() < 0.005 else label})
+        else:
+            text = simulated_text(request, body["messages"][0]["content"])
         refuses = rng.random() < 0.002
         return {
             "id": "msg_simulated",
             "type": "message",
             "role": "assistant",
             "model": body["model"],
-            "content": [] if refuses else [{"type": "text", "text": json.dumps({"label": label})}],
+            "content": [] if refuses else [{"type": "text", "text": text}],
             "stop_reason": "refusal" if refuses else "end_turn",
             "stop_sequence": None,
             "stop_details": None,

@@ -1,4 +1,4 @@
-"""Extracting a label from free text with a frozen RE2 pattern, which runs in linear time."""
+"""Extracting an answer from free text with a frozen RE2 pattern, which runs in linear time."""
 
 from functools import cache
 from typing import TYPE_CHECKING
@@ -39,5 +39,5 @@ def pattern_problem(pattern: str) -> str | None:
             db.execute("SELECT regexp_extract_all('a', ?, 1)", [f"(?:{pattern})|a"]).fetchall()
     except duckdb.Error as error:
         cause = str(error).partition(": ")[2].splitlines()[0]
-        return f"expected a pattern in RE2's syntax with the label in a (group): {cause}"
+        return f"expected a pattern in RE2's syntax with the answer in a (group): {cause}"
     return None

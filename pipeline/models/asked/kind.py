@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, closing, contextmanager
+from functools import partial
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field, model_validator
 
+from studylock.pipeline.models.asked.extracting import extracted, pattern_problem
 from studylock.pipeline.models.asked.services import Service, Transport
 from studylock.pipeline.models.asked.stand_in import StandIn, serving
 from studylock.pipeline.models.asked.wire import (
@@ -23,6 +25,7 @@ from studylock.specs.datasets import ReadDataset
 from studylock.specs.errors import some, suggest
 from studylock.specs.folder import Folder
 from studylock.specs.models import Model, Prices, Recipe, Setting, Vectors
+from studylock.specs.tasks import Task
 from studylock.specs.terms import merge
 
 OTHER_CASE = "other letter case"
@@ -113,6 +116,8 @@ class AskedModel(Model):
         name, dataset, wanted = setting.name, setting.dataset, setting.representation
         if not isinstance(dataset, ReadDataset):
             return setting.no_data_problem
+        if problem := super().problem_in(setting):
+            return problem
         if not (dataset.representations or dataset.input_fields):
             return f"an asked model needs `fields.inputs` on {name!r}, and `representations`"
         if not (representation := setting.representations.get(wanted)):
@@ -126,6 +131,10 @@ class AskedModel(Model):
                         f"`inputs` of {name!r}: {some(dataset.input_fields)}. "
                         "Write {{ and }} for braces"
                     )
+            if examples := representation.template.examples:
+                key = "per_label" if dataset.definition.has_labels else "count"
+                if not getattr(examples, key):
+                    return f"the task is {dataset.task_name}, so {wanted}'s `examples` take `{key}`"
         elif not dataset.benchmark:
             return f"an asked model needs a `benchmark` rule for {name!r}"
         if not setting.instruction:
@@ -192,6 +201,8 @@ class ChatModel(HostedModel):
 
     other_case: Literal["accept", "reject"] = "accept"
     """Whether a label that comes back in another letter case counts."""
+    extract: Text | None = None
+    """A pattern whose group takes the answer out of free text. For labels, only with `openai`."""
     parameters: Options | None = None
     """More keys of each request, such as `temperature`."""
     max_cut_off_share: Share | None = None
@@ -217,12 +228,32 @@ class ChatModel(HostedModel):
     def vectors(self) -> Vectors:
         return "none"
 
+    def can_answer(self, task: Task) -> bool:
+        return task.has_labels or bool(task.references_in)
+
+    @property
+    def answer_in_words(self) -> str:
+        return f"a model of the kind {self.kind} can only choose a label or write a text"
+
+    def parameter_problems(self, labels: list[str]) -> Iterator[tuple[str, str]]:
+        if self.extract and (problem := pattern_problem(self.extract)):
+            yield "extract", problem
+
     def body(self, question: Question) -> dict[str, Any]:
         """The request before `parameters` are merged in."""
         raise NotImplementedError
 
     def request(self, question: Question) -> dict[str, Any]:
         return merge(self.body(question), self.parameters or {})
+
+    def free_text(self, text: str, input_tokens: int | None, output_tokens: int | None) -> Answer:
+        """The text as it was written, but for half a surrogate pair, which no file can hold."""
+        text = text.encode(errors="replace").decode()
+        prediction = extracted(text, self.extract) if self.extract else text
+        result = partial(Answer, input_tokens=input_tokens, output_tokens=output_tokens)
+        if prediction is None:
+            return result("invalid", reason="no one match")
+        return result("answered", prediction=prediction)
 
     def match_label(self, label: object, labels: list[str]) -> tuple[str, str | None, str | None]:
         """An answer's status, choice and reason."""

@@ -2,14 +2,13 @@
 
 import json
 import re
-from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
-from studylock.pipeline.models.asked.extracting import extracted, pattern_problem
+from studylock.pipeline.models.asked.extracting import extracted
 from studylock.pipeline.models.asked.kind import LONG_PROMPT, ChatModel, label_schema
 from studylock.pipeline.models.asked.services import Service
-from studylock.pipeline.models.asked.stand_in import noise
+from studylock.pipeline.models.asked.stand_in import noise, simulated_text
 from studylock.pipeline.models.asked.wire import (
     Answer,
     NotAnAnswer,
@@ -20,8 +19,9 @@ from studylock.pipeline.models.asked.wire import (
     decode,
     mapping,
     pinned_body,
+    text_of,
 )
-from studylock.specs.base import Text, algorithm
+from studylock.specs.base import algorithm
 
 # What a server may add to the id that it was asked for.
 VERSION = r"-[0-9]{4}-[0-9]{2}-[0-9]{2}|-[0-9]{8}|-[01][0-9][0-3][0-9]|@main|:latest|:free"
@@ -54,8 +54,6 @@ def _first_choice(body: dict[str, Any]) -> dict[str, Any]:
 
 class OpenAiModel(ChatModel):
     algorithm: int = algorithm(2)
-    extract: Text | None = None
-    """For a server with no structured output: a pattern whose group takes the label."""
 
     service = Service(
         origin="https://api.openai.com",
@@ -94,19 +92,16 @@ class OpenAiModel(ChatModel):
             return f"the server read {input_tokens:,} tokens of a prompt of about {words:,} words"
         return None
 
-    def parameter_problems(self, labels: list[str]) -> Iterator[tuple[str, str]]:
-        if self.extract and (problem := pattern_problem(self.extract)):
-            yield "extract", problem
-
     def body(self, question: Question) -> dict[str, Any]:
         """The labels are spelt out, since many servers keep the schema from the model."""
-        system = "\n".join([question.instruction, "", LABELS_HEADING, *question.described])
+        described = ["", LABELS_HEADING, *question.described] if question.labels else []
+        system = "\n".join([question.instruction, *described])
         messages = [
             {"role": "system", "content": system},
             {"role": "user", "content": as_text(question.payload)},
         ]
         body: dict[str, Any] = {"model": self.model, "messages": messages}
-        if not self.extract:
+        if question.labels and not self.extract:
             schema = {"name": "answer", "strict": True, "schema": label_schema(question.labels)}
             body["response_format"] = {"type": "json_schema", "json_schema": schema}
         return body
@@ -132,7 +127,11 @@ class OpenAiModel(ChatModel):
             return result("refused", reason="refusal" if message.get("refusal") else stop)
         if str(stop).lower() not in NORMAL_STOPS:
             return result("failed", reason=ascii(str(stop))[1:-1][:80])
-        text = str(message.get("content") or "")
+        content = message.get("content")
+        if not labels:
+            text = content if isinstance(content, str) else text_of(content)
+            return self.free_text(text, input_tokens, output_tokens)
+        text = str(content or "")
         label = extracted(text, self.extract) if self.extract else decode(text).get("label")
         if label is None:
             missing = "no one match" if self.extract else "no JSON with a label"
@@ -144,11 +143,15 @@ class OpenAiModel(ChatModel):
         if structure := body.get("response_format"):
             labels = structure["json_schema"]["schema"]["properties"]["label"]["enum"]
         else:
-            lines = body["messages"][0]["content"].rpartition(LABELS_HEADING)[2].split("\n")[1:]
-            labels = [line.partition(": ")[0] for line in lines]
+            _, heading, listed = body["messages"][0]["content"].rpartition(LABELS_HEADING)
+            labels = [line.partition(": ")[0] for line in listed.split("\n")[1:]] if heading else []
         scores, rng = noise(request, labels)
-        label, refuses = labels[scores.index(max(scores))], rng.random() < 0.002
-        text = json.dumps({"label": label}) if structure else f"Answer: {label}"
+        if labels:
+            label = labels[scores.index(max(scores))]
+            text = json.dumps({"label": label}) if structure else f"Answer: {label}"
+        else:
+            text = simulated_text(request, body["messages"][1]["content"])
+        refuses = rng.random() < 0.002
         message = {"content": None, "refusal": "No."} if refuses else {"content": text}
         tokens = {"prompt_tokens": len(request) // 2, "completion_tokens": 8}
         return {

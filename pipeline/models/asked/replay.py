@@ -34,8 +34,8 @@ def replay(protocol: Protocol, warehouse: Warehouse, condition: Condition) -> li
 
     questions = Questions(protocol, condition, table)
     columns = (
-        "unit, run, status, choice, reason, probabilities, input_tokens, output_tokens, "
-        "latency_s, provenance"
+        "unit, run, status, choice, prediction, reason, probabilities, input_tokens, "
+        "output_tokens, latency_s, provenance"
     )
     rows = warehouse.rows(f"SELECT {columns} FROM {rows_of(condition)}")
     decisions = {(row["unit"], row["run"]): row for row in rows}

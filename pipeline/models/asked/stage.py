@@ -15,7 +15,15 @@ import pyarrow as pa
 from joblib import effective_n_jobs
 from tqdm import tqdm
 
-from studylock.pipeline.models.asked.budget import Budget, Withdrawn, ceiling, cost, estimate
+from studylock.pipeline.models.asked.budget import (
+    LABEL_TOKENS,
+    TEXT_TOKENS,
+    Budget,
+    Withdrawn,
+    ceiling,
+    cost,
+    estimate,
+)
 from studylock.pipeline.models.asked.exchanges import Questions, asked_model, decision_of
 from studylock.pipeline.models.asked.kind import LONGER_CONTEXT
 from studylock.pipeline.models.asked.wire import (
@@ -31,6 +39,7 @@ from studylock.pipeline.study.verification import Verification
 from studylock.pipeline.study.workspace import Workspace
 from studylock.specs.errors import InputError, RunError, some
 from studylock.specs.hashing import digest
+from studylock.specs.models import Prices
 from studylock.specs.stored import now
 from studylock.warehouse.journal import Journal
 from studylock.warehouse.manifest import Stage
@@ -46,6 +55,11 @@ class Pending(NamedTuple):
     unit: str
     run: str | None
     request: bytes
+
+    def likely_cost(self, prices: Prices) -> float:
+        longest = self.stage.model.longest_answer or TEXT_TOKENS
+        tokens = LABEL_TOKENS if self.stage.labels else min(longest, TEXT_TOKENS)
+        return estimate(prices, self.request, tokens)
 
     def sort_key(self) -> tuple[int, str, str]:
         """Datasets and units interleave by hash, so that a service's drift favours none."""
@@ -213,7 +227,7 @@ class Asking(Runner):
         bills = {}
         for name, pending in asks.items():
             if pending and (prices := pending[0].stage.model.billing):
-                usd = sum(estimate(prices, ask.request) for ask in pending)
+                usd = sum(ask.likely_cost(prices) for ask in pending)
                 url = pending[0].stage.model.destination()
                 bills[name] = f"{name}: {len(pending):,} requests to {url}, roughly USD {usd:.2f}"
         return bills
@@ -252,7 +266,8 @@ class Asking(Runner):
             # Workers outlive Ctrl-C just long enough to record the answers in flight.
             with ThreadPoolExecutor(workers) as pool:
                 try:
-                    done = _try_out((pool.submit(work, ask).result() for ask in asks), is_untried)
+                    trials = (pool.submit(work, ask).result() for ask in asks)
+                    done = _try_out(trials, is_untried, "label" if stages[0].labels else "text")
                     list(pool.map(work, asks[done:]))
                 finally:
                     stopping.set()
@@ -269,26 +284,26 @@ class Asking(Runner):
         if not (prices := model.billing):
             return attempt()
         most = ceiling(prices, ask.request, model.longest_answer)
-        with self._budget.spending(most, estimate(prices, ask.request)) as charge:
+        with self._budget.spending(most, ask.likely_cost(prices)) as charge:
             reply = attempt()
             billed = reply.http_status == 200
             charge.usd = cost(prices, *model.tokens(ask.stage.labels, reply)) if billed else 0
         return reply
 
 
-def _try_out(decisions: Iterator[Row | None], is_untried: bool) -> int:
-    """Ask one at a time until a label comes back, so that a wrong set-up costs little.
+def _try_out(decisions: Iterator[Row | None], is_untried: bool, noun: str) -> int:
+    """Ask one at a time until an answer comes back, so that a wrong set-up costs little.
 
     Returns how many were asked.
     """
     reasons: list[str] = []
     for decision in islice(decisions, TRIAL_REQUESTS):
-        if not is_untried or not decision or decision["choice"]:
+        if not is_untried or not decision or decision["choice"] or decision["prediction"]:
             return len(reasons) + 1
-        reasons.append(decision["reason"])
+        reasons.append(decision["reason"] or "empty")
     if len(reasons) == TRIAL_REQUESTS:
         raise RunError(
-            f"none of its first {TRIAL_REQUESTS} answers gave a label "
+            f"none of its first {TRIAL_REQUESTS} answers gave a {noun} "
             f"({some(dict.fromkeys(reasons))}). It may need more tokens, or an `extract` pattern"
         )
     return len(reasons)

@@ -20,6 +20,12 @@ def noise(request: bytes, labels: list[str]) -> tuple[list[float], random.Random
     return [rng.gauss(0.5 if index == 0 else 0, 1) for index in range(len(labels))], rng
 
 
+def simulated_text(request: bytes, prompt: str) -> str:
+    """A few of the prompt's words, for an answer in free text."""
+    _, rng = noise(request, [])
+    return " ".join(["Answer:", *rng.choices(prompt.split() or ["nothing"], k=3)])
+
+
 class StandIn(Client):
     endpoint = STAND_IN
 

@@ -23,6 +23,7 @@ class Question:
     instruction: str
     """Includes any few-shot examples."""
     labels: list[str]
+    """With none, the answer is free text."""
     payload: Payload
     descriptions: Mapping[str, str] = field(default_factory=dict)
 
@@ -50,6 +51,8 @@ class Answer:
     probabilities: list[float | None] | None = None
     input_tokens: int | None = None
     output_tokens: int | None = None
+    prediction: str | None = None
+    """In place of `choice`, for an answer in free text."""
 
 
 class NotAnAnswer(RunError):
@@ -111,6 +114,12 @@ def decode(content: bytes | str) -> dict[str, Any]:
 
 def mapping(value: object) -> dict[str, Any]:
     return value if isinstance(value, dict) else {}
+
+
+def text_of(blocks: object) -> str:
+    """The text in a message's list of blocks. Its thoughts are in blocks of other types."""
+    listed = map(mapping, blocks if isinstance(blocks, list) else [])
+    return "".join(str(block.get("text") or "") for block in listed if block.get("type") == "text")
 
 
 def count(value: object) -> int | None:
