@@ -232,6 +232,7 @@ def _rows_left_out(protocol: Protocol, view: str) -> dict[str, Gap]:
     trained = _model_is(protocol, lambda model: model.decides == "held_out")
     unbilled = f"provenance = 'computed' OR ({billed} AND choice IS NULL)"
     gaps = _null_gaps(AMOUNTS, unbilled)
+    gaps["sample_weight"] = Gap("sample_weight IS NULL")
     if protocol.scoring.failures == "wrong":
         gaps["choice"] = Gap("choice IS NULL")
         gaps["score"] = Gap("score IS NULL AND status = 'failed'")

@@ -108,7 +108,7 @@ class Copy:
 
     def other_answer(self, stage: Stage, row: Row) -> Row:
         """A change to a decision that leaves it well formed."""
-        if row["prediction"] is None:
+        if self.workspace.protocol.task(stage.dataset).has_choices:
             return {"choice": self.other_label(stage, row["choice"])}
         given = self.read(stage, "decisions")["prediction"].drop_null().to_pylist()
         return {"prediction": need([other for other in given if other != row["prediction"]])[0]}

@@ -91,14 +91,9 @@ def edit_first(
 
 
 def change_choice(copy: Copy, stage: Stage, table: str = "decisions") -> Row:
-    def change(row: Row) -> Row:
-        if copy.workspace.protocol.task(stage.dataset).has_choices:
-            return {"choice": copy.other_label(stage, row["choice"]), "status": "answered"}
-        given = copy.read(stage, "decisions")["prediction"].drop_null().to_pylist()
-        others = need([other for other in given if other != row["prediction"]])
-        return {"prediction": others[0], "status": "answered"}
-
-    return copy.edit(stage, table, change)
+    return copy.edit(
+        stage, table, lambda row: copy.other_answer(stage, row) | {"status": "answered"}
+    )
 
 
 def edit_fold(

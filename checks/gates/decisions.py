@@ -115,7 +115,8 @@ def _inspect_unanswered(
             "Rows with no answer are left out, by `failures: dropped`: {}.", about=about
         )
     elif not main.needs.lacks:
-        inspection.note("Rows with no answer count as wrong: {}.", about=about)
+        counted = "wrong" if task.has_choices else "empty answers"
+        inspection.note(f"Rows with no answer count as {counted}: {{}}.", about=about)
     elif "failures" in main.conventions:  # otherwise each claim must state its n
         unanswered = f"SELECT unit, run FROM {rows_of(condition)} WHERE status = 'missing'"
         inspection.forbid(ANSWERED_ALL, str(condition), unanswered)
@@ -163,7 +164,10 @@ def _inspect_decisions(context: Context, inspection: Inspection, condition: Cond
     if not runs:
         unrecorded.append("run")
     if not model.logs(condition.dataset):
-        unrecorded += ["score", "prediction" if task.has_choices else "choice"]
+        unrecorded += [
+            "score",
+            "prediction" if protocol.task(condition.dataset).has_choices else "choice",
+        ]
     if not model.has_weights:
         unrecorded.append("sample_weight")
     if unrecorded:

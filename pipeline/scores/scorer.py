@@ -131,7 +131,7 @@ class Scorer:
                 parts = list(map(self.samples.parts, pair.sides, samples))
                 if not all(parts):
                     return Score()
-                sides = list(map(mean_among, metrics, parts))
+                sides = list(map(mean_among, metrics, samples, parts))
             if pair.target.among == "units":
                 spread = over_units(metrics[0], samples, pair.operation) if pair.is_alike else None
                 sides = [replace(side, parts={}, over_units=spread) for side in sides]

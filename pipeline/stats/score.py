@@ -75,11 +75,10 @@ def estimate_of_two(bound: BoundMetric, first: Sample, second: Sample) -> Score:
     return _mean_of_runs(longer.runs, values, size, size)
 
 
-def mean_among(bound: BoundMetric, parts: Mapping[str, Sample]) -> Score:
+def mean_among(bound: BoundMetric, whole: Sample, parts: Mapping[str, Sample]) -> Score:
     """The plain mean of each part's score. It is undefined if any part's is."""
-    scores = {name: estimate(bound, part) for name, part in parts.items()}
-    values = [score.estimate or 0 for score in scores.values()]
-    return _mean_of_runs(list(scores), values, sum(score.n for score in scores.values()), None)
+    values = [estimate(bound, part).estimate or 0 for part in parts.values()]
+    return _mean_of_runs(list(parts), values, _size(bound, whole), None)
 
 
 def over_units(
