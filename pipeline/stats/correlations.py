@@ -3,7 +3,6 @@
 from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from functools import cached_property
-from typing import Final
 
 import numpy as np
 import scipy
@@ -11,7 +10,7 @@ import scipy
 from studylock.pipeline.stats.sample import Array, ratio
 from studylock.pipeline.stats.weighted import Sloped
 
-SIDES: Final = ("left", "right")
+Terms = tuple[Array, Array, Array]
 
 
 class _Ties:
@@ -22,14 +21,24 @@ class _Ties:
         ones, rows = np.ones(len(values)), np.arange(len(values))
         self._table = scipy.sparse.csr_array((ones, (self.code, rows)))
 
-    def at(self, weights: Array) -> Array:
-        """For each row, the weight of those with its value."""
-        return np.asarray((self._table @ weights)[self.code])
+    def apart(self, weights: Array) -> Array:
+        """For each row, the weight of those with another value."""
+        sizes = self._table @ weights
+        return np.asarray((sizes.sum(0) - sizes)[self.code])
 
     def lead(self, weights: Array) -> Array:
         """For each row, the weight below it less the weight above: twice its centred rank."""
         sizes = self._table @ weights
         return np.asarray((2 * sizes.cumsum(0) - sizes - sizes.sum(0))[self.code])
+
+
+def _sums(weights: Array, terms: Terms) -> list[Array]:
+    return [(weights * term).sum(0) for term in terms]
+
+
+def _correlation(weights: Array, terms: Terms) -> Array:
+    covariance, first, second = _sums(weights, terms)
+    return ratio(covariance, np.sqrt(first * second)).clip(-1, 1)
 
 
 class RankCorrelation(Sloped):
@@ -38,37 +47,33 @@ class RankCorrelation(Sloped):
         self.work = 8 * len(first)
 
     @abstractmethod
-    def _terms(self, weights: Array) -> tuple[Array, Array, Array]:
+    def _terms(self, weights: Array) -> Terms:
         """Each row's part in the covariance, and in each side's variance."""
 
     @abstractmethod
-    def _slopes(self, weights: Array) -> tuple[Array, Array, Array]:
+    def _slopes(self, weights: Array, terms: Terms) -> Terms:
         """How those three sums move with the weight of each row."""
 
-    def _sums(self, weights: Array) -> list[Array]:
-        return [(weights * term).sum(0) for term in self._terms(weights)]
-
-    def _value(self, weights: Array) -> Array:
-        covariance, first, second = self._sums(weights)
-        # A side with one value has no variance, but for rounding.
-        varies = np.minimum(first, second) > 1e-12 * np.maximum(first, second)
-        return ratio(covariance, np.sqrt(abs(first * second)) * varies).clip(-1, 1)
-
     @cached_property
-    def _whole(self) -> Array:
-        return self.times_weights(np.ones(self._size))[:, None]
+    def _whole(self) -> tuple[Array, Terms]:
+        weights = self.times_weights(np.ones(self._size))[:, None]
+        return weights, self._terms(weights)
 
     def __float__(self) -> float:
-        return float(self._value(self._whole)[0])
+        return float(_correlation(*self._whole)[0])
 
     def influence(self) -> Array:
-        (_, first, second), slopes = self._sums(self._whole), self._slopes(self._whole)
+        (_, first, second), slopes = _sums(*self._whole), self._slopes(*self._whole)
         with np.errstate(all="ignore"):
             of_variances = float(self) / 2 * (slopes[1] / first + slopes[2] / second)
             return np.asarray(slopes[0] / np.sqrt(first * second) - of_variances)[:, 0]
 
     def weighing(self, group: Array, groups: int) -> Callable[[Array], Array]:
-        return lambda weights: self._value(weights[group] * self._whole)
+        def weigh(draws: Array) -> Array:
+            weights = draws[group] * self.times_weights(np.ones(self._size))[:, None]
+            return _correlation(weights, self._terms(weights))
+
+        return weigh
 
     def loads(self) -> Iterator[Array]:
         yield np.ones(self._size)
@@ -77,17 +82,17 @@ class RankCorrelation(Sloped):
 class Spearman(RankCorrelation):
     """Pearson's correlation of the ranks, where tied values share their mean rank."""
 
-    def _terms(self, weights: Array) -> tuple[Array, Array, Array]:
+    def _terms(self, weights: Array) -> Terms:
         x, y = self._x.lead(weights), self._y.lead(weights)
         return x * y, x * x, y * y
 
-    def _slopes(self, weights: Array) -> tuple[Array, Array, Array]:
+    def _slopes(self, weights: Array, terms: Terms) -> Terms:
         """A row's weight also moves the ranks of all others."""
         x, y = self._x.lead(weights), self._y.lead(weights)
         return (
-            x * y - self._x.lead(weights * y) - self._y.lead(weights * x),
-            x * x - 2 * self._x.lead(weights * x),
-            y * y - 2 * self._y.lead(weights * y),
+            terms[0] - self._x.lead(weights * y) - self._y.lead(weights * x),
+            terms[1] - 2 * self._x.lead(weights * x),
+            terms[2] - 2 * self._y.lead(weights * y),
         )
 
 
@@ -96,30 +101,34 @@ class Kendall(RankCorrelation):
 
     def __init__(self, first: Array, second: Array) -> None:
         super().__init__(first, second)
-        x, y = self._x.code, self._y.code
-        # Two rows that differ in y first do so at one bit of its code. At each bit, a block holds
-        # the rows that agree on the higher bits, in the order of x.
-        self._levels = []
-        for bit in range(int(y.max()).bit_length()):
-            block = y >> (bit + 1)
-            order = np.lexsort((x, block))
-            blocks, ties = block[order], block[order] * len(x) + x[order]
-            ends = [np.searchsorted(keys, keys, side) for keys in (blocks, ties) for side in SIDES]
-            is_high = (y[order] >> bit & 1).astype(bool)[:, None]
-            self._levels.append((order.astype(np.int32), is_high, np.array(ends, np.int32)))
-        self.work *= 1 + len(self._levels)
+        self._both = _Ties(self._x.code * len(first) + self._y.code)
+        self._bits = int(self._y.code.max(initial=0)).bit_length()
+        self.work *= 1 + self._bits
 
-    def _terms(self, weights: Array) -> tuple[Array, Array, Array]:
-        concordance = np.zeros_like(weights)
-        for order, is_high, (start, end, tie_start, tie_end) in self._levels:
-            ordered = weights[order]
-            for counted, sign in (is_high, -1), (~is_high, 1):
-                sums = np.pad((ordered * counted).cumsum(0), ((1, 0), (0, 0)))
-                lead = sums[tie_start] - sums[start] - (sums[end] - sums[tie_end])
-                concordance[order] += sign * lead * ~counted
-        whole = weights.sum(0)
-        return concordance, whole - self._x.at(weights), whole - self._y.at(weights)
+    def _terms(self, weights: Array) -> Terms:
+        first, second = self._x.apart(weights), self._y.apart(weights)
+        untied = first + second - self._both.apart(weights)
+        return untied - 2 * self._discordant(weights), first, second
 
-    def _slopes(self, weights: Array) -> tuple[Array, Array, Array]:
-        concordance, first, second = self._terms(weights)
-        return 2 * concordance, 2 * first, 2 * second
+    def _discordant(self, weights: Array) -> Array:
+        """For each row, the weight of those that x and y put on opposite sides of it.
+
+        Two rows that differ in y first do so at one bit of its code. At each bit, a block holds
+        the rows that agree on the higher bits, in the order of x and then of y.
+        """
+        order, discordant = np.argsort(self._both.code), np.zeros_like(weights)
+        for bit in reversed(range(self._bits)):
+            codes, ordered = self._y.code[order], weights[order]
+            is_high = (codes >> bit & 1).astype(bool)
+            starts = np.flatnonzero(np.diff(codes >> (bit + 1), prepend=-1))
+            sizes = np.diff(starts, append=len(order))
+            high = ordered * is_high[:, None]
+            highs, lows = high.cumsum(0) - high, (ordered - high).cumsum(0)
+            highs_before = highs - highs[starts].repeat(sizes, 0)
+            lows_after = lows[starts + sizes - 1].repeat(sizes, 0) - lows
+            discordant[order] += np.where(is_high[:, None], lows_after, highs_before)
+            order = np.concatenate([order[~is_high], order[is_high]])
+        return discordant
+
+    def _slopes(self, weights: Array, terms: Terms) -> Terms:
+        return 2 * terms[0], 2 * terms[1], 2 * terms[2]

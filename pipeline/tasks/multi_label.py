@@ -5,9 +5,9 @@ A set is stored as a JSON list in the order of `labels`, and probabilities as a 
 
 import json
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,8 @@ THRESHOLD = ("threshold", "inclusive")
 BRACKETED = re.compile(r"(?s)(?:[\w.]+\(\s*(?=[\[{])|set(?=\())?[\[({](.*?)[\])}](?:,.*\)|\))?")
 QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
 WORDS = {"true": 1, "false": 0, "yes": 1, "no": 0}
+Coded = tuple[list[int], list[int] | Array]
+"""The true labels' positions, and the predicted ones' or else each label's probability."""
 
 
 def _split(text: str, labels: Labelled) -> Any:
@@ -114,24 +116,34 @@ def _store(cell: Any, labels: Labelled, is_truth: bool) -> str:
     return json.dumps({name: numbers[name] for name in names}, ensure_ascii=False)
 
 
-def _loaded(truth: str, prediction: str) -> tuple[list[str], list[str] | dict[str, float]]:
-    return json.loads(truth), json.loads(prediction or "[]")
+@cache
+def _coder(labels: tuple[str, ...]) -> Callable[[str, str], Coded]:
+    code = {label: position for position, label in enumerate(labels)}
+
+    def coded(truth: str, prediction: str) -> Coded:
+        true, answer = [code[name] for name in json.loads(truth)], json.loads(prediction or "[]")
+        given = [code[name] for name in answer]
+        if isinstance(answer, list):
+            return true, given
+        chances = np.zeros(len(code))
+        chances[given] = list(answer.values())
+        return true, chances
+
+    return coded
 
 
-def _predicted(answer: Any, threshold: float = 0.5, inclusive: bool = False) -> Iterable[str]:
-    if not isinstance(answer, Mapping):
-        return list(answer)
-    return [name for name, p in answer.items() if p > threshold or (inclusive and p == threshold)]
+def _rows(sample: Sample) -> list[Coded]:
+    return sample.of_each_row(_coder(tuple(sample.labels)))
 
 
 def _counted(sample: Sample, threshold: float, inclusive: bool) -> SparseCounts:
-    code, rows = {label: i for i, label in enumerate(sample.labels)}, sample.of_each_row(_loaded)
-
-    def items(sets: Iterable[Iterable[str]]) -> SparseCounts:
-        return items_of([[code[name] for name in names] for names in sets], len(code))
-
-    answers = (_predicted(answer, threshold, inclusive) for _, answer in rows)
-    return set_counts(items(truth for truth, _ in rows), items(answers))
+    rows, passes = _rows(sample), np.greater_equal if inclusive else np.greater
+    answers = [
+        answer if isinstance(answer, list) else passes(answer, threshold).nonzero()[0].tolist()
+        for _, answer in rows
+    ]
+    labels = len(sample.labels)
+    return set_counts(items_of([true for true, _ in rows], labels), items_of(answers, labels))
 
 
 def _label_counts(sample: Sample, convention: Convention, *_: int) -> SparseCounts:
@@ -196,12 +208,14 @@ def _with_probabilities(sample: Sample, _: Convention) -> Sample:
 
 def _matrices(sample: Sample) -> tuple[Array, Array]:
     """The probabilities and the truths, with a column for each label."""
-    code = {label: i for i, label in enumerate(sample.labels)}
-    scores, truths = np.zeros((len(sample), len(code))), np.zeros((len(sample), len(code)), bool)
-    for row, (truth, answer) in enumerate(sample.of_each_row(_loaded)):
-        truths[row, [code[name] for name in truth]] = True
-        numbers = list(answer.values()) if isinstance(answer, dict) else 1
-        scores[row, [code[name] for name in answer]] = numbers
+    shape = len(sample), len(sample.labels)
+    scores, truths = np.zeros(shape), np.zeros(shape, bool)
+    for row, (true, answer) in enumerate(_rows(sample)):
+        truths[row, true] = True
+        if isinstance(answer, list):
+            scores[row, answer] = 1
+        else:
+            scores[row] = answer
     return scores, truths
 
 
@@ -230,8 +244,10 @@ average_precision = _area(
 
 
 def _merit(truth: str, prediction: str) -> float:
-    true, answer = _loaded(truth, prediction)
-    return -len(set(true) ^ set(_predicted(answer)))
+    answer = json.loads(prediction or "[]")
+    if isinstance(answer, dict):
+        answer = [name for name, chance in answer.items() if chance > 0.5]
+    return -len(set(json.loads(truth)) ^ set(answer))
 
 
 TASK = Task(
