@@ -22,6 +22,7 @@ from studylock.specs.tasks import Fields, Labelled, Structure, Task
 TAG = re.compile(r"([BIESLU])(?:[-_](\S+))?", re.IGNORECASE)
 AS_IOBES = {"L": "E", "U": "S"}
 NO_TYPE = "_"
+ANY = "BIES"
 
 
 class Entity(NamedTuple):
@@ -51,28 +52,34 @@ def _store(cell: Any, labels: Labelled) -> str:
     return " ".join(spelt[str(tag)] for tag in tags)
 
 
-def _entities(tags: str, strict: bool = False) -> Iterator[Entity]:
-    """A strict reading drops those that do not open with B or S."""
+def _entities(tags: str, opening: str = ANY, closing: str = ANY) -> Iterator[Entity]:
+    """Those whose first and last tags have one of these prefixes."""
     label, start, last, words = None, 0, "O", tags.split()
     for position, tag in enumerate([*words, "O"]):
         prefix = tag[0]
         if label and prefix in "IE" and last in "BI" and tag[2:] == label:
             last = prefix
             continue
-        if label and not (strict and words[start][0] not in "BS"):
+        if label and words[start][0] in opening and last in closing:
             yield Entity(label, start, position)
         label, start, last = tag[2:], position, prefix
 
 
-def _both(truth: str, prediction: str, strict: bool) -> tuple[list[Entity], list[Entity]]:
-    return list(_entities(truth, strict)), list(_entities(prediction, strict))
+def _strict_ends(truths: Array) -> tuple[str, str]:
+    """What must open and close an entity in the scheme of the truths: IOB2, IOBES or IOE2."""
+    text = " " + " ".join(truths)
+    if " E-" not in text and " S-" not in text:
+        return "BS", ANY
+    return "BS" if " B-" in text or " S-" in text else ANY, "ES"
+
+
+def _both(truth: str, prediction: str, *ends: str) -> tuple[list[Entity], list[Entity]]:
+    return list(_entities(truth, *ends)), list(_entities(prediction, *ends))
 
 
 def _counted(sample: Sample, strict: bool) -> SparseCounts:
-    code, rows = (
-        {label: i for i, label in enumerate(sample.labels)},
-        sample.of_each_row(_both, strict),
-    )
+    code = {label: position for position, label in enumerate(sample.labels)}
+    rows = sample.of_each_row(_both, *_strict_ends(sample.truth) if strict else ())
     places: dict[tuple[int, int], int] = {}
 
     def items(sentences: Iterable[list[Entity]]) -> SparseCounts:
