@@ -74,7 +74,7 @@ def _measures(truth: str, prediction: str, k: int | None, gain: Gain, min_grade:
     from pytrec_eval import RelevanceEvaluator
 
     grades, scores = json.loads(truth), json.loads(prediction or "{}")
-    if not scores:
+    if not scores or max(grades.values()) < 1:  # trec_eval hangs or crashes if all are negative
         return _Measures()
     if gain == "exponential":
         if max(grades.values()) > HIGHEST_EXPONENT:
