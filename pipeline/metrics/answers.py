@@ -21,6 +21,8 @@ def with_choices(sample: Sample, choice: Array) -> Sample:
 
 def scored_answers(sample: Sample, convention: Convention) -> Sample:
     """A convention may score the argmax, or a threshold's side, in place of the model's choice."""
+    if not sample.has("choice"):  # another task's threshold picks no single label
+        return sample
     if convention.threshold is not None:
         if not (sample.has("vectors") and len(sample.labels) == 2):
             return sample.without_rows()
