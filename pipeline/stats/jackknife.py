@@ -50,17 +50,30 @@ def bounds(
             return "no cluster moves the score"
         if len(sides) > 1:
             return lower - half, upper + half
-        if floor == 0 and estimate > 0:  # a loss, with a long tail
+        if bound.metric.long_tailed and floor == 0 and estimate > 0:
+            return _long_tailed_bounds(sides[0], groups.sizes, t)
+        if bound.metric.long_tailed and estimate < ceiling < inf:  # as R² is 1 less a loss
+            least, most = _long_tailed_bounds(ceiling - sides[0], groups.sizes, t)
+            return ceiling - most, ceiling - least
+        if floor == 0 and estimate > 0:  # a loss is skewed
             return lower * exp(-half / estimate), upper * exp(half / estimate)
-        if isfinite(ceiling) and (loss := ceiling - estimate) > 0:  # as R² is 1 less a loss
-            factor = exp(min(half / loss, 690))
-            return ceiling - (ceiling - lower) * factor, ceiling - max(ceiling - upper, 0) / factor
         return max(lower - half, floor), min(upper + half, ceiling)
     if len(sides) > 1:
         half = t * sqrt(variance + 2 * hidden)
         return max(lower - half, -span), min(upper + half, span)
     low, high = wilson((lower - floor) / span, units, -t), wilson((upper - floor) / span, units, t)
     return min(floor + span * low, estimate), max(floor + span * high, estimate)
+
+
+def _long_tailed_bounds(losses: Array, sizes: Array, t: float) -> tuple[float, float]:
+    """A sample that missed the tail has too low a loss, and too low a variance with it. So the
+    upper bound allows for one more cluster as bad as the worst."""
+    estimate, lower, upper, variance = moments(losses, sizes)
+    worst = max(estimate - float(losses[1:].min()), 0)
+    reach = t * sqrt(variance + worst**2) / (estimate + worst)
+    return max(lower, 0) * exp(-t * sqrt(variance) / estimate), (upper + worst) * exp(
+        min(reach, 600)
+    )
 
 
 def _freedom_of_variance(left_out: Array) -> float:
