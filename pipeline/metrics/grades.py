@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import scipy
 
 from studylock.pipeline.metrics.sql import double
 from studylock.pipeline.stats.metric import SHARE, Metric, Needs, of_mean
@@ -106,7 +105,11 @@ def pass_at_k(sample: Sample, convention: Convention) -> tuple[Array, Array]:
     elif convention.estimator == "independent":
         passes = 1 - (1 - right / runs) ** k
     else:
-        passes = 1 - scipy.special.comb(runs - right, k) / scipy.special.comb(runs, k)
+        # The chance that each of k draws misses. Binomial coefficients would overflow.
+        misses = np.ones(len(runs))
+        for drawn in range(k):
+            misses *= ratio(np.maximum(runs - right - drawn, 0), runs - drawn)
+        passes = 1 - misses
     counted = np.zeros(len(sample), bool)
     counted[first] = True
     return passes[unit], counted

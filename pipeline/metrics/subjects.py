@@ -8,8 +8,8 @@ import numpy as np
 
 from studylock.pipeline.metrics.answers import CHOOSING, count, scored_answers, where
 from studylock.pipeline.metrics.sql import holds
-from studylock.pipeline.stats.metric import SHARE, Metric, Needs, of_mean
-from studylock.pipeline.stats.sample import Array, Sample
+from studylock.pipeline.stats.metric import SHARE, Metric, Needs, of_mean, sample_weights
+from studylock.pipeline.stats.sample import Array, Sample, ratio
 from studylock.specs.scoring import Convention
 
 
@@ -36,8 +36,9 @@ def _summary(formula: str, summarise: Callable[[Array], Any], **traits: Any) -> 
 @of_mean(
     "the mean of each subject's accuracy", better="higher", limits=SHARE, always=True, **TRAITS
 )
-def subject_mean(sample: Sample, _: Convention) -> tuple[Array, Array]:
-    return sample.correct, 1 / np.bincount(sample.cluster)[sample.cluster]
+def subject_mean(sample: Sample, convention: Convention) -> tuple[Array, Array]:
+    sizes = np.bincount(sample.cluster, sample_weights(sample, convention))[sample.cluster]
+    return sample.correct, ratio(np.ones(len(sample)), sizes, 0)
 
 
 subject_std = _summary(

@@ -97,7 +97,7 @@ class Metric:
     biased: bool = False
     """Its estimate is off where each label has few units."""
     long_tailed: bool = False
-    """A few units may decide it, as with squared errors, so its variance is less certain."""
+    """A few units may decide it, as with squared errors, so its interval allows for more."""
     is_total: bool = False
     """It is undefined if any decision is left out."""
 
@@ -169,6 +169,11 @@ class Metric:
         return sample.take(sample.answered) if self.drops_failures(convention) else sample
 
 
+def sample_weights(sample: Sample, convention: Convention) -> Array | None:
+    is_used = sample.has("sample_weight") and convention.sample_weights != "ignored"
+    return sample.sample_weight if is_used else None
+
+
 @dataclass(frozen=True)
 class BoundMetric:
     """A metric with all that it needs but the decisions."""
@@ -179,8 +184,7 @@ class BoundMetric:
     """The positions of the labels that it takes, or that its mean over labels is limited to."""
 
     def sample_weights(self, sample: Sample) -> Array | None:
-        is_used = sample.has("sample_weight") and self.convention.sample_weights != "ignored"
-        return sample.sample_weight if is_used else None
+        return sample_weights(sample, self.convention)
 
     def stats(self, sample: Sample) -> Any:
         """Times any sample weights. They are a tuple of columns, unless they are sparse."""

@@ -62,6 +62,8 @@ def estimate(bound: BoundMetric, sample: Sample) -> Score:
     size = _size(bound, sample)
     if bound.metric.denominator is not None and bound.metric.is_proportion and out_of is not None:
         size = out_of
+    if bound.metric.has_interval and bound.sample_weights(sample) is not None:
+        out_of = None  # a weighted share is no count of decisions
     return _mean_of_runs(sample.runs, values, size, out_of)
 
 

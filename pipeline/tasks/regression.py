@@ -155,7 +155,7 @@ pearson = Metric(
     value=_pearson,
     conventions=GENERAL,
     title="Pearson's r",
-    aliases=("pearsonr", "pearson r", "pearson correlation", "pcc", "r?"),
+    aliases=("pearson r", "pearson correlation", "pcc", "r?"),
     sql=f"corr({TRUTH}, {PREDICTION})",
     **CORRELATION,
 )
@@ -176,7 +176,7 @@ def spearman(sample: Sample, _: Convention) -> Spearman:
     "Kendall's tau-b",
     conventions=("failures",),
     title="Kendall's tau",
-    aliases=("kendalltau", "kendall tau", "tau", "\u03c4"),
+    aliases=("kendall tau", "tau", "\u03c4"),
     **CORRELATION,
 )
 def kendall(sample: Sample, _: Convention) -> Kendall:
