@@ -1,6 +1,7 @@
 """Simulated decisions as arrays, for the tests of metrics and of the engine."""
 
 import numpy as np
+import pytest
 import simulated
 from hypothesis import strategies as st
 from simulated import bound
@@ -44,3 +45,30 @@ def binary(seed, size=60, cluster=None):
     truth = np.arange(size) % 3 == 0
     p = np.clip(random.normal(0.4 + 0.2 * truth, 0.2), 0.05, 0.95).round(1)
     return sample_of(truth.astype(int), vectors=np.column_stack([1 - p, p]), cluster=cluster)
+
+
+def weightings(random, size):
+    """No weights, and fractional ones of which some are 0."""
+    return None, random.exponential(1, size) * (random.random(size) < 0.85)
+
+
+def weighed(sample, weights):
+    return (
+        sample if weights is None else sample.with_columns(sample_weight=np.asarray(weights, float))
+    )
+
+
+def seen_value(name, sample, *labels, **changes):
+    """As the scorer gives it: over the rows that the metric sees, and NaN if there are none."""
+    metric = bound(name, *labels, **changes)
+    seen = metric.metric.rows(sample, metric.convention)
+    return estimate(metric, seen).estimate if len(seen) else np.nan
+
+
+def exactly(expected):
+    return pytest.approx(expected, rel=1e-9, abs=1e-9, nan_ok=True)
+
+
+def repeated(items, times):
+    """What whole weights stand for."""
+    return [item for item, count in zip(items, times, strict=True) for _ in range(count)]

@@ -14,7 +14,6 @@ from simulated import bound
 
 import studylock
 from studylock.pipeline.stats import bootstrap
-from studylock.pipeline.stats.counts import counts_labels
 from studylock.pipeline.stats.intervals import intervals
 from studylock.pipeline.stats.score import estimate
 from studylock.specs.scoring import Bootstrap, Scoring
@@ -51,7 +50,7 @@ def test_subjects_that_differ_widen_the_interval_to_about_students():
 
 @given(
     st.integers(0, 10**6),
-    st.sampled_from([name for name, metric in known_metrics().items() if counts_labels(metric)]),
+    st.sampled_from([name for name, metric in known_metrics().items() if metric.counts_labels]),
     st.sampled_from([None, 2, 7]),
     st.sampled_from([0, 0.5, 1]),
     st.booleans(),
