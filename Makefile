@@ -41,6 +41,7 @@ benchmark: .venv/.core
 coverage: .venv/.core
 	$(BIN)/python benchmarks/interval_coverage.py
 	$(BIN)/python benchmarks/ranking_coverage.py
+	$(BIN)/python benchmarks/task_coverage.py
 	$(BIN)/python benchmarks/permutation_level.py
 	$(BIN)/python benchmarks/run_variation.py
 

@@ -171,6 +171,13 @@ def scale():
     report(name, times[5_400_000], seconds)
 
 
+def tasks():
+    from task_speed import USUAL, measure
+
+    for task, (units, _) in USUAL.items():
+        measure(task, units)
+
+
 def drill():
     audit, drilled = ([*STUDYLOCK, each, "jev-har-replication"] for each in ("audit", "drill"))
     once = np.median([process(*audit)[0] for _ in range(3)])
@@ -214,7 +221,7 @@ def forest():
 DATA = Path(os.environ["STUDYLOCK_DATA"]).resolve() if os.environ.get("STUDYLOCK_DATA") else None
 
 if __name__ == "__main__":
-    every = (commands, *growth.PARTS, scale, intervals, large_intervals, drill, forest)
+    every = (commands, *growth.PARTS, scale, tasks, intervals, large_intervals, drill, forest)
     parts = {each.__name__: each for each in every}
     with TemporaryDirectory() as scratch:
         os.chdir(scratch)
