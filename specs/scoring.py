@@ -195,7 +195,7 @@ class Variant(Spec):
     weights: KappaWeights | None = None
     definition: R2Definition | None = None
     scale: Annotated[tuple[float, float], Rising] | None = None
-    """Maps the lowest and the highest grade to these two numbers."""
+    """Maps the lowest and the highest grade, BLEU or chrF to these two numbers."""
     estimator: Estimator | None = None
     inclusive: bool | None = None
     scheme: Scheme | None = None

@@ -1,10 +1,10 @@
 """Metrics of the grades that another tool gave. As written here, they run from 0 to 1."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from studylock.pipeline.metrics.scales import in_points, rescaled
 from studylock.pipeline.metrics.sql import double
 from studylock.pipeline.stats.metric import SHARE, Metric, Needs, of_mean
 from studylock.pipeline.stats.sample import Array, Sample, ratio
@@ -19,35 +19,9 @@ def _if_any_is_graded(sample: Sample, _: Convention) -> Sample:
 GRADES = Needs(("score",), _if_any_is_graded)
 
 
-def _rescaled(metric: Metric, convention: Convention) -> Metric:
-    if not convention.scale:
-        return metric
-    (low, high), (new_low, new_high), value = metric.limits, convention.scale, metric.value
-
-    def rescaled(sums: Array, *options: Any) -> Any:
-        assert value
-        return new_low + (value(sums, *options) - low) * (new_high - new_low) / (high - low)
-
-    return replace(
-        metric,
-        value=rescaled,
-        limits=convention.scale,
-        sql=None,
-        adapt=None,
-        **_in_points(convention.scale),
-    )
-
-
-def _in_points(scale: Scale) -> dict[str, Any]:
-    """A percentage is of a scale from 0 to 1, or to 100."""
-    if scale == SHARE:
-        return {"units": None, "is_in_points": False}
-    return {"units": ("points", "%") if scale == (0, 100) else ("points",), "is_in_points": True}
-
-
 def on_scale(scale: Scale) -> dict[str, Metric]:
     traits: dict[str, Any] = {"better": "higher", "limits": scale, "needs": GRADES}
-    traits |= {"adapt": _rescaled, **_in_points(scale)}
+    traits |= {"adapt": rescaled, **in_points(scale)}
 
     @of_mean(
         "the mean grade, where an answer with none gets the lowest",

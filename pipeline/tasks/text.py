@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+from studylock.pipeline.metrics.scales import in_points, rescaled
 from studylock.pipeline.stats.metric import NOT_NEGATIVE, SHARE, Metric, of_mean, quotient
 from studylock.pipeline.stats.sample import Array, Sample, ratio
 from studylock.pipeline.tasks import EVERY_ROW, GENERAL, metrics_in
@@ -144,10 +145,14 @@ def _of_sentences(metric: Metric, convention: Convention) -> Metric:
     )
 
 
+def _adapted(metric: Metric, convention: Convention) -> Metric:
+    return rescaled(_of_sentences(metric, convention), convention)
+
+
 def _of_corpus(formula: str, *conventions: str, **traits: Any) -> Metric:
     keys = (*GENERAL, "references", "over", *conventions)
     traits.setdefault("better", "higher")
-    return Metric(formula, needs=EVERY_ROW, conventions=keys, adapt=_of_sentences, **traits)
+    return Metric(formula, needs=EVERY_ROW, conventions=keys, adapt=_adapted, **traits)
 
 
 @cache
@@ -184,14 +189,14 @@ bleu = _of_corpus(
     "tokenize",
     "lowercase",
     "smooth",
+    "scale",
     stats=lambda sample, convention: _counted(
         sample, convention, _bleu_counts, convention.tokenize, convention.lowercase
     ),
     value=_bleu,
     limits=(0, 100),
     library="sacrebleu",
-    units=("points", "%"),
-    is_in_points=True,
+    **in_points((0, 100)),
     title="BLEU",
     aliases=("sacrebleu", "bleu4", "bleu score"),
 )
@@ -242,6 +247,7 @@ def _chrf(sums: Array, *_: Any) -> Array:
 chrf = _of_corpus(
     "sacrebleu's chrF, of six character orders with β = 2",
     "word_order",
+    "scale",
     "lowercase",
     stats=lambda sample, convention: _counted(
         sample, convention, _chrf_counts, convention.word_order, convention.lowercase
@@ -249,8 +255,7 @@ chrf = _of_corpus(
     value=_chrf,
     limits=(0, 100),
     library="sacrebleu",
-    units=("points", "%"),
-    is_in_points=True,
+    **in_points((0, 100)),
     title="chrF",
     aliases=("chrf2",),
 )

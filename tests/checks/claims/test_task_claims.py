@@ -160,7 +160,10 @@ def test_a_spread_or_a_part_that_is_not_there_is_refused(shapes):
 def tasks(tmp_path_factory):
     fields = "unit: id, subject: who, fold: fold, attributes: site"
     study = task_study(
-        tmp_path_factory.mktemp("tasks") / "study", fields=fields, keys="folds: 0..2"
+        tmp_path_factory.mktemp("tasks") / "study",
+        fields=fields,
+        keys="folds: 0..2",
+        more="scoring: {variants: {small_bleu: {metric: bleu, scale: [0, 1]}}}",
     )
     start(study)
     return study
@@ -208,6 +211,8 @@ def test_a_point_is_a_hundredth_only_where_the_metric_is_a_fraction(tasks):
     printed = [
         ("text", "bleu", f"{gains['bleu']:.2f} points", "reproduced"),
         ("text", "bleu", f"{gains['bleu'] * 100:.0f} points", "differs"),
+        ("text", "small_bleu", f"{gains['bleu'] / 100:.4f}", "reproduced"),
+        ("text", "small_bleu", f"{gains['bleu']:.2f} points", "reproduced"),
         ("text", "token_f1", f"{gains['token_f1'] * 100:.2f} points", "reproduced"),
         ("graded", "mean_score", f"{gains['mean_score']:.3f} points", "reproduced"),
         ("graded", "mean_score", f"{gains['mean_score'] * 100:.1f}%", "no_evidence"),
