@@ -178,7 +178,7 @@ class Vocabulary:
             return {("metric", "top_k_accuracy"), ("k", int(top[1]))}
         at = re.fullmatch(r"([a-z]+?)(?:at)?([1-9][0-9]{0,4})(k?)", joined)
         if at and len(names := self._with_cut_off.get(at[1], ())) == 1 and len(words) > 1:
-            return {("metric", *names), ("k", int(at[2]) * (1000 if at[3] else 1))}
+            return {("metric", min(names)), ("k", int(at[2]) * (1000 if at[3] else 1))}
         return self._terms.get(joined, set())
 
     def _look_up(self, words: tuple[str, ...]) -> set[Term]:
