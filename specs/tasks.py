@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 from studylock.specs.registry import lookup, registered
 
@@ -40,9 +40,20 @@ class Structure:
     """What an empty cell holds. By default it has no value."""
     is_private: bool = False
     """It holds users' texts or ids, which reports leave out."""
+    in_words: Callable[[str], str] | None = None
+    """From the stored text to what a report quotes, where that would be hard to read."""
 
 
 FieldType = Literal["label", "number", "text"] | Structure
+
+
+class Worst(NamedTuple):
+    """How a report lists the answers of least merit."""
+
+    title: str = "The worst answers"
+    measure: str = "Merit"
+    is_loss: bool = False
+    """The measure is the merit's negative, as an error is."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +70,7 @@ class Task:
     """How good one answer is, which tells fixed rows from broken. It is SQL over the stored
     fields, or a function of one row's stored truth and prediction."""
     merit_in_words: str | None = None
+    worst: Worst = field(default_factory=Worst)
     checks: Mapping[str, Callable[[Fields], Any]] = field(default_factory=dict)
     """By rule, a function from the answered rows' fields to the rows that keep it."""
     columns: Mapping[str, tuple[str, Any]] = field(default_factory=dict)

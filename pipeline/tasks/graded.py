@@ -9,7 +9,7 @@ from studylock.pipeline.stats.metric import SHARE, Metric
 from studylock.pipeline.stats.sample import Sample
 from studylock.pipeline.tasks import metrics_in
 from studylock.specs.scoring import Convention
-from studylock.specs.tasks import Scale, Task
+from studylock.specs.tasks import Scale, Task, Worst
 
 OF_RIGHT_AND_WRONG = {"accuracy": labels.accuracy} | metrics_in(grades, answers, subjects)
 
@@ -44,6 +44,7 @@ def on_scale(scale: Scale) -> Task:
         headline=("accuracy", "mean_score") if scale == SHARE else ("mean_score",),
         merit=f"coalesce(score, {lowest})",
         merit_in_words="A graded answer is fixed if its grade rose, and broken if it fell.",
+        worst=Worst("The lowest grades", "Grade"),
         on_scale=on_scale,
     )
 

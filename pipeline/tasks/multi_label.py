@@ -22,7 +22,7 @@ from studylock.pipeline.tasks import EVERY_ROW, GENERAL, metrics_in, of_several_
 from studylock.specs.datasets import folded, whole
 from studylock.specs.errors import suggest
 from studylock.specs.scoring import Convention
-from studylock.specs.tasks import Labelled, Structure, Task
+from studylock.specs.tasks import Labelled, Structure, Task, Worst
 
 THRESHOLD = ("threshold", "inclusive")
 BRACKETED = re.compile(r"(?s)(?:[\w.]+\(\s*(?=[\[{])|set(?=\())?[\[({](.*?)[\])}](?:,.*\)|\))?")
@@ -261,5 +261,6 @@ TASK = Task(
     merit_in_words="A set is fixed if fewer of its labels are wrong, and broken if more are. "
     "Probabilities are cut at 0.5 for this.",
     labels_in=json.loads,
+    worst=Worst("The worst sets", "Label errors", is_loss=True),
     sections=("multi_label",),
 )

@@ -14,7 +14,7 @@ from studylock.pipeline.stats.metric import SHARE, Metric, of_mean
 from studylock.pipeline.stats.sample import Sample
 from studylock.pipeline.tasks import EVERY_ROW, GENERAL
 from studylock.specs.scoring import Convention, Gain
-from studylock.specs.tasks import Labelled, Structure, Task
+from studylock.specs.tasks import Labelled, Structure, Task, Worst
 
 NO_DOCUMENTS = "should map documents to numbers, or list them"
 ROW_FOR_EACH = "With a row for each document, name its id in `fields.document`"
@@ -161,5 +161,6 @@ TASK = Task(
     headline=("ndcg", "map", "mrr"),
     merit=lambda truth, prediction: _measures(truth, prediction, None, "linear", 1).ndcg,
     merit_in_words="A query is fixed if its nDCG rose, and broken if it fell.",
+    worst=Worst("The worst queries", "nDCG"),
     sections=("ranking",),
 )

@@ -20,7 +20,7 @@ from studylock.pipeline.stats.metric import (
 from studylock.pipeline.stats.sample import Array, Sample, ratio
 from studylock.pipeline.tasks import GENERAL, metrics_in
 from studylock.specs.scoring import Convention
-from studylock.specs.tasks import Task
+from studylock.specs.tasks import Task, Worst
 
 TRUTH, PREDICTION = "truth::DOUBLE", "prediction::DOUBLE"
 ERROR = f"({PREDICTION} - {TRUTH})"
@@ -189,5 +189,6 @@ TASK = Task(
     headline=("rmse", "mae", "r2"),
     merit="-abs(try_cast(prediction AS DOUBLE) - try_cast(truth AS DOUBLE))",
     merit_in_words="A number is fixed if it came nearer to its truth, and broken if it moved away.",
+    worst=Worst("The largest errors", "Absolute error", is_loss=True),
     sections=("r2",),
 )

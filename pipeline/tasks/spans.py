@@ -17,7 +17,7 @@ from studylock.pipeline.tasks import EVERY_ROW, GENERAL, of_several_labels
 from studylock.specs.datasets import folded, whole
 from studylock.specs.errors import suggest
 from studylock.specs.scoring import Convention
-from studylock.specs.tasks import Fields, Labelled, Structure, Task
+from studylock.specs.tasks import Fields, Labelled, Structure, Task, Worst
 
 TAG = re.compile(r"([BIESLU])(?:[-_](\S+))?", re.IGNORECASE)
 AS_IOBES = {"L": "E", "U": "S"}
@@ -128,7 +128,15 @@ def _merit(truth: str, prediction: str) -> float:
     return -len(set(_entities(truth)) ^ set(_entities(prediction)))
 
 
-TAGS = Structure(store=_store, load=str.split)
+def _in_words(tags: str) -> str:
+    """Each entity's type, with its tokens' positions from 1."""
+    return ", ".join(
+        f"{label} {start + 1}–{end}" if end - start > 1 else f"{label} {end}"
+        for label, start, end in _entities(tags)
+    )
+
+
+TAGS = Structure(store=_store, load=str.split, in_words=_in_words)
 METRICS = of_several_labels(_label_counts, "scheme")
 METRICS["micro_f1"] = replace(METRICS["micro_f1"], aliases=("entity f1", "span f1", "f1 micro"))
 TASK = Task(
@@ -140,5 +148,6 @@ TASK = Task(
     merit_in_words="A sentence is fixed if it has fewer wrong entities, and broken if it has more.",
     labels_in=lambda tags: {tag[2:] for tag in tags.split() if tag != "O"},
     finds_labels=True,
+    worst=Worst("The worst sentences", "Entity errors", is_loss=True),
     sections=("spans",),
 )

@@ -22,7 +22,7 @@ from studylock.pipeline.stats.metric import NOT_NEGATIVE, SHARE, Metric, of_mean
 from studylock.pipeline.stats.sample import Array, Sample, ratio
 from studylock.pipeline.tasks import EVERY_ROW, GENERAL, metrics_in
 from studylock.specs.scoring import Convention, References
-from studylock.specs.tasks import Labelled, Structure, Task
+from studylock.specs.tasks import Labelled, Structure, Task, Worst
 
 Count = Callable[..., Sequence[float]]
 """From a list of references, a prediction and any settings, to that unit's statistics."""
@@ -361,5 +361,6 @@ TASK = Task(
     merit=lambda truth, prediction: _overlap(json.loads(truth), prediction, of_nothing=1)[0],
     merit_in_words="A text is fixed if its token F1 rose, and broken if it fell.",
     references_in=json.loads,
+    worst=Worst(measure="Token F1"),
     sections=("text", "exact_match", "token_f1", "bleu", "chrf", "rouge", "wer", "cer"),
 )
