@@ -22,6 +22,7 @@ SCORED = (
     *("scores", "run_scores", "slice_scores", "label_scores", "version_scores", "earlier_scores"),
     *("differences", "earlier_differences", "fusion", "overlap", "reliability", "risk_coverage"),
     *("curves", "versions", "earlier_decisions", "changes"),
+    *("fold_scores", "pass_at_k", "subject_estimates"),
 )
 """The views that scoring fills."""
 JUDGED = (*SCORED, "claims")

@@ -21,6 +21,7 @@ EVIDENCE = (
     *("scores", "differences", "fusion", "overlap", "label_scores", "reliability", "risk_coverage"),
     *("confusions", "pair_errors", "subject_scores", "subject_changes", "earlier_scores", "ids"),
     *("run_scores", "slice_scores", "inputs", "examples", "curves", "earlier_differences"),
+    "fold_scores",
 )
 TABLE_FUNCTIONS = ("range", "generate_series", "unnest")
 Node = dict[str, Any]

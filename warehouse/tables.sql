@@ -114,3 +114,12 @@ ALTER TABLE claims ADD plan_after_log BOOLEAN;
 ALTER TABLE scores ADD signature TEXT;
 ALTER TABLE run_scores ADD signature TEXT;
 ALTER TABLE slice_scores ADD signature TEXT;
+
+CREATE TABLE fold_scores AS SELECT *, NULL::TEXT AS fold FROM run_scores;
+CREATE TABLE pass_at_k AS SELECT * EXCLUDE (run), NULL::INTEGER AS k FROM run_scores;
+
+-- Each subject's main score, where `subject_scores` and its plain accuracy will not do.
+CREATE TABLE subject_estimates (
+    dataset TEXT, model TEXT, representation TEXT, subject TEXT, metric TEXT, estimate DOUBLE,
+    n BIGINT, status TEXT, provenance TEXT, plan_after_log BOOLEAN
+);

@@ -20,7 +20,7 @@ from studylock.warehouse.vectors import PROBLEMS
 SELECTORS = {"dataset", "model", "representation", "minus_model", "minus_representation"}
 SELECTORS |= {"metric", "scope", "analysis", "label", "truth", "subject", "unit"}
 SELECTORS |= {"run", "attributes", "attribute", "value", "test"}
-SCORES = ("scores", "run_scores", "slice_scores", "differences", "fusion")
+SCORES = ("scores", "run_scores", "fold_scores", "slice_scores", "differences", "fusion")
 AMOUNTS = ("latency_s", "cost_usd", "input_tokens", "output_tokens")
 OPTIONAL_COLUMNS = {"probabilities", "probabilities_valid", "argmax", "fold"}
 FROM_PROBABILITIES = {
@@ -257,7 +257,7 @@ def _unreliable(protocol: Protocol, view: str) -> dict[str, Gap]:
         return gaps | {"difference_low": paired, "difference_high": paired}
     if view == "differences":
         gaps |= _null_gaps(("p_value", "adjusted_p_value"), "test IS NULL")
-    if view != "run_scores":
+    if view not in ("run_scores", "fold_scores"):
         gaps["sd"] = Gap("sd IS NULL", _model_is(protocol, lambda model: len(model.run_names) < 2))
     return gaps | {"estimate": Gap("estimate IS NULL OR missing > 0")}
 
