@@ -55,7 +55,8 @@ FROM evidence.plain_decisions;
 CREATE VIEW earlier_decisions AS
 SELECT dataset, model, representation, version, unit, run, coalesce(subject, unit) AS subject,
        in_benchmark, truth, choice,
-       CASE WHEN labels <> [] THEN coalesce(choice = truth, false) END AS correct, score, prediction
+       CASE WHEN labels <> [] THEN coalesce(choice = truth, false) END AS correct, score, prediction,
+       merit(dataset, truth, choice, score, prediction, stored_merit) AS merit
 FROM evidence.earlier_decisions JOIN conditions USING (dataset, model, representation);
 
 -- Each answer that differs from that of an earlier version, on the units that they share.
@@ -63,13 +64,13 @@ CREATE VIEW changes AS
 SELECT dataset, model, representation, earlier.version, unit::id AS unit,
        coalesce(now.subject, unit)::id AS subject, now.run, now.in_benchmark, truth,
        earlier.choice AS earlier_choice, now.choice, earlier.score AS earlier_score, now.score,
-       direction(
-           merit(dataset, truth, earlier.choice, earlier.score, earlier.prediction, earlier.stored_merit),
-           merit(dataset, truth, now.choice, now.score, now.prediction, now.stored_merit)
-       ) AS direction,
-       attributes, earlier.prediction AS earlier_prediction, now.prediction
-FROM evidence.decisions AS now
-JOIN evidence.earlier_decisions AS earlier USING (dataset, model, representation, unit, truth)
+       direction(earlier.merit, now.merit) AS direction,
+       attributes, earlier.prediction AS earlier_prediction, now.prediction,
+       earlier.merit AS earlier_merit, now.merit
+FROM (SELECT *, merit(dataset, truth, choice, score, prediction, stored_merit) AS merit
+      FROM evidence.decisions) AS now
+JOIN (SELECT *, merit(dataset, truth, choice, score, prediction, stored_merit) AS merit
+      FROM evidence.earlier_decisions) AS earlier USING (dataset, model, representation, unit, truth)
 JOIN conditions USING (dataset, model, representation)
 LEFT JOIN evidence.attribute_maps USING (dataset, unit)
 WHERE coalesce(now.run = earlier.run, true)

@@ -1,4 +1,4 @@
-"""One condition's decisions by label, by confidence and by threshold."""
+"""One condition's decisions by label, by subject, by confidence and by threshold."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -7,6 +7,8 @@ from typing import Any
 import numpy as np
 
 from studylock.pipeline.metrics import curves
+from studylock.pipeline.scores.listed import main_targets
+from studylock.pipeline.stats.score import estimate
 from studylock.pipeline.scores.scorer import Scorer
 from studylock.pipeline.scores.status import Statuses, weakest
 from studylock.pipeline.scores.targets import Target, positive_label
@@ -68,6 +70,23 @@ class Breakdowns:
 
     def _of_label(self, condition: Condition, metric: str, label: str) -> float | None:
         return self._scorer.score(Target(condition, metric, labels=(label,)), False).estimate
+
+    def subject_estimates(self, condition: Condition) -> Iterator[Row]:
+        protocol, dataset = self._protocol, condition.dataset
+        has_plain_accuracy = protocol.task(dataset).has_labels and dataset not in protocol.weighted
+        if has_plain_accuracy or not protocol.has_subjects(dataset):
+            return
+        for target in main_targets(protocol, condition):
+            if len(sample := self._scorer.sample(target)):
+                break
+        else:
+            return
+        bound, target = self._scorer.bound(target), replace(target, among="subjects")
+        about = self._about(target) | {"metric": target.metric}
+        for subject, part in self._scorer.samples.parts(target, sample).items():
+            score = estimate(bound, part)
+            value = None if np.isnan(score.estimate or 0) else score.estimate
+            yield about | {"subject": subject, "estimate": value, "n": score.n}
 
     def reliability(self, condition: Condition) -> Iterator[Row]:
         target = Target(condition, "ece")

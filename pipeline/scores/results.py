@@ -26,6 +26,7 @@ from studylock.pipeline.scores.targets import (
     metric_of,
     signature,
     slice_columns,
+    why_unscorable,
 )
 from studylock.pipeline.study.workspace import Workspace
 from studylock.specs.analyses import Differences, Overlap, Scores
@@ -33,6 +34,7 @@ from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row, Warehouse
 
 Number = TypeVar("Number", Target, Pair)
+USUAL_K = (1, 2, 3, 5, 10, 20, 50, 100)
 
 
 class Results:
@@ -57,6 +59,8 @@ class Results:
         publish = self._warehouse.publish
         publish("scores", self.scores())
         publish("run_scores", self._scored(self._run_targets()))
+        publish("fold_scores", self._fold_scores())
+        publish("pass_at_k", self._pass_at_k())
         slices = dict.fromkeys([*self._slice_targets(), *self.named_slices()])
         publish("slice_scores", self._scored(slices))
         self.differences = list(self.compare())
@@ -64,7 +68,8 @@ class Results:
         publish("fusion", self._fusion())
         publish("overlap", self._overlap())
         views = Breakdowns(self.scorer, self.statuses, lambda target: self._about(Pair(target)))
-        for view in views.label_scores, views.reliability, views.risk_coverage, views.curves:
+        curves = views.reliability, views.risk_coverage, views.curves
+        for view in views.label_scores, views.subject_estimates, *curves:
             publish(view.__name__, chain(*map(view, self._conditions)))
 
     def scores(self) -> Iterator[Row]:
@@ -103,6 +108,28 @@ class Results:
             for run, target in product(self._protocol.runs(condition), targets):
                 if not metric_of(self._protocol, target).spans_runs:
                     yield replace(target, run=run)
+
+    def _fold_scores(self) -> Iterator[Row]:
+        """For logs that list their folds. In a repeated k-fold, each run's fold has a row."""
+        for condition in self._conditions:
+            if not (folds := self._protocol.folds(condition)):
+                continue
+            runs = [*self._protocol.runs(condition)] or [""]
+            for run, fold, target in product(runs, folds, main_targets(self._protocol, condition)):
+                if len(runs) > 1 and metric_of(self._protocol, target).spans_runs:
+                    continue
+                if row := self.row(replace(target, run=run or None, fold=fold)):
+                    yield row | {"fold": fold}
+
+    def _pass_at_k(self) -> Iterator[Row]:
+        for condition in self._conditions:
+            runs = len(self._protocol.runs(condition))
+            if runs < 2 or "pass_at_k" not in self._protocol.task(condition.dataset).metrics:
+                continue
+            for k in [*(k for k in USUAL_K if k < runs), runs]:
+                target = Target(condition, "pass_at_k", parameters=(("k", k),))
+                if not why_unscorable(self._protocol, target) and (row := self.row(target)):
+                    yield row | {"k": k}
 
     def _slice_targets(self) -> Iterator[Target]:
         for condition in self._conditions:

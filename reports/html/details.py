@@ -63,7 +63,7 @@ class Details:
         assert pair
         target, scores = pair.target, self._material.scores
         scored = not target.labels and (target.condition, target.scope, target.metric) in scores
-        query = from_rows(self._tracer, pair) or from_view(pair, scored)
+        query = from_rows(self._tracer, pair) or from_view(self._tracer, pair, scored)
         return Trace(str(shown(self._material.ids, pair)), query or "", self._tracer.rows([pair]))
 
     def _number(self, number: Number, trace: Trace) -> dict[str, Any]:

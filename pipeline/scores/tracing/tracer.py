@@ -11,7 +11,7 @@ from studylock.pipeline.scores.tracing.rows import Relation, Selection, joined, 
 from studylock.pipeline.scores.tracing.sides import SideSql, in_slice
 from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.ids import Ids
-from studylock.warehouse.quoting import literal
+from studylock.warehouse.quoting import literal, matching
 
 CONDITION = Condition._fields
 UNIT = ("unit", "run", "subject", "truth")
@@ -22,14 +22,14 @@ DECISIONS = Relation(
 EARLIER = Relation(
     "earlier_decisions", (*CONDITION, "version", *UNIT, "choice", "correct", "prediction", "score")
 )
-CHANGED = ("earlier_choice", "choice", "earlier_prediction", "prediction", "direction")
-CHANGES = Relation("changes", (*CONDITION, "version", *UNIT, *CHANGED))
+CHANGED = ("earlier_choice", "choice", "earlier_prediction", "prediction", "earlier_score", "score")
+CHANGES = Relation("changes", (*CONDITION, "version", *UNIT, *CHANGED, "direction"))
 UNITS = Relation("units", ("dataset", "unit", "subject", "truth"))
 
 
 class Tracer:
     def __init__(self, protocol: Protocol, ids: Ids) -> None:
-        self.protocol = protocol
+        self.protocol, self.ids = protocol, ids
         self.side = lru_cache(16)(partial(SideSql, protocol, ids))
         self._cached_selections = lru_cache(16)(self._selections)
 
@@ -53,6 +53,16 @@ class Tracer:
         if labels and self.protocol.task(pair.target.condition.dataset).has_choices:
             any_of = [(among(column, *labels),) for column in columns]
         return Selection.of(CHANGES, filters, any_of)
+
+    def worst(self, condition: Condition, most: int) -> Relation:
+        """The answers of least merit, each with its `place` among them."""
+        answer = self.protocol.task(condition.dataset).answer
+        order = "ORDER BY merit, unit::TEXT, run"
+        tests = f"{matching(**condition._asdict())} AND in_benchmark AND {answer} IS NOT NULL"
+        return DECISIONS._replace(
+            sql=f"(SELECT *, row_number() OVER ({order}) AS place "
+            f"FROM (FROM decisions WHERE {tests} {order} LIMIT {most}))"
+        )
 
     def is_side_by_side(self, pair: Pair) -> bool:
         """Whether each row of one side has its own row of the other."""
@@ -138,9 +148,11 @@ class Tracer:
     ) -> Relation:
         """Each decision of `first`, with the columns of `second`'s that are shown or `used`."""
         runs = ["run"] if self.protocol.runs(second) and not by_run else []
-        answers = CHOICE if self.protocol.datasets[first.dataset].choices else ("prediction",)
+        task = self.protocol.task(first.dataset)
+        answers = dict.fromkeys([*(CHOICE if task.has_choices else ()), task.answer])
+        merit = [] if task.has_choices else ["merit"]
         unquoted = re.sub("'[^']*'", "", used)
-        columns = dict.fromkeys([*runs, *answers, *re.findall(r"\bother_(\w+)", unquoted)])
+        columns = dict.fromkeys([*runs, *answers, *merit, *re.findall(r"\bother_(\w+)", unquoted)])
         select = ", ".join(f"b.{column} AS other_{column}" for column in columns)
         where = [f"a.dataset = {literal(first.dataset)}"]
         for alias, condition in ("a", first), ("b", second):

@@ -44,11 +44,11 @@ def from_rows(tracer: Tracer, pair: Pair) -> str | None:
     return f"SELECT {mean} AS {name} FROM (SELECT {value} AS value {rows.clause} GROUP BY run)"
 
 
-def from_view(pair: Pair, scored: bool) -> str | None:
+def from_view(tracer: Tracer, pair: Pair, scored: bool) -> str | None:
     """For a number that a report's table has. `scored` says whether the view `scores` has it."""
     target, other = pair.target, pair.other
     if target.subject or target.fold or not target.is_pooled:
-        return None
+        return None if other else _of_parts(tracer, target)
     if target.weight is not None:
         tests = matching(
             analysis=target.condition.model, dataset=target.condition.dataset, metric=target.metric
@@ -76,6 +76,8 @@ def from_view(pair: Pair, scored: bool) -> str | None:
         return f"SELECT estimate FROM slice_scores WHERE {metric} AND {tests}"
     if target.run:
         return f"SELECT estimate FROM run_scores WHERE {metric} AND {matching(run=target.run)}"
+    if target.parameters:
+        return f"SELECT estimate FROM pass_at_k WHERE {own} AND k = {dict(target.parameters)['k']}"
     if scored:
         return f"SELECT estimate FROM scores WHERE {metric} AND {matching(scope=target.scope)}"
     if not target.labels:
@@ -85,6 +87,19 @@ def from_view(pair: Pair, scored: bool) -> str | None:
         return None
     [label] = target.labels
     return f"SELECT {target.metric} FROM label_scores WHERE {own} AND {matching(label=label)}"
+
+
+def _of_parts(tracer: Tracer, target: Target) -> str | None:
+    """A subject's score, a fold's, or the mean of the folds'."""
+    own = matching(**target.condition._asdict(), metric=target.metric)
+    if target.subject:
+        subject = tracer.ids.subject_is(target.subject, target.condition.dataset)
+        return f"SELECT estimate FROM subject_estimates WHERE {own} AND {subject}"
+    if target.fold:
+        tests = matching(fold=target.fold, run=target.run)
+        return f"SELECT estimate FROM fold_scores WHERE {own} AND {tests}"
+    mean = "if(count(estimate) = count(*), avg(estimate), NULL) AS mean, stddev(estimate) AS sd"
+    return f"SELECT {mean} FROM fold_scores WHERE {own}" if target.among == "folds" else None
 
 
 def _slice(target: Target) -> dict[str, str | None]:
