@@ -2,13 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from studylock.specs.protocol import Protocol
+from studylock.specs.tasks import Structure
 from studylock.warehouse.database import Row, Warehouse
 from studylock.warehouse.quoting import matching
 
 WITHHELD = "(in SQL only)"
+QUOTED = 120  # characters of an answer
 FREE_TEXT = ("reason", "request", "response", "attributes", "value")
 # Text that comes from the protocol or from studylock, and never from a row of the user's.
 # A task whose answers are free text takes its own fields out of these.
@@ -18,6 +21,7 @@ PUBLIC |= {"status", "provenance", "problem", "vector_problem", "interval_proble
 PUBLIC |= {"stage", "table", "rule", "condition", "first_choice", "second_choice", "earlier_choice"}
 PUBLIC |= {"direction", "execution_id", "first_fold_hash", "second_fold_hash", "run", "attribute"}
 PUBLIC |= {"test", "other_model", "prediction", "earlier_prediction", "other_prediction"}
+PUBLIC |= {"signature", "fold"}
 LISTS_OF_IDS = ("expected_units", "training_subjects", "test_subjects")
 
 
@@ -61,7 +65,24 @@ class Ids:
 
     def with_free_text(self, column: str) -> list[str]:
         """The datasets that have free text in this column, and do not show it."""
-        return self._with_texts[column.removeprefix("earlier_").removeprefix("other_")]
+        return self._with_texts[_field(column)]
+
+    def answer(self, column: str, value: Any, dataset: str | None, most: int = QUOTED) -> Any:
+        """A truth or a prediction, short and readable, if it may be quoted. Others are kept."""
+        if not isinstance(value, str):
+            return value
+        texts = self.with_free_text(column)
+        if dataset not in self._protocol.datasets:
+            return WITHHELD if texts else value
+        if dataset in texts:
+            return WITHHELD
+        kind = self._protocol.task(dataset).fields.get(_field(column))
+        if isinstance(kind, Structure):
+            with suppress(ValueError, TypeError, LookupError):  # a finding may quote a damaged row
+                value = _in_words(kind, value) or "(none)"
+        elif kind != "text":
+            return value
+        return value if len(value) <= most else f"{value[: most - 1]}…"
 
     def row(self, row: Row, dataset: str | None = None) -> str:
         """A row of any query, for a finding."""
@@ -77,11 +98,10 @@ class Ids:
             return {key: self.cell(str(key), item, dataset) for key, item in value.items()}
         if not isinstance(value, str | bytes):
             return value
-        texts = self.with_free_text(column)
-        if column in FREE_TEXT or isinstance(value, bytes) or (texts and dataset in (None, *texts)):
+        if column in FREE_TEXT or isinstance(value, bytes):
             return WITHHELD
         if column in PUBLIC:
-            return value
+            return self.answer(column, value, dataset)
         role = "subject" if "subject" in column or column == "leaked" else "unit"
         return self.shown(role, value, dataset)
 
@@ -92,3 +112,18 @@ class Ids:
         fields = [field for model in self._protocol.models.values() for field in model.id_fields]
         has_ids = any(f".{name}".endswith(f".{key}") for key in (*LISTS_OF_IDS, *fields))
         return f"{len(value)} ids" if self.hidden and has_ids and isinstance(value, list) else value
+
+
+def _field(column: str) -> str:
+    return column.removeprefix("earlier_").removeprefix("other_")
+
+
+def _in_words(kind: Structure, stored: str) -> str:
+    """Of a mapping, such as a ranking, the highest come first."""
+    if kind.in_words:
+        return kind.in_words(stored)
+    value = kind.load(stored)
+    if isinstance(value, dict):
+        ranked = sorted(value.items(), key=lambda item: (item[1], item[0]), reverse=True)
+        return ", ".join(f"{name}: {number:.4g}" for name, number in ranked[:QUOTED])
+    return " | ".join(value) if isinstance(value, list) else stored
