@@ -7,6 +7,7 @@ from functools import cache, cached_property
 
 from studylock.pipeline.scores.listed import main_targets
 from studylock.pipeline.scores.results import Results
+from studylock.pipeline.scores.tracing.merits import before_and_now
 from studylock.pipeline.scores.tracking.previous import last_to_meet_its_rules
 from studylock.pipeline.scores.tracking.tried import Tried, every_version
 from studylock.pipeline.study.baseline import Baseline
@@ -122,9 +123,10 @@ class Versions:
     def columns(self, condition: Condition) -> list[str]:
         """The columns of the view `changes` that say what became of a unit."""
         protocol = self._workspace.protocol
-        *given, answer = protocol.task(condition.dataset).fields
+        task = protocol.task(condition.dataset)
+        *given, answer = task.fields
         keys = ["unit", "run"] if protocol.runs(condition) else ["unit"]
-        return [*keys, *given, f"earlier_{answer}", answer]
+        return [*keys, *given, f"earlier_{answer}", answer, *before_and_now(task)]
 
     def _rows(self, condition: Condition) -> Iterator[Row]:
         current, previous = self.current(condition), self.previous(condition)
