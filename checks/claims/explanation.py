@@ -111,7 +111,10 @@ def explain(scored: Scored, claim_id: str) -> Explanation:
             f"SELECT {', '.join(columns)} {clause} ORDER BY ALL LIMIT {SHOWN_ROWS}"
         )
         filled = [name for name in columns if any(row[name] is not None for row in rows)]
-        rows = [{name: row[name] for name in filled} for row in rows]
+        quoted = scored.ids.answer
+        rows = [
+            {name: quoted(name, row[name], row.get("dataset")) for name in filled} for row in rows
+        ]
         fails = outcome.verdict in ("differs", "within_interval", "no_evidence")
         if fails and claim.printed and claim.metric:
             hints = alternatives(scored, outcome)
