@@ -6,6 +6,7 @@ import shutil
 import zlib
 from contextlib import ExitStack, contextmanager
 from functools import cache
+from decimal import Decimal
 from pathlib import Path
 
 import pytest
@@ -121,10 +122,9 @@ def follow_numbers(report, study, every=False, **options):
         else:
             assert float(value) == pytest.approx(float(each["Value"]), 1e-9, 1e-12), each
             if "printed as" not in each["Claim"]:
-                shown = float(each["shown"].split()[0].replace(",", ""))
-                assert shown == pytest.approx(float(value), abs=0.051 if shown >= 1 else 0.00051), (
-                    each
-                )
+                shown = Decimal(each["shown"].split()[0].replace(",", ""))
+                last_digit = 10.0 ** shown.as_tuple().exponent
+                assert float(shown) == pytest.approx(float(value), abs=0.51 * last_digit), each
         if "Rows" in each:
             count = answers[f"SELECT count(*) FROM ({each['query']})"]
             assert each["query"] == each["SQL for its rows"]
