@@ -8,21 +8,25 @@ from studylock.checks.scored import Scored
 from studylock.pipeline.scores.earlier_scores import changed_conditions, scores_of
 from studylock.pipeline.scores.listed import SCORE_KEY, by_key
 from studylock.pipeline.scores.results import Results
+from studylock.pipeline.scores.tracing.merits import before_and_now
 from studylock.pipeline.study.inputs import Imports, staleness
 from studylock.pipeline.study.workspace import Workspace
 from studylock.specs.errors import SHOWN_ROWS, InputError, some
 from studylock.specs.folder import Folder
-from studylock.specs.protocol import Condition
+from studylock.specs.protocol import Condition, Protocol
 from studylock.specs.terms import Terms, differences
 from studylock.warehouse.database import Row, Warehouse
+from studylock.warehouse.ids import Ids
 from studylock.warehouse.quoting import matching, rows_of
 
 Estimates = dict[tuple[str, ...], float | None]
 SELECT_DECISIONS = (
-    "SELECT unit, run, subject, truth, choice, probabilities, confidence, score, prediction FROM "
+    "SELECT unit, run, subject, truth, choice, probabilities, confidence, score, prediction, "
+    "fold, sample_weight FROM "
 )
 # The worst news comes first.
-IN_ORDER = "ORDER BY direction <> 'broken', direction <> 'fixed', natural_key(unit::TEXT), run"
+IN_ORDER = """ORDER BY direction <> 'broken', direction <> 'fixed', abs(merit - earlier_merit) DESC,
+    natural_key(unit::TEXT), run"""
 
 
 @dataclass(frozen=True)
@@ -55,7 +59,7 @@ def compare(first: Folder, second: Folder) -> Comparison:
                 labels = old.protocol.datasets[condition.dataset].labels
                 rows = old.table(old.plan.decisions[condition], "decisions")
                 after.add_earlier(condition, 1, rows, labels)
-                changes += _changes(after, condition, 1)
+                changes += _changes(after, condition, 1, new.protocol, old.protocol)
     stale = [f"in {study.folder.path}, {why}" for study in (old, new) for why in staleness(study)]
     for study in old, new:
         if pending := [stage.name for stage in study.plan.stages if not study.recorded(stage)]:
@@ -84,7 +88,7 @@ def since(scored: Scored) -> Comparison:
     for condition, version in scored.versions.replaced.items():
         earlier = f"{rows_of(condition, 'earlier_decisions')} WHERE version = {version.number}"
         decisions += _differing(warehouse, condition, f"({SELECT_DECISIONS}{earlier})")
-        changes += _changes(warehouse, condition, version.number)
+        changes += _changes(warehouse, condition, version.number, scored.protocol)
     then, now = estimates_before(scored), _estimates(warehouse.rows("FROM scores"))
     frozen = base.lock.versions if base else []
     terms = _terms(frozen[-1].protocol.resolved(), scored.workspace.terms) if frozen else []
@@ -133,17 +137,28 @@ def _differing(warehouse: Warehouse, condition: Condition, earlier: str) -> list
     return [{"condition": str(condition), **row}] if row["units"] else []
 
 
-def _changes(warehouse: Warehouse, condition: Condition, version: int) -> list[Row]:
-    """The answers that differ. A task's placeholder labels are left blank."""
+def _changes(
+    warehouse: Warehouse, condition: Condition, version: int, *protocols: Protocol
+) -> list[Row]:
+    """The answers that differ. Placeholder labels are blank, and any protocol may hide a text."""
+    task = protocols[0].task(condition.dataset)
     real = "has_labels OR labels = []"
     labels = ("truth", "earlier_choice", "choice")
     answers = ", ".join(f"CASE WHEN {real} THEN {column} END AS {column}" for column in labels)
+    others = ["earlier_score", "score", "earlier_prediction", "prediction", *before_and_now(task)]
     rows = warehouse.rows(
-        f"""SELECT direction, unit, run, {answers}, earlier_score, score, earlier_prediction,
-            prediction
+        f"""SELECT direction, unit, run, {answers}, {", ".join(others)}
         FROM changes JOIN conditions USING (dataset, model, representation)
         WHERE {matching(**condition._asdict())} AND version = {version} {IN_ORDER}"""
     )
+    if not task.has_choices:
+        hiding = (
+            terms for terms in protocols if terms.datasets[condition.dataset].texts != "shown"
+        )
+        ids = Ids(next(hiding, protocols[0]), warehouse)
+        for row in rows:
+            for name in "truth", "earlier_prediction", "prediction":
+                row[name] = ids.answer(name, row[name], condition.dataset)
     return [{"condition": str(condition), **row} for row in rows]
 
 

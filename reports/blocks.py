@@ -8,6 +8,7 @@ from studylock.checks.scored import Scored
 from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.scores.targets import Target, metric_of
 from studylock.pipeline.scores.tracing.rows import Selection
+from studylock.pipeline.tasks import OF_ANY_TASK
 from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.database import Row
 
@@ -47,7 +48,8 @@ class Number:
     low: float | None = None
     high: float | None = None
     n: int | None = None
-    places: int = 4
+    places: int | None = 4
+    """With None, its size decides."""
     claim: str | None = None
     """The id of the claim that it was recomputed for."""
     shown: str | None = None
@@ -79,7 +81,17 @@ class Number:
             return "undefined" if value is None else str(value)
         if self.pair and self.pair.test and 0 < value < 0.001:
             return f"{value:.1e}"
+        if self.places is None:
+            return f"{value:{_format_for(self.value, self.low, self.high)}}"
         return f"{value:z,.{self.places}f}"
+
+
+def _format_for(*values: float | None) -> str:
+    """About four significant digits of the largest, and all of a whole number's."""
+    size = max((abs(value) for value in values if value and math.isfinite(value)), default=1)
+    if not 0.001 <= size < 1e9:
+        return "z.3e"
+    return f"z,.{max(3 - math.floor(math.log10(size)), 0)}f"
 
 
 def count_places(count: float | None) -> int:
@@ -87,9 +99,19 @@ def count_places(count: float | None) -> int:
     return 1 if count and count % 1 else 0
 
 
-def number_from(protocol: Protocol, row: Row, pair: Pair, places: int = 4) -> Number:
-    if metric_of(protocol, pair.target).form == "count":
-        places = count_places(row["estimate"])
+def places_of(protocol: Protocol, target: Target, value: float | None) -> int | None:
+    """A share gets 4 and BLEU 2. An error in the truth's own units may have any size."""
+    metric, dataset = metric_of(protocol, target), target.condition.dataset
+    if metric.form == "count":
+        return count_places(value)
+    if target.metric in OF_ANY_TASK or protocol.task(dataset).has_labels:
+        return 4
+    highest = metric.limits[1]
+    return None if math.isinf(highest) else max(4 - math.ceil(math.log10(max(highest, 1))), 0)
+
+
+def number_from(protocol: Protocol, row: Row, pair: Pair, places: int | None = None) -> Number:
+    places = places or places_of(protocol, pair.target, row["estimate"])
     details = {key: row.get(key) for key in ("status", "low", "high", "n", "interval_problem")}
     return Number(row["estimate"], pair, places=places, **details)
 

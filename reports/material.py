@@ -1,15 +1,19 @@
 """A passed audit's rows, in the shapes that the report's sections ask for."""
 
 from collections.abc import Callable, Collection, Iterable
+from copy import copy
 from dataclasses import replace
+from functools import cached_property, wraps
 from typing import TypeVar
 
 from studylock.checks.audit import Passed
 from studylock.pipeline.scores.pairs import Pair
-from studylock.pipeline.scores.targets import Target, metric_of
-from studylock.reports.blocks import Number, Table, number_from, number_of
+from studylock.pipeline.scores.targets import Target, metric_of, signature, task_metric
+from studylock.reports.blocks import Blocks, Figure, Number, Table, number_from, number_of
+from studylock.specs.errors import some
 from studylock.specs.protocol import Condition
 from studylock.specs.quantities import Scope
+from studylock.specs.tasks import Task
 from studylock.warehouse.database import Row
 
 K = TypeVar("K")
@@ -40,19 +44,41 @@ class Material:
         self.audit, self.context = passed.audit, passed.context
         self.protocol, self.warehouse = self.context.protocol, self.context.warehouse
         self.workspace, self.ids = self.context.workspace, self.context.ids
-        self._order = {condition: i for i, condition in enumerate(self.protocol.conditions)}
+        self.datasets, self.conditions = list(self.protocol.datasets), self.protocol.conditions
+        self._order = {condition: i for i, condition in enumerate(self.conditions)}
         self._statuses: dict[tuple[Target, ...], str] = {}
         self.scores = {
             (condition_of(row), row["scope"], row["metric"]): row
             for row in self.warehouse.rows("FROM scores")
         }
 
+    @cached_property
+    def parts(self) -> list["Material"]:
+        """The same, for each group of datasets that have one task and one headline."""
+        groups: dict[tuple[str, ...], list[str]] = {}
+        for name, dataset in self.protocol.datasets.items():
+            groups.setdefault((dataset.task_name, *self.protocol.headline(name)), []).append(name)
+        return list(map(self._narrowed, groups.values()))
+
+    def _narrowed(self, datasets: list[str]) -> "Material":
+        part = copy(self)
+        part.datasets = datasets
+        part.conditions = [key for key in self.conditions if key.dataset in datasets]
+        part.scores = {key: row for key, row in self.scores.items() if row["dataset"] in datasets}
+        return part
+
+    @property
+    def task(self) -> Task:
+        """Of one of the `parts`."""
+        return self.protocol.task(self.datasets[0])
+
     def rows(self, query: str) -> list[Row]:
         """In the protocol's order of conditions."""
-        return sorted(self.warehouse.rows(query), key=lambda row: self._order[condition_of(row)])
+        rows = (row for row in self.warehouse.rows(query) if row["dataset"] in self.datasets)
+        return sorted(rows, key=lambda row: self._order[condition_of(row)])
 
     def number(self, row: Row, target: Target, minus: Target | None = None) -> Number:
-        places = 3 if target.metric.startswith("latency") else 4
+        places = 3 if target.metric.startswith("latency") else None
         return number_from(self.protocol, row, Pair(target, minus), places)
 
     def value(self, value: float | None, target: Target, minus: Target | None = None) -> Number:
@@ -76,7 +102,7 @@ class Material:
 
     @property
     def has_runs(self) -> bool:
-        return any(len(model.run_names) > 1 for model in self.protocol.models.values())
+        return any(len(self.protocol.runs(condition)) > 1 for condition in self.conditions)
 
     def conditions_on(self, dataset: str) -> list[Condition]:
         return [condition for condition in self.protocol.conditions if condition.dataset == dataset]
@@ -101,13 +127,35 @@ class Material:
 
     def heading(self, name: str) -> str:
         """The column heading for a metric's name, or for any other."""
-        title = name in self.protocol.metric_names and metric_of(self.protocol, name).title
-        return title or name.replace("_", " ").capitalize()
+        metric = task_metric(self.protocol, self.datasets[0], name)
+        if not metric and name in self.protocol.metric_names:
+            metric = metric_of(self.protocol, name)
+        return (metric and metric.title) or name.replace("_", " ").capitalize()
+
+    def in_words(self, name: str) -> str:
+        """A metric's heading within a sentence. Acronyms and people's names keep their case."""
+        heading = self.heading(name)
+        is_a_word = heading[1:2].islower() and "'s" not in heading
+        return heading[0].lower() + heading[1:] if is_a_word else heading
+
+    def notes(self, targets: Iterable[Target]) -> str:
+        """For a caption: which of these scores are losses, and each library's signature."""
+        losses, signatures = dict[str, None](), dict[str, None]()
+        for target in targets:
+            metric, heading = metric_of(self.protocol, target), self.heading(target.metric)
+            if self.protocol.task(target.condition.dataset).has_labels:
+                continue
+            if metric.better == "lower" and metric.form != "count":
+                losses[self.in_words(target.metric)] = None
+            if settings := signature(self.protocol, target):
+                signatures[f" {heading}: {settings}."] = None
+        direction = f" Lower is better for {', '.join(losses)}." if losses else ""
+        return direction + "".join(signatures)
 
     @property
     def headlines(self) -> dict[str, str]:
         """The title of each headline metric of the study's tasks."""
-        headlines = map(self.protocol.headline, self.protocol.datasets)
+        headlines = map(self.protocol.headline, self.datasets)
         return {name: self.heading(name) for headline in headlines for name in headline}
 
     def score_table(
@@ -120,10 +168,12 @@ class Material:
     ) -> Table:
         """`headings` is keyed by metric. A condition with none of these scores gets no row."""
         table = Table(name, title, caption, [*CONDITION, *headings.values()])
-        for condition in self.protocol.conditions:
+        targets: list[Target] = []
+        for condition in self.conditions:
             if any(scores := [self.score(condition, metric, scope) for metric in headings]):
                 table.add(*condition, *scores)
-        return table
+                targets += (score.pair.target for score in scores if score and score.pair)
+        return replace(table, caption=caption + self.notes(targets))
 
     def title(self, name: str, rows: Collection[Row] = (), targets: Iterable[Target] = ()) -> str:
         """A panel's title. Its marks are in the picture, so that they go wherever it goes."""
@@ -134,3 +184,21 @@ class Material:
         if any(row.get("interval_problem") for row in rows):
             marks.append("some intervals unreliable or withheld")
         return f"{name}\n{', '.join(marks)}"
+
+
+def by_task(section: Callable[[Material], Blocks]) -> Callable[[Material], Blocks]:
+    """Build a section for each of a study's `parts`, so that no table mixes their metrics."""
+
+    @wraps(section)
+    def build(material: Material) -> Blocks:
+        for part in material.parts:
+            for block in section(part):
+                yield _named(block, part.datasets) if len(material.parts) > 1 else block
+
+    return build
+
+
+def _named(block: Table | Figure, datasets: list[str]) -> Table | Figure:
+    if isinstance(block, Figure) and block.data:
+        block = replace(block, data=replace(block.data, id=f"{block.data.id}-{datasets[0]}"))
+    return replace(block, id=f"{block.id}-{datasets[0]}", title=f"{block.title}: {some(datasets)}")

@@ -32,6 +32,7 @@ SECTIONS = {
     "Comparisons": comparisons.comparisons,
     "Claims": claims.claims,
     "Runs": breakdowns.runs,
+    "Folds": breakdowns.folds,
     "Slices": breakdowns.slices,
     "Errors": errors.errors,
     "Probabilities": probabilities.probabilities,

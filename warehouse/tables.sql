@@ -121,5 +121,5 @@ CREATE TABLE pass_at_k AS SELECT * EXCLUDE (run), NULL::INTEGER AS k FROM run_sc
 -- Each subject's main score, where `subject_scores` and its plain accuracy will not do.
 CREATE TABLE subject_estimates (
     dataset TEXT, model TEXT, representation TEXT, subject TEXT, metric TEXT, estimate DOUBLE,
-    n BIGINT, status TEXT, provenance TEXT, plan_after_log BOOLEAN
+    n tally, status TEXT, provenance TEXT, plan_after_log BOOLEAN
 );

@@ -8,12 +8,12 @@ import numpy as np
 
 from studylock.pipeline.metrics import curves
 from studylock.pipeline.scores.listed import main_targets
-from studylock.pipeline.stats.score import estimate
 from studylock.pipeline.scores.scorer import Scorer
 from studylock.pipeline.scores.status import Statuses, weakest
 from studylock.pipeline.scores.targets import Target, positive_label
 from studylock.pipeline.stats.counts import Counts
 from studylock.pipeline.stats.sample import Array, ratio
+from studylock.pipeline.stats.score import estimate
 from studylock.pipeline.stats.sums import totals
 from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row
@@ -83,10 +83,13 @@ class Breakdowns:
             return
         bound, target = self._scorer.bound(target), replace(target, among="subjects")
         about = self._about(target) | {"metric": target.metric}
+        every = self._scorer.samples.of(target)
+        counts = tally(np.bincount(every.cluster) / len(every.each_run)).tolist()
+        sizes = dict(zip(every.subjects or [], counts, strict=False))
         for subject, part in self._scorer.samples.parts(target, sample).items():
-            score = estimate(bound, part)
-            value = None if np.isnan(score.estimate or 0) else score.estimate
-            yield about | {"subject": subject, "estimate": value, "n": score.n}
+            value = estimate(bound, part).estimate
+            value = None if np.isnan(value or 0) else value
+            yield about | {"subject": subject, "estimate": value, "n": sizes[subject]}
 
     def reliability(self, condition: Condition) -> Iterator[Row]:
         target = Target(condition, "ece")

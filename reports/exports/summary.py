@@ -13,9 +13,9 @@ from studylock.checks.context import Context
 from studylock.pipeline.scores.listed import main_targets
 from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.scores.planned import named_slices
-from studylock.pipeline.scores.targets import Target, metric_of, slice_name
+from studylock.pipeline.scores.targets import Target, metric_of, signature, slice_name
 from studylock.pipeline.scores.tracing.rows import listing
-from studylock.reports.blocks import Cell, Number, legend, number_of
+from studylock.reports.blocks import Cell, Number, legend, number_of, places_of
 from studylock.reports.escaping import code, fenced
 from studylock.reports.terminal import verdict
 from studylock.reports.words import SIMULATED, counted
@@ -76,7 +76,7 @@ def _findings(audit: Audit) -> Iterator[str]:
 def _scores(context: Context, only_changed: bool) -> Iterator[str]:
     before, replaced = estimates_before(context), context.versions.replaced
     rows: list[list[Cell]] = []
-    conditions = context.protocol.conditions
+    conditions, signatures = context.protocol.conditions, dict[str, None]()
     for condition in sorted(conditions, key=lambda condition: condition not in replaced):
         for target in main_targets(context.protocol, condition):
             then = before.get((*condition, target.scope, target.metric))
@@ -86,16 +86,27 @@ def _scores(context: Context, only_changed: bool) -> Iterator[str]:
             change = None
             if version := replaced.get(condition):
                 change = number_of(context, target, replace(target, version=version.number))
-            numbers = None if then is None else Number(then), now, change
-            rows.append([code(target.condition), code(target.metric), *numbers])
+            numbers = None if then is None else Number(then, places=now.places), now, change
+            name = code(target.metric)
+            if settings := signature(context.protocol, target):
+                signatures[f"{name}: {code(settings)}."] = None
+            if _is_a_loss(context, target):
+                name += " (lower is better)"
+            rows.append([code(target.condition), name, *numbers])
     if not rows or (only_changed and not before):
         return
     earlier = f"At {code(_short(context.against))}" if context.against else "Previous"
     yield "### Scores"
     yield _table(["Condition", "Metric", earlier, "Now", "Change on shared units"], rows[:SCORES])
     yield legend(cell for row in rows[:SCORES] for cell in row)
+    yield " ".join(signatures)
     if len(rows) > SCORES:
         yield f"The view `scores` has {len(rows) - SCORES:,} more."
+
+
+def _is_a_loss(context: Context, target: Target) -> bool:
+    has_labels = context.protocol.task(target.condition.dataset).has_labels
+    return metric_of(context.protocol, target).better == "lower" and not has_labels
 
 
 def _changes(context: Context, condition: Condition, version: int) -> Iterator[str]:
@@ -110,18 +121,26 @@ def _changes(context: Context, condition: Condition, version: int) -> Iterator[s
     )
     shared, units_now, units_then = context.versions.units(condition, version)
     yield f"### {code(condition)}: version {current.number} against version {version}"
+    task = context.protocol.task(condition.dataset)
+    how = "from one wrong answer to another" if task.has_labels else "to one no better or worse"
     text = (
         f"On the {shared:,} units that they share: "
         f"{counts.get('broken', 0):,} broken, {counts.get('fixed', 0):,} fixed, and "
-        f"{counts.get('changed', 0):,} changed from one wrong answer to another."
+        f"{counts.get('changed', 0):,} changed {how}."
     )
+    if task.merit_in_words:
+        text += f" {task.merit_in_words}"
     if shared < units_then:
         text += f" {units_then - shared:,} earlier units were dropped or relabelled."
     if shared < units_now:
         text += f" {units_now - shared:,} are new or relabelled."
     yield text
     yield from _slices(context, pair)
-    columns = ", ".join(context.versions.columns(condition))
+    columns = ", ".join(
+        column
+        for column in context.versions.columns(condition)
+        if condition.dataset not in context.ids.with_free_text(column)
+    )
     for direction in "broken", "fixed":
         if direction not in counts:
             continue
@@ -134,7 +153,8 @@ def _changes(context: Context, condition: Condition, version: int) -> Iterator[s
             ]
             for row in rows
         )
-        table = _table([name.replace("_", " ").capitalize() for name in rows[0]], cells)
+        names = (name.replace("_", " ") for name in rows[0])
+        table = _table([name.capitalize() if name.islower() else name for name in names], cells)
         first = f", the first {ROWS}" if counts[direction] > ROWS else ""
         title = f"{counts[direction]:,} {direction}{first}"
         yield _folded(title, f"{table}\n\n{fenced([sql])}", is_open=direction == "broken")
@@ -172,7 +192,8 @@ def _slices(context: Context, whole: Pair) -> Iterator[str]:
 
 def _estimate(context: Context, target: Target) -> Number:
     row = context.results.row_of(Pair(target), interval=False)
-    return Number(row["estimate"] if row else None)
+    value = row["estimate"] if row else None
+    return Number(value, places=places_of(context.protocol, target, value))
 
 
 def _short(ref: str) -> str:

@@ -10,39 +10,38 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from studylock.pipeline.metrics.sql import Filter, holds
+from studylock.pipeline.scores.tracing.merits import measure_sql, rounded_sql
 from studylock.pipeline.scores.tracing.rows import Relation, Selection
 from studylock.pipeline.scores.tracing.tracer import DECISIONS
 from studylock.specs.hashing import digest, natural_key
+from studylock.specs.protocol import Protocol
 from studylock.warehouse.database import Warehouse
-from studylock.warehouse.ids import Ids
-from studylock.warehouse.quoting import listed
+from studylock.warehouse.ids import QUOTED, Ids
+from studylock.warehouse.quoting import listed, literal
 
 HELD_DECISIONS = 100_000
 HELD_OF_OTHERS = 100_000  # shared among comparisons, and lists of units or subjects
 LEAST, MOST = 500, 20_000
 # Columns with too many distinct values to tally by.
 PER_ROW = {"unit", "subject", "score", "confidence", "accuracy"}
-PER_ROW |= {
-    "other_confidence",
-    "other_accuracy",
-    "prediction",
-    "earlier_prediction",
-    "other_prediction",
-}
+PER_ROW |= {"prediction", "merit", "true_value"}
+PER_ROW |= {f"{side}_{name}" for side in ("other", "earlier") for name in PER_ROW}
+ANSWERS = ("true_value", "prediction", "earlier_prediction", "other_prediction")
+ROW_CHARACTERS = 20  # where answers are longer, the page holds fewer rows
 LABELS = {"truth", "choice", "other_choice", "earlier_choice", "argmax", "other_argmax"}
 PLAIN = "WITH decisions AS NOT MATERIALIZED (FROM evidence.plain_decisions)"
 
 
 class Browsing:
-    def __init__(self, warehouse: Warehouse, ids: Ids) -> None:
+    def __init__(self, protocol: Protocol, warehouse: Warehouse, ids: Ids) -> None:
         self._warehouse, self._ids = warehouse, ids
+        tasks = {name: protocol.task(name) for name in protocol.datasets}
+        self._predicted = {name: task for name, task in tasks.items() if not task.has_choices}
         self._filters: dict[Relation, dict[Filter, None]] = defaultdict(dict)
         self._filters[DECISIONS] = dict.fromkeys(
             map(holds, ("in_benchmark", "probabilities_valid"))
         )
         self._sources = {DECISIONS: 0}
-        has_labels = warehouse.value("SELECT bool_and(labels <> []) FROM conditions")
-        self._per_row = PER_ROW if has_labels else PER_ROW | {"truth"}
 
     def add(self, selections: Iterable[Selection]) -> list[Any]:
         """Note what the selections need, and return them as the page's script reads them."""
@@ -56,9 +55,10 @@ class Browsing:
 
     def sources(self) -> list[dict[str, Any]]:
         """Call it once every selection has been added."""
-        share = min(max(HELD_OF_OTHERS // len(self._sources), LEAST), MOST)
+        size = self._row_size()
+        share = min(max(HELD_OF_OTHERS // size // len(self._sources), LEAST), MOST // size)
         tables = {
-            source: self._tables(source, HELD_DECISIONS if source == DECISIONS else share)
+            source: self._tables(source, HELD_DECISIONS // size if source == DECISIONS else share)
             for source in self._sources
         }
         if self._ids.hidden:
@@ -70,8 +70,44 @@ class Browsing:
         for source in tables:
             names = {_alias(column): column for column in self._columns(source)}
             rows, *tallies = (self._frame(table, names) for table in tables[source])
-            encoded.append({"columns": source.columns, "rows": rows, "tallies": tallies})
+            encoded.append(
+                {"columns": self._shown_columns(source), "rows": rows, "tallies": tallies}
+            )
         return encoded
+
+    def _row_size(self) -> int:
+        """How many of a classifier's rows one row weighs."""
+        if not self._predicted:
+            return 1
+        columns = self._columns(DECISIONS)
+        lengths = (f"least(coalesce(len({columns[name]}), 0), {QUOTED})" for name in ANSWERS[:2])
+        mean = self._warehouse.value(f"{PLAIN} SELECT avg({' + '.join(lengths)}) FROM decisions")
+        return 1 + int((mean or 0) // ROW_CHARACTERS)
+
+    def _shown_columns(self, source: Relation) -> list[str]:
+        """A truth that is no label gets a column of its own, and a prediction gets its merit."""
+        names = []
+        for name in source.columns:
+            names.append(name)
+            if self._predicted and name == "truth":
+                names.append("true_value")
+            if self._predicted and name.endswith("prediction"):
+                names.append(name.replace("prediction", "merit"))
+        return names
+
+    def _column(self, name: str) -> str:
+        if name.endswith("merit"):
+            cases = (
+                f"WHEN {literal(dataset)} THEN {measure_sql(task, name)}"
+                for dataset, task in self._predicted.items()
+            )
+            return rounded_sql(f"CASE dataset {' '.join(cases)} END")
+        if name == "true_value":
+            shown = [key for key in self._predicted if key not in self._ids.with_free_text("truth")]
+            return f"if(dataset IN {listed(shown)}, truth, NULL)" if shown else "NULL::TEXT"
+        if hidden := self._predicted if name == "truth" else self._ids.with_free_text(name):
+            return f"if(dataset IN {listed(list(hidden))}, NULL, {name})"
+        return f"round({name}, 4)" if "confidence" in name else name
 
     def _tables(self, source: Relation, most: int) -> list[pa.Table]:
         """The rows that the page holds, and then any tallies."""
@@ -81,7 +117,7 @@ class Browsing:
         rows = self._warehouse.arrow(f"FROM {query} LIMIT {most + 1}")
         if len(rows) <= most:
             return [rows]
-        kinds = [name for name in columns if name not in self._per_row]
+        kinds = [name for name in columns if name not in PER_ROW]
         return [
             *self._sample_and_tally(query, kinds, most),
             *self._by_subject(source, query, kinds),
@@ -92,12 +128,7 @@ class Browsing:
         named: dict[str, set[str | int]] = defaultdict(set)
         for test in self._filters[source]:
             named[test.column].update(test.values)
-        columns = {
-            name: f"round({name}, 4)" if "confidence" in name else name for name in source.columns
-        }
-        for name in source.columns:
-            if datasets := self._ids.with_free_text(name):
-                columns[name] = f"if(dataset IN {listed(datasets)}, NULL, {name})"
+        columns = {name: self._column(name) for name in self._shown_columns(source)}
         for name, values in named.items():
             masked = f"if({name} IN {listed(sorted(values))}, {name}, NULL)"
             columns.setdefault(name, masked if name.startswith("attributes[") else f"({name})")
@@ -137,10 +168,19 @@ class Browsing:
         for name, column in zip(rows.column_names, rows.columns, strict=True):
             if name in ("unit", "subject"):
                 column = self._shown(name, rows["dataset"], column.cast(pa.string()))
+            if self._predicted and name in ANSWERS:
+                column = self._quoted(name.replace("true_value", "truth"), rows["dataset"], column)
             coded = column.combine_chunks().dictionary_encode(null_encoding="encode")
             values, indices = coded.dictionary.to_pylist(), coded.indices.to_numpy().tolist()
             columns[names.get(name, name)] = [values, indices]
         return {"size": len(rows), "columns": columns}
+
+    def _quoted(
+        self, name: str, datasets: pa.ChunkedArray, texts: pa.ChunkedArray
+    ) -> pa.ChunkedArray:
+        keys = list(zip(texts.to_pylist(), datasets.to_pylist(), strict=True))
+        quoted = {key: self._ids.answer(name, *key) for key in set(keys)}
+        return pa.chunked_array([[quoted[key] for key in keys]], pa.string())
 
     def _shown(self, role: str, datasets: pa.ChunkedArray, ids: pa.ChunkedArray) -> pa.ChunkedArray:
         if not self._ids.hidden:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from studylock.reports.html.plotting import COLOURS, MUTED, WIDTH, panel, room, series, told_apart
+from studylock.specs.tasks import Scale
 from studylock.warehouse.database import Row
 
 COUNTED = 13  # columns; past this, a cell has no room for its count
@@ -104,6 +105,46 @@ def history(key: str, title: str, rows: list[Row], measure: str) -> str:
         axes.set(xlabel="version", ylabel=measure)
 
     return panel(key, title, draw, left=0.85)
+
+
+def scatter(key: str, title: str, rows: list[Row], span: tuple[float, float]) -> str:
+    """Both axes cover `span`, so that a right prediction lies on the diagonal."""
+
+    def draw(axes: Any) -> None:
+        axes.plot(span, span, color=MUTED, linestyle=":")
+        dots = {"color": COLOURS[0], "alpha": 0.45, "markersize": 3.5, "markeredgewidth": 0}
+        axes.plot(_column(rows, "truth"), _column(rows, "prediction"), "o", **dots)
+        axes.locator_params(nbins=5)
+        axes.ticklabel_format(scilimits=(-3, 5))
+        axes.set(xlabel="true", ylabel="predicted")
+
+    return panel(key, title, draw, 2.9, left=0.9, above=0.6)
+
+
+def bars(key: str, title: str, shares: dict[float, float], scale: Scale, most: float) -> str:
+    """The share of answers at each grade. `most` is the highest of all panels."""
+    width = 0.8 * min(np.diff(sorted(shares)).min(initial=np.inf), (scale[1] - scale[0]) / 9)
+
+    def draw(axes: Any) -> None:
+        axes.bar(list(shares), list(shares.values()), width, color=COLOURS[0])
+        if all(grade % 1 == 0 for grade in shares):
+            axes.xaxis.get_major_locator().set_params(integer=True, nbins=12)
+        axes.set(xlim=(scale[0] - width, scale[1] + width), ylim=(0, 1.05 * most))
+        axes.set(xlabel="grade", ylabel="share of answers")
+
+    return panel(key, title, draw, 1.6, left=0.8)
+
+
+def by_k(key: str, title: str, groups: Groups) -> str:
+    def draw(axes: Any) -> None:
+        for index, (name, rows) in enumerate(zip(told_apart(groups), groups.values(), strict=True)):
+            look, k = series(index), _column(rows, "k")
+            axes.vlines(k, _column(rows, "low"), _column(rows, "high"), look["color"], alpha=0.4)
+            axes.plot(k, _column(rows, "estimate"), label=name, **look)
+        axes.xaxis.get_major_locator().set_params(integer=True)
+        axes.set(xlabel="k", ylabel="pass@k")
+
+    return panel(key, title, draw, left=0.85, legend=len(groups))
 
 
 def heatmap(

@@ -22,7 +22,7 @@ from studylock.specs.hashing import digest
 class Details:
     def __init__(self, material: Material) -> None:
         self._material, self._tracer = material, material.context.tracer
-        self._browsing = Browsing(material.warehouse, material.ids)
+        self._browsing = Browsing(material.protocol, material.warehouse, material.ids)
         self._numbers: dict[str, dict[str, Any]] = {}
         self._lineages: dict[tuple[Any, ...], tuple[int, list[Pair]]] = {}
         self._outcomes = {outcome.stated.claim.id: outcome for outcome in material.audit.outcomes}
@@ -47,6 +47,10 @@ class Details:
             "simulated": self._material.audit.simulated,
             "hidden": context.ids.hidden,
             "standIns": [name for name in protocol.datasets if protocol.task(name).stand_ins],
+            "measures": {name: protocol.task(name).worst.measure for name in protocol.datasets},
+            "rightOrWrong": sorted(
+                {key.dataset for key, _, name in self._material.scores if name == "errors"}
+            ),
             "numbers": self._numbers,
             "lineages": [asdict(lineage(context, pairs)) for _, pairs in self._lineages.values()],
             "sources": self._browsing.sources(),

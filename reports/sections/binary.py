@@ -17,7 +17,7 @@ def positive_score(material: Material, condition: Condition, metric: str) -> Num
 def two_labels(material: Material) -> Blocks:
     rows: list[list[Cell]] = [
         [*condition, label, *(positive_score(material, condition, metric) for metric in METRICS)]
-        for condition in material.protocol.conditions
+        for condition in material.conditions
         if (label := positive_label(material.protocol, condition.dataset))
     ]
     caption = ""

@@ -1,7 +1,9 @@
-"""The sections that show scores run by run, and slice by slice."""
+"""The sections that show scores run by run, fold by fold, and slice by slice."""
 
 from dataclasses import replace
+from math import isfinite
 
+from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.scores.targets import Target, metric_of, slice_name
 from studylock.reports.blocks import Blocks, Figure, Number, Table
 from studylock.reports.html import charts
@@ -10,6 +12,7 @@ from studylock.reports.material import (
     Material,
     by_condition_name,
     by_dataset,
+    by_task,
     condition_of,
     grouped,
 )
@@ -19,6 +22,7 @@ from studylock.warehouse.database import Row
 DRAWN = 25
 
 
+@by_task
 def runs(material: Material) -> Blocks:
     scores = material.rows("FROM run_scores")
     metrics = list(dict.fromkeys(row["metric"] for row in scores))
@@ -37,17 +41,52 @@ def runs(material: Material) -> Blocks:
     panels = {}
     for dataset, rows in by_dataset(main).items():
         title, groups = material.title(dataset, rows), by_condition_name(rows)
-        measure = f"a run's {material.heading(rows[0]['metric']).lower()}"
+        measure = f"a run's {material.in_words(rows[0]['metric'])}"
         panels[dataset] = charts.strips(f"runs{dataset}", title, groups, "estimate", measure)
     yield Figure("runs", "The spread over runs", "One dot for each run.", panels)
     by_run = {Target(condition_of(row), row["metric"], run=row["run"]): row for row in scores}
     yield replace(_breakdown(material, "run-scores", "Scores of each run", "", by_run), folded=True)
 
 
+@by_task
+def folds(material: Material) -> Blocks:
+    rows = material.rows("FROM fold_scores")
+    scores = {
+        Target(condition_of(row), row["metric"], run=row["run"], fold=row["fold"]): row
+        for row in rows
+    }
+    metrics = list(dict.fromkeys(row["metric"] for row in rows))
+    caption = "Mean ± standard deviation over folds, with n − 1. The main scores pool the folds."
+    if material.has_runs:
+        caption += " Each run's fold counts once."
+    columns = [*CONDITION, *map(material.heading, metrics)]
+    table = Table("folds", "Scores over folds", caption, columns)
+    for condition, own in grouped(rows, condition_of).items():
+        scored = {row["metric"] for row in own}
+        means = (
+            _over_folds(material, condition, name) if name in scored else None for name in metrics
+        )
+        table.add(*condition, *means)
+    yield table
+    table = _breakdown(material, "fold-scores", "Scores of each fold", "", scores)
+    yield replace(table, folded=len(table.rows) > DRAWN)
+
+
+def _over_folds(material: Material, condition: Condition, metric: str) -> Number | None:
+    target = Target(condition, metric, among="folds")
+    if not (row := material.context.results.row_of(Pair(target), interval=False)):
+        return None
+    return replace(material.value(row["estimate"], target), n=row["n"], sd=row["sd"])
+
+
+@by_task
 def slices(material: Material) -> Blocks:
     """Only slices that the protocol names are shown, since an attribute's values may be private."""
     results = material.context.results
-    scores = {target: row for target in results.named_slices() if (row := results.row(target))}
+    named = (
+        target for target in results.named_slices() if target.condition.dataset in material.datasets
+    )
+    scores = {target: row for target in named if (row := results.row(target))}
     caption = "Intervals are not adjusted for the number of slices."
     yield _breakdown(material, "slices", "Scores by slice", caption, scores)
 
@@ -63,13 +102,15 @@ def slices(material: Material) -> Blocks:
     panels = {}
     for (condition, metric), rows in list(groups.items())[:DRAWN]:
         ranked = sorted(rows.items(), key=lambda item: item[1]["estimate"] or 0)
-        if metric_of(material.protocol, metric).better == "lower":
+        definition = metric_of(material.protocol, Target(condition, metric))
+        if definition.better == "lower":
             ranked.reverse()
         weakest = dict(ranked[:DRAWN])
         key = str(condition).replace("/", "-")
         title = material.title(f"{condition.dataset}: {condition.name}", rows.values())
+        shared = span if isfinite(definition.limits[1]) else None  # each dataset has its units
         panels[key] = charts.intervals(
-            f"slices{key}", title, weakest, material.heading(metric), span=span
+            f"slices{key}", title, weakest, material.heading(metric), span=shared
         )
     caption = "The weakest come first."
     if len(groups) > DRAWN or any(len(rows) > DRAWN for rows in groups.values()):
@@ -87,10 +128,10 @@ def _with_spread(material: Material, condition: Condition, metric: str) -> Numbe
 def _breakdown(
     material: Material, name: str, title: str, caption: str, scores: dict[Target, Row]
 ) -> Table:
-    """A row for each run or slice, and a column for each metric."""
+    """A row for each run, fold or slice, and a column for each metric."""
     metrics = list(dict.fromkeys(target.metric for target in scores))
     metrics.sort(key=lambda metric: metric not in material.headlines)
-    columns = [*CONDITION, "Slice", "Run", "Units", *map(material.heading, metrics)]
+    columns = [*CONDITION, "Slice", "Run", "Fold", "Units", *map(material.heading, metrics)]
     table = Table(name, title, caption, columns)
     for part in dict.fromkeys(replace(target, metric="decisions") for target in scores):
         size = material.value(material.estimate(part), part)
@@ -99,5 +140,7 @@ def _breakdown(
             material.number(scores[target], target) if target in scores else None
             for target in targets
         )
-        table.add(*part.condition, slice_name(part.where) or None, part.run, size, *numbers)
+        table.add(
+            *part.condition, slice_name(part.where) or None, part.run, part.fold, size, *numbers
+        )
     return table.without_empty_columns()

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from studylock.pipeline.scores.pairs import Pair, why_incomparable
 from studylock.pipeline.scores.targets import Target, metric_of, slice_name
-from studylock.reports.blocks import Blocks, Cell, Number, Table, Trace, count_places
-from studylock.reports.material import CONDITION, Material, condition_of
+from studylock.reports.blocks import Blocks, Cell, Number, Table, Trace, places_of
+from studylock.reports.material import CONDITION, Material, by_task, condition_of
 from studylock.specs.protocol import Condition
 from studylock.specs.tasks import task_named
 from studylock.warehouse.database import Row
@@ -45,7 +45,7 @@ def error_overlap(
 
 
 def comparisons(material: Material) -> Blocks:
-    yield _differences(material)
+    yield from _differences(material)
     pairs = compared_pairs(material)
     yield _overlap(material, "fixed-and-broken", "What was fixed, and what broke", pairs)
     named = {
@@ -67,10 +67,13 @@ def _overlap(
     return table
 
 
-def _differences(material: Material) -> Table:
+@by_task
+def _differences(material: Material) -> Blocks:
     statuses = material.context.statuses
     cells_by_row: dict[tuple[Cell, ...], dict[str, Cell]] = {}
-    for pair, row in material.context.results.differences:
+    differences = material.context.results.differences
+    differences = [(pair, row) for pair, row in differences if row["dataset"] in material.datasets]
+    for pair, row in differences:
         first, second = pair.sides
         key = row["dataset"], _name(row), slice_name(first.where), row["run"]
         cells = cells_by_row.setdefault(key, {})
@@ -86,8 +89,9 @@ def _differences(material: Material) -> Table:
     columns = list(dict.fromkeys(name for cells in cells_by_row.values() for name in cells))
     rows = [[*key, *map(cells.get, columns)] for key, cells in cells_by_row.items()]
     caption = "Both sides share their units. Intervals are not adjusted for multiple comparisons."
+    caption += material.notes(pair.target for pair, _ in differences)
     table = Table("differences", "Paired differences", caption, [*DIFFERENCE, *columns], rows)
-    return table.without_empty_columns()
+    yield table.without_empty_columns()
 
 
 def _name(difference: Row) -> str:
@@ -132,14 +136,15 @@ def _then(material: Material, view: str, row: Row, keys: tuple[str, ...]) -> Num
     parts = (f", {key} {given[key]}" for key in ("run", "attribute", "value") if given.get(key))
     name = f"{row['metric']} of {about} on {row['dataset']}{''.join(parts)}"
     name += f", under version {row['version']} of the protocol"
-    metric = metric_of(material.workspace.lock.versions[row["version"] - 1].protocol, row["metric"])
+    protocol = material.workspace.lock.versions[row["version"] - 1].protocol
+    target = Target(condition_of(row), row["metric"])
     return Number(
         row["estimate"],
         low=row["low"],
         high=row["high"],
-        places=count_places(row["estimate"]) if metric.form == "count" else 4,
+        places=places_of(protocol, target, row["estimate"]),
         interval_problem=row["interval_problem"],
-        trace=Trace(name, query, formula=metric.formula),
+        trace=Trace(name, query, formula=metric_of(protocol, target).formula),
     )
 
 

@@ -33,7 +33,8 @@ LABEL_METRICS = ("support", "chosen", "precision", "recall", "f1")
 
 
 def errors(material: Material) -> Blocks:
-    label_scores = material.rows("FROM label_scores")
+    rows = material.rows("FROM label_scores")
+    label_scores = [row for row in rows if material.protocol.task(row["dataset"]).has_labels]
     most = min(max(RANKED // len(material.protocol.conditions), 3), RANKED // 2)
     worst = []
     for rows in grouped(label_scores, condition_of).values():
@@ -42,11 +43,10 @@ def errors(material: Material) -> Blocks:
     caption = f"The {most} with the lowest recall. tables/labels.csv has every label."
     yield _label_table(material, "worst-labels", "The worst labels", caption, worst)
     yield _label_pairs(material, most if _most_labels(material) > MANY_LABELS else 3)
-    of_choices = [row for row in label_scores if material.protocol.task(row["dataset"]).has_labels]
-    yield _confusions(material, of_choices)
+    yield _confusions(material, label_scores)
     yield _label_table(material, "labels", "Scores by label", "", label_scores)
     yield _other_label_scores(material)
-    yield _distributions(material, of_choices)
+    yield _distributions(material, label_scores)
 
     share = material.protocol.scoring.collapse_share
     caption = f"These gave one label to at least {share:.0%} of the units."
@@ -61,7 +61,7 @@ def errors(material: Material) -> Blocks:
 
 
 def _most_labels(material: Material) -> int:
-    return max((len(dataset.labels) for dataset in material.protocol.datasets.values()), default=0)
+    return max((len(dataset.choices) for dataset in material.protocol.datasets.values()), default=0)
 
 
 def _by_recall(rows: Iterable[Row]) -> list[Row]:
@@ -207,7 +207,11 @@ def _confusion_count(material: Material, row: Row) -> Number:
 
 def _wrong_answers(material: Material) -> Table:
     datasets = material.protocol.read_datasets
-    allowed = [name for name, dataset in datasets.items() if dataset.texts == "shown"]
+    allowed = [
+        name
+        for name, dataset in datasets.items()
+        if dataset.texts == "shown" and dataset.definition.has_labels
+    ]
     query = f"""FROM (
             SELECT DISTINCT dataset, model, representation, unit, truth, choice
             FROM evidence.decisions

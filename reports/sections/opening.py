@@ -49,7 +49,9 @@ class Opening:
 
     @property
     def glossary(self) -> str:
-        text = "A unit is one thing to be classified, and a decision is one answer for it."
+        classifies = all(part.task.has_labels for part in self._material.parts)
+        unit = "thing to be classified" if classifies else "test example"
+        text = f"A unit is one {unit}, and a decision is one answer for it."
         if any(map(self._protocol.has_subjects, self._protocol.datasets)):
             text += " A subject is a group of related units, such as one person's."
         if self._protocol.benchmarks:
@@ -87,8 +89,9 @@ class Opening:
         return self._material.number_of(Target(Condition(dataset, "", ""), name))
 
     def _results(self) -> Iterator[Sentence]:
-        material = self._material
+        parts = {name: part for part in self._material.parts for name in part.datasets}
         for name in self._protocol.datasets:
+            material = parts[name]
             conditions = material.conditions_on(name)
             metric = material.headline(*conditions)[0]
             scores = {
@@ -98,11 +101,10 @@ class Opening:
             }
             if not scores:
                 continue
-            words = material.heading(metric)
-            words = words if words.isupper() else words.lower()
+            words = material.in_words(metric)
             ranked = sorted(scores, key=lambda condition: scores[condition].value or 0)
             worst, best, ends = ranked[0], ranked[-1], ("highest", "lowest")
-            if metric_of(self._protocol, metric).better == "lower":
+            if metric_of(self._protocol, Target(best, metric)).better == "lower":
                 worst, best, ends = best, worst, ends[::-1]
             place = f"On {_title(name, self._about.datasets)}, "
             if best == worst:

@@ -37,7 +37,7 @@ CALIBRATION = {
 def probabilities(material: Material) -> Blocks:
     protocol = material.protocol
     halved = protocol.scoring.convention("brier").columns == "one"
-    binary = any(len(dataset.labels) == 2 for dataset in protocol.datasets.values())
+    binary = any(len(dataset.choices) == 2 for dataset in protocol.datasets.values())
     caption = "On valid vectors only. AUROC of confidence is for telling right answers from wrong."
     if any(metric == "brier" for _, _, metric in material.scores):
         caption += " Brier sums over the labels"

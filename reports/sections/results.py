@@ -2,12 +2,15 @@
 
 from dataclasses import replace
 
+from studylock.pipeline.scores.pairs import is_weighted
 from studylock.pipeline.scores.targets import Target, metric_of
 from studylock.reports.blocks import Blocks, Cell, Figure, Table
 from studylock.reports.html import charts
-from studylock.reports.material import Material, grouped
+from studylock.reports.material import Material, by_task, grouped
+from studylock.reports.sections.answers import answers
 from studylock.reports.sections.binary import two_labels
 from studylock.reports.sections.probabilities import CALIBRATION, VALIDITY
+from studylock.specs.errors import some
 from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row
 
@@ -28,6 +31,7 @@ SCORE = ("estimate", "low", "high")
 DIFFERENCE = ("difference", "difference_low", "difference_high")
 
 
+@by_task
 def recognition(material: Material) -> Blocks:
     protocol, scoring = material.protocol, material.protocol.scoring
     how = {
@@ -39,15 +43,17 @@ def recognition(material: Material) -> Blocks:
     )
     if material.has_runs:
         method += " A score is the mean of its runs', and each unit counts once."
+    method += _weighting(material)
     title = "Scores on the benchmark" if protocol.benchmarks else "The main scores"
     headings = material.headlines | {"unanswered": "Unanswered"}
     yield material.score_table("recognition", title, method, headings)
     yield from two_labels(material)
+    yield from answers(material)
     yield _headline_figure(material)
 
     title = "Scores on the whole population"
     caption = "Every held-out unit. These do not stand in for benchmark scores."
-    headings = {name: material.heading(name) for name in protocol.planned(protocol.datasets)}
+    headings = {name: material.heading(name) for name in protocol.planned(material.datasets)}
     table = material.score_table("population", title, caption, headings, "population")
     yield replace(table, folded=True)
 
@@ -58,13 +64,33 @@ def recognition(material: Material) -> Blocks:
     yield material.score_table("other-scores", "Other scores", caption, others)
 
 
+def _weighting(material: Material) -> str:
+    weighted = [
+        condition.dataset
+        for condition, _, metric in material.scores
+        if condition.dataset in material.protocol.weighted
+        and is_weighted(material.protocol, Target(condition, metric))
+    ]
+    if not weighted:
+        return ""
+    others = "Counts and the figures of single answers"
+    if material.task.has_labels:
+        others = "Counts, curves and the confusion matrix"
+    return (
+        f" On {some(dict.fromkeys(weighted))}, scores with an interval are weighted by each unit's "
+        f"sample weight. {others} are not."
+    )
+
+
 def _headline_figure(material: Material) -> Figure:
-    """Each dataset's first two headline metrics. With several datasets, only the second."""
-    protocol, panels = material.protocol, {}
-    for name, dataset in protocol.datasets.items():
+    """Each dataset's first two headline metrics. With several datasets, only one of them."""
+    protocol, panels, has_labels = material.protocol, {}, material.task.has_labels
+    for name in material.datasets:
         conditions = material.conditions_on(name)
-        metrics = material.headline(*conditions)[:2][::-1]
-        for metric in metrics if len(protocol.datasets) == 1 else metrics[:1]:
+        metrics = material.headline(*conditions)[:2]
+        if material.task.has_choices:
+            metrics.reverse()
+        for metric in metrics if len(material.datasets) == 1 else metrics[:1]:
             rows = {
                 condition.name: row
                 for condition in conditions
@@ -72,12 +98,11 @@ def _headline_figure(material: Material) -> Figure:
             }
             if rows:
                 key, title = f"{name}-{metric}", material.title(name, rows.values())
-                labels = len(dataset.labels) if protocol.task(name).has_labels else None
+                labels = len(protocol.datasets[name].labels) if has_labels else None
                 span = (0, 1) if metric_of(protocol, metric).limits == (0, 1) else None
                 measure = material.heading(metric)
                 panels[key] = charts.intervals(key, title, rows, measure, labels, span)
-    has_chance = any(protocol.task(name).has_labels for name in protocol.datasets)
-    caption = "The dotted line marks 1/K, for K labels." if has_chance else ""
+    caption = "The dotted line marks 1/K, for K labels." if has_labels else ""
     return Figure("scores", "Scores with intervals", caption, panels)
 
 

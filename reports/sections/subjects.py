@@ -1,9 +1,10 @@
 """The section that shows how each subject fared."""
 
 from dataclasses import replace
+from operator import itemgetter
 
 from studylock.pipeline.scores.pairs import Pair
-from studylock.pipeline.scores.targets import Target
+from studylock.pipeline.scores.targets import Target, metric_of
 from studylock.reports.blocks import Blocks, Cell, Figure, Number, Table
 from studylock.reports.html import charts
 from studylock.reports.material import (
@@ -11,6 +12,7 @@ from studylock.reports.material import (
     Material,
     by_condition_name,
     by_dataset,
+    by_task,
     condition_of,
     grouped,
 )
@@ -21,6 +23,7 @@ from studylock.warehouse.database import Row
 DRAWN_SUBJECTS = 60  # past this, a figure shows the weakest, and says so
 
 
+@by_task
 def subjects(material: Material) -> Blocks:
     caption = "Each subject counts once."
     yield material.score_table("subjects", "Accuracy across subjects", caption, SUBJECTS)
@@ -28,7 +31,7 @@ def subjects(material: Material) -> Blocks:
     caption = f"One dot for each subject, on the benchmark. At most {charts.DOTS:,} are drawn."
     columns = [*CONDITION, "Subject", "Units", "Accuracy"]
     table = Table("subject-scores", "Accuracy by subject", caption, columns)
-    scores, panels = _subject_rows(material, "subject_scores", "accuracy"), {}
+    scores, panels = _accuracies(material, "subject_scores", "accuracy"), {}
     for row in scores:
         target = Target(condition_of(row), "accuracy", subject=row["subject"])
         size = _score(material, row["n"], replace(target, metric="decisions"))
@@ -40,6 +43,38 @@ def subjects(material: Material) -> Blocks:
         panels[dataset] = charts.strips(f"subjects{dataset}", title, groups, "accuracy", measure)
     yield Figure.of(table, panels)
     yield _changes(material)
+    yield _main_scores(material)
+
+
+def _has_plain_accuracy(material: Material, row: Row) -> bool:
+    """Whether the views by subject, which count right answers alike, give its scores."""
+    is_counted = material.task.has_labels or material.score(condition_of(row), "subject_mean")
+    return bool(is_counted) and row["dataset"] not in material.protocol.weighted
+
+
+def _main_scores(material: Material) -> Figure:
+    rows = _subject_rows(material, "subject_estimates", "estimate")
+    rows = [row for row in rows if not _has_plain_accuracy(material, row)]
+    headings = {row["metric"]: material.heading(row["metric"]) for row in rows}
+    caption = f"One dot for each subject. At most {charts.DOTS:,} are drawn."
+    columns = [*CONDITION, "Subject", "Units", *headings.values()]
+    table = Table("subject-estimates", "Scores by subject", caption, columns)
+    for condition, own in grouped(rows, condition_of).items():
+        metric = own[0]["metric"]
+        if metric_of(material.protocol, Target(condition, metric)).better == "lower":
+            own.reverse()
+        for row in own:
+            target = Target(condition, metric, subject=row["subject"])
+            score = material.value(row["estimate"], target)
+            scores = (score if name == metric else None for name in headings)
+            size = material.value(row["n"], replace(target, metric="decisions"))
+            table.add(*condition, row["shown"], size, *scores)
+    panels = {}
+    for (dataset, metric), own in grouped(rows, itemgetter("dataset", "metric")).items():
+        key, measure = f"{dataset}-{metric}", f"a subject's {material.in_words(metric)}"
+        title, groups = material.title(dataset, own), by_condition_name(own)
+        panels[key] = charts.strips(f"subjects{key}", title, groups, "estimate", measure)
+    return Figure.of(table, panels)
 
 
 def _subject_rows(material: Material, view: str, order: str) -> list[Row]:
@@ -54,6 +89,11 @@ def _subject_rows(material: Material, view: str, order: str) -> list[Row]:
     ]
 
 
+def _accuracies(material: Material, view: str, order: str) -> list[Row]:
+    rows = _subject_rows(material, view, order)
+    return [row for row in rows if _has_plain_accuracy(material, row)]
+
+
 def _score(material: Material, from_view: float | None, target: Target) -> Number:
     value = from_view if material.scores_native_choices else material.estimate(target)
     return material.value(value, target)
@@ -64,7 +104,7 @@ def _sides(row: Row) -> tuple[Condition, Condition]:
 
 
 def _changes(material: Material) -> Figure:
-    groups = grouped(_subject_rows(material, "subject_changes", "minus_accuracy"), _sides)
+    groups = grouped(_accuracies(material, "subject_changes", "minus_accuracy"), _sides)
     declared = material.warehouse.rows("FROM differences WHERE run IS NULL AND attribute IS NULL")
     last = {row["dataset"]: _sides(row) for row in declared}
     panels = {}

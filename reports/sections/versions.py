@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from studylock.pipeline.scores.targets import Target
 from studylock.reports.blocks import Blocks, Figure, Number, Table
 from studylock.reports.html import charts
-from studylock.reports.material import CONDITION, Material, condition_of, grouped
+from studylock.reports.material import CONDITION, Material, by_task, condition_of, grouped
 from studylock.reports.sections.comparisons import then_and_now
 from studylock.reports.words import counted
 from studylock.specs.protocol import Condition
@@ -32,6 +32,12 @@ def reuse_warnings(material: Material) -> Iterator[str]:
 
 
 def versions(material: Material) -> Blocks:
+    yield from _every_version(material)
+    yield from then_and_now(material)
+
+
+@by_task
+def _every_version(material: Material) -> Blocks:
     tried, panels = _tried(material), {}
     history = grouped(material.rows("FROM version_scores ORDER BY version"), condition_of)
     metrics = list(
@@ -68,4 +74,3 @@ def versions(material: Material) -> Blocks:
                 f"versions{index}", title, line, material.heading(drawn)
             )
     yield Figure.of(table, panels)
-    yield from then_and_now(material)

@@ -8,7 +8,7 @@ const spaced = (text) => text?.replaceAll("_", " ");
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
 const words = new Intl.Collator("en", { numeric: true }).compare;
 const MARKS = { post_hoc: " (post hoc)", diagnostic: " (diagnostic)" };
-const HEADINGS = { vector_problem: "Invalid vector", score: "Grade", argmax: "Likeliest label" };
+const HEADINGS = { vector_problem: "Invalid vector", score: "Grade", argmax: "Likeliest label", earlier_score: "Earlier grade", true_value: "True value" };
 // These are left out where they say nothing, and otherwise come last, for a narrow screen.
 const CONTEXT = ["subject", "run", "other_run", "version", "model", "representation", "dataset"];
 const filters = $("#filters");
@@ -96,22 +96,27 @@ function offer(sources) {
     }
     control.value = value;
     const ownUnits = control.name === "subject" && sources.every(({ rows }) => values.length === rows.columns.unit?.[0].length);
-    const onlyStandIns = control.name === "choice" && sources.every(({ rows }) => rows.columns.dataset[0].every((name) => data.standIns.includes(name)));
+    const datasets = sources.flatMap(({ rows }) => rows.columns.dataset[0]);
+    const onlyStandIns = datasets.every((name) => data.standIns.includes(name)
+      && (control.name === "choice" || (control.name.endsWith("correct") && !data.rightOrWrong.includes(name))));
     control.parentElement.hidden = !control.value && !(columns.every(Boolean) && values.length > 1 && !ownUnits && !onlyStandIns);
     if (control.value) wanted.push([control.name, control.value]);
   }
   return wanted;
 }
 
+const isLabelled = (dataset, truth) => truth !== null && !data.standIns.includes(dataset);
+
 function shownColumns(sources, rows) {
   const first = (column) => valueAt(rows[0][0], column, rows[0][1]);
   const some = (test) => rows.some(([frame, row]) => test((column) => valueAt(frame, column, row)));
-  const labelled = some((at) => !data.standIns.includes(at("dataset")));
+  const labelled = some((at) => isLabelled(at("dataset"), at("truth")));
   const every = [...new Set(sources.flatMap((source) => source.columns))];
   const telling = every.filter((column) => {
     const values = sources.flatMap((source) => source.rows.columns[column]?.[0] ?? []);
     if (values.every((value) => value === null)) return false;
     if (/truth|choice/.test(column)) return labelled;
+    if (column.endsWith("correct")) return some((at) => isLabelled(at("dataset"), at("truth")) || data.rightOrWrong.includes(at("dataset")));
     if (column.endsWith("argmax")) return some((at) => at(column) !== null && at(column) !== at(column.replace("argmax", "choice")));
     if (column === "subject") return some((at) => at("subject") !== at("unit"));
     const varies = CONTEXT.includes(column) && every.includes("unit");
@@ -121,20 +126,22 @@ function shownColumns(sources, rows) {
   return [...telling.filter((column) => !late(column)), ...CONTEXT.filter((column) => late(column) && telling.includes(column))];
 }
 
-function heading(column, sides) {
+function heading(column, sides, measure) {
   const own = column.replace("other_", "");
-  const beside = sides && /choice|prediction|correct|argmax|confidence|accuracy/.test(column);
-  const name = HEADINGS[own] ?? capital(spaced(beside ? own : column));
+  const beside = sides && /choice|prediction|merit|score|correct|argmax|confidence|accuracy/.test(column);
+  const name = { ...HEADINGS, merit: measure, earlier_merit: `${measure} before` }[own] ?? capital(spaced(beside ? own : column));
   return beside ? `${name}: ${sides[Number(own !== column)]}` : name;
 }
 
 // What is blank comes last, either way.
 function compare(a, b, falling) {
   if (a === null || b === null) return (a === null) - (b === null);
-  return (typeof a === "string" && typeof b === "string" ? words(a, b) : a - b) * (falling ? -1 : 1);
+  return (typeof a === "string" && Number.isNaN(a - b) ? words(a, b) : a - b) * (falling ? -1 : 1);
 }
 
-function cellText(column, value) {
+function cellText(column, value, labelled) {
+  if (!labelled && /truth|choice/.test(column)) return "";
+  if (value !== null && column.endsWith("merit")) return String(value);
   if (typeof value === "boolean") return value ? "yes" : "no";
   if (typeof value === "number") return /confidence|accuracy|score/.test(column) ? value.toFixed(4) : count(value);
   return value ?? (column.includes("choice") ? "(no answer)" : "");
@@ -151,11 +158,13 @@ function browse() {
   const columns = rows.length ? shownColumns(sources, rows) : [];
   $("#rows thead tr").replaceChildren();
   $("#rows tbody").replaceChildren();
+  const measured = rows.filter(([frame, row]) => valueAt(frame, "merit", row) !== null);
+  const measure = [...new Set(measured.map(([frame, row]) => data.measures[valueAt(frame, "dataset", row)]))].join(", or ") || "Merit";
   const [, falling, sorted] = /^(-?)(.*)/.exec(address().get("sort") ?? "");
   for (const column of columns) {
     const header = add($("#rows thead tr"), "th");
     if (column === sorted) header.ariaSort = falling ? "descending" : "ascending";
-    add(header, "button", heading(column, number?.sides)).onclick = () => {
+    add(header, "button", heading(column, number?.sides, measure)).onclick = () => {
       go({ sort: column === sorted && !falling ? `-${column}` : column });
       $("#rows [aria-sort] button").focus();
     };
@@ -163,8 +172,11 @@ function browse() {
   if (columns.includes(sorted)) rows.sort(([a, i], [b, j]) => compare(valueAt(a, sorted, i), valueAt(b, sorted, j), falling));
   for (const [frame, row] of rows.slice((page - 1) * PAGE, page * PAGE)) {
     const line = add($("#rows tbody"), "tr");
+    const labelled = isLabelled(valueAt(frame, "dataset", row), valueAt(frame, "truth", row));
     for (const column of columns) {
-      add(line, "td", cellText(column, valueAt(frame, column, row))).dataset.heading = heading(column, number?.sides);
+      const cell = add(line, "td", cellText(column, valueAt(frame, column, row), labelled));
+      cell.dataset.heading = heading(column, number?.sides, measure);
+      if (/true_value|prediction/.test(column) && cell.textContent.length > 44) cell.className = "prose";
     }
   }
   const range = rows.length ? ` These are ${count((page - 1) * PAGE + 1)} to ${count(Math.min(page * PAGE, rows.length))}.` : "";

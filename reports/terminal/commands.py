@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from collections.abc import Iterator
+from itertools import groupby
 
 from studylock.checks.claims.explanation import Explanation
 from studylock.checks.comparison import Comparison
@@ -16,6 +17,7 @@ from studylock.reports.escaping import line
 from studylock.reports.terminal.grids import as_table
 from studylock.reports.words import SIMULATED, counted
 from studylock.warehouse.database import Row
+from studylock.warehouse.ids import WITHHELD
 
 DIRECTIONS = ("broken", "fixed", "changed")
 LISTED_CHANGES = 1_000
@@ -113,14 +115,23 @@ def comparison(result: Comparison) -> Iterator[str]:
         if rows:
             yield f"\n{title}\n{_table(rows)}"
     if changes := result.changes:
-        filled = [name for name in changes[0] if any(row[name] is not None for row in changes)]
         counts = Counter(row["direction"] for row in changes)
         yield f"\nAnswers: {', '.join(f'{counts[name]:,} {name}' for name in DIRECTIONS)}"
-        yield _table([{name: row[name] for name in filled} for row in changes[:LISTED_CHANGES]])
+        yield "\n\n".join(_changed_answers(changes[:LISTED_CHANGES]))
         if more := changes[LISTED_CHANGES:]:
             yield f"and {len(more):,} more, which `studylock.diff` gives in Python."
     if not (result.terms or result.decisions or result.scores):
         yield "No difference in terms, decisions or scores."
+
+
+def _changed_answers(changes: list[Row]) -> Iterator[str]:
+    """A table for each task, without the columns that say nothing."""
+    for columns, group in groupby(changes, key=tuple):
+        rows = list(group)
+        filled = [
+            name for name in columns if any(row[name] not in (None, WITHHELD) for row in rows)
+        ]
+        yield _table([{name: row[name] for name in filled} for row in rows])
 
 
 def merge(result: Merge, study: str) -> Iterator[str]:
