@@ -54,6 +54,7 @@ class Worst(NamedTuple):
     measure: str = "Merit"
     is_loss: bool = False
     """The measure is the merit's negative, as an error is."""
+    note: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)

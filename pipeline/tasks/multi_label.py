@@ -261,6 +261,11 @@ TASK = Task(
     merit_in_words="A set is fixed if fewer of its labels are wrong, and broken if more are. "
     "Probabilities are cut at 0.5 for this.",
     labels_in=json.loads,
-    worst=Worst("The worst sets", "Label errors", is_loss=True),
+    worst=Worst(
+        "The worst sets",
+        "Label errors",
+        is_loss=True,
+        note="Each missed or spurious label is one error. Probabilities are cut at 0.5 for this.",
+    ),
     sections=("multi_label",),
 )

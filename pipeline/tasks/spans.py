@@ -148,6 +148,11 @@ TASK = Task(
     merit_in_words="A sentence is fixed if it has fewer wrong entities, and broken if it has more.",
     labels_in=lambda tags: {tag[2:] for tag in tags.split() if tag != "O"},
     finds_labels=True,
-    worst=Worst("The worst sentences", "Entity errors", is_loss=True),
+    worst=Worst(
+        "The worst sentences",
+        "Entity errors",
+        is_loss=True,
+        note="Each missed or spurious entity is one error. Numbers are positions of tokens.",
+    ),
     sections=("spans",),
 )
