@@ -148,7 +148,7 @@ class Material:
             if metric.better == "lower" and metric.form != "count":
                 losses[self.in_words(target.metric)] = None
             if settings := signature(self.protocol, target):
-                signatures[f" {heading}: {settings}."] = None
+                signatures[f"\n{heading}: {settings}"] = None
         direction = f" Lower is better for {', '.join(losses)}." if losses else ""
         return direction + "".join(signatures)
 

@@ -11,7 +11,7 @@ from studylock.warehouse.database import Row, Warehouse
 from studylock.warehouse.quoting import matching
 
 WITHHELD = "(in SQL only)"
-QUOTED = 120  # characters of an answer
+QUOTED, LISTED = 120, 5  # the characters of an answer, and the items of a mapping
 FREE_TEXT = ("reason", "request", "response", "attributes", "value")
 # Text that comes from the protocol or from studylock, and never from a row of the user's.
 # A task whose answers are free text takes its own fields out of these.
@@ -125,5 +125,6 @@ def _in_words(kind: Structure, stored: str) -> str:
     value = kind.load(stored)
     if isinstance(value, dict):
         ranked = sorted(value.items(), key=lambda item: (item[1], item[0]), reverse=True)
-        return ", ".join(f"{name}: {number:.4g}" for name, number in ranked[:QUOTED])
+        first = ", ".join(f"{name}: {number:.4g}" for name, number in ranked[:LISTED])
+        return f"{first} and {len(ranked) - LISTED:,} more" if len(ranked) > LISTED else first
     return " | ".join(value) if isinstance(value, list) else stored

@@ -1,6 +1,7 @@
 """What a field looks at first, where answers are no labels. A task's fields say which applies."""
 
 from dataclasses import replace
+from math import floor, log10
 
 from studylock.pipeline.metrics.sql import Filter, among, double, holds
 from studylock.pipeline.scores.targets import Target
@@ -197,7 +198,9 @@ def _share_of_list(material: Material) -> int:
 def _worst(material: Material) -> Table:
     task, ids, most = material.task, material.ids, _share_of_list(material)
     fields = [] if task.answer == "score" else list(task.fields)
-    caption = f"Up to {most} of each model's answers, the worst first."
+    caption = f"Up to {most} for each model, the worst first, leaving out units with no answer."
+    if task.worst.note:
+        caption += f" {task.worst.note}"
     if any(set(ids.with_free_text(field)) & set(material.datasets) for field in fields):
         caption += " With `texts: shown` on a dataset, its truths and predictions are quoted here."
     columns = [*CONDITION, "Unit", "Run", task.worst.measure, *map(str.capitalize, fields)]
@@ -211,8 +214,9 @@ def _worst(material: Material) -> Table:
                 {", ".join(task.fields)} FROM {source.sql} ORDER BY place"""
         )
         ids.look_up("unit", (row["unit"] for row in rows))
-        are_whole = not any(row["measure"] % 1 for row in rows if row["measure"])
-        places = 0 if are_whole else None if task.worst.is_loss else 4
+        numbers = ["measure", *(field for field in fields if task.fields[field] == "number")]
+        are_whole = not any(float(row[name] or 0) % 1 for row in rows for name in numbers)
+        places = 0 if are_whole else _places(rows[0]["measure"]) if task.worst.is_loss else 4
         for row in rows:
             unit = ids.shown("unit", row["unit"], condition.dataset)
             one = Selection.of(source, [numbered("place", row["place"])])
@@ -225,7 +229,9 @@ def _worst(material: Material) -> Table:
             ]
             for field in fields:
                 if task.fields[field] == "number":
-                    cells.append(_of_row(float(row[field]), field, about, f"{field}::DOUBLE", one))
+                    cells.append(
+                        _of_row(float(row[field]), field, about, f"{field}::DOUBLE", one, places)
+                    )
                 elif condition.dataset in ids.with_free_text(field):
                     cells.append(None)
                 else:
@@ -234,8 +240,13 @@ def _worst(material: Material) -> Table:
     return table.without_empty_columns()
 
 
+def _places(largest: float | None) -> int | None:
+    """As many as show the largest error, so that it can be seen between truth and prediction."""
+    return max(3 - floor(log10(largest)), 0) if largest and 1e-6 < largest < 1e9 else None
+
+
 def _of_row(
-    value: float | None, name: str, about: str, sql: str, row: Selection, places: int | None = None
+    value: float | None, name: str, about: str, sql: str, row: Selection, places: int | None
 ) -> Number:
     trace = Trace(f"{name} {about}", f"SELECT {sql} {row.clause}", (row,), "that of one decision")
     return Number(value, places=places, trace=trace)

@@ -73,7 +73,7 @@ def _weighting(material: Material) -> str:
     ]
     if not weighted:
         return ""
-    others = "Counts and the figures of single answers"
+    others = "Counts, and the lists and plots of single answers,"
     if material.task.has_labels:
         others = "Counts, curves and the confusion matrix"
     return (
@@ -99,7 +99,11 @@ def _headline_figure(material: Material) -> Figure:
             if rows:
                 key, title = f"{name}-{metric}", material.title(name, rows.values())
                 labels = len(protocol.datasets[name].labels) if has_labels else None
-                span = (0, 1) if metric_of(protocol, metric).limits == (0, 1) else None
+                span = (
+                    (0, 1)
+                    if metric_of(protocol, Target(conditions[0], metric)).limits == (0, 1)
+                    else None
+                )
                 measure = material.heading(metric)
                 panels[key] = charts.intervals(key, title, rows, measure, labels, span)
     caption = "The dotted line marks 1/K, for K labels." if has_labels else ""

@@ -8,7 +8,7 @@ const spaced = (text) => text?.replaceAll("_", " ");
 const capital = (text) => text[0].toUpperCase() + text.slice(1);
 const words = new Intl.Collator("en", { numeric: true }).compare;
 const MARKS = { post_hoc: " (post hoc)", diagnostic: " (diagnostic)" };
-const HEADINGS = { vector_problem: "Invalid vector", score: "Grade", argmax: "Likeliest label", earlier_score: "Earlier grade", true_value: "True value" };
+const HEADINGS = { vector_problem: "Invalid vector", score: "Grade", argmax: "Likeliest label", earlier_score: "Earlier grade", true_value: "Truth" };
 // These are left out where they say nothing, and otherwise come last, for a narrow screen.
 const CONTEXT = ["subject", "run", "other_run", "version", "model", "representation", "dataset"];
 const filters = $("#filters");
