@@ -103,6 +103,9 @@ class Ids:
         if column in PUBLIC:
             return self.answer(column, value, dataset)
         role = "subject" if "subject" in column or column == "leaked" else "unit"
+        is_an_id = role == "subject" or "unit" in column or column == "key"
+        if any(self._with_texts.values()) and not is_an_id:  # it may be a text, renamed
+            return WITHHELD
         return self.shown(role, value, dataset)
 
     def term(self, name: str, value: Any) -> Any:

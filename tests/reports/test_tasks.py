@@ -221,3 +221,18 @@ def test_runs_of_pass_and_fail_get_pass_at_k():
     assert float(row["pass@4"]) == pytest.approx(passes.any(1).mean())
     assert len(table("fold-scores")) == 8
     assert not Path("out/tables/worst-answers.csv").exists()
+
+
+def test_a_rules_finding_quotes_no_text_under_any_name():
+    query = "SELECT unit, prediction, truth AS wanted FROM decisions WHERE merit < 0.5"
+    study = task_study(
+        Path("study"), ("text",), more=f"rules: {{close: {{kind: sql, query: '{query}'}}}}"
+    )
+    edit(study / "protocol.yaml", "{task: text}", "{task: text, ids: shown, metrics: [token_f1]}")
+    [finding] = [
+        found for found in studylock.audit(recorded(study), out="out").findings if found.rows
+    ]
+    assert re.fullmatch(
+        r"unit=u\d+, prediction=\(in SQL only\), wanted=\(in SQL only\)", finding.rows[0]
+    )
+    assert not PRIVATE.search(everything_written())
