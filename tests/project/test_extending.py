@@ -213,7 +213,7 @@ def test_a_task_in_one_file_gets_intervals_a_test_slices_a_claim_a_rule_and_a_re
     assert (audit.passed, verdicts(audit)) == (True, {"right": "reproduced", "count": "reproduced"})
     assert rows("study", audit.outcomes[0].query) == [(pytest.approx(estimate),)]
     report = Path("out/report.md").read_text(encoding="utf-8")
-    assert f"{estimate:.4f} [{low:.4f}, {high:.4f}]" in report and "RMSE" in report
+    assert f"{estimate:.3f} [{low:.3f}, {high:.3f}]" in report and "RMSE" in report
     assert "Accuracy" not in report and Path("out/figures/scores-demand-acme.rmse.svg").exists()
 
     wrong = f"{{id: wrong, model: new, metric: acme.rmse, printed: {estimate + 0.01:.2f}}}"
