@@ -22,7 +22,7 @@ from studylock.pipeline.study.runner import Runner
 from studylock.specs.datasets import ReadDataset
 from studylock.specs.errors import InputError
 from studylock.specs.models import Model, Recipe
-from studylock.specs.tasks import Structure, Task
+from studylock.specs.tasks import Structure, Task, Worst
 
 __all__ = [
     "ANSWERS",
@@ -50,6 +50,7 @@ __all__ = [
     "Structure",
     "Suite",
     "Task",
+    "Worst",
     "as_text",
     "from_relation",
     "of_counts",

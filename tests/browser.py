@@ -5,8 +5,8 @@ import re
 import shutil
 import zlib
 from contextlib import ExitStack, contextmanager
-from functools import cache
 from decimal import Decimal
+from functools import cache
 from pathlib import Path
 
 import pytest

@@ -18,7 +18,8 @@ def rescaled(metric: Metric, convention: Convention) -> Metric:
     def on_new_scale(sums: Array, *options: Any) -> Any:
         return new_low + (value(sums, *options) - low) * (new_high - new_low) / (high - low)
 
-    traits = in_points(convention.scale) | {"limits": convention.scale, "sql": None, "adapt": None}
+    traits = in_points(convention.scale)
+    traits.update(limits=convention.scale, sql=None, adapt=None)
     return replace(metric, value=on_new_scale, **traits)
 
 

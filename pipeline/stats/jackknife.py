@@ -71,9 +71,8 @@ def _long_tailed_bounds(losses: Array, sizes: Array, t: float) -> tuple[float, f
     estimate, lower, upper, variance = moments(losses, sizes)
     worst = max(estimate - float(losses[1:].min()), 0)
     reach = t * sqrt(variance + worst**2) / (estimate + worst)
-    return max(lower, 0) * exp(-t * sqrt(variance) / estimate), (upper + worst) * exp(
-        min(reach, 600)
-    )
+    low = max(lower, 0) * exp(-t * sqrt(variance) / estimate)
+    return low, (upper + worst) * exp(min(reach, 600))
 
 
 def _freedom_of_variance(left_out: Array) -> float:

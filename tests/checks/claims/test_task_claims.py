@@ -367,3 +367,14 @@ def test_a_librarys_version_is_frozen_and_a_missing_one_gives_its_command(tasks,
         assert 'pip install ".[text]"' in refusal("audit", tasks)
     finally:
         libraries.installed.cache_clear()
+
+
+def test_a_rule_on_a_tiny_error_is_not_rounded_into_a_pass():
+    write("study/log.csv", "t,p\n1e-13,4e-13\n2e-13,5e-13\n")
+    rules = "rules: {tight: {kind: threshold, metric: mae, at_most: 2e-13}, exact: {kind: threshold, metric: mae, at_most: 3e-13}}"
+    write(
+        "study/protocol.yaml",
+        f"format: 1\ntitle: T\ndatasets: {{d: {{task: regression}}}}\nmodels: {{m: {{kind: log, path: log.csv, fields: {{truth: t, prediction: p}}}}}}\n{rules}\n",
+    )
+    start()
+    assert broken(studylock.audit("study")) == {("rules", "tight")}
