@@ -9,16 +9,17 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from studylock.pipeline.drafts.columns import Ask
+from studylock.pipeline.drafts.guesses import ModelGuess
 from studylock.pipeline.drafts.labels import ASK_LABELS, Labelling
-from studylock.pipeline.drafts.model import ModelGuess
 from studylock.pipeline.drafts.names import CHOICE, PROBABILITY_LIKE, SPLITS, TRUTH, words_in
 from studylock.pipeline.drafts.reading import LogGuesses, read_log
+from studylock.pipeline.drafts.sources import Source
 from studylock.pipeline.files import suffix_of
 from studylock.pipeline.files.rows import Rows
 from studylock.specs.errors import InputError
 from studylock.warehouse.scratch import scratch_database
 
-ANSWERS = ("truth", "choice", "probabilities", "logits", "probability")
+ANSWERS = ("truth", "choice", "prediction", "probabilities", "logits", "probability")
 
 
 def _holds_truths(path: Path) -> bool:
@@ -53,8 +54,9 @@ def only_column(path: Path) -> pa.ChunkedArray | None:
     return column if first in others or re.fullmatch(r"[-+0-9.eE]+", first or "") else None
 
 
-def read_bare(path: Path, answers: pa.ChunkedArray) -> LogGuesses:
+def read_bare(folder: Path, log: Path, answers: pa.ChunkedArray) -> LogGuesses:
     """Pairs the answers with a file of truths, if exactly one beside them fits by name and size."""
+    path = folder / log
     if _holds_truths(path):
         raise InputError(f"{path} has no header, and is named like the truths. Give the answers.")
     candidates = {}
@@ -77,7 +79,7 @@ def read_bare(path: Path, answers: pa.ChunkedArray) -> LogGuesses:
     with TemporaryDirectory() as scratch:
         both = Path(scratch, "both.pq")
         pq.write_table(pa.table({"truth": truths, name: answers}), both)
-        guesses = read_log([both])
+        guesses = read_log(Path(scratch), [Path(both.name)], Source())
     model = guesses.models[""]
     model.fields = {
         role: field if isinstance(field, Ask) else "1"
@@ -91,4 +93,4 @@ def read_bare(path: Path, answers: pa.ChunkedArray) -> LogGuesses:
             "pandas gives a Series, write true, and 0 for each field."
         )
     model.terms = {"header": header, **model.terms}
-    return replace(guesses, unused=[], truth_file=truth_file.name)
+    return replace(guesses, unused=[], truth_files=[log.with_name(truth_file.name)])

@@ -2,9 +2,10 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
@@ -18,6 +19,7 @@ from studylock.specs.hashing import natural_key
 
 TYPED_BY_ROWS = 10_000
 NESTING = 3
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -32,11 +34,16 @@ def either(names: Iterable[object]) -> str:
     return f"{', '.join(others)} or {last}" if others else last
 
 
+def one_of(options: list[T], what: str = "model's answer") -> T | Ask:
+    return options[0] if len(options) == 1 else Ask(f"Which holds the {what}: {either(options)}?")
+
+
 class Column:
-    def __init__(self, rows: Rows, field: Field) -> None:
+    def __init__(self, rows: Rows, field: Field, called: str | None = None) -> None:
+        """`called` is a name that says what it is for, where its own does not."""
         self.name, self.field = field.name, field
         self._rows = rows = rows.narrowed_to(field)
-        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z])(?=[0-9])", " ", self.name)
+        spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z])(?=[0-9])", " ", called or self.name)
         self.path = [re.findall(r"[^\W_]+", part.lower()) for part in spaced.split(".")]
         self.words = set(self.path[-1])
         number = r"[-+]?(\d*[.,]?\d+|\d+\.)([eE][-+]?\d+)? ?%?|(?i:na|nan|n/a|null|none)"
@@ -49,6 +56,9 @@ class Column:
             {"number": number},
         ).fetchall()
         self.numeric, self.fractional = bool(numeric), bool(numeric and fractional)
+
+    def called(self, name: str) -> "Column":
+        return Column(self._rows, self.field, name)
 
     def __str__(self) -> str:
         return self.name
@@ -71,6 +81,13 @@ class Column:
     def codes(self) -> Array:
         """Each row's position in `values`."""
         return self._coded[1]
+
+    @cached_property
+    def cells(self) -> Sequence[str]:
+        """Each row's text, which is JSON for a list or a mapping."""
+        is_nested = self.list or self.mapping
+        [cells] = self._rows.arrays(f"{self.field.json}::TEXT" if is_nested else self.field.text)
+        return [cell or "" for cell in cells.to_pylist()]
 
     @cached_property
     def numbers(self) -> Array:
@@ -102,6 +119,11 @@ class Column:
     @property
     def could_be_labels(self) -> bool:
         return self.is_discrete and len(self.values) <= limits.LABELS
+
+    def numbers_the_rows(self, size: int) -> bool:
+        """Whether it only counts up, in the first so many rows."""
+        numbers = self.numbers[:size]
+        return self.numeric and numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
 
     def positions(self, labels: Iterable[str]) -> Array:
         """Each row's position among some labels."""
@@ -139,11 +161,11 @@ def count_pairs(
     return Counter(dict(zip(names, counts.tolist(), strict=True)))
 
 
-def read_columns(rows: Rows) -> list[Column]:
+def read_columns(rows: Rows, unused: Collection[str] = ()) -> list[Column]:
     """The columns and their nested fields, except a saved index and those that share a name."""
     columns, size = [], sum(rows.sizes)
     for name, _ in rows.columns:
-        if name and rows.has(name):
+        if name and name not in unused and rows.has(name):
             column = Column(rows, rows.field(name))
             if column.name not in rows.unnamed or len(column.values) < size:
                 columns.append(column)

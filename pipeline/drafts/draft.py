@@ -2,23 +2,25 @@
 
 import re
 from collections import defaultdict
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path, PurePosixPath
 
-from studylock.pipeline.drafts import bare, layout, tools
+from studylock.pipeline.drafts import layout, tools
+from studylock.pipeline.drafts.columns import Ask, either
 from studylock.pipeline.drafts.entries import Terms, as_range, ask_whether_folds, entry, merged
-from studylock.pipeline.drafts.reading import LogGuesses, check_every_file, read_log
+from studylock.pipeline.drafts.folders import Logs, read_logs
+from studylock.pipeline.drafts.grades import scale_of
+from studylock.pipeline.drafts.guesses import ModelGuess
+from studylock.pipeline.drafts.sets import in_order
+from studylock.pipeline.drafts.strays import ask_about_labels
 from studylock.pipeline.drafts.summary import guessed
-from studylock.pipeline.drafts.tasks import ask_about_labels
+from studylock.pipeline.drafts.truths import ask_about_rows
 from studylock.pipeline.drafts.writing import as_yaml, flow, questions
 from studylock.pipeline.models.log.kind import as_list
-from studylock.specs.errors import InputError, some
+from studylock.specs.errors import some
 from studylock.specs.hashing import natural_key
 
 BASELINES = re.compile(r"(?i)(?<![a-z])(old|base|baseline|before|previous|prev|control)(?![a-z])")
-Logs = list[tuple[layout.Series, LogGuesses]]
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ def draft(log: Path, stored_as: str) -> Draft:
         terms = {"format": 1, "title": title} | sections
         read = [f"read {path.name} as a log of {tool}" for path, tool in tool_logs.items()]
         return Draft("".join(as_yaml(terms, 2)), [*read, *questions(terms)], files)
-    logs, other_formats = _read(folder, None if is_folder else log.name)
+    logs, other_formats = read_logs(folder, None if is_folder else log.name)
     used = [name for series, _ in logs for name in series.every_file if (folder / name).exists()]
     stored = [(series.under(home), guesses) for series, guesses in logs]
     terms = {"format": 1, "title": title} | _sections(stored, title)
@@ -53,7 +55,8 @@ def draft(log: Path, stored_as: str) -> Draft:
         messages.append(f"left out these logs, which are in another format than the rest: {names}")
         comments = [f"# Logs in another format, left out: {flow(other_formats[:100])}\n"]
     known = {*used, *other_formats}
-    if is_folder and (left := [name for name in layout.readable_files(log) if name not in known]):
+    found = layout.files_in(log) if is_folder else []
+    if left := [name for name in found if name not in known and layout.is_a_table(Path(name))]:
         messages.append(f"left out these files, which are not logs: {some(left, 20)}")
     if unused := dict.fromkeys(name for _, guesses in logs for name in guesses.unused):
         whose = "the logs also have" if is_folder else f"{log.name} also has"
@@ -64,50 +67,20 @@ def draft(log: Path, stored_as: str) -> Draft:
     return Draft("".join([*lines, *comments]), list(dict.fromkeys(messages)), files)
 
 
-def _read(folder: Path, only: str | None) -> tuple[Logs, list[str]]:
-    """The logs, and the names of those that are left out for being in another format."""
-
-    @cache
-    def read(*names: str) -> LogGuesses:
-        first, *others = paths = [folder / name for name in names]
-        column = bare.only_column(first) if first.is_file() and not others else None
-        return read_log(paths) if column is None else bare.read_bare(first, column)
-
-    def is_a_log(name: str) -> bool:
-        with suppress(InputError):
-            return read(name).is_a_log
-        return False
-
-    other_formats: list[str] = []
-    if only:
-        all_series = [layout.Series((only,), [only])]
-    else:
-        files, other_formats = layout.by_format(layout.readable_files(folder), is_a_log)
-        all_series = layout.series_of(files)
-    if not all_series:
-        raise InputError(f"{folder} holds no file that can be read as a log. To see why, name one.")
-    logs = [(series, read(*series.first_run)) for series in all_series]
-    for series, guesses in logs:
-        paths = [folder / name for name in series.every_file if (folder / name).exists()]
-        has_header = not any(model.terms.get("header") for model in guesses.models.values())
-        if has_header and len(paths) > 1:
-            check_every_file(guesses, paths)
-        if guesses.truth_file:
-            series.truths = str(PurePosixPath(series.paths[0]).with_name(guesses.truth_file))
-    return logs, other_formats
-
-
 def _sections(logs: Logs, title: str) -> Terms:
     all_series = [series for series, _ in logs]
     names = layout.names_of(all_series, [guesses.truths for _, guesses in logs])
-    by_dataset: dict[str, list[LogGuesses]] = defaultdict(list)
+    by_dataset: dict[str, Logs] = defaultdict(list)
+    for log, (dataset_word, _) in zip(logs, names, strict=True):
+        by_dataset[_dataset_name(dataset_word)].append(log)
+    for dataset_logs in by_dataset.values():
+        _ask_about_lost_rows(dataset_logs)
     by_model: dict[str, dict[str, Terms]] = defaultdict(dict)
     for (series, guesses), (dataset_word, model_word) in zip(logs, names, strict=True):
         dataset, paired_by_row = _dataset_name(dataset_word), guesses.is_paired_by_row
-        by_dataset[dataset].append(guesses)
         for name_in_log, model in guesses.models.items():
             name = "_".join(word for word in (model_word, name_in_log) if word)
-            terms = entry(dataset, series, model, paired_by_row)
+            terms = entry(dataset, series, model, guesses)
             if paired_by_row and (siblings := layout.numbered_siblings(series, all_series)):
                 terms = ask_whether_folds(terms, siblings)
             by_model[name or "".join(series.words[-2:-1]) or title][dataset] = terms
@@ -127,20 +100,53 @@ def _dataset_name(written: str) -> str:
     return re.sub(r"[^A-Za-z0-9_.-]+", "_", written).strip("_.-")[:90] or "data"
 
 
-def _dataset(logs: list[LogGuesses]) -> Terms:
-    """A dataset's entry: the longest list of labels among its logs, and the most units."""
-    labellings = (next(iter(guesses.models.values())).labelling for guesses in logs)
+def _dataset(logs: Logs) -> Terms:
+    """A dataset's entry, with the most units that any of its logs has."""
+    models = [model for _, guesses in logs for model in guesses.models.values()]
+    sizes = [guesses.size for _, guesses in logs]
+    terms = _task(models) if any(model.task for model in models) else {"labels": _labels(models)}
+    return terms | {"expected_units": None if None in sizes else max(filter(None, sizes))}
+
+
+def _labels(models: list[ModelGuess]) -> list[str] | str | Ask:
+    """The longest list of labels among the classifiers."""
+    labellings = (model.labelling for model in models)
     best = max(labellings, key=lambda labelling: (bool(labelling.question), len(labelling.labels)))
-    labels, question, sizes = best.labels, best.question, [guesses.size for guesses in logs]
+    labels, question = best.labels, best.question
     written = as_range(labels) if len(labels) > 10 and labels[0] == "0" else labels
-    models = (model for guesses in logs for model in guesses.models.values())
     strays = {stray for model in models for stray in model.labelling.strays} - set(labels)
     if strays and not question:
         question = ask_about_labels(labels, sorted(strays, key=natural_key))
-    return {
-        "labels": question or written,
-        "expected_units": None if None in sizes else max(filter(None, sizes)),
-    }
+    return question or written
+
+
+def _task(models: list[ModelGuess]) -> Terms:
+    tasks = [model.task for model in models if model.task]
+    found = dict.fromkeys(model.task.name if model.task else "classification" for model in models)
+    name: str | Ask = tasks[0].name
+    if len(found) > 1:
+        name = Ask(f"Is it {either(found)}? Its logs differ. Make each model's `fields` fit.")
+    elif all(task.doubt for task in tasks):
+        name = Ask(f"Is the task {name}? Then write that. {tasks[0].doubt}")
+    labels = tasks[0].labels  # their order may be that of a list's places
+    if any(task.labels != labels for task in tasks):
+        labels = in_order([label for task in tasks for label in task.labels])
+    grades = [task.grades for task in tasks if task.grades]
+    return {"task": name, "scale": scale_of(grades) if grades else None, "labels": labels}
+
+
+def _ask_about_lost_rows(logs: Logs) -> None:
+    """Grades have no truths to list their units, so the log with the most stands in."""
+    series, fullest = max(logs, key=lambda log: len(log[1].truths))
+    unit = fullest.first.fields.get("unit")
+    if "score" not in fullest.first.fields or fullest.first.terms.get("runs"):
+        return
+    for other, guesses in logs:
+        if isinstance(unit, str) and guesses.truths.keys() < fullest.truths.keys():
+            [path, *_] = other.truths = series.first_run[:1]
+            ask = ask_about_rows(len(fullest.truths) - len(guesses.truths), path)
+            terms = fullest.source.terms | {"unit": unit, "missing_rows": ask}
+            guesses.first.terms["truth_file"] = terms
 
 
 def _comparison(models: dict[str, Terms], datasets: Terms) -> Terms:

@@ -5,35 +5,50 @@ from collections.abc import Collection, Iterator
 from operator import itemgetter
 from typing import Any
 
-from studylock.pipeline.drafts.columns import Ask
+from studylock.pipeline.drafts.columns import Ask, either
+from studylock.pipeline.drafts.guesses import ModelGuess
 from studylock.pipeline.drafts.layout import SEED_MARK, SURE_MARKS, Series
-from studylock.pipeline.drafts.model import ModelGuess
+from studylock.pipeline.drafts.reading import LogGuesses
 from studylock.pipeline.drafts.writing import flow
 from studylock.pipeline.models.log.kind import DATASET, as_list
 from studylock.specs.errors import some
 from studylock.specs.hashing import natural_key
 
 Terms = dict[str, Any]
+AS_FOLDS = "list them as `folds` instead, write {fold} for {run}, and fix `expected_units`"
 
 
-def entry(dataset: str, series: Series, model: ModelGuess, is_paired_by_row: bool) -> Terms:
+def entry(dataset: str, series: Series, model: ModelGuess, log: LogGuesses) -> Terms:
     runs: list[str] | Ask = series.runs
-    doubted = is_paired_by_row and series.mark is not SEED_MARK and len(series.runs) > 1
+    doubted = log.is_paired_by_row and series.mark is not SEED_MARK and len(series.runs) > 1
     if series.runs and (doubted or series.mark not in SURE_MARKS):
         caveat = " Only row numbers pair these files." if doubted else ""
+        as_folds = (
+            "" if series.folds else f" If they are folds, each with units of its own, {AS_FOLDS}."
+        )
         runs = Ask(
             f"Are {some(series.runs)} repetitions on the same units, such as seeds? Then "
-            f"write {flow(series.runs)}. If they are folds, each with units of its own, "
-            f"{_how_to_pool(series.every_file)}. If they are checkpoints or settings, list the one "
-            f"to score, and the others under `excluded_runs`.{caveat}"
+            f"write {flow(series.runs)}.{as_folds} If they are checkpoints or settings, list the "
+            f"one to score, and the others under `excluded_runs`.{caveat}"
         )
     path = _one_or_many(series.paths)
-    terms: Terms = {"kind": "log", "dataset": dataset, "path": path, "runs": runs}
-    if model.terms.get("header"):
-        ask = Ask("Copy the file of true labels into the study, and give its path.")
-        terms["truth_file"] = {"path": series.truths or ask}
-    terms |= {"indexed": model.labelling.indexed, "codes": model.labelling.codes}
-    return terms | model.terms | {"fields": model.fields}
+    terms: Terms = {"kind": "log", "dataset": dataset, "path": path, **log.source.terms}
+    terms |= {"runs": runs, "folds": None, "truth_file": None}
+    terms |= {"indexed": model.labelling.indexed, "codes": model.labelling.codes} | model.terms
+    terms["folds"] = as_range(series.folds or terms["folds"] or [])
+    if model.terms.get("header") or terms["truth_file"]:
+        terms["truth_file"] = _truth_paths(series.truths, log) | (terms["truth_file"] or {})
+    return terms | {"fields": model.fields | ({"fold": None} if series.folds else {})}
+
+
+def _truth_paths(paths: list[str], log: LogGuesses) -> Terms:
+    if not paths:
+        return {"path": Ask("Copy the file of truths into the study, and give its path.")}
+    if not log.pairing or log.pairing.is_sure:
+        return {"path": paths[0], "beside": paths[1:]}
+    if len(paths) > 1:
+        return {"path": Ask(f"Which file has the truths: {either(paths)}?")}
+    return {"path": Ask(f"Does {paths[0]} have the truths? Then write that. If not, which does?")}
 
 
 def ask_whether_folds(terms: Terms, paths: list[str]) -> Terms:
@@ -92,6 +107,6 @@ def _without_dataset(dataset: str, terms: Terms) -> Terms:
         return _one_or_many([word.sub(DATASET, text) for text in as_list(path)])
 
     generic = terms | {"dataset": None, "path": general(terms["path"]), "probabilities": None}
-    if "truth_file" in terms:
-        generic["truth_file"] = {"path": general(terms["truth_file"]["path"])}
+    if truths := terms["truth_file"]:
+        generic["truth_file"] = truths | {"path": general(truths["path"])}
     return generic | {"fields": terms["fields"] | {"attributes": None}}

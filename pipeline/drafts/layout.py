@@ -2,15 +2,16 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import chain, combinations, pairwise
+from itertools import chain, combinations, pairwise, product
 from math import prod
 from pathlib import Path, PurePosixPath
 
 from studylock.pipeline.drafts.names import SPLITS, words_in
+from studylock.pipeline.drafts.sources import NOTES
 from studylock.pipeline.files import suffix_of
-from studylock.pipeline.models.log.kind import RUN
+from studylock.pipeline.models.log.kind import FOLD, RUN
 from studylock.specs.errors import InputError, some
 from studylock.specs.hashing import natural_key
 from studylock.specs.registry import registered
@@ -26,6 +27,7 @@ RUN_MARKS = [
     re.compile(r"(?<![^/])(?P<number>[0-9]+)(?=/|\.[a-z.]+$)"),
 ]
 SEED_MARK, SURE_MARKS = RUN_MARKS[0], RUN_MARKS[:2]
+FOLD_MARK, BARE_MARK = re.compile(_NUMBERED % "k?fold|cv|split"), RUN_MARKS[-1]
 PART_MARK = re.compile(_NUMBERED % "k?fold|cv|split|part|shard|chunk|rank")
 
 
@@ -39,40 +41,62 @@ class Series:
     runs: list[str] = field(default_factory=list)
     mark: re.Pattern[str] | None = None
     """The pattern that finds the run in its paths."""
-    truths: str | None = None
-    """The path of a separate file of truths."""
+    truths: list[str] = field(default_factory=list)
+    """A separate file of truths, and then those that go beside it or may be meant instead."""
+    folds: list[str] = field(default_factory=list)
 
     @property
     def first_run(self) -> list[str]:
-        return [path.replace(RUN, "".join(self.runs[:1])) for path in self.paths]
+        return self._files(self.paths, self.runs[:1])
+
+    @property
+    def logs(self) -> list[str]:
+        return self._files(self.paths, self.runs)
 
     @property
     def every_file(self) -> list[str]:
-        paths = [*self.paths, self.truths] if self.truths else self.paths
-        return [path.replace(RUN, run) for run in self.runs or [RUN] for path in paths]
+        return self._files([*self.paths, *self.truths], self.runs)
+
+    def _files(self, paths: list[str], runs: list[str]) -> list[str]:
+        each = product(runs or [RUN], self.folds or [FOLD], paths)
+        names = (path.replace(RUN, run).replace(FOLD, fold) for run, fold, path in each)
+        return list(dict.fromkeys(names))
+
+    def template_of(self, truths: Path) -> str:
+        """Truths that lie beside the first log lie beside each."""
+        if truths.parent == Path(self.first_run[0]).parent:
+            return str(PurePosixPath(self.paths[0]).with_name(truths.name))
+        return truths.as_posix()
 
     def under(self, home: PurePosixPath) -> "Series":
-        truths = self.truths and str(home / self.truths)
-        return replace(self, paths=[str(home / path) for path in self.paths], truths=truths)
+        paths, truths = ([str(home / path) for path in side] for side in (self.paths, self.truths))
+        return replace(self, paths=paths, truths=truths)
 
 
-def readable_files(folder: Path) -> list[str]:
-    paths = (path.relative_to(folder) for path in folder.rglob("*") if path.is_file())
+def files_in(folder: Path, is_deep: bool = True) -> list[str]:
+    """Those that are neither hidden nor notes."""
+    found = folder.rglob("*") if is_deep else folder.glob("*")
+    paths = (path.relative_to(folder) for path in found if path.is_file())
     shown = (path for path in paths if not any(part.startswith((".", "~$")) for part in path.parts))
-    formats = registered("formats")
-    readable = (path.as_posix() for path in shown if suffix_of(path) in formats)
-    return sorted(readable, key=natural_key)
+    usable = (path for path in shown if is_a_table(path) or not NOTES.fullmatch(path.name))
+    return sorted((path.as_posix() for path in usable), key=natural_key)
 
 
-def by_format(files: Iterable[str], is_a_log: Callable[[str], bool]) -> tuple[list[str], list[str]]:
+def is_a_table(path: Path) -> bool:
+    return suffix_of(path) in registered("formats")
+
+
+def by_format(
+    files: Iterable[str], format_of_log: Callable[[str], str | None]
+) -> tuple[list[str], list[str]]:
     """The logs in the commonest format, and the others. One log vouches for those named like it."""
     alike, families = defaultdict(list), defaultdict[str, list[str]](list)
     for file in files:
         alike[file.count("/"), NUMBER.sub("0", Path(file).name)].append(file)
     for paths in alike.values():
-        if any(map(is_a_log, paths[:3])):
-            families[suffix_of(Path(paths[0])).removesuffix(".gz")] += paths
-    order = list(registered("formats"))
+        if family := next(filter(None, map(format_of_log, paths[:3])), None):
+            families[family] += paths
+    order = list(dict.fromkeys([*registered("formats"), *families]))
     best = max(sorted(families, key=order.index), key=lambda key: len(families[key]), default="")
     main = families.pop(best, [])
     return sorted(main, key=natural_key), sorted(chain(*families.values()), key=natural_key)
@@ -88,21 +112,43 @@ def numbered_siblings(series: Series, others: list[Series]) -> list[str]:
     return paths if counts_up and len(paths) > 2 else []
 
 
-def series_of(files: list[str]) -> list[Series]:
+def numbered(files: list[str], mark: re.Pattern[str]) -> list[list[str]]:
+    """Each group of files whose paths differ only in the number that a mark finds."""
+    groups = defaultdict(list)
+    for path in filter(mark.search, files):
+        groups[_without(path, mark, FOLD)[1]].append(path)
+    return [paths for paths in groups.values() if len(paths) > 1]
+
+
+def series_of(
+    files: list[str], folds: Mapping[str, re.Pattern[str]], repeats: Collection[str]
+) -> list[Series]:
+    """`folds` has the mark of each fold's file. `repeats` are only named like folds."""
     by_key: dict[tuple[Words, bool, bool], Series] = {}
     for path in files:
-        mark = next((pattern for pattern in RUN_MARKS if pattern.search(path)), None)
-        run, template, bare = _without_run(path, mark) if mark else (None, path, path)
-        bare, parts = PART_MARK.subn("", bare[: -len(suffix_of(Path(path)))])
+        fold, template, bare = None, path, path
+        if path in folds:
+            fold, template, bare = _without(path, folds[path], FOLD)
+        marks = [*RUN_MARKS, FOLD_MARK] if path in repeats else RUN_MARKS
+        mark, run = next((pattern for pattern in marks if pattern.search(template)), None), None
+        if mark:
+            run, template, _ = _without(template, mark, RUN)
+            bare = _without(bare, mark, RUN)[2] if mark.search(bare) else bare
+        bare, parts = PART_MARK.subn("", _without_suffix(bare, Path(path)))
         words = tuple(filter(None, (word.strip("-_. =") for word in bare.split("/"))))
-        series = by_key.setdefault((words, bool(run), bool(parts)), Series(words, mark=mark))
+        series = by_key.setdefault(
+            (words, bool(run), bool(parts or fold)), Series(words, mark=mark)
+        )
+        if fold and fold not in series.folds:
+            series.folds.append(fold)
         if template not in series.paths:
             series.paths.append(template)
         if run and run not in series.runs:
             series.runs.append(run)
     namesakes = Counter(words for words, _, _ in by_key)
     for (words, has_runs, has_folds), series in by_key.items():
-        _require_every_part(series.paths)
+        series.folds.sort(key=natural_key)
+        _require_every_part(series)
         # A file beside the folds or the seeds is something else, such as a final model's.
         if namesakes[words] > 1 and (has_runs or has_folds):
             tags = (*words[-1:], "runs" if has_runs else "", "folds" if has_folds else "")
@@ -110,8 +156,15 @@ def series_of(files: list[str]) -> list[Series]:
     return list(by_key.values())
 
 
-def _require_every_part(paths: list[str]) -> None:
+def _without_suffix(name: str, path: Path) -> str:
+    """An ending that names no format may be all that tells two files apart."""
+    return name[: -len(suffix_of(path))] if is_a_table(path) else name
+
+
+def _require_every_part(series: Series) -> None:
+    paths = series.first_run
     numbers = {int(match["number"]) for path in paths if (match := PART_MARK.search(path))}
+    numbers = set(map(int, series.folds)) or numbers
     for number, following in pairwise(sorted(numbers)):
         if following != number + 1:
             raise InputError(
@@ -119,13 +172,20 @@ def _require_every_part(paths: list[str]) -> None:
             )
 
 
-def _without_run(path: str, mark: re.Pattern[str]) -> tuple[str, str, str]:
-    """The run, the path with {run} in its place, and the path with no word of it."""
-    run = next(mark.finditer(path))["number"]
+def _without(path: str, mark: re.Pattern[str], placeholder: str) -> tuple[str, str, str]:
+    """A run or a fold, the path with a placeholder for it, and the path with no word of it."""
+    number = next(mark.finditer(path))["number"]
     template = mark.sub(
-        lambda match: match[0].replace(run, RUN) if match["number"] == run else match[0], path
+        lambda match: (
+            match[0].replace(number, placeholder) if match["number"] == number else match[0]
+        ),
+        path,
     )
-    return run, template, mark.sub(lambda match: "" if match["number"] == run else match[0], path)
+    return (
+        number,
+        template,
+        mark.sub(lambda match: "" if match["number"] == number else match[0], path),
+    )
 
 
 def names_of(all_series: list[Series], truths: list[Counter[str]]) -> list[tuple[str, str]]:

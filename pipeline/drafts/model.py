@@ -1,13 +1,11 @@
-"""One model's fields and labels."""
-
-from dataclasses import dataclass, field
-from typing import Any
+"""One classifier's fields and labels."""
 
 from scipy.special import expit
 
-from studylock.pipeline.drafts import probabilities, tasks
+from studylock.pipeline.drafts import probabilities, strays
 from studylock.pipeline.drafts.answers import Answers, role_of
 from studylock.pipeline.drafts.columns import Ask, Column, either
+from studylock.pipeline.drafts.guesses import ModelGuess
 from studylock.pipeline.drafts.labels import ASK_LABELS, Labelling, find_labels, missing_markers
 from studylock.pipeline.drafts.names import LOGITS
 from studylock.pipeline.drafts.writing import flow, questions
@@ -16,19 +14,6 @@ from studylock.pipeline.stats.rankings import auroc
 from studylock.pipeline.stats.sample import NONE
 
 AMOUNTS = ("latency_s", "latency_ms", "cost_usd", "input_tokens", "output_tokens")
-
-
-@dataclass
-class ModelGuess:
-    labelling: Labelling
-    fields: dict[str, Any]
-    used: list[Column]
-    terms: dict[str, Any] = field(default_factory=dict)
-    """The other keys of its entry under `models`."""
-
-    @property
-    def has_vectors(self) -> bool:
-        return "probabilities" in self.fields or "logits" in self.fields
 
 
 def guess_model(rows: Rows, columns: list[Column], answers: Answers) -> ModelGuess:
@@ -41,11 +26,7 @@ def guess_model(rows: Rows, columns: list[Column], answers: Answers) -> ModelGue
     only = vectors[0] if len(vectors) == 1 else None
     missing: list[str] = []
     if label_column is None:
-        other_task = tasks.other_task_by_name(columns)
-    else:
-        other_task = tasks.other_task(label_column, choice)
-    if label_column is None or other_task:
-        labelling = Labelling([], other_task or ASK_LABELS)
+        labelling = Labelling([], ASK_LABELS)
     else:
         missing = missing_markers(label_column, choice, only.names if only else [])
         labelling = find_labels(label_column, choice if truth else None, only, missing)
@@ -70,13 +51,10 @@ def guess_model(rows: Rows, columns: list[Column], answers: Answers) -> ModelGue
             f"{truth} is just what the probabilities give. Name it if it is the truth all the "
             "same. If it is the model's answer, add a `truth_file`."
         )
-    for column in free:
-        if (role := "_".join(column.path[-1])) in AMOUNTS and role not in model.fields:
-            model.fields[role] = column
-            model.used.append(column)
+    add_amounts(model, free)
     if choice and labelling.is_literal and not vectors:
-        labelling.strays = tasks.stray_answers(choice, labelling.labels)
-    if truth and not other_task and (missing or NONE in truth.codes):
+        labelling.strays = strays.stray_answers(choice, labelling.labels)
+    if truth and (missing or NONE in truth.codes):
         labelled = [value for value in truth.values.values() if value not in missing]
         ask = f"Some rows have {either(missing or ['nothing'])} for a truth. To leave them out, "
         ask += f"write {flow(labelled[:50])}."
@@ -84,6 +62,13 @@ def guess_model(rows: Rows, columns: list[Column], answers: Answers) -> ModelGue
             ask += " If it is a label, add it to both this list and `labels`."
         model.terms["where"] = {truth.name: Ask(ask)}
     return model
+
+
+def add_amounts(model: ModelGuess, columns: list[Column]) -> None:
+    for column in columns:
+        if (role := "_".join(column.path[-1])) in AMOUNTS and role not in model.fields:
+            model.fields[role] = column
+            model.used.append(column)
 
 
 def _follows_probabilities(

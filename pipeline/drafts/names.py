@@ -25,6 +25,26 @@ MEASURES = _words("tokens time ms seconds length len count cost hash")
 GRADES = _words("correct match error wrong right hit acc accuracy success")
 COUNTS = _words("freq frequency count counts n weight")
 
+REFERENCE = _words("ref refs answers transcript tags")
+PREDICTION = _words(
+    """hyp hyps hypothesis hypotheses generated generation completion candidate forecast outputs
+    retrieved ranked"""
+)
+SPREADS = _words("std sd stddev var variance sigma lower upper lo hi low high start end residual")
+TRUTH_FILE = _words("label labels qrels qrel judgments ann anns annotated annotations tgt solution")
+INPUT_FILE = _words("src source sources input inputs ids prompts")
+PASSED = _words("correct pass passed passes success solved resolved acc em match")
+RATED = _words("score grade rating reward")
+GRADED = PASSED | RATED
+QUERY = _words("query qid q topic queryid")
+DOCUMENT = _words("document doc docid docno did pid passage corpus item")
+RELEVANCE = _words("relevance relevant rel grade judgment is")
+SCORING = _words("score similarity sim pred prediction predicted logit prob probability")
+RANKED = _words("ranked ranking retrieved top docs documents")
+TAG = re.compile(r"O|[BIESLU](?:[-_]\S+)?")
+LONGEST_LABEL = 30
+FOLD = _words("fold folds kfold cv")
+
 CONFIDENCE = _words("confidence conf certainty top max")
 PROBABILITY = _words("probability probabilities prob probs proba probas p softmax")
 LOGITS = _words("logit logits")

@@ -3,25 +3,38 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from studylock.pipeline.drafts import names, probabilities, units
+from studylock.pipeline.drafts import names, probabilities, rankings, sets, units
 from studylock.pipeline.drafts.answers import Answers, find_answers
-from studylock.pipeline.drafts.columns import Ask, Column, read_columns
-from studylock.pipeline.drafts.model import ModelGuess, guess_model
-from studylock.pipeline.drafts.tasks import stray_answers
+from studylock.pipeline.drafts.columns import Ask, Column
+from studylock.pipeline.drafts.grades import guess_grades, range_of
+from studylock.pipeline.drafts.guesses import ModelGuess, TaskGuess
+from studylock.pipeline.drafts.model import add_amounts, guess_model
+from studylock.pipeline.drafts.predictions import guess_predictions, guess_unnamed_truths
+from studylock.pipeline.drafts.sources import Source
+from studylock.pipeline.drafts.strays import stray_answers
+from studylock.pipeline.drafts.truths import (
+    Opened,
+    Pairing,
+    answers_of,
+    field_of,
+    find_truths,
+    have_the_same_tokens,
+    is_lacking,
+    joined,
+)
 from studylock.pipeline.drafts.writing import flow, questions
 from studylock.pipeline.files.rows import Rows
 from studylock.pipeline.stats.sample import NONE
 from studylock.specs.datasets import label_key
 from studylock.specs.errors import InputError, some
+from studylock.specs.tasks import task_named
 from studylock.warehouse.scratch import scratch_database
-
-USUAL_NAMES = [*names.TRUTH, *names.CHOICE, *names.EITHER, *names.UNIT, *names.PROBABILITY_LIKE]
-USUAL_NAMES += ["y_true", "y_pred", "true_label", "pred_label", "ground_truth", "logits"]
 
 
 @dataclass
@@ -35,43 +48,152 @@ class LogGuesses:
     """How often each truth occurs in the first file, which tells one dataset from another."""
     is_a_log: bool = True
     """Whether it has anything like a model's answer."""
-    truth_file: str | None = None
-    """The name of the file beside it that has its truths."""
+    truth_files: list[Path] = field(default_factory=list)
+    """The file that has its truths, and those that have further references or may be meant."""
     is_paired_by_row: bool = False
     """Whether only row numbers pair it with other logs: no ids, and truths in a regular order."""
     remarks: list[str] = field(default_factory=list)
+    source: Source = field(default_factory=Source)
+    pairing: Pairing | None = None
+
+    @property
+    def first(self) -> ModelGuess:
+        return next(iter(self.models.values()))
 
 
-def read_log(paths: Sequence[Path]) -> LogGuesses:
+def read_log(
+    folder: Path, files: Sequence[Path], source: Source, others: Sequence[Path] = ()
+) -> LogGuesses:
+    """`files` and `others` are paths from the folder. One of the others may have the truths."""
     with scratch_database() as (db, _):
-        rows = Rows(db, "log", paths, USUAL_NAMES)
-        columns = read_columns(rows)
-        _require_rows_of_decisions(rows, columns)
-        models = dict(_models(rows, columns))
-        first = next(iter(models.values()))
-        where, runs = first.terms.get("where", {}), len(first.terms.get("runs", [])) or 1
-        size = None if any(questions(where)) else rows.count(rows.among(where)) // runs
-        truths, paired_by_row = Counter[str](), False
-        if isinstance(truth := first.fields["truth"], Column):
-            first_file = truth.codes[: rows.sizes[0]]
-            counts = np.bincount(first_file[first_file != NONE], None, len(truth.values)).tolist()
-            truths.update(dict(zip(truth.values, counts, strict=True)))
-            unit = first.fields.get("unit")
-            counts_rows = not isinstance(unit, Column) or _numbers_the_rows(unit, len(first_file))
-            paired_by_row = counts_rows and units.is_ordered(first_file)
+        rows = source.rows(db, [folder / file for file in files])
+        log = Opened(source, rows, source.columns(rows))
+        if not source.format:
+            _require_rows_of_decisions(rows, log.columns)
+        guesses = _guess(log)
+        if not (is_lacking(log, guesses.first) and answers_of(log)):
+            return guesses
+        if pairing := find_truths(log, folder, files, others):
+            return _guess_with(log, pairing)
+        return _without_truths(log, guesses) if not source.has_names else guesses
+
+
+def _guess(log: Opened) -> LogGuesses:
+    rows, columns = log.rows, log.columns
+    models = dict(_models(rows, columns))
+    first = next(iter(models.values()))
+    guesses = LogGuesses(models, _size(log, first), source=log.source)
+    truth, unit = first.fields.get("truth"), first.fields.get("unit")
+    # Without one column of truths, a task's units tell its datasets apart.
+    if isinstance(truth, Column) and "document" not in first.fields:
+        first_file = truth.codes[: rows.sizes[0]]
+        guesses.truths = _counts(truth, rows.sizes[0])
+        counts_rows = not isinstance(unit, Column) or unit.numbers_the_rows(len(first_file))
+        guesses.is_paired_by_row = counts_rows and units.is_ordered(first_file)
+    elif first.task and isinstance(unit, Column):
+        guesses.truths = Counter(set(unit.cells))
     used = {column for model in models.values() for column in model.used}
-    unused = [column.name for column in columns if column not in used and not column.mapping]
+    unused = [column for column in columns if column not in used and not column.mapping]
+    guesses.unused = [] if log.source.format else [column.name for column in unused]
     for model in models.values():
         for role, value in model.fields.items():
             if isinstance(value, Column):
                 model.fields[role] = value.name
     answered = first.has_vectors or "probability" in first.fields
     named = not isinstance(first.fields.get("choice"), Ask) or len(first.used) > 1
-    remarks = [f"could not use this: {why}" for why in rows.unusable.values()]
-    for column in columns:
-        if column not in used and "fold" in column.words:
-            remarks.append(f"the rows of every {column} are pooled; a mean over folds may differ")
-    return LogGuesses(models, size, unused, truths, answered or named, None, paired_by_row, remarks)
+    guesses.is_a_log = answered or named
+    guesses.remarks = [f"could not use this: {why}" for why in rows.unusable.values()]
+    for column in unused:
+        if "fold" in column.words:
+            guesses.remarks.append(
+                f"the rows of every {column} are pooled; a mean over folds may differ"
+            )
+        if column.words == {"weight"}:
+            guesses.remarks.append(f"if {column} weights the scores, make it `sample_weight`")
+    if "document" in first.fields and isinstance(truth, Column) and rows.has(truth.name):
+        guesses.remarks.append("only the log's own documents count as judged; see `truth_file`")
+    if log.source.format and isinstance(truth, Column):
+        _check_order_of_tags(guesses, *columns[:2])
+    return guesses
+
+
+def _counts(column: Column, size: int | None = None) -> Counter[str]:
+    codes = column.codes[:size]
+    counts = np.bincount(codes[codes != NONE], None, len(column.values)).tolist()
+    return Counter(dict(zip(column.values, counts, strict=True)))
+
+
+def _size(log: Opened, model: ModelGuess) -> int | None:
+    where, runs = model.terms.get("where", {}), len(model.terms.get("runs", [])) or 1
+    if any(questions(where | log.source.terms)):
+        return None
+    if "document" in model.fields:
+        query = model.fields["unit"].field.text
+        return int(log.rows.all(f"count(DISTINCT {query})", f"WHERE {log.rows.among(where)}")[0][0])
+    return log.rows.count(log.rows.among(where)) // runs
+
+
+def _check_order_of_tags(guesses: LogGuesses, truth: Column, prediction: Column) -> None:
+    """A model may go on with an entity that it never began. True tags do so by rule, or never."""
+    if truth.words != {"truth"}:
+        return
+    true, predicted = (
+        sum(len(re.findall(r'(?:\[|"O",)"I-', cell)) for cell in column.cells)
+        for column in (truth, prediction)
+    )
+    guesses.remarks.append(
+        "took the true tags to come before the predicted ones, as conlleval does"
+    )
+    if true and not predicted:
+        ask = Ask(
+            f"Which column has the true tags, and which the model's: {truth} or {prediction}?"
+        )
+        guesses.first.fields |= {"truth": ask, "prediction": ask}
+
+
+def _guess_with(log: Opened, pairing: Pairing) -> LogGuesses:
+    """As for one log that had the truths as well."""
+    guesses = _guess(joined(log, pairing))
+    guesses.pairing = pairing
+    guesses.truth_files = [pairing.name, *pairing.beside, *pairing.rivals]
+    guesses.truths = _counts(pairing.truths[0])
+    no_row, no_truth = pairing.lacking
+    guesses.size = guesses.size + no_row if guesses.size and not no_truth else None
+    for model in guesses.models.values():
+        kind = task_named(model.task.name).fields.get("truth") if model.task else None
+        terms = pairing.terms(may_be_empty=getattr(kind, "empty", None) is not None)
+        model.terms["truth_file"] = terms
+        model.fields["truth"] = field_of(pairing)
+        if model.terms["where"].pop(pairing.truths[0].name, None) and not no_truth:
+            model.fields["truth"] = Ask(
+                f"Some rows of {pairing.name.name} seem to have no truth. Take them out, or add "
+                f"their value to `labels`. Then write {pairing.truths[0]}."
+            )
+        if pairing.keys:
+            model.fields["unit"] = pairing.keys[0].name
+        if have_the_same_tokens(log, pairing):
+            model.fields["tokens"] = "token"
+    return guesses
+
+
+def _without_truths(log: Opened, guesses: LogGuesses) -> LogGuesses:
+    """The task is told from the answers alone, as if they were all right."""
+    answer = answers_of(log)[0]
+    if not (guesses.first.task or answer.is_proportion):
+        echo = answer.called("truth")
+        likely = guess_predictions([echo, answer], has_vectors=False)
+        if (model := likely.get("")) and model.task:
+            guesses.first.task, guesses.first.labelling = model.task, model.labelling
+            guesses.first.fields.pop("choice", None)
+            guesses.first.fields["prediction"] = answer.name
+    is_graded = "score" in guesses.first.fields
+    guesses.is_a_log = is_graded or log.source.format in ("conll", "trec")
+    for model in guesses.models.values():
+        if not is_graded:
+            model.terms["truth_file"] = {"unit": model.fields.get("unit")}
+        if log.source.format:  # the truths are taken to be in the same one
+            model.fields["truth"] = "grade" if "document" in model.fields else answer.name
+    return guesses
 
 
 def _require_rows_of_decisions(rows: Rows, columns: list[Column]) -> None:
@@ -101,16 +223,13 @@ def _require_rows_of_decisions(rows: Rows, columns: list[Column]) -> None:
         )
 
 
-def _numbers_the_rows(column: Column, size: int) -> bool:
-    numbers = column.numbers[:size]
-    return column.numeric and numbers[0] in (0, 1) and bool((np.diff(numbers) == 1).all())
-
-
 def check_every_file(guesses: LogGuesses, paths: Sequence[Path]) -> None:
     """The guesses came from one run, and the others may have other columns and other answers."""
     with scratch_database() as (db, _):
-        rows = Rows(db, "log", paths, USUAL_NAMES)
+        rows = guesses.source.rows(db, paths)
         for model in guesses.models.values():
+            if model.task:
+                _widen(model.task, rows, model.fields)
             labelling, choice = model.labelling, model.fields.get("choice")
             may_stray = labelling.is_literal and not model.has_vectors
             if may_stray and isinstance(choice, str) and rows.has(choice):
@@ -124,6 +243,20 @@ def check_every_file(guesses: LogGuesses, paths: Sequence[Path]) -> None:
     guesses.unused += sorted(rows.missing_fields)
 
 
+def _widen(task: TaskGuess, rows: Rows, fields: dict[str, Any]) -> None:
+    """Another run may have a label, or a grade, that the first has not."""
+    name = fields.get("prediction") or fields.get("score")
+    if not (isinstance(name, str) and rows.has(name)):
+        return
+    column = Column(rows, rows.field(name))
+    if task.grades:
+        task.grades = range_of(column)
+    elif task.labels and not column.mapping:
+        items = {item for items in sets.items_of(column) for item in items}
+        if items & set(task.labels):
+            task.labels = sets.in_order([*task.labels, *items])
+
+
 def _models(rows: Rows, columns: list[Column]) -> Iterator[tuple[str, ModelGuess]]:
     """One model, or one for each value of a column such as `model`, or for each `NAME_pred`."""
     by_row = units.find_models(columns)
@@ -131,31 +264,48 @@ def _models(rows: Rows, columns: list[Column]) -> Iterator[tuple[str, ModelGuess
     taken = {by_row, *(member for vector in vectors for member in vector.columns)}
     free = [column for column in columns if column not in taken]
     answers = find_answers(free, bool(vectors or probabilities.probability_columns(free)))
-    choices, models = answers.by_model, {}
+    own = [column for column in columns if column is not by_row]
+    models = _of_other_tasks(own, answers, bool(vectors))
+    if models:
+        fields = next(iter(models.values())).fields
+        truth = fields.get("truth")
+        is_of_units = isinstance(truth, Column) and "document" not in fields
+        answers = Answers([fields["truth"]] if is_of_units else [], [])
+    choices = answers.by_model
     for owner, choice in choices.items():
         model_columns = _columns_of(owner, list(choices), columns)
         models[owner] = guess_model(rows, model_columns, Answers(answers.truths, [choice]))
     models = models or {"": guess_model(rows, columns, answers)}
+    first = next(iter(models.values()))
 
     used = {by_row, *answers.truths, *answers.choices}
     used.update(column for model in models.values() for column in model.used)
     kept = by_row.codes == 0 if by_row else np.ones(rows.count(), bool)
+    free = [column for column in columns if column not in used]
+    if "document" in first.fields:
+        kept, free = rankings.of_queries(first, kept, free)
     grouping = units.Grouping(
-        [column for column in columns if column not in used],
+        free,
         kept,
         answers.truths[:1] + answers.choices[:1],
         [column for column in columns if column.fractional][:10],
     )
     unit = grouping.unit()
     subject, run = grouping.subject(unit), grouping.run(unit)
-    ids = {"unit": unit, "subject": subject, "run": run}
+    fold = grouping.fold(run)
+    ids = {"unit": unit, "subject": subject, "run": run, "fold": fold}
+    ids["sample_weight"] = grouping.weight()
     parts = {name: ask for name, ask in grouping.questions().items() if not run or name != run.name}
     attributes = grouping.attributes(unit, subject)
     # Labels that the kept rows cannot have would count as zeros in a macro average.
-    uneven = answers.truth and any(
-        len(part.pairs(answers.truth)) < len(part.values) * len(answers.truth.values)
-        for part in grouping.parts
-        if part is not run
+    uneven = (
+        answers.truth
+        and not first.task
+        and any(
+            len(part.pairs(answers.truth)) < len(part.values) * len(answers.truth.values)
+            for part in grouping.parts
+            if part is not run
+        )
     )
     for owner, model in models.items():
         if uneven and not model.has_vectors and not model.labelling.question:
@@ -169,11 +319,28 @@ def _models(rows: Rows, columns: list[Column]) -> Iterator[tuple[str, ModelGuess
         where = model.terms.pop("where", {}) | parts
         for code, value in enumerate(by_row.values.values() if by_row else [None]):
             terms = model.terms | {"where": ({by_row.name: [value]} if by_row else {}) | where}
-            if run:
-                run_codes = np.unique(run.codes[by_row.codes == code] if by_row else run.codes)
-                terms = {"runs": [list(run.values.values())[index] for index in run_codes]} | terms
+            for key, part in ("folds", fold), ("runs", run):
+                if part:
+                    codes = np.unique(part.codes[by_row.codes == code] if by_row else part.codes)
+                    spellings = list(part.values.values())
+                    terms = {key: [spellings[index] for index in codes]} | terms
             name = f"{value} {owner}" if value and len(models) > 1 else value or owner
-            yield name, ModelGuess(model.labelling, dict(model.fields), model.used, terms)
+            yield name, replace(model, fields=dict(model.fields), terms=terms)
+
+
+def _of_other_tasks(
+    columns: list[Column], answers: Answers, has_vectors: bool
+) -> dict[str, ModelGuess]:
+    """The log's models, unless they are classifiers."""
+    if model := rankings.guess_ranking(columns):
+        return {"": model}
+    models = guess_predictions(columns, has_vectors)
+    if not (models or has_vectors):
+        model = guess_grades(columns, answers) or guess_unnamed_truths(columns)
+        models = {"": model} if model else {}
+    if len(models) == 1:
+        add_amounts(models[""], columns)
+    return models
 
 
 def _columns_of(model: str, models: list[str], columns: list[Column]) -> list[Column]:

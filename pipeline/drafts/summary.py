@@ -17,10 +17,12 @@ def guessed(terms: Terms) -> Iterator[str]:
             shared = all(line in others for others in by_model.values())
             yield f"guessed {line}" if shared else f"guessed {name}: {line}"
     for name, dataset in terms["datasets"].items():
-        if not isinstance(dataset["labels"], Ask):
-            whose = f" of {name}" if len(terms["datasets"]) > 1 else ""
-            labels = some(as_list(dataset["labels"]), 10)
-            yield f"guessed labels{whose}, in the order that breaks ties: {labels}"
+        whose = f" of {name}" if len(terms["datasets"]) > 1 else ""
+        if isinstance(task := dataset.get("task"), str):
+            yield f"guessed the task{whose}: {task}"
+        if dataset["labels"] and not isinstance(dataset["labels"], Ask):
+            order = "" if task else ", in the order that breaks ties"
+            yield f"guessed labels{whose}{order}: {some(as_list(dataset['labels']), 10)}"
     for analysis in terms["analyses"].values():
         yield f"guessed a comparison: {' minus '.join(analysis['pairs'][0])}"
 
@@ -34,8 +36,15 @@ def _model_guesses(model: Terms) -> Iterator[str]:
         yield f"{len(model['path'])} files that are read as one: {some(model['path'], 3)}"
     if model["runs"] and not isinstance(model["runs"], Ask):
         yield f"runs: {flow(model['runs'])}, whose scores are averaged"
-    if isinstance(path := model.get("truth_file", {}).get("path"), str):
-        yield f"the truths in {path}, row by row"
+    if model["folds"]:
+        yield f"folds: {flow(model['folds'])}, whose rows are pooled"
+    for key in "format", "records":
+        if isinstance(model.get(key), str):
+            yield f"{key}: {model[key]}"
+    if (truths := model["truth_file"]) and isinstance(truths["path"], str):
+        paths = some([truths["path"], *truths.get("beside", [])])
+        join = f"by {truths['unit']}" if truths.get("unit") else "row by row"
+        yield f"the truths in {paths}, {join}"
     yield from (f"{role} is a position in the labels" for role in model["indexed"])
     for role, codes in model["codes"].items():
         if isinstance(codes, dict):

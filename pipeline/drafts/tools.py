@@ -72,12 +72,12 @@ def _open_log(tool: str, path: Path) -> tuple[ToolLog, dict[str, Ask]]:
 def _scoring(log: ToolLog, undecided: bool) -> tuple[Terms, Terms]:
     """Options are labels only if every question has the same ones."""
     if undecided or log.misgraded or not all(answer.options for answer in log.answers):
-        return {"graded": "true"}, {}
+        return {"task": "graded"}, {}
     first = log.answers[0].options or []
     alike = all(sorted(answer.options or ()) == sorted(first) for answer in log.answers)
     if alike and len(log.answers) > 1 and len({*map(folded, first)} - {""}) == len(first):
         return {"labels": sorted(first)}, {"truth": "target", "choice": "answer"}
-    return {"graded": "true"}, {"score": "recomputed"}
+    return {"task": "graded"}, {"score": "recomputed"}
 
 
 def _attributes(log: ToolLog, tool: str) -> list[str]:

@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from studylock.pipeline.drafts.columns import Ask, Column, either
+from studylock.pipeline.drafts.columns import Ask, Column, either, one_of
 from studylock.pipeline.drafts.names import (
     CHOICE,
     CLUSTER,
     FILE,
     FITTED,
+    FOLD,
     HELD_OUT,
     MODEL,
     NAMING,
@@ -15,12 +16,14 @@ from studylock.pipeline.drafts.names import (
     POOLED,
     RUN,
     SLICE,
+    SPLITS,
     SUBJECT,
     UNIT,
     words_in,
 )
-from studylock.pipeline.drafts.tasks import has_labels_of_its_own
+from studylock.pipeline.drafts.strays import has_labels_of_its_own
 from studylock.pipeline.stats.sample import NONE, Array
+from studylock.specs import limits
 
 MOST_PARTS = 50
 FEWEST_SUBJECTS = 5
@@ -43,10 +46,22 @@ class Grouping:
         """`rows` masks the model's rows. `measured` are the fractional columns, of any role."""
         self._rows, self._answers, self._measured = rows, answers, measured
         self._columns = [column for column in columns if column.is_discrete or column.is_a_setting]
+        self._weights = [
+            column for column in columns if column.numeric and "weight" in column.words
+        ]
+        self._columns = [column for column in self._columns if column not in self._weights]
         not_units = SUBJECT | CLUSTER | (PART - {"test", "data"})
         ids = [column for column in self._columns if column.words & UNIT]
+        ids = [column for column in ids if not column.words & FOLD] or [
+            column
+            for column in self._columns
+            if column.name.endswith("id") and not column.numeric and self._is_a_key(column)
+        ]
         self._ids = [column for column in ids if not column.words & not_units]
+        if not (self._ids or answers):  # with no truths, only an id pairs the rows of two logs
+            self._ids = [column for column in ids if not column.words & (SUBJECT | RUN)]
         self._ids.sort(key=lambda column: (not column.words & {"id", "unit"}, len(column.name)))
+        self._folds = [column for column in self._columns if self._is_a_fold(column)]
         self.parts = self._find_parts()
         """The columns that cut the rows into parts which may not be meant to be pooled."""
 
@@ -85,7 +100,8 @@ class Grouping:
                 f"The same truths come {runs} times over, as if runs were joined. Save one run "
                 "alone. If they are different units, delete this line."
             )
-        repeated = [unit for unit in self._ids if unit.words <= UNIT and not _names_folds(unit)]
+        repeated = [unit for unit in self._ids if unit.words <= UNIT or not self._answers]
+        repeated = [unit for unit in repeated if not _names_folds(unit)]
         if not repeated:
             return None
         return Ask(
@@ -95,7 +111,9 @@ class Grouping:
         )
 
     def subject(self, unit: Column | Ask | None) -> Column | Ask | None:
-        free = [column for column in self._columns if column not in (unit, *self.parts)]
+        free = [
+            column for column in self._columns if column not in (unit, *self.parts, *self._folds)
+        ]
         named = [column for column in free if _is_named(column, SUBJECT) and not column.is_prose]
         if len(named) == 1:
             return named[0]
@@ -112,18 +130,37 @@ class Grouping:
 
     def run(self, unit: Column | Ask | None) -> Column | None:
         """A part that is named like a repetition, and has the same units under each value."""
-        if len(self.parts) != 1 or isinstance(unit, Ask) or not self._answers:
+        if len(self.parts) != 1 or isinstance(unit, Ask) or not (self._answers or unit):
             return None
         [part] = self.parts
-        codes, named = self._codes(part), part.words - NAMING - {"random"}
+        codes, named = self._codes(part), part.words - NAMING - {"random", "idx", "index"}
         sizes = np.unique(codes, return_counts=True)[1]
-        if not named or not named <= RUN or NONE in codes or sizes.min() < sizes.max():
+        if (
+            not named
+            or not named <= RUN | {"sample", "attempt"}
+            or NONE in codes
+            or sizes.min() < sizes.max()
+        ):
             return None
-        truths = self._codes(self._answers[0])
+        truths = [self._codes(truth) for truth in self._answers[:1]]
         units = [self._codes(unit)] if unit else []
         order = np.lexsort([*units, codes])
-        by_run = (values[order].reshape(len(sizes), -1) for values in (truths, *units))
+        by_run = (values[order].reshape(len(sizes), -1) for values in (*truths, *units))
         return part if all((runs == runs[0]).all() for runs in by_run) else None
+
+    def fold(self, run: Column | None) -> Column | None:
+        """A column that deals the units out, in each run, to the same folds."""
+        if len(self._folds) != 1:
+            return None
+        [fold] = self._folds
+        if run and len(fold.pairs(run)) < len(fold.values) * len(run.values):
+            return None
+        return fold
+
+    def weight(self) -> Column | Ask | None:
+        """A bare `weight` may be a body's, so it is left unused."""
+        named = [column for column in self._weights if column.words == {"sample", "weight"}]
+        return one_of(named, "sample weight") if named else None
 
     def attributes(self, *taken: Column | Ask | None) -> list[Column]:
         """The columns with a few values, and a name that is usual for a slice."""
@@ -136,6 +173,26 @@ class Grouping:
             and 1 < self._count(column) <= min(MOST_PARTS, self._rows.sum() / 2)
             and not self._is_a_label(column)
         ]
+
+    def _is_a_fold(self, column: Column) -> bool:
+        """By its name or its values, unless the same units come again under each value."""
+        words = column.words - NAMING - {"k", "idx", "index", "outer", "test"}
+        if not ((words and words <= FOLD) or _names_folds(column)) or column.fractional:
+            return False
+        codes = self._codes(column)
+        if NONE in codes or column.values.keys() & {"-1", *SPLITS}:
+            return False
+        if not 1 < self._count(column) <= min(limits.FOLDS, len(codes) - 1):
+            return False
+        runs = [other for other in self._columns if _is_named(other, RUN)]
+        for unit in self._ids:
+            rows = np.column_stack([self._codes(key) for key in (unit, *runs, *self._answers[:1])])
+            under_each = len(np.unique(np.column_stack([rows, codes]), axis=0))
+            if unit is not column and under_each == len(np.unique(rows, axis=0)) * self._count(
+                column
+            ):
+                return False
+        return True
 
     def _copied_rows(self) -> int:
         """How many rows repeat earlier ones in order, as after a resumed job or a padded batch."""
@@ -173,7 +230,10 @@ class Grouping:
             return False
         if self._comes_in_blocks(column):
             return True
-        return bool(self._answers) and self._answers[0].follows_from(column)
+        if self._answers and not self._answers[0].fractional:
+            return self._answers[0].follows_from(column)
+        # No label can be shared, and its rows may only mostly come together.
+        return bool(5 * np.count_nonzero(np.diff(self._codes(column))) < repeats)
 
     def _find_parts(self) -> list[Column]:
         parts: list[Column] = []
@@ -181,8 +241,10 @@ class Grouping:
             count = self._count(column)
             if not 1 < count < self._rows.sum() or any(map(column.repeats, parts)):
                 continue
+            if column in self._folds:
+                continue
             words = column.words - NAMING - {"is", "random", "eval", "cv"}
-            named = (
+            named = (self._answers or column not in self._ids) and (
                 column.values.keys() & (FITTED | HELD_OUT)
                 or (words & PART and words <= PART | {"type"})
                 or (count == 2 and words & FITTED)

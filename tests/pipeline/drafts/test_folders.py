@@ -53,7 +53,7 @@ def test_a_folder_pools_only_whole_sets_of_folds():
     for fold in range(3):
         write(f"r/oof_fold{fold}.csv", own[fold::3].to_csv(index=False))
     write("r/oof.csv", own.to_csv(index=False))
-    assert "3 files that are read as one" in " ".join(studylock.init("study", from_log="r"))
+    assert "folds: 0..2" in " ".join(studylock.init("study", from_log="r"))
     start()
     assert {n for (n,) in rows("study", "SELECT n FROM scores WHERE metric = 'accuracy'")} == {60}
     write("r/oof_fold2.csv", own[2::3].assign(split="train").to_csv(index=False))

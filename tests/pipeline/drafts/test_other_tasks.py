@@ -1,7 +1,8 @@
-"""Where a log is not one single-label task, a draft says so or asks. All simulated."""
+"""Where a log is not one single-label task, a draft finds its task or asks. All simulated."""
 
 import json
 import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -41,8 +42,6 @@ def log_of(truths, choices, name="log.csv"):
         ("padded-duplicates.csv", "unit", "3 rows repeat the image"),
         ("tasks-pooled.csv", "probe", "theme or tone"),
         ("subtasks-mean.csv", "subtask", "Which rows"),
-        ("multi-label-cells.csv", "labels", "Multi-label tasks are not supported"),
-        ("fold-folders", "runs", "If they are folds"),
         ("label-only-predicted.csv", "labels", "Is yew a label?"),
     ],
 )
@@ -66,10 +65,11 @@ def test_so_is_one_that_only_a_later_run_chooses():
     assert "Is c a label?" in questions("runs")["labels"]
 
 
-def test_folds_pool_as_the_question_says():
-    paths = re.search(r"the list (\[.*?\])", questions(CASES / "shapes/fold-folders")["runs"])[1]
-    answer("runs", "")
-    PROTOCOL.write_text(re.sub("path: .*", f"path: {paths}", PROTOCOL.read_text()))
+def test_numbered_folders_that_may_be_runs_become_folds_as_the_question_says():
+    shutil.copytree(CASES / "shapes/fold-folders", "out")
+    assert "If they are folds" in questions("out")["runs"]
+    answer("runs", "folds: 0..3")
+    edit(PROTOCOL, "{run}", "{fold}")
     edit(PROTOCOL, "expected_units: 12", "expected_units: 48")
     start()
     assert (studylock.audit("study").passed, estimate("accuracy")) == (
@@ -89,31 +89,35 @@ def test_one_column_of_logits_is_drafted_and_ranked_by():
 @pytest.mark.parametrize(
     ("truths", "choices", "task"),
     [
-        (AGES, (AGES + RANDOM.integers(-3, 4, 600)).clip(0, 119), "Regression"),
-        (AGES, (AGES + RANDOM.integers(-30, 31, 600)).clip(0, 119), "Regression"),
-        (AGES / 7, AGES / 8, "Regression"),
+        (AGES, (AGES + RANDOM.integers(-3, 4, 600)).clip(0, 119), "regression?"),
+        (AGES, (AGES + RANDOM.integers(-30, 31, 600)).clip(0, 119), "regression?"),
+        (AGES / 7, AGES / 8, "regression"),
         (
             [f"This is sentence number {i}" for i in range(300)],
             [f"This is sentence number {i + i % 2}" for i in range(300)],
-            "Scoring text",
+            "text",
         ),
         (
             [f"city{i}" for i in range(99)],
             [f"city{i}" if i % 2 else f"town{i}" for i in range(99)],
-            "Scoring text",
+            "text",
         ),
-        (["a", "b", "c", "a;b", "b;c"] * 6, ["a", "b", "c", "a;b", "b"] * 6, "Multi-label"),
-        (["a", "b", "a b"] * 6, ["a", "b", "a"] * 6, "Multi-label"),
-        (["['a']", "['a', 'b']"] * 6, ["['a']", "['b']"] * 6, "Multi-label"),
-        (['[""a""]', '[""a"", ""b""]'] * 6, ['[""a""]', '[""b""]'] * 6, "Multi-label"),
-        (["0110", "1001"] * 6, ["0110", "0110"] * 6, "Multi-label"),
-        (["a", "b", "a#b"] * 6, ["a", "b", "a"] * 6, "Multi-label"),
-        (["0 1 0", "1 1 0"] * 6, ["0 1 0", "0 1 0"] * 6, "Multi-label"),
+        (["a", "b", "c", "a;b", "b;c"] * 6, ["a", "b", "c", "a;b", "b"] * 6, "multi_label"),
+        (["a", "b", "a b"] * 6, ["a", "b", "a"] * 6, "multi_label?"),
+        (["['a']", "['a', 'b']"] * 6, ["['a']", "['b']"] * 6, "multi_label"),
+        (['[""a""]', '[""a"", ""b""]'] * 6, ['[""a""]', '[""b""]'] * 6, "multi_label"),
+        (["0110", "1001"] * 6, ["0110", "0110"] * 6, "multi_label?"),
+        (["a", "b", "a#b"] * 6, ["a", "b", "a"] * 6, "multi_label?"),
+        (["0 1 0", "1 1 0"] * 6, ["0 1 0", "0 1 0"] * 6, "multi_label"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_another_task_is_named_and_not_supported(truths, choices, task):
-    assert re.search(f"{task}.* not supported", questions(log_of(truths, choices))["labels"])
+def test_another_task_is_drafted_or_asked_about(truths, choices, task):
+    asked = questions(log_of(truths, choices))
+    if task.endswith("?"):
+        assert (list(asked), f"Is the task {task}" in asked["task"]) == (["task"], True)
+    else:
+        assert (asked, f"task: {task}\n" in PROTOCOL.read_text()) == ({}, True)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,79 @@
+"""Logs with a row for each document of each query."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from studylock.pipeline.drafts import names
+from studylock.pipeline.drafts.answers import role_of
+from studylock.pipeline.drafts.columns import Ask, Column, one_of
+from studylock.pipeline.drafts.guesses import ModelGuess, TaskGuess, of_task
+from studylock.pipeline.stats.sample import Array
+
+AS_PAIRS = (
+    "If each row is classified on its own, write classification, list the `labels`, delete "
+    "`expected_units`, `unit` and `document`, and write `probability` for `prediction`."
+)
+
+
+class Ranked(NamedTuple):
+    query: Column
+    document: Column
+    scores: list[Column]
+    grades: list[Column]
+
+
+def find_ranked(columns: list[Column]) -> Ranked | None:
+    query, document = _named(columns, names.QUERY), _named(columns, names.DOCUMENT)
+    if not (query and document) or len(query.values) == len(query.codes):
+        return None
+    numbers = [column for column in columns if column.numeric and column not in (query, document)]
+    whole = [column for column in numbers if not column.fractional]
+    grades = [column for column in whole if role_of(column) in ("truth", "either")]
+    grades += [column for column in whole if column.words <= names.RELEVANCE]
+    scores = [column for column in numbers if column.words & names.SCORING and column not in grades]
+    # A choice among the grades is a classifier's.
+    if any(role_of(column) == "choice" and not column.fractional for column in columns):
+        return None
+    return Ranked(query, document, scores, grades)
+
+
+def _named(columns: list[Column], words: set[str]) -> Column | None:
+    """An id is preferred to a text."""
+    named = [column for column in columns if column.words & words and column.is_discrete]
+    named = [column for column in named if column.words <= words | names.NAMING]
+    return min(named, key=lambda column: column.is_prose, default=None)
+
+
+def guess_ranking(columns: list[Column]) -> ModelGuess | None:
+    ranked = find_ranked(columns)
+    if not (ranked and ranked.scores):
+        return None
+    query, document, scores, grades = ranked
+    task = TaskGuess("ranking")
+    are_labels = any(len(grade.values) == 2 and role_of(grade) for grade in grades)
+    if are_labels and any(score.is_proportion for score in scores):
+        task.doubt = AS_PAIRS
+    ask = Ask("Name the field with each document's grade, and a `truth_file` if it is elsewhere.")
+    fields = {"unit": query, "document": document}
+    truth = one_of(grades, "grade") if grades else ask
+    answers = {"truth": truth, "prediction": one_of(scores, "model's score")}
+    return of_task(task, fields | answers, [query, document, *scores, *grades])
+
+
+def of_queries(model: ModelGuess, rows: Array, columns: list[Column]) -> tuple[Array, list[Column]]:
+    """One row for each query, in each part of the log, and the columns that say something of it."""
+    query, document = model.fields["unit"], model.fields["document"]
+    discrete = [column for column in columns if column.is_discrete]
+    parts = [column for column in discrete if column.words & names.PART]
+    pairs = np.column_stack([column.codes for column in (query, document)])[rows]
+    if len(np.unique(pairs, axis=0)) < len(pairs) and not parts:
+        model.fields["document"] = Ask(
+            f"Some {document} comes twice for one {query}. Delete the copies, or pick rows with "
+            f"`where`. Then write {document}."
+        )
+    keys = np.column_stack([rows, *(column.codes for column in (query, *parts))])
+    firsts = np.zeros(len(rows), bool)
+    firsts[np.unique(keys, axis=0, return_index=True)[1]] = True
+    constant = [column for column in discrete if column in parts or column.follows_from(query)]
+    return rows & firsts, [query.called("id"), *constant]
