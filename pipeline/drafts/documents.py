@@ -79,6 +79,11 @@ def _paths(node: Any, above: Steps) -> Iterator[tuple[Steps, bool]]:
         return
     members = list(node.values())
     nested = [member for member in members if isinstance(member, list | dict)]
+    lists = [key for key, member in node.items() if member and isinstance(member, list)]
+    if sum(_names_an_answer(key) and not _keys_of(node[key]) for key in lists) > 1:
+        # They are one table or none, and neither alone is a log.
+        yield (*above, f"{{{COLUMN}}}"), True
+        return
     are_as_long = len(nested) > 1 and len({len(member) for member in nested}) == 1
     if are_as_long and (len(nested) <= FEW_MEMBERS or any(map(_names_an_answer, node))):
         yield (*above, f"{{{COLUMN}}}"), isinstance(nested[0], list)

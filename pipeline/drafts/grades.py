@@ -3,7 +3,7 @@
 import numpy as np
 
 from studylock.pipeline.drafts import names
-from studylock.pipeline.drafts.answers import Answers
+from studylock.pipeline.drafts.answers import Answers, role_of
 from studylock.pipeline.drafts.columns import Ask, Column, one_of
 from studylock.pipeline.drafts.guesses import ModelGuess, TaskGuess, of_task
 from studylock.pipeline.drafts.sets import BITS
@@ -23,6 +23,8 @@ def guess_grades(columns: list[Column], answers: Answers) -> ModelGuess | None:
     if truths and choices:
         return None
     if not any(map(_is_a_flag, grades)):
+        if any(column.numeric and role_of(column) == "choice" for column in columns):
+            return None  # the score may be what that column predicts
         has_flags = any(map(_is_a_flag, columns)) and all(grade.fractional for grade in grades)
         may_be_a_classifiers = all(
             grade.is_proportion or (grade.fractional and grade.words <= names.SCORE)

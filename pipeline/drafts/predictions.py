@@ -14,6 +14,8 @@ from studylock.specs.tasks import Labelled, Structure, task_named
 
 MANY_NUMBERS = 12  # fewer may be stars or grades, which are labels
 TRIED_CELLS = 200
+SUMMARY = re.compile(r"(?i)(?:q|p|quantile_?)?[\d.]+|mean|median|min|max")
+"""What follows `pred_` in the columns of one model, and names no model."""
 
 
 def truths_among(columns: list[Column]) -> list[Column]:
@@ -76,7 +78,8 @@ def guess_unnamed_truths(columns: list[Column]) -> ModelGuess | None:
     if not predictions or any(role_of(column) in ("truth", "either") for column in columns):
         return None
     first = predictions[0]
-    if first.is_proportion or first.list or first.mapping:
+    is_rated = any(column.words & names.RATED for column in columns if column not in predictions)
+    if (first.is_proportion and not is_rated) or first.list or first.mapping:
         return None
     if first.fractional:
         task, alike = "regression", [column for column in columns if column.numeric]
@@ -103,6 +106,8 @@ def _models(tasks: dict[tuple[Column, Column], TaskGuess]) -> dict[str, ModelGue
     if not isinstance(truth, Ask) and subject:
         predictions = [column for column in predictions if subject <= column.words] or predictions
     by_model = {} if isinstance(truth, Ask) else Answers(truths[:1], predictions).by_model
+    if any(map(SUMMARY.fullmatch, by_model)):
+        by_model = {}
     options = {name: [column] for name, column in by_model.items()}
     models = {}
     for name, columns in options.items() if len(options) > 1 else [("", predictions)]:
@@ -145,7 +150,7 @@ def _task_of(truth: Column, prediction: Column, has_vectors: bool) -> TaskGuess 
     is_bits = truth.numeric and not truth.fractional and sets.has_sets(truth)
     if truth.numeric and prediction.numeric and not is_bits:
         return _numbers(truth, prediction, has_vectors)
-    if truth.fractional or prediction.fractional or not truth.values:
+    if truth.fractional or prediction.fractional or not (truth.values and prediction.values):
         return None
     if _are_tags(truth):
         return None if prediction.mapping else TaskGuess("spans")
@@ -200,19 +205,26 @@ def _numbers(truth: Column, prediction: Column, has_vectors: bool) -> TaskGuess 
         repeats = on_a_grid and 2 * len(truth.values) <= len(truth.codes)
         return TaskGuess("regression", sets.AS_LABELS if repeats else None)
     if not prediction.fractional:
-        return TaskGuess("regression", sets.AS_LABELS) if _are_near(truth, prediction) else None
+        doubt = f"If only the exact answer counts, write text. {sets.AS_LABELS}"
+        return TaskGuess("regression", doubt) if _are_quantities(truth, prediction) else None
     if has_vectors or len(truth.values) <= 2 or prediction.is_proportion:
         return None
-    if len(truth.values) < MANY_NUMBERS and "score" in prediction.words - truth.words:
-        return TaskGuess("regression", "If the truths are labels, save the model's choices.")
-    return TaskGuess("regression")
+    if len(truth.values) >= MANY_NUMBERS:
+        return TaskGuess("regression")
+    if prediction.words & truth.values.keys():  # as in `pred_0`, which is one label's
+        return None
+    true, predicted = truth.numbers, prediction.numbers
+    follows = np.nanmean((predicted - true) ** 2) < 2 * np.nanvar(true)
+    doubt = "If the truths are labels, save the model's choices, and draft again."
+    return TaskGuess("regression", None if follows else doubt)
 
 
-def _are_near(truth: Column, choice: Column) -> bool:
+def _are_quantities(truth: Column, choice: Column) -> bool:
     """A classifier's errors are not nearer to the truth for being nearer in number."""
     if len(truth.values) < MANY_NUMBERS:
         return False
-    if 2 * len(choice.values.keys() - truth.values.keys()) > len(choice.values):
+    strays = len(choice.values.keys() - truth.values.keys())
+    if len(truth.values) > 0.8 * len(truth.codes) and strays > len(truth.values) / 10:
         return True
     known = ~np.isnan(truth.numbers + choice.numbers)
     true, chosen = truth.numbers[known], choice.numbers[known]

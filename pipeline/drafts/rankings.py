@@ -47,7 +47,7 @@ def _named(columns: list[Column], words: set[str]) -> Column | None:
 
 def guess_ranking(columns: list[Column]) -> ModelGuess | None:
     ranked = find_ranked(columns)
-    if not (ranked and ranked.scores):
+    if not (ranked and (ranked.scores or any("rank" in column.words for column in columns))):
         return None
     query, document, scores, grades = ranked
     task = TaskGuess("ranking")
@@ -57,7 +57,11 @@ def guess_ranking(columns: list[Column]) -> ModelGuess | None:
     ask = Ask("Name the field with each document's grade, and a `truth_file` if it is elsewhere.")
     fields = {"unit": query, "document": document}
     truth = one_of(grades, "grade") if grades else ask
-    answers = {"truth": truth, "prediction": one_of(scores, "model's score")}
+    no_score = Ask("Name a field that is higher for a better document. A rank is lower.")
+    answers = {
+        "truth": truth,
+        "prediction": one_of(scores, "model's score") if scores else no_score,
+    }
     return of_task(task, fields | answers, [query, document, *scores, *grades])
 
 

@@ -78,7 +78,7 @@ def read_log(
         return _without_truths(log, guesses) if not source.has_names else guesses
 
 
-def _guess(log: Opened) -> LogGuesses:
+def _guess(log: Opened, is_joined: bool = False) -> LogGuesses:
     rows, columns = log.rows, log.columns
     models = dict(_models(rows, columns))
     first = next(iter(models.values()))
@@ -110,10 +110,10 @@ def _guess(log: Opened) -> LogGuesses:
             )
         if column.words == {"weight"}:
             guesses.remarks.append(f"if {column} weights the scores, make it `sample_weight`")
-    if "document" in first.fields and isinstance(truth, Column) and rows.has(truth.name):
+    if "document" in first.fields and isinstance(truth, Column) and not is_joined:
         guesses.remarks.append("only the log's own documents count as judged; see `truth_file`")
-    if log.source.format and isinstance(truth, Column):
-        _check_order_of_tags(guesses, *columns[:2])
+    if "truth" in log.source.fields.values():
+        _check_order_of_tags(guesses, *columns)
     return guesses
 
 
@@ -135,8 +135,6 @@ def _size(log: Opened, model: ModelGuess) -> int | None:
 
 def _check_order_of_tags(guesses: LogGuesses, truth: Column, prediction: Column) -> None:
     """A model may go on with an entity that it never began. True tags do so by rule, or never."""
-    if truth.words != {"truth"}:
-        return
     true, predicted = (
         sum(len(re.findall(r'(?:\[|"O",)"I-', cell)) for cell in column.cells)
         for column in (truth, prediction)
@@ -153,7 +151,7 @@ def _check_order_of_tags(guesses: LogGuesses, truth: Column, prediction: Column)
 
 def _guess_with(log: Opened, pairing: Pairing) -> LogGuesses:
     """As for one log that had the truths as well."""
-    guesses = _guess(joined(log, pairing))
+    guesses = _guess(joined(log, pairing), is_joined=True)
     guesses.pairing = pairing
     guesses.truth_files = [pairing.name, *pairing.beside, *pairing.rivals]
     guesses.truths = _counts(pairing.truths[0])
@@ -186,6 +184,7 @@ def _without_truths(log: Opened, guesses: LogGuesses) -> LogGuesses:
             guesses.first.task, guesses.first.labelling = model.task, model.labelling
             guesses.first.fields.pop("choice", None)
             guesses.first.fields["prediction"] = answer.name
+            guesses.unused = [name for name in guesses.unused if name != answer.name]
     is_graded = "score" in guesses.first.fields
     guesses.is_a_log = is_graded or log.source.format in ("conll", "trec")
     for model in guesses.models.values():
@@ -212,7 +211,9 @@ def _require_rows_of_decisions(rows: Rows, columns: list[Column]) -> None:
         )
     if size == 1 and any(column.mapping or column.list for column in columns):
         raise InputError(
-            f"{rows.path} is a single object. Save JSON Lines, with one for each decision."
+            f"{rows.path} is a single object, with no rows or with columns of different lengths. "
+            "Save JSON Lines, with one for each decision, or write the protocol yourself, with "
+            "`records`."
         )
     named = (column for column in columns if column.words and column.words <= names.COUNTS)
     tallies = [column for column in named if column.numeric]

@@ -62,7 +62,9 @@ def has_sets(*columns: Column) -> bool:
     values = {key for column in columns for key in column.values}
     listed = {key: _items(key, has_marks=True) for key in values}
     uses = Counter(item for items in listed.values() for item in set(items))
-    bits = all(re.fullmatch("[01]{3,}", key) for key in values) and min(values)[0] == "0"
+    bits = (
+        all(re.fullmatch("[01]{3,}", key) for key in values) and "0" in min(values, default="")[:1]
+    )
     sets = []
     for key, spelt in columns[-1].values.items():
         items, words = listed[key], re.split(r"\s*[ +/&#]\s*", key)

@@ -196,6 +196,10 @@ def _pairing(log: Opened, name: Path, cases: Opened) -> Pairing | None:
         return None
     free = [column for column in cases.columns if column not in their_ids and not column.mapping]
     answers = answers_of(log)
+    # With only their lengths alike, a column of the log's own is the likelier truth.
+    own = [column for column in log.columns if column not in (*answers, *our_ids)]
+    if not keys and any(column.is_discrete and not column.is_prose for column in own):
+        return None
     has_names = cases.source.has_names
     named = truths_among(free) if has_names else []
     same = [column for column in free if column.name in [answer.name for answer in answers]]

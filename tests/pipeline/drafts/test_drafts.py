@@ -96,7 +96,7 @@ def test_answers_with_no_truths_beside_them_ask_for_those():
     ("name", "content", "message"),
     [
         ("a.csv", "Prediction,Reference,Freq\na,a,50\nb,a,0\na,b,2\nb,b,9\n", "a table of counts"),
-        ("a.json", '{"y_true": [0], "y_pred": [0]}', "a single object"),
+        ("a.json", '{"y_true": [0, 1, 1], "y_pred": [0, 0]}', "a single object"),
         ("a.csv", "truth,pred\na,a\ntruth,pred\nb,a\n", "has it twice"),
     ],
 )
