@@ -137,10 +137,12 @@ class TruthFile(Spec):
     path: Texts
     unit: Text | None = None
     """The field to join on. Without it, row goes with row."""
+    document: Text | None = None
+    """Its own name for `fields.document`."""
     header: bool | None = None
     """By default, as the log."""
     format: Layout | None = None
-    """By default as the log, unless the file's ending names a format other than .txt."""
+    """By default as the log, unless it has `header: true`, or an ending such as .json."""
     records: Text | None = None
     """The path to the rows inside one JSON document."""
     beside: OneOrMany[Text] | None = None
@@ -269,8 +271,10 @@ class LogModel(Model):
         truths = self.truth_file or TruthFile(path=self.path)
         if sum(map(bool, (self.tool, self.records, self.format))) > 1:
             raise ValueError("give only one of `tool`, `records` and `format`")
-        if truths.records and truths.format:
-            raise ValueError("give `truth_file` either `records` or `format`")
+        if truths.format and (truths.records or truths.header):
+            raise ValueError("`truth_file` takes no `format` beside `records` or a `header`")
+        if truths.document and not self.fields.document:
+            raise ValueError("`truth_file.document` goes with `fields.document`")
         if truths.beside and (self.truths_format != "lines" or not isinstance(truths.path, str)):
             raise ValueError("`beside` goes with one `path` of `format: lines`")
         if (truths.missing_rows or truths.missing_truths) and not truths.unit:
@@ -338,7 +342,7 @@ class LogModel(Model):
 
     @property
     def truths_format(self) -> Layout | None:
-        if not (truths := self.truth_file) or truths.records:
+        if not (truths := self.truth_file) or truths.records or truths.header:
             return None
         telling = (end for end in registered("formats") if not end.startswith((".txt", ".tsv")))
         is_named = as_list(truths.path)[0].lower().endswith(tuple(telling))

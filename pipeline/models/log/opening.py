@@ -48,7 +48,7 @@ class OpenLog:
         if model.folds:
             self._require_every_fold()
         if fields.document and fields.unit:
-            self._gather(log, fields.unit, self.run)
+            self._gather(log, fields.unit, self.run, fields.document)
         if fields.unit:
             self.unit = log.unique(fields.unit, self.run)
         else:
@@ -162,7 +162,7 @@ class OpenLog:
                 of_run = f" in the run {run}" if run else ""
                 raise InputError(f"{self._paths(run)} has no row of the fold {fold}{of_run}.")
 
-    def _gather(self, rows: Rows, unit: str, run: str) -> None:
+    def _gather(self, rows: Rows, unit: str, run: str, document: str) -> None:
         """A row for each document becomes one for each unit."""
         fields, has_both = self._model.fields, not self._model.truth_file
         answers = [fields.prediction] if rows is self.rows else [fields.truth]
@@ -171,7 +171,7 @@ class OpenLog:
         numbers = [str(name) for name in answers]
         of_units = [fields.subject, fields.fold, fields.sample_weight, *self._attributes]
         alike = [name for name in of_units if name and rows.has(name)]
-        rows.gather(f"{rows.required(unit)}, {run}", str(fields.document), numbers, alike)
+        rows.gather(f"{rows.required(unit)}, {run}", document, numbers, alike)
 
     def _join_truths(self, truth_file: TruthFile, dataset: str) -> None:
         model, log = self._model, self.rows
@@ -206,8 +206,9 @@ class OpenLog:
             return
         shared = {name: values for name, values in self._where.items() if cases.has(name)}
         cases.keep(shared, "where")
-        if model.fields.document and cases.has(model.fields.document):
-            self._gather(cases, truth_file.unit, case_run)
+        document = truth_file.document or model.fields.document
+        if document and (truth_file.document or cases.has(document)):
+            self._gather(cases, truth_file.unit, case_run, document)
         unit, case = self.unit, cases.unique(truth_file.unit, case_run)
         if case_run != NO_RUN:
             unit, case = f"({log_run} || ': ' || {unit})", f"({case_run} || ': ' || {case})"

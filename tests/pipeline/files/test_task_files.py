@@ -181,6 +181,17 @@ def test_a_query_that_either_file_lacks_needs_its_own_key():
     ]
 
 
+def test_judgments_may_be_a_table_with_names_of_its_own():
+    files = {
+        "run": "q1 Q0 a 1 2.5 me\n",
+        "test.tsv": "query-id\tcorpus-id\tscore\nq1\ta\t1\nq1\tb\t2\n",
+    }
+    truths = {"path": "test.tsv", "header": True, "unit": "query-id", "document": "corpus-id"}
+    assert read("ranking", files, format="trec", fields={"truth": "score"}, truth_file=truths) == [
+        ('{"a":1,"b":2}', '{"a":2.5}')
+    ]
+
+
 def test_a_ranking_may_be_rows_of_documents_or_lists_of_ids():
     fields = BOTH | {"unit": "q", "document": "d", "subject": "who"}
     assert read(
