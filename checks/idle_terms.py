@@ -3,7 +3,8 @@
 from collections.abc import Iterator
 
 from studylock.pipeline.models.asked.kind import AskedModel
-from studylock.pipeline.models.log.kind import LogModel, as_list
+from studylock.pipeline.models.log.fields import as_list
+from studylock.pipeline.models.log.kind import LogModel
 from studylock.pipeline.models.trained.kind import Learner
 from studylock.specs.analyses import Differences, RowRule
 from studylock.specs.datasets import Split

@@ -17,7 +17,7 @@ from click.testing import CliRunner
 
 import studylock
 from studylock.cli import main
-from studylock.pipeline.models.log.kind import LogFields
+from studylock.pipeline.models.log.fields import LogFields
 
 REPOSITORY = Path(__file__).resolve().parents[1]
 CASES = REPOSITORY / "tests/cases"

@@ -16,7 +16,7 @@ from studylock.pipeline.drafts.strays import ask_about_labels
 from studylock.pipeline.drafts.summary import guessed
 from studylock.pipeline.drafts.truths import ask_about_rows
 from studylock.pipeline.drafts.writing import as_yaml, flow, questions
-from studylock.pipeline.models.log.kind import as_list
+from studylock.pipeline.models.log.fields import as_list
 from studylock.specs.errors import some
 from studylock.specs.hashing import natural_key
 

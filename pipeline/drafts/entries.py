@@ -10,7 +10,8 @@ from studylock.pipeline.drafts.guesses import ModelGuess
 from studylock.pipeline.drafts.layout import SEED_MARK, SURE_MARKS, Series
 from studylock.pipeline.drafts.reading import LogGuesses
 from studylock.pipeline.drafts.writing import flow
-from studylock.pipeline.models.log.kind import DATASET, as_list
+from studylock.pipeline.models.log.fields import as_list
+from studylock.pipeline.models.log.kind import DATASET
 from studylock.specs.errors import some
 from studylock.specs.hashing import natural_key
 

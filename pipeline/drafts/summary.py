@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from studylock.pipeline.drafts.columns import Ask
 from studylock.pipeline.drafts.entries import Terms
 from studylock.pipeline.drafts.writing import flow
-from studylock.pipeline.models.log.kind import as_list
+from studylock.pipeline.models.log.fields import as_list
 from studylock.specs.errors import some
 
 

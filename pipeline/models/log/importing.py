@@ -10,7 +10,9 @@ from studylock.pipeline.files.stored import answer_sql, truth_sql
 from studylock.pipeline.metrics.sql import double
 from studylock.pipeline.models.asked.extracting import extracted_sql
 from studylock.pipeline.models.log import structures
-from studylock.pipeline.models.log.kind import Coded, LogModel
+from studylock.pipeline.models.log.fields import Coded
+from studylock.pipeline.models.log.joining import open_log
+from studylock.pipeline.models.log.kind import LogModel
 from studylock.pipeline.models.log.misreading import other_codes
 from studylock.pipeline.models.log.opening import OpenLog
 from studylock.pipeline.models.log.outdated import reader_fix
@@ -56,7 +58,7 @@ def import_log(
     model = protocol.models[condition.model]
     assert isinstance(model, LogModel)
     with scratch_catalog() as db:
-        log = OpenLog(db, folder, model, condition)
+        log = open_log(db, folder, model, condition)
         account = Account(in_files=log.rows.in_files, left_out=log.rows.left_out)
         if table == "attributes":
             return _attributes(log, model, model.attributes_on(condition.dataset)), account
