@@ -2,11 +2,11 @@
 
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import BeforeValidator, Field, PositiveInt, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from studylock.specs import limits
 from studylock.specs.base import DatasetName, MetricName, OneOrMany, Share, Spec, Text, refers_to
-from studylock.specs.scoring import Level
+from studylock.specs.scoring import CutOff, Level
 
 Scope = Literal["benchmark", "population", "complete_cases"]
 Significance = Literal["mcnemar", "permutation", "delong"]
@@ -37,7 +37,7 @@ class Selector(Spec):
     """What a mean and its ± go over: `runs`, `folds`, `subjects`, `units` or an attribute."""
     where: Where | None = None
     """A slice: the units whose attributes have these values."""
-    k: PositiveInt | None = None
+    k: CutOff | None = None
     """For top_k_accuracy, pass_at_k and the metrics of a ranking."""
     min_confidence: Share | None = None
     """For coverage and selective_accuracy."""

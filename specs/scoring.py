@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated, Any, Literal, get_args
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, model_validator
 
 from studylock.specs import limits
 from studylock.specs.base import Name, OneOrMany, Rising, Seed, Share, Spec, Text, refers_to
@@ -36,6 +36,8 @@ Over = Literal["corpus", "sentences"]
 WordOrder = Annotated[int, Field(ge=0, le=2)]
 Measure = Literal["f", "recall", "precision"]
 Gain = Literal["linear", "exponential"]
+CutOff = Annotated[int, Field(ge=1, le=limits.CUT_OFF)]
+Grade = Annotated[int, Field(ge=1, le=1_000)]
 Level = Annotated[float, Field(gt=0, lt=1)]
 
 
@@ -145,7 +147,7 @@ class ErrorRate(Spec):
 class Ranking(Spec):
     gain: Gain = "linear"
     """In nDCG: the grade, or 2^grade − 1."""
-    min_grade: PositiveInt = 1
+    min_grade: Grade = 1
     """The lowest grade that is relevant, as trec_eval's -l."""
 
 
@@ -186,7 +188,7 @@ class Variant(Spec):
     zero_division: ZeroDivision | None = None
     label: OneOrMany[Text] | None = None
     """The labels that a mean is taken over."""
-    k: PositiveInt | None = None
+    k: CutOff | None = None
     min_confidence: Share | None = None
     risk: Share | None = None
     sample_weights: SampleWeights | None = None
@@ -210,7 +212,7 @@ class Variant(Spec):
     by_line: bool | None = None
     normalise: bool | None = None
     gain: Gain | None = None
-    min_grade: PositiveInt | None = None
+    min_grade: Grade | None = None
 
 
 @dataclass(frozen=True)

@@ -43,6 +43,17 @@ class Structure:
     in_words: Callable[[str], str] | None = None
     """From the stored text to what a report quotes, where that would be hard to read."""
 
+    def text_of(self, cell: Any, labels: Labelled) -> str:
+        """As `store`, but every bad cell gives a ValueError."""
+        try:
+            text = self.store(cell, labels)
+            text.encode()
+        except UnicodeEncodeError:
+            raise ValueError("has half of a Unicode character, a lone surrogate") from None
+        except (TypeError, OverflowError) as error:
+            raise ValueError(f"cannot be read: {error}") from None
+        return text
+
 
 FieldType = Literal["label", "number", "text"] | Structure
 

@@ -123,7 +123,8 @@ class _Trial:
         claim, first, value = self._claim, self._printed.numbers[0], self._outcome.values[0]
         bare = not (first.unit or claim.percent) and self._printed.form != "bound"
         if first.in_points:
-            if value is not None and first.fits(value / 100):
+            has_scale = "scale" in metric_of(self._protocol, self._first.target).conventions
+            if has_scale and value is not None and first.fits(value / 100):
                 yield "the score as a fraction: give a variant `scale: [0, 1]`"
         elif bare and value is not None and first.fits(value * 100):
             yield "a percentage: write it with %, or add `percent: true`"

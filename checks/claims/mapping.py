@@ -127,7 +127,8 @@ def combine(scores: list[Score], across: str | None) -> Score:
     estimates = [score.estimate for score in scores if score.estimate is not None]
     size, missing = sum(score.n for score in scores), sum(score.missing for score in scores)
     if len(estimates) < len(scores):
-        return Score(missing=missing)
+        whys = (score.why_undefined for score in scores)
+        return Score(missing=missing, why_undefined=next(filter(None, whys), None))
     if not across:
         return scores[0] if len(scores) == 1 else Score(n=size, missing=missing)
     parts = part_by_part(scores, ACROSS[across]) if across in ("sum", "mean") else {}

@@ -37,6 +37,7 @@ from studylock.warehouse.ids import Ids
 from studylock.warehouse.quoting import matching
 
 LEAST_GAP = 1e-12  # a smaller gap is floating-point noise
+NO_DECISIONS = "there are no decisions to work it out from"
 Parts = list[tuple[Claim, list[Pair]]]
 """A claim, or each claim that it is the mean of, with its numbers."""
 
@@ -243,7 +244,7 @@ class Judge:
                 outcome.detail += f"; give `n: {outcome.score.n}` to claim it of the others"
             return
         if outcome.values[0] is None:
-            outcome.detail = "it is undefined, or there are no decisions to work it out from"
+            outcome.detail = outcome.score.why_undefined or NO_DECISIONS
             if outcome.score.estimate is not None:
                 outcome.detail = _no_spread(outcome)
             return

@@ -143,10 +143,16 @@ def _inspect_decisions(context: Context, inspection: Inspection, condition: Cond
         others = f"""SELECT unit, sample_weight FROM {rows} EXCEPT
             SELECT unit, sample_weight FROM {rows_of(first)} WHERE sample_weight NOTNULL"""
         inspection.forbid(SAME_WEIGHTS, str(condition), others)
+        weightless = f"SELECT count(DISTINCT unit) FROM {rows} WHERE sample_weight = 0"
+        if condition == first and (count := context.warehouse.value(weightless)):
+            about = f"{count:,} of {condition.dataset}"
+            inspection.note("Units of weight 0 count in n, and in no score: {}.", about=about)
     if ungraded:
+        is_dropped = protocol.scoring.failures == "dropped"
+        where = " in `mean_score` and `pass_at_k`" if is_dropped else ""
         inspection.note(
-            "Rows with no grade count as wrong: {}. A tool's own figure leaves them out, as "
-            "`mean_graded_score` does.",
+            f"Rows with no grade count as wrong{where}: {{}}. A tool's own figure leaves them out, "
+            "as `mean_graded_score` does.",
             about=f"{ungraded:,} of {condition}",
         )
     for caveat in model.caveats():

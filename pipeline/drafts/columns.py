@@ -85,8 +85,8 @@ class Column:
     @cached_property
     def cells(self) -> Sequence[str]:
         """Each row's text, which is JSON for a list or a mapping."""
-        is_nested = self.list or self.mapping
-        [cells] = self._rows.arrays(f"{self.field.json}::TEXT" if is_nested else self.field.text)
+        nested = f"coalesce({self.field.json}::TEXT, {self.field.text})"
+        [cells] = self._rows.arrays(nested if self.list or self.mapping else self.field.text)
         return [cell or "" for cell in cells.to_pylist()]
 
     @cached_property

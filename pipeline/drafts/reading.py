@@ -30,6 +30,7 @@ from studylock.pipeline.drafts.truths import (
 )
 from studylock.pipeline.drafts.writing import flow, questions
 from studylock.pipeline.files.rows import Rows
+from studylock.pipeline.models.log.kind import IN_ORDER
 from studylock.pipeline.stats.sample import NONE
 from studylock.specs.datasets import label_key
 from studylock.specs.errors import InputError, some
@@ -294,7 +295,9 @@ def _models(rows: Rows, columns: list[Column]) -> Iterator[tuple[str, ModelGuess
     unit = grouping.unit()
     subject, run = grouping.subject(unit), grouping.run(unit)
     fold = grouping.fold(run)
-    ids = {"unit": unit, "subject": subject, "run": run, "fold": fold}
+    ids: dict[str, Any] = {"unit": unit, "subject": subject, "run": run, "fold": fold}
+    if samples := grouping.samples_of(unit):
+        ids["run"] = IN_ORDER
     ids["sample_weight"] = grouping.weight()
     parts = {name: ask for name, ask in grouping.questions().items() if not run or name != run.name}
     attributes = grouping.attributes(unit, subject)
@@ -325,6 +328,8 @@ def _models(rows: Rows, columns: list[Column]) -> Iterator[tuple[str, ModelGuess
                     codes = np.unique(part.codes[by_row.codes == code] if by_row else part.codes)
                     spellings = list(part.values.values())
                     terms = {key: [spellings[index] for index in codes]} | terms
+            if samples:
+                terms["runs"] = list(map(str, range(samples)))
             name = f"{value} {owner}" if value and len(models) > 1 else value or owner
             yield name, replace(model, fields=dict(model.fields), terms=terms)
 

@@ -104,11 +104,21 @@ class Grouping:
         repeated = [unit for unit in repeated if not _names_folds(unit)]
         if not repeated:
             return None
+        if self.samples_of(repeated[0]):
+            return repeated[0]
         return Ask(
             f"{repeated[0]} repeats or has gaps. If its rows are different units, delete this "
             "line, and make it the `subject` unless it only counts the rows of each fold. If not, "
             "name it here, and pick rows with `where`."
         )
+
+    def samples_of(self, unit: Column | Ask | None) -> int:
+        """How many grades each unit has, if all have several, and no column numbers them."""
+        if self._answers or self.parts or not isinstance(unit, Column):
+            return 0
+        units, sizes = np.unique(self._codes(unit), return_counts=True)
+        is_even = len(units) > 1 and NONE not in units and 1 < sizes.min() == sizes.max()
+        return int(sizes[0]) if is_even and sizes[0] <= limits.RUNS else 0
 
     def subject(self, unit: Column | Ask | None) -> Column | Ask | None:
         free = [

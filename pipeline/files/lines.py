@@ -9,7 +9,15 @@ from typing import Any
 import duckdb
 import pyarrow as pa
 
-from studylock.pipeline.files import Loaded, Wanted, compression, from_relation, open_text, source
+from studylock.pipeline.files import (
+    Loaded,
+    Loader,
+    Wanted,
+    compression,
+    from_relation,
+    open_text,
+    source,
+)
 from studylock.specs.errors import InputError
 
 TREC_RUN = {"query": 1, "document": 3, "rank": 4, "score": 5, "run": 6}
@@ -39,7 +47,11 @@ def _create(
 
 
 def load_lines(
-    db: duckdb.DuckDBPyConnection, table: str, path: Path, _: Wanted, beside: Sequence[Path] = ()
+    db: duckdb.DuckDBPyConnection,
+    table: str,
+    path: Path,
+    wanted: Wanted,
+    beside: Sequence[Path] = (),
 ) -> Loaded:
     """Each line is a row, even an empty one: its `text`, its `first` word and the `rest`.
 
@@ -49,12 +61,21 @@ def load_lines(
     for other, lines in zip(beside, files[1:], strict=True):
         if len(lines) != len(files[0]):
             raise InputError(f"{other} has {len(lines):,} lines, and {path} has {len(files[0]):,}.")
-    mark = "\t" if all("\t" in line for line in files[0] if line) else " "
-    rests = [[line.partition(mark)[2] for line in lines] for lines in files]
-    columns: dict[str, list[Any]] = {"first": [line.partition(mark)[0] for line in files[0]]}
+    firsts, rests = zip(*map(_parted, files), strict=True)
+    for other, ids in zip(beside, firsts[1:], strict=True):
+        if "rest" in (wanted or ()) and ids != firsts[0]:
+            raise InputError(f"{other} must have the ids of {path}, in the same order.")
+    columns: dict[str, list[Any]] = {"first": firsts[0]}
     for name, texts in ("text", files), ("rest", rests):
         columns[name] = list(zip(*texts, strict=True)) if beside else texts[0]
     return _create(db, table, path, columns, range(1, len(files[0]) + 1))
+
+
+def _parted(lines: list[str]) -> tuple[list[str], list[str]]:
+    """Each line's first word and its rest. Where most lines have a tab, that parts them."""
+    has_tabs = 2 * sum("\t" in line for line in lines) >= sum(map(bool, lines))
+    parts = [line.partition("\t" if has_tabs and "\t" in line else " ") for line in lines]
+    return [first for first, _, _ in parts], [rest for _, _, rest in parts]
 
 
 def load_conll(db: duckdb.DuckDBPyConnection, table: str, path: Path, _: Wanted) -> Loaded:
@@ -89,7 +110,7 @@ def _is_comment(line: str, mark: str, width: int) -> bool:
     )
 
 
-def load_trec(db: duckdb.DuckDBPyConnection, table: str, path: Path, _: Wanted) -> Loaded:
+def load_trec(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Wanted) -> Loaded:
     """A run has `query`, `document`, `rank`, `score` and `run`. Judgments have `grade`."""
 
     def filled() -> Iterator[tuple[int, str]]:
@@ -98,7 +119,8 @@ def load_trec(db: duckdb.DuckDBPyConnection, table: str, path: Path, _: Wanted) 
     def locate(row: int) -> str:
         return f"{path}:{next(islice(filled(), row, None))[0]}"
 
-    first = next(filled(), (0, ""))[1].split()
+    if not (first := next(filled(), (0, ""))[1].split()):
+        raise InputError(f"{path} is empty.")
     if not (places := TREC_RUN if len(first) > 5 else TREC_JUDGMENTS.get(len(first))):
         raise InputError(f"{path}: a line of a TREC run has 6 columns, and one of judgments 4.")
     select = ", ".join(f"words[{place}] AS c{i}" for i, place in enumerate(places.values()))
@@ -108,14 +130,19 @@ def load_trec(db: duckdb.DuckDBPyConnection, table: str, path: Path, _: Wanted) 
                 AS words
             FROM read_csv({source(path)}, auto_detect = false, header = false, {compression(path)},
                 columns = {{line: 'VARCHAR'}}, delim = '\x1f', quote = '', escape = '',
-                hive_partitioning = false)) WHERE len(words) > 0"""
+                strict_mode = false, hive_partitioning = false)) WHERE len(words) > 0"""
     )
     uneven = "width < 6" if places is TREC_RUN else f"width <> {len(first)}"  # a run may say more
     query = f"SELECT rowid, width FROM {table} WHERE {uneven} ORDER BY 1 LIMIT 1"
     if odd := db.execute(query).fetchall():
         [(row, width)] = odd
         raise InputError(f"{locate(row)}: has {width} columns, and the first line {len(first)}.")
+    if places is TREC_RUN and "run" not in (wanted or ()):
+        second = f"SELECT min(rowid) FROM {table} GROUP BY c4 ORDER BY 1 LIMIT 1 OFFSET 1"
+        for (row,) in db.execute(second).fetchall():
+            problem = "another run begins here. Pick one, with `where: {run: NAME}`"
+            raise InputError(f"{locate(row)}: {problem}.")
     return Loaded([(name, f"c{i}", "VARCHAR") for i, name in enumerate(places)], locate)
 
 
-LOADERS = {"lines": load_lines, "conll": load_conll, "trec": load_trec}
+LOADERS: dict[str, Loader] = {"lines": load_lines, "conll": load_conll, "trec": load_trec}

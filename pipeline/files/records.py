@@ -112,6 +112,8 @@ def _items(keys: Keys, place: str, node: Any, where: str) -> list[tuple[str, Any
             f"has no list at `records: {where}`. For rows keyed by id, write '{where}.{{id}}', and "
             f"for columns, '{where}.{{column}}'."
         )
+    if keys and not node:  # its unit must not vanish
+        return [(f"at {place}", dict(keys))]
     return [
         (
             f"item {number} of {place}",

@@ -39,7 +39,7 @@ class Rows:
         wanted: Wanted = (),
         loader: Loader = load,
     ) -> None:
-        self.db, self.table, self.path = db, table, paths[0]
+        self.db, self.table, self.path, self.paths = db, table, paths[0], paths
         self._loaded, self.sizes, self.missing_fields = load_as_one(
             db, table, paths, wanted, loader
         )

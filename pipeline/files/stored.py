@@ -1,6 +1,8 @@
 """Truths and predictions as their task stores them, whether a log or a table gives them."""
 
 import json
+import re
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
@@ -9,6 +11,8 @@ import pyarrow as pa
 from studylock.pipeline.files import decimal, open_text
 from studylock.pipeline.files.fields import Field
 from studylock.pipeline.files.rows import Rows
+from studylock.specs import limits
+from studylock.specs.datasets import normal
 from studylock.specs.errors import InputError
 from studylock.specs.tasks import FieldType, Labelled, Structure, columns_of
 from studylock.warehouse.quoting import literal
@@ -23,7 +27,7 @@ def truth_sql(
     if not isinstance(kind, Structure) or kind.empty is None:
         return truth
     if not has_ids:
-        _require_no_blank_unit(log)
+        require_no_blank_unit(log)
     return f"coalesce({truth}, {literal(kind.store(kind.empty, labels))})"
 
 
@@ -36,6 +40,8 @@ def answer_sql(log: Rows, given: str | list[str], kind: FieldType, labels: Label
         return field.text
     number = log.number(field)
     log.refuse(f"NOT isfinite({number})", field.text, f"{given!r} should be finite, found {{}}")
+    problem = f"{given!r} is {{}}, which is past the limit of {limits.NUMBER:g}"
+    log.refuse(f"abs({number}) > {limits.NUMBER}", field.text, problem)
     return f"({number})::TEXT"
 
 
@@ -54,10 +60,10 @@ def stored_sql(log: Rows, given: str | list[str], kind: Structure, labels: Label
     for cell in cells[0] if len(cells) == 1 else map(_joined, zip(*cells, strict=True)):
         try:
             if isinstance(cell, str):
-                texts.append(known.get(cell) or known.setdefault(cell, kind.store(cell, labels)))
+                texts.append(known.get(cell) or known.setdefault(cell, kind.text_of(cell, labels)))
             else:
-                texts.append(None if cell is None else kind.store(cell, labels))
-        except (ValueError, TypeError) as error:
+                texts.append(None if cell is None else kind.text_of(cell, labels))
+        except ValueError as error:
             raise InputError(
                 f"{log.locate(rowids[len(texts)].as_py())}: {given!r} {error}"
             ) from None
@@ -90,13 +96,28 @@ def _joined(cells: tuple[Any, ...]) -> list[Any] | None:
     return list(chain(*(cell if cell and isinstance(cell, list) else [cell] for cell in cells)))
 
 
-def _require_no_blank_unit(log: Rows) -> None:
-    """Loading skips a row of empty cells, but with no ids it may be a unit with no label."""
-    if log.delimiter and log.delimiter != " ":
-        with open_text(log.path) as file:
-            for number, line in enumerate(file, 1):
-                if log.delimiter in line and not line.strip(f'{log.delimiter}" \r\n'):
-                    raise InputError(
-                        f"{log.path}:{number}: this row is empty. If it is a unit with no label, "
-                        "write [] or give each row an id. If not, delete it."
-                    )
+def require_no_blank_unit(log: Rows) -> None:
+    """Loading skips a row of empty cells, but with no ids it may be a unit whose field is empty."""
+    if not log.delimiter or log.delimiter == " ":
+        return
+    is_one_column = len(log.columns) == 1
+    for path in log.paths:
+        with open_text(path) as file:
+            lines = file.read().rstrip(" \n").split("\n")
+        for number, line in enumerate(lines, 1):
+            is_a_row = log.delimiter in line or line == '""' or (is_one_column and number > 1)
+            if is_a_row and not line.strip(f'{log.delimiter}" '):
+                raise InputError(
+                    f"{path}:{number}: this row is empty. If it is a unit, give each row an id, or "
+                    "write [] for an empty set. If not, delete it."
+                )
+
+
+def stray_columns(
+    log: Rows, pattern: str, labels: Sequence[str], taken: Sequence[str]
+) -> list[str]:
+    """The columns that a pattern such as "p_{label}" fits, and that are no label's."""
+    before, _, after = map(re.escape, normal(pattern).partition("{label}"))
+    known = {normal(name) for given in (pattern, *taken) for name in columns_of(given, labels)}
+    names = (name for name, _ in log.columns if normal(name) not in known)
+    return [name for name in names if re.fullmatch(f"{before}.+{after}", normal(name))]

@@ -45,7 +45,7 @@ def scored_answer_sql(convention: Convention, labels: list[str], prefix: str) ->
     return prefix + ("argmax" if convention.choice == "argmax" else "choice")
 
 
-ANSWERS = Needs(select=scored_answers)
+ANSWERS = Needs(select=scored_answers, wants="probabilities for its convention")
 
 
 def count(formula: str, which: Callable[..., Any], **traits: Any) -> Metric:

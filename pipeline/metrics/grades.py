@@ -16,7 +16,7 @@ def _if_any_is_graded(sample: Sample, _: Convention) -> Sample:
     return sample.without_rows() if np.isnan(sample.score).all() else sample
 
 
-GRADES = Needs(("score",), _if_any_is_graded)
+GRADES = Needs(("score",), _if_any_is_graded, wants="grades")
 
 
 def on_scale(scale: Scale) -> dict[str, Metric]:
@@ -55,14 +55,16 @@ def _units(sample: Sample) -> tuple[Array, Array]:
 
 
 def _with_enough_runs(sample: Sample, convention: Convention) -> Sample:
-    return sample if max(len(sample.runs), 1) >= (convention.k or 1) else sample.without_rows()
+    """In one fold of a repeated k-fold, a unit has only some of the runs."""
+    fewest = np.bincount(_units(sample)[1]).min() if len(sample) else 0
+    return sample if fewest >= (convention.k or 1) else sample.without_rows()
 
 
 @of_mean(
     "the chance that one of k of a unit's runs is right, estimated without bias",
     better="higher",
     limits=SHARE,
-    needs=Needs(select=_with_enough_runs),
+    needs=Needs(select=_with_enough_runs, wants="at least k runs"),
     conventions=("k", "estimator"),
     spans_runs=True,
     rests_on="units",

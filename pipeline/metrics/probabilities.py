@@ -18,12 +18,13 @@ from studylock.pipeline.stats.weighted import Average, Stacked, Weighted
 from studylock.specs.scoring import Convention
 
 LOGARITHMS = {"e": "ln", "2": "log2", "10": "log10"}
-VALIDITY = Needs(("valid", "argmax", "confidence"))
+VALIDITY = Needs(("valid", "argmax", "confidence"), wants="probabilities")
 CONFIDENCE = Needs(
     ("valid", "confidence"),
     lambda sample, _: sample.take(sample.valid),
     lambda columns: [holds(columns["probabilities_valid"])],
     drops_invalid_vectors=True,
+    wants="valid probabilities",
 )
 VECTORS = replace(CONFIDENCE, columns=("valid", "vectors"))
 

@@ -17,20 +17,26 @@ def _with_subjects(sample: Sample, convention: Convention) -> Sample:
     return scored_answers(sample, convention) if sample.subjects else sample.without_rows()
 
 
-def _accuracies(sample: Sample) -> Array:
+def _accuracies(sample: Sample, weights: Array | None = None) -> Array:
     """One for each subject that is present."""
-    sizes = np.bincount(sample.cluster)
-    hits = np.bincount(sample.cluster[sample.correct], minlength=len(sizes))
+    sizes = np.bincount(sample.cluster, weights)
+    hits = np.bincount(
+        sample.cluster, sample.correct if weights is None else sample.correct * weights
+    )
     return np.asarray(hits[sizes > 0] / sizes[sizes > 0])
 
 
-SUBJECTS = Needs(select=_with_subjects)
+SUBJECTS = Needs(select=_with_subjects, wants="subjects")
 TRAITS: dict[str, Any] = {"needs": SUBJECTS, "conventions": CHOOSING, "rests_on": "subjects"}
 
 
 def _summary(formula: str, summarise: Callable[[Array], Any], **traits: Any) -> Metric:
-    traits |= TRAITS | {"limits": SHARE}
-    return Metric(formula, value=lambda sample, _: summarise(_accuracies(sample)), **traits)
+    def value(sample: Sample, convention: Convention) -> Any:
+        accuracies = _accuracies(sample, sample_weights(sample, convention))
+        return summarise(accuracies) if len(accuracies) else np.nan
+
+    traits |= TRAITS | {"limits": SHARE, "conventions": (*CHOOSING, "sample_weights")}
+    return Metric(formula, value=value, **traits)
 
 
 @of_mean(

@@ -127,6 +127,8 @@ def _counterpart(protocol: Protocol, target: Target, changed: Selector) -> Targe
     parts = changed.dataset, changed.model, changed.representation
     if any(len(names or ()) > 1 for names in parts):
         raise NoSuchNumber("the other side lists several names; make a claim for each")
+    if changed.among and changed.among != (target.among or "runs"):
+        raise NoSuchNumber("both sides need the same `among`")
     dataset, model, representation = target.condition
     takes = metric_of(protocol, replace(target, metric=changed.metric or target.metric)).conventions
     parameters = {key: value for key, value in target.parameters if key in takes}
@@ -210,6 +212,8 @@ def why_no_spread(protocol: Protocol, pair: Pair, kind: Spread) -> str | None:
     if not (metric.has_interval and pair.is_alike):
         return f"{target.metric} has no standard error here"
     is_mean = metric.is_mean and pair.operation == "minus" and not is_weighted(protocol, target)
+    if not metric.pools_subjects(convention_of(protocol, target)):
+        return "it is a mean over subjects, so its spread is `among: subjects`"
     if kind != "se" and not (is_mean and (pair.is_paired or not pair.other)):
         return f"it is no plain mean over units, so it has no {kind} among them; use `spread: se`"
     return None

@@ -86,6 +86,8 @@ class Samples:
             return {}
         kept = rows_by_code(codes[np.searchsorted(every.row, sample.row)], len(names))
         parts = {names[code]: sample.take(kept[code]) for code in np.unique(codes)}
+        if among == "folds" and len(parts) < len(self._protocol.folds(target.condition) or ()):
+            return {}
         if among == "folds" and len(sample.each_run) > 1:
             parts = {f"{run.runs[0]}/{name}": run for name in parts for run in parts[name].each_run}
         return parts if all(len(run) for part in parts.values() for run in part.each_run) else {}

@@ -38,6 +38,8 @@ from studylock.specs.scoring import Convention
 from studylock.warehouse.database import Warehouse
 from studylock.warehouse.quoting import matching
 
+UNDEFINED = "it is undefined here, as for a label with no unit, equal truths or weights of 0"
+
 
 class Scorer:
     """A `convention` that a method is given takes the protocol's place, to try an alternative."""
@@ -122,7 +124,11 @@ class Scorer:
         else:
             samples = self._sides(pair, convention)
             if not all(len(run) for sample in samples for run in sample.each_run):
-                return Score()
+                has_rows = all(len(self.samples.of(side)) for side in pair.sides)
+                wants = has_rows and metric.needs.wants
+                return Score(why_undefined=f"it needs {wants}" if wants else None)
+            if self._has_other_folds(pair):
+                return Score(why_undefined="its sides have different units in that fold")
             if metric.compares:
                 sides = [estimate_of_two(metrics[0], *samples)]
             elif pair.target.is_pooled:
@@ -130,7 +136,7 @@ class Scorer:
             else:
                 parts = list(map(self.samples.parts, pair.sides, samples))
                 if not all(parts):
-                    return Score()
+                    return Score(why_undefined=f"one of its {pair.target.among} has no rows")
                 sides = list(map(mean_among, metrics, samples, parts))
             if pair.target.among == "units":
                 spread = over_units(metrics[0], samples, pair.operation) if pair.is_alike else None
@@ -140,9 +146,17 @@ class Scorer:
         return replace(
             sides[0],
             estimate=None if np.isnan(value) or (missing and metric.is_total) else value,
+            why_undefined=UNDEFINED if np.isnan(value) else None,
             missing=missing,
             parts=part_by_part(sides, lambda values: combined(pair.operation, *values)),
         )
+
+    def _has_other_folds(self, pair: Pair) -> bool:
+        if not (pair.target.fold and pair.is_paired):
+            return False
+        ours, theirs = (self.samples.of(replace(side, fold=None)).units for side in pair.sides)
+        first, second = (self.samples.of(side).units for side in pair.sides)
+        return bool(np.isin(np.setxor1d(first, second), np.intersect1d(ours, theirs)).any())
 
     def _fact(self, target: Target) -> Score:
         if not task_metric(self.protocol, target.condition.dataset, self.convention(target).metric):

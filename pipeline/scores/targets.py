@@ -232,6 +232,8 @@ def targets_of(
         raise NoSuchNumber(problem)
     if not condition.model and (selector.subject or selector.scope or target.fold or target.among):
         raise NoSuchNumber(f"{selector.metric} is of a whole dataset; for a part, use `decisions`")
+    if selector.among == "runs" and not protocol.runs(condition):
+        raise NoSuchNumber(f"{condition} has no runs to be `among`")
     target = _at_weight(protocol, target, selector)
     if by != "run":
         return [target]

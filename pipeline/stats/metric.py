@@ -38,6 +38,8 @@ class Needs:
     """The decisions that are left out for lack of a value. A claim must then state its n."""
     noun: str = "probabilities"
     """What such a decision lacks."""
+    wants: str | None = None
+    """What it cannot do without, for the message when it is left with no rows."""
 
 
 ANSWERED = Needs(

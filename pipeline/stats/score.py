@@ -37,6 +37,7 @@ class Score:
     out_of: int | None = None
     """A proportion's denominator."""
     leeway: tuple[Span, Span] | None = None
+    why_undefined: str | None = None
 
     def spread(self, kind: Spread = "sd") -> float | None:
         if kind == "half_width":

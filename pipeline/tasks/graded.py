@@ -22,7 +22,10 @@ def _without_partial_credit(metric: Metric, scale: Scale) -> Metric:
             return sample.without_rows()
         return metric.needs.select(sample, convention)
 
-    return replace(metric, needs=replace(metric.needs, select=select))
+    wants = "every grade to be the lowest or the highest"
+    if "k" in metric.conventions:
+        wants += f", and {metric.needs.wants}"
+    return replace(metric, needs=replace(metric.needs, select=select, wants=wants))
 
 
 @cache

@@ -6,6 +6,7 @@ A set is stored as a JSON list in the order of `labels`, and probabilities as a 
 import json
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, partial
 from typing import Any
@@ -25,7 +26,8 @@ from studylock.specs.scoring import Convention
 from studylock.specs.tasks import Labelled, Structure, Task, Worst
 
 THRESHOLD = ("threshold", "inclusive")
-BRACKETED = re.compile(r"(?s)(?:[\w.]+\(\s*(?=[\[{])|set(?=\())?[\[({](.*?)[\])}](?:,.*\)|\))?")
+BRACKETED = re.compile(r"(?s)(?:set)?[\[({](.*)[\])}]")
+CALLED = re.compile(r"(?s)[\w.]+\(\s*([\[{].*[\]}])(?:,\s*\w+=[^\[\]]*)?\)")
 QUOTED = re.compile(r"""'([^']*)'|"([^"]*)\"""")
 WORDS = {"true": 1, "false": 0, "yes": 1, "no": 0}
 Coded = tuple[list[int], list[int] | Array]
@@ -36,21 +38,28 @@ def _split(text: str, labels: Labelled) -> Any:
     """A cell of text: JSON, a list as Python or NumPy prints it, or labels with a separator."""
     if folded(text) in labels.spellings:
         return [text]
-    try:
-        if isinstance(value := json.loads(text), list | dict):
+    with suppress(json.JSONDecodeError):
+        if isinstance(value := json.loads(text, object_pairs_hook=_once), list | dict):
             return value
-    except ValueError:
-        pass
     if text.startswith("{") and (pairs := re.findall(r"'([^']*)': *([^,}]+)", text)):
-        return {label: whole(number.strip()) for label, number in pairs}
+        return _once([(label, whole(number.strip())) for label, number in pairs])
+    if called := CALLED.fullmatch(text):
+        text = called[1]
     if inside := BRACKETED.fullmatch(text):
         text = inside[1]
-        if quoted := QUOTED.findall(text):
-            return [single or double for single, double in quoted]
+        unquoted = re.sub(r"np\.str_|[\s,()]", "", QUOTED.sub("", text))
+        if not unquoted:
+            return [single or double for single, double in QUOTED.findall(text)]
     if re.fullmatch("[01]+", text) and len(text) == len(labels.names):
         return list(text)
     separator = next((mark for mark in "|;," if mark in text), None)
     return [item.strip() for item in text.split(separator) if item.strip()]
+
+
+def _once(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    if len(numbers := dict(pairs)) < len(pairs):
+        raise ValueError("has two numbers for one label")
+    return numbers
 
 
 def _number(value: Any) -> float | None:
@@ -60,8 +69,12 @@ def _number(value: Any) -> float | None:
         return None
 
 
+def _known(item: Any, labels: Labelled) -> str | None:
+    return labels.spellings.get(folded(str(item))) or labels.spellings.get(whole(str(item)))
+
+
 def _label(item: Any, labels: Labelled) -> str:
-    if label := labels.spellings.get(folded(str(item))) or labels.spellings.get(whole(str(item))):
+    if label := _known(item, labels):
         return label
     hint = suggest(str(item), labels.names)
     if str(item).isdigit():
@@ -73,10 +86,9 @@ def _is_a_number_for_each(items: list[Any], labels: Labelled) -> bool:
     numbers = list(map(_number, items))
     if len(items) != len(labels.names) or None in numbers:
         return False
-    try:
-        is_a_set = len({_label(item, labels) for item in items}) == len(items)
-    except ValueError:
+    if not all(_known(item, labels) for item in items):
         return True
+    is_a_set = len({_known(item, labels) for item in items}) == len(items)
     if is_a_set and set(numbers) == {0, 1}:
         raise ValueError("may be both labels, or a 0 or 1 for each. Give the labels other names")
     return not is_a_set
@@ -96,11 +108,12 @@ def _by_label(cell: Any, labels: Labelled) -> dict[str, float]:
         ):
             return {_label(item, labels): 1 for item in items}
         items = dict(zip(labels.names, items, strict=True))
-    numbers = {}
+    pairs = []
     for name, value in items.items():
         if (number := _number(value)) is None or not 0 <= number <= 1:
             raise ValueError(f"has {value!r:.40} for {name}, and no number from 0 to 1")
-        numbers[name if name in labels.positions else _label(name, labels)] = number
+        pairs.append((name if name in labels.positions else _label(name, labels), number))
+    numbers = _once(pairs)
     if lacking := [name for name in labels.names if name not in numbers]:
         raise ValueError(f"has no number for the label {lacking[0]!r}")
     return numbers
@@ -228,7 +241,7 @@ def _area(metric: Metric, formula: str, curve: Any, *conventions: str) -> Metric
         metric,
         formula=formula,
         weighted=weighted,
-        needs=Needs(select=_with_probabilities),
+        needs=Needs(select=_with_probabilities, wants="probabilities"),
         conventions=("label", "average", "failures", *conventions),
         always=True,
     )

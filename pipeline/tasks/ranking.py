@@ -4,6 +4,7 @@ trec_eval scores them, through pytrec_eval. It orders equal scores by document i
 """
 
 import json
+import re
 from collections.abc import Callable
 from math import isfinite
 from typing import Any, NamedTuple
@@ -29,6 +30,8 @@ def _documents(cell: Any, number_of_place: Callable[[int], int]) -> dict[str, fl
             cell = json.loads(cell if '"' in cell else cell.replace("'", '"'))
         except ValueError:
             raise ValueError(f"should be JSON, found {cell!r:.60}") from None
+    elif isinstance(cell, str) and re.search("[,;|]", cell):
+        raise ValueError(f"may be one id or several: {cell!r:.60}. Write a JSON list")
     if not isinstance(cell, dict):
         listed = cell if isinstance(cell, list) else [cell]
         if any(isinstance(name, list | dict | float) or name is None for name in listed):
@@ -37,6 +40,8 @@ def _documents(cell: Any, number_of_place: Callable[[int], int]) -> dict[str, fl
         if len(cell) < len(listed):
             raise ValueError("lists a document twice")
     for name, number in cell.items():
+        if "\0" in name:  # trec_eval would end the id there
+            raise ValueError(f"has a NUL in the id {name!r:.60}")
         if not (isinstance(number, int | float) and isfinite(number)):
             raise ValueError(f"has {number!r:.40} for the document {name!r:.60}, and no number")
     return dict(cell)

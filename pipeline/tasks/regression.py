@@ -25,8 +25,15 @@ from studylock.specs.tasks import Task, Worst
 TRUTH, PREDICTION = "truth::DOUBLE", "prediction::DOUBLE"
 ERROR = f"({PREDICTION} - {TRUTH})"
 CORRELATION: dict[str, Any] = {"better": "higher", "limits": (-1, 1), "always": True}
+# An error is in the truths' own unit, whichever that is, so a printed unit rescales nothing.
+AS_THE_TRUTHS: dict[str, Any] = {"units": ("s", "ms", "USD"), "is_in_points": True}
 _loss = partial(
-    of_mean, better="lower", limits=NOT_NEGATIVE, conventions=GENERAL, long_tailed=True, units=()
+    of_mean,
+    better="lower",
+    limits=NOT_NEGATIVE,
+    conventions=GENERAL,
+    long_tailed=True,
+    **AS_THE_TRUTHS,
 )
 
 
@@ -69,6 +76,7 @@ def mae(sample: Sample, _: Convention) -> Array:
 @_loss(
     "the mean of |prediction − truth| / |truth|, as a fraction; a truth of 0 counts as 2^−52",
     units=("%", "points"),
+    is_in_points=False,
     title="MAPE",
     aliases=("mean absolute percentage error",),
     sql=f"avg(abs{ERROR} / greatest(abs({TRUTH}), 2 ** -52))",
@@ -94,8 +102,8 @@ def mean_error(sample: Sample, _: Convention) -> Array:
     better="lower",
     limits=NOT_NEGATIVE,
     conventions=("failures",),
-    units=(),
     sql=f"max(abs{ERROR})",
+    **AS_THE_TRUTHS,
 )
 def max_error(sample: Sample, _: Convention) -> float:
     return float(abs(_errors(sample)).max())

@@ -36,6 +36,8 @@ def _text(cell: Any, _: Labelled | None = None) -> str:
         [cell] = cell
     if isinstance(cell, list | dict):
         raise ValueError(f"should be one text, found {cell!r:.60}. A dot goes into a nested field")
+    if cell != cell:
+        raise ValueError("is NaN, and no text. For none, write null")
     return cell if isinstance(cell, str) else json.dumps(cell)
 
 
@@ -62,7 +64,11 @@ def _printed_list(cell: str) -> Any:
 
 
 def _unprint_references(cells: list[Any]) -> list[Any]:
-    return [cell and _printed_list(cell) for cell in cells] if _are_printed_lists(cells) else cells
+    if not any(PRINTED_LIST.fullmatch(str(cell)) for cell in cells):
+        return cells
+    if plain := [cell for cell in cells if cell and not re.fullmatch(r"(?s)\[.*\]", cell)]:
+        raise ValueError(f"has lists, and also {plain[0]!r:.60}. Save it as JSON Lines")
+    return [cell and _printed_list(cell) for cell in cells]
 
 
 def _refuse_printed_lists(cells: list[Any]) -> list[Any]:
@@ -112,6 +118,8 @@ _mean = partial(of_mean, better="higher", limits=SHARE, needs=EVERY_ROW)
 @_mean(
     "answers that equal a reference / units, by SQuAD's rules",
     conventions=(*GENERAL, "references", "normalise"),
+    form="share",
+    rests_on="units",
     aliases=("em", "exact", "accuracy?"),
 )
 def exact_match(sample: Sample, convention: Convention) -> Any:

@@ -36,7 +36,7 @@ class LogFields(Spec):
     subject: Text | None = None
     """By default, each unit is its own cluster."""
     run: Text | None = None
-    """Which of the model's `runs` a row belongs to."""
+    """Which of the model's `runs` a row belongs to. With "{order}", a unit's rows are its runs."""
     fold: Text | None = None
     """Which of the model's `folds` a row belongs to."""
     sample_weight: Text | None = None

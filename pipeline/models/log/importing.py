@@ -122,6 +122,7 @@ def _decisions(opened: OpenLog, model: LogModel, dataset: Dataset, provenance: s
     relation = "TABLE" if has_structures else "VIEW"
     log.db.execute(f"CREATE {relation} as_read AS SELECT {select} FROM {opened.source}")
     if has_structures:
+        structures.require_every_cell(opened, model, task, labels)
         structures.require_sound(opened, model, task)
     if fields.tokens:
         structures.require_tokens(opened, fields.tokens, task)

@@ -67,14 +67,21 @@ class JoinedLog(OpenLog):
         cases.keep(shared, "where")
         document = truth_file.document or model.fields.document
         if document and (truth_file.document or cases.has(document)):
-            self._gather(cases, truth_file.unit, case_run, document)
+            parts = f"{case_run}, {cases.file}::BIGINT" if model.folds else case_run
+            self._gather(cases, truth_file.unit, parts, document)
         unit, case = self.unit, cases.unique(truth_file.unit, case_run)
         if case_run != NO_RUN:
             unit, case = f"({log_run} || ': ' || {unit})", f"({case_run} || ': ' || {case})"
         without_truth = f"{unit} NOT IN (SELECT {case} FROM cases)"
         if truth_file.missing_truths == "left_out":
             log.leave_out(without_truth, "missing_truths")
-        elif not truth_file.missing_truths:
+            self._require_every_fold()
+        elif truth_file.missing_truths == "empty":
+            for name in filter(None, self._of_units):
+                if not log.has(name):
+                    problem = f"{{}} is not in {cases.path}, and nothing else gives its {name}"
+                    log.refuse(without_truth, unit, problem)
+        else:
             problem = f"{{}} has no truth in {some(file.path for file in files)}"
             log.refuse(without_truth, unit, f"{problem}. If that is meant, see `missing_truths`")
         if not log.exists(f"NOT {without_truth}"):
@@ -89,7 +96,7 @@ class JoinedLog(OpenLog):
 
     def _add_missing_rows(self, case: str, case_run: str) -> None:
         """Each unit of the truths is in each run, whether or not the log has it."""
-        fields, runs = self._model.fields, ", ".join(map(literal, self._model.run_names)) or NO_RUN
+        runs = ", ".join(map(literal, self._model.run_names)) or NO_RUN
         every_run = f"unnest([{runs}])" if case_run == NO_RUN else case_run
         self._db.execute(
             f"""CREATE TABLE every AS SELECT {case} AS unit, {every_run} AS run FROM cases
@@ -98,14 +105,13 @@ class JoinedLog(OpenLog):
         [(size,)] = self._db.execute("SELECT count(*) FROM every").fetchall()
         missing = size - self.rows.count()
         self.rows.in_files += missing
-        of_units = [fields.subject, fields.sample_weight, *self._attributes]
-        needed = [name for name in of_units if name and not self.truths.has(name)]
+        needed = [name for name in self._of_units if name and not self.truths.has(name)]
         if missing and (needed or self._model.folds):
             raise InputError(
                 f"{self.rows.path} lacks {missing:,} rows, and nothing else gives their "
                 f"{some(needed or ['fold'])}. Add the rows, with no answer."
             )
-        self._from_truths = {name for name in of_units if name and name not in needed}
+        self._from_truths = {name for name in self._of_units if name and name not in needed}
         same_run = "" if case_run == NO_RUN else f"AND {case_run} = every.run"
         self.source = f"""every
             LEFT JOIN log ON {self.unit} = every.unit AND {self.run} IS NOT DISTINCT FROM every.run
@@ -140,12 +146,12 @@ class JoinedLog(OpenLog):
             truths = [
                 (self._paths(run, files), sizes.get(run) or sizes[None]) for run in model.each_run
             ]
+        blanks = "count, even at the end" if model.format == "lines" else "do not count"
         for (path, size), (truth_path, truth_size) in zip(logs, cycle(truths)):
             if size != truth_size:
                 raise InputError(
                     f"{path} has {size:,} rows, and {truth_path} has {truth_size:,}. Joined by "
-                    "position, they must be as long."
-                    + ("" if model.format == "lines" else " Blank lines do not count.")
+                    f"position, they must be as long. Blank lines {blanks}."
                 )
 
 
@@ -154,7 +160,7 @@ def _blank_lines(path: Path) -> list[int]:
     if suffix_of(path).removesuffix(".gz") not in (".csv", ".tsv", ".txt"):
         return []
     with open_text(path) as file:
-        filled = [bool(line.strip()) for line in file]
+        filled = [bool(line.strip('" \t\r\n')) for line in file]
     above = [count for count, is_row in zip(accumulate(filled), filled, strict=True) if not is_row]
     rows = sum(filled)
     return [count for count in above if 0 < count < rows]

@@ -31,6 +31,7 @@ TOOL_KEYS = {"scorer": "inspect", "filter": "lm_eval", "metric": "lm_eval"}
 TOOL_FIELDS = {"unit": "question", "score": "score", "latency_s": "seconds"}
 TOOL_FIELDS |= {"input_tokens": "input_tokens", "output_tokens": "output_tokens"}
 DATASET, RUN, FOLD = "{dataset}", "{run}", "{fold}"
+IN_ORDER = "{order}"
 LAYOUT_FIELDS = {
     "lines": {"truth": "text", "prediction": "text"},
     "conll": {"truth": "tag", "prediction": "tag"},
@@ -151,6 +152,8 @@ class LogModel(Model):
             raise ValueError(f"give either {FOLD} in `path`, or `fields.fold`")
         if not self.folds and (any(in_logs) or in_truths or self.fields.fold):
             raise ValueError("list the `folds`, as in `folds: 0..4`, so that none can be dropped")
+        if in_truths and self.fields.fold and self.truth_file and not self.truth_file.unit:
+            raise ValueError("one log can only join each fold's truths by `truth_file.unit`")
         if self.folds and not (any(in_logs) or self.fields.fold):
             raise ValueError(f"`folds` needs {FOLD} in `path`, or `fields.fold`")
         return self
@@ -204,6 +207,9 @@ class LogModel(Model):
             )
         if self.runs and not (any(in_logs) or self.fields.run):
             raise ValueError(f"`runs` needs {RUN} in `path`, or `fields.run`")
+        has_whole_rows = self.fields.unit and not (self.fields.document or self.excluded_runs)
+        if self.fields.run == IN_ORDER and not has_whole_rows:
+            raise ValueError(f"{IN_ORDER} needs `unit`, and no `document` or `excluded_runs`")
         if self.excluded_runs and not self.runs:
             raise ValueError("`excluded_runs` goes with `runs`")
         if both := {*self.run_names} & {*(self.excluded_runs or ())}:
@@ -296,6 +302,8 @@ class LogModel(Model):
         inputs = (*self.logs(setting.name), *(file.path for file in truths), *beside)
         # The task says how a prediction is read. Labels are in every fingerprint already.
         terms: tuple[object, ...] = (setting.dataset.task_name,) if self.fields.prediction else ()
+        if self.fields.prediction and self.as_written:  # it lifts checks that only an import makes
+            terms += ("as_written",)
         if setting.dataset.grades != (0, 1):
             terms += (setting.dataset.grades,)
         return Recipe(("decisions",), terms, inputs=inputs, sealed=("decisions",))
@@ -376,6 +384,8 @@ class LogModel(Model):
         same = fields.truth and folded(str(fields.truth)) == folded(str(getattr(fields, answer)))
         if same and files & {*as_list(self.path)}:
             yield "fields", f"`truth` and `{answer}` are the same field"
+        if fields.document and folded(str(fields.prediction)) == "rank":
+            yield "fields", "a `prediction` is higher for a better document, and a rank is lower"
         for key in "codes", "indexed":
             for role in getattr(self, key) or ():
                 if not getattr(fields, role):

@@ -13,7 +13,7 @@ from studylock.pipeline.files.lines import LOADERS, load_lines
 from studylock.pipeline.files.records import load_records
 from studylock.pipeline.files.rows import Rows
 from studylock.pipeline.files.tools import reading
-from studylock.pipeline.models.log.kind import LogFile, LogModel
+from studylock.pipeline.models.log.kind import IN_ORDER, LogFile, LogModel
 from studylock.specs.datasets import label_key
 from studylock.specs.errors import InputError, some
 from studylock.specs.folder import Folder
@@ -33,6 +33,7 @@ class OpenLog:
         self._db, self._folder, self._model = db, folder, model
         fields, self._where = model.fields, model.where_on(condition.dataset)
         self._attributes = model.attributes_on(condition.dataset)
+        self._of_units = [fields.subject, fields.sample_weight, *self._attributes]
         self._wanted = [*fields.names, *self._where, *self._attributes]
         self._files = model.files(model.path, condition.dataset)
         self.rows = log = self._open("log", self._files, model.header, _loader(model))
@@ -48,7 +49,7 @@ class OpenLog:
         if model.folds:
             self._require_every_fold()
         if fields.document and fields.unit:
-            self._gather(log, fields.unit, self.run, fields.document)
+            self._gather(log, fields.unit, f"{self.run}, {self.fold}", fields.document)
         if fields.unit:
             self.unit = log.unique(fields.unit, self.run)
         else:
@@ -124,7 +125,9 @@ class OpenLog:
 
     def _runs(self) -> str:
         log, runs = self.rows, self._model.run_names
-        if name := self._model.fields.run:
+        if self._model.fields.run == IN_ORDER:
+            run = self._runs_in_order()
+        elif name := self._model.fields.run:
             text = log.required(name)
             if excluded := {*map(label_key, self._model.excluded_runs or ())}:
                 log.among({name: list(self._model.excluded_runs or ())})  # each must be there
@@ -141,6 +144,14 @@ class OpenLog:
         for listed in runs:
             if listed not in present:
                 raise InputError(f"{self._paths(listed)} has no row of the run {listed}.")
+        return run
+
+    def _runs_in_order(self) -> str:
+        log, runs = self.rows, self._model.run_names
+        unit, names = log.required(str(self._model.fields.unit)), ", ".join(map(literal, runs))
+        place = f"row_number() OVER (PARTITION BY {unit} ORDER BY rowid)"
+        run = log.beside(f"SELECT rowid AS row, [{names}][{place}] AS value FROM {log.table}")
+        log.refuse(f"{run} IS NULL", unit, f"{{}} has more rows than the {len(runs)} `runs`")
         return run
 
     def _folds(self) -> str:
@@ -160,16 +171,17 @@ class OpenLog:
                 of_run = f" in the run {run}" if run else ""
                 raise InputError(f"{self._paths(run)} has no row of the fold {fold}{of_run}.")
 
-    def _gather(self, rows: Rows, unit: str, run: str, document: str) -> None:
-        """A row for each document becomes one for each unit."""
+    def _gather(self, rows: Rows, unit: str, parts: str, document: str) -> None:
+        """A row for each document becomes one for each unit, within each run and fold."""
         fields, has_both = self._model.fields, not self._model.truth_file
         answers = [fields.prediction] if rows is self.rows else [fields.truth]
         if has_both:
             answers.append(fields.truth)
         numbers = [str(name) for name in answers]
-        of_units = [fields.subject, fields.fold, fields.sample_weight, *self._attributes]
+        of_units = [*self._of_units, fields.cost_usd, fields.latency_s, fields.latency_ms]
+        of_units += fields.input_tokens, fields.output_tokens
         alike = [name for name in of_units if name and rows.has(name)]
-        rows.gather(f"{rows.required(unit)}, {run}", document, numbers, alike)
+        rows.gather(f"{rows.required(unit)}, {parts}", document, numbers, alike)
 
 
 def _loader(model: LogModel) -> Loader:

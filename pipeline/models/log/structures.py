@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from studylock.pipeline.files.stored import stored_sql
+from studylock.pipeline.files.stored import require_no_blank_unit, stored_sql, stray_columns
 from studylock.pipeline.models.log.kind import LogModel
 from studylock.pipeline.models.log.opening import OpenLog
 from studylock.specs.errors import InputError
@@ -23,8 +23,29 @@ TOKENS = Structure(
 def _printed(cell: str | None) -> Any:
     try:
         return ast.literal_eval(cell) if cell and cell.startswith("[") else cell
-    except (ValueError, SyntaxError):
+    except (ValueError, SyntaxError, TypeError):
         return cell
+
+
+def require_every_cell(opened: OpenLog, model: LogModel, task: Task, labels: list[str]) -> None:
+    """Refuses a log of which a row or a column would go unread, or one column be read twice."""
+    fields, log = model.fields, opened.rows
+    if not fields.unit and getattr(task.fields.get("prediction"), "empty", None) is not None:
+        require_no_blank_unit(log)
+    for rows, pattern in (opened.truths, fields.truth), (log, fields.prediction):
+        if isinstance(pattern, str) and "{label}" in pattern and pattern != "{label}":
+            for stray in stray_columns(rows, pattern, labels, fields.names):
+                raise InputError(
+                    f"{rows.path} has the column {stray!r}, which is no label's. Add its label to "
+                    f"`labels`, or list the columns that are meant in place of {pattern!r}."
+                )
+    if model.format and not (model.truth_file or model.as_written or fields.document):
+        truth, prediction = (log.field(str(name)) for name in (fields.truth, fields.prediction))
+        if not log.exists(f"{truth.text} IS DISTINCT FROM {prediction.text}"):
+            raise InputError(
+                f"{log.path}: {truth.name!r} and {prediction.name!r} are the same in every row, "
+                "as if they were one column. If they are two, add `as_written: true`."
+            )
 
 
 def require_sound(opened: OpenLog, model: LogModel, task: Task) -> None:

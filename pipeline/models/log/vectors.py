@@ -1,12 +1,11 @@
 """SQL for a log's probabilities, in whichever form it has them."""
 
-import re
-
 from studylock.pipeline.files import decimal
 from studylock.pipeline.files.fields import NUMERIC
 from studylock.pipeline.files.rows import NO_NUMBER, Rows
+from studylock.pipeline.files.stored import stray_columns
 from studylock.pipeline.models.log.kind import LogModel
-from studylock.specs.datasets import folded, normal
+from studylock.specs.datasets import folded
 from studylock.specs.errors import InputError, Unaccounted, suggest
 from studylock.warehouse.quoting import literal
 
@@ -78,10 +77,7 @@ def _require_every_logit(
     holder = given.removesuffix(".{label}")
     given = holder if log.has(holder) else given
     if "{label}" in given:
-        before, _, after = map(re.escape, normal(given).partition("{label}"))
-        known = set(map(normal, [*taken, *(given.replace("{label}", label) for label in labels)]))
-        names = (name for name, _ in log.columns if normal(name) not in known)
-        strays = [name for name in names if re.fullmatch(f"{before}.+{after}", normal(name))]
+        strays = stray_columns(log, given, labels, taken)
     else:
         keys = set(map(folded, labels))
         strays = [key for key, _ in log.members(log.field(given)) if folded(key) not in keys]

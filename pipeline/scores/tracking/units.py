@@ -8,6 +8,8 @@ from studylock.specs.errors import Unaccounted, some
 if TYPE_CHECKING:
     import pyarrow as pa
 
+FOLDED = ["unit", "run", "fold"]
+
 
 def require_rows_in_place(paths: str, before: "pa.Table", after: "pa.Table") -> None:
     """With no ids, versions are paired by position, so the rows must keep their order."""
@@ -45,7 +47,7 @@ def _attribute_rows(attributes: "pa.Table") -> set[tuple[str, str, str]]:
 
 
 def moved(before: "pa.Table", after: "pa.Table") -> str | None:
-    """How the units, their truths, subjects and weights have changed, if they have."""
+    """How the units, their truths, subjects, weights and folds have changed, if they have."""
     frozen = ["unit", "truth", "subject", "sample_weight"]
     old, new = (
         rows.select(frozen)
@@ -63,6 +65,18 @@ def moved(before: "pa.Table", after: "pa.Table") -> str | None:
         "with another truth": (both["truth"] != both["truth_now"]).sum(),
         "with another subject": (both["subject"] != both["subject_now"]).sum(),
         "with another weight": (both["sample_weight"] != both["sample_weight_now"]).sum(),
+        "in another fold": len(_refolded(before, after)),
     }
     parts = [f"{count:,} {what}" for what, count in counts.items() if count]
     return f"its units have changed ({', '.join(parts)})" if parts else None
+
+
+def _refolded(before: "pa.Table", after: "pa.Table") -> set[str]:
+    """In a repeated k-fold, a unit has a fold in each run."""
+    if before["fold"].null_count == len(before):
+        return set()
+    old, new = (
+        {(row["unit"], row["run"]): row["fold"] for row in rows.select(FOLDED).to_pylist()}
+        for rows in (before, after)
+    )
+    return {unit for (unit, run), fold in old.items() if new.get((unit, run), fold) != fold}

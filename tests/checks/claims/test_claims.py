@@ -232,7 +232,7 @@ def test_conventions_cannot_make_a_false_number_true(table):
         (
             "model: svm, metric: by_argmax, printed: 0.0",
             "holds",
-            "no decisions to work it out from",
+            "needs probabilities",
         ),
         ("model: rf, metric: by_subject, printed: 40/60", "mapped", "not a count out of n"),
         (f"model: rf, metric: accuracy, subject: 8, printed: {interval}", "holds", "one subject"),

@@ -93,6 +93,7 @@ CAUSES = [
     ("model: weighted, metric: accuracy", "0.9333", "scoring.sample_weights: ignored"),
 ]
 REFUSED = [
+    ("model: plain, metric: accuracy, among: runs", "0.70", "has no runs"),
     ("model: plain, metric: accuracy, among: folds", "0.70", "has no folds"),
     ("model: plain, metric: accuracy, among: subjects", "0.70", "has no subjects"),
     ("model: plain, metric: accuracy, among: fold", "0.70", "did you mean 'folds'"),
@@ -378,3 +379,61 @@ def test_a_rule_on_a_tiny_error_is_not_rounded_into_a_pass():
     )
     start()
     assert broken(studylock.audit("study")) == {("rules", "tight")}
+
+
+def folded_logs(keys="", **folds):
+    """Six units. Each model is off by 1 on the first, and by 2 on the others."""
+    study, models = Path("study"), []
+    for name, assigned in folds.items():
+        lines = (
+            f"u{n},{fold},{n},{n + 1 + (n > 0)},{'xy'[n > 2]}" for n, fold in enumerate(assigned)
+        )
+        write(study / f"{name}.csv", "\n".join(["id,f,t,p,site", *lines]))
+        fields = "{unit: id, fold: f, truth: t, prediction: p, attributes: site}"
+        models.append(
+            f"{name}: {{kind: log, path: {name}.csv, folds: 0..1, fields: {fields}, {keys}}}"
+        )
+    datasets = "{d: {task: regression}}"
+    write(
+        study / "protocol.yaml",
+        f"format: 1\ntitle: Folds\ndatasets: {datasets}\nmodels: {{{', '.join(models)}}}\n",
+    )
+    return study
+
+
+def test_a_number_on_folds_is_never_of_just_some_of_their_units():
+    start(study := folded_logs(new="000111", old="011001"))
+    claim(
+        study,
+        [
+            ("model: new, metric: mae, fold: 0, minus: {model: old}", "0.00"),
+            ("model: new, metric: mae, among: folds, where: {site: y}", "2.00"),
+            ("model: new, metric: mae, fold: 1", "2.00 ms"),
+        ],
+    )
+    assert [(outcome.verdict, outcome.detail) for outcome in studylock.audit(study).outcomes] == [
+        ("no_evidence", "its sides have different units in that fold"),
+        ("no_evidence", "one of its folds has no rows"),
+        ("reproduced", None),
+    ]
+
+
+def test_a_tracked_log_keeps_its_folds():
+    start(folded_logs("tracked: true", new="000111"))
+    assert "2 in another fold" in refusal("run", folded_logs("tracked: true", new="011111"))
+
+
+def test_taking_back_as_written_has_the_log_checked():
+    study, lines = Path("study"), [f"word{n} and more{n}" for n in range(40)]
+    write(study / "ref", "\n".join(lines))
+    write(study / "hyp", "\n".join([*lines[1:], "end"]))
+    model = "{kind: log, format: lines, path: hyp, truth_file: {path: ref}, as_written: true}"
+    datasets = "{d: {task: text, metrics: [exact_match]}}"
+    write(
+        study / "protocol.yaml",
+        f"format: 1\ntitle: Shifted\ndatasets: {datasets}\nmodels: {{m: {model}}}\n",
+    )
+    start(study)
+    edit(study / "protocol.yaml", ", as_written: true", "")
+    studylock.amend(study, "Tidier.")
+    assert "fit their neighbours" in refusal("run", study)

@@ -74,6 +74,8 @@ PLAIN = {
     "arrays": ({"y_true.txt": lines(PRICES), "y_pred.txt": lines(PRICES + 2)}, "mae", 2),
     "booleans": ({"a.jsonl": jsonl(task_id=IDS, completion=TEXTS, passed=RIGHT)}, "mean_score", 0.75),
     "samples": ({"a.json": json.dumps({"model": "m", "passed": SAMPLES})}, "mean_score", 0.875),
+    "samples in order": ({"a.jsonl": jsonl(task_id=np.repeat(IDS[:8], 3), completion=TEXTS, passed=RIGHT)}, "mean_score", 0.75),
+    "printed sets": ({"a.csv": csv(labels=[[], ["a", "b"], ["b"]] * 8, predicted=[[], ["a"], ["b"]] * 8)}, "micro_recall", 2 / 3),
     "label columns": ({"a.csv": csv(id=IDS, **BY_LABEL)}, "accuracy", 0.75),
     "tags": ({"a.jsonl": jsonl(ner_tags=TAGS, pred_tags=TAGGED)}, "micro_recall", 0.875),
     "both tags": ({"dev.conll": conll(TAGS, TAGGED)}, "micro_recall", 0.875),

@@ -125,15 +125,15 @@ def test_each_line_is_a_text_to_the_byte_even_an_empty_one():
     ]
 
 
-def test_references_may_be_a_printed_list_but_one_bracketed_text_stays_text():
+def test_references_may_be_a_printed_list():
     assert read("text", {"log.csv": 't,p\n"[\'a\', ""it\'s""]",a\n[\'b\'],\n'}) == [
         ('["a", "it\'s"]', "a"),
         ('["b"]', ""),
     ]
-    assert read("text", {"log.csv": "t,p\n['a'],a\nb,b\n"}) == [
-        ("[\"['a']\"]", "a"),
-        ('["b"]', "b"),
-    ]
+    assert read("text", {"log.csv": "t,p
+['a'],a
+[1995],b
+"}) == [('["a"]', "a"), ('["1995"]', "b")]
 
 
 def test_answers_keyed_by_id_join_their_references():
@@ -223,7 +223,122 @@ def test_repeated_folds_keep_each_rows_run_fold_and_weight():
 
 SENTENCES = [f"word{number} and word{number + 100} went home{number}" for number in range(60)]
 TREC = {"format": "trec", "truth_file": {"path": "qrels"}}
+BY_DOCUMENT = BOTH | {"unit": "q", "document": "d"}
 MISTAKES = [
+    ("regression", {"log.csv": "t,p\n1,1e200\n"}, {}, "past the limit of 1e"),
+    (
+        "regression",
+        {"log.csv": "id,f,p\na,0,1\nb,1,2\n", "gold.csv": "id,t\na,1\n"},
+        {
+            "folds": "0..1",
+            "fields": BOTH | {"unit": "id", "fold": "f"},
+            "truth_file": {"path": "gold.csv", "unit": "id", "missing_truths": "left_out"},
+        },
+        "has no row of the fold 1",
+    ),
+    (
+        "graded",
+        {"log.csv": "id,s\na,1\na,2\na,3\n"},
+        {"runs": "0..1", "fields": {"unit": "id", "run": "{order}", "score": "s"}},
+        "log.csv:4: 'a' has more rows than the 2",
+    ),
+    (
+        "graded",
+        {"log.csv": "id,s\na,1\na,2\nb,3\n"},
+        {"runs": "0..1", "fields": {"unit": "id", "run": "{order}", "score": "s"}},
+        "run 1 lacks 1 of the units",
+    ),
+    (
+        "graded",
+        {"log.json": '{"a": [{"n": 0, "s": 1}], "b": []}'},
+        {"records": "{id}.{n}", "runs": ["0"], "fields": {"unit": "id", "run": "n", "score": "s"}},
+        "under 'b'",
+    ),
+    (
+        "multi_label",
+        {"log.csv": 'p\njoy\nanger\n""\n', "gold.csv": 't\njoy\n""\nanger\n'},
+        {"truth_file": {"path": "gold.csv"}},
+        "gold.csv:3: this row is empty",
+    ),
+    (
+        "multi_label",
+        {"log.csv": "p\njoy\n\nanger\n", "gold.csv": "t\njoy\n\nanger\n"},
+        {"truth_file": {"path": "gold.csv"}},
+        "csv:3: this row is empty",
+    ),
+    (
+        "multi_label",
+        {"log.csv": "id,p\na,joy\nb,joy\n", "gold.csv": "id,s,t\na,x,joy\n"},
+        {
+            "fields": BOTH | {"unit": "id", "subject": "s"},
+            "truth_file": {"path": "gold.csv", "unit": "id", "missing_truths": "empty"},
+        },
+        "nothing else gives its s",
+    ),
+    (
+        "multi_label",
+        {"log.csv": "t,p_joy,p_anger,p_deep fear,p_pride\njoy,1,0,0,1\n"},
+        {"fields": {"truth": "t", "prediction": "p_{label}"}},
+        "'p_pride', which is no label's",
+    ),
+    (
+        "multi_label",
+        {"log.jsonl": lines({"t": [], "p": "(joy), (anger)"})},
+        {},
+        "unknown label 'joy\\)'",
+    ),
+    (
+        "multi_label",
+        {"log.jsonl": lines({"t": [], "p": "['joy', anger]"})},
+        {},
+        "unknown label \"'joy'\"",
+    ),
+    (
+        "multi_label",
+        {"log.jsonl": lines({"t": [], "p": {"joy": 1, "Joy": 0}})},
+        {},
+        "two numbers for one label",
+    ),
+    (
+        "spans",
+        {"out": "a O B-PER\n"},
+        {"format": "conll", "fields": {"truth": "3"}},
+        "the same in every row",
+    ),
+    ("text", {"log.csv": "t,p\n['a'],a\nb,b\n"}, {}, "has lists, and also 'b'"),
+    ("text", {"log.jsonl": '{"t": "a", "p": NaN}\n'}, {}, "is NaN"),
+    ("text", {"log.csv": 't,p\n"[""\\ud83d""]",a\n'}, {}, "a lone surrogate"),
+    (
+        "text",
+        {"hyp": "u1 a\nu2 b\n", "ref": "u1 a\nu2 b\n", "more": "u2 b\nu1 a\n"},
+        {
+            "format": "lines",
+            "fields": {"prediction": "rest"},
+            "truth_file": {"path": "ref", "beside": "more"},
+        },
+        "more must have the ids of ref",
+    ),
+    (
+        "ranking",
+        {"0.csv": "q,d,t,p\n1,a,1,1\n", "1.csv": "q,d,t,p\n1,b,1,1\n"},
+        {"path": "{fold}.csv", "folds": "0..1", "fields": BY_DOCUMENT},
+        "the unit '1' is here a second time",
+    ),
+    (
+        "ranking",
+        {"log.csv": "q,d,t,p,c\n1,a,1,1,2\n1,b,0,2,3\n"},
+        {"fields": BY_DOCUMENT | {"cost_usd": "c"}},
+        "'c' is '3', and another value",
+    ),
+    ("ranking", {"log.jsonl": lines({"t": "a,b", "p": ["a"]})}, {}, "may be one id or several"),
+    ("ranking", {"log.jsonl": lines({"t": ["a"], "p": ["a\0b"]})}, {}, "has a NUL"),
+    (
+        "ranking",
+        {"run": "q1 Q0 a 1 1 me\nq1 Q0 b 1 1 you\n", "qrels": JUDGED},
+        TREC,
+        "run:2: another run begins here",
+    ),
+    ("ranking", {"run": "\n", "qrels": JUDGED}, TREC, "run is empty"),
     ("regression", {"log.csv": "t,p\n1,2\n2,NaN\n"}, {}, "log.csv:3: 'p' should be finite"),
     ("regression", {"log.jsonl": '{"t": 1, "p": Infinity}\n'}, {}, "'p' should be finite"),
     ("regression", {"log.csv": "t,p\n,2\n"}, {}, "log.csv:2: 't' has no value"),
@@ -376,6 +491,26 @@ MISTAKES = [
 def test_a_mistake_is_named_with_its_place(task, files, keys, message):
     with pytest.raises(InputError, match=message):
         read(task, files, **keys)
+
+
+def test_a_key_with_an_empty_list_is_still_a_unit():
+    files = {"log.json": '{"a": {"all": [{"s": 4}]}, "b": {"all": []}}'}
+    fields = {"unit": "id", "score": "s"}
+    assert read("graded", files, ("unit", "score"), records="{id}.all", fields=fields) == [
+        ("a", 4),
+        ("b", None),
+    ]
+
+
+def test_an_id_with_no_text_does_not_change_how_the_other_lines_are_parted():
+    files = {"hyp": "u1\tthe dog\nu2\n", "ref": "u1\tthe dog\nu2\tno\n"}
+    keys = {"format": "lines", "fields": {"prediction": "rest"}, "truth_file": {"path": "ref"}}
+    assert read("text", files, ("prediction",), **keys) == [("the dog",), ("",)]
+
+
+def test_a_run_may_mix_line_endings():
+    files = {"run": "q1 Q0 a 1 2 me\r\nq1 Q0 b 2 1 me\nq1 Q0 c 3 0 me\r\n", "qrels": "q1 0 a 1\n"}
+    assert read("ranking", files, **TREC) == [('{"a":1}', '{"a":2.0,"b":1.0,"c":0.0}')]
 
 
 def test_a_bare_count_of_folds_is_refused():
