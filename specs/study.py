@@ -81,6 +81,15 @@ class Study:
         }
         # No file could have listed these: they did not exist when it was frozen.
         added = self.lock.versions[-1].migrated if self.lock.versions else set()
+        # Nor need it list the defaults that come with a new dataset's task.
+        stated = self.document.data.get("scoring") or {}
+        added = added | {
+            change.term
+            for change in changes
+            if change.keys[0] == "scoring"
+            and change.before is None
+            and change.keys[1] not in stated
+        }
         unlisted: list[tuple[Key, str]] = [
             (change.keys, f"differs from {pinned.extends}; list it under `deviations`")
             for change in changes

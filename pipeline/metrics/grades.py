@@ -1,5 +1,6 @@
 """Metrics of the grades that another tool gave. As written here, they run from 0 to 1."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,18 @@ def _if_any_is_graded(sample: Sample, _: Convention) -> Sample:
     return sample.without_rows() if np.isnan(sample.score).all() else sample
 
 
+def _of_ungraded_units(sample: Sample) -> Array:
+    unit = _units(sample)[1]
+    return np.asarray(np.bincount(unit, ~np.isnan(sample.score))[unit] == 0)
+
+
 GRADES = Needs(("score",), _if_any_is_graded, wants="grades")
+GRADED_UNITS = replace(
+    GRADES,
+    select=lambda sample, _: sample.take(~_of_ungraded_units(sample)),
+    lacks=_of_ungraded_units,
+    noun="grade",
+)
 
 
 def on_scale(scale: Scale) -> dict[str, Metric]:
@@ -36,10 +48,10 @@ def on_scale(scale: Scale) -> dict[str, Metric]:
 
     @of_mean(
         "the mean over units of each one's mean grade, leaving out the answers with none",
-        conventions=("scale",),
+        conventions=("scale", "failures"),
         spans_runs=True,
         rests_on="units",
-        **traits,
+        **traits | {"needs": GRADED_UNITS},
     )
     def mean_graded_score(sample: Sample, _: Convention) -> tuple[Array, Array]:
         unit, is_graded = _units(sample)[1], ~np.isnan(sample.score)

@@ -27,7 +27,8 @@ from studylock.specs.tasks import Labelled, Structure, Task, Worst
 Count = Callable[..., Sequence[float]]
 """From a list of references, a prediction and any settings, to that unit's statistics."""
 PUNCTUATION = str.maketrans("", "", string.punctuation)
-PRINTED_LIST = re.compile(r"""(?s)\[\s*['"].*['"]\s*\]""")
+PRINTED_LIST = re.compile(r"""(?s)\[\s*['"].*['"]\s*\]|\(['"].*(?:, ['"].*['"]|['"],)\)""")
+BRACKETED = re.compile(r"""(?s)\[.*\]|\(['"].*\)""")
 CHARACTER_ORDER, BETA = 6, 2  # chrF's
 
 
@@ -59,14 +60,14 @@ def _printed_list(cell: str) -> Any:
     with suppress(ValueError, SyntaxError):
         # Python would join the texts of NumPy's ['a' 'b'] into one.
         if repr(texts := ast.literal_eval(cell)) == cell:
-            return texts
+            return list(texts)
     raise ValueError(f"has lists that cannot be read, such as {cell!r:.60}. Save it as JSON Lines")
 
 
 def _unprint_references(cells: list[Any]) -> list[Any]:
     if not any(PRINTED_LIST.fullmatch(str(cell)) for cell in cells):
         return cells
-    if plain := [cell for cell in cells if cell and not re.fullmatch(r"(?s)\[.*\]", cell)]:
+    if plain := [cell for cell in cells if cell and not BRACKETED.fullmatch(cell)]:
         raise ValueError(f"has lists, and also {plain[0]!r:.60}. Save it as JSON Lines")
     return [cell and _printed_list(cell) for cell in cells]
 

@@ -150,8 +150,8 @@ SETS = {
             "model: large, metric: mean_score": "5.5087890625",
             "model: large, metric: mean_score, spread: se": "5.509 ± 0.061",
             "model: large, metric: adjusted": "1.017578125",
-            "model: small, metric: mean_graded_score": "4.7375122429",
-            "model: small, metric: adjusted": "-0.5249755142",
+            "model: small, metric: mean_graded_score, n: 1021": "4.7375122429",
+            "model: small, metric: adjusted, n: 1021": "-0.5249755142",
         },
     ),
     "speech-librispeech-clean": (

@@ -437,3 +437,22 @@ def test_taking_back_as_written_has_the_log_checked():
     edit(study / "protocol.yaml", ", as_written: true", "")
     studylock.amend(study, "Tidier.")
     assert "fit their neighbours" in refusal("run", study)
+
+
+def test_a_mean_of_the_graded_units_must_say_how_many_they_are():
+    study = Path("study")
+    write(study / "log.csv", "id,s\na,1\nb,0\nc,\nd,\n")
+    model = "{kind: log, path: log.csv, fields: {unit: id, score: s}}"
+    write(
+        study / "protocol.yaml",
+        f"format: 1\ntitle: Gaps\ndatasets: {{d: {{task: graded}}}}\nmodels: {{m: {model}}}\n",
+    )
+    start(study)
+    claim(
+        study, [(f"metric: mean_graded_score{size}", "0.50") for size in ("", ", n: 4", ", n: 2")]
+    )
+    assert list(verdicts(studylock.audit(study)).values()) == [
+        "no_evidence",
+        "differs",
+        "reproduced",
+    ]

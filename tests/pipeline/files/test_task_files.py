@@ -130,10 +130,11 @@ def test_references_may_be_a_printed_list():
         ('["a", "it\'s"]', "a"),
         ('["b"]', ""),
     ]
-    assert read("text", {"log.csv": "t,p
-['a'],a
-[1995],b
-"}) == [('["a"]', "a"), ('["1995"]', "b")]
+    assert read("text", {"log.csv": "t,p\n['a'],a\n[1995],b\n\"('c', 'd')\",c\n"}, ("truth",)) == [
+        ('["a"]',),
+        ('["1995"]',),
+        ('["c", "d"]',),
+    ]
 
 
 def test_answers_keyed_by_id_join_their_references():
