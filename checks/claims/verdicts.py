@@ -20,6 +20,7 @@ from studylock.checks.claims.outcome import Outcome, Values
 from studylock.checks.claims.queries import query_values, shown
 from studylock.pipeline.scores.pairs import Pair, has_interval
 from studylock.pipeline.scores.results import Results
+from studylock.pipeline.scores.scorer import OTHER_FOLDS
 from studylock.pipeline.scores.status import basis, weakest
 from studylock.pipeline.scores.targets import NoSuchNumber, metric_of
 from studylock.pipeline.scores.tracing.tracer import Tracer
@@ -293,6 +294,9 @@ class Judge:
         return low is not None and high is not None and low <= theirs[0] <= high
 
     def _compare(self, outcome: Outcome) -> None:
+        if any(pair.target.fold and self._scorer.has_other_folds(pair) for pair in outcome.pairs):
+            outcome.detail = OTHER_FOLDS
+            return
         scores = [
             [self._scorer.score(side, False) for side in pair.sides] for pair in outcome.pairs
         ]
@@ -316,5 +320,6 @@ class Judge:
 def _no_spread(outcome: Outcome) -> str:
     among = next((target.among for target in outcome.targets if target.among), None)
     if among:
-        return f"it has no spread among {among}"
+        unmatched = ", or its sides do not share them" if outcome.pairs[0].other else ""
+        return f"it has no spread among {among}{unmatched}"
     return "its runs cannot be matched, so it has no spread"

@@ -24,12 +24,24 @@ Keys = dict[str, str]
 
 
 def load_records(
-    where: str, db: duckdb.DuckDBPyConnection, table: str, path: Path, _: Wanted
+    where: str,
+    db: duckdb.DuckDBPyConnection,
+    table: str,
+    path: Path,
+    _: Wanted,
+    has_ids: bool = True,
 ) -> Loaded:
     try:
         places, rows = zip(*rows_at(where, read_document(path)), strict=True)
     except LookupError as error:
         raise InputError(f"{path} {error.args[0]}") from None
+    keys = set(EVERY.findall(where))
+    for place, row in () if has_ids else zip(places, rows, strict=True):
+        if row.keys() <= keys:
+            raise InputError(
+                f"{path} has no rows {place}. If its key is a unit's id, name that as `unit`. "
+                "If not, take the empty list out."
+            )
     create(db, table, rows)
     return Loaded(None, lambda row: f"{path}, {places[row]}")
 

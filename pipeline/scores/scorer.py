@@ -39,6 +39,7 @@ from studylock.warehouse.database import Warehouse
 from studylock.warehouse.quoting import matching
 
 UNDEFINED = "it is undefined here, as for a label with no unit, equal truths or weights of 0"
+OTHER_FOLDS = "its sides have different units in that fold"
 
 
 class Scorer:
@@ -109,6 +110,21 @@ class Scorer:
                 return False
         return True
 
+    def has_other_folds(self, pair: Pair) -> bool:
+        """Whether a unit of both sides is in its fold, or in any fold, on just one of them."""
+        if not pair.is_paired:
+            return False
+        ours, theirs = (self.samples.of(replace(side, fold=None)) for side in pair.sides)
+        shared = np.intersect1d(ours.units, theirs.units)
+        folds = self.protocol.folds(pair.target.condition) or map(str, np.unique(ours.fold))
+        for fold in [pair.target.fold] if pair.target.fold else folds:
+            sides = [replace(side, fold=fold) for side in pair.sides]
+            if fold not in (self.protocol.folds(sides[1].condition) or [fold]):
+                return True
+            if np.isin(np.setxor1d(*(self.samples.of(side).units for side in sides)), shared).any():
+                return True
+        return False
+
     def _sides(self, pair: Pair, convention: Convention | None) -> list[Sample]:
         samples = [self.sample(side, convention) for side in pair.sides]
         return aligned(*samples) if pair.is_paired and all(map(len, samples)) else samples
@@ -127,8 +143,8 @@ class Scorer:
                 has_rows = all(len(self.samples.of(side)) for side in pair.sides)
                 wants = has_rows and metric.needs.wants
                 return Score(why_undefined=f"it needs {wants}" if wants else None)
-            if self._has_other_folds(pair):
-                return Score(why_undefined="its sides have different units in that fold")
+            if pair.target.fold and self.has_other_folds(pair):
+                return Score(why_undefined=OTHER_FOLDS)
             if metric.compares:
                 sides = [estimate_of_two(metrics[0], *samples)]
             elif pair.target.is_pooled:
@@ -138,6 +154,8 @@ class Scorer:
                 if not all(parts):
                     return Score(why_undefined=f"one of its {pair.target.among} has no rows")
                 sides = list(map(mean_among, metrics, samples, parts))
+                if pair.target.among == "folds" and self.has_other_folds(pair):
+                    sides = [replace(side, parts={}) for side in sides]  # so it has no spread
             if pair.target.among == "units":
                 spread = over_units(metrics[0], samples, pair.operation) if pair.is_alike else None
                 sides = [replace(side, parts={}, over_units=spread) for side in sides]
@@ -150,13 +168,6 @@ class Scorer:
             missing=missing,
             parts=part_by_part(sides, lambda values: combined(pair.operation, *values)),
         )
-
-    def _has_other_folds(self, pair: Pair) -> bool:
-        if not (pair.target.fold and pair.is_paired):
-            return False
-        ours, theirs = (self.samples.of(replace(side, fold=None)).units for side in pair.sides)
-        first, second = (self.samples.of(side).units for side in pair.sides)
-        return bool(np.isin(np.setxor1d(first, second), np.intersect1d(ours, theirs)).any())
 
     def _fact(self, target: Target) -> Score:
         if not task_metric(self.protocol, target.condition.dataset, self.convention(target).metric):
@@ -192,7 +203,7 @@ class Scorer:
     def _test(self, pair: Pair, convention: Convention | None) -> Score:
         difference = self._estimate(Pair(pair.target, pair.other), convention)
         if difference.estimate is None:
-            return Score()
+            return Score(why_undefined=difference.why_undefined)
         samples, bound = self._sides(pair, convention), self.bound(pair.target, convention)
         if pair.test == "permutation":
             p_value = significance.permutation(samples, bound, self.protocol.scoring)

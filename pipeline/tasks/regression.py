@@ -1,5 +1,6 @@
 """A number for each unit, against its true one. The metrics agree with scikit-learn and SciPy."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from math import inf
@@ -11,6 +12,7 @@ from studylock.pipeline.stats.correlations import Kendall, Spearman
 from studylock.pipeline.stats.metric import (
     NOT_NEGATIVE,
     SHARE,
+    Definition,
     Metric,
     of_mean,
     of_rows,
@@ -27,7 +29,7 @@ ERROR = f"({PREDICTION} - {TRUTH})"
 CORRELATION: dict[str, Any] = {"better": "higher", "limits": (-1, 1), "always": True}
 # An error is in the truths' own unit, whichever that is, so a printed unit rescales nothing.
 AS_THE_TRUTHS: dict[str, Any] = {"units": ("s", "ms", "USD"), "is_in_points": True}
-_loss = partial(
+_loss: Callable[..., Definition] = partial(
     of_mean,
     better="lower",
     limits=NOT_NEGATIVE,

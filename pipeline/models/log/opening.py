@@ -187,7 +187,9 @@ class OpenLog:
 def _loader(model: LogModel) -> Loader:
     if model.tool:
         return partial(reading.load, model)
-    return reader_for(model.records, model.format)
+    if model.records:
+        return partial(load, loader=partial(load_records, model.records, has_ids=model.has_units))
+    return reader_for(None, model.format)
 
 
 def reader_for(records: str | None, layout: str | None, beside: Sequence[Path] = ()) -> Loader:

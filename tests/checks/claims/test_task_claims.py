@@ -401,6 +401,16 @@ def folded_logs(keys="", **folds):
     return study
 
 
+@pytest.mark.parametrize("old, holds", [("000111", True), ("111000", False)])
+def test_two_models_go_fold_by_fold_only_where_their_folds_have_the_same_units(old, holds):
+    start(study := folded_logs(new="000111", old=old))
+    claim(study, [("model: new, metric: mae, among: folds, minus: {model: old}", "0 ± 9")])
+    with (study / "claims.yaml").open("a") as file:
+        file.write("\n  - {id: less, model: new, metric: mae, fold: 0, below: {model: old}}\n")
+    spread, comparison = studylock.audit(study).outcomes
+    assert (spread.values[1] is not None) == bool(comparison.values) == holds
+
+
 def test_a_number_on_folds_is_never_of_just_some_of_their_units():
     start(study := folded_logs(new="000111", old="011001"))
     claim(

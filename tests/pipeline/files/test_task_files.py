@@ -501,6 +501,8 @@ def test_a_key_with_an_empty_list_is_still_a_unit():
         ("a", 4),
         ("b", None),
     ]
+    with pytest.raises(InputError, match=r"has no rows at b\.all"):
+        read("graded", files, records="{id}.all", fields={"score": "s"})
 
 
 def test_an_id_with_no_text_does_not_change_how_the_other_lines_are_parted():
