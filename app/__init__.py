@@ -1,11 +1,13 @@
-"""Freeze a classifier study, record every decision, and check each printed number."""
+"""Score predictions, freeze a study, and check each printed number."""
 
 from studylock.api import (
     amend,
     audit,
     bind,
+    check,
     diff,
     drill,
+    evaluate,
     explain,
     freeze,
     init,
@@ -15,9 +17,13 @@ from studylock.api import (
     update,
     verify,
 )
+from studylock.evaluation import Difference, Estimate, Evaluation
 from studylock.specs.errors import GateError, InputError, RunError, StudylockError
 
 __all__ = [
+    "Difference",
+    "Estimate",
+    "Evaluation",
     "GateError",
     "InputError",
     "RunError",
@@ -25,8 +31,10 @@ __all__ = [
     "amend",
     "audit",
     "bind",
+    "check",
     "diff",
     "drill",
+    "evaluate",
     "explain",
     "freeze",
     "init",

@@ -2,27 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from studylock.evaluation import Evaluation
 from studylock.specs.errors import GateError, InputError
 from studylock.specs.folder import Folder
 
 if TYPE_CHECKING:
     from studylock.checks.audit import Audit
+    from studylock.checks.checking.numbers import Checked
     from studylock.checks.claims.explanation import Explanation
     from studylock.checks.comparison import Comparison
     from studylock.checks.drill.alterations import Trial
     from studylock.checks.editing.binding.drafting import DraftedClaims
     from studylock.checks.editing.updating.update import Update
+    from studylock.pipeline.drafts.settling import Options
     from studylock.pipeline.study.merging import Merge
     from studylock.pipeline.study.verification import Verification
     from studylock.specs.entries import Version
     from studylock.warehouse.query import Result
 
 Where = str | Path
+Items = Iterable[Any]
+"""A list, a NumPy array, a torch tensor, or a column of pandas, Polars or Arrow."""
 
 
 def _path(where: Where | None) -> Path | None:
@@ -31,6 +36,85 @@ def _path(where: Where | None) -> Path | None:
 
 def _find(study: Where, root: Where | None, rehearse: bool = False) -> Folder:
     return Folder.find(study, _path(root), rehearse)
+
+
+def evaluate(
+    truth: Items | None,
+    predictions: Items | Mapping[str, Items] | None = None,
+    *,
+    task: str | None = None,
+    labels: Iterable[Any] | None = None,
+    probabilities: Items | Mapping[str, Items] | None = None,
+    metrics: Sequence[str | Mapping[str, Any]] | None = None,
+    subjects: Items | None = None,
+    weights: Items | None = None,
+    folds: Items | None = None,
+    by: Mapping[str, Items] | None = None,
+    scale: tuple[float, float] | None = None,
+    scoring: Mapping[str, Any] | None = None,
+) -> Evaluation:
+    """Score predictions in memory, with intervals, and compare models with paired tests.
+
+    Args:
+        truth: An item for each unit: a label, number, set, list of tags, text or mapping of
+            documents to grades. None where the predictions are grades.
+        predictions: The same for a model's answers, or a mapping from each model's name to them.
+        task: classification, regression, graded, multi_label, spans, text or ranking. It is
+            needed only where the items fit more than one.
+        labels: All of them, in the order of the probabilities. By default, those seen, sorted.
+        probabilities: A row for each unit, or with two labels, the second one's probability.
+        metrics: Names, such as "roc_auc" or "ndcg@10", or variants, such as
+            {"metric": "kappa", "weights": "quadratic", "name": "qwk"}. By default, the main ones.
+        subjects: Whom each unit belongs to. Intervals and tests then go by subject.
+        weights: How much each unit counts.
+        folds: The fold that tested each unit.
+        by: Attributes by name, each with a value for every unit, to score their slices.
+        scale: The lowest and the highest grade. By default, 0 and 1.
+        scoring: Conventions, as under a protocol's `scoring`.
+    """
+    from studylock.checks.evaluating import of_arrays
+    from studylock.pipeline.evaluation.given import read_arguments
+
+    of_units = {"subjects": subjects, "weights": weights, "folds": folds}
+    given = read_arguments(truth, predictions, probabilities, by, **of_units)
+    return Evaluation(*of_arrays(given, task, labels, metrics, scale, dict(scoring or {})))
+
+
+def evaluate_files(
+    paths: Sequence[Where], options: Options, metrics: Sequence[str | Mapping[str, Any]] = ()
+) -> tuple[Evaluation, list[str]]:
+    """`evaluate` for logs or folders of them, and what it took for truths and predictions."""
+    from studylock.checks.evaluating import of_files
+
+    result, save, taken = of_files(list(map(Path, paths)), options, metrics)
+    return Evaluation(result, save), taken
+
+
+def check(
+    manuscript: Where,
+    *predictions: Where,
+    truth: Sequence[str] = (),
+    prediction: Sequence[str] = (),
+    task: str | None = None,
+    by: Sequence[str] = (),
+    settings: Mapping[str, str] | None = None,
+    means: Mapping[str, str] | None = None,
+    save: Where | None = None,
+) -> Checked:
+    """Tie a manuscript's numbers to some logs by its headings and words, and recompute them."""
+    from studylock.checks.checking import running
+    from studylock.pipeline.drafts.settling import Options
+
+    if not predictions:
+        raise InputError("Name the files of predictions, or their folder.")
+    truth, prediction, by = (
+        [one] if isinstance(one, str) else one for one in (truth, prediction, by)
+    )
+    options, paths = (
+        Options(truth, prediction, task, by, settings or {}),
+        list(map(Path, predictions)),
+    )
+    return running.check(Path(manuscript), paths, options, means or {}, _path(save))
 
 
 def init(

@@ -3,16 +3,21 @@
 import gc
 import os
 import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeVar, get_args
 
 import click
 
 from studylock import api
-from studylock.specs.errors import InputError, StudylockError, some
+from studylock.evaluation import Format
+from studylock.specs.errors import InputError, StudylockError, Unsettled, some
 from studylock.specs.folder import Folder
 
+if TYPE_CHECKING:
+    from studylock.pipeline.drafts.settling import Options
+
+T = TypeVar("T")
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 study = click.argument("study")
 root = click.option(
@@ -45,6 +50,41 @@ claims = click.option(
 against = click.option(
     "--against", metavar="GIT_REF", help="Hold the study to what it was at this commit."
 )
+
+predictions = click.argument("paths", metavar="PREDICTIONS...", nargs=-1, required=True)
+save = click.option("--save", metavar="DIR", help="Keep the result as a study in this folder.")
+READING = [
+    click.option(
+        "--truth",
+        multiple=True,
+        metavar="COLUMN_OR_FILE",
+        help="Where the truths are. Twice, for a file and its column.",
+    ),
+    click.option(
+        "--prediction", multiple=True, metavar="COLUMN", help="A model's answers. Repeatable."
+    ),
+    click.option(
+        "--task",
+        metavar="TASK",
+        help="classification, regression, graded, multi_label, spans, text or ranking.",
+    ),
+    click.option(
+        "--by", multiple=True, metavar="COLUMN", help="Also score each of its values. Repeatable."
+    ),
+    click.option(
+        "--set",
+        "settings",
+        multiple=True,
+        metavar="KEY=VALUE",
+        help="A key of a log or of the protocol, such as fields.subject=patient. Repeatable.",
+    ),
+]
+
+
+def reading(command: Callable[..., Any]) -> Callable[..., Any]:
+    for option in reversed(READING):
+        command = option(command)
+    return command
 
 
 class Commands(click.Group):
@@ -101,13 +141,122 @@ def _show_progress() -> None:
 @click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="studylock")
 def main() -> None:
-    """Freeze a classifier study, record every decision, and check each printed number.
+    """Score predictions, freeze a study, and check each printed number.
+
+    Start with `check` or `evaluate`, which need no study.
 
     STUDY is a folder, or a bundled study: banking77, jev-har, jev-har-replication or
     loso-normalisation.
 
     Exit codes: 0 success; 1 a gate failed or evidence is missing; 2 bad input; 3 could not run.
     """
+
+
+def _pairs(
+    option: str, texts: Sequence[str], part: Callable[[str, str], Sequence[str]]
+) -> dict[str, str]:
+    parts = [part(text, "=") for text in texts]
+    for text, (key, mark, _) in zip(texts, parts, strict=True):
+        if not (key and mark):
+            raise InputError(f"{option} takes two things with = between them, and got {text!r}.")
+    return {key.strip(): value.strip() for key, _, value in parts}
+
+
+def _is_at_a_terminal() -> bool:
+    return sys.stdin.isatty()
+
+
+def _asking(work: Callable[["Options"], T], settings: Sequence[str], **given: Any) -> T:
+    """At a terminal, each question is put to the user, and the work begins again."""
+    from studylock.pipeline.drafts.settling import Options
+    from studylock.reports.escaping import line
+
+    options = Options(settings=_pairs("--set", settings, str.partition), **given)
+    asked = set()
+    while True:
+        try:
+            return work(options)
+        except Unsettled as error:
+            if not _is_at_a_terminal() or (question := error.questions[0]) in asked:
+                raise
+            asked.add(question)
+            answer = click.prompt(
+                line(question.wording), "", show_default=False, prompt_suffix=" ", err=True
+            )
+            options = options.answered(question, answer.strip())
+        except InputError as error:
+            if "`" in str(error):
+                raise InputError(f"{error}\nGive such a key as --set KEY=VALUE.") from None
+            raise
+
+
+@main.command()
+@predictions
+@reading
+@click.option(
+    "--metric",
+    "metrics",
+    multiple=True,
+    metavar="NAME",
+    help="Such as roc_auc or ndcg@10, in place of the main ones. Repeatable.",
+)
+@click.option(
+    "--format", "layout", type=click.Choice(get_args(Format)), default="table", show_default=True
+)
+@save
+def evaluate(
+    paths: list[str], metrics: list[str], layout: Format, save: str | None, **given: Any
+) -> None:
+    """Score files of predictions, with intervals, and compare their models."""
+    from studylock.pipeline.drafts.settling import typed_value
+    from studylock.reports.escaping import line
+
+    asked = [typed_value("--metric", text) for text in metrics]
+    result, taken = _asking(lambda options: api.evaluate_files(paths, options, asked), **given)
+    click.echo("".join(f"{line(text)}\n" for text in taken), err=layout != "table")
+    click.echo(result.text(layout), nl=False)
+    if save:
+        name = Folder(result.save(save)).argument
+        click.echo(
+            f"Saved {save}, with a copy of the files. Next: studylock audit {name}", err=True
+        )
+
+
+@main.command()
+@click.argument("manuscript")
+@predictions
+@reading
+@click.option(
+    "--means",
+    multiple=True,
+    metavar="WORDS=NAME",
+    help="The model, dataset or metric that some words of the manuscript stand for. Repeatable.",
+)
+@click.option(
+    "--format", "layout", type=click.Choice(["table", "json"]), default="table", show_default=True
+)
+@save
+def check(
+    manuscript: str, paths: list[str], means: list[str], layout: str, save: str | None, **given: Any
+) -> None:
+    """Name each wrong number in a manuscript, given only its predictions."""
+    from studylock.reports.terminal import checked
+
+    meanings = _pairs("--means", means, str.rpartition)
+    result = _asking(
+        lambda options: api.check(manuscript, *paths, **vars(options), means=meanings, save=save),
+        **given,
+    )
+    if result.saved:
+        name = Folder(result.saved, result.root).argument
+        click.echo(
+            f"Saved {save}, which reads the files where they lie. Next: studylock audit {name}",
+            err=True,
+        )
+    elif save:
+        click.echo(f"{save} was not saved, since it would check no number.", err=True)
+    click.echo(checked.as_json(result) if layout == "json" else checked.as_text(result), nl=False)
+    sys.exit(not result.passed)
 
 
 @main.command()
@@ -190,7 +339,7 @@ def run(study: str, yes: bool, **options: Any) -> None:
 
     def confirm(estimate: str) -> bool:
         click.echo(estimate, err=True)
-        return yes or (sys.stdin.isatty() and click.confirm("Send them?", err=True))
+        return yes or (_is_at_a_terminal() and click.confirm("Send them?", err=True))
 
     _show_progress()
     recorded = api.run(study, confirm=confirm, **options)

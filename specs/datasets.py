@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import cached_property, lru_cache
 from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
@@ -57,6 +57,11 @@ def label_key(value: str) -> str:
     """Values with the same key are the same label, or the same slice."""
     plain = folded(whole(value))
     return {"false": "0", "true": "1"}.get(plain, plain)
+
+
+def one_spelling_each(values: Iterable[str]) -> dict[str, str]:
+    """By `label_key`, the spelling that an attribute's value is stored in."""
+    return {label_key(value): whole(value) for value in sorted(values, reverse=True)}
 
 
 def _unambiguous(labels: list[str]) -> list[str]:

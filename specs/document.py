@@ -72,6 +72,17 @@ class Document:
         document.data = document._convert(node, ()) if node else {}
         return document
 
+    @classmethod
+    def of(cls, data: dict[str, Any]) -> "Document":
+        """For terms that are in no file. Each key has the same place."""
+        document = cls(Path("terms"), data)
+        place, nodes = Place(document.path, 1), list[tuple[Key, Any]]([((), data)])
+        for key, node in nodes:  # grows as it goes
+            document.places[key] = place
+            if isinstance(node, dict):
+                nodes += (((*key, name), item) for name, item in node.items())
+        return document
+
     def require_filled_in(self) -> None:
         """Report a draft's placeholders first, since other errors may only follow from them."""
         questions = []

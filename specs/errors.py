@@ -1,6 +1,7 @@
 """Problems that a user can fix. The command line prints them with no traceback."""
 
 import difflib
+import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
@@ -25,6 +26,37 @@ class Unaccounted(InputError):
         super().__init__(message)
         self.rule = rule
         """The broken rule. Unlike the message it quotes no data, so a finding may show it."""
+
+
+@dataclass(frozen=True)
+class Question:
+    key: str
+    """In the protocol."""
+    option: str | None
+    """The one that answers it, unless that is --set."""
+    text: str
+
+    @property
+    def wording(self) -> str:
+        """A draft's questions speak of lines in a file, and this one has none."""
+        text = self.text.replace(" If none, delete this line.", "")
+        return text.replace("delete this line", "leave it empty").replace(" here,", ",")
+
+    def __str__(self) -> str:
+        how = f"{self.option} NAME" if self.option else f"--set {shlex.quote(self.key)}=VALUE"
+        if self.key.startswith("where."):
+            how += f", or --by {shlex.quote(self.key.removeprefix('where.'))} for each and all"
+        if self.option == "--prediction":
+            how += ", once for each model"
+        return f"{self.wording}\n  Answer with {how}"
+
+
+class Unsettled(InputError):
+    """The files allow two readings."""
+
+    def __init__(self, questions: list[Question]) -> None:
+        super().__init__("\n".join(map(str, questions)))
+        self.questions = questions
 
 
 class RunError(StudylockError):

@@ -9,7 +9,7 @@ from studylock.specs.base import DatasetName, MetricName, OneOrMany, Share, Spec
 from studylock.specs.scoring import CutOff, Level
 
 Scope = Literal["benchmark", "population", "complete_cases"]
-Significance = Literal["mcnemar", "permutation", "delong"]
+Significance = Literal["mcnemar", "permutation", "delong", "jackknife"]
 Spread = Literal["sd", "population_sd", "se", "population_se", "half_width"]
 Where = Annotated[dict[Text, OneOrMany[str]], Field(min_length=1)]
 PARAMETERS = ("k", "min_confidence", "risk")

@@ -148,6 +148,15 @@ def _protocol(document: Document) -> Protocol:
     return protocol
 
 
+def protocol_from(terms: dict[str, Any]) -> Protocol:
+    """From terms that are in no file. An error then has only its key to go by."""
+    document = Document.of(terms)
+    try:
+        return _protocol(document)
+    except InputError as error:
+        raise InputError(str(error).replace(f"{document.place()}: ", "")) from None
+
+
 def _undescribed(document: Document, protocol: Protocol) -> Iterator[tuple[Key, str]]:
     """An extended study may describe what this one has dropped."""
     representations = {"native", *(condition.representation for condition in protocol.conditions)}

@@ -4,7 +4,8 @@ import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
+from math import inf
 from typing import Any, Literal, NamedTuple
 
 from studylock.specs.registry import lookup, registered
@@ -88,8 +89,9 @@ class Task:
     columns: Mapping[str, tuple[str, Any]] = field(default_factory=dict)
     """Arrays for its metrics, beside its fields: the SQL of each, and what stands for NULL."""
     labels: list[str] = field(default_factory=list)
-    stand_ins: Mapping[str, str] = field(default_factory=dict)
-    """With `labels`: SQL for a truth and a choice among them, where the log has neither."""
+    full_marks: float | None = None
+    """For a `score` with no truth. The first of two `labels` then stands in for every truth, and
+    for the choice where the score is this."""
     labels_in: Callable[[str], Iterable[str]] | None = None
     """For a unit with several labels: those in a stored truth or prediction."""
     finds_labels: bool = False
@@ -120,7 +122,14 @@ class Task:
     @property
     def has_choices(self) -> bool:
         """Whether its evidence has a truth and a choice among labels, if only as stand-ins."""
-        return self.has_labels or bool(self.stand_ins)
+        return self.has_labels or self.full_marks is not None
+
+    @property
+    def row_checks(self) -> dict[str, Callable[[Fields], Any]]:
+        """Its own checks, after those that any number must pass."""
+        numbers = (name for name, kind in self.fields.items() if kind == "number")
+        finite = {f"{name} is a finite number": partial(_is_finite, name) for name in numbers}
+        return {**finite, **self.checks}
 
     @property
     def answer(self) -> str:
@@ -133,6 +142,10 @@ class Task:
     def is_private(self, name: str) -> bool:
         kind = self.fields.get(name)
         return kind == "text" or (isinstance(kind, Structure) and kind.is_private)
+
+
+def _is_finite(name: str, fields: Fields) -> Any:
+    return abs(fields[name]) < inf
 
 
 def columns_of(given: str | list[str], labels: Sequence[str]) -> list[str]:

@@ -96,7 +96,7 @@ def follow(tutorial, folder="."):
             capture_output=True,
             text=True,
         )
-        fails = any(line.startswith("FAILED") for line in shown)
+        fails = any(re.search(r"^FAILED|right, [1-9]\d* wrong", line) for line in shown)
         assert done.returncode == fails, done.stdout + done.stderr
         assert [line for line in shown if line != "..." and line.strip() not in done.stdout] == []
 

@@ -27,17 +27,3 @@ def sizes(vectors: pa.ChunkedArray) -> Any:
     if values.null_count:
         lengths[np.repeat(np.arange(len(lengths)), lengths)[values.is_null().to_numpy()]] = -1
     return lengths
-
-
-def log_odds(logits: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Each label's against the rest. They order rows as a softmax would, without its rounding."""
-    with np.errstate(all="ignore"):
-        if logits.shape[1] == 2:
-            return logits - logits[:, ::-1]
-        rows, top = np.arange(len(logits)), logits.argmax(1)
-        gaps = logits - logits[rows, top, None]
-        powers = np.exp(gaps)
-        odds = gaps - np.log(powers.sum(1, keepdims=True) - powers)
-        gaps[rows, top] = -np.inf  # the subtraction above leaves nothing of a small rest
-        odds[rows, top] = -np.logaddexp.reduce(gaps, axis=1)
-    return np.asarray(odds)

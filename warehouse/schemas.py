@@ -6,11 +6,11 @@ A column that is added to a table must be `added()`, so that stored evidence kee
 from collections.abc import Sequence, Sized
 from typing import Annotated, Any, Self
 
-import numpy as np
 import pandas as pd
 import pandera.pandas as pdr
 import pyarrow as pa
 
+from studylock.warehouse import vector_rules
 from studylock.warehouse.lists import as_matrix, sizes
 
 Text = Annotated[pd.ArrowDtype, pa.string()]
@@ -307,18 +307,15 @@ class ProbabilityVectors(Contract):
     @pdr.check("probabilities", error="is finite", ignore_na=False)
     @classmethod
     def finite(cls, vectors: Any) -> Any:
-        return ~cls._is_whole(vectors) | np.isfinite(cls._matrix(vectors)).all(1)
+        return ~cls._is_whole(vectors) | vector_rules.is_finite(cls._matrix(vectors))
 
     @pdr.check("probabilities", error="is within [0, 1]", ignore_na=False)
     @classmethod
     def in_range(cls, vectors: Any) -> Any:
-        matrix = cls._matrix(vectors)
-        return pd.Series(~((matrix < 0) | (matrix > 1)).any(1), vectors.index)
+        return pd.Series(vector_rules.is_in_range(cls._matrix(vectors)), vectors.index)
 
     @pdr.check("probabilities", error="sums to 1", ignore_na=False)
     @classmethod
     def normalised(cls, vectors: Any) -> Any:
-        # Rounded, or 0.99 would be 0.010000000000000009 from 1 and miss a tolerance of 0.01.
-        with np.errstate(all="ignore"):
-            gap = np.abs(cls._matrix(vectors).sum(1) - 1).round(12)
-        return pd.Series(~(gap > cls._tolerance), vectors.index)
+        sums = vector_rules.sums_to_one(cls._matrix(vectors), cls._tolerance)
+        return pd.Series(sums, vectors.index)

@@ -24,21 +24,15 @@ def decisions_of(
         schema = Decisions.with_labels(task.labels or labels)
     if scale != (0, 1):
         schema = schema.update_column("score", checks=[pdr.Check.in_range(*scale)])
-    checks, known = dict(task.checks), Labelled(labels, {folded(label): label for label in labels})
+    checks, known = task.row_checks, Labelled(labels, {folded(label): label for label in labels})
     for field, kind in task.fields.items():
-        if kind == "number":
-            checks[f"{field} is a finite number"] = partial(_is_finite, field)
-        elif isinstance(kind, Structure):
+        if isinstance(kind, Structure):
             checks[f"{field} is as its task stores it"] = partial(_is_stored, field, kind, known)
     schema.checks = schema.checks + [
         pdr.Check(partial(_on_answered, task, check), error=rule, ignore_na=False)
         for rule, check in checks.items()
     ]
     return schema
-
-
-def _is_finite(field: str, fields: Fields) -> Any:
-    return np.isfinite(fields[field])
 
 
 def _is_stored(field: str, kind: Structure, labels: Labelled, fields: Fields) -> list[bool]:

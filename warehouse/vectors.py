@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from studylock.specs.models import Vectors
 from studylock.warehouse.contracts import WHOLE_TABLE, violations
-from studylock.warehouse.lists import as_matrix, log_odds
+from studylock.warehouse.lists import as_matrix
 from studylock.warehouse.schemas import ProbabilityVectors
+from studylock.warehouse.vector_rules import of_confidences, of_vectors
 
 RULES = ("is there", "has each label once", "is finite", "is within [0, 1]", "sums to 1")
 PROBLEMS = ("absent", "labels missing or extra", "not finite", "outside [0, 1]", "sum is not 1")
@@ -35,23 +36,13 @@ def judge(rows: pa.Table, labels: list[str], vectors: Vectors, tolerance: float)
             both = pa.FixedSizeListArray.from_arrays(np.column_stack([top, 1 - top]).ravel(), 2)
             given = pc.if_else(rows["confidence"].is_valid(), both.cast(NUMBERS), None)
             problem = _problems(given, 2, tolerance)  # the choice's, and the rest's
-            derived = {"argmax_code": choice, "top_probability": top}
-            if len(labels) == 2:  # which makes it a whole vector
-                rest = (1 - top).round(15)
-                derived["true_probability"] = np.where(choice == truth, top, rest)
-                derived["sum_of_squares"] = top**2 + rest**2
+            derived = of_confidences(top, truth, choice, len(labels))
         else:
             matrix, size = as_matrix(rows["probabilities"], len(labels)), len(labels)
-            positions, argmax = np.arange(len(rows)), matrix.argmax(1)
             problem = _problems(rows["probabilities"], size, tolerance)
-            derived = {
-                "argmax_code": argmax,
-                "top_probability": matrix[positions, argmax],
-                "true_probability": matrix[positions, truth],
-                "sum_of_squares": np.einsum("ij,ij->i", matrix, matrix),
-            }
-            if rows["logits"].null_count < len(rows):
-                derived["top_log_odds"] = log_odds(as_matrix(rows["logits"], size)).max(1)
+            has_logits = rows["logits"].null_count < len(rows)
+            logits = as_matrix(rows["logits"], size) if has_logits else None
+            derived = of_vectors(matrix, truth, logits)
             off = np.flatnonzero(problem == RULES.index("sums to 1"))
             two_decimals = (matrix[off] == matrix[off].round(2)).all(1)
             explained = np.zeros(len(rows), bool)

@@ -4,10 +4,11 @@ from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, combinations
-from typing import Any, Literal, get_args, get_origin, get_type_hints
+from statistics import fmean
+from typing import Any, Literal, NamedTuple, get_args, get_origin, get_type_hints
 
 from studylock.checks.claims.mapping import map_claim, scores_of, values_of
-from studylock.checks.claims.outcome import Outcome
+from studylock.checks.claims.outcome import Outcome, Values
 from studylock.checks.claims.slips import SLIPS, Slipped
 from studylock.checks.scored import Scored
 from studylock.pipeline.scores.listed import listed_targets
@@ -15,7 +16,6 @@ from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.scores.scorer import Scorer
 from studylock.pipeline.scores.targets import NoSuchNumber, Target, metric_of, why_unscorable
 from studylock.pipeline.stats.score import Score
-from studylock.specs.claims import Claim
 from studylock.specs.printed import Rounding, within
 from studylock.specs.quantities import Scope, Spread
 from studylock.specs.scoring import SECTIONS, Convention, Ece, MacroF1, Nll, section_of
@@ -52,13 +52,26 @@ def _place_of(key: str, metric: str, task: str) -> str:
     return key
 
 
+class Alternative(NamedTuple):
+    """Another way to work a number out."""
+
+    words: str
+    keys: tuple[tuple[str, Any], ...] = ()
+    """Of its claim."""
+    conventions: tuple[tuple[str, Any], ...] = ()
+    """Under `scoring`."""
+
+
 def alternatives(scored: Scored, outcome: Outcome) -> list[str]:
-    trial = _Trial(scored, outcome)
-    hints = chain(trial.conventions(), trial.slips(), trial.other_keys(), trial.other_numbers())
+    trial = Trial(scored, outcome)
+    conventions = (alternative.words for alternative in trial.conventions())
+    hints = chain(conventions, trial.slips(), trial.other_keys(), trial.other_numbers())
     return list(dict.fromkeys(hints))
 
 
-class _Trial:
+class Trial:
+    """Each method that lists alternatives gives those that yield the printed value."""
+
     def __init__(self, scored: Scored, outcome: Outcome) -> None:
         self._scored, self._outcome, self._protocol = scored, outcome, scored.protocol
         self._claim, self._pairs = outcome.stated.claim, outcome.pairs
@@ -66,7 +79,49 @@ class _Trial:
         self._printed, self._first = self._claim.parsed, outcome.pairs[0]
         self._convention = scored.scorer.convention(self._first.target)
 
-    def conventions(self) -> Iterator[str]:
+    def values(self, alternative: Alternative) -> Values | None:
+        """None where it does not apply."""
+        claim, changed = (
+            self._claim.model_copy(update=dict(alternative.keys)),
+            dict(alternative.conventions),
+        )
+        changed.pop("rounding", None)
+        if not changed.keys() <= set(metric_of(self._protocol, self._first.target).conventions):
+            return None
+        try:
+            slices = self._scored.scorer.samples.slices
+            pairs = (
+                list(chain(*map(slices.each_slice, map_claim(self._protocol, claim))))
+                if alternative.keys
+                else self._pairs
+            )
+        except NoSuchNumber:
+            return None
+        convention = replace(self._convention, **changed) if changed else None
+        scores = scores_of(self._scored.scorer, claim, pairs, convention)
+        return values_of(self._protocol, claim, scores)[0]
+
+    def gives(self, alternative: Alternative) -> bool:
+        bounds = self._bounds(dict(alternative.conventions).get("rounding"))
+        values = self.values(alternative)
+        return bool(values and all(map(within, bounds, values)))
+
+    def runs(self) -> Iterator[Alternative]:
+        """One run, where the claim is of their mean."""
+        for run in () if self._claim.run else self._protocol.runs(self._first.target.condition):
+            if self.gives(alternative := Alternative(f"run {run} alone", (("run", run),))):
+                yield alternative
+
+    def is_mean_of_rounded(self) -> bool:
+        """Whether it is the mean of its parts as they would be printed."""
+        if not (self._claim.across == "mean" or self._claim.mean_of):
+            return False
+        number = self._printed.numbers[0]
+        parts = (self._scored.scorer.score(pair, False).estimate or 0 for pair in self._pairs)
+        mean = fmean(float(number.rounded(part, "nearest").scaleb(number.scale)) for part in parts)
+        return within(self._bounds(None)[0], mean)
+
+    def conventions(self) -> Iterator[Alternative]:
         """Each single change, and each pair of changes, that gives the printed value."""
         name, scoring = self._first.target.metric, self._protocol.scoring
         current = vars(self._convention) | {"rounding": scoring.rounding}
@@ -74,6 +129,11 @@ class _Trial:
         keys = list(metric_of(self._protocol, self._first.target).conventions)
         if dataset not in self._protocol.weighted and "sample_weights" in keys:
             keys.remove("sample_weights")
+        has_subjects = (
+            self._protocol.has_subjects(dataset) or dataset in self._protocol.read_datasets
+        )
+        if "pooling" in keys and not has_subjects:
+            keys.remove("pooling")
         task = self._protocol.datasets[dataset].task_name
         places = {
             key: f"variants.{name}.{key}"
@@ -96,10 +156,11 @@ class _Trial:
             if self._gives(convention=replace(self._convention, **changed), rounding=rounding):
                 if len(changes) == 1:
                     enough_alone.update(changes)
-                yield " with ".join(
+                words = (
                     f"scoring.{places.get(key, key)}: {str(value).lower()}"
                     for key, value in changes
                 )
+                yield Alternative(" with ".join(words), conventions=changes)
 
     def slips(self) -> Iterator[str]:
         """Mistakes in the author's own code, which no convention should follow."""
@@ -112,7 +173,7 @@ class _Trial:
         classes = "classes" in metric_of(self._protocol, target).conventions
         weighted = replace(self._convention, classes="weighted")
         for words, slip in SLIPS:
-            scorer = Scorer(self._protocol, scored.warehouse, Slipped(scored.scorer.samples, slip))
+            scorer = Scorer(self._protocol, Slipped(scored.scorer.samples, slip))
             if self._gives(scorer=scorer):
                 yield words
             elif classes and self._gives(scorer=scorer, convention=weighted):
@@ -128,11 +189,9 @@ class _Trial:
                 yield "the score as a fraction: give a variant `scale: [0, 1]`"
         elif bare and value is not None and first.fits(value * 100):
             yield "a percentage: write it with %, or add `percent: true`"
-        spreads: list[Spread | None] = [claim.spread]
-        if claim.spread or self._printed.form == "spread":
-            spreads += get_args(Spread)
-        yield from self._other_parts(spreads)
-        yield from self._other_selections()
+        if self.is_mean_of_rounded():
+            yield "the mean of its parts after they were rounded"
+        yield from (alternative.words for alternative in chain(self.parts(), self.selections()))
         changes: dict[str, dict[str, Any]] = {}
         if self._first.family:
             changes["the p-value before it is adjusted"] = {"family": None}
@@ -150,9 +209,12 @@ class _Trial:
             if self._gives([pair._replace(**change) for pair in self._pairs]):
                 yield words
 
-    def _other_parts(self, spreads: list[Spread | None]) -> Iterator[str]:
+    def parts(self) -> Iterator[Alternative]:
         """Pooled against a mean over parts, and each kind of ±."""
         claim, dataset = self._claim, self._first.target.condition.dataset
+        spreads: list[Spread | None] = [claim.spread]
+        if claim.spread or self._printed.form == "spread":
+            spreads += get_args(Spread)
         amongs = [claim.among, None, "folds", "subjects", *self._protocol.attributes[dataset]]
         for among in dict.fromkeys([*amongs, "units"] if spreads[1:] else amongs):
             for spread in dict.fromkeys(spreads):
@@ -165,11 +227,11 @@ class _Trial:
                         f"{key}: {value}" if value else "the pooled score, with no `among`"
                         for key, value in changed.items()
                     )
-                    yield " with ".join(words)
+                    yield Alternative(" with ".join(words), tuple(changed.items()))
                     if among != claim.among or not spreads[1:]:
                         break
 
-    def _other_selections(self) -> Iterator[str]:
+    def selections(self) -> Iterator[Alternative]:
         """Another cut-off, or a mean that leaves out one label, such as `none`."""
         claim, target = self._claim, self._first.target
         keys, labels = (
@@ -178,22 +240,18 @@ class _Trial:
         )
         for k in (None, *CUT_OFFS) if "k" in keys else ():
             if k != claim.k and self._gives_with(k=k):
-                yield f"k: {k}" if k else "no cut-off: take out `k`"
+                yield Alternative(f"k: {k}" if k else "no cut-off: take out `k`", (("k", k),))
         if claim.label or not 2 < len(labels) <= MOST_LABELS_TO_DROP:
             return
         metric = "micro_f1" if self._convention.metric == "accuracy" else claim.metric
         for label in labels:
-            if self._gives_with(metric=metric, label=[other for other in labels if other != label]):
-                yield f"{metric} without {label!r}: list the others under `label`"
+            others = tuple(other for other in labels if other != label)
+            if self._gives_with(metric=metric, label=others):
+                words = f"{metric} without {label!r}: list the others under `label`"
+                yield Alternative(words, (("metric", metric), ("label", others)))
 
     def _gives_with(self, **keys: Any) -> bool:
-        claim = self._claim.model_copy(update=keys)
-        try:
-            slices = self._scored.scorer.samples.slices
-            pairs = list(chain(*map(slices.each_slice, map_claim(self._protocol, claim))))
-        except NoSuchNumber:
-            return False
-        return self._gives(pairs, claim=claim)
+        return self.gives(Alternative("", tuple(keys.items())))
 
     def other_numbers(self) -> Iterator[str]:
         """Numbers of this study that the printed one may have been copied from."""
@@ -238,21 +296,16 @@ class _Trial:
         convention: Convention | None = None,
         rounding: Rounding | None = None,
         scorer: Scorer | None = None,
-        claim: Claim | None = None,
     ) -> bool:
         pairs, scorer = pairs or self._pairs, scorer or self._scored.scorer
         if self._printed.form == "interval":  # the estimate alone is quick, and rules out most
             estimate = scorer.score(pairs[0], False, convention).estimate
             if not within(self._bounds(rounding)[0], estimate):
                 return False
-        return self._fits(
-            scores_of(scorer, claim or self._claim, pairs, convention), rounding, claim
-        )
+        return self._fits(scores_of(scorer, self._claim, pairs, convention), rounding)
 
-    def _fits(
-        self, scores: list[Score], rounding: Rounding | None = None, claim: Claim | None = None
-    ) -> bool:
-        values, _ = values_of(self._protocol, claim or self._claim, scores)
+    def _fits(self, scores: list[Score], rounding: Rounding | None = None) -> bool:
+        values, _ = values_of(self._protocol, self._claim, scores)
         return all(map(within, self._bounds(rounding), values))
 
     def _bounds(self, rounding: Rounding | None) -> list[tuple[float, float]]:

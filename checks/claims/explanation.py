@@ -74,7 +74,7 @@ def lineage(scored: Scored, pairs: list[Pair]) -> Lineage:
 
     formula = kind.formula
     if first.test and conventions.get("runs") == "random":
-        tests = "the permutation and the Obuchowski–Rockette test"
+        tests = f"the {first.test} and the Obuchowski–Rockette test"
         formula = f"the larger p-value of {tests}, on {formula}"
     elif first.test:
         formula = f"the p-value of the {first.test} test, on {formula}"

@@ -1,9 +1,6 @@
 """The rules by which two gates catch a log that is read in another way than it was written."""
 
 import re
-from collections.abc import Iterator
-
-import numpy as np
 
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
@@ -12,16 +9,14 @@ from studylock.checks.drill.planted_logs import with_log
 from studylock.checks.findings import Rule
 from studylock.checks.inspection import Inspection
 from studylock.pipeline.models.log import misreading
-from studylock.pipeline.models.log.importing import UNKNOWN_LABEL
+from studylock.pipeline.models.log.contradictions import contradictions
+from studylock.pipeline.models.log.decisions import UNKNOWN_LABEL
 from studylock.pipeline.models.log.kind import LogModel
-from studylock.pipeline.stats.rankings import auroc
-from studylock.pipeline.stats.sample import NONE, Sample
 from studylock.specs.datasets import whole
 from studylock.specs.errors import some
 from studylock.specs.protocol import Condition
 from studylock.warehouse.quoting import matching, rows_of
 
-FEW = 5  # units; fewer could be chance
 AS_WRITTEN = "Amend and run again. If the log does mean this, give the model `as_written: true`."
 CODES = Rule(
     "same_codes",
@@ -63,14 +58,9 @@ def inspect_codes(context: Context, inspection: Inspection, condition: Condition
 def inspect_columns(context: Context, inspection: Inspection, condition: Condition) -> None:
     if not (model := _misreadable_log(context, condition)):
         return
-    runs = context.scorer.samples.whole(condition).each_run
-    samples = [sample.take(sample.valid & (sample.choice != NONE)) for sample in runs]
-    accuracies = [_argmax_accuracy(sample) for sample in samples]
     sql = f"SELECT unit, choice, probabilities, confidence FROM {rows_of(condition)}"
-    for run, sample, accuracy in zip(model.each_run, samples, accuracies, strict=True):
-        cause = len(sample) and next(_contradictions(model, sample), None)
-        if len(sample.labels) == 2 and accuracy < 0.3 and any(other > 0.7 for other in accuracies):
-            cause = cause or "they fit the other label, where those of another run do not"
+    causes = contradictions(model, context.scorer.samples.whole(condition))
+    for run, cause in zip(model.each_run, causes, strict=True):
         wanted, name = "probabilities that follow the choices", _name(condition, run)
         inspection.require(COLUMNS, name, wanted, not cause, f"that {cause}", sql=sql)
 
@@ -80,50 +70,8 @@ def _misreadable_log(context: Context, condition: Condition) -> LogModel | None:
     return model if isinstance(model, LogModel) and model.may_be_misread else None
 
 
-def _argmax_accuracy(sample: Sample) -> float:
-    """NaN for a sample too small to tell."""
-    return float(np.mean(sample.argmax == sample.truth)) if len(sample) >= 4 * FEW else np.nan
-
-
 def _name(condition: Condition, run: str | None) -> str:
     return f"{condition}, run {run}" if run else str(condition)
-
-
-def _contradictions(model: LogModel, sample: Sample) -> Iterator[str]:
-    labels, fields, choice = sample.labels, model.fields, sample.choice
-    if model.vectors == "top":
-        if len(labels) == 2 and misreading.is_one_labels_probability(sample.confidence, choice):
-            yield f"{fields.confidence!r} is one label's probability; read it as `probability`"
-        return
-    errors = choice[~sample.correct]
-    if (sample.argmax == sample.truth).all() and len(set(errors)) > 1 and len(errors) >= FEW:
-        yield "they give every truth and not every choice, as if those two fields were swapped"
-    if not sample.argmax.any() and len(labels) > 2 and misreading.is_ranked(sample.vectors):
-        yield "each row's are sorted by size, and not by label"
-    doubted = len(misreading.doubtful(choice, sample.argmax))
-    if fields.probability and (doubted or not fields.choice):
-        yield from _misread_probability(model, sample)
-    if doubted and (displaced := misreading.displaced_columns(sample.vectors, choice)):
-        yield some(
-            f"what is read for {labels[column]!r} follows {labels[chosen]!r}"
-            for chosen, column in displaced.items()
-        )
-
-
-def _misread_probability(model: LogModel, sample: Sample) -> Iterator[str]:
-    """For a log that gives the probability of just one label."""
-    name = model.fields.probability
-    positive = sample.labels.index(model.positive or sample.labels[1])
-    logged, chosen = sample.vectors[:, positive], sample.choice == positive
-    chooses_both = chosen.any() and not chosen.all()
-    is_assumed = not model.positive and len(sample) >= 4 * FEW
-    is_tuned = model.positive and auroc(logged, chosen) >= 0.95
-    if logged.min() >= 0.5 and ((chooses_both and not is_tuned) or is_assumed):
-        yield f"{name!r} is never below a half, like a `confidence` or the other label's"
-    elif (
-        is_assumed and not (chooses_both and model.fields.choice) and _argmax_accuracy(sample) < 0.3
-    ):
-        yield f"{name!r} fits the other label; say whose it is with `positive`"
 
 
 CODE_FAULTS, COLUMN_FAULTS = Alterations(), Alterations()

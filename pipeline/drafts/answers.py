@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from studylock.pipeline.drafts.columns import Ask, Column, either
+from studylock.pipeline.drafts.columns import Ask, Column, either, told
 from studylock.pipeline.drafts.names import CHOICE, EITHER, GRADES, MEASURES, PADDING, TRUTH, UNIT
 
 _CHOICE = "pred_label|predicted_label|y_pred|prediction|predicted|pred|choice"
@@ -53,7 +53,24 @@ class Answers:
         return Ask("Name the field with the model's answer, or give `probabilities` in its place.")
 
 
+def model_of(column: str) -> str:
+    """The model that a column of answers is named for."""
+    match = MODEL_COLUMN.fullmatch(column)
+    return match[1] or match[2] if match else column
+
+
 def find_answers(columns: list[Column], has_probabilities: bool) -> Answers:
+    found, truths = _by_their_names(columns, has_probabilities), told(columns, "truth")
+    if answers := told(columns, "choice"):  # which may be a probability, and then no choice is
+        found.choices = [column for column in answers if column.could_be_labels]
+    found.truths = truths or [column for column in found.truths if column not in answers]
+    found.choices = [column for column in found.choices if column not in truths]
+    if found.doubted and told(columns, found.doubted):
+        found.doubted = None
+    return found
+
+
+def _by_their_names(columns: list[Column], has_probabilities: bool) -> Answers:
     discrete = [column for column in columns if column.could_be_labels]
     truths, choices, unclear = (
         [column for column in discrete if role_of(column) == role]
@@ -87,6 +104,8 @@ def find_answers(columns: list[Column], has_probabilities: bool) -> Answers:
         if not known[0].repeats(choices[0]):
             unfamiliar = [column for column in unfamiliar if _predicts(column, choices[0])]
         return Answers(known + unfamiliar, choices)
+    if choices and [column.words for column in unfamiliar] == [{"correct"}]:  # as OpenML has it
+        return Answers(unfamiliar, choices)
     if choices:
         rivals = choices if len(choices) > 1 else []
         return Answers(echoes + unfamiliar + rivals, choices, doubted="truth")
@@ -108,6 +127,24 @@ def role_of(column: Column) -> str | None:
     if words & TRUTH or is_y or (words & EITHER and "correct" in words):
         return "truth"
     return "either" if column.words & EITHER else None
+
+
+def side_by_side(answers: Answers) -> dict[tuple[str, str], tuple[Column, Column]]:
+    """By task and model, a truth and a choice, as `true_fine` goes with `pred_fine_svm`."""
+
+    def own_words(column: Column) -> list[str]:
+        return [word for word in column.path[-1] if word not in TRUTH | CHOICE | PADDING]
+
+    pairs = {}
+    for choice in answers.choices if len(answers.truths) > 1 else ():
+        words = own_words(choice)
+        fitting = [truth for truth in answers.truths if {*own_words(truth)} <= {*words}]
+        if len(fitting) != 1 or not (task := own_words(fitting[0])) or fitting[0] is choice:
+            return {}
+        model = [word for word in words if word not in task]
+        pairs["_".join(task), "_".join(model)] = fitting[0], choice
+    is_whole = {truth for truth, _ in pairs.values()} == set(answers.truths)
+    return pairs if is_whole and len(pairs) == len(answers.choices) else {}
 
 
 def _is_a_grade(column: Column) -> bool:

@@ -1,15 +1,16 @@
 """A file of one column and no header, such as an array, whose truths lie in a file beside it."""
 
+import os
 import re
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from studylock.pipeline.drafts.columns import Ask
 from studylock.pipeline.drafts.guesses import ModelGuess
+from studylock.pipeline.drafts.hints import Hints
 from studylock.pipeline.drafts.labels import ASK_LABELS, Labelling
 from studylock.pipeline.drafts.names import CHOICE, PROBABILITY_LIKE, SPLITS, TRUTH, words_in
 from studylock.pipeline.drafts.reading import LogGuesses, read_log
@@ -17,7 +18,7 @@ from studylock.pipeline.drafts.sources import Source
 from studylock.pipeline.files import suffix_of
 from studylock.pipeline.files.rows import Rows
 from studylock.specs.errors import InputError
-from studylock.warehouse.scratch import scratch_database
+from studylock.warehouse.scratch import scratch_catalog
 
 ANSWERS = ("truth", "choice", "prediction", "probabilities", "logits", "probability")
 
@@ -38,7 +39,7 @@ def only_column(path: Path) -> pa.ChunkedArray | None:
     suffix = suffix_of(path)
     if suffix.removesuffix(".gz") not in (".npy", ".txt", ".csv", ".tsv"):
         return None
-    with scratch_database() as (db, _):
+    with scratch_catalog() as db:
         try:
             log = Rows(db, "log", [path], None)
         except InputError:
@@ -54,15 +55,15 @@ def only_column(path: Path) -> pa.ChunkedArray | None:
     return column if first in others or re.fullmatch(r"[-+0-9.eE]+", first or "") else None
 
 
-def read_bare(folder: Path, log: Path, answers: pa.ChunkedArray) -> LogGuesses:
+def read_bare(folder: Path, log: Path, answers: pa.ChunkedArray, hints: Hints) -> LogGuesses:
     """Pairs the answers with a file of truths, if exactly one beside them fits by name and size."""
     path = folder / log
     if _holds_truths(path):
         raise InputError(f"{path} has no header, and is named like the truths. Give the answers.")
     candidates = {}
-    for sibling in sorted(path.parent.glob(f"*{path.suffix}")):
-        if not _holds_truths(sibling) or _split_of(sibling) != _split_of(path):
-            continue
+    siblings = sorted(filter(_holds_truths, path.parent.glob(f"*{path.suffix}")))
+    siblings = [sibling for sibling in siblings if _split_of(sibling) == _split_of(path)]
+    for sibling in [hints.truth_file] if hints.truth_file else siblings:
         if (column := only_column(sibling)) is not None and len(column) == len(answers):
             candidates[sibling] = column
     name = "pred"
@@ -70,16 +71,23 @@ def read_bare(folder: Path, log: Path, answers: pa.ChunkedArray) -> LogGuesses:
         name = "logits" if "logit" in path.stem.lower() else "probabilities"
     elif words_in(path.stem) & (PROBABILITY_LIKE - CHOICE - {"y"}):
         name = "score"
+    if hints.truth_file and not candidates:
+        raise InputError(
+            f"{path} has {len(answers):,} answers and no header, so {hints.truth_file} must have "
+            "one column of as many truths, with no header."
+        )
     if len(candidates) != 1:
         role = {"pred": "choice", "score": "probability"}.get(name, name)
         fields = {"truth": "1", role: "1"}
         model = ModelGuess(Labelling([], ASK_LABELS), fields, [], {"header": "false"})
         return LogGuesses({"": model}, len(answers))
     [(truth_file, truths)] = candidates.items()
+    import pyarrow.parquet as pq
+
     with TemporaryDirectory() as scratch:
         both = Path(scratch, "both.pq")
         pq.write_table(pa.table({"truth": truths, name: answers}), both)
-        guesses = read_log(Path(scratch), [Path(both.name)], Source())
+        guesses = read_log(Path(scratch), [Path(both.name)], Source(), [], Hints(task=hints.task))
     model = guesses.models[""]
     model.fields = {
         role: field if isinstance(field, Ask) else "1"
@@ -93,4 +101,4 @@ def read_bare(folder: Path, log: Path, answers: pa.ChunkedArray) -> LogGuesses:
             "pandas gives a Series, write true, and 0 for each field."
         )
     model.terms = {"header": header, **model.terms}
-    return replace(guesses, unused=[], truth_files=[log.with_name(truth_file.name)])
+    return replace(guesses, unused=[], truth_files=[Path(os.path.relpath(truth_file, folder))])

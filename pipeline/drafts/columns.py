@@ -11,6 +11,7 @@ import numpy as np
 
 from studylock.pipeline.files.fields import Field
 from studylock.pipeline.files.rows import Rows
+from studylock.pipeline.models.log.misreading import count_pairs
 from studylock.pipeline.stats.sample import NONE, Array
 from studylock.specs import limits
 from studylock.specs.datasets import label_key, whole
@@ -27,6 +28,10 @@ class Ask:
     """A question for the user, in place of a value that the draft cannot decide."""
 
     question: str
+    each: tuple[str, ...] = ()
+    """For a question about which rows: the values, if each is a dataset of its own."""
+    along: tuple[tuple[str, str], ...] = ()
+    """The model's keys that come with any answer."""
 
 
 def either(names: Iterable[object]) -> str:
@@ -42,6 +47,8 @@ class Column:
     def __init__(self, rows: Rows, field: Field, called: str | None = None) -> None:
         """`called` is a name that says what it is for, where its own does not."""
         self.name, self.field = field.name, field
+        self.told: str | None = None
+        """`truth` or `choice`, where the user or the file's format says so."""
         self._rows = rows = rows.narrowed_to(field)
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z])(?=[0-9])", " ", called or self.name)
         self.path = [re.findall(r"[^\W_]+", part.lower()) for part in spaced.split(".")]
@@ -59,6 +66,11 @@ class Column:
 
     def called(self, name: str) -> "Column":
         return Column(self._rows, self.field, name)
+
+    def told_to_be(self, role: str) -> "Column":
+        column = self.called({"truth": "truth", "choice": "prediction"}[role])
+        column.told = role
+        return column
 
     def __str__(self) -> str:
         return self.name
@@ -152,13 +164,8 @@ class Column:
         return self.follows_from(other) and other.follows_from(self)
 
 
-def count_pairs(
-    left: Array, left_names: list[str], right: Array, right_names: list[str]
-) -> Counter[tuple[str, str]]:
-    both, width = (left != NONE) & (right != NONE), len(right_names)
-    cells, counts = np.unique(left[both].astype(np.int64) * width + right[both], return_counts=True)
-    names = ((left_names[cell // width], right_names[cell % width]) for cell in cells.tolist())
-    return Counter(dict(zip(names, counts.tolist(), strict=True)))
+def told(columns: Iterable[Column], role: str) -> list[Column]:
+    return [column for column in columns if column.told == role]
 
 
 def read_columns(rows: Rows, unused: Collection[str] = ()) -> list[Column]:

@@ -2,15 +2,19 @@
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
+from posixpath import normpath
 
 from studylock.pipeline.drafts import layout, tools
 from studylock.pipeline.drafts.columns import Ask, either
 from studylock.pipeline.drafts.entries import Terms, as_range, ask_whether_folds, entry, merged
-from studylock.pipeline.drafts.folders import Logs, read_logs
+from studylock.pipeline.drafts.folders import Logs, Offered, read_logs
 from studylock.pipeline.drafts.grades import scale_of
 from studylock.pipeline.drafts.guesses import ModelGuess
+from studylock.pipeline.drafts.hints import Hints
+from studylock.pipeline.drafts.names import BASELINES
 from studylock.pipeline.drafts.sets import in_order
 from studylock.pipeline.drafts.strays import ask_about_labels
 from studylock.pipeline.drafts.summary import guessed
@@ -20,56 +24,75 @@ from studylock.pipeline.models.log.fields import as_list
 from studylock.specs.errors import some
 from studylock.specs.hashing import natural_key
 
-BASELINES = re.compile(r"(?i)(?<![a-z])(old|base|baseline|before|previous|prev|control)(?![a-z])")
-
 
 @dataclass(frozen=True)
 class Draft:
-    protocol: str
-    messages: list[str]
-    """What it guessed, copied and asks."""
+    terms: Terms
+    """With an `Ask` wherever the files allow two readings."""
+    remarks: list[str]
     files: dict[str, Path]
     """What the protocol reads, by its path in the study."""
+    unused: list[str] = field(default_factory=list)
+    """The fields that it does not read."""
+    other_formats: list[str] = field(default_factory=list)
+    is_short: bool = True
+    """Whether it has few enough models to give each of their keys a line."""
+
+    @property
+    def protocol(self) -> str:
+        levels = {"analyses": 1} | ({} if self.is_short else {"datasets": 1, "models": 2})
+        terms, left_out = self.terms, flow(self.other_formats[:100])
+        lines = [line for key in terms for line in as_yaml({key: terms[key]}, levels.get(key, 9))]
+        if self.other_formats:
+            lines.append(f"# Logs in another format, left out: {left_out}\n")
+        return "".join(lines)
+
+    @property
+    def messages(self) -> list[str]:
+        """What it guessed, asks and leaves out."""
+        is_a_tools = any(model.get("tool") for model in self.terms["models"].values())
+        guesses = [] if is_a_tools else guessed(self.terms)
+        unused = [f"these fields are unused: {some(self.unused, 40)}"] * bool(self.unused)
+        return list(dict.fromkeys([*guesses, *questions(self.terms), *self.remarks, *unused]))
 
 
-def draft(log: Path, stored_as: str) -> Draft:
-    """Drafts a protocol from one log, or from a folder of logs."""
-    is_folder, home = log.is_dir(), PurePosixPath(stored_as)
-    folder, home = (log, home) if is_folder else (log.parent, home.parent)
-    title = log.resolve().name if is_folder else Path(log.name.removesuffix(".gz")).stem
-    if tool_logs := tools.find_logs(log):
+def draft(paths: Sequence[Path], stored_in: str | None = None, hints: Hints | None = None) -> Draft:
+    """Drafts a protocol from logs, or folders of them.
+
+    `stored_in` is where the study has the folder that holds them all. By default, where it lies.
+    """
+    offered, hints = Offered.at(paths), hints or Hints()
+    folder, is_one_file = offered.folder, len(paths) == 1 and not paths[0].is_dir()
+    home = PurePosixPath(folder.as_posix() if stored_in is None else stored_in)
+    title = Path(paths[0].name.removesuffix(".gz")).stem if is_one_file else folder.resolve().name
+    if tool_logs := {log: tool for path in paths for log, tool in tools.find_logs(path).items()}:
         sections, files = tools.sections(tool_logs, folder, home)
-        terms = {"format": 1, "title": title} | sections
         read = [f"read {path.name} as a log of {tool}" for path, tool in tool_logs.items()]
-        return Draft("".join(as_yaml(terms, 2)), [*read, *questions(terms)], files)
-    logs, other_formats = read_logs(folder, None if is_folder else log.name)
+        return Draft({"format": 1, "title": title} | sections, read, files, is_short=False)
+    logs, other_formats = read_logs(offered, hints)
     used = [name for series, _ in logs for name in series.every_file if (folder / name).exists()]
     stored = [(series.under(home), guesses) for series, guesses in logs]
-    terms = {"format": 1, "title": title} | _sections(stored, title)
+    terms = {"format": 1, "title": title or "Predictions"} | _sections(stored, title)
 
-    messages = [*guessed(terms), *questions(terms)]
-    messages += (remark for _, guesses in logs for remark in guesses.remarks)
-    comments = []
+    remarks = [remark for _, guesses in logs for remark in guesses.remarks]
     if other_formats:
         names = some(other_formats, 100)
-        messages.append(f"left out these logs, which are in another format than the rest: {names}")
-        comments = [f"# Logs in another format, left out: {flow(other_formats[:100])}\n"]
+        remarks.append(f"left out these logs, which are in another format than the rest: {names}")
     known = {*used, *other_formats}
-    found = layout.files_in(log) if is_folder else []
-    if left := [name for name in found if name not in known and layout.is_a_table(Path(name))]:
-        messages.append(f"left out these files, which are not logs: {some(left, 20)}")
-    if unused := dict.fromkeys(name for _, guesses in logs for name in guesses.unused):
-        whose = "the logs also have" if is_folder else f"{log.name} also has"
-        messages.append(f"{whose} these fields, which are unused: {some(unused, 40)}")
-    levels = {"analyses": 1} | ({"datasets": 1, "models": 2} if is_folder else {})
-    lines = (line for key in terms for line in as_yaml({key: terms[key]}, levels.get(key, 9)))
-    files = {str(home / name): folder / name for name in used}
-    return Draft("".join([*lines, *comments]), list(dict.fromkeys(messages)), files)
+    others = (name for name in (*offered.named, *offered.inside) if name not in known)
+    if left := [name for name in others if layout.is_a_table(Path(name))]:
+        remarks.append(f"left out these files, which are not logs: {some(left, 20)}")
+    unused = dict.fromkeys(
+        name for _, guesses in logs if not guesses.divided for name in guesses.unused
+    )
+    files = {normpath(home / name): folder / name for name in used}
+    return Draft(terms, remarks, files, list(unused), other_formats, is_one_file)
 
 
 def _sections(logs: Logs, title: str) -> Terms:
     all_series = [series for series, _ in logs]
     names = layout.names_of(all_series, [guesses.truths for _, guesses in logs])
+    logs, names = _undivided(logs, names)
     by_dataset: dict[str, Logs] = defaultdict(list)
     for log, (dataset_word, _) in zip(logs, names, strict=True):
         by_dataset[_dataset_name(dataset_word)].append(log)
@@ -93,6 +116,18 @@ def _sections(logs: Logs, title: str) -> Terms:
             models[name] = terms
     datasets = {name: _dataset(dataset_logs) for name, dataset_logs in by_dataset.items()}
     return {"datasets": datasets, "models": models, "analyses": _comparison(models, datasets)}
+
+
+def _undivided(logs: Logs, names: list[tuple[str, str]]) -> tuple[Logs, list[tuple[str, str]]]:
+    """Each task or part of a log as a log of its own, with its dataset's and its model's word."""
+    parts, words = [], []
+    for (series, whole), (dataset, model) in zip(logs, names, strict=True):
+        for (part, owner), guesses in (whole.divided or {("", ""): whole}).items():
+            parts.append((series, guesses))
+            words.append(
+                ("_".join(filter(None, (dataset, part))), "_".join(filter(None, (model, owner))))
+            )
+    return parts, words
 
 
 def _dataset_name(written: str) -> str:

@@ -110,4 +110,8 @@ def _without_dataset(dataset: str, terms: Terms) -> Terms:
     generic = terms | {"dataset": None, "path": general(terms["path"]), "probabilities": None}
     if truths := terms["truth_file"]:
         generic["truth_file"] = truths | {"path": general(truths["path"])}
+    if where := terms.get("where"):
+        generic["where"] = {
+            name: [DATASET] if values == [dataset] else values for name, values in where.items()
+        }
     return generic | {"fields": terms["fields"] | {"attributes": None}}

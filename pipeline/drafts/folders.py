@@ -1,73 +1,131 @@
 """Which of a folder's files are logs, and which of those are folds."""
 
+import os
 import re
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from functools import cache, partial
 from itertools import combinations
 from pathlib import Path
 
 from studylock.pipeline.drafts import bare, layout, names
 from studylock.pipeline.drafts.columns import Column
+from studylock.pipeline.drafts.headless import lines_above_rows
+from studylock.pipeline.drafts.hints import Hints
 from studylock.pipeline.drafts.reading import LogGuesses, check_every_file, read_log
-from studylock.pipeline.drafts.sources import source_of
+from studylock.pipeline.drafts.sources import Source, stated_source
 from studylock.pipeline.drafts.truths import is_named_for_answers, is_named_for_truths
 from studylock.pipeline.drafts.units import is_ordered
 from studylock.pipeline.files import suffix_of
 from studylock.specs.errors import InputError
-from studylock.warehouse.scratch import scratch_database
+from studylock.warehouse.scratch import scratch_catalog
 
 Logs = list[tuple[layout.Series, LogGuesses]]
 
 
-def read_logs(folder: Path, only: str | None) -> tuple[Logs, list[str]]:
+@dataclass(frozen=True)
+class Offered:
+    """The files and folders that the user names, as paths from the folder that has them all."""
+
+    folder: Path
+    named: list[str]
+    """The files that are named themselves, and so must be read."""
+    inside: list[str]
+    """The files in the folders."""
+    beside: list[str]
+    """Those that lie beside a named file, and may have its truths."""
+
+    @classmethod
+    def at(cls, paths: Sequence[Path]) -> "Offered":
+        homes = [path if path.is_dir() else path.parent for path in paths]
+        folder = homes[0]
+        if len(set(homes)) > 1:
+            folder = Path(os.path.commonpath([os.path.normpath(home.absolute()) for home in homes]))
+            folder = folder if paths[0].is_absolute() else Path(os.path.relpath(folder))
+        lists: tuple[list[str], ...] = [], [], []
+        for path, home in zip(paths, homes, strict=True):
+            above = Path(os.path.relpath(home, folder))
+            found = layout.files_in(home, is_deep=path.is_dir())
+            lists[1 if path.is_dir() else 2].extend((above / name).as_posix() for name in found)
+            if not path.is_dir():
+                lists[0].append((above / path.name).as_posix())
+        return cls(folder, *(list(dict.fromkeys(names)) for names in lists))
+
+
+def read_logs(offered: Offered, hints: Hints) -> tuple[Logs, list[str]]:
     """The logs, and the names of those that are left out for being in another format."""
-    reader = _Reader(folder, layout.files_in(folder, is_deep=not only))
-    other_formats: list[str] = []
-    if only:
-        all_series = [layout.Series((only,), [only])]
+    folder, reader = offered.folder, _Reader(offered, hints)
+    files, other_formats = reader.logs()
+    if len(files) == 1 and offered.named and not offered.inside:
+        all_series = [layout.Series((files[0],), files)]
     else:
-        files, other_formats = reader.logs()
         all_series = layout.series_of(files, *reader.folds(files))
     if not all_series:
         raise InputError(f"{folder} holds no file that can be read as a log. To see why, name one.")
     logs = [(series, reader.read(*series.first_run)) for series in all_series]
-    for series, guesses in logs:
+    for series, whole in logs:
         paths = [folder / name for name in series.logs if (folder / name).exists()]
-        has_header = not any(model.terms.get("header") for model in guesses.models.values())
-        if has_header and len(paths) > 1:
-            check_every_file(guesses, paths)
-        series.truths = [series.template_of(name) for name in guesses.truth_files]
+        for guesses in whole.divided.values() or [whole]:
+            has_header = not any(model.terms.get("header") for model in guesses.models.values())
+            if has_header and len(paths) > 1:
+                check_every_file(guesses, paths)
+        series.truths = [series.template_of(name) for name in whole.truth_files]
+        if hints.truth_file:
+            series.truths = [name.as_posix() for name in whole.truth_files]
     return logs, other_formats
 
 
 class _Reader:
-    def __init__(self, folder: Path, files: list[str]) -> None:
-        self._folder, self._files = folder, files
+    def __init__(self, offered: Offered, hints: Hints) -> None:
+        self._folder, self._offered, self._hints = offered.folder, offered, hints
+        self._others = list(
+            map(Path, dict.fromkeys([*offered.named, *offered.inside, *offered.beside]))
+        )
         self.read = cache(self._read)
         self._truths = set[Path]()
 
     def _read(self, *names: str) -> LogGuesses:
         first, *others = files = [Path(name) for name in names]
-        path = self._folder / first
-        source = source_of(path)
-        lone = not (others or source.format or source.records) and path.is_file()
+        path, hints = self._folder / first, self._hints
+        source = stated_source(path, hints.layout)
+        lone = not (others or source.format or source.records or source.skip) and path.is_file()
         if lone and (column := bare.only_column(path)) is not None:
-            return bare.read_bare(self._folder, first, column)
-        has_one_side = source.format and "truth" not in source.fields.values()
+            return bare.read_bare(self._folder, first, column, hints)
+        has_one_side = source.format and not source.has_truths
         if has_one_side and (is_named_for_truths(first) or "grade" in source.fields):
             raise InputError(f"{path} has no header, and seems to be truths. Give the answers.")
-        return read_log(self._folder, files, source, [Path(name) for name in self._files])
+        try:
+            return read_log(self._folder, files, source, self._others, hints)
+        except InputError:
+            if source != Source() or hints.layout or (skip := lines_above_rows(path)) is None:
+                raise
+        return read_log(self._folder, files, Source(skip=skip), self._others, hints)
 
     def logs(self) -> tuple[list[str], list[str]]:
         """A `score` alone may be a summary's, so such files are logs only where no others are."""
+        named, inside = map(
+            self._without_stated_truths, (self._offered.named, self._offered.inside)
+        )
+        for name in named if len(named) > 1 or inside else ():
+            with suppress(InputError):
+                self._truths.update(self.read(name).truth_files)
+        if len(named) > 1 or inside:
+            named = [name for name in named if not self._has_only_truths(name)] or named * (
+                not inside
+            )
         found: tuple[list[str], list[str]] = [], []
         for needs_answers in True, False:
             format_of = partial(self._format, needs_answers=needs_answers)
-            layout.by_format(self._files, format_of)  # which finds their truths
-            files = [name for name in self._files if not self._has_only_truths(name)]
+            layout.by_format(inside, format_of)  # which finds their truths
+            files = [name for name in inside if not self._has_only_truths(name)]
             if (found := layout.by_format(files, format_of))[0]:
                 break
-        return found
+        return list(dict.fromkeys([*named, *found[0]])), found[1]
+
+    def _without_stated_truths(self, names: list[str]) -> list[str]:
+        stated = self._hints.truth_file and self._hints.truth_file.resolve()
+        return [name for name in names if not stated or (self._folder / name).resolve() != stated]
 
     def _has_only_truths(self, name: str) -> bool:
         if not (is_named_for_truths(Path(name)) or Path(name) in self._truths):
@@ -89,7 +147,7 @@ class _Reader:
                 return None
             # Anything may be as long as another file, or share its ids.
             is_paired = pairing.is_sure if pairing else guesses.truth_files or not has_no_header
-            is_plain = is_paired or is_named_for_answers(path) or layout_name == "trec"
+            is_plain = is_paired or is_named_for_answers(path) or layout_name in ("trec", "weka")
             is_weak = "score" in guesses.first.fields or not is_plain
             if guesses.is_a_log and not (needs_answers and is_weak):
                 self._truths.update(guesses.truth_files if is_plain else ())
@@ -115,7 +173,7 @@ class _Reader:
     def _have_own_units(self, files: list[str]) -> bool | None:
         """By the ids of the first files, or else by their truths. None if neither tells."""
         ids, truths = [], []
-        with suppress(InputError), scratch_database() as (db, _):
+        with suppress(InputError), scratch_catalog() as db:
             guesses = self.read(files[0])
             for name in files[:3]:
                 rows = guesses.source.rows(db, [self._folder / name])

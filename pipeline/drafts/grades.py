@@ -4,7 +4,7 @@ import numpy as np
 
 from studylock.pipeline.drafts import names
 from studylock.pipeline.drafts.answers import Answers, role_of
-from studylock.pipeline.drafts.columns import Ask, Column, one_of
+from studylock.pipeline.drafts.columns import Ask, Column, one_of, told
 from studylock.pipeline.drafts.guesses import ModelGuess, TaskGuess, of_task
 from studylock.pipeline.drafts.sets import BITS
 from studylock.specs.tasks import Scale
@@ -12,9 +12,26 @@ from studylock.specs.tasks import Scale
 TASK = "graded"
 
 
+def stated_grades(columns: list[Column]) -> ModelGuess:
+    """Where the user says that the log has grades."""
+    grades = told(columns, "choice") or [column for column in columns if _is_a_grade(column)]
+    if not grades:
+        return of_task(TaskGuess(TASK), {"score": Ask("Name the field with the grade.")}, [])
+    ranges = np.array([range_of(column) for column in grades])
+    task = TaskGuess(TASK, grades=(ranges.min(), ranges.max()))
+    return of_task(task, {"score": one_of(grades, "grade")}, grades)
+
+
 def guess_grades(columns: list[Column], answers: Answers) -> ModelGuess | None:
     """Nothing, if a classifier's truths may be there, or the score may be a label's probability."""
     grades = [column for column in columns if _is_a_grade(column)]
+    if named := told(columns, "truth") + told(columns, "choice"):
+        is_a_grade = [column.told for column in named] == ["choice"] and not answers.truths
+        return (
+            stated_grades(columns)
+            if is_a_grade and _is_a_grade(named[0].called(named[0].name))
+            else None
+        )
     if not grades:
         return _listed(columns)
     truths, choices = (
@@ -32,9 +49,7 @@ def guess_grades(columns: list[Column], answers: Answers) -> ModelGuess | None:
         )
         if may_be_a_classifiers and (truths or choices or has_flags):
             return None
-    ranges = np.array([range_of(column) for column in grades])
-    task = TaskGuess(TASK, grades=(ranges.min(), ranges.max()))
-    return of_task(task, {"score": one_of(grades, "grade")}, grades)
+    return stated_grades(columns)
 
 
 def _listed(columns: list[Column]) -> ModelGuess | None:

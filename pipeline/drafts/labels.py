@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from studylock.pipeline.drafts.columns import Ask, Column, count_pairs, either
+from studylock.pipeline.drafts.columns import Ask, Column, either
 from studylock.pipeline.drafts.names import MAYBE_MISSING, MISSING
 from studylock.pipeline.drafts.probabilities import Vectors
 from studylock.pipeline.drafts.writing import flow, questions
-from studylock.pipeline.models.log.misreading import displaced_columns, other_codes
+from studylock.pipeline.models.log.misreading import count_pairs, displaced_columns, other_codes
 from studylock.pipeline.stats.sample import NONE, Array
 from studylock.specs.datasets import label_key
 from studylock.specs.errors import some
@@ -180,7 +180,8 @@ def _read_choice(
         or (truths_are_labels and other_codes(truth.pairs(choice)))
     ):
         answers = [value for value in choice.values.values() if len(value) <= 20]
-        labelling.codes["choice"] = _ask_codes("choice", answers, labels)
+        likely = other_codes(truth.pairs(choice)) if truths_are_labels else {}
+        labelling.codes["choice"] = _ask_codes("choice", answers, labels, likely)
 
 
 def _count_from(labelling: Labelling, role: str, column: Column, numbering: list[str]) -> None:
@@ -191,10 +192,14 @@ def _count_from(labelling: Labelling, role: str, column: Column, numbering: list
         labelling.codes[role] = dict(zip(numbering, labelling.labels, strict=True))
 
 
-def _ask_codes(role: str, values: list[str], labels: list[str]) -> Ask:
+def _ask_codes(
+    role: str, values: list[str], labels: list[str], likely: dict[str, str] | None = None
+) -> Ask:
+    is_short = likely and len(likely) <= 12 and max(map(len, likely)) <= 20
+    example = flow(likely) if is_short else f"{{VALUE: {labels[0]}}}"
     return Ask(
         f"The {role}s ({some(values, 8) or 'free text'}) seem to be in other codes. "
-        f"Say what each stands for, as in {{VALUE: {labels[0]}}}. If they mean what they say, "
+        f"Say what each stands for, as in {example}. If they mean what they say, "
         "write `as_written: true` in place of `codes`."
     )
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from itertools import chain, combinations, pairwise, product
 from math import prod
 from pathlib import Path, PurePosixPath
+from posixpath import normpath
 
 from studylock.pipeline.drafts.names import SPLITS, words_in
 from studylock.pipeline.drafts.sources import NOTES
@@ -69,7 +70,9 @@ class Series:
         return truths.as_posix()
 
     def under(self, home: PurePosixPath) -> "Series":
-        paths, truths = ([str(home / path) for path in side] for side in (self.paths, self.truths))
+        paths, truths = (
+            [normpath(home / path) for path in side] for side in (self.paths, self.truths)
+        )
         return replace(self, paths=paths, truths=truths)
 
 

@@ -53,6 +53,7 @@ PROBABILITY_LIKE = CONFIDENCE | PROBABILITY | SCORE | {"model"}
 NEGATIVE = _words("0 -1 no n neg negative")
 POSITIVE = _words("1 +1 yes y pos positive")
 
+BASELINES = re.compile(r"(?i)(?<![a-z])(old|base|baseline|before|previous|prev|control)(?![a-z])")
 MODEL = _words("model method system classifier algorithm")
 UNIT = _words("unit id uid uuid guid idx index row rowid qid")
 FILE = _words("path file filename filepath fname image img url uri")
@@ -66,6 +67,7 @@ PART = _words(
     repetition trial epoch checkpoint ckpt dataset data corpus benchmark task source config variant
     experiment subtask tasks"""
 )
+DATASET = _words("dataset corpus benchmark")
 RUN = _words("seed run repeat rep repetition trial")
 SLICE = _words(
     """sex gender age race ethnicity group arm cohort language lang locale dialect country region

@@ -4,15 +4,14 @@ import re
 
 import numpy as np
 
-from studylock.pipeline.drafts import names, sets
+from studylock.pipeline.drafts import kinds, names, sets
 from studylock.pipeline.drafts.answers import Answers, role_of
-from studylock.pipeline.drafts.columns import Ask, Column, either, one_of
+from studylock.pipeline.drafts.columns import Ask, Column, either, one_of, told
 from studylock.pipeline.drafts.guesses import ModelGuess, TaskGuess, of_task
-from studylock.pipeline.drafts.names import LONGEST_LABEL, TAG
+from studylock.pipeline.drafts.names import TAG
 from studylock.specs.datasets import folded
 from studylock.specs.tasks import Labelled, Structure, task_named
 
-MANY_NUMBERS = 12  # fewer may be stars or grades, which are labels
 TRIED_CELLS = 200
 SUMMARY = re.compile(r"(?i)(?:q|p|quantile_?)?[\d.]+|mean|median|min|max")
 """What follows `pred_` in the columns of one model, and names no model."""
@@ -20,6 +19,8 @@ SUMMARY = re.compile(r"(?i)(?:q|p|quantile_?)?[\d.]+|mean|median|min|max")
 
 def truths_among(columns: list[Column]) -> list[Column]:
     """The columns that are named like truths, or failing those, like answers of either side."""
+    if truths := told(columns, "truth"):
+        return truths
     usable = [column for column in columns if not (column.mapping or _is_beside_the_point(column))]
     predictions = set(predictions_among(columns))
     usable = [column for column in usable if column not in predictions]
@@ -29,6 +30,9 @@ def truths_among(columns: list[Column]) -> list[Column]:
 
 
 def predictions_among(columns: list[Column]) -> list[Column]:
+    if answers := told(columns, "choice"):
+        return answers
+
     def is_named(column: Column) -> bool:
         words = _all_words(column) if column.words <= {"text"} else column.words
         return role_of(column) == "choice" or bool(words & (names.PREDICTION | names.CHOICE))
@@ -47,8 +51,10 @@ def _is_beside_the_point(column: Column) -> bool:
     return bool(column.words & (names.MEASURES | names.SPREADS | names.GRADES - {"correct"}))
 
 
-def guess_predictions(columns: list[Column], has_vectors: bool) -> dict[str, ModelGuess]:
-    """By model. Nothing, if some truth and some answer are plain labels."""
+def guess_predictions(
+    columns: list[Column], has_vectors: bool, stated: str | None = None
+) -> dict[str, ModelGuess]:
+    """By model. Unless a task is `stated`: nothing, if a truth and an answer are plain labels."""
     truths, predictions = truths_among(columns), predictions_among(columns)
     if model := sets.guess_columns(columns, truths):
         return {"": model}
@@ -65,7 +71,11 @@ def guess_predictions(columns: list[Column], has_vectors: bool) -> dict[str, Mod
     tasks = {}
     for truth in truths:
         for prediction in predictions:
-            if task := _task_of(truth, prediction, has_vectors):
+            if stated:
+                is_of_sets = stated == sets.TASK
+                labels = sets.guess_sets(truth, prediction).labels if is_of_sets else []
+                tasks[truth, prediction] = TaskGuess(stated, labels=labels)
+            elif task := _task_of(truth, prediction, has_vectors):
                 tasks[truth, prediction] = task
             elif _are_labels(truth, prediction):
                 return {}
@@ -209,7 +219,7 @@ def _numbers(truth: Column, prediction: Column, has_vectors: bool) -> TaskGuess 
         return TaskGuess("regression", doubt) if _are_quantities(truth, prediction) else None
     if has_vectors or len(truth.values) <= 2 or prediction.is_proportion:
         return None
-    if len(truth.values) >= MANY_NUMBERS:
+    if len(truth.values) >= kinds.MANY_NUMBERS:
         return TaskGuess("regression")
     if prediction.words & truth.values.keys():  # as in `pred_0`, which is one label's
         return None
@@ -220,29 +230,9 @@ def _numbers(truth: Column, prediction: Column, has_vectors: bool) -> TaskGuess 
 
 
 def _are_quantities(truth: Column, choice: Column) -> bool:
-    """A classifier's errors are not nearer to the truth for being nearer in number."""
-    if len(truth.values) < MANY_NUMBERS:
-        return False
-    strays = len(choice.values.keys() - truth.values.keys())
-    if len(truth.values) > 0.8 * len(truth.codes) and strays > len(truth.values) / 10:
-        return True
-    known = ~np.isnan(truth.numbers + choice.numbers)
-    true, chosen = truth.numbers[known], choice.numbers[known]
-    errors = (chosen - true)[chosen != true]
-    if len(errors) < max(10, len(true) / 5) or min((errors > 0).mean(), (errors < 0).mean()) < 0.1:
-        return False
-    by_chance = abs(true - true.mean()).mean() * 1.4
-    nearness = 0.75 if len(errors) > 0.6 * len(true) else 0.2
-    return bool(abs(errors).mean() < nearness * by_chance)
+    return kinds.are_quantities(truth.values, choice.values, truth.numbers, choice.numbers)
 
 
 def _is_free_text(truth: Column, choice: Column | None) -> bool:
-    """Labels repeat from row to row, and free text seldom does."""
-    if truth.numeric or 3 * len(truth.values) < len(truth.codes):
-        return False
-    wordy = sum(len(key.split()) > 3 or len(key.encode()) > LONGEST_LABEL for key in truth.values)
-    if len(truth.values) < 10:
-        return wordy == len(truth.codes)
-    strays = len(choice.values.keys() - truth.values.keys()) if choice else 0
-    unique = len(truth.values) > 0.8 * len(truth.codes)
-    return 2 * wordy > len(truth.values) or (unique and strays > len(truth.values) / 10)
+    answers = choice.values if choice else ()
+    return not truth.numeric and kinds.is_free_text(truth.values, answers, len(truth.codes))

@@ -6,7 +6,7 @@ import numpy as np
 
 from studylock.pipeline.drafts import names
 from studylock.pipeline.drafts.answers import role_of
-from studylock.pipeline.drafts.columns import Ask, Column, one_of
+from studylock.pipeline.drafts.columns import Ask, Column, one_of, told
 from studylock.pipeline.drafts.guesses import ModelGuess, TaskGuess, of_task
 from studylock.pipeline.stats.sample import Array
 
@@ -35,7 +35,9 @@ def find_ranked(columns: list[Column]) -> Ranked | None:
     # A choice among the grades is a classifier's.
     if any(role_of(column) == "choice" and not column.fractional for column in columns):
         return None
-    return Ranked(query, document, scores, grades)
+    return Ranked(
+        query, document, told(numbers, "choice") or scores, told(numbers, "truth") or grades
+    )
 
 
 def _named(columns: list[Column], words: set[str]) -> Column | None:

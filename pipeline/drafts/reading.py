@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
@@ -10,12 +10,18 @@ from typing import Any
 import numpy as np
 
 from studylock.pipeline.drafts import names, probabilities, rankings, sets, units
-from studylock.pipeline.drafts.answers import Answers, find_answers
-from studylock.pipeline.drafts.columns import Ask, Column
-from studylock.pipeline.drafts.grades import guess_grades, range_of
-from studylock.pipeline.drafts.guesses import ModelGuess, TaskGuess
+from studylock.pipeline.drafts.answers import Answers, find_answers, model_of, side_by_side
+from studylock.pipeline.drafts.columns import Ask, Column, one_of, told
+from studylock.pipeline.drafts.grades import guess_grades, range_of, stated_grades
+from studylock.pipeline.drafts.guesses import ModelGuess, TaskGuess, of_task
+from studylock.pipeline.drafts.hints import Hints
 from studylock.pipeline.drafts.model import add_amounts, guess_model
-from studylock.pipeline.drafts.predictions import guess_predictions, guess_unnamed_truths
+from studylock.pipeline.drafts.predictions import (
+    guess_predictions,
+    guess_unnamed_truths,
+    predictions_among,
+    truths_among,
+)
 from studylock.pipeline.drafts.sources import Source
 from studylock.pipeline.drafts.strays import stray_answers
 from studylock.pipeline.drafts.truths import (
@@ -32,10 +38,10 @@ from studylock.pipeline.drafts.writing import flow, questions
 from studylock.pipeline.files.rows import Rows
 from studylock.pipeline.models.log.kind import IN_ORDER
 from studylock.pipeline.stats.sample import NONE
-from studylock.specs.datasets import label_key
+from studylock.specs.datasets import label_key, normal
 from studylock.specs.errors import InputError, some
 from studylock.specs.tasks import task_named
-from studylock.warehouse.scratch import scratch_database
+from studylock.warehouse.scratch import scratch_catalog
 
 
 @dataclass
@@ -56,6 +62,11 @@ class LogGuesses:
     remarks: list[str] = field(default_factory=list)
     source: Source = field(default_factory=Source)
     pairing: Pairing | None = None
+    where: Mapping[str, list[str]] = field(default_factory=dict)
+    """The rows that these guesses are about."""
+    divisions: dict[tuple[str, str], Hints] = field(default_factory=dict)
+    """For a log of several tasks or parts: how to read each, by a dataset's and a model's word."""
+    divided: dict[tuple[str, str], "LogGuesses"] = field(default_factory=dict)
 
     @property
     def first(self) -> ModelGuess:
@@ -63,27 +74,81 @@ class LogGuesses:
 
 
 def read_log(
-    folder: Path, files: Sequence[Path], source: Source, others: Sequence[Path] = ()
+    folder: Path, files: Sequence[Path], source: Source, others: Sequence[Path], hints: Hints
 ) -> LogGuesses:
     """`files` and `others` are paths from the folder. One of the others may have the truths."""
-    with scratch_database() as (db, _):
-        rows = source.rows(db, [folder / file for file in files])
-        log = Opened(source, rows, source.columns(rows))
-        if not source.format:
-            _require_rows_of_decisions(rows, log.columns)
+    guesses = _read(folder, files, source, others, hints)
+    for (part, model), narrower in guesses.divisions.items():
+        inner = read_log(folder, files, source, others, narrower)
+        for (inner_part, inner_model), one in (inner.divided or {("", ""): inner}).items():
+            words = (_joined_words(part, inner_part), _joined_words(model, inner_model))
+            guesses.divided[words] = one
+    return replace(next(iter(guesses.divided.values()), guesses), divided=guesses.divided)
+
+
+def _joined_words(*words: str) -> str:
+    return "_".join(filter(None, words))
+
+
+def _read(
+    folder: Path, files: Sequence[Path], source: Source, others: Sequence[Path], hints: Hints
+) -> LogGuesses:
+    if len(hints.predictions) > 1:
+        each = {
+            ("", model_of(name)): replace(hints, predictions=(name,)) for name in hints.predictions
+        }
+        return LogGuesses({}, None, divisions=each)
+    with scratch_catalog() as db:
+        named = [*filter(None, [hints.truth, *hints.predictions]), *hints.by, *hints.where]
+        rows = source.rows(db, [folder / file for file in files], named)
+        rows.keep(hints.where, "where")
+        columns = source.columns(rows)
+        if not source.format and source.skip is None:
+            _require_rows_of_decisions(rows, columns)
+        log = Opened(source, rows, hints.on_log(rows, columns), hints)
         guesses = _guess(log)
-        if not (is_lacking(log, guesses.first) and answers_of(log)):
+        seeks_truths = hints.truth_file or (hints.truth and not told(log.columns, "truth"))
+        if not (seeks_truths or (is_lacking(log, guesses.first) and answers_of(log))):
             return guesses
-        if pairing := find_truths(log, folder, files, others):
+        if answers_of(log) and (pairing := find_truths(log, folder, files, others)):
             return _guess_with(log, pairing)
+        if hints.truth_file:
+            raise InputError(
+                f"{rows.path} and {hints.truth_file} cannot be joined. They need an id in common "
+                "or as many rows, and a column of answers and one of truths, which --prediction "
+                "and a second --truth can name."
+            )
+        if hints.truth and seeks_truths:
+            rows.field(hints.truth)  # which says what the file has in its place
         return _without_truths(log, guesses) if not source.has_names else guesses
+
+
+def _divisions(log: Opened, first: ModelGuess) -> dict[tuple[str, str], Hints]:
+    hints = log.hints
+    if isinstance(first.fields.get("truth"), Ask) and not first.task:
+        pairs = side_by_side(find_answers(log.columns, has_probabilities=False))
+        if pairs:
+            return {
+                words: replace(hints, truth=truth.name, predictions=(choice.name,))
+                for words, (truth, choice) in pairs.items()
+            }
+    for name, ask in first.terms.get("where", {}).items() if hints.takes_every_part else ():
+        if isinstance(ask, Ask) and ask.each:
+            if isinstance(known := first.fields.get("truth"), Column) and not log.source.format:
+                hints = replace(hints, truth=known.name)  # one part alone may not show it
+            return {
+                (value, ""): replace(hints, where={**hints.where, name: [value]})
+                for value in ask.each
+            }
+    return {}
 
 
 def _guess(log: Opened, is_joined: bool = False) -> LogGuesses:
     rows, columns = log.rows, log.columns
-    models = dict(_models(rows, columns))
+    models = dict(_models(rows, columns, log.hints))
     first = next(iter(models.values()))
-    guesses = LogGuesses(models, _size(log, first), source=log.source)
+    guesses = LogGuesses(models, _size(log, first), source=log.source, where=log.hints.where)
+    guesses.divisions = _divisions(log, first)
     truth, unit = first.fields.get("truth"), first.fields.get("unit")
     # Without one column of truths, a task's units tell its datasets apart.
     if isinstance(truth, Column) and "document" not in first.fields:
@@ -95,6 +160,7 @@ def _guess(log: Opened, is_joined: bool = False) -> LogGuesses:
         guesses.truths = Counter(set(unit.cells))
     used = {column for model in models.values() for column in model.used}
     unused = [column for column in columns if column not in used and not column.mapping]
+    unused = [column for column in unused if column.name not in (*log.hints.where, *log.hints.by)]
     guesses.unused = [] if log.source.format else [column.name for column in unused]
     for model in models.values():
         for role, value in model.fields.items():
@@ -113,7 +179,7 @@ def _guess(log: Opened, is_joined: bool = False) -> LogGuesses:
             guesses.remarks.append(f"if {column} weights the scores, make it `sample_weight`")
     if "document" in first.fields and isinstance(truth, Column) and not is_joined:
         guesses.remarks.append("only the log's own documents count as judged; see `truth_file`")
-    if "truth" in log.source.fields.values():
+    if log.source.format == "conll" and log.source.has_truths:
         _check_order_of_tags(guesses, *columns)
     return guesses
 
@@ -207,14 +273,13 @@ def _require_rows_of_decisions(rows: Rows, columns: list[Column]) -> None:
     if rows.delimiter and (numeric_header or (echoed and 2 * len(echoed) >= len(discrete))):
         raise InputError(
             f"{rows.path} has no header, or has it twice: {some(columns)} looks like data. "
-            "Give it one first row that names the columns, or write the protocol yourself, with "
-            "`header: false` and column numbers for `fields`."
+            "Give it one first row that names the columns, or say `header: false`, and name the "
+            "fields by their numbers."
         )
     if size == 1 and any(column.mapping or column.list for column in columns):
         raise InputError(
             f"{rows.path} is a single object, with no rows or with columns of different lengths. "
-            "Save JSON Lines, with one for each decision, or write the protocol yourself, with "
-            "`records`."
+            "Save JSON Lines, with one for each decision, or say where its rows are with `records`."
         )
     named = (column for column in columns if column.words and column.words <= names.COUNTS)
     tallies = [column for column in named if column.numeric]
@@ -227,8 +292,9 @@ def _require_rows_of_decisions(rows: Rows, columns: list[Column]) -> None:
 
 def check_every_file(guesses: LogGuesses, paths: Sequence[Path]) -> None:
     """The guesses came from one run, and the others may have other columns and other answers."""
-    with scratch_database() as (db, _):
+    with scratch_catalog() as db:
         rows = guesses.source.rows(db, paths)
+        rows.keep(guesses.where, "where")
         for model in guesses.models.values():
             if model.task:
                 _widen(model.task, rows, model.fields)
@@ -259,15 +325,17 @@ def _widen(task: TaskGuess, rows: Rows, fields: dict[str, Any]) -> None:
             task.labels = sets.in_order([*task.labels, *items])
 
 
-def _models(rows: Rows, columns: list[Column]) -> Iterator[tuple[str, ModelGuess]]:
+def _models(rows: Rows, columns: list[Column], hints: Hints) -> Iterator[tuple[str, ModelGuess]]:
     """One model, or one for each value of a column such as `model`, or for each `NAME_pred`."""
+    sliced = set(map(normal, hints.by))
+    columns = [column for column in columns if normal(column.name) not in sliced]
     by_row = units.find_models(columns)
     vectors = probabilities.find_vectors(rows, columns, [])
     taken = {by_row, *(member for vector in vectors for member in vector.columns)}
     free = [column for column in columns if column not in taken]
     answers = find_answers(free, bool(vectors or probabilities.probability_columns(free)))
     own = [column for column in columns if column is not by_row]
-    models = _of_other_tasks(own, answers, bool(vectors))
+    models = _of_other_tasks(own, answers, bool(vectors), hints.task)
     if models:
         fields = next(iter(models.values())).fields
         truth = fields.get("truth")
@@ -316,11 +384,11 @@ def _models(rows: Rows, columns: list[Column]) -> Iterator[tuple[str, ModelGuess
             listed = flow(model.labelling.labels[:50])
             model.labelling.question = Ask(f"Which of {listed} can the rows that you keep have?")
         model.fields = {role: column for role, column in ids.items() if column} | model.fields
-        if attributes:
-            model.fields["attributes"] = [column.name for column in attributes]
+        if attributes or hints.by:
+            model.fields["attributes"] = [*hints.by, *(column.name for column in attributes)]
         others = (by_row, *ids.values(), *grouping.parts, *attributes)
         model.used += [column for column in others if isinstance(column, Column)]
-        where = model.terms.pop("where", {}) | parts
+        where = model.terms.pop("where", {}) | parts | dict(hints.where)
         for code, value in enumerate(by_row.values.values() if by_row else [None]):
             terms = model.terms | {"where": ({by_row.name: [value]} if by_row else {}) | where}
             for key, part in ("folds", fold), ("runs", run):
@@ -335,15 +403,29 @@ def _models(rows: Rows, columns: list[Column]) -> Iterator[tuple[str, ModelGuess
 
 
 def _of_other_tasks(
-    columns: list[Column], answers: Answers, has_vectors: bool
+    columns: list[Column], answers: Answers, has_vectors: bool, stated: str | None
 ) -> dict[str, ModelGuess]:
     """The log's models, unless they are classifiers."""
-    if model := rankings.guess_ranking(columns):
-        return {"": model}
-    models = guess_predictions(columns, has_vectors)
-    if not (models or has_vectors):
+    if stated == "classification":
+        return {}
+    if stated in (None, "ranking") and (model := rankings.guess_ranking(columns)):
+        models = {"": model}
+    elif stated == "graded":
+        models = {"": stated_grades(columns)}
+    else:
+        models = guess_predictions(columns, has_vectors, stated)
+    if stated and not models:
+        found = {"truth": truths_among(columns), "prediction": predictions_among(columns)}
+        fields = {
+            name: one_of(options, name) if options else Ask(f"Name the field with the {name}.")
+            for name, options in found.items()
+        }
+        models = {"": of_task(TaskGuess(stated), fields, [])}
+    elif not (models or has_vectors):
         model = guess_grades(columns, answers) or guess_unnamed_truths(columns)
         models = {"": model} if model else {}
+    for model in models.values() if stated else ():
+        model.task = replace(model.task or TaskGuess(""), name=str(stated), doubt=None)
     if len(models) == 1:
         add_amounts(models[""], columns)
     return models

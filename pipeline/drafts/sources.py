@@ -3,7 +3,7 @@
 import json
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
@@ -16,12 +16,14 @@ import duckdb
 from studylock.pipeline.drafts import names
 from studylock.pipeline.drafts.columns import Ask, Column, either, read_columns
 from studylock.pipeline.drafts.documents import Records, find_records
+from studylock.pipeline.drafts.headless import by_content, lines_above_rows
 from studylock.pipeline.drafts.names import TAG, words_in
-from studylock.pipeline.files import DAMAGE, load, open_text, suffix_of
-from studylock.pipeline.files.lines import LOADERS
-from studylock.pipeline.files.records import VALUE, load_records, read_document
+from studylock.pipeline.files import DAMAGE, open_text, suffix_of
+from studylock.pipeline.files.layouts import reader_for
+from studylock.pipeline.files.printouts import FASTTEXT_MARK, WEKA_HEADER, fasttext_labels
+from studylock.pipeline.files.records import VALUE, read_document
 from studylock.pipeline.files.rows import Rows
-from studylock.specs.errors import InputError
+from studylock.specs.errors import InputError, suggest
 from studylock.specs.registry import registered
 
 USUAL_NAMES = [*names.TRUTH, *names.CHOICE, *names.EITHER, *names.UNIT, *names.PROBABILITY_LIKE]
@@ -30,9 +32,17 @@ HEADINGS = {*USUAL_NAMES, *names.GRADED, *names.REFERENCE, *names.PREDICTION, "t
 SNIFFED_LINES = 5_000
 TREC_RUN = re.compile(r"\S+\s+[Qq]?0\s+\S+\s+\d+\s+[-+0-9.eE]+\s+\S.*")
 TREC_JUDGMENT = re.compile(r"\S+\s+[Qq]?0\s+\S+\s+-?\d+")
+FASTTEXT_ANSWER = re.compile(rf"\s*(?:{FASTTEXT_MARK}\S+(?:\s+[-+0-9.eE]+)?(?:\s+|$))+")
+USUAL_FIELDS = {
+    "lines": {"text": "prediction"},
+    "conll": {"tag": "prediction"},
+    "trec": {name: name for name in ("query", "document", "score")},
+    "weka": {"actual": "truth", "predicted": "prediction", "confidence": "confidence"},
+    "fasttext": {"label": "prediction"},
+}
 NOTES = re.compile(
     r"(?i)(licen[cs]e|readme|notice|copying|makefile|dockerfile|requirements)\b.*"
-    r"|.*\.(md|rst|tex|bib|html|pdf|py|ipynb|r|sh|ya?ml|toml|cfg|ini|lock|log|arff)"
+    r"|.*\.(md|rst|tex|bib|html|pdf|py|ipynb|r|sh|ya?ml|toml|cfg|ini|lock|log)"
 )
 _TABLES = count()
 
@@ -45,29 +55,42 @@ class Source:
     records: Records | None = None
     others: tuple[Records, ...] = ()
     """The other ways to read the same document."""
+    skip: int | None = None
+    """For a table with no header: the number of lines above its rows."""
 
     @property
     def has_names(self) -> bool:
         """Whether the file itself says what its fields are for."""
-        return self.records.has_answers if self.records else not self.format
+        return self.records.has_answers if self.records else not self.format or self.has_truths
+
+    @property
+    def has_truths(self) -> bool:
+        """Whether its format shows that."""
+        return "truth" in self.fields.values()
 
     @property
     def terms(self) -> dict[str, Any]:
+        if self.skip is not None:
+            return {"header": "false", "skip": self.skip}
         if not self.records:
             return {"format": self.format}
         if rivals := [other for other in self.others if other.rivals(self.records)]:
             return {"records": Ask(f"Which rows are meant: {either([self.records, *rivals])}?")}
         return {"records": str(self.records)}
 
-    def rows(self, db: duckdb.DuckDBPyConnection, paths: Sequence[Path]) -> Rows:
-        loader = LOADERS.get(self.format or "")
-        if self.records:
-            loader = partial(load_records, str(self.records))
-        return Rows(db, f"log{next(_TABLES)}", paths, USUAL_NAMES, partial(load, loader=loader))
+    def rows(
+        self, db: duckdb.DuckDBPyConnection, paths: Sequence[Path], named: Sequence[str] = ()
+    ) -> Rows:
+        """`named` are the columns that the user names, which help to find the header."""
+        loader = reader_for(self.records and str(self.records), self.format, skip=self.skip)
+        wanted = [*USUAL_NAMES, *named] if self.skip is None else None
+        return Rows(db, f"log{next(_TABLES)}", paths, wanted, loader)
 
     def columns(self, rows: Rows) -> list[Column]:
         if self.format:
             return [Column(rows, rows.field(name), role) for name, role in self.fields.items()]
+        if self.skip is not None:
+            return by_content(rows)
         if not self.records:
             return read_columns(rows)
         # An object's members are fields of their own.
@@ -88,6 +111,22 @@ class Source:
         return "score" if is_graded and not words & names.CHOICE else "prediction"
 
 
+def stated_source(path: Path, keys: Mapping[str, Any]) -> Source:
+    """By a log's `format`, `records`, `header` and `skip`, as far as the user gives them."""
+    found = source_of(path)
+    if records := keys.get("records"):
+        ways = [way for way in (found.records, *found.others) if way and str(way) == records]
+        return Source(records=ways[0] if ways else Records(tuple(records.split(".")), 0, True, ()))
+    if layout := keys.get("format"):
+        if layout not in USUAL_FIELDS:
+            raise InputError(f"There is no format {layout!r}; {suggest(layout, USUAL_FIELDS)}")
+        return found if found.format == layout else Source(layout, USUAL_FIELDS[layout])
+    if "skip" in keys or str(keys.get("header")).lower() == "false":
+        is_stated = str(keys.get("skip")).isdecimal()
+        return Source(skip=int(keys["skip"]) if is_stated else lines_above_rows(path) or 0)
+    return Source() if "header" in keys else found
+
+
 def source_of(path: Path) -> Source:
     """A file that cannot be made out gets its error when it is read by its ending."""
     suffix = suffix_of(path).removesuffix(".gz")
@@ -100,7 +139,8 @@ def source_of(path: Path) -> Source:
                 head = islice(iter(partial(file.readline, 100_000), ""), SNIFFED_LINES)
                 lines = [line.rstrip("\r\n") for line in head]
             if any(map(str.strip, lines)) and not any("\0" in line for line in lines):
-                return _trec(lines) or _conll(lines) or _texts(lines, is_a_table) or Source()
+                found = _printout(lines) or _trec(lines) or _conll(lines)
+                return found or _texts(lines, is_a_table) or Source()
     return Source()
 
 
@@ -115,6 +155,19 @@ def _document(path: Path) -> Source:
             return Source()
         raise
     return Source(records=found[0], others=tuple(found[1:])) if found else Source()
+
+
+def _printout(lines: list[str]) -> Source | None:
+    if any(map(WEKA_HEADER.fullmatch, lines)):
+        return Source("weka", USUAL_FIELDS["weka"])
+    filled = [line for line in lines if line.strip()]
+    if not all(FASTTEXT_MARK in line for line in filled):
+        return None
+    counts = {len(fasttext_labels(line)) for line in filled}
+    has_texts = not all(map(FASTTEXT_ANSWER.fullmatch, filled))
+    # The same number of labels in each line is a model's k likeliest, of which it chose the first.
+    field = "label" if counts == {1} or (len(counts) == 1 and not has_texts) else "labels"
+    return Source("fasttext", {field: "truth" if has_texts else "prediction"})
 
 
 def _trec(lines: list[str]) -> Source | None:

@@ -1,6 +1,7 @@
 """`init`: a new study folder."""
 
 import shutil
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -8,6 +9,8 @@ from studylock.pipeline.study.freezing import freeze
 from studylock.specs.errors import InputError
 from studylock.specs.folder import Folder
 
+Content = str | Path | Callable[[Path], None]
+"""A text, a file to copy, or what writes one."""
 BLANK = """\
 format: 1
 title: My study
@@ -33,12 +36,12 @@ claims:
 def copy_study(target: Path, source: Folder) -> None:
     """Copies the specs and freezes them afresh. The user is to record their own evidence."""
     paths = [source.inside(name) for name in ("protocol.yaml", "claims.yaml")]
-    _create(target, {path.name: path for path in paths if path.exists()}, frozen=True)
+    create(target, {path.name: path for path in paths if path.exists()}, frozen=True)
 
 
 def draft_study(target: Path, log: Path | None) -> list[str]:
     if log is None:
-        _create(target, {"protocol.yaml": BLANK, "claims.yaml": CLAIMS})
+        create(target, {"protocol.yaml": BLANK, "claims.yaml": CLAIMS})
         return []
     from studylock.pipeline.drafts.draft import draft
 
@@ -46,15 +49,16 @@ def draft_study(target: Path, log: Path | None) -> list[str]:
     home = f"logs/{resolved.name if log.is_dir() else log.name}"
     if log.is_dir() and resolved.is_relative_to(study):  # it is read where it lies
         home = resolved.relative_to(study).as_posix()
-    drafted, copy = draft(log, home), target / home
-    _create(target, {"protocol.yaml": drafted.protocol, "claims.yaml": CLAIMS, **drafted.files})
+    drafted = draft([log], home if log.is_dir() else "logs")
+    copy = target / home
+    create(target, {"protocol.yaml": drafted.protocol, "claims.yaml": CLAIMS, **drafted.files})
     if copy.resolve() == resolved:
         return drafted.messages
     return [f"copied {log} whole to {copy}. Only that copy is read from now on.", *drafted.messages]
 
 
-def _create(target: Path, files: dict[str, str | Path], frozen: bool = False) -> None:
-    """Writes each text and copies each file. Nothing appears unless all of it works."""
+def create(target: Path, files: Mapping[str, Content], frozen: bool = False) -> None:
+    """Writes or copies each file. Nothing appears unless all of it works."""
     if target.exists() and not target.is_dir():
         raise InputError(f"{target} is a file. Choose a folder.")
     for name in (*files, "protocol.lock", "evidence"):
@@ -68,8 +72,10 @@ def _create(target: Path, files: dict[str, str | Path], frozen: bool = False) ->
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             if isinstance(content, Path):
                 shutil.copyfile(content, draft / name)
-            else:
+            elif isinstance(content, str):
                 (draft / name).write_text(content, encoding="utf-8")
+            else:
+                content(draft / name)
         if frozen:
             freeze(Folder(draft))
         for path in sorted(draft.rglob("*")):

@@ -1,5 +1,6 @@
 """What a draft tells its user that it guessed."""
 
+from collections import defaultdict
 from collections.abc import Iterator
 
 from studylock.pipeline.drafts.columns import Ask
@@ -25,6 +26,37 @@ def guessed(terms: Terms) -> Iterator[str]:
             yield f"guessed labels{whose}{order}: {some(as_list(dataset['labels']), 10)}"
     for analysis in terms["analyses"].values():
         yield f"guessed a comparison: {' minus '.join(analysis['pairs'][0])}"
+
+
+def taken(terms: Terms) -> Iterator[str]:
+    """In a line for each way of reading: what is taken for the truths and for the predictions."""
+    models = defaultdict(list)
+    for name, model in terms["models"].items():
+        models[_taken(model)].append(name)
+    tasks = some(
+        dict.fromkeys(
+            dataset.get("task", "classification") for dataset in terms["datasets"].values()
+        )
+    )
+    for line, names in models.items():
+        opening = f"For {some(names, 3)}, took" if len(models) > 1 else "Took"
+        yield f"{opening} {line}. Task: {tasks}."
+
+
+def _taken(model: Terms) -> str:
+    if tool := model.get("tool"):
+        return f"the grades of {tool}"
+    fields, truths = model["fields"], model.get("truth_file") or {}
+    roles = {"truth": "truth", "choice": "prediction", "prediction": "prediction", "score": "grade"}
+    roles |= {name: name for name in ("probabilities", "logits", "confidence", "subject")}
+    roles |= {"probability": f"probability of {model.get('positive', 'the second label')}"}
+    roles |= {"sample_weight": "weight"}
+    parts = []
+    for key, role in roles.items():
+        if field := fields.get(key):
+            where = f" in {some(as_list(truths['path']))}" if key == "truth" and truths else ""
+            parts.append(f"{some(as_list(field))}{where} as the {role}")
+    return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 
 def _model_guesses(model: Terms) -> Iterator[str]:

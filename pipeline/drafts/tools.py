@@ -1,6 +1,7 @@
 """Drafting a protocol from the logs of evaluation tools, which say what their fields are."""
 
 import logging
+import os
 import re
 from pathlib import Path, PurePosixPath
 
@@ -31,7 +32,7 @@ def sections(
     opened = {path: _open_log(tool, path) for path, tool in logs.items()}
     tasks = {_name(log.task) for log, _ in opened.values()}
     for path, (log, asked) in opened.items():
-        files |= {str(home / file.relative_to(folder)): file for file in (path, *log.files)}
+        files |= {str(home / os.path.relpath(file, folder)): file for file in (path, *log.files)}
         task, epochs = _name(log.task), max(answer.epoch for answer in log.answers)
         dataset, fields = _scoring(log, bool(asked) and logs[path] == "inspect")
         units = len({answer.id for answer in log.answers})
@@ -43,7 +44,7 @@ def sections(
             "kind": "log",
             "tool": logs[path],
             "dataset": task,
-            "path": str(home / path.relative_to(folder)),
+            "path": str(home / os.path.relpath(path, folder)),
             **asked,
             "runs": f"1..{epochs}" if epochs > 1 else None,
             "fields": fields | {"attributes": _attributes(log, logs[path])},

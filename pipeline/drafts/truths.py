@@ -1,5 +1,6 @@
 """Finding a second file that has a log's truths, and how the rows of the two go together."""
 
+import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
@@ -12,8 +13,9 @@ import pyarrow as pa
 
 from studylock.pipeline.drafts import names
 from studylock.pipeline.drafts.answers import find_answers, role_of
-from studylock.pipeline.drafts.columns import Ask, Column, one_of
+from studylock.pipeline.drafts.columns import Ask, Column, one_of, told
 from studylock.pipeline.drafts.guesses import ModelGuess
+from studylock.pipeline.drafts.hints import Hints
 from studylock.pipeline.drafts.names import SPLITS, words_in
 from studylock.pipeline.drafts.predictions import are_references, predictions_among, truths_among
 from studylock.pipeline.drafts.rankings import find_ranked
@@ -45,6 +47,7 @@ class Opened:
     source: Source
     rows: Rows
     columns: list[Column]
+    hints: Hints
 
 
 @dataclass
@@ -120,6 +123,9 @@ def find_truths(
     log: Opened, folder: Path, logs: Sequence[Path], others: Sequence[Path]
 ) -> Pairing | None:
     """`logs` and `others` are paths from the folder. Files that are named for truths come first."""
+    if stated := log.hints.truth_file:
+        name = Path(os.path.relpath(stated, folder))
+        return min(_pairings(log, name, [stated]), key=lambda one: sum(one.lacking), default=None)
     usable = [name for name in others if name not in logs and _may_go_with(name, logs[0])]
     usable.sort(key=lambda name: name.parent != logs[0].parent)
     named = [name for name in usable if is_named_for_truths(name)]
@@ -175,12 +181,16 @@ def _pairings(log: Opened, name: Path, paths: list[Path]) -> Iterator[Pairing]:
                 continue
             way = replace(source, records=records, others=())
             rows = way.rows(log.rows.db, paths)
-            if pairing := _pairing(log, name, Opened(way, rows, way.columns(rows))):
+            columns = log.hints.on_truths(rows, way.columns(rows))
+            if log.hints.truth and not told(columns, "truth"):
+                continue
+            if pairing := _pairing(log, name, Opened(way, rows, columns, log.hints)):
                 yield pairing
 
 
 def _pairing(log: Opened, name: Path, cases: Opened) -> Pairing | None:
-    is_named = is_named_for_truths(name)
+    is_stated = bool(log.hints.truth_file or log.hints.truth)
+    is_named = is_stated or is_named_for_truths(name)
     ours, theirs = find_ranked(log.columns), find_ranked(cases.columns)
     if ours or theirs:
         if not (ours and theirs and ours.document.name == theirs.document.name):
@@ -198,7 +208,9 @@ def _pairing(log: Opened, name: Path, cases: Opened) -> Pairing | None:
     answers = answers_of(log)
     # With only their lengths alike, a column of the log's own is the likelier truth.
     own = [column for column in log.columns if column not in (*answers, *our_ids)]
-    if not keys and any(column.is_discrete and not column.is_prose for column in own):
+    if not (keys or is_stated) and any(
+        column.is_discrete and not column.is_prose for column in own
+    ):
         return None
     has_names = cases.source.has_names
     named = truths_among(free) if has_names else []
@@ -286,6 +298,10 @@ def joined(log: Opened, pairing: Pairing) -> Opened:
     if pairing.keys and not find_ranked(log.columns):
         columns[log.columns.index(pairing.keys[0])] = pairing.keys[0].called("unit")
     columns.append(pairing.joined(log.rows, truth, "grade" if find_ranked(columns) else "truth"))
+    if log.hints.truth_file:
+        columns = [column for column in columns[:-1] if role_of(column) != "truth"] + columns[-1:]
+    if log.hints.truth_file or log.hints.truth:
+        columns[-1].told = "truth"
     for column in pairing.cases.columns:
         is_a_subject = column.words & names.SUBJECT and column.words <= names.SUBJECT | names.NAMING
         if (is_a_subject or column.words == {"sample", "weight"}) and not log.rows.has(column.name):

@@ -6,6 +6,7 @@ from studylock.pipeline.drafts.columns import Ask, Column, either, one_of
 from studylock.pipeline.drafts.names import (
     CHOICE,
     CLUSTER,
+    DATASET,
     FILE,
     FITTED,
     FOLD,
@@ -69,11 +70,21 @@ class Grouping:
         """Questions about which rows to keep, by column."""
         if self.parts:
             ask = "Which rows are to be scored: {}? A list pools them."
-            return {part.name: Ask(ask.format(either(part.values.values()))) for part in self.parts}
+            return {
+                part.name: Ask(ask.format(either(part.values.values())), self._datasets_of(part))
+                for part in self.parts
+            }
         ask = "It names both training and held-out rows. Save the rows to score in a log of their "
         ask += "own, or delete this line to pool them."
         mixed = next(filter(_mixes_splits, self._columns), None)
         return {mixed.name: Ask(ask)} if mixed else {}
+
+    def _datasets_of(self, part: Column) -> tuple[str, ...]:
+        """Its values, if each stands for a dataset."""
+        is_named = part.values.keys() <= SPLITS or _is_named(part, DATASET)
+        are_apart = is_named or (self._answers and has_labels_of_its_own(part, *self._answers))
+        is_whole = len(part.values) <= MOST_PARTS and NONE not in part.codes
+        return tuple(part.values.values()) if are_apart and is_whole else ()
 
     def unit(self) -> Column | Ask | None:
         unique = [column for column in self._ids if self._is_a_key(column, *self.parts)]
@@ -84,8 +95,9 @@ class Grouping:
             if repeats := self._repeated_ids(column):
                 return Ask(
                     f"{repeats:,} rows repeat the {column} of an earlier one, and would count "
-                    f"twice. If they are copies, delete them, and write {column} here. If they "
-                    "are different units, delete this line."
+                    f"twice. If they are copies, write {column} here, and add `copies: left_out`. "
+                    "If they are different units, delete this line.",
+                    along=(("copies", "left_out"),),
                 )
         unique = unique or [column for column in files if self._is_a_key(column, *self.parts)]
         if unique:

@@ -3,7 +3,10 @@
 import json
 import re
 from collections.abc import Iterator
+from io import StringIO
 from typing import Any
+
+from ruamel.yaml import YAML
 
 from studylock.pipeline.drafts.columns import Ask
 from studylock.specs.document import PLACEHOLDER
@@ -15,6 +18,15 @@ def questions(terms: dict[str, Any]) -> Iterator[str]:
             yield f"{PLACEHOLDER} {name}: {value.question}"
         elif isinstance(value, dict):
             yield from questions(value)
+
+
+def protocol_text(terms: dict[str, Any]) -> str:
+    """Terms that hold no question. Unlike a draft's, a 0 or a false among them is kept."""
+    yaml, text = YAML(typ="safe", pure=True), StringIO()
+    yaml.default_flow_style, yaml.width = None, 100
+    yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.dump(json.loads(json.dumps(terms, default=float)), text)
+    return text.getvalue()
 
 
 def as_yaml(terms: dict[str, Any], levels: int = 9, indent: str = "") -> Iterator[str]:

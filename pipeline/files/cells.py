@@ -53,10 +53,17 @@ class TypicalRow:
         return filled and tests.count(False) <= len(tests) // 4
 
 
-def require_no_row_above(path: Path, header: Row, rows: Sequence[Row]) -> None:
+def require_no_row_above(
+    path: Path, header: Row, rows: Sequence[Row], is_skipped: bool = False
+) -> None:
     """Sorting a file can move its header down, and the rows above would be skipped as a title."""
     typical = TypicalRow([cells for line, cells in rows if line > header[0]])
     for line, cells in rows:
+        if is_skipped and line <= header[0] and len(cells) > 1 and typical.fits(cells):
+            raise Unaccounted(
+                f"{path}:{line}: this looks like a row of data, and `skip` leaves it out.",
+                "`skip` may leave out no row of data",
+            )
         if line < header[0] and len(cells) > 1 and typical.fits(cells):
             raise Unaccounted(
                 f"{path}:{line}: this looks like a row of data, and the header is below it, on "
@@ -70,14 +77,24 @@ def text_columns(header: list[str]) -> list[tuple[str, str, str]]:
 
 
 def create(
-    db: duckdb.DuckDBPyConnection, table: str, path: Path, width: int, rows: Iterable[Row]
+    db: duckdb.DuckDBPyConnection,
+    table: str,
+    path: Path,
+    width: int,
+    rows: Iterable[Row],
+    has_header: bool = True,
 ) -> None:
     import pyarrow as pa
 
     kept = []
     for line, cells in rows:
         if len(cells) < width or "".join(cells[width:]).strip():
-            raise InputError(f"{path}:{line}: has {len(cells)} cells, and the header has {width}.")
+            problem = f"{path}:{line}: has {len(cells)} cells, and the "
+            if has_header:
+                raise InputError(f"{problem}header has {width}.")
+            raise InputError(
+                f"{problem}first row has {width}. For lines above the rows, see `skip`."
+            )
         kept.append(cells)
     columns = {f"c{i}": pa.array([row[i] for row in kept], pa.string()) for i in range(width)}
     db.from_arrow(pa.table(columns)).create(table)

@@ -32,15 +32,15 @@ def _records(path: Path, delimiter: str, strict: bool = False) -> Iterator[cells
             raise InputError(f"{path}:{line}: check its quotation marks: {error}") from None
 
 
-def _first_rows(path: Path, delimiter: str) -> list[cells.Row]:
-    rows = islice(_records(path, delimiter), cells.HEADER_WITHIN_ROWS)
-    return [(line, row) for line, row in rows if any(cell.strip() for cell in row)]
+def first_rows(path: Path, delimiter: str, skip: int = 0) -> list[cells.Row]:
+    rows = islice(_records(path, delimiter), skip + cells.HEADER_WITHIN_ROWS)
+    return [(line, row) for line, row in rows if line > skip and any(cell.strip() for cell in row)]
 
 
-def _layout(path: Path, wanted: Wanted) -> tuple[str, int, list[str]]:
+def _layout(path: Path, wanted: Wanted, skip: int) -> tuple[str, int, list[str]]:
     """The delimiter, the header's line and its cells."""
     # DuckDB's sniffer may take a title for the header, or skip rows that do not fit its guess.
-    samples = {mark: rows for mark in DELIMITERS if (rows := _first_rows(path, mark))}
+    samples = {mark: rows for mark in DELIMITERS if (rows := first_rows(path, mark, skip))}
     if not samples:
         raise InputError(f"{path} is empty.")
     if wanted is not None:
@@ -51,7 +51,7 @@ def _layout(path: Path, wanted: Wanted) -> tuple[str, int, list[str]]:
         with open_text(path) as file:
             r_header = re.fullmatch(r'"[^"]*"(?:([ ,;\t])"[^"]*")+\s*', file.readline(2**24))
         if r_header and r_header[1] == " ":
-            delimiter, samples[" "] = " ", _first_rows(path, " ")
+            delimiter, samples[" "] = " ", first_rows(path, " ")
             line, header = samples[" "][0]
         body = [row for number, row in samples[delimiter] if number > line]
         # R's write.table starts each row with a unique name, and gives that column no header.
@@ -65,11 +65,14 @@ def _layout(path: Path, wanted: Wanted) -> tuple[str, int, list[str]]:
     widths = {mark: min(len(row) for _, row in rows) for mark, rows in samples.items()}
     # A comma may be a decimal mark, and where nothing splits every row, it is part of a label.
     delimiter = max(widths, key=lambda mark: (widths[mark] > 1, mark != ",", mark == "\t"))
-    return delimiter, 0, [""] * len(samples[delimiter][0][1])
+    return delimiter, skip, [""] * len(samples[delimiter][0][1])
 
 
-def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Wanted) -> Loaded:
-    delimiter, header_line, header = _layout(path, wanted)
+def load(
+    db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Wanted, skip: int = 0
+) -> Loaded:
+    """`skip` is the number of lines above the rows, in a file with no header."""
+    delimiter, header_line, header = _layout(path, wanted, skip)
     columns = cells.text_columns(header)
     names = [name for _, name, _ in columns]
     types = ", ".join(f"{name}: 'VARCHAR'" for name in names)
@@ -100,10 +103,10 @@ def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Wanted) 
     # DuckDB takes no mixed line endings or two spaces before a quote, and miscounts skipped lines.
     if not quick:
         db.execute(f"DROP TABLE IF EXISTS {table}")
-        cells.create(db, table, path, len(header), body(strict=True))
-    if header_line > 1:
+        cells.create(db, table, path, len(header), body(strict=True), wanted is not None)
+    if header_line > 1 or skip:
         first = list(islice(_records(path, delimiter), cells.SAMPLED_ROWS))
-        cells.require_no_row_above(path, (header_line, header), first)
+        cells.require_no_row_above(path, (header_line, header), first, is_skipped=bool(skip))
     if (row := _first_merged_row(db, table, names, delimiter)) is not None:
         raise Unaccounted(
             f"{locate(row)}: a quotation mark here takes in the next row. Put that cell in quotes "

@@ -11,7 +11,6 @@ import pyarrow as pa
 
 from studylock.pipeline.files import (
     Loaded,
-    Loader,
     Wanted,
     compression,
     from_relation,
@@ -27,13 +26,13 @@ TREC_JUDGMENTS = {
 }
 
 
-def _lines(path: Path) -> Iterator[str]:
+def lines_of(path: Path) -> Iterator[str]:
     """Only a line feed ends a line, since a text may hold other breaks."""
     with open_text(path, newline="\n") as file:
         yield from (line.removesuffix("\n").removesuffix("\r") for line in file)
 
 
-def _create(
+def create(
     db: duckdb.DuckDBPyConnection,
     table: str,
     path: Path,
@@ -57,7 +56,7 @@ def load_lines(
 
     With files `beside` it, `text` and `rest` are lists, of each file's line.
     """
-    files = [list(_lines(file)) for file in (path, *beside)]
+    files = [list(lines_of(file)) for file in (path, *beside)]
     for other, lines in zip(beside, files[1:], strict=True):
         if len(lines) != len(files[0]):
             raise InputError(f"{other} has {len(lines):,} lines, and {path} has {len(files[0]):,}.")
@@ -68,7 +67,7 @@ def load_lines(
     columns: dict[str, list[Any]] = {"first": firsts[0]}
     for name, texts in ("text", files), ("rest", rests):
         columns[name] = list(zip(*texts, strict=True)) if beside else texts[0]
-    return _create(db, table, path, columns, range(1, len(files[0]) + 1))
+    return create(db, table, path, columns, range(1, len(files[0]) + 1))
 
 
 def _parted(lines: list[str]) -> tuple[list[str], list[str]]:
@@ -80,7 +79,7 @@ def _parted(lines: list[str]) -> tuple[list[str], list[str]]:
 
 def load_conll(db: duckdb.DuckDBPyConnection, table: str, path: Path, _: Wanted) -> Loaded:
     """Each sentence is a row, with a list for each column: 1, 2, ..., or `token` and `tag`."""
-    lines = list(_lines(path))
+    lines = list(lines_of(path))
     mark = "\t" if any("\t" in line.strip() for line in islice(lines, 1_000)) else " "
     rows = enumerate((re.split(f" *{mark}+ *", line.strip(" \t")) for line in lines), 1)
     sentences, starts, width = [], [], 0
@@ -100,7 +99,7 @@ def load_conll(db: duckdb.DuckDBPyConnection, table: str, path: Path, _: Wanted)
     if width > 1:
         positions["token"] = 0
     columns = {name: [words[index] for words in sentences] for name, index in positions.items()}
-    return _create(db, table, path, columns, starts)
+    return create(db, table, path, columns, starts)
 
 
 def _is_comment(line: str, mark: str, width: int) -> bool:
@@ -114,7 +113,7 @@ def load_trec(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Wan
     """A run has `query`, `document`, `rank`, `score` and `run`. Judgments have `grade`."""
 
     def filled() -> Iterator[tuple[int, str]]:
-        return ((at, line) for at, line in enumerate(_lines(path), 1) if line.strip())
+        return ((at, line) for at, line in enumerate(lines_of(path), 1) if line.strip())
 
     def locate(row: int) -> str:
         return f"{path}:{next(islice(filled(), row, None))[0]}"
@@ -143,6 +142,3 @@ def load_trec(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Wan
             problem = "another run begins here. Pick one, with `where: {run: NAME}`"
             raise InputError(f"{locate(row)}: {problem}.")
     return Loaded([(name, f"c{i}", "VARCHAR") for i, name in enumerate(places)], locate)
-
-
-LOADERS: dict[str, Loader] = {"lines": load_lines, "conll": load_conll, "trec": load_trec}

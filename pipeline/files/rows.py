@@ -200,8 +200,10 @@ class Rows:
         text = self.required(name)
         if self.all("1", f"GROUP BY {text}, {within} HAVING count(*) > 1 LIMIT 1"):
             firsts = f"SELECT min(rowid) FROM {self.table} GROUP BY {text}, {within}"
-            problem = "the unit {} is here a second time. Delete the row if it is a copy. To keep "
-            problem += "one model's rows, use `where`, and for repetitions, `fields.run`. If it "
+            problem = "the unit {} is here a second time. For a copy, add `copies: left_out`. "
+            problem += (
+                "To keep one model's rows, use `where`, and for repetitions, `fields.run`. If it "
+            )
             problem += "only counts the rows of each fold, take out `fields.unit`"
             self.refuse(f"rowid NOT IN ({firsts})", text, problem)
         return text

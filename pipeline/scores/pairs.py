@@ -186,7 +186,7 @@ def why_incomparable(protocol: Protocol, pair: Pair) -> str | None:
         return f"{target.metric} goes run by run, so its sides need the same runs, or one"
     if pair.test and not (pair.is_paired and pair.is_alike):
         return "a test needs one metric on the same units for both sides"
-    if pair.test == "permutation":
+    if pair.test and pair.test not in TESTED:
         return None if metrics[0].has_interval else f"{target.metric} cannot be tested"
     return pair.test and _not_independent(protocol, pair, pair.test, "`test: permutation`")
 

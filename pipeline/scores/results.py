@@ -1,10 +1,8 @@
 """The tables of results that the warehouse offers and the report shows."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from dataclasses import replace
 from itertools import chain, permutations, product
-from typing import TypeVar
 
 from studylock.pipeline.scores.breakdowns import Breakdowns, tally
 from studylock.pipeline.scores.listed import OF_VECTORS, main_targets, score_targets
@@ -12,36 +10,33 @@ from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.scores.planned import (
     analyses_of,
     covers_dataset,
-    differences_of,
     named_slices,
     narrowed,
 )
+from studylock.pipeline.scores.rows import difference_rows, or_empty, score_row
 from studylock.pipeline.scores.samples import Samples
 from studylock.pipeline.scores.scorer import Scorer
 from studylock.pipeline.scores.status import Statuses
+from studylock.pipeline.scores.stored import Stored
 from studylock.pipeline.scores.targets import (
     EACH,
-    NoSuchNumber,
     Target,
     metric_of,
-    signature,
-    slice_columns,
     why_unscorable,
 )
 from studylock.pipeline.study.workspace import Workspace
-from studylock.specs.analyses import Differences, Overlap, Scores
+from studylock.specs.analyses import Overlap, Scores
 from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row, Warehouse
 
-Number = TypeVar("Number", Target, Pair)
 USUAL_K = (1, 2, 3, 5, 10, 20, 50, 100)
 
 
 class Results:
     def __init__(self, workspace: Workspace, warehouse: Warehouse) -> None:
         self._protocol, self._warehouse = workspace.protocol, warehouse
-        samples = Samples(workspace.protocol, warehouse, workspace.folder.rehearsal)
-        self.scorer = Scorer(workspace.protocol, warehouse, samples)
+        stored = Stored(workspace.protocol, warehouse, workspace.folder.rehearsal)
+        self.scorer = Scorer(workspace.protocol, Samples(workspace.protocol, stored))
         self._draws = workspace.protocol.scoring.intervals.method == "percentile"
         self.statuses = Statuses(workspace.plan, workspace.lock)
         recorded = warehouse.db.execute(
@@ -77,19 +72,15 @@ class Results:
 
     def each_slice(self, pair: Pair) -> list[Pair]:
         """A pair for each slice. Empty if the evidence lacks the slice, which a gate reports."""
-        return _or_empty(self.scorer.samples.slices.each_slice(pair))
+        return or_empty(self.scorer.samples.slices.each_slice(pair))
 
     def row(self, target: Target) -> Row | None:
         # The bootstrap is too slow to run for every metric that is scored unasked.
         metric = self._protocol.task(target.condition.dataset).metrics.get(target.metric)
         is_main = target.metric in self._protocol.headline(target.condition.dataset)
         unasked = metric and metric.always and not (metric.spans_runs or is_main)
-        score = self.scorer.score(target, interval=not (self._draws and unasked))
-        if not score.n:
-            return None
-        names = {"scope": target.scope, "metric": target.metric, "run": target.run}
-        names["signature"] = signature(self._protocol, target)
-        return self._about(Pair(target)) | names | slice_columns(target) | score.row()
+        row = score_row(self.scorer, target, interval=not (self._draws and unasked))
+        return row and row | self._about(Pair(target))
 
     def row_of(self, pair: Pair, interval: bool = True) -> Row | None:
         """For a number that no view lists. None if there are no decisions to work it out from."""
@@ -147,7 +138,7 @@ class Results:
                 for analysis in analyses_of(protocol, Scores).values()
                 if covers_dataset(protocol, analysis, condition.dataset)
                 for metric in analysis.metrics
-                for target in _or_empty(narrowed(protocol, analysis, condition, metric))
+                for target in or_empty(narrowed(protocol, analysis, condition, metric))
                 if target.where and not target.labels
             ]
             for where in named_slices(protocol, condition.dataset):
@@ -166,30 +157,7 @@ class Results:
         }
 
     def compare(self) -> Iterator[tuple[Pair, Row]]:
-        for name, analysis in analyses_of(self._protocol, Differences).items():
-            planned = _or_empty(differences_of(self._protocol, analysis))
-            for pair in chain.from_iterable(map(self.each_slice, planned)):
-                pair = pair._replace(family=name if pair.test and analysis.correction else None)
-                if row := self._difference(pair):
-                    yield pair, row | {"analysis": name}
-
-    def _difference(self, pair: Pair) -> Row | None:
-        target, other = pair.sides
-        if not (score := self.scorer.score(Pair(target, other))).n:
-            return None
-        return {
-            **self._about(pair),
-            **score.row(),
-            **slice_columns(target),
-            "metric": target.metric,
-            "label": next(iter(target.labels), None),
-            "run": target.run or other.run,
-            "minus_model": other.condition.model,
-            "minus_representation": other.condition.representation,
-            "test": pair.test,
-            "p_value": pair.test and self.scorer.score(pair._replace(family=None)).estimate,
-            "adjusted_p_value": pair.family and self.scorer.score(pair).estimate,
-        }
+        return ((pair, row | self._about(pair)) for pair, row in difference_rows(self.scorer))
 
     def _counted(self, pair: Pair, *metrics: str) -> Row:
         counts = {}
@@ -233,9 +201,3 @@ class Results:
                     if counts["n"]:
                         names = {"analysis": name, "reference": reference.name}
                         yield self._about(pair) | counts | names
-
-
-def _or_empty(numbers: Iterable[Number]) -> list[Number]:
-    with suppress(NoSuchNumber):  # a gate says why
-        return list(numbers)
-    return []

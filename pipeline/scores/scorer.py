@@ -8,7 +8,6 @@ import numpy as np
 from studylock.pipeline.scores.pairs import Pair, has_interval
 from studylock.pipeline.scores.planned import family_of
 from studylock.pipeline.scores.samples import Samples
-from studylock.pipeline.scores.slices import slice_sql
 from studylock.pipeline.scores.targets import (
     Target,
     convention_of,
@@ -35,8 +34,6 @@ from studylock.pipeline.stats.sums import CHUNK_VALUES
 from studylock.specs.protocol import Condition, Protocol
 from studylock.specs.quantities import StatedInterval
 from studylock.specs.scoring import Convention
-from studylock.warehouse.database import Warehouse
-from studylock.warehouse.quoting import matching
 
 UNDEFINED = "it is undefined here, as for a label with no unit, equal truths or weights of 0"
 OTHER_FOLDS = "its sides have different units in that fold"
@@ -45,8 +42,8 @@ OTHER_FOLDS = "its sides have different units in that fold"
 class Scorer:
     """A `convention` that a method is given takes the protocol's place, to try an alternative."""
 
-    def __init__(self, protocol: Protocol, warehouse: Warehouse, samples: Samples) -> None:
-        self.protocol, self._warehouse, self.samples = protocol, warehouse, samples
+    def __init__(self, protocol: Protocol, samples: Samples) -> None:
+        self.protocol, self.samples = protocol, samples
         self.convention = cache(lambda target: convention_of(protocol, target))
         self._estimate = cache(self._compute)
         self._tested = cache(self._test)
@@ -121,7 +118,8 @@ class Scorer:
             sides = [replace(side, fold=fold) for side in pair.sides]
             if fold not in (self.protocol.folds(sides[1].condition) or [fold]):
                 return True
-            if np.isin(np.setxor1d(*(self.samples.of(side).units for side in sides)), shared).any():
+            first, second = (self.samples.of(side).units for side in sides)
+            if np.isin(np.setxor1d(first, second), shared).any():
                 return True
         return False
 
@@ -172,11 +170,8 @@ class Scorer:
     def _fact(self, target: Target) -> Score:
         if not task_metric(self.protocol, target.condition.dataset, self.convention(target).metric):
             return Score()
-        tests = " AND ".join([matching(dataset=target.condition.dataset), *slice_sql(target.where)])
-        [(value, size)] = self._warehouse.db.execute(
-            f"SELECT {self.bound(target).metric.of_dataset}, count(*) "
-            f"FROM {'units' if target.where else 'evidence.population'} WHERE {tests}"
-        ).fetchall()
+        aggregate = str(self.bound(target).metric.of_dataset)
+        value, size = self.samples.source.fact(target.condition.dataset, target.where, aggregate)
         return Score(value, n=size)
 
     def _missing(self, target: Target) -> int:
@@ -207,6 +202,8 @@ class Scorer:
         samples, bound = self._sides(pair, convention), self.bound(pair.target, convention)
         if pair.test == "permutation":
             p_value = significance.permutation(samples, bound, self.protocol.scoring)
+        elif pair.test == "jackknife":
+            p_value = significance.of_jackknife(samples, bound, self.protocol.scoring)
         elif Groups.of(samples).noun == "subject":  # which the protocol could not tell
             p_value = np.nan
         elif pair.test == "mcnemar":

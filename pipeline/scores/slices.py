@@ -7,13 +7,14 @@ from functools import cache, partial, reduce
 import numpy as np
 
 from studylock.pipeline.scores.pairs import Pair
+from studylock.pipeline.scores.source import Source
 from studylock.pipeline.scores.targets import EACH, NoSuchNumber, Slice, Target
 from studylock.pipeline.stats.sample import Array, rows_by_code
 from studylock.specs import limits
 from studylock.specs.datasets import label_key
 from studylock.specs.hashing import natural_key
-from studylock.warehouse.database import Warehouse
-from studylock.warehouse.quoting import listed, literal, matching
+from studylock.specs.protocol import Condition
+from studylock.warehouse.quoting import listed, literal
 
 
 def slice_sql(where: Slice) -> list[str]:
@@ -22,8 +23,8 @@ def slice_sql(where: Slice) -> list[str]:
 
 
 class Slices:
-    def __init__(self, warehouse: Warehouse) -> None:
-        self._warehouse = warehouse
+    def __init__(self, source: Source) -> None:
+        self._source = source
         self.values = cache(self._values)
         self._rows = cache(self._rows_by_value)
 
@@ -41,11 +42,11 @@ class Slices:
             if not (by and sliced.other == sliced.target):  # a slice is not set against itself
                 yield sliced
 
-    def rows(self, dataset: str, decisions: str, where: Slice) -> Array:
-        """The slice's positions among some rows of evidence.decisions, given as a FROM clause."""
+    def rows(self, condition: Condition, where: Slice) -> Array:
+        """The slice's positions among a condition's decisions."""
         matches = []
         for attribute, values in where:
-            known = self._rows(dataset, decisions, attribute)
+            known = self._rows(condition, attribute)
             rows = [known.get(value, np.zeros(0, int)) for value in values]
             matches.append(np.sort(np.concatenate(rows)))
         return reduce(partial(np.intersect1d, assume_unique=True), matches)
@@ -61,25 +62,11 @@ class Slices:
             where.append((attribute, tuple(spelt) or (by_value,)))
         return replace(target, where=tuple(where))
 
-    def _source(self, dataset: str, attribute: str) -> str:
-        tests = matching(dataset=dataset, attribute=attribute)
-        return f"(SELECT unit, value FROM evidence.unit_attributes WHERE {tests})"
-
     def _values(self, dataset: str, attribute: str) -> dict[str, str]:
         """An attribute's values in natural order, each under its `label_key`."""
-        query = f"SELECT DISTINCT value FROM {self._source(dataset, attribute)} WHERE value NOTNULL"
-        values = [value for (value,) in self._warehouse.db.execute(query).fetchall()]
-        return {label_key(value): value for value in sorted(values, key=natural_key)}
+        values = sorted(self._source.values(dataset, attribute), key=natural_key)
+        return {label_key(value): value for value in values}
 
-    def codes(self, dataset: str, decisions: str, attribute: str) -> tuple[list[str], Array]:
-        """An attribute's values, and each row's position among them."""
-        values = self._warehouse.arrow(
-            f"""SELECT coalesce(value, '') FROM (SELECT rowid AS row, unit FROM {decisions})
-            LEFT JOIN {self._source(dataset, attribute)} USING (unit) ORDER BY row"""
-        )[0]
-        coded = values.combine_chunks().dictionary_encode()
-        return coded.dictionary.to_pylist(), coded.indices.to_numpy()
-
-    def _rows_by_value(self, dataset: str, decisions: str, attribute: str) -> dict[str, Array]:
-        names, codes = self.codes(dataset, decisions, attribute)
+    def _rows_by_value(self, condition: Condition, attribute: str) -> dict[str, Array]:
+        names, codes = self._source.attribute(condition, attribute)
         return dict(zip(names, rows_by_code(codes, len(names)), strict=False))

@@ -73,16 +73,15 @@ def _subjects(runs: list[Sample]) -> tuple[list[Array], int]:
 def _cells(runs: list[Sample], units: list[Array], count: int) -> tuple[Array, list[GroupedRun]]:
     """One unit stands for each cell. Frozen bootstrap intervals depend on the cells' order, which
     is by the truth and then by each run's choice."""
-    import pyarrow as pa  # reading a protocol imports the metrics, and should stay quick
-
     cell: Array = np.zeros(count, np.int64)
     for run, run_units in zip(runs, units, strict=True):
         cell[run_units] = run.truth
     for run, run_units in zip(runs, units, strict=True):
         cell *= len(run.labels) + 2
         cell[run_units] += run.choice - NONE + 1  # 0 is for a unit that this run lacks
-        coded = pa.array(cell).dictionary_encode()
-        cell = coded.dictionary.to_numpy().argsort().argsort()[coded.indices.to_numpy()]
+        is_dense = cell.max(initial=0) < 4 * count
+        cell = _renumbered([cell])[0][0] if is_dense else np.unique(cell, return_inverse=True)[1]
+        cell = cell.astype(np.int64)
     sizes = np.bincount(cell)
     representatives = np.empty(len(sizes), np.int64)
     representatives[cell] = np.arange(count)

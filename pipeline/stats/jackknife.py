@@ -1,9 +1,9 @@
 """The default intervals, which need no random draws. docs/metrics.md gives their formulas."""
 
-from math import exp, inf, isfinite, log, sqrt
+from math import exp, inf, isfinite, log, nan, sqrt
 
 import numpy as np
-from scipy.special import stdtrit
+from scipy.special import stdtr, stdtrit
 
 from studylock.pipeline.stats.groups import Groups
 from studylock.pipeline.stats.metric import BoundMetric
@@ -25,20 +25,9 @@ def bounds(
     """An interval, or why there is none. A side is its estimate, then its values left out."""
     if reason := _why_withheld(groups, bound, size, sides):
         return reason
-    freedom = size.effective_clusters - 1
-    if bound.metric.long_tailed:
-        freedom = min(freedom, _freedom_of_variance(combined("minus", *sides)[1:]))
-    t = float(stdtrit(max(freedom, 1), (1 + level) / 2))
+    t = float(stdtrit(_freedom(bound, size, sides), (1 + level) / 2))
     floor, ceiling = bound.metric.limits
-    span, units, hidden = float(ceiling - floor), 0.0, 0.0
-    if isfinite(span):
-        # What the sample cannot show: the variance of one more error, were it a whole cluster's.
-        unseen = 1 / (size.effective_units * size.effective_clusters)
-        shares = ((side - floor) / span for side in sides)
-        units = min(_equivalent_units(share, groups.sizes, size, unseen) for share in shares)
-        if bound.metric.counts_labels:
-            units = min(units, size.effective_units)
-        hidden = max(unseen, 1 / units**2) * span**2
+    span, (units, hidden) = float(ceiling - floor), _as_a_share(groups, bound, size, sides)
     if len(sides) > 1 and operation != "minus":
         return _ratio_bounds(
             sides, groups.sizes, t, hidden, shift=1 if operation == "relative" else 0
@@ -63,6 +52,40 @@ def bounds(
         return max(lower - half, -span), min(upper + half, span)
     low, high = wilson((lower - floor) / span, units, -t), wilson((upper - floor) / span, units, t)
     return min(floor + span * low, estimate), max(floor + span * high, estimate)
+
+
+def p_value(groups: Groups, bound: BoundMetric, size: EffectiveSize, sides: list[Array]) -> float:
+    """One less the level at which a difference's interval just reaches 0. NaN if it has none."""
+    if _why_withheld(groups, bound, size, sides):
+        return nan
+    _, lower, upper, variance = moments(combined("minus", *sides), groups.sizes)
+    error = sqrt(variance + 2 * _as_a_share(groups, bound, size, sides)[1])
+    if (gap := max(lower, -upper)) < 1e-12:
+        return 1
+    return float(2 * stdtr(_freedom(bound, size, sides), -gap / error)) if error > 1e-12 else nan
+
+
+def _freedom(bound: BoundMetric, size: EffectiveSize, sides: list[Array]) -> float:
+    freedom = size.effective_clusters - 1
+    if bound.metric.long_tailed:
+        freedom = min(freedom, _freedom_of_variance(combined("minus", *sides)[1:]))
+    return max(freedom, 1)
+
+
+def _as_a_share(
+    groups: Groups, bound: BoundMetric, size: EffectiveSize, sides: list[Array]
+) -> tuple[float, float]:
+    """For a metric with two limits: the independent units that it is worth, and what the sample
+    cannot show, which is the variance of one more error, were it a whole cluster's."""
+    floor, ceiling = bound.metric.limits
+    if not isfinite(span := float(ceiling - floor)):
+        return 0, 0
+    unseen = 1 / (size.effective_units * size.effective_clusters)
+    shares = ((side - floor) / span for side in sides)
+    units = min(_equivalent_units(share, groups.sizes, size, unseen) for share in shares)
+    if bound.metric.counts_labels:
+        units = min(units, size.effective_units)
+    return units, max(unseen, 1 / units**2) * span**2
 
 
 def _long_tailed_bounds(losses: Array, sizes: Array, t: float) -> tuple[float, float]:

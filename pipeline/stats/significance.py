@@ -7,7 +7,7 @@ from math import lcm, prod, sqrt
 import numpy as np
 from scipy import sparse, special
 
-from studylock.pipeline.stats import bootstrap
+from studylock.pipeline.stats import bootstrap, jackknife
 from studylock.pipeline.stats.counts import LabelSums
 from studylock.pipeline.stats.groups import GroupedRun, Groups
 from studylock.pipeline.stats.intervals import covers_runs, on_one_thread
@@ -16,6 +16,7 @@ from studylock.pipeline.stats.rankings import Roc
 from studylock.pipeline.stats.resampling import Side, groups_for, sides_of
 from studylock.pipeline.stats.run_variation import Variation
 from studylock.pipeline.stats.sample import Array, Sample
+from studylock.pipeline.stats.sums import EffectiveSize
 from studylock.specs.scoring import Bootstrap, Scoring
 
 
@@ -42,11 +43,25 @@ def delong(first: Roc, second: Roc) -> float:
 
 
 def permutation(samples: Sequence[Sample], bound: BoundMetric, scoring: Scoring) -> float:
-    """No swap can show the luck of the runs, so a difference must stand out from that as well."""
     groups = groups_for(samples, bound)
     p_value = _by_swapping(groups, bound, scoring.bootstrap)
-    if not covers_runs(samples, scoring):
-        return p_value
+    return _beyond_luck(p_value, groups, bound) if covers_runs(samples, scoring) else p_value
+
+
+def of_jackknife(samples: Sequence[Sample], bound: BoundMetric, scoring: Scoring) -> float:
+    """The test that agrees with the default interval. For a plain mean, it is a paired t-test."""
+    groups = groups_for(samples, bound)
+    if groups.sizes.sum() < 2:
+        return np.nan
+    with on_one_thread():
+        sides = sides_of(groups, [bound])
+        size = EffectiveSize.least(side.effective_size(bound) for side in sides)
+        p_value = jackknife.p_value(groups, bound, size, [side.left_out()[0] for side in sides])
+    return _beyond_luck(p_value, groups, bound) if covers_runs(samples, scoring) else p_value
+
+
+def _beyond_luck(p_value: float, groups: Groups, bound: BoundMetric) -> float:
+    """Units cannot show the luck of the runs, so a difference must stand out from that as well."""
     sides = [side.left_out_by_run()[0] for side in sides_of(groups, [bound])]
     return float(np.maximum(p_value, Variation.of(groups, sides, same_runs=False).p_value))
 

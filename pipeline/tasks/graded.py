@@ -30,7 +30,6 @@ def _without_partial_credit(metric: Metric, scale: Scale) -> Metric:
 
 @cache
 def on_scale(scale: Scale) -> Task:
-    lowest, highest = map(double, scale)
     counts = {
         name: _without_partial_credit(metric, scale) for name, metric in OF_RIGHT_AND_WRONG.items()
     }
@@ -38,14 +37,10 @@ def on_scale(scale: Scale) -> Task:
         fields={"score": "number"},
         # Stored evidence has stand-ins: the truth is `right`, and so is the choice at full marks.
         labels=["right", "wrong"],
-        stand_ins={
-            "truth": "'right'",
-            "choice": f"CASE WHEN {{score}} = {highest} THEN 'right' "
-            f"WHEN {{score}} < {highest} THEN 'wrong' END",
-        },
+        full_marks=scale[1],
         metrics=grades.on_scale(scale) | counts,
         headline=("accuracy", "mean_score") if scale == SHARE else ("mean_score",),
-        merit=f"coalesce(score, {lowest})",
+        merit=f"coalesce(score, {double(scale[0])})",
         merit_in_words="A graded answer is fixed if its grade rose, and broken if it fell.",
         worst=Worst("The lowest grades", "Grade"),
         on_scale=on_scale,

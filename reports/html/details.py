@@ -46,7 +46,9 @@ class Details:
             "study": context.folder.name + (" --rehearse" if context.folder.rehearsal else ""),
             "simulated": self._material.audit.simulated,
             "hidden": context.ids.hidden,
-            "standIns": [name for name in protocol.datasets if protocol.task(name).stand_ins],
+            "standIns": [
+                name for name in protocol.datasets if protocol.task(name).full_marks is not None
+            ],
             "measures": {name: protocol.task(name).worst.measure for name in protocol.datasets},
             "rightOrWrong": sorted(
                 {key.dataset for key, _, name in self._material.scores if name == "errors"}

@@ -6,12 +6,12 @@ from studylock.pipeline.scores.pairs import Pair, why_incomparable
 from studylock.pipeline.scores.targets import Target, metric_of, slice_name
 from studylock.reports.blocks import Blocks, Cell, Number, Table, Trace, places_of
 from studylock.reports.material import CONDITION, Material, by_task, condition_of
+from studylock.reports.words import TESTS
 from studylock.specs.protocol import Condition
 from studylock.specs.tasks import task_named
 from studylock.warehouse.database import Row
 from studylock.warehouse.quoting import matching
 
-TESTS = {"mcnemar": "McNemar", "delong": "DeLong", "permutation": "permutation"}
 OVERLAP = {
     "errors_corrected": "Fixed",
     "errors_introduced": "Broken",
@@ -85,7 +85,8 @@ def _differences(material: Material) -> Blocks:
         for words, column, tested in ("p", "p_value", raw), ("Holm's p", "adjusted_p_value", pair):
             if row[column] is not None:
                 number = Number(row[column], tested, statuses.of(tested), n=row["n"])
-                cells[f"{words} ({TESTS[row['test']]}, {row['metric']})"] = number
+                test = TESTS.get(row["test"], row["test"])
+                cells[f"{words} ({test}, {row['metric']})"] = number
     columns = list(dict.fromkeys(name for cells in cells_by_row.values() for name in cells))
     rows = [[*key, *map(cells.get, columns)] for key, cells in cells_by_row.items()]
     caption = "Both sides share their units. Intervals are not adjusted for multiple comparisons."

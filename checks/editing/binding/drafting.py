@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
@@ -10,6 +11,7 @@ from typing import Any
 
 from studylock.checks.claims.outcome import Outcome
 from studylock.checks.editing.binding.prose import unclaimed_numbers
+from studylock.checks.editing.binding.sentences import keys_in_sentence
 from studylock.checks.editing.binding.tables import TableDraft, id_from_label
 from studylock.checks.editing.binding.vocabulary import Vocabulary
 from studylock.checks.editing.binding.writing import (
@@ -21,6 +23,7 @@ from studylock.checks.editing.binding.writing import (
 )
 from studylock.checks.editing.updating.edits import Edit, Revision
 from studylock.checks.manuscripts import sections
+from studylock.checks.manuscripts.cells import Keys
 from studylock.checks.manuscripts.claimed import Manuscripts, tables_in
 from studylock.checks.manuscripts.documents import Documents, Reading
 from studylock.checks.manuscripts.layout import Layout
@@ -60,33 +63,25 @@ def bind(scored: Scored, manuscript: Path, write: bool) -> DraftedClaims:
         raise InputError(f"{manuscript} does not exist.")
     name = Path(os.path.relpath(path.resolve(), claims_file.resolve().parent)).as_posix()
     reading, vocabulary = documents.reading(path)[0], Vocabulary(scored)
-    grids, lines = tables_in(reading, path), list[str]()
+    lines = list[str]()
     bound = [table.layout.grid for table in manuscripts.tables if table.layout]
     taken = {*scored.written.by_id, *(stated.claim.id for stated in scored.written.tables)}
-    for number, grid in enumerate(grids, 1):
-        layout = Layout(reading, grid)
-        if any(grid is other for other in bound) or not any(box.numbers for box in layout.boxes):
+    for layout, entry in table_entries(scored, vocabulary, reading, path, name):
+        place = layout.boxes[0].place
+        if any(layout.grid is other for other in bound):
             continue
-        draft, place = TableDraft(scored.protocol, vocabulary, layout), layout.boxes[0].place
-        if not (draft.names_anything and draft.columns):
+        if not entry:
             result.notes.append(f"{place}: passed over a table that names nothing in this study")
             continue
-        table = {
-            "file": name,
-            "containing": _identifying_text(reading, layout, grids),
-            "rows": draft.rows,
-            "columns": draft.columns,
-            "bold": "best" if draft.bolds_every_line else None,
-        }
-        table = {key: value for key, value in table.items() if value}
-        wanted = next(filter(None, map(id_from_label, grid.labels)), f"table{number}")
-        entry = {"id": _reserve_id(wanted, taken), **draft.keys, "table": table}
+        entry["id"] = reserve_id(entry["id"], taken)
         lines += list_item(entry)
         result.tables += 1
         result.questions += len(questions_in(entry))
         _check(scored, entry, result, place)
-    for spot, anchor in unclaimed_numbers(manuscripts, reading, path):
-        keys = {"id": _reserve_id(f"line{spot.place.line}", taken), "metric": Ask("")}
+    for mention in unclaimed_numbers(manuscripts, reading, path):
+        spot, anchor = mention.spot, mention.anchor(documents, path)
+        keys = keys_in_sentence(vocabulary, mention) or {"metric": Ask("")}
+        keys = {"id": reserve_id(f"line{spot.place.line}", taken), **keys}
         lines.append(f"# - {inline(keys | {'anchor': {'file': name, 'text': anchor}})}")
         result.notes.append(f"{spot.place}: no claim for {spot.text}, at {anchor!r}")
         result.in_prose += 1
@@ -102,7 +97,53 @@ def bind(scored: Scored, manuscript: Path, write: bool) -> DraftedClaims:
     return result
 
 
-def _reserve_id(wanted: str, taken: set[str]) -> str:
+def table_entries(
+    scored: Scored, vocabulary: Vocabulary, reading: Reading, path: Path, name: str
+) -> Iterator[tuple[Layout, Keys | None]]:
+    """Each table with numbers, and its claim, unless it names nothing in the study."""
+    grids = tables_in(reading, path)
+    for number, grid in enumerate(grids, 1):
+        layout = Layout(reading, grid)
+        if not any(box.numbers for box in layout.boxes):
+            continue
+        draft = TableDraft(scored.protocol, vocabulary, layout)
+        if not (draft.names_anything and draft.columns):
+            yield layout, None
+            continue
+        table = {
+            "file": name,
+            "containing": _identifying_text(reading, layout, grids),
+            "rows": draft.rows,
+            "columns": draft.columns,
+            "bold": "best" if draft.bolds_every_line else None,
+        }
+        table = {key: value for key, value in table.items() if value}
+        wanted = next(filter(None, map(id_from_label, grid.labels)), f"table{number}")
+        yield layout, {"id": wanted, **draft.keys, "table": table}
+
+
+def without_open_headings(entry: Keys) -> Keys:
+    """The numbers under a heading that holds a question become someone else's."""
+    table = dict(entry["table"])
+    for side in table.keys() & {"rows", "columns"}:
+        table[side] = {
+            heading: None if questions_in(keys) else keys for heading, keys in table[side].items()
+        }
+    return entry | {"table": table}
+
+
+def judged(
+    scored: Scored, documents: Documents, claims_file: Path, entry: Keys
+) -> tuple[Manuscripts, list[Outcome]]:
+    """As if it were all that the claims file has."""
+    text = json.dumps({"claims": [entry]})
+    written = ClaimSet.read(scored.folder, [claims_file], scored.written.names, lambda _: text)
+    manuscripts = Manuscripts(documents, written)
+    judge = scored.judge_of(manuscripts.claims)
+    return manuscripts, [judge.outcome(stated) for stated in manuscripts.claims.claims]
+
+
+def reserve_id(wanted: str, taken: set[str]) -> str:
     name, number = wanted, 1
     while name in taken:
         number += 1
@@ -128,21 +169,11 @@ def _identifying_text(reading: Reading, layout: Layout, grids: list[Grid]) -> st
 
 def _check(scored: Scored, entry: dict[str, Any], result: DraftedClaims, place: Place) -> None:
     """Judge a drafted table, skipping the numbers under headings that hold a question."""
-    table = dict(entry["table"])
-    for side in table.keys() & {"rows", "columns"}:
-        table[side] = {
-            heading: None if questions_in(keys) else keys for heading, keys in table[side].items()
-        }
-    if questions_in(settled := entry | {"table": table}):
+    if questions_in(settled := without_open_headings(entry)):
         return
-    text = json.dumps({"claims": [settled]})
     try:
-        written = ClaimSet.read(
-            scored.folder, scored.claim_files[:1], scored.written.names, lambda _: text
-        )
-        manuscripts = Manuscripts(Documents(scored.folder), written)
-        judge = scored.judge_of(manuscripts.claims)
-        outcomes = [judge.outcome(stated) for stated in manuscripts.claims.claims]
+        documents = Documents(scored.folder)
+        manuscripts, outcomes = judged(scored, documents, scored.claim_files[0], settled)
     except InputError as error:
         problem = str(error).partition(": ")[2]
         result.notes.append(f"{place}: {entry['id']} needs an edit: {problem}")

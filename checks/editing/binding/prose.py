@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 from studylock.checks.manuscripts import sections
 from studylock.checks.manuscripts.anchors import at_anchor
@@ -14,16 +15,29 @@ WORDS = (2, 4, 8)  # on each side, until the anchor fits one place only
 RESULT = re.compile(r"[0-9]\.[0-9]|%|±")
 
 
+class Mention(NamedTuple):
+    """A number in prose."""
+
+    spot: Spot
+    paragraph: range
+    numbers: list[range]
+    """All of the paragraph's."""
+
+    def anchor(self, documents: Documents, path: Path) -> str:
+        return _anchor(documents, self.spot, self.paragraph, self.numbers, path)
+
+
 def unclaimed_numbers(
-    manuscripts: Manuscripts, reading: Reading, path: Path
-) -> Iterator[tuple[Spot, str]]:
-    """Each number and its anchor. Without markers, only the numbers that look like results."""
+    manuscripts: Manuscripts, reading: Reading, path: Path, everywhere: bool = False
+) -> Iterator[Mention]:
+    """Between any markers, each number. Elsewhere, only those that look like results."""
     for stated in manuscripts.claims.claims:
         for spot in manuscripts.spots(stated):
             spot.claim()
     page, marked = reading.page, sections.marked(manuscripts.documents, reading)
     ignore = manuscripts.named_readings.get(reading, [])
-    unclaimed = sections.unclaimed(reading, marked or page.extents[path], ignore)
+    parts = marked if marked and not everywhere else page.extents[path]
+    unclaimed = sections.unclaimed(reading, parts, ignore)
     wanted = {offset for digits in unclaimed for offset in digits.span}
     tabled = {offset for table in page.tables for offset in table.cells}
     for match in re.finditer(r"[^\n]+", page.text):
@@ -32,8 +46,9 @@ def unclaimed_numbers(
             continue
         spans = list(spans_of_numbers(page.text, line, reading.names))
         for spot in (Spot(reading, span) for span in spans if not wanted.isdisjoint(span)):
-            if page.is_in_file(spot.span.start, path) and (marked or RESULT.search(spot.text)):
-                yield spot, _anchor(manuscripts.documents, spot, line, spans, path)
+            is_wanted = sections.is_marked(manuscripts.documents, spot) or RESULT.search(spot.text)
+            if page.is_in_file(spot.span.start, path) and is_wanted:
+                yield Mention(spot, line, spans)
 
 
 def _anchor(documents: Documents, spot: Spot, line: range, numbers: list[range], path: Path) -> str:

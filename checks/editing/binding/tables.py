@@ -88,7 +88,8 @@ class TableDraft:
         parts = [self._read_heading(part, corner) for part in box.text.split(JOINT.strip())]
         if len(parts) > 1 and all(parts) and len({tuple(keys) for keys in parts if keys}) == 1:
             return parts
-        return self._read_heading(box.text, corner) or OPEN
+        keys = self._read_heading(box.text, corner)
+        return OPEN if keys is None else keys
 
     def _draft_summary(self, name: str, others: Drafted) -> Any:
         """The keys of a heading such as "Avg.", which sums up the headings beside it."""

@@ -2,15 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cache
 from itertools import islice
 from typing import Any
 
 from studylock.checks.manuscripts.cells import SIZE, UNIT, Keys
 from studylock.checks.scored import Scored
-from studylock.pipeline.scores.targets import task_metric
+from studylock.pipeline.scores.targets import metric_of, task_metric
 from studylock.specs import limits
+from studylock.specs.printed import Printed
 from studylock.specs.protocol import Protocol
 from studylock.specs.tasks import bare, metric_spellings
 
@@ -63,8 +64,11 @@ def abbreviates(short: str, words: tuple[str, ...]) -> bool:
 
 
 class Vocabulary:
-    def __init__(self, scored: Scored) -> None:
-        protocol = scored.protocol
+    def __init__(self, scored: Scored, meanings: Mapping[str, str] | None = None) -> None:
+        """`meanings` has the study's own words for some of a manuscript's."""
+        self._protocol = protocol = scored.protocol
+        said = sorted((meanings or {}).items(), key=lambda pair: -len(pair[0]))
+        self._said = [(" ".join(words_of(text)), " ".join(words_of(meant))) for text, meant in said]
         self._terms: dict[str, set[Term]] = defaultdict(set)
         self._under: dict[str, dict[str, Term]] = defaultdict(dict)
         """What a heading means under a corner such as "Seed"."""
@@ -120,11 +124,16 @@ class Vocabulary:
 
     def of_heading(self, text: str, corner: str = "") -> Keys | None:
         """None unless every word is understood, and in one way only."""
-        words = words_of(text)
+        words = self._words(text)
+        if words_of(text) and not words:  # it is said to mean nothing
+            return {}
         if term := self._under.get(bare(corner), {}).get("".join(words)):
             return as_keys([term])
         if "".join(words) in SIZES or text == "#":
             return None if self._exact(tuple(words)) else {"metric": "decisions"}
+        return self._of_words(words, text)
+
+    def _of_words(self, words: list[str], text: str) -> Keys | None:
         names = [*self._split_names(words, self._meanings)]
         terms = [term for _, meanings in names for term in meanings]
         unknown = [name for name, meanings in names if not meanings and name not in FILLERS]
@@ -142,10 +151,37 @@ class Vocabulary:
             return None
         return as_keys(terms)
 
+    def of_phrase(self, text: str, plain: Collection[str]) -> Keys | None:
+        """As for a heading, where the `plain` words name nothing, and the phrase need not."""
+        words = [
+            word
+            for word in self._words(text)
+            if word not in plain or any(key in CORNERS for key, _ in self._exact((word,)))
+        ]
+        if any(word in FILLERS and not self._exact((word,)) for word in words):
+            return None  # such as "baseline", which may be some other model
+        keys = self._of_words(words, text) if words else {}
+        if keys is None or keys.get("metric") in COMMON.split():
+            return None
+        is_ours = {"we", *OURS} & set(self._words(text))
+        return as_keys(list(self._our_models)) | keys if is_ours else keys
+
+    def is_a_bare_percentage(self, metric: str, printed: Printed) -> bool:
+        """A fraction that passes 1 is in percent."""
+        first = printed.numbers[0]
+        is_bare = not first.unit and printed.form != "ratio" and 1 < abs(first.shown) <= 100
+        return is_bare and metric_of(self._protocol, metric).is_a_fraction
+
+    def _words(self, text: str) -> list[str]:
+        spaced = " ".join(words_of(text))
+        for written, meant in self._said:
+            spaced = re.sub(rf"(?<!\S){re.escape(written)}(?!\S)", meant, spaced)
+        return spaced.split()
+
     def of_caption(self, text: str) -> Keys:
         """The keys for which the caption names exactly one value."""
         named = defaultdict(set)
-        for word, terms in self._split_names(words_of(text), self._exact):
+        for word, terms in self._split_names(self._words(text), self._exact):
             for key, value in self._our_models if word in OURS else terms:
                 common = key == "metric" and (value in COMMON.split() or word in ("rec", "spec"))
                 distinctive = len(word) > 2 or key in ("model", "representation") or word == "f1"

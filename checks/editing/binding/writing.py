@@ -20,6 +20,8 @@ def inline(value: Any) -> str:
         return f"[{', '.join(map(inline, value))}]"
     if isinstance(value, Ask):
         return PLACEHOLDER
+    if value is None:
+        return "null"
     is_plain = re.fullmatch(r"[A-Za-z0-9][\w./()-]*(?: [\w./()-]+)*", str(value))
     return str(value) if is_plain and value not in ("null", PLACEHOLDER) else flow(value)
 

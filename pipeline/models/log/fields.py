@@ -19,7 +19,7 @@ ByDataset = Annotated[
     Discriminator(lambda value: "each" if isinstance(value, dict) else "all"),
 ]
 Coded = Literal["truth", "choice", "prediction"]
-Layout = Literal["lines", "conll", "trec"]
+Layout = Literal["lines", "conll", "trec", "weka", "fasttext"]
 
 
 def as_list(texts: str | list[str]) -> list[str]:

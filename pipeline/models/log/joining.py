@@ -6,13 +6,13 @@ from pathlib import Path
 import duckdb
 
 from studylock.pipeline.files import open_text, suffix_of
+from studylock.pipeline.files.layouts import reader_for
 from studylock.pipeline.models.log.fields import TruthFile
 from studylock.pipeline.models.log.kind import LogFile, LogModel, for_dataset
 from studylock.pipeline.models.log.opening import (
     NO_RUN,
     OpenLog,
     position_of,
-    reader_for,
     run_of_file,
 )
 from studylock.specs.errors import InputError, some

@@ -43,6 +43,12 @@ def for_dataset(texts: str | list[str], dataset: str) -> list[str]:
     return [text.replace(DATASET, dataset) for text in as_list(texts)]
 
 
+def fold_numbers(names: list[str]) -> dict[str, int]:
+    """Folds that are not named by numbers are counted from 0."""
+    are_numbers = all(re.fullmatch("0|[1-9][0-9]{0,8}", name) for name in names)
+    return {name: int(name) if are_numbers else place for place, name in enumerate(names)}
+
+
 class LogFile(NamedTuple):
     path: str
     run: str | None
@@ -88,6 +94,10 @@ class LogModel(Model):
     """A pattern in RE2's syntax, whose group takes the label out of a choice in free text."""
     header: bool | None = None
     """With `false`, a field is a column's number, from 1."""
+    skip: Annotated[int, Field(ge=1, le=50)] | None = None
+    """With no header: the number of lines above the first row."""
+    copies: Literal["left_out"] | None = None
+    """A row that repeats an earlier one in every field, its `unit` too, is left out."""
     truth_file: TruthFile | None = None
     indexed: OneOrMany[Coded] | None = None
     """Fields that hold a position in `labels`, counted from 0."""
@@ -163,6 +173,10 @@ class LogModel(Model):
         truths = self.truth_file or TruthFile(path=self.path)
         if sum(map(bool, (self.tool, self.records, self.format))) > 1:
             raise ValueError("give only one of `tool`, `records` and `format`")
+        if self.skip and (self.header is not False or self.tool or self.records or self.format):
+            raise ValueError("`skip` is for a delimited file with `header: false`")
+        if self.copies and (not self.fields.unit or self.fields.run == IN_ORDER):
+            raise ValueError(f"`copies` needs `fields.unit`, and no {IN_ORDER}")
         if truths.format and (truths.records or truths.header):
             raise ValueError("`truth_file` takes no `format` beside `records` or a `header`")
         if truths.document and not self.fields.document:
@@ -226,10 +240,7 @@ class LogModel(Model):
 
     @property
     def fold_numbers(self) -> dict[str, int]:
-        """Folds that are not named by numbers are counted from 0."""
-        names = self.folds or []
-        are_numbers = all(re.fullmatch("0|[1-9][0-9]{0,8}", name) for name in names)
-        return {name: int(name) if are_numbers else place for place, name in enumerate(names)}
+        return fold_numbers(self.folds or [])
 
     @property
     def has_weights(self) -> bool:

@@ -14,6 +14,17 @@ Pairs = Mapping[tuple[str, str], int]
 """How many units have each (truth, answer). An answer need not be a label."""
 
 
+def count_pairs(
+    left: Array, left_names: list[str], right: Array, right_names: list[str]
+) -> Counter[tuple[str, str]]:
+    """From two columns of codes, without the rows where either has none."""
+    both, width = (left != NONE) & (right != NONE), len(right_names)
+    joined = left.astype(np.int64) * width + right
+    cells, counts = np.unique(joined if both.all() else joined[both], return_counts=True)
+    names = ((left_names[cell // width], right_names[cell % width]) for cell in cells.tolist())
+    return Counter(dict(zip(names, counts.tolist(), strict=True)))
+
+
 def other_codes(pairs: Pairs) -> dict[str, str]:
     """The truth that each answer seems to stand for, where that is not the one that it names."""
     support, given = Counter[str](), Counter[str]()

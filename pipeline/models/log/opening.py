@@ -1,16 +1,13 @@
 """One condition's files, opened: which rows count, and their units, runs and folds."""
 
-from collections.abc import Sequence
 from functools import partial
 from itertools import product
-from pathlib import Path
 from typing import Any
 
 import duckdb
 
-from studylock.pipeline.files import Loader, load
-from studylock.pipeline.files.lines import LOADERS, load_lines
-from studylock.pipeline.files.records import load_records
+from studylock.pipeline.files import Loader
+from studylock.pipeline.files.layouts import reader_for
 from studylock.pipeline.files.rows import Rows
 from studylock.pipeline.files.tools import reading
 from studylock.pipeline.models.log.kind import IN_ORDER, LogFile, LogModel
@@ -48,6 +45,9 @@ class OpenLog:
         self.fold = self._folds()
         if model.folds:
             self._require_every_fold()
+        if model.copies:
+            cells = ", ".join([self.run, *(field.sql for _, field in log.columns)])
+            log.leave_out(f"rowid NOT IN (SELECT min(rowid) FROM log GROUP BY {cells})", "copies")
         if fields.document and fields.unit:
             self._gather(log, fields.unit, f"{self.run}, {self.fold}", fields.document)
         if fields.unit:
@@ -187,14 +187,7 @@ class OpenLog:
 def _loader(model: LogModel) -> Loader:
     if model.tool:
         return partial(reading.load, model)
-    if model.records:
-        return partial(load, loader=partial(load_records, model.records, has_ids=model.has_units))
-    return reader_for(None, model.format)
-
-
-def reader_for(records: str | None, layout: str | None, beside: Sequence[Path] = ()) -> Loader:
-    loader: Loader | None = partial(load_records, records) if records else LOADERS.get(layout or "")
-    return partial(load, loader=partial(load_lines, beside=beside) if beside else loader)
+    return reader_for(model.records, model.format, skip=model.skip, has_ids=model.has_units)
 
 
 def run_of_file(rows: Rows, files: list[LogFile]) -> str:

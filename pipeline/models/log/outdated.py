@@ -6,7 +6,8 @@ import pyarrow as pa
 from studylock.pipeline.metrics.curves import edges_of
 from studylock.pipeline.stats.sample import Array
 from studylock.specs.protocol import Protocol
-from studylock.warehouse.lists import as_matrix, log_odds
+from studylock.warehouse.lists import as_matrix
+from studylock.warehouse.vector_rules import log_odds
 
 NUMBERS = ["probabilities", "confidence", "score", "latency_s", "cost_usd"]
 LOGITS = "ranking metrics use its logits, which its probabilities round to ties"

@@ -218,12 +218,12 @@ def test_a_plain_log_needs_no_edit(header, said):
     ],
 )
 def test_a_draft_asks_where_the_rows_allow_two_readings(header, question):
-    assert question in asked(draft(log_of(header), "log.csv").protocol)
+    assert question in asked(draft([log_of(header)]).protocol)
 
 
 def test_an_evaluation_tools_own_answer_is_not_the_models():
     lines = ({"doc_id": i, "doc": {"answer": "AB"[i % 2]}, "target": "AB"[i % 2]} for i in range(6))
-    assert asked(draft(write("a.jsonl", "\n".join(map(json.dumps, lines))), "a").protocol) == [
+    assert asked(draft([write("a.jsonl", "\n".join(map(json.dumps, lines)))]).protocol) == [
         "choice"
     ]
 

@@ -130,7 +130,7 @@ UNCLEAR = {
 def test_a_draft_asks_where_two_readings_fit(case):
     files, questions = UNCLEAR[case]
     log = folder(files) / min(files) if len(files) == 1 else folder(files)
-    assert asked(draft(log, "logs/log").protocol) == questions
+    assert asked(draft([log], "logs/log").protocol) == questions
 
 
 @pytest.mark.parametrize(
@@ -145,7 +145,7 @@ def test_a_draft_asks_where_two_readings_fit(case):
     ],
 )  # fmt: skip
 def test_what_a_draft_has_and_has_not(files, present, absent):
-    text = draft(folder(files), "logs").protocol
+    text = draft([folder(files)], "logs").protocol
     assert (present in text, absent in text) == (True, False), text
 
 
@@ -192,7 +192,7 @@ def test_the_rows_of_a_document_are_found(document, records):
 
 def test_two_lists_of_rows_are_asked_about():
     log = write("a.json", json.dumps({"model": "m", "before": ROWS, "after": ROWS[:2]}))
-    assert "FILL_IN records: Which rows are meant: before or after?" in draft(log, "a").messages
+    assert "FILL_IN records: Which rows are meant: before or after?" in draft([log]).messages
 
 
 @pytest.mark.parametrize(
@@ -213,5 +213,5 @@ def test_two_lists_of_rows_are_asked_about():
     ],
 )
 def test_a_published_set_is_drafted(real_data, log, said, questions):
-    text = draft(real_data / "tasks" / log, "logs/set").protocol
+    text = draft([real_data / "tasks" / log], "logs/set").protocol
     assert (said in text, asked(text)) == (True, questions), text

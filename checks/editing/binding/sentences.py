@@ -1,0 +1,54 @@
+"""What a sentence says that its numbers are. One word that is not understood leaves it open."""
+
+import re
+
+from studylock.checks.editing.binding.prose import Mention
+from studylock.checks.editing.binding.vocabulary import Vocabulary
+from studylock.checks.manuscripts.cells import Keys
+from studylock.specs.printed import Printed
+
+OURS, OTHER = "\x01", "\x02"  # stand for the number in question, and for any other
+SENTENCE_END = re.compile(r"(?<=[.!?])(?<!\bvs\.)\s+(?=[A-Z\x01\x02])")
+ASIDE = re.compile(r"\(\s*(?:see\s+)?(?:Tab(?:le|\.)|Fig(?:ure|\.)|Section)[^()]*\)")
+JOINT = re.compile(
+    r"[,;]|\b(?:and|while|whereas|but|vs|versus|against|compared (?:to|with))\b", re.IGNORECASE
+)
+PLAIN = """a an the its their it this we our ours of on in at for with is are was were has have had
+    reach reaches reached reaching achieve achieves achieved achieving obtain obtains obtained get
+    gets got attain attains attained yields yielded gives gave scores scored score model method
+    system classifier approach one test set data dataset benchmark overall final only"""
+NARROWING = {"where", "run", "fold", "label", "k"}
+
+
+def keys_in_sentence(vocabulary: Vocabulary, mention: Mention) -> Keys | None:
+    """A clause takes what it does not say from those before it."""
+    keys, unused, found = dict[str, object](), set[str](), None
+    for clause in JOINT.split(ASIDE.sub("", _sentence(mention))):
+        numbers = clause.count(OURS) + clause.count(OTHER)
+        own = vocabulary.of_phrase(clause, PLAIN.split())
+        if found and own is None and numbers:  # it goes on to something else
+            break
+        is_a_list = own is not None and (unused & own.keys() or (numbers and not (own or unused)))
+        if own is None or numbers > 1 or is_a_list:
+            return None
+        if found and (own.keys() - found.keys()) & (NARROWING if numbers else own.keys()):
+            return None  # that may be said of the earlier numbers too
+        keys |= own
+        unused = set() if numbers else unused | own.keys()
+        if OURS in clause:
+            found = dict(keys)
+    if not (found and "metric" in found):
+        return None
+    printed = Printed.try_parse(mention.spot.text)
+    if printed and vocabulary.is_a_bare_percentage(str(found["metric"]), printed):
+        found["percent"] = "true"
+    return found
+
+
+def _sentence(mention: Mention) -> str:
+    text, slotted, offset = mention.spot.reading.page.text, "", mention.paragraph.start
+    for number in mention.numbers:
+        slotted += text[offset : number.start] + (OURS if number == mention.spot.span else OTHER)
+        offset = number.stop
+    slotted += text[offset : mention.paragraph.stop]
+    return next(sentence for sentence in SENTENCE_END.split(slotted) if OURS in sentence)

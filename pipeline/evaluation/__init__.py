@@ -1,0 +1,1 @@
+"""`evaluate`: arrays or files, scored in memory by the scorer that an audit uses."""

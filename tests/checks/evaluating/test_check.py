@@ -1,0 +1,214 @@
+"""`studylock check`: a manuscript and its predictions, with no YAML."""
+
+import json
+import re
+import shutil
+from contextlib import contextmanager
+from itertools import permutations
+from pathlib import Path
+
+import pytest
+from samples import REPOSITORY, cli, edit, refusal, snapshot, write
+
+import studylock
+from studylock.checks.checking.manuscript import Manuscript
+from studylock.checks.checking.running import scratch_study
+from studylock.checks.manuscripts.documents import Documents
+from studylock.pipeline.drafts.settling import Options, settled
+from studylock.specs.folder import Folder
+
+PAPER = REPOSITORY / "tests/cases/paper"
+
+
+@contextmanager
+def checker(runs):
+    """Imports once, for many manuscripts."""
+    with scratch_study(settled([runs], Options()).terms) as context:
+
+        def check(path, **means):
+            parts = Manuscript(context, Documents(Folder(Path())), Path(path), means).parts()
+            found = sorted(
+                (pair for part in parts for pair in part.numbers()),
+                key=lambda pair: pair[0].span.start,
+            )
+            return [number for _, number in found]
+
+        yield check
+
+
+@pytest.fixture(scope="module")
+def paper():
+    with checker(PAPER / "runs") as check:
+        yield check
+
+
+def write_runs(folder):
+    """Of 60 units, `old` gets 83.3% right, and `new` 78.3%."""
+    for name, wrong in ("old", 10), ("new", 13):
+        lines = (
+            f"u{n},{'ab'[n % 3 == 0]},{'ab'[(n % 3 == 0) ^ (n < wrong)]},{'fm'[n % 2]}\n"
+            for n in range(60)
+        )
+        write(folder / f"{name}.csv", "id,truth,prediction,sex\n" + "".join(lines))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def pair(tmp_path_factory):
+    with checker(write_runs(tmp_path_factory.mktemp("runs"))) as check:
+        yield lambda text, name="p.md", **means: check(write(name, text), **means)
+
+
+def copy_manuscript():
+    shutil.copytree(PAPER, ".", ignore=shutil.ignore_patterns("runs"), dirs_exist_ok=True)
+
+
+def test_the_main_table_holds_and_what_is_unsaid_is_not_checked(paper):
+    copy_manuscript()
+    numbers = paper("paper.tex")
+    of = {
+        name: [number for number in numbers if name in number.file]
+        for name in ("main", "auc", "sub")
+    }
+    assert [number.verdict for number in of["main"]] == ["right"] * 16
+    assert [("which run" in number.reason) for number in of["auc"]] == [True] * 8
+    assert [("which model" in number.reason) for number in of["sub"]] == [True] * 6
+    prose = {number.printed: number.verdict for number in numbers if number.file == "paper.tex"}
+    assert (prose.pop("98.0%"), set(prose.values())) == ("right", {"not_checked"})
+
+
+def swaps(every):
+    text = (PAPER / "tables/main.tex").read_text()
+    cells = list(re.finditer(r"(?<=& )(?:\\textbf\{)?\d\d\.\d[^&\n]*?(?= &| \\\\)", text))
+    assert len(cells) == 16
+    for cell, other in list(permutations(cells, 2))[::every]:
+        yield (
+            text[: cell.start()] + other[0] + text[cell.end() :],
+            text.count("\n", 0, cell.start()) + 1,
+            other[0],
+        )
+
+
+@pytest.mark.parametrize("every", [23, pytest.param(1, marks=pytest.mark.slow)])
+def test_a_cell_with_anothers_value_is_named(paper, every):
+    copy_manuscript()
+    write("paper.tex", re.sub(r".*tables/(auc|sub).*", "", Path("paper.tex").read_text()))
+    for text, line, value in swaps(every):
+        write("tables/main.tex", text)
+        [wrong] = [number for number in paper("paper.tex") if number.verdict == "wrong"]
+        assert (wrong.file, wrong.line, wrong.printed[:4]) == (
+            "tables/main.tex",
+            line,
+            re.search(r"[\d.]+", value)[0],
+        )
+
+
+def test_a_table_of_one_run_shows_which_of_its_cells_is_wrong(paper):
+    copy_manuscript()
+    edit(Path("tables/auc.tex"), "0.835 [", "0.935 [")
+    [wrong] = [number for number in paper("paper.tex") if number.verdict == "wrong"]
+    assert (wrong.line, wrong.recomputed, "run 0" in wrong.reason) == (6, "0.835", True)
+
+
+@pytest.mark.parametrize(
+    ("text", "reason"),
+    [
+        ("Mean of ten seeds.\n\n| Model | Digits accuracy |\n|-|-|\n| RF | 96.7 |\n| ours | 97.5 |", "speaks of 10 runs"),
+        ("| Model | Diabetes accuracy |\n|-|-|\n| k-NN | 77.2 ± 0.9 |", "what its ± is"),
+        ("| Model | Diabetes accuracy |\n|-|-|\n| k-NN | 77.2 ± 0.4 |", "spread: se"),
+        ("| Model | Diabetes accuracy |\n|-|-|\n| k-NN | 77.2 [70.1, 80.2] |", "how it made its interval"),
+        ("| Model | Diabetes accuracy |\n|-|-|\n| k-NN | 77.33 |", "among its runs"),
+    ],
+)  # fmt: skip
+def test_what_the_paper_leaves_unsaid_makes_no_number_wrong(paper, text, reason):
+    numbers = paper(write("p.md", text))
+    assert {(number.verdict, reason in number.reason) for number in numbers} == {
+        ("not_checked", True)
+    }
+
+
+@pytest.mark.parametrize(
+    ("text", "verdicts"),
+    [
+        ("The old model reaches 83.3% accuracy.", "right"),
+        ("The old model reaches 78.3% accuracy.", "wrong"),
+        ("Old: an accuracy of 83.3, while new gets 0.783.", "right right"),
+        ("The accuracy is 83.3% for old and 93.3% for new.", "right wrong"),
+        ("For men, old has an accuracy of 83.3%.", "right"),
+        ("Old reaches 83.3% accuracy, and is 5.0% ahead.", "right not_checked"),
+        ("It reaches 83.3% accuracy.", "not_checked"),
+        ("The old model reaches 83.3%.", "not_checked"),
+        ("With noise, old reaches 50.0% accuracy.", "not_checked"),
+        ("Old reaches 50.0% accuracy, when it is not tuned.", "not_checked"),
+        ("Old improves accuracy by 5.0%.", "not_checked"),
+        ("Old and new reach accuracies of 83.3% and 78.3%.", "not_checked not_checked"),
+        ("Old and new have an accuracy of 83.3% and 78.3%.", "not_checked not_checked"),
+        ("Old has an accuracy of 11.1%, and new 22.2% for men.", "not_checked wrong"),
+        ("| Model | Accuracy |\n|-|-|\n| old | 78.3 |\n| new | 83.3 |", "wrong wrong"),
+        ("| Model | Accuracy |\n|-|-|\n| old | 83.3 |\n| BERT | 78.3 |", "right not_checked"),
+        ("| Model | F1 |\n|-|-|\n| old | 83.3 |", "not_checked"),
+        ("| Layer | Width |\n|-|-|\n| first | 83.3 |", "not_checked"),
+        ("On validation:\n\n| Model | Accuracy |\n|-|-|\n| old | 70.0 |\n| new | 71.0 |", "not_checked not_checked"),
+        ("A\n\n| Model | Accuracy |\n|-|-|\n| old | 83.3 |\n| new | 78.3 |\n\nB\n\n| Method | Acc |\n|-|-|\n| old | 70.0 |\n| new | 71.0 |", "right right not_checked not_checked"),
+        ("Old has 93.3% accuracy.\n\n| Model | Accuracy |\n|-|-|\n| old | 83.3 |", "wrong right"),
+    ],
+)  # fmt: skip
+def test_a_number_is_tied_by_its_words_and_never_by_its_value(pair, text, verdicts):
+    assert [number.verdict for number in pair(text)] == verdicts.split()
+
+
+def test_the_user_can_say_what_a_heading_means(pair):
+    text = "| Model | Tickets F1 |\n|-|-|\n| BERT | 0.783 |"
+    [number] = pair(text, BERT="new", Tickets="", F1="accuracy")
+    assert number.verdict == "right"
+
+
+def test_markup_that_cannot_be_read_leaves_its_number_unchecked(pair):
+    text = r"\begin{tabular}{ll} Model & Accuracy \\ old & \half{83.3} \\ new & 78.3 \end{tabular}"
+    assert [number.verdict for number in pair(text, "p.tex")] == ["not_checked", "right"]
+
+
+def test_the_command_names_the_wrong_number_and_writes_nothing():
+    shutil.copytree(REPOSITORY / "example", "example")
+    before = snapshot()
+    result = cli("check", "example/paper.tex", "example/runs", "--format", "json")
+    found = json.loads(result.stdout)
+    [wrong] = found["wrong"]
+    assert (result.exit_code, len(found["right"]), len(found["not_checked"])) == (1, 7, 1)
+    assert [wrong[key] for key in ("file", "line", "printed", "recomputed")] == [
+        "example/paper.tex",
+        15,
+        "98.1",
+        "97.9",
+    ]
+    assert snapshot() == before
+
+
+def test_it_fails_if_no_number_could_be_checked():
+    result = cli("check", write("p.md", "We get 83.3%."), write_runs(Path("runs")), "--save", "s")
+    assert (result.exit_code, result.stdout.splitlines()[-1]) == (
+        1,
+        "1 number: 0 right, 0 wrong, 1 not checked.",
+    )
+    assert not Path("s").exists()
+    assert "The manuscript comes first" in refusal("check", "runs", "p.md")
+
+
+def test_predictions_that_fail_a_gate_check_nothing():
+    edit(write_runs(Path("runs")) / "new.csv", "u59,a,a,m\n", "")
+    result = cli("check", write("p.md", "Old reaches 83.3% accuracy."), "runs")
+    assert (result.exit_code, result.stdout, "fail a gate" in result.stderr) == (1, "", True)
+
+
+@pytest.mark.parametrize("study", ["study", "."])
+def test_a_saved_study_gates_the_manuscript_and_the_predictions_themselves(study):
+    table = "| Model | Accuracy | Speed |\n|-|-|-|\n| old | 83.3 | 1.5 |\n| new | 78.3 [1.0, 99.0] | 2 |\n| BERT | 9.9 | 3 |"
+    write("p.md", f"Old reaches 83.3% accuracy.\n\n{table}\n")
+    result = cli("check", "p.md", write_runs(Path("runs")), "--save", study)
+    audit = re.search("Next: studylock (.*)", result.stderr)[1].split()
+    assert (result.exit_code, cli(*audit).exit_code) == (0, 0)
+    assert len(studylock.audit(study, root=".").outcomes) == 2
+    for path, old, new in ("p.md", "| 83.3 |", "| 84.3 |"), ("runs/old.csv", "u59,a,a", "u59,a,b"):
+        edit(Path(path), old, new)
+        assert cli(*audit).exit_code == 1
+        edit(Path(path), new, old)
