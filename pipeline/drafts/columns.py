@@ -124,6 +124,14 @@ class Column:
         few = f"SELECT count(DISTINCT text) <= 50 FROM {first}"
         return self.fractional and bool(self._rows.db.execute(few).fetchall()[0][0])
 
+    @cached_property
+    def is_keyed_by_ids(self) -> bool:
+        """A mapping whose keys change from row to row, as documents do and fields do not."""
+        if not self.mapping:
+            return False
+        [(usual,)] = self._rows.all(f"avg(len(json_keys({self.field.json})))")
+        return bool(len(self._rows.members(self.field)) > max(20, 3 * usual))
+
     @property
     def is_prose(self) -> bool:
         return 2 * sum(len(value.split()) > 3 for value in self.values) > len(self.values)
@@ -177,6 +185,6 @@ def read_columns(rows: Rows, unused: Collection[str] = ()) -> list[Column]:
             if column.name not in rows.unnamed or len(column.values) < size:
                 columns.append(column)
     for column in columns:  # grows as it goes
-        if column.mapping and column.name.count(".") < NESTING:
+        if column.mapping and column.name.count(".") < NESTING and not column.is_keyed_by_ids:
             columns.extend(Column(rows, member) for _, member in rows.members(column.field))
     return columns

@@ -69,7 +69,7 @@ def _with_answer(answer: Column, columns: list[Column]) -> list[Column]:
     rivals = [
         column
         for column in predictions_among(others)
-        if not column.is_proportion or answer.fractional
+        if not (column.is_proportion and column.fractional) or answer.fractional
     ]
     own_words = answer.words - names.CHOICE - names.PADDING
     has_siblings = any(rival.is_discrete and rival.shares_values_with(answer) for rival in rivals)

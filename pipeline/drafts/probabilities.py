@@ -73,7 +73,7 @@ def find_vectors(rows: Rows, columns: list[Column], labels: list[str]) -> list[V
     for column in columns:
         words = {word for part in column.path[-2:] for word in part}
         nested = (column.mapping or column.list) and words & (PROBABILITY_LIKE | LOGITS)
-        if nested and (vectors := _nested(rows, column, columns)):
+        if nested and not column.is_keyed_by_ids and (vectors := _nested(rows, column, columns)):
             candidates.append(vectors)
     inner = {member for vectors in candidates for member in vectors.columns}
     groups: dict[str, dict[str, Column]] = defaultdict(dict)

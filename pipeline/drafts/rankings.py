@@ -1,4 +1,4 @@
-"""Logs with a row for each document of each query."""
+"""Logs of ranked documents, with a row for each of them or for each query."""
 
 from typing import NamedTuple
 
@@ -49,6 +49,8 @@ def _named(columns: list[Column], words: set[str]) -> Column | None:
 
 def guess_ranking(columns: list[Column]) -> ModelGuess | None:
     ranked = find_ranked(columns)
+    if not ranked and (model := _with_a_row_for_each_query(columns)):
+        return model
     if not (ranked and (ranked.scores or any("rank" in column.words for column in columns))):
         return None
     query, document, scores, grades = ranked
@@ -65,6 +67,27 @@ def guess_ranking(columns: list[Column]) -> ModelGuess | None:
         "prediction": one_of(scores, "model's score") if scores else no_score,
     }
     return of_task(task, fields | answers, [query, document, *scores, *grades])
+
+
+def _with_a_row_for_each_query(columns: list[Column]) -> ModelGuess | None:
+    keyed = [column for column in columns if column.is_keyed_by_ids]
+    truths = [
+        column
+        for column in keyed
+        if column.words & (names.TRUTH | names.TRUTH_FILE | names.RELEVANCE)
+    ]
+    runs = [
+        column for column in columns if (column in keyed or column.list) and column not in truths
+    ]
+    runs = [
+        column
+        for column in runs
+        if column.words & (names.SCORING | names.RANKED | {"run", "scores"})
+    ]
+    if not (truths and runs):
+        return None
+    fields = {"truth": one_of(truths, "judgments"), "prediction": one_of(runs)}
+    return of_task(TaskGuess("ranking"), fields, truths + runs)
 
 
 def of_queries(model: ModelGuess, rows: Array, columns: list[Column]) -> tuple[Array, list[Column]]:

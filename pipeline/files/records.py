@@ -37,7 +37,7 @@ def load_records(
         raise InputError(f"{path} {error.args[0]}") from None
     keys = set(EVERY.findall(where))
     for place, row in () if has_ids else zip(places, rows, strict=True):
-        if row.keys() <= keys:
+        if keys and row.keys() == keys:
             raise InputError(
                 f"{path} has no rows {place}. If its key is a unit's id, name that as `unit`. "
                 "If not, take the empty list out."

@@ -129,7 +129,8 @@ def test_the_docs_name_every_command_option_gate_metric_view_and_limit():
         assert hasattr(studylock, name)
     assert [name for name in built_in("gates") if f"`{name}`" not in page("gates.md")] == []
     assert [name for name in EVIDENCE if f"`{name}`" not in page("sql.md")] == []
-    values = [value for name, value in vars(limits).items() if name.isupper()]
+    values = [value for name, value in vars(limits).items() if name.isupper() and value < 1e15]
+    assert f"{limits.NUMBER:g}" in page("limits.md")
     stated = re.findall(r"\d(?:[\d,]*\d)?", page("limits.md"))
     assert Counter(f"{value:,.0f}" for value in values) - Counter(stated) == Counter()
 

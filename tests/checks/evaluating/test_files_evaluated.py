@@ -104,7 +104,9 @@ def test_at_a_terminal_it_asks(monkeypatch):
     )
     assert "Answer with --prediction" in refusal("evaluate", "wide.csv")
     monkeypatch.setattr(command_line, "_is_at_a_terminal", lambda: True)
-    monkeypatch.setattr(click, "prompt", lambda *_, **__: "bert, svm")
+    monkeypatch.setattr(
+        click, "prompt", lambda text, *_, **__: "label" if "true label" in text else "bert, svm"
+    )
     assert estimates("wide.csv")["bert accuracy"] == 0.9
     assert estimates("wide.csv")["svm accuracy"] == 0.8
 
