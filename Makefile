@@ -7,7 +7,7 @@ BYTECODE := PYTHONDONTWRITEBYTECODE= PYTHONPYCACHEPREFIX="$(CURDIR)/build/byteco
 # Two workers fill two cores, so more BLAS threads would only wait.
 PYTEST := $(BYTECODE) OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/pytest --numprocesses 2 --dist worksteal
 
-.PHONY: audit test slow quick lint wheel-check benchmark coverage docs
+.PHONY: audit test slow quick lint wheel-check oldest newest benchmark coverage docs
 
 audit: .venv/.core
 	$(BIN)/studylock audit jev-har-replication
@@ -35,7 +35,15 @@ lint: .venv/.dev
 wheel-check: .venv/.dev
 	bash .ci/wheel-check
 
+# All tests, beside the oldest libraries that pyproject.toml admits, or beside the newest.
+oldest newest:
+	$(PYTHON) -m venv --clear build/$@
+	{ [ $@ = newest ] && grep '^torch==' constraints.txt || .ci/oldest; } >build/$@/constraints.txt
+	build/$@/bin/pip install --quiet --no-compile -c build/$@/constraints.txt -e ".[test,cnn,local,dask]"
+	$(subst $(BIN),build/$@/bin,$(PYTEST)) -m "not slow"
+
 benchmark: .venv/.core
+	$(INSTALL) --editable ".[text,ranking]" errorbars evalsuite-python seqeval
 	$(BIN)/python benchmarks/speed.py
 
 coverage: .venv/.core

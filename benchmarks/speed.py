@@ -8,6 +8,7 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+import first_minute
 import growth
 import numpy as np
 import pyarrow as pa
@@ -221,7 +222,17 @@ def forest():
 DATA = Path(os.environ["STUDYLOCK_DATA"]).resolve() if os.environ.get("STUDYLOCK_DATA") else None
 
 if __name__ == "__main__":
-    every = (commands, *growth.PARTS, scale, tasks, intervals, large_intervals, drill, forest)
+    every = (
+        *first_minute.PARTS,
+        commands,
+        *growth.PARTS,
+        scale,
+        tasks,
+        intervals,
+        large_intervals,
+        drill,
+        forest,
+    )
     parts = {each.__name__: each for each in every}
     with TemporaryDirectory() as scratch:
         os.chdir(scratch)

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from studylock.checks.vetting import ignored_terms
+from studylock.checks.ignored_terms import ignored_terms
 from studylock.pipeline.evaluation.arrays import DATASET, read_arrays
 from studylock.pipeline.evaluation.given import Given
 from studylock.pipeline.evaluation.held import Held

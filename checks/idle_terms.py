@@ -1,19 +1,16 @@
 """Keys that nothing in a protocol could use. They alter no number, so once frozen they may stay."""
 
-from collections.abc import Iterator
-
+from studylock.checks.ignored_terms import Problems
 from studylock.pipeline.models.asked.kind import AskedModel
 from studylock.pipeline.models.log.fields import as_list
 from studylock.pipeline.models.log.kind import LogModel
 from studylock.pipeline.models.trained.kind import Learner
 from studylock.specs.analyses import Differences, RowRule
 from studylock.specs.datasets import Split
-from studylock.specs.document import Key
 from studylock.specs.models import Validity
 from studylock.specs.protocol import Condition, Protocol
 from studylock.specs.scoring import SECTIONS, Brier, Ece, Nll, RocAuc
 
-Problems = Iterator[tuple[Key, str]]
 HEADERLESS = (".json", ".jsonl", ".parquet", ".eval")
 
 

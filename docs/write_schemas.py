@@ -1,6 +1,7 @@
 """Writes schemas/, for editors, which see YAML with its usual types and before any `extends`."""
 
 import json
+import sys
 from functools import reduce
 from operator import or_
 from pathlib import Path
@@ -8,7 +9,11 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, Field, create_model
 
-from studylock.specs.base import PLUG_IN, Name
+from studylock.specs.base import PLUG_IN, Name, Spec
+
+# Reading the keys' docstrings would slow every command, so only this script does, as they load.
+Spec.model_config["use_attribute_docstrings"] = True
+
 from studylock.specs.claims import Claims
 from studylock.specs.folder import write_text
 from studylock.specs.lock import Lock
@@ -68,5 +73,6 @@ def _as_written(node: Any, key: str = "") -> Any:
 
 
 if __name__ == "__main__":
+    folder = Path(sys.argv[1]) if sys.argv[1:] else Path(__file__).parent / "schemas"
     for kind in MODELS:
-        write_text(Path(__file__).parent / "schemas" / f"{kind}.json", json_schema(kind))
+        write_text(folder / f"{kind}.json", json_schema(kind))

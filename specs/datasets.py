@@ -47,7 +47,10 @@ def normal(name: str) -> str:
 
 def whole(value: str) -> str:
     """pandas writes whole numbers as 1.0 once a column has a gap, and torch as tensor(1)."""
-    value = re.sub(WRAPPED, r"\1", value)
+    if ")" in value:
+        value = re.sub(WRAPPED, r"\1", value)
+    if "." not in value or not value.lstrip("-")[:1].isdigit():
+        return value
     if re.fullmatch(r"-?\d\.\d{18}e\+0\d", value) and float(value).is_integer():  # savetxt
         return str(int(float(value)))
     return re.sub(r"^(-?\d+)\.0*$", r"\1", value)

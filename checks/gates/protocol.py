@@ -8,8 +8,8 @@ from studylock.checks.drill.copy import Copy, need
 from studylock.checks.drill.planting import PLANTED, amend_with, diverged, patch_protocol
 from studylock.checks.findings import Rule
 from studylock.checks.gate import Gate
+from studylock.checks.ignored_terms import ignored_terms
 from studylock.checks.inspection import Inspection
-from studylock.checks.vetting import ignored_terms
 from studylock.pipeline.study.freezing import append_amendment
 from studylock.specs.entries import Amendment, Seal, Version
 from studylock.specs.errors import some

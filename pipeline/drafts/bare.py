@@ -2,6 +2,7 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,7 +16,8 @@ from studylock.pipeline.drafts.labels import ASK_LABELS, Labelling
 from studylock.pipeline.drafts.names import CHOICE, PROBABILITY_LIKE, SPLITS, TRUTH, words_in
 from studylock.pipeline.drafts.reading import LogGuesses, read_log
 from studylock.pipeline.drafts.sources import Source
-from studylock.pipeline.files import suffix_of
+from studylock.pipeline.files import DAMAGE, suffix_of
+from studylock.pipeline.files.delimited import first_rows
 from studylock.pipeline.files.rows import Rows
 from studylock.specs.errors import InputError
 from studylock.warehouse.scratch import scratch_catalog
@@ -41,6 +43,8 @@ def only_column(path: Path) -> pa.ChunkedArray | None:
         return None
     with scratch_catalog() as db:
         try:
+            if suffix != ".npy" and _has_several_columns(path):
+                return None
             log = Rows(db, "log", [path], None)
         except InputError:
             if suffix == ".npy":
@@ -53,6 +57,14 @@ def only_column(path: Path) -> pa.ChunkedArray | None:
         return column
     first, *others = column.to_pylist()
     return column if first in others or re.fullmatch(r"[-+0-9.eE]+", first or "") else None
+
+
+def _has_several_columns(path: Path) -> bool:
+    """By its first rows, which spares loading a long log once more."""
+    with suppress(OSError, UnicodeDecodeError, *DAMAGE):
+        rows = first_rows(path, ",")
+        return bool(rows) and all(len(cells) > 1 for _, cells in rows)
+    return False
 
 
 def read_bare(folder: Path, log: Path, answers: pa.ChunkedArray, hints: Hints) -> LogGuesses:

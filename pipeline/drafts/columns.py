@@ -77,12 +77,15 @@ class Column:
 
     @cached_property
     def _coded(self) -> tuple[dict[str, str], Array]:
-        cells = self._rows.arrays(self.field.text)[0].combine_chunks().dictionary_encode()
-        written = cells.dictionary.to_pylist()
-        spellings = {label_key(text): whole(text) for text in sorted(written)}
+        cells = self._rows.arrays(self.field.text)[0].combine_chunks().dictionary_encode("encode")
+        keys = {
+            text: text if text is None else label_key(text) for text in cells.dictionary.to_pylist()
+        }
+        spellings = {keys[text]: whole(text) for text in sorted(keys.keys() - {None})}
         order = {key: index for index, key in enumerate(sorted(spellings, key=natural_key))}
-        codes = np.array([*(order[label_key(text)] for text in written), NONE], np.int32)
-        return {key: spellings[key] for key in order}, codes[cells.indices.fill_null(-1).to_numpy()]
+        codes = np.array([order.get(key, NONE) for key in keys.values()], np.int32)
+        # Arrow's own `to_numpy` imports pandas, which takes longer than a small log does.
+        return {key: spellings[key] for key in order}, codes[np.from_dlpack(cells.indices)]
 
     @property
     def values(self) -> dict[str, str]:

@@ -25,7 +25,6 @@ from studylock.pipeline.stats.rankings import auroc
 from studylock.pipeline.stats.sample import NONE, Array
 from studylock.specs.datasets import label_key
 from studylock.specs.models import Validity
-from studylock.warehouse.lists import as_matrix
 
 PREFIX = re.compile(
     r"(.*?(?:prediction|probability|logits?|proba|probs?|score|pred|p)(?:[_. -]|(?=[0-9])))(.+)",
@@ -128,6 +127,8 @@ def _patterns(name: str, labels: set[str]) -> set[tuple[str, str]]:
 def _nested(rows: Rows, column: Column, columns: list[Column]) -> Vectors | None:
     json = column.field.json
     if column.list:
+        from studylock.warehouse.lists import as_matrix  # Arrow's functions load slowly
+
         lists = rows.arrays(f"TRY_CAST({json} AS DOUBLE[])")[0].cast(pa.list_(pa.float64()))
         [(size,)] = rows.all(f"mode(json_array_length({json}))")
         vectors = Vectors(column.name, [], as_matrix(lists, max(size or 0, 1)), [column]).checked()

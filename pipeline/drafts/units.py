@@ -1,5 +1,7 @@
 """Which rows belong together: models, splits, units and subjects."""
 
+import re
+
 import numpy as np
 
 from studylock.pipeline.drafts.columns import Ask, Column, either, one_of
@@ -351,6 +353,8 @@ def _is_named(column: Column, words: set[str]) -> bool:
 
 def _mixes_splits(column: Column) -> bool:
     """Whether its values name training and held-out rows, like `train/1.png` and `test_7`."""
+    if not re.search("|".join(FITTED), " ".join(column.values)):
+        return False
     values = [words_in(value) for value in column.values]
     fitted, held_out = (sum(bool(words & kind) for words in values) for kind in (FITTED, HELD_OUT))
     return bool(fitted and held_out) and fitted + held_out >= 0.9 * len(values)

@@ -243,10 +243,10 @@ class Rows:
         rows, text = self.narrowed_to(field), field.text
         value = field.sql if exact else decimal(field.sql, field.type)
         plain = f"TRY_CAST({value if NUMERIC.fullmatch(field.type) else text} AS DOUBLE)"
-        values, filled = rows.arrays(plain, f"{text} NOTNULL")
-        if len(values) - values.null_count < filled.to_numpy().sum():
-            [values] = rows.arrays(rows.number(field))
-        return values.to_numpy()
+        if rows.exists(f"{text} NOTNULL AND {plain} IS NULL"):
+            plain = rows.number(field)
+        query = f"SELECT coalesce({plain}, 'NaN') AS number FROM {rows.table} ORDER BY rowid"
+        return self.db.execute(query).fetchnumpy()["number"]
 
     def label(self, name: str, codes: Mapping[str, str], text: str | None = None) -> str:
         """The frozen label that a field means, or NULL. `codes` has each value's label."""

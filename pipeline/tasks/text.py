@@ -101,15 +101,20 @@ def _matches(references: list[str], prediction: str, normalise: bool) -> list[fl
     return [spell(prediction) in map(spell, references)]
 
 
+@lru_cache(16)
+def _words(text: str, normalise: bool) -> Counter[str]:
+    return Counter((_normalised(text) if normalise else text).split())
+
+
 def _overlap(
     references: list[str], prediction: str, normalise: bool = True, of_nothing: int = 0
 ) -> list[float]:
-    spell = _normalised if normalise else str
-    given, scores = Counter(spell(prediction).split()), []
+    given, scores = _words(prediction, normalise), []
     for reference in references:
-        true = Counter(spell(reference).split())
+        true = _words(reference, normalise)
+        shared = sum(min(true[word], given[word]) for word in true.keys() & given.keys())
         size = true.total() + given.total()
-        scores.append(2 * (true & given).total() / size if size else of_nothing)
+        scores.append(2 * shared / size if size else of_nothing)
     return [max(scores)]
 
 

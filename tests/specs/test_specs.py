@@ -1,5 +1,7 @@
 import json
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import jsonschema
@@ -8,7 +10,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 from ruamel.yaml import YAML
 from samples import REPOSITORY, append, broken, cli, edit, log_study, refusal, snapshot, write
-from write_schemas import MODELS, json_schema
 
 import studylock
 from studylock.pipeline.study.workspace import Workspace
@@ -194,11 +195,14 @@ def test_any_text_is_a_document_or_a_clear_error(text):
         assert str(error).startswith("fuzz.yaml")
 
 
-@pytest.mark.parametrize("name", MODELS)
-def test_published_schemas_are_current(name):
-    assert (REPOSITORY / f"docs/schemas/{name}.json").read_text(encoding="utf-8") == json_schema(
-        name
-    )
+def json_schema(name):
+    return (REPOSITORY / f"docs/schemas/{name}.json").read_text(encoding="utf-8")
+
+
+def test_published_schemas_are_current():
+    subprocess.run([sys.executable, REPOSITORY / "docs/write_schemas.py", "."], check=True)
+    for name in "protocol", "claims", "lock":
+        assert Path(f"{name}.json").read_text(encoding="utf-8") == json_schema(name), "make docs"
 
 
 @pytest.mark.parametrize(

@@ -2,7 +2,6 @@
 
 import duckdb
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from studylock.pipeline.files.attributes import one_spelling
 from studylock.pipeline.files.fields import Field
@@ -182,7 +181,8 @@ def attributes_in(
         rows = rows.drop_columns(column).append_column(column, one_spelling(rows[column]))
     log.rows.db.register("kept", rows)
     log.require_like_runs("kept", {column: repr(name) for column, name in columns.items()})
-    once = rows.filter(pc.field("run") == model.runs[0]) if model.runs else rows
+    first_run = f"run = {literal(model.runs[0])}" if model.runs else "true"
+    once = log.rows.db.sql(f"FROM kept WHERE {first_run}").to_arrow_table()
     return once["unit"], {name: once[column] for column, name in columns.items()}
 
 

@@ -20,7 +20,12 @@ def count_pairs(
     """From two columns of codes, without the rows where either has none."""
     both, width = (left != NONE) & (right != NONE), len(right_names)
     joined = left.astype(np.int64) * width + right
-    cells, counts = np.unique(joined if both.all() else joined[both], return_counts=True)
+    joined = joined if both.all() else joined[both]
+    if len(left_names) * width <= len(joined):  # counting is then quicker than sorting
+        cells = np.flatnonzero(tally := np.bincount(joined))
+        counts = tally[cells]
+    else:
+        cells, counts = np.unique(joined, return_counts=True)
     names = ((left_names[cell // width], right_names[cell % width]) for cell in cells.tolist())
     return Counter(dict(zip(names, counts.tolist(), strict=True)))
 

@@ -3,6 +3,7 @@
 import ast
 import json
 from collections.abc import Callable, Iterator
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -82,9 +83,15 @@ def _shifts(
     """Where a stretch of rows begins that is one out of step."""
     if len(truths) <= STRETCH:
         return
-    own = np.array(list(map(merit, truths, predictions)))
-    for skipped, theirs, ours in (0, truths[1:], predictions), (1, truths, predictions[1:]):
-        gains = np.array(list(map(merit, theirs, ours))) - own[skipped:][: len(own) - 1]
+    # In one pass, so that a task can keep what it has worked out of the last few texts.
+    rows = zip(pairwise(truths), pairwise(predictions), strict=True)
+    merits = [
+        (merit(truth, answer), merit(next_truth, answer), merit(truth, next_answer))
+        for (truth, next_truth), (answer, next_answer) in rows
+    ]
+    own, early, late = np.array(merits).T
+    own = np.append(own, merit(truths[-1], predictions[-1]))
+    for gains in early - own[:-1], late - own[1:]:
         votes = np.convolve(np.sign(gains), np.ones(STRETCH), "valid")
         yield from np.flatnonzero(votes >= 0.9 * STRETCH)[:1].tolist()
 
