@@ -1,4 +1,4 @@
-"""How often the permutation test gives p ≤ 0.05 for two equally good models, when simulated.
+"""How often each test gives p ≤ 0.05 for two equally good models, when simulated.
 
 `make coverage` runs it. It prints a table of docs/metrics.md.
 """
@@ -9,7 +9,7 @@ import numpy as np
 from joblib import Parallel, delayed
 from simulated import bound, sample
 
-from studylock.pipeline.stats.significance import mcnemar, permutation
+from studylock.pipeline.stats.significance import mcnemar, of_jackknife, permutation
 from studylock.specs.scoring import Bootstrap, Scoring
 
 STUDIES = 2_000
@@ -39,19 +39,14 @@ def simulate(random, count, size, runs, luck=0, lead=0):
         yield sample(truth, choices, 3, cluster if size > 1 else None)
 
 
-def level(seed, setting, metric, studies=STUDIES):
+def level(seed, setting, metric, test=permutation, studies=STUDIES):
     """With no metric, of McNemar's test on all rows, as if each were independent."""
     random, found = np.random.default_rng(seed), 0
     for study in range(studies):
         sides = list(simulate(random, *setting))
         if metric:
-            statistic = bound(metric)
-            found += (
-                permutation(
-                    sides, statistic, Scoring(bootstrap=Bootstrap(replicates=199, seed=study))
-                )
-                <= 0.05
-            )
+            scoring = Scoring(bootstrap=Bootstrap(replicates=199, seed=study))
+            found += test(sides, bound(metric), scoring) <= 0.05
         else:
             rows = np.arange(len(sides[0])) % len(sides[1])
             found += mcnemar(sides[0].correct, sides[1].correct[rows]) <= 0.05
@@ -59,11 +54,18 @@ def level(seed, setting, metric, studies=STUDIES):
 
 
 def main():
-    cells = list(product(SETTINGS.values(), ("accuracy", "macro_f1", None)))
-    found = iter(Parallel(-1)(delayed(level)(seed, *cell) for seed, cell in enumerate(cells)))
-    print("| Sample | Accuracy | Macro-F1 | McNemar on all rows |\n|---|--:|--:|--:|")
+    metrics = list(enumerate(["accuracy", "macro_f1"]))  # both tests see the same studies
+    columns = [(*metric, test) for test in (permutation, of_jackknife) for metric in metrics]
+    columns.append((2, None))
+    cells = product(enumerate(SETTINGS.values()), columns)
+    work = (delayed(level)(3 * row + seed, setting, *how) for (row, setting), (seed, *how) in cells)
+    found = iter(Parallel(-1)(work))
+    print(
+        "| Sample | Permutation: accuracy | Macro-F1 | Jackknife: accuracy | Macro-F1 | McNemar |"
+    )
+    print("|---|--:|--:|--:|--:|--:|")
     for name in SETTINGS:
-        print(f"| {name} | {' | '.join(f'{next(found):.1%}' for _ in range(3))} |")
+        print(f"| {name} | {' | '.join(f'{next(found):.1%}' for _ in columns)} |")
 
 
 if __name__ == "__main__":

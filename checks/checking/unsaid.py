@@ -24,6 +24,14 @@ OTHER_SETTING = re.compile(
     r"|w/o|\w+-shot|nois[ey]|corrupt\w*|subsets?|before|after|under|when|reported|taken|original)\b"
 )
 """Words with which a table may be about other predictions than those at hand."""
+IN_PLAIN_WORDS = {
+    "scoring.macro_f1.classes: weighted": "the labels were weighted by their support",
+    "scoring.rounding: truncate": "it was cut off, and not rounded",
+    "spread: se": "the ± is a standard error",
+    "spread: population_sd": "the deviation divides by n, as NumPy's does",
+    "among: folds": "it is the mean of the folds' scores",
+    "another number:": "it is the",
+}
 MOST_EXPLAINED = 30  # looking for a cause takes a while
 
 
@@ -168,7 +176,7 @@ class Group:
     def _reason(self, ways: list[Alternative]) -> str:
         if "run" in dict(ways[0].keys):
             return "the paper does not say which run it is of, and one run alone gives it"
-        return f"the paper does not say how it was worked out, and this gives it: {ways[0].words}"
+        return f"the paper does not say how it was worked out. It holds with this: {_plainly(ways[0].words)}"
 
     def _is_among_runs(self, outcome: Outcome, trial: Trial, runs: list[str]) -> bool:
         each = (trial.values(Alternative("", (("run", run),))) for run in runs)
@@ -209,8 +217,15 @@ class Group:
         return Judged(
             outcome,
             "wrong",
-            "likely cause: " + "; or ".join(causes[:2]) if causes else reason,
+            "likely cause: " + "; or ".join(map(_plainly, causes[:2])) if causes else reason,
         )
+
+
+def _plainly(cause: str) -> str:
+    """`explain` words a cause as the keys that would follow it, which a newcomer has not met."""
+    for keys, words in IN_PLAIN_WORDS.items():
+        cause = cause.replace(keys, words)
+    return cause
 
 
 def _why_no_value(outcome: Outcome) -> str | None:

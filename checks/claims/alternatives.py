@@ -172,6 +172,7 @@ class Trial:
         # A weighted F1 is often claimed under the plain name, and then both are at fault.
         classes = "classes" in metric_of(self._protocol, target).conventions
         weighted = replace(self._convention, classes="weighted")
+        classes = classes and not self._gives(convention=weighted)
         for words, slip in SLIPS:
             scorer = Scorer(self._protocol, Slipped(scored.scorer.samples, slip))
             if self._gives(scorer=scorer):

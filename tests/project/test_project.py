@@ -160,6 +160,15 @@ def test_a_tutorials_commands_work(name, server):
     assert list(Path("out").glob("*/findings.json"))
 
 
-def test_the_readmes_example_is_what_the_tutorial_prints():
-    [shown] = re.findall(r"```console\n(.*?)```", PAGES[0].read_text(encoding="utf-8"), re.DOTALL)
-    assert [each for each in shown.splitlines() if each not in page("tutorial-log.md")] == []
+@pytest.mark.parametrize("name", ["../README.md", "check.md", "evaluate.md"])
+def test_the_first_commands_print_what_is_shown(name):
+    shutil.copytree(REPOSITORY / "example", "example")
+    follow(re.sub(r"```sh\n.*?```", "", page(name), flags=re.DOTALL))
+
+
+def test_the_python_of_the_first_minute_runs():
+    names = {}
+    for code in re.findall(r"```python\n(.*?)```", page("evaluate.md"), re.DOTALL):
+        exec(code, names)
+    assert names["result"].score("accuracy", "forest").estimate > 0.9
+    assert studylock.audit("study").passed

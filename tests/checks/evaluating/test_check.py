@@ -115,7 +115,7 @@ def test_a_table_of_one_run_shows_which_of_its_cells_is_wrong(paper):
     [
         ("Mean of ten seeds.\n\n| Model | Digits accuracy |\n|-|-|\n| RF | 96.7 |\n| ours | 97.5 |", "speaks of 10 runs"),
         ("| Model | Diabetes accuracy |\n|-|-|\n| k-NN | 77.2 ± 0.9 |", "what its ± is"),
-        ("| Model | Diabetes accuracy |\n|-|-|\n| k-NN | 77.2 ± 0.4 |", "spread: se"),
+        ("| Model | Diabetes accuracy |\n|-|-|\n| k-NN | 77.2 ± 0.4 |", "a standard error"),
         ("| Model | Diabetes accuracy |\n|-|-|\n| k-NN | 77.2 [70.1, 80.2] |", "how it made its interval"),
         ("| Model | Diabetes accuracy |\n|-|-|\n| k-NN | 77.33 |", "among its runs"),
     ],
