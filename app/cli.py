@@ -3,21 +3,17 @@
 import gc
 import os
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar, get_args
+from typing import Any, get_args
 
 import click
 
-from studylock import api
+from studylock import api, questions
 from studylock.evaluation import Format
-from studylock.specs.errors import InputError, StudylockError, Unsettled, some
+from studylock.specs.errors import InputError, StudylockError, some
 from studylock.specs.folder import Folder
 
-if TYPE_CHECKING:
-    from studylock.pipeline.drafts.settling import Options
-
-T = TypeVar("T")
 FOLDER = click.Path(exists=True, file_okay=False, path_type=Path)
 study = click.argument("study")
 root = click.option(
@@ -53,38 +49,6 @@ against = click.option(
 
 predictions = click.argument("paths", metavar="PREDICTIONS...", nargs=-1, required=True)
 save = click.option("--save", metavar="DIR", help="Keep the result as a study in this folder.")
-READING = [
-    click.option(
-        "--truth",
-        multiple=True,
-        metavar="COLUMN_OR_FILE",
-        help="Where the truths are. Twice, for a file and its column.",
-    ),
-    click.option(
-        "--prediction", multiple=True, metavar="COLUMN", help="A model's answers. Repeatable."
-    ),
-    click.option(
-        "--task",
-        metavar="TASK",
-        help="classification, regression, graded, multi_label, spans, text or ranking.",
-    ),
-    click.option(
-        "--by", multiple=True, metavar="COLUMN", help="Also score each of its values. Repeatable."
-    ),
-    click.option(
-        "--set",
-        "settings",
-        multiple=True,
-        metavar="KEY=VALUE",
-        help="A key of a log or of the protocol, such as fields.subject=patient. Repeatable.",
-    ),
-]
-
-
-def reading(command: Callable[..., Any]) -> Callable[..., Any]:
-    for option in reversed(READING):
-        command = option(command)
-    return command
 
 
 class Commands(click.Group):
@@ -152,47 +116,9 @@ def main() -> None:
     """
 
 
-def _pairs(
-    option: str, texts: Sequence[str], part: Callable[[str, str], Sequence[str]]
-) -> dict[str, str]:
-    parts = [part(text, "=") for text in texts]
-    for text, (key, mark, _) in zip(texts, parts, strict=True):
-        if not (key and mark):
-            raise InputError(f"{option} takes two things with = between them, and got {text!r}.")
-    return {key.strip(): value.strip() for key, _, value in parts}
-
-
-def _is_at_a_terminal() -> bool:
-    return sys.stdin.isatty()
-
-
-def _asking(work: Callable[["Options"], T], settings: Sequence[str], **given: Any) -> T:
-    """At a terminal, each question is put to the user, and the work begins again."""
-    from studylock.pipeline.drafts.settling import Options
-    from studylock.reports.escaping import line
-
-    options = Options(settings=_pairs("--set", settings, str.partition), **given)
-    asked = set()
-    while True:
-        try:
-            return work(options)
-        except Unsettled as error:
-            if not _is_at_a_terminal() or (question := error.questions[0]) in asked:
-                raise
-            asked.add(question)
-            answer = click.prompt(
-                line(question.wording), "", show_default=False, prompt_suffix=" ", err=True
-            )
-            options = options.answered(question, answer.strip())
-        except InputError as error:
-            if "`" in str(error):
-                raise InputError(f"{error}\nGive such a key as --set KEY=VALUE.") from None
-            raise
-
-
 @main.command()
 @predictions
-@reading
+@questions.reading
 @click.option(
     "--metric",
     "metrics",
@@ -212,7 +138,9 @@ def evaluate(
     from studylock.reports.escaping import line
 
     asked = [typed_value("--metric", text) for text in metrics]
-    result, taken = _asking(lambda options: api.evaluate_files(paths, options, asked), **given)
+    result, taken = questions.asking(
+        lambda options: api.evaluate_files(paths, options, asked), **given
+    )
     click.echo("".join(f"{line(text)}\n" for text in taken), err=layout != "table")
     click.echo(result.text(layout), nl=False)
     if save:
@@ -225,7 +153,7 @@ def evaluate(
 @main.command()
 @click.argument("manuscript")
 @predictions
-@reading
+@questions.reading
 @click.option(
     "--means",
     multiple=True,
@@ -242,8 +170,8 @@ def check(
     """Name each wrong number in a manuscript, given only its predictions."""
     from studylock.reports.terminal import checked
 
-    meanings = _pairs("--means", means, str.rpartition)
-    result = _asking(
+    meanings = questions.pairs("--means", means, str.rpartition)
+    result = questions.asking(
         lambda options: api.check(manuscript, *paths, **vars(options), means=meanings, save=save),
         **given,
     )
@@ -339,7 +267,7 @@ def run(study: str, yes: bool, **options: Any) -> None:
 
     def confirm(estimate: str) -> bool:
         click.echo(estimate, err=True)
-        return yes or (_is_at_a_terminal() and click.confirm("Send them?", err=True))
+        return yes or (questions.is_at_a_terminal() and click.confirm("Send them?", err=True))
 
     _show_progress()
     recorded = api.run(study, confirm=confirm, **options)

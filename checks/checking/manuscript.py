@@ -100,7 +100,7 @@ class Manuscript:
         ]
         if not entry:
             return Part(reasons=dict.fromkeys(spots, NAMES_NOTHING))
-        settled = without_open_headings(entry) | {"id": reserve_id(entry["id"], self._ids)}
+        settled: Keys = without_open_headings(entry) | {"id": reserve_id(entry["id"], self._ids)}
         if questions_in(settled):
             return Part(reasons=dict.fromkeys(spots, _what_is_open(settled)))
         settled["table"]["bold"] = "unchecked"  # only the author can say what it stands for

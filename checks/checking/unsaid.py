@@ -176,7 +176,8 @@ class Group:
     def _reason(self, ways: list[Alternative]) -> str:
         if "run" in dict(ways[0].keys):
             return "the paper does not say which run it is of, and one run alone gives it"
-        return f"the paper does not say how it was worked out. It holds with this: {_plainly(ways[0].words)}"
+        way = _plainly(ways[0].words)
+        return f"the paper does not say how it was worked out. It holds with this: {way}"
 
     def _is_among_runs(self, outcome: Outcome, trial: Trial, runs: list[str]) -> bool:
         each = (trial.values(Alternative("", (("run", run),))) for run in runs)

@@ -78,14 +78,16 @@ class Column:
     @cached_property
     def _coded(self) -> tuple[dict[str, str], Array]:
         cells = self._rows.arrays(self.field.text)[0].combine_chunks().dictionary_encode("encode")
-        keys = {
-            text: text if text is None else label_key(text) for text in cells.dictionary.to_pylist()
-        }
-        spellings = {keys[text]: whole(text) for text in sorted(keys.keys() - {None})}
+        written = cells.dictionary.to_pylist()
+        keys = {text: label_key(text) for text in written if text is not None}
+        spellings = {keys[text]: whole(text) for text in sorted(keys)}
         order = {key: index for index, key in enumerate(sorted(spellings, key=natural_key))}
-        codes = np.array([order.get(key, NONE) for key in keys.values()], np.int32)
+        codes = np.array(
+            [NONE if text is None else order[keys[text]] for text in written], np.int32
+        )
         # Arrow's own `to_numpy` imports pandas, which takes longer than a small log does.
-        return {key: spellings[key] for key in order}, codes[np.from_dlpack(cells.indices)]
+        places: Array = np.from_dlpack(cells.indices)
+        return {key: spellings[key] for key in order}, codes[places]
 
     @property
     def values(self) -> dict[str, str]:

@@ -82,7 +82,9 @@ class Source:
         self, db: duckdb.DuckDBPyConnection, paths: Sequence[Path], named: Sequence[str] = ()
     ) -> Rows:
         """`named` are the columns that the user names, which help to find the header."""
-        loader = reader_for(self.records and str(self.records), self.format, skip=self.skip)
+        loader = reader_for(
+            str(self.records) if self.records else None, self.format, skip=self.skip
+        )
         wanted = [*USUAL_NAMES, *named] if self.skip is None else None
         return Rows(db, f"log{next(_TABLES)}", paths, wanted, loader)
 

@@ -119,8 +119,8 @@ class Coded(NamedTuple):
             codes = (np.cumsum(present, dtype=np.int32) - 1)[items]
             return cls(list(map(str, np.flatnonzero(present).tolist())), codes)
         if items.dtype != object:
-            values, codes = np.unique(items, return_inverse=True)
-            return cls(list(map(text_of, values)), codes.astype(np.int32))
+            values, places = np.unique(items, return_inverse=True)
+            return cls(list(map(text_of, values)), places.astype(np.int32))
         try:
             texts = {item: text_of(item) for item in set(items)}
         except TypeError:

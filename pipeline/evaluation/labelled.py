@@ -39,7 +39,7 @@ class Labelled:
     def choices(self, model: str, vectors: Array | None) -> Array:
         if model not in self._choices:
             assert vectors is not None
-            return vectors.argmax(1).astype(np.int32)
+            return np.asarray(vectors.argmax(1), np.int32)
         choices = self._choices[model].among(self.labels)
         if (choices == NONE).all():
             name, first = self._given.predictions[model].name, self._choices[model].names[0]

@@ -83,7 +83,7 @@ def metric_named(protocol: Protocol, written: str) -> tuple[str, int | None]:
 
 
 def _variant(protocol: Protocol, asked: Asked) -> tuple[str, Terms | None]:
-    keys = {"metric": asked} if isinstance(asked, str) else dict(asked)
+    keys: Terms = {"metric": asked} if isinstance(asked, str) else dict(asked)
     if isinstance(asked, str) and asked in USUAL_VARIANTS.keys() - protocol.scoring.variants.keys():
         keys = USUAL_VARIANTS[asked] | {"name": asked}
     if not isinstance(keys.get("metric"), str):
@@ -150,7 +150,7 @@ def _analyses(scorer: Scorer, dataset: str, metrics: list[str]) -> Terms:
             for first, later in pairs
         }
         test = tests.pop() if len(tests) == 1 else "jackknife"
-        entry = {"kind": "differences", **shared, "metrics": [], "test": test}
+        entry: Terms = {"kind": "differences", **shared, "metrics": [], "test": test}
         entry["pairs"] = [[later.name, first.name] for first, later in pairs]
         entry["correction"] = "holm" if test and len(pairs) > 1 else None
         name = prefix + (test or "untested") + ("" if having == conditions else f"_{metric}")

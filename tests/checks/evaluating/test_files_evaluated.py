@@ -11,7 +11,7 @@ from samples import REPOSITORY, cli, refusal, rows, snapshot, write
 from task_samples import DATASETS, task_rows, write_rows
 
 import studylock
-from studylock import cli as command_line
+from studylock import questions
 
 SHAPES = REPOSITORY / "tests/cases/shapes"
 ON_TWELVE = """json-keyed-by-id.json json-by-column.json json-by-column-then-id.json
@@ -103,7 +103,7 @@ def test_at_a_terminal_it_asks(monkeypatch):
         ),
     )
     assert "Answer with --prediction" in refusal("evaluate", "wide.csv")
-    monkeypatch.setattr(command_line, "_is_at_a_terminal", lambda: True)
+    monkeypatch.setattr(questions, "is_at_a_terminal", lambda: True)
     monkeypatch.setattr(
         click, "prompt", lambda text, *_, **__: "label" if "true label" in text else "bert, svm"
     )

@@ -117,8 +117,13 @@ def test_random_swaps_come_near_the_exact_test():
 @pytest.mark.parametrize("name", ["200 units, 5 runs against 1", "30 subjects, 5 runs each"])
 def test_the_permutation_test_holds_its_level_where_counting_each_row_does_not(name):
     setting = permutation_level.SETTINGS[name]
-    assert 0.005 < permutation_level.level(0, setting, "accuracy", 300) < 0.08
-    assert permutation_level.level(0, setting, None, 300) > 0.15
+    assert 0.005 < permutation_level.level(0, setting, "accuracy", studies=300) < 0.08
+    assert (
+        0.005
+        < permutation_level.level(0, setting, "macro_f1", significance.of_jackknife, 300)
+        < 0.08
+    )
+    assert permutation_level.level(0, setting, None, studies=300) > 0.15
 
 
 @pytest.mark.parametrize("metric", ["accuracy", "macro_f1", "roc_auc", "nll"])
