@@ -40,7 +40,7 @@ def of_arrays(
     arrays = read_arrays(given, task, labels, scale and (scale[0], scale[1]))
     terms = {"format": 1, "title": "Evaluation", "datasets": {DATASET: arrays.dataset}}
     terms = _stated(terms | {"models": arrays.models, "scoring": scoring})
-    terms = with_usual_means(terms) if labels is None else terms
+    terms = terms if arrays.are_labels_listed else with_usual_means(terms)
     protocol = protocol_from(terms)
     held = Held(protocol, dict(zip(protocol.conditions, arrays.answers.values(), strict=True)))
     for given_name, cause in zip(arrays.answers, _misread_columns(protocol, held), strict=True):
@@ -49,7 +49,7 @@ def of_arrays(
             raise InputError(f"{doubt} List `labels` in the order of their columns.")
         if cause:
             arrays.doubts.append(doubt)
-    terms, result = _evaluated(terms, protocol, held, metrics, arrays.names)
+    terms, result = _evaluated(terms, protocol, held, metrics, arrays.names, labels is not None)
     result.notes += arrays.doubts
     return result, partial(_save_arrays, terms, held)
 
@@ -64,7 +64,9 @@ def of_files(
 
     drafted = settled(paths, options)
     has_labels = any(key.endswith("labels") for key in options.settings)
-    terms = drafted.terms if has_labels else with_usual_means(drafted.terms)
+    truths = (model["fields"].get("truth", "") for model in drafted.terms["models"].values())
+    are_listed = has_labels or any("{label}" in truth for truth in truths)
+    terms = drafted.terms if are_listed else with_usual_means(drafted.terms)
     protocol = protocol_from(terms)
     answers, notes = read_logs(protocol)
     held = Held(protocol, answers)
@@ -75,7 +77,7 @@ def of_files(
                 "Check `labels` and `positive`. If the log means this, add `as_written: true`."
             )
     terms, result = _evaluated(
-        terms, protocol, held, metrics, {name: name for name in protocol.models}
+        terms, protocol, held, metrics, {name: name for name in protocol.models}, has_labels
     )
     result.notes += notes
 
@@ -94,12 +96,13 @@ def _evaluated(
     held: Held,
     metrics: Sequence[Asked] | None,
     names: dict[str, str],
+    has_order: bool,
 ) -> tuple[Terms, Evaluated]:
     terms = _stated(planned(terms, Scorer(protocol, Samples(protocol, held)), metrics))
     protocol = protocol_from(terms)
     if problems := [f"{_place(key)}{text}" for key, text in ignored_terms(protocol)]:
         raise InputError("\n".join(dict.fromkeys(problems)))
-    return terms, Evaluated(protocol, held, names, are_asked=bool(metrics))
+    return terms, Evaluated(protocol, held, names, bool(metrics), has_order)
 
 
 def _place(key: Key) -> str:

@@ -134,7 +134,7 @@ def _places(rows: list[Row]) -> dict[str, int]:
     for row in rows:
         estimate = row["estimate"] or 0
         width = (row["high"] - row["low"]) / 2 if row["low"] is not None else 0
-        sizes = (min(max(abs(estimate), width, 0.1), 100) / 100, width or 1)
+        sizes = (min(max(abs(estimate), 0.1), 100) / 100, width or 1)
         needed = [-floor(log10(size)) for size in sizes if isfinite(size)]
         if 0 < abs(estimate) < 0.001 and width < 0.01:
             needed.append(1 - floor(log10(abs(estimate))))
@@ -148,11 +148,15 @@ def _places(rows: list[Row]) -> dict[str, int]:
 def _cell(row: Row, places: int, sign: str = "") -> str:
     if row["estimate"] is None:
         return "undefined"
-    text = f"{row['estimate']:{sign}z.{places}f}"
+
+    def shown(value: float, sign: str = "") -> str:
+        return f"{value:{sign}z.{places}f}" if abs(value) < 1e12 else f"{value:{sign}.2e}"
+
+    text = shown(row["estimate"], sign)
     if "among" in row:
-        return f"{text} ± {row['sd']:.{places}f}"
+        return f"{text} ± {shown(row['sd'])}"
     if row["low"] is not None:
-        text += f" [{row['low']:z.{places}f}, {row['high']:z.{places}f}]"
+        text += f" [{shown(row['low'])}, {shown(row['high'])}]"
     return text + DOUBTED * bool(row["interval_problem"])
 
 

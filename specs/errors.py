@@ -7,6 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SHOWN_ROWS = 5
+REWORDED = {
+    " If none, delete this line.": "",
+    "delete this line": "leave it empty",
+    " here,": ",",
+    "Copy the file of truths into the study, and give its path.": "Which file has the truths?",
+}
 
 
 class StudylockError(Exception):
@@ -39,15 +45,20 @@ class Question:
     @property
     def wording(self) -> str:
         """A draft's questions speak of lines in a file, and this one has none."""
-        text = self.text.replace(" If none, delete this line.", "")
-        return text.replace("delete this line", "leave it empty").replace(" here,", ",")
+        text = self.text
+        for in_a_file, here in REWORDED.items():
+            text = text.replace(in_a_file, here)
+        return text
 
     def __str__(self) -> str:
-        how = f"{self.option} NAME" if self.option else f"--set {shlex.quote(self.key)}=VALUE"
-        if self.key.startswith("where."):
+        value = "COLUMN" if self.key.startswith("fields.") else "VALUE"
+        how = f"{self.option} NAME" if self.option else f"--set {shlex.quote(self.key)}={value}"
+        if self.text.startswith("Which rows are to be scored"):
             how += f", or --by {shlex.quote(self.key.removeprefix('where.'))} for each and all"
-        if self.option == "--prediction":
+        elif self.option == "--prediction":
             how += ", once for each model"
+        elif "leave it empty" in self.wording:
+            how += ", or with nothing after the ="
         return f"{self.wording}\n  Answer with {how}"
 
 

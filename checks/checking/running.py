@@ -16,10 +16,11 @@ from studylock.checks.recording import save_study
 from studylock.pipeline.drafts.folders import Offered
 from studylock.pipeline.drafts.settling import Options, settled
 from studylock.pipeline.drafts.summary import taken
-from studylock.pipeline.evaluation.plan import USUAL_VARIANTS, Terms
+from studylock.pipeline.evaluation.plan import USUAL_VARIANTS, Terms, have_an_order
+from studylock.specs.base import expand_range
 from studylock.specs.errors import GateError, InputError, some
 from studylock.specs.folder import Folder
-from studylock.specs.tasks import bare
+from studylock.specs.tasks import bare, task_named
 
 
 def check(
@@ -52,7 +53,7 @@ def check(
         [number.in_short([*terms["datasets"]]) for _, number in numbers],
         [*taken(terms), *drafted.remarks, names],
     )
-    if save and len(result.that_are("not_checked")) < len(result.numbers):
+    if save and (claims := claims_text(parts, _from(save.resolve(), manuscript.resolve()))):
         home = save.resolve()
         needed = [
             home,
@@ -62,8 +63,7 @@ def check(
         root = Path(os.path.commonpath(needed))
         result.saved, result.root = save, None if root == home else Path(os.path.relpath(root))
         terms = _with_variants(settled(paths, options, _from(home, logs)).terms, text)
-        claims = {"claims.yaml": claims_text(parts, _from(home, manuscript.resolve()))}
-        save_study(Folder(save, result.root), terms, claims)
+        save_study(Folder(save, result.root), terms, {"claims.yaml": claims})
     return result
 
 
@@ -80,10 +80,15 @@ def scratch_study(terms: Terms) -> Iterator[Context]:
 
 def _with_variants(terms: Terms, text: str) -> Terms:
     """Those that the manuscript names, such as the weighted F1."""
-    words, scoring = bare(text), terms.get("scoring", {})
-    has_labels = all(dataset.get("labels") for dataset in terms["datasets"].values())
+    words, scoring = bare(text.replace("+", "plus")), terms.get("scoring", {})
+    datasets = terms["datasets"].values()
+    tasks = [task_named(dataset.get("task", "classification")) for dataset in datasets]
+    is_ordinal = all(have_an_order(expand_range(one.get("labels", []))) for one in datasets)
     named = {
-        name: keys for name, keys in USUAL_VARIANTS.items() if has_labels and bare(name) in words
+        name: keys
+        for name, keys in USUAL_VARIANTS.items()
+        if bare(name) in words and all(keys["metric"] in task.metrics for task in tasks)
+        if is_ordinal or "weights" not in keys
     }
     variants = named | scoring.get("variants", {})
     return terms | {"scoring": scoring | {"variants": variants}} if variants else terms

@@ -4,7 +4,7 @@ from collections import Counter
 from copy import deepcopy
 from itertools import chain
 
-from studylock.checks.checking.manuscript import Part
+from studylock.checks.checking.parts import Part
 from studylock.checks.editing.binding.writing import inline, list_item, section_text
 from studylock.checks.manuscripts.cells import Keys
 
@@ -16,16 +16,31 @@ PREFACE = """\
 """
 
 
-def claims_text(parts: list[Part], file: str) -> str:
+def claims_text(parts: list[Part], file: str) -> str | None:
+    """None if there would be no claim."""
+    judged = [
+        part for part in parts if len(part.spots_that_are("not_checked")) < len(part.verdicts)
+    ]
+    meanings = {spot: _meaning(part) for part in judged for spot in part.verdicts}
     lines = []
-    for part in parts:
-        if not (part.entry and len(part.spots_that_are("not_checked")) < len(part.verdicts)):
-            continue
+    for part in judged:
+        assert part.entry
         if anchor := part.entry.get("anchor"):
-            lines.append(f"- {inline(part.entry | {'anchor': anchor | {'file': file}})}")
-        elif table := _without_doubts(part):
+            # An anchor claims every number that has its words, so one claim serves them all.
+            agree = all(meanings.get(spot) == _meaning(part) for spot in part.matches)
+            if agree and part.matches[:1] == list(part.verdicts):
+                lines.append(f"- {inline(part.entry | {'anchor': anchor | {'file': file}})}")
+        elif part.is_findable and (table := _without_doubts(part)):
             lines += list_item(part.entry | {"table": table | {"file": file}})
-    return PREFACE + section_text("claims", lines)
+        else:
+            place = next(iter(part.verdicts)).place
+            lines.append(f"# The table at line {place.line} has no claim. `bind` can draft one.")
+    has_claims = any(line.startswith("-") for line in lines)
+    return PREFACE + section_text("claims", lines) if has_claims else None
+
+
+def _meaning(part: Part) -> Keys:
+    return {key: value for key, value in (part.entry or {}).items() if key not in ("id", "anchor")}
 
 
 def _without_doubts(part: Part) -> Keys | None:

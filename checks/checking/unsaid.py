@@ -4,26 +4,23 @@ A table's numbers are judged together: those that hold show how the others were 
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain
 from typing import NamedTuple
 
 from studylock.checks.checking.numbers import Verdict
 from studylock.checks.claims.alternatives import Alternative, Trial, alternatives
-from studylock.checks.claims.outcome import Outcome
+from studylock.checks.claims.outcome import Outcome, Values
 from studylock.checks.scored import Scored
-from studylock.specs.printed import FORMS, WORDS, within
+from studylock.specs.printed import FORMS, WORDS
 
 COUNT = rf"(\d+|{'|'.join(WORDS)})"
 RUNS = re.compile(rf"(?i)\b{COUNT}[\s-]+(?:\w+\s+){{0,2}}?(?:seeds|runs|trials|repetitions)\b")
 MEAN = re.compile(r"(?i)\b(?:mean|averaged?|avg)\b")
 DEVIATION = re.compile(r"(?i)\b(?:std|stdev|s\.?d|deviations?)\b")
-OTHER_SETTING = re.compile(
-    r"(?i)\b(?:val|valid\w*(?<!cross-validation)|dev|development|train|training|ablations?|without"
-    r"|w/o|\w+-shot|nois[ey]|corrupt\w*|subsets?|before|after|under|when|reported|taken|original)\b"
-)
-"""Words with which a table may be about other predictions than those at hand."""
+PICKED = re.compile(r"(?i)\bmedian\b|\b(?:best|worst|max\w*)\s+(?:of|over|across|run|seed)\b")
 IN_PLAIN_WORDS = {
     "scoring.macro_f1.classes: weighted": "the labels were weighted by their support",
     "scoring.rounding: truncate": "it was cut off, and not rounded",
@@ -31,6 +28,7 @@ IN_PLAIN_WORDS = {
     "spread: population_sd": "the deviation divides by n, as NumPy's does",
     "among: folds": "it is the mean of the folds' scores",
     "another number:": "it is the",
+    ": write it with %, or add `percent: true`": ", with no sign of that",
 }
 MOST_EXPLAINED = 30  # looking for a cause takes a while
 
@@ -41,185 +39,135 @@ class Judged(NamedTuple):
     reason: str | None = None
 
 
-@dataclass
+class _Candidate:
+    """A number that has a value, with the unsaid ways to work it out that give what is printed."""
+
+    def __init__(self, scored: Scored, outcome: Outcome, context: str) -> None:
+        self.outcome, self.claim, self._context = outcome, outcome.stated.claim, context
+        assert self.claim.parsed
+        self.printed, self.holds = self.claim.parsed, outcome.verdict == "reproduced"
+        self.runs = scored.protocol.runs(outcome.pairs[0].target.condition)
+        self.estimate = outcome
+        """Of its first number alone."""
+        if self.printed.form in ("interval", "spread"):
+            [first, *others] = re.finditer(FORMS["number"], str(self.claim.printed), re.IGNORECASE)
+            unit = "%" if "%" in others[-1][0] and "%" not in first[0] else ""
+            alone = self.claim.model_copy(update={"spread": None}).printing(first[0] + unit)
+            self.estimate = scored.judge.outcome(replace(outcome.stated, claim=alone))
+        # No paper says enough of an interval to work it out again.
+        self.trial = Trial(scored, self.estimate if self.printed.form == "interval" else outcome)
+        self.spread = self.claim.spread or ("sd" if DEVIATION.search(context) else None)
+        self.is_a_mean = bool(MEAN.search(context)) or self.printed.form == "spread"
+        self.ways = list(self._ways()) if self.claim.metric and not self.holds else []
+
+    def _ways(self) -> Iterator[Alternative]:
+        trial = self.trial
+        runs = () if self.is_a_mean else trial.runs()
+        for way in chain(runs, trial.conventions(), trial.parts(), trial.selections()):
+            if not any(self._contradicts(*change) for change in (*way.keys, *way.conventions)):
+                yield way
+
+    def _contradicts(self, key: str, value: object) -> bool:
+        """Whether the paper says otherwise."""
+        if key == "spread":
+            return bool(self.spread) and not str(value).endswith(str(self.spread))
+        if key in ("classes", "metric"):
+            return value not in ("all", "present", "truth", self.claim.metric)
+        return key in ("among", "k") and bool(getattr(self.claim, key))
+
+    def values(self, way: Alternative) -> Values | None:
+        return self.trial.values(way) if self.claim.metric else None
+
+    def rules_out(self, way: Alternative) -> bool:
+        return self.holds and bool(self.values(way)) and not self.trial.gives(way)
+
+    def lies_among_runs(self) -> bool:
+        each = (self.values(Alternative("", (("run", run),))) for run in self.runs)
+        scores = [values[0] for values in each if values and values[0] is not None]
+        low, high = self.printed.numbers[0].bounds("nearest")
+        return bool(scores) and min(scores) <= high and low <= max(scores)
+
+
 class Group:
     """The numbers of one table, or one number in prose."""
 
-    scored: Scored
-    outcomes: list[Outcome]
-    context: str
-    """The caption, or the paragraph."""
-    document: str
+    def __init__(
+        self, scored: Scored, outcomes: list[Outcome], context: str, document: str
+    ) -> None:
+        """`context` is the caption, or the paragraph."""
+        self._scored, self._outcomes, self._context = scored, outcomes, context
+        self._counts_of_runs = _counts_of_runs(context) or _counts_of_runs(document)
+        valued = (outcome for outcome in outcomes if outcome.verdict in ("reproduced", "differs"))
+        self._candidates = {id(outcome): _Candidate(scored, outcome, context) for outcome in valued}
+        self._holding = sum(candidate.holds for candidate in self._candidates.values())
+        mends = Counter(way for candidate in self._candidates.values() for way in candidate.ways)
+        self._open = {way: count for way, count in mends.most_common() if self._is_open(way, count)}
+        enough = max(2, len(outcomes) / 2)
+        self._usual = next((way for way, count in self._open.items() if count >= enough), None)
+        """The way in which most of the table seems to be worked out, if not as it was tied."""
+        self._wrong_so_far = 0
 
     def verdicts(self) -> Iterator[Judged]:
-        holding = [outcome for outcome in self.outcomes if outcome.verdict == "reproduced"]
-        differing = [outcome for outcome in self.outcomes if outcome.verdict == "differs"]
-        trials = {
-            id(one): self._trial(one) for one in (*holding, *differing) if one.stated.claim.metric
-        }
-        found = {
-            id(one): self._unsaid(one, trials[id(one)]) for one in differing if id(one) in trials
-        }
-        adopted = self._adopted(found, [trials[id(one)] for one in holding if id(one) in trials])
-        explained = 0
-        for outcome in self.outcomes:
-            trial = trials.get(id(outcome))
-            if outcome.verdict == "reproduced":
-                yield Judged(outcome, "right")
-            elif outcome.verdict != "differs":
+        for outcome in self._outcomes:
+            if not (candidate := self._candidates.get(id(outcome))):
                 yield Judged(outcome, "not_checked", _why_no_value(outcome))
-            elif reason := self._doubt(
-                outcome,
-                trial,
-                [one for one in found.get(id(outcome), ()) if one in adopted],
-                len(holding),
-            ):
+            elif reason := self._doubt(candidate):
                 yield Judged(outcome, "not_checked", reason)
             else:
-                explained += 1
-                yield self._wrong(outcome, trial, adopted, explained <= MOST_EXPLAINED)
+                yield Judged(outcome, "right") if candidate.holds else self._wrong(candidate)
 
-    def _trial(self, outcome: Outcome) -> Trial:
-        """No paper says enough of an interval to work it out again, so only the estimate counts."""
-        claim = outcome.stated.claim
-        if claim.parsed and claim.parsed.form == "interval":
-            outcome = self._of_estimate(outcome)
-        return Trial(self.scored, outcome)
+    def _is_open(self, way: Alternative, mends: int) -> bool:
+        """Whether the numbers that hold leave room for it."""
+        breaks = sum(candidate.rules_out(way) for candidate in self._candidates.values())
+        if "rounding" in dict(way.conventions):  # or any last digit that is too low would pass
+            return mends > 1 and not breaks
+        return mends > 1 or breaks <= sum(bool(one.ways) for one in self._candidates.values())
 
-    def _of_estimate(self, outcome: Outcome) -> Outcome:
-        claim = outcome.stated.claim
-        [first, *others] = re.finditer(FORMS["number"], str(claim.printed), re.IGNORECASE)
-        unit = "%" if others and "%" in others[-1][0] and "%" not in first[0] else ""
-        alone = claim.model_copy(update={"spread": None}).printing(first[0] + unit)
-        return self.scored.judge.outcome(replace(outcome.stated, claim=alone))
-
-    def _unsaid(self, outcome: Outcome, trial: Trial) -> list[Alternative]:
-        """The ways to get the printed number that contradict nothing in its headings."""
-        claim = outcome.stated.claim
-        is_a_mean = MEAN.search(self.context) or (claim.parsed and claim.parsed.form == "spread")
-        ways = chain(
-            () if is_a_mean else trial.runs(),
-            trial.conventions(),
-            trial.parts(),
-            trial.selections(),
-        )
-        spread = claim.spread or ("sd" if DEVIATION.search(self.context) else None)
-
-        def contradicts(key: str, value: object) -> bool:
-            if key == "spread":
-                return bool(spread) and not str(value).endswith(str(spread))
-            if key in ("classes", "metric"):
-                return value not in ("all", "present", "truth", claim.metric)
-            return key in ("among", "k") and bool(getattr(claim, key))
-
-        return [
-            way
-            for way in ways
-            if not any(contradicts(*pair) for pair in (*way.keys, *way.conventions))
-        ]
-
-    def _adopted(
-        self, found: dict[int, list[Alternative]], holding: list[Trial]
-    ) -> dict[Alternative, int]:
-        """Those that the numbers which hold do not rule out, each with how many it would mend."""
-        explained, adopted = sum(map(bool, found.values())), {}
-        for way in dict.fromkeys(chain(*found.values())):
-            mends = sum(way in ways for ways in found.values())
-            breaks = sum(bool(trial.values(way)) and not trial.gives(way) for trial in holding)
-            if "rounding" in dict(way.conventions):  # or any last digit that is too low would pass
-                is_open = mends > 1 and not breaks
-            else:
-                is_open = mends > 1 or breaks <= explained
-            if is_open:
-                adopted[way] = mends
-        return dict(sorted(adopted.items(), key=lambda item: -item[1]))
-
-    def _doubt(
-        self, outcome: Outcome, trial: Trial | None, ways: list[Alternative], holding: int
-    ) -> str | None:
-        claim, condition = outcome.stated.claim, outcome.pairs[0].target.condition
-        runs, form = self.scored.protocol.runs(condition), claim.parsed and claim.parsed.form
-        if outcome.detail and outcome.detail.startswith("n is"):
-            return None
-        estimate = (
-            outcome
-            if form == "number"
-            else self._of_estimate(outcome)
-            if form in ("interval", "spread")
-            else None
-        )
-        if estimate and estimate.verdict == "reproduced":
-            if form == "interval":
-                return "the estimate is right, and the paper does not say how it made its interval"
-            if not (ways or claim.spread or DEVIATION.search(self.context)):
-                return "the estimate is right, and the paper does not say what its ± is"
-        if ways:
-            return self._reason(ways)
-        if Trial(self.scored, outcome).is_mean_of_rounded():
-            return "it is the mean of rounded numbers, and the paper does not say how it averages"
-        counts = _counts_of_runs(self.context) or _counts_of_runs(self.document)
-        if counts and (len(runs) or 1) not in counts:
-            return f"the paper speaks of {counts[0]} runs, and the files have {len(runs) or 1}"
-        is_unsettled = 2 * holding < len(self.outcomes) and not MEAN.search(self.context)
-        if (
-            trial
-            and runs
-            and is_unsettled
-            and form != "spread"
-            and self._is_among_runs(outcome, trial, runs)
-        ):
-            return "it lies among its runs' scores, and the paper does not say how it sums them up"
-        if not holding and len(self.outcomes) > 1 and (word := OTHER_SETTING.search(self.context)):
-            return f"none of its table fits, and {word[0]!r} may mean other predictions than these"
+    def _doubt(self, candidate: _Candidate) -> str | None:
+        picked = PICKED.search(self._context)
+        if picked and candidate.runs and not candidate.claim.run:
+            return f"the paper says {picked[0]!r}, and only the mean of runs is worked out"
+        if not candidate.holds:
+            return self._excuse(candidate)
+        if self._usual and candidate.rules_out(self._usual):
+            return f"it holds, and most of its table needs this: {_plainly(self._usual.words)}"
         return None
 
-    def _reason(self, ways: list[Alternative]) -> str:
-        if "run" in dict(ways[0].keys):
+    def _excuse(self, candidate: _Candidate) -> str | None:
+        """What the paper leaves unsaid, that a number which differs may rest on."""
+        if candidate.claim.n not in (None, candidate.outcome.score.n):
+            return None
+        ways = [way for way in self._open if way in candidate.ways]
+        if candidate.estimate.verdict == "reproduced":
+            if candidate.printed.form == "interval":
+                return "the estimate is right, and the paper does not say how it made its interval"
+            if not (ways or candidate.spread):
+                return "the estimate is right, and the paper does not say what its ± is"
+        if ways and "run" in dict(ways[0].keys):
             return "the paper does not say which run it is of, and one run alone gives it"
-        way = _plainly(ways[0].words)
-        return f"the paper does not say how it was worked out. It holds with this: {way}"
+        if words := ways[0].words if ways else next(candidate.trial.other_means(), None):
+            return f"the paper does not say how it was worked out. This fits: {_plainly(words)}"
+        runs, said = len(candidate.runs) or 1, self._counts_of_runs
+        if said and runs not in said:
+            return f"the paper speaks of {said[0]} runs, and the files have {runs}"
+        is_unsettled = 2 * self._holding < len(self._outcomes) and not candidate.is_a_mean
+        if is_unsettled and candidate.lies_among_runs():
+            return "it lies among its runs' scores, and the paper does not say how it sums them up"
+        return None
 
-    def _is_among_runs(self, outcome: Outcome, trial: Trial, runs: list[str]) -> bool:
-        each = (trial.values(Alternative("", (("run", run),))) for run in runs)
-        scores = [values[0] for values in each if values and values[0] is not None]
-        low, high = self.scored.judge.bounds(outcome, "nearest")[0]
-        return (
-            bool(scores)
-            and min(scores) <= high
-            and low <= max(scores)
-            and not within((low, high), outcome.values[0])
-        )
-
-    def _wrong(
-        self,
-        outcome: Outcome,
-        trial: Trial | None,
-        adopted: dict[Alternative, int],
-        is_explained: bool,
-    ) -> Judged:
-        way, mends = next(iter(adopted.items()), (None, 0))
-        printed = outcome.stated.claim.parsed
-        if (
-            trial
-            and printed
-            and way
-            and 2 * mends >= len(self.outcomes)
-            and (values := trial.values(way))
-        ):
-            shown = (
-                printed.like(values)
-                if len(values) == len(printed.numbers)
-                else printed.numbers[0].like(values[0])
-            )
-            reason = f"the table's other numbers are those of {way.words}, and so is this value"
+    def _wrong(self, candidate: _Candidate) -> Judged:
+        outcome, printed = candidate.outcome, candidate.printed
+        if self._usual and (values := candidate.values(self._usual)):
+            shown = printed.like(values) if values[1:] else printed.numbers[0].like(values[0])
+            reason = f"worked out like the rest of its table: {_plainly(self._usual.words)}"
             return Judged(replace(outcome, recomputed=shown), "wrong", reason)
-        causes = alternatives(self.scored, outcome) if trial and is_explained else []
-        reason = outcome.detail or "no usual slip gives it, so it may be from other predictions"
-        return Judged(
-            outcome,
-            "wrong",
-            "likely cause: " + "; or ".join(map(_plainly, causes[:2])) if causes else reason,
-        )
+        self._wrong_so_far += 1
+        if self._wrong_so_far > MOST_EXPLAINED or not candidate.claim.metric:
+            return Judged(outcome, "wrong", outcome.detail)
+        if causes := alternatives(self._scored, outcome)[:2]:
+            return Judged(outcome, "wrong", f"likely cause: {'; or '.join(map(_plainly, causes))}")
+        unexplained = "no usual slip gives it, so it may be from other predictions"
+        return Judged(outcome, "wrong", outcome.detail or unexplained)
 
 
 def _plainly(cause: str) -> str:

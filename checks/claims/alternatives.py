@@ -112,14 +112,18 @@ class Trial:
             if self.gives(alternative := Alternative(f"run {run} alone", (("run", run),))):
                 yield alternative
 
-    def is_mean_of_rounded(self) -> bool:
-        """Whether it is the mean of its parts as they would be printed."""
+    def other_means(self) -> Iterator[str]:
+        """For a mean of several numbers: other ways to take it."""
         if not (self._claim.across == "mean" or self._claim.mean_of):
-            return False
-        number = self._printed.numbers[0]
-        parts = (self._scored.scorer.score(pair, False).estimate or 0 for pair in self._pairs)
-        mean = fmean(float(number.rounded(part, "nearest").scaleb(number.scale)) for part in parts)
-        return within(self._bounds(None)[0], mean)
+            return
+        number, bounds = self._printed.numbers[0], self._bounds(None)[0]
+        scores = [self._scored.scorer.score(pair, False) for pair in self._pairs]
+        parts = [score.estimate or 0 for score in scores]
+        rounded = (float(number.rounded(part, "nearest").scaleb(number.scale)) for part in parts)
+        if within(bounds, fmean(rounded)):
+            yield "the mean of its parts after they were rounded"
+        if within(bounds, fmean(parts, [score.n or 1 for score in scores])):
+            yield "the mean of its parts, weighted by their sizes"
 
     def conventions(self) -> Iterator[Alternative]:
         """Each single change, and each pair of changes, that gives the printed value."""
@@ -190,8 +194,7 @@ class Trial:
                 yield "the score as a fraction: give a variant `scale: [0, 1]`"
         elif bare and value is not None and first.fits(value * 100):
             yield "a percentage: write it with %, or add `percent: true`"
-        if self.is_mean_of_rounded():
-            yield "the mean of its parts after they were rounded"
+        yield from self.other_means()
         yield from (alternative.words for alternative in chain(self.parts(), self.selections()))
         changes: dict[str, dict[str, Any]] = {}
         if self._first.family:

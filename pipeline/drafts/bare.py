@@ -94,6 +94,9 @@ def read_bare(folder: Path, log: Path, answers: pa.ChunkedArray, hints: Hints) -
         model = ModelGuess(Labelling([], ASK_LABELS), fields, [], {"header": "false"})
         return LogGuesses({"": model}, len(answers))
     [(truth_file, truths)] = candidates.items()
+    stated, field = str(hints.layout.get("header", "")).lower(), "1"
+    if stated == "true":
+        field, truths, answers = str(answers[0]), truths[1:], answers[1:]
     import pyarrow.parquet as pq
 
     with TemporaryDirectory() as scratch:
@@ -102,12 +105,12 @@ def read_bare(folder: Path, log: Path, answers: pa.ChunkedArray, hints: Hints) -
         guesses = read_log(Path(scratch), [Path(both.name)], Source(), [], Hints(task=hints.task))
     model = guesses.models[""]
     model.fields = {
-        role: field if isinstance(field, Ask) else "1"
-        for role, field in model.fields.items()
+        role: guess if isinstance(guess, Ask) else field
+        for role, guess in model.fields.items()
         if role in ANSWERS
     }
-    header: str | Ask = "false"
-    if path.suffix != ".txt" and answers[0].as_py() == truths[0].as_py() == "0":
+    header: str | Ask = stated or "false"
+    if not stated and path.suffix != ".txt" and answers[0].as_py() == truths[0].as_py() == "0":
         header = Ask(
             "Both files begin with 0. If that is a decision, write false. If it is the header that "
             "pandas gives a Series, write true, and 0 for each field."

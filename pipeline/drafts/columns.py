@@ -129,6 +129,13 @@ class Column:
         few = f"SELECT count(DISTINCT text) <= 50 FROM {first}"
         return self.fractional and bool(self._rows.db.execute(few).fetchall()[0][0])
 
+    @property
+    def has_letters_in_both_cases(self) -> bool:
+        """As the labels of handwriting are, which would be taken for one."""
+        if any(len(key) > 1 for key in self.values):
+            return False
+        return len(set(self._rows.values(self.field.text)) - {""}) > 1.3 * len(self.values) > 3
+
     @cached_property
     def is_keyed_by_ids(self) -> bool:
         """A mapping whose keys change from row to row, as documents do and fields do not."""

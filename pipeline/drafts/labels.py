@@ -78,6 +78,11 @@ def find_labels(
         labelling = Labelling(sorted(labels, key=natural_key))
     if len(labelling.labels) < 2:
         labelling.question = Ask(f"List every label. The truths have only {some(truths)}.")
+    if not truth.numeric and truth.has_letters_in_both_cases:
+        labelling.question = Ask(
+            "The truths have letters in both cases, and a label's case does not count. If it must, "
+            f"rename them in the files. If not, write {flow(labelling.labels)}."
+        )
     if labelling.question:
         return labelling
     _read_truth(labelling, truth, truths, vectors)

@@ -90,3 +90,5 @@ MAYBE_MISSING = re.compile(
     r"\W+|-\d+|99+|255|\W*(?:none|nil|tbd|missing|blank|skip|pending|ignore|total|mean|average"
     r"|accuracy|un[a-z]+|no\b|not\b).*|.*[|;].*"
 )
+TOTAL = r"((grand )?totals?|sum|mean|average|avg|overall|std)[.:]?"
+"""What opens a spreadsheet's last rows."""

@@ -23,9 +23,12 @@ class Ranked(NamedTuple):
     grades: list[Column]
 
 
-def find_ranked(columns: list[Column]) -> Ranked | None:
+def find_ranked(columns: list[Column], may_have_one_each: bool = False) -> Ranked | None:
+    """Judgments may have just one document for each query."""
     query, document = _named(columns, names.QUERY), _named(columns, names.DOCUMENT)
-    if not (query and document) or len(query.values) == len(query.codes):
+    if not (query and document) or (
+        len(query.values) == len(query.codes) and not may_have_one_each
+    ):
         return None
     numbers = [column for column in columns if column.numeric and column not in (query, document)]
     whole = [column for column in numbers if not column.fractional]

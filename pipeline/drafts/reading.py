@@ -25,6 +25,7 @@ from studylock.pipeline.drafts.truths import (
     Opened,
     Pairing,
     answers_of,
+    ask_about_index,
     field_of,
     find_truths,
     have_the_same_tokens,
@@ -100,7 +101,7 @@ def _read(
         rows.keep(hints.where, "where")
         columns = source.columns(rows)
         if not source.format and source.skip is None:
-            _require_rows_of_decisions(rows, columns)
+            _require_rows_of_decisions(rows, columns, has_header="header" in hints.layout)
         log = Opened(source, rows, hints.on_log(rows, columns), hints)
         guesses = _guess(log)
         seeks_truths = hints.truth_file or (hints.truth and not told(log.columns, "truth"))
@@ -146,6 +147,8 @@ def _guess(log: Opened, is_joined: bool = False) -> LogGuesses:
     guesses = LogGuesses(models, _size(log, first), source=log.source, where=log.hints.where)
     guesses.divisions = _divisions(log, first)
     truth, unit = first.fields.get("truth"), first.fields.get("unit")
+    if first.task and not log.source.format:
+        _require_no_total(rows)
     # Without one column of truths, a task's units tell its datasets apart.
     if isinstance(truth, Column) and "document" not in first.fields:
         first_file = truth.codes[: rows.sizes[0]]
@@ -178,6 +181,16 @@ def _guess(log: Opened, is_joined: bool = False) -> LogGuesses:
     if log.source.format == "conll" and log.source.has_truths:
         _check_order_of_tags(guesses, *columns)
     return guesses
+
+
+def _require_no_total(rows: Rows) -> None:
+    """Among labels it would stand out, but among numbers it would be scored."""
+    text = f"lower({rows.columns[0][1].text})"
+    totals = rows.all(f"rowid, {text}", f"WHERE regexp_full_match({text}, '{names.TOTAL}')")
+    [(last,)] = rows.all("max(rowid)")
+    if totals and min(totals)[0] > last - len(totals) and len(totals) < 4 < rows.count():
+        row, word = min(totals)
+        raise InputError(f"{rows.locate(row)}: {word!r} seems to sum up the rows above. Delete it.")
 
 
 def _counts(column: Column, size: int | None = None) -> Counter[str]:
@@ -232,6 +245,10 @@ def _guess_with(log: Opened, pairing: Pairing) -> LogGuesses:
             )
         if pairing.keys:
             model.fields["unit"] = pairing.keys[0].name
+        if ask := ask_about_index(log, pairing):
+            model.fields["unit"], terms["unit"] = ask, None
+        if log.source.skip is not None and pairing.cases.source == Source():
+            terms["header"] = "true"
         if have_the_same_tokens(log, pairing):
             model.fields["tokens"] = "token"
     return guesses
@@ -258,7 +275,7 @@ def _without_truths(log: Opened, guesses: LogGuesses) -> LogGuesses:
     return guesses
 
 
-def _require_rows_of_decisions(rows: Rows, columns: list[Column]) -> None:
+def _require_rows_of_decisions(rows: Rows, columns: list[Column], has_header: bool) -> None:
     """Refuses a file that lacks a header, or does not have one decision in each row."""
     size = rows.count()
     discrete = [column for column in columns if column.could_be_labels]
@@ -266,11 +283,12 @@ def _require_rows_of_decisions(rows: Rows, columns: list[Column]) -> None:
     numeric_header = columns and all(
         re.fullmatch(r"[-+0-9.eE ]+", column.name) for column in columns
     )
-    if rows.delimiter and (numeric_header or (echoed and 2 * len(echoed) >= len(discrete))):
+    is_data = numeric_header or (echoed and 2 * len(echoed) >= len(discrete))
+    if rows.delimiter and is_data and not has_header:
         raise InputError(
             f"{rows.path} has no header, or has it twice: {some(columns)} looks like data. "
-            "Give it one first row that names the columns, or say `header: false`, and name the "
-            "fields by their numbers."
+            "Give it one first row that names the columns. Or say `header: true` if that row does, "
+            "and `header: false` if there is none, and the fields go by their numbers."
         )
     if size == 1 and any(column.mapping or column.list for column in columns):
         raise InputError(

@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from functools import reduce
+from operator import getitem
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -100,7 +102,8 @@ def _hints(options: Options, settings: dict[str, Any]) -> Hints:
 
 def typed_value(key: str, text: str) -> Any:
     """A list or a mapping is YAML. Anything else is just its text, as `{id}` must be."""
-    if key.rpartition(".")[2] in LISTS and "," in text and not text.startswith("["):
+    is_a_list = key.rpartition(".")[2] in LISTS or key.startswith("where.")
+    if is_a_list and "," in text and not text.startswith("["):
         text = f"[{text}]"
     if re.match(r"\[|\{.*:", text):
         return Document.read(Path(key), f"value: {text}").data["value"]
@@ -140,9 +143,10 @@ def _set(terms: Terms, key: str, value: Any) -> None:
             if not isinstance(holder.get(step), dict):
                 holder[step] = {}
             holder = holder[step]
-        if isinstance(old := holder.get(path[-1]), Ask) and value:
-            entry.update(old.along)
-        holder[path[-1]] = deepcopy(value)
+        old, holder[path[-1]] = holder.get(path[-1]), deepcopy(value)
+        for other, given in old.along if isinstance(old, Ask) and value else ():
+            *above, last = other.split(".")
+            reduce(getitem, above, entry)[last] = given
     if "expected_units" not in path:  # it was counted before this key could leave rows out
         for dataset in terms["datasets"].values():
             dataset.pop("expected_units", None)

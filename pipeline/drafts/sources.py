@@ -28,10 +28,11 @@ from studylock.specs.registry import registered
 
 USUAL_NAMES = [*names.TRUTH, *names.CHOICE, *names.EITHER, *names.UNIT, *names.PROBABILITY_LIKE]
 USUAL_NAMES += ["y_true", "y_pred", "true_label", "pred_label", "ground_truth", "logits"]
+AS_VALUES = ("true", "real")  # a row of data may have these too
 HEADINGS = {*USUAL_NAMES, *names.GRADED, *names.REFERENCE, *names.PREDICTION, "text", "query"}
 SNIFFED_LINES = 5_000
-TREC_RUN = re.compile(r"\S+\s+[Qq]?0\s+\S+\s+\d+\s+[-+0-9.eE]+\s+\S.*")
-TREC_JUDGMENT = re.compile(r"\S+\s+[Qq]?0\s+\S+\s+-?\d+")
+TREC_RUN = re.compile(r"\S+\s+(?:0+|[A-Z]\d|q0)\s+\S+\s+\d+\s+[-+0-9.eE]+\s+\S.*")
+TREC_JUDGMENT = re.compile(r"\S+\s+[Qq]?0+\s+\S+\s+-?\d+")
 FASTTEXT_ANSWER = re.compile(rf"\s*(?:{FASTTEXT_MARK}\S+(?:\s+[-+0-9.eE]+)?(?:\s+|$))+")
 USUAL_FIELDS = {
     "lines": {"text": "prediction"},
@@ -85,7 +86,8 @@ class Source:
         loader = reader_for(
             str(self.records) if self.records else None, self.format, skip=self.skip
         )
-        wanted = [*USUAL_NAMES, *named] if self.skip is None else None
+        usual = [name for name in USUAL_NAMES if name not in AS_VALUES]
+        wanted = [*usual, *named] if self.skip is None else None
         return Rows(db, f"log{next(_TABLES)}", paths, wanted, loader)
 
     def columns(self, rows: Rows) -> list[Column]:

@@ -54,8 +54,12 @@ def _taken(model: Terms) -> str:
     parts = []
     for key, role in roles.items():
         if field := fields.get(key):
-            where = f" in {some(as_list(truths['path']))}" if key == "truth" and truths else ""
-            parts.append(f"{some(as_list(field))}{where} as the {role}")
+            is_a_line = model.get("format") == "lines" and field == "text"
+            source = "each line" if is_a_line else some(as_list(field))
+            if key == "truth" and truths:
+                source += f" in {some([*as_list(truths['path']), *truths.get('beside', [])])}"
+                role += f" (by {truths['unit']})" if truths.get("unit") else " (row by row)"
+            parts.append(f"{source} as the {role}")
     return " and ".join(filter(None, [", ".join(parts[:-1]), parts[-1]]))
 
 

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import product
 from pathlib import Path
 
 import duckdb
@@ -103,6 +104,20 @@ class Pairing:
         return Column(log, Field(column.name, f"{log.table}.{added}", "VARCHAR"), name)
 
 
+def ask_about_index(log: Opened, pairing: Pairing) -> Ask | None:
+    """pandas saves an index with no name, which may be an id or only count the rows."""
+    for side, key in zip((log, pairing.cases), pairing.keys or (), strict=False):
+        if pairing.keys and key.name in side.rows.unnamed and key.numbers_the_rows(len(key.cells)):
+            ours, theirs = pairing.keys
+            return Ask(
+                f"The log and {pairing.name.name} number their rows in different orders. If those "
+                f"are ids, write {ours} here, and {theirs} as the `unit` of `truth_file`. If row "
+                "goes with row, delete this line.",
+                along=(("truth_file.unit", theirs.name),),
+            )
+    return None
+
+
 def ask_about_rows(count: int, others: str) -> Ask:
     return Ask(
         f"The log lacks {count:,} of the units in {others}. To score them, write unanswered. "
@@ -191,7 +206,8 @@ def _pairings(log: Opened, name: Path, paths: list[Path]) -> Iterator[Pairing]:
 def _pairing(log: Opened, name: Path, cases: Opened) -> Pairing | None:
     is_stated = bool(log.hints.truth_file or log.hints.truth)
     is_named = is_stated or is_named_for_truths(name)
-    ours, theirs = find_ranked(log.columns), find_ranked(cases.columns)
+    ours = find_ranked(log.columns)
+    theirs = find_ranked(cases.columns, may_have_one_each=bool(ours))
     if ours or theirs:
         if not (ours and theirs and ours.document.name == theirs.document.name):
             return None
@@ -201,7 +217,8 @@ def _pairing(log: Opened, name: Path, cases: Opened) -> Pairing | None:
         return Pairing(name, cases, grades, (ours.query, theirs.query), True) if fits else None
     our_ids, their_ids = _ids(log.columns, cases.columns), _ids(cases.columns, log.columns)
     their_ids = [key for key in their_ids if len(set(key.cells)) == len(key.cells)]
-    keys = _keys(our_ids, their_ids)
+    keys = _keys(our_ids, their_ids) or _reordered(log, cases)
+    their_ids += keys[1:] if keys else ()
     if not keys and ((our_ids and their_ids) or log.rows.count() != cases.rows.count()):
         return None
     free = [column for column in cases.columns if column not in their_ids and not column.mapping]
@@ -261,6 +278,22 @@ def _keys(ours: list[Column], theirs: list[Column]) -> tuple[Column, Column] | N
     return max(shares, key=shares.__getitem__, default=None)
 
 
+def _reordered(log: Opened, cases: Opened) -> tuple[Column, Column] | None:
+    """Two columns, whatever their names, that have the same values once each, in another order."""
+
+    def unique(side: Opened) -> list[Column]:
+        indexes = [Column(side.rows, side.rows.field(name)) for name in sorted(side.rows.unnamed)]
+        free = (column for column in (*side.columns, *indexes) if not role_of(column))
+        return [one for one in free if one.is_discrete and len(one.values) == len(one.codes) > 2]
+
+    if log.source.format or cases.source.format:
+        return None
+    for ours, theirs in product(unique(log), unique(cases)):
+        if ours.cells != theirs.cells and set(ours.cells) == set(theirs.cells):
+            return ours, theirs
+    return None
+
+
 def _resembles(truth: Column, answer: Column, is_sure: bool) -> bool:
     """Whether the answers could be attempts at it. A text in another language could not."""
     if is_sure or answer.fractional or answer.list or answer.mapping:
@@ -285,7 +318,11 @@ def is_lacking(log: Opened, model: ModelGuess) -> bool:
     found = find_answers(log.columns, has_probabilities=False)
     # A lone `label` is the model's, if another file has the truths.
     is_lone = found.truth and role_of(found.truth) == "either" and not found.choices
-    return not found.truths or bool(is_lone and isinstance(model.fields.get("choice"), Ask))
+    return (
+        not found.truths
+        or found.doubted == "truth"
+        or bool(is_lone and isinstance(model.fields.get("choice"), Ask))
+    )
 
 
 def joined(log: Opened, pairing: Pairing) -> Opened:
@@ -296,7 +333,8 @@ def joined(log: Opened, pairing: Pairing) -> Opened:
         for column in log.columns
     ]
     if pairing.keys and not find_ranked(log.columns):
-        columns[log.columns.index(pairing.keys[0])] = pairing.keys[0].called("unit")
+        columns = [column for column in columns if column is not pairing.keys[0]]
+        columns.insert(0, pairing.keys[0].called("unit"))
     columns.append(pairing.joined(log.rows, truth, "grade" if find_ranked(columns) else "truth"))
     if log.hints.truth_file:
         columns = [column for column in columns[:-1] if role_of(column) != "truth"] + columns[-1:]

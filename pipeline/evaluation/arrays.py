@@ -36,6 +36,7 @@ class Arrays:
     names: dict[str, str] = field(default_factory=dict)
     """Each model's name in the protocol, by the caller's."""
     doubts: list[str] = field(default_factory=list)
+    are_labels_listed: bool = False
 
 
 def read_arrays(
@@ -57,6 +58,7 @@ def read_arrays(
         raise InputError(f"For the task {task_name}, `truth` {needs}.")
     stated = None if labels is None else [text_of(label) for label in _listed(labels)]
     result = Arrays({"task": task_name, "labels": stated, "scale": scale})
+    result.are_labels_listed = bool(stated)
     if task.has_labels:
         _add_classifiers(result, given, stated)
     else:
@@ -94,7 +96,7 @@ def _add_predictions(result: Arrays, given: Given, task: Task, stated: list[str]
     answers, sets = given.predictions | given.probabilities, None
     if has_sets and given.truth:
         sets = Sets(given.truth, list(answers.values()), stated)
-        result.dataset["labels"] = sets.labels
+        result.dataset["labels"], result.are_labels_listed = sets.labels, sets.are_listed
 
     def column(name: str, argument: Argument) -> Array:
         if isinstance(kind := task.fields[name], Structure):

@@ -27,7 +27,10 @@ def task_of(truth: Array | None, answers: list[Array], has_probabilities: bool) 
     if has_probabilities:
         return "classification"
     if any(answer.ndim == 2 for answer in answers):
-        raise InputError(f"Each truth is one value, and each prediction a row. {AS_PROBABILITIES}")
+        raise InputError(
+            f"Each truth is one value, and each prediction a row. {AS_PROBABILITIES} If each "
+            "column is a model, pass a mapping from their names to them."
+        )
     if truth.dtype == object or any(answer.dtype == object for answer in answers):
         return _of_texts(truth, answers[0])
     return _of_numbers(truth, answers)

@@ -1,5 +1,6 @@
 """A classifier's arrays: its labels, and which of them each item and each column stands for."""
 
+import re
 from collections.abc import Iterator
 from itertools import chain
 
@@ -22,6 +23,8 @@ class Labelled:
             model: Coded.of(argument.items, argument.name)
             for model, argument in given.predictions.items()
         }
+        self._are_numbers = truth.items.dtype != object
+        self._require_one_case()
         self.labels = stated or self._of_columns() or self._seen()
         if not 1 < len(self.labels) <= limits.LABELS:
             raise InputError(
@@ -64,10 +67,18 @@ class Labelled:
                 f"`{argument.name}` has {width} for each unit, and there are {len(self.labels)} "
                 "labels. Give it a column for each, and list `labels` in their order."
             )
-        return in_order_of(self.labels, matrix, argument.headings)
+        return in_order_of(self.labels, matrix, argument)
 
     def doubts(self) -> Iterator[str]:
         """Answers that seem to be in other codes. That is an error if some are never true."""
+        for model, argument in self._given.probabilities.items():
+            if model not in self._choices:
+                likeliest = self.choices(model, self.vectors(model))
+                if other_codes(count_pairs(self.truth, self.labels, likeliest, self.labels)):
+                    doubt = f"The columns of `{argument.name}` seem to be for other labels."
+                    if not self._are_stated:
+                        raise InputError(f"{doubt} List `labels` in their order.")
+                    yield doubt
         for model, (names, codes) in self._choices.items():
             meant = other_codes(count_pairs(self._truth.codes, self._truth.names, codes, names))
             meant = {
@@ -94,10 +105,25 @@ class Labelled:
             labels.setdefault(label_key(name), name)
         if "" in labels and "" not in map(label_key, self._truth.names):
             del labels[""]  # an empty answer is none
-        try:
-            return [labels[key] for key in sorted(labels, key=float)]
-        except ValueError:
-            return sorted(labels.values())
+        by_text = sorted(labels.values())
+        if not all(re.fullmatch(r"-?\d+(\.\d+)?", key) for key in labels):
+            return by_text
+        by_size = [labels[key] for key in sorted(labels, key=float)]
+        if self._given.probabilities and not self._are_numbers and by_text != by_size:
+            raise InputError(
+                "The labels are numbers written as texts, which scikit-learn sorts with 10 before "
+                "2. List `labels` in the order of the probabilities."
+            )
+        return by_size
+
+    def _require_one_case(self) -> None:
+        spellings: dict[str, str] = {}
+        for name in self._truth.names:
+            if (other := spellings.setdefault(label_key(name), name)) != name:
+                raise InputError(
+                    f"`truth` has both {other!r:.40} and {name!r:.40}, which would be one label, "
+                    "since case and spacing do not count. Spell them alike, or further apart."
+                )
 
     def _of_columns(self) -> list[str] | None:
         """The labels that the columns of the probabilities stand for."""
@@ -108,7 +134,7 @@ class Labelled:
             return None
         first, seen = matrices[0], self._seen()
         numbers = list(map(str, range(first.items.shape[1])))
-        for labels in first.headings or [], seen, numbers:
+        for labels in *_names_in(first.headings), seen, numbers:
             fits = set(map(label_key, seen)) <= set(map(label_key, labels))
             if fits and len(labels) == len(numbers):
                 return labels
@@ -118,9 +144,28 @@ class Labelled:
         )
 
 
-def in_order_of(labels: list[str], matrix: Array, headings: list[str] | None) -> Array:
+def _names_in(headings: list[str] | None) -> list[list[str]]:
+    """The labels that a frame's headings may name: as they are, or without a `p_` or a `_prob`."""
+    if not headings:
+        return []
+    names = [re.split(r"(?<=[\W_])|(?=[\W_])", heading) for heading in headings]
+    for end in 0, -1:
+        while all(parts[1:] and parts[end] == names[0][end] for parts in names):
+            for parts in names:
+                del parts[end]
+    return [headings, list(map("".join, names))]
+
+
+def in_order_of(labels: list[str], matrix: Array, argument: Argument) -> Array:
     """A data frame whose columns are named for the labels may have them in any order."""
-    places = {label_key(heading): place for place, heading in enumerate(headings or ())}
-    if places.keys() != set(map(label_key, labels)):
-        return matrix
-    return matrix[:, [places[label_key(label)] for label in labels]]
+    for names in _names_in(argument.headings):
+        places = {label_key(name): place for place, name in enumerate(names)}
+        if places.keys() == set(map(label_key, labels)):
+            order = [places[label_key(label)] for label in labels]
+            if order != sorted(order) and argument.headings == list(map(str, sorted(order))):
+                raise InputError(
+                    f"The columns of `{argument.name}` are numbered, in another order than "
+                    "`labels`. Pass .to_numpy() to go by position, or list `labels` in their order."
+                )
+            return matrix[:, order]
+    return matrix

@@ -13,8 +13,9 @@ from studylock.pipeline.scores.targets import Target, task_metric
 from studylock.specs.errors import InputError, some, suggest
 from studylock.specs.protocol import Condition, Protocol
 from studylock.specs.quantities import Significance
+from studylock.specs.registry import built_in
 from studylock.specs.study import protocol_from
-from studylock.specs.tasks import bare, metric_spellings
+from studylock.specs.tasks import bare, metric_spellings, task_named
 
 Terms = dict[str, Any]
 Asked = str | Mapping[str, Any]
@@ -27,6 +28,7 @@ USUAL_VARIANTS: dict[str, Terms] = {
         for name in ("f1", "precision", "recall")
     },
     "qwk": {"metric": "kappa", "weights": "quadratic"},
+    "chrf_plus_plus": {"metric": "chrf", "word_order": 2},
 }
 """Conventions that people know by a name of their own."""
 MOST_IN_ALL_PAIRS = 6  # more models are each set against the first
@@ -61,6 +63,17 @@ def planned(terms: Terms, scorer: Scorer, metrics: Sequence[Asked] | None) -> Te
     return terms
 
 
+def have_an_order(labels: Sequence[str]) -> bool:
+    """Whether it shows, as that of numbers does, or makes no difference."""
+    return len(labels) < 3 or all(re.fullmatch(r"-?[0-9.]+", label) for label in labels)
+
+
+def usual_variant(written: str) -> str | None:
+    """Its name among ours, whatever the order of its words."""
+    words = sorted(re.findall(r"[^\W_]+", written.lower().replace("+", " plus ")))
+    return next((name for name in USUAL_VARIANTS if sorted(name.split("_")) == words), None)
+
+
 def metric_named(protocol: Protocol, written: str) -> tuple[str, int | None]:
     """A metric's own name, from any that it goes by, and the cut-off in one such as ndcg@10."""
     if written in protocol.scoring.variants:
@@ -73,25 +86,28 @@ def metric_named(protocol: Protocol, written: str) -> tuple[str, int | None]:
         if (metric := task_metric(protocol, dataset, name))
         if not cut_off or "k" in metric.conventions
     }
-    name, is_sure = metric_spellings(suited).get(bare(word), (word, False))
+    name, is_sure = metric_spellings(suited).get(bare(word.replace("+", "plus")), (word, False))
     if not is_sure:
         hint = suggest(name, [*suited, *protocol.scoring.variants])
-        if written in USUAL_VARIANTS:
-            hint = "name it under `metrics` first"
+        if tasks := [task for task in built_in("tasks") if word in task_named(task).metrics]:
+            hint = hint if tasks[0] in protocol.task_names else f"it is for the task {tasks[0]}."
         raise InputError(f"The task {some(protocol.task_names)} has no metric {written!r}; {hint}")
     return name, int(cut_off) if cut_off else None
 
 
 def _variant(protocol: Protocol, asked: Asked) -> tuple[str, Terms | None]:
-    keys: Terms = {"metric": asked} if isinstance(asked, str) else dict(asked)
-    if isinstance(asked, str) and asked in USUAL_VARIANTS.keys() - protocol.scoring.variants.keys():
-        keys = USUAL_VARIANTS[asked] | {"name": asked}
+    keys: Terms = dict(asked) if isinstance(asked, Mapping) else {"metric": asked}
+    usual = usual_variant(asked) if isinstance(asked, str) else None
+    if usual and usual not in protocol.scoring.variants:
+        keys = USUAL_VARIANTS[usual] | {"name": usual}
     if not isinstance(keys.get("metric"), str):
         raise InputError(f"An entry of `metrics` is a name, or has the key 'metric': {asked!r:.80}")
     keys["metric"], cut_off = metric_named(protocol, keys["metric"])
     if cut_off is not None:
         keys = {"name": f"{keys['metric'].removesuffix('_at_k')}_at_{cut_off}", "k": cut_off} | keys
     if "label" in keys:
+        if keys["metric"] in ("f1", "precision", "recall"):  # the mean over just that label
+            keys["metric"] = f"macro_{keys['metric']}"
         listed = isinstance(keys["label"], list | tuple)
         keys["label"] = list(map(str, keys["label"] if listed else [keys["label"]]))
     name = str(keys.pop("name", keys["metric"]))

@@ -6,7 +6,13 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from studylock.pipeline.evaluation.plan import metric_named, test_for
+from studylock.pipeline.evaluation.plan import (
+    USUAL_VARIANTS,
+    have_an_order,
+    metric_named,
+    test_for,
+    usual_variant,
+)
 from studylock.pipeline.scores.pairs import Pair, in_step, why_incomparable
 from studylock.pipeline.scores.planned import analyses_of, narrowed
 from studylock.pipeline.scores.rows import Row, difference_row, difference_rows, score_row
@@ -25,6 +31,7 @@ from studylock.specs.analyses import Scores
 from studylock.specs.errors import InputError, some, suggest
 from studylock.specs.protocol import Condition, Protocol
 from studylock.specs.quantities import Selector
+from studylock.specs.scoring import Variant
 
 UNSTATED = {"status": None, "provenance": "imported", "plan_after_log": None}
 """With no frozen plan, a number has no status."""
@@ -32,13 +39,21 @@ UNSTATED = {"status": None, "provenance": "imported", "plan_after_log": None}
 
 class Evaluated:
     def __init__(
-        self, protocol: Protocol, source: Source, names: dict[str, str], are_asked: bool
+        self,
+        protocol: Protocol,
+        source: Source,
+        names: dict[str, str],
+        are_asked: bool,
+        has_order: bool,
     ) -> None:
-        """`names` has each model's name in the protocol, by the one that its user knows."""
-        self.protocol, self._names = protocol, names
+        """`names` has each model's name in the protocol, by the one that its user knows.
+
+        `has_order` says that the user has listed the labels.
+        """
+        self.protocol, self._names, self._has_order = protocol, names, has_order
         self._known_as = {name: given for given, name in names.items()}
         self.scorer = Scorer(protocol, Samples(protocol, source))
-        targets = list(self._targets())
+        targets = list(map(self._in_known_order, self._targets()))
         self.scores = self._rows(targets)
         if are_asked:
             self._require_each(targets)
@@ -87,7 +102,10 @@ class Evaluated:
         if model not in self._names:
             raise InputError(f"There is no model {model!r}; {suggest(model, self._names)}")
         condition = next(one for one in self.protocol.conditions if one.model == self._names[model])
-        name, cut_off = metric_named(self.protocol, metric)
+        if usual := usual_variant(metric):
+            metric_named(self.protocol, USUAL_VARIANTS[usual]["metric"])  # the task must have it
+            self.protocol.scoring.variants.setdefault(usual, Variant(**USUAL_VARIANTS[usual]))
+        name, cut_off = metric_named(self.protocol, usual or metric)
         keys = {"metric": name, "k": cut_off} | {
             key: value for key, value in keys.items() if value is not None
         }
@@ -101,7 +119,14 @@ class Evaluated:
         except ValidationError as error:
             [first, *_] = error.errors()
             raise InputError(f"`{first['loc'][0]}`: {first['msg']}.") from None
-        return pair.target
+        return self._in_known_order(pair.target)
+
+    def _in_known_order(self, target: Target) -> Target:
+        labels = self.protocol.datasets[target.condition.dataset].labels
+        is_ordinal = self.scorer.convention(target).weights not in (None, "none")
+        if is_ordinal and not (self._has_order or have_an_order(labels)):
+            raise InputError(f"{target.metric} depends on the labels' order, so list the `labels`.")
+        return target
 
     def _targets(self) -> Iterator[Target]:
         """Of two labels, only the positive one gets a metric that takes a label."""

@@ -32,6 +32,8 @@ class Sets:
 
     def __init__(self, truth: Argument, answers: list[Argument], stated: list[str] | None) -> None:
         self._truth = truth
+        self.are_listed = bool(stated) or any(map(self._has_rows, (truth, *answers)))
+        """Whether the labels come from more than those that happen to be seen."""
         if stated:
             self.labels = stated
         elif self._has_rows(truth):
@@ -53,7 +55,7 @@ class Sets:
                 f"`{argument.name}` has {argument.items.shape[1]} columns, for the "
                 f"{len(self.labels)} labels {some(self.labels)}."
             )
-        rows = in_order_of(self.labels, argument.items.astype(float), argument.headings)
+        rows = in_order_of(self.labels, argument.items.astype(float), argument)
         return [dict(zip(self.labels, row, strict=True)) for row in rows.tolist()]
 
     def _has_rows(self, argument: Argument) -> bool:

@@ -44,7 +44,6 @@ def _lines(result: Checked) -> Iterator[str]:
     for number in result.that_are("wrong"):
         yield ""
         yield f"{number.file}:{number.line}: {number.printed} should be {number.recomputed}"
-        yield f"    {number.quantity}"
-        yield f"    {number.reason}"
+        yield from (f"    {text}" for text in (number.quantity, number.reason) if text)
     tally = (f"{len(result.that_are(one)):,} {one.replace('_', ' ')}" for one in get_args(Verdict))
     yield from ("", f"{counted(len(result.numbers), 'number')}: {', '.join(tally)}.")

@@ -13,6 +13,7 @@ from studylock.checks.claims.outcome import Outcome
 from studylock.checks.editing.binding.prose import unclaimed_numbers
 from studylock.checks.editing.binding.sentences import keys_in_sentence
 from studylock.checks.editing.binding.tables import TableDraft, id_from_label
+from studylock.checks.editing.binding.titles import keys_of_title
 from studylock.checks.editing.binding.vocabulary import Vocabulary
 from studylock.checks.editing.binding.writing import (
     inline,
@@ -28,7 +29,7 @@ from studylock.checks.manuscripts.claimed import Manuscripts, tables_in
 from studylock.checks.manuscripts.documents import Documents, Reading
 from studylock.checks.manuscripts.layout import Layout
 from studylock.checks.manuscripts.page import File, Grid
-from studylock.checks.manuscripts.tables import has_text
+from studylock.checks.manuscripts.tables import BoundTable, has_text
 from studylock.checks.scored import Scored
 from studylock.pipeline.drafts.columns import Ask
 from studylock.specs.claim_files import ClaimSet
@@ -106,7 +107,8 @@ def table_entries(
         layout = Layout(reading, grid)
         if not any(box.numbers for box in layout.boxes):
             continue
-        draft = TableDraft(scored.protocol, vocabulary, layout)
+        around = keys_of_title(vocabulary, reading.page, grid.start + 1)
+        draft = TableDraft(scored.protocol, vocabulary, layout, around)
         if not (draft.names_anything and draft.columns):
             yield layout, None
             continue
@@ -133,12 +135,18 @@ def without_open_headings(entry: Keys) -> Keys:
 
 
 def judged(
-    scored: Scored, documents: Documents, claims_file: Path, entry: Keys
+    scored: Scored,
+    documents: Documents,
+    claims_file: Path,
+    entry: Keys,
+    layout: Layout | None = None,
 ) -> tuple[Manuscripts, list[Outcome]]:
-    """As if it were all that the claims file has."""
+    """As if it were all that the claims file has, and a `layout` the only table of its file."""
     text = json.dumps({"claims": [entry]})
     written = ClaimSet.read(scored.folder, [claims_file], scored.written.names, lambda _: text)
     manuscripts = Manuscripts(documents, written)
+    if layout:
+        manuscripts.tables = [BoundTable(written.tables[0], layout.reading, [layout.grid])]
     judge = scored.judge_of(manuscripts.claims)
     return manuscripts, [judge.outcome(stated) for stated in manuscripts.claims.claims]
 

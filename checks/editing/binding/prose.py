@@ -12,7 +12,7 @@ from studylock.checks.manuscripts.documents import Documents, Reading, Spot
 from studylock.checks.manuscripts.numbers import spans_of_numbers
 
 WORDS = (2, 4, 8)  # on each side, until the anchor fits one place only
-RESULT = re.compile(r"[0-9]\.[0-9]|%|±")
+RESULT = re.compile(r"\.[0-9]|%|±|per ?cent")
 
 
 class Mention(NamedTuple):

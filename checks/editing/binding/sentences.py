@@ -3,6 +3,7 @@
 import re
 
 from studylock.checks.editing.binding.prose import Mention
+from studylock.checks.editing.binding.titles import keys_of_title
 from studylock.checks.editing.binding.vocabulary import Vocabulary
 from studylock.checks.manuscripts.cells import Keys
 from studylock.specs.printed import Printed
@@ -13,10 +14,11 @@ ASIDE = re.compile(r"\(\s*(?:see\s+)?(?:Tab(?:le|\.)|Fig(?:ure|\.)|Section)[^()]
 JOINT = re.compile(
     r"[,;]|\b(?:and|while|whereas|but|vs|versus|against|compared (?:to|with))\b", re.IGNORECASE
 )
-PLAIN = """a an the its their it this we our ours of on in at for with is are was were has have had
+PLAIN = """a an the this we our ours of on in at for with is are was were has have had
     reach reaches reached reaching achieve achieves achieved achieving obtain obtains obtained get
     gets got attain attains attained yields yielded gives gave scores scored score model method
-    system classifier approach one test set data dataset benchmark overall final only"""
+    system classifier approach one test set data dataset benchmark overall final only state art held
+    out"""
 NARROWING = {"where", "run", "fold", "label", "k"}
 
 
@@ -34,11 +36,14 @@ def keys_in_sentence(vocabulary: Vocabulary, mention: Mention) -> Keys | None:
         if found and (own.keys() - found.keys()) & (NARROWING if numbers else own.keys()):
             return None  # that may be said of the earlier numbers too
         keys |= own
+        if numbers and "metric" not in keys:  # as in "With 10% of the data"
+            return None
         unused = set() if numbers else unused | own.keys()
         if OURS in clause:
             found = dict(keys)
-    if not (found and "metric" in found):
+    if not found:
         return None
+    found = keys_of_title(vocabulary, mention.spot.reading.page, mention.paragraph.start) | found
     printed = Printed.try_parse(mention.spot.text)
     if printed and vocabulary.is_a_bare_percentage(str(found["metric"]), printed):
         found["percent"] = "true"

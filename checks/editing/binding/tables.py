@@ -27,7 +27,10 @@ OPEN = Ask("its keys, {} if it has none, or null if its numbers are someone else
 
 
 class TableDraft:
-    def __init__(self, protocol: Protocol, vocabulary: Vocabulary, layout: Layout) -> None:
+    def __init__(
+        self, protocol: Protocol, vocabulary: Vocabulary, layout: Layout, around: Keys
+    ) -> None:
+        """`around` has the keys that the text around it gives, which its own words override."""
         self._protocol, self._read_heading = protocol, vocabulary.of_heading
         headers = _header_rows(layout, vocabulary)
         body = [
@@ -57,7 +60,7 @@ class TableDraft:
             if column not in labels and (over := layout.over(headers, column)):
                 self.columns[over[-1].text] = REMARKS
         self._caption = layout.reading.page.caption(layout.grid)
-        self._caption_keys = vocabulary.of_caption(self._caption)
+        self._caption_keys = around | vocabulary.of_caption(self._caption)
         self.keys = self._shared_keys()
         self._ask_for_labels()
         self._find_percentages()
@@ -75,8 +78,9 @@ class TableDraft:
         lines = list(dict.fromkeys(line for line in lines if line))
         for line in lines:
             name, outer = line[-1].text, line[:-1]
-            if drafted[name] is OPEN:
-                siblings = [other[-1].text for other in lines if other[:-1] == outer]
+            siblings = [other[-1].text for other in lines if other[:-1] == outer]
+            # A mean in the middle may be of those before it, or of all.
+            if drafted[name] is OPEN and name in (siblings[0], siblings[-1]):
                 others = {sibling: drafted[sibling] for sibling in siblings if sibling != name}
                 drafted[name] = self._draft_summary(name, others)
         # Two names for one thing: at most one of them is right.
@@ -169,13 +173,20 @@ class TableDraft:
                 continue
             if isinstance(name, str) and not metric_of(self._protocol, name).is_a_fraction:
                 continue
-            slots = [
-                slot
-                for slot in self._slots
-                if keys is self.keys or any(other is keys for other in self._keys_of(slot))
-            ]
-            if 2 * sum(map(_is_unmarked_percentage, slots)) > len(slots):
+            places = [(slot, self._position(keys, slot)) for slot in self._slots]
+            are_large = [_is_unmarked_percentage(slot, at) for slot, at in places if at is not None]
+            if 2 * sum(are_large) > len(are_large):
                 keys["percent"] = "true"
+
+    def _position(self, keys: Keys, slot: Slot) -> int | None:
+        """Which of a cell's numbers these very keys are for, if any."""
+        drafts = [self.keys, *(self.rows[box.text] for box in slot.row_headings)]
+        drafts += [self.columns[box.text] for box in slot.column_headings]
+        for draft in drafts:
+            for position, part in enumerate(draft if isinstance(draft, list) else [draft]):
+                if part is keys:
+                    return position
+        return None
 
 
 def _header_rows(layout: Layout, vocabulary: Vocabulary) -> list[int]:
@@ -215,11 +226,16 @@ def _label_columns(
     return sorted({*leading, *filter(is_understood, texts)})
 
 
-def _is_unmarked_percentage(slot: Slot) -> bool:
-    if any(UNIT.search(box.text) for box in slot.headings):
+def _is_unmarked_percentage(slot: Slot, position: int) -> bool:
+    numbers = slot.box.read_as(("interval", "spread", "number"))[position:]
+    if not numbers or any(UNIT.search(box.text) for box in slot.headings):
         return False
-    printed = Printed.try_parse(slot.box.numbers[0].text)
-    if not printed or printed.numbers[0].unit or printed.form == "ratio":
+    whole = Printed.try_parse(slot.box.numbers[0].text)
+    is_a_count = (
+        whole and whole.form == "ratio" and not any("/" in box.text for box in slot.headings)
+    )
+    printed = None if is_a_count else Printed.try_parse(numbers[0].text)
+    if not printed or printed.numbers[0].unit:
         return False
     return 1 < abs(printed.numbers[0].shown) <= 100
 

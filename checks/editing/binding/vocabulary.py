@@ -21,7 +21,8 @@ LookUp = Callable[[tuple[str, ...]], set[Term]]
 FILLERS = {"the", "of", "on", "in", "test", "model", "dataset", "score", "baseline", "only"}
 OURS = ("ours", "our", "proposed", "thiswork", "ourmethod", "ourmodel")
 TRIMMINGS = re.compile(
-    r"[0-9]{2}\s*%\s*(?:CI|interval)|±\s*\w+\.?|\[[0-9, ]+\]|\^\S+", re.IGNORECASE
+    r"[0-9]{2}\s*%\s*(?:CI|interval)|confidence\s+intervals?|±\s*\w+\.?|\[[0-9, ]+\]|\^\S+",
+    re.IGNORECASE,
 )
 CORNERS = {"model": ("model", "method", "system"), "dataset": ("dataset", "task")}
 OURS_MARK = rf"(?i)\((?:{'|'.join(OURS)})\)"

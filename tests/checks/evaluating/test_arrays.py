@@ -168,6 +168,30 @@ def test_the_task_is_inferred_where_only_one_fits(truth, predictions, metric, ex
     assert evaluate(truth, predictions).score(metric).estimate == pytest.approx(expected)
 
 
+def test_a_frames_headings_say_which_label_each_column_is_for():
+    frame = pd.DataFrame(VECTORS[:, ::-1], columns=["prob_2", "prob_1", "prob_0"])
+    expected = evaluate(TRUTH, probabilities=VECTORS).score("roc_auc")
+    for labels in None, [0, 1, 2]:
+        found = evaluate(TRUTH, probabilities=frame, labels=labels).score("roc_auc")
+        assert found.estimate == pytest.approx(expected.estimate)
+
+
+def test_a_column_of_zeros_is_still_a_label():
+    truth, answers = np.array([[1, 1, 0], [0, 1, 0]]), np.array([[1, 0, 0], [0, 1, 0]])
+    expected = metrics.f1_score(truth, answers, average="macro", zero_division=0)
+    assert evaluate(truth, answers).score("macro_f1").estimate == pytest.approx(expected)
+
+
+def test_a_variant_that_has_a_name_of_its_own_is_not_its_plain_metric():
+    from sacrebleu import corpus_chrf
+
+    truth, answers = ["the cat sat on a mat", "a dog ran off"], ["the cat sits on mat", "dogs ran"]
+    found = evaluate(truth, answers, task="text").score("chrF++").estimate
+    assert found == pytest.approx(corpus_chrf(answers, [truth], word_order=2).score)
+    found = evaluate(TRUTH, CHOICES).score("f1_weighted").estimate
+    assert found == pytest.approx(metrics.f1_score(TRUTH, CHOICES, average="weighted"))
+
+
 def test_a_label_that_one_model_makes_up_does_not_move_anothers_mean():
     truth, fair, odd = list("aabbcc"), list("aabbca"), list("aabbcz")
     result = evaluate(truth, {"fair": fair, "odd": odd})
@@ -216,6 +240,13 @@ QUANTITIES = np.arange(100)
         ((TRUTH, CHOICES), {"metrics": [{"metric": "kappa", "weights": "linear"}]}, "needs a `name`"),
         ((TRUTH, CHOICES), {"metrics": [{"metric": "kappa", "bins": 3, "name": "k"}]}, "no convention `bins`"),
         ((TRUTH, CHOICES), {"scoring": {"failurs": "dropped"}}, "did you mean 'failures'"),
+        ((list("aAbB"), list("aabb")), {}, "would be one label"),
+        ((["2", "10", "2"],), {"probabilities": [0.1, 0.9, 0.2]}, "sorts with 10 before 2"),
+        ((TRUTH,), {"probabilities": np.eye(3)[TRUTH][:, [1, 2, 0]]}, "seem to be for other labels"),
+        ((TRUTH,), {"probabilities": pd.DataFrame(VECTORS), "labels": [2, 1, 0]}, "are numbered"),
+        ((["low", "mid", "high"],) * 2, {"metrics": ["qwk"]}, "depends on the labels' order"),
+        ((TRUTH, CHOICES), {"metrics": [metrics.f1_score]}, "is a name"),
+        (([["a"], ["b", "a"]],) * 2, {"metrics": ["mrr"]}, "it is for the task ranking"),
         ((TRUTH, CHOICES), {"task": "regresion"}, "did you mean 'regression'"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

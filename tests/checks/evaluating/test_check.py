@@ -72,7 +72,7 @@ def test_the_main_table_holds_and_what_is_unsaid_is_not_checked(paper):
     }
     assert [number.verdict for number in of["main"]] == ["right"] * 16
     assert [("which run" in number.reason) for number in of["auc"]] == [True] * 8
-    assert [("which model" in number.reason) for number in of["sub"]] == [True] * 6
+    assert [("one model" in number.reason) for number in of["sub"]] == [True] * 6
     prose = {number.printed: number.verdict for number in numbers if number.file == "paper.tex"}
     assert (prose.pop("98.0%"), set(prose.values())) == ("right", {"not_checked"})
 
@@ -117,6 +117,7 @@ def test_a_table_of_one_run_shows_which_of_its_cells_is_wrong(paper):
         ("| Model | Diabetes accuracy |\n|-|-|\n| k-NN | 77.2 ± 0.9 |", "what its ± is"),
         ("| Model | Diabetes accuracy |\n|-|-|\n| k-NN | 77.2 ± 0.4 |", "a standard error"),
         ("| Model | Diabetes accuracy |\n|-|-|\n| k-NN | 77.2 [70.1, 80.2] |", "how it made its interval"),
+        ("Table 1: Median of the seeds.\n\n| Model | Diabetes accuracy |\n|-|-|\n| k-NN | 77.2 |", "only the mean"),
         ("| Model | Diabetes accuracy |\n|-|-|\n| k-NN | 77.33 |", "among its runs"),
     ],
 )  # fmt: skip
@@ -150,6 +151,15 @@ def test_what_the_paper_leaves_unsaid_makes_no_number_wrong(paper, text, reason)
         ("| Layer | Width |\n|-|-|\n| first | 83.3 |", "not_checked"),
         ("On validation:\n\n| Model | Accuracy |\n|-|-|\n| old | 70.0 |\n| new | 71.0 |", "not_checked not_checked"),
         ("A\n\n| Model | Accuracy |\n|-|-|\n| old | 83.3 |\n| new | 78.3 |\n\nB\n\n| Method | Acc |\n|-|-|\n| old | 70.0 |\n| new | 71.0 |", "right right not_checked not_checked"),
+        ("Old has an accuracy of .733, and new 78 percent.", "wrong right"),
+        ("With 10% of the data, old reaches 50.0% accuracy.", "not_checked not_checked"),
+        ("We move to the IMDB corpus. Old reaches 50.0% accuracy.", "not_checked"),
+        ("# Related work\n\nOld reaches 50.0% accuracy.", "not_checked"),
+        ("# Abstract\n\nOld reaches 83.3% accuracy.\n\n# End\n\nOld reaches 84.3% accuracy.", "right wrong"),
+        ("# Women\n\nNew reaches 76.7% accuracy.\n\n# Men\n\nNew reaches 78.3% accuracy.", "right wrong"),
+        ("# Women\n\n| Model | Acc |\n|-|-|\n| new | 76.7 |\n\n# Men\n\n| Model | Acc |\n|-|-|\n| new | 80.0 |", "right right"),
+        ("| Model | Acc / Macro-F1 |\n|-|-|\n| old | 83.3 / 81.7 |", "right right"),
+        ("| Model | Acc | Macro-F1 |\n|-|-|-|\n| old [3] | 11.1 | 22.2 |\n| new [4] | 78.3 | 33.3 |", "not_checked not_checked right wrong"),
         ("Old has 93.3% accuracy.\n\n| Model | Accuracy |\n|-|-|\n| old | 83.3 |", "wrong right"),
     ],
 )  # fmt: skip
@@ -203,11 +213,14 @@ def test_predictions_that_fail_a_gate_check_nothing():
 @pytest.mark.parametrize("study", ["study", "."])
 def test_a_saved_study_gates_the_manuscript_and_the_predictions_themselves(study):
     table = "| Model | Accuracy | Speed |\n|-|-|-|\n| old | 83.3 | 1.5 |\n| new | 78.3 [1.0, 99.0] | 2 |\n| BERT | 9.9 | 3 |"
-    write("p.md", f"Old reaches 83.3% accuracy.\n\n{table}\n")
+    gaps = "| Model | Macro-F1 | MCC |\n|-|-|-|\n| old | 81.7 | – |"
+    write(
+        "p.md", f"Old reaches 83.3% accuracy.\n\n{table}\n\nOld reaches 83.3% accuracy.\n\n{gaps}"
+    )
     result = cli("check", "p.md", write_runs(Path("runs")), "--save", study)
     audit = re.search("Next: studylock (.*)", result.stderr)[1].split()
     assert (result.exit_code, cli(*audit).exit_code) == (0, 0)
-    assert len(studylock.audit(study, root=".").outcomes) == 2
+    assert len(studylock.audit(study, root=".").outcomes) == 3
     for path, old, new in ("p.md", "| 83.3 |", "| 84.3 |"), ("runs/old.csv", "u59,a,a", "u59,a,b"):
         edit(Path(path), old, new)
         assert cli(*audit).exit_code == 1

@@ -152,6 +152,47 @@ def test_options_name_what_no_heading_does():
     assert estimates("out/a.csv --prediction z --truth log.csv --truth x")["accuracy"] == 0.5
 
 
+@pytest.mark.parametrize(
+    ("header", "prefix", "options"),
+    [("Key,label\n", "u", ""), (",label\n", "u", ""), ("", "u", "--prediction 2"), (",label\n", "", "--set fields.unit=1")],
+)  # fmt: skip
+def test_rows_that_have_ids_never_go_by_position(header, prefix, options):
+    order = [7 * n % 40 for n in range(40)]
+    write(
+        "gold.csv",
+        f"{'id' if prefix else ''},label\n"
+        + "".join(f"{prefix}{n},{'abc'[n % 3]}\n" for n in range(40)),
+    )
+    write("sub.csv", header + "".join(f"{prefix}{n},{'abc'[(n + (n < 4)) % 3]}\n" for n in order))
+    assert estimates(f"sub.csv --truth gold.csv {options}")["accuracy"] == 0.9
+    if not prefix:
+        assert "number their rows in different orders" in refusal(
+            "evaluate", "sub.csv", "--truth", "gold.csv"
+        )
+
+
+@pytest.mark.parametrize(("header", "size"), [("true", 20), ("false", 21)])
+def test_a_series_header_is_a_question_that_either_answer_settles(header, size):
+    write("preds.csv", "0\n" + "0\n1\n1\n1\n" * 5)
+    write("labels.csv", "0\n" + "0\n1\n0\n1\n" * 5)
+    assert "--set header=" in refusal("evaluate", "preds.csv")
+    assert evaluated(f"preds.csv --set header={header}")["scores"][0]["n"] == size
+
+
+def test_judgments_may_have_one_document_for_each_query():
+    write("bm25", "q1 E1 a 1 2.0 r\nq2 E1 a 1 2.0 r\nq2 E1 b 2 1.0 r\n")
+    write("qrels", "q1 00 a 1\nq2 00 b 2\n")
+    assert estimates("qrels bm25")["mrr"] == 0.75
+
+
+def test_a_row_with_true_in_it_is_no_header():
+    write(
+        "log.csv",
+        "ill,marker\n" + "".join(f"{str(n > 8).upper()},{n / 21:.2f}\n" for n in range(20)),
+    )
+    assert "--truth" in refusal("evaluate", "log.csv")
+
+
 def test_a_models_probabilities_are_not_taken_for_anothers():
     lines = (
         f"{n % 2},{n % 2 ^ (n < 4)},{n % 2 ^ (n < 8)},{0.1 + n / 100 + (n % 2 ^ (n < 4)) * 0.45}\n"
@@ -205,6 +246,8 @@ def test_runs_and_datasets_have_the_digits_of_their_saved_study():
         ("log.csv", answers(4, "0,a,a"), "--set skip=2 --truth 2 --prediction 3", "`skip` leaves it out"),
         ("log.arff", "@attribute truth {a,b}\n@attribute pred {a,b}\n@data\n{0 a}\n", "", "log.arff:4: this row is sparse"),
         ("log.txt", "inst# actual predicted error prediction\n1 1:a 1:a 0.9\noops\n", "", "log.txt:3: this is no row"),
+        ("log.csv", "id,truth,prediction\n" + "".join(f"u{n},{n}.5,{n}.7\n" for n in range(9)) + "Total,40.5,42.3\n", "", "log.csv:11: 'total' seems to sum up"),
+        ("log.csv", "truth,prediction\n" + "a,A\nA,a\nb,b\nB,B\nc,C\nC,c\n" * 3, "", "letters in both cases"),
         ("log.bin", "\0\0", "", "--set KEY=VALUE"),
     ],
 )  # fmt: skip
