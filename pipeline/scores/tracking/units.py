@@ -58,7 +58,7 @@ def moved(before: "pa.Table", after: "pa.Table") -> str | None:
         .astype(object)
         for rows in (before, after)
     )
-    both = old.fillna("").join(new.fillna(""), how="inner", suffixes=("", "_now"))
+    both = old.fillna("").join(new.fillna("").add_suffix("_now"), how="inner")
     counts = {
         "dropped": len(old.index.difference(new.index)),
         "added": len(new.index.difference(old.index)),
