@@ -35,7 +35,7 @@ READING = [
         "settings",
         multiple=True,
         metavar="KEY=VALUE",
-        help="A key of a log or of the protocol, such as fields.subject=patient. Repeatable.",
+        help="A key of a log, a dataset or `scoring`, such as fields.subject=patient. Repeatable.",
     ),
 ]
 

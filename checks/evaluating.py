@@ -63,10 +63,7 @@ def of_files(
     from studylock.pipeline.evaluation.logs import read_logs
 
     drafted = settled(paths, options)
-    has_labels = any(key.endswith("labels") for key in options.settings)
-    truths = (model["fields"].get("truth", "") for model in drafted.terms["models"].values())
-    are_listed = has_labels or any("{label}" in truth for truth in truths)
-    terms = drafted.terms if are_listed else with_usual_means(drafted.terms)
+    terms = drafted.terms
     protocol = protocol_from(terms)
     answers, notes = read_logs(protocol)
     held = Held(protocol, answers)
@@ -77,7 +74,12 @@ def of_files(
                 "Check `labels` and `positive`. If the log means this, add `as_written: true`."
             )
     terms, result = _evaluated(
-        terms, protocol, held, metrics, {name: name for name in protocol.models}, has_labels
+        terms,
+        protocol,
+        held,
+        metrics,
+        {name: name for name in protocol.models},
+        options.lists_labels,
     )
     result.notes += notes
 

@@ -1,7 +1,9 @@
 """A new study that is frozen and recorded at once, as `evaluate` and `check` make it."""
 
+import os
 from collections.abc import Mapping
 from contextlib import ExitStack
+from dataclasses import replace
 from pathlib import Path
 from shutil import rmtree
 from typing import Any
@@ -17,16 +19,17 @@ def save_study(
     folder: Folder, terms: dict[str, Any], files: Mapping[str, starting.Content]
 ) -> None:
     """If any step fails, what it made is taken away again."""
-    texts = {"protocol.yaml": protocol_text(terms), "claims.yaml": starting.CLAIMS}
-    made = [
-        folder.path / name
-        for name in (*texts, *files, "protocol.lock", "evidence", ".studylock", "logs", "")
+    # Through a folder that is not there yet, `new/..` would seem not to exist either.
+    folder = replace(folder, path=folder.path.resolve())
+    contents = {"protocol.yaml": protocol_text(terms), "claims.yaml": starting.CLAIMS, **files}
+    written = [
+        folder.path / name for name in (*contents, "protocol.lock", "evidence", ".studylock")
     ]
-    made = [path for path in made if not path.exists()]
-    starting.create(folder.path, {**texts, **files})
+    made = {path for one in written for path in (one, *one.parents) if not os.path.lexists(path)}
     with ExitStack() as undoing:
         for path in made:
             undoing.callback(_remove, path)
+        starting.create(folder.path, contents)
         freezing.freeze(folder, vetting.problems)
         running.run(folder, runner.RunOptions())
         undoing.pop_all()
@@ -35,5 +38,5 @@ def save_study(
 def _remove(path: Path) -> None:
     if path.is_dir():
         rmtree(path)
-    else:
-        path.unlink(missing_ok=True)
+    elif path.exists():
+        path.unlink()

@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 from collections.abc import Callable, Iterator, Sequence
 from math import floor, isfinite, log10
 from typing import Any, NamedTuple
@@ -86,8 +87,12 @@ def as_latex(result: Evaluated) -> str:
     from studylock.reports.exports.latex import OTHER_SCRIPTS, escaped
 
     def line(cells: Sequence[str]) -> str:
-        signed = (cell.replace("-", "−") if _is_numeric(cell) else cell for cell in cells)
-        texts = (escaped(cell).replace(" {[}", " [").replace("{]}", "]") for cell in signed)
+        texts = (
+            escaped(cell.replace("-", "−")).replace("{[}", "[").replace("{]}", "]")
+            if _is_numeric(cell)
+            else escaped(cell)
+            for cell in cells
+        )
         return " & ".join(texts) + " \\\\\n"
 
     text = "\n".join(
@@ -121,7 +126,8 @@ FORMATS: dict[str, Callable[[Evaluated], str]] = {
 
 
 def _is_numeric(cell: str) -> bool:
-    return any(map(str.isdigit, cell)) and set(cell) <= set(f"0123456789-+.,[]± {DOUBTED}")
+    number = r"[-+]?[0-9][0-9.,]*(?:e[-+][0-9]+)?"
+    return bool(re.fullmatch(rf"{number}(?: \[{number}, {number}\]| ± {number})?{DOUBTED}?", cell))
 
 
 def _unless_numeric(escape: Callable[[str], str], cell: str) -> str:

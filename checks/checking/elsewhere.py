@@ -8,9 +8,10 @@ from studylock.checks.manuscripts.citations import citation_beside
 
 OTHER_SETTING = re.compile(
     r"(?i)\b(?:val|valid\w*(?<!cross-validation)|dev|development|train|training|ablations?|without"
-    r"|w/o|\w+-shot|nois[ey]|corrupt\w*|subsets?|before|after|under|when|reported|taken|original"
-    r"|related|prior)\b"
+    r"|w/o|\w+-shot|nois[ey]|corrupt\w*|subsets?|before|after|(?<!area )under|when|reported|taken"
+    r"|original|related|prior)\b"
 )
+OURS = re.compile(r"(?i)\b(?:we|our)\b[^.!?]*$")
 ACRONYM = re.compile(r"\b(?:on|to|for) (?:the )?([A-Z][\w-]*[A-Z0-9][\w-]*)")
 
 
@@ -18,18 +19,18 @@ def doubt_what_is_elsewhere(tables: list[Part], prose: list[Part], vocabulary: V
     parts = [*tables, *prose]
     _doubt_cited(parts)
     _doubt_twins([part for part in tables if len(part.verdicts) > 1])
-    _doubt_twins([part for part in prose if part.entry and "model" not in part.entry])
+    unowned = (part for part in prose if part.entry and not OURS.search(part.context))
+    _doubt_twins([part for part in unowned if "model" not in (part.entry or ())])
     vouched = {part.title for part in parts if part.spots_that_are("right")}
     for part in parts:
-        words = part.context if part.title in vouched else f"{part.title} {part.context}"
-        if not part.spots_that_are("right") and (word := _other_setting(words, vocabulary)):
+        title = "" if part.title in vouched else part.title
+        # An earlier sentence may well speak of training, and only a name in it says more.
+        settings = OTHER_SETTING.findall(f"{title} {part.context}" if part.cells else title)
+        names = ACRONYM.findall(f"{title} {part.context}")
+        settings += (name for name in names if vocabulary.of_heading(name) is None)
+        if not part.spots_that_are("right") and (word := next(iter(settings), None)):
             for spot in part.spots_that_are("wrong"):
                 part.doubt(spot, f"it does not fit, and {word!r} may mean other predictions")
-
-
-def _other_setting(text: str, vocabulary: Vocabulary) -> str | None:
-    unknown = (name for name in ACRONYM.findall(text) if vocabulary.of_heading(name) is None)
-    return next(iter([*OTHER_SETTING.findall(text), *unknown]), None)
 
 
 def _doubt_cited(parts: list[Part]) -> None:
@@ -45,7 +46,7 @@ def _doubt_cited(parts: list[Part]) -> None:
 
 
 def _doubt_twins(parts: list[Part]) -> None:
-    """Of two tables with the same headings, one that fits nowhere is about something else."""
+    """Of two parts with the same words, one that fits nowhere is about something else."""
     right = {
         tuple(part.verdicts[spot].outcome.pairs): spot
         for part in parts

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 
 from studylock.checks.checking.elsewhere import doubt_what_is_elsewhere
@@ -42,9 +43,13 @@ class Manuscript:
         self._page = self._reading.page
         ours = re.findall(rf"(\w[\w-]*)\s*(?i:{OURS_MARK.removeprefix('(?i)')})", self._page.text)
         self._vocabulary, self._ids = Vocabulary(scored, meanings), set[str]()
+        for written, meant in meanings.items():
+            if meant and self._vocabulary.of_heading(written) is None:
+                names = some([*scored.protocol.models, *scored.protocol.datasets], 20)
+                raise InputError(f"--means: {meant!r} is no metric, and none of {names}.")
         # "FooNet (ours)" in a table says what FooNet is in the prose.
-        names = {name: "ours" for name in ours if not self._vocabulary.of_heading(name)}
-        self._of_prose = Vocabulary(scored, names | dict(meanings))
+        own = {name: "ours" for name in ours if not self._vocabulary.of_heading(name)}
+        self._of_prose = Vocabulary(scored, own | dict(meanings))
 
     def parts(self) -> list[Part]:
         reading, path = self._reading, self._path
@@ -108,12 +113,14 @@ class Manuscript:
             _, [verdict] = self._judged(entry | {"printed": spot.text}, paragraph)
         except InputError as error:
             return Part(reasons={spot: str(error).partition(": ")[2]})
-        anchor = {"file": self._path.name, "text": mention.anchor(self._documents, self._path)}
         title, before = title_above(self._page, start), self._page.text[start : spot.span.start]
-        part = Part(entry | {"anchor": anchor}, title, before, {spot: verdict})
-        part.matches = at_anchor(self._documents, self._reading, self._path, anchor["text"])
+        part = Part(entry, title, before, {spot: verdict}, anchor=partial(self._anchor, mention))
         self._doubt_markup(part, spot, [range(spot.span.start - 1, spot.span.stop + 1)])
         return part
+
+    def _anchor(self, mention: Mention) -> tuple[str, list[Spot]]:
+        text = mention.anchor(self._documents, self._path)
+        return text, at_anchor(self._documents, self._reading, self._path, text)
 
     def _doubt_markup(self, part: Part, spot: Spot, spans: list[range]) -> None:
         for unknown in self._page.unread:

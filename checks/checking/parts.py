@@ -1,6 +1,6 @@
 """A table or a sentence of a manuscript, with what was found of its numbers."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
 from studylock.checks.checking.numbers import Number
@@ -26,8 +26,8 @@ class Part:
     cells: dict[Spot, TableNumber] = field(default_factory=dict)
     is_findable: bool = True
     """Whether a claim in a file could find the table, and read all of it."""
-    matches: list[Spot] = field(default_factory=list)
-    """The numbers that a sentence's anchor finds."""
+    anchor: Callable[[], tuple[str, list[Spot]]] | None = None
+    """For a sentence: the words that find its number, and all the numbers that they find."""
 
     def numbers(self) -> Iterator[tuple[Spot, Number]]:
         for spot, (outcome, verdict, reason) in self.verdicts.items():

@@ -72,7 +72,7 @@ def scratch_study(terms: Terms) -> Iterator[Context]:
     """Its logs are read where they lie, so their paths are absolute."""
     with TemporaryDirectory(prefix="studylock-") as scratch:
         anywhere = Folder(Path(scratch), Path(Path.cwd().anchor))
-        save_study(anywhere, terms | {"analyses": {}}, {})
+        save_study(anywhere, terms, {})
         with Context.open(anywhere) as context:
             _require_sound(context)
             yield context

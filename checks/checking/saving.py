@@ -25,11 +25,12 @@ def claims_text(parts: list[Part], file: str) -> str | None:
     lines = []
     for part in judged:
         assert part.entry
-        if anchor := part.entry.get("anchor"):
+        if part.anchor:
             # An anchor claims every number that has its words, so one claim serves them all.
-            agree = all(meanings.get(spot) == _meaning(part) for spot in part.matches)
-            if agree and part.matches[:1] == list(part.verdicts):
-                lines.append(f"- {inline(part.entry | {'anchor': anchor | {'file': file}})}")
+            text, matches = part.anchor()
+            agree = all(meanings.get(spot) == _meaning(part) for spot in matches)
+            if agree and matches[:1] == list(part.verdicts):
+                lines.append(f"- {inline(part.entry | {'anchor': {'file': file, 'text': text}})}")
         elif part.is_findable and (table := _without_doubts(part)):
             lines += list_item(part.entry | {"table": table | {"file": file}})
         else:
@@ -40,7 +41,7 @@ def claims_text(parts: list[Part], file: str) -> str | None:
 
 
 def _meaning(part: Part) -> Keys:
-    return {key: value for key, value in (part.entry or {}).items() if key not in ("id", "anchor")}
+    return {key: value for key, value in (part.entry or {}).items() if key != "id"}
 
 
 def _without_doubts(part: Part) -> Keys | None:

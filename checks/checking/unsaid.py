@@ -16,8 +16,11 @@ from studylock.checks.claims.outcome import Outcome, Values
 from studylock.checks.scored import Scored
 from studylock.specs.printed import FORMS, WORDS
 
-COUNT = rf"(\d+|{'|'.join(WORDS)})"
-RUNS = re.compile(rf"(?i)\b{COUNT}[\s-]+(?:\w+\s+){{0,2}}?(?:seeds|runs|trials|repetitions)\b")
+COUNT = rf"(?:\d{{1,3}}|{'|'.join(WORDS)})"
+RUNS = re.compile(
+    rf"(?i)\b({COUNT})[\s-]+(?:\w+\s+){{0,2}}?seeds\b"
+    rf"|\b(?:over|across|of)\s+({COUNT})\s+(?:\w+\s+)?(?:runs|trials|repetitions)\b"
+)
 MEAN = re.compile(r"(?i)\b(?:mean|averaged?|avg)\b")
 DEVIATION = re.compile(r"(?i)\b(?:std|stdev|s\.?d|deviations?)\b")
 PICKED = re.compile(r"(?i)\bmedian\b|\b(?:best|worst|max\w*)\s+(?:of|over|across|run|seed)\b")
@@ -148,10 +151,10 @@ class Group:
         if words := ways[0].words if ways else next(candidate.trial.other_means(), None):
             return f"the paper does not say how it was worked out. This fits: {_plainly(words)}"
         runs, said = len(candidate.runs) or 1, self._counts_of_runs
-        if said and runs not in said:
+        is_unsettled = 2 * self._holding < len(self._outcomes)
+        if is_unsettled and said and runs not in said:
             return f"the paper speaks of {said[0]} runs, and the files have {runs}"
-        is_unsettled = 2 * self._holding < len(self._outcomes) and not candidate.is_a_mean
-        if is_unsettled and candidate.lies_among_runs():
+        if is_unsettled and not candidate.is_a_mean and candidate.lies_among_runs():
             return "it lies among its runs' scores, and the paper does not say how it sums them up"
         return None
 
@@ -186,5 +189,5 @@ def _why_no_value(outcome: Outcome) -> str | None:
 
 
 def _counts_of_runs(text: str) -> list[int]:
-    counts = (match[1].lower() for match in RUNS.finditer(text))
-    return [WORDS.index(count) if count in WORDS else int(count[:9]) for count in counts]
+    counts = ((match[1] or match[2]).lower() for match in RUNS.finditer(text))
+    return [WORDS.index(count) if count in WORDS else int(count) for count in counts]

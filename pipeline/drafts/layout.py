@@ -81,6 +81,14 @@ def files_in(folder: Path, is_deep: bool = True) -> list[str]:
     found = folder.rglob("*") if is_deep else folder.glob("*")
     paths = (path.relative_to(folder) for path in found if path.is_file())
     shown = (path for path in paths if not any(part.startswith((".", "~$")) for part in path.parts))
+    # A saved study has copies of its logs, which are no further models.
+    studies = (
+        [lock.parent.relative_to(folder) for lock in folder.rglob("protocol.lock")]
+        if is_deep
+        else []
+    )
+    copies = [study / name for study in studies for name in ("logs", "evidence")]
+    shown = (path for path in shown if not any(map(path.is_relative_to, copies)))
     usable = (path for path in shown if is_a_table(path) or not NOTES.fullmatch(path.name))
     return sorted((path.as_posix() for path in usable), key=natural_key)
 

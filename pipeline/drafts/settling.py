@@ -13,17 +13,18 @@ from studylock.pipeline.drafts.columns import Ask
 from studylock.pipeline.drafts.draft import Draft, draft
 from studylock.pipeline.drafts.entries import Terms
 from studylock.pipeline.drafts.hints import Hints
+from studylock.pipeline.evaluation.plan import with_usual_means
 from studylock.pipeline.models.log.kind import LogModel
 from studylock.specs.datasets import LogDataset
 from studylock.specs.document import Document
 from studylock.specs.errors import InputError, Question, Unsettled, suggest
-from studylock.specs.protocol import Protocol
 from studylock.specs.registry import registered
 
 ANSWERS = ("fields.choice", "fields.prediction", "fields.score")
 OPTIONS = dict.fromkeys(ANSWERS, "--prediction") | {"fields.truth": "--truth", "task": "--task"}
 OPTIONS["truth_file.path"] = "--truth"
 LAYOUT = ("format", "records", "header", "skip")
+OF_THE_WHOLE = ("scoring", "title")
 LISTS = ("labels", "runs", "folds", "scale")
 
 
@@ -38,6 +39,10 @@ class Options:
     by: Sequence[str] = ()
     settings: Mapping[str, str] = field(default_factory=dict)
     """Keys of the protocol, each with its value as it was typed. An empty one is taken out."""
+
+    @property
+    def lists_labels(self) -> bool:
+        return any(key.endswith("labels") for key in self.settings)
 
     def answered(self, question: Question, answer: str) -> "Options":
         if question.option == "--truth":
@@ -63,13 +68,19 @@ def settled(paths: Sequence[Path], options: Options, stored_in: str | None = Non
             raise InputError(f"{path} does not exist.")
     settings = {key: typed_value(key, text) for key, text in options.settings.items()}
     drafted = draft(paths, stored_in, _hints(options, settings))
-    terms = _stated(drafted.terms)
+    # A comparison that a draft plans would be confirmatory, though its result has been seen.
+    terms = _stated(drafted.terms | {"analyses": None})
+    for dataset in terms["datasets"].values() if settings else ():
+        dataset.pop("expected_units", None)  # counted before a key could leave rows out
     for key, value in settings.items():
         if key not in LAYOUT and not (key.startswith("where.") and value):
             _set(terms, key, value)
     if unsettled := list(_open_questions(terms)):
         raise Unsettled(_as_questions(unsettled))
-    return replace(drafted, terms=_stated(terms))
+    terms = _stated(terms)
+    truths = (model["fields"].get("truth", "") for model in terms["models"].values())
+    are_listed = options.lists_labels or any("{label}" in truth for truth in truths)
+    return replace(drafted, terms=terms if are_listed else with_usual_means(terms))
 
 
 def _hints(options: Options, settings: dict[str, Any]) -> Hints:
@@ -127,10 +138,10 @@ def _set(terms: Terms, key: str, value: Any) -> None:
                 f"--set {key}: there is no {path[1]!r}; {suggest(path[1], terms[path[0]])}"
             )
         holders, path = [terms[path[0]][path[1]]], path[2:]
-    elif path[0] not in Protocol.model_fields:
+    elif path[0] not in OF_THE_WHOLE:
         is_a_models = path[0] in LogModel.model_fields
         if not (is_a_models or path[0] in LogDataset.model_fields):
-            known = [*LogModel.model_fields, *LogDataset.model_fields, *Protocol.model_fields]
+            known = [*LogModel.model_fields, *LogDataset.model_fields, *OF_THE_WHOLE]
             raise InputError(f"--set {key}: unknown key; {suggest(path[0], known)}")
         section = "models" if is_a_models else "datasets"
         asking = {
@@ -147,9 +158,6 @@ def _set(terms: Terms, key: str, value: Any) -> None:
         for other, given in old.along if isinstance(old, Ask) and value else ():
             *above, last = other.split(".")
             reduce(getitem, above, entry)[last] = given
-    if "expected_units" not in path:  # it was counted before this key could leave rows out
-        for dataset in terms["datasets"].values():
-            dataset.pop("expected_units", None)
 
 
 def _open_questions(terms: Terms) -> Iterator[_Open]:

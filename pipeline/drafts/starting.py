@@ -59,6 +59,8 @@ def draft_study(target: Path, log: Path | None) -> list[str]:
 
 def create(target: Path, files: Mapping[str, Content], frozen: bool = False) -> None:
     """Writes or copies each file. Nothing appears unless all of it works."""
+    if ".." in target.parts:  # `new/..` does not exist until `new` does
+        target = target.resolve()
     if target.exists() and not target.is_dir():
         raise InputError(f"{target} is a file. Choose a folder.")
     for name in (*files, "protocol.lock", "evidence"):
@@ -66,6 +68,8 @@ def create(target: Path, files: Mapping[str, Content], frozen: bool = False) -> 
         in_place = isinstance(source, Path) and (target / name).resolve() == source.resolve()
         if (target / name).exists() and (frozen or not in_place):
             raise InputError(f"{target / name} already exists. Choose another folder.")
+        if blocking := [path for path in (target / name).parents if path.is_file()]:
+            raise InputError(f"{blocking[0]} is a file. Choose another folder.")
     with TemporaryDirectory() as scratch:
         draft = Path(scratch)
         for name, content in files.items():

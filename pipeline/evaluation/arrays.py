@@ -142,6 +142,10 @@ def _add_units(result: Arrays, given: Given, task: Task) -> None:
     columns, subjects, folds = {}, None, None
     if argument := given.of_units.get("subjects"):
         subjects, fields["subject"] = Coded.of(argument.items, argument.name), "subject"
+        if not all(map(str.strip, subjects.names)):
+            raise InputError("`subjects` has an empty text. Give each such unit an id of its own.")
+        if len(set(map(str.lower, subjects.names))) < len(subjects.names):
+            raise InputError("`subjects` has an id in more than one letter case. Spell it one way.")
     if argument := given.of_units.get("weights"):
         columns["sample_weight"], fields["sample_weight"] = _numbers(argument), "sample_weight"
         _require_within(argument, columns["sample_weight"], (0, limits.NUMBER), "a weight")

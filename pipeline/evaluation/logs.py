@@ -26,6 +26,7 @@ SHARED = {"truth": "truth", "subject": "subject", "sample_weight": "weight"}
 def read_logs(protocol: Protocol) -> tuple[dict[Condition, Answers], list[str]]:
     """Each condition's rows, and a note for any that a key leaves out."""
     anywhere, answers, notes = Folder(Path(), Path(Path.cwd().anchor)), {}, []
+    sizes: list[str] = []
     first: dict[str, tuple[str, dict[str, Array]]] = {}
     for condition in protocol.conditions:
         model, dataset = protocol.models[condition.model], protocol.datasets[condition.dataset]
@@ -44,9 +45,16 @@ def read_logs(protocol: Protocol) -> tuple[dict[Condition, Answers], list[str]]:
                 for attribute, column in values.items():
                     texts = np.array(column.to_pylist(), object)[order]
                     answers[condition].attributes[attribute] = Coded.of(texts)
+        expected, size = dataset.expected_units, len(once["unit"])
+        if expected not in (None, size) and not (
+            isinstance(expected, list) and sorted(expected) == list(once["unit"])
+        ):
+            sizes.append(f"{name} has {size:,} units, and `expected_units` is {expected!s:.60}.")
         for key, count in log.rows.left_out.items():
             if key != "where":
                 notes.append(f"`{key}` leaves out {count:,} rows of {name}.")
+    if sizes:  # last, since the units that a log lacks say more than their number
+        raise InputError(sizes[0])
     return answers, notes
 
 

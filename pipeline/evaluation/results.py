@@ -196,6 +196,11 @@ class Evaluated:
             sample, model = self.scorer.samples.of(target), self._model(target)
             if unanswered := int((~sample.answered).sum()):
                 score = self.scorer.score(target, False)
+                if score.missing and metric_of(self.protocol, target).needs.noun == "answer":
+                    raise InputError(
+                        f"{unanswered:,} of the rows of {model} have no prediction. To score the "
+                        "others, add `scoring.failures: dropped`."
+                    )
                 fate = (
                     "are left out"
                     if score.missing or score.n < len(sample) // len(sample.each_run)

@@ -10,8 +10,8 @@ from studylock.pipeline.files import Loaded, Wanted, cells, open_text
 from studylock.specs.errors import InputError
 
 QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
-ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|\S+)\s", re.IGNORECASE)
-CELL = re.compile(rf"""\s*({QUOTED}|[^,'"]*)\s*(?:,|$)""")
+ATTRIBUTE = re.compile(rf"@attribute\s+({QUOTED}|[^\s{{]+)", re.IGNORECASE)
+CELL = re.compile(rf"""\s*({QUOTED}|[^,'"%]*)\s*(?:,|%.*|$)""")
 ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 
 

@@ -24,6 +24,8 @@ NARROWING = {"where", "run", "fold", "label", "k"}
 
 def keys_in_sentence(vocabulary: Vocabulary, mention: Mention) -> Keys | None:
     """A clause takes what it does not say from those before it."""
+    if mention.spot.text.startswith("+"):  # a gain
+        return None
     keys, unused, found = dict[str, object](), set[str](), None
     for clause in JOINT.split(ASIDE.sub("", _sentence(mention))):
         numbers = clause.count(OURS) + clause.count(OTHER)

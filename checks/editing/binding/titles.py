@@ -1,24 +1,37 @@
 """The title of the section that a number stands in, and what that says of it."""
 
+import re
+from bisect import bisect
+from functools import lru_cache
+
 from studylock.checks.editing.binding.vocabulary import Vocabulary
 from studylock.checks.manuscripts.cells import Keys
 from studylock.checks.manuscripts.page import Page
 
-LONGEST_TITLE = 8  # words
-REACH = 20_000  # characters
+TITLED = re.compile(
+    r"(?:^ {0,3}#{1,6}\s[^\n]*|<h[1-6][^>]*>\s*"
+    r"|\\(?:chapter|(?:sub)*section|paragraph)\*?\s*(?:\[[^\]]*\])?\{[^}\n]*)\Z",
+    re.MULTILINE,
+)
+"""What stands before a title's text, where it is typed."""
+UNDERLINED = re.compile(r"[^\n]*\n {0,3}(?:=+|-+) *$", re.MULTILINE)
 
 
 def title_above(page: Page, position: int) -> str:
-    """The nearest short line that is no sentence, and in no table."""
-    end = page.text.rfind("\n", 0, position)
-    while end > max(position - REACH, 0):
-        start = page.text.rfind("\n", 0, end)
-        line = page.text[start + 1 : end].strip()
-        is_short = 0 < len(line.split()) <= LONGEST_TITLE and line[-1] not in ".!?,;%"
-        if is_short and not page.table_at(end - 1):
-            return line
-        end = start
-    return ""
+    titles = _titles(page)
+    index = bisect(titles, position, key=lambda title: title[0])
+    return titles[index - 1][1] if index else ""
+
+
+@lru_cache(4)
+def _titles(page: Page) -> list[tuple[int, str]]:
+    titles = []
+    for line in re.finditer(r"\S[^\n]*", page.text):
+        file, offset = page.origin(line.start())
+        is_a_title = TITLED.search(file.text, max(offset - 100, 0), offset)
+        if (is_a_title or UNDERLINED.match(file.text, offset)) and not page.table_at(line.start()):
+            titles.append((line.start(), line[0]))
+    return titles
 
 
 def keys_of_title(vocabulary: Vocabulary, page: Page, position: int) -> Keys:

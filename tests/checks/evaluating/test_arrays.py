@@ -10,7 +10,7 @@ import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from samples import snapshot
+from samples import snapshot, write
 from scipy import stats
 from sklearn import metrics
 from task_samples import DATASETS, task_rows
@@ -240,6 +240,8 @@ QUANTITIES = np.arange(100)
         ((TRUTH, CHOICES), {"metrics": [{"metric": "kappa", "weights": "linear"}]}, "needs a `name`"),
         ((TRUTH, CHOICES), {"metrics": [{"metric": "kappa", "bins": 3, "name": "k"}]}, "no convention `bins`"),
         ((TRUTH, CHOICES), {"scoring": {"failurs": "dropped"}}, "did you mean 'failures'"),
+        ((TRUTH, CHOICES), {"subjects": ["a", "A", "b"] * 30}, "letter case"),
+        ((TRUTH, CHOICES), {"subjects": ["a", "", "b"] * 30}, "empty text"),
         ((list("aAbB"), list("aabb")), {}, "would be one label"),
         ((["2", "10", "2"],), {"probabilities": [0.1, 0.9, 0.2]}, "sorts with 10 before 2"),
         ((TRUTH,), {"probabilities": np.eye(3)[TRUTH][:, [1, 2, 0]]}, "seem to be for other labels"),
@@ -289,16 +291,25 @@ def test_names_stay_text_in_every_format():
     assert studylock.audit(result.save("study")).passed
 
 
-def test_saving_overwrites_nothing_and_leaves_nothing_if_it_fails():
-    Path("taken").mkdir()
-    Path("taken/claims.yaml").write_text("mine")
+@pytest.mark.parametrize(
+    "target", ["taken", "new/../taken", "taken/new/..", "blocked", "taken/claims.yaml/x"]
+)
+def test_saving_overwrites_and_removes_nothing(target):
+    write("taken/claims.yaml", "mine")
+    write("blocked/logs", "a file")
     before = snapshot()
-    with pytest.raises(InputError, match="already exists"):
-        evaluate(TRUTH, CHOICES).save("taken")
-    with pytest.raises(InputError, match="letter case"):
-        evaluate(TRUTH, CHOICES, subjects=["a", "A", "b"] * 30).save("new")
+    with pytest.raises(InputError, match="Choose another folder"):
+        evaluate(TRUTH, CHOICES).save(target)
     assert snapshot() == before
-    assert not Path("new").exists()
+
+
+@pytest.mark.parametrize("target", [".", "new/deeper"])
+def test_saving_leaves_nothing_if_it_fails(target):
+    write("logs/mine.txt", "mine")
+    before = snapshot()
+    with pytest.raises(InputError, match="has 2 fields named"):
+        evaluate(TRUTH, CHOICES, by={"a b": TRUTH, "a_b": TRUTH}).save(target)
+    assert (snapshot(), Path("new").exists()) == (before, False)
 
 
 def test_it_writes_nothing_and_imports_neither_pandas_nor_great_expectations():

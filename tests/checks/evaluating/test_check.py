@@ -160,6 +160,11 @@ def test_what_the_paper_leaves_unsaid_makes_no_number_wrong(paper, text, reason)
         ("# Women\n\n| Model | Acc |\n|-|-|\n| new | 76.7 |\n\n# Men\n\n| Model | Acc |\n|-|-|\n| new | 80.0 |", "right right"),
         ("| Model | Acc / Macro-F1 |\n|-|-|\n| old | 83.3 / 81.7 |", "right right"),
         ("| Model | Acc | Macro-F1 |\n|-|-|-|\n| old [3] | 11.1 | 22.2 |\n| new [4] | 78.3 | 33.3 |", "not_checked not_checked right wrong"),
+        ("Data are from two clinical trials. The training took long. Old reaches 50.0% accuracy.", "wrong"),
+        ("- Interviews with women\n\nNew reaches 78.3% accuracy.", "right"),
+        ("Women\n=====\n\nNew reaches 76.7% accuracy.", "right"),
+        ("Old gives +5.0% accuracy.", "not_checked"),
+        ("Table 1: Accuracy and area under the curve.\n\n| Model | Acc |\n|-|-|\n| old | 70.0 |", "wrong"),
         ("Old has 93.3% accuracy.\n\n| Model | Accuracy |\n|-|-|\n| old | 83.3 |", "wrong right"),
     ],
 )  # fmt: skip
@@ -171,6 +176,26 @@ def test_the_user_can_say_what_a_heading_means(pair):
     text = "| Model | Tickets F1 |\n|-|-|\n| BERT | 0.783 |"
     [number] = pair(text, BERT="new", Tickets="", F1="accuracy")
     assert number.verdict == "right"
+    with pytest.raises(studylock.InputError, match="'nwe' is no metric, and none of new, old"):
+        pair(text, BERT="nwe")
+
+
+def test_a_latex_section_gives_its_slice(pair):
+    text = "\\section*{Women}\\label{w}\nNew reaches 76.7\\% accuracy.\n\\subsection{Men} New reaches 80.0\\% accuracy."
+    assert [number.verdict for number in pair(text, "p.tex")] == ["right", "right"]
+
+
+def test_with_one_model_a_stale_abstract_is_wrong_and_a_line_with_no_owner_is_not():
+    text = (
+        "We reach 99.5% accuracy.\n\nWe reach 83.3% accuracy.\n\nAccuracy: 83.3%\n\nAccuracy: 70.0%"
+    )
+    result = studylock.check(write("p.md", text), write_runs(Path("runs")) / "old.csv")
+    assert [number.verdict for number in result.numbers] == [
+        "wrong",
+        "right",
+        "right",
+        "not_checked",
+    ]
 
 
 def test_markup_that_cannot_be_read_leaves_its_number_unchecked(pair):

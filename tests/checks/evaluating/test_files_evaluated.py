@@ -185,6 +185,13 @@ def test_judgments_may_have_one_document_for_each_query():
     assert estimates("qrels bm25")["mrr"] == 0.75
 
 
+@pytest.mark.parametrize("study", ["runs", "runs/study"])
+def test_a_saved_studys_copies_are_no_further_models(study):
+    write("runs/old.csv", answers(10))
+    write("runs/new.csv", answers(4))
+    assert evaluated(f"runs --save {study}") == evaluated("runs")
+
+
 def test_a_row_with_true_in_it_is_no_header():
     write(
         "log.csv",
@@ -248,6 +255,9 @@ def test_runs_and_datasets_have_the_digits_of_their_saved_study():
         ("log.txt", "inst# actual predicted error prediction\n1 1:a 1:a 0.9\noops\n", "", "log.txt:3: this is no row"),
         ("log.csv", "id,truth,prediction\n" + "".join(f"u{n},{n}.5,{n}.7\n" for n in range(9)) + "Total,40.5,42.3\n", "", "log.csv:11: 'total' seems to sum up"),
         ("log.csv", "truth,prediction\n" + "a,A\nA,a\nb,b\nB,B\nc,C\nC,c\n" * 3, "", "letters in both cases"),
+        ("log.csv", answers(4), "--set expected_units=41", "has 40 units"),
+        ("log.csv", answers(4), "--set analyses.x.kind=scores", "unknown key"),
+        ("log.csv", "id,truth,prediction\na,1.5,1.25\nb,2.5,\nc,3.5,3.75\n", "", "`scoring.failures: dropped`"),
         ("log.bin", "\0\0", "", "--set KEY=VALUE"),
     ],
 )  # fmt: skip
@@ -266,7 +276,7 @@ def test_rows_with_no_answer_count_as_wrong_and_are_told():
 @pytest.mark.parametrize(
     ("name", "text", "expected"),
     [
-        ("a.arff", "@relation r\r\n@Attribute 'true label' string\r\n@attribute pred string\r\n@DATA\r\n'a, b', \"a, b\"\r\n% note\r\n'it\\'s',?\r\n'a, b','a, b'\r\n'it\\'s','a, b'\r\n", {"accuracy": 0.5}),
+        ("a.arff", "@relation r\r\n@Attribute 'true label' string\r\n@attribute pred{x}\r\n@DATA\r\n'a, b', \"a, b\" % why\r\n% note\r\n'it\\'s',?\r\n'a, b','a, b'\r\n'it\\'s','a, b'\r\n", {"accuracy": 0.5}),
         ("a.txt", "inst#  actual predicted error distribution\n 1 1:Iris-v 2:Iris-v + 0.1,*0.9\n 2 2:Iris-v 2:Iris-v *0.2,0.8\n 1 1:Iris-v 1:Iris-v *1,0\n 2 2:Iris-v 2:Iris-v 0,*1\n\n=== Summary ===\n3", {"accuracy": 0.75}),
         ("a.txt", "inst#  actual predicted error\n 1 2.5 3 0.5\n 2 -1.5 -3 -1.5\n 3 1.25 1.25 0\n 4 7.5 7.5 0\n", {"mae": 0.5}),
     ],
