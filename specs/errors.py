@@ -54,7 +54,8 @@ class Question:
         value = "COLUMN" if self.key.startswith("fields.") else "VALUE"
         how = f"{self.option} NAME" if self.option else f"--set {shlex.quote(self.key)}={value}"
         if self.text.startswith("Which rows are to be scored"):
-            how += f", or --by {shlex.quote(self.key.removeprefix('where.'))} for each and all"
+            by = shlex.quote(self.key.removeprefix("where."))
+            how += f", with nothing after the = for all rows, or with --by {by} for each and all"
         elif self.option == "--prediction":
             how += ", once for each model"
         elif "leave it empty" in self.wording:

@@ -7,9 +7,9 @@ from studylock.checks.editing.binding.vocabulary import Vocabulary
 from studylock.checks.manuscripts.citations import citation_beside
 
 OTHER_SETTING = re.compile(
-    r"(?i)\b(?:val|valid\w*(?<!cross-validation)|dev|development|train|training|ablations?|without"
-    r"|w/o|\w+-shot|nois[ey]|corrupt\w*|subsets?|before|after|(?<!area )under|when|reported|taken"
-    r"|original|related|prior)\b"
+    r"(?i)\b(?:val|valid\w*(?<!cross-validation)|dev|development|train(?:ing)? (?:set|split|acc\w*)"
+    r"|ablations?|without|w/o|\w+-shot|nois[ey]|corrupt\w*|subsets?|before|after(?! training)"
+    r"|(?<!area )under|when|reported|taken|original|related|prior)\b"
 )
 OURS = re.compile(r"(?i)\b(?:we|our)\b[^.!?]*$")
 ACRONYM = re.compile(r"\b(?:on|to|for) (?:the )?([A-Z][\w-]*[A-Z0-9][\w-]*)")

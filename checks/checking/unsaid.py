@@ -128,7 +128,7 @@ class Group:
 
     def _doubt(self, candidate: _Candidate) -> str | None:
         picked = PICKED.search(self._context)
-        if picked and candidate.runs and not candidate.claim.run:
+        if picked and candidate.runs and not (candidate.claim.run or MEAN.search(self._context)):
             return f"the paper says {picked[0]!r}, and only the mean of runs is worked out"
         if not candidate.holds:
             return self._excuse(candidate)

@@ -132,9 +132,10 @@ class Column:
     @property
     def has_letters_in_both_cases(self) -> bool:
         """As the labels of handwriting are, which would be taken for one."""
-        if any(len(key) > 1 for key in self.values):
+        are_flags = "".join(self.values) in ("ny", "ft", "fm")
+        if are_flags or any(len(key) > 1 for key in self.values):
             return False
-        return len(set(self._rows.values(self.field.text)) - {""}) > 1.3 * len(self.values) > 3
+        return len(set(self._rows.values(self.field.text)) - {""}) > 1.3 * len(self.values)
 
     @cached_property
     def is_keyed_by_ids(self) -> bool:

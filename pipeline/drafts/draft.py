@@ -70,6 +70,8 @@ def draft(paths: Sequence[Path], stored_in: str | None = None, hints: Hints | No
         read = [f"read {path.name} as a log of {tool}" for path, tool in tool_logs.items()]
         return Draft({"format": 1, "title": title} | sections, read, files, is_short=False)
     logs, other_formats = read_logs(offered, hints)
+    if len(logs) == 1 and (only := logs[0][0].paths[0]) in offered.named:
+        title = Path(only.removesuffix(".gz")).stem
     used = [name for series, _ in logs for name in series.every_file if (folder / name).exists()]
     stored = [(series.under(home), guesses) for series, guesses in logs]
     terms = {"format": 1, "title": title or "Predictions"} | _sections(stored, title)

@@ -43,14 +43,18 @@ class Offered:
         if len(set(homes)) > 1:
             folder = Path(os.path.commonpath([os.path.normpath(home.absolute()) for home in homes]))
             folder = folder if paths[0].is_absolute() else Path(os.path.relpath(folder))
-        lists: tuple[list[str], ...] = [], [], []
+        named, inside, beside = list[str](), list[str](), list[str]()
         for path, home in zip(paths, homes, strict=True):
             above = Path(os.path.relpath(home, folder))
-            found = layout.files_in(home, is_deep=path.is_dir())
-            lists[1 if path.is_dir() else 2].extend((above / name).as_posix() for name in found)
-            if not path.is_dir():
-                lists[0].append((above / path.name).as_posix())
-        return cls(folder, *(list(dict.fromkeys(names)) for names in lists))
+            found = [(above / name).as_posix() for name in layout.files_in(home, path.is_dir())]
+            if path.is_dir():
+                inside += found
+            else:
+                named.append((above / path.name).as_posix())
+                beside += found
+        if len(named) > 1 and any(is_named_for_truths(Path(name)) for name in named):
+            beside = []
+        return cls(folder, *(list(dict.fromkeys(names)) for names in (named, inside, beside)))
 
 
 def read_logs(offered: Offered, hints: Hints) -> tuple[Logs, list[str]]:

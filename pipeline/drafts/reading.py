@@ -111,9 +111,9 @@ def _read(
             return _guess_with(log, pairing)
         if hints.truth_file:
             raise InputError(
-                f"{rows.path} and {hints.truth_file} cannot be joined. They need an id in common "
-                "or as many rows, and a column of answers and one of truths, which --prediction "
-                "and a second --truth can name."
+                f"{rows.path} and {hints.truth_file} cannot be joined. They need ids that are "
+                "spelt alike, or as many rows in the same order, and a column of answers and one "
+                "of truths, which --prediction and a second --truth can name."
             )
         if hints.truth and seeks_truths:
             rows.field(hints.truth)  # which says what the file has in its place
@@ -148,7 +148,7 @@ def _guess(log: Opened, is_joined: bool = False) -> LogGuesses:
     guesses.divisions = _divisions(log, first)
     truth, unit = first.fields.get("truth"), first.fields.get("unit")
     if first.task and not log.source.format:
-        _require_no_total(rows)
+        _require_no_total(rows, truth)
     # Without one column of truths, a task's units tell its datasets apart.
     if isinstance(truth, Column) and "document" not in first.fields:
         first_file = truth.codes[: rows.sizes[0]]
@@ -183,7 +183,7 @@ def _guess(log: Opened, is_joined: bool = False) -> LogGuesses:
     return guesses
 
 
-def _require_no_total(rows: Rows) -> None:
+def _require_no_total(rows: Rows, truth: object) -> None:
     """Among labels it would stand out, but among numbers it would be scored."""
     text = f"lower({rows.columns[0][1].text})"
     totals = rows.all(f"rowid, {text}", f"WHERE regexp_full_match({text}, '{names.TOTAL}')")
@@ -191,6 +191,10 @@ def _require_no_total(rows: Rows) -> None:
     if totals and min(totals)[0] > last - len(totals) and len(totals) < 4 < rows.count():
         row, word = min(totals)
         raise InputError(f"{rows.locate(row)}: {word!r} seems to sum up the rows above. Delete it.")
+    if isinstance(truth, Column) and truth.numeric and len(truth.numbers) > 10:
+        others, final = truth.numbers[:-1], truth.numbers[-1]
+        if abs(final) > 3 * np.abs(others).max() and np.isclose(final, np.sum(others), 1e-3):
+            raise InputError(f"{rows.locate(last)}: this is the sum of the rows above. Delete it.")
 
 
 def _counts(column: Column, size: int | None = None) -> Counter[str]:

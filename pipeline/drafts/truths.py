@@ -3,7 +3,7 @@
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from itertools import product
@@ -16,6 +16,7 @@ from studylock.pipeline.drafts import names
 from studylock.pipeline.drafts.answers import find_answers, role_of
 from studylock.pipeline.drafts.columns import Ask, Column, one_of, told
 from studylock.pipeline.drafts.guesses import ModelGuess
+from studylock.pipeline.drafts.headless import lines_above_rows
 from studylock.pipeline.drafts.hints import Hints
 from studylock.pipeline.drafts.names import SPLITS, words_in
 from studylock.pipeline.drafts.predictions import are_references, predictions_among, truths_among
@@ -186,6 +187,8 @@ def _pairings(log: Opened, name: Path, paths: list[Path]) -> Iterator[Pairing]:
     """One for each way to read the file that fits the log."""
     with suppress(InputError, duckdb.Error):
         source = source_of(paths[0])
+        if log.source.skip is not None and source == Source() and lines_above_rows(paths[0]) == 0:
+            source = Source(skip=0)
         # Such a file is read in the log's `format`, and no key can say otherwise.
         if log.source.format and not source.format and suffix_of(name).startswith((".txt", ".ts")):
             return
@@ -221,6 +224,8 @@ def _pairing(log: Opened, name: Path, cases: Opened) -> Pairing | None:
     their_ids += keys[1:] if keys else ()
     if not keys and ((our_ids and their_ids) or log.rows.count() != cases.rows.count()):
         return None
+    if not keys and _reordered(log, cases, lambda cell: re.sub(r"\D", "", Path(cell).stem)):
+        return None  # ids such as im36 and im36.png show that row does not go with row
     free = [column for column in cases.columns if column not in their_ids and not column.mapping]
     answers = answers_of(log)
     # With only their lengths alike, a column of the log's own is the likelier truth.
@@ -257,13 +262,17 @@ def _ids(columns: list[Column], others: list[Column]) -> list[Column]:
     return [
         column
         for column in columns
-        if column.is_discrete
-        and not role_of(column)
-        and (
+        if (
             column.words & (names.UNIT | names.FILE)
             or any(word.endswith("id") for word in column.words)
-            or (column.name in shared and len(column.values) == len(column.codes))
+            or (
+                column.name in shared
+                and column.is_discrete
+                and len(column.values) == len(column.codes)
+            )
         )
+        and column.is_discrete
+        and not role_of(column)
     ]
 
 
@@ -278,7 +287,9 @@ def _keys(ours: list[Column], theirs: list[Column]) -> tuple[Column, Column] | N
     return max(shares, key=shares.__getitem__, default=None)
 
 
-def _reordered(log: Opened, cases: Opened) -> tuple[Column, Column] | None:
+def _reordered(
+    log: Opened, cases: Opened, spelt: Callable[[str], str] = str
+) -> tuple[Column, Column] | None:
     """Two columns, whatever their names, that have the same values once each, in another order."""
 
     def unique(side: Opened) -> list[Column]:
@@ -288,9 +299,10 @@ def _reordered(log: Opened, cases: Opened) -> tuple[Column, Column] | None:
 
     if log.source.format or cases.source.format:
         return None
-    for ours, theirs in product(unique(log), unique(cases)):
-        if ours.cells != theirs.cells and set(ours.cells) == set(theirs.cells):
-            return ours, theirs
+    for pair in product(unique(log), unique(cases)):
+        ours, theirs = (list(map(spelt, column.cells)) for column in pair)
+        if ours != theirs and set(ours) == set(theirs):
+            return pair
     return None
 
 

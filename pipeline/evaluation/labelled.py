@@ -162,7 +162,7 @@ def in_order_of(labels: list[str], matrix: Array, argument: Argument) -> Array:
         places = {label_key(name): place for place, name in enumerate(names)}
         if places.keys() == set(map(label_key, labels)):
             order = [places[label_key(label)] for label in labels]
-            if order != sorted(order) and argument.headings == list(map(str, sorted(order))):
+            if order != sorted(order) and names == list(map(str, sorted(order))):
                 raise InputError(
                     f"The columns of `{argument.name}` are numbered, in another order than "
                     "`labels`. Pass .to_numpy() to go by position, or list `labels` in their order."

@@ -27,7 +27,7 @@ def keys_in_sentence(vocabulary: Vocabulary, mention: Mention) -> Keys | None:
     if mention.spot.text.startswith("+"):  # a gain
         return None
     keys, unused, found = dict[str, object](), set[str](), None
-    for clause in JOINT.split(ASIDE.sub("", _sentence(mention))):
+    for clause in JOINT.split(sentence := ASIDE.sub("", _sentence(mention))):
         numbers = clause.count(OURS) + clause.count(OTHER)
         own = vocabulary.of_phrase(clause, PLAIN.split())
         if found and own is None and numbers:  # it goes on to something else
@@ -45,7 +45,10 @@ def keys_in_sentence(vocabulary: Vocabulary, mention: Mention) -> Keys | None:
             found = dict(keys)
     if not found:
         return None
-    found = keys_of_title(vocabulary, mention.spot.reading.page, mention.paragraph.start) | found
+    around = keys_of_title(vocabulary, mention.spot.reading.page, mention.paragraph.start)
+    if "overall" in sentence.lower():
+        around.pop("where", None)
+    found = around | found
     printed = Printed.try_parse(mention.spot.text)
     if printed and vocabulary.is_a_bare_percentage(str(found["metric"]), printed):
         found["percent"] = "true"

@@ -174,7 +174,10 @@ class TableDraft:
             if isinstance(name, str) and not metric_of(self._protocol, name).is_a_fraction:
                 continue
             places = [(slot, self._position(keys, slot)) for slot in self._slots]
-            are_large = [_is_unmarked_percentage(slot, at) for slot, at in places if at is not None]
+            numbers = ((slot, _number_in(slot, at)) for slot, at in places if at is not None)
+            are_large = [
+                _is_unmarked_percentage(slot, number) for slot, number in numbers if number
+            ]
             if 2 * sum(are_large) > len(are_large):
                 keys["percent"] = "true"
 
@@ -226,18 +229,20 @@ def _label_columns(
     return sorted({*leading, *filter(is_understood, texts)})
 
 
-def _is_unmarked_percentage(slot: Slot, position: int) -> bool:
-    numbers = slot.box.read_as(("interval", "spread", "number"))[position:]
-    if not numbers or any(UNIT.search(box.text) for box in slot.headings):
+def _number_in(slot: Slot, position: int) -> Printed | None:
+    """Under a heading such as "Acc / F1", a slash parts two numbers, and either may be a dash."""
+    if any("/" in box.text for box in slot.headings) and "/" in slot.box.text:
+        texts = slot.box.text.split("/")
+    else:
+        texts = [spot.text for spot in slot.box.numbers]
+    return Printed.try_parse(texts[position]) if position < len(texts) else None
+
+
+def _is_unmarked_percentage(slot: Slot, printed: Printed) -> bool:
+    if any(UNIT.search(box.text) for box in slot.headings):
         return False
-    whole = Printed.try_parse(slot.box.numbers[0].text)
-    is_a_count = (
-        whole and whole.form == "ratio" and not any("/" in box.text for box in slot.headings)
-    )
-    printed = None if is_a_count else Printed.try_parse(numbers[0].text)
-    if not printed or printed.numbers[0].unit:
-        return False
-    return 1 < abs(printed.numbers[0].shown) <= 100
+    first = printed.numbers[0]
+    return not first.unit and printed.form != "ratio" and 1 < abs(first.shown) <= 100
 
 
 def id_from_label(label: str) -> str:

@@ -15,6 +15,8 @@ TITLED = re.compile(
 )
 """What stands before a title's text, where it is typed."""
 UNDERLINED = re.compile(r"[^\n]*\n {0,3}(?:=+|-+) *$", re.MULTILINE)
+PLAIN = """the on for in of test set data dataset benchmark task results result experiments
+    experiment evaluation performance scores main"""
 
 
 def title_above(page: Page, position: int) -> str:
@@ -36,5 +38,5 @@ def _titles(page: Page) -> list[tuple[int, str]]:
 
 def keys_of_title(vocabulary: Vocabulary, page: Page, position: int) -> Keys:
     """A model or a metric in a title may only be what others are compared with."""
-    keys = vocabulary.of_caption(title_above(page, position))
+    keys = vocabulary.of_phrase(title_above(page, position), PLAIN.split()) or {}
     return {key: keys[key] for key in ("dataset", "where") if key in keys}

@@ -242,6 +242,7 @@ QUANTITIES = np.arange(100)
         ((TRUTH, CHOICES), {"scoring": {"failurs": "dropped"}}, "did you mean 'failures'"),
         ((TRUTH, CHOICES), {"subjects": ["a", "A", "b"] * 30}, "letter case"),
         ((TRUTH, CHOICES), {"subjects": ["a", "", "b"] * 30}, "empty text"),
+        ((TRUTH,), {"probabilities": pd.DataFrame(VECTORS).add_prefix("column_"), "labels": [2, 0, 1]}, "are numbered"),
         ((list("aAbB"), list("aabb")), {}, "would be one label"),
         ((["2", "10", "2"],), {"probabilities": [0.1, 0.9, 0.2]}, "sorts with 10 before 2"),
         ((TRUTH,), {"probabilities": np.eye(3)[TRUTH][:, [1, 2, 0]]}, "seem to be for other labels"),

@@ -165,6 +165,10 @@ def test_what_the_paper_leaves_unsaid_makes_no_number_wrong(paper, text, reason)
         ("Women\n=====\n\nNew reaches 76.7% accuracy.", "right"),
         ("Old gives +5.0% accuracy.", "not_checked"),
         ("Table 1: Accuracy and area under the curve.\n\n| Model | Acc |\n|-|-|\n| old | 70.0 |", "wrong"),
+        ("| Model | Acc / Macro-F1 |\n|-|-|\n| old | 83.3 / 81.7 |\n| new | 78.3 / – |", "right right right"),
+        ("# Women\n\nOverall, new reaches 78.3% accuracy.", "right"),
+        ("# Looking beyond men\n\nNew reaches 78.3% accuracy.", "right"),
+        ("# Training and results\n\nNew reaches 50.0% accuracy.", "wrong"),
         ("Old has 93.3% accuracy.\n\n| Model | Accuracy |\n|-|-|\n| old | 83.3 |", "wrong right"),
     ],
 )  # fmt: skip

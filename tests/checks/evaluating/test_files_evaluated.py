@@ -192,6 +192,18 @@ def test_a_saved_studys_copies_are_no_further_models(study):
     assert evaluated(f"runs --save {study}") == evaluated("runs")
 
 
+def test_ids_that_are_spelt_apart_still_show_that_the_rows_are_in_another_order():
+    write("gold.csv", "qq,label\n" + "".join(f"im{n}.png,{'ab'[n % 2]}\n" for n in range(40)))
+    write("sub.csv", "zz,label\n" + "".join(f"im{n},{'ab'[n % 2]}\n" for n in range(40)[::-1]))
+    assert "ids that are spelt alike" in refusal("evaluate", "sub.csv", "--truth", "gold.csv")
+
+
+def test_neither_file_needs_a_header():
+    write("gold.csv", "".join(f"u{n},{'ab'[n % 2]}\n" for n in range(40)))
+    write("sub.csv", "".join(f"u{n},{'ab'[n % 2 ^ (n < 4)]}\n" for n in range(40)[::-1]))
+    assert estimates("sub.csv --truth gold.csv --truth 2 --prediction 2")["accuracy"] == 0.9
+
+
 def test_a_row_with_true_in_it_is_no_header():
     write(
         "log.csv",
@@ -258,6 +270,8 @@ def test_runs_and_datasets_have_the_digits_of_their_saved_study():
         ("log.csv", answers(4), "--set expected_units=41", "has 40 units"),
         ("log.csv", answers(4), "--set analyses.x.kind=scores", "unknown key"),
         ("log.csv", "id,truth,prediction\na,1.5,1.25\nb,2.5,\nc,3.5,3.75\n", "", "`scoring.failures: dropped`"),
+        ("log.csv", "truth,prediction\n" + "".join(f"{n}.5,{n}.7\n" for n in range(12)) + "72,74.4\n", "", "log.csv:14: this is the sum"),
+        ("log.csv", "truth,prediction\n" + "a,A\nA,a\nb,b\nB,B\n" * 3, "", "letters in both cases"),
         ("log.bin", "\0\0", "", "--set KEY=VALUE"),
     ],
 )  # fmt: skip
