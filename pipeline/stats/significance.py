@@ -49,7 +49,7 @@ def permutation(samples: Sequence[Sample], bound: BoundMetric, scoring: Scoring)
 
 
 def of_jackknife(samples: Sequence[Sample], bound: BoundMetric, scoring: Scoring) -> float:
-    """The test that agrees with the default interval. For a plain mean, it is a paired t-test."""
+    """The test that agrees with the default interval."""
     groups = groups_for(samples, bound)
     if groups.sizes.sum() < 2:
         return np.nan
