@@ -31,15 +31,18 @@ def violations(schema: pdr.DataFrameSchema, frame: pd.DataFrame) -> pd.DataFrame
         raise TypeError(f"expected rows fetched into pandas, found {type(frame).__name__}")
     if frame.empty:
         return pd.DataFrame({"rule": ["has rows"], "row": [WHOLE_TABLE]})
+    frame = frame.reset_index(drop=True)
     try:
         with _full_validation():
-            schema.validate(frame.reset_index(drop=True), lazy=True, inplace=True)
+            schema.validate(frame, lazy=True, inplace=True)
     except SchemaErrors as errors:
         cases = errors.failure_cases
         column = (cases["column"].astype(str) + ": ").where(cases["schema_context"] == "Column", "")
         rule = column.fillna("") + cases["check"].astype(str)
         row = pd.to_numeric(cases["index"]).fillna(WHOLE_TABLE).astype(int)
         return pd.DataFrame({"rule": rule, "row": row}).drop_duplicates()
+    finally:  # pandas 2 caches the accessor, a cycle that would keep every batch in memory
+        vars(frame).pop("pandera", None)
     return pd.DataFrame({"rule": np.array([], str), "row": np.array([], int)})
 
 
