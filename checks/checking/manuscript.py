@@ -16,7 +16,7 @@ from studylock.checks.editing.binding.drafting import (
 )
 from studylock.checks.editing.binding.prose import RESULT, Mention, unclaimed_numbers
 from studylock.checks.editing.binding.sentences import keys_in_sentence
-from studylock.checks.editing.binding.titles import title_above
+from studylock.checks.editing.binding.titles import titles_above
 from studylock.checks.editing.binding.vocabulary import OURS_MARK, Vocabulary
 from studylock.checks.editing.binding.writing import questions_in
 from studylock.checks.manuscripts.anchors import at_anchor
@@ -76,12 +76,10 @@ class Manuscript:
         settled["table"]["bold"] = "unchecked"  # only the author can say what it stands for
         containing = settled["table"].pop("containing")
         if open_keys := [key for key, value in settled.items() if isinstance(value, Ask)]:
-            reason = f"its headings and its caption do not plainly name one {some(open_keys)}"
+            named = some("slice" if key == "where" else key for key in open_keys)
+            reason = f"its headings and its caption do not plainly name one {named}"
             return Part(reasons=dict.fromkeys(spots, reason))
-        title, context = (
-            title_above(self._page, layout.grid.start + 1),
-            self._page.caption(layout.grid),
-        )
+        title, context = self._title(layout.grid.start + 1), self._page.caption(layout.grid)
         try:
             manuscripts, verdicts = self._judged(settled, context or title, layout)
         except InputError as error:
@@ -113,10 +111,13 @@ class Manuscript:
             _, [verdict] = self._judged(entry | {"printed": spot.text}, paragraph)
         except InputError as error:
             return Part(reasons={spot: str(error).partition(": ")[2]})
-        title, before = title_above(self._page, start), self._page.text[start : spot.span.start]
+        title, before = self._title(start), self._page.text[start : spot.span.start]
         part = Part(entry, title, before, {spot: verdict}, anchor=partial(self._anchor, mention))
         self._doubt_markup(part, spot, [range(spot.span.start - 1, spot.span.stop + 1)])
         return part
+
+    def _title(self, position: int) -> str:
+        return next(reversed(titles_above(self._page, position)), "")
 
     def _anchor(self, mention: Mention) -> tuple[str, list[Spot]]:
         text = mention.anchor(self._documents, self._path)

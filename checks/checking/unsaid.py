@@ -128,8 +128,9 @@ class Group:
 
     def _doubt(self, candidate: _Candidate) -> str | None:
         picked = PICKED.search(self._context)
-        if picked and candidate.runs and not (candidate.claim.run or MEAN.search(self._context)):
-            return f"the paper says {picked[0]!r}, and only the mean of runs is worked out"
+        is_of_several = candidate.claim.among or (candidate.runs and not candidate.claim.run)
+        if picked and is_of_several and not MEAN.search(self._context):
+            return f"the paper says {picked[0]!r}, and only the mean is worked out"
         if not candidate.holds:
             return self._excuse(candidate)
         if self._usual and candidate.rules_out(self._usual):

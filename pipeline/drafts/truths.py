@@ -224,8 +224,8 @@ def _pairing(log: Opened, name: Path, cases: Opened) -> Pairing | None:
     their_ids += keys[1:] if keys else ()
     if not keys and ((our_ids and their_ids) or log.rows.count() != cases.rows.count()):
         return None
-    if not keys and _reordered(log, cases, lambda cell: re.sub(r"\D", "", Path(cell).stem)):
-        return None  # ids such as im36 and im36.png show that row does not go with row
+    if not keys and _reordered(log, cases, _gist):
+        return None  # ids such as im36 and IM_036.png show that row does not go with row
     free = [column for column in cases.columns if column not in their_ids and not column.mapping]
     answers = answers_of(log)
     # With only their lengths alike, a column of the log's own is the likelier truth.
@@ -304,6 +304,13 @@ def _reordered(
         if ours != theirs and set(ours) == set(theirs):
             return pair
     return None
+
+
+def _gist(unit: str) -> str:
+    """What two spellings of an id have in common: its numbers, or else its letters."""
+    stem = Path(unit).stem.casefold()
+    numbers = [digits.lstrip("0") for digits in re.findall(r"\d+", stem)]
+    return " ".join(numbers) if numbers else re.sub(r"[\W_]", "", stem)
 
 
 def _resembles(truth: Column, answer: Column, is_sure: bool) -> bool:

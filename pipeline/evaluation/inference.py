@@ -50,6 +50,11 @@ def _of_rows(truth: Array, answers: list[Array]) -> str:
             "Each row of `truth` has a single 1. If a unit has just one label, pass "
             "truth.argmax(1). If it may have several, say task='multi_label'."
         )
+    if truth.ndim == 2 and not np.isin(truth, (0, 1)).all():
+        raise InputError(
+            f"`truth` has {truth.shape[1]} columns. Pass the one that holds the truths, with no "
+            "ids, in the order of the predictions. If a row lists labels, say task='multi_label'."
+        )
     return "multi_label"
 
 

@@ -13,7 +13,7 @@ from studylock.checks.claims.outcome import Outcome
 from studylock.checks.editing.binding.prose import unclaimed_numbers
 from studylock.checks.editing.binding.sentences import keys_in_sentence
 from studylock.checks.editing.binding.tables import TableDraft, id_from_label
-from studylock.checks.editing.binding.titles import keys_of_title
+from studylock.checks.editing.binding.titles import keys_of_titles
 from studylock.checks.editing.binding.vocabulary import Vocabulary
 from studylock.checks.editing.binding.writing import (
     inline,
@@ -107,7 +107,7 @@ def table_entries(
         layout = Layout(reading, grid)
         if not any(box.numbers for box in layout.boxes):
             continue
-        around = keys_of_title(vocabulary, reading.page, grid.start + 1)
+        around = keys_of_titles(vocabulary, reading.page, grid.start + 1)
         draft = TableDraft(scored.protocol, vocabulary, layout, around)
         if not (draft.names_anything and draft.columns):
             yield layout, None

@@ -1,9 +1,11 @@
 """What a sentence says that its numbers are. One word that is not understood leaves it open."""
 
 import re
+from typing import Any
 
 from studylock.checks.editing.binding.prose import Mention
-from studylock.checks.editing.binding.titles import keys_of_title
+from studylock.checks.editing.binding.slices import UNCLEAR
+from studylock.checks.editing.binding.titles import keys_of_titles
 from studylock.checks.editing.binding.vocabulary import Vocabulary
 from studylock.checks.manuscripts.cells import Keys
 from studylock.specs.printed import Printed
@@ -26,7 +28,7 @@ def keys_in_sentence(vocabulary: Vocabulary, mention: Mention) -> Keys | None:
     """A clause takes what it does not say from those before it."""
     if mention.spot.text.startswith("+"):  # a gain
         return None
-    keys, unused, found = dict[str, object](), set[str](), None
+    keys, unused, found = dict[str, Any](), set[str](), None
     for clause in JOINT.split(sentence := ASIDE.sub("", _sentence(mention))):
         numbers = clause.count(OURS) + clause.count(OTHER)
         own = vocabulary.of_phrase(clause, PLAIN.split())
@@ -45,10 +47,12 @@ def keys_in_sentence(vocabulary: Vocabulary, mention: Mention) -> Keys | None:
             found = dict(keys)
     if not found:
         return None
-    around = keys_of_title(vocabulary, mention.spot.reading.page, mention.paragraph.start)
-    if "overall" in sentence.lower():
-        around.pop("where", None)
-    found = around | found
+    around = keys_of_titles(vocabulary, mention.spot.reading.page, mention.paragraph.start)
+    where = around.pop("where")
+    where = ({} if "overall" in sentence.lower() else where) | found.get("where", {})
+    if UNCLEAR in where.values():
+        return None
+    found = around | found | ({"where": where} if where else {})
     printed = Printed.try_parse(mention.spot.text)
     if printed and vocabulary.is_a_bare_percentage(str(found["metric"]), printed):
         found["percent"] = "true"

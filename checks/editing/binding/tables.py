@@ -6,6 +6,7 @@ from contextlib import suppress
 from itertools import takewhile
 from typing import Any
 
+from studylock.checks.editing.binding.slices import UNCLEAR, slice_of_caption
 from studylock.checks.editing.binding.vocabulary import Vocabulary, words_of
 from studylock.checks.manuscripts.cells import UNIT, Keys
 from studylock.checks.manuscripts.headings import JOINT
@@ -61,6 +62,7 @@ class TableDraft:
                 self.columns[over[-1].text] = REMARKS
         self._caption = layout.reading.page.caption(layout.grid)
         self._caption_keys = around | vocabulary.of_caption(self._caption)
+        self._slice = self._caption_keys.pop("where") | slice_of_caption(vocabulary, self._caption)
         self.keys = self._shared_keys()
         self._ask_for_labels()
         self._find_percentages()
@@ -134,6 +136,9 @@ class TableDraft:
             shared["metric"] = Ask(f"such as {main}; or give each heading its own")
         if "fold" in given:
             shared.pop("among", None)
+        headed = {attribute for keys in self._heading_keys() for attribute in keys.get("where", ())}
+        if where := {name: value for name, value in self._slice.items() if name not in headed}:
+            shared["where"] = UNCLEAR if UNCLEAR in where.values() else where
         for slot in self._slots:
             headings = self._keys_of(slot)
             if len(headings) == len(slot.headings):  # none of them is a question
@@ -145,6 +150,7 @@ class TableDraft:
     def _ambiguities(self, cell: Keys, given: set[str]) -> dict[str, Ask]:
         """A question for each part of the condition that a cell's keys leave open."""
         names = {key: cell[key] for key in (*CONDITION, "where") if key in cell}
+        names = {key: value for key, value in names.items() if value is not UNCLEAR}
         questions = {}
         with suppress(NoSuchNumber):
             targets = resolve(self._protocol, Selector(metric="decisions", **names))

@@ -88,12 +88,16 @@ class Vocabulary:
             self._add_metrics(protocol, dataset_name)
         for name in protocol.scoring.variants:
             self._terms[bare(name)] = {("metric", name)}
+        self.attributes: set[str] = set()
+        """Those that part a dataset's units."""
         for name in protocol.datasets:
             for label in scored.scorer.samples.labels(name):
                 spellings = [bare(label), LABELS.get(bare(label), "")]
                 self._add(("label", label), spellings, ("class", "label", "category"))
             for attribute in protocol.attributes[name]:
                 values = scored.scorer.samples.slices.values(name, attribute).values()
+                if len(values) > 1:
+                    self.attributes.add(attribute)
                 for value in islice(values, limits.SLICES):
                     term = "where", (attribute, value)
                     self._add(term, _synonyms(value, VALUES), (bare(attribute),))
@@ -180,13 +184,13 @@ class Vocabulary:
         return spaced.split()
 
     def of_caption(self, text: str) -> Keys:
-        """The keys for which the caption names exactly one value."""
+        """The keys for which the caption names exactly one value, but for its slice."""
         named = defaultdict(set)
         for word, terms in self._split_names(self._words(text), self._exact):
             for key, value in self._our_models if word in OURS else terms:
                 common = key == "metric" and (value in COMMON.split() or word in ("rec", "spec"))
                 distinctive = len(word) > 2 or key in ("model", "representation") or word == "f1"
-                if distinctive and not common:
+                if distinctive and not common and key != "where":
                     named[key].add(value)
         keys = as_keys([(key, values.pop()) for key, values in named.items() if len(values) == 1])
         for key, doubt in DOUBTS.items():
@@ -197,6 +201,14 @@ class Vocabulary:
         if self._has_folds and re.search(OVER_FOLDS, text):
             keys["among"] = "folds"
         return {key: value for key, value in keys.items() if value}
+
+    def slices_in(self, text: str) -> Iterator[tuple[str, str, list[str]]]:
+        """Each attribute and value that it names, with the words before them, less other slices."""
+        before: list[str] = []
+        for name, terms in self._split_names(self._words(text), self._exact):
+            named = sorted(value for key, value in terms if key == "where" and len(name) > 2)
+            yield from ((*pair, before.copy()) for pair in named if pair[0] in self.attributes)
+            before += [] if named else [name]
 
     def _split_names(self, words: list[str], look_up: LookUp) -> Iterator[tuple[str, set[Term]]]:
         """Take the longest known name at each position. A word that begins none has no terms."""

@@ -322,3 +322,9 @@ print(*{"pandas", "pandera", "great_expectations", "duckdb"} & sys.modules.keys(
     assert (done.returncode, done.stdout.strip(), list(Path().iterdir())) == (0, "", []), (
         done.stderr
     )
+
+
+def test_a_column_of_ids_beside_the_labels_is_no_second_label():
+    rows = np.column_stack([range(30), np.arange(30) % 3])
+    with pytest.raises(studylock.InputError, match="`truth` has 2 columns"):
+        studylock.evaluate(rows, rows[::-1])

@@ -167,13 +167,36 @@ def test_what_the_paper_leaves_unsaid_makes_no_number_wrong(paper, text, reason)
         ("Table 1: Accuracy and area under the curve.\n\n| Model | Acc |\n|-|-|\n| old | 70.0 |", "wrong"),
         ("| Model | Acc / Macro-F1 |\n|-|-|\n| old | 83.3 / 81.7 |\n| new | 78.3 / – |", "right right right"),
         ("# Women\n\nOverall, new reaches 78.3% accuracy.", "right"),
-        ("# Looking beyond men\n\nNew reaches 78.3% accuracy.", "right"),
+        ("# Looking beyond men\n\nNew reaches 78.3% accuracy.", "not_checked"),
+        ("# Women\n\n## Scores\n\nNew reaches 76.7% accuracy.\n\n# End\n\nNew reaches 78.3% accuracy.", "right right"),
+        ("# Women\n\n## Overall performance\n\n| Model | Acc |\n|-|-|\n| new | 78.3 |", "wrong"),
         ("# Training and results\n\nNew reaches 50.0% accuracy.", "wrong"),
         ("Old has 93.3% accuracy.\n\n| Model | Accuracy |\n|-|-|\n| old | 83.3 |", "wrong right"),
     ],
 )  # fmt: skip
 def test_a_number_is_tied_by_its_words_and_never_by_its_value(pair, text, verdicts):
     assert [number.verdict for number in pair(text)] == verdicts.split()
+
+
+@pytest.mark.parametrize(
+    ("caption", "of_women", "of_all"),
+    [
+        ("Table 2. Results for women.", "right", "wrong"),
+        ("Accuracy of all models on the female patients", "right", "wrong"),
+        ("Scores. Women only.", "right", "wrong"),
+        ("Results excluding women.", "not_checked", "not_checked"),
+        ("Results for non-female patients.", "not_checked", "not_checked"),
+        ("Results for men and women.", "not_checked", "not_checked"),
+        ("Scores. Women are discussed below.", "not_checked", "not_checked"),
+        ("Results on all patients, including women.", "not_checked", "not_checked"),
+        ("Median across sexes.", "not_checked", "not_checked"),
+        ("Mean accuracy over the 12 subjects.", "not_checked", "not_checked"),
+    ],
+)
+def test_a_caption_gives_a_slice_only_where_it_plainly_does(pair, caption, of_women, of_all):
+    for printed, verdict in ("76.7", of_women), ("78.3", of_all):
+        *_, number = pair(f"{caption}\n\n| Model | Acc |\n|-|-|\n| new | {printed} |")
+        assert number.verdict == verdict
 
 
 def test_the_user_can_say_what_a_heading_means(pair):

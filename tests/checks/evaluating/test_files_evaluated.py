@@ -192,8 +192,10 @@ def test_a_saved_studys_copies_are_no_further_models(study):
     assert evaluated(f"runs --save {study}") == evaluated("runs")
 
 
-def test_ids_that_are_spelt_apart_still_show_that_the_rows_are_in_another_order():
-    write("gold.csv", "qq,label\n" + "".join(f"im{n}.png,{'ab'[n % 2]}\n" for n in range(40)))
+@pytest.mark.parametrize("spelt", ["im{}.png", "photos/IM_{:03}.jpg"])
+def test_ids_that_are_spelt_apart_still_show_that_the_rows_are_in_another_order(spelt):
+    rows = (f"{spelt.format(n)},{'ab'[n % 2]}\n" for n in range(40))
+    write("gold.csv", "qq,label\n" + "".join(rows))
     write("sub.csv", "zz,label\n" + "".join(f"im{n},{'ab'[n % 2]}\n" for n in range(40)[::-1]))
     assert "ids that are spelt alike" in refusal("evaluate", "sub.csv", "--truth", "gold.csv")
 
