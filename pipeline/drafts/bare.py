@@ -81,7 +81,7 @@ def read_bare(folder: Path, log: Path, answers: pa.ChunkedArray, hints: Hints) -
     name = "pred"
     if pa.types.is_list(answers.type):
         name = "logits" if "logit" in path.stem.lower() else "probabilities"
-    elif words_in(path.stem) & (PROBABILITY_LIKE - CHOICE - {"y"}):
+    elif words_in(path.stem) & (PROBABILITY_LIKE - CHOICE - {"y", "model"}):
         name = "score"
     if hints.truth_file and not candidates:
         raise InputError(

@@ -207,7 +207,9 @@ class Vocabulary:
         before: list[str] = []
         for name, terms in self._split_names(self._words(text), self._exact):
             named = sorted(value for key, value in terms if key == "where" and len(name) > 2)
-            yield from ((*pair, before.copy()) for pair in named if pair[0] in self.attributes)
+            for attribute, value in named:
+                if attribute in self.attributes:
+                    yield attribute, value, before.copy()
             before += [] if named else [name]
 
     def _split_names(self, words: list[str], look_up: LookUp) -> Iterator[tuple[str, set[Term]]]:

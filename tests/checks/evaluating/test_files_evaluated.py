@@ -200,6 +200,12 @@ def test_ids_that_are_spelt_apart_still_show_that_the_rows_are_in_another_order(
     assert "ids that are spelt alike" in refusal("evaluate", "sub.csv", "--truth", "gold.csv")
 
 
+def test_a_bare_file_named_for_a_model_holds_its_choices():
+    write("gold.txt", "".join(f"{'ab'[n % 2]}\n" for n in range(40)))
+    write("model.txt", "".join(f"{'ab'[n % 2 ^ (n < 4)]}\n" for n in range(40)))
+    assert estimates("model.txt --truth gold.txt")["accuracy"] == 0.9
+
+
 def test_neither_file_needs_a_header():
     write("gold.csv", "".join(f"u{n},{'ab'[n % 2]}\n" for n in range(40)))
     write("sub.csv", "".join(f"u{n},{'ab'[n % 2 ^ (n < 4)]}\n" for n in range(40)[::-1]))
