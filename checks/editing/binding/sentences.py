@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from studylock.checks.editing.binding.prose import Mention
-from studylock.checks.editing.binding.slices import UNCLEAR
+from studylock.checks.editing.binding.slices import UNCLEAR, inherited
 from studylock.checks.editing.binding.titles import keys_of_titles
 from studylock.checks.editing.binding.vocabulary import Vocabulary
 from studylock.checks.manuscripts.cells import Keys
@@ -48,8 +48,7 @@ def keys_in_sentence(vocabulary: Vocabulary, mention: Mention) -> Keys | None:
     if not found:
         return None
     around = keys_of_titles(vocabulary, mention.spot.reading.page, mention.paragraph.start)
-    where = around.pop("where")
-    where = ({} if "overall" in sentence.lower() else where) | found.get("where", {})
+    where = inherited(around.pop("where"), sentence) | found.get("where", {})
     if UNCLEAR in where.values():
         return None
     found = around | found | ({"where": where} if where else {})

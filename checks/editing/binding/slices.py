@@ -15,12 +15,18 @@ LEADS_TO_A_SLICE = {"on", "for", "in", "among", "at", "of", "from"}
 QUALIFIES = re.compile(
     r"(?i)\b(?:overall|all(?! (?:\w+ )?(?:models|methods|systems|metrics))|pooled|together"
     r"|exclu\w+|inclu\w+|except|others?|non|not|no|without|outside|than|apart|but|train\w*"
-    r"|remov\w+|omit\w+|dropp\w+|left out)\b"
+    r"|remov\w+|omit\w+|dropp\w+|left out|full|entire|whole|complete|total|every\w*|both|combined"
+    r"|remaining|rest|external|general|elsewhere)\b"
 )
 SUMMED_UP = re.compile(
     r"(?i)\b(?:mean|median|averaged?|avg|worst|best)\b[^.;]*?\b(?:over|across|per)\s([^.;,]*)"
 )
 SUBJECTS = ("subject", "participant")
+
+
+def inherited(of_section: Slice, text: str) -> Slice:
+    """Under the title "Women", the words "all patients" may mean all of them, or everyone."""
+    return dict.fromkeys(of_section, UNCLEAR) if QUALIFIES.search(text) else of_section
 
 
 def slice_of_caption(vocabulary: Vocabulary, caption: str) -> Slice:

@@ -6,7 +6,7 @@ from contextlib import suppress
 from itertools import takewhile
 from typing import Any
 
-from studylock.checks.editing.binding.slices import UNCLEAR, slice_of_caption
+from studylock.checks.editing.binding.slices import UNCLEAR, inherited, slice_of_caption
 from studylock.checks.editing.binding.vocabulary import Vocabulary, words_of
 from studylock.checks.manuscripts.cells import UNIT, Keys
 from studylock.checks.manuscripts.headings import JOINT
@@ -62,7 +62,8 @@ class TableDraft:
                 self.columns[over[-1].text] = REMARKS
         self._caption = layout.reading.page.caption(layout.grid)
         self._caption_keys = around | vocabulary.of_caption(self._caption)
-        self._slice = self._caption_keys.pop("where") | slice_of_caption(vocabulary, self._caption)
+        self._slice = inherited(self._caption_keys.pop("where"), self._caption)
+        self._slice |= slice_of_caption(vocabulary, self._caption)
         self.keys = self._shared_keys()
         self._ask_for_labels()
         self._find_percentages()
