@@ -56,6 +56,8 @@ def _taken(model: Terms) -> str:
         if field := fields.get(key):
             is_a_line = model.get("format") == "lines" and field == "text"
             source = "each line" if is_a_line else some(as_list(field))
+            if model.get("header") == "false":
+                source = f"column {source}"
             if key == "truth" and truths:
                 source += f" in {some([*as_list(truths['path']), *truths.get('beside', [])])}"
                 role += f" (by {truths['unit']})" if truths.get("unit") else " (row by row)"
