@@ -41,7 +41,7 @@ class Manuscript:
         self._scored, self._documents, self._path = scored, documents, path
         self._reading = documents.reading(path)[0]
         self._page = self._reading.page
-        ours = re.findall(rf"(\w[\w-]*)\s*(?i:{OURS_MARK.removeprefix('(?i)')})", self._page.text)
+        ours = re.findall(rf"(\w[\w-]*)\s*{OURS_MARK}", self._page.text)
         self._vocabulary, self._ids = Vocabulary(scored, meanings), set[str]()
         for written, meant in meanings.items():
             if meant and self._vocabulary.of_heading(written) is None:

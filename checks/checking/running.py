@@ -13,7 +13,7 @@ from studylock.checks.checking.saving import claims_text
 from studylock.checks.context import Context
 from studylock.checks.manuscripts.documents import Documents
 from studylock.checks.recording import save_study
-from studylock.pipeline.drafts.folders import Offered
+from studylock.pipeline.drafts.folders import common_folder
 from studylock.pipeline.drafts.settling import Options, settled
 from studylock.pipeline.drafts.summary import taken
 from studylock.pipeline.evaluation.plan import USUAL_VARIANTS, Terms, have_an_order
@@ -38,7 +38,7 @@ def check(
         raise InputError(
             f"{manuscript} does not exist, or is a folder. The manuscript comes first."
         )
-    logs = Offered.at(paths).folder.resolve()
+    logs = common_folder(paths).resolve()
     drafted = settled(paths, options, logs.as_posix())
     text = documents.reading(path)[0].page.text
     terms = _with_variants(drafted.terms, text)

@@ -15,6 +15,7 @@ from studylock.pipeline.drafts.grades import scale_of
 from studylock.pipeline.drafts.guesses import ModelGuess
 from studylock.pipeline.drafts.hints import Hints
 from studylock.pipeline.drafts.names import BASELINES
+from studylock.pipeline.drafts.reading import joined_words
 from studylock.pipeline.drafts.sets import in_order
 from studylock.pipeline.drafts.strays import ask_about_labels
 from studylock.pipeline.drafts.summary import guessed
@@ -126,9 +127,7 @@ def _undivided(logs: Logs, names: list[tuple[str, str]]) -> tuple[Logs, list[tup
     for (series, whole), (dataset, model) in zip(logs, names, strict=True):
         for (part, owner), guesses in (whole.divided or {("", ""): whole}).items():
             parts.append((series, guesses))
-            words.append(
-                ("_".join(filter(None, (dataset, part))), "_".join(filter(None, (model, owner))))
-            )
+            words.append((joined_words(dataset, part), joined_words(model, owner)))
     return parts, words
 
 

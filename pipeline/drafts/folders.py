@@ -38,13 +38,10 @@ class Offered:
 
     @classmethod
     def at(cls, paths: Sequence[Path]) -> "Offered":
-        homes = [path if path.is_dir() else path.parent for path in paths]
-        folder = homes[0]
-        if len(set(homes)) > 1:
-            folder = Path(os.path.commonpath([os.path.normpath(home.absolute()) for home in homes]))
-            folder = folder if paths[0].is_absolute() else Path(os.path.relpath(folder))
+        folder = common_folder(paths)
         named, inside, beside = list[str](), list[str](), list[str]()
-        for path, home in zip(paths, homes, strict=True):
+        for path in paths:
+            home = _home(path)
             above = Path(os.path.relpath(home, folder))
             found = [(above / name).as_posix() for name in layout.files_in(home, path.is_dir())]
             if path.is_dir():
@@ -55,6 +52,18 @@ class Offered:
         if len(named) > 1 and any(is_named_for_truths(Path(name)) for name in named):
             beside = []
         return cls(folder, *(list(dict.fromkeys(names)) for names in (named, inside, beside)))
+
+
+def _home(path: Path) -> Path:
+    return path if path.is_dir() else path.parent
+
+
+def common_folder(paths: Sequence[Path]) -> Path:
+    homes = list(map(_home, paths))
+    if len(set(homes)) == 1:
+        return homes[0]
+    folder = Path(os.path.commonpath([os.path.normpath(home.absolute()) for home in homes]))
+    return folder if paths[0].is_absolute() else Path(os.path.relpath(folder))
 
 
 def read_logs(offered: Offered, hints: Hints) -> tuple[Logs, list[str]]:
@@ -111,13 +120,13 @@ class _Reader:
         named, inside = map(
             self._without_stated_truths, (self._offered.named, self._offered.inside)
         )
-        for name in named if len(named) > 1 or inside else ():
-            with suppress(InputError):
-                self._truths.update(self.read(name).truth_files)
         if len(named) > 1 or inside:
-            named = [name for name in named if not self._has_only_truths(name)] or named * (
-                not inside
-            )
+            for name in named:
+                with suppress(InputError):
+                    self._truths.update(self.read(name).truth_files)
+            with_answers = [name for name in named if not self._has_only_truths(name)]
+            if with_answers or inside:
+                named = with_answers
         found: tuple[list[str], list[str]] = [], []
         for needs_answers in True, False:
             format_of = partial(self._format, needs_answers=needs_answers)

@@ -78,12 +78,12 @@ def read_log(
     for (part, model), narrower in guesses.divisions.items():
         inner = read_log(folder, files, source, others, narrower)
         for (inner_part, inner_model), one in (inner.divided or {("", ""): inner}).items():
-            words = (_joined_words(part, inner_part), _joined_words(model, inner_model))
+            words = (joined_words(part, inner_part), joined_words(model, inner_model))
             guesses.divided[words] = one
     return replace(next(iter(guesses.divided.values()), guesses), divided=guesses.divided)
 
 
-def _joined_words(*words: str) -> str:
+def joined_words(*words: str) -> str:
     return "_".join(filter(None, words))
 
 

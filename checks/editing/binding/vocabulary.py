@@ -25,7 +25,7 @@ TRIMMINGS = re.compile(
     re.IGNORECASE,
 )
 CORNERS = {"model": ("model", "method", "system"), "dataset": ("dataset", "task")}
-OURS_MARK = rf"(?i)\((?:{'|'.join(OURS)})\)"
+OURS_MARK = rf"\((?i:{'|'.join(OURS)})\)"
 SIZES = ("n", "size", "count", "samples", "examples")
 VALUES = [("f", "female", "females", "women", "woman"), ("m", "male", "males", "men", "man")]
 LABELS = {"neg": "negative", "neu": "neutral", "pos": "positive"}
@@ -210,7 +210,8 @@ class Vocabulary:
             for attribute, value in named:
                 if attribute in self.attributes:
                     yield attribute, value, before.copy()
-            before += [] if named else [name]
+            if not named:
+                before.append(name)
 
     def _split_names(self, words: list[str], look_up: LookUp) -> Iterator[tuple[str, set[Term]]]:
         """Take the longest known name at each position. A word that begins none has no terms."""
