@@ -48,6 +48,8 @@ class Shared(Quantity):
 
     across: Literal["sum", "mean", "min", "max"] | None = None
     """Combine every condition that the keys fit. A printed range takes their lowest and highest."""
+    bound: Literal["low", "high"] | None = None
+    """The number is this end of the interval, and not the estimate."""
     n: Annotated[int, Field(gt=0, le=10**15)] | None = None
     """The number of decisions behind it."""
     status: AnalysisStatus | None = None
@@ -86,13 +88,15 @@ class Claim(Shared):
             raise ValueError(
                 "give exactly one of `printed` (or its `anchor`), `digits`, `below` and `above`"
             )
-        keys = {*Quantity.model_fields, "across", "below", "above"} - {"percent"}
+        keys = {*Quantity.model_fields, "across", "bound", "below", "above"} - {"percent"}
         if self.mean_of:
             keys.remove("spread")
         if not self.metric and (unused := self.model_fields_set & keys):
             raise ValueError(f"`{min(unused)}` goes with `metric`")
         if self.compares and (self.across or self.minus or self.over or self.n):
             raise ValueError("a comparison takes no `across`, `minus`, `over` or `n`")
+        if self.bound and (self.spread or self.compares):
+            raise ValueError("a `bound` is one printed number, and takes no `spread`")
         if self.sql and self.n:
             raise ValueError("SQL has no `n`; give it a second column, and print a count out of n")
         if problem := self.clash() or self._form_problem():
@@ -107,6 +111,11 @@ class Claim(Shared):
     def lone_spread(self) -> str | None:
         """The kind of spread, if the printed number is a spread with no mean before it."""
         return self.spread if self.parsed and self.parsed.form == "number" else None
+
+    @property
+    def in_place_of_estimate(self) -> str | None:
+        """The spread or the bound that the printed number is, if it is one."""
+        return self.lone_spread or self.bound
 
     @property
     def spread_kind(self) -> Spread:
@@ -142,7 +151,9 @@ class Claim(Shared):
         is_half_width = self.spread == "half_width" or (form == "spread" and not self.spread)
         if self.interval and self.interval.draws and is_half_width:
             return "the author's own bootstrap is checked by its two ends, and not by a ±"
-        if self.interval and form != "interval" and not (exported or is_half_width):
+        if self.bound and form not in ("number", "bound"):
+            return "`bound` goes with one number, which is one end of an interval"
+        if self.interval and form != "interval" and not (exported or is_half_width or self.bound):
             return "`interval` goes with a printed interval, such as 0.89 [0.85, 0.93]"
         if self.spread and form not in ("spread", "number", "bound"):
             return "`spread` goes with a printed spread, such as 98.0 ± 0.2, or with one number"
@@ -240,6 +251,8 @@ class ManuscriptTable(Spec):
     """Rows and columns that do not compete for bold."""
     omitted: OneOrMany[Text] | None = None
     """Rows, columns and cells (`Row / Column`) that may print no number where there is one."""
+    ignore: OneOrMany[Text] | None = None
+    """Phrases of its caption whose numbers are not results, such as "5-fold"."""
 
     @model_validator(mode="after")
     def _check_heading_names(self) -> Self:
@@ -279,8 +292,10 @@ Entry = Annotated[
 class Manuscript(Spec):
     path: Text
     """Between its `studylock: begin` and `studylock: end` comments, every number needs a claim."""
+    pdf: Text | None = None
+    """As it is compiled. Each claimed number must stand there too."""
     ignore: OneOrMany[Text] | None = None
-    """Phrases whose numbers are not results, such as "95% interval"."""
+    """Phrases whose numbers are not results, such as "5-fold"."""
 
 
 class Claims(Spec):

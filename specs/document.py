@@ -85,9 +85,12 @@ class Document:
 
     def require_filled_in(self) -> None:
         """Report a draft's placeholders first, since other errors may only follow from them."""
-        questions = []
+        questions, asked = [], set[object]()
         for key in self.unfilled:
             place = self.places[key]
+            if (start := self.starts.get(key, key)) in asked:  # an alias of an earlier one
+                continue
+            asked.add(start)
             comment = self.lines[place.line - 1].partition(PLACEHOLDER)[2].partition("# ")[2]
             ask = f"put your answer in place of {PLACEHOLDER}. {comment}".strip()
             questions.append(f"{place}: {'.'.join(map(str, key))}: {ask}")

@@ -42,7 +42,9 @@ UNITS = {
 }
 SCALES = {"%": -2, "points": -2, "ms": -3}
 
-_SIGN = rf"[-+−–]{BLANK}{{0,3}}|(?<!or )\bminus{BLANK}"
+FALL = "↓▼▽⇓"
+# An arrow that ends a word, as in ECE↓, says which way is better.
+_SIGN = rf"[-+−–]{BLANK}{{0,3}}|(?<![a-z])[{FALL}]{BLANK}?|(?<!or )\bminus{BLANK}"
 _EXPONENT = "(?:[-−–][0-9]{1,3}|[+]?[0-9]{1,2})(?![0-9])"
 _DIGITS = (
     rf"10\^{_EXPONENT}"
@@ -57,12 +59,34 @@ _ONE = (
     rf"(?:(?:USD|\$)\s*)?({_SIGN})?({_DIGITS}|\b(?:{'|'.join(WORDS)})\b)({_POWER})?"
     rf"(?:{BLANK}*({'|'.join(UNITS.values())}))?"
 )
-LEVEL = r"(?:[0-9]{2}(?:\.[0-9]+)?\s*%\s*)?(?:CI|confidence\s+interval)\b"
-_OPENING = rf"(?:\s*_?[\[(]\s*(?:{LEVEL}\s*+[:,=]?\s*\[?)?|[,;]?\s*{LEVEL}[:=\s]*[\[(]\s*)"
+_WORD = rf"[a-z][a-z–'-]*+{BLANK}++"
+_PERCENT = r"[0-9]{2}(?:\.[0-9]+)?\s*%"
+_NAME = r"C\.I\.|CIs?|CrI|(?:confidence|credible)[\s-]+(?:interval|limit|bound)s?"
+LEVEL = (
+    rf"(?:(?<![0-9.]){_PERCENT}[\s-]*+(?:(?!with\b|and\b){_WORD}){{0,3}}?(?:{_NAME}|intervals?)"
+    rf"|(?<![a-z])(?:{_NAME})(?:[\s_]*(?:9[059]{BLANK}?%(?!\s*(?:[-–]|to\b))|(?<=[I_])9[059]))?)"
+    r"(?![a-z])(?:\s*[(\[]CI[)\]])?"
+)
+"""The words that name an interval, such as "95% bootstrap CI"."""
+ASIDE = (
+    r"(?:[a-z][a-z -]{0,20}(?:[<>]=?|[=≤≥])[^a-z,;()\[\]\t\n]+(?:(?:,(?=[0-9]{3})|e-?)[0-9]+)*"
+    r"|[0-9]+/[0-9]+)"
+)
+"""Another number in an interval's brackets, such as p < 0.01 or 50/60."""
+_NAMED = rf"(?:{_WORD}){{0,3}}?{LEVEL}{BLANK}*+(?:{_WORD}){{0,2}}?[:,=]?\s*+"
+_OPENING = (
+    rf"(?:(?:{BLANK}++(?:{_WORD}){{1,3}}?(?=[\[(](?:{_WORD}){{0,3}}?{LEVEL}))?"
+    rf"\s*+_?[\[(]\s*+(?:{ASIDE}[,;]\s*+)?(?:{_NAMED}[\[(]?)?|[,;]?{BLANK}*+{_NAMED}[\[(]?)\s*+"
+)
+_CLOSING = (
+    rf"(?:(?:{BLANK}*[\])])?(?:\s*[,;]?\s*(?:(?:{_WORD}){{0,2}}?{LEVEL}|(?<=[,; ]){ASIDE}))+"
+    rf"\s*[\])]|\s*[\])](?:{BLANK}*[\])])?)?"
+)
 _TO = r"\s*(?:–|--|to)\s*|[-−]|\s+-\s+"  # 0.8 -0.2 is two numbers
+BETWEEN_BOUNDS = rf"(?:\s*[,;]\s*|{_TO}|\s*[—~]\s*)"
 FORMS = {
     "number": _ONE,
-    "interval": rf"{_ONE}{_OPENING}{_ONE}(?:\s*[,;]\s*|{_TO}){_ONE}\s*[\])]",
+    "interval": rf"{_ONE}{_OPENING}{_ONE}{BETWEEN_BOUNDS}{_ONE}{_CLOSING}",
     "ratio": rf"{_ONE}\s*(?:/|of|out of)\s*{_ONE}",
     "range": rf"{_ONE}(?:{_TO}){_ONE}",
     "spread": rf"{_ONE}\s*_?(?:±|\+/?[-−])\s*{_ONE}",
@@ -155,6 +179,11 @@ class Printed:
                 numbers = [_number(*parts[i : i + 4]) for i in range(0, len(parts), 4)]
                 unit = next((number.unit for number in numbers if number.unit), "")
                 if form == "ratio" and (unit or any(number.step != 1 for number in numbers)):
+                    break
+                is_open = spaced.count("(") + spaced.count("[") > spaced.count(")") + spaced.count(
+                    "]"
+                )
+                if is_open and not re.search(LEVEL, spaced, re.IGNORECASE):  # as in 5 (1, 2, 3)
                     break
                 sign = re.sub(r"[^<>=≤≥⩽⩾]", "", spaced[:2])
                 with_units = tuple(replace(number, unit=number.unit or unit) for number in numbers)

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 from browser import close_browser
 from hypothesis import settings
+from papers import three_model_study
 from samples import log_study, repeated_study, sensor_study, table_study, text_study, tidy_study
 from server import ScriptedServer
 
@@ -110,3 +111,8 @@ def tidy(recorded):
 @pytest.fixture
 def repeated(recorded):
     return shutil.copytree(recorded("repeated"), Path("study"))
+
+
+@pytest.fixture(scope="session")
+def three_models(tmp_path_factory):
+    return three_model_study(tmp_path_factory.mktemp("three") / "study")

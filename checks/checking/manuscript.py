@@ -8,6 +8,7 @@ from pathlib import Path
 from studylock.checks.checking.elsewhere import doubt_what_is_elsewhere
 from studylock.checks.checking.parts import Part
 from studylock.checks.checking.unsaid import Group, Judged
+from studylock.checks.claims.wording import caption_contradictions, contradictions
 from studylock.checks.editing.binding.drafting import (
     judged,
     reserve_id,
@@ -24,7 +25,9 @@ from studylock.checks.manuscripts.cells import Keys
 from studylock.checks.manuscripts.claimed import Manuscripts
 from studylock.checks.manuscripts.documents import Documents, Spot
 from studylock.checks.manuscripts.layout import Layout
+from studylock.checks.manuscripts.sections import in_caption, unclaimed
 from studylock.checks.manuscripts.tables import TableNumber
+from studylock.checks.manuscripts.wording import Wording
 from studylock.checks.scored import Scored
 from studylock.pipeline.drafts.columns import Ask
 from studylock.specs.claim_files import ClaimSet
@@ -55,7 +58,9 @@ class Manuscript:
         reading, path = self._reading, self._path
         entries = table_entries(self._scored, self._vocabulary, reading, path, path.name)
         tables = [self._table(layout, entry) for layout, entry in entries]
-        mentions = unclaimed_numbers(Manuscripts(self._documents, ClaimSet()), reading, path, True)
+        mentions = unclaimed_numbers(
+            Manuscripts(self._documents, ClaimSet()), reading, path, everywhere=True
+        )
         prose = list(map(self._sentence, mentions))
         doubt_what_is_elsewhere(tables, prose, self._of_prose)
         return [*tables, *prose]
@@ -99,6 +104,12 @@ class Manuscript:
         for spot in part.verdicts:
             slot = part.cells[spot].slot
             self._doubt_markup(part, spot, [box.span for box in (slot.box, *slot.headings)])
+            self._doubt_words(part, spot, table.wording(part.cells[spot]))
+        for expected, _ in caption_contradictions(table):
+            for spot in part.spots_that_are("right"):
+                part.doubt(spot, f"its table should have {expected}")
+        if phrases := self._caption_phrases(layout):
+            settled["table"]["ignore"] = phrases
         return part
 
     def _sentence(self, mention: Mention) -> Part:
@@ -114,6 +125,7 @@ class Manuscript:
         title, before = self._title(start), self._page.text[start : spot.span.start]
         part = Part(entry, title, before, {spot: verdict}, anchor=partial(self._anchor, mention))
         self._doubt_markup(part, spot, [range(spot.span.start - 1, spot.span.stop + 1)])
+        self._doubt_words(part, spot, Wording(spot))
         return part
 
     def _title(self, position: int) -> str:
@@ -127,6 +139,21 @@ class Manuscript:
         for unknown in self._page.unread:
             if any(span.start <= unknown.position <= span.stop for span in spans):
                 part.doubt(spot, f"{unknown.markup} {unknown.why}")
+        for doubt in (doubt for span in spans for doubt in self._page.doubts_on(spot.span, span)):
+            part.doubt(spot, f"{doubt.markup} {doubt.why}")
+
+    def _doubt_words(self, part: Part, spot: Spot, words: Wording) -> None:
+        claim, scoring = part.verdicts[spot].outcome.stated.claim, self._scored.protocol.scoring
+        if part.verdicts[spot].verdict == "right":
+            for expected, found in contradictions(claim, scoring, spot, words):
+                part.doubt(spot, f"it fits {expected}, and the paper has {found}")
+
+    def _caption_phrases(self, layout: Layout) -> list[str]:
+        """Each number of a caption with the word after it, which a saved claim must ignore."""
+        numbers = unclaimed(self._reading, in_caption(self._page, layout.grid), [])
+        following = re.compile(r"[0-9.,]*[0-9][^\w\n]{0,3}[^\W\d]+|[0-9.,]*[0-9]")
+        matches = (following.match(self._page.text, spot.span.start) for spot in numbers)
+        return list(dict.fromkeys(match[0] for match in matches if match))
 
 
 def _why_untied(spot: Spot, cell: TableNumber | None, entry: Keys, layout: Layout) -> str:

@@ -11,7 +11,7 @@ from studylock.checks.checking.manuscript import Manuscript
 from studylock.checks.checking.numbers import Checked
 from studylock.checks.checking.saving import claims_text
 from studylock.checks.context import Context
-from studylock.checks.manuscripts.documents import Documents
+from studylock.checks.manuscripts.documents import Documents, require_source
 from studylock.checks.recording import save_study
 from studylock.pipeline.drafts.folders import common_folder
 from studylock.pipeline.drafts.settling import Options, settled
@@ -32,8 +32,7 @@ def check(
 ) -> Checked:
     is_here = manuscript.resolve().is_relative_to(Path.cwd().resolve())
     documents = Documents(Folder(manuscript.resolve().parent, Path() if is_here else None))
-    if manuscript.suffix.lower() in (".pdf", ".docx", ".doc", ".ipynb"):
-        raise InputError(f"{manuscript}: give the manuscript's source, in LaTeX or Markdown.")
+    require_source(manuscript)
     if not documents.file(path := documents.path(manuscript.resolve(), Path())):
         raise InputError(
             f"{manuscript} does not exist, or is a folder. The manuscript comes first."

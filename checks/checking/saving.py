@@ -12,7 +12,7 @@ Heading = tuple[str, str]
 """`rows` or `columns`, and a name there."""
 PREFACE = """\
 # Drafted from the manuscript's headings and words. Read the keys, since names can mislead.
-# Nothing checks the numbers under a heading that has null.
+# Nothing checks the numbers under a heading that has null, or those under `ignore`.
 """
 
 

@@ -13,14 +13,10 @@ from typing import NamedTuple
 from studylock.checks.checking.numbers import Verdict
 from studylock.checks.claims.alternatives import Alternative, Trial, alternatives
 from studylock.checks.claims.outcome import Outcome, Values
+from studylock.checks.manuscripts.wording import counts_of_runs
 from studylock.checks.scored import Scored
-from studylock.specs.printed import FORMS, WORDS
+from studylock.specs.printed import FORMS
 
-COUNT = rf"(?:\d{{1,3}}|{'|'.join(WORDS)})"
-RUNS = re.compile(
-    rf"(?i)\b({COUNT})[\s-]+(?:\w+\s+){{0,2}}?seeds\b"
-    rf"|\b(?:over|across|of)\s+({COUNT})\s+(?:\w+\s+)?(?:runs|trials|repetitions)\b"
-)
 MEAN = re.compile(r"(?i)\b(?:mean|averaged?|avg)\b")
 DEVIATION = re.compile(r"(?i)\b(?:std|stdev|s\.?d|deviations?)\b")
 PICKED = re.compile(r"(?i)\bmedian\b|\b(?:best|worst|max\w*)\s+(?:of|over|across|run|seed)\b")
@@ -99,7 +95,7 @@ class Group:
     ) -> None:
         """`context` is the caption, or the paragraph."""
         self._scored, self._outcomes, self._context = scored, outcomes, context
-        self._counts_of_runs = _counts_of_runs(context) or _counts_of_runs(document)
+        self._counts_of_runs = [*(counts_of_runs(context) or counts_of_runs(document)).values()]
         valued = (outcome for outcome in outcomes if outcome.verdict in ("reproduced", "differs"))
         self._candidates = {id(outcome): _Candidate(scored, outcome, context) for outcome in valued}
         self._holding = sum(candidate.holds for candidate in self._candidates.values())
@@ -141,6 +137,8 @@ class Group:
         """What the paper leaves unsaid, that a number which differs may rest on."""
         if candidate.claim.n not in (None, candidate.outcome.score.n):
             return None
+        if candidate.claim.bound:
+            return "the paper does not say how it made its interval"
         ways = [way for way in self._open if way in candidate.ways]
         if candidate.estimate.verdict == "reproduced":
             if candidate.printed.form == "interval":
@@ -187,8 +185,3 @@ def _why_no_value(outcome: Outcome) -> str | None:
     if outcome.unmapped and outcome.unmapped.startswith("a spread is over several runs"):
         return "the files have one run, and the paper does not say what its ± goes over"
     return outcome.unmapped or outcome.detail
-
-
-def _counts_of_runs(text: str) -> list[int]:
-    counts = ((match[1] or match[2]).lower() for match in RUNS.finditer(text))
-    return [WORDS.index(count) if count in WORDS else int(count) for count in counts]

@@ -118,7 +118,7 @@ class _Sheet:
             return "sum" if claim.sum_of else "difference", [self._by_id.get(name) for name in ids]
         if claim.mean_of and not claim.spread:
             return "mean", [self._by_id.get(name) for name in claim.mean_of]
-        if not (kind and claim.parsed) or claim.lone_spread:
+        if not (kind and claim.parsed) or claim.in_place_of_estimate:
             return "", []
         if claim.across or claim.parsed.form == "range":
             operation = "range" if claim.parsed.form == "range" else str(claim.across)
@@ -201,7 +201,7 @@ def _quantity(outcome: Outcome) -> Hashable:
     claim = outcome.stated.claim
     ranged = claim.parsed and claim.parsed.form == "range"
     what = tuple(claim.mean_of or ()) or frozenset(outcome.pairs) or claim.quantity or claim.sql
-    return what, "range" if ranged else claim.across, claim.lone_spread
+    return what, "range" if ranged else claim.across, claim.in_place_of_estimate
 
 
 def _uncertainty(outcome: Outcome) -> Hashable:

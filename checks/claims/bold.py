@@ -109,7 +109,7 @@ def _measure(outcome: Outcome, has_models: bool) -> Hashable:
             part = target.where, target.subject, target.fold
             where.add((dataset, target.labels, *part, target.scope))
     several = len(outcome.pairs) > 1 and (claim.across or "mean")
-    return frozenset(what), frozenset(where), several, claim.lone_spread
+    return frozenset(what), frozenset(where), several, claim.in_place_of_estimate
 
 
 def _join(cited: TableNumber, groups: list[list[TableNumber]], side: Axis, axis: int) -> None:
@@ -130,7 +130,7 @@ def _join(cited: TableNumber, groups: list[list[TableNumber]], side: Axis, axis:
 
 
 def _better(protocol: Protocol, outcome: Outcome) -> Better | None:
-    if not outcome.pairs or outcome.pairs[0].test:
+    if not outcome.pairs or outcome.pairs[0].test or outcome.stated.claim.bound:
         return "neither"
     if outcome.stated.claim.lone_spread:
         return "lower"

@@ -82,6 +82,7 @@ def _needs_interval(claim: Claim) -> bool:
     form = claim.parsed and claim.parsed.form
     return (
         form == "interval"
+        or bool(claim.bound)
         or claim.spread == "half_width"
         or (form == "spread" and bool(claim.interval))
     )
@@ -155,4 +156,6 @@ def values_of(protocol: Protocol, claim: Claim, scores: list[Score]) -> tuple[Va
         return [score.estimate, score.low, score.high], score
     if printed.form == "spread":
         return [score.estimate, spread], score
+    if claim.bound:
+        return [getattr(score, claim.bound)], score
     return [spread if claim.spread else score.estimate], score

@@ -85,6 +85,8 @@ class Outcome:
                 else " over runs"
             )
             named = f"the {claim.spread}{over} of {named}"
+        if claim.bound:
+            named = f"the {claim.bound} bound of {named}"
         return named or claim.sql or claim.quantity or ""
 
     @property

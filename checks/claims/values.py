@@ -8,7 +8,7 @@ from studylock.checks.manuscripts.documents import Documents, Mismatch, Reading
 from studylock.checks.manuscripts.latex.reader import EXPORTED
 from studylock.checks.manuscripts.page import File, Origin
 from studylock.specs.errors import suggest
-from studylock.specs.printed import Printed, Rounding
+from studylock.specs.printed import FALL, Printed, Rounding
 
 DEFINITION = re.compile(rf"{re.escape(EXPORTED)}\{{([^{{}}#]*)\}}\\endcsname\{{(.*)\}}")
 PREAMBLE = (
@@ -21,8 +21,9 @@ PREAMBLE = (
 )
 TEXT = {"%": r"\%", "$": r"\$", "_": " ", "[": "{[}", "]": "{]}", "\u2009": r"\,"}
 MATHS = {"-": "-", "±": r"\pm", "×": r"\times", "<": "<", ">": ">", "·": r"\cdot", "⋅": r"\cdot"}
+MATHS |= dict.fromkeys(FALL, r"\downarrow")
 MATHS |= {"≤": r"\leq", "⩽": r"\leq", "≥": r"\geq", "⩾": r"\geq"}
-SIGNS = re.compile(r"\^[-−–+]?[0-9]+|[][%$_\u2009±×<>≤⩽≥⩾·⋅−]|(?<![\w%+/-])[-–](?=[.0-9])")
+SIGNS = re.compile(rf"\^[-−–+]?[0-9]+|[][%$_\u2009±×<>≤⩽≥⩾·⋅−{FALL}]|(?<![\w%+/-])[-–](?=[.0-9])")
 
 
 def exported(outcomes: Iterable[Outcome], rounding: Rounding) -> dict[str, str]:

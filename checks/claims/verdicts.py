@@ -121,11 +121,11 @@ class Judge:
         ]
         if score.leeway and score.low is not None and score.high is not None:
             # Our end of an interval may lie as far from theirs as theirs could from ours.
-            ends = zip(bounds[1:], score.leeway, (score.low, score.high), strict=True)
-            bounds[1:] = [
-                (low - (most - ours), high + (ours - least))
-                for (low, high), (least, most), ours in ends
-            ]
+            ends = {"low": (score.low, *score.leeway[0]), "high": (score.high, *score.leeway[1])}
+            alone = outcome.stated.claim.bound
+            for position, end in [(0, alone)] if alone else enumerate(ends, 1):
+                (low, high), (ours, least, most) = bounds[position], ends[end]
+                bounds[position] = low - (most - ours), high + (ours - least)
         return bounds
 
     def spans(self, outcome: Outcome) -> list[tuple[float, float | None, float]]:
@@ -247,7 +247,8 @@ class Judge:
         if outcome.values[0] is None:
             outcome.detail = outcome.score.why_undefined or NO_DECISIONS
             if outcome.score.estimate is not None:
-                outcome.detail = _no_spread(outcome)
+                problem = outcome.score.interval_problem
+                outcome.detail = f"its interval {problem}" if claim.bound else _no_spread(outcome)
             return
         outcome.recomputed = printed.like(outcome.values)
         fits = all(self._fits(outcome))
@@ -287,7 +288,8 @@ class Judge:
         theirs = [float(number.value) for number in printed.numbers]
         if printed.form == "interval":
             return theirs[1] <= ours <= theirs[2]
-        if printed.form != "number" or len(outcome.pairs) != 1 or outcome.stated.claim.spread:
+        is_estimate = printed.form == "number" and not outcome.stated.claim.in_place_of_estimate
+        if not is_estimate or len(outcome.pairs) != 1:
             return False
         outcome.score = self._scorer.score(outcome.pairs[0])
         low, high = outcome.score.low, outcome.score.high

@@ -80,7 +80,9 @@ def inspect(context: Context, inspection: Inspection) -> None:
 
     files = [base.home / "claims.yaml", *context.claim_files[1:]]
     written = ClaimSet.read(context.folder, files, None, commit.read)
-    earlier = Manuscripts(Documents(context.folder, commit.read, past=True), written)
+    earlier = Manuscripts(
+        Documents(context.folder, commit.read, commit.read_bytes, past=True), written
+    )
     before, now = earlier.claims, context.claims
     protocol = lock.versions[-1].protocol if lock.versions else context.protocol
     claims = [*dict.fromkeys(lost_claims(earlier, context.manuscripts, protocol, context.protocol))]

@@ -1,11 +1,19 @@
 """The part of the claims gate that compares manuscripts with their claims."""
 
+from collections import defaultdict
 from collections.abc import Iterable
+from itertools import chain
 
 from pydantic import ValidationError
 
 from studylock.checks.claims import values
 from studylock.checks.claims.bold import contests
+from studylock.checks.claims.wording import (
+    caption_contradictions,
+    contradictions,
+    is_of_interval,
+    level_of,
+)
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy, need
@@ -22,10 +30,13 @@ from studylock.checks.findings import Rule
 from studylock.checks.inspection import Inspection
 from studylock.checks.manuscripts import sections
 from studylock.checks.manuscripts.anchors import is_under
-from studylock.checks.manuscripts.documents import Mismatch
+from studylock.checks.manuscripts.documents import NOTEBOOK, WORD, Mismatch, Reading, Spot
+from studylock.checks.manuscripts.tables import BoundTable
+from studylock.checks.manuscripts.wording import Wording, counts_of_runs
+from studylock.pipeline.scores.targets import run_count
 from studylock.specs.claim_files import Stated
-from studylock.specs.claims import Claim
-from studylock.specs.errors import some
+from studylock.specs.claims import Claim, Manuscript
+from studylock.specs.errors import Place, some
 from studylock.specs.printed import Printed
 
 ANCHORED = Rule(
@@ -59,36 +70,160 @@ READABLE = Rule(
     "Fix the marker, or define the macro with \\providecommand. If it prints no result, list it "
     "under `ignore`.",
 )
+CERTAIN = Rule(
+    "certain",
+    "A claim must rest on text that is known to be printed.",
+    "Give the compiled PDF as the manuscript's `pdf`, which settles it. Or type it plainly.",
+)
+WORDED = Rule(
+    "worded",
+    "What the words, a heading or a caption say of a number must be what was worked out.",
+    "Fix the words, or give the claim the `interval`, `spread` or `relative` that they name.",
+)
+COMPILED = Rule(
+    "compiled",
+    "Each claimed number must stand in the PDF, among the same words or in the same row.",
+    "Compile the PDF again. If it is new, it prints something other than the source seems to.",
+)
+ABSENT = "no such number at that place"
 
 
 def inspect(context: Context, inspection: Inspection) -> None:
     """Markers count in every document that the claims name, whether it is listed or not."""
-    manuscripts, documents = context.manuscripts, context.manuscripts.documents
-    for manuscript, listed_at in context.claims.manuscripts:
-        path = documents.named(manuscript.path, listed_at)
-        if not sections.has_marked_text(documents, path):
-            nothing = "none after a `studylock: begin` comment, so nothing is checked"
-            inspection.compare(COVERED, manuscript.path, "marked text", nothing, place=listed_at)
+    manuscripts = context.manuscripts
+    cells = {entry.spot: (entry, table) for table in manuscripts.tables for entry in table.entries}
+    spots: dict[Reading, dict[Spot, str]] = defaultdict(dict)
     for stated in context.claims.claims:
-        _inspect_numbers(context, inspection, stated)
+        for spot in manuscripts.spots(stated):
+            entry, table = cells.get(spot, (None, None))
+            words = table.wording(entry) if entry and table else Wording(spot)
+            _inspect_number(context, inspection, stated, spot, words)
+            spots[spot.reading].setdefault(spot, stated.claim.id)
     _report(inspection, ANCHORED, manuscripts.mismatches)
+    _report(inspection, COMPILED, manuscripts.pdf_faults)
     _inspect_bold(context, inspection)
     _inspect_gaps(context, inspection)
     for reading, ignore in manuscripts.named_readings.items():
-        layouts = (table.layout for table in manuscripts.tables if table.reading is reading)
-        tables = [layout.grid.cells for layout in layouts if layout]
-        for place, found in dict.fromkeys(sections.unread(documents, reading, tables, ignore)):
-            inspection.compare(READABLE, place.path.name, "readable text", found, place=place)
-        located = (stated for stated in context.claims.claims if stated.shown_at)
-        spots = (spot for stated in located for spot in manuscripts.spots(stated))
-        parts = sections.marked(documents, reading) + tables
-        parts += (spot.companion for spot in spots if spot.reading is reading)
-        numbers = sections.unclaimed(reading, parts, ignore)
-        for place, text in dict.fromkeys((number.place, number.text) for number in numbers):
-            inspection.compare(COVERED, place.path.name, "a claim", f"none for {text}", place=place)
+        tables = [table for table in manuscripts.tables if table.reading is reading]
+        _inspect_printing(context, inspection, reading, spots[reading], tables)
+        _inspect_coverage(context, inspection, reading, ignore, tables)
         if reading.page.values and not context.folder.rehearsal:
             known = values.exported(context.outcomes, context.protocol.scoring.rounding)
-            _report(inspection, EXPORTED, values.unverified(documents, reading, known))
+            _report(inspection, EXPORTED, values.unverified(manuscripts.documents, reading, known))
+    for manuscript, listed_at in context.claims.manuscripts:
+        _inspect_listed(context, inspection, manuscript, listed_at)
+
+
+def _inspect_printing(
+    context: Context,
+    inspection: Inspection,
+    reading: Reading,
+    spots: dict[Spot, str],
+    tables: list[BoundTable],
+) -> None:
+    """The PDF judges whether each claimed number is printed. With none, there must be no doubt."""
+    name, pdf = context.manuscripts.pdfs.get(reading, (None, None))
+    # One number of the PDF vouches for one of the source, and the certain ones come first.
+    in_order = sorted(spots, key=lambda spot: (spot.may_be_left_out, spot.span.start))
+    known = {
+        spot: pdf.shows(spot.span, spot.words or spot.span) if pdf else not spot.doubts
+        for spot in in_order
+    }
+    printed = {spots[spot] for spot in spots if known[spot]}
+    needed = [spot for spot in spots if not (spot.may_be_left_out and spots[spot] in printed)]
+    if pdf:
+        for spot in needed:
+            wanted = f"{spot.text} in {name}"
+            inspection.require(COMPILED, spots[spot], wanted, known[spot], ABSENT, place=spot.place)
+        return
+    doubts = {doubt: spots[spot] for spot in needed for doubt in spot.doubts}
+    for table in tables:
+        if table.layout:
+            on_cells = reading.page.doubts_on(None, table.layout.grid.cells)
+            doubts |= dict.fromkeys(on_cells, table.stated.claim.id)
+    found = {
+        (doubt.origin.place, f"that {doubt.markup} {doubt.why}"): claim
+        for doubt, claim in doubts.items()
+    }
+    for (place, problem), claim in found.items():
+        inspection.compare(CERTAIN, claim, "text that is printed", problem, place=place)
+
+
+def _inspect_coverage(
+    context: Context,
+    inspection: Inspection,
+    reading: Reading,
+    ignore: list[str],
+    tables: list[BoundTable],
+) -> None:
+    manuscripts, documents = context.manuscripts, context.manuscripts.documents
+    cells = [table.layout.grid.cells for table in tables if table.layout]
+    _, pdf = manuscripts.pdfs.get(reading, (None, None))
+    for place, found in dict.fromkeys(sections.unread(documents, reading, cells, ignore, pdf)):
+        inspection.compare(READABLE, place.path.name, "readable text", found, place=place)
+    captions = [_inspect_caption(context, inspection, table) for table in tables]
+    parts = sections.marked(documents, reading) + cells + list(chain(*captions))
+    for stated in context.claims.claims:
+        for spot in manuscripts.spots(stated):
+            if spot.reading is reading:
+                parts += [spot.companion, *spot.asides] if stated.shown_at else spot.asides
+    numbers = sections.unclaimed(reading, parts, ignore)
+    for place, text in dict.fromkeys((number.place, number.text) for number in numbers):
+        inspection.compare(COVERED, place.path.name, "a claim", f"none for {text}", place=place)
+    reading.claimed.update(*parts)  # so that no number is reported twice
+
+
+def _inspect_caption(context: Context, inspection: Inspection, table: BoundTable) -> list[range]:
+    """Returns its spans. There, a number needs a claim unless the table's terms bear it out."""
+    if not table.layout:
+        return []
+    reading, name = table.reading, table.stated.claim.id
+    spans = sections.in_caption(reading.page, table.layout.grid)
+    for expected, found in caption_contradictions(table):
+        inspection.compare(WORDED, name, expected, found, place=table.layout.boxes[0].place)
+    targets = (
+        target
+        for outcome in context.outcomes
+        if name in outcome.stated.within
+        for target in outcome.targets
+    )
+    runs = {run_count(context.protocol, target) for target in targets}
+    for span in spans:
+        reading.claimed.update(sections.excused(reading, table.spec.ignore or [], span))
+        for digits, count in counts_of_runs(reading.page.text[span.start : span.stop]).items():
+            if count in runs:
+                reading.claimed.update(span.start + offset for offset in digits)
+    return spans
+
+
+def _inspect_listed(
+    context: Context, inspection: Inspection, manuscript: Manuscript, listed_at: Place
+) -> None:
+    """In a Word document or a notebook with no markers, whatever looks like a result counts."""
+    manuscripts, documents = context.manuscripts, context.manuscripts.documents
+    path = documents.named(manuscript.path, listed_at)
+    is_marked, is_whole = (
+        sections.has_marked_text(documents, path),
+        path.suffix.lower() in (WORD, NOTEBOOK),
+    )
+    for reading in documents.reading(path):
+        if not (is_marked or (reading.claimed and (is_whole or manuscript.pdf))):
+            nothing = "none after a `studylock: begin` comment, so nothing is checked"
+            inspection.compare(COVERED, manuscript.path, "marked text", nothing, place=listed_at)
+            continue
+        outside = sections.results_outside(reading, manuscripts.named_readings[reading])
+        if is_whole and not is_marked:
+            for spot in outside:
+                inspection.compare(
+                    COVERED, path.name, "a claim", f"none for {spot.text}", place=spot.place
+                )
+        elif outside:
+            quoted = some(
+                (f"{spot.text} ({spot.place.path.name}:{spot.place.line})" for spot in outside), 20
+            )
+            inspection.note(
+                f"Not checked, since they are outside the markers: {quoted}.", outside[0].place
+            )
 
 
 def _report(inspection: Inspection, rule: Rule, mismatches: Iterable[Mismatch]) -> None:
@@ -98,25 +233,29 @@ def _report(inspection: Inspection, rule: Rule, mismatches: Iterable[Mismatch]) 
         )
 
 
-def _inspect_numbers(context: Context, inspection: Inspection, stated: Stated) -> None:
-    claim, spots = stated.claim, context.manuscripts.spots(stated)
+def _inspect_number(
+    context: Context, inspection: Inspection, stated: Stated, spot: Spot, words: Wording
+) -> None:
+    claim, place = stated.claim, spot.place
     protocol = context.judge.reference if stated.published else context.protocol
-    level = (claim.interval and claim.interval.level) or protocol.scoring.level
+    spot.claim()
+    for expected, found in contradictions(claim, protocol.scoring, spot, words):
+        inspection.compare(WORDED, claim.id, expected, found, place=place)
+    if is_of_interval(claim):
+        spot.reading.claimed.update(*words.spans_of_level(level_of(claim, protocol.scoring)))
     header = claim.anchor.header if claim.anchor else None
-    for spot in spots:
-        spot.claim()
-        if spot.level is not None:
-            expected, found = f"a level of {100 * level:g}%", f"a level of {spot.level:g}%"
-            inspection.compare(ANCHORED, claim.id, expected, found, place=spot.place)
-        if header and not is_under(spot, header):
-            found = f"no header like {header!r} above it"
-            inspection.compare(ANCHORED, claim.id, claim.printed, found, place=spot.place)
-        # A cell's claim may have a unit from its heading.
-        wanted = claim.written if claim.anchor else Printed.parse(spots[0].text)
-        shown = Printed.try_parse(spot.text) if wanted else None
-        same = wanted and shown and shown.says_the_same(wanted)
-        found = " ".join(spot.text.split())
-        inspection.require(ANCHORED, claim.id, str(claim.printed), same, found, place=spot.place)
+    if header and not is_under(spot, header):
+        found = f"no header like {header!r} above it"
+        inspection.compare(ANCHORED, claim.id, claim.printed, found, place=place)
+    # A cell's claim may have a unit from its heading.
+    wanted = (
+        claim.written if claim.anchor else Printed.parse(context.manuscripts.spots(stated)[0].text)
+    )
+    shown = Printed.try_parse(spot.text) if wanted else None
+    same = wanted and shown and shown.says_the_same(wanted)
+    inspection.require(
+        ANCHORED, claim.id, str(claim.printed), same, " ".join(spot.text.split()), place=place
+    )
 
 
 def _inspect_gaps(context: Context, inspection: Inspection) -> None:

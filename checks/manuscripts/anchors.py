@@ -40,7 +40,8 @@ def at_anchor(
             in_name = digit and digit.start() in reading.names
             if page.is_in_file(end - 1, path) and not (other_study or in_name):
                 first = start == match.start()
-                yield Spot(reading, whole_number(page.text, start, form, in_our_units, first))
+                number = whole_number(page.text, start, form, in_our_units, first)
+                yield Spot(reading, number, range(*match.span()))
 
     if form:
         return list(spots_in(form))

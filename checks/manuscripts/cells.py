@@ -7,13 +7,13 @@ from typing import Any
 from studylock.checks.manuscripts.documents import Spot
 from studylock.checks.manuscripts.headings import Axis, Line
 from studylock.checks.manuscripts.layout import Slot
+from studylock.checks.manuscripts.numbers import bounds_in
 from studylock.specs.claims import TableClaim
 from studylock.specs.printed import FORMS, Printed
 
 Keys = dict[str, Any]
-UNIT = re.compile(r"[(\[,]\s*(?:in )?(%|ms|s|pp)\s*[↑↓]?\s*[)\]]|(%)\s*[↑↓]?$")
+UNIT = re.compile(r"[(\[,]\s*(?:in )?(%|ms|s|pp|p\.p\.|pts|points)\s*[↑↓]?\s*[)\]]|(%)\s*[↑↓]?$")
 SIZE = re.compile(r"\(\s*n\s*=\s*([0-9][0-9,\u2009 ]{0,40})\)", re.IGNORECASE)
-DOWN_ARROWS = ("↓", "▼", "▽", "⇓")
 MEAN_KEYS = ("mean_of", "percent", "spread", "status", "expect", "note")
 
 
@@ -33,6 +33,8 @@ class Piece:
     position: int
     """Its index in its headings' lists of keys."""
     is_spread: bool = False
+    says: tuple[tuple[str, str], ...] = ()
+    """The keys that follow from an interval's heading."""
 
 
 def pieces(slot: Slot, expected: int, has_spread: bool) -> list[Piece]:
@@ -41,6 +43,8 @@ def pieces(slot: Slot, expected: int, has_spread: bool) -> list[Piece]:
     headings = " ".join(heading.text for heading in slot.headings).casefold()
     if not spots or any(word.casefold() not in headings for word in box.words):
         raise Unreadable(f"{box.text!r:.60}, whose words nothing checks; for no number, put a dash")
+    if expected == 1 and not has_spread and (ends := _ends_of_interval(slot)):
+        return ends
     if len(spots) < expected:  # as in 78 / 85, which is no count out of n here
         spots = box.read_as(("interval", "spread", "bound", "number"))
     forms = []
@@ -62,6 +66,23 @@ def pieces(slot: Slot, expected: int, has_spread: bool) -> list[Piece]:
         f"{len(spots)} in {box.text!r:.60}; give its heading a list of keys, "
         "or `spread: sd` if the second is the spread"
     )
+
+
+def _ends_of_interval(slot: Slot) -> list[Piece]:
+    """In a row or a column that is headed only by words such as "95% CI"."""
+    box, named = slot.box, " ".join(box.text for box in slot.headings if box.names_interval)
+    if not named:
+        return []
+    if spans := bounds_in(box.reading.page.text, box.span):
+        ends = zip(spans, ("low", "high"), strict=True)
+        return [Piece(Spot(box.reading, span), 0, says=(("bound", end),)) for span, end in ends]
+    if len(box.numbers) > 1 or not re.fullmatch(
+        FORMS["number"], box.numbers[0].text, re.IGNORECASE
+    ):
+        return []
+    if end := re.search(r"(?i)\b(?:(low)|upper|high)", named):
+        return [Piece(box.numbers[0], 0, says=(("bound", "low" if end[1] else "high"),))]
+    return [Piece(box.numbers[0], 0, True, (("spread", "half_width"),))]
 
 
 def keys_of(axis: Axis, line: Line, position: int) -> Keys | None:
@@ -98,7 +119,7 @@ def keys_of_cell(axes: tuple[Axis, Axis], lines: tuple[Line, Line], position: in
 def claim_of_gap(table: TableClaim, cell_keys: Keys) -> Keys:
     """The keys that ask for the number that an empty cell would have."""
     keys = _merged(table.resolved("id", "table"), cell_keys)
-    wanted = MEAN_KEYS if "mean_of" in keys else keys.keys() - {"interval", "n"}
+    wanted = MEAN_KEYS if "mean_of" in keys else keys.keys() - {"interval", "bound", "n"}
     kept = {name: value for name, value in keys.items() if name in wanted and name != "spread"}
     return kept | {"digits": 4}
 
@@ -111,28 +132,26 @@ def _is_closed_form(keys: Keys) -> bool:
 def claim_of(table: TableClaim, slot: Slot, piece: Piece, cell_keys: Keys) -> Keys:
     table_keys = table.resolved("id", "table")
     text, headings = piece.spot.text, [box.text for box in slot.headings]
-    before = slot.box.reading.page.text[slot.box.span.start : piece.spot.span.start]
-    if before.rstrip().endswith(DOWN_ARROWS) and text[0] not in "-−–+":
-        text = f"-{text}"
     printed = Printed.parse(text)
     # The table's own `spread` is for the cells that have one.
     if printed.form != "spread" and not piece.is_spread:
         table_keys.pop("spread", None)
         if piece.spot is slot.box.numbers[0] and len(slot.box.numbers) == 2:
             cell_keys.pop("spread", None)
-    keys = _merged(table_keys, cell_keys)
+    keys = _merged(table_keys, cell_keys) | dict(piece.says)
     sizes = [match[1] for match in map(SIZE.search, headings) if match]
     if sizes and not ({"n", "across", "minus", "over"} & keys.keys()):
         keys["n"] = min(int(re.sub(r"\D", "", size)) for size in sizes)
     units = [match[1] or match[2] for match in map(UNIT.search, headings) if match]
     if units and not printed.numbers[0].unit and printed.form != "ratio":
-        if units[-1] in ("%", "pp"):
+        if units[-1] == "%":
             keys.setdefault("percent", True)
         else:
             text = re.sub(FORMS["number"], rf"\g<0> {units[-1]}", text, count=1)
     is_half_width = keys.get("spread", "half_width") == "half_width"
     has_spread = printed.form == "spread" or piece.is_spread
-    if printed.form != "interval" and not (has_spread and is_half_width and _is_closed_form(keys)):
+    is_of_interval = printed.form == "interval" or "bound" in keys
+    if not (is_of_interval or (has_spread and is_half_width and _is_closed_form(keys))):
         keys.pop("interval", None)
     if printed.form == "ratio":
         keys.pop("percent", None)

@@ -33,13 +33,19 @@ def citation_beside(spot: Spot) -> str | None:
     return None
 
 
-def _citation(page: Page, span: range) -> re.Match[str] | None:
+def sentence_at(page: Page, span: range) -> range:
+    """Up to its full stop."""
     text = page.text
     paragraph = text.rfind("\n", 0, span.start) + 1
     ends = (match.end() for match in SENTENCE_END.finditer(text, paragraph))
     start = max(takewhile(lambda end: end <= span.start, ends), default=paragraph)
     following = SENTENCE_END.search(text, span.stop)
-    stop = following.start() if following else page.length - 1
+    return range(start, following.start() if following else page.length - 1)
+
+
+def _citation(page: Page, span: range) -> re.Match[str] | None:
+    text, sentence = page.text, sentence_at(page, span)
+    start, stop = sentence.start, sentence.stop
     if citation := IN_TEXT.search(f"{text[start : span.start]} {text[span.stop : stop + 1]}"):
         return citation
     # A command that cites prints nothing that we read, so it is looked for where it was typed.

@@ -7,6 +7,8 @@ from pathlib import Path
 from studylock.checks.manuscripts.anchors import at_anchor
 from studylock.checks.manuscripts.documents import Documents, Mismatch, Reading, Spot
 from studylock.checks.manuscripts.page import Grid
+from studylock.checks.manuscripts.pdf.comparing import Comparison
+from studylock.checks.manuscripts.pdf.reading import UnreadablePdf, read_pdf
 from studylock.checks.manuscripts.tables import BoundTable, TableNumber
 from studylock.specs.claim_files import ClaimSet, Stated
 
@@ -21,6 +23,36 @@ class Manuscripts:
         self.documents, self.written = documents, written
         self._spots: dict[str, list[Spot]] = {}
         self._misfits: list[Mismatch] = []
+        self.pdf_faults: list[Mismatch] = []
+
+    @cached_property
+    def pdfs(self) -> dict[Reading, tuple[str, Comparison]]:
+        """Each document's PDF, with its name. It shows which doubted text is not printed."""
+        pdfs = {}
+        for manuscript, place in self.written.manuscripts:
+            if not manuscript.pdf:
+                continue
+            readings = self.documents.reading(self.documents.named(manuscript.path, place))
+            content = self.documents.read_bytes(
+                self.documents.path(manuscript.pdf, place.path.parent)
+            )
+            try:
+                if content is None:
+                    raise UnreadablePdf("it does not exist; compile it first")
+                pdf = read_pdf(content)
+            except UnreadablePdf as error:
+                self.pdf_faults.append(
+                    Mismatch(manuscript.pdf, "a PDF that can be read", f"that {error}", place)
+                )
+                continue
+            pdfs |= {
+                reading: (manuscript.pdf, Comparison(reading.page, pdf)) for reading in readings
+            }
+        return pdfs
+
+    def _readings(self, path: Path) -> list[Reading]:
+        assert self.pdfs is not None  # they may erase text, so they come first
+        return self.documents.reading(path)
 
     @cached_property
     def tables(self) -> list[BoundTable]:
@@ -28,7 +60,7 @@ class Manuscripts:
         tables = []
         for stated in self.written.tables:
             path = self.documents.named(stated.claim.table.file, stated.place("table", "file"))
-            for reading in self.documents.reading(path):
+            for reading in self._readings(path):
                 tables.append(BoundTable(stated, reading, tables_in(reading, path)))
         return tables
 
@@ -79,7 +111,7 @@ class Manuscripts:
         """Every document that the claims name, with the phrases that are ignored in it."""
         ignored: dict[Reading, list[str]] = {}
         for manuscript, place in self.written.manuscripts:
-            for reading in self.documents.reading(self.documents.named(manuscript.path, place)):
+            for reading in self._readings(self.documents.named(manuscript.path, place)):
                 ignored.setdefault(reading, []).extend(manuscript.ignore or [])
         anchored = (reading for stated in self.written.claims for reading, _ in self._read(stated))
         for reading in (*anchored, *(table.reading for table in self.tables)):
@@ -90,7 +122,7 @@ class Manuscripts:
         if not stated.claim.anchor:
             return []
         path = self.documents.named(stated.claim.anchor.file, stated.place)
-        return [(reading, path) for reading in self.documents.reading(path)]
+        return [(reading, path) for reading in self._readings(path)]
 
     def spots(self, stated: Stated) -> list[Spot]:
         claim, anchor = stated.claim, stated.claim.anchor

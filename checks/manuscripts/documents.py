@@ -9,14 +9,17 @@ from pathlib import Path
 
 from studylock.checks.manuscripts.latex.reader import Latex
 from studylock.checks.manuscripts.markdown import Markdown
-from studylock.checks.manuscripts.numbers import COMPANION, in_names
-from studylock.checks.manuscripts.page import File, MarkedSection, Page
+from studylock.checks.manuscripts.notebooks import notebook
+from studylock.checks.manuscripts.numbers import COMPANION, asides, in_names
+from studylock.checks.manuscripts.page import Doubt, File, MarkedSection, Page
+from studylock.checks.manuscripts.word import Word, WordFile
 from studylock.specs import limits
 from studylock.specs.errors import InputError, Place
-from studylock.specs.folder import Folder, read_text
-from studylock.specs.printed import LEVEL
+from studylock.specs.folder import Folder, read_bytes, read_text
 
 LATEX = (".tex", ".ltx")
+WORD, NOTEBOOK = ".docx", ".ipynb"
+UNREADABLE = (".pdf", ".doc", ".odt", ".rtf", ".pages")
 MAIN = re.compile(r"^[^%\n]*\\documentclass(?![^{]*\{(?:subfiles|standalone)\})", re.MULTILINE)
 
 
@@ -34,7 +37,7 @@ class Reading:
 
     @cached_property
     def names(self) -> set[int]:
-        return in_names(self.page.text)
+        return in_names(self.page.text) | self.page.numbering
 
 
 @dataclass(frozen=True)
@@ -43,6 +46,8 @@ class Spot:
 
     reading: Reading
     span: range
+    words: range | None = field(default=None, compare=False)
+    """All that its anchor fits."""
 
     @property
     def raw_text(self) -> str:
@@ -72,14 +77,35 @@ class Spot:
         return range(*match.span()) if match else range(0)
 
     @property
-    def level(self) -> float | None:
-        """The confidence level in percent, if the text gives one."""
-        match = re.search(LEVEL, self.raw_text, re.IGNORECASE)
-        return float(match[0].partition("%")[0]) if match and "%" in match[0] else None
+    def asides(self) -> list[range]:
+        return asides(self.reading.page.text, self.span)
+
+    @property
+    def own_positions(self) -> set[int]:
+        return set(self.span).difference(*self.asides)
+
+    @cached_property
+    def doubts(self) -> list[Doubt]:
+        return self.reading.page.doubts_on(self.span, self.words or self.span)
+
+    @property
+    def may_be_left_out(self) -> bool:
+        """Whether the only doubt is if it is printed at all, and not what it prints."""
+        page, words = self.reading.page, self.words or self.span
+        return bool(self.doubts) and all(
+            doubt.kind == "branch"
+            or (
+                doubt.kind == "argument"
+                and any(
+                    words.start in span and words.stop - 1 in span for span in page.doubted[doubt]
+                )
+            )
+            for doubt in self.doubts
+        )
 
     def claim(self) -> None:
         """Count its digits as checked."""
-        self.reading.claimed.update(self.span)
+        self.reading.claimed.update(self.own_positions)
 
 
 @dataclass(frozen=True)
@@ -93,15 +119,30 @@ class Mismatch:
 
 
 def from_disk(path: Path) -> str | None:
-    return read_text(path, limits.MANUSCRIPT_BYTES) if path.is_file() else None
+    has_pictures = path.suffix.lower() == NOTEBOOK
+    limit = limits.DOCUMENT_BYTES if has_pictures else limits.MANUSCRIPT_BYTES
+    return read_text(path, limit) if path.is_file() else None
+
+
+def bytes_from_disk(path: Path) -> bytes | None:
+    return read_bytes(path, limits.DOCUMENT_BYTES) if path.is_file() else None
+
+
+def require_source(path: Path) -> None:
+    if path.suffix.lower() in UNREADABLE:
+        raise InputError(f"{path}: give the manuscript's source, as .tex, .md, .docx or .ipynb.")
 
 
 class Documents:
     def __init__(
-        self, folder: Folder, read: Callable[[Path], str | None] = from_disk, past: bool = False
+        self,
+        folder: Folder,
+        read: Callable[[Path], str | None] = from_disk,
+        read_bytes: Callable[[Path], bytes | None] = bytes_from_disk,
+        past: bool = False,
     ) -> None:
         """With `past`, files come from an old commit, so may be missing or outside the folder."""
-        self._folder, self._read, self._past = folder, read, past
+        self._folder, self._read, self.read_bytes, self._past = folder, read, read_bytes, past
         self.file, self._parsed = cache(self._load), cache(self._parse)
         self.reading = cache(self._in_its_document)
 
@@ -112,6 +153,7 @@ class Documents:
     def named(self, name: str, place: Place) -> Path:
         """The file that a claims file names."""
         path = self.path(name, place.path.parent)
+        require_source(path)
         if not (self._past or self.file(path)):
             raise InputError(f"{place}: {path} does not exist.")
         return path
@@ -130,16 +172,21 @@ class Documents:
         return names
 
     def _load(self, path: Path) -> File | None:
-        text = self._read(path)
-        return None if text is None else File(path, text.replace("\r\n", "\n").replace("\r", "\n"))
+        if path.suffix.lower() == WORD:
+            content = self.read_bytes(path)
+            return None if content is None else WordFile(path, "", content)
+        if (text := self._read(path)) is None:
+            return None
+        file = File(path, text.replace("\r\n", "\n").replace("\r", "\n"))
+        return notebook(file) if path.suffix.lower() == NOTEBOOK else file
 
     def _parse(self, path: Path) -> Reading:
         file = self.file(path) or File(path, "")
-        reader: Latex | Markdown
+        reader: Latex | Markdown | Word
         if path.suffix.lower() in LATEX:
             reader = Latex(Page(), lambda name: self.file(self.path(name, Path()))).document(file)
         else:
-            reader = Markdown(file)
+            reader = Word(file) if isinstance(file, WordFile) else Markdown(file)
         return Reading(reader.page, cache(reader.phrase))
 
     def _in_its_document(self, path: Path) -> list[Reading]:

@@ -1,16 +1,20 @@
 """The HTML in a Markdown file: what its tags hide, raise, strike out and lay out as tables."""
 
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from html.parser import HTMLParser
-from urllib.parse import unquote
+from urllib.parse import parse_qsl, unquote
 
-from studylock.checks.manuscripts.page import Origin, Page
+from studylock.checks.manuscripts.page import Doubt, Origin, Page, Title
 
 HIDING = ("script", "style", "template", "noscript")
 HIDING_STYLE = re.compile(r"display\s*:\s*none|visibility\s*:\s*hidden|line-through")
 VOID = ("br", "hr", "img", "input", "wbr", "col", "source")
 BOLD = re.compile(r"font-weight\s*:\s*(?:bold|[6-9]00)")
 BLOCKS = re.compile(r"p|div|h[1-6]|[uod]l|li|d[dt]|blockquote|pre|hr|details|summary|(fig)?caption")
+BADGE = re.compile(r"(?P<host>shields\.io|badgen\.net)/(?P<path>[^?#]*)(?:\?(?P<query>[^#]*))?")
+NUMBER = re.compile(r"[-−]?[0-9]+(?:\.[0-9]+)?%?")
 # Before and after the content. Struck text is shown with tildes, so that no anchor fits it.
 AROUND = {"sup": ("^", " "), "sub": ("_", " "), "br": (" ", "")}
 AROUND |= dict.fromkeys(("s", "del", "strike"), ("~~", "~~"))
@@ -62,12 +66,29 @@ class Html:
         elif name in ("table", "tr", "td", "th"):
             self._table(name, closing, attributes, origin)
         elif name == "img":
-            self.write(f" {attributes.get('alt', '')} {badge(attributes.get('src', ''))} ", origin)
+            with self.image(attributes.get("alt", ""), attributes.get("src", ""), origin):
+                self.write(attributes.get("alt", ""), origin)
         elif name in AROUND:
             before, after = AROUND[name]
             self.write(after if closing else before, origin)
         elif BLOCKS.fullmatch(name):
             self.write(" " if self._tables else "\n", origin)
+            if re.fullmatch("h[1-6]", name) and not (closing or self._tables):
+                self._page.titles.append(Title(self._page.length, int(name[1])))
+
+    @contextmanager
+    def image(self, alternative: str, address: str, origin: Origin) -> Iterator[None]:
+        """Around its alternative text, which a reader sees only if a badge has the same numbers."""
+        page, outer, shown = self._page, self._page.in_doubt, badge(address)
+        self.write(" ", origin)
+        if shown is None and not self.hidden:
+            page.cannot_read("a live badge", "shows text that is not in its address", origin)
+        if not set(NUMBER.findall(alternative)) <= set(NUMBER.findall(shown or "")):
+            why = "is shown only where the image is not"
+            page.in_doubt += (Doubt("an image's alternative text", why, origin, "argument"),)
+        yield
+        page.in_doubt = outer
+        self.write(f" {shown or ''} ", origin)
 
     def _track_bold(self, name: str, closing: bool, style: str) -> None:
         if name in ("table", "tr", "td", "th"):  # they end whatever was left open in a cell
@@ -97,19 +118,33 @@ class Html:
             self._new_row = True
         elif not closing:
             cell, self._new_row = self._page.begin_cell(origin, self._new_row), False
-            cell.columns = _span(attributes.get("colspan", ""))
-            cell.rows = _span(attributes.get("rowspan", ""))
+            cell.columns = span_of(attributes.get("colspan", ""))
+            cell.rows = span_of(attributes.get("rowspan", ""))
 
 
-def _span(value: str) -> int:
-    return int(value) if re.fullmatch(r"\d{1,4}", value) else 1
+def span_of(value: str, default: int = 1) -> int:
+    return int(value) if re.fullmatch(r"\d{1,4}", value) else default
 
 
-def badge(address: str) -> str:
-    """The words on a badge that has them in its address, without its colour."""
-    match = re.search(r"shields\.io/badge/([^?]*)-[^-?]*(?:\?|$)", address)
-    parts = re.split(r"(?<!-)-(?!-)", unquote(match[1])) if match else []
-    return " ".join(parts).replace("--", "-").replace("_", " ")
+def badge(address: str) -> str | None:
+    """The words on a badge, without its colour. None if it fetches them from a file of results."""
+    if not (match := BADGE.search(address)):
+        return ""
+    path, query = unquote(match["path"]), dict(parse_qsl(match["query"] or ""))
+    if re.match(r"badge/dynamic|endpoint|https\b", path):
+        return None
+    kind, _, words = re.sub(r"\.(?:svg|png)$", "", path).partition("/")
+    if kind not in ("badge", "static") or words == "v1":
+        parts = []
+    elif "badgen" in match["host"]:
+        parts = words.split("/")[:2]
+    else:
+        parts = [
+            part.replace("--", "-").replace("_", " ")
+            for part in re.split(r"(?<!-)-(?!-)", words)[:-1]
+        ]
+    *label, message = parts or [""]
+    return f"{query.get('label', ' '.join(label))} {query.get('message', message)}".strip()
 
 
 def _hides(name: str, attributes: dict[str, str]) -> bool:

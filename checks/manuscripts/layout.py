@@ -4,16 +4,22 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import product
+from itertools import pairwise, product
 
 from studylock.checks.manuscripts.documents import Reading, Spot
 from studylock.checks.manuscripts.numbers import LONGEST_FIRST, spans_of_numbers
 from studylock.checks.manuscripts.page import Grid
 from studylock.specs import limits
 from studylock.specs.errors import InputError, Place
+from studylock.specs.printed import LEVEL
 
 TICKS = ("✓", "✔", "✅", "☑", "√")
 GAP = re.compile(r"[^\w?]*|n/?a|n\.a\.|oo[mt]|dnf|timeout|x")
+INTERVAL_HEADING = re.compile(
+    rf"(?=.*(?:{LEVEL})|(?:low|upp)er\b)(?:[\s\[\](),±]|{LEVEL}|lower|low|upper|high|bound|limit"
+    r"|bootstrap|Wilson|DeLong|Wald|exact|Clopper\W+Pearson)++",
+    re.IGNORECASE,
+)
 
 
 def plain(text: str) -> str:
@@ -67,6 +73,11 @@ class Box:
             rest = rest.replace(number.raw_text, " ", 1)
         return re.findall(r"[^\W\d_][^\W_]+", re.sub(r"\^\S+", " ", rest))
 
+    @cached_property
+    def names_interval(self) -> bool:
+        """Whether, as a heading, it says no more than that its cells are an interval or its end."""
+        return bool(self.text and INTERVAL_HEADING.fullmatch(self.text))
+
     @property
     def is_numeric(self) -> bool:
         return bool(self.numbers) and not self.words
@@ -106,6 +117,7 @@ class Layout:
     def __init__(self, reading: Reading, grid: Grid) -> None:
         self.reading, self.grid = reading, grid
         self.rows = _expand_spans(reading, grid)
+        self._next_row = dict(pairwise(self.rows))
         self.width = max(map(len, self.rows.values()), default=0)
         self.boxes = [box for index in self.rows for box in self.boxes_starting_in(index)]
 
@@ -125,7 +137,7 @@ class Layout:
     def is_header_row(self, index: int) -> bool:
         """Whether a row has no number, and words over the numbers of the next."""
         boxes = self.boxes_starting_in(index)
-        below = next((row for row in self.rows if row > index), index)
+        below = self._next_row.get(index, index)
         words_over_numbers = any(
             upper and lower and upper.words and upper.is_text and lower.is_numeric
             for upper, lower in zip(self.rows[index], self.rows[below], strict=False)
@@ -157,8 +169,18 @@ class Layout:
                 box = self.at(index, column)
                 if column not in labels and box not in named.values():
                     beside = tuple(dict.fromkeys(group + self._beside(named, header_rows, column)))
-                    over = self.over(header_rows, column)
+                    over = self._headings_of(header_rows, column, labels)
                     yield Slot(box or boxes[0], index, column, beside, over, not box or box.is_gap)
+
+    def _headings_of(self, headers: list[int], column: int, labels: list[int]) -> Headers:
+        """A column that is headed only "95% CI" belongs to the one on its left."""
+        over = self.over(headers, column)
+        if not (over and over[-1].names_interval and column and column - 1 not in labels):
+            return over
+        left = self._headings_of(headers, column - 1, labels)
+        if not set(over[:-1]) <= set(left) and not all(box.names_interval for box in over):
+            return over
+        return tuple(dict.fromkeys([*(box for box in left if not box.names_interval), *over]))
 
     def _beside(self, labels: dict[int, Box], headers: list[int], column: int) -> list[Box]:
         """A table may be set in halves, side by side. A tick stands for its column's heading."""

@@ -14,7 +14,7 @@ from markdown_it.token import Token
 from mdit_py_plugins.dollarmath import dollarmath_plugin
 from mdit_py_plugins.footnote import footnote_plugin
 
-from studylock.checks.manuscripts.html import Html, badge
+from studylock.checks.manuscripts.html import Html
 from studylock.checks.manuscripts.latex.reader import Latex
 from studylock.checks.manuscripts.numbering import Numbering
 from studylock.checks.manuscripts.page import MARKER, File, Grid, MarkedSection, Origin, Page
@@ -43,8 +43,8 @@ def _stamp(state: StateInline, silent: bool) -> bool:
     return False
 
 
-def _frame(text: str, table: Grid) -> range:
-    """Markdown has no captions. The paragraph above serves, or one below that says Table."""
+def frame_nearby(text: str, table: Grid) -> range:
+    """For lack of a caption, the paragraph above serves, or one below that says Table."""
     start = max(0, table.start - CAPTION_LIMIT)
     before = text[start : table.start]
     below = re.compile(r"\s*(?:Table|Tab\.)[^\n\t]*(?=\n|\Z)").match(text, table.end)
@@ -66,7 +66,7 @@ class Markdown:
         self._html.close(Origin(file, len(file.text)))
         self.page.leave()
         for table in self.page.tables:
-            table.frame = _frame(self.page.text, table)
+            table.frame = frame_nearby(self.page.text, table)
         for label, start, end in self._footnotes:  # a footnote belongs to the sections that cite it
             for section in self._cited[label]:
                 self.page.sections.append(replace(section, start=start, end=end))
@@ -155,10 +155,9 @@ class Markdown:
                 self._html.markup(token.content, here)
             elif token.type.startswith("math_inline"):
                 self._maths(token.content.strip("`"), locate(start + offset + len(token.markup)))
-            elif token.type == "image":  # its text stands in for it, as on a badge
-                self._html.write(" ", here)
-                self._inline(token.children or [], locate, start + offset + 2)
-                self._html.write(f" {badge(str(token.attrs['src']))} ", here)
+            elif token.type == "image":
+                with self._html.image(token.content, str(token.attrs["src"]), here):
+                    self._inline(token.children or [], locate, start + offset + 2)
             elif token.tag == "strong":
                 self._html.tag(token.tag, token.nesting < 0, {}, here)
             elif token.type == "footnote_ref":

@@ -2,12 +2,7 @@
 
 import re
 
-HEADING = re.compile(r"([1-9][0-9]?(?:\.[0-9]{1,2})*)([.)]?) +(?=[^\W\d])")
-TITLES = re.compile(
-    r"(?:Abstract|Introduction|Background|Methods?|Setup|Data(?:sets)?|Experiments|Evaluation"
-    r"|(?:Main )?Results|Analysis|Ablations?|Discussion|Limitations|Conclusions?)$",
-    re.IGNORECASE,
-)
+HEADING = re.compile(r"([0-9][0-9]?(?:\.[0-9]{1,2})*)([.)]?) +(?=[^\W\d])")
 
 
 class Numbering:
@@ -20,12 +15,18 @@ class Numbering:
         if not (match := HEADING.match(text)):
             return 0
         place, title = [int(level) for level in match[1].split(".")], text[match.end() :]
-        previous = self._heading + [0] * len(place)
-        follows = place == [*previous[: len(place) - 1], previous[len(place) - 1] + 1]
-        if not (match[2] or (follows and title[0].isupper()) or TITLES.match(title)):
+        if not (match[2] or title[0].isupper()) or (place[0] == 0 and len(place) > 1):
             return 0
-        self._heading = place
-        return match.end()
+        previous = self._heading + [0] * len(place)
+        # One level counts on, and any below it start again.
+        successors = (
+            [*previous[:level], previous[level] + 1, *[1] * (len(place) - level - 1)]
+            for level in range(len(place))
+        )
+        follows = place in successors or place in ([0], [1])
+        if follows or match[2]:
+            self._heading = place
+        return match.end() if follows else 0
 
     def counts_an_item(self, number: int, first: bool) -> bool:
         """A list shows its first number as typed, which may carry on an earlier list."""

@@ -3,11 +3,21 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from studylock.specs.printed import BLANK, FORMS, LEVEL, UNITS, WORDS, Printed
+from studylock.specs.printed import (
+    ASIDE,
+    BETWEEN_BOUNDS,
+    BLANK,
+    FALL,
+    FORMS,
+    LEVEL,
+    UNITS,
+    WORDS,
+    Printed,
+)
 
 LONGEST_FIRST = ("interval", "spread", "ratio", "range", "bound", "number")
 LEAD = re.compile(
-    rf"(?:(?:[<>]=?|[≤≥⩽⩾]){BLANK}*)?(?P<sign>(?:(?:USD|\$){BLANK}*)?(?:[-+−–]{BLANK}{{0,3}})?)\Z"
+    rf"(?:(?:[<>]=?|[≤≥⩽⩾]){BLANK}*)?(?P<sign>(?:(?:USD|\$){BLANK}*)?(?:[-+−–{FALL}]{BLANK}{{0,3}})?)\Z"
 )
 START = r"(?<![0-9])(?<![0-9][.,·])(?<!(?<![A-Za-z])\.(?=[0-9]))(?!(?<=[%+/])[-−–])"
 END = r"(?![0-9]|[.,·][0-9])"
@@ -16,7 +26,7 @@ _TENS = "(?:twen|thir|for|fif|six|seven|eigh|nine)ty|hundred(?: and)?|thousand(?
 BEFORE = re.compile(
     r"(?:(?<![\w%)\]+/–-])[-–—]\$?|(?<![0-9%)\]+/])−\$?"
     rf"|(?<![0-9%)\]+/])(?<![0-9%)\]]{BLANK})−{BLANK}+|(?<!or )\bminus{BLANK}"
-    rf"|√|[0-9]\^[-−]?|[0-9]e[-+−]?|\b(?:{_TENS})[- ])\Z",
+    rf"|(?<![a-z])[{FALL}]|√|[0-9]\^[-−]?|[0-9]e[-+−]?|\b(?:{_TENS})[- ])\Z",
     re.IGNORECASE,
 )
 AFTER = re.compile(
@@ -32,10 +42,12 @@ COMPANION = re.compile(
     rf"\([0-9]+\)|\^[-+−][0-9][^A-Za-z\t\n]*|{BLANK}*[(\[]{BLANK}*"
     r"(?:(?:±|s\.?[de]\.?|std\.?)[\s=:]*[.0-9]|[-+−]?[0-9]*[./%])[^A-Za-z)\]\n]*[)\]]"
     r"|_\(?[0-9]*\.?[0-9]+|—[0-9]*\.[0-9]+"
-    rf"|[,;]?{BLANK}*+[(\[]?{BLANK}*{LEVEL}(?:[^0-9\t\n]{{1,8}}[0-9][0-9.]*){{2}}",
+    rf"|{BLANK}*[(\[][^A-Za-z)\]\t\n]*[0-9]\.[0-9][^)\]\t\n]*?(?:[–,]|\bto\b|[0-9]-)[^A-Za-z)\]\t\n]*[0-9]\.[0-9]+"
+    rf"|(?:[^0-9.\t\n]{{0,40}}?(?:[(\[][^)\]\t\n]{{0,30}}?[)\]]?[^0-9.\t\n]{{0,9}}?)?){LEVEL}"
+    r"(?:[^0-9\t\n]{1,20}[0-9][0-9.]*){2}",
     re.IGNORECASE,
 )
-RELATION = re.compile(rf"[<>≤≥±]{BLANK}*\Z")
+RELATION = re.compile(rf"[<>≤≥⩽⩾≪≫≲≳≦≧≠±∓]{BLANK}*\Z")
 AFTER_INTEGER = re.compile(r"\^[0-9]+| [0-9]{3}(?![0-9.])")
 OTHER_UNIT = re.compile(
     rf"{BLANK}*(?:[μun]s|(?:micro|nano)seconds?|mins?|minutes?|h|hrs?|hours?|cents?|bps"
@@ -49,6 +61,17 @@ WORD = re.compile(
     r"|(?<![0-9A-Za-z])[A-Za-z\u0391-\u03c9](?:[-_^]?[0-9A-Za-z]|(?<=[0-9])\.[0-9])*+"
 )
 MEASURED = re.compile(rf"{BLANK}*(?:{UNITS['%']}|{UNITS['points']})", re.IGNORECASE)
+NUMBERS_A_THING = re.compile(
+    r"(?:\b(?:v|versions?|release|python|cuda|(?:py)?torch|tensorflow|ubuntu|apache|licen[cs]e|BY|SA"
+    r"|GPL|sec(?:tions?)?|chapter|tables?|fig(?:ures?)?|eq(?:uations?)?|theorem|appendix|grant|no"
+    r"|vol)\b[-.:\s]*|[§/]\s*|[=>~]=\s*)\Z",
+    re.IGNORECASE,
+)
+NAMES_A_THING = re.compile(r"[/+]|\.[0-9x]|(?![xe]\b|e[-−0-9]|m?s\b)[A-Za-z]")
+BARE_INTERVAL = re.compile(
+    rf"\s*[\[(]?\s*(?P<low>{FORMS['number']}){BETWEEN_BOUNDS}(?P<high>{FORMS['number']})\s*[\])]?\s*",
+    re.IGNORECASE,
+)
 
 
 def whole_number(text: str, start: int, form: str, in_our_units: bool, first: bool) -> range:
@@ -56,7 +79,10 @@ def whole_number(text: str, start: int, form: str, in_our_units: bool, first: bo
 
     If the number comes `first` in its anchor, a relation such as < before it is taken too.
     """
-    number = re.compile(FORMS[form], re.IGNORECASE).match(text, start)
+    pattern = re.compile(FORMS[form], re.IGNORECASE)
+    number = pattern.match(text, start)
+    while number and _closes_more(number[0]):  # that bracket was opened before the number
+        number = pattern.match(text, start, number.end() - 1)
     assert number
     end = number.end()
     if before := BEFORE.search(text, max(0, start - 16), start):
@@ -70,18 +96,56 @@ def whole_number(text: str, start: int, form: str, in_our_units: bool, first: bo
     return range(start, max([end, *ends]))
 
 
+def _closes_more(text: str) -> bool:
+    return text.count(")") + text.count("]") > text.count("(") + text.count("[")
+
+
+def asides(text: str, span: range) -> list[range]:
+    """The other numbers in an interval's brackets. Each needs a claim of its own."""
+    if not re.search("[=<>≤≥/]", text[span.start : span.stop]):
+        return []
+    match = re.compile(FORMS["interval"], re.IGNORECASE).search(text, span.start, span.stop)
+    if not match:
+        return []
+    # Each number has four groups, of which the second is its digits.
+    between = (match.end(2), match.start(6)), (match.end(10), match.end())
+    pattern = re.compile(rf"{LEVEL}|({ASIDE})", re.IGNORECASE)
+    found = (aside for start, stop in between for aside in pattern.finditer(text, start, stop))
+    return [range(*aside.span()) for aside in found if aside[1]]
+
+
+def bounds_in(text: str, span: range) -> list[range]:
+    """The two ends of an interval that stands with no estimate."""
+    match = BARE_INTERVAL.fullmatch(text, span.start, span.stop)
+    return [range(*match.span(end)) for end in ("low", "high")] if match else []
+
+
+def is_a_result(text: str, digits: range) -> bool:
+    """Where most numbers are none: a share, a spread, or a decimal that is no version."""
+    before = text[max(0, digits.start - 24) : digits.start]
+    if re.compile(LEVEL, re.IGNORECASE).match(text, digits.start):
+        return False
+    if MEASURED.match(text, digits.stop) or before.rstrip().endswith("±"):
+        return True
+    is_decimal = re.fullmatch(r"[0-9]{0,3}\.[0-9]+", text[digits.start : digits.stop])
+    return bool(
+        is_decimal
+        and not (NUMBERS_A_THING.search(before) or NAMES_A_THING.match(text, digits.stop))
+    )
+
+
 def in_names(text: str) -> set[int]:
     """The positions of the digits that are part of a name."""
     return {
         position
         for word in WORD.finditer(text)
         for digits in DIGITS.finditer(text, *word.span())
-        if word["exempt"] or not _is_a_result(text, word.start(), digits)
+        if word["exempt"] or not _is_glued_result(text, word.start(), digits)
         for position in range(*digits.span())
     }
 
 
-def _is_a_result(text: str, start: int, digits: re.Match[str]) -> bool:
+def _is_glued_result(text: str, start: int, digits: re.Match[str]) -> bool:
     """Versions look like 3.5 or v0.3, and sizes like 0.5B. Results look like 83.3, 0.99 or 7%."""
     before, after = text[start : digits.start()].lower(), text[digits.end() : digits.end() + 1]
     if before in ("x", "usd", "eur", "vs") or MEASURED.match(text, digits.end()):
@@ -117,5 +181,8 @@ def spans_of_numbers(
                 break
         else:
             span = range(lead.start(), len(cell.rstrip()))
-        yield range(within.start + span.start, within.start + span.stop)
+        whole = range(within.start + span.start, within.start + span.stop)
+        yield whole
+        for aside in asides(text, whole):
+            yield from spans_of_numbers(text, aside, names, forms)
         done = span.stop

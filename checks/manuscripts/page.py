@@ -11,11 +11,13 @@ from dataclasses import dataclass, field
 from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from studylock.specs.errors import Place
 
 MARKER = re.compile(r"studylock\s*:\s*(begin|end)(?:\s+(\S.*))?", re.IGNORECASE)
+UNDEFINED = "is not defined in these files, or not readably"
+BLOCK = 500  # characters
 LOOKALIKES = {
     **dict.fromkeys("\u2010\u2011\ufe63\uff0d", "-"),
     **dict.fromkeys("\u2012\u2015\ufe58", "–"),
@@ -34,6 +36,13 @@ class File:
     def line_starts(self) -> list[int]:
         return [0, *(newline.end() for newline in re.finditer("\n", self.text))]
 
+    def line_at(self, offset: int) -> int:
+        return bisect(self.line_starts, offset)
+
+    def stored(self, start: int, end: int, text: str) -> tuple[int, int, str] | None:
+        """A replacement in the text, as it is made in the file on disk. None if it cannot be."""
+        return start, end, text
+
 
 class Origin(NamedTuple):
     """A position in a source file."""
@@ -43,7 +52,7 @@ class Origin(NamedTuple):
 
     @property
     def place(self) -> Place:
-        return Place(self.file.path, bisect(self.file.line_starts, self.offset))
+        return Place(self.file.path, self.file.line_at(self.offset))
 
     def after(self, characters: int) -> "Origin":
         return Origin(self.file, self.offset + characters)
@@ -68,6 +77,27 @@ class Unread:
     origin: Origin
     position: int
     sections: tuple[MarkedSection, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Doubt:
+    """Why some text may not be printed as it is read."""
+
+    markup: str
+    why: str
+    origin: Origin
+    kind: Literal["branch", "argument", "value"]
+    """A branch is printed whole or not at all, and an argument in any way. A value may differ."""
+
+
+class Title(NamedTuple):
+    """A section's heading. The outermost have the lowest level."""
+
+    start: int
+    level: int
+
+
+Gap = Literal["citation", "reference", "break"]
 
 
 @dataclass
@@ -117,6 +147,15 @@ class Page:
         self.values: list[tuple[str, Origin, tuple[MarkedSection, ...]]] = []
         """The ids of the exported values that the manuscript prints."""
         self.in_bold, self.bold = False, set[int]()
+        self.in_doubt: tuple[Doubt, ...] = ()
+        self.doubted: dict[Doubt, list[range]] = {}
+        self.titles: list[Title] = []
+        self.numbering: set[int] = set()
+        """The positions of digits that only count headings."""
+        self.gaps: list[tuple[int, Gap]] = []
+        """Where something is printed whose text is not worked out."""
+        self.regions: list[tuple[range, bool]] = []
+        """Stretches that are apparatus, and those inside them that are not."""
         self._parts: list[str] = []
         self._starts: list[int] = []
         self._origins: list[Origin] = []
@@ -152,21 +191,63 @@ class Page:
         """Whether the text there comes from a file, or from one that it includes."""
         return any(position in extent for extent in self.extents[path])
 
+    def is_apparatus(self, position: int) -> bool:
+        """Whether it is among authors, keywords or references, whose numbers are rarely results."""
+        around = [region for region in self.regions if position in region[0]]
+        return bool(around) and min(around, key=lambda region: len(region[0]))[1]
+
+    def doubts_on(self, number: range | None, words: range) -> list[Doubt]:
+        """A doubted value matters only at the number, where even an empty one may be a sign."""
+
+        def reaches(doubt: Doubt, span: range) -> bool:
+            if doubt.kind == "value":
+                return bool(number and span.start <= number.stop and number.start <= span.stop)
+            return bool(
+                self.text[max(span.start, words.start) : min(span.stop, words.stop)].strip()
+            )
+
+        blocks = range(max(words.start - BLOCK, 0) // BLOCK, words.stop // BLOCK + 2)
+        near = (pair for block in blocks for pair in self._doubted_blocks.get(block, ()))
+        return list(dict.fromkeys(doubt for doubt, span in near if reaches(doubt, span)))
+
+    @cached_property
+    def _doubted_blocks(self) -> dict[int, list[tuple[Doubt, range]]]:
+        """The doubts by block of text, so that no number is compared with all of them."""
+        blocks = defaultdict(list)
+        for doubt, spans in self.doubted.items():
+            for span in spans:
+                for block in range(span.start // BLOCK, span.stop // BLOCK + 1):
+                    blocks[block].append((doubt, span))
+        return blocks
+
+    def erase(self, spans: list[range]) -> None:
+        """Blank out text that turns out not to be printed. Every position stays as it is."""
+        characters = list(self.text)
+        for span in spans:
+            blanked = re.sub(r"\S", " ", self.text[span.start : span.stop])
+            characters[span.start : span.stop] = blanked
+        self.text = "".join(characters)
+
     def table_at(self, position: int) -> Grid | None:
         index = bisect(self.tables, position, key=lambda table: table.start) - 1
         return self.tables[index] if index >= 0 and position < self.tables[index].end else None
 
-    def caption(self, table: Grid) -> str:
-        """The text in the table's frame, less the cells of any table there."""
+    def caption_spans(self, table: Grid) -> list[range]:
+        """The table's frame, less the cells of any table there."""
         frame = table.frame or range(table.start, table.end)
-        text, position = "", frame.start
+        spans, position = [], frame.start
         first = max(0, bisect(self.tables, position, key=lambda grid: grid.start) - 1)
-        for grid in self.tables[first:]:
+        for index in range(first, len(self.tables)):
+            grid = self.tables[index]
             if grid.cells.start >= frame.stop:
                 break
-            text += f" {self.text[position : grid.cells.start]}"
+            spans.append(range(position, grid.cells.start))
             position = max(position, grid.end)
-        return " ".join(f"{text} {self.text[position : frame.stop]}".split())
+        return [span for span in (*spans, range(position, frame.stop)) if span]
+
+    def caption(self, table: Grid) -> str:
+        parts = (self.text[span.start : span.stop] for span in self.caption_spans(table))
+        return " ".join(" ".join(parts).split())
 
     def write(self, text: str, origin: Origin) -> None:
         if text.isascii():
@@ -187,8 +268,16 @@ class Page:
             self._origins.append(origin)
         if self.in_bold:
             self.bold.update(range(self.length, self.length + len(text)))
+        for doubt in self.in_doubt:
+            self.doubt(doubt, range(self.length, self.length + len(text)))
         self._parts.append(text)
         self.length += len(text)
+
+    def doubt(self, doubt: Doubt, span: range) -> None:
+        spans = self.doubted.setdefault(doubt, [])
+        if spans and spans[-1].stop == span.start:
+            span = range(spans.pop().start, span.stop)
+        spans.append(span)
 
     def cannot_read(self, markup: str, why: str, origin: Origin) -> None:
         self.unread.append(Unread(markup, why, origin, self.length, self.open_sections))

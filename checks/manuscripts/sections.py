@@ -6,8 +6,14 @@ from pathlib import Path
 
 from studylock.checks.manuscripts.anchors import words
 from studylock.checks.manuscripts.documents import Documents, Reading, Spot
-from studylock.checks.manuscripts.numbers import DIGITS, END, START
+from studylock.checks.manuscripts.numbers import DIGITS, END, START, is_a_result
+from studylock.checks.manuscripts.page import UNDEFINED, Grid, Page
+from studylock.checks.manuscripts.pdf.comparing import Comparison
 from studylock.specs.errors import Place, suggest
+
+LABEL = re.compile(
+    r"\s*(?:Supplementary\s+)?Tab(?:le|\.)\s*[A-Z]?[0-9]+(?:\.[0-9]+)?", re.IGNORECASE
+)
 
 
 def marked(documents: Documents, reading: Reading) -> list[range]:
@@ -32,20 +38,58 @@ def has_marked_text(documents: Documents, path: Path) -> bool:
     )
 
 
+def excused(reading: Reading, phrases: Sequence[str], within: range) -> set[int]:
+    """The positions of some phrases."""
+    patterns = filter(None, (words(reading.render(phrase)) for phrase in phrases))
+    return {
+        position
+        for pattern in patterns
+        for match in re.compile(START + pattern + END, re.IGNORECASE).finditer(
+            reading.page.text, within.start, within.stop
+        )
+        for position in range(*match.span())
+    }
+
+
 def unclaimed(reading: Reading, parts: Sequence[range], ignore: Sequence[str]) -> Iterator[Spot]:
     """The numbers in `parts` that no claim covers. Call it after every claim is looked up."""
-    text, excused = reading.page.text, reading.claimed | reading.names
-    for pattern in filter(None, (words(reading.render(phrase)) for phrase in ignore)):
-        for match in re.finditer(START + pattern + END, text, re.IGNORECASE):
-            excused.update(range(*match.span()))
+    text = reading.page.text
+    covered = reading.claimed | reading.names | excused(reading, ignore, range(len(text)))
     for part in parts:
         for digits in DIGITS.finditer(text, part.start, part.stop):
-            if not excused.issuperset(span := range(*digits.span())):
+            if covered.issuperset(span := range(*digits.span())):
+                continue
+            if is_a_result(text, span) or not reading.page.is_apparatus(span.start):
                 yield Spot(reading, span)
 
 
+def results_outside(reading: Reading, ignore: Sequence[str]) -> list[Spot]:
+    """The unclaimed numbers that look like results, in no study's section."""
+    page = reading.page
+    numbers = unclaimed(reading, [range(page.length)], ignore)
+    return [
+        spot
+        for spot in numbers
+        if is_a_result(page.text, spot.span)
+        and not any(section.start <= spot.span.start < section.end for section in page.sections)
+    ]
+
+
+def in_caption(page: Page, grid: Grid) -> list[range]:
+    """A table's caption, less its own "Table 1"."""
+    spans = []
+    for span in page.caption_spans(grid):
+        label = LABEL.match(page.text, span.start, span.stop)
+        spans.append(range(label.end() if label else span.start, span.stop))
+    return spans
+
+
 def unread(
-    documents: Documents, reading: Reading, tables: Sequence[range], ignore: Sequence[str]
+    documents: Documents,
+    reading: Reading,
+    tables: Sequence[range],
+    ignore: Sequence[str],
+    pdf: Comparison | None,
 ) -> Iterator[tuple[Place, str]]:
     """Markers that mark nothing, and markup that may print a number or change a claimed one."""
     page = reading.page
@@ -59,18 +103,21 @@ def unread(
         position = unknown.position
         # A table's column types are read just before its first cell.
         in_table = any(table.start - 1 <= position <= table.stop for table in tables)
-        matters = (
-            in_table
-            or documents.sections_of_study(unknown.sections)
-            or _touches_claim(reading, position)
-        )
-        if matters and unknown.markup not in ignore:
+        is_publishers = unknown.why == UNDEFINED and page.is_apparatus(position)
+        is_marked = documents.sections_of_study(unknown.sections) and not is_publishers
+        matters = in_table or is_marked or _touches_claim(reading, position)
+        if (
+            matters
+            and unknown.markup not in ignore
+            and not (pdf and pdf.prints_no_number_at(unknown))
+        ):
             yield unknown.origin.place, f"that {unknown.markup} {unknown.why}"
 
 
 def _touches_claim(reading: Reading, position: int) -> bool:
-    """Whether a claimed number is next to `position`, or one space away."""
+    """Whether no more than blanks part `position` from a claimed number."""
     text = reading.page.text
-    before = position - 2 if text.endswith(" ", 0, position) else position - 1
-    after = position + 1 if text.startswith(" ", position) else position
-    return before in reading.claimed or after in reading.claimed
+    before, after = text[max(0, position - 8) : position], text[position : position + 8]
+    last = position - 1 - (len(before) - len(before.rstrip(" \u2009")))
+    first = position + len(after) - len(after.lstrip(" \u2009"))
+    return last in reading.claimed or first in reading.claimed

@@ -1,11 +1,12 @@
 """Binding a table claim to the table that it names."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
+from functools import cached_property
 from itertools import chain, product
 
 from studylock.checks.manuscripts import cells
@@ -15,6 +16,7 @@ from studylock.checks.manuscripts.documents import Mismatch, Reading, Spot
 from studylock.checks.manuscripts.headings import JOINT, Axis, Line, slots
 from studylock.checks.manuscripts.layout import Box, Headers, Layout, Slot, plain
 from studylock.checks.manuscripts.page import Grid
+from studylock.checks.manuscripts.wording import Wording
 from studylock.specs.base import Names, validate
 from studylock.specs.claim_files import Stated, StatedTable
 from studylock.specs.claims import Claim, Heading
@@ -46,6 +48,24 @@ def has_text(reading: Reading, grid: Grid, text: str) -> bool:
     return text in grid.labels or bool(pattern and re.search(pattern, whole, re.IGNORECASE))
 
 
+class TableTexts:
+    """For trying many texts on a file's tables. A plain search rules out nearly all of them."""
+
+    def __init__(self, reading: Reading, grids: list[Grid]) -> None:
+        self._reading, page = reading, reading.page
+        self._texts = [
+            (grid, plain(page.caption(grid) + page.text[grid.cells.start : grid.end]))
+            for grid in grids
+        ]
+
+    def having(self, text: str) -> Iterator[Grid]:
+        typed, seen = plain(text), plain(self._reading.render(text))
+        for grid, whole in self._texts:
+            may_have = typed in whole or seen in whole or text in grid.labels
+            if may_have and has_text(self._reading, grid, text):
+                yield grid
+
+
 def _slug(headers: Headers) -> list[str]:
     return [re.sub(r"[\s{}\\%#$~^&]+", "_", box.text).strip("_")[:40] or "_" for box in headers]
 
@@ -60,12 +80,21 @@ class BoundTable:
         self.sides = self._rows, self._columns
         self._heading_parts = self._rows.parts | self._columns.parts
         self.entries: list[TableNumber] = []
+        self._by_row: dict[int, list[TableNumber]] = defaultdict(list)
         self.gaps: list[TableNumber] = []
         """The numbers that its keys name and it does not print, unless `omitted` lets it."""
         self.mismatches: list[Mismatch] = []
         self.layout = self._find(grids)
         if self.layout:
             self._bind(self.layout)
+
+    @cached_property
+    def caption(self) -> str:
+        return self.reading.page.caption(self.layout.grid) if self.layout else ""
+
+    def wording(self, entry: TableNumber) -> Wording:
+        headings = [box.text for box in entry.slot.headings]
+        return Wording(entry.spot, headings, self.layout and self.layout.grid)
 
     @property
     def has_bold(self) -> bool:
@@ -190,6 +219,7 @@ class BoundTable:
             part = max(index, piece.position)
             entry_id = f"{name}.{part + 1}" if part else name
             self.entries.append(TableNumber(entry_id, table.id, slot, piece, lines, keys))
+            self._by_row[slot.row].append(self.entries[-1])
 
     def _find_gaps(self, lines_by_slot: dict[Slot, tuple[Line, Line]]) -> None:
         printed = {(entry.slot, entry.piece.position) for entry in self.entries}
@@ -256,6 +286,7 @@ class BoundTable:
                     "one checked number for each part of a mean", found, entry.spot.place
                 )
                 self.entries.remove(entry)
+                self._by_row[entry.slot.row].remove(entry)
             entry.keys["mean_of"] = parts
 
     def _part_id(self, mean: TableNumber, name: str) -> str | None:
@@ -263,7 +294,7 @@ class BoundTable:
         position = mean.piece.position
         over_rows = "mean_of" in (keys_of(self._rows, mean.lines[0], position) or ())
         ids: dict[Slot, str] = {}
-        for entry in self.entries:
+        for entry in self.entries if over_rows else self._by_row[mean.slot.row]:
             slot, (row, column) = entry.slot, entry.lines
             if over_rows:
                 matches = slot.column_headings == mean.slot.column_headings and name in row.names

@@ -5,9 +5,8 @@ import os
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import islice, pairwise
 from pathlib import Path
-from typing import Any
 
 from studylock.checks.claims.outcome import Outcome
 from studylock.checks.editing.binding.prose import unclaimed_numbers
@@ -26,15 +25,15 @@ from studylock.checks.editing.updating.edits import Edit, Revision
 from studylock.checks.manuscripts import sections
 from studylock.checks.manuscripts.cells import Keys
 from studylock.checks.manuscripts.claimed import Manuscripts, tables_in
-from studylock.checks.manuscripts.documents import Documents, Reading
+from studylock.checks.manuscripts.documents import Documents, Reading, require_source
 from studylock.checks.manuscripts.layout import Layout
-from studylock.checks.manuscripts.page import File, Grid
-from studylock.checks.manuscripts.tables import BoundTable, has_text
+from studylock.checks.manuscripts.page import File
+from studylock.checks.manuscripts.tables import BoundTable, TableTexts
 from studylock.checks.scored import Scored
 from studylock.pipeline.drafts.columns import Ask
 from studylock.specs.claim_files import ClaimSet
 from studylock.specs.document import Document
-from studylock.specs.errors import InputError, Place, RunError
+from studylock.specs.errors import InputError, RunError
 from studylock.specs.folder import stamp
 
 
@@ -60,16 +59,17 @@ def bind(scored: Scored, manuscript: Path, write: bool) -> DraftedClaims:
     manuscripts, claims_file = scored.manuscripts, scored.claim_files[0]
     documents, result = manuscripts.documents, DraftedClaims()
     path = documents.path(manuscript, Path())
+    require_source(path)
     if not documents.file(path):
         raise InputError(f"{manuscript} does not exist.")
     name = Path(os.path.relpath(path.resolve(), claims_file.resolve().parent)).as_posix()
     reading, vocabulary = documents.reading(path)[0], Vocabulary(scored)
-    lines = list[str]()
-    bound = [table.layout.grid for table in manuscripts.tables if table.layout]
+    lines, captions = list[str](), list[range]()
+    bound = {id(table.layout.grid) for table in manuscripts.tables if table.layout}
     taken = {*scored.written.by_id, *(stated.claim.id for stated in scored.written.tables)}
     for layout, entry in table_entries(scored, vocabulary, reading, path, name):
         place = layout.boxes[0].place
-        if any(layout.grid is other for other in bound):
+        if id(layout.grid) in bound:
             continue
         if not entry:
             result.notes.append(f"{place}: passed over a table that names nothing in this study")
@@ -78,8 +78,9 @@ def bind(scored: Scored, manuscript: Path, write: bool) -> DraftedClaims:
         lines += list_item(entry)
         result.tables += 1
         result.questions += len(questions_in(entry))
-        _check(scored, entry, result, place)
-    for mention in unclaimed_numbers(manuscripts, reading, path):
+        _check(scored, entry, result, layout)
+        captions += sections.in_caption(reading.page, layout.grid)
+    for mention in unclaimed_numbers(manuscripts, reading, path, captions):
         spot, anchor = mention.spot, mention.anchor(documents, path)
         keys = keys_in_sentence(vocabulary, mention) or {"metric": Ask("")}
         keys = {"id": reserve_id(f"line{spot.place.line}", taken), **keys}
@@ -103,6 +104,7 @@ def table_entries(
 ) -> Iterator[tuple[Layout, Keys | None]]:
     """Each table with numbers, and its claim, unless it names nothing in the study."""
     grids = tables_in(reading, path)
+    texts = TableTexts(reading, grids)
     for number, grid in enumerate(grids, 1):
         layout = Layout(reading, grid)
         if not any(box.numbers for box in layout.boxes):
@@ -114,7 +116,7 @@ def table_entries(
             continue
         table = {
             "file": name,
-            "containing": _identifying_text(reading, layout, grids),
+            "containing": _identifying_text(reading, layout, texts),
             "rows": draft.rows,
             "columns": draft.columns,
             "bold": "best" if draft.bolds_every_line else None,
@@ -160,7 +162,7 @@ def reserve_id(wanted: str, taken: set[str]) -> str:
     return name
 
 
-def _identifying_text(reading: Reading, layout: Layout, grids: list[Grid]) -> str | Ask:
+def _identifying_text(reading: Reading, layout: Layout, texts: TableTexts) -> str | Ask:
     """Text that only this table has. The caption is preferred, so that editing it is noticed."""
     caption = re.sub(r"^Tab(?:le|\.)\s*\w*[.:]\s*", "", reading.page.caption(layout.grid))
     before_numbers = re.split(r"(?<!\w)[0-9]|\.(?= )|\([^)]*[0-9]", caption)[0]
@@ -169,19 +171,20 @@ def _identifying_text(reading: Reading, layout: Layout, grids: list[Grid]) -> st
     headings = [box.text for box in layout.boxes if not box.numbers]
     pairs = map(" ".join, pairwise(headings))
     for text in filter(None, [opening, *layout.grid.labels, *headings, *pairs]):
-        matching = [grid for grid in grids if has_text(reading, grid, text)]
+        matching = list(islice(texts.having(text), 2))
         if len(matching) == 1 and matching[0] is layout.grid:
             return text
     return Ask("text that only this table has; add a caption or a label if there is none")
 
 
-def _check(scored: Scored, entry: dict[str, Any], result: DraftedClaims, place: Place) -> None:
+def _check(scored: Scored, entry: Keys, result: DraftedClaims, layout: Layout) -> None:
     """Judge a drafted table, skipping the numbers under headings that hold a question."""
+    place = layout.boxes[0].place
     if questions_in(settled := without_open_headings(entry)):
         return
     try:
-        documents = Documents(scored.folder)
-        manuscripts, outcomes = judged(scored, documents, scored.claim_files[0], settled)
+        documents = scored.manuscripts.documents
+        manuscripts, outcomes = judged(scored, documents, scored.claim_files[0], settled, layout)
     except InputError as error:
         problem = str(error).partition(": ")[2]
         result.notes.append(f"{place}: {entry['id']} needs an edit: {problem}")

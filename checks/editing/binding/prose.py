@@ -1,7 +1,7 @@
 """Drafting an anchor for each unclaimed number in a manuscript's prose."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -28,17 +28,22 @@ class Mention(NamedTuple):
 
 
 def unclaimed_numbers(
-    manuscripts: Manuscripts, reading: Reading, path: Path, everywhere: bool = False
+    manuscripts: Manuscripts,
+    reading: Reading,
+    path: Path,
+    captions: Sequence[range] = (),
+    everywhere: bool = False,
 ) -> Iterator[Mention]:
-    """Between any markers, each number. Elsewhere, only those that look like results."""
+    """Between any markers and in `captions`, each number. Elsewhere, what looks like a result."""
     for stated in manuscripts.claims.claims:
         for spot in manuscripts.spots(stated):
             spot.claim()
     page, marked = reading.page, sections.marked(manuscripts.documents, reading)
     ignore = manuscripts.named_readings.get(reading, [])
     parts = marked if marked and not everywhere else page.extents[path]
-    unclaimed = sections.unclaimed(reading, parts, ignore)
+    unclaimed = sections.unclaimed(reading, [*parts, *captions], ignore)
     wanted = {offset for digits in unclaimed for offset in digits.span}
+    in_captions = set().union(*captions)
     tabled = {offset for table in page.tables for offset in table.cells}
     for match in re.finditer(r"[^\n]+", page.text):
         line = range(*match.span())
@@ -46,7 +51,11 @@ def unclaimed_numbers(
             continue
         spans = list(spans_of_numbers(page.text, line, reading.names))
         for spot in (Spot(reading, span) for span in spans if not wanted.isdisjoint(span)):
-            is_wanted = sections.is_marked(manuscripts.documents, spot) or RESULT.search(spot.text)
+            is_wanted = (
+                sections.is_marked(manuscripts.documents, spot)
+                or RESULT.search(spot.text)
+                or spot.span.start in in_captions
+            )
             if page.is_in_file(spot.span.start, path) and is_wanted:
                 yield Mention(spot, line, spans)
 

@@ -1,16 +1,18 @@
 """Drafting the claim for one table."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from contextlib import suppress
 from itertools import takewhile
 from typing import Any
 
 from studylock.checks.editing.binding.slices import UNCLEAR, inherited, slice_of_caption
 from studylock.checks.editing.binding.vocabulary import Vocabulary, words_of
+from studylock.checks.editing.binding.writing import SharedAsk
 from studylock.checks.manuscripts.cells import UNIT, Keys
 from studylock.checks.manuscripts.headings import JOINT
 from studylock.checks.manuscripts.layout import TICKS, Box, Layout, Slot
+from studylock.checks.manuscripts.wording import methods_in
 from studylock.pipeline.drafts.columns import Ask
 from studylock.pipeline.scores.targets import NoSuchNumber, metric_of, resolve
 from studylock.specs.errors import some
@@ -67,6 +69,11 @@ class TableDraft:
         self.keys = self._shared_keys()
         self._ask_for_labels()
         self._find_percentages()
+        self._name_interval()
+        self._ask_once(vocabulary, self.rows, [slot.row_headings for slot in self._slots], "rows")
+        self._ask_once(
+            vocabulary, self.columns, [slot.column_headings for slot in self._slots], "columns"
+        )
 
     @property
     def bolds_every_line(self) -> bool:
@@ -79,9 +86,11 @@ class TableDraft:
     def _draft_side(self, lines: list[tuple[Box, ...]]) -> Drafted:
         drafted = {box.text: self._draft_heading(box) for line in lines for box in line}
         lines = list(dict.fromkeys(line for line in lines if line))
+        under: dict[tuple[Box, ...], list[str]] = defaultdict(list)
         for line in lines:
-            name, outer = line[-1].text, line[:-1]
-            siblings = [other[-1].text for other in lines if other[:-1] == outer]
+            under[line[:-1]].append(line[-1].text)
+        for line in lines:
+            name, siblings = line[-1].text, under[line[:-1]]
             # A mean in the middle may be of those before it, or of all.
             if drafted[name] is OPEN and name in (siblings[0], siblings[-1]):
                 others = {sibling: drafted[sibling] for sibling in siblings if sibling != name}
@@ -90,7 +99,32 @@ class TableDraft:
         twins = Counter(repr(keys) for keys in drafted.values() if keys)
         return {name: OPEN if twins[repr(keys)] > 1 else keys for name, keys in drafted.items()}
 
+    def _ask_once(
+        self, vocabulary: Vocabulary, drafted: Drafted, lines: list[tuple[Box, ...]], side: str
+    ) -> None:
+        """One question serves all the lines that name nothing in the study."""
+        names = {box.text for line in lines for box in line}
+        strange = {
+            name for name in names if drafted[name] is OPEN and not vocabulary.may_be_ours(name)
+        }
+        for line in set(lines):
+            if any(drafted[box.text] is not OPEN and drafted[box.text] for box in line):
+                strange -= {box.text for box in line}  # null would take our numbers with it
+        if len(strange) > 1:
+            anchor = f"their_{side}_{self._slots[0].box.place.line}"
+            question = f"null if all {len(strange)} are someone else's; give yours their keys"
+            drafted |= dict.fromkeys(strange, SharedAsk(question, anchor=anchor))
+
+    def _name_interval(self) -> None:
+        """A bootstrap needs its number of draws, which only the author knows."""
+        words = [self._caption, *self.columns, *self.rows]
+        methods = set().union(*map(methods_in, words))
+        if len(methods) == 1 and methods <= {"wilson", "clopper_pearson", "normal", "delong"}:
+            self.keys["interval"] = methods.pop()
+
     def _draft_heading(self, box: Box) -> Any:
+        if box.names_interval:
+            return {}
         corner = self._corner.get(box, "")
         parts = [self._read_heading(part, corner) for part in box.text.split(JOINT.strip())]
         if len(parts) > 1 and all(parts) and len({tuple(keys) for keys in parts if keys}) == 1:
@@ -122,7 +156,8 @@ class TableDraft:
     def _keys_of(self, slot: Slot) -> list[Keys]:
         drafts = [self.rows[box.text] for box in slot.row_headings]
         drafts += [self.columns[box.text] for box in slot.column_headings]
-        return [keys[0] if isinstance(keys, list) else keys for keys in drafts if keys is not OPEN]
+        settled = (keys for keys in drafts if not isinstance(keys, Ask))
+        return [keys[0] if isinstance(keys, list) else keys for keys in settled]
 
     def _shared_keys(self) -> Keys:
         """What no heading says comes from the caption, or is asked for."""
@@ -233,7 +268,14 @@ def _label_columns(
         return any(box.key in TICKS or vocabulary.of_heading(box.text) for box in cells)
 
     leading = takewhile(names_rows, range(layout.width - 1))
-    return sorted({*leading, *filter(is_understood, texts)})
+    labels = sorted({*leading, *filter(is_understood, texts)})
+    # A column of ranks names no row, if the others tell the rows apart.
+    named = {
+        tuple((layout.at(row, column) or layout.boxes[0]).key for column in labels[1:])
+        for row in body
+    }
+    is_rank = all(box.is_numeric or box.is_gap for box in layout.boxes_in_column(body, 0))
+    return labels[1:] if labels[1:] and is_rank and len(named) == len(body) else labels
 
 
 def _number_in(slot: Slot, position: int) -> Printed | None:

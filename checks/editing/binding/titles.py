@@ -1,6 +1,5 @@
 """The titles of the sections that a number stands in, and what they say of it."""
 
-import re
 from bisect import bisect
 from functools import lru_cache
 
@@ -9,14 +8,6 @@ from studylock.checks.editing.binding.vocabulary import Vocabulary
 from studylock.checks.manuscripts.cells import Keys
 from studylock.checks.manuscripts.page import Page
 
-TITLED = re.compile(
-    r"(?:^ {0,3}(?P<hashes>#{1,6})\s[^\n]*|<h(?P<digit>[1-6])[^>]*>\s*"
-    r"|\\(?P<command>chapter|(?:sub){0,2}section|paragraph)\*?\s*(?:\[[^\]]*\])?\{[^}\n]*)\Z",
-    re.MULTILINE,
-)
-"""What stands before a title's text, where it is typed."""
-COMMANDS = ["chapter", "section", "subsection", "subsubsection", "paragraph"]
-UNDERLINED = re.compile(r"[^\n]*\n {0,3}(=+|-+) *$", re.MULTILINE)
 PLAIN = """the on for in of test set data dataset benchmark task results result experiments
     experiment evaluation performance scores main"""
 
@@ -31,25 +22,11 @@ def titles_above(page: Page, position: int) -> list[str]:
 @lru_cache(4)
 def _sections(page: Page) -> list[tuple[int, list[str]]]:
     sections, by_level = [], dict[int, str]()
-    for line in re.finditer(r"\S[^\n]*", page.text):
-        file, offset = page.origin(line.start())
-        level = _level(file.text, offset)
-        if level is not None and not page.table_at(line.start()):
-            by_level = {outer: title for outer, title in by_level.items() if outer < level}
-            by_level[level] = line[0]
-            sections.append((line.start(), list(by_level.values())))
+    for start, level in page.titles:
+        by_level = {outer: title for outer, title in by_level.items() if outer < level}
+        by_level[level] = page.text[start : start + 500].strip().partition("\n")[0]
+        sections.append((start, list(by_level.values())))
     return sections
-
-
-def _level(typed: str, offset: int) -> int | None:
-    """None unless a title's text starts here."""
-    if mark := TITLED.search(typed, max(offset - 100, 0), offset):
-        if mark["command"]:
-            return COMMANDS.index(mark["command"])
-        return len(mark["hashes"]) if mark["hashes"] else int(mark["digit"])
-    if underline := UNDERLINED.match(typed, offset):
-        return 1 if "=" in underline[1] else 2
-    return None
 
 
 def keys_of_titles(vocabulary: Vocabulary, page: Page, position: int) -> Keys:

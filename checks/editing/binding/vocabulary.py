@@ -26,6 +26,7 @@ TRIMMINGS = re.compile(
 )
 CORNERS = {"model": ("model", "method", "system"), "dataset": ("dataset", "task")}
 OURS_MARK = rf"\((?i:{'|'.join(OURS)})\)"
+SUMMARIES = ("avg", "average", "mean", "all", "overall", "total")
 SIZES = ("n", "size", "count", "samples", "examples")
 VALUES = [("f", "female", "females", "women", "woman"), ("m", "male", "males", "men", "man")]
 LABELS = {"neg": "negative", "neu": "neutral", "pos": "positive"}
@@ -170,6 +171,12 @@ class Vocabulary:
             return None
         is_ours = {"we", *OURS} & set(self._words(text))
         return as_keys(list(self._our_models)) | keys if is_ours else keys
+
+    def may_be_ours(self, text: str) -> bool:
+        """Whether any of its words names something in the study, or a summary."""
+        words = self._words(text)
+        names = self._split_names(words, self._meanings)
+        return any(terms or name in (*OURS, *SUMMARIES) for name, terms in names)
 
     def is_a_bare_percentage(self, metric: str, printed: Printed) -> bool:
         """A fraction that passes 1 is in percent."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import dataclass
 from typing import Any
 
 from studylock.pipeline.drafts.columns import Ask
@@ -10,6 +11,13 @@ from studylock.specs.document import PLACEHOLDER, Document
 from studylock.specs.errors import InputError
 
 WIDTH = 96
+
+
+@dataclass(frozen=True, kw_only=True)
+class SharedAsk(Ask):
+    """One question for several headings. The first has a YAML anchor, and the rest its alias."""
+
+    anchor: str
 
 
 def inline(value: Any) -> str:
@@ -29,12 +37,15 @@ def inline(value: Any) -> str:
 def questions_in(value: Any) -> list[Ask]:
     if isinstance(value, dict | list):
         items = value.values() if isinstance(value, dict) else value
-        return [question for item in items for question in questions_in(item)]
+        asked = [question for item in items for question in questions_in(item)]
+        shared = {question: None for question in asked if isinstance(question, SharedAsk)}
+        return [*(question for question in asked if question not in shared), *shared]
     return [value] if isinstance(value, Ask) else []
 
 
 def block(keys: dict[str, Any], indent: str = "") -> Iterator[str]:
     """Headings share lines, unless one of them holds a question."""
+    asked: set[SharedAsk] = set()
     for name, value in keys.items():
         head, questions = f"{indent}{inline(name)}:", questions_in(value)
         if name == "table" or (name in ("rows", "columns") and questions and indent):
@@ -49,6 +60,10 @@ def block(keys: dict[str, Any], indent: str = "") -> Iterator[str]:
                     line = " " * (len(head) + 2)
                 line += f"{item}, "
             yield line.removesuffix(", ") + "}"
+        elif isinstance(value, SharedAsk):
+            first = f"&{value.anchor} {PLACEHOLDER}  # {value.question}"
+            yield f"{head} {f'*{value.anchor}' if value in asked else first}"
+            asked.add(value)
         else:
             comment = f"  # {questions[0].question}" if questions else ""
             yield f"{head} {inline(value)}{comment}"

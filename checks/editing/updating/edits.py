@@ -15,6 +15,8 @@ from studylock.checks.manuscripts.page import File
 from studylock.specs.errors import RunError
 from studylock.specs.folder import replacing
 
+BY_HAND = "a Word document is not rewritten, so make this change in Word"
+
 
 class LeftAlone(Exception):
     """Why something is not rewritten."""
@@ -30,7 +32,9 @@ class Edit(NamedTuple):
 
     @classmethod
     def of(cls, file: File, start: int, end: int, text: str) -> "Edit":
-        return cls(file.path.resolve(), start, end, text)
+        if not (stored := file.stored(start, end, text)):
+            raise LeftAlone(BY_HAND)
+        return cls(file.path.resolve(), *stored)
 
 
 @dataclass(frozen=True)

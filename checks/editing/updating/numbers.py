@@ -58,7 +58,8 @@ def _leave_entangled(
     for printing, rewrite in rewrites.items():
         spot, why_not = printing.spot, None
         origins = {(origin.file.path.resolve(), origin.offset): origin for origin in _origins(spot)}
-        if spot.companion and all((spot.reading, index) not in starts for index in spot.companion):
+        partners = filter(None, [spot.companion, *spot.asides])
+        if any(all((spot.reading, index) not in starts for index in span) for span in partners):
             why_not = "the digits right after it have no claim, and would be out of step"
         for edit in rewrite.edits:
             edited = origins.get((edit.path, edit.start))
@@ -68,7 +69,7 @@ def _leave_entangled(
 
 
 def _origins(spot: Spot) -> Iterator[Origin]:
-    return map(spot.reading.page.origin, spot.span)
+    return map(spot.reading.page.origin, spot.own_positions)
 
 
 def _retyped(

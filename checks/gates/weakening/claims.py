@@ -43,12 +43,14 @@ def lost_claims(
     no_bold_key = {stated.claim.id for stated in now.written.tables if not stated.claim.table.bold}
     for name in sorted(no_bold_key & (had_bold - has_bold)):
         yield Loss((name,), "its bold gone")
-    ignored = {listed.path: set(listed.ignore or []) for listed, _ in now.written.manuscripts}
+    listed = {manuscript.path: manuscript for manuscript, _ in now.written.manuscripts}
     for manuscript, _ in before.written.manuscripts:
-        if manuscript.path not in ignored:
+        if manuscript.path not in listed:
             yield Loss((manuscript.path,), "the manuscript removed")
-        elif ignored[manuscript.path] - set(manuscript.ignore or []):
+        elif set(listed[manuscript.path].ignore or []) - set(manuscript.ignore or []):
             yield Loss((manuscript.path,), "more of it ignored")
+        elif manuscript.pdf and not listed[manuscript.path].pdf:
+            yield Loss((manuscript.path,), "its PDF no longer compared")
 
 
 def _successors(
@@ -93,6 +95,8 @@ def _loosened(old: ManuscriptTable, new: ManuscriptTable) -> Iterator[str]:
         renamed = len(now) <= len(before) and name not in (old.rows or {}) | old.columns
         if not renamed:
             yield f"{name!r} newly declared someone else's"
+    if set(new.ignore or ()) - set(old.ignore or ()):
+        yield "more of its caption ignored"
     old_bold = {(name, keys.bold) for name, _, keys in _headings(old) if keys and keys.bold}
     new_bold = {(name, keys.bold) for name, _, keys in _headings(new) if keys and keys.bold}
     kept = new.bold == old.bold or old.bold == "unchecked" or (not old.bold and new.bold == "best")

@@ -1,25 +1,18 @@
-"""TeX's own machinery: groups, arguments, macros, conditionals and files."""
+"""TeX's own machinery: groups, arguments and macros, and the doubts that each passes on."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass, field
-from itertools import chain
-from pathlib import Path
+from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from studylock.checks.manuscripts.latex import siunitx
-from studylock.checks.manuscripts.latex.macros import Macro, definitions
-from studylock.checks.manuscripts.latex.tokens import Stream, Token, as_text, tokenise
-from studylock.checks.manuscripts.page import File, Origin, Page
+from studylock.checks.manuscripts.latex.macros import Macro, Macros, definitions, doubted
+from studylock.checks.manuscripts.latex.tokens import Stream, Token, as_text
+from studylock.checks.manuscripts.page import Doubt, Origin, Page
 from studylock.specs import limits
 from studylock.specs.errors import InputError
 
-Load = Callable[[Path], File | None]
-CONDITIONALS = {
-    *("iftrue", "iffalse", "ifmmode", "ifdefined", "if", "ifx", "ifnum", "ifdim", "ifcase"),
-    *("ifodd", "ifcat", "ifcsname", "ifhmode", "ifvmode", "ifpdf", "ifxetex", "ifluatex"),
-}
-STYLES = (".sty", ".cls")
-DOUBTFUL = "?"
-UNSURE = Macro(unreadable="is defined or changed in a way that cannot be worked out")
+UNKNOWN_ARGUMENT = "?"
+BLANKS = ("space", "comment")
 
 
 @dataclass
@@ -30,31 +23,33 @@ class Group:
     maths: str = ""
     """The delimiter or environment that began maths mode. Empty in text mode."""
     numbers: siunitx.Options = field(default_factory=dict)
-    shadowed: dict[str, Macro | None] = field(default_factory=dict)
-    doubtful: bool = False
-    """An argument of an unknown command, which may run it, and not as a group."""
+    doubts: tuple[Doubt, ...] = ()
     bold: frozenset[str] = frozenset()
     """The modes, of `text` and `maths`, in which it sets bold."""
+    shadowed: dict[str, Macro | None] = field(default_factory=dict)
+    may_leak: bool = False
+    """It is an argument of an unknown command, which may run it, and not as a group."""
+    is_apparatus: bool | None = None
+    """None where it is as the text around it."""
     captioned: bool = False
     labels: list[str] = field(default_factory=list)
 
 
 class Engine:
-    def __init__(self, page: Page, load: Load, macros: dict[str, Macro]) -> None:
-        self.page, self.stream, self.macros, self._load = page, Stream(), macros, load
-        self.groups, self.files = [Group("")], list[File]()
-        self._decided: list[bool] = []
-        """For each open conditional, whether its branch is known."""
-        self._expanded = self._characters = 0
-
-    @property
-    def in_style(self) -> bool:
-        """Whether the current file is a style or a class, which is read only for definitions."""
-        return bool(self.files) and self.files[-1].path.suffix in STYLES
+    def __init__(self, page: Page, macros: Macros) -> None:
+        self.page, self.stream, self.macros = page, Stream(), macros
+        self.groups = [Group("")]
+        self.standing: tuple[Doubt, ...] = ()
+        """The doubts that no group ends, such as that of an open conditional."""
+        self._expanded = 0
 
     @property
     def environment(self) -> Group:
         return next(group for group in reversed(self.groups) if group.name != "{")
+
+    def doubts_at(self, token: Token) -> tuple[Doubt, ...]:
+        doubts = self.standing + self.groups[-1].doubts
+        return (*doubts, token.doubt) if token.doubt else doubts
 
     def space(self, origin: Origin, text: str = " ") -> None:
         if not self.page.last.isspace():
@@ -72,11 +67,12 @@ class Engine:
                 self.stream.optional("()" if code == "p" else "[]")
             elif code == "O":
                 shown += self.stream.optional() or []
-            elif code == "m":
+            elif code == "N":
+                if note := self.stream.optional():
+                    shown += command.group("A", [command.derive("space", " "), *note])
+            elif code in "mJMTEA":
                 last = self.stream.argument()
-            elif code in "MTE":
-                last = self.stream.argument()
-                shown += command.group(code, last)
+                shown += {"m": [], "J": last}.get(code, command.group(code, last))
             else:
                 shown.append(command.derive("space" if code == " " else "literal", code))
         self.stream.push(shown)
@@ -85,49 +81,109 @@ class Engine:
     def cannot_read(self, token: Token, why: str) -> None:
         self.page.cannot_read(as_text([token]), why, token.origin)
 
-    def begin_group(self, name: str, maths: str | None = None) -> None:
+    def begin_group(self, name: str, maths: str | None = None) -> Group:
         outer = self.groups[-1]
         maths = outer.maths if maths is None else maths
-        self.groups.append(
-            Group(name, self.page.length, maths, outer.numbers, {}, outer.doubtful, outer.bold)
-        )
+        group = Group(name, self.page.length, maths, outer.numbers, outer.doubts, outer.bold)
+        self.groups.append(group)
+        return group
 
     def end_group(self) -> None:
-        for name, macro in self.groups.pop().shadowed.items():
+        self.restore(group := self.groups.pop())
+        if group.may_leak:
+            outer = self.groups[-1]
+            outer.numbers = group.numbers
+            outer.shadowed = group.shadowed | outer.shadowed
+        if group.is_apparatus is not None:
+            self.page.regions.append((range(group.start, self.page.length), group.is_apparatus))
+
+    def restore(self, group: Group) -> None:
+        """Undo a group's definitions."""
+        while group.shadowed and not group.may_leak:
+            name, macro = group.shadowed.popitem()
             self.macros.pop(name, None)
             if macro:
                 self.macros[name] = macro
 
     def define(self, command: Token, is_fixed: Callable[[str], bool], everywhere: bool) -> None:
-        """Apply a definition, except to the names that `is_fixed` keeps as they are built in."""
+        """Apply a definition, except to the names that `is_fixed` keeps as they are."""
+        doubts = self.doubts_at(command)
         for name, macro in definitions(command, self.stream, self.macros).items():
             if is_fixed(name):
                 continue
             earlier = self.macros.get(name)
-            unsure = self.in_style or self.groups[-1].doubtful or not all(self._decided)
-            if earlier and unsure and as_text(earlier.body) != as_text(macro.body):
-                macro = UNSURE
-            if everywhere or self.groups[-1].doubtful or command.text in ("gdef", "xdef"):
+            if doubts or (earlier and self.groups[-1].maths):  # a formula is a group too
+                why = (
+                    f"may be defined otherwise: {doubts[-1].markup} {doubts[-1].why}"
+                    if doubts
+                    else "is defined again in a formula"
+                )
+                doubt = Doubt(f"\\{name}", why, command.origin, "value")
+                macro = self.macros.either(macro, earlier, doubt)
+            if everywhere or command.text in ("gdef", "xdef"):
                 for group in self.groups:
                     group.shadowed.pop(name, None)
             else:
                 self.groups[-1].shadowed.setdefault(name, earlier)
             self.macros[name] = macro
 
-    def doubt_arguments(self) -> None:
-        if self.stream.peek().kind == "open":
-            self.stream.push([next(self.stream).derive("open", DOUBTFUL)])
+    def pass_unknown(self, command: Token, why: str) -> None:
+        """Whatever may be its argument is read in doubt, as is each macro that it is handed."""
+        doubt = Doubt(as_text([command]), why, command.origin, "argument")
+        arguments, shown = list[list[Token]](), list[Token]()
+        while typed := self.stream.possible_argument(bare=not shown):
+            first = next(at for at, token in enumerate(typed) if token.kind not in BLANKS)
+            if typed[first].kind == "macro":
+                arguments.append(typed)
+                shown += doubted(typed, doubt)
+            else:
+                arguments.append(typed[first + 1 : -1])
+                inner = arguments[-1] if typed[first].kind == "open" else typed[first:]
+                opening = typed[first]._replace(kind="open", text=UNKNOWN_ARGUMENT, doubt=doubt)
+                shown += [*typed[:first], opening, *inner, typed[-1].derive("close", "}")]
+        self.stream.push(shown)
+        names = [as_text(tokens).removeprefix("\\") for tokens in arguments if len(tokens) < 80]
+        if handed := [
+            name for name in (*names, *(f"if{name}" for name in names)) if name in self.macros
+        ]:
+            has_digits = any(map(self.macros.have_digits, arguments))
+            self.doubt_macros(handed, command, has_digits)
 
-    def patch(self, command: Token) -> None:
-        name = self.stream.text_argument().removeprefix("\\")
-        self.macros[f"if{name}" if "bool" in command.text else name] = UNSURE
-        self.doubt_arguments()
+    def doubt_macros(self, names: Iterable[str], cause: Token, with_digits: bool = False) -> None:
+        """They may have been changed. A mere name is not thought to become a number."""
+        for name in names:
+            macro = self.macros[name]
+            why = f"may have been changed by {as_text([cause])}"
+            doubt = macro.doubt or Doubt(f"\\{name}", why, cause.origin, "value")
+            more = not macro.is_switch and (with_digits or self.macros.have_digits(macro.body))
+            for group in self.groups:  # the change may be global
+                if outer := group.shadowed.get(name):
+                    group.shadowed[name] = replace(outer, doubt=doubt)
+            more |= macro.may_print_more
+            self.macros[name] = replace(macro, doubt=doubt, may_print_more=more)
+
+    def doubt_all_values(self, cause: Token) -> None:
+        """After code that is not seen, and may define anything."""
+        values = [
+            name
+            for name, macro in self.macros.items()
+            if not macro.doubt and (macro.is_switch or self.macros.have_digits(macro.body))
+        ]
+        self.doubt_macros(values, cause)
 
     def expand(self, call: Token) -> None:
-        macro = self.macros[call.text]
-        if macro.unreadable or call.depth >= limits.MACRO_DEPTH:
-            deep = f"expands past the limit of {limits.MACRO_DEPTH} levels"
-            return self.cannot_read(call, macro.unreadable or deep)
+        macro, why = self.macros[call.text], self.macros[call.text].unreadable
+        if call.text in call.callers:
+            why = "calls itself"
+        elif len(call.callers) >= limits.MACRO_DEPTH:
+            why = f"expands past the limit of {limits.MACRO_DEPTH} levels"
+        if why:
+            self.cannot_read(call, why)
+            return self.pass_unknown(call, why)
+        if macro.doubt:
+            self.page.doubt(macro.doubt, range(self.page.length, self.page.length))
+            if macro.may_print_more:
+                self.cannot_read(call, macro.doubt.why)
         tokens = macro.expand(call, self.stream)
         self._expanded += len(tokens) + 1
         if self._expanded > limits.MACRO_TOKENS:
@@ -137,75 +193,25 @@ class Engine:
             )
         self.stream.push(tokens)
 
-    def conditional(self, token: Token) -> None:
-        holds = {"iftrue": True, "iffalse": False, "ifmmode": bool(self.groups[-1].maths)}
-        known = holds.get(token.text)
-        if token.text == "ifdefined":  # a name that we lack may come from the command line
-            known = self.stream.text_argument()[1:] in self.macros or None
-        elif token.text == "if" and self.stream.take("0"):  # a usual way to comment out
-            known = bool(self.stream.take("0"))
-        if known is None:
-            self.cannot_read(token, "has a condition that cannot be worked out")
-        if known is not False or self._skip_branch() == "else":
-            self._decided.append(known is not None)
+    def named_command(self, csname: Token) -> Token:
+        """The command that \\csname spells."""
+        typed = self.stream.until("endcsname")
+        if (name := self.macros.spelt(typed)) is not None:
+            return csname.derive("macro", name)
+        start = "".join(
+            token.text for token in takewhile(lambda token: token.kind == "char", typed)
+        )
+        self.doubt_macros([name for name in self.macros if name.startswith(start)], csname)
+        return csname.derive("macro", f"csname {as_text(typed)}\\endcsname")
 
-    def end_branch(self, token: Token) -> None:
-        """Where the condition is unknown, every branch is read."""
-        if not self._decided:
-            return
-        if not self._decided[-1] and token.text != "fi":
-            return self.cannot_read(token, "has a condition that cannot be worked out")
-        if token.text == "else":
-            self._skip_branch()
-        self._decided.pop()
-
-    def _skip_branch(self) -> str:
-        depth = 0
-        for token in self.stream.rest_of_file():
-            if token.kind != "macro":
-                continue
-            if not depth and token.text in ("else", "fi"):
-                return token.text
-            macro = self.macros.get(token.text)
-            meaning = as_text(macro.body)[1:] if macro else token.text
-            depth += (meaning in CONDITIONALS) - (token.text == "fi")
-        return "fi"
-
-    def read(self, file: File, tokens: Iterable[Token] | None = None) -> None:
-        self._characters += len(file.text)
-        if self._characters > limits.MANUSCRIPT_BYTES:
-            raise InputError(
-                f"With {file.path}, the manuscript is past the limit of "
-                f"{limits.MANUSCRIPT_BYTES:,} bytes."
-            )
-        self.files.append(file)
-        self.page.enter(file)
-        end = Token("end", "file", Origin(file, len(file.text)))
-        self.stream.push(chain(tokens or tokenise(file.text, Origin(file, 0)), [end]))
-
-    def include(self, command: Token, name: str, suffix: str = ".tex") -> str | None:
-        """Looks beside the main file and the including one. Returns what went wrong."""
-        if len(self.files) > limits.INCLUDE_DEPTH:
-            return f"includes files past the limit of {limits.INCLUDE_DEPTH} levels"
-        folders = [file.path.parent for file in self.files[:1] + self.files[-1:]]
-        if command.text.startswith("sub"):
-            folders.reverse()
-        try:
-            for path in (folder / (name + end) for folder in folders for end in (suffix, "")):
-                if file := self._load(path):
-                    if file not in self.files or file.path.suffix not in STYLES:
-                        self.read(file)
-                    return None
-        except InputError as error:
-            if " the limit of " in str(error):
-                raise
-            return f"cannot be followed: {error}"
-        return f"names {name}, which is not there"
-
-    def skip_until(self, text: str | None = None) -> None:
-        """Pass over the rest of this file, or all that comes before some text."""
-        recent = ""
-        for token in self.stream.rest_of_file():
-            recent = (recent + as_text([token]))[-40:]
-            if text and recent.endswith(text):
-                return
+    def expand_after(self, _: Token) -> None:
+        first = next(self.stream)
+        if first.kind != "end" and self.stream.peek().kind == "macro":
+            second = next(self.stream)
+            if second.text == "csname":
+                self.stream.push([self.named_command(second)])
+            elif second.text in self.macros and not self.macros[second.text].is_switch:
+                self.expand(second)
+            else:
+                self.stream.push([second])
+        self.stream.push([first])

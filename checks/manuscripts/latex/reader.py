@@ -2,73 +2,94 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 
 from studylock.checks.manuscripts.latex import siunitx, vocabulary
-from studylock.checks.manuscripts.latex.engine import CONDITIONALS, DOUBTFUL, Engine, Load
-from studylock.checks.manuscripts.latex.macros import DEFINING, PATCHING, Macro
+from studylock.checks.manuscripts.latex.conditions import Conditions, is_conditional
+from studylock.checks.manuscripts.latex.engine import UNKNOWN_ARGUMENT, Engine
+from studylock.checks.manuscripts.latex.front import FrontMatter
+from studylock.checks.manuscripts.latex.including import STYLES, Files, Load
+from studylock.checks.manuscripts.latex.macros import DEFINING, Macro, Macros, doubted
+from studylock.checks.manuscripts.latex.quantities import Quantities
 from studylock.checks.manuscripts.latex.tabular import Tabular
 from studylock.checks.manuscripts.latex.tokens import Token, as_text, tokenise
-from studylock.checks.manuscripts.page import File, Origin, Page
+from studylock.checks.manuscripts.numbering import Numbering
+from studylock.checks.manuscripts.page import UNDEFINED, Doubt, File, Origin, Page, Title
 
 VALUES = ("claim", "studyvalue")
 """The commands that print a value which the audit exported."""
 EXPORTED = r"\csname claim@\detokenize"
+PREFIXES = ("long", "outer", "protected", "expandafter")
+Command = Callable[[Token], object]
 
 
 class Latex(Engine):
     def __init__(
-        self, page: Page, load: Load = lambda _: None, macros: dict[str, Macro] | None = None
+        self, page: Page, load: Load = lambda _: None, macros: Macros | None = None
     ) -> None:
-        super().__init__(page, load, dict(macros or {}))
-        self._tabular = Tabular(self, self.typeset)
+        super().__init__(page, Macros(macros or {}))
+        self._conditions = Conditions(self)
+        self._files = Files(self, self._conditions, load)
+        self._tabular, self._front = Tabular(self, self.typeset), FrontMatter(self)
+        self._quantities, self._numbering = Quantities(self, self._text_of), Numbering()
         self._global, self._hidden, self._nesting = False, set[str](), 0
         self._at_begin_document: list[Token] = []
-        self._commands: dict[str, Callable[[Token], object]] = {
+        self._only_included: list[str] | None = None
+        self._in_styles: dict[str, Command] = {
             **dict.fromkeys(DEFINING, self._definition),
-            **dict.fromkeys(CONDITIONALS, self.conditional),
-            **dict.fromkeys(("else", "or", "fi"), self.end_branch),
-            **dict.fromkeys(vocabulary.INCLUDING + vocabulary.IMPORTING, self._input),
+            **dict.fromkeys(("else", "or", "fi"), self._conditions.end_branch),
             **dict.fromkeys(vocabulary.PACKAGES, self._package),
-            **dict.fromkeys(siunitx.COMMANDS, self._quantity),
+            **self._quantities.settings,
+            **dict.fromkeys(("begingroup", "bgroup"), lambda _: self.begin_group("{")),
+            **dict.fromkeys(("endgroup", "egroup"), lambda end: self.set(end.derive("close", "}"))),
+            **dict.fromkeys(("newtheorem", "spnewtheorem"), self._theorem),
+            "newcolumntype": self._tabular.commands["newcolumntype"],
+            "global": lambda _: setattr(self, "_global", True),
+            "expandafter": self.expand_after,
+            "csname": lambda token: self.stream.push([self.named_command(token)]),
+            "string": self._string,
+            "endinput": self._files.end_input,
+            "excludecomment": lambda _: self._hidden.add(self.stream.text_argument()),
+        }
+        self._commands: dict[str, Command] = {
+            **self._in_styles,
             **self._tabular.commands,
+            **self._front.commands,
+            **dict.fromkeys(vocabulary.INCLUDING + vocabulary.IMPORTING, self._input),
+            **dict.fromkeys(siunitx.COMMANDS, self._quantities.set),
             **dict.fromkeys(VALUES, self._value),
             **dict.fromkeys(vocabulary.WEIGHTS, self._weight),
+            **dict.fromkeys(vocabulary.SECTIONS, self._section),
+            **dict.fromkeys(("footnote", "todo"), self._note),
+            **dict.fromkeys(("color", "textcolor"), self._colour),
             "fontseries": self._series,
             "ding": self._ding,
             "label": lambda _: self.environment.labels.append(self.stream.text_argument()),
-            **dict.fromkeys(("begingroup", "bgroup"), lambda _: self.begin_group("{")),
-            **dict.fromkeys(
-                ("endgroup", "egroup"), lambda token: self.set(token.derive("close", "}"))
-            ),
             "begin": self._begin,
             "end": self._end,
-            "endinput": lambda _: self.skip_until(),
-            "global": lambda _: setattr(self, "_global", True),
-            "excludecomment": lambda _: self._hidden.add(self.stream.text_argument()),
-            "sisetup": self._set_up_numbers,
+            "includeonly": self._include_only,
             "xspace": self._xspace,
             "item": self._item,
-            "AtBeginDocument": lambda _: self._at_begin_document.extend(self.stream.argument()),
-            **dict.fromkeys(PATCHING, self.patch),
+            "AtBeginDocument": self._defer,
         }
 
     def document(self, file: File) -> "Latex":
-        self.read(file)
+        self._files.read(file)
         self._run()
         if self._tabular.open:
             self.page.end_table(Origin(file, len(file.text)))
         return self
 
     def formula(self, text: str, origin: Origin) -> None:
-        was_bold = self.page.in_bold
-        self.groups[0].maths = "$"
+        was_bold, self.standing = self.page.in_bold, self.page.in_doubt
+        self.groups[0].maths, outer = "$", self.standing
         self.stream.push([*tokenise(text, origin, comments=False), Token("end", "", origin)])
         self._run()
-        self.page.in_bold = was_bold
+        self.page.in_bold, self.page.in_doubt = was_bold, outer
 
     def phrase(self, text: str) -> Page:
         """Typeset a phrase with the document's macros. In it, % is a per cent sign."""
-        file = File(next(iter(self.page.extents)), text)
+        file = File(next(iter(self.page.extents)).with_suffix(".tex"), text)
         return self.typeset(file, list(tokenise(text, Origin(file, 0), comments=False)))
 
     def typeset(self, file: File, tokens: list[Token]) -> Page:
@@ -76,15 +97,16 @@ class Latex(Engine):
         inner = Latex(Page(), macros=self.macros)
         inner._nesting = self._nesting + 1
         if tokens and self._nesting < 2:
-            inner.read(File(file.path, ""), tokens)
+            inner._files.read(File(file.path.with_suffix(".tex"), ""), tokens)
             inner._run()
         return inner.page
 
     def _text_of(self, command: Token, tokens: list[Token]) -> str:
-        """What an argument prints, for a command that needs it at once."""
+        """What an argument prints, for a command that needs it at once, and takes its doubts."""
         page = self.typeset(command.origin.file, tokens)
         for unread in page.unread:
             self.page.cannot_read(unread.markup, unread.why, unread.origin)
+        self.page.in_doubt += tuple(replace(doubt, kind="value") for doubt in page.doubted)
         return page.text.strip()
 
     def _run(self) -> None:
@@ -92,29 +114,34 @@ class Latex(Engine):
             self.set(token)
             while self.stream.unclosed:
                 opening = self.stream.unclosed.pop()
-                self.page.faults.append((opening.origin, f"a {opening.text} that is never closed"))
+                if opening.origin.file.path.suffix not in STYLES:
+                    fault = f"a {opening.text} that is never closed"
+                    self.page.faults.append((opening.origin, fault))
 
     def set(self, token: Token) -> None:
         group = self.groups[-1]
         self.page.in_bold = ("maths" if group.maths else "text") in group.bold
+        self.page.in_doubt = self.doubts_at(token)
         match token.kind:
-            case "macro":
+            case "char" if not self._files.in_style:
+                self._character(token)
+            case "macro" | "builtin":
                 self._macro(token)
             case "open":
-                self.begin_group("{", {"E": "$", "T": ""}.get(token.text))
-                self.groups[-1].doubtful |= token.text == DOUBTFUL
+                self._open(token)
             case "close" if token.text != "}":
                 self._close(token)
             case "close" if group.name == "{":
                 self.end_group()
-                if group.doubtful:
-                    self.doubt_arguments()
                 if self.page.last.isalpha() and self.stream.peek().kind == "open":
                     self.space(token.origin)  # two arguments are not one name
             case "end" if token.text == "file":
-                self.files.pop()
-                self.page.leave()
-            case _ if self.in_style:
+                if len(self._files.open) == 1 and (unprinted := self._front.unprinted()):
+                    return self.stream.push([*unprinted, token])
+                self._files.leave()
+            case "file":
+                self._files.write(token)
+            case _ if self._files.in_style:
                 pass
             case "comment":
                 self.page.comment(token.text, token.origin)
@@ -124,20 +151,31 @@ class Latex(Engine):
                 joins = group.maths and self.page.last in "0123456789."
                 if not (joins and self.stream.peek().is_char("0123456789.")):
                     self.space(token.origin, token.text)
-            case "char":
-                self._character(token)
             case "weight":
                 mode = token.text[1:].replace("here", "maths" if group.maths else "text")
                 group.bold = group.bold | {mode} if token.text[0] == "+" else group.bold - {mode}
             case "literal":
                 self.page.write(token.text, token.origin)
 
+    def _open(self, token: Token) -> None:
+        group = self.begin_group("{", {"E": "$", "T": ""}.get(token.text))
+        group.is_apparatus = {"A": True, "B": False}.get(token.text)
+        group.may_leak = token.text == UNKNOWN_ARGUMENT
+        if token.doubt:  # each argument is in doubt on its own
+            group.doubts += (replace(token.doubt) if group.may_leak else token.doubt,)
+
     def _character(self, token: Token) -> None:
         text, group = token.text, self.groups[-1]
-        if text == "&" and group is self._tabular.open:
+        if text.isalpha():
+            self.page.write(text, token.origin)
+        elif text == "&" and group.name in vocabulary.TABLES:
             self._tabular.next_cell(token)
         elif text in "^_" and group.maths:
             self.apply(f"{text}M ", token)
+        elif text in "-+.0123456789" and self._quantities.set_cell(
+            token, self._tabular.number_settings()
+        ):
+            pass
         elif text == "-" and not group.maths:
             dashes = 0
             while dashes < 2 and self.stream.peek().is_char("-"):
@@ -148,42 +186,109 @@ class Latex(Engine):
             self.page.write({"-": "−", "~": "\u2009", "&": "\t"}.get(text, text), token.origin)
 
     def _macro(self, token: Token) -> None:
-        name = token.text
-        if self.in_style:
-            if name in (*DEFINING, *PATCHING, *vocabulary.PACKAGES, "sisetup", "newcolumntype"):
-                self._commands[name](token)
-            elif name.endswith(("true", "false")) and name in self.macros:
-                self.expand(token)
-            else:
-                self.doubt_arguments()
-        elif name in self.macros:
-            # TeX drops a space after a macro. Without it, a number would look like part of a name.
-            body, ahead = self.macros[name].body, self.stream.peek()
-            ends_in_letter = body and body[-1].kind == "char" and body[-1].text.isalpha()
-            if ends_in_letter and ahead.text.isdigit():
-                self.stream.push([token.derive("space", " ")])
-            self.expand(token)
-        elif name in self._commands:
-            self._commands[name](token)
+        name, in_style = token.text, self._files.in_style
+        if token.kind == "macro" and name in self.macros:
+            return self._call(token)
+        self._global &= name in DEFINING or name in PREFIXES
+        if gap := vocabulary.gap(name):
+            self.page.gaps.append((self.page.length, gap))
+        if command := (self._in_styles if in_style else self._commands).get(name):
+            command(token)
+        elif is_conditional(name):  # a style's may rest on its options
+            self._conditions.begin(token, is_followed=not in_style)
+        elif in_style:
+            if vocabulary.signature(name) != "":
+                self.pass_unknown(token, UNDEFINED)
         elif (signature := vocabulary.signature(name)) is not None:
             self.apply(signature, token)
         elif name in vocabulary.symbols():
             self.page.write(vocabulary.symbols()[name], token.origin)
         else:
-            self.cannot_read(token, "is not defined in these files")
-            self.doubt_arguments()
+            self.cannot_read(token, UNDEFINED)
+            self.pass_unknown(token, UNDEFINED)
+
+    def _call(self, token: Token) -> None:
+        macro = self.macros[token.text]
+        if self._files.in_style and (macro.is_switch or token.text.endswith(("true", "false"))):
+            return self.expand(token)
+        if self._files.in_style or self._is_opaque(macro):
+            if not self._files.in_style:
+                self.cannot_read(token, UNDEFINED)
+            self._doubt_what_it_sets(token, macro)
+            return self.pass_unknown(token, UNDEFINED)
+        # TeX drops a space after a macro. Without it, a number would look like part of a name.
+        ends_in_letter = (
+            macro.body and macro.body[-1].kind == "char" and macro.body[-1].text.isalpha()
+        )
+        if ends_in_letter and self.stream.peek().text.isdigit():
+            self.stream.push([token.derive("space", " ")])
+        self.expand(token)
+
+    def _is_known(self, name: str) -> bool:
+        is_listed = name in self._commands or name in vocabulary.symbols()
+        return is_listed or vocabulary.signature(name) is not None or is_conditional(name)
+
+    def _is_opaque(self, macro: Macro) -> bool:
+        """Whether a style made it of LaTeX's internals. It is then as unknown as with no style."""
+        if not macro.body or macro.body[0].origin.file.path.suffix not in STYLES:
+            return False
+        return any(
+            token.kind == "macro"
+            and not (token.text in self.macros or self._is_known(token.text))
+            and ("@" in token.text or token.origin.file.path.suffix == ".cls")
+            for token in self.macros.reached_from(macro.body)
+        )
+
+    def _doubt_what_it_sets(self, call: Token, macro: Macro) -> None:
+        """For a macro that is not run: those that it defines, or hands to an unknown command."""
+        changed, previous = [], ""
+        for token in self.macros.reached_from(macro.body):
+            if token.kind == "macro":
+                is_unknown = not (previous in self.macros or self._is_known(previous))
+                if token.text in self.macros and (
+                    previous in DEFINING or (previous and is_unknown)
+                ):
+                    changed.append(token.text)
+                previous = token.text
+            elif token.kind != "open":
+                previous = ""
+        self.doubt_macros(changed, call)
 
     def _definition(self, command: Token) -> None:
         """A document may give a usual command another meaning. A style only restyles it."""
 
         def is_fixed(name: str) -> bool:
-            usual = vocabulary.signature(name) is not None or name in vocabulary.symbols()
-            usual |= name in self._commands or name in vocabulary.ENVIRONMENTS
-            cautious = self.in_style or command.text == "providecommand"
-            return (name in VALUES and EXPORTED in command.origin.file.text) or (usual and cautious)
+            provides = command.text == "providecommand"
+            if provides and name in self.macros:
+                return not self._is_opaque(self.macros[name])
+            usual = self._is_known(name) and not is_conditional(name)
+            usual |= vocabulary.is_environment(name) or vocabulary.is_environment(
+                name.removeprefix("end")
+            )
+            is_exported = name in VALUES and EXPORTED in command.origin.file.text
+            return is_exported or (usual and (self._files.in_style or provides))
 
         self.define(command, is_fixed, self._global)
         self._global = False
+
+    def _theorem(self, token: Token) -> None:
+        self.stream.take("*")
+        name = self.stream.text_argument()
+        self.apply("omo" if token.text == "newtheorem" else "omomm", token)
+        if name not in VALUES:
+            title = (
+                token.derive("char", "#"),
+                token.derive("char", "1"),
+                token.derive("space", " "),
+            )
+            self.macros[name] = Macro(title, ((),))
+
+    def _defer(self, token: Token) -> None:
+        doubts = self.doubts_at(token)
+        self._at_begin_document += doubted(self.stream.argument(), doubts[-1] if doubts else None)
+
+    def _string(self, token: Token) -> None:
+        self.stream.push([token.derive("literal", self.stream.text_argument())])
 
     def _path_argument(self, command: Token) -> str:
         """The next argument with its macros expanded, and characters such as ~ left as typed."""
@@ -193,7 +298,16 @@ class Latex(Engine):
         ]
         return self._text_of(command, literal)
 
+    def _include_only(self, command: Token) -> None:
+        names = self._path_argument(command)
+        if self.page.in_doubt:
+            why = "may or may not leave files out"
+            self.standing += (Doubt(as_text([command]), why, command.origin, "argument"),)
+        else:
+            self._only_included = [name.strip().removesuffix(".tex") for name in names.split(",")]
+
     def _input(self, command: Token) -> None:
+        before = self.page.in_doubt
         if command.text in vocabulary.IMPORTING:
             self.stream.take("*")
             name = f"{self._path_argument(command)}/{self._path_argument(command)}"
@@ -201,38 +315,63 @@ class Latex(Engine):
             name = self._path_argument(command)
         else:
             name = self.stream.word()
-        if problem := self.include(command, name.strip('"')):
+        only = self._only_included if command.text == "include" else None
+        if only is not None and name.removesuffix(".tex") not in only:
+            return
+        if problem := self._files.include(command, name.strip('"')):
             self.cannot_read(command, problem)
+            self.doubt_all_values(command)
+        elif doubt := command.doubt or next(iter(self.page.in_doubt[len(before) :]), None):
+            self._files.doubt_current(replace(doubt, kind="argument"))
 
     def _package(self, command: Token) -> None:
-        self.stream.optional()
-        names = self.stream.text_argument().split(",")
-        if command.text == "documentclass" and len(self.files) > 1:  # a subfile's preamble
-            return self.skip_until("\\begin{document}")
+        options = as_text(self.stream.optional() or [])
+        names = [name.strip() for name in self.stream.text_argument().split(",")]
+        if command.text == "documentclass":
+            if len(self._files.open) > 1:
+                self._files.open[-1].is_subfile = True
+                return self._files.skip_until("\\begin{document}")
+            self._front.begin()
+        self._quantities.load(command, names, options)
+        self._files.always_overwrites |= "filecontents" in names
         for name in reversed(names):  # a package that is not found here is TeX's own
-            self.include(command, name.strip(), vocabulary.PACKAGES[command.text])
+            self._files.include(command, name, vocabulary.PACKAGES[command.text])
 
     def _begin(self, token: Token) -> None:
         name = self.stream.text_argument()
         if name in self._hidden:
-            return self.skip_until(f"\\end{{{name}}}")
+            return self._files.skip_until(f"\\end{{{name}}}")
+        if name in ("document", "abstract"):
+            self._front.extend()
         if name == "document":
             deferred, self._at_begin_document = self._at_begin_document, []
             return self.stream.push(deferred)
-        self.begin_group(name, name if vocabulary.MATHS.fullmatch(name) else None)
-        if name in self.macros:
+        group = self.begin_group(name, name if vocabulary.MATHS.fullmatch(name) else None)
+        group.is_apparatus = vocabulary.APPARATUS.get(name)
+        self._break_off()
+        macro = self.macros.get(name)
+        if macro and not self._is_opaque(macro):
+            if macro.doubt:
+                group.doubts += (replace(macro.doubt, kind="argument"),)
             self.expand(token.derive("macro", name))
         elif name in vocabulary.TABLES:
             self._tabular.begin(token, as_text(self.apply(vocabulary.TABLES[name], token)))
-        else:
+        elif vocabulary.is_environment(name):
             self.apply(vocabulary.ENVIRONMENTS.get(name, "") + " ", token)
+        else:
+            markup, why = f"\\begin{{{name}}}", UNDEFINED
+            group.doubts += (Doubt(markup, why, token.origin, "argument"),)
+            self.space(token.origin)
 
     def _end(self, token: Token) -> None:
         name = self.stream.text_argument()
         if name == "document":
-            return self.skip_until()
+            return self._files.end_document(token.derive("literal", "\\end{document}"))
         self.stream.push([token.derive("close", name)])
-        if f"end{name}" in self.macros and name in self.macros:
+        ending = self.macros.get(f"end{name}")
+        if name == "frontmatter":
+            self._front.make_title(token)
+        elif ending and name in self.macros and not self._is_opaque(ending):
             self.expand(token.derive("macro", f"end{name}"))
 
     def _close(self, token: Token) -> None:
@@ -244,7 +383,47 @@ class Latex(Engine):
                 closed = self.groups[-1].name
                 self._tabular.leave(self.groups[-1], token)
                 self.end_group()
+        self._break_off()
         self.space(token.origin)
+
+    def _break_off(self) -> None:
+        """An environment may print a heading or a number of its own, or float away."""
+        if not self._tabular.open:
+            self.page.gaps.append((self.page.length, "break"))
+
+    def _section(self, token: Token) -> None:
+        level = vocabulary.SECTIONS.index(token.text)
+        self.page.titles.append(Title(self.page.length + 1, level))
+        self.apply(vocabulary.COMMANDS[token.text], token)
+
+    def _note(self, token: Token) -> None:
+        self.stream.optional()
+        self.page.gaps.append((self.page.length, "reference"))
+        names = {group.name.rstrip("*") for group in self.groups}
+        is_lost = names & {"table", "figure", "tabular"} and "minipage" not in names
+        why = (
+            "is printed only in drafts"
+            if token.text == "todo"
+            else "may be lost in a table or a float"
+        )
+        doubt = Doubt(as_text([token]), why, token.origin, "branch")
+        note = token.group("T", self.stream.argument())
+        line_break = token.derive("literal", "\n")
+        note = doubted(note, doubt if is_lost or token.text == "todo" else None)
+        self.stream.push([line_break, *note, line_break])
+
+    def _colour(self, token: Token) -> None:
+        self.stream.optional()
+        is_white = re.fullmatch(
+            r"[wW]hite|FFFFFF|1,1,1|255,255,255|\w+!0", self.stream.text_argument()
+        )
+        doubt = None
+        if is_white and not self._tabular.is_shaded:
+            doubt = Doubt(as_text([token]), "sets white text", token.origin, "argument")
+        if token.text == "textcolor":
+            self.stream.push(doubted(token.group("M", self.stream.argument()), doubt))
+        elif doubt:
+            self.groups[-1].doubts += (doubt,)
 
     def _weight(self, token: Token) -> None:
         weight = token.derive("weight", vocabulary.WEIGHTS[token.text])
@@ -260,34 +439,13 @@ class Latex(Engine):
 
     def _value(self, token: Token) -> None:
         self.page.values.append((self._path_argument(token), token.origin, self.page.open_sections))
+        self.page.gaps.append((self.page.length, "reference"))
         self.space(token.origin)
-
-    def _set_up_numbers(self, _: Token) -> None:
-        given = siunitx.options(self.stream.text_argument())
-        for group in self.groups if self.groups[-1].doubtful else self.groups[-1:]:
-            group.numbers = group.numbers | given
-
-    def _quantity(self, token: Token) -> None:
-        given = siunitx.options(as_text(self.stream.optional() or []))
-        settings = self.groups[-1].numbers | given
-        if siunitx.changes_digits(settings):
-            self.cannot_read(token, "has options that change its digits")
-        for code in siunitx.COMMANDS[token.text]:
-            if code == "-":
-                self.page.write(" to ", token.origin)
-                continue
-            prefix = self.stream.optional() if code == "u" else None
-            argument = self.stream.argument()
-            if code == "n":
-                text = self._text_of(token, argument)
-                text = text if token.text == "numprint" else siunitx.number(text, settings)
-            else:
-                text = f" {siunitx.unit(as_text(argument))}" + (" " if prefix else "")
-            self.page.write(text, (argument or [token])[0].origin)
 
     def _item(self, token: Token) -> None:
         label = self.stream.optional() or []
-        shown = [] if re.fullmatch(r"\(?[0-9]{1,2}[.)]?", as_text(label)) else label
+        number = re.fullmatch(r"\(?([0-9]{1,2})[.)]?", as_text(label))
+        shown = [] if number and self._numbering.counts_an_item(int(number[1]), True) else label
         self.stream.push([token.derive("literal", "\n"), *shown, token.derive("space", " ")])
 
     def _xspace(self, token: Token) -> None:

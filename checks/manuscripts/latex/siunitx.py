@@ -1,7 +1,7 @@
 """Numbers and units as siunitx sets them."""
 
 import re
-from decimal import ROUND_HALF_UP, Decimal
+from decimal import ROUND_HALF_UP, Context, Decimal
 
 Options = dict[str, str]
 
@@ -11,40 +11,62 @@ COMMANDS |= {"SI": "nu", "qty": "nu", "numrange": "n-n", "SIrange": "n-nu", "qty
 UNITS = {"percent": "%", "second": "s", "milli": "m", "micro": "μ", "nano": "n", "kilo": "k"}
 UNITS |= {"mega": "M", "giga": "G", "minute": "min", "hour": "h", "hertz": "Hz", "byte": "B"}
 UNITS |= {"metre": "m", "meter": "m", "per": "/", "squared": "^2", "%": "%", "us": "μs"}
-CHANGING = re.compile(
-    r"auto-round|(?:drop|omit)-(?:exponent|zero-decimal)|minimum-decimal|evaluate|round-(?:half|direction|minimum|pad)|zero-decimal"
+# Settings of fonts, spacing, alignment and units, and the two of plain rounding.
+UNDERSTOOD = re.compile(
+    r"(?:detect|reset|group|range|list|per|inter|unit|number-unit|quantity|space|bracket|text|math"
+    r"|propagate|tight|free|binary|load|sticky|fraction|forbid|table(?!-auto|-omit|-fixed))-[\w-]+"
+    r"|mode|color|locale=U[KS]|(?:output-)?(?:exponent-)?product|separate-uncertainty|version-1\S*"
+    r"|uncertainty-mode|multi-part-units|product-units|retain-explicit-plus|abbreviations"
+    r"|input-(?:ignore|symbols|(?:open|close)-uncertainty)|input-decimal-markers=\.|parse-numbers"
+    r"|output-decimal-marker=\.|round-mode=(?:none|off|places|figures)|round-precision=[0-9]"
 )
 NUMBER = re.compile(r"([-+]?[0-9]{0,30}(?:\.[0-9]{1,30})?)([eEdD][-+]?[0-9]{1,3})?")
 
 
 def options(text: str) -> Options:
-    pairs = (option.partition("=") for option in re.sub(r"[{}\s]", "", text).split(","))
+    listed = re.findall(r"(?:[^,{}]|\{(?:[^{}]|\{[^{}]*\})*\})+", text)
+    pairs = (re.sub(r"[{}\s]", "", option).partition("=") for option in listed)
     return {key: value for key, _, value in pairs if key}
 
 
-def changes_digits(settings: Options) -> bool:
-    """Whether the options change a number's digits other than by plain rounding."""
-    mode = settings.get("round-mode", "none")
-    return mode not in ("none", "off", "places", "figures") or any(map(CHANGING.search, settings))
+def not_understood(settings: Options, text: str) -> str | None:
+    """A setting that may give a number other digits than `number` does."""
+    for key, value in settings.items():
+        if not (UNDERSTOOD.fullmatch(key) or UNDERSTOOD.fullmatch(f"{key}={value}")):
+            return key
+    has_digits = re.search("[0-9]", text)
+    return "round-mode" if rounds(settings) and has_digits and not _parts(text, settings) else None
 
 
 def rounds(settings: Options) -> bool:
-    return settings.get("round-mode") in ("places", "figures")
+    is_parsed = settings.get("parse-numbers") != "false"
+    return is_parsed and settings.get("round-mode") in ("places", "figures")
+
+
+def _cleaned(text: str, settings: Options) -> str:
+    """A comma is a decimal mark to siunitx, unless it is told to ignore it."""
+    comma = "" if "," in settings.get("input-ignore", "") else "."
+    return re.sub(r"\s", "", text).replace(",", comma).replace("+-", "±").replace("−", "-")
+
+
+def _parts(text: str, settings: Options) -> re.Match[str] | None:
+    match = NUMBER.fullmatch(_cleaned(text, settings))
+    return match if match and re.search("[0-9]", match[1]) else None
 
 
 def number(text: str, settings: Options) -> str:
-    """A comma is a decimal mark to siunitx, unless it is told to ignore it."""
-    comma = "" if "," in settings.get("input-ignore", "") else "."
-    text = re.sub(r"\s", "", text).replace(",", comma).replace("+-", "±").replace("−", "-")
-    match, precision = NUMBER.fullmatch(text), settings.get("round-precision", "2")
-    if not (match and re.search("[0-9]", match[1])):
-        return text.replace("-", "−")
+    match, precision = _parts(text, settings), settings.get("round-precision", "2")
+    if not match:
+        return _cleaned(text, settings).replace("-", "−")
     value = Decimal(match[1])
-    if rounds(settings) and re.fullmatch("[0-9]", precision) and len(match[1]) < 19:
-        figures = value.adjusted() + 1 if settings["round-mode"] == "figures" else 0
-        value = value.quantize(Decimal(1).scaleb(figures - int(precision)), ROUND_HALF_UP)
+    if rounds(settings) and re.fullmatch("[0-9]", precision):
+        # Twice, since a carry gives 9.99 one figure more.
+        for _ in range(2):
+            figures = value.adjusted() + 1 if settings["round-mode"] == "figures" else 0
+            step = Decimal(1).scaleb(figures - int(precision))
+            value = value.quantize(step, ROUND_HALF_UP, Context(prec=100))
     exponent = f"e{match[2][1:]}" if match[2] else ""
-    return f"{value:f}{exponent}".replace("-", "−")
+    return f"{value:zf}{exponent}".replace("-", "−")
 
 
 def unit(text: str) -> str:

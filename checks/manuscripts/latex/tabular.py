@@ -5,9 +5,10 @@ from collections.abc import Callable
 from itertools import takewhile
 
 from studylock.checks.manuscripts.latex import siunitx, vocabulary
+from studylock.checks.manuscripts.latex.columns import number_columns
 from studylock.checks.manuscripts.latex.engine import Engine, Group
 from studylock.checks.manuscripts.latex.tokens import Token, as_text, tokenise
-from studylock.checks.manuscripts.page import File, Origin, Page
+from studylock.checks.manuscripts.page import Doubt, File, Origin, Page
 
 INSERTED = re.compile(r"[@!<>]\{((?:[^{}]|\{[^{}]*\})*)\}")
 
@@ -18,23 +19,54 @@ class Tabular:
         self._page, self._stream, self._groups = engine.page, engine.stream, engine.groups
         self.open: Group | None = None
         self._row_bold = frozenset[str]()
+        self.is_shaded = False
+        """Whether the row has a background, on which white text shows."""
+        self._number_columns: list[str | None] = []
+        self._doubt: Doubt | None = None
+        """On all of the open table's numbers."""
         self._column_types: dict[str, str] = {}
         self.commands = {
             **dict.fromkeys(("\\", "tabularnewline", "cr"), self._line_break),
             **dict.fromkeys(("multicolumn", "multirow"), self._span),
             **dict.fromkeys(vocabulary.CAPTIONS, self._caption),
             **dict.fromkeys(("rowfont", "SetRow", "SetCell"), self._style),
+            **dict.fromkeys(("cellcolor", "rowcolor"), self._shade),
             "newcolumntype": self._column_type,
         }
 
-    def next_cell(self, token: Token) -> None:
-        self._groups[-1].bold = self._groups[-2].bold | self._row_bold
-        self._page.begin_cell(token.origin)
+    def next_cell(self, token: Token, new_row: bool = False) -> None:
+        """Each cell is a group. A table inside a cell only breaks that cell's lines."""
+        table, outer = self._groups[-1], self._groups[-2]
+        self._engine.restore(table)
+        table.numbers, table.doubts = outer.numbers, outer.doubts
+        if table is not self.open:
+            table.bold = outer.bold
+            return (
+                self._engine.space(token.origin)
+                if new_row
+                else self._page.write("\t", token.origin)
+            )
+        if new_row:
+            table.maths, self._row_bold, self.is_shaded = outer.maths, frozenset(), False
+        table.bold = outer.bold | self._row_bold
+        self._page.begin_cell(token.origin, new_row)
+
+    def number_settings(self) -> siunitx.Options | None:
+        """Those of the current cell, if siunitx sets its number. Braces keep it from that."""
+        if not any(options is not None for options in self._number_columns):
+            return None
+        if self._groups[-1] is not self.open or self.open.maths:
+            return None
+        column = sum(cell.columns for cell in self._page.tables[-1].rows[-1][:-1])
+        options = self._number_columns[column] if column < len(self._number_columns) else None
+        return None if options is None else self.open.numbers | siunitx.options(options)
 
     def leave(self, group: Group, token: Token) -> None:
         """End a group. A caption belongs to the tables in the nearest environment with both."""
         if group is self.open:
-            self.open = None
+            if self._doubt:
+                self._page.doubt(self._doubt, range(group.start, self._page.length))
+            self.open = self._doubt = None
             self._page.end_table(token.origin)
         if not (group.captioned or group.labels):
             return
@@ -59,9 +91,16 @@ class Tabular:
             if token.text != "SetCell":
                 self._row_bold |= {"text"}
 
+    def _shade(self, token: Token) -> None:
+        self.is_shaded = True
+        self._engine.apply(vocabulary.COMMANDS[token.text], token)
+
     def begin(self, token: Token, spec: str) -> None:
-        self._check_columns(token, spec)
-        if self.open is None:  # one inside a cell only breaks its lines
+        is_plain = self.open is None and "=" not in re.sub(r"\[[^]]*\]|\{.*\}(?=.)", "", spec)
+        columns = number_columns(spec, self._column_types) if is_plain else None
+        self._check_columns(token, spec, are_followed=columns is not None)
+        if self.open is None:
+            self._number_columns = columns or []
             floats = [group.start for group in self._groups if group.name in vocabulary.FLOATS]
             self.open = self._groups[-1]
             self._page.begin_table(floats[-1] if floats else None)
@@ -74,20 +113,22 @@ class Tabular:
         self._stream.optional()
         self._column_types[name] = self._stream.text_argument()
 
-    def _check_columns(self, token: Token, spec: str) -> None:
-        if problem := self._column_problem(spec, token.origin):
+    def _check_columns(self, token: Token, spec: str, are_followed: bool = False) -> None:
+        if problem := self._column_problem(spec, token.origin, are_followed):
             self._page.cannot_read(spec, problem, token.origin)
+            if self.open is None:
+                self._doubt = Doubt(spec, problem, token.origin, "value")
 
-    def _column_problem(self, spec: str, origin: Origin) -> str | None:
+    def _column_problem(self, spec: str, origin: Origin, are_followed: bool) -> str | None:
         """How a column spec changes the numbers in its cells, if it does."""
         for part in self._with_types(spec):
             for inserted in INSERTED.findall(part):
                 page = self._typeset(origin.file, list(tokenise(inserted, origin)))
-                if page.unread or re.search(r"[-−–.%\w]", page.text):
+                if page.unread or re.search(r"[-−–.%\w]", page.text) or "sisetup" in inserted:
                     return "adds to the numbers in its cells"
-            for options in re.findall(r"S(?:\[([^]]*)\])?", _letters(part)):
+            for options in () if are_followed else re.findall(r"S(?:\[([^]]*)\])?", _letters(part)):
                 settings = self._groups[-1].numbers | siunitx.options(options)
-                if siunitx.rounds(settings) or siunitx.changes_digits(settings):
+                if siunitx.rounds(settings) or siunitx.not_understood(settings, ""):
                     return "rounds the numbers in its cells"
         return None
 
@@ -122,10 +163,8 @@ class Tabular:
         given = self._stream.optional()
         if given and "," in as_text(given):  # amsmath and makecell take it for text
             self._stream.push([token.derive("literal", "["), *given, token.derive("literal", "]")])
-        if self._groups[-1] is self.open:
-            table, outer = self._groups[-1], self._groups[-2]
-            table.maths, table.bold, self._row_bold = outer.maths, outer.bold, frozenset()
-            self._page.begin_cell(token.origin, new_row=True)
+        if self._groups[-1].name in vocabulary.TABLES:
+            self.next_cell(token, new_row=True)
         else:
             self._engine.space(token.origin)
 

@@ -2,15 +2,27 @@
 
 import re
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
 from typing import Literal, NamedTuple
 
 from pylatexenc.latexwalker import LatexWalker, LatexWalkerEndOfStream
 from pylatexenc.macrospec import LatexContextDb
 
-from studylock.checks.manuscripts.page import Origin
+from studylock.checks.manuscripts.page import Doubt, Origin
 
 Kind = Literal[
-    "char", "space", "macro", "open", "close", "math", "comment", "literal", "weight", "end"
+    "char",
+    "space",
+    "macro",
+    "builtin",  # a command with LaTeX's own meaning, whatever has been defined since
+    "open",
+    "close",
+    "math",
+    "comment",
+    "literal",
+    "weight",
+    "file",  # a filecontents environment
+    "end",
 ]
 KINDS: dict[str, Kind] = {
     "brace_open": "open",
@@ -25,9 +37,11 @@ VERBATIM = re.compile(
     r"\\(?:verb\*?|lstinline(?:\[[^]\n]*\])?)([^a-zA-Z{\s*])(?P<inline>.*?)\1"
     r"|\\begin\{(?P<name>[vV]erbatim\*?|lstlisting|minted)\}.*(?P<block>(?s:.*?))"
     r"(?:\\end\{(?P=name)\}|\Z)"
-    r"|\\begin\{(?P<hidden>comment|filecontents\*?)\}(?s:.*?)(?:\\end\{(?P=hidden)\}|\Z)"
+    r"|\\begin\{(?P<hidden>comment|CCSXML|filecontents\*?)\}(?s:.*?)(?:\\end\{(?P=hidden)\}|\Z)"
     r"|\\(?:url|nolinkurl|href)\{[^{}]*\}"
 )
+COMMAND_KINDS = ("macro", "builtin")
+LONGEST_OPTION = 2000  # tokens
 NAME = re.compile(r"[A-Za-z@]+")
 LENGTH = re.compile(
     r"[ =]*[-+ ]*[0-9.,]* *(?:pt|em|ex|[cm]m|in|bp|mu|sp|\\)?"
@@ -39,14 +53,15 @@ class Token(NamedTuple):
     kind: Kind
     text: str
     origin: Origin
-    depth: int = 0
-    """How many macro expansions produced it."""
+    callers: tuple[str, ...] = ()
+    """The macros whose expansion produced it, the outermost first."""
+    doubt: Doubt | None = None
 
     def is_char(self, characters: str) -> bool:
         return self.kind == "char" and self.text in characters
 
     def derive(self, kind: Kind, text: str) -> "Token":
-        """Another token with this one's origin and depth."""
+        """Another token with this one's origin, callers and doubt."""
         return self._replace(kind=kind, text=text)
 
     def group(self, code: str, tokens: list["Token"]) -> list["Token"]:
@@ -78,7 +93,10 @@ def tokenise(text: str, origin: Origin, comments: bool = True) -> Iterator[Token
         elif verbatim := VERBATIM.match(text, raw.pos):
             part = "inline" if verbatim["inline"] else "block"
             start = origin.after(max(verbatim.start(part), raw.pos))
-            yield Token("literal", verbatim[part] or " ", start)
+            if (verbatim["hidden"] or "").startswith("filecontents"):
+                yield Token("file", verbatim[0], here)
+            else:
+                yield Token("literal", verbatim[part] or " ", start)
             position = verbatim.end()
         elif name := NAME.match(text, raw.pos + 1):  # @ is a letter wherever macros are defined
             word = "@" if name[0][0] == "@" and len(name[0]) < 3 else name[0]
@@ -91,7 +109,7 @@ def tokenise(text: str, origin: Origin, comments: bool = True) -> Iterator[Token
 def as_text(tokens: Iterable[Token]) -> str:
     """Tokens as source text again, for a name, a path or a list of options."""
     kept = (token for token in tokens if token.kind != "comment")
-    return "".join(f"\\{text}" if kind == "macro" else text for kind, text, _, _ in kept).strip()
+    return "".join("\\" * (token.kind in COMMAND_KINDS) + token.text for token in kept).strip()
 
 
 class Stream(Iterator[Token]):
@@ -140,6 +158,9 @@ class Stream(Iterator[Token]):
             return []
         return self._until(first, "}") if first.kind == "open" else [first]
 
+    def skip_blanks(self) -> None:
+        self.push(self._through_blanks()[-1:])
+
     def text_argument(self) -> str:
         return as_text(self.argument())
 
@@ -153,6 +174,27 @@ class Stream(Iterator[Token]):
     def optional(self, brackets: str = "[]") -> list[Token] | None:
         opening = self.take(brackets[0])
         return self._until(opening, brackets[1]) if opening else None
+
+    def until(self, command: str) -> list[Token]:
+        """The tokens before a command, such as \\endcsname, which is dropped."""
+        return list(takewhile(lambda token: token[:2] != ("macro", command), self.rest_of_file()))
+
+    def possible_argument(self, bare: bool) -> list[Token]:
+        """What an unknown command may take next, as typed. If `bare`, that may be a macro."""
+        *blanks, first = self._through_blanks()
+        taken, depth = [first], int(first.kind == "open")
+        if first.kind == "macro" and bare and not blanks:
+            return taken
+        if depth or first.is_char("["):
+            for token in self.rest_of_file():
+                taken.append(token)
+                depth += (token.kind == "open") - (token.kind == "close")
+                if not depth and (first.kind == "open" or token.is_char("]")):
+                    return blanks + taken
+                if depth < 0 or (first.kind != "open" and len(taken) > LONGEST_OPTION):
+                    break
+        self.push(blanks + taken)
+        return []
 
     def skip_length(self) -> None:
         """Pass over a length that stands with no braces, such as `= -2.5pt plus 1fil`."""

@@ -2,13 +2,17 @@
 
 A signature has a letter for each argument: `s` a star, `o` [optional], `p` (optional), `m`
 {mandatory} and `d` a bare length. Those are not shown. `O` and `M` are, as are `T`, in text mode,
-and `E`, in maths mode. Any other character is printed as it is.
+`E`, in maths mode, `J`, in no group, and `A` and the optional `N`, as apparatus. Any other
+character is printed as it is.
 """
 
 import re
 from functools import cache
 
 from pylatexenc.latex2text import get_default_latex_context_db
+from pylatexenc.latexencode import get_builtin_uni2latex_dict
+
+from studylock.checks.manuscripts.page import Gap
 
 
 def _by_name(groups: dict[str, str]) -> dict[str, str]:
@@ -24,14 +28,17 @@ COMMANDS = _by_name(
             scriptscriptstyle left right middle big Big bigg Bigg bigl bigr Bigl Bigr biggl biggr
             limits nolimits nonumber notag strut mathstrut selectfont arraybackslash makeatletter
             makeatother ignorespaces unskip leavevmode null sloppy frenchspacing nobreak allowbreak
-            appendix maketitle tableofcontents listoftables listoffigures printbibliography qed
-            FloatBarrier balance onecolumn phantomsection long outer protected expandafter cal
+            appendix appendices tableofcontents listoftables listoffigures printbibliography qed
+            FloatBarrier balance onecolumn phantomsection long outer protected cal
             ContinuedFloat normalcolor lstinline morecmidrules onehalfspacing doublespacing
             singlespacing linenumbers nolinenumbers qedhere backslashbox diagbox / @ - ! ' ` " ^ = .
-            c v u H k r b d hat bar tilde vec dot ddot check widehat widetilde mathpunct""",
+            c v u H k r b d hat bar tilde vec dot ddot check widehat widetilde mathpunct
+            IEEEpeerreviewmaketitle IEEEpubidadjcol IEEEdisplaynontitleabstractindextext
+            flushbottom raggedbottom frontmatter mainmatter backmatter fussy nopagecolor""",
         " ": """hline hfill hfil vfill vline quad qquad enspace space ; : > newline centerline
             hrulefill dotfill endhead endfirsthead endfoot endlastfoot and today
-            tablename figurename thetable thefigure thesection thepage LaTeX TeX""",
+            tablename figurename thetable thefigure thesection thepage LaTeX TeX And AND sep newblock
+            ackname discintname abstractname refname""",
         "\u2009": ", thinspace nobreakspace",
         "\n": "par smallskip medskip bigskip newpage clearpage cleardoublepage hrule",
         "o ": """toprule midrule bottomrule addlinespace linebreak nolinebreak pagebreak
@@ -42,12 +49,11 @@ COMMANDS = _by_name(
             fontfamily robustify selectlanguage urlstyle setstretch theoremstyle needspace rowfont
             pagenumbering hyphenation geometry""",
         "om": """color cellcolor arrayrulecolor pagecolor captionsetup setlist tnote SetCell SetRow
-            addbibresource""",
+            addbibresource Description""",
         "mo": "newcounter",
         "mm": "setlength addtolength setcounter addtocounter fontsize settowidth colorlet",
         "ommm": "definecolor",
         "mmm ": "specialrule addcontentsline",
-        "smomo": "newtheorem",
         "omoo": "rowcolor columncolor",
         "sommm": "rowcolors",
         "sm ": "hspace vspace cline hhline cdashline Xhline ding tag enlargethispage faIcon",
@@ -65,6 +71,10 @@ COMMANDS = _by_name(
         "T": """text textbf textit textrm textsf texttt textsc textsl textup textmd textnormal emph
             mbox hbox vbox fbox llap rlap clap""",
         "E": "ensuremath",
+        "J": "IEEEtitleabstractindextext IEEEraisesectionheading detokenize",
+        "JJ": "IEEEPARstart",
+        "o\nA\n": "keywords ccsdesc IEEEpubid thanks received markright",
+        "\nA A\n": "markboth",
         "sM": "operatorname",
         "oM": "smash",
         'so"T"': "enquote",
@@ -80,7 +90,7 @@ COMMANDS = _by_name(
         "ooT": "makebox framebox",
         "ooom T ": "parbox",
         "so T ": "makecell thead shortstack Centerstack rothead",
-        "o\nT\n": "footnote footnotetext tablefootnote thanks marginpar todo title author date",
+        "o\nT\n": "footnote footnotetext tablefootnote marginpar todo",
         "so\nT\n": """part chapter section subsection subsubsection paragraph subparagraph caption
             subcaption""",
         "smo\nT\n": "captionof",
@@ -93,6 +103,8 @@ COMMANDS = _by_name(
         "o√M": "sqrt",
         " M M ": "binom overset underset stackrel",
         "−": "textminus",
+        "<": "textless",
+        ">": "textgreater",
         "%": "% textpercent",
         "~": "~ textasciitilde",
         "✓": "checkmark",
@@ -121,7 +133,13 @@ INCLUDING = (
 )
 IMPORTING = ("import", "subimport", "inputfrom", "subinputfrom", "includefrom", "subincludefrom")
 PACKAGES = {"usepackage": ".sty", "RequirePackage": ".sty", "documentclass": ".cls"}
-REFERENCE = re.compile(r"[A-Za-z]*[cC]ite[a-z]*|(?:[cCvV]?(?:page)?|eq|[aA]uto|name|sub|foot)?ref")
+CITATION = re.compile(r"(?!nocite)[A-Za-z]*[cC]ite[a-z]*")
+REFERENCE = re.compile(r"(?:[cCvV]?(?:page)?|eq|[aA]uto|name|sub|foot)?ref")
+# These print text that is not worked out.
+WORDY = """ac acp acs acl acf gls glspl Gls acrshort acrlong acrfull LaTeX TeX today tablename
+    figurename ding faIcon checkmark"""
+NUMBERED = "footnotemark tnote thetable thefigure thesection thepage tag"
+SECTIONS = ("part", "chapter", "section", "subsection", "subsubsection", "paragraph")
 
 TABLES = _by_name(
     {
@@ -134,13 +152,26 @@ MATHS = re.compile(r"(?:equation|align|gather|multline|eqnarray|displaymath|math
 ENVIRONMENTS = _by_name(
     {
         "o": """table table* figure figure* sidewaystable itemize enumerate description algorithm
-            algorithmic tablenotes threeparttable tcolorbox mdframed""",
+            algorithmic tablenotes threeparttable tcolorbox mdframed algorithm* sidewaystable*
+            sidewaysfigure proof theorem lemma corollary proposition definition remark example
+            compactitem compactenum inparaenum itemize* enumerate* aligned gathered""",
+        "": """abstract center flushleft flushright quote quotation verse titlepage frontmatter
+            highlights keyword keywords IEEEkeywords acks credits appendix appendices landscape
+            sloppypar samepage framed shaded subequations split cases matrix pmatrix bmatrix
+            teaserfigure sideways tabbing trivlist linenomath singlespace doublespace refsection
+            ThreePartTable TableNotes""",
         "ooom": "minipage subfigure subtable",
         "omom": "wraptable wrapfigure",
-        "m": "adjustbox multicols spacing thebibliography",
-        "mm": "adjustwidth",
+        "m": "adjustbox multicols spacing thebibliography otherlanguage alignat alignat*",
+        "mm": "adjustwidth list",
+        "oM": "IEEEbiography IEEEbiographynophoto",
     }
 )
+APPARATUS = {
+    **dict.fromkeys(("keyword", "keywords", "IEEEkeywords", "thebibliography"), True),
+    **dict.fromkeys(("IEEEbiography", "IEEEbiographynophoto", "acks", "credits"), True),
+    **dict.fromkeys(("abstract", "highlights", "teaserfigure", *FLOATS), False),
+}
 
 WORDS = "arg Pr det dim deg gcd ker hom lg sec csc cot coth mod bmod"
 ABBREVIATIONS = {"eg": "e.g.", "Eg": "E.g.", "ie": "i.e.", "Ie": "I.e.", "cf": "cf.", "vs": "vs."}
@@ -155,8 +186,31 @@ def symbols() -> dict[str, str]:
     plain = {
         name: text for name, text in texts.items() if isinstance(text, str) and "%" not in text
     }
-    return plain | {word: word for word in WORDS.split()} | ABBREVIATIONS
+    encoded = {
+        match[1]: chr(code)
+        for code, typed in get_builtin_uni2latex_dict().items()
+        if (match := re.fullmatch(r"(?:\\ensuremath\{)?\\([A-Za-z]{2,})\}?", typed))
+    }
+    return encoded | plain | {word: word for word in WORDS.split()} | ABBREVIATIONS
 
 
+@cache
 def signature(name: str) -> str | None:
+    if CITATION.fullmatch(name):
+        return "sNNm "
     return "soom " if REFERENCE.fullmatch(name) else COMMANDS.get(name)
+
+
+@cache
+def gap(name: str) -> Gap | None:
+    if CITATION.fullmatch(name) or name == "nameref":
+        return "citation"
+    if REFERENCE.fullmatch(name) or name in NUMBERED.split():
+        return "reference"
+    return "citation" if name in WORDY.split() else None
+
+
+def is_environment(name: str) -> bool:
+    """A declaration such as \\small serves as one too."""
+    is_listed = name in ENVIRONMENTS or name in TABLES or name in FLOATS
+    return is_listed or bool(MATHS.fullmatch(name)) or COMMANDS.get(name) == ""

@@ -120,7 +120,7 @@ RIGHT = cases(
     83.3% :: gets 83·3 percent
     83.3% :: > - It gets↵>   83.3%
     83.3% :: 1. First↵↵```↵make↵```↵↵2. It gets 83.3%
-    83.3% :: # 1 Design↵## 1.1 Tickets↵## 4.2 Results↵gets 83.3%
+    83.3% :: # 1 Design↵## 1.1 Tickets↵## 2.1 Results↵gets 83.3%
     83.3% :: <table><tr><td width="20">gets</td><td colspan=2>83.3%</td></tr></table>
     83.3% :: <p align="center"><img src="a1.png" width="400"><br>gets 83.3%</p>
     83.3% :: Accuracy—83.3% overall :: {} overall
@@ -265,12 +265,12 @@ def test_a_wrong_or_unclaimed_number_fails_however_it_is_typed(syntax, printed, 
 def test_a_macro_that_prints_no_result_can_be_ignored():
     text = r"\method{} gets 83.3\%"
     assert problems("tex", text, "83.3%") == [
-        ("readable", r"that \method is not defined in these files")
+        ("readable", r"that \method is not defined in these files, or not readably")
     ]
     assert problems("tex", text, "83.3%", ignore=[r"\method"]) == []
 
 
-@pytest.mark.parametrize(("level", "found"), [(95, []), (99, [("anchored", "a level of 99%")])])
+@pytest.mark.parametrize(("level", "found"), [(95, []), (99, [("worded", "a level of 99%")])])
 def test_ignoring_an_intervals_level_does_not_excuse_a_wrong_one(level, found):
     text = f"gets 0.83 ({level}% CI 0.80–0.86)"
     assert problems("md", text, "0.83 [0.80, 0.86]", ignore=[f"{level}% CI"]) == found
@@ -385,7 +385,9 @@ def test_each_digit_of_markdown_leads_back_to_where_it_was_typed():
 def test_runaway_macros_and_inputs_are_refused(monkeypatch):
     monkeypatch.setattr(limits, "MACRO_TOKENS", 5_000)
     with pytest.raises(studylock.InputError, match="macros expand past the limit"):
-        problems("tex", r"\def\a{\a\a}\a", "1")
+        doubling = (rf"\def\{name}{{\{name}a\{name}a}}" for name in ("a" * n for n in range(1, 20)))
+        problems("tex", "".join(doubling) + r"\a", "1")
+    assert ("readable", r"that \a calls itself") in problems("tex", r"\def\a{\a\a}\a", "1")
     assert ("readable", r"that \input includes files past the limit of 15 levels") in problems(
         "tex", r"\input{a}", "1"
     )

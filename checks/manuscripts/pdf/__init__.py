@@ -1,0 +1,1 @@
+"""The compiled PDF, as the judge of what a reader sees."""
