@@ -9,7 +9,7 @@ import subprocess
 import sys
 from collections import Counter
 from concurrent.futures import ProcessPoolExecutor
-from itertools import product
+from itertools import pairwise, product
 from pathlib import Path
 from random import Random
 from tempfile import TemporaryDirectory
@@ -24,7 +24,7 @@ from studylock.specs.folder import Folder
 PASSAGES = 14
 CLASSES = ["{article}", "[twocolumn]{article}", "[conference]{IEEEtran}", "{llncs}", "{elsarticle}"]
 PREAMBLE = r"""
-\usepackage{xcolor,booktabs,ifthen,etoolbox,comment}
+\usepackage{xcolor,booktabs,ifthen,etoolbox}
 \newif\ifa \newif\ifb \newtoggle{t} \def\blind{0} \def\level{2}
 \newcommand{\x}{#N}\newcommand{\y}{#N}\newcommand{\z}{\x}
 \newcommand{\same}[1]{#1}\newcommand{\hide}[1]{}\newcommand{\second}[2][#N]{#1 or #2}
@@ -35,7 +35,7 @@ SIUNITX = [
     r"\usepackage{siunitx}\sisetup{detect-all,group-digits=false}",
     r"\usepackage[round-mode=places,round-precision=1]{siunitx}",
     r"\PassOptionsToPackage{round-mode=figures,round-precision=3}{siunitx}\usepackage{siunitx}",
-    r"\usepackage{siunitx}\sisetup{round-mode=places,round-direction=down}",
+    r"\usepackage{siunitx}\sisetup{round-mode=places,round-pad=false,minimum-decimal-digits=3}",
 ]
 # #N is a new number, #M a macro, #C a condition, #D a change, #T more text and #F a file of it.
 CONDITIONS = r"""
@@ -62,9 +62,9 @@ TABLES = r"""
 \begin{tabular}{ll}one #D#T & two #T\\ three #T & four #M\end{tabular}
 ;\begin{tabular}{lRS[table-format=2.3]}\toprule one & #N & #N\\ two & {#N} & #N\\ \bottomrule\end{tabular}
 ;\begin{tabular}{l*{2}{S[round-mode=places,round-precision=2]}}one & #N & #M\\ \multicolumn{2}{l}{two} & #N\end{tabular}
-"""  # noqa: E501
+"""
 DECIMAL = re.compile(r"[0-9]+\.[0-9]+")
-WORDS = ["score", "recall", "error", "share", "value", "gain", "loss", "rate"]
+WORD_BEFORE = re.compile(r"[a-z]+[^a-z]*\Z")
 
 
 class Paper:
@@ -76,7 +76,10 @@ class Paper:
         style = self._fill(r"\ProvidesPackage{own}#D\DeclareOption{final}{#D}\ProcessOptions", 1)
         (folder / "own.sty").write_text(style.replace(r"\makeatother", ""))
         lines = [rf"\documentclass{self._random.choice(CLASSES)}", self._random.choice(SIUNITX)]
-        lines += [self._fill(PREAMBLE), r"\pagestyle{empty}\begin{document}\raggedright"]
+        lines += [
+            self._fill(PREAMBLE),
+            r"\pdfpagewidth=99cm\pagestyle{empty}\begin{document}\raggedright",
+        ]
         if self._random.random() < 0.3:
             lines.insert(-1, rf"\usepackage[{self._random.choice(['', 'final'])}]{{own}}")
         for tag in self.tags[:-1]:
@@ -100,7 +103,8 @@ class Paper:
             if slot[1] == "D" and depth > 2:
                 return self._fill(r"\def#M{#N}")
             if slot[1] == "T" and self._random.random() < depth / 3:
-                return self._fill(f"{self._random.choice(WORDS)} {self._pick(NUMBERS)}")
+                word = "".join(self._random.choices("acehmnorstuvw", k=6))
+                return self._fill(f"{word} {self._pick(NUMBERS)}")
             return self._fill(
                 self._pick({"C": CONDITIONS, "D": CHANGES, "T": TEXTS}[slot[1]]), depth + 1
             )
@@ -126,7 +130,13 @@ def shown_text(path):
 
 def passages(text, tags):
     starts = [text.index(tag) for tag in tags]
-    return [range(start, stop) for start, stop in zip(starts, starts[1:], strict=False)]
+    return [range(start, stop) for start, stop in pairwise(starts)]
+
+
+def anchor(page, number):
+    return range(
+        WORD_BEFORE.search(page.text, number.start - 80, number.start).start(), number.stop
+    )
 
 
 def trial(seed):
@@ -141,6 +151,8 @@ def trial(seed):
         documents = Documents(Folder(folder))
         page = documents.reading(documents.path("p.tex", folder))[0].page
     counts, faults, read = Counter(papers=1), [], page.text
+    if lost := [tag for tag in paper.tags if tag not in read]:
+        return counts, [f"{seed}: did not read {lost}"]
     comparison = Comparison(page, pdf)
     for ours, theirs in zip(passages(read, paper.tags), passages(shown, paper.tags), strict=True):
         printed = DECIMAL.findall(shown, theirs.start, theirs.stop)
@@ -150,17 +162,20 @@ def trial(seed):
         }
         doubted = {at for spans in page.doubted.values() for span in spans for at in span}
         certain = [number for span, number in numbers.items() if doubted.isdisjoint(span)]
-        is_flagged = len(certain) < len(numbers) or any(one.position in ours for one in page.unread)
+        is_flagged = not doubted.isdisjoint(ours) or any(
+            one.position in ours for one in page.unread
+        )
         counts["in doubt" if is_flagged else "certain"] += 1
         if Counter(certain) - Counter(printed) or not (is_flagged or certain == printed):
             faults.append(f"{seed}: read {read[ours.start : ours.stop]!r}, and it prints {printed}")
         kept = [span for span in numbers if page.text[span.start] != " "]
-        accepted = [numbers[span] for span in kept if comparison.shows(span, span)]
+        accepted = [numbers[span] for span in kept if comparison.shows(span, anchor(page, span))]
         if Counter(accepted) - Counter(printed) or not (is_flagged or accepted == printed):
             faults.append(
                 f"{seed}: accepted {accepted} of {read[ours.start : ours.stop]!r}: {printed}"
             )
-        if (Counter(printed) & Counter(numbers.values())) - Counter(map(numbers.get, kept)):
+        erased = [span for span in numbers if span not in kept and read[span.start - 2] not in "xy"]
+        if (Counter(printed) & Counter(map(numbers.get, erased))) - Counter(map(numbers.get, kept)):
             faults.append(f"{seed}: erased some of {printed} from {read[ours.start : ours.stop]!r}")
         counts["settled by the PDF"] += is_flagged and len(accepted) == len(kept)
     return counts, faults

@@ -28,7 +28,7 @@ class Manuscripts:
     @cached_property
     def pdfs(self) -> dict[Reading, tuple[str, Comparison]]:
         """Each document's PDF, with its name. It shows which doubted text is not printed."""
-        pdfs = {}
+        pdfs: dict[Reading, tuple[str, Comparison]] = {}
         for manuscript, place in self.written.manuscripts:
             if not manuscript.pdf:
                 continue

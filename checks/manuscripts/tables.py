@@ -94,7 +94,7 @@ class BoundTable:
 
     def wording(self, entry: TableNumber) -> Wording:
         headings = [box.text for box in entry.slot.headings]
-        return Wording(entry.spot, headings, self.layout and self.layout.grid)
+        return Wording(entry.spot, headings, self.layout.grid if self.layout else None)
 
     @property
     def has_bold(self) -> bool:

@@ -34,7 +34,7 @@ class Conditions:
             name = as_text([token]) if not is_conditional(name[1:]) else name
             cause = token.doubt or Doubt(name, UNKNOWN, token.origin, "branch")
             self._enter(Doubt(cause.markup, cause.why, cause.origin, "branch"))
-        elif holds or self._skip_branch() == "else":
+        elif holds or self._skip_branch(token) == "else":
             self.open.append(None)
 
     def end_branch(self, token: Token) -> None:
@@ -48,7 +48,7 @@ class Conditions:
                 self._engine.space(token.origin)
             self._enter(Doubt(doubt.markup, doubt.why, doubt.origin, "branch"))
         elif token.text == "else":
-            self._skip_branch()
+            self._skip_branch(token)
 
     def leave(self) -> Doubt | None:
         doubt = self.open.pop()
@@ -78,6 +78,14 @@ class Conditions:
                 right = self._integer()
                 if relation and left is not None and right is not None:
                     return bool(RELATIONS[relation.text](left, right))
+            case "ifodd" | "ifcase":
+                number = self._integer()
+                if token.text == "ifodd" and number is not None:
+                    return number % 2 == 1
+            case "ifdim":
+                self._stream.skip_length()
+                self._stream.take("=<>")
+                self._stream.skip_length()
             case "ifx":
                 self._stream.argument(), self._stream.argument()
             case "ifcsname":
@@ -114,18 +122,17 @@ class Conditions:
         digits = self._macros.spelt(typed) or ""
         return int(digits) if re.fullmatch(r"-?[0-9]{1,9}", digits) else None
 
-    def _skip_branch(self) -> str:
+    def _skip_branch(self, opening: Token) -> str:
         depth, previous = 0, ""
         for token in self._stream.rest_of_file():
             if token.kind not in COMMAND_KINDS:
                 continue
             macro = self._macros.get(token.text) if token.kind == "macro" else None
-            meaning = as_text(macro.body[:2])[1:] if macro else token.text
+            meaning = macro.alias if macro else token.text
             if not depth and meaning in ("else", "fi"):
                 return meaning
             is_new = previous == "newif" and not macro
-            depth += (is_conditional(meaning) and "\\" not in meaning and not is_new) - (
-                meaning == "fi"
-            )
+            depth += (is_conditional(meaning) and not is_new) - (meaning == "fi")
             previous = token.text
+        self._stream.unclosed.append(opening)
         return "fi"

@@ -4,7 +4,13 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from studylock.checks.manuscripts.latex.tokens import Stream, Token, as_text, tokenise
+from studylock.checks.manuscripts.latex.tokens import (
+    COMMAND_KINDS,
+    Stream,
+    Token,
+    as_text,
+    tokenise,
+)
 from studylock.checks.manuscripts.page import Doubt
 
 DEFINING = (
@@ -27,8 +33,14 @@ class Macro:
     """That other meaning may hold a number."""
 
     @property
+    def alias(self) -> str:
+        """The one command for which it is another name, if there is one."""
+        is_alias = len(self.body) == 1 and self.body[0].kind in COMMAND_KINDS
+        return self.body[0].text if is_alias else ""
+
+    @property
     def is_switch(self) -> bool:
-        return as_text(self.body[:2]) in ("\\iftrue", "\\iffalse")
+        return self.alias in ("iftrue", "iffalse")
 
     def expand(self, call: Token, stream: Stream) -> list[Token]:
         given: list[Sequence[Token]] = []

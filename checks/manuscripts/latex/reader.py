@@ -115,7 +115,7 @@ class Latex(Engine):
             while self.stream.unclosed:
                 opening = self.stream.unclosed.pop()
                 if opening.origin.file.path.suffix not in STYLES:
-                    fault = f"a {opening.text} that is never closed"
+                    fault = f"a {as_text([opening])} that is never closed"
                     self.page.faults.append((opening.origin, fault))
 
     def set(self, token: Token) -> None:
@@ -133,8 +133,9 @@ class Latex(Engine):
                 self._close(token)
             case "close" if group.name == "{":
                 self.end_group()
-                if self.page.last.isalpha() and self.stream.peek().kind == "open":
-                    self.space(token.origin)  # two arguments are not one name
+                last = self.page.last
+                if self.stream.peek().kind == "open" and (last.isalpha() or group.may_leak):
+                    self.space(token.origin)  # two arguments are not one name, or one number
             case "end" if token.text == "file":
                 if len(self._files.open) == 1 and (unprinted := self._front.unprinted()):
                     return self.stream.push([*unprinted, token])

@@ -34,8 +34,10 @@ def not_understood(settings: Options, text: str) -> str | None:
     for key, value in settings.items():
         if not (UNDERSTOOD.fullmatch(key) or UNDERSTOOD.fullmatch(f"{key}={value}")):
             return key
-    has_digits = re.search("[0-9]", text)
-    return "round-mode" if rounds(settings) and has_digits and not _parts(text, settings) else None
+    if not (rounds(settings) and re.search("[0-9]", text)):
+        return None
+    has_figures = settings["round-mode"] == "places" or re.search("[1-9]", text)
+    return None if has_figures and _parts(text, settings) else "round-mode"
 
 
 def rounds(settings: Options) -> bool:

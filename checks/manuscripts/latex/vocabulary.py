@@ -37,8 +37,8 @@ COMMANDS = _by_name(
             flushbottom raggedbottom frontmatter mainmatter backmatter fussy nopagecolor""",
         " ": """hline hfill hfil vfill vline quad qquad enspace space ; : > newline centerline
             hrulefill dotfill endhead endfirsthead endfoot endlastfoot and today
-            tablename figurename thetable thefigure thesection thepage LaTeX TeX And AND sep newblock
-            ackname discintname abstractname refname""",
+            tablename figurename thetable thefigure thesection thepage LaTeX TeX And AND sep
+            newblock ackname discintname abstractname refname""",
         "\u2009": ", thinspace nobreakspace",
         "\n": "par smallskip medskip bigskip newpage clearpage cleardoublepage hrule",
         "o ": """toprule midrule bottomrule addlinespace linebreak nolinebreak pagebreak

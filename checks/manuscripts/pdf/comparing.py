@@ -11,6 +11,7 @@ from studylock.checks.manuscripts.pdf.items import SYMBOL, UNMAPPED, is_number, 
 from studylock.checks.manuscripts.pdf.reading import Pdf
 
 CONTEXT = 20  # items on each side of a number: a few words
+WORD = 5  # items
 JUMP = 12_000  # items that floats and footnotes may put between two lines of a sentence
 ATTACHED = ("-", "±", "<", ">", "≤", "≥", "↓", UNMAPPED)
 
@@ -121,23 +122,30 @@ class Comparison:
         return bool(is_amid or in_table) and self._stands(Window(indexes, range(0), is_strict=True))
 
     def _lacks(self, doubt: Doubt, span: range) -> bool:
+        """No number of it may be there, and something must show that the whole was left out."""
         stretch = self._indexes(span)
-        if not (numbers := self._numbers(stretch)):
+        numbers = self._numbers(stretch)
+        present = [at for at in numbers if self._items[at] in self._pdf.places]
+        is_branch = doubt.kind == "branch"
+        # An argument may be printed elsewhere, as a note is.
+        if not numbers or any(not is_branch or self._may_stand(at) for at in present):
             return False
-        absent = [at for at in numbers if self._items[at] not in self._pdf.places]
-        positions = (int(self._positions[at]) for at in absent)
-        doubts = (self._page.doubts_on(range(at, at + 1), range(at, at + 1)) for at in positions)
-        if doubt.kind == "branch" and [doubt] in doubts:
+        absent = (int(self._positions[at]) for at in set(numbers).difference(present))
+        doubts = (self._page.doubts_on(range(at, at + 1), range(at, at + 1)) for at in absent)
+        if is_branch and [doubt] in doubts:
             return True
         around = self._around(stretch)
-        if doubt.kind == "branch":
-            may_be_there = self._stands(Window(around, stretch))
-        else:  # it may be printed elsewhere, as a note is
-            may_be_there = len(absent) < len(numbers)
         has_sides = around.start < stretch.start and stretch.stop < around.stop
-        return (
-            not may_be_there and has_sides and self._stands(Window(around, range(0), stretch, True))
+        return has_sides and self._stands(Window(around, range(0), stretch, is_strict=True))
+
+    def _may_stand(self, number: int) -> bool:
+        """Whether the PDF has it anywhere with the same word before it, or after it."""
+        sides = range(max(number - WORD, 0), number + 1), range(number, number + WORD + 1)
+        windows = (
+            Window(range(side.start, min(side.stop, len(self._items))), range(number, number + 1))
+            for side in sides
         )
+        return any(next(self._places(window, number), None) is not None for window in windows)
 
     def _stands(self, window: Window) -> bool:
         in_doubt = {

@@ -128,8 +128,9 @@ class _PageText:
 
     def _stands_out(self, box: tuple[float, ...]) -> bool:
         """White text shows on a dark cell."""
-        edges = self._bounds
-        margins = box[0] - edges[0], box[1] - edges[1], edges[2] - box[2], edges[3] - box[3]
+        edges, (left, bottom, right, top) = self._bounds, box
+        trim = (top - bottom) / 5  # a rule may touch it
+        margins = left - edges[0], bottom + trim - edges[1], edges[2] - right, edges[3] - top + trim
         turns = self._page.get_rotation() // 90
         crop = [max(margins[(side - turns) % 4] - 0.5, 0) for side in range(4)]
         pixels = self._page.render(scale=3, crop=crop, grayscale=True).to_numpy()

@@ -5,6 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from generated_papers import trial
 from papers import CASES, NEEDS_LATEX, compiled, lay_out
 
 import studylock
@@ -51,3 +52,11 @@ def test_its_pdf_changes_no_verdict(case, passes, three_models):
     claims["manuscripts"] = [{"path": "p.tex", "pdf": "p.pdf"}]
     (study / "claims.yaml").write_text(json.dumps(claims))
     assert comes_out_as_passing(study, case) == passes
+
+
+@NEEDS_LATEX
+@pytest.mark.parametrize("seed", [2, 7, 10, 34, 81, 95])
+def test_a_generated_paper_is_read_as_pdflatex_prints_it_or_is_in_doubt(seed):
+    counts, faults = trial(seed)
+    assert not faults
+    assert counts["certain"] and counts["in doubt"]
