@@ -78,7 +78,7 @@ class Paper:
         lines = [rf"\documentclass{self._random.choice(CLASSES)}", self._random.choice(SIUNITX)]
         lines += [
             self._fill(PREAMBLE),
-            r"\pdfpagewidth=99cm\pagestyle{empty}\begin{document}\raggedright",
+            r"\pagestyle{empty}\begin{document}\pdfpagewidth=99cm\raggedright",
         ]
         if self._random.random() < 0.3:
             lines.insert(-1, rf"\usepackage[{self._random.choice(['', 'final'])}]{{own}}")

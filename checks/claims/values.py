@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 
 from studylock.checks.claims.outcome import Outcome
 from studylock.checks.manuscripts.documents import Documents, Mismatch, Reading
-from studylock.checks.manuscripts.latex.reader import EXPORTED
+from studylock.checks.manuscripts.latex.own_macros import EXPORTED
 from studylock.checks.manuscripts.page import File, Origin
 from studylock.specs.errors import suggest
 from studylock.specs.printed import FALL, Printed, Rounding

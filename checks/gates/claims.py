@@ -8,6 +8,7 @@ from shlex import quote
 from studylock.checks.claims.arithmetic import contradictions
 from studylock.checks.claims.outcome import Outcome
 from studylock.checks.context import Context
+from studylock.checks.drill import manuscript_faults
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy, need
 from studylock.checks.drill.planted_logs import with_log
@@ -218,6 +219,6 @@ GATE = Gate(
     "Every claim maps to exactly one piece of evidence, and each one that blocks holds.",
     "claims",
     inspect,
-    [*FAULTS, *manuscripts.FAULTS],
+    [*FAULTS, *manuscript_faults.FAULTS],
     lambda context: context.written.claims or context.written.manuscripts or context.written.tables,
 )

@@ -268,7 +268,7 @@ class Page:
             self._origins.append(origin)
         if self.in_bold:
             self.bold.update(range(self.length, self.length + len(text)))
-        for doubt in self.in_doubt:
+        for doubt in dict.fromkeys(self.in_doubt):
             self.doubt(doubt, range(self.length, self.length + len(text)))
         self._parts.append(text)
         self.length += len(text)

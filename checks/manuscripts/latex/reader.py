@@ -9,16 +9,14 @@ from studylock.checks.manuscripts.latex.conditions import Conditions, is_conditi
 from studylock.checks.manuscripts.latex.engine import UNKNOWN_ARGUMENT, Engine
 from studylock.checks.manuscripts.latex.front import FrontMatter
 from studylock.checks.manuscripts.latex.including import STYLES, Files, Load
-from studylock.checks.manuscripts.latex.macros import DEFINING, Macro, Macros, doubted
+from studylock.checks.manuscripts.latex.macros import DEFINING, Macros, doubted
+from studylock.checks.manuscripts.latex.own_macros import VALUES, OwnMacros
 from studylock.checks.manuscripts.latex.quantities import Quantities
 from studylock.checks.manuscripts.latex.tabular import Tabular
-from studylock.checks.manuscripts.latex.tokens import Token, as_text, tokenise
+from studylock.checks.manuscripts.latex.tokens import ASSIGNMENT, Token, as_text, tokenise
 from studylock.checks.manuscripts.numbering import Numbering
 from studylock.checks.manuscripts.page import UNDEFINED, Doubt, File, Origin, Page, Title
 
-VALUES = ("claim", "studyvalue")
-"""The commands that print a value which the audit exported."""
-EXPORTED = r"\csname claim@\detokenize"
 PREFIXES = ("long", "outer", "protected", "expandafter")
 Command = Callable[[Token], object]
 
@@ -32,19 +30,20 @@ class Latex(Engine):
         self._files = Files(self, self._conditions, load)
         self._tabular, self._front = Tabular(self, self.typeset), FrontMatter(self)
         self._quantities, self._numbering = Quantities(self, self._text_of), Numbering()
-        self._global, self._hidden, self._nesting = False, set[str](), 0
+        self._own = OwnMacros(self, self._files, lambda name: name in self._commands)
+        self._hidden, self._nesting = set[str](), 0
         self._at_begin_document: list[Token] = []
         self._only_included: list[str] | None = None
         self._in_styles: dict[str, Command] = {
-            **dict.fromkeys(DEFINING, self._definition),
+            **dict.fromkeys(DEFINING, self._own.define),
             **dict.fromkeys(("else", "or", "fi"), self._conditions.end_branch),
             **dict.fromkeys(vocabulary.PACKAGES, self._package),
             **self._quantities.settings,
             **dict.fromkeys(("begingroup", "bgroup"), lambda _: self.begin_group("{")),
             **dict.fromkeys(("endgroup", "egroup"), lambda end: self.set(end.derive("close", "}"))),
-            **dict.fromkeys(("newtheorem", "spnewtheorem"), self._theorem),
+            **dict.fromkeys(("newtheorem", "spnewtheorem"), self._own.theorem),
             "newcolumntype": self._tabular.commands["newcolumntype"],
-            "global": lambda _: setattr(self, "_global", True),
+            "global": lambda _: setattr(self._own, "is_global", True),
             "expandafter": self.expand_after,
             "csname": lambda token: self.stream.push([self.named_command(token)]),
             "string": self._string,
@@ -189,8 +188,8 @@ class Latex(Engine):
     def _macro(self, token: Token) -> None:
         name, in_style = token.text, self._files.in_style
         if token.kind == "macro" and name in self.macros:
-            return self._call(token)
-        self._global &= name in DEFINING or name in PREFIXES
+            return self._own.call(token)
+        self._own.is_global &= name in DEFINING or name in PREFIXES
         if gap := vocabulary.gap(name):
             self.page.gaps.append((self.page.length, gap))
         if command := (self._in_styles if in_style else self._commands).get(name):
@@ -204,85 +203,9 @@ class Latex(Engine):
             self.apply(signature, token)
         elif name in vocabulary.symbols():
             self.page.write(vocabulary.symbols()[name], token.origin)
-        else:
+        elif self.groups[-1].maths or not self.stream.skip_length(ASSIGNMENT):
             self.cannot_read(token, UNDEFINED)
             self.pass_unknown(token, UNDEFINED)
-
-    def _call(self, token: Token) -> None:
-        macro = self.macros[token.text]
-        if self._files.in_style and (macro.is_switch or token.text.endswith(("true", "false"))):
-            return self.expand(token)
-        if self._files.in_style or self._is_opaque(macro):
-            if not self._files.in_style:
-                self.cannot_read(token, UNDEFINED)
-            self._doubt_what_it_sets(token, macro)
-            return self.pass_unknown(token, UNDEFINED)
-        # TeX drops a space after a macro. Without it, a number would look like part of a name.
-        ends_in_letter = (
-            macro.body and macro.body[-1].kind == "char" and macro.body[-1].text.isalpha()
-        )
-        if ends_in_letter and self.stream.peek().text.isdigit():
-            self.stream.push([token.derive("space", " ")])
-        self.expand(token)
-
-    def _is_known(self, name: str) -> bool:
-        is_listed = name in self._commands or name in vocabulary.symbols()
-        return is_listed or vocabulary.signature(name) is not None or is_conditional(name)
-
-    def _is_opaque(self, macro: Macro) -> bool:
-        """Whether a style made it of LaTeX's internals. It is then as unknown as with no style."""
-        if not macro.body or macro.body[0].origin.file.path.suffix not in STYLES:
-            return False
-        return any(
-            token.kind == "macro"
-            and not (token.text in self.macros or self._is_known(token.text))
-            and ("@" in token.text or token.origin.file.path.suffix == ".cls")
-            for token in self.macros.reached_from(macro.body)
-        )
-
-    def _doubt_what_it_sets(self, call: Token, macro: Macro) -> None:
-        """For a macro that is not run: those that it defines, or hands to an unknown command."""
-        changed, previous = [], ""
-        for token in self.macros.reached_from(macro.body):
-            if token.kind == "macro":
-                is_unknown = not (previous in self.macros or self._is_known(previous))
-                if token.text in self.macros and (
-                    previous in DEFINING or (previous and is_unknown)
-                ):
-                    changed.append(token.text)
-                previous = token.text
-            elif token.kind != "open":
-                previous = ""
-        self.doubt_macros(changed, call)
-
-    def _definition(self, command: Token) -> None:
-        """A document may give a usual command another meaning. A style only restyles it."""
-
-        def is_fixed(name: str) -> bool:
-            provides = command.text == "providecommand"
-            if provides and name in self.macros:
-                return not self._is_opaque(self.macros[name])
-            usual = self._is_known(name) and not is_conditional(name)
-            usual |= vocabulary.is_environment(name) or vocabulary.is_environment(
-                name.removeprefix("end")
-            )
-            is_exported = name in VALUES and EXPORTED in command.origin.file.text
-            return is_exported or (usual and (self._files.in_style or provides))
-
-        self.define(command, is_fixed, self._global)
-        self._global = False
-
-    def _theorem(self, token: Token) -> None:
-        self.stream.take("*")
-        name = self.stream.text_argument()
-        self.apply("omo" if token.text == "newtheorem" else "omomm", token)
-        if name not in VALUES:
-            title = (
-                token.derive("char", "#"),
-                token.derive("char", "1"),
-                token.derive("space", " "),
-            )
-            self.macros[name] = Macro(title, ((),))
 
     def _defer(self, token: Token) -> None:
         doubts = self.doubts_at(token)
@@ -351,7 +274,7 @@ class Latex(Engine):
         group.is_apparatus = vocabulary.APPARATUS.get(name)
         self._break_off()
         macro = self.macros.get(name)
-        if macro and not self._is_opaque(macro):
+        if macro and not self._own.is_opaque(macro):
             if macro.doubt:
                 group.doubts += (replace(macro.doubt, kind="argument"),)
             self.expand(token.derive("macro", name))
@@ -372,7 +295,7 @@ class Latex(Engine):
         ending = self.macros.get(f"end{name}")
         if name == "frontmatter":
             self._front.make_title(token)
-        elif ending and name in self.macros and not self._is_opaque(ending):
+        elif ending and name in self.macros and not self._own.is_opaque(ending):
             self.expand(token.derive("macro", f"end{name}"))
 
     def _close(self, token: Token) -> None:

@@ -47,6 +47,7 @@ LENGTH = re.compile(
     r"[ =]*[-+ ]*[0-9.,]* *(?:pt|em|ex|[cm]m|in|bp|mu|sp|\\)?"
     r"(?: *(?:plus|minus) *[-0-9.]+ *[a-z]{2,5})*"
 )
+ASSIGNMENT = re.compile(r" ?= ?-?[0-9.]+ ?(?:pt|em|ex|[cm]m|in|bp|sp)(?![a-z])")
 
 
 class Token(NamedTuple):
@@ -196,14 +197,15 @@ class Stream(Iterator[Token]):
         self.push(blanks + taken)
         return []
 
-    def skip_length(self) -> None:
+    def skip_length(self, spelt: re.Pattern[str] = LENGTH) -> bool:
         """Pass over a length that stands with no braces, such as `= -2.5pt plus 1fil`."""
         ahead: list[Token] = []
         while len(ahead) < 60 and (not ahead or ahead[-1].kind in ("char", "space")):
             ahead.append(next(self))
         marks = {"macro": "\\", "char": None, "space": " "}  # one character for each token
-        match = LENGTH.match("".join(marks.get(token.kind, "|") or token.text for token in ahead))
+        match = spelt.match("".join(marks.get(token.kind, "|") or token.text for token in ahead))
         self.push(ahead[match.end() if match else 0 :])
+        return bool(match)
 
     def _through_blanks(self) -> list[Token]:
         """Any spaces and comments, and the token after them."""

@@ -34,11 +34,13 @@ COMMANDS = _by_name(
             singlespacing linenumbers nolinenumbers qedhere backslashbox diagbox / @ - ! ' ` " ^ = .
             c v u H k r b d hat bar tilde vec dot ddot check widehat widetilde mathpunct
             IEEEpeerreviewmaketitle IEEEpubidadjcol IEEEdisplaynontitleabstractindextext
-            flushbottom raggedbottom frontmatter mainmatter backmatter fussy nopagecolor""",
+            flushbottom raggedbottom frontmatter mainmatter backmatter fussy nopagecolor
+            displaylimits acute breve grave mathring overrightarrow overleftarrow underbrace
+            overbrace""",
         " ": """hline hfill hfil vfill vline quad qquad enspace space ; : > newline centerline
             hrulefill dotfill endhead endfirsthead endfoot endlastfoot and today
             tablename figurename thetable thefigure thesection thepage LaTeX TeX And AND sep
-            newblock ackname discintname abstractname refname""",
+            newblock botrule colon choose ackname discintname abstractname refname""",
         "\u2009": ", thinspace nobreakspace",
         "\n": "par smallskip medskip bigskip newpage clearpage cleardoublepage hrule",
         "o ": """toprule midrule bottomrule addlinespace linebreak nolinebreak pagebreak
@@ -67,9 +69,9 @@ COMMANDS = _by_name(
         "M": """mathrm mathbf mathit mathsf mathtt mathcal mathbb mathscr mathfrak mathnormal bm
             boldsymbol pmb underline uline overline hl mathord mathbin mathrel mathop boxed
             mathllap mathrlap mathclap MakeUppercase MakeLowercase uppercase lowercase ac acp acs
-            acl acf gls glspl Gls acrshort acrlong acrfull uwave""",
+            acl acf gls glspl Gls acrshort acrlong acrfull uwave substack""",
         "T": """text textbf textit textrm textsf texttt textsc textsl textup textmd textnormal emph
-            mbox hbox vbox fbox llap rlap clap""",
+            mbox hbox vbox fbox llap rlap clap intertext""",
         "E": "ensuremath",
         "J": "IEEEtitleabstractindextext IEEEraisesectionheading detokenize",
         "JJ": "IEEEPARstart",
@@ -111,7 +113,8 @@ COMMANDS = _by_name(
         "‡": "ddag",
         "§": "S",
         "€": "euro",
-        "|": "|",
+        "|": "| textbar",
+        "/": "slash over",
     }
 ) | {" ": " "}
 WEIGHTS = _by_name(
@@ -176,6 +179,10 @@ APPARATUS = {
 WORDS = "arg Pr det dim deg gcd ker hom lg sec csc cot coth mod bmod"
 ABBREVIATIONS = {"eg": "e.g.", "Eg": "E.g.", "ie": "i.e.", "Ie": "I.e.", "cf": "cf.", "vs": "vs."}
 ABBREVIATIONS |= {"etal": "et al.", "etc": "etc.", "wrt": "w.r.t.", "onedot": "."}
+SIGNS = {"ne": "≠", "not": "¬", "neg": "¬", "land": "∧", "lor": "∨", "gets": "←", "iff": "⇔"}  # noqa: RUF001
+SIGNS |= {"implies": "⇒", "cdotp": "·", "hdots": "…", "coloneqq": ":=", "bot": "⊥", "models": "⊨"}
+SIGNS |= {"ddagger": "‡", "triangle": "△", "bigstar": "★", "clubsuit": "♣", "spadesuit": "♠"}
+SIGNS |= {"diamondsuit": "♢", "heartsuit": "♡", "Box": "□", "thicksim": "~", "thickapprox": "≈"}
 
 
 @cache
@@ -191,7 +198,7 @@ def symbols() -> dict[str, str]:
         for code, typed in get_builtin_uni2latex_dict().items()
         if (match := re.fullmatch(r"(?:\\ensuremath\{)?\\([A-Za-z]{2,})\}?", typed))
     }
-    return encoded | plain | {word: word for word in WORDS.split()} | ABBREVIATIONS
+    return encoded | plain | {word: word for word in WORDS.split()} | ABBREVIATIONS | SIGNS
 
 
 @cache

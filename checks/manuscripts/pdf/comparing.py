@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from studylock.checks.manuscripts.page import Doubt, Page, Unread
 from studylock.checks.manuscripts.pdf.items import SYMBOL, UNMAPPED, is_number, items
-from studylock.checks.manuscripts.pdf.reading import Pdf
+from studylock.checks.manuscripts.pdf.reading import NO_FONT_MAP, Pdf
 
 CONTEXT = 20  # items on each side of a number: a few words
 WORD = 5  # items
@@ -111,6 +111,14 @@ class Comparison:
         window = Window(self._around(firm), firm)
         places = self._places(window, seed)
         return any(self._taken.setdefault(place, seed) == seed for place in places)
+
+    def why_not(self, number: range) -> str:
+        """What the PDF has in place of a number that it does not show."""
+        digits = (str(self._items[at]) for at in self._numbers(self._indexes(number)))
+        places = self._pdf.places.get(next(digits, ""), [])
+        if any(UNMAPPED in self._pdf.items[max(at - WORD, 0) : at + WORD] for at in places):
+            return f"that {NO_FONT_MAP}"
+        return "that number only in other places" if places else "no such number"
 
     def prints_no_number_at(self, unread: Unread) -> bool:
         """Only amid other text can it be told where an unknown command's own begins and ends."""
