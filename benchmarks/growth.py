@@ -1,7 +1,9 @@
 """Simulated studies at a usual size and at ten times that, in each direction that studies grow."""
 
 import json
+import re
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -115,6 +117,43 @@ def manuscript(size):
     return seconds(name, "audit")
 
 
+def compiled_paper():
+    """Two columns, with a claim in each paragraph and a claimed table on each page."""
+    name, rows = study("compiled", {"log.csv": log(1000)}), log(1000)
+    printed, random = f"{(rows.truth == rows.choice).mean():.3f}", np.random.default_rng(0)
+    words = "we train the model on held out data and compare it with earlier methods".split()  # noqa: SIM905
+    text, listed = [r"\documentclass[twocolumn]{article}\begin{document}", "% studylock: begin"], []
+    for each in range(210):
+        prose = " ".join(random.choice([*words, r"\emph{also}", "$x_i$", r"\cite{a}"], 120))
+        text.append(f"{prose}. Result R{each} is {printed}.\n")
+        anchor = {"file": "paper.tex", "text": f"R{each} is {{}}"}
+        listed.append({"id": f"c{each}", "metric": "accuracy", "anchor": anchor})
+        if each % 7 == 0:
+            body = "".join(rf"Row {letter} & {printed} & {printed} \\" for letter in "ABCDE")
+            cells = rf"\begin{{tabular}}{{lrr}} T{each}x & Left & Right \\ {body}\end{{tabular}}"
+            text.append(rf"\begin{{table}}\caption{{Scores.}}{cells}\end{{table}}")
+            table = {"file": "paper.tex", "containing": f"T{each}x"}
+            table["rows"] = {f"Row {letter}": {} for letter in "ABCDE"}
+            table["columns"] = {"Left": {}, "Right": {}}
+            listed.append({"id": f"t{each}", "metric": "accuracy", "table": table})
+    Path(name, "paper.tex").write_text("\n".join([*text, r"\end{document}"]))
+    subprocess.run(["pdflatex", "-interaction=batchmode", "paper"], cwd=name, capture_output=True)
+    pages = re.search(r"\((\d+) pages", Path(name, "paper.log").read_text())[1]
+    typed = [{"id": f"c{each}", "metric": "accuracy", "printed": printed} for each in range(510)]
+    ways = (
+        {"claims": listed, "manuscripts": [{"path": "paper.tex", "pdf": "paper.pdf"}]},
+        {"claims": typed},
+    )
+
+    def audit(written):
+        Path(name, "claims.yaml").write_text(json.dumps(written))
+        return seconds(name, "audit")
+
+    seconds(name, "run")
+    ours, bare = np.median([list(map(audit, ways)) for _ in range(5)], axis=0)
+    report(f"audit of {pages} pages and their PDF, beside the same 510 claims typed", ours, bare)
+
+
 def changed(name, size, change):
     import studylock
 
@@ -177,6 +216,7 @@ PARTS = (
     runs,
     slices,
     manuscript,
+    compiled_paper,
     amendments,
     versions,
     conditions,

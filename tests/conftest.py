@@ -116,3 +116,8 @@ def repeated(recorded):
 @pytest.fixture(scope="session")
 def three_models(tmp_path_factory):
     return three_model_study(tmp_path_factory.mktemp("three") / "study")
+
+
+@pytest.fixture
+def paper_study(three_models):
+    return shutil.copytree(three_models, Path("study"))

@@ -52,3 +52,35 @@ def compiled(source):
     done = subprocess.run(command, cwd=source.parent, capture_output=True, errors="replace")
     assert done.returncode == 0, done.stdout[-2000:]
     return source.with_suffix(".pdf")
+
+
+def audited(claims, manuscript=None):
+    """The rule and the finding of each failure, with these claims in `study`."""
+    write(
+        "study/claims.yaml",
+        json.dumps({"claims": claims, "manuscripts": [manuscript] * bool(manuscript)}),
+    )
+    failed = (each for each in studylock.audit("study").findings if each.status == "fail")
+    return [(each.rule, row.rpartition(", found ")[2]) for each in failed for row in each.rows]
+
+
+def rules(found):
+    return {rule for rule, _ in found}
+
+
+def claim(file, anchor="gets {}", name="a", **keys):
+    return {
+        "id": name,
+        "model": "old",
+        "metric": "accuracy",
+        **keys,
+        "anchor": {"file": file, "text": anchor},
+    }
+
+
+def table(file, columns=None, **more):
+    spec = {"file": file, "rows": {"Old": {"model": "old"}, "New": {"model": "new"}}}
+    return {
+        "id": "t",
+        "table": spec | {"columns": columns or {"Accuracy": {"metric": "accuracy"}}} | more,
+    }

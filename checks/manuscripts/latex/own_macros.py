@@ -45,6 +45,8 @@ class OwnMacros:
         """Whether a style made it of LaTeX's internals. It is then as unknown as with no style."""
         if not macro.body or macro.body[0].origin.file.path.suffix not in STYLES:
             return False
+        if macro.doubt and macro.body[0].origin.file.path.suffix == ".cls":
+            return True
         return any(
             token.kind == "macro"
             and not (token.text in self._macros or self._is_known(token.text))

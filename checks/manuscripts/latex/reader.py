@@ -268,6 +268,7 @@ class Latex(Engine):
         if name in ("document", "abstract"):
             self._front.extend()
         if name == "document":
+            self._break_off()
             deferred, self._at_begin_document = self._at_begin_document, []
             return self.stream.push(deferred)
         group = self.begin_group(name, name if vocabulary.MATHS.fullmatch(name) else None)

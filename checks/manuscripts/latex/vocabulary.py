@@ -137,7 +137,7 @@ INCLUDING = (
 IMPORTING = ("import", "subimport", "inputfrom", "subinputfrom", "includefrom", "subincludefrom")
 PACKAGES = {"usepackage": ".sty", "RequirePackage": ".sty", "documentclass": ".cls"}
 CITATION = re.compile(r"(?!nocite)[A-Za-z]*[cC]ite[a-z]*")
-REFERENCE = re.compile(r"(?:[cCvV]?(?:page)?|eq|[aA]uto|name|sub|foot)?ref")
+REFERENCE = re.compile(r"(?:[cCvV]?(?:page)?|eq|[aA]uto|name|sub|foot|tnote|fn|cor|thanks)?ref")
 # These print text that is not worked out.
 WORDY = """ac acp acs acl acf gls glspl Gls acrshort acrlong acrfull LaTeX TeX today tablename
     figurename ding faIcon checkmark"""

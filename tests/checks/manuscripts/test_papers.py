@@ -1,7 +1,6 @@
 """Papers as they are really written. Each case holds only if its control comes out the other way."""
 
 import json
-import shutil
 from pathlib import Path
 
 import pytest
@@ -36,8 +35,8 @@ def comes_out_as_passing(study, case):
 
 
 @pytest.mark.parametrize(("case", "passes"), BOTH_WAYS)
-def test_a_paper_passes_exactly_when_a_reader_sees_right_numbers(case, passes, three_models):
-    study = lay_out(shutil.copytree(three_models, Path("study")), case)
+def test_a_paper_passes_exactly_when_a_reader_sees_right_numbers(case, passes, paper_study):
+    study = lay_out(paper_study, case)
     assert comes_out_as_passing(study, case) == passes
 
 
@@ -45,8 +44,8 @@ def test_a_paper_passes_exactly_when_a_reader_sees_right_numbers(case, passes, t
 @pytest.mark.parametrize(
     ("case", "passes"), [one for one in BOTH_WAYS if "preamble" in one.values[0]]
 )
-def test_its_pdf_changes_no_verdict(case, passes, three_models):
-    study = lay_out(shutil.copytree(three_models, Path("study")), case)
+def test_its_pdf_changes_no_verdict(case, passes, paper_study):
+    study = lay_out(paper_study, case)
     compiled(study / "p.tex")
     claims = json.loads((study / "claims.yaml").read_text())
     claims["manuscripts"] = [{"path": "p.tex", "pdf": "p.pdf"}]

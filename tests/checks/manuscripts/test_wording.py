@@ -1,0 +1,101 @@
+"""A number with all that comes with it, and what the words around it say."""
+
+import pytest
+from papers import audited, claim, rules, table
+from samples import MARKERS, write
+
+import studylock
+
+pytestmark = pytest.mark.usefixtures("paper_study")
+
+
+def in_prose(text, marked=True, **keys):
+    write("study/p.md", f"{MARKERS['md'].format('begin') * marked}\nIt gets {text}.")
+    return audited([claim("p.md", **keys)])
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "0.83 (95% CI: 0.72, 0.91)",
+        "0.83 [95% CI 0.72 to 0.91]",
+        "0.83 (95% confidence interval [CI], 0.72-0.91)",
+        "0.83, 95% CI [0.72, 0.91]",
+        "0.83; 95% CI = 0.72–0.91",
+        "0.83 (Wilson 95% CI 0.72–0.91)",
+        "0.83 (0.72–0.91, 95% CI)",
+        "0.83 (CI95 0.72; 0.91)",
+        "83% (95% CI 72%–91%)",
+    ],
+)
+def test_an_intervals_bounds_are_checked_in_any_spelling(text):
+    assert in_prose(text, interval="wilson") == []
+    assert in_prose(text.replace("91", "93"), marked=False, interval="wilson")
+
+
+GAIN = {"minus": {"model": "new"}}
+
+
+@pytest.mark.parametrize(
+    ("text", "keys"),
+    [
+        ("0.83 (99% CI 0.72–0.91)", {"interval": "wilson"}),
+        ("0.83 (0.72–0.91), with a 90% CI", {"interval": "wilson"}),
+        ("0.83 (Clopper–Pearson 95% CI 0.72–0.91)", {"interval": "wilson"}),
+        ("0.83 (95% bootstrap CI 0.72–0.91)", {"interval": "wilson"}),
+        ("0.83 ± 0.05 (SD)", {"spread": "se"}),
+        ("5.0% relative", GAIN),
+        ("6.4% absolute", GAIN | {"relative": True}),
+    ],
+)
+def test_words_that_say_something_else_fail(text, keys):
+    assert rules(in_prose(text, marked=False, **keys)) == {"worded"}
+
+
+def test_a_p_value_in_an_intervals_brackets_needs_a_claim_of_its_own():
+    assert in_prose("0.83 (0.72–0.91; p = 0.25)", marked=False, interval="wilson") == [
+        ("covered", "none for 0.25")
+    ]
+
+
+@pytest.mark.parametrize(
+    ("headings", "cells"),
+    [("95% CI", "0.72–0.91"), ("Lower | Upper", "0.72 | 0.91"), ("95% CI low | 95% CI high", "0.72 | 0.91")],
+)  # fmt: skip
+def test_an_interval_in_columns_of_its_own_is_bound_and_checked(headings, cells):
+    rule = "|-" * (3 + cells.count("|"))
+    text = f"Table 2: Wilson intervals.\n\n| Model | Accuracy | {headings} |\n{rule}|\n| Old | 0.83 | {cells} |\n"
+    assert studylock.bind("study", write("study/p.md", text), write=True).questions == 0
+    assert studylock.audit("study").passed
+    write("study/p.md", text.replace("0.91", "0.93"))
+    assert not studylock.audit("study").passed
+
+
+@pytest.mark.parametrize(
+    ("caption", "ignore", "failed"),
+    [
+        ("Table 3: Scores.", None, set()),
+        ("Table 3: Scores, up to 0.99.", None, {"covered"}),
+        ("Table 3: Scores by 5-fold tuning.", "5-fold", set()),
+        ("Table 3: Scores over 5 seeds.", None, {"covered"}),
+        ("Table 3: Scores (%).", None, {"worded"}),
+    ],
+)
+def test_a_claimed_tables_caption_is_read(caption, ignore, failed):
+    write(
+        "study/p.md",
+        f"{caption}\n\n| Model | Accuracy |\n|-|-|\n| Old | 0.833 |\n| New | 0.783 |\n",
+    )
+    assert rules(audited([table("p.md", ignore=ignore)])) == failed
+
+
+def test_one_answer_settles_all_the_rows_that_are_someone_elses(paper_study):
+    theirs = "".join(f"| {rank} | Alder-{rank}B | 0.{700 - rank} |\n" for rank in range(2, 40))
+    text = f"| Rank | Model | Accuracy |\n|-|-|-|\n| 1 | Old | 0.833 |\n{theirs}"
+    assert (
+        studylock.bind("study", write("study/p.md", text), write=True).questions == 2
+    )  # and the ranks
+    claims = paper_study / "claims.yaml"
+    claims.write_text(claims.read_text().replace("FILL_IN", "null"))
+    audit = studylock.audit("study")
+    assert audit.passed and len(audit.outcomes) == 1
