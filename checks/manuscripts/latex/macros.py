@@ -156,14 +156,14 @@ def _primitive(command: Token, stream: Stream, known: Macros) -> Macro:
         pattern.append(next(stream))
     body = stream.argument()
     if not re.fullmatch(r"(#[1-9])*", as_text(pattern)):
-        return Macro(unreadable="has delimited parameters")
+        return Macro(tuple(body), unreadable="has delimited parameters")
     if command.text in ("edef", "xdef"):  # it keeps what its macros mean now
         expanded: list[Token] = []
         for token in body:
             macro = known.get(token.text) if token.kind == "macro" else None
             calls = (inner.text for inner in macro.body if inner.kind == "macro") if macro else ()
             if macro and (macro.parameters or macro.unreadable or any(map(known.get, calls))):
-                return Macro(unreadable="is expanded where it is defined")
+                return Macro(tuple(body), unreadable="is expanded where it is defined")
             expanded += doubted(macro.body, macro.doubt) if macro else [token]
         body = expanded
     return Macro(tuple(body), (None,) * as_text(pattern).count("#"))
@@ -172,7 +172,7 @@ def _primitive(command: Token, stream: Stream, known: Macros) -> Macro:
 def _document_command(command: Token, stream: Stream) -> Macro:
     letters, body = stream.text_argument(), tuple(stream.argument())
     if not re.fullmatch(r"(?:\s|\+?m|O\{[^{}]*\})*", letters):
-        return Macro(unreadable="has parameters other than m and O")
+        return Macro(body, unreadable="has parameters other than m and O")
     parameters = (
         None if match[0] == "m" else tuple(tokenise(match[1], command.origin))
         for match in re.finditer(r"m|O\{([^{}]*)\}", letters)

@@ -45,7 +45,7 @@ class OwnMacros:
         """Whether a style made it of LaTeX's internals. It is then as unknown as with no style."""
         if not macro.body or macro.body[0].origin.file.path.suffix not in STYLES:
             return False
-        if macro.doubt and macro.body[0].origin.file.path.suffix == ".cls":
+        if macro.unreadable or (macro.doubt and macro.body[0].origin.file.path.suffix == ".cls"):
             return True
         return any(
             token.kind == "macro"

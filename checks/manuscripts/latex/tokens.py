@@ -43,6 +43,7 @@ VERBATIM = re.compile(
 COMMAND_KINDS = ("macro", "builtin")
 LONGEST_OPTION = 2000  # tokens
 NAME = re.compile(r"[A-Za-z@]+")
+WORDS = re.compile(r"(?: ?[A-Za-z0-9.,])+")
 LENGTH = re.compile(
     r"[ =]*[-+ ]*[0-9.,]* *(?:pt|em|ex|[cm]m|in|bp|mu|sp|\\)?"
     r"(?: *(?:plus|minus) *[-0-9.]+ *[a-z]{2,5})*"
@@ -74,6 +75,12 @@ def tokenise(text: str, origin: Origin, comments: bool = True) -> Iterator[Token
     walker = LatexWalker(text, latex_context=LatexContextDb())
     state, position = walker.make_parsing_state(), 0
     while True:
+        if plain := WORDS.match(text, position):  # most of a paper, and the walker is slow
+            for offset, character in enumerate(plain[0], origin.offset + position):
+                yield Token(
+                    "space" if character == " " else "char", character, Origin(origin.file, offset)
+                )
+            position = plain.end()
         try:
             raw = walker.get_token(position, environments=False, parsing_state=state)
         except LatexWalkerEndOfStream as end:

@@ -109,8 +109,11 @@ class Comparison:
         own = self._indexes(number)
         seed = next(iter(self._numbers(own)), own.start)
         window = Window(self._around(firm), firm)
-        places = self._places(window, seed)
-        return any(self._taken.setdefault(place, seed) == seed for place in places)
+        places = self._pdf.places.get(str(self._items[seed]), [])
+        free = [place for place in places if self._taken.get(place, seed) == seed]
+        if (place := next(self._places(window, seed, free), None)) is not None:
+            self._taken[place] = seed
+        return place is not None
 
     def why_not(self, number: range) -> str:
         """What the PDF has in place of a number that it does not show."""
@@ -174,9 +177,10 @@ class Comparison:
         )
         return seed is not None and next(self._places(window, seed), None) is not None
 
-    def _places(self, window: Window, seed: int) -> Iterator[int]:
+    def _places(self, window: Window, seed: int, places: list[int] | None = None) -> Iterator[int]:
         """Where the PDF has the seed, with all the rest of the window around it."""
-        places = self._pdf.places.get(str(self._items[seed]), [])
+        if places is None:
+            places = self._pdf.places.get(str(self._items[seed]), [])
         for may_jump in (False,) if window.is_strict else (False, True):
             for place in places:
                 if all(
