@@ -1,7 +1,7 @@
 """Finding a number by the words around it."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from pathlib import Path
 
@@ -14,6 +14,8 @@ _WHOLE = "|".join(FORMS[form] for form in ("interval", "ratio", "range", "number
 ANY_FORM = f"(?>{FORMS['spread']})|(?>{FORMS['bound']})|(?>{_WHOLE})"
 SLOTS = {"{}": "\ue000", "{_}": "\ue001"}  # characters that no markup touches
 GAP = r"[\s|*_^]*+"
+Fit = tuple[range, tuple[int, int]]
+"""All that an anchor fits, and where its number starts and ends."""
 
 
 def at_anchor(
@@ -31,17 +33,16 @@ def at_anchor(
         rendered = slotted
 
     def spots_in(form: str) -> Iterator[Spot]:
-        for match in _matches(page.text, rendered, form):
-            start, end = match.span("number")
+        for fitted, (start, end) in _fits(page.text, rendered, form):
             around = [section for section in page.sections if section.start < end <= section.end]
             digit = DIGITS.search(page.text, start, end)
             # Another study's section may use the same words for its own numbers.
             other_study = around and not documents.sections_of_study(around)
             in_name = digit and digit.start() in reading.names
             if page.is_in_file(end - 1, path) and not (other_study or in_name):
-                first = start == match.start()
+                first = start == fitted.start
                 number = whole_number(page.text, start, form, in_our_units, first)
-                yield Spot(reading, number, range(*match.span()))
+                yield Spot(reading, number, fitted)
 
     if form:
         return list(spots_in(form))
@@ -53,34 +54,50 @@ def at_anchor(
     return min(candidates, key=lambda spots: spots[0].first_digit, default=[])
 
 
-def _matches(text: str, rendered: str, form: str) -> Iterator[re.Match[str]]:
+def _fits(text: str, rendered: str, form: str) -> Iterator[Fit]:
     """For speed, an anchor that starts with a word is tried only where that word occurs."""
-    first_word = re.match(r"[\s|*_^]*([A-Za-z0-9]+)", rendered)
-    places = _places(text, first_word[1]) if first_word else None
-    lead = rendered.partition("\ue000")[0]
-    if places and "\ue001" not in lead:
-        places = _before_a_number(text, places, lead, form)
-    if places == [] or not (pattern := _anchor(rendered, form)):
+    if rendered.count("\ue000") != 1:
         return
-    if places is None:
-        yield from pattern.finditer(text)
-    end = 0
-    for place in places or ():
-        if place >= end and (match := pattern.match(text, place)):
-            end = match.end()
-            yield match
+    if not (first_word := re.match(r"[\s|*_^]*([A-Za-z0-9]+)", rendered)):
+        yield from map(_as_fit, _anchor(rendered, form).finditer(text))
+        return
+    end, fit_at = 0, _fitting(text, rendered, form)
+    for place in _places(text, first_word[1]):
+        if place >= end and (fit := fit_at(place)):
+            end = fit[0].stop
+            yield fit
 
 
-def _before_a_number(text: str, places: list[int], lead: str, form: str) -> list[int]:
-    """A whole pattern is slow to compile, so rule a form out by its parts."""
-    leading = re.compile(words(lead) + GAP, re.IGNORECASE)
-    number = re.compile(FORMS[form], re.IGNORECASE)
-    return [
-        match.start()
-        for match in filter(None, (leading.match(text, place) for place in places))
-        # The words may have taken the number's sign for their own dash.
-        if any(number.match(text, start) for start in range(match.start(), match.end() + 1))
-    ]
+def _fitting(text: str, rendered: str, form: str) -> Callable[[int], Fit | None]:
+    """A whole pattern is slow to compile, so it is tried only where its parts leave a doubt."""
+
+    def as_a_whole(place: int) -> Fit | None:
+        match = _anchor(rendered, form).match(text, place)
+        return _as_fit(match) if match else None
+
+    if "\ue001" in rendered:
+        return as_a_whole
+    lead, tail = map(words, rendered.split("\ue000"))
+    leading, number, trailing = (
+        re.compile(part, re.IGNORECASE)
+        for part in (lead + GAP, f"{START}(?:{FORMS[form]}){END}", tail and GAP + tail)
+    )
+
+    def by_parts(place: int) -> Fit | None:
+        if not (before := leading.match(text, place)):
+            return None
+        found = number.match(text, before.end())
+        if found and (after := trailing.match(text, found.end())):
+            return range(place, after.end()), found.span()
+        # The words may have taken the number's sign, or the number a unit of theirs.
+        is_near = any(number.match(text, start) for start in range(place, before.end() + 1))
+        return as_a_whole(place) if is_near else None
+
+    return by_parts
+
+
+def _as_fit(match: re.Match[str]) -> Fit:
+    return range(*match.span()), match.span("number")
 
 
 @lru_cache(64)
@@ -98,14 +115,14 @@ def _lowered(text: str) -> str:
     return text.translate({0x130: "i", 0x131: "i", 0x17F: "s", 0x212A: "k"}).lower()
 
 
-def _anchor(rendered: str, form: str) -> re.Pattern[str] | None:
+@lru_cache(8)
+def _anchor(rendered: str, form: str) -> re.Pattern[str]:
     slots = {"\ue000": f"(?P<number>{FORMS[form]})", "\ue001": f"(?:{ANY_FORM})"}
     parts = [
         START + slots[part] + END if part in slots else words(part)
         for part in re.split("([\ue000\ue001])", rendered)
     ]
-    once = rendered.count("\ue000") == 1
-    return re.compile(GAP.join(filter(None, parts)), re.IGNORECASE) if once else None
+    return re.compile(GAP.join(filter(None, parts)), re.IGNORECASE)
 
 
 def words(rendered: str) -> str:
