@@ -129,11 +129,11 @@ def _inspect_printing(
         if table.layout:
             on_cells = reading.page.doubts_on(None, table.layout.grid.cells)
             doubts |= dict.fromkeys(on_cells, table.stated.claim.id)
-    found = {
+    problems = {
         (doubt.origin.place, f"that {doubt.markup} {doubt.why}"): claim
         for doubt, claim in doubts.items()
     }
-    for (place, problem), claim in found.items():
+    for (place, problem), claim in problems.items():
         inspection.compare(CERTAIN, claim, "text that is printed", problem, place=place)
 
 
