@@ -60,8 +60,8 @@ _ONE = (
     rf"(?:{BLANK}*({'|'.join(UNITS.values())}))?"
 )
 _WORD = rf"[a-z][a-z–'-]*+{BLANK}++"
-_PERCENT = r"[0-9]{2}(?:\.[0-9]+)?\s*%"
-_NAME = r"C\.I\.|CIs?|CrI|(?:confidence|credible)[\s-]+(?:interval|limit|bound)s?"
+_PERCENT = r"[0-9]{2}(?:\.[0-9]+)?\s*(?:%|per ?cent\b)"
+_NAME = r"C\.I\.|CIs?|CrI|conf\.? int\b\.?|(?:confidence|credible)[\s-]+(?:interval|limit|bound)s?"
 LEVEL = (
     rf"(?:(?<![0-9.]){_PERCENT}[\s-]*+(?:(?!with\b|and\b){_WORD}){{0,3}}?(?:{_NAME}|intervals?)"
     rf"|(?<![a-z])(?:{_NAME})(?:[\s_]*(?:9[059]{BLANK}?%(?!\s*(?:[-–]|to\b))|(?<=[I_])9[059]))?)"
@@ -75,7 +75,7 @@ ASIDE = (
 """Another number in an interval's brackets, such as p < 0.01 or 50/60."""
 _NAMED = rf"(?:{_WORD}){{0,3}}?{LEVEL}{BLANK}*+(?:{_WORD}){{0,2}}?[:,=]?\s*+"
 _OPENING = (
-    rf"(?:(?:{BLANK}++(?:{_WORD}){{1,3}}?(?=[\[(](?:{_WORD}){{0,3}}?{LEVEL}))?"
+    rf"(?:(?:{BLANK}++(?:{_WORD}){{1,6}}?(?=[\[(](?:{_WORD}){{0,3}}?{LEVEL}))?"
     rf"\s*+_?[\[(]\s*+(?:{ASIDE}[,;]\s*+)?(?:{_NAMED}[\[(]?)?|[,;]?{BLANK}*+{_NAMED}[\[(]?)\s*+"
 )
 _CLOSING = (
@@ -83,7 +83,7 @@ _CLOSING = (
     rf"\s*[\])]|\s*[\])](?:{BLANK}*[\])])?)?"
 )
 _TO = r"\s*(?:–|--|to)\s*|[-−]|\s+-\s+"  # 0.8 -0.2 is two numbers
-BETWEEN_BOUNDS = rf"(?:\s*[,;]\s*|{_TO}|\s*[—~]\s*)"
+BETWEEN_BOUNDS = rf"(?:\s*[,;]\s*|{_TO}|\s*[—~]\s*| and )"
 FORMS = {
     "number": _ONE,
     "interval": rf"{_ONE}{_OPENING}{_ONE}{BETWEEN_BOUNDS}{_ONE}{_CLOSING}",

@@ -137,6 +137,9 @@ class Group:
         """What the paper leaves unsaid, that a number which differs may rest on."""
         if candidate.claim.n not in (None, candidate.outcome.score.n):
             return None
+        estimate, *bounds = (number.shown for number in candidate.printed.numbers)
+        if candidate.printed.form == "interval" and not bounds[0] <= estimate <= bounds[1]:
+            return None
         if candidate.claim.bound:
             return "the paper does not say how it made its interval"
         ways = [way for way in self._open if way in candidate.ways]

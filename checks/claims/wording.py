@@ -14,6 +14,7 @@ from studylock.specs.scoring import Scoring
 Contradiction = tuple[str, str]
 """What was worked out, and what the words say."""
 SPREADS = {"sd": "a standard deviation", "se": "a standard error", "half_width": "half an interval"}
+SPREADS["multiple"] = "a multiple of one"
 CAPTION_UNITS = {
     "%": r"\((?:in )?%\)|\bin (?:%|per ?cent\b)",
     "ms": r"\((?:in )?ms\)|\bin (?:ms|milliseconds)\b",

@@ -71,7 +71,7 @@ WORDED = Rule(
 )
 COMPILED = Rule(
     "compiled",
-    "Each claimed number must stand in the PDF, among the same words or in the same row.",
+    "Each claimed number must stand in the PDF, among the same words or under its headings.",
     "Compile the PDF again. If it is new, it prints something other than the source seems to.",
 )
 
@@ -123,6 +123,12 @@ def _inspect_printing(
         for spot in needed:
             wanted, found = f"{spot.text} in {name}", "" if known[spot] else pdf.why_not(spot.span)
             inspection.require(COMPILED, spots[spot], wanted, known[spot], found, place=spot.place)
+        for table in tables:
+            for boxes in table.header_rows:
+                shown = pdf.shows_words(range(boxes[0].span.start, boxes[-1].span.stop))
+                wanted = f"the headings {some(box.text for box in boxes)} in {name}"
+                item, place = table.stated.claim.id, boxes[0].place
+                inspection.require(COMPILED, item, wanted, shown, "others", place=place)
         return
     doubts = {doubt: spots[spot] for spot in needed for doubt in spot.doubts}
     for table in tables:

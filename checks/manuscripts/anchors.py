@@ -1,19 +1,23 @@
 """Finding a number by the words around it."""
 
 import re
-from collections.abc import Callable, Iterator
+from bisect import bisect_left
+from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from studylock.checks.manuscripts.documents import Documents, Reading, Spot
 from studylock.checks.manuscripts.numbers import DIGITS, END, LONGEST_FIRST, START, whole_number
 from studylock.specs.printed import FORMS, Printed
 
 _WHOLE = "|".join(FORMS[form] for form in ("interval", "ratio", "range", "number"))
-# An anchor may have the ± among its own words.
-ANY_FORM = f"(?>{FORMS['spread']})|(?>{FORMS['bound']})|(?>{_WHOLE})"
+ANY_FORM = FORMS["spread"], FORMS["bound"], _WHOLE  # an anchor may have the ± among its own words
+LONGEST_NUMBER = 300  # characters, with its interval and its words
 SLOTS = {"{}": "\ue000", "{_}": "\ue001"}  # characters that no markup touches
 GAP = r"[\s|*_^]*+"
+_GAP = re.compile(GAP)
+DASHES = "-–—−"
 Fit = tuple[range, tuple[int, int]]
 """All that an anchor fits, and where its number starts and ends."""
 
@@ -54,50 +58,82 @@ def at_anchor(
     return min(candidates, key=lambda spots: spots[0].first_digit, default=[])
 
 
+class _Part(NamedTuple):
+    """Some words of an anchor, or a slot. One pattern for a whole anchor is slow to compile."""
+
+    patterns: tuple[re.Pattern[str], ...]
+    border: re.Pattern[str]
+    """What must hold where it ends."""
+    may_give_back: bool
+    """As a number may its unit, and words a dash that is the number's sign."""
+
+    def ends(self, text: str, start: int) -> Iterator[int]:
+        for pattern in self.patterns:
+            match = pattern.match(text, start)
+            while match:
+                if self.border.match(text, match.end()):
+                    yield match.end()
+                match = pattern.match(text, start, match.end() - 1) if self.may_give_back else None
+
+
+@lru_cache(4096)
+def _part(text: str, form: str = "") -> _Part:
+    if text in SLOTS.values():
+        forms = [FORMS[form]] if form else ANY_FORM
+        patterns = (re.compile(f"{START}(?:{one})", re.IGNORECASE) for one in forms)
+        return _Part(tuple(patterns), re.compile(END), bool(form))
+    return _Part((re.compile(words(text), re.IGNORECASE),), re.compile(""), text[-1] in DASHES)
+
+
 def _fits(text: str, rendered: str, form: str) -> Iterator[Fit]:
-    """For speed, an anchor that starts with a word is tried only where that word occurs."""
-    if rendered.count("\ue000") != 1:
+    pieces = [piece.strip() for piece in re.split("([\ue000\ue001])", rendered) if words(piece)]
+    if pieces.count("\ue000") != 1:
         return
-    if not (first_word := re.match(r"[\s|*_^]*([A-Za-z0-9]+)", rendered)):
-        yield from map(_as_fit, _anchor(rendered, form).finditer(text))
-        return
-    end, fit_at = 0, _fitting(text, rendered, form)
-    for place in _places(text, first_word[1]):
-        if place >= end and (fit := fit_at(place)):
-            end = fit[0].stop
-            yield fit
+    parts = [_part(piece, form if piece == "\ue000" else "") for piece in pieces]
+    end = 0
+    for start in _starts(text, pieces):
+        if start >= end and (spans := _spans(text, start, parts)):
+            end = spans[-1][1]
+            yield range(start, end), spans[pieces.index("\ue000")]
 
 
-def _fitting(text: str, rendered: str, form: str) -> Callable[[int], Fit | None]:
-    """A whole pattern is slow to compile, so it is tried only where its parts leave a doubt."""
+def _spans(text: str, start: int, parts: list[_Part]) -> list[tuple[int, int]] | None:
+    """Where each part stands, if they follow each other from `start`."""
+    for end in parts[0].ends(text, start):
+        if not parts[1:]:
+            return [(start, end)]
+        gap = _GAP.match(text, end)
+        if gap and (rest := _spans(text, gap.end(), parts[1:])):
+            return [(start, end), *rest]
+    return None
 
-    def as_a_whole(place: int) -> Fit | None:
-        match = _anchor(rendered, form).match(text, place)
-        return _as_fit(match) if match else None
 
-    if "\ue001" in rendered:
-        return as_a_whole
-    lead, tail = map(words, rendered.split("\ue000"))
-    leading, number, trailing = (
-        re.compile(part, re.IGNORECASE)
-        for part in (lead + GAP, f"{START}(?:{FORMS[form]}){END}", tail and GAP + tail)
+def _starts(text: str, pieces: list[str]) -> list[int]:
+    """For speed, an anchor is tried only at its first word, or at the numbers just before it."""
+    index = next((at for at, piece in enumerate(pieces) if piece not in SLOTS.values()), None)
+    if index is None:
+        return _numbers(text)
+    if word := re.match(r"[\s|*_^]*([A-Za-z0-9]+)", pieces[index]):
+        places = _places(text, word[1])
+    else:
+        pattern = re.compile(f"(?={words(pieces[index])})", re.IGNORECASE)
+        places = [match.start() for match in pattern.finditer(text)]
+    if not index:
+        return places
+    numbers, pattern = _numbers(text), _part(pieces[index]).patterns[0]
+    near = (
+        numbers[bisect_left(numbers, place - index * LONGEST_NUMBER) : bisect_left(numbers, place)]
+        for place in places
+        if pattern.match(text, place)
     )
-
-    def by_parts(place: int) -> Fit | None:
-        if not (before := leading.match(text, place)):
-            return None
-        found = number.match(text, before.end())
-        if found and (after := trailing.match(text, found.end())):
-            return range(place, after.end()), found.span()
-        # The words may have taken the number's sign, or the number a unit of theirs.
-        is_near = any(number.match(text, start) for start in range(place, before.end() + 1))
-        return as_a_whole(place) if is_near else None
-
-    return by_parts
+    return sorted(set().union(*near))
 
 
-def _as_fit(match: re.Match[str]) -> Fit:
-    return range(*match.span()), match.span("number")
+@lru_cache(4)
+def _numbers(text: str) -> list[int]:
+    """Every position at which a number may start."""
+    pattern = re.compile(f"{START}(?={FORMS['bound']}|{FORMS['number']})", re.IGNORECASE)
+    return [match.start() for match in pattern.finditer(text)]
 
 
 @lru_cache(64)
@@ -115,22 +151,12 @@ def _lowered(text: str) -> str:
     return text.translate({0x130: "i", 0x131: "i", 0x17F: "s", 0x212A: "k"}).lower()
 
 
-@lru_cache(8)
-def _anchor(rendered: str, form: str) -> re.Pattern[str]:
-    slots = {"\ue000": f"(?P<number>{FORMS[form]})", "\ue001": f"(?:{ANY_FORM})"}
-    parts = [
-        START + slots[part] + END if part in slots else words(part)
-        for part in re.split("([\ue000\ue001])", rendered)
-    ]
-    return re.compile(GAP.join(filter(None, parts)), re.IGNORECASE)
-
-
 def words(rendered: str) -> str:
     """A pattern to which spaces, cell borders and the kind of a dash make no difference."""
     chunks = re.findall(r"[^\s|*_^]+", rendered)
     if not chunks:
         return ""
-    dashes = "[-–—−]+"
+    dashes = f"[{DASHES}]+"
     pattern = GAP.join(dashes.join(map(re.escape, re.split(dashes, chunk))) for chunk in chunks)
     return _boundary(chunks[0][0], "(?<!{})") + pattern + _boundary(chunks[-1][-1], "(?!{})")
 

@@ -6,13 +6,15 @@ from typing import Any
 
 from studylock.checks.manuscripts.documents import Spot
 from studylock.checks.manuscripts.headings import Axis, Line
-from studylock.checks.manuscripts.layout import Slot
+from studylock.checks.manuscripts.layout import HIGH, LOW, Slot
 from studylock.checks.manuscripts.numbers import bounds_in
 from studylock.specs.claims import TableClaim
 from studylock.specs.printed import FORMS, Printed
 
 Keys = dict[str, Any]
-UNIT = re.compile(r"[(\[,]\s*(?:in )?(%|ms|s|pp|p\.p\.|pts|points)\s*[↑↓]?\s*[)\]]|(%)\s*[↑↓]?$")
+UNIT = re.compile(
+    r"[(\[,]\s*(?:in )?(%|ms|s|pp|p\.p\.|pts|points)\s*[↑↓]?\s*[)\]]|(?<!\.5)(%)\s*[↑↓]?$"
+)
 SIZE = re.compile(r"\(\s*n\s*=\s*([0-9][0-9,\u2009 ]{0,40})\)", re.IGNORECASE)
 MEAN_KEYS = ("mean_of", "percent", "spread", "status", "expect", "note")
 
@@ -80,7 +82,7 @@ def _ends_of_interval(slot: Slot) -> list[Piece]:
         FORMS["number"], box.numbers[0].text, re.IGNORECASE
     ):
         return []
-    if end := re.search(r"(?i)\b(?:(low)|upper|high)", named):
+    if end := re.search(rf"(?i)(?<![a-z0-9])(?:(low|{LOW})|upper|high|{HIGH})", named):
         return [Piece(box.numbers[0], 0, says=(("bound", "low" if end[1] else "high"),))]
     return [Piece(box.numbers[0], 0, True, (("spread", "half_width"),))]
 

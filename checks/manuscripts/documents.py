@@ -10,7 +10,7 @@ from pathlib import Path
 from studylock.checks.manuscripts.latex.reader import Latex
 from studylock.checks.manuscripts.markdown import Markdown
 from studylock.checks.manuscripts.notebooks import notebook
-from studylock.checks.manuscripts.numbers import COMPANION, asides, in_names
+from studylock.checks.manuscripts.numbers import COMPANION, asides, end_of_brackets, in_names
 from studylock.checks.manuscripts.page import Doubt, File, MarkedSection, Page
 from studylock.checks.manuscripts.word import Word, WordFile
 from studylock.specs import limits
@@ -72,9 +72,11 @@ class Spot:
 
     @property
     def companion(self) -> range:
-        """The span of any spread, count or interval that directly follows the number."""
-        match = COMPANION.match(self.reading.page.text, self.span.stop)
-        return range(*match.span()) if match else range(0)
+        """The span of any spread, count or interval that follows it, or is in its brackets."""
+        text = self.reading.page.text
+        end = end_of_brackets(text, self.span)
+        match = COMPANION.match(text, end)
+        return range(self.span.stop, match.end() if match else end)
 
     @property
     def asides(self) -> list[range]:

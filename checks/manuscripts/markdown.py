@@ -43,6 +43,15 @@ def _stamp(state: StateInline, silent: bool) -> bool:
     return False
 
 
+def notes_below(text: str, table: Grid) -> range:
+    """A last row of one cell, and the next paragraph unless it heads another table."""
+    last = table.rows[-1] if table.rows else []
+    below = re.compile(r"\s*+(?!Table|Tab\.)[^\n\t]*+(?!\t)").match(text, table.end)
+    return range(
+        last[0].start if len(last) == 1 else table.end, below.end() if below else table.end
+    )
+
+
 def frame_nearby(text: str, table: Grid) -> range:
     """For lack of a caption, the paragraph above serves, or one below that says Table."""
     start = max(0, table.start - CAPTION_LIMIT)
@@ -67,6 +76,7 @@ class Markdown:
         self.page.leave()
         for table in self.page.tables:
             table.frame = frame_nearby(self.page.text, table)
+            table.notes = notes_below(self.page.text, table)
         for label, start, end in self._footnotes:  # a footnote belongs to the sections that cite it
             for section in self._cited[label]:
                 self.page.sections.append(replace(section, start=start, end=end))

@@ -45,12 +45,18 @@ def notebook(file: File) -> Notebook:
     lines, starts, cursor, escapes_unicode = [], [], 0, file.text.isascii()
     for kind, source in cells:
         cursor = max(cursor, file.text.find('"source"', cursor)) + len('"source"')
-        for line in [*source.split("\n"), ""] if kind == "markdown" else ():
+        if kind != "markdown":
+            continue
+        for line in source.split("\n"):
             typed = _escaped(line, escapes_unicode)
             start = file.text.find(typed, cursor, cursor + len(typed) + 1000)
             lines.append(line)
             starts.append(max(start, cursor))
             cursor = start + len(typed) if start >= 0 else cursor
+        # Each cell is shown on its own, so a comment ends with it.
+        ending = ["-->", ""] if source.rfind("<!--") > source.rfind("-->") else [""]
+        lines += ending
+        starts += [cursor] * len(ending)
     if len(text := "\n".join(lines)) > limits.MANUSCRIPT_BYTES:
         raise InputError(
             f"{file.path} has text past the limit of {limits.MANUSCRIPT_BYTES:,} bytes."

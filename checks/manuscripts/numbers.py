@@ -43,6 +43,7 @@ COMPANION = re.compile(
     r"(?:(?:±|s\.?[de]\.?|std\.?)[\s=:]*[.0-9]|[-+−]?[0-9]*[./%])[^A-Za-z)\]\n]*[)\]]"
     r"|_\(?[0-9]*\.?[0-9]+|—[0-9]*\.[0-9]+"
     rf"|{BLANK}*[(\[][^A-Za-z)\]\t\n]*[0-9]\.[0-9][^)\]\t\n]*?(?:[–,]|\bto\b|[0-9]-)[^A-Za-z)\]\t\n]*[0-9]\.[0-9]+"
+    rf"|{BLANK}*[(\[]{BLANK}*(?:IQR|range|min)[^)\]\t\n]*"
     rf"|(?:[^0-9.\t\n]{{0,40}}?(?:[(\[][^)\]\t\n]{{0,30}}?[)\]]?[^0-9.\t\n]{{0,9}}?)?){LEVEL}"
     r"(?:[^0-9\t\n]{1,20}[0-9][0-9.]*){2}",
     re.IGNORECASE,
@@ -98,6 +99,14 @@ def whole_number(text: str, start: int, form: str, in_our_units: bool, first: bo
 
 def _closes_more(text: str) -> bool:
     return text.count(")") + text.count("]") > text.count("(") + text.count("[")
+
+
+def end_of_brackets(text: str, span: range) -> int:
+    """Where a number ends, or else the bracket that it leaves open."""
+    number = text[span.start : span.stop]
+    is_open = number.count("(") + number.count("[") > number.count(")") + number.count("]")
+    rest = is_open and re.compile(r"[^()\[\]\t\n]{0,200}[)\]]").match(text, span.stop)
+    return rest.end() if rest else span.stop
 
 
 def asides(text: str, span: range) -> list[range]:

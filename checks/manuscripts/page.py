@@ -119,6 +119,8 @@ class Grid:
     """HTML leaves out the cells that one above spans. LaTeX has empty ones there."""
     frame: range | None = None
     """The text around it that holds its caption."""
+    notes: range = range(0)
+    """Text below it that may say what its numbers are, where the frame does not hold that."""
     labels: list[str] = field(default_factory=list)
     unseen_bold: Origin | None = None
     """A style that sets rows or columns in bold, whose effect is not worked out."""

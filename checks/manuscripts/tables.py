@@ -97,6 +97,13 @@ class BoundTable:
         return Wording(entry.spot, headings, self.layout.grid if self.layout else None)
 
     @property
+    def header_rows(self) -> list[list[Box]]:
+        """Those that head a checked number."""
+        checked = (entry for entry in self.entries if entry.keys is not None)
+        rows = {box.row for entry in checked for box in entry.slot.column_headings}
+        return [self.layout.boxes_starting_in(row) for row in sorted(rows) if self.layout]
+
+    @property
     def has_bold(self) -> bool:
         return any(entry.spot.is_bold for entry in self.entries)
 

@@ -10,7 +10,7 @@ from typing import Any
 from zipfile import BadZipFile, ZipFile
 
 from studylock.checks.manuscripts.html import span_of
-from studylock.checks.manuscripts.markdown import frame_nearby
+from studylock.checks.manuscripts.markdown import frame_nearby, notes_below
 from studylock.checks.manuscripts.numbering import Numbering
 from studylock.checks.manuscripts.page import MARKER, Cell, Doubt, File, Origin, Page, Title
 from studylock.specs import limits
@@ -127,6 +127,7 @@ class Word:
         file.text = "".join(self._typed)
         for table in self.page.tables:
             table.frame = frame_nearby(self.page.text, table)
+            table.notes = notes_below(self.page.text, table)
 
     def phrase(self, text: str) -> Page:
         page = Page()

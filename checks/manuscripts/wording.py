@@ -3,9 +3,11 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import chain
 
 from studylock.checks.manuscripts.citations import sentence_at
 from studylock.checks.manuscripts.documents import Spot
+from studylock.checks.manuscripts.numbers import end_of_brackets
 from studylock.checks.manuscripts.page import Grid
 from studylock.specs.printed import FORMS, LEVEL, WORDS
 
@@ -17,16 +19,24 @@ METHODS = {
     "normal": r"Wald|normal[- ]approx\w*",
     "delong": r"DeLong",
     "jackknife": r"jackknife",
+    "a credible interval": r"credible|(?-i:CrI|HDI|HPD)",
 }
+# Two numbers that look like an interval, and are none.
+RANGES = {"a range": r"\bIQR\b|inter-?quartile|\bmin\w*\W+max|[(\[]range\b"}
 SPREADS = {
     "se": r"standard errors?|st(?:d|and)?\.? ?err\w*"
-    r"|(?:±\s*(?:(?:1|one) )?|\()s\.?e\.?m?(?![\w-])|(?-i:SEM)",
-    "sd": r"standard deviations?|st(?:d|dev)\b(?!\.? ?err)|(?:±\s*(?:(?:1|one) )?|\()s\.?d\b",
-    "half_width": rf"{LEVEL}|half[- ]widths?|margins? of error",
+    r"|(?:±\s*(?:(?:1|one) )?|\()s\.?e\.?m?(?![\w-])|(?-i:SEM)|\As\.?e\b\.?(?![ -]?\w)",
+    "sd": r"standard deviations?|st(?:d|dev)\b(?!\.? ?err)|(?:±\s*(?:(?:1|one) )?|\()s\.?d\b"
+    r"|\As\.?d\b\.?(?![ -]?\w)",
+    "half_width": rf"{LEVEL}|half[- ]widths?|margins? of error|\b1\.96",
 }
+MULTIPLE = re.compile(
+    r"(?i)(?<![\w.])(?:two|three|twice the|[23])\s*[×x]?\s*(?:standard [de]\w+|s\.?[de]m?\b|\u03c3)"
+)
+OTHER_LEVEL = re.compile(r"(?i)(?<![0-9.])[89][0-9](?:\.[0-9]+)?\s*%\s*(?:confidence\s+)?level")
 GAINS = {
-    "relative": r"\b(?:relative(?:ly)?\b(?! to\b)|rel\b)",
-    "absolute": r"\b(?:absolute\b(?! (?:\w+ )?(?:error|value|deviation))"
+    "relative": r"(?<![a-z])(?:relative\b(?! to\b)|relatively\b(?! (?!over|on|in|by)[a-z])|rel\b)",
+    "absolute": r"(?<![a-z])(?:absolute\b(?! (?:\w+ )?(?:error|value|deviation))"
     r"|abs\b|percentage points?|pp\b)",
 }
 COUNT = rf"(?:\d{{1,3}}|{'|'.join(WORDS)})"
@@ -34,8 +44,8 @@ RUNS = re.compile(
     rf"(?i)\b({COUNT})[\s-]+(?:\w+\s+){{0,2}}?seeds\b"
     rf"|\b(?:over|across|of)\s+({COUNT})\s+(?:\w+\s+)?(?:runs|trials|repetitions)\b"
 )
-CLAUSE_WORD = r"(?!(?:and|or|but|while|vs)\b)[^\W\d_]+"
-LEADING = re.compile(rf"(?:\b{CLAUSE_WORD}\.?[ \u2009]+){{1,4}}\Z")
+CLAUSE_WORD = r"(?!(?:and|or|but|while|vs)\b)[^\W\d_][\w-]*+"
+LEADING = re.compile(rf"(?:\b{CLAUSE_WORD}(?:(?<=rel|abs)\.)?[ \u2009]+){{1,12}}\Z")
 TRAILING = re.compile(rf"(?:[ \u2009]*\(?{CLAUSE_WORD}){{1,2}}")
 LABEL = re.compile(r"[ \u2009]*[(\[][^()\[\]\t\n]*[)\]]")
 
@@ -56,19 +66,29 @@ class Wording:
         return [range(sentence.start, span.start), range(span.stop, sentence.stop)]
 
     @cached_property
+    def _own(self) -> str:
+        """The number, with the rest of its brackets and any that follow."""
+        text = self._page.text
+        end = end_of_brackets(text, self._spot.span)
+        label = LABEL.match(text, end)
+        return text[self._spot.span.start : label.end() if label else end]
+
+    @cached_property
     def _of_interval(self) -> list[str]:
         text = self._page.text
-        label = LABEL.match(text, self._spot.span.stop)
         around = " | ".join(text[span.start : span.stop] for span in self._surroundings)
-        if not self._table:  # another interval's words are its own
-            around = re.sub(FORMS["interval"], " ", around, flags=re.IGNORECASE)
-        return [self._spot.raw_text + (label[0] if label else ""), *self._headings, around]
+        if self._table:
+            notes = self._table.notes
+            farther = [around, _without_intervals(text[notes.start : notes.stop])]
+        else:
+            farther = [_without_intervals(around)]
+        return [self._own, *self._headings, *farther]
 
     @cached_property
     def _of_gain(self) -> list[str]:
         text, span = self._page.text, self._spot.span
         trailing = TRAILING.match(text, span.stop)
-        leading = LEADING.search(text, max(0, span.start - 60), span.start)
+        leading = LEADING.search(text, max(0, span.start - 100), span.start)
         beside = [match[0] for match in (trailing, leading) if match]
         return [*beside, *self._headings, self._page.caption(self._table) if self._table else ""]
 
@@ -86,11 +106,17 @@ class Wording:
 
     @property
     def methods(self) -> set[str]:
-        return next(filter(None, map(methods_in, self._of_interval)), set())
+        near = self._of_interval[: -1 if self._table else 1]
+        said = [
+            _methods(self._own) | _named(RANGES, self._own),
+            *(methods_in(text) or _named(RANGES, text) for text in near[1:]),
+            methods_in(self._of_interval[-1]),
+        ]
+        return next(filter(None, said), set())
 
     @property
     def spreads(self) -> set[str]:
-        return next(filter(None, (_named(SPREADS, text) for text in self._of_interval)), set())
+        return next(filter(None, map(_spreads, self._of_interval)), set())
 
     @property
     def gains(self) -> set[str]:
@@ -101,19 +127,34 @@ def _named(spellings: dict[str, str], text: str) -> set[str]:
     return {name for name, spelt in spellings.items() if re.search(spelt, text, re.IGNORECASE)}
 
 
+def _without_intervals(text: str) -> str:
+    """Another interval's words are its own."""
+    return re.sub(FORMS["interval"], " ", text, flags=re.IGNORECASE)
+
+
+def _spreads(text: str) -> set[str]:
+    rest, multiples = MULTIPLE.subn(" ", text)
+    return _named(SPREADS, rest) | ({"multiple"} if multiples else set())
+
+
+def _methods(text: str) -> set[str]:
+    """The name of a test does not count."""
+    methods = _named(METHODS, re.sub(r"(?i)\S+ (?:re\w+ )?tests?\b|\S+ p\s*[<=>]", " ", text))
+    return methods - {"percentile"} if "bca" in methods else methods
+
+
 def levels_in(text: str) -> Iterator[tuple[range, float]]:
     """Each confidence level in percent, with the span of its digits."""
-    for named in re.finditer(LEVEL, text, re.IGNORECASE):
+    for named in chain(re.finditer(LEVEL, text, re.IGNORECASE), OTHER_LEVEL.finditer(text)):
         if digits := re.compile(r"[0-9]+(?:\.[0-9]+)?").search(text, *named.span()):
             yield range(*digits.span()), float(digits[0])
 
 
 def methods_in(text: str) -> set[str]:
-    """A method counts in a clause that names an interval, and not as the name of a test."""
-    clauses = re.split(r"[.;]\s+(?=[A-Za-z])", re.sub(r"(?i)\S+ (?:re\w+ )?tests?\b", " ", text))
+    """A method counts in a clause that names an interval."""
+    clauses = re.split(r"[.;]\s+(?=[A-Za-z])", text)
     named = (clause for clause in clauses if re.search(rf"{LEVEL}|interval", clause, re.IGNORECASE))
-    methods = _named(METHODS, " ".join(named))
-    return methods - {"percentile"} if "bca" in methods else methods
+    return _methods(" ".join(named))
 
 
 def counts_of_runs(text: str) -> dict[range, int]:

@@ -258,6 +258,7 @@ def _label_columns(
 ) -> list[int]:
     def names_rows(column: int) -> bool:
         cells = layout.boxes_in_column(body, column)
+        cells = [box for box in cells if not box.is_gap] or cells
         if 2 * sum(box.is_numeric for box in cells) < len(cells):
             return True
         over = layout.over(headers, column)

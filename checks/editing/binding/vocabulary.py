@@ -19,6 +19,7 @@ Term = tuple[str, Any]
 """A key and its value. A slice's value is its attribute and that attribute's value."""
 LookUp = Callable[[tuple[str, ...]], set[Term]]
 FILLERS = {"the", "of", "on", "in", "test", "model", "dataset", "score", "baseline", "only"}
+NEUTRAL = re.compile(r"(?i)(?:est\.?|estimate|value|result|test set)\s*(?:\(n\s*=[\d\s,]+\))?")
 OURS = ("ours", "our", "proposed", "thiswork", "ourmethod", "ourmodel")
 TRIMMINGS = re.compile(
     r"[0-9]{2}\s*%\s*(?:CI|interval)|confidence\s+intervals?|±\s*\w+\.?|\[[0-9, ]+\]|\^\S+",
@@ -137,7 +138,8 @@ class Vocabulary:
             return as_keys([term])
         if "".join(words) in SIZES or text == "#":
             return None if self._exact(tuple(words)) else {"metric": "decisions"}
-        return self._of_words(words, text)
+        keys = self._of_words(words, text)
+        return {} if keys is None and NEUTRAL.fullmatch(text) else keys
 
     def _of_words(self, words: list[str], text: str) -> Keys | None:
         names = [*self._split_names(words, self._meanings)]

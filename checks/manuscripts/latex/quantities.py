@@ -31,6 +31,7 @@ class Quantities:
         settings, page = self._engine.groups[-1].numbers | given, self._engine.page
         for code in siunitx.COMMANDS[token.text]:
             if code == "-":
+                page.gaps.append((page.length, "unit"))  # siunitx may repeat it here
                 page.write(" to ", token.origin)
                 continue
             prefix = self._stream.optional() if code == "u" else None

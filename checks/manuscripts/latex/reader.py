@@ -12,6 +12,7 @@ from studylock.checks.manuscripts.latex.including import STYLES, Files, Load
 from studylock.checks.manuscripts.latex.macros import DEFINING, Macros, doubted
 from studylock.checks.manuscripts.latex.own_macros import VALUES, OwnMacros
 from studylock.checks.manuscripts.latex.quantities import Quantities
+from studylock.checks.manuscripts.latex.switches import Switches
 from studylock.checks.manuscripts.latex.tabular import Tabular
 from studylock.checks.manuscripts.latex.tokens import ASSIGNMENT, Token, as_text, tokenise
 from studylock.checks.manuscripts.numbering import Numbering
@@ -39,6 +40,7 @@ class Latex(Engine):
             **dict.fromkeys(("else", "or", "fi"), self._conditions.end_branch),
             **dict.fromkeys(vocabulary.PACKAGES, self._package),
             **self._quantities.settings,
+            **Switches(self, self._conditions).commands,
             **dict.fromkeys(("begingroup", "bgroup"), lambda _: self.begin_group("{")),
             **dict.fromkeys(("endgroup", "egroup"), lambda end: self.set(end.derive("close", "}"))),
             **dict.fromkeys(("newtheorem", "spnewtheorem"), self._own.theorem),

@@ -56,10 +56,20 @@ def _parts(text: str, settings: Options) -> re.Match[str] | None:
     return match if match and re.search("[0-9]", match[1]) else None
 
 
+def _uncertain(text: str, settings: Options) -> str:
+    """89.5(15) is set as 89.5 ± 1.5, if the settings say so."""
+    is_separate = settings.get("separate-uncertainty") in ("", "true")
+    is_separate |= settings.get("uncertainty-mode") == "separate"
+    match = re.fullmatch(r"([-+]?[0-9]*\.?([0-9]*))\(([0-9]{1,30})\)", text)
+    if not (match and is_separate):
+        return text
+    return f"{match[1]} ± {Decimal(match[3]).scaleb(-len(match[2])):f}"
+
+
 def number(text: str, settings: Options) -> str:
     match, precision = _parts(text, settings), settings.get("round-precision", "2")
     if not match:
-        return _cleaned(text, settings).replace("-", "−")
+        return _uncertain(_cleaned(text, settings), settings).replace("-", "−")
     value = Decimal(match[1])
     if rounds(settings) and re.fullmatch("[0-9]", precision):
         # Twice, since a carry gives 9.99 one figure more.

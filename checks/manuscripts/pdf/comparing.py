@@ -27,6 +27,7 @@ GAPS = {
     "citation": Gap(200, re.compile(rf"[^\W\d]|[-\n{UNMAPPED}]|[0-9]+")),
     "reference": Gap(24, re.compile(r"[^\W\d]|[-\n]|[0-9]+(?:\.[0-9]+)?|\.[0-9]+")),
     "symbol": Gap(2, re.compile(rf"[^\W\d]|{UNMAPPED}|[0-9]")),
+    "unit": Gap(3, re.compile(r"[^\W\d]|%")),
     "unknown": Gap(60, re.compile(r"[^\W\d]|\n")),
 }
 
@@ -114,6 +115,11 @@ class Comparison:
         if (place := next(self._places(window, seed, free), None)) is not None:
             self._taken[place] = seed
         return place is not None
+
+    def shows_words(self, span: range) -> bool:
+        indexes = self._indexes(span)
+        has_words = any(str(self._items[index]).isalpha() for index in indexes)
+        return not has_words or self._stands(Window(indexes, range(0)))
 
     def why_not(self, number: range) -> str:
         """What the PDF has in place of a number that it does not show."""

@@ -147,3 +147,24 @@ def test_a_right_paper_passes_in_a_template_and_a_wrong_one_fails(kind):
     assert audited(claims, LISTED) == audited(claims, WITH_PDF) == []
     edit("study/p.tex", "of them.", "of them, and an F1 of 0.99 on 12 sets.")
     assert audited(claims, LISTED) == [("covered", "none for 0.99"), ("covered", "none for 12")]
+
+
+@pytest.mark.parametrize(
+    ("preamble", "number", "keys"),
+    [
+        ("", r"83\% (95\% CI \SIrange{72}{91}{\percent})", {"interval": "wilson"}),
+        (r"\sisetup{separate-uncertainty}", r"\num{0.833(49)}", {"spread": "se"}),
+        (r"\newtoggle{a}\toggletrue{a}", r"\iftoggle{a}{83.3}{91.2}\%", {}),
+        (r"\newbool{a}\setbool{a}{false}", r"\ifbool{a}{91.2}{83.3}\%", {}),
+        (r"\newboolean{a}", r"\ifthenelse{\boolean{a}}{91.2}{83.3}\%", {}),
+    ],
+)
+def test_the_source_and_the_pdf_agree(preamble, number, keys):
+    paper(f"It gets {number} of them.", r"\usepackage{siunitx,etoolbox,ifthen}" + preamble)
+    assert audited([CLAIM | keys], LISTED) == audited([CLAIM | keys], WITH_PDF) == []
+
+
+def test_a_pdf_with_other_headings_is_stale():
+    paper(TABLE.replace("Accuracy", "Recall"))
+    edit("study/p.tex", "Recall", "Accuracy")
+    assert audited([table("p.tex")], WITH_PDF) == [("compiled", "others")]

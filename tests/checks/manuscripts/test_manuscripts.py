@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import subprocess
 from pathlib import Path
@@ -294,9 +295,10 @@ PIECES = st.sampled_from(["is", "IS ", "this", " ", "-", "–", "|", "0.5", "7",
 @example(["is --0.5"], "is - ")
 def test_the_short_cuts_to_an_anchor_find_what_its_whole_pattern_does(pieces, lead):
     text, seen = lead + "".join(pieces), lead + anchors.SLOTS["{}"]
-    for form in FORMS:
-        whole = [each.span() for each in anchors._anchor(seen, form).finditer(text)]
-        assert [each.span() for each in anchors._matches(text, seen, form)] == whole
+    for form, pattern in FORMS.items():
+        whole = f"{anchors.words(lead)}{anchors.GAP}{anchors.START}(?:{pattern}){anchors.END}"
+        expected = [each.span() for each in re.finditer(whole, text, re.IGNORECASE)]
+        assert [(fit.start, fit.stop) for fit, _ in anchors._fits(text, seen, form)] == expected
 
 
 @pytest.mark.parametrize(

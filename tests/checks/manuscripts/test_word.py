@@ -143,3 +143,9 @@ def test_update_changes_only_a_notebooks_number(dumping):
     before = Path("study/p.ipynb").read_bytes()
     assert cli("update", "study", "--claim", "a").exit_code == 0
     assert Path("study/p.ipynb").read_bytes() == before.replace(b"93.3", b"83.3")
+
+
+def test_a_comment_ends_with_its_cell():
+    cells = map(nbformat.v4.new_markdown_cell, ["It gets 83.3%.\n\n<!-- draft", "Or 91.2%. -->"])
+    write("study/p.ipynb", nbformat.writes(nbformat.v4.new_notebook(cells=list(cells))))
+    assert audited([claim("p.ipynb")], {"path": "p.ipynb"}) == [("covered", "none for 91.2")]

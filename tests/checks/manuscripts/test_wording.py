@@ -26,6 +26,10 @@ def in_prose(text, marked=True, **keys):
         "0.83 (0.72–0.91, 95% CI)",
         "0.83 (CI95 0.72; 0.91)",
         "83% (95% CI 72%–91%)",
+        "83 percent (95 percent confidence interval, 72 to 91 percent)",
+        "0.83 on the test set (95% CI 0.72–0.91)",
+        "0.83 (95 % confidence limits 0.72 and 0.91)",
+        "0.83 (95% CI 0.72–0.91; Wilson)",
     ],
 )
 def test_an_intervals_bounds_are_checked_in_any_spelling(text):
@@ -44,6 +48,11 @@ GAIN = {"minus": {"model": "new"}}
         ("0.83 (Clopper–Pearson 95% CI 0.72–0.91)", {"interval": "wilson"}),
         ("0.83 (95% bootstrap CI 0.72–0.91)", {"interval": "wilson"}),
         ("0.83 ± 0.05 (SD)", {"spread": "se"}),
+        ("0.83 (95% CI 0.72–0.91, bootstrap)", {"interval": "wilson"}),
+        ("0.83 (95% CI 0.72–0.91; Wald)", {"interval": "wilson"}),
+        ("0.83 (95% credible interval 0.72–0.91)", {"interval": "wilson"}),
+        ("0.83 (0.72–0.91) at the 99% level", {"interval": "wilson"}),
+        ("0.83 ± 0.05 (two standard errors)", {"spread": "se"}),
         ("5.0% relative", GAIN),
         ("6.4% absolute", GAIN | {"relative": True}),
     ],
@@ -52,21 +61,55 @@ def test_words_that_say_something_else_fail(text, keys):
     assert rules(in_prose(text, marked=False, **keys)) == {"worded"}
 
 
-def test_a_p_value_in_an_intervals_brackets_needs_a_claim_of_its_own():
-    assert in_prose("0.83 (0.72–0.91; p = 0.25)", marked=False, interval="wilson") == [
-        ("covered", "none for 0.25")
-    ]
+@pytest.mark.parametrize(
+    ("words", "failed"),
+    [
+        ("The relative gain in F1 over the other is", {"worded"}),
+        ("The gain is relatively small, and is", set()),
+        ("Its relative size is small, but its gain is", set()),
+    ],
+)
+def test_the_kind_of_a_gain_is_read_from_its_whole_clause(words, failed):
+    write("study/p.md", f"{words} 5.0%.")
+    assert rules(audited([claim("p.md", "is {}.", **GAIN)])) == failed
+
+
+@pytest.mark.parametrize(
+    "rest", ["0.72–0.91; p = 0.25", "95% CI 0.72–0.91; p-value 0.25", "IQR 0.25"]
+)
+def test_another_number_in_its_brackets_needs_a_claim_of_its_own(rest):
+    keys = {} if "IQR" in rest else {"interval": "wilson"}
+    assert in_prose(f"0.83 ({rest})", marked=False, **keys) == [("covered", "none for 0.25")]
+
+
+@pytest.mark.parametrize(
+    ("heading", "cell", "below", "holds"),
+    [
+        ("SE", "0.05", "", True),
+        ("SD", "0.05", "", False),
+        ("Accuracy", "0.83 (0.72–0.91)", "Note: brackets hold Wilson intervals.", True),
+        ("Accuracy", "0.83 (0.72–0.91)", "Note: brackets hold bootstrap intervals.", False),
+        ("Accuracy", "0.83 (0.72–0.91)", "We give 99% confidence intervals.", False),
+        ("Accuracy (min–max)", "0.83 (0.72–0.91)", "", False),
+    ],
+)
+def test_a_heading_and_a_note_below_say_what_a_cell_is(heading, cell, below, holds):
+    write("study/p.md", f"| Model | {heading} |\n|-|-|\n| Old | {cell} |\n\n{below}")
+    keys = {"metric": "accuracy"} | ({"interval": "wilson"} if "(" in cell else {"spread": "se"})
+    found = audited([table("p.md", {heading: keys}, rows={"Old": {"model": "old"}})])
+    assert rules(found) == (set() if holds else {"worded"})
 
 
 @pytest.mark.parametrize(
     ("headings", "cells"),
-    [("95% CI", "0.72–0.91"), ("Lower | Upper", "0.72 | 0.91"), ("95% CI low | 95% CI high", "0.72 | 0.91")],
+    [("95% CI", "0.72–0.91"), ("Lower | Upper", "0.72 | 0.91"), ("95% CI low | 95% CI high", "0.72 | 0.91"),
+     ("LCL | UCL", "0.72 | 0.91"), ("ci_low | ci_high", "0.72 | 0.91"), ("2.5% | 97.5%", "0.72 | 0.91"), ("95% Conf. Int.", "0.72–0.91")],
 )  # fmt: skip
 def test_an_interval_in_columns_of_its_own_is_bound_and_checked(headings, cells):
     rule = "|-" * (3 + cells.count("|"))
     text = f"Table 2: Wilson intervals.\n\n| Model | Accuracy | {headings} |\n{rule}|\n| Old | 0.83 | {cells} |\n"
     assert studylock.bind("study", write("study/p.md", text), write=True).questions == 0
-    assert studylock.audit("study").passed
+    assert [each.rows for each in studylock.audit("study").findings if each.status == "fail"] == []
     write("study/p.md", text.replace("0.91", "0.93"))
     assert not studylock.audit("study").passed
 
@@ -99,3 +142,10 @@ def test_one_answer_settles_all_the_rows_that_are_someone_elses(paper_study):
     claims.write_text(claims.read_text().replace("FILL_IN", "null"))
     audit = studylock.audit("study")
     assert audit.passed and len(audit.outcomes) == 1
+
+
+def test_check_reads_past_a_column_of_sizes_and_finds_an_impossible_interval(paper_study):
+    rows = "| 1 | Old | 1.2M | 0.83 (0.85–0.91) |\n| 2 | New | - | 0.78 |\n| 3 | Fir | - | 0.7 |"
+    text = f"Table 1: Accuracy.\n\n| Rank | Model | Params | Est. |\n|-|-|-|-|\n{rows}\n"
+    checked = studylock.check(write("p.md", text), paper_study / "logs/log.csv")
+    assert [len(checked.that_are(verdict)) for verdict in ("right", "wrong")] == [1, 1]
