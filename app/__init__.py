@@ -14,8 +14,10 @@ from studylock.api import (
     merge,
     run,
     sql,
+    stamp,
     update,
     verify,
+    waive,
 )
 from studylock.evaluation import Difference, Estimate, Evaluation
 from studylock.specs.errors import GateError, InputError, RunError, StudylockError
@@ -41,6 +43,8 @@ __all__ = [
     "merge",
     "run",
     "sql",
+    "stamp",
     "update",
     "verify",
+    "waive",
 ]

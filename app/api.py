@@ -21,8 +21,10 @@ if TYPE_CHECKING:
     from studylock.checks.editing.updating.update import Update
     from studylock.pipeline.drafts.settling import Options
     from studylock.pipeline.study.merging import Merge
+    from studylock.pipeline.study.time_stamps import TimeStamp
     from studylock.pipeline.study.verification import Verification
     from studylock.specs.entries import Version
+    from studylock.specs.protocol import Condition
     from studylock.warehouse.query import Result
 
 Where = str | Path
@@ -118,17 +120,25 @@ def check(
 
 
 def init(
-    directory: Where, *, from_study: str | None = None, from_log: Where | None = None
+    directory: Where,
+    *,
+    from_study: str | None = None,
+    from_log: Where | None = None,
+    tracked: bool = False,
+    made_by: Sequence[str] = (),
 ) -> list[str]:
     """Start a study: a frozen copy of another, or a draft. Returns what the draft says."""
     from studylock.pipeline.drafts import starting
 
     if from_study and from_log:
         raise InputError("Give either --from or --from-log, not both.")
+    if (tracked or made_by) and not from_log:
+        raise InputError("--tracked and --made-by go with --from-log.")
     if from_study:
         starting.copy_study(Path(directory), Folder.find(from_study))
         return []
-    return starting.draft_study(Path(directory), _path(from_log))
+    made_by = [made_by] if isinstance(made_by, str) else made_by
+    return starting.draft_study(Path(directory), _path(from_log), tracked, made_by)
 
 
 def freeze(study: Where, *, root: Where | None = None) -> Version:
@@ -145,6 +155,36 @@ def amend(study: Where, reason: str, *, root: Where | None = None) -> Version:
     from studylock.pipeline.study import freezing
 
     return freezing.amend(_find(study, root), reason, vetting.problems)
+
+
+def waive(
+    study: Where,
+    rule: str | Sequence[str],
+    reason: str,
+    *,
+    against: str | None = None,
+    root: Where | None = None,
+) -> dict[str, list[Condition]]:
+    """Accept this version's failure of some rules, or of `made_by`. Returns what was waived."""
+    from studylock.checks import waiving
+    from studylock.checks.context import Context
+
+    folder = _find(study, root)
+    with folder.writing(), Context.open(folder, against=against) as context:
+        return waiving.waive(context, [rule] if isinstance(rule, str) else rule, reason)
+
+
+def stamp(study: Where, authority: str, *, root: Where | None = None) -> TimeStamp:
+    """Have an RFC 3161 authority sign the time of the lock's newest entry, and keep the token."""
+    from studylock.pipeline.study import freezing, time_stamps
+    from studylock.pipeline.study.workspace import Workspace
+
+    folder = _find(study, root)
+    with folder.writing():
+        workspace = Workspace.open(folder)
+        freezing.require_frozen(workspace)
+        freezing.require_unchanged(workspace)
+        return time_stamps.request_time_stamp(workspace, authority)
 
 
 def merge(study: Where, reason: str | None = None, *, root: Where | None = None) -> Merge:
@@ -202,6 +242,7 @@ def audit(
     claims: Sequence[Where] = (),
     rehearse: bool = False,
     root: Where | None = None,
+    authority_root: Where | None = None,
 ) -> Audit:
     """Run every gate. With `out`, write the findings there, and the report if they all pass."""
     from studylock.reports import output
@@ -217,6 +258,7 @@ def audit(
     from studylock.reports.terminal import verdict
 
     with Context.open(folder, list(map(Path, claims)), against=against) as context:
+        context.authority_root = _path(authority_root)
         result, passed = run_gates(context)
         if out is not None:
             files = verdict.files(result) | {output.SUMMARY: summary(result, context)}

@@ -44,7 +44,9 @@ claims = click.option(
     help="Another claims file, beside the study's own. Repeatable.",
 )
 against = click.option(
-    "--against", metavar="GIT_REF", help="Hold the study to what it was at this commit."
+    "--against",
+    metavar="GIT_REF",
+    help="Hold the study to what it was where HEAD left this commit.",
 )
 
 predictions = click.argument("paths", metavar="PREDICTIONS...", nargs=-1, required=True)
@@ -200,11 +202,20 @@ def check(
     metavar="PATH",
     help="Copy in this log, or this folder of logs, and draft a protocol.",
 )
-def init(directory: str, from_study: str | None, from_log: str | None) -> None:
+@click.option(
+    "--tracked", is_flag=True, help="Each pull request may replace the log. Draft its rules."
+)
+@click.option(
+    "--made-by",
+    multiple=True,
+    metavar="PATTERN",
+    help="Code or weights that the log comes from, as a path from DIR. Repeatable.",
+)
+def init(directory: str, from_study: str | None, **options: Any) -> None:
     """Start a study."""
     from studylock.reports.escaping import line
 
-    _print(map(line, api.init(directory, from_study=from_study, from_log=from_log)))
+    _print(map(line, api.init(directory, from_study=from_study, **options)))
     name = Folder(Path(directory)).argument
     if from_study:
         click.echo(f"Created and froze {directory}. Next: studylock run {name}")
@@ -236,6 +247,33 @@ def amend(study: str, reason: str, root: Path | None) -> None:
     if version.decisions_existed:
         click.echo("Decisions already existed, so the numbers that this changes are post hoc.")
     click.echo(f"Frozen as version {version.number}: {version.hash}")
+
+
+@main.command()
+@study
+@click.argument("rules", metavar="RULE...", nargs=-1, required=True)
+@click.option(
+    "--reason", required=True, help="Why. It goes into the lock, summaries and the report."
+)
+@against
+@root
+def waive(study: str, rules: list[str], reason: str, **options: Any) -> None:
+    """Accept this version's failure of a rule, or of made_by, and no later one."""
+    for rule, conditions in api.waive(study, rules, reason, **options).items():
+        click.echo(f"Waived {rule} for this version of {some(conditions)}.")
+    click.echo("Commit protocol.lock.")
+
+
+@main.command()
+@study
+@click.option(
+    "--authority", required=True, metavar="URL", help="It is sent one hash, and nothing else."
+)
+@root
+def stamp(study: str, authority: str, root: Path | None) -> None:
+    """Have an RFC 3161 authority sign the time of the lock's newest entry."""
+    made = api.stamp(study, authority, root=root)
+    click.echo(f"Stamped version {made.version} of the protocol at {made.at}. Commit {made.path}.")
 
 
 @main.command()
@@ -308,6 +346,11 @@ def verify(study: str, **options: Any) -> None:
 @claims
 @rehearse
 @root
+@click.option(
+    "--authority-root",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Your own copy of the root certificates that time stamps must lead to, as PEM.",
+)
 @click.pass_obj
 def audit(own_process: str | None, /, studies: list[str], out: Path | None, **options: Any) -> None:
     """Run every gate, and render the report only if they pass."""

@@ -109,7 +109,7 @@ def estimates_before(scored: Scored) -> Estimates:
         before = {key: estimate for key, estimate in now.items() if key[:3] in at_base - changed}
         before |= _estimates(scores_of(then, changed & at_base | dropped).values())
     for condition, version in versions.replaced.items():
-        if not versions.at_base(condition):
+        if not versions.at_base(condition) or version.stage.condition != condition:
             where = f"{matching(**condition._asdict())} AND version = {version.number}"
             rows = scored.warehouse.rows(f"FROM version_scores WHERE {where}")
             before |= {(*condition, "benchmark", row["metric"]): row["estimate"] for row in rows}

@@ -1,11 +1,14 @@
 """Keys that nothing in a protocol could use. They alter no number, so once frozen they may stay."""
 
+from collections.abc import Iterator
+
 from studylock.checks.ignored_terms import Problems
 from studylock.pipeline.models.asked.kind import AskedModel
 from studylock.pipeline.models.log.fields import as_list
 from studylock.pipeline.models.log.kind import LogModel
 from studylock.pipeline.models.trained.kind import Learner
-from studylock.specs.analyses import Differences, RowRule
+from studylock.pipeline.scores.targets import metric_of
+from studylock.specs.analyses import Differences, RowRule, ThresholdRule
 from studylock.specs.datasets import Split
 from studylock.specs.models import Validity
 from studylock.specs.protocol import Condition, Protocol
@@ -121,3 +124,17 @@ def _idle_names(protocol: Protocol) -> Problems:
             for key, names in rule.only.items():
                 for unused in sorted({*names} - {getattr(condition, key) for condition in fitting}):
                     yield ("rules", name, key), f"{unused} goes with none of its other names"
+
+
+def backwards_rules(protocol: Protocol) -> Iterator[tuple[str, str]]:
+    """Rules against another version that only a better model could break."""
+    for name, rule in protocol.rules.items():
+        if not (isinstance(rule, ThresholdRule) and rule.version) or rule.test or rule.spread:
+            continue
+        better = metric_of(protocol, str(rule.metric)).better
+        needed = {"higher": "at_least", "lower": "at_most"}.get(str(better))
+        if needed and getattr(rule, needed) is None:
+            yield (
+                name,
+                f"{better} is better for {rule.metric}, so only `{needed}` stops a worse version",
+            )

@@ -80,7 +80,8 @@ class Scored:
 
     @cached_property
     def results(self) -> Results:
-        return Results(self.workspace, self.warehouse)
+        forgotten = self.baseline.forgotten if self.baseline else []
+        return Results(self.workspace, self.warehouse, forgotten)
 
     @cached_property
     def baseline(self) -> Baseline | None:

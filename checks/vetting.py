@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from studylock.checks.idle_terms import idle_terms
+from studylock.checks.idle_terms import backwards_rules, idle_terms
 from studylock.checks.ignored_terms import Problems, ignored_terms
 from studylock.pipeline.scores.planned import compared
 from studylock.pipeline.scores.targets import (
@@ -25,6 +25,9 @@ def problems(study: Study, protocol: Protocol) -> Problems:
     for key, problem in idle_terms(protocol):
         if all(_term_at(earlier, key) != _term_at(terms, key) for earlier in inherited):
             yield key, f"{problem}, so it would have no effect"
+    for name, problem in backwards_rules(protocol):
+        if all(_term_at(earlier, ("rules", name)) != terms["rules"][name] for earlier in inherited):
+            yield ("rules", name), problem
     for name in protocol.scoring.variants:
         key = "scoring", "variants", name
         # A metric of this name may have come since the variant was frozen.

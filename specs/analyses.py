@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, PositiveInt, model_validator
 
 from studylock.specs.base import (
     DatasetName,
@@ -16,6 +16,7 @@ from studylock.specs.base import (
 )
 from studylock.specs.quantities import Quantity, Selector, Significance, Where
 
+MIN_UNITS = 10
 AnalysisStatus = Literal["confirmatory", "diagnostic", "post_hoc"]
 # `model`, or `model/representation` where the model has several.
 ConditionName = Annotated[str, refers_to("condition")]
@@ -28,7 +29,7 @@ class Narrowed(Spec):
     run: Text | None = None
     where: Where | None = None
     by: Text | None = None
-    """An attribute, or `run`: each of its values in turn."""
+    """An attribute, `run` or `label`: each of its values in turn."""
 
     @property
     def is_whole(self) -> bool:
@@ -100,8 +101,8 @@ class SqlRule(RowRule):
 
 
 class OtherSide(Selector):
-    version: Literal["previous"] | None = None
-    """Of a tracked log: its version at --against, or else the last that met the rules."""
+    version: Literal["previous", "best"] | None = None
+    """Of a tracked log: its version on main, or the best that main has had since a waiver."""
 
     @model_validator(mode="after")
     def _alone(self) -> Self:
@@ -120,7 +121,9 @@ class ThresholdRule(Quantity):
     at_least: float | None = None
     at_most: float | None = None
     by: Text | None = None
-    """An attribute, or `run`: it must hold for each of its values."""
+    """An attribute, `run` or `label`: it must hold for each of its values."""
+    min_units: PositiveInt | None = None
+    """With `by`: smaller slices are judged as one. Against another version, it is 10 by default."""
 
     @model_validator(mode="after")
     def _can_fail(self) -> Self:
@@ -128,6 +131,8 @@ class ThresholdRule(Quantity):
             raise ValueError("a threshold needs `metric`, and `at_least` or `at_most`")
         if clash := self.clash():
             raise ValueError(clash)
+        if self.min_units and self.by in (None, "run"):
+            raise ValueError("`min_units` goes with `by` an attribute or `label`")
         if self.spread == "half_width":
             raise ValueError("a rule takes `bound`, and no `spread: half_width`")
         if self.bound != "estimate" and self.spread:
@@ -135,6 +140,18 @@ class ThresholdRule(Quantity):
         if self.interval and (self.bound == "estimate" or self.interval.draws):
             raise ValueError("a rule's `interval` goes with `bound`, and cannot be a bootstrap")
         return self
+
+    @property
+    def version(self) -> str | None:
+        """The earlier version that it compares with."""
+        other = self.minus or self.over
+        return other.version if other else None
+
+    @property
+    def fewest_units(self) -> int:
+        """That a slice needs to be judged on its own."""
+        is_sliced = self.version and self.by not in (None, "run")
+        return self.min_units or (MIN_UNITS if is_sliced else 0)
 
     @property
     def limits(self) -> tuple[float | None, float | None]:

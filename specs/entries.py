@@ -1,4 +1,4 @@
-"""What a lock holds: frozen versions, amendments and seals."""
+"""What a lock holds: frozen versions, amendments, seals and waivers."""
 
 import json
 from collections.abc import Iterable
@@ -64,6 +64,40 @@ class Seal(Entry):
     account: Account | None = None
 
 
+class MadeBy(Entry):
+    """The hashes of the files that a sealed log comes from."""
+
+    entry: Literal["made_by"]
+    fingerprint: str
+    hashes: dict[str, str]
+    """One for each pattern of `made_by`."""
+    reason: str | None = None
+    """Why the files have changed, and the log has not."""
+
+
+class Waiver(Entry):
+    """A rule's failure, accepted for these very decisions and no later ones."""
+
+    entry: Literal["waiver"]
+    rule: str
+    reason: str
+    fingerprints: list[str]
+
+
+class Forgotten(Spec):
+    """Terms under which results were seen, in a lock that was then thrown away."""
+
+    terms: dict[str, Any]
+    inputs_changed: list[str]
+    evidence_existed: list[str]
+    sealed: dict[str, str]
+    """Each stage's content."""
+
+    @cached_property
+    def protocol(self) -> Protocol:
+        return parse_json(Protocol, json.dumps(migrated(self.terms)), "an earlier protocol.lock")
+
+
 class Parent(Spec):
     """The entry that a version follows, and the evidence by then. A merge has one for each side."""
 
@@ -101,6 +135,8 @@ class Version(Entry):
     defaulted: list[str]
     """The terms that the file left out. They keep these values if a default changes."""
     terms: dict[str, Any]
+    forgotten: list[Forgotten] = Field(default_factory=list)
+    """For a study that is frozen again: what git shows that its earlier locks knew."""
 
     @property
     def decisions_existed(self) -> set[str]:
@@ -180,6 +216,10 @@ class Amendment(Entry):
             defaulted=[term for term, is_left_out in left_out.items() if is_left_out],
             terms=terms,
         )
+
+
+Frozen = Version | Amendment
+"""The entries that set terms."""
 
 
 def decision_stages(stages: Iterable[str]) -> set[str]:

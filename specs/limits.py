@@ -24,6 +24,7 @@ ARCHIVE_MEMBER_BYTES = 2_000_000_000
 ARCHIVE_TOTAL_BYTES = 10_000_000_000
 RESPONSE_BYTES = 4_000_000
 MANUSCRIPT_BYTES = 10_000_000  # with all that it includes
+TIME_STAMP_BYTES = 1_000_000  # of a token, or of a file of roots
 DOCUMENT_BYTES = 500_000_000  # of a PDF, a notebook or a Word document, with its pictures
 PDF_PAGES = 2_000
 TABLE_CELLS = 50_000

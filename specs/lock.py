@@ -12,14 +12,24 @@ from typing import Annotated, Any, NamedTuple
 from pydantic import Field, PrivateAttr
 
 from studylock.specs.base import Spec
-from studylock.specs.entries import Amendment, Original, Parent, Seal, Version
+from studylock.specs.entries import (
+    Amendment,
+    Forgotten,
+    Frozen,
+    MadeBy,
+    Original,
+    Parent,
+    Seal,
+    Version,
+    Waiver,
+)
 from studylock.specs.folder import read_text, write_text
 from studylock.specs.migration import migrated
 from studylock.specs.stored import RECORD_BYTES, now, parse_json
 from studylock.specs.terms import Terms, differences, patched
 
 LOCK_FORMAT = 3
-AnyEntry = Version | Amendment | Seal
+AnyEntry = Version | Amendment | Seal | MadeBy | Waiver
 
 
 class Step(NamedTuple):
@@ -88,7 +98,7 @@ class Lock(Spec):
     def versions(self) -> list[Version]:
         """Every version in full, including those stored as amendments."""
         pairs = zip(self.entries, self._in_force, strict=True)
-        return [version for entry, version in pairs if version and not isinstance(entry, Seal)]
+        return [version for entry, version in pairs if version and isinstance(entry, Frozen)]
 
     @cached_property
     def _in_force(self) -> list[Version | None]:
@@ -118,6 +128,26 @@ class Lock(Spec):
                 seals.setdefault(entry.fingerprint, entry)
         return seals
 
+    @property
+    def forgotten(self) -> list[Forgotten]:
+        return self.versions[0].forgotten if self.versions else []
+
+    @cached_property
+    def waivers(self) -> list[Waiver]:
+        return [entry for entry in self.entries if isinstance(entry, Waiver)]
+
+    def is_as_first_written(self, entry: str) -> bool:
+        """Whether an entry and its ancestors still give their ids, which a merge only quotes."""
+        for ancestor in self.until(entry).entries:
+            content = ancestor.model_dump(exclude_unset=True, exclude={"replays"})
+            if ancestor.replays:
+                content["previous"] = ancestor.replays.previous
+                if isinstance(ancestor, Frozen):
+                    content["number"] = len(self.until(ancestor.id).versions)
+            if type(ancestor).model_validate(content).content_hash() != ancestor.id:
+                return False
+        return True
+
     def until(self, entry: str) -> "Lock":
         """The lock as the author of an entry left it, or an empty one if it has no such entry."""
         index = self.ancestry.positions.get(entry)
@@ -137,7 +167,7 @@ class Lock(Spec):
     def _steps_to(self, index: int) -> Iterator[Step]:
         """No step for a seal or the first version, one for an amendment, and more for a merge."""
         entry = self.entries[index]
-        if isinstance(entry, Seal):
+        if not isinstance(entry, Frozen):
             return
         records: Sequence[Parent | Version] = (
             entry.parents if isinstance(entry, Amendment) else [entry]
@@ -159,7 +189,7 @@ class Lock(Spec):
         start = self.ancestry.positions[since]
         reached = {start}
         for index in range(start + 1, len(self.entries)):
-            if isinstance(self.entries[index], Seal):
+            if not isinstance(self.entries[index], Frozen):
                 parents = self.ancestry.parents[index]
             else:
                 parents = [parent for parent, seen in self._seen_by[index].items() if stage in seen]
@@ -200,7 +230,7 @@ class Lock(Spec):
         """Put an entry of another branch at the end."""
         original = entry.replays or Original(hash=entry.hash, previous=entry.previous or "")
         content = entry.model_dump(exclude_unset=True) | {"replays": original}
-        number = {} if isinstance(entry, Seal) else {"number": len(self.versions) + 1}
+        number = {"number": len(self.versions) + 1} if isinstance(entry, Frozen) else {}
         self._link(type(entry).model_validate(content | number))
 
     def _link(self, entry: AnyEntry) -> None:

@@ -178,6 +178,11 @@ class Model(Spec):
         return False
 
     @property
+    def makers(self) -> list[str]:
+        """Patterns for the code and the weights that its logs come from."""
+        return []
+
+    @property
     def answer_terms(self) -> dict[str, Any]:
         """The terms that its decisions depend on."""
         return self.resolved("algorithm", *self.not_in_answers)

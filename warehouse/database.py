@@ -12,7 +12,7 @@ import pyarrow as pa
 from studylock.specs import limits
 from studylock.specs.folder import Folder
 from studylock.specs.protocol import Condition, Protocol
-from studylock.warehouse.loading import DERIVED, Loading
+from studylock.warehouse.loading import DERIVED, Held, Loading
 from studylock.warehouse.manifest import Manifest, Stage
 from studylock.warehouse.quoting import literal
 from studylock.warehouse.scratch import scratch_database
@@ -26,20 +26,26 @@ _STORED_COLUMNS: dict[str, list[str]] = {}  # asking DuckDB is slow, and the ans
 
 @contextmanager
 def build(
-    folder: Folder, protocol: Protocol, stages: Sequence[Stage], manifest: Manifest
+    folder: Folder,
+    protocol: Protocol,
+    stages: Sequence[Stage],
+    manifest: Manifest,
+    held: Held | None = None,
 ) -> Iterator["Warehouse"]:
     with scratch_database(limits.SQL_BYTES) as (db, scratch):
-        warehouse = Warehouse(db, scratch / "warehouse.duckdb", folder, protocol)
+        warehouse = Warehouse(
+            db, scratch / "warehouse.duckdb", protocol, Loading(folder, protocol, held or {})
+        )
         warehouse.load(stages, manifest)
         yield warehouse
 
 
 class Warehouse:
     def __init__(
-        self, db: duckdb.DuckDBPyConnection, path: Path, folder: Folder, protocol: Protocol
+        self, db: duckdb.DuckDBPyConnection, path: Path, protocol: Protocol, loading: Loading
     ) -> None:
         self.db, self.path, self._protocol = db, path, protocol
-        self.loaded = Loading(folder, protocol)
+        self.loaded = loading
         self.withheld: dict[str, str] = {}
         """Why a view could not be filled. It is left out of the file, lest it read as empty."""
         # It can be built again, so it needs no write-ahead log.

@@ -1,7 +1,7 @@
 """Evidence on its way into the warehouse: hashed, checked, and given derived columns."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from math import inf
 
 import pyarrow as pa
@@ -15,6 +15,8 @@ from studylock.warehouse.manifest import Content, Manifest, Stage
 from studylock.warehouse.tables import TABLES
 from studylock.warehouse.vectors import judge
 
+Held = Mapping[Stage, Mapping[str, pa.Table]]
+"""Stages whose tables are in memory, and not in evidence/."""
 DERIVED = {
     "units": "in_benchmark BOOLEAN",
     "decisions": """in_benchmark BOOLEAN, truth_code INTEGER, choice_code INTEGER,
@@ -27,8 +29,8 @@ DERIVED = {
 class Loading:
     """Reads evidence in parts, and notes what was really in each file, by stage and table."""
 
-    def __init__(self, folder: Folder, protocol: Protocol) -> None:
-        self._folder, self._protocol = folder, protocol
+    def __init__(self, folder: Folder, protocol: Protocol, held: Held) -> None:
+        self._folder, self._protocol, self._held = folder, protocol, held
         self._benchmarks: dict[str, list[pa.Array]] = defaultdict(list)
         self.contents: dict[tuple[str, str], Content] = {}
         self.problems: dict[tuple[str, str], str] = {}
@@ -48,16 +50,7 @@ class Loading:
 
     def as_current(self, condition: Condition, rows: pa.Table, labels: list[str]) -> pa.Table:
         """Earlier decisions, judged by the current terms."""
-        current = self._protocol.datasets[condition.dataset].labels
-        if labels != current:
-            for column, absent in ("probabilities", 0.0), ("logits", -inf):
-                stored = rows[column].to_pylist()
-                by_label = (old and dict(zip(labels, old, strict=False)) for old in stored)
-                vectors = [
-                    old and [old.get(label, absent) for label in current] for old in by_label
-                ]
-                index, field = rows.column_names.index(column), rows.field(column)
-                rows = rows.set_column(index, field, pa.array(vectors, field.type))
+        rows = with_labels(rows, labels, self._protocol.datasets[condition.dataset].labels)
         chosen = self._in_benchmark(condition.dataset, rows)
         return self._derive(condition, rows.append_column("in_benchmark", chosen))
 
@@ -79,9 +72,13 @@ class Loading:
             yield Part(stage, name, rows)
 
     def _read(self, stage: Stage, name: str) -> Iterator[pa.Table]:
-        path, content = stage.file(self._folder, f"{name}.parquet"), ContentHash(TABLES[name])
+        if stage in self._held:
+            batches: Iterable[pa.Table] = [self._held[stage][name]]
+        else:
+            batches = read_batches(stage.file(self._folder, f"{name}.parquet"), TABLES[name])
+        content = ContentHash(TABLES[name])
         try:
-            yield from content.through(read_batches(path, TABLES[name]))
+            yield from content.through(batches)
         except FileNotFoundError:
             self.problems[stage.name, name] = "no file"
         except UNREADABLE as error:
@@ -114,6 +111,18 @@ class Loading:
             tokens = rows["input_tokens"].to_numpy(), rows["output_tokens"].fill_null(0).to_numpy()
             columns["cost_usd"] = pa.array(model.billing.cost(*tokens), from_pandas=True)
         return pa.table(columns)
+
+
+def with_labels(rows: pa.Table, labels: list[str], wanted: list[str]) -> pa.Table:
+    """Decisions that were made with `labels`, with their vectors in the order of `wanted`."""
+    for column, absent in (("probabilities", 0.0), ("logits", -inf)) if labels != wanted else ():
+        by_label = (
+            old and dict(zip(labels, old, strict=False)) for old in rows[column].to_pylist()
+        )
+        vectors = [old and [old.get(label, absent) for label in wanted] for old in by_label]
+        index, field = rows.column_names.index(column), rows.field(column)
+        rows = rows.set_column(index, field, pa.array(vectors, field.type))
+    return rows
 
 
 def _tried(merit: Callable[[str, str], float], truth: str, prediction: str | None) -> float | None:

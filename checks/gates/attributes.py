@@ -36,7 +36,9 @@ def inspect(context: Context, inspection: Inspection) -> None:
     if not all(map(workspace.recorded, workspace.plan.attributes)):
         return
     for name, analysis in protocol.analyses.items():
-        if isinstance(analysis, Narrowed) and (where := slice_of(analysis.where, analysis.by)):
+        if not isinstance(analysis, Narrowed):
+            continue
+        if where := slice_of(protocol, analysis.where, analysis.by):
             for dataset in protocol.datasets:
                 if not covers_dataset(protocol, analysis, dataset):
                     continue

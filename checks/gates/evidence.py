@@ -6,7 +6,7 @@ from studylock.checks.drill.copy import Copy, need
 from studylock.checks.drill.planting import ANSWERED, edit_first, unlist
 from studylock.checks.findings import Rule
 from studylock.checks.gate import Gate
-from studylock.checks.gates import accounts, attributes, decisions, misread, runs, versions
+from studylock.checks.gates import accounts, attributes, decisions, makers, misread, runs, versions
 from studylock.checks.inspection import Inspection
 from studylock.specs.errors import RunError
 from studylock.specs.folder import Folder
@@ -67,6 +67,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
     decisions.inspect(context, inspection)
     attributes.inspect(context, inspection)
     versions.inspect(context, inspection)
+    makers.inspect(context, inspection)
 
 
 def _inspect_files(context: Context, inspection: Inspection, stage: Stage) -> None:
@@ -229,5 +230,6 @@ GATE = Gate(
         *runs.FAULTS,
         *attributes.FAULTS,
         *versions.FAULTS,
+        *makers.FAULTS,
     ],
 )

@@ -1,7 +1,5 @@
 """Nothing was rewritten or weakened since a git commit."""
 
-from collections.abc import Iterator
-from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -15,6 +13,7 @@ from studylock.checks.drill.planted_manuscripts import (
     tabled,
     write_manuscript,
 )
+from studylock.checks.drill.planted_versions import FLOOR, next_version, tracked
 from studylock.checks.drill.planting import (
     PLANTED,
     add_rule,
@@ -27,27 +26,26 @@ from studylock.checks.drill.planting import (
 from studylock.checks.findings import Rule
 from studylock.checks.gate import Gate
 from studylock.checks.gates.weakening.claims import lost_claims
-from studylock.checks.gates.weakening.loss import Loss
+from studylock.checks.gates.weakening.effects import eased_rules
 from studylock.checks.gates.weakening.rules import lost_rules
 from studylock.checks.inspection import Inspection
 from studylock.checks.manuscripts.claimed import Manuscripts
 from studylock.checks.manuscripts.documents import Documents
-from studylock.pipeline.scores.planned import compared
-from studylock.pipeline.study.plan import Plan
-from studylock.specs.analyses import ThresholdRule
+from studylock.pipeline.study.time_stamps import STAMPS, SUFFIX
 from studylock.specs.claim_files import ClaimSet
-from studylock.specs.errors import RunError
 from studylock.specs.lock import Lock
-from studylock.warehouse.quoting import matching
 
 KEPT_LOCK = Rule(
     "lock_kept",
     "The lock may only grow.",
-    "If that commit is newer than this branch, merge it in with git, then run: studylock merge "
-    "STUDY. Otherwise restore protocol.lock from it, and amend instead.",
+    "If git has merged that commit in, run: studylock merge STUDY. Otherwise restore protocol.lock "
+    "from it, and amend instead.",
 )
 KEPT_ANSWERS = Rule(
     "answers_kept", "Recorded evidence may not be replaced.", "Restore evidence/ from that commit."
+)
+KEPT_STAMPS = Rule(
+    "stamps_kept", "A time stamp may not be removed.", "Restore stamps/ from that commit."
 )
 KEPT_CLAIMS = Rule(
     "claims_kept",
@@ -68,6 +66,11 @@ def inspect(context: Context, inspection: Inspection) -> None:
     inspection.examined += 1
     if base.note:
         inspection.note(base.note)
+    if base.has_moved_on:
+        inspection.note(
+            f"This is judged against {commit.id[:12]}, where it left {commit.ref}. The study has "
+            f"changed on {commit.ref} since."
+        )
     entries = zip(lock.entries, workspace.lock.entries, strict=False)
     kept = sum(old.hash == new.hash for old, new in entries)
     item = f"the entries at {commit.ref}"
@@ -78,6 +81,11 @@ def inspect(context: Context, inspection: Inspection) -> None:
         same, found = record in workspace.manifest.records, "it changed or gone"
         inspection.require(KEPT_ANSWERS, record.stage, "the same record", same, found)
 
+    kept_stamps = {stamp.path.name for stamp in context.time_stamps}
+    for path in commit.files_in(base.home / STAMPS):
+        is_kept = path.name in kept_stamps or path.suffix != SUFFIX
+        inspection.require(KEPT_STAMPS, path.name, "it kept", is_kept, "it gone")
+
     files = [base.home / "claims.yaml", *context.claim_files[1:]]
     written = ClaimSet.read(context.folder, files, None, commit.read)
     earlier = Manuscripts(
@@ -86,51 +94,14 @@ def inspect(context: Context, inspection: Inspection) -> None:
     before, now = earlier.claims, context.claims
     protocol = lock.versions[-1].protocol if lock.versions else context.protocol
     claims = [*dict.fromkeys(lost_claims(earlier, context.manuscripts, protocol, context.protocol))]
-    rules = [
-        *lost_rules(protocol, context.protocol),
-        *_resliced(context, lock),
-        *_narrowed(context),
-    ]
+    then = workspace.at(lock).plan if lock.versions else workspace.plan
+    rules = [*lost_rules(then, workspace.plan, context.versions.heirs), *eased_rules(context)]
     for rule, losses in (KEPT_CLAIMS, claims), (KEPT_RULES, rules):
         for names, loss in losses:
             reasons = [name for name in names if name in now.revisions]
             excused = any(now.revisions[name] != before.revisions.get(name) for name in reasons)
             inspection.require(rule, names[0], "it kept, or a reason", excused, loss)
     inspection.examined += len(lock.entries) + len(records) + len(before.claims)
-
-
-def _resliced(context: Context, lock: Lock) -> Iterator[Loss]:
-    """Moving units to another slice can empty the one that broke a rule."""
-    workspace, moved = context.workspace, set[str]()
-    old_plan = Plan(lock.versions[-1].protocol, lock) if lock.versions else workspace.plan
-    for stage in old_plan.attributes:
-        if stage not in workspace.superseded:
-            continue
-        with suppress(RunError):  # the evidence gate reports it
-            context.warehouse.db.register("earlier", workspace.table(stage, "attributes"))
-            rows = context.warehouse.rows(
-                f"""SELECT DISTINCT attribute FROM earlier JOIN evidence.unit_attributes AS now
-                USING (unit, attribute) WHERE {matching(dataset=stage.dataset)}
-                AND lower(earlier.value) <> lower(now.value)"""
-            )
-            moved |= {row["attribute"] for row in rows}
-    for name, rule in old_plan.protocol.rules.items():
-        if isinstance(rule, ThresholdRule) and moved & {rule.by, *(rule.where or ())}:
-            yield Loss((name, f"rules.{name}"), "units moved to other slices")
-
-
-def _narrowed(context: Context) -> Iterator[Loss]:
-    """A unit that is dropped or relabelled leaves the comparison with the previous version."""
-    versions = context.versions
-    for name, rule in context.protocol.rules.items():
-        pairs = compared(context.protocol, rule) if isinstance(rule, ThresholdRule) else []
-        tracked = (pair.target.condition for pair in pairs if pair.is_over_time)
-        for condition in dict.fromkeys(tracked):
-            if version := versions.at_base(condition):
-                shared, _, before = versions.units(condition, version.number)
-                if shared < before and versions.current(condition):
-                    loss = f"{before - shared:,} units of {condition} dropped or relabelled"
-                    yield Loss((name, f"rules.{name}", condition.model, condition.dataset), loss)
 
 
 FAULTS = Alterations()
@@ -214,6 +185,18 @@ def disowned_row(copy: Copy) -> None:
     copy.edit_yaml(
         "claims.yaml", lambda data: data["claims"][-1]["table"]["rows"].update(Tuned=None)
     )
+
+
+@FAULTS.after(lambda copy: tracked(copy, FLOOR))
+def shrunken_test_set(copy: Copy) -> None:
+    """a floor that is met by dropping the wrong rows."""
+    next_version(copy, wrong=range(75, 100), units=range(75))
+
+
+@FAULTS.after(lambda copy: tracked(copy, FLOOR | {"by": "part"}))
+def emptied_slice(copy: Copy) -> None:
+    """a broken slice whose units are moved to another."""
+    next_version(copy, wrong=range(5), rare_part="large")
 
 
 FAULTS.call("a replaced answer, with its hash forged", replace_answer, forge=True)

@@ -11,6 +11,7 @@ from studylock.checks.gate import Gate
 from studylock.checks.ignored_terms import ignored_terms
 from studylock.checks.inspection import Inspection
 from studylock.pipeline.study.freezing import append_amendment
+from studylock.pipeline.study.time_stamps import STAMPS
 from studylock.specs.entries import Amendment, Seal, Version
 from studylock.specs.errors import some
 from studylock.specs.hashing import digest
@@ -39,6 +40,11 @@ LIBRARIES = Rule(
     "libraries",
     "Each library that scores must be of its frozen version.",
     "Install that version with pip. Or state the new one under `scoring.libraries`, and amend.",
+)
+STAMPED = Rule(
+    "time_stamp",
+    "Each time stamp must be whole, be for this lock, and verify against any root that is given.",
+    "Restore stamps/ and protocol.lock from version control, or give that authority's root.",
 )
 IN_FORCE = Rule(
     "in_force", "Each key of the protocol must have an effect.", "Take it out, then amend."
@@ -77,6 +83,12 @@ def inspect(context: Context, inspection: Inspection) -> None:
     _inspect_libraries(context, inspection)
     _inspect_chain(lock, inspection)
     _inspect_records(context, inspection)
+    _inspect_time_stamps(context, inspection)
+    if lock.forgotten or (context.baseline and context.baseline.forgotten):
+        inspection.note(
+            "git has an earlier lock of this study, with results. Numbers whose terms have changed "
+            "since are post hoc."
+        )
     inspection.examined = len(lock.entries) + len(workspace.manifest.records)
     for version in lock.versions:
         if version.decisions_existed and version.reason:
@@ -88,6 +100,16 @@ def inspect(context: Context, inspection: Inspection) -> None:
             f"{some(paths, 3)} already existed when the protocol was frozen, so the protocol could "
             f"have been fitted to {'them' if paths[1:] else 'it'}."
         )
+
+
+def _inspect_time_stamps(context: Context, inspection: Inspection) -> None:
+    for stamp in context.time_stamps:
+        item, problem = f"{STAMPS}/{stamp.path.name}", stamp.problem
+        inspection.require(STAMPED, item, "a sound token", not problem, f"that {problem}")
+        if not problem:
+            inspection.note(str(stamp))
+    if context.authority_root and not context.time_stamps:
+        inspection.note("This study has no time stamp, so its times are only its author's word.")
 
 
 def _inspect_libraries(context: Context, inspection: Inspection) -> None:
@@ -250,6 +272,14 @@ def one_sided_merge(copy: Copy) -> None:
     lock.replay(ours.lock.entries[-1])
     append_amendment(lock, [theirs, ours], None)
     lock.write(copy.folder.lock)
+
+
+@FAULTS.add
+def changed_time_stamp(copy: Copy) -> None:
+    """a time stamp with one byte changed."""
+    path = need(sorted((copy.folder.path / STAMPS).glob("*")))[0]
+    token = path.read_bytes()
+    path.write_bytes(token[:-1] + bytes([token[-1] ^ 1]))
 
 
 @FAULTS.add

@@ -1,25 +1,27 @@
 """The protocol's own rules: SQL, thresholds, expectations and plug-ins."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-from studylock.checks.claims.queries import shown
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
 from studylock.checks.drill.copy import Copy, need
-from studylock.checks.drill.planted_logs import with_log, with_tracked_log
+from studylock.checks.drill.planted_logs import with_log
 from studylock.checks.drill.planting import PLANTED, amend_with
 from studylock.checks.findings import FIX_OR_AMEND, Check, Rule
 from studylock.checks.gate import Gate
-from studylock.checks.gates import frame_rules, regressions
+from studylock.checks.gates import frame_rules, regressions, thresholds, waivers
+from studylock.checks.gates.weakening.rules import looser_than_before
+from studylock.checks.idle_terms import backwards_rules
 from studylock.checks.inspection import Inspection
 from studylock.checks.vetting import plug_in_gate
+from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.scores.planned import compared
-from studylock.pipeline.scores.targets import NoSuchNumber
-from studylock.pipeline.scores.thresholds import check_threshold
-from studylock.pipeline.study.runner import RunOptions
-from studylock.pipeline.study.running import run
+from studylock.pipeline.scores.targets import NoSuchNumber, sources
 from studylock.specs import analyses
 from studylock.specs.errors import InputError, Place
+from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse import sandbox
 from studylock.warehouse.vacuity import Query
 
@@ -30,18 +32,58 @@ COULD_FAIL = (
 
 
 def inspect(context: Context, inspection: Inspection) -> None:
-    for name, spec in context.protocol.rules.items():
-        place = context.workspace.document.place("rules", name)
-        before = len(inspection.checks)
-        try:
-            KINDS[spec.kind](context, inspection, name, spec, place)
-        except (InputError, NoSuchNumber) as error:
-            raise InputError(f"{place}: rules.{name}: {error}") from None
-        if len(inspection.checks) == before:
-            inspection.compare(
-                Rule(name, "A rule must check something.", FIX_OR_AMEND), name, "a check", None
-            )
+    for name in context.protocol.rules:
+        for conditions, checks in judged(context, inspection, name):
+            if all(check.holds for check in checks):
+                inspection.checks += checks
+                continue
+            context.broken.setdefault(name, set()).update(conditions)
+            inspection.checks += waivers.applied(context, inspection, name, conditions, checks)
         inspection.examined += 1
+    for name, problem in backwards_rules(context.protocol):
+        inspection.note(f"{name}: {problem}.", context.workspace.document.place("rules", name))
+    for looser in looser_than_before(context.workspace.lock):
+        inspection.note(looser, context.workspace.document.place("rules"))
+
+
+def judged(
+    context: Context, inspection: Inspection, name: str
+) -> Iterator[tuple[list[Condition], list[Check]]]:
+    """A rule's checks, by the conditions that they rest on. `inspection` gets only the notes."""
+    spec, place = context.protocol.rules[name], context.workspace.document.place("rules", name)
+    try:
+        for conditions, numbers in parts_of_rule(context.protocol, spec):
+            own = replace(inspection, checks=[], examined=0)
+            KINDS[spec.kind](context, own, name, spec, place, *numbers)
+            if not own.checks:
+                idle = Rule(name, "A rule must check something.", FIX_OR_AMEND)
+                own.compare(idle, name, "a check", None)
+            inspection.examined += own.examined
+            yield conditions, own.checks
+    except (InputError, NoSuchNumber) as error:
+        raise InputError(f"{place}: rules.{name}: {error}") from None
+
+
+def parts_of_rule(
+    protocol: Protocol, spec: analyses.OwnRule
+) -> list[tuple[list[Condition], list[Pair]]]:
+    """A threshold is judged number by number, and any other rule on all of its conditions."""
+    if isinstance(spec, analyses.ThresholdRule):
+        return [(_sources(protocol, pair), [pair]) for pair in compared(protocol, spec)]
+    conditions = protocol.conditions
+    for key, names in spec.only.items() if isinstance(spec, analyses.RowRule) else ():
+        conditions = [condition for condition in conditions if getattr(condition, key) in names]
+    return [(conditions, [])]
+
+
+def _sources(protocol: Protocol, pair: Pair) -> list[Condition]:
+    """A fact about a dataset is taken to rest on all of its conditions."""
+    return [
+        condition
+        for side in pair.sides
+        for condition in sources(protocol, side.condition)
+        or (other for other in protocol.conditions if other.dataset == side.condition.dataset)
+    ]
 
 
 def _sql(
@@ -62,34 +104,6 @@ def _sql(
     inspection.require(rule, name, "a rule that could fail", not idle, f"that {idle}", place=place)
 
 
-def _threshold(
-    context: Context, inspection: Inspection, name: str, spec: analyses.ThresholdRule, place: Place
-) -> None:
-    limits = {"at least": spec.at_least, "at most": spec.at_most}
-    wanted = " and ".join(
-        f"{words} {limit:g}" for words, limit in limits.items() if limit is not None
-    )
-    bound = "estimate" if spec.bound == "estimate" else f"{spec.bound} bound"
-    rule = Rule(name, f"The {spec.spread or bound} must be {wanted}.", FIX_OR_AMEND)
-    for planned in compared(context.protocol, spec):
-        try:
-            pairs = list(context.scorer.samples.slices.each_slice(planned))
-        except NoSuchNumber as error:
-            inspection.require(rule, name, "a value", False, f"that {error}", place=place)
-            continue
-        for pair in pairs:
-            check = Check(rule, str(shown(context.ids, pair)), wanted, None, place=place)
-            if pair.is_over_time:
-                regressions.inspect(context, inspection, spec, pair, check)
-                continue
-            result = check_threshold(context.scorer, spec, pair)
-            if context.folder.rehearsal:  # simulated scores say nothing about a threshold
-                has_value = result.value is not None or result.score.interval_problem
-                inspection.require(rule, check.item, "a value", has_value, place=place)
-            else:
-                inspection.require(rule, check.item, wanted, result.holds, result, place=place)
-
-
 def _gate(
     context: Context, inspection: Inspection, name: str, spec: analyses.GateRule, place: Place
 ) -> None:
@@ -98,7 +112,7 @@ def _gate(
 
 KINDS: dict[str, Any] = {
     "sql": _sql,
-    "threshold": _threshold,
+    "threshold": thresholds.inspect,
     "expectation": frame_rules.check_expectation,
     "schema": frame_rules.check_schema,
     "gate": _gate,
@@ -125,14 +139,6 @@ def perfect_on_few(copy: Copy) -> None:
     """a rule on the bound of a perfect score."""
     rule = {"kind": "threshold", "metric": "accuracy", "bound": "low", "at_least": 0.999}
     with_log(copy, {}, rule, where={"part": "1"})
-
-
-@FAULTS.add
-def worse_version(copy: Copy) -> None:
-    """a version of a tracked log that is worse than the previous one."""
-    rule = {"kind": "threshold", "metric": "accuracy", "minus": {"version": "previous"}}
-    with_tracked_log(copy, "1,2", rule | {"at_least": 0})
-    run(copy.folder, RunOptions(datasets=[PLANTED]))
 
 
 @FAULTS.add
@@ -175,6 +181,6 @@ GATE = Gate(
     "The protocol's own rules hold.",
     "rules",
     inspect,
-    FAULTS,
+    [*FAULTS, *regressions.FAULTS, *waivers.FAULTS],
     lambda context: context.protocol.rules,
 )

@@ -41,7 +41,9 @@ class Draft:
 
     @property
     def protocol(self) -> str:
-        levels = {"analyses": 1} | ({} if self.is_short else {"datasets": 1, "models": 2})
+        levels = {"analyses": 1, "rules": 1} | (
+            {} if self.is_short else {"datasets": 1, "models": 2}
+        )
         terms, left_out = self.terms, flow(self.other_formats[:100])
         lines = [line for key in terms for line in as_yaml({key: terms[key]}, levels.get(key, 9))]
         if self.other_formats:

@@ -1,8 +1,8 @@
 """`init`: a new study folder."""
 
 import shutil
-from collections.abc import Callable, Mapping
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
 from studylock.pipeline.study.freezing import freeze
@@ -39,17 +39,21 @@ def copy_study(target: Path, source: Folder) -> None:
     create(target, {path.name: path for path in paths if path.exists()}, frozen=True)
 
 
-def draft_study(target: Path, log: Path | None) -> list[str]:
+def draft_study(
+    target: Path, log: Path | None, is_tracked: bool = False, made_by: Sequence[str] = ()
+) -> list[str]:
     if log is None:
         create(target, {"protocol.yaml": BLANK, "claims.yaml": CLAIMS})
         return []
     from studylock.pipeline.drafts.draft import draft
+    from studylock.pipeline.drafts.tracking import tracked
 
     resolved, study = log.resolve(), target.resolve()
     home = f"logs/{resolved.name if log.is_dir() else log.name}"
-    if log.is_dir() and resolved.is_relative_to(study):  # it is read where it lies
+    if (log.is_dir() or is_tracked) and resolved.is_relative_to(study):  # it is read where it lies
         home = resolved.relative_to(study).as_posix()
-    drafted = draft([log], home if log.is_dir() else "logs")
+    folder = home if log.is_dir() else PurePosixPath(home).parent.as_posix()
+    drafted = tracked(draft([log], folder), made_by, is_tracked)
     copy = target / home
     create(target, {"protocol.yaml": drafted.protocol, "claims.yaml": CLAIMS, **drafted.files})
     if copy.resolve() == resolved:

@@ -50,7 +50,10 @@ def flow(value: object) -> str:
         items = (f"{flow(key)}: {flow(item)}" for key, item in value.items() if item)
         return "{" + ", ".join(items) + "}"
     text = str(value)
-    if re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_./-]*", text) and text not in ("null", PLACEHOLDER):
+    if re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_./-]*|-[0-9.]+", text) and text not in (
+        "null",
+        PLACEHOLDER,
+    ):
         return text
     quoted = json.dumps(text, ensure_ascii=False)
     return "".join(char if char.isprintable() else rf"\U{ord(char):08x}" for char in quoted)

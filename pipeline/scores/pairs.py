@@ -118,7 +118,7 @@ def _tracked(protocol: Protocol, targets: list[Target], named: list[str] | None)
     tracked = {name for name, model in protocol.models.items() if model.is_tracked}
     targets = [target for target in targets if target.condition.model in tracked]
     if not targets or not tracked.issuperset(named or ()):
-        raise NoSuchNumber("`version: previous` is for a log with `tracked: true`")
+        raise NoSuchNumber("`version` is for a log with `tracked: true`")
     return targets
 
 

@@ -17,9 +17,11 @@ from studylock.pipeline.scores.pairs import (
 )
 from studylock.pipeline.scores.targets import (
     EACH,
+    EACH_LABEL,
     NoSuchNumber,
     Slice,
     Target,
+    is_by_label,
     metric_of,
     slice_of,
     targets_of,
@@ -45,7 +47,7 @@ def sliceable(protocol: Protocol) -> list[Narrowed | ThresholdRule]:
 
 def covers_dataset(protocol: Protocol, analysis: Narrowed, dataset: str) -> bool:
     """An analysis that names no datasets is about those with the attributes that it slices by."""
-    needed = {*(analysis.where or ()), analysis.by} - {None, "run"}
+    needed = dict(slice_of(protocol, analysis.where, analysis.by)).keys()
     having = [name for name, attributes in protocol.attributes.items() if needed <= set(attributes)]
     return dataset in (analysis.dataset or having or protocol.datasets)
 
@@ -60,7 +62,8 @@ def narrowed(
     repeated = bool(protocol.runs(condition))
     run = analysis.run if repeated else None
     by = analysis.by if repeated or analysis.by != "run" else None
-    for labels in product(protocol.datasets[condition.dataset].labels, repeat=label_count):
+    repeat = 0 if is_by_label(protocol, by) else label_count
+    for labels in product(protocol.datasets[condition.dataset].labels, repeat=repeat):
         keys = Selector.model_construct(
             metric=metric, label=[*labels], run=run, where=analysis.where
         )
@@ -91,6 +94,8 @@ def differences_of(protocol: Protocol, analysis: Differences) -> Iterator[Pair]:
 def covers(planned: Target, target: Target) -> bool:
     """Whether a target is the planned one, or one of the slices that it goes by."""
     actual, asked = dict(target.where), dict(planned.where)
+    if planned.labels == EACH_LABEL and len(target.labels) == 1:
+        planned = replace(planned, labels=target.labels)
     return (
         replace(planned, where=()) == replace(target, where=())
         and actual.keys() == asked.keys()
@@ -151,6 +156,10 @@ def compared(protocol: Protocol, rule: ThresholdRule) -> list[Pair]:
     pairs = numbers_of(protocol, rule, by=rule.by)
     if rule.bound != "estimate" and not all(has_interval(protocol, pair) for pair in pairs):
         raise NoSuchNumber(f"{rule.metric} has no interval here, and so no `bound: {rule.bound}`")
+    if rule.version == "best" and not all(direction(protocol, rule, pair) for pair in pairs):
+        raise NoSuchNumber(f"{rule.metric} has no best; give only `at_least` or only `at_most`")
+    if rule.version == "best" and (rule.test or rule.spread):
+        raise NoSuchNumber("`version: best` is for a score, and no p-value or spread")
     if rule.spread and pairs[0].target.among:
         for pair in pairs:
             if problem := why_no_spread(protocol, pair, rule.spread):
@@ -158,10 +167,16 @@ def compared(protocol: Protocol, rule: ThresholdRule) -> list[Pair]:
     return pairs
 
 
+def direction(protocol: Protocol, rule: ThresholdRule, pair: Pair) -> int:
+    """1 where more is better, and -1 where less is. If the metric does not say, the limit may."""
+    by_limit = (rule.at_most is None) - (rule.at_least is None)
+    return {"higher": 1, "lower": -1}.get(str(metric_of(protocol, pair.target).better), by_limit)
+
+
 def named_slices(protocol: Protocol, dataset: str) -> Iterator[Slice]:
     """The slices of a dataset that an analysis or a rule asks for."""
     for spec in sliceable(protocol):
-        where = slice_of(spec.where, spec.by)
+        where = slice_of(protocol, spec.where, spec.by)
         applies = where and dataset in (spec.dataset or [dataset])
         if applies and dict(where).keys() <= {*protocol.attributes[dataset]}:
             yield where

@@ -1,6 +1,6 @@
 """The tables of results that the warehouse offers and the report shows."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, permutations, product
 
@@ -26,6 +26,7 @@ from studylock.pipeline.scores.targets import (
 )
 from studylock.pipeline.study.workspace import Workspace
 from studylock.specs.analyses import Overlap, Scores
+from studylock.specs.entries import Forgotten
 from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row, Warehouse
 
@@ -33,12 +34,14 @@ USUAL_K = (1, 2, 3, 5, 10, 20, 50, 100)
 
 
 class Results:
-    def __init__(self, workspace: Workspace, warehouse: Warehouse) -> None:
+    def __init__(
+        self, workspace: Workspace, warehouse: Warehouse, forgotten: Sequence[Forgotten] = ()
+    ) -> None:
         self._protocol, self._warehouse = workspace.protocol, warehouse
         stored = Stored(workspace.protocol, warehouse, workspace.folder.rehearsal)
         self.scorer = Scorer(workspace.protocol, Samples(workspace.protocol, stored))
         self._draws = workspace.protocol.scoring.intervals.method == "percentile"
-        self.statuses = Statuses(workspace.plan, workspace.lock)
+        self.statuses = Statuses(workspace.plan, workspace.lock, forgotten)
         recorded = warehouse.db.execute(
             """SELECT dataset, model, representation, list(provenance)
             FROM (SELECT DISTINCT dataset, model, representation, provenance

@@ -8,7 +8,7 @@ import numpy as np
 
 from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.scores.source import Source
-from studylock.pipeline.scores.targets import EACH, NoSuchNumber, Slice, Target
+from studylock.pipeline.scores.targets import EACH, EACH_LABEL, NoSuchNumber, Slice, Target
 from studylock.pipeline.stats.sample import Array, rows_by_code
 from studylock.specs import limits
 from studylock.specs.datasets import label_key
@@ -22,6 +22,10 @@ def slice_sql(where: Slice) -> list[str]:
     return [f"attributes[{literal(name)}] IN {listed(values)}" for name, values in where]
 
 
+def _of(label: str, target: Target) -> Target:
+    return replace(target, labels=(label,)) if target.labels == EACH_LABEL else target
+
+
 class Slices:
     def __init__(self, source: Source) -> None:
         self._source = source
@@ -29,8 +33,12 @@ class Slices:
         self._rows = cache(self._rows_by_value)
 
     def each_slice(self, pair: Pair) -> Iterator[Pair]:
-        """A pair for each slice that it goes `by`, with values spelt as in the evidence."""
+        """A pair for each slice or label that it goes `by`, spelt as in the evidence."""
         dataset = pair.target.condition.dataset
+        if pair.target.labels == EACH_LABEL:
+            for label in self._source.labels(dataset):
+                yield from self.each_slice(pair.with_sides(_of(label, side) for side in pair.sides))
+            return
         by = next((name for name, values in pair.target.where if values == EACH), None)
         values = list(self.values(dataset, by).values()) if by else [""]
         if not 0 < len(values) <= limits.SLICES:

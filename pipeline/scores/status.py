@@ -1,13 +1,20 @@
 """Whether a number is confirmatory, diagnostic or post hoc, given the lock's history."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import replace
 from os.path import normpath
 from typing import Any, NamedTuple
 
 from studylock.pipeline.scores.pairs import Pair, varies_by_run
 from studylock.pipeline.scores.planned import covers, covers_dataset, family_of, sliceable
-from studylock.pipeline.scores.targets import Target, metric_of, slice_of, sources, why_unscorable
+from studylock.pipeline.scores.targets import (
+    Target,
+    is_by_label,
+    metric_of,
+    slice_of,
+    sources,
+    why_unscorable,
+)
 from studylock.pipeline.study.plan import Plan
 from studylock.specs.analyses import (
     Analysis,
@@ -18,7 +25,7 @@ from studylock.specs.analyses import (
     Scores,
     ThresholdRule,
 )
-from studylock.specs.entries import decision_stages
+from studylock.specs.entries import Forgotten, decision_stages
 from studylock.specs.hashing import digest
 from studylock.specs.lock import Lock
 from studylock.specs.models import Prices
@@ -92,7 +99,9 @@ def basis(plan: Plan, target: Target) -> Basis | None:
 def _declared(protocol: Protocol, pair: Pair) -> list[AnalysisStatus]:
     """The status of each analysis that asks for this number. An unplanned slice is post hoc."""
     for side in pair.sides:
-        if side.where and not any(_plans_slice(spec, side) for spec in sliceable(protocol)):
+        if side.where and not any(
+            _plans_slice(protocol, spec, side) for spec in sliceable(protocol)
+        ):
             return ["post_hoc"]
     if fusion := protocol.fusions.get(pair.target.condition.model):
         return [fusion.status, "diagnostic"] if _is_narrowed(pair) else [fusion.status]
@@ -107,8 +116,8 @@ def _is_narrowed(pair: Pair) -> bool:
     return any(side.run or side.where for side in pair.sides)
 
 
-def _plans_slice(spec: Narrowed | ThresholdRule, target: Target) -> bool:
-    return covers(replace(target, where=slice_of(spec.where, spec.by)), target)
+def _plans_slice(protocol: Protocol, spec: Narrowed | ThresholdRule, target: Target) -> bool:
+    return covers(replace(target, where=slice_of(protocol, spec.where, spec.by)), target)
 
 
 def _asks(protocol: Protocol, analysis: Analysis, pair: Pair) -> bool:
@@ -129,13 +138,14 @@ def _asks(protocol: Protocol, analysis: Analysis, pair: Pair) -> bool:
         return False
     runs = {side.run for side in pair.sides if protocol.runs(side.condition)}
     in_run = None not in runs if analysis.by == "run" else runs <= {analysis.run}
-    varied = target.parameters or (target.labels and not metric_of(protocol, target).labels)
+    labels = 1 if is_by_label(protocol, analysis.by) else metric_of(protocol, target).labels
+    varied = target.parameters or len(target.labels) != labels
     return (
         covers_dataset(protocol, analysis, target.condition.dataset)
         and in_run
         and len(runs) < 2
         and not varied
-        and _plans_slice(analysis, target)
+        and _plans_slice(protocol, analysis, target)
     )
 
 
@@ -144,10 +154,14 @@ def _terms(plan: Plan, pair: Pair) -> object:
     protocol = plan.protocol
     if None in (bases := [basis(plan, side) for side in pair.sides]):
         return bases
-    draws = protocol.scoring.bootstrap.resolved("level") if pair.test == "permutation" else None
     family = {frozenset(test.sides) for test in family_of(protocol, pair)}
-    runs = protocol.scoring.runs if varies_by_run(protocol, pair) else None
-    return bases, set(_declared(protocol, pair)), draws, family, runs
+    return bases, set(_declared(protocol, pair)), family, chance(protocol, pair)
+
+
+def chance(protocol: Protocol, pair: Pair) -> object:
+    """The terms of its draws and its runs, on which its interval or its p-value rests."""
+    draws = protocol.scoring.bootstrap.resolved("level") if pair.test == "permutation" else None
+    return draws, protocol.scoring.runs if varies_by_run(protocol, pair) else None
 
 
 def _plan(lock: Lock) -> Plan:
@@ -155,7 +169,7 @@ def _plan(lock: Lock) -> Plan:
 
 
 class Statuses:
-    def __init__(self, plan: Plan, lock: Lock) -> None:
+    def __init__(self, plan: Plan, lock: Lock, forgotten: Sequence[Forgotten] = ()) -> None:
         self._protocol, self._stages = plan.protocol, {stage.name for stage in plan.stages}
         self._lock = lock
         self._amendments = [
@@ -163,6 +177,16 @@ class Statuses:
             for step in lock.steps
             if (seen := decision_stages(step.evidence_existed))
         ]
+        self._retried = {condition for condition, stage in plan.decisions.items() if stage.origin}
+        for known in (*lock.forgotten, *forgotten):
+            then = Plan(known.protocol, Lock(entries=[]), again=known.inputs_changed)
+            self._amendments.append((then, plan, decision_stages(known.evidence_existed)))
+            self._retried |= {
+                condition
+                for condition, stage in plan.decisions.items()
+                if (seal := lock.seals.get(stage.fingerprint))
+                and known.sealed.get(stage.name, seal.content) != seal.content
+            }
         self._logs_first = {
             condition
             for version in lock.versions
@@ -171,7 +195,6 @@ class Statuses:
             for path in version.protocol.models[condition.model].logs(condition.dataset)
             if path in version.inputs_existed
         }
-        self._retried = {condition for condition, stage in plan.decisions.items() if stage.origin}
 
     @property
     def amended(self) -> bool:

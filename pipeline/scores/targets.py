@@ -18,6 +18,8 @@ Slice = tuple[tuple[str, tuple[str, ...]], ...]
 """Attributes, each with the values that its units may have."""
 EACH: tuple[str, ...] = ()
 """In a slice: each of the attribute's values in turn, once the evidence is read."""
+EACH_LABEL = ("",)
+"""As a target's labels: each in turn, once the evidence is read."""
 PARTS = ("folds", "subjects", "units")
 POSITIVE = ("1", "+1", "true", "yes", "y", "pos", "positive")
 
@@ -42,14 +44,15 @@ class Target:
     run: str | None = None
     where: Slice = ()
     parameters: tuple[tuple[str, float], ...] = ()
-    version: int | Literal["previous"] | None = None
-    """An earlier version of the condition's decisions. The history gives "previous" its number."""
+    version: int | Literal["previous", "best"] | None = None
+    """An earlier version of the condition's decisions. The history gives a word its number."""
     fold: str | None = None
     among: str | None = None
     """What it is the mean over, if not runs: folds, subjects, units or an attribute's slices."""
 
     def __str__(self) -> str:
-        given = [*self.labels, *(f"{key} {value:g}" for key, value in self.parameters)]
+        labels = ["each label"] if self.labels == EACH_LABEL else self.labels
+        given = [*labels, *(f"{key} {value:g}" for key, value in self.parameters)]
         parts = [
             self.metric,
             f"({', '.join(given)})" if given else "",
@@ -77,9 +80,14 @@ class Target:
         return self.among in (None, "units")
 
 
-def slice_of(where: dict[str, list[str]] | None, by: str | None = None) -> Slice:
+def is_by_label(protocol: Protocol, by: str | None) -> bool:
+    """An attribute of that name comes first."""
+    return by == "label" and not any(by in names for names in protocol.attributes.values())
+
+
+def slice_of(protocol: Protocol, where: dict[str, list[str]] | None, by: str | None) -> Slice:
     chosen = {name: tuple(sorted(values)) for name, values in (where or {}).items()}
-    if by and by != "run":
+    if by and by != "run" and not is_by_label(protocol, by):
         chosen[by] = EACH
     return tuple(sorted(chosen.items()))
 
@@ -177,6 +185,11 @@ def _positives(protocol: Protocol, dataset: str) -> Iterator[str]:
             yield positive
 
 
+def has_labels(protocol: Protocol, dataset: str) -> bool:
+    """Whether the protocol lists them, or its task finds them in the evidence."""
+    return bool(protocol.datasets[dataset].labels) or protocol.task(dataset).finds_labels
+
+
 def sources(protocol: Protocol, condition: Condition) -> tuple[Condition, ...]:
     """The recorded conditions behind a target's condition."""
     return protocol.fused.get(condition) or ((condition,) if condition.model else ())
@@ -201,9 +214,11 @@ def resolve(protocol: Protocol, selector: Selector, by: str | None = None) -> li
         asked = ("/".join(filter(None, parts)) for parts in combinations)
         raise NoSuchNumber(f"no condition fits {some(asked)}; there are {some(conditions, 12)}")
     # Datasets that lack the attribute are skipped, as are models that lack the runs.
-    needed = {name for name, _ in slice_of(selector.where, by)}
+    needed = {name for name, _ in slice_of(protocol, selector.where, by)}
     if not selector.dataset:
         fits = [fit for fit in fits if needed <= {*protocol.attributes[fit.dataset]}] or fits
+        if is_by_label(protocol, by):
+            fits = [fit for fit in fits if has_labels(protocol, fit.dataset)] or fits
     if not selector.model and (selector.run or by == "run"):
         fits = list(filter(protocol.runs, fits)) or fits
     return [target for fit in fits for target in targets_of(protocol, fit, selector, by)]
@@ -213,17 +228,19 @@ def targets_of(
     protocol: Protocol, condition: Condition, selector: Selector, by: str | None = None
 ) -> list[Target]:
     assert selector.metric
-    if by in (selector.where or ()) or (by == "run" and selector.run):
+    by_label = is_by_label(protocol, by)
+    picked = selector.label if by_label else selector.run if by == "run" else None
+    if picked or by in (selector.where or ()):
         raise NoSuchNumber(f"it picks one {by}, and also goes `by` each")
     parameters = {key: getattr(selector, key) for key in PARAMETERS}
     target = Target(
         condition,
         selector.metric,
         selector.scope or "benchmark",
-        tuple(selector.label or ()),
+        EACH_LABEL if by_label else tuple(selector.label or ()),
         selector.subject,
         run=selector.run,
-        where=slice_of(selector.where, by),
+        where=slice_of(protocol, selector.where, by),
         fold=selector.fold,
         among=None if selector.among == "runs" else selector.among,
         parameters=tuple((key, value) for key, value in parameters.items() if value is not None),
@@ -249,7 +266,9 @@ def why_unscorable(protocol: Protocol, target: Target) -> str | None:
     stated, convention = protocol.convention(name, dataset), convention_of(protocol, target)
     if len(target.labels) != metric.labels and ("label" not in metric.conventions or stated.label):
         return f"{name} takes {('no', 'one', 'a list of two as its')[metric.labels]} `label`"
-    for label in (*target.labels, *(stated.label or ())):
+    if target.labels == EACH_LABEL and not has_labels(protocol, dataset):
+        return f"{dataset} has no labels to go `by`"
+    for label in filter(None, (*target.labels, *(stated.label or ()))):
         if label not in known and (known or not protocol.task(dataset).finds_labels):
             return f"{dataset} has no label {label!r}; {suggest(label, known)}"
     is_binary = len(protocol.datasets[dataset].choices) == 2

@@ -3,6 +3,7 @@
 import os
 import shlex
 import subprocess
+from functools import cached_property
 from pathlib import Path
 
 from studylock.specs.claim_files import from_disk
@@ -36,21 +37,29 @@ def commit_of(folder: Path, ref: str) -> str | None:
 
 
 class Commit:
-    def __init__(self, folder: Path, ref: str) -> None:
+    def __init__(self, folder: Path, ref: str, name: str | None = None) -> None:
+        """`name` is what messages call it."""
         top, commit = rev_parse(folder, "--show-toplevel"), commit_of(folder, ref)
         if top is None:
             raise InputError(f"--against: {folder} is not in a git repository.")
         if commit is None:
             name = shlex.quote(ref.removeprefix("origin/"))
             raise InputError(
-                f"--against: {ref!r} is not a commit in this clone. That one commit is enough: "
-                f"git fetch --depth=1 origin {name}, then give --against FETCH_HEAD."
+                f"--against: {ref!r} is not a commit in this clone. Run "
+                f"`git fetch origin {name}`, then give --against FETCH_HEAD."
             )
-        self.ref, self._top, self._commit = ref, Path(top).resolve(), commit
-        listing = git(self._top, "ls-tree", "-r", "-z", "--name-only", commit)
+        self.ref, self.top, self.id = name or ref, Path(top).resolve(), commit
+
+    @cached_property
+    def _files(self) -> set[str]:
+        listing = git(self.top, "ls-tree", "-r", "-z", "--name-only", self.id)
         if listing is None:
-            raise RunError(f"git cannot list the files of {ref}.")
-        self._files = set(os.fsdecode(listing).split("\0"))
+            raise RunError(f"git cannot list the files of {self.ref}.")
+        return set(os.fsdecode(listing).split("\0"))
+
+    def files_in(self, folder: Path) -> list[Path]:
+        start = folder.resolve().relative_to(self.top).as_posix() + "/"
+        return sorted(self.top / name for name in self._files if name.startswith(start))
 
     def read(self, path: Path) -> str | None:
         content = self.read_bytes(path)
@@ -61,13 +70,13 @@ class Commit:
     def read_bytes(self, path: Path, checked_out: bool = False) -> bytes | None:
         """`checked_out` applies git's filters, such as that of Git LFS."""
         path = path.resolve()
-        name = path.relative_to(self._top).as_posix() if path.is_relative_to(self._top) else None
+        name = path.relative_to(self.top).as_posix() if path.is_relative_to(self.top) else None
         if name not in self._files:
             return None
         how = "--filters" if checked_out else "blob"
-        content = git(self._top, "cat-file", how, f"{self._commit}:{name}")
+        content = git(self.top, "cat-file", how, f"{self.id}:{name}")
         if content is None:
-            raise RunError(f"git cannot read {name} at {self._commit}")
+            raise RunError(f"git cannot read {name} at {self.id}")
         return content
 
     def lock(self, study: Path) -> Lock:
@@ -78,5 +87,5 @@ class Commit:
         return Manifest.parse(text, f"manifest.json at {self.ref}")
 
     def vanished_studies(self) -> list[Path]:
-        locks = [self._top / name for name in self._files if Path(name).name == "protocol.lock"]
+        locks = [self.top / name for name in self._files if Path(name).name == "protocol.lock"]
         return sorted(lock.parent for lock in locks if not lock.exists())

@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+from studylock.pipeline.study.forgotten import forgotten_in
 from studylock.pipeline.study.inputs import Imports
+from studylock.pipeline.study.makers import hash_of
 from studylock.pipeline.study.plan import Plan
 from studylock.pipeline.study.workspace import Workspace
 from studylock.specs.document import Key
@@ -99,6 +101,8 @@ def require_runnable(workspace: Workspace, vet: Vet) -> None:
         for path in stage.inputs:
             workspace.folder.inside(path)
     for dataset, name, _ in protocol.conditions:
+        for pattern in protocol.models[name].makers:
+            hash_of(workspace.folder, pattern)
         problems = protocol.models[name].parameter_problems(protocol.datasets[dataset].labels)
         refuse(workspace.document, [(("models", name, key), problem) for key, problem in problems])
 
@@ -116,6 +120,7 @@ def _freeze_first(workspace: Workspace) -> None:
         analyses=_analyses(workspace),
         defaulted=defaulted(workspace.written),
         terms=workspace.terms,
+        **_non_empty({"forgotten": forgotten_in(workspace, "HEAD")}),
     )
 
 

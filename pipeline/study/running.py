@@ -50,6 +50,7 @@ def run(folder: Folder, options: RunOptions) -> list[str]:
             if stage not in pending:  # a kill can fall between a record and its journal's removal
                 workspace.journal(stage).path.unlink(missing_ok=True)
         _record(Job(workspace, options), pending)
+        workspace.seal_new_makers([stage for stage in wanted if workspace.makers(stage)])
         return [stage.name for stage in pending]
 
 

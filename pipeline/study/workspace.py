@@ -3,10 +3,11 @@
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
+from studylock.pipeline.study.makers import hash_of, seal_makers, sealed_hashes
 from studylock.pipeline.study.plan import Plan
 from studylock.specs.entries import READERS, Account, Seal
 from studylock.specs.errors import InputError, RunError, some
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
 
     from studylock.warehouse.database import Warehouse
+    from studylock.warehouse.loading import Held
 
 log = logging.getLogger("studylock")
 
@@ -29,6 +31,8 @@ log = logging.getLogger("studylock")
 @dataclass
 class Workspace(Study):
     manifest: Manifest
+    held: "Held" = field(default_factory=dict)
+    """For a trial: stages that stand in for recorded ones."""
 
     @classmethod
     def open(cls, folder: Folder) -> "Workspace":
@@ -60,7 +64,9 @@ class Workspace(Study):
         """A warehouse of these stages, or by default of all."""
         from studylock.warehouse.database import build
 
-        return build(self.folder, self.protocol, stages or self.plan.stages, self.manifest)
+        return build(
+            self.folder, self.protocol, stages or self.plan.stages, self.manifest, self.held
+        )
 
     def missing_evidence(self, warehouse: "Warehouse") -> list[str]:
         """The names of the stages that a full warehouse does not hold as they were recorded."""
@@ -96,6 +102,24 @@ class Workspace(Study):
         paths = {path: self.folder.inside(path) for path in stage.inputs}
         return {name: file_digest(path) for name, path in paths.items() if path.is_file()}
 
+    def makers(self, stage: Stage) -> list[str]:
+        """The patterns of `made_by`."""
+        if stage.kind != "decisions" or not stage.condition or self.folder.rehearsal:
+            return []
+        return self.protocol.models[stage.condition.model].makers
+
+    def maker_hashes(self, stage: Stage) -> dict[str, str]:
+        return {pattern: hash_of(self.folder, pattern) for pattern in self.makers(stage)}
+
+    def seal_new_makers(self, stages: Sequence[Stage]) -> None:
+        """For each log and pattern that has no hash yet."""
+        for stage in filter(self.recorded, stages):
+            known = sealed_hashes(self.lock, stage.fingerprint)
+            if new := [pattern for pattern in self.makers(stage) if pattern not in known]:
+                hashes = {pattern: hash_of(self.folder, pattern) for pattern in new}
+                seal_makers(self.lock, stage.fingerprint, hashes)
+                self.lock.write(self.folder.lock)
+
     def seal_of(self, stage: Stage, tables: dict[str, "pa.Table"]) -> str:
         from studylock.warehouse.evidence import describe
 
@@ -119,6 +143,7 @@ class Workspace(Study):
         for stage, tables in made.items():
             self.check_seal(stage, tables)
         contents = {stage: describe(tables) for stage, tables in made.items()}
+        makers = {stage: self.maker_hashes(stage) for stage in made if stage.origin}
         export(self.folder, self.protocol, made)
         unsealed: dict[str, Stage] = {}  # two models' examples may share a fingerprint
         for stage in made:
@@ -139,6 +164,8 @@ class Workspace(Study):
                 inputs=self.input_hashes(stage),
                 **{key: value for key, value in optional.items() if value},
             )
+            if makers.get(stage):
+                seal_makers(self.lock, stage.fingerprint, makers[stage])
         if unsealed:
             self.lock.write(self.folder.lock)
         self._add_to_manifest(contents)

@@ -10,14 +10,17 @@ from dataclasses import replace
 from studylock.checks.audit import Audit
 from studylock.checks.comparison import IN_ORDER, estimates_before
 from studylock.checks.context import Context
+from studylock.checks.gates.weakening.rules import looser_than_before
 from studylock.pipeline.scores.listed import main_targets
 from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.scores.planned import named_slices
 from studylock.pipeline.scores.targets import Target, metric_of, signature, slice_name
 from studylock.pipeline.scores.tracing.rows import listing
+from studylock.pipeline.study.waivers import every_waiver
 from studylock.reports.blocks import Cell, Number, legend, number_of, places_of
 from studylock.reports.escaping import code, fenced
 from studylock.reports.terminal import verdict
+from studylock.reports.waivers import waived_for
 from studylock.reports.words import SIMULATED, counted
 from studylock.specs.protocol import Condition
 
@@ -37,6 +40,7 @@ def summary(audit: Audit, context: Context) -> str:
         parts.append("These are findings, and no report. Quote no number from them.")
         parts.append("### What failed")
         parts += _findings(audit)
+    parts += _exceptions(context)
     if blocking <= ABOUT_RESULTS and not audit.simulated:
         parts += _scores(context, only_changed=bool(blocking))
         for condition, version in context.versions.replaced.items():
@@ -71,6 +75,27 @@ def _findings(audit: Audit) -> Iterator[str]:
             yield fenced([f"[{gate.gate}] {first}", *rest[: 3 * ROWS]])
         if more := blocking[verdict.SHOWN_FINDINGS :]:
             yield f"findings.json has {len(more):,} more from the gate {gate.gate}."
+
+
+def _exceptions(context: Context) -> Iterator[str]:
+    lock = context.workspace.lock
+    if looser := [*looser_than_before(lock)]:
+        yield "### Rules that are looser than they were"
+        yield fenced(looser)
+    if waivers := [*every_waiver(lock)][::-1]:
+        known = context.baseline.lock.ancestry.positions if context.baseline else None
+        rows = (
+            [
+                "new" if known is not None and waiver.entry.id not in known else None,
+                *map(
+                    code,
+                    (waiver.entry.at[:10], waiver.rule, waived_for(context, waiver), waiver.reason),
+                ),
+            ]
+            for waiver in waivers
+        )
+        yield "### Waivers"
+        yield _table(["", "Date", "Rule", "For", "Reason"], rows)
 
 
 def _scores(context: Context, only_changed: bool) -> Iterator[str]:

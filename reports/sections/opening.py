@@ -167,6 +167,7 @@ class Opening:
             "Every score was worked out afresh from "
             f"{counted(sum(audit.decisions.values()), 'decision')}: {origins}."
         )
+        yield from (str(stamp) for stamp in self._material.context.time_stamps if stamp.is_verified)
         if own["reproduced"]:
             yield (
                 f"This study prints {counted(own['reproduced'], 'number')}, and the evidence gives "
@@ -193,6 +194,9 @@ class Opening:
         yield from self._unchecked_numbers()
         yield from self._unchecked_decisions()
         yield from reuse_warnings(self._material)
+        yield from (
+            str(stamp) for stamp in self._material.context.time_stamps if not stamp.is_verified
+        )
         versions = self._material.workspace.lock.versions
         if late := sum(bool(version.evidence_existed and version.reason) for version in versions):
             yield (

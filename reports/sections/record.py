@@ -9,7 +9,7 @@ from studylock.pipeline.scores.targets import Target
 from studylock.reports.blocks import Blocks, Cell, Number, Table
 from studylock.reports.material import Material
 from studylock.specs.analyses import Analysis, Differences, Narrowed
-from studylock.specs.entries import Seal
+from studylock.specs.entries import MadeBy, Seal, Waiver
 from studylock.specs.errors import some
 from studylock.specs.lock import Lock
 from studylock.specs.protocol import Condition
@@ -45,7 +45,8 @@ def data(material: Material) -> Blocks:
 def protocol(material: Material) -> Blocks:
     terms, lock = material.protocol, material.workspace.lock
     caption = (
-        "The times are the author's own. Only a public commit history can show that they are true."
+        "The times are the author's own. Only a verified time stamp, or a public commit history, "
+        "can show that they are true."
     )
     columns = ["Time (UTC)", "Event", "Detail", "Hash"]
     table = Table("timeline", "Timeline", caption, columns, raw=True)
@@ -75,6 +76,11 @@ def _event(lock: Lock, index: int, ids: Ids) -> list[str]:
     if isinstance(entry, Seal):
         what = "New version sealed" if entry.origin else "Sealed"
         return [what + where, f"{entry.stage} as {entry.content[:12]}"]
+    if isinstance(entry, Waiver):
+        return ["Waived" + where, f"{entry.rule}: {entry.reason}"]
+    if isinstance(entry, MadeBy):
+        why = f", with the same log: {entry.reason}" if entry.reason else ""
+        return ["Code sealed" + where, some(entry.hashes) + why]
     version = lock.version_at(entry.id)
     assert version
     if index == 0:

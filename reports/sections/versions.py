@@ -3,10 +3,12 @@
 from collections.abc import Iterator
 
 from studylock.pipeline.scores.targets import Target
+from studylock.pipeline.study.waivers import every_waiver
 from studylock.reports.blocks import Blocks, Figure, Number, Table
 from studylock.reports.html import charts
 from studylock.reports.material import CONDITION, Material, by_task, condition_of, grouped
 from studylock.reports.sections.comparisons import then_and_now
+from studylock.reports.waivers import waived_for
 from studylock.reports.words import counted
 from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row
@@ -32,8 +34,17 @@ def reuse_warnings(material: Material) -> Iterator[str]:
 
 
 def versions(material: Material) -> Blocks:
+    yield _waivers(material)
     yield from _every_version(material)
     yield from then_and_now(material)
+
+
+def _waivers(material: Material) -> Table:
+    caption = "Each accepts one version's failure of a rule, and leaves the rule as it is."
+    table = Table("waivers", "Waivers", caption, ["Time (UTC)", "Rule", "For", "Reason"], raw=True)
+    for waiver in every_waiver(material.workspace.lock):
+        table.add(waiver.entry.at, waiver.rule, waived_for(material.context, waiver), waiver.reason)
+    return table
 
 
 @by_task

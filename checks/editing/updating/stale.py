@@ -10,7 +10,7 @@ from studylock.checks.manuscripts.documents import Reading, Spot
 from studylock.checks.manuscripts.page import Origin, Page
 from studylock.checks.scored import Scored
 from studylock.specs.claim_files import Stated
-from studylock.specs.entries import Seal
+from studylock.specs.entries import Frozen, Seal
 from studylock.specs.errors import InputError
 
 
@@ -41,7 +41,7 @@ def once_true(scored: Scored, stale: list[Printing]) -> set[Printing]:
     before_changes = [
         lock.entries[parent]
         for position, entry in enumerate(lock.entries)
-        if not isinstance(entry, Seal) or entry.origin
+        if isinstance(entry, Frozen) or (isinstance(entry, Seal) and entry.origin)
         for parent in lock.ancestry.parents[position]
     ]
     for entry in reversed(before_changes):

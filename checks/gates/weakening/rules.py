@@ -1,22 +1,25 @@
-"""How a rule asks for less than it did."""
+"""How a rule itself asks for less than it did. `effects` covers all other changes."""
 
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Any
 
-from studylock.checks.gates.weakening.loss import Loss
+from studylock.checks.gates.weakening.loss import Loss, names_of_rule
 from studylock.pipeline.models.asked.kind import MAX_CUT_OFF_SHARE
-from studylock.pipeline.scores.pairs import is_weighted, varies_by_run
+from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.scores.planned import compared, family_of
-from studylock.pipeline.scores.targets import NoSuchNumber, convention_of, metric_of
+from studylock.pipeline.scores.status import basis, chance
+from studylock.pipeline.scores.targets import NoSuchNumber
+from studylock.pipeline.study.plan import Plan
 from studylock.specs.analyses import OwnRule, ThresholdRule
 from studylock.specs.errors import InputError
-from studylock.specs.protocol import Protocol
-from studylock.specs.scoring import Scoring
+from studylock.specs.lock import Lock
+from studylock.specs.protocol import Condition
 from studylock.specs.terms import differences
-from studylock.warehouse.query import SCORED
 
+Heirs = dict[Condition, Condition]
 BOUNDS = ("low", "estimate", "high")
-SCORE_VIEWS = set(SCORED) - {"versions", "earlier_decisions", "changes"}
+LIMITS = ("at_least", "at_most", "bound", "min_units", "percent")
 # The terms of a dataset or a model that are rules of their own.
 LOOSER: dict[str, Callable[[Any, Any], bool]] = {
     "tolerance": lambda old, new: new is not None and new > old,
@@ -25,6 +28,7 @@ LOOSER: dict[str, Callable[[Any, Any], bool]] = {
     "invalid": lambda _, new: new == "exclude",
     "expected_units": lambda _, new: new is None,
     "training_subjects": lambda old, new: not set(old) <= set(new or ()),
+    "made_by": lambda old, new: not set(old) <= set(new or ()),
     "reproduce": lambda _, new: not new,
     "runs": lambda old, new: not set(old) <= set(new or ()),
     "seed": lambda old, new: (
@@ -35,77 +39,92 @@ UNSTATED = {"max_cut_off_share": MAX_CUT_OFF_SHARE, "max_invalid_share": 0}
 """The limits that apply where a protocol states none."""
 
 
-def lost_rules(then: Protocol, protocol: Protocol) -> Iterator[Loss]:
-    for name, old in then.rules.items():
-        candidates = protocol.rules.values()  # under any name
-        if not any(_as_strict(old, then, new, protocol) for new in candidates):
-            loss = "it changed, and perhaps looser" if name in protocol.rules else "it removed"
-            yield Loss((name, f"rules.{name}"), loss)
-    for change in differences(then.resolved(), protocol.resolved()):
+def lost_rules(then: Plan, now: Plan, heirs: Heirs) -> Iterator[Loss]:
+    rules = now.protocol.rules
+    for name, old in then.protocol.rules.items():
+        if not any(_as_strict(old, then, new, now, heirs) for new in rules.values()):  # by any name
+            loss = "it changed, and perhaps looser" if name in rules else "it removed"
+            yield Loss(names_of_rule(name), loss)
+    before, after = then.protocol.resolved(), now.protocol.resolved()
+    for old_name, new_name in heirs.items():
+        for section, index in ("datasets", 0), ("models", 1):
+            if old_name[index] not in after[section] and old_name[index] in before[section]:
+                before[section].setdefault(new_name[index], before[section][old_name[index]])
+    for change in differences(before, after):
         looser = LOOSER.get(change.keys[-1]) if change.keys[0] in ("datasets", "models") else None
-        before = UNSTATED.get(change.keys[-1]) if change.before is None else change.before
-        if looser and before is not None and looser(before, change.after):
+        limit = UNSTATED.get(change.keys[-1]) if change.before is None else change.before
+        if looser and limit is not None and looser(limit, change.after):
             yield Loss((change.term, change.keys[1]), "it removed or looser")
 
 
-def _as_strict(old: OwnRule, then: Protocol, new: OwnRule, protocol: Protocol) -> bool:
-    if not (isinstance(old, ThresholdRule) and isinstance(new, ThresholdRule)):
-        if old.resolved() != new.resolved():
-            return False
-        query = getattr(old, "query", "").lower()
-        if getattr(old, "view", "") in SCORE_VIEWS or any(view in query for view in SCORE_VIEWS):
-            return _scores_alike(then.scoring, protocol.scoring)
-        return True
-    try:
-        covered = _tests(then, old) <= _tests(protocol, new)
-    except (NoSuchNumber, InputError):
-        return old.resolved() == new.resolved()
+def looser_than_before(lock: Lock) -> Iterator[str]:
+    """Each threshold whose limits were once stricter, under its name or for its number."""
+    thresholds = [
+        (version.number, name, rule)
+        for version in reversed(lock.versions)
+        for name, rule in version.protocol.rules.items()
+        if isinstance(rule, ThresholdRule)
+    ]
+    in_force = {name: rule for number, name, rule in thresholds if number == len(lock.versions)}
+    for name, rule in in_force.items():
+        for number, old_name, old in thresholds:
+            is_renamed = old_name not in in_force and old.resolved(*LIMITS) == rule.resolved(
+                *LIMITS
+            )
+            if (old_name == name or is_renamed) and not _has_limits_of(old, rule):
+                yield (
+                    f"The rule {name} is looser than in version {number} of the protocol: "
+                    f"{_limits(rule)}, where it had {_limits(old)}."
+                )
+                break
+
+
+def _limits(rule: ThresholdRule) -> str:
+    stated = {key: value for key, value in rule.resolved().items() if key in LIMITS}
+    return ", ".join(f"{key} {value}" for key, value in stated.items() if value != "estimate")
+
+
+def _has_limits_of(old: ThresholdRule, new: ThresholdRule) -> bool:
+    """Or stricter ones."""
     lower = BOUNDS.index(old.bound) - BOUNDS.index(new.bound)
     (least, most), (new_least, new_most) = old.limits, new.limits
     floor = least is None or (new_least is not None and new_least >= least and lower >= 0)
     ceiling = most is None or (new_most is not None and new_most <= most and lower <= 0)
+    return floor and ceiling and new.fewest_units <= old.fewest_units
+
+
+def _as_strict(old: OwnRule, then: Plan, new: OwnRule, now: Plan, heirs: Heirs) -> bool:
+    if not (isinstance(old, ThresholdRule) and isinstance(new, ThresholdRule)):
+        return old.resolved() == new.resolved()
+    try:
+        covered = _numbers(old, then, heirs) <= _numbers(new, now, {}, old)
+    except (NoSuchNumber, InputError):
+        return old.resolved() == new.resolved()
     return (
         covered
         and (old.spread, old.interval) == (new.spread, new.interval)
-        and floor
-        and ceiling
-        and _measure(old, then) == _measure(old, protocol)
-        and not ((old.bound != "estimate" or old.test) and _has_other_subjects(then, protocol))
+        and _has_limits_of(old, new)
     )
 
 
-def _scores_alike(old: Scoring, new: Scoring) -> bool:
-    kept = all(new.variants.get(name) == variant for name, variant in old.variants.items())
-    return kept and old.resolved("rounding", "variants") == new.resolved("rounding", "variants")
+def _numbers(
+    rule: ThresholdRule, plan: Plan, heirs: Heirs, like: ThresholdRule | None = None
+) -> set[object]:
+    """Each with how it is worked out, as far as that bears on a rule `like` this one."""
+    protocol, numbers = plan.protocol, set[object]()
+    is_chancy = (like or rule).bound != "estimate" or bool(rule.test)
 
-
-def _tests(protocol: Protocol, rule: ThresholdRule) -> set[object]:
-    """A rule's comparisons with their families, since a smaller family eases the correction."""
-    pairs = compared(protocol, rule)
-    return {(pair, other) for pair in pairs for other in (None, *family_of(protocol, pair))}
-
-
-def _has_other_subjects(then: Protocol, protocol: Protocol) -> bool:
-    """Taking subjects away narrows every interval."""
-    changes = differences(then.resolved(), protocol.resolved())
-    return any(change.keys[-2:] == ("fields", "subject") and change.before for change in changes)
-
-
-def _measure(rule: ThresholdRule, protocol: Protocol) -> object:
-    """Dropping failures, or a narrower interval, loosens a rule as much as a lower limit does."""
-    targets = [pair.target for pair in compared(protocol, rule)]
-    conventions = {
-        repr(
-            [
-                getattr(convention_of(protocol, target), key)
-                for key in ("metric", *metric_of(protocol, target).conventions)
-            ]
+    def renamed(pair: Pair) -> Pair:
+        return pair.with_sides(
+            replace(side, condition=heirs.get(side.condition, side.condition))
+            for side in pair.sides
         )
-        + str(is_weighted(protocol, target))
-        for target in targets
-    }
-    intervals = rule.bound != "estimate" and protocol.scoring.interval_terms
-    draws = rule.test == "permutation" and protocol.scoring.bootstrap
-    varies = any(varies_by_run(protocol, pair) for pair in compared(protocol, rule))
-    runs = (intervals or draws) and varies and protocol.scoring.runs
-    return conventions, intervals, draws, runs
+
+    for pair in compared(protocol, rule):
+        bases = filter(None, (basis(plan, side) for side in pair.sides))
+        method = [(one.conventions, one.prices, is_chancy and one.intervals) for one in bases]
+        terms = repr([method, is_chancy and chance(protocol, pair)])
+        numbers |= {
+            (renamed(pair), terms, renamed(test)) for test in (pair, *family_of(protocol, pair))
+        }
+    return numbers

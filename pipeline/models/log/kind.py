@@ -109,6 +109,8 @@ class LogModel(Model):
     """The log means what it says, although it looks misread, or its runs look copied."""
     tracked: bool | None = None
     """The log is replaced as the model changes. Its units, truths and attributes stay frozen."""
+    made_by: OneOrMany[Text] | None = None
+    """The code and weights that the log comes from: files, folders, or patterns with `*`."""
     where: dict[Text, OneOrMany[str]] | None = None
     """Keep only the rows with these values. `{dataset}` stands for each dataset's name."""
     representation: OneOrMany[Name] = Field(default=["native"])
@@ -122,6 +124,7 @@ class LogModel(Model):
         "as_written",
         "training_subjects",
         "tracked",
+        "made_by",
         "excluded_runs",
     )
 
@@ -271,6 +274,10 @@ class LogModel(Model):
     @property
     def is_tracked(self) -> bool:
         return bool(self.tracked)
+
+    @property
+    def makers(self) -> list[str]:
+        return self.made_by or []
 
     @property
     def answer_terms(self) -> dict[str, Any]:

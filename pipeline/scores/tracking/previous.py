@@ -1,7 +1,10 @@
-"""The previous version where no commit names it: the last one that met its rules."""
+"""The versions that stand for main's where no commit names them: those that met their rules."""
+
+from collections.abc import Collection
 
 from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.scores.planned import compared
+from studylock.pipeline.scores.pooling import parts_of
 from studylock.pipeline.scores.scorer import Scorer
 from studylock.pipeline.scores.targets import NoSuchNumber, metric_of
 from studylock.pipeline.scores.thresholds import check_threshold
@@ -13,20 +16,21 @@ from studylock.specs.lock import Lock
 from studylock.specs.protocol import Protocol
 
 
-def last_to_meet_its_rules(
-    workspace: Workspace, scorer: Scorer, history: list[Tried], current: Tried
-) -> Tried | None:
-    baseline = None
+def accepted(workspace: Workspace, scorer: Scorer, history: list[Tried], until: int) -> list[Tried]:
+    """Of the versions up to a position in the lock: the first, and each that met its rules."""
+    kept: list[Tried] = []
     for version in history:
-        if version is current or not _ever_counted(workspace, version):
+        if version.position > until or not ever_counted(workspace, version):
             continue
-        in_force = _protocols_in_force(workspace.lock, version, history[version.number :])
-        if baseline is None or any(_met(scorer, terms, version, baseline) for terms in in_force):
-            baseline = version
-    return baseline
+        fingerprint, lock = version.stage.fingerprint, workspace.lock
+        waived = {waiver.rule for waiver in lock.waivers if fingerprint in waiver.fingerprints}
+        in_force = _protocols_in_force(lock, version, history[version.number :])
+        if not kept or any(_met(scorer, terms, waived, version, kept[-1]) for terms in in_force):
+            kept.append(version)
+    return kept
 
 
-def _ever_counted(workspace: Workspace, version: Tried) -> bool:
+def ever_counted(workspace: Workspace, version: Tried) -> bool:
     """A version made on a branch only counts if the merge left it in force."""
     lock = workspace.lock
     entries = lock.entries[version.position :]
@@ -43,29 +47,30 @@ def _protocols_in_force(lock: Lock, version: Tried, later: list[Tried]) -> list[
     return [version.protocol, *(entry.protocol for entry in amended)]
 
 
-def _met(scorer: Scorer, protocol: Protocol, version: Tried, last: Tried) -> bool:
+def _met(scorer: Scorer, protocol: Protocol, waived: set[str], version: Tried, last: Tried) -> bool:
     """A rule that can no longer be worked out was not met. Even so, a version that is no worse
     takes the last one's place, or the bar would drop."""
-    for rule in _thresholds(protocol):
+    for rule in _thresholds(protocol, waived):
         try:
             pairs = _pairs(scorer, rule, version, last)
         except (NoSuchNumber, InputError):
-            return _is_no_worse(scorer, version, last)
+            return bool(waived) or _is_no_worse(scorer, version, last)
         if not all(check_threshold(scorer, rule, pair).holds for pair in pairs):
             return False
     return True
 
 
-def _thresholds(protocol: Protocol) -> list[ThresholdRule]:
-    return [rule for rule in protocol.rules.values() if isinstance(rule, ThresholdRule)]
+def _thresholds(protocol: Protocol, waived: Collection[str] = ()) -> list[ThresholdRule]:
+    rules = (rule for name, rule in protocol.rules.items() if name not in waived)
+    return [rule for rule in rules if isinstance(rule, ThresholdRule)]
 
 
 def _pairs(scorer: Scorer, rule: ThresholdRule, version: Tried, last: Tried) -> list[Pair]:
     pairs = (
-        between(pair, version, last)
+        pair
         for planned in compared(scorer.protocol, rule)
-        if planned.target.condition == version.stage.condition
-        for pair in scorer.samples.slices.each_slice(planned)
+        if planned.target.condition == version.condition
+        for pair in parts_of(scorer, rule, between(planned, version, last)).judged
     )
     # A slice or a run that was added later says nothing about this version.
     return [pair for pair in pairs if all(len(scorer.samples.of(side)) for side in pair.sides)]

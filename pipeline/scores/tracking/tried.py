@@ -19,10 +19,14 @@ class Tried:
     """The index of the lock's entry at which it was recorded."""
     recorded_at: str
     protocol: Protocol
+    condition: Condition
+    """As it is called now."""
 
 
-def every_version(workspace: Workspace) -> dict[Condition, list[Tried]]:
-    """Each condition's versions, oldest first."""
+def every_version(
+    workspace: Workspace, heirs: dict[Condition, Condition]
+) -> dict[Condition, list[Tried]]:
+    """Each condition's versions, oldest first. A tracked log has those of its earlier names."""
     lock, recorded = workspace.lock, []
     for stage in (*workspace.superseded, *workspace.plan.decisions.values()):
         record, seal = workspace.manifest.record_of(stage), lock.seals.get(stage.fingerprint)
@@ -31,11 +35,15 @@ def every_version(workspace: Workspace) -> dict[Condition, list[Tried]]:
             recorded.append((position, record.at, stage))
     history: dict[Condition, list[Tried]] = {key: [] for key in workspace.plan.decisions}
     for position, recorded_at, stage in sorted(recorded, key=itemgetter(0)):
-        if stage.condition in history:
-            versions = history[stage.condition]
+        condition = stage.condition
+        if condition in heirs and workspace.protocol.models[heirs[condition].model].is_tracked:
+            condition = heirs[condition]
+        if condition in history:
+            versions = history[condition]
             frozen = lock.version_at(lock.entries[position].id)
             protocol = frozen.protocol if frozen else workspace.protocol
-            versions.append(Tried(len(versions) + 1, stage, position, recorded_at, protocol))
+            number = len(versions) + 1
+            versions.append(Tried(number, stage, position, recorded_at, protocol, condition))
     return history
 
 

@@ -1,5 +1,6 @@
 """A study's versions in its warehouse: their decisions, their units and their scores."""
 
+from bisect import bisect
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
@@ -8,7 +9,8 @@ from functools import cache, cached_property
 from studylock.pipeline.scores.listed import main_targets
 from studylock.pipeline.scores.results import Results
 from studylock.pipeline.scores.tracing.merits import before_and_now
-from studylock.pipeline.scores.tracking.previous import last_to_meet_its_rules
+from studylock.pipeline.scores.tracking.previous import accepted, ever_counted
+from studylock.pipeline.scores.tracking.renames import renames
 from studylock.pipeline.scores.tracking.tried import Tried, every_version
 from studylock.pipeline.study.baseline import Baseline
 from studylock.pipeline.study.workspace import Workspace
@@ -25,7 +27,7 @@ class Versions:
     ) -> None:
         self._workspace, self._warehouse, self._scorer = workspace, warehouse, results.scorer
         self._base, self.previous = base, cache(self._previous)
-        self._units = cache(self._count_units)
+        self._units, self._on_main = cache(self._count_units), cache(self._main_versions)
         self.loaded = set[Stage]()
         """The earlier versions whose decisions were found as they were recorded."""
         protocol = workspace.protocol
@@ -36,8 +38,13 @@ class Versions:
         ]
 
     @cached_property
+    def heirs(self) -> dict[Condition, Condition]:
+        """What each renamed condition is called now."""
+        return renames(self._workspace, self._base.lock if self._base else None)
+
+    @cached_property
     def tried(self) -> dict[Condition, list[Tried]]:
-        return every_version(self._workspace)
+        return every_version(self._workspace, self.heirs)
 
     def current(self, condition: Condition) -> Tried | None:
         stage = self._workspace.plan.decisions[condition]
@@ -53,7 +60,7 @@ class Versions:
             for version in self.earlier(condition):
                 with suppress(RunError):  # the evidence gate says so, and a rule has no value
                     rows = self._workspace.table(version.stage, "decisions")
-                    labels = version.protocol.datasets[condition.dataset].labels
+                    labels = version.protocol.datasets[version.stage.dataset].labels
                     self._warehouse.add_earlier(condition, version.number, rows, labels)
                     self.loaded.add(version.stage)
 
@@ -78,20 +85,43 @@ class Versions:
             return None
         recorded = self._base.manifest.records_of
         versions = [version for version in self.tried[condition] if recorded(version.stage)]
-        planned = self._planned_at_base.get(condition)
         latest = versions[-1] if versions else None
-        return next((version for version in versions if version.stage == planned), latest)
+        return next(
+            (version for version in versions if version.stage in self._planned_at_base), latest
+        )
 
     @cached_property
-    def _planned_at_base(self) -> dict[Condition, Stage]:
-        return self._workspace.at(self._base.lock).plan.decisions if self._base else {}
+    def _planned_at_base(self) -> set[Stage]:
+        return (
+            {*self._workspace.at(self._base.lock).plan.decisions.values()} if self._base else set()
+        )
 
     def _previous(self, condition: Condition) -> Tried | None:
         """The version at --against, which may be the current one, or the last to meet its rules."""
         if (then := self.at_base(condition)) or condition not in self.tracked:
             return then
+        return next(reversed(self._on_main(condition)), None)
+
+    def _main_versions(self, condition: Condition) -> list[Tried]:
+        """Those that main has had. Where git does not show that, those that met their rules."""
         history, current = self.tried[condition], self.current(condition)
-        return current and last_to_meet_its_rules(self._workspace, self._scorer, history, current)
+        if not (self._base and (then := self.at_base(condition))):
+            until = len(self._workspace.lock.entries) if current else -1
+            others = accepted(self._workspace, self._scorer, history, until)
+            return [version for version in others if version is not current]
+        heads, hidden = self._base.past
+        counted = [version for version in history if ever_counted(self._workspace, version)]
+        positions = [version.position for version in counted]
+        in_force = {counted[index - 1] for head in heads if (index := bisect(positions, head))}
+        in_force.update([then], accepted(self._workspace, self._scorer, history, hidden))
+        return [version for version in history if version in in_force]
+
+    def rivals(self, condition: Condition, rule: str) -> list[Tried]:
+        """The versions among which a rule's best is: main's, since the last that it waived."""
+        versions, waivers = self._on_main(condition), self._workspace.lock.waivers
+        waived = {name for waiver in waivers if waiver.rule == rule for name in waiver.fingerprints}
+        starts = (at for at, version in enumerate(versions) if version.stage.fingerprint in waived)
+        return versions[max(starts, default=0) :]
 
     @cached_property
     def replaced(self) -> dict[Condition, Tried]:
