@@ -22,6 +22,12 @@ inputs:
   artifact:
     description: The name of the upload. Give each job its own, and each gets its own comment.
     default: studylock
+  authority-root:
+    description: Root certificates for the studies' time stamps, from outside their folders.
+    default: ""
+  extras:
+    description: The extras to install.
+    default: text,ranking,pdf,documents,stamps
   comment:
     description: With true, the summary is also kept in a comment. It needs pull-requests write.
     default: "false"
@@ -31,6 +37,11 @@ inputs:
 runs:
   using: composite
   steps:
+    - if: ${{ runner.os != 'Linux' }}
+      shell: bash
+      run: |
+        echo "::error title=studylock::This action runs on Linux only. Audit in a job on ubuntu-latest."
+        exit 1
     - id: python
       uses: actions/setup-python@v6
       with:
@@ -39,16 +50,20 @@ runs:
     - shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
+        EXTRAS: ${{ inputs.extras }}
       run: |
         "$PYTHON" -m venv "$RUNNER_TEMP/studylock"
         "$RUNNER_TEMP/studylock/bin/pip" install --quiet \
-          --constraint "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH"
+          --constraint "$GITHUB_ACTION_PATH/constraints.txt" "${GITHUB_ACTION_PATH}[$EXTRAS]"
     - id: audit
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
         STUDY: ${{ inputs.study }}
         AGAINST: ${{ inputs.against }}
+        PULL_BASE: ${{ github.event.pull_request.base.sha }}
+        PULL_HEAD: ${{ github.event.pull_request.head.sha }}
+        AUTHORITY_ROOT: ${{ inputs.authority-root }}
         ROOT: ${{ inputs.root }}
         OUT: ${{ inputs.out }}
       run: |
@@ -56,19 +71,29 @@ runs:
         mkdir -p -- "$OUT"
         echo "out=$(cd -- "$OUT" && pwd)" >>"$GITHUB_OUTPUT"
 
-        # A shallow clone needs only that one commit more.
         in_clone() { git -C "${studies[0]}" "$@"; }
-        if [ -n "$AGAINST" ] && ! in_clone rev-parse --verify --quiet --end-of-options "$AGAINST^{commit}" >/dev/null; then
-          depth=()
-          [ "$(in_clone rev-parse --is-shallow-repository)" = true ] && depth=(--depth=1)
-          if in_clone fetch --quiet --no-tags "${depth[@]}" --end-of-options origin "${AGAINST#origin/}"; then
+        commit_of() { in_clone rev-parse --verify --quiet --end-of-options "$1^{commit}"; }
+        if [ -n "$AGAINST" ]; then
+          # History shows where the branch left main, and which versions main has had.
+          if [ "$(in_clone rev-parse --is-shallow-repository)" = true ]; then
+            in_clone fetch --quiet --no-tags --unshallow origin "$(commit_of HEAD)" ||
+              echo "::warning title=studylock::The clone's history could not be fetched."
+          fi
+          # The event's base can lag behind the commit that was really merged.
+          parents=$(in_clone cat-file commit HEAD | sed -n '/^$/q; s/^parent //p' | xargs) || true
+          if [ "$AGAINST" = "$PULL_BASE" ] && [ "${parents#* }" = "$PULL_HEAD" ] && [ "$parents" != "$PULL_HEAD" ]; then
+            AGAINST=${parents% *}
+          fi
+          if ! commit_of "$AGAINST" >/dev/null &&
+            in_clone fetch --quiet --no-tags --end-of-options origin "${AGAINST#origin/}"; then
             AGAINST=$(in_clone rev-parse FETCH_HEAD)
           fi
         fi
 
         trap 'cp "$GITHUB_STEP_SUMMARY" "$RUNNER_TEMP/studylock.md"' EXIT
         "$RUNNER_TEMP/studylock/bin/studylock" audit --out="$OUT" --root="$ROOT" \
-          ${AGAINST:+"--against=$AGAINST"} -- "${studies[@]}"
+          ${AGAINST:+"--against=$AGAINST"} ${AUTHORITY_ROOT:+"--authority-root=$AUTHORITY_ROOT"} \
+          -- "${studies[@]}"
     - id: comment
       if: ${{ !cancelled() && inputs.comment == 'true' }}
       shell: bash

@@ -3,12 +3,14 @@
 import re
 from collections.abc import Iterator
 
-from studylock.checks.manuscripts.documents import Spot
+from studylock.checks.manuscripts.documents import Reading, Spot
 from studylock.checks.manuscripts.tables import BoundTable
-from studylock.checks.manuscripts.wording import Wording
+from studylock.checks.manuscripts.wording import Wording, counts_of_folds, counts_of_runs
+from studylock.pipeline.scores.targets import Target, run_count
 from studylock.specs.claims import Claim
 from studylock.specs.errors import some
 from studylock.specs.printed import Printed
+from studylock.specs.protocol import Protocol
 from studylock.specs.scoring import Scoring
 
 Contradiction = tuple[str, str]
@@ -40,8 +42,9 @@ def contradictions(
         claim.spread_kind.removeprefix("population_") if form == "spread" or claim.spread else None
     )
     if is_of_interval(claim):
-        if words.levels and (level := level_of(claim, scoring)) not in words.levels:
-            yield f"a level of {level:g}%", f"a level of {min(words.levels):g}%"
+        levels = (claim.bound and words.levels_of_bound) or words.levels
+        if levels and (level := level_of(claim, scoring)) not in levels:
+            yield f"a level of {level:g}%", f"a level of {min(levels):g}%"
         method = claim.interval.method if claim.interval else scoring.intervals.method
         if claim.metric and words.methods and method not in words.methods:
             yield f"an interval by {method}", f"words for {some(sorted(words.methods))}"
@@ -69,3 +72,16 @@ def caption_contradictions(table: BoundTable) -> Iterator[Contradiction]:
     for unit, spelt in CAPTION_UNITS.items():
         if unit not in units and re.search(spelt, table.caption, re.IGNORECASE):
             yield f"some number in {unit}, as its caption says", "none"
+
+
+def right_counts(
+    protocol: Protocol, targets: list[Target], reading: Reading, span: range
+) -> Iterator[int]:
+    """The positions of a caption's counts of runs or folds, where some of its numbers have them."""
+    text = reading.page.text[span.start : span.stop]
+    runs = {run_count(protocol, target) for target in targets}
+    folds = {len(protocol.folds(target.condition) or ()) for target in targets}
+    for said, true in (counts_of_runs(text), runs), (counts_of_folds(text), folds):
+        for digits, count in said.items():
+            if count in true:
+                yield from (span.start + offset for offset in digits)

@@ -13,6 +13,7 @@ from studylock.checks.claims.wording import (
     contradictions,
     is_of_interval,
     level_of,
+    right_counts,
 )
 from studylock.checks.context import Context
 from studylock.checks.findings import Rule
@@ -21,8 +22,7 @@ from studylock.checks.manuscripts import sections
 from studylock.checks.manuscripts.anchors import is_under
 from studylock.checks.manuscripts.documents import NOTEBOOK, WORD, Mismatch, Reading, Spot
 from studylock.checks.manuscripts.tables import BoundTable
-from studylock.checks.manuscripts.wording import Wording, counts_of_runs
-from studylock.pipeline.scores.targets import run_count
+from studylock.checks.manuscripts.wording import Wording
 from studylock.specs.claim_files import Stated
 from studylock.specs.claims import Claim, Manuscript
 from studylock.specs.errors import Place, some
@@ -124,7 +124,7 @@ def _inspect_printing(
             wanted, found = f"{spot.text} in {name}", "" if known[spot] else pdf.why_not(spot.span)
             inspection.require(COMPILED, spots[spot], wanted, known[spot], found, place=spot.place)
         for table in tables:
-            for boxes in table.header_rows:
+            for boxes in table.header_runs:
                 shown = pdf.shows_words(range(boxes[0].span.start, boxes[-1].span.stop))
                 wanted = f"the headings {some(box.text for box in boxes)} in {name}"
                 item, place = table.stated.claim.id, boxes[0].place
@@ -175,18 +175,15 @@ def _inspect_caption(context: Context, inspection: Inspection, table: BoundTable
     spans = sections.in_caption(reading.page, table.layout.grid)
     for expected, found in caption_contradictions(table):
         inspection.compare(WORDED, name, expected, found, place=table.layout.boxes[0].place)
-    targets = (
+    targets = [
         target
         for outcome in context.outcomes
         if name in outcome.stated.within
         for target in outcome.targets
-    )
-    runs = {run_count(context.protocol, target) for target in targets}
+    ]
     for span in spans:
         reading.claimed.update(sections.excused(reading, table.spec.ignore or [], span))
-        for digits, count in counts_of_runs(reading.page.text[span.start : span.stop]).items():
-            if count in runs:
-                reading.claimed.update(span.start + offset for offset in digits)
+        reading.claimed.update(right_counts(context.protocol, targets, reading, span))
     return spans
 
 

@@ -18,8 +18,8 @@ GAP = re.compile(r"[^\w?]*|n/?a|n\.a\.|oo[mt]|dnf|timeout|x")
 LOW, HIGH = r"lc?l\b|2\.5 ?%", r"uc?l\b|97\.5 ?%"
 LIMIT = rf"(?<!\w)(?:{LOW}|{HIGH})"
 INTERVAL_HEADING = re.compile(
-    rf"(?=.*(?:{LEVEL})|(?:low|upp)er\b|{LIMIT})"
-    rf"(?:[\s\[\](),±_]|{LIMIT}|{LEVEL}|lower|low|upper|high|bound|limit"
+    rf"(?=.*(?:{LEVEL})|(?:low|upp)er\b|.*{LIMIT})"
+    rf"(?:[\s\[\](),±_]|{LIMIT}|{LEVEL}|[89][0-9] ?%|lower|low|upper|high|bound|limit"
     r"|bootstrap|Wilson|DeLong|Wald|exact|Clopper\W+Pearson)++",
     re.IGNORECASE,
 )

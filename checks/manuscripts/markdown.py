@@ -20,6 +20,11 @@ from studylock.checks.manuscripts.numbering import Numbering
 from studylock.checks.manuscripts.page import MARKER, File, Grid, MarkedSection, Origin, Page
 
 CAPTION_LIMIT = 2000  # characters
+NOTES = re.compile(
+    r"(?:\s*+(?:[*†‡§^(]|Notes?[:.]|Abbreviations?\b|[A-Z]{2,}[,:=]|(?:The |All )?(?i:values|data"
+    r"|numbers|brackets|parentheses|(?:[0-9]+% )?(?:(?:confidence )?intervals|CIs?))\b)"
+    r"[^\n\t]*+(?!\t))+"
+)
 Locate = Callable[[int], Origin]
 
 
@@ -44,9 +49,9 @@ def _stamp(state: StateInline, silent: bool) -> bool:
 
 
 def notes_below(text: str, table: Grid) -> range:
-    """A last row of one cell, and the next paragraph unless it heads another table."""
+    """A last row of one cell, and the paragraphs below that begin as a table's notes do."""
     last = table.rows[-1] if table.rows else []
-    below = re.compile(r"\s*+(?!Table|Tab\.)[^\n\t]*+(?!\t)").match(text, table.end)
+    below = NOTES.match(text, table.end)
     return range(
         last[0].start if len(last) == 1 else table.end, below.end() if below else table.end
     )

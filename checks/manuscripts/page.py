@@ -97,7 +97,7 @@ class Title(NamedTuple):
     level: int
 
 
-Gap = Literal["citation", "reference", "break"]
+Gap = Literal["citation", "reference", "unit", "break"]
 
 
 @dataclass

@@ -7,7 +7,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from functools import cached_property
-from itertools import chain, product
+from itertools import chain, groupby, product
 
 from studylock.checks.manuscripts import cells
 from studylock.checks.manuscripts.anchors import words
@@ -97,11 +97,19 @@ class BoundTable:
         return Wording(entry.spot, headings, self.layout.grid if self.layout else None)
 
     @property
-    def header_rows(self) -> list[list[Box]]:
-        """Those that head a checked number."""
+    def header_runs(self) -> list[list[Box]]:
+        """The rows that head a checked number, cut where TeX sets two scripts in its own order."""
         checked = (entry for entry in self.entries if entry.keys is not None)
         rows = {box.row for entry in checked for box in entry.slot.column_headings}
-        return [self.layout.boxes_starting_in(row) for row in sorted(rows) if self.layout]
+        return [
+            list(boxes)
+            for row in sorted(rows)
+            if self.layout
+            for has_both, boxes in groupby(
+                self.layout.boxes_starting_in(row), lambda box: {"_", "^"} <= set(box.text)
+            )
+            if not has_both
+        ]
 
     @property
     def has_bold(self) -> bool:

@@ -20,20 +20,24 @@ METHODS = {
     "delong": r"DeLong",
     "jackknife": r"jackknife",
     "a credible interval": r"credible|(?-i:CrI|HDI|HPD)",
+    "another kind of interval": r"(?:prediction|tolerance) interval|Agresti|Jeffreys|Newcombe",
 }
 # Two numbers that look like an interval, and are none.
 RANGES = {"a range": r"\bIQR\b|inter-?quartile|\bmin\w*\W+max|[(\[]range\b"}
 SPREADS = {
     "se": r"standard errors?|st(?:d|and)?\.? ?err\w*"
-    r"|(?:±\s*(?:(?:1|one) )?|\()s\.?e\.?m?(?![\w-])|(?-i:SEM)|\As\.?e\b\.?(?![ -]?\w)",
+    r"|(?:±\s*(?:(?:1|one) )?|\()s\.?e\.?m?(?![\w-])|(?-i:SEM)|\As\.?e\b\.?(?![ -]?\w)|(?-i: SE)\Z",
     "sd": r"standard deviations?|st(?:d|dev)\b(?!\.? ?err)|(?:±\s*(?:(?:1|one) )?|\()s\.?d\b"
-    r"|\As\.?d\b\.?(?![ -]?\w)",
-    "half_width": rf"{LEVEL}|half[- ]widths?|margins? of error|\b1\.96",
+    r"|\A(?:s\.?d|\u03c3)\b\.?(?![ -]?\w)|(?-i: SD)\Z",
+    "half_width": rf"{LEVEL}|half[- ]widths?|margins? of error",
 }
 MULTIPLE = re.compile(
-    r"(?i)(?<![\w.])(?:two|three|twice the|[23])\s*[×x]?\s*(?:standard [de]\w+|s\.?[de]m?\b|\u03c3)"
+    r"(?i)(?<![\w.])(?<!table )(?<!figure )(two|three|(?:twice|double) the|[23]|1\.96)\s*[×x·*]?\s*"
+    r"(?:standard [de]\w+|s\.?[de]m?s?\b|\u03c3)"
 )
-OTHER_LEVEL = re.compile(r"(?i)(?<![0-9.])[89][0-9](?:\.[0-9]+)?\s*%\s*(?:confidence\s+)?level")
+OTHER_LEVEL = re.compile(
+    r"(?i)(?<![0-9.])[89][0-9](?:\.[0-9]+)?\s*%\s*(?:(?:confidence\s+)?level|[lu]c?l\b)"
+)
 GAINS = {
     "relative": r"(?<![a-z])(?:relative\b(?! to\b)|relatively\b(?! (?!over|on|in|by)[a-z])|rel\b)",
     "absolute": r"(?<![a-z])(?:absolute\b(?! (?:\w+ )?(?:error|value|deviation))"
@@ -45,7 +49,13 @@ RUNS = re.compile(
     rf"|\b(?:over|across|of)\s+({COUNT})\s+(?:\w+\s+)?(?:runs|trials|repetitions)\b"
 )
 CLAUSE_WORD = r"(?!(?:and|or|but|while|vs)\b)[^\W\d_][\w-]*+"
-LEADING = re.compile(rf"(?:\b{CLAUSE_WORD}(?:(?<=rel|abs)\.)?[ \u2009]+){{1,12}}\Z")
+LEADING = re.compile(rf"(?:\b{CLAUSE_WORD}(?:(?<=rel|abs)\.)?[ \u2009]+){{1,2}}\Z")
+# Further off, "relative" may be about something else, such as positions.
+KIND_OF_GAIN = re.compile(
+    r"(?i)\b(?:relative|absolute|rel\.|abs\.) (?:\(not \w+\) |[\w-]+ ){0,2}?"
+    r"(?:terms|gain|improv|increase|decrease|reduc|drop|change|differen|boost|loss|margin|rise|fall)"
+)
+CLAUSE_END = re.compile(r"(?s).*(?:\b(?:and|but|while|whereas|vs)\b|;|(?<!\w)[0-9])")
 TRAILING = re.compile(rf"(?:[ \u2009]*\(?{CLAUSE_WORD}){{1,2}}")
 LABEL = re.compile(r"[ \u2009]*[(\[][^()\[\]\t\n]*[)\]]")
 
@@ -90,6 +100,9 @@ class Wording:
         trailing = TRAILING.match(text, span.stop)
         leading = LEADING.search(text, max(0, span.start - 100), span.start)
         beside = [match[0] for match in (trailing, leading) if match]
+        if not self._table:
+            before = text[self._surroundings[0].start : span.start]
+            beside.append(" ".join(KIND_OF_GAIN.findall(CLAUSE_END.sub("", before, 1))))
         return [*beside, *self._headings, self._page.caption(self._table) if self._table else ""]
 
     def spans_of_level(self, level: float) -> Iterator[range]:
@@ -103,6 +116,18 @@ class Wording:
     def levels(self) -> set[float]:
         said = ({level for _, level in levels_in(text)} for text in self._of_interval)
         return next(filter(None, said), set())
+
+    @property
+    def levels_of_bound(self) -> set[float]:
+        """A heading such as "5%" may be its percentile, or its level."""
+        alone = (re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?%", text) for text in self._headings[:1])
+        shares = [float(match[1]) for match in alone if match]
+        return {
+            level
+            for share in shares
+            for level in (round(abs(100 - 2 * share), 9), share)
+            if level > 50
+        }
 
     @property
     def methods(self) -> set[str]:
@@ -133,8 +158,10 @@ def _without_intervals(text: str) -> str:
 
 
 def _spreads(text: str) -> set[str]:
-    rest, multiples = MULTIPLE.subn(" ", text)
-    return _named(SPREADS, rest) | ({"multiple"} if multiples else set())
+    times = {
+        "half_width" if match[1] == "1.96" else "multiple" for match in MULTIPLE.finditer(text)
+    }
+    return _named(SPREADS, MULTIPLE.sub(" ", text)) | times
 
 
 def _methods(text: str) -> set[str]:
@@ -155,6 +182,11 @@ def methods_in(text: str) -> set[str]:
     clauses = re.split(r"[.;]\s+(?=[A-Za-z])", text)
     named = (clause for clause in clauses if re.search(rf"{LEVEL}|interval", clause, re.IGNORECASE))
     return _methods(" ".join(named))
+
+
+def counts_of_folds(text: str) -> dict[range, int]:
+    found = re.finditer(r"(?i)(?<![\w.])([0-9]{1,4})[ -]folds?\b", text)
+    return {range(*match.span(1)): int(match[1]) for match in found}
 
 
 def counts_of_runs(text: str) -> dict[range, int]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from math import ceil, isinf
+from math import ceil, inf
 
 from studylock.pipeline.drafts.columns import Ask
 from studylock.pipeline.drafts.draft import Draft
@@ -53,10 +53,9 @@ def _rules(dataset: Terms) -> Iterator[tuple[str, Terms]]:
     metric = task.metrics[main]
     # Where one unit is over a point, one unit may still change.
     step = max(OVERALL, ceil(1000 / (dataset["expected_units"] or 1000)) / 1000)
-    low, high = dataset.get("scale") or metric.limits
-    span, is_relative = (
-        (1, "true") if isinf(float(high) - float(low)) else (float(high) - float(low), None)
-    )
+    scale = dataset.get("scale") or metric.limits
+    span = inf if isinstance(scale, Ask) else float(scale[1]) - float(scale[0])
+    span, is_relative = (1, "true") if span == inf else (span, None)
     for version, (word, times) in TOO_FAR.items():
         rule, fall = (
             {"kind": "threshold", "metric": main, "minus": {"version": version}},

@@ -30,15 +30,19 @@ def parts_of(scorer: Scorer, rule: ThresholdRule, planned: Pair) -> Parts:
 
 def _size(scorer: Scorer, pair: Pair) -> int:
     """The units on both sides, or those that have its labels. No answer of the model moves it."""
-    each = [(label,) for label in pair.target.labels] or [()]
-    metric = "recall" if pair.target.labels else "decisions"
-    counted = (
-        Pair(*(replace(side, metric=metric, labels=labels, among=None) for side in pair.sides))
-        for labels in each
+    target = pair.target
+    has_recall = task_metric(scorer.protocol, target.condition.dataset, "micro_recall")
+    metric, labels = (
+        ("micro_recall", target.labels) if target.labels and has_recall else ("decisions", ())
     )
-    usual = scorer.convention(replace(pair.target, metric=metric, labels=()))
-    plain = replace(usual, failures="wrong", pooling="pooled")
-    return sum(scorer.score(one, False, plain).n for one in counted)
+    sides = [
+        replace(side, metric=metric, labels=labels, among=None, parameters=())
+        for side in pair.sides
+    ]
+    usual = scorer.convention(sides[0])
+    counting = replace(usual, failures="wrong", pooling="pooled", sample_weights="ignored")
+    score = scorer.score(Pair(sides[0]).with_sides(sides), False, counting)
+    return (score.out_of or 0) if labels else score.n
 
 
 def _pooled(scorer: Scorer, planned: Pair, pairs: list[Pair]) -> Pair | None:

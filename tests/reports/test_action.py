@@ -8,7 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from branches import commit, tracked_repository, write_log
+from branches import commit, tracked_repository, version, write_log
 from ruamel.yaml import YAML
 from samples import ENVIRONMENT, REPOSITORY, cli, git, write
 
@@ -76,10 +76,7 @@ def test_the_action_audits_several_studies_in_a_shallow_clone_and_keeps_one_comm
     commit()
     os.chdir("..")
     git("clone", "--depth=1", Path("origin").absolute().as_uri(), "sub")
-    assert (
-        f"git fetch --depth=1 origin {base}"
-        in cli("audit", f"sub/{AWKWARD}", "--against", base).stderr
-    )
+    assert f"git fetch origin {base}" in cli("audit", f"sub/{AWKWARD}", "--against", base).stderr
 
     pull = {"github.event.pull_request.base.sha": base, "github.event.pull_request.number": "7"}
     server.script += [(403, {}, {}), (200, {}, []), (201, {}, {})]
@@ -114,6 +111,28 @@ def test_the_action_audits_several_studies_in_a_shallow_clone_and_keeps_one_comm
     server.script += [(403, {}, {}), (200, {}, []), (403, {}, {})]  # as for a fork
     done, _ = run_action(server, pull, study="sub/gone", comment="true")
     assert (done["comment"].returncode, done["comment"].stdout.startswith("::warning")) == (0, True)
+
+
+def test_the_action_holds_a_pull_request_to_the_commit_that_was_really_merged(server):
+    def head():
+        return subprocess.check_output(["git", "rev-parse", "HEAD"], text=True).strip()
+
+    Path("origin").mkdir()
+    os.chdir("origin")
+    study = tracked_repository()
+    pull = {"github.event.pull_request.base.sha": head()}
+    version(range(100, 104))
+    commit()
+    git("switch", "--create", "worse")
+    version(range(100, 110))
+    commit()
+    pull["github.event.pull_request.head.sha"] = head()
+    git("switch", "main")
+    git("merge", "--no-ff", "--no-edit", "worse")
+    os.chdir("..")
+    git("clone", "--depth=1", Path("origin").absolute().as_uri(), "sub")
+    done, summary = run_action(server, pull, study=str(study), working_directory="sub")
+    assert (done["audit"].returncode, "6 broken" in summary) == (1, True)
 
 
 def test_no_input_is_pasted_into_a_script():

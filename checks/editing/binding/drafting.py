@@ -9,6 +9,7 @@ from itertools import islice, pairwise
 from pathlib import Path
 
 from studylock.checks.claims.outcome import Outcome
+from studylock.checks.claims.wording import right_counts
 from studylock.checks.editing.binding.prose import unclaimed_numbers
 from studylock.checks.editing.binding.sentences import keys_in_sentence
 from studylock.checks.editing.binding.tables import TableDraft, id_from_label
@@ -31,6 +32,7 @@ from studylock.checks.manuscripts.page import File
 from studylock.checks.manuscripts.tables import BoundTable, TableTexts
 from studylock.checks.scored import Scored
 from studylock.pipeline.drafts.columns import Ask
+from studylock.pipeline.scores.listed import score_targets
 from studylock.specs.claim_files import ClaimSet
 from studylock.specs.document import Document
 from studylock.specs.errors import InputError, RunError
@@ -80,6 +82,9 @@ def bind(scored: Scored, manuscript: Path, write: bool) -> DraftedClaims:
         result.questions += len(questions_in(entry))
         _check(scored, entry, result, layout)
         captions += sections.in_caption(reading.page, layout.grid)
+    scores = list(score_targets(scored.protocol))
+    for span in captions:
+        reading.claimed.update(right_counts(scored.protocol, scores, reading, span))
     for mention in unclaimed_numbers(manuscripts, reading, path, captions):
         spot, anchor = mention.spot, mention.anchor(documents, path)
         keys = keys_in_sentence(vocabulary, mention) or {"metric": Ask("")}

@@ -28,6 +28,7 @@ class Latex(Engine):
     ) -> None:
         super().__init__(page, Macros(macros or {}))
         self._conditions = Conditions(self)
+        self._switches = Switches(self, self._conditions)
         self._files = Files(self, self._conditions, load)
         self._tabular, self._front = Tabular(self, self.typeset), FrontMatter(self)
         self._quantities, self._numbering = Quantities(self, self._text_of), Numbering()
@@ -40,7 +41,7 @@ class Latex(Engine):
             **dict.fromkeys(("else", "or", "fi"), self._conditions.end_branch),
             **dict.fromkeys(vocabulary.PACKAGES, self._package),
             **self._quantities.settings,
-            **Switches(self, self._conditions).commands,
+            **self._switches.commands,
             **dict.fromkeys(("begingroup", "bgroup"), lambda _: self.begin_group("{")),
             **dict.fromkeys(("endgroup", "egroup"), lambda end: self.set(end.derive("close", "}"))),
             **dict.fromkeys(("newtheorem", "spnewtheorem"), self._own.theorem),
@@ -191,7 +192,7 @@ class Latex(Engine):
         name, in_style = token.text, self._files.in_style
         if token.kind == "macro" and name in self.macros:
             return self._own.call(token)
-        self._own.is_global &= name in DEFINING or name in PREFIXES
+        self._own.is_global &= name in (*DEFINING, *PREFIXES, *self._switches.setters)
         if gap := vocabulary.gap(name):
             self.page.gaps.append((self.page.length, gap))
         if command := (self._in_styles if in_style else self._commands).get(name):

@@ -60,10 +60,10 @@ def _uncertain(text: str, settings: Options) -> str:
     """89.5(15) is set as 89.5 ± 1.5, if the settings say so."""
     is_separate = settings.get("separate-uncertainty") in ("", "true")
     is_separate |= settings.get("uncertainty-mode") == "separate"
-    match = re.fullmatch(r"([-+]?[0-9]*\.?([0-9]*))\(([0-9]{1,30})\)", text)
+    match = re.fullmatch(r"([-+]?[0-9]*\.?([0-9]*))\(([0-9]{1,30}(\.[0-9]{1,30})?)\)", text)
     if not (match and is_separate):
         return text
-    return f"{match[1]} ± {Decimal(match[3]).scaleb(-len(match[2])):f}"
+    return f"{match[1]} ± {Decimal(match[3]).scaleb(0 if match[4] else -len(match[2])):f}"
 
 
 def number(text: str, settings: Options) -> str:

@@ -9,12 +9,25 @@ from studylock.checks.manuscripts.latex.tokens import Token, as_text
 
 class Switches:
     def __init__(self, engine: Engine, conditions: Conditions) -> None:
-        self._stream, self._conditions = engine.stream, conditions
+        self._stream, self._macros, self._conditions = engine.stream, engine.macros, conditions
+        self.setters = (
+            "toggletrue",
+            "togglefalse",
+            "booltrue",
+            "boolfalse",
+            "settoggle",
+            "setbool",
+            "setboolean",
+        )
+        made = (
+            verb + kind for verb in ("new", "provide") for kind in ("toggle", "bool", "boolean")
+        )
         self.commands: dict[str, Callable[[Token], None]] = {
-            **dict.fromkeys(("newtoggle", "newbool", "newboolean"), self._new),
-            **dict.fromkeys(("toggletrue", "togglefalse", "booltrue", "boolfalse"), self._set),
-            **dict.fromkeys(("settoggle", "setbool", "setboolean"), self._set),
-            **dict.fromkeys(("iftoggle", "ifbool", "ifthenelse"), self._choose),
+            **dict.fromkeys(made, self._new),
+            **dict.fromkeys(self.setters, self._set),
+            **dict.fromkeys(
+                ("iftoggle", "ifbool", "nottoggle", "notbool", "ifthenelse"), self._choose
+            ),
         }
 
     def _name(self, command: Token) -> str:
@@ -22,7 +35,8 @@ class Switches:
         return "toggle:" * ("toggle" in command.text) + self._stream.text_argument().strip()
 
     def _new(self, command: Token) -> None:
-        self._stream.push(_macros(command, "newif", f"if{self._name(command)}"))
+        if (name := f"if{self._name(command)}") not in self._macros:
+            self._stream.push(_macros(command, "newif", name))
 
     def _set(self, command: Token) -> None:
         name, value = self._name(command), "true" if "true" in command.text else "false"
@@ -38,7 +52,10 @@ class Switches:
         else:
             name = self._name(command)
         otherwise, end = _macros(command, "else", "fi")
-        self._stream.push([*self._stream.argument(), otherwise, *self._stream.argument(), end])
+        first, second = self._stream.argument(), self._stream.argument()
+        if command.text.startswith("not"):
+            first, second = second, first
+        self._stream.push([*first, otherwise, *second, end])
         if name:
             self._stream.push(_macros(command, f"if{name}"))
         else:

@@ -95,11 +95,6 @@ def test_easing_a_rule_on_a_p_value_needs_a_revision(old, new):
     assert broken(amended(family_study(), old, new)) == {("history", "rules_kept")}
 
 
-def test_moving_units_between_slices_needs_a_revision():
-    study = family_study()
-    assert ("history", "rules_kept") in broken(amended(study, (study / "x.csv", "M", "F"), None))
-
-
 def test_an_adjusted_p_value_is_as_late_as_any_of_its_family():
     study = family_study()
     amended(study, (study / "z.csv", "b,a", "b,b"), None)

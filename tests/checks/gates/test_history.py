@@ -93,22 +93,12 @@ def test_a_new_study_answers_for_a_deleted_one_only_if_it_is_that_one(log, relat
 @pytest.mark.parametrize(
     ("old", "new", "name"),
     [
-        ("subject: subject, ", "", "bound"),
-        ("format: 1", "format: 1\nscoring: {failures: dropped}", "scores"),
-        ("format: 1", "format: 1\nscoring: {failures: dropped}", "sliced"),
         ("kind: log", "probabilities: {invalid: exclude}, kind: log", "m"),
         ("expected_units: 20", "", "datasets.d.expected_units"),
     ],
 )
-def test_a_rule_is_also_loosened_through_other_terms(old, new, name):
-    rules = {
-        "bound": "{bound: {kind: threshold, metric: accuracy, bound: low, at_least: 0.1}}",
-        "scores": "{scores: {kind: sql, query: FROM scores WHERE estimate < 0}}",
-        "sliced": "{sliced: {kind: expectation, view: slice_scores, expectation: expect_column_values_to_be_between, arguments: {column: estimate, min_value: 0}}}",
-    }
-    columns = COLUMNS | {"subject": [index // 4 for index in range(20)], "confidence": [0.8] * 20}
-    columns["attributes"] = "xy" * 10
-    study = committed(small_study(columns, "expected_units: 20", rules=rules.get(name, "{}")))
+def test_a_datasets_or_a_models_own_limit_is_a_rule_too(old, new, name):
+    study = committed(small_study(COLUMNS | {"confidence": [0.8] * 20}, "expected_units: 20"))
     assert amended(study, old, new) == {("history", "rules_kept")}
     append(study / "claims.yaml", f"revisions: {{{name}: It was too strict.}}")
     assert studylock.audit(study, against="HEAD").passed

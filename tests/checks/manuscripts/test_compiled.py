@@ -156,12 +156,19 @@ def test_a_right_paper_passes_in_a_template_and_a_wrong_one_fails(kind):
         (r"\sisetup{separate-uncertainty}", r"\num{0.833(49)}", {"spread": "se"}),
         (r"\newtoggle{a}\toggletrue{a}", r"\iftoggle{a}{83.3}{91.2}\%", {}),
         (r"\newbool{a}\setbool{a}{false}", r"\ifbool{a}{91.2}{83.3}\%", {}),
+        (r"\providetoggle{a}{\global\toggletrue{a}}", r"\nottoggle{a}{91.2}{83.3}\%", {}),
         (r"\newboolean{a}", r"\ifthenelse{\boolean{a}}{91.2}{83.3}\%", {}),
     ],
 )
 def test_the_source_and_the_pdf_agree(preamble, number, keys):
     paper(f"It gets {number} of them.", r"\usepackage{siunitx,etoolbox,ifthen}" + preamble)
     assert audited([CLAIM | keys], LISTED) == audited([CLAIM | keys], WITH_PDF) == []
+
+
+def test_a_heading_with_two_scripts_is_no_false_alarm():
+    heading = r"$A_1^{\mathrm{all}}$"
+    paper(TABLE.replace("Accuracy", heading))
+    assert audited([table("p.tex", {heading: {"metric": "accuracy"}})], WITH_PDF) == []
 
 
 def test_a_pdf_with_other_headings_is_stale():

@@ -65,6 +65,8 @@ def test_words_that_say_something_else_fail(text, keys):
     ("words", "failed"),
     [
         ("The relative gain in F1 over the other is", {"worded"}),
+        ("In relative terms, the lead is", {"worded"}),
+        ("With relative position embeddings the lead is", set()),
         ("The gain is relatively small, and is", set()),
         ("Its relative size is small, but its gain is", set()),
     ],
@@ -89,7 +91,9 @@ def test_another_number_in_its_brackets_needs_a_claim_of_its_own(rest):
         ("SD", "0.05", "", False),
         ("Accuracy", "0.83 (0.72–0.91)", "Note: brackets hold Wilson intervals.", True),
         ("Accuracy", "0.83 (0.72–0.91)", "Note: brackets hold bootstrap intervals.", False),
-        ("Accuracy", "0.83 (0.72–0.91)", "We give 99% confidence intervals.", False),
+        ("Accuracy", "0.83 (0.72–0.91)", "Abbreviations: none.\n\nNote: these are 99% CIs.", False),
+        ("Accuracy", "0.83 (0.72–0.91)", "We next give 99% bootstrap intervals for the AUC.", True),
+        ("Acc SD", "0.05", "", False),
         ("Accuracy (min–max)", "0.83 (0.72–0.91)", "", False),
     ],
 )
@@ -103,7 +107,7 @@ def test_a_heading_and_a_note_below_say_what_a_cell_is(heading, cell, below, hol
 @pytest.mark.parametrize(
     ("headings", "cells"),
     [("95% CI", "0.72–0.91"), ("Lower | Upper", "0.72 | 0.91"), ("95% CI low | 95% CI high", "0.72 | 0.91"),
-     ("LCL | UCL", "0.72 | 0.91"), ("ci_low | ci_high", "0.72 | 0.91"), ("2.5% | 97.5%", "0.72 | 0.91"), ("95% Conf. Int.", "0.72–0.91")],
+     ("LCL | UCL", "0.72 | 0.91"), ("ci_low | ci_high", "0.72 | 0.91"), ("2.5% | 97.5%", "0.72 | 0.91"), ("95% Conf. Int.", "0.72–0.91"), ("95% LCL | 95% UCL", "0.72 | 0.91")],
 )  # fmt: skip
 def test_an_interval_in_columns_of_its_own_is_bound_and_checked(headings, cells):
     rule = "|-" * (3 + cells.count("|"))
@@ -149,3 +153,11 @@ def test_check_reads_past_a_column_of_sizes_and_finds_an_impossible_interval(pap
     text = f"Table 1: Accuracy.\n\n| Rank | Model | Params | Est. |\n|-|-|-|-|\n{rows}\n"
     checked = studylock.check(write("p.md", text), paper_study / "logs/log.csv")
     assert [len(checked.that_are(verdict)) for verdict in ("right", "wrong")] == [1, 1]
+
+
+@pytest.mark.parametrize(("heading", "holds"), [("2.5%", True), ("5%", False), ("90% LCL", False)])
+def test_a_bounds_heading_gives_its_level(heading, holds):
+    write("study/p.md", f"| Model | {heading} |\n|-|-|\n| Old | 0.72 |")
+    keys = {"metric": "accuracy", "interval": "wilson", "bound": "low", "percent": False}
+    found = audited([table("p.md", {heading: keys}, rows={"Old": {"model": "old"}})])
+    assert rules(found) == (set() if holds else {"worded"})

@@ -178,7 +178,7 @@ def test_a_test_set_with_no_unit_in_common_fails_and_a_new_slice_does_not():
     studylock.amend(study, "German.")
     studylock.run(study)
     audit = studylock.audit(study)
-    assert (audit.passed, "all new: language is de" in str(audit.findings)) == (True, True)
+    assert (audit.passed, "needs 10 units: language is de" in str(audit.findings)) == (True, True)
     write_log([], range(1000, 1202))
     studylock.amend(study, "Other ids.")
     studylock.run(study)
