@@ -4,7 +4,10 @@ import json
 import re
 import shutil
 import subprocess
+from contextlib import chdir
+from dataclasses import replace
 from pathlib import Path
+from random import Random
 
 import numpy as np
 import pandas as pd
@@ -185,6 +188,33 @@ def versions(size):
     )
 
 
+def pull_requests():
+    """Each brings a new version, under the rules that `init --tracked` drafts."""
+    import pull_requests as simulated
+
+    import studylock
+
+    repository, times = simulated.Repository(Random(0)), []
+    Path("hundredth").mkdir()
+    with chdir("hundredth"):
+        repository.start()
+        for number in range(1, 101):
+            wrong = frozenset(Random(number).sample(range(376), 60))
+            repository.evaluate(replace(repository.on_main[0], wrong=wrong))
+            studylock.run(".")
+            simulated.commit()
+            if number == 1:
+                shutil.copytree(".", "../first")
+    for _ in range(5):
+        times.append(
+            [
+                process(*STUDYLOCK, "audit", name, "--against=HEAD~1")[0]
+                for name in ("hundredth", "first")
+            ]
+        )
+    report("audit of the hundredth pull request, beside the first", *np.median(times, axis=0))
+
+
 def conditions():
     files = {f"{each}.csv": log(100, each) for each in range(300)}
     models = {f"m{path[:-4]}": {"kind": "log", "path": path, "fields": FIELDS} for path in files}
@@ -219,6 +249,7 @@ PARTS = (
     compiled_paper,
     amendments,
     versions,
+    pull_requests,
     conditions,
     first_sql,
 )

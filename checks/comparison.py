@@ -58,7 +58,7 @@ def compare(first: Folder, second: Folder) -> Comparison:
             if differing and differing[0]["changed"]:
                 labels = old.protocol.datasets[condition.dataset].labels
                 rows = old.table(old.plan.decisions[condition], "decisions")
-                after.add_earlier(condition, 1, rows, labels)
+                after.add_earlier(condition, [(1, rows, labels)])
                 changes += _changes(after, condition, 1, new.protocol, old.protocol)
     stale = [f"in {study.folder.path}, {why}" for study in (old, new) for why in staleness(study)]
     for study in old, new:

@@ -12,7 +12,8 @@ import pyarrow as pa
 from studylock.specs import limits
 from studylock.specs.folder import Folder
 from studylock.specs.protocol import Condition, Protocol
-from studylock.warehouse.loading import DERIVED, Held, Loading
+from studylock.warehouse.content import BATCH_ROWS
+from studylock.warehouse.loading import DERIVED, Held, Loading, with_labels
 from studylock.warehouse.manifest import Manifest, Stage
 from studylock.warehouse.quoting import literal
 from studylock.warehouse.scratch import scratch_database
@@ -87,12 +88,23 @@ class Warehouse:
         self.db.execute("SET enable_external_access = false")
 
     def add_earlier(
-        self, condition: Condition, version: int, rows: pa.Table, labels: list[str]
+        self, condition: Condition, versions: Iterable[tuple[int, pa.Table, list[str]]]
     ) -> None:
-        """Decisions that the current ones replaced. `labels` are those that they were made with."""
-        judged = self.loaded.as_current(condition, rows, labels)
-        numbered = judged.append_column("version", pa.repeat(version, len(rows)))
-        self._insert("evidence.earlier_decisions", numbered, **condition._asdict())
+        """Decisions that the current ones replaced: each version's number, rows and labels."""
+        current, waiting = self._protocol.datasets[condition.dataset].labels, list[pa.Table]()
+
+        def insert() -> None:
+            judged = self.loaded.as_current(condition, pa.concat_tables(waiting).combine_chunks())
+            self._insert("evidence.earlier_decisions", judged, **condition._asdict())
+            waiting.clear()
+
+        for number, rows, labels in versions:
+            numbers = pa.repeat(number, len(rows))
+            waiting.append(with_labels(rows, labels, current).append_column("version", numbers))
+            if sum(map(len, waiting)) > BATCH_ROWS:
+                insert()
+        if waiting:
+            insert()
 
     def finish(self) -> Path:
         """Close it, and return the file, which lasts until the end of `build`."""

@@ -48,9 +48,8 @@ class Loading:
         )
         return ahead(self._with_derived(checked(read, self._protocol)))
 
-    def as_current(self, condition: Condition, rows: pa.Table, labels: list[str]) -> pa.Table:
+    def as_current(self, condition: Condition, rows: pa.Table) -> pa.Table:
         """Earlier decisions, judged by the current terms."""
-        rows = with_labels(rows, labels, self._protocol.datasets[condition.dataset].labels)
         chosen = self._in_benchmark(condition.dataset, rows)
         return self._derive(condition, rows.append_column("in_benchmark", chosen))
 

@@ -66,14 +66,18 @@ def inspect(
 
 def _against_best(context: Context, spec: ThresholdRule, pair: Pair, name: str) -> Pair:
     """The version that the current one is furthest behind, on the units that they share."""
+    scorer, condition = context.scorer, pair.target.condition
     sign, gains = direction(context.protocol, spec, pair), dict[Pair, float]()
-    for version in reversed(context.versions.rivals(pair.target.condition, name)):
+    units = context.workspace.plan.decisions[condition].first
+    for version in reversed(context.versions.rivals(condition, name)):
         rival = between(pair, None, version)
-        if not context.scorer.shares_units(rival):
-            continue
-        score = context.scorer.score(rival._replace(operation="minus"), interval=False)
-        if score.estimate is not None:
-            gains[rival] = sign * score.estimate
+        if version.stage.first == units:  # so there is no need to pair them
+            now, then = (scorer.score(side, interval=False).estimate for side in rival.sides)
+            gain = None if now is None or then is None else now - then
+        else:
+            gain = scorer.score(rival._replace(operation="minus"), interval=False).estimate
+        if gain is not None:
+            gains[rival] = sign * gain
     return min(gains, key=gains.__getitem__, default=pair)
 
 

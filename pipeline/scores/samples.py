@@ -18,7 +18,9 @@ from studylock.specs.protocol import Condition, Protocol
 class Samples:
     def __init__(self, protocol: Protocol, source: Source) -> None:
         self._protocol, self.source = protocol, source
-        self._earlier = lru_cache(4)(lambda version: Samples(protocol, source.earlier(version)))
+        self._earlier = lru_cache(source.versions_held)(
+            lambda version: Samples(protocol, source.earlier(version))
+        )
         self.slices = Slices(source)
         self.whole = cache(source.decisions)
         self.labels = source.labels

@@ -16,6 +16,9 @@ Columns = dict[str, tuple[str, Any]]
 
 
 class Source(ABC):
+    versions_held = 4
+    """How many earlier versions' decisions may be in memory at once."""
+
     @abstractmethod
     def decisions(self, condition: Condition) -> Sample:
         """In the order of their units."""

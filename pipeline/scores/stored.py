@@ -19,6 +19,7 @@ from studylock.warehouse.quoting import listed, literal, matching
 from studylock.warehouse.vector_rules import log_odds
 
 CURRENT, EARLIER = "evidence.decisions", "evidence.earlier_decisions"
+HELD_DECISIONS = 1_000_000  # of earlier versions
 CACHED_PROBABILITIES = 60_000_000  # a larger matrix is fetched each time
 
 
@@ -31,13 +32,15 @@ class Stored(Source):
         self._protocol, self._warehouse, self._rehearsal = protocol, warehouse, rehearsal
         self._unit_numbers = cache(self._number_units)
         self._cached_matrix = lru_cache(2)(self._matrix)
-        self._labels = cache(self._find_labels)
+        self._labels, self._earlier_runs = cache(self._find_labels), cache(self._find_earlier_runs)
         self._memo: dict[Any, Any] = {}
+        rows = sum(content.rows for content in warehouse.loaded.contents.values())
+        self.versions_held = max(self.versions_held, HELD_DECISIONS // (rows + 1))
 
     def earlier(self, version: int) -> "Stored":
         earlier = Stored(self._protocol, self._warehouse, self._rehearsal, version)
         earlier._unit_numbers, earlier._memo = self._unit_numbers, self._memo
-        earlier._labels = self._labels
+        earlier._labels, earlier._earlier_runs = self._labels, self._earlier_runs
         return earlier
 
     def labels(self, dataset: str) -> list[str]:
@@ -92,9 +95,13 @@ class Stored(Source):
         planned = self._protocol.runs(condition)
         if not self._version:
             return planned
-        query = f"SELECT DISTINCT run FROM {self._rows(condition)} AND run NOTNULL"
-        stored = [run for (run,) in self._warehouse.db.execute(query).fetchall()]
+        stored = self._earlier_runs(condition).get(self._version, [])
         return planned if set(stored) == set(planned) else sorted(stored, key=natural_key)
+
+    def _find_earlier_runs(self, condition: Condition) -> dict[int, list[str]]:
+        query = f"""SELECT version, list(DISTINCT run) FROM {EARLIER}
+            WHERE {matching(**condition._asdict())} AND run NOTNULL GROUP BY 1"""
+        return dict(self._warehouse.db.execute(query).fetchall())
 
     def decisions(self, condition: Condition) -> Sample:
         source, runs = self._rows(condition), self._runs(condition)

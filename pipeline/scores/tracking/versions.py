@@ -6,6 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
 
+import pyarrow as pa
+
 from studylock.pipeline.scores.listed import main_targets
 from studylock.pipeline.scores.results import Results
 from studylock.pipeline.scores.tracing.merits import before_and_now
@@ -57,12 +59,14 @@ class Versions:
     def load(self) -> None:
         """Must run before anything is scored, since all versions share one numbering of units."""
         for condition in self._workspace.plan.decisions:
-            for version in self.earlier(condition):
-                with suppress(RunError):  # the evidence gate says so, and a rule has no value
-                    rows = self._workspace.table(version.stage, "decisions")
-                    labels = version.protocol.datasets[version.stage.dataset].labels
-                    self._warehouse.add_earlier(condition, version.number, rows, labels)
-                    self.loaded.add(version.stage)
+            self._warehouse.add_earlier(condition, self._read(condition))
+
+    def _read(self, condition: Condition) -> Iterator[tuple[int, pa.Table, list[str]]]:
+        for version in self.earlier(condition):
+            with suppress(RunError):  # the evidence gate says so, and a rule has no value
+                rows = self._workspace.table(version.stage, "decisions")
+                self.loaded.add(version.stage)
+                yield version.number, rows, version.protocol.datasets[version.stage.dataset].labels
 
     @property
     def missing_evidence(self) -> list[str]:

@@ -396,6 +396,8 @@ def test_against_head_lets_a_merge_be_committed():
 def test_the_drafted_rules_stop_a_worse_version_of_any_task(task):
     write_rows("study/log.jsonl", task_rows(task, 0.1))
     studylock.init("study", from_log="study/log.jsonl", tracked=True)
+    if task == "graded":
+        edit("study/protocol.yaml", "scale: FILL_IN", "scale: [0, 10]")
     start()
     write_rows("study/log.jsonl", task_rows(task, 0.8))
     studylock.run("study")
