@@ -209,7 +209,7 @@ def check(
     "--made-by",
     multiple=True,
     metavar="PATTERN",
-    help="Code or weights that the log comes from, as a path from DIR. Repeatable.",
+    help="Code or weights that the log comes from. Repeatable.",
 )
 def init(directory: str, from_study: str | None, **options: Any) -> None:
     """Start a study."""

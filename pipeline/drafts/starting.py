@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Callable, Mapping, Sequence
+from os.path import relpath
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
 
@@ -53,7 +54,8 @@ def draft_study(
     if (log.is_dir() or is_tracked) and resolved.is_relative_to(study):  # it is read where it lies
         home = resolved.relative_to(study).as_posix()
     folder = home if log.is_dir() else PurePosixPath(home).parent.as_posix()
-    drafted = tracked(draft([log], folder), made_by, is_tracked)
+    patterns = [Path(relpath(pattern, target)).as_posix() for pattern in made_by]
+    drafted = tracked(draft([log], folder), patterns, is_tracked)
     copy = target / home
     create(target, {"protocol.yaml": drafted.protocol, "claims.yaml": CLAIMS, **drafted.files})
     if copy.resolve() == resolved:

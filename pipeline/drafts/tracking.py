@@ -12,6 +12,7 @@ from studylock.specs.tasks import task_named
 OVERALL, OF_A_LABEL = 0.01, 0.1
 """How far a score may fall behind the previous version. Behind the best, it is twice that."""
 TOO_FAR = {"previous": ("worse", 1), "best": ("decline", 2)}
+OUTSIDE = "`made_by` leads outside the study, so each command needs --root, as in `--root .`"
 UNTIED = (
     "the log has no `made_by`, so a pull request could change the model and keep the old log. "
     "List its code and weights there"
@@ -20,6 +21,8 @@ UNTIED = (
 
 def tracked(draft: Draft, made_by: Sequence[str], is_tracked: bool) -> Draft:
     added = {"tracked": is_tracked and "true", "made_by": list(made_by)}
+    if any(pattern.startswith("../") for pattern in made_by):
+        draft = replace(draft, remarks=[*draft.remarks, OUTSIDE])
     terms = draft.terms | {
         "models": {name: model | added for name, model in draft.terms["models"].items()}
     }
