@@ -25,6 +25,11 @@ class Context(Scored):
         return {}
 
     @cached_property
+    def revised(self) -> dict[str, list[str]]:
+        """By each new reason under `revisions`, all that it excuses. The history gate fills it."""
+        return {}
+
+    @cached_property
     def replays(self) -> dict[Condition, list[Replayed]]:
         asked = self.stages_with("requests")
         return {condition: replay(self.protocol, self.warehouse, condition) for condition in asked}

@@ -50,7 +50,7 @@ KEPT_STAMPS = Rule(
 KEPT_CLAIMS = Rule(
     "claims_kept",
     "A claim may not be removed or weakened with no recorded reason.",
-    "Restore it, or give a new reason under `revisions` in the claims file.",
+    "Restore it, or give a new reason under that name, in `revisions` of the claims file.",
 )
 KEPT_RULES = replace(
     KEPT_CLAIMS,
@@ -99,8 +99,12 @@ def inspect(context: Context, inspection: Inspection) -> None:
     for rule, losses in (KEPT_CLAIMS, claims), (KEPT_RULES, rules):
         for names, loss in losses:
             reasons = [name for name in names if name in now.revisions]
-            excused = any(now.revisions[name] != before.revisions.get(name) for name in reasons)
-            inspection.require(rule, names[0], "it kept, or a reason", excused, loss)
+            new = [name for name in reasons if now.revisions[name] != before.revisions.get(name)]
+            inspection.require(rule, names[0], "it kept, or a reason", new, loss)
+            if new:
+                context.revised.setdefault(f"{new[0]}: {now.revisions[new[0]]}", []).append(
+                    f"{names[0]}: found {loss}"
+                )
     inspection.examined += len(lock.entries) + len(records) + len(before.claims)
 
 

@@ -9,7 +9,7 @@ from studylock.checks.drill.planted_logs import with_log
 from studylock.checks.drill.planting import PLANTED
 from studylock.checks.findings import Rule
 from studylock.checks.inspection import Inspection
-from studylock.pipeline.study.makers import hash_of, sealed_hashes
+from studylock.pipeline.study.makers import hash_of
 from studylock.pipeline.study.waivers import MADE_BY
 from studylock.pipeline.study.workspace import Workspace
 from studylock.specs.errors import InputError
@@ -21,7 +21,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
     rule = Rule(
         MADE_BY,
         "The files that a log comes from must not have changed since it was written.",
-        f"Write the log again, then: studylock run {study}. If it comes out the same: "
+        f"Write all of the log again, and run the study. If some file of it comes out the same: "
         f"studylock waive {study} {MADE_BY} --reason TEXT",
     )
     for stage, pattern, problem in examined(context.workspace):
@@ -33,7 +33,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
 def examined(workspace: Workspace) -> Iterator[tuple[Stage, str, str | None]]:
     """Each pattern of each recorded log, with what is wrong."""
     for stage in filter(workspace.recorded, filter(workspace.makers, workspace.plan.stages)):
-        sealed = sealed_hashes(workspace.lock, stage.fingerprint)
+        sealed = workspace.sealed_makers(stage)
         for pattern in workspace.makers(stage):
             problem = "a change" if pattern in sealed else "no hash yet, which `run` seals"
             try:

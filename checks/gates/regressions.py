@@ -1,6 +1,5 @@
 """The part of the rules gate that holds a tracked log to an earlier version."""
 
-import shlex
 from dataclasses import replace
 
 from studylock.checks.claims.queries import shown
@@ -97,14 +96,7 @@ def _failure(context: Context, spec: ThresholdRule, pair: Pair, check: Check) ->
     columns = ", ".join(context.versions.columns(pair.target.condition))
     first = context.warehouse.rows(f"SELECT {columns} FROM ({sql}) ORDER BY ALL LIMIT {SHOWN_ROWS}")
     lines += (f"broken: {context.ids.row(row, pair.target.condition.dataset)}" for row in first)
-    study = context.folder.argument
-    next_step = (
-        "Fix the model, write its log again, and run the study. To accept this one fall: "
-        f"studylock waive {study} {shlex.quote(check.rule.name)} --reason TEXT"
-    )
-    if context.against:
-        next_step += f" --against {shlex.quote(context.against)}"
-    rule = replace(check.rule, next_step=next_step)
+    rule = replace(check.rule, next_step="Fix the model, write its log again, and run the study.")
     return replace(check, rule=rule, sql=sql, count=count or 1, rows=tuple(lines))
 
 

@@ -1,5 +1,6 @@
 """The part of the rules gate that lets a waived failure through."""
 
+import shlex
 from dataclasses import replace
 
 from studylock.checks.context import Context
@@ -22,7 +23,19 @@ def applied(
     checks: list[Check],
 ) -> list[Check]:
     if not (waiver := waiver_of(context.workspace, name, conditions)):
-        return checks
+        command = f"studylock waive {context.folder.argument} {shlex.quote(name)} --reason TEXT"
+        if context.against:
+            command += f" --against {shlex.quote(context.against)}"
+        return [
+            replace(
+                check,
+                rule=replace(
+                    check.rule,
+                    next_step=f"{check.rule.next_step} To accept it for this version: {command}",
+                ),
+            )
+            for check in checks
+        ]
     for check in checks:
         if not check.holds:
             failure = f"{check.item} ({check.found or 'nothing'})"

@@ -125,7 +125,10 @@ class Scorer:
 
     def _sides(self, pair: Pair, convention: Convention | None) -> list[Sample]:
         samples = [self.sample(side, convention) for side in pair.sides]
-        return aligned(*samples) if pair.is_paired and all(map(len, samples)) else samples
+        if not (pair.is_paired and all(map(len, samples))):
+            return samples
+        first, second = aligned(*samples)
+        return [first, _grouped_like(first, second) if pair.is_over_time and len(first) else second]
 
     def _compute(self, pair: Pair, convention: Convention | None) -> Score:
         metrics = [self.bound(side, convention) for side in pair.sides]
@@ -278,3 +281,12 @@ class Scorer:
         return {
             replace(target, labels=(label,)): convention for label in labels[start : start + size]
         }
+
+
+def _grouped_like(now: Sample, then: Sample) -> Sample:
+    """An earlier version of the same units, with the subjects and weights that they have now."""
+    order = np.argsort(now.units)
+    rows = order[np.searchsorted(now.units, then.units, sorter=order)]
+    names = filter(now.has, ("cluster", "sample_weight"))
+    columns = {name: getattr(now, name)[rows] for name in names}
+    return replace(then, subjects=now.subjects).with_columns(**columns)

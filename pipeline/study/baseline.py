@@ -59,7 +59,8 @@ class Baseline:
         if any(shared.values()):
             self.home = max(shared, key=shared.__getitem__)
             self.lock = gone[self.home]
-            self.note = f"At {commit.ref} this study is taken to be the one in {self.home.name}/."
+            place = self.home.relative_to(commit.top).as_posix()
+            self.note = f"At {commit.ref} this study is taken to be the one in {place}/."
         else:
             others = "".join(f" The study in {folder.name}/ is gone." for folder in gone)
             self.note = f"This study had no lock at {commit.ref}.{others}"

@@ -48,17 +48,16 @@ def _file_hash(path: Path) -> str:
         return content.hexdigest()
 
 
-def sealed_hashes(lock: Lock, fingerprint: str) -> dict[str, str]:
-    """The latest for a stage's log. Importing the same rows or bytes again makes no new log."""
+def sealed_hashes(lock: Lock, fingerprint: str, logs: list[str]) -> dict[str, str]:
+    """The latest for a stage. Rows or a file that were sealed before keep the hashes of then."""
     hashes: dict[str, str] = {}
     if not (own := lock.seals.get(fingerprint)):
         return hashes
+    files = {own.inputs.get(log) for log in logs}
     entries = [entry for entry in lock.entries if isinstance(entry, MadeBy)]
     for entry in sorted(entries, key=lambda entry: entry.fingerprint == fingerprint):
         seal = lock.seals.get(entry.fingerprint)
-        if seal and (
-            seal.content == own.content or {*seal.inputs.values()} == {*own.inputs.values()}
-        ):
+        if seal and (seal.content == own.content or files & {*seal.inputs.values()}):
             hashes |= entry.hashes
     return hashes
 

@@ -1,9 +1,10 @@
 """Waivers in the lock: adding one, finding the one that applies, and listing them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from typing import NamedTuple
 
 from studylock.pipeline.study.workspace import Workspace
+from studylock.specs.analyses import ThresholdRule
 from studylock.specs.entries import MadeBy, Waiver
 from studylock.specs.lock import Lock
 from studylock.specs.protocol import Condition
@@ -24,14 +25,18 @@ def add_waiver(
     )
 
 
-def waiver_of(workspace: Workspace, rule: str, conditions: Iterable[Condition]) -> Waiver | None:
+def waiver_of(workspace: Workspace, rule: str, conditions: Collection[Condition]) -> Waiver | None:
     """It holds for the rule as it was then, and for the decisions that were there then."""
-    lock, wanted = workspace.lock, _fingerprints(workspace, conditions)
+    lock, spec = workspace.lock, workspace.protocol.rules[rule]
+    wanted, rivals = _fingerprints(workspace, conditions), set[str]()
+    if isinstance(spec, ThresholdRule) and spec.version:  # a merge may bring a version to fall from
+        stages = {workspace.plan.decisions[condition].name for condition in conditions}
+        rivals = {seal.fingerprint for seal in lock.seals.values() if seal.stage in stages}
     for waiver in reversed(lock.waivers):
-        then = lock.version_at(waiver.id)
-        is_same = then and then.protocol.rules.get(rule) == workspace.protocol.rules[rule]
-        if waiver.rule == rule and is_same and wanted <= set(waiver.fingerprints):
-            return waiver
+        if waiver.rule == rule and wanted <= set(waiver.fingerprints):
+            then = lock.until(waiver.id)
+            if then.versions[-1].protocol.rules.get(rule) == spec and rivals <= then.seals.keys():
+                return waiver
     return None
 
 

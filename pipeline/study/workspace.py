@@ -108,13 +108,15 @@ class Workspace(Study):
             return []
         return self.protocol.models[stage.condition.model].makers
 
-    def maker_hashes(self, stage: Stage) -> dict[str, str]:
-        return {pattern: hash_of(self.folder, pattern) for pattern in self.makers(stage)}
+    def sealed_makers(self, stage: Stage) -> dict[str, str]:
+        assert stage.condition
+        logs = self.protocol.models[stage.condition.model].logs(stage.dataset)
+        return sealed_hashes(self.lock, stage.fingerprint, logs)
 
     def seal_new_makers(self, stages: Sequence[Stage]) -> None:
         """For each log and pattern that has no hash yet."""
         for stage in filter(self.recorded, stages):
-            known = sealed_hashes(self.lock, stage.fingerprint)
+            known = self.sealed_makers(stage)
             if new := [pattern for pattern in self.makers(stage) if pattern not in known]:
                 hashes = {pattern: hash_of(self.folder, pattern) for pattern in new}
                 seal_makers(self.lock, stage.fingerprint, hashes)
@@ -143,7 +145,6 @@ class Workspace(Study):
         for stage, tables in made.items():
             self.check_seal(stage, tables)
         contents = {stage: describe(tables) for stage, tables in made.items()}
-        makers = {stage: self.maker_hashes(stage) for stage in made if stage.origin}
         export(self.folder, self.protocol, made)
         unsealed: dict[str, Stage] = {}  # two models' examples may share a fingerprint
         for stage in made:
@@ -164,8 +165,6 @@ class Workspace(Study):
                 inputs=self.input_hashes(stage),
                 **{key: value for key, value in optional.items() if value},
             )
-            if makers.get(stage):
-                seal_makers(self.lock, stage.fingerprint, makers[stage])
         if unsealed:
             self.lock.write(self.folder.lock)
         self._add_to_manifest(contents)

@@ -79,6 +79,11 @@ def _findings(audit: Audit) -> Iterator[str]:
 
 def _exceptions(context: Context) -> Iterator[str]:
     lock = context.workspace.lock
+    if context.revised:
+        yield "### Checked less than before, with a reason"
+    for reason, losses in context.revised.items():
+        more = [f"  and {len(losses) - ROWS:,} more"] if losses[ROWS:] else []
+        yield fenced([reason, *(f"  - {loss}" for loss in losses[:ROWS]), *more])
     if looser := [*looser_than_before(lock)]:
         yield "### Rules that are looser than they were"
         yield fenced(looser)

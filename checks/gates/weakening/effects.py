@@ -23,7 +23,7 @@ from studylock.warehouse.evidence import describe
 from studylock.warehouse.loading import with_labels
 from studylock.warehouse.manifest import Manifest, Record, Stage
 
-OF_THE_UNIT = ("truth", "subject", "fold", "sample_weight")
+OF_THE_UNIT = ("subject", "fold", "sample_weight")
 
 
 class Unanswered(Exception):
@@ -99,6 +99,7 @@ def _answers(
     if places.null_count:
         raise Unanswered(
             f"{condition} lacks {places.null_count:,} of its {len(before):,} decisions"
+            ", by unit and truth"
         )
     rows = rows.take(places)
     for name in OF_THE_UNIT:
@@ -108,7 +109,9 @@ def _answers(
 
 
 def _keys(rows: pa.Table) -> pa.ChunkedArray:
-    return pc.binary_join_element_wise(rows["unit"], rows["run"].fill_null(""), "\0")
+    """As in any comparison of versions, a unit with another truth is another unit."""
+    parts = (rows[name].fill_null("") for name in ("unit", "run", "truth"))
+    return pc.binary_join_element_wise(*parts, "\0")
 
 
 def _with_next_versions(

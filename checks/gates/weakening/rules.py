@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from posixpath import normpath
 from typing import Any
 
 from studylock.checks.gates.weakening.loss import Loss, names_of_rule
@@ -28,7 +29,7 @@ LOOSER: dict[str, Callable[[Any, Any], bool]] = {
     "invalid": lambda _, new: new == "exclude",
     "expected_units": lambda _, new: new is None,
     "training_subjects": lambda old, new: not set(old) <= set(new or ()),
-    "made_by": lambda old, new: not set(old) <= set(new or ()),
+    "made_by": lambda old, new: not {*map(normpath, old)} <= {*map(normpath, new or ())},
     "reproduce": lambda _, new: not new,
     "runs": lambda old, new: not set(old) <= set(new or ()),
     "seed": lambda old, new: (

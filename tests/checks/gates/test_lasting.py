@@ -249,6 +249,65 @@ def test_a_shrunken_test_set_needs_a_reason_and_a_grown_one_does_not():
     assert (failures(), "lacks 50 of its 200 decisions" in summary()) == (NEEDS_A_REASON, True)
     write(study / "claims.yaml", "revisions: {tickets: Those were corrupt.}")
     assert failures() == set()
+    assert "tickets: Those were corrupt.\n  - r: found that it can no longer be run" in summary()
+
+
+def test_a_changed_truth_needs_a_reason_even_if_it_helps_no_rule_yet():
+    repository()
+    edit("study/log.csv", "\n30,en,a,a", "\n30,en,b,a")
+    amended()
+    assert failures() == NEEDS_A_REASON
+
+
+@pytest.mark.parametrize("field", ["subject", "sample_weight"])
+def test_new_subjects_or_weights_are_no_fall(field):
+    repository(f"{NO_WORSE}, bound: high")
+    header, *lines = Path("study/log.csv").read_text().splitlines()
+    write(
+        "study/log.csv",
+        "\n".join([f"{header},more", *(f"{line},{1 + at % 20}" for at, line in enumerate(lines))]),
+    )
+    amended(("unit: id", f"unit: id, {field}: more"))
+    assert failures() == set()
+
+
+def test_a_waiver_does_not_cover_a_fall_from_a_version_that_main_brings_later():
+    study = repository()
+    git("switch", "--create", "work")
+    version(range(100, 120))
+    studylock.waive(study, "r", "Two points.")
+    commit()
+    git("switch", "main")
+    version([])
+    commit()
+    git("switch", "work")
+    assert failures() == set()
+    assert conflicts("merge", "main")
+    write_log(range(100, 120))
+    studylock.merge(study)
+    assert failures() == FAILS
+    studylock.waive(study, "r", "Ten points.", against="main")
+    assert failures() == set()
+
+
+def test_a_log_that_is_rolled_back_or_kept_in_part_keeps_its_makers():
+    script = write("study/evaluate.py", "A = 1\n")
+    study = repository(model="made_by: evaluate.py\n        runs: [1, 2]", run=False)
+    edit(study / "protocol.yaml", "log.csv", "'{run}.csv'")
+    (study / "log.csv").unlink()
+    for run in 1, 2:
+        write_log(range(10 + run), name=f"{run}.csv")
+    start()
+    commit()
+    script.write_text("A = 2\n")
+    for run, stale in (1, {("evidence", "made_by")}), (2, set()):
+        version(range(run), name=f"{run}.csv")
+        assert failures() == stale
+    git("checkout", "study/1.csv", "study/2.csv")
+    studylock.run(study)
+    assert failures() == {("evidence", "made_by")}
+    script.write_text("A = 1\n")
+    assert failures() == set()
 
 
 def test_new_easy_rows_do_not_meet_a_floor():
