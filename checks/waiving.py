@@ -57,5 +57,7 @@ def _seal_changed_makers(workspace: Workspace, reason: str) -> list[Condition]:
             changed[stage].append(pattern)
     for stage, patterns in changed.items():
         hashes = {pattern: hash_of(workspace.folder, pattern) for pattern in patterns}
-        seal_makers(workspace.lock, stage.fingerprint, hashes, reason)
+        seal_makers(
+            workspace.lock, stage.fingerprint, [*workspace.sealed_makers(stage)], hashes, reason
+        )
     return [stage.condition for stage in changed if stage.condition]

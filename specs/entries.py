@@ -69,6 +69,8 @@ class MadeBy(Entry):
 
     entry: Literal["made_by"]
     fingerprint: str
+    logs: list[str]
+    """The hashes of those of its files that this is about."""
     hashes: dict[str, str]
     """One for each pattern of `made_by`."""
     reason: str | None = None

@@ -33,11 +33,12 @@ def inspect(context: Context, inspection: Inspection) -> None:
 def examined(workspace: Workspace) -> Iterator[tuple[Stage, str, str | None]]:
     """Each pattern of each recorded log, with what is wrong."""
     for stage in filter(workspace.recorded, filter(workspace.makers, workspace.plan.stages)):
-        sealed = workspace.sealed_makers(stage)
+        of_logs = workspace.sealed_makers(stage).values()
         for pattern in workspace.makers(stage):
-            problem = "a change" if pattern in sealed else "no hash yet, which `run` seals"
+            sealed = {hashes.get(pattern) for hashes in of_logs}
+            problem = "no hash yet, which `run` seals" if None in sealed else "a change"
             try:
-                is_same = hash_of(workspace.folder, pattern) == sealed.get(pattern)
+                is_same = sealed == {hash_of(workspace.folder, pattern)}
             except InputError as error:
                 is_same, problem = False, str(error).removeprefix(f"{MADE_BY}: ").rstrip(".")
             yield stage, pattern, None if is_same else problem

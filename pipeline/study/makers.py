@@ -48,22 +48,23 @@ def _file_hash(path: Path) -> str:
         return content.hexdigest()
 
 
-def sealed_hashes(lock: Lock, fingerprint: str, logs: list[str]) -> dict[str, str]:
-    """The latest for a stage. Rows or a file that were sealed before keep the hashes of then."""
-    hashes: dict[str, str] = {}
+def sealed_hashes(lock: Lock, fingerprint: str, logs: list[str]) -> dict[str, dict[str, str]]:
+    """By the hash of each of a stage's logs. A file or rows that were sealed before keep theirs."""
     if not (own := lock.seals.get(fingerprint)):
-        return hashes
-    files = {own.inputs.get(log) for log in logs}
-    entries = [entry for entry in lock.entries if isinstance(entry, MadeBy)]
-    for entry in sorted(entries, key=lambda entry: entry.fingerprint == fingerprint):
+        return {}
+    of_file: dict[str, dict[str, str]] = {own.inputs[log]: {} for log in logs if log in own.inputs}
+    of_rows: dict[str, str] = {}
+    for entry in (entry for entry in lock.entries if isinstance(entry, MadeBy)):
         seal = lock.seals.get(entry.fingerprint)
-        if seal and (seal.content == own.content or files & {*seal.inputs.values()}):
-            hashes |= entry.hashes
-    return hashes
+        if seal and seal is not own and seal.content == own.content:
+            of_rows |= entry.hashes
+        for file in of_file.keys() & set(entry.logs):
+            of_file[file] |= entry.hashes
+    return {file: of_rows | hashes for file, hashes in of_file.items()}
 
 
 def seal_makers(
-    lock: Lock, fingerprint: str, hashes: dict[str, str], reason: str | None = None
+    lock: Lock, fingerprint: str, logs: list[str], hashes: dict[str, str], reason: str | None = None
 ) -> None:
     given = {"reason": reason} if reason else {}
-    lock.append(MadeBy, entry="made_by", fingerprint=fingerprint, hashes=hashes, **given)
+    lock.append(MadeBy, entry="made_by", fingerprint=fingerprint, logs=logs, hashes=hashes, **given)

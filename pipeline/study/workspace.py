@@ -1,6 +1,7 @@
 """A study with its plan and its manifest: what every command starts from."""
 
 import logging
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field, replace
@@ -108,7 +109,7 @@ class Workspace(Study):
             return []
         return self.protocol.models[stage.condition.model].makers
 
-    def sealed_makers(self, stage: Stage) -> dict[str, str]:
+    def sealed_makers(self, stage: Stage) -> dict[str, dict[str, str]]:
         assert stage.condition
         logs = self.protocol.models[stage.condition.model].logs(stage.dataset)
         return sealed_hashes(self.lock, stage.fingerprint, logs)
@@ -116,10 +117,13 @@ class Workspace(Study):
     def seal_new_makers(self, stages: Sequence[Stage]) -> None:
         """For each log and pattern that has no hash yet."""
         for stage in filter(self.recorded, stages):
-            known = self.sealed_makers(stage)
-            if new := [pattern for pattern in self.makers(stage) if pattern not in known]:
-                hashes = {pattern: hash_of(self.folder, pattern) for pattern in new}
-                seal_makers(self.lock, stage.fingerprint, hashes)
+            files = defaultdict(list)
+            for file, known in self.sealed_makers(stage).items():
+                if new := tuple(pattern for pattern in self.makers(stage) if pattern not in known):
+                    files[new].append(file)
+            for patterns, logs in files.items():
+                hashes = {pattern: hash_of(self.folder, pattern) for pattern in patterns}
+                seal_makers(self.lock, stage.fingerprint, logs, hashes)
                 self.lock.write(self.folder.lock)
 
     def seal_of(self, stage: Stage, tables: dict[str, "pa.Table"]) -> str:

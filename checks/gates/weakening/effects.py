@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -26,8 +27,12 @@ from studylock.warehouse.manifest import Manifest, Record, Stage
 OF_THE_UNIT = ("subject", "fold", "sample_weight")
 
 
-class Unanswered(Exception):
-    """The branch has no answers for all of a condition's units at the base."""
+class Answers(NamedTuple):
+    """The branch's tables for a condition, on those of the base's units that it has."""
+
+    tables: dict[str, pa.Table] | None = None
+    """None if they are the base's, or if there are none."""
+    lack: str | None = None
 
 
 def eased_rules(context: Context) -> Iterator[Loss]:
@@ -39,73 +44,72 @@ def eased_rules(context: Context) -> Iterator[Loss]:
     then = context.workspace.at(lock)
     if not (then.protocol.rules and context.workspace.lock.extends(lock)):
         return
-    heirs, answers, lacking = context.versions.heirs, {}, dict[Condition, str]()
-    for condition in then.plan.decisions:
-        try:
-            answers[condition] = _answers(context.workspace, then, condition, heirs)
-        except (Unanswered, RunError) as error:
-            lacking[condition] = str(error)
-    replay = _with_next_versions(then, {key: tables for key, tables in answers.items() if tables})
+    heirs = context.versions.heirs
+    answers = {key: _answers(context.workspace, then, key, heirs) for key in then.plan.decisions}
+    replay = _with_next_versions(
+        then, {key: own.tables for key, own in answers.items() if own.tables}
+    )
     with replay.warehouse() as warehouse:
         trial = Context(replay, warehouse, [], ClaimSet(), context.against)
         trial.baseline = context.baseline
         if crash := trial.publish_scores():
             raise crash
-        for name in then.protocol.rules:
-            for conditions, what in _failures(trial, name, lacking):
-                now = [heirs.get(condition, condition) for condition in conditions]
-                # A failure that the branch's own rule has too is dealt with there.
-                if lacking.keys() & {*conditions} or not context.broken.get(name, set()) >= {*now}:
-                    yield Loss(names_of_rule(name, [*conditions, *now]), what)
+        for name, rule in then.protocol.rules.items():
+            try:
+                for conditions, _ in parts_of_rule(then.protocol, rule):
+                    for condition in filter(lambda key: answers[key].lack, conditions):
+                        names = names_of_rule(name, [condition, heirs.get(condition, condition)])
+                        yield Loss(
+                            names, f"that it can no longer be run: {answers[condition].lack}"
+                        )
+                yield from _failures(trial, name, heirs, context.broken.get(name, set()))
+            except (InputError, NoSuchNumber) as error:
+                yield Loss(names_of_rule(name), f"that it can no longer be run: {error}")
 
 
 def _failures(
-    trial: Context, name: str, lacking: dict[Condition, str]
-) -> Iterator[tuple[list[Condition], str]]:
-    try:
-        for conditions, _ in parts_of_rule(trial.protocol, trial.protocol.rules[name]):
-            for condition in lacking.keys() & {*conditions}:
-                yield [condition], f"that it can no longer be run: {lacking[condition]}"
-        for conditions, checks in judged(trial, Inspection(trial.warehouse, trial.ids), name):
-            failed = next((check for check in checks if not check.holds), None)
-            if failed and not waiver_of(trial.workspace, name, conditions):
-                found = f"{failed.item}: expected {failed.expected}, found {failed.found}"
-                yield (
-                    conditions,
-                    f"that it fails on the terms and units of {trial.against}: {found}",
-                )
-    except (InputError, NoSuchNumber) as error:
-        yield trial.protocol.conditions, f"that it can no longer be run: {error}"
+    trial: Context, name: str, heirs: dict[Condition, Condition], broken: set[Condition]
+) -> Iterator[Loss]:
+    """Where the branch's own rule is `broken` too, the rules gate deals with it."""
+    for conditions, checks in judged(trial, Inspection(trial.warehouse, trial.ids), name):
+        now = [heirs.get(condition, condition) for condition in conditions]
+        failed = next((check for check in checks if not check.holds), None)
+        if failed and not (broken >= {*now} or waiver_of(trial.workspace, name, conditions)):
+            found = f"{failed.item}: expected {failed.expected}, found {failed.found}"
+            what = f"that it fails on the terms and units of {trial.against}: {found}"
+            yield Loss(names_of_rule(name, [*conditions, *now]), what)
 
 
 def _answers(
     now: Workspace, then: Workspace, condition: Condition, heirs: dict[Condition, Condition]
-) -> dict[str, pa.Table] | None:
-    """The branch's tables for a condition, on the base's units. None if they are the base's."""
+) -> Answers:
     old = then.plan.decisions[condition]
     if not (new := now.plan.decisions.get(heirs.get(condition, condition))):
-        raise Unanswered(f"{condition} is gone")
+        return Answers(lack=f"{condition} is gone")
     if new == old:
-        return None
+        return Answers()
     if not set(old.tables) <= set(new.tables):
-        raise Unanswered(f"{condition} is another kind of model now")
-    tables = {name: now.table(new, name) for name in old.tables}
+        return Answers(lack=f"{condition} is another kind of model now")
+    try:
+        tables = {name: now.table(new, name) for name in old.tables}
+        before = then.table(old, "decisions") if then.recorded(old) else None
+    except RunError as error:
+        return Answers(lack=str(error))
     labels = now.protocol.datasets[new.dataset].labels, then.protocol.datasets[old.dataset].labels
-    tables["decisions"] = rows = with_labels(tables["decisions"], *labels)
-    if not then.recorded(old):
-        return tables
-    before = then.table(old, "decisions")
-    places = pc.index_in(_keys(before), _keys(rows))
-    if places.null_count:
-        raise Unanswered(
-            f"{condition} lacks {places.null_count:,} of its {len(before):,} decisions"
-            ", by unit and truth"
-        )
-    rows = rows.take(places)
-    for name in OF_THE_UNIT:
-        rows = rows.set_column(rows.column_names.index(name), before.field(name), before[name])
+    rows, lack = with_labels(tables["decisions"], *labels), None
+    if before is not None:
+        places = pc.index_in(_keys(before), _keys(rows))
+        if lost := places.null_count:
+            lack = (
+                f"{lost:,} of the {len(before):,} decisions of {condition} are gone or relabelled"
+            )
+        rows, before = rows.take(places.drop_null()), before.filter(places.is_valid())
+        for name in OF_THE_UNIT:
+            rows = rows.set_column(rows.column_names.index(name), before.field(name), before[name])
     tables["decisions"] = rows
-    return None if describe(tables) == then.manifest.records_of(old)[0].tables else tables
+    record = then.manifest.record_of(old)
+    is_idle = not len(rows) or (record and describe(tables) == record.tables)
+    return Answers(None if is_idle else tables, lack)
 
 
 def _keys(rows: pa.Table) -> pa.ChunkedArray:

@@ -246,7 +246,7 @@ def test_a_shrunken_test_set_needs_a_reason_and_a_grown_one_does_not():
     assert failures() == set()
     write_log(range(150, 200), range(150))
     amended(("units: 220", "units: 150"))
-    assert (failures(), "lacks 50 of its 200 decisions" in summary()) == (NEEDS_A_REASON, True)
+    assert (failures(), "50 of the 200 decisions" in summary()) == (NEEDS_A_REASON, True)
     write(study / "claims.yaml", "revisions: {tickets: Those were corrupt.}")
     assert failures() == set()
     assert "tickets: Those were corrupt.\n  - r: found that it can no longer be run" in summary()
@@ -303,6 +303,10 @@ def test_a_log_that_is_rolled_back_or_kept_in_part_keeps_its_makers():
     for run, stale in (1, {("evidence", "made_by")}), (2, set()):
         version(range(run), name=f"{run}.csv")
         assert failures() == stale
+    for code, run in ("A = 3", 1), ("A = 4", 2):
+        script.write_text(code)
+        version(range(4 + run), name=f"{run}.csv")
+        assert failures() == {("evidence", "made_by")}
     git("checkout", "study/1.csv", "study/2.csv")
     studylock.run(study)
     assert failures() == {("evidence", "made_by")}
