@@ -100,7 +100,10 @@ def _run(gate: Gate, context: Context, inspection: Inspection, blank: GateResult
     if not findings and not (inspection.checks and inspection.examined):
         step = "Record the missing evidence; the evidence gate lists it."
         findings = [Finding(name, "fail", f"There were no {gate.noun} to examine.", next_step=step)]
-    notes = [Finding(name, "note", message, place=place) for message, place in inspection.notes]
+    notes = [
+        Finding(name, "note", message, rule, place=place)
+        for message, place, rule in inspection.notes
+    ]
     return replace(
         blank,
         status="fail" if findings else "pass",

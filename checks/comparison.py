@@ -111,7 +111,7 @@ def estimates_before(scored: Scored) -> Estimates:
     for condition, version in versions.replaced.items():
         if not versions.at_base(condition) or version.stage.condition != condition:
             where = f"{matching(**condition._asdict())} AND version = {version.number}"
-            rows = scored.warehouse.rows(f"FROM version_scores WHERE {where}")
+            rows = scored.warehouse.rows(f"FROM version_scores WHERE {where} AND label IS NULL")
             before |= {(*condition, "benchmark", row["metric"]): row["estimate"] for row in rows}
     return before
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import product
 from typing import Any
 
+from studylock.pipeline.models.log.kind import LogModel
 from studylock.pipeline.scores.pairs import TESTED, Pair, span_of, why_incomparable
 from studylock.pipeline.scores.planned import compared, covers_dataset, differences_of, narrowed
 from studylock.pipeline.scores.targets import (
@@ -80,7 +81,11 @@ def _inapplicable_conventions(protocol: Protocol) -> Problems:
         if terms.get("columns") == "one" and not binary:
             yield (*place, "columns"), "it is for two labels, and no dataset has just two"
     for dataset, name, _ in protocol.conditions:
-        if getattr(protocol.models[name], "positive", None) and len(datasets[dataset].labels) > 2:
+        model, first = protocol.models[name], datasets[dataset].labels[:1]
+        is_unsaid = isinstance(model, LogModel) and model.fields.probability and not model.positive
+        if is_unsaid and [datasets[dataset].positive] == first:
+            yield ("models", name, "positive"), "it must say whose `fields.probability` it has"
+        if getattr(model, "positive", None) and len(datasets[dataset].labels) > 2:
             yield ("models", name, "positive"), f"it is for two labels, and {dataset} has more"
 
 

@@ -24,7 +24,9 @@ class Inspection:
     examined: int = 0
     checks: list[Check] = field(default_factory=list)
     validations: list[Validation] = field(default_factory=list)
-    _notes: dict[tuple[str, Place | None], dict[str, None]] = field(default_factory=dict)
+    _notes: dict[tuple[str, Place | None, str | None], dict[str, None]] = field(
+        default_factory=dict
+    )
 
     def expect(self, suite: Suite, explain: Explain | None = None) -> None:
         """Validate a suite, and record a check for each of its expectations."""
@@ -75,17 +77,27 @@ class Inspection:
         rows = tuple(self.ids.row(row, item.partition("/")[0]) for row in first)
         return Check(rule, item, "0", str(count), not count, place, sql, count or 1, rows)
 
-    def note(self, message: str, place: Place | None = None, about: object = None) -> None:
+    def note(
+        self,
+        message: str,
+        place: Place | None = None,
+        about: object = None,
+        rule: str | None = None,
+    ) -> None:
         """Notes with the same message become one, whose {} names all that they are `about`."""
-        names = self._notes.setdefault((message, place), {})
+        names = self._notes.setdefault((message, place, rule), {})
         if about:
             names[str(about)] = None
 
     @property
-    def notes(self) -> list[tuple[str, Place | None]]:
+    def notes(self) -> list[tuple[str, Place | None, str | None]]:
         return [
-            (message.replace("{}", some(names, NAMES_IN_A_NOTE), 1) if names else message, place)
-            for (message, place), names in self._notes.items()
+            (
+                message.replace("{}", some(names, NAMES_IN_A_NOTE), 1) if names else message,
+                place,
+                rule,
+            )
+            for (message, place, rule), names in self._notes.items()
         ]
 
 

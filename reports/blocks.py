@@ -1,18 +1,23 @@
 """What a report is made of, before it takes the form of HTML, Markdown, CSV or LaTeX."""
 
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from heapq import nlargest, nsmallest
 
 from studylock.checks.scored import Scored
 from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.scores.targets import Target, metric_of
 from studylock.pipeline.scores.tracing.rows import Selection
 from studylock.pipeline.tasks import OF_ANY_TASK
+from studylock.specs.hashing import natural_key
+from studylock.specs.printed import Printed
 from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.database import Row
 
 LISTED_ROWS = 400  # on the page. A CSV file is whole
+OPENED_ROWS = 25  # of those that only a sort brings up, at each end of each column
 PRINTED_ROWS = 200  # past this, a table is not set in LaTeX
 MARKS = {"post_hoc": "†", "diagnostic": "‡"}
 DOUBT = "§"
@@ -30,12 +35,14 @@ class Trace:
     query: str
     rows: tuple[Selection, ...] = ()
     formula: str | None = None
+    runs: int = 1
+    """That its rows are of."""
 
     @classmethod
     def counting(cls, name: str, rows: Selection, runs: int = 1) -> "Trace":
         mean = f" / {runs}" if runs > 1 else ""
         formula = "the number of such rows / runs" if runs > 1 else "the number of such rows"
-        return cls(name, f"SELECT count(*){mean} AS n {rows.clause}", (rows,), formula)
+        return cls(name, f"SELECT count(*){mean} AS n {rows.clause}", (rows,), formula, runs)
 
 
 @dataclass(frozen=True)
@@ -135,7 +142,36 @@ def legend(cells: Iterable[object]) -> str:
     return " ".join(meanings)
 
 
+class Amount(str):
+    """A printed number: text that sorts by its value."""
+
+    value: float
+
+    @classmethod
+    def of(cls, text: str, printed: Printed | None) -> str:
+        if not printed:
+            return text
+        amount = cls(text)
+        amount.value = float(printed.numbers[0].value)
+        return amount
+
+
 Cell = str | Number | None
+
+
+def _closed(cell: Cell) -> Cell:
+    """Each number that opens costs the page its queries."""
+    if not isinstance(cell, Number):
+        return cell
+    return replace(
+        cell, shown=cell.shown or replace(cell, sd=None).text, pair=None, claim=None, trace=None
+    )
+
+
+def _order(cell: Cell) -> tuple[float, tuple[str, str]]:
+    if isinstance(cell, Number | Amount):
+        return cell.value or 0, ("", "")
+    return 0, natural_key(str(cell).casefold())
 
 
 @dataclass(frozen=True)
@@ -149,6 +185,8 @@ class Table:
     """Long or secondary: closed at first, and left out of report.md."""
     raw: bool = False
     """Data that no one would print, which is not set in LaTeX."""
+    listed_by: str | None = None
+    """A column whose values the page offers, to list only the rows that have one."""
 
     def add(self, *cells: Cell) -> None:
         self.rows.append(list(cells))
@@ -163,9 +201,16 @@ class Table:
         return legend(cell for row in self.rows for cell in row)
 
     @property
+    def tally(self) -> Counter[str]:
+        """The rows that have each value of `listed_by`."""
+        column = self.columns.index(str(self.listed_by))
+        return Counter(str(row[column]) for row in self.rows if row[column])
+
+    @property
     def numeric(self) -> list[bool]:
         return [
-            any(isinstance(row[i], Number) for row in self.rows) for i in range(len(self.columns))
+            any(isinstance(row[i], Number | Amount) for row in self.rows)
+            for i in range(len(self.columns))
         ]
 
     @property
@@ -173,9 +218,33 @@ class Table:
         lengths = (sum(len(cell) for cell in row if isinstance(cell, str)) for row in self.rows)
         return any(length > 50 for length in lengths) and sum(self.numeric) < 2
 
-    def compact(self, most: int | None = None) -> "Table":
+    def for_the_page(self) -> "Table":
+        """Its first rows, and after them each that a sort or a listing would bring among those."""
+        if not self.rows[LISTED_ROWS:]:
+            return self.compact()
+        whole = self.compact()
+        kept, opened = set(range(LISTED_ROWS)), set(range(LISTED_ROWS))
+        for name, cells in zip(whole.columns, zip(*whole.rows, strict=True), strict=True):
+            keys = {at: _order(cell) for at, cell in enumerate(cells) if cell}
+            groups = [
+                pick(LISTED_ROWS, keys, key=keys.__getitem__) for pick in (nsmallest, nlargest)
+            ]
+            if name == self.listed_by:
+                groups += ([at for at in keys if cells[at] == value] for value in set(cells))
+            for group in groups:
+                kept.update(group[:LISTED_ROWS])
+                opened.update(group[:OPENED_ROWS])
+        return replace(
+            whole,
+            rows=[
+                whole.rows[at] if at in opened else list(map(_closed, whole.rows[at]))
+                for at in sorted(kept)
+            ],
+        )
+
+    def compact(self) -> "Table":
         """For reading: a representation joins its model, and empty columns go."""
-        columns = dict(zip(self.columns, zip(*self.rows[:most], strict=True), strict=False))
+        columns = dict(zip(self.columns, zip(*self.rows, strict=True), strict=False))
         if "Representation" in columns:
             pairs = zip(columns["Model"], columns.pop("Representation"), strict=True)
             columns["Model"] = tuple(

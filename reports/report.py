@@ -25,8 +25,11 @@ from studylock.reports.sections import (
     versions,
 )
 from studylock.reports.sections.opening import Opening
+from studylock.reports.sections.paper import paper
 from studylock.reports.words import SIMULATED
 
+ON_PAPER = 16  # rows of a table in print
+ON_SCREEN = {"Errors", "Subjects", "Operations", "Fusion"}  # the sections that print leaves out
 SECTIONS = {
     "Scores": results.recognition,
     "Comparisons": comparisons.comparisons,
@@ -66,7 +69,10 @@ def render(passed: Passed) -> dict[str, str]:
         "opening": Opening(material),
         "scores_argmax": material.protocol.scoring.choice == "argmax",
         "listed_rows": LISTED_ROWS,
+        "printed_sections": SECTIONS.keys() - ON_SCREEN,
+        "on_paper": ON_PAPER,
         "several_datasets": len(material.protocol.datasets) > 1,
+        "paper": paper(material),
         "sections": sections,
         "details": Details(material),
     }

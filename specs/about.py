@@ -16,3 +16,7 @@ class About(Described):
     datasets: dict[Name, Described] = Field(default_factory=dict)
     models: dict[Name, Described] = Field(default_factory=dict)
     representations: dict[Name, Described] = Field(default_factory=dict)
+
+    def title_of(self, section: str, name: str) -> str:
+        described: Described = getattr(self, section).get(name, Described())
+        return described.title or name

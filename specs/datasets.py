@@ -135,11 +135,19 @@ class Dataset(Spec):
     expected_units: ExpectedUnits | None = None
     """A count or a list of ids, so that dropping rows fails the audit."""
     ids: Literal["hidden", "shown"] = "hidden"
-    """`hidden` numbers units and subjects in reports and findings. SQL always has their ids."""
+    """`hidden` gives units and subjects aliases in reports and findings. SQL has their ids."""
     texts: Literal["hidden", "shown"] | None = None
     """`shown` lets the report quote units' texts: their inputs, references and answers."""
     metrics: OneOrMany[MetricName] | None = None
     """The scores that open its report, and those of an analysis that names none."""
+    positive: Text | None = None
+    """Of two labels, the one whose precision and recall its report leads with."""
+
+    @model_validator(mode="after")
+    def _has_its_positive(self) -> Self:
+        if self.positive and (len(self.labels) != 2 or self.positive not in self.labels):
+            raise ValueError("`positive` is one of just two `labels`")
+        return self
 
     @property
     def task_name(self) -> str:
@@ -265,7 +273,7 @@ class ReadDataset(Dataset):
     def unit_terms(self) -> dict[str, Any]:
         """What its units depend on. Only a fixed split keeps some from being held out."""
         others = ["algorithm", "benchmark", "descriptions", "expected_units", "ids", "texts"]
-        others.append("metrics")
+        others += "metrics", "positive"
         if self.split.rule != "fixed":
             others.append("split")
         return self.resolved(*others)

@@ -1,4 +1,4 @@
-"""What may leave a study. Reports and findings number its ids, and never quote a free answer."""
+"""What may leave a study. Reports and findings hide its ids, and never quote a free answer."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -34,34 +34,35 @@ class Ids:
             for field in filter(spec.definition.is_private, spec.definition.fields):
                 if spec.texts != "shown":
                     self._with_texts[field].append(name)
-        self._numbers: dict[tuple[str, str], dict[str, int]] = {}
+        self._aliases: dict[tuple[str, str], dict[str, str]] = {}
 
     def look_up(self, role: str, ids: Iterable[str | None]) -> None:
-        """Fetch ids' numbers ahead of `shown`, since many at once are quicker."""
-        wanted = {id_ for id_ in ids if id_ is not None and (role, id_) not in self._numbers}
+        """Fetch ids' aliases ahead of `shown`, since many at once are quicker."""
+        wanted = {id_ for id_ in ids if id_ is not None and (role, id_) not in self._aliases}
         if wanted and self.hidden:
-            self._numbers |= {(role, id_): {} for id_ in wanted}
-            sql = "SELECT id, dataset, number FROM ids WHERE role = ? AND id IN (SELECT unnest(?))"
+            self._aliases |= {(role, id_): {} for id_ in wanted}
+            sql = "SELECT id, dataset, alias FROM ids WHERE role = ? AND id IN (SELECT unnest(?))"
             rows = self._warehouse.db.execute(sql, [role, list(wanted)]).fetchall()
-            for id_, dataset, number in rows:
-                self._numbers[role, id_][dataset] = number
+            for id_, dataset, alias in rows:
+                self._aliases[role, id_][dataset] = alias
 
     def shown(self, role: str, id_: str, dataset: str | None = None) -> str:
-        """A unit's or a subject's id, or its number in the view `ids`."""
+        """A unit's or a subject's id, or its alias in the view `ids`."""
         if not self.hidden or (dataset in self._protocol.datasets and dataset not in self.hidden):
             return id_
         self.look_up(role, [id_])
-        known = self._numbers.get((role, id_), {})
-        numbers = {known[dataset]} if dataset in known else set(known.values())
-        return f"#{numbers.pop()}" if len(numbers) == 1 else WITHHELD
+        known = self._aliases.get((role, id_), {})
+        aliases = {known[dataset]} if dataset in known else set(known.values())
+        return aliases.pop() if len(aliases) == 1 else WITHHELD
 
     def subject_is(self, subject: str, dataset: str) -> str:
         """SQL for one subject's rows that gives no hidden id away."""
         if dataset not in self.hidden:
             return matching(subject=subject)
-        number = self.shown("subject", subject, dataset).replace(WITHHELD, "#0")[1:]
-        where = matching(dataset=dataset, role="subject")
-        return f"subject IN (SELECT id FROM ids WHERE {where} AND number = {number})"
+        where = matching(
+            dataset=dataset, role="subject", alias=self.shown("subject", subject, dataset)
+        )
+        return f"subject IN (SELECT id FROM ids WHERE {where})"
 
     def with_free_text(self, column: str) -> list[str]:
         """The datasets that have free text in this column, and do not show it."""

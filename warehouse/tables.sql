@@ -123,3 +123,5 @@ CREATE TABLE subject_estimates (
     dataset TEXT, model TEXT, representation TEXT, subject TEXT, metric TEXT, estimate DOUBLE,
     n tally, status TEXT, provenance TEXT, plan_after_log BOOLEAN
 );
+
+ALTER TABLE version_scores ADD label TEXT;

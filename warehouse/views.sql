@@ -19,8 +19,8 @@ SELECT dataset, unit::id AS unit, coalesce(subject, unit)::id AS subject, truth,
        in_benchmark, attributes
 FROM evidence.population LEFT JOIN evidence.attribute_maps USING (dataset, unit);
 
--- The numbers that stand for hidden ids in reports and findings.
-CREATE VIEW ids AS
+-- What stands for hidden ids in reports and findings.
+CREATE VIEW evidence.numbered_ids AS
 WITH hidden AS NOT MATERIALIZED (
     FROM evidence.population WHERE dataset IN (SELECT dataset FROM conditions WHERE ids = 'hidden'))
 SELECT dataset, 'unit' AS role, unit AS id,
@@ -29,6 +29,12 @@ FROM hidden
 UNION ALL
 SELECT dataset, 'subject', id, row_number() OVER (PARTITION BY dataset ORDER BY strlen(id), id)
 FROM (SELECT DISTINCT dataset, coalesce(subject, unit) AS id FROM hidden);
+
+-- In letters, since a number could be taken for the id of another row.
+CREATE VIEW ids AS
+SELECT *, 'hidden-' || translate(to_base(number - 1, 26), '0123456789ABCDEFGHIJKLMNOP',
+                                 'ABCDEFGHIJKLMNOPQRSTUVWXYZ') AS alias
+FROM evidence.numbered_ids;
 
 -- With its ids as plain text, each query is spared the cost of their type.
 CREATE VIEW evidence.plain_decisions AS

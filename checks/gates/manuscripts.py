@@ -173,6 +173,7 @@ def _inspect_caption(context: Context, inspection: Inspection, table: BoundTable
         return []
     reading, name = table.reading, table.stated.claim.id
     spans = sections.in_caption(reading.page, table.layout.grid)
+    reading.claimed.update(sections.label_of(reading.page, table.layout.grid))
     for expected, found in caption_contradictions(table):
         inspection.compare(WORDED, name, expected, found, place=table.layout.boxes[0].place)
     targets = [

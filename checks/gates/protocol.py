@@ -94,11 +94,12 @@ def inspect(context: Context, inspection: Inspection) -> None:
         if version.decisions_existed and version.reason:
             changed = [change.term for change in version.changes] + version.inputs_changed
             about = f"version {version.number} ({some(changed, 3)}: {version.reason.rstrip('.')})"
-            inspection.note("Amended after decisions existed: {}.", about=about)
+            inspection.note("Amended after decisions existed: {}.", about=about, rule="amended")
     if lock.versions and (paths := lock.versions[0].inputs_existed):
         inspection.note(
             f"{some(paths, 3)} already existed when the protocol was frozen, so the protocol could "
-            f"have been fitted to {'them' if paths[1:] else 'it'}."
+            f"have been fitted to {'them' if paths[1:] else 'it'}.",
+            rule="plan_after_log",
         )
 
 
@@ -107,7 +108,7 @@ def _inspect_time_stamps(context: Context, inspection: Inspection) -> None:
         item, problem = f"{STAMPS}/{stamp.path.name}", stamp.problem
         inspection.require(STAMPED, item, "a sound token", not problem, f"that {problem}")
         if not problem:
-            inspection.note(str(stamp))
+            inspection.note(str(stamp), rule=STAMPED.name)
     if context.authority_root and not context.time_stamps:
         inspection.note("This study has no time stamp, so its times are only its author's word.")
 

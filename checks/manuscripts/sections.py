@@ -84,6 +84,11 @@ def in_caption(page: Page, grid: Grid) -> list[range]:
     return spans
 
 
+def label_of(page: Page, grid: Grid) -> set[int]:
+    """The positions of its own "Table 1"."""
+    return set[int]().union(*page.caption_spans(grid)).difference(*in_caption(page, grid))
+
+
 def unread(
     documents: Documents,
     reading: Reading,

@@ -1,8 +1,9 @@
 """Putting the guesses together, and writing them as a protocol."""
 
+import json
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from posixpath import normpath
@@ -22,6 +23,8 @@ from studylock.pipeline.drafts.summary import guessed
 from studylock.pipeline.drafts.truths import ask_about_rows
 from studylock.pipeline.drafts.writing import as_yaml, flow, questions
 from studylock.pipeline.models.log.fields import as_list
+from studylock.pipeline.scores.targets import POSITIVE
+from studylock.specs.datasets import folded
 from studylock.specs.errors import some
 from studylock.specs.hashing import natural_key
 
@@ -46,9 +49,28 @@ class Draft:
         )
         terms, left_out = self.terms, flow(self.other_formats[:100])
         lines = [line for key in terms for line in as_yaml({key: terms[key]}, levels.get(key, 9))]
+        lines += (
+            f"# {json.dumps(question, ensure_ascii=False)[1:-1]}\n"
+            for question in self._open_positives
+        )
         if self.other_formats:
             lines.append(f"# Logs in another format, left out: {left_out}\n")
         return "".join(lines)
+
+    @property
+    def _open_positives(self) -> Iterator[str]:
+        """No score rests on the answer, so the question does not stop `freeze`."""
+        models = self.terms["models"].values()
+        if any(model.get("positive") for model in models):
+            return
+        for name, dataset in self.terms["datasets"].items():
+            labels = dataset.get("labels")
+            is_binary = isinstance(labels, list) and len(labels) == 2 and not dataset.get("task")
+            if is_binary and not any(folded(label) in POSITIVE for label in labels):
+                yield (
+                    f"Is {labels[1]} the positive label of {name}? The report leads with it. "
+                    f"If not, give the dataset `positive: {flow(labels[0])}`."
+                )
 
     @property
     def messages(self) -> list[str]:
@@ -56,7 +78,11 @@ class Draft:
         is_a_tools = any(model.get("tool") for model in self.terms["models"].values())
         guesses = [] if is_a_tools else guessed(self.terms)
         unused = [f"these fields are unused: {some(self.unused, 40)}"] * bool(self.unused)
-        return list(dict.fromkeys([*guesses, *questions(self.terms), *self.remarks, *unused]))
+        return list(
+            dict.fromkeys(
+                [*guesses, *questions(self.terms), *self._open_positives, *self.remarks, *unused]
+            )
+        )
 
 
 def draft(paths: Sequence[Path], stored_in: str | None = None, hints: Hints | None = None) -> Draft:

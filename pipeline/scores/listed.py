@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from studylock.pipeline.scores.targets import Target, metric_of, why_unscorable
+from studylock.pipeline.scores.targets import Target, metric_of, positive_label, why_unscorable
 from studylock.pipeline.tasks import OF_ANY_TASK
 from studylock.specs.analyses import Scores, ThresholdRule
 from studylock.specs.protocol import Condition, Protocol
@@ -10,6 +10,7 @@ from studylock.warehouse.database import Row
 
 OF_VECTORS = ("accuracy", "macro_f1")
 """What complete cases and fusions are scored by."""
+OF_POSITIVE = ("precision", "recall", "roc_auc")
 SCORE_KEY = ("dataset", "model", "representation", "scope", "metric")
 
 
@@ -37,6 +38,13 @@ def main_targets(protocol: Protocol, condition: Condition, *more: str) -> list[T
         ):
             targets.append(target)
     return targets
+
+
+def history_targets(protocol: Protocol, condition: Condition) -> list[Target]:
+    """What each version is scored by: its main targets, and those of any positive label."""
+    label = positive_label(protocol, condition.dataset)
+    of_label = [Target(condition, name, labels=(label,)) for name in OF_POSITIVE] if label else []
+    return [*main_targets(protocol, condition), *of_label]
 
 
 def listed_targets(protocol: Protocol, condition: Condition) -> list[Target]:

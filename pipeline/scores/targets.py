@@ -169,12 +169,18 @@ def signature(protocol: Protocol, target: Target) -> str | None:
 
 
 def positive_label(protocol: Protocol, dataset: str) -> str | None:
-    """Of two labels: the one that a log calls `positive`, or a word like "yes", or the second."""
+    """Of two labels: the one that is named as such, or else the second."""
     labels = protocol.datasets[dataset].labels
     if len(labels) != 2 or not protocol.task(dataset).has_labels:
         return None
-    sounding = (label for label in labels if folded(label) in POSITIVE)
-    return next(chain(_positives(protocol, dataset), sounding), labels[1])
+    return named_positive(protocol, dataset) or labels[1]
+
+
+def named_positive(protocol: Protocol, dataset: str) -> str | None:
+    """The label that the dataset or a log calls `positive`, or a word like "yes"."""
+    spec = protocol.datasets[dataset]
+    sounding = (label for label in spec.labels if folded(label) in POSITIVE)
+    return spec.positive or next(chain(_positives(protocol, dataset), sounding), None)
 
 
 def _positives(protocol: Protocol, dataset: str) -> Iterator[str]:

@@ -29,6 +29,7 @@ PER_ROW |= {f"{side}_{name}" for side in ("other", "earlier") for name in PER_RO
 ANSWERS = ("true_value", "prediction", "earlier_prediction", "other_prediction")
 ROW_CHARACTERS = 20  # where answers are longer, the page holds fewer rows
 LABELS = {"truth", "choice", "other_choice", "earlier_choice", "argmax", "other_argmax"}
+LABELS |= {"earlier_truth", "fused_choice"}
 PLAIN = "WITH decisions AS NOT MATERIALIZED (FROM evidence.plain_decisions)"
 
 
@@ -154,7 +155,7 @@ class Browsing:
         if subjects:
             named = listed(sorted(subjects))
             keys = ", ".join(_alias(name) for name in kinds if name not in LABELS)
-            hidden = f"role = 'subject' AND '#' || number IN {named}"
+            hidden = f"role = 'subject' AND alias IN {named}"
             yield self._warehouse.arrow(
                 f"""SELECT {keys}, subject, count(*) AS n FROM {query}
                 WHERE subject::TEXT IN {named}

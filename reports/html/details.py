@@ -87,7 +87,7 @@ class Details:
             "value": number.shown if value is None else str(value).removesuffix(".0"),
             "bounds": None if number.low is None else f"{number.low} to {number.high}",
             "n": outcome.score.n if outcome else number.n,
-            "runs": max((self._tracer.runs(side) for _, side in sides), default=1),
+            "runs": max((self._tracer.runs(side) for _, side in sides), default=trace.runs),
             "status": described(number.status, plan_after_log),
             "interval": number.interval_problem,
             "formula": trace.formula,

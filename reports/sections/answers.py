@@ -15,6 +15,7 @@ from studylock.reports.material import (
     Material,
     by_condition_name,
     by_dataset,
+    by_task,
     condition_of,
     grouped,
 )
@@ -39,7 +40,12 @@ def answers(material: Material) -> Blocks:
         yield _grades(material)
     if task.labels_in:
         yield from _labels(material)
-    yield _worst(material)
+
+
+@by_task
+def worst_answers(material: Material) -> Blocks:
+    if not material.task.has_labels:
+        yield _worst(material)
 
 
 def _benchmark(condition: Condition) -> str:

@@ -1,8 +1,10 @@
 """The sections that show scores run by run, fold by fold, and slice by slice."""
 
+import re
 from dataclasses import replace
 from math import isfinite
 
+from studylock.pipeline.drafts.writing import flow
 from studylock.pipeline.scores.pairs import Pair
 from studylock.pipeline.scores.targets import Target, metric_of, slice_name
 from studylock.reports.blocks import Blocks, Figure, Number, Table
@@ -89,6 +91,10 @@ def slices(material: Material) -> Blocks:
     scores = {target: row for target in named if (row := results.row(target))}
     caption = "Intervals are not adjusted for the number of slices."
     yield _breakdown(material, "slices", "Scores by slice", caption, scores)
+    yield _unsliced(
+        material,
+        {(target.condition.dataset, name) for target in scores for name in target.attributes},
+    )
 
     groups: dict[tuple[Condition, str], dict[str, Row]] = {}
     for target, row in scores.items():
@@ -116,6 +122,29 @@ def slices(material: Material) -> Blocks:
     if len(groups) > DRAWN or any(len(rows) > DRAWN for rows in groups.values()):
         caption += f" Only {DRAWN} are drawn."
     yield Figure("slices", "Slices with intervals", caption, panels)
+
+
+def _unsliced(material: Material, sliced: set[tuple[str, str]]) -> Table:
+    caption = (
+        "Their values may be private, so they show only once the protocol asks for them. Put the "
+        "line under `analyses`, and amend. The view `slice_scores` has them already."
+    )
+    columns = ["Dataset", "Attribute", "The line that shows it"]
+    table = Table("attributes", "Attributes with no slices here", caption, columns, raw=True)
+    for dataset in material.datasets:
+        for name in material.protocol.attributes[dataset]:
+            if (dataset, name) not in sliced:
+                metrics = material.protocol.planned([dataset])
+                keys = {
+                    "kind": "scores",
+                    "status": "diagnostic",
+                    "dataset": dataset,
+                    "metrics": metrics,
+                    "by": name,
+                }
+                title = re.sub(r"[^A-Za-z0-9]+", "_", f"{dataset} by {name}").strip("_")
+                table.add(dataset, name, f"{title}: {flow(keys)}")
+    return table
 
 
 def _with_spread(material: Material, condition: Condition, metric: str) -> Number | None:

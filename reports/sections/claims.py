@@ -7,10 +7,11 @@ from studylock.checks.claims.outcome import Outcome
 from studylock.checks.claims.queries import shown
 from studylock.checks.manuscripts.headings import JOINT
 from studylock.pipeline.scores.targets import Target
-from studylock.reports.blocks import Blocks, Figure, Number, Table
+from studylock.reports.blocks import Amount, Blocks, Figure, Number, Table
 from studylock.reports.html import charts
 from studylock.reports.material import Material
 from studylock.reports.terminal.verdict import VERDICTS
+from studylock.specs.printed import Printed
 
 DRAWN_CLAIMS = 40
 DRAWN_METRICS = ("accuracy", "macro_f1", "recall", "subject_mean", "subject_worst")
@@ -41,7 +42,11 @@ def claims(material: Material) -> Blocks:
     for number in material.context.manuscripts.cited_numbers:
         sides = number.slot.row_headings, number.slot.column_headings
         headings = (JOINT.join(box.text for box in side) for side in sides)
-        table.add(number.table, *headings, number.spot.text)
+        table.add(
+            number.table,
+            *headings,
+            Amount.of(number.spot.text, Printed.try_parse(number.spot.text)),
+        )
     yield table
 
     published = [outcome for outcome in material.audit.outcomes if outcome.stated.published]
@@ -75,28 +80,33 @@ def _claim_table(
     name: str, title: str, caption: str, outcomes: list[Outcome], places: Mapping[str, str] = {}
 ) -> Table:
     columns = ["Where", "Claim", "Printed", "Recomputed", "Verdict", "Why", "Evidence", "Note"]
-    table = Table(name, title, caption, columns)
+    table = Table(name, title, caption, columns, listed_by="Verdict")
     for outcome in outcomes:
         claim = outcome.stated.claim
-        recomputed = Number(
-            outcome.score.estimate,
-            next(iter(outcome.pairs), None),
-            outcome.status,
-            claim=claim.id,
-            shown=outcome.recomputed,
-            interval_problem=outcome.score.interval_problem,
-        )
         table.add(
             places.get(claim.id),
             claim.id,
-            outcome.printed,
-            recomputed if outcome.recomputed else None,
+            Amount.of(outcome.printed, claim.parsed),
+            recomputed(outcome),
             outcome.verdict.replace("_", " ") if outcome.verdict else None,
             (outcome.unmapped or outcome.detail) if outcome.verdict else None,
             outcome.evidence,
             claim.note,
         )
     return table
+
+
+def recomputed(outcome: Outcome) -> Number | None:
+    if not outcome.recomputed:
+        return None
+    return Number(
+        outcome.score.estimate,
+        next(iter(outcome.pairs), None),
+        outcome.status,
+        claim=outcome.stated.claim.id,
+        shown=outcome.recomputed,
+        interval_problem=outcome.score.interval_problem,
+    )
 
 
 def _is_drawable(outcome: Outcome) -> bool:
@@ -130,5 +140,5 @@ def _about(material: Material, target: Target) -> str:
     if target.labels:
         return " ".join(target.labels)
     if target.subject:
-        return f"#{shown(material.ids, target).target.subject}".replace("##", "#")
+        return f"subject {shown(material.ids, target).target.subject}"
     return target.metric.removeprefix("subject_")

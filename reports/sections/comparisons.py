@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from studylock.pipeline.scores.pairs import Pair, why_incomparable
 from studylock.pipeline.scores.targets import Target, metric_of, slice_name
-from studylock.reports.blocks import Blocks, Cell, Number, Table, Trace, places_of
+from studylock.pipeline.scores.tracing.tracer import RELABELLED
+from studylock.reports.blocks import Blocks, Cell, Number, Table, Trace, count_places, places_of
 from studylock.reports.material import CONDITION, Material, by_task, condition_of
 from studylock.reports.words import TESTS
 from studylock.specs.protocol import Condition
@@ -151,11 +152,19 @@ def _then(material: Material, view: str, row: Row, keys: tuple[str, ...]) -> Num
 
 def _changed_answers(material: Material) -> Table:
     caption = (
-        "The current answers against each earlier version of them, on the units that they share."
+        "The current answers against each earlier version of them, on the units that they share. "
+        "A unit whose truth was changed is counted apart."
     )
     tasks = map(task_named, material.protocol.task_names)
     caption = " ".join([caption, *(task.merit_in_words for task in tasks if task.merit_in_words)])
-    columns = [*CONDITION, "Since its version", "Fixed", "Broken", "Otherwise changed"]
+    columns = [
+        *CONDITION,
+        "Since its version",
+        "Fixed",
+        "Broken",
+        "Otherwise changed",
+        "Truths changed",
+    ]
     table = Table("changed-answers", "Answers that changed", caption, columns)
     counts = {
         (condition_of(row), row["version"], row["direction"]): row["n"]
@@ -164,15 +173,28 @@ def _changed_answers(material: Material) -> Table:
             FROM changes WHERE in_benchmark GROUP BY ALL"""
         )
     }
+    has_earlier = any(map(material.context.versions.earlier, material.conditions))
+    truths = f"""SELECT dataset, model, representation, version, count(*) AS n
+        FROM {RELABELLED.sql} GROUP BY ALL"""
+    for row in material.warehouse.rows(truths) if has_earlier else ():
+        counts[condition_of(row), row["version"], "truth"] = row["n"]
+    tracer = material.context.tracer
     for condition in material.protocol.conditions:
         target = Target(condition, "decisions")
+        runs = tracer.runs(target)
         for earlier in reversed(material.context.versions.earlier(condition)):
             version, numbers = earlier.number, []
             pair = Pair(target, replace(target, version=version))
             for direction in DIRECTIONS:
                 name = f"answers of {condition} {direction} since its version {version}"
-                trace = Trace.counting(name, material.context.tracer.changes(pair, direction))
+                trace = Trace.counting(name, tracer.changes(pair, direction), runs)
                 count = counts.get((condition, version, direction), 0)
-                numbers.append(Number(count, places=0, trace=trace))
+                count = count / runs if runs > 1 else count
+                numbers.append(Number(count, places=count_places(count), trace=trace))
+            name = f"units of {condition} with another truth since its version {version}"
+            trace = Trace.counting(name, tracer.relabelled(condition, version))
+            numbers.append(
+                Number(counts.get((condition, version, "truth"), 0), places=0, trace=trace)
+            )
             table.add(*condition, str(version), *numbers)
     return table

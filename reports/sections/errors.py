@@ -19,6 +19,7 @@ from studylock.reports.material import (
     condition_of,
     grouped,
 )
+from studylock.reports.sections.answers import worst_answers
 from studylock.specs.analyses import Scores
 from studylock.warehouse.database import Row
 from studylock.warehouse.quoting import listed
@@ -58,6 +59,7 @@ def errors(material: Material) -> Blocks:
             table.add(*condition_of(row), row["label"], chosen, f"{row['chosen_share']:.1%}")
     yield table
     yield _wrong_answers(material)
+    yield from worst_answers(material)
 
 
 def _most_labels(material: Material) -> int:

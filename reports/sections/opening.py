@@ -5,19 +5,19 @@ from collections.abc import Iterator
 from studylock.pipeline.models.log.kind import LogModel
 from studylock.pipeline.models.trained.kind import Learner
 from studylock.pipeline.scores.pairs import Pair
-from studylock.pipeline.scores.targets import Target, metric_of, positive_label
-from studylock.reports.blocks import Cell, Number, legend
+from studylock.pipeline.scores.targets import Target
+from studylock.reports.blocks import Number, legend
 from studylock.reports.material import Material
-from studylock.reports.sections.binary import positive_score
-from studylock.reports.sections.comparisons import compared_pairs, error_overlap
+from studylock.reports.sections.findings import Findings, Sentence
 from studylock.reports.sections.versions import reuse_warnings
-from studylock.reports.terminal.verdict import verdicts
+from studylock.reports.terminal.verdict import VERDICTS, verdicts
 from studylock.reports.words import counted
 from studylock.specs.about import About, Described
 from studylock.specs.errors import some
 from studylock.specs.protocol import Condition
 
-Sentence = list[Cell]
+SAID_HERE = ("plan_after_log", "amended", "time_stamp")
+"""The notes of the gates that the first screen has in its own words."""
 PROVENANCES = {
     "computed": "computed by studylock",
     "live": "answered by the vendor's own service",
@@ -34,11 +34,13 @@ class Opening:
         self._published = verdicts(self._audit, published=True)
         self.title = self._about.title or self._audit.title
         self.description = self._about.description
-        self.studied, self.results = list(self._studied()), list(self._results())
+        findings = Findings(material, self._about)
+        self.plan, self.results = findings.plan, findings.sentences()
+        self.studied = list(self._studied())
         self.verified = [[text] for text in self._verified()]
         self.not_verified = [[text] for text in self._not_verified()]
-        messages = dict.fromkeys(finding.message for finding in self._audit.findings)
-        self.notes = [[message] for message in messages]
+        others = (note.message for note in self._audit.findings if note.rule not in SAID_HERE)
+        self.notes = [[message] for message in dict.fromkeys(others)]
 
     @property
     def legend(self) -> str:
@@ -54,6 +56,8 @@ class Opening:
         text = f"A unit is one {unit}, and a decision is one answer for it."
         if any(map(self._protocol.has_subjects, self._protocol.datasets)):
             text += " A subject is a group of related units, such as one person's."
+        if self._material.has_runs:
+            text += " With runs, each score and each count of units or answers is a mean per run."
         if self._protocol.benchmarks:
             text += " The benchmark is the frozen sample of units on which models are compared."
         if any(self._about.resolved().values()):
@@ -88,73 +92,24 @@ class Opening:
     def _fact(self, dataset: str, name: str) -> Number | None:
         return self._material.number_of(Target(Condition(dataset, "", ""), name))
 
-    def _results(self) -> Iterator[Sentence]:
-        parts = {name: part for part in self._material.parts for name in part.datasets}
-        for name in self._protocol.datasets:
-            material = parts[name]
-            conditions = material.conditions_on(name)
-            metric = material.headline(*conditions)[0]
-            scores = {
-                condition: score
-                for condition in conditions
-                if (score := material.score(condition, metric)) and score.value is not None
-            }
-            if not scores:
-                continue
-            words = material.in_words(metric)
-            ranked = sorted(scores, key=lambda condition: scores[condition].value or 0)
-            worst, best, ends = ranked[0], ranked[-1], ("highest", "lowest")
-            if metric_of(self._protocol, Target(best, metric)).better == "lower":
-                worst, best, ends = best, worst, ends[::-1]
-            place = f"On {_title(name, self._about.datasets)}, "
-            if best == worst:
-                yield [f"{place}the {words} of {self._who(best)} is ", scores[best], "."]
-            else:
-                yield [
-                    *(
-                        f"{place}the {ends[0]} {words} is ",
-                        scores[best],
-                        f", by {self._who(best)}.",
-                    ),
-                    *(f" The {ends[1]} is ", scores[worst], f", by {self._who(worst)}."),
-                ]
-            yield from self._positive_label(best)
-            yield from self._fixed_and_broken(name)
-
-    def _positive_label(self, condition: Condition) -> Iterator[Sentence]:
-        if (label := positive_label(self._protocol, condition.dataset)) is None:
-            return
-        precision, recall, area = (
-            positive_score(self._material, condition, metric)
-            for metric in ("precision", "recall", "roc_auc")
-        )
-        start = f"For the label {label}, {self._who(condition)} has a precision of "
-        line: Sentence = [start, precision, " and a recall of ", recall]
-        if area:
-            line += [". Its ROC AUC is ", area]
-        if area and recall and area.n != recall.n:
-            line.append(f", on the {area.n:,} of {recall.n:,} units that have valid probabilities")
-        yield [*line, "."]
-
-    def _fixed_and_broken(self, dataset: str) -> Iterator[Sentence]:
-        pairs = [pair for pair in compared_pairs(self._material) if pair[0].dataset == dataset]
-        if len(pairs) != 1:
-            return
-        [(first, second)] = pairs
-        fixed = error_overlap(self._material, first, second, "errors_corrected")
-        broken = error_overlap(self._material, first, second, "errors_introduced")
-        if fixed and broken:
-            start = f"Set against {self._who(second)}, {self._who(first)} fixes "
-            yield [start, fixed, " units and breaks ", broken, "."]
-
-    def _who(self, condition: Condition) -> str:
-        model = _title(condition.model, self._about.models)
-        if condition.name == condition.model:
-            return model
-        return f"{model} with {_title(condition.representation, self._about.representations)}"
-
     def _verified(self) -> Iterator[str]:
         audit, own = self._audit, verdicts(self._audit, published=False)
+        if checked := own["reproduced"] + own["consistent"]:
+            fared = (
+                "each to its last digit"
+                if not own["consistent"]
+                else f"{own['reproduced']:,} to the last digit, and is consistent with the rest"
+            )
+            yield f"Of {counted(checked, 'printed number')} checked, the evidence gives {fared}."
+        if own["exported"]:
+            yield f"It exports {counted(own['exported'], 'number')} straight from the evidence."
+        if self._published and not audit.simulated:
+            parts = (
+                f"{self._published[key]:,} {words}"
+                for key, words in VERDICTS.items()
+                if self._published[key]
+            )
+            yield f"Of {counted(self._published.total(), 'published number')}: {', '.join(parts)}."
         origins = "; ".join(
             f"{f'{count:,}' if len(audit.decisions) > 1 else 'all'} {PROVENANCES[name]}"
             for name, count in audit.decisions.items()
@@ -165,31 +120,17 @@ class Opening:
         )
         yield (
             "Every score was worked out afresh from "
-            f"{counted(sum(audit.decisions.values()), 'decision')}: {origins}."
+            f"{counted(sum(audit.decisions.values()), 'decision')}"
+            f"{' of all runs' * self._material.has_runs}: {origins}."
         )
         yield from (str(stamp) for stamp in self._material.context.time_stamps if stamp.is_verified)
-        if own["reproduced"]:
-            yield (
-                f"This study prints {counted(own['reproduced'], 'number')}, and the evidence gives "
-                "each to its last digit."
-            )
-        if own["exported"]:
-            yield f"It exports {counted(own['exported'], 'number')} straight from the evidence."
-        same, near, different = (
-            self._published[verdict] for verdict in ("reproduced", "within_interval", "differs")
-        )
-        if compared := same + near + different:
-            yield (
-                f"Of {counted(compared, 'published number')} that can be compared, {same:,} came "
-                f"out to the digit, {near:,} within the interval and {different:,} different."
-            )
 
     def _not_verified(self) -> Iterator[str]:
         if self._audit.simulated:
             yield "Anything about a real model, or any claim: stand-ins made every decision."
         base, models = self._material.workspace.base, self._protocol.models
         if absent := [name for name in (base.models if base else ()) if name not in models]:
-            names = some(_title(name, self._about.models) for name in absent)
+            names = some(self._about.title_of("models", name) for name in absent)
             yield f"Anything about {names}: they are in the original study, and not here."
         yield from self._unchecked_numbers()
         yield from self._unchecked_decisions()
@@ -210,6 +151,8 @@ class Opening:
         audit = self._audit
         if not (audit.outcomes or audit.simulated):
             yield "Any printed number: this study lists no claims."
+        if audit.outcomes and self._material.context.manuscripts.named_readings:
+            yield "Any number in the manuscript that has no claim."
         if drawn := sum(outcome.verdict == "consistent" for outcome in audit.outcomes):
             yield (
                 f"The bounds of {counted(drawn, 'interval')} from the author's own bootstrap. They "
@@ -230,7 +173,7 @@ class Opening:
         models = self._protocol.models.items()
         logs = {name: model for name, model in models if isinstance(model, LogModel)}
         learners = {name: model for name, model in models if isinstance(model, Learner)}
-        if logs:
+        if logs and len(logs) < len(models):  # otherwise the origin of all decisions says so
             yield f"How the decisions of {some(logs)} were made: they were read from logs."
         if late := [
             condition.model
@@ -252,13 +195,10 @@ class Opening:
             )
 
 
-def _title(name: str, entries: dict[str, Described]) -> str:
-    return entries.get(name, Described()).title or name
-
-
 def _named(name: str, entries: dict[str, Described]) -> str:
     """The title, with the name that tables and SQL use."""
-    return name if (title := _title(name, entries)) == name else f"{title} ({name})"
+    title = entries.get(name, Described()).title or name
+    return name if title == name else f"{title} ({name})"
 
 
 def _description(name: str, entries: dict[str, Described]) -> str:

@@ -17,9 +17,10 @@ from studylock.warehouse.ids import Ids
 
 
 def data(material: Material) -> Blocks:
-    caption = "With no subject field, each unit counts as a subject."
+    has_subjects = all(map(material.protocol.has_subjects, material.datasets))
+    caption = "" if has_subjects else "With no subject field, each unit counts as a subject."
     if material.ids.hidden:
-        caption += " Units and subjects are numbered here; the view `ids` has their ids."
+        caption += " Units and subjects have aliases here; the view `ids` has their ids."
     columns = ["Dataset", "Source", "Subjects", "Labels", "Units", "Benchmark"]
     table = Table("datasets", "Datasets", caption, columns)
     for name in material.protocol.datasets:

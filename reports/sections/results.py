@@ -34,13 +34,15 @@ DIFFERENCE = ("difference", "difference_low", "difference_high")
 @by_task
 def recognition(material: Material) -> Blocks:
     protocol, scoring = material.protocol, material.protocol.scoring
+    having = set(map(protocol.has_subjects, material.datasets))
+    noun = "subject" if having == {True} else "unit"
+    if len(having) > 1 or any(name in protocol.read_datasets for name in material.datasets):
+        noun = "subject (or unit, where there are none)"  # only its reader can tell
     how = {
-        "jackknife": "leaving out each subject in turn, or each unit",
-        "percentile": f"{scoring.bootstrap.replicates:,} bootstrap draws of subjects, or of units",
+        "jackknife": f"leaving out each {noun} in turn",
+        "percentile": f"{scoring.bootstrap.replicates:,} bootstrap draws by {noun}",
     }[scoring.intervals.method]
-    method = (
-        f"Estimate [{scoring.level * 100:g}% interval], from {how} where there are no subjects."
-    )
+    method = f"Estimate [{scoring.level * 100:g}% interval], from {how}."
     if material.has_runs:
         method += " A score is the mean of its runs', and each unit counts once."
     method += _weighting(material)
@@ -48,8 +50,8 @@ def recognition(material: Material) -> Blocks:
     headings = material.headlines | {"unanswered": "Unanswered"}
     yield material.score_table("recognition", title, method, headings)
     yield from two_labels(material)
-    yield from answers(material)
     yield _headline_figure(material)
+    yield from answers(material)
 
     title = "Scores on the whole population"
     caption = "Every held-out unit. These do not stand in for benchmark scores."

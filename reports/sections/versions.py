@@ -1,6 +1,7 @@
 """The section that shows every version of a tracked log, and what amendments changed."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from studylock.pipeline.scores.targets import Target
 from studylock.pipeline.study.waivers import every_waiver
@@ -13,6 +14,8 @@ from studylock.reports.words import counted
 from studylock.specs.protocol import Condition
 from studylock.warehouse.database import Row
 
+OPEN_ROWS = 20
+
 
 def _tried(material: Material) -> dict[Condition, list[Row]]:
     """The versions of each condition that has more than one."""
@@ -22,6 +25,8 @@ def _tried(material: Material) -> dict[Condition, list[Row]]:
 
 def reuse_warnings(material: Material) -> Iterator[str]:
     for condition, rows in _tried(material).items():
+        if condition not in material.context.versions.tracked:
+            continue
         now = next(row for row in rows if row["is_current"])
         same = sum(row["units"] == row["shared_units"] == now["units"] for row in rows)
         partly = sum(bool(row["shared_units"]) for row in rows) - same
@@ -35,6 +40,7 @@ def reuse_warnings(material: Material) -> Iterator[str]:
 
 def versions(material: Material) -> Blocks:
     yield _waivers(material)
+    yield _time_stamps(material)
     yield from _every_version(material)
     yield from then_and_now(material)
 
@@ -47,12 +53,27 @@ def _waivers(material: Material) -> Table:
     return table
 
 
+def _time_stamps(material: Material) -> Table:
+    caption = (
+        "A verified one proves that this version of the protocol existed by then, and no more."
+    )
+    columns = ["Time (UTC)", "Protocol version", "Authority", "Verified"]
+    table = Table("time-stamps", "Time stamps", caption, columns, raw=True)
+    for stamp in material.context.time_stamps:
+        table.add(stamp.at, str(stamp.version), stamp.signer, "yes" if stamp.is_verified else "no")
+    return table
+
+
 @by_task
 def _every_version(material: Material) -> Blocks:
     tried, panels = _tried(material), {}
     history = grouped(material.rows("FROM version_scores ORDER BY version"), condition_of)
     metrics = list(
-        dict.fromkeys(row["metric"] for condition in tried for row in history.get(condition, []))
+        dict.fromkeys(
+            (row["metric"], row["label"])
+            for condition in tried
+            for row in history.get(condition, [])
+        )
     )
     caption = "Each is scored on its own units, under the current terms."
     columns = [
@@ -61,27 +82,36 @@ def _every_version(material: Material) -> Blocks:
         "Units",
         "Recorded (UTC)",
         "Role",
-        *map(material.heading, metrics),
+        *(material.heading(metric) + (f" ({label})" if label else "") for metric, label in metrics),
     ]
     table = Table("versions", "Every version that was tried", caption, columns)
     for index, (condition, rows) in enumerate(tried.items()):
-        scores = {(row["version"], row["metric"]): row for row in history.get(condition, [])}
+        scores = {
+            (row["version"], row["metric"], row["label"]): row for row in history.get(condition, [])
+        }
         for row in rows:
             version, role = row["version"], "previous" if row["is_previous"] else None
             if row["is_current"]:
                 version, role = None, "current"
             numbers = (
-                material.number_of(Target(condition, metric, version=version))
-                if (row["version"], metric) in scores
+                material.number_of(
+                    Target(condition, metric, labels=(label,) if label else (), version=version)
+                )
+                if (row["version"], metric, label) in scores
                 else None
-                for metric in metrics
+                for metric, label in metrics
             )
             sizes = (Number(row[key], places=0) for key in ("version", "units"))
             table.add(*condition, *sizes, row["recorded_at"], role, *numbers)
-        if drawn := next((name for name in metrics if (rows[-1]["version"], name) in scores), None):
-            line = [row for row in scores.values() if row["metric"] == drawn]
+        if drawn := next(
+            (name for name, _ in metrics if (rows[-1]["version"], name, None) in scores), None
+        ):
+            line = [
+                row for row in scores.values() if (row["metric"], row["label"]) == (drawn, None)
+            ]
             title = material.title(str(condition), line)
             panels[str(index)] = charts.history(
                 f"versions{index}", title, line, material.heading(drawn)
             )
-    yield Figure.of(table, panels)
+    yield replace(table, folded=len(table.rows) > OPEN_ROWS)
+    yield Figure("versions", "Each version's main score", "", panels)

@@ -72,11 +72,11 @@ function query(number, wanted) {
   const tests = wanted.map(([column, value]) => {
     if (filters.elements[column].dataset.test !== undefined) return `${value === "true" ? "" : "NOT "}${column}`;
     if (column !== "subject") return `${column} = ${quoted(value)}`;
-    if (!data.hidden.length || !/^#\d{1,15}$/.test(value)) {
+    if (!data.hidden.length || !/^hidden-[A-Z]+$/.test(value)) {
       const shown = data.hidden.length ? ` AND dataset NOT IN (${data.hidden.map(quoted).join(", ")})` : "";
       return `subject::TEXT = ${quoted(value)}${shown}`;
     }
-    return `(dataset, subject::TEXT) IN (SELECT (dataset, id) FROM ids WHERE role = 'subject' AND number = ${value.slice(1)})`;
+    return `(dataset, subject::TEXT) IN (SELECT (dataset, id) FROM ids WHERE role = 'subject' AND alias = ${quoted(value)})`;
   });
   if (number && !tests.length) return number.listing;
   return `SELECT * FROM ${number ? `(${number.listing})` : "decisions"}${tests.length ? " WHERE " : ""}${tests.join(" AND ")}`;
@@ -128,7 +128,7 @@ function shownColumns(sources, rows) {
 
 function heading(column, sides, measure) {
   const own = column.replace("other_", "");
-  const beside = sides && /choice|prediction|merit|score|correct|argmax|confidence|accuracy/.test(column);
+  const beside = sides && column !== "fused_choice" && /choice|prediction|merit|score|correct|argmax|confidence|accuracy/.test(column);
   const name = { ...HEADINGS, merit: measure, earlier_merit: `${measure} before` }[own] ?? capital(spaced(beside ? own : column));
   return beside ? `${name}: ${sides[Number(own !== column)]}` : name;
 }
@@ -188,8 +188,8 @@ function browse() {
   $("#selection span").textContent = number ? `The rows behind ${number.name}: ${number.value ?? "undefined"}${MARKS[number.status] ?? ""}.` : "";
   $("#previous").disabled = page === 1;
   $("#next").disabled = page >= pages;
-  $("#previous").onclick = () => go({ page: page - 1 });
-  $("#next").onclick = () => go({ page: page + 1 });
+  $("#previous").onclick = () => turn(page - 1);
+  $("#next").onclick = () => turn(page + 1);
   $("#query").textContent = query(number, wanted);
 }
 
@@ -212,12 +212,12 @@ function open(number) {
     Protocol: lineage.version,
     Evidence: pairs(lineage.hashes).join("\n"),
   };
-  const list = $("#number dl");
-  list.replaceChildren();
+  const terms = $("#number dl");
+  terms.replaceChildren();
   for (const [name, value] of Object.entries(facts).filter(([, value]) => value)) {
-    add(list, "dt", name);
-    if (name.startsWith("SQL")) add(add(list, "dd"), "pre", value);
-    else add(list, "dd", value);
+    add(terms, "dt", name);
+    if (name.startsWith("SQL")) add(add(terms, "dd"), "pre", value);
+    else add(terms, "dd", value);
   }
   $("#number-name").textContent = number.name;
   $("#show-rows").hidden = !number.rows;
@@ -255,26 +255,53 @@ function go(changes) {
   show(false);
 }
 
+function turn(page) {
+  go({ page });
+  if ($("#found").getBoundingClientRect().top < 0) $("#found").scrollIntoView();
+}
+
 function sort(header) {
   const table = header.closest("table");
   const rising = header.ariaSort !== "ascending";
   for (const each of header.parentElement.children) each.ariaSort = null;
   header.ariaSort = rising ? "ascending" : "descending";
   const key = (row) => {
-    const text = row.cells[header.cellIndex].textContent.replace(/(?<=\d),(?=\d{3})/g, "");
-    const amount = parseFloat(text.replace(/^inf/, "Infinity"));
+    const cell = row.cells[header.cellIndex];
+    const text = cell.textContent.replace(/(?<=\d),(?=\d{3})/g, "");
+    const amount = parseFloat((cell.dataset.value ?? text).replace(/^(-?)inf/, "$1Infinity"));
     return header.classList.contains("n") ? (Number.isNaN(amount) ? null : amount) : text || null;
   };
   for (const body of table.tBodies) {
     const rows = [...body.rows].filter((row) => !row.querySelector("th"));
     body.append(...rows.sort((a, b) => compare(key(a), key(b), !rising)));
   }
+  list(table.closest(".grid"));
 }
 
+// A long table holds each row that a sort or a listing could bring among the first.
+function list(grid) {
+  const choice = grid.querySelector("select");
+  let room = Number(grid.querySelector("table").dataset.most);
+  for (const row of grid.querySelectorAll("tr:has(td)")) {
+    const fits = !choice?.value || row.cells[choice.dataset.column].textContent === choice.value;
+    row.hidden = !fits || room-- <= 0;
+  }
+}
+
+document.addEventListener("change", ({ target }) => target.matches(".listing select") && list(target.closest(".grid")));
+// Opening a number keeps the filters in the address.
+document.addEventListener("click", (event) => {
+  const link = event.target.closest('a[href^="#number="]');
+  if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
+  event.preventDefault();
+  const wanted = address();
+  wanted.set("number", link.hash.slice("#number=".length));
+  location.hash = wanted;
+});
 document.addEventListener("click", ({ target }) => target.matches("table:not(#rows) th button") && sort(target.parentElement));
 let unfolded = [];
 addEventListener("beforeprint", () => {
-  unfolded = [...document.querySelectorAll("details:not([open])")];
+  unfolded = [...document.querySelectorAll("header details:not([open])")];
   for (const each of unfolded) each.open = true;
 });
 addEventListener("afterprint", () => {
@@ -286,7 +313,7 @@ unpack().then((unpacked) => {
   $("#command").textContent = `studylock sql ${data.study}`;
   filters.onchange = ({ target }) => go({ [target.name]: target.value.trim() });
   filters.onsubmit = (event) => event.preventDefault();
-  dialog.onclose = () => opened && !dialog.open && go({});
+  dialog.onclose = () => opened && !dialog.open && go({ page: address().get("page") });
   addEventListener("hashchange", () => show(true));
   show(true);
 });

@@ -1,6 +1,7 @@
 import re
 from pathlib import Path
 
+import pypdfium2
 import pytest
 from browser import follow_numbers, matching, opened
 from samples import REPOSITORY, cli, rows, snapshot, verdicts
@@ -35,6 +36,12 @@ def test_the_replication_passes_and_the_docs_numbers_hold():
         first_screen = page.locator("header").inner_text()
         for words in "Konak", "Jev, was never called", "Random forest (rf)", "R1: ", "A unit is":
             assert words in first_screen
+        assert "Of 519 published numbers: 9 reproduced" in first_screen
+        assert 6 <= len(pypdfium2.PdfDocument(page.pdf())) <= 12
+        page.locator("#fusion summary").first.click()
+        page.locator("#fusion tbody tr:nth-child(11) a").first.click()
+        page.click("#show-rows")
+        assert page.locator("#rows [data-heading='Fused choice']").first.inner_text()
         reasons = page.locator("#claims").text_content()
         assert "it rests on (see the deviation five-subjects-absent)" in reasons
         assert "does not have pamap2/rf/native (see the deviation no-pamap2)" in reasons

@@ -120,7 +120,10 @@ def test_violations_keep_their_rows_under_panderas_other_backend(log):
     studylock.amend(log, "A bad vector.")
     studylock.run(log)
     done = command("audit", log, PANDERA_USE_NARWHALS_BACKEND="True")
-    assert (done.returncode, "unit=#1, vector_problem=sum is not 1" in done.stdout) == (1, True)
+    assert (done.returncode, "unit=hidden-A, vector_problem=sum is not 1" in done.stdout) == (
+        1,
+        True,
+    )
 
 
 def test_any_title_can_be_printed_in_any_encoding(log):

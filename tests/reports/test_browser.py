@@ -92,7 +92,7 @@ def test_1000_labels_get_ranked_lists_and_exact_counts_from_a_part_of_the_rows(m
         page.select_option("[name=correct]", "false")
         page.select_option("[name=truth]", "7")
         assert matching(page) == len(rows(study, page.locator("#query").inner_text())) > 0
-        page.fill("[name=subject]", "#1")
+        page.fill("[name=subject]", "hidden-A")
         page.keyboard.press("Enter")
         assert page.locator("#found").inner_text().startswith("At least")
     for name, view in ("labels", "label_scores"), ("confusions", "confusions"):
@@ -173,7 +173,7 @@ def test_every_place_has_an_address_that_survives_reload_and_back(log):
         assert matching(page) == len(rows(log, page.locator("#query").inner_text())) == 13
 
 
-def test_tables_sort_and_a_phone_and_a_printer_lose_nothing(log):
+def test_tables_sort_and_fit_a_phone_and_a_printer(log):
     with opened(audited(log) and REPORT, width=375) as page:
         recall = page.locator("#table-labels th button", has_text="Precision")
         orders = []
@@ -188,10 +188,10 @@ def test_tables_sort_and_a_phone_and_a_printer_lose_nothing(log):
         page.wait_for_selector("#selection")
         correct = page.locator("#rows td[data-heading=Correct]").first.bounding_box()
         assert correct["x"] + correct["width"] <= 375
-        assert not page.locator("#table-rules table").is_visible()
         page.evaluate("dispatchEvent(new Event('beforeprint'))")
         page.emulate_media(media="print")
-        assert page.locator("#table-rules table").is_visible()
+        assert page.locator("#table-recognition table").is_visible()
+        assert page.get_by_text("This is the short form").is_visible()
 
 
 def test_a_rehearsals_mark_stays_in_view(log):

@@ -95,7 +95,7 @@ def test_a_number_leads_to_its_id_in_sql():
         COLUMNS, rules="{r: {kind: sql, query: SELECT unit FROM decisions WHERE choice IS NULL}}"
     )
     [finding] = [each for each in studylock.audit(study).findings if each.rule == "r"]
-    assert finding.rows == ["unit=#1"]
+    assert finding.rows == ["unit=hidden-A"]
     assert rows(study, "SELECT id FROM ids WHERE role = 'unit' AND number = 1") == [("record-0",)]
 
 

@@ -99,8 +99,8 @@ def test_each_task_gets_its_own_tables_and_no_text_gets_out():
     assert supports["PER"] == str(people)
 
     report, summary = (Path(f"out/{name}.md").read_text() for name in ("report", "summary"))
-    assert re.search(r"the lowest RMSE is [^.]+\.\d{3} .*by new_regression", report)
-    assert "the highest nDCG is" in report
+    assert re.search(r"the RMSE is [^.]+\.\d{3} \S+ \S+ for new_regression and ", report)
+    assert "Of 6 planned differences" in report
     with duckdb.connect("out/warehouse.duckdb", read_only=True) as db:
         query = (
             "SELECT estimate, signature FROM scores WHERE metric = 'bleu' AND model = 'old_text'"
@@ -149,7 +149,7 @@ def test_shown_texts_are_quoted_short_and_as_text(monkeypatch):
     with opened(REPORT) as page:
         assert "<img src=x> <img" in page.locator("#table-worst-answers-text").inner_text()
         assert page.locator("img").count() == 0
-        assert "the lowest WER is" in page.locator("#found-here").inner_text()
+        assert "the WER is" in page.locator("#found-here").inner_text()
         assert not page.locator("[name=truth]").is_visible()
         for name, count in ("worst-answers-ranking", 1), ("differences-ranking", 60):
             page.locator(f"#table-{name} td a").first.click()

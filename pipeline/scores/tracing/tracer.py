@@ -24,6 +24,13 @@ EARLIER = Relation(
 )
 CHANGED = ("earlier_choice", "choice", "earlier_prediction", "prediction", "earlier_score", "score")
 CHANGES = Relation("changes", (*CONDITION, "version", *UNIT, *CHANGED, "direction"))
+_TRUTHS = "SELECT DISTINCT dataset, model, representation, unit::TEXT AS unit"
+RELABELLED = Relation(
+    f"""(FROM ({_TRUTHS}, try_cast(truth AS answer) AS truth FROM decisions)
+    JOIN ({_TRUTHS}, version, try_cast(truth AS answer) AS earlier_truth FROM earlier_decisions)
+    USING (dataset, model, representation, unit) WHERE truth <> earlier_truth)""",
+    (*CONDITION, "version", "unit", "earlier_truth", "truth"),
+)
 UNITS = Relation("units", ("dataset", "unit", "subject", "truth"))
 
 
@@ -53,6 +60,11 @@ class Tracer:
         if labels and self.protocol.task(pair.target.condition.dataset).has_choices:
             any_of = [(among(column, *labels),) for column in columns]
         return Selection.of(CHANGES, filters, any_of)
+
+    def relabelled(self, condition: Condition, version: int) -> Selection:
+        """The units whose truth was another in an earlier version."""
+        own = [among(key, name) for key, name in condition._asdict().items()]
+        return Selection.of(RELABELLED, [*own, numbered("version", version)])
 
     def worst(self, condition: Condition, most: int) -> Relation:
         """The answers of least merit, each with its `place` among them."""
@@ -135,7 +147,12 @@ class Tracer:
         base, other = self.protocol.fused[side.target.condition]
         by_run = bool(self.protocol.runs(base))
         both_valid = ["a.probabilities_valid", "b.probabilities_valid"]
-        return self._beside(side.target, base, other, by_run, "other_probabilities", *both_valid)
+        parts = self._beside(side.target, base, other, by_run, "other_probabilities", *both_valid)
+        after_truth = parts.columns.index("truth") + 1
+        return Relation(
+            f"(SELECT *, {side.columns.answer} AS fused_choice FROM {parts.sql})",
+            (*parts.columns[:after_truth], "fused_choice", *parts.columns[after_truth:]),
+        )
 
     def _beside(
         self,

@@ -70,7 +70,8 @@ def from_view(tracer: Tracer, pair: Pair, scored: bool) -> str | None:
         return f"SELECT DISTINCT {column} FROM differences WHERE {own} AND {tests}"
     metric = f"{own} AND {matching(metric=target.metric)}"
     if target.version:
-        return f"SELECT estimate FROM version_scores WHERE {metric} AND version = {target.version}"
+        tests = f"{matching(label=next(iter(target.labels), None))} AND version = {target.version}"
+        return f"SELECT estimate FROM version_scores WHERE {metric} AND {tests}"
     if target.where:
         tests = matching(**_slice(target) | {"run": target.run})
         return f"SELECT estimate FROM slice_scores WHERE {metric} AND {tests}"
@@ -82,7 +83,7 @@ def from_view(tracer: Tracer, pair: Pair, scored: bool) -> str | None:
         return f"SELECT estimate FROM scores WHERE {metric} AND {matching(scope=target.scope)}"
     if not target.labels:
         versions = "version_scores JOIN versions USING (dataset, model, representation, version)"
-        return f"SELECT estimate FROM {versions} WHERE {metric} AND is_current"
+        return f"SELECT estimate FROM {versions} WHERE {metric} AND label IS NULL AND is_current"
     if target.metric not in ("precision", "recall", "f1", "roc_auc", "average_precision"):
         return None
     [label] = target.labels
@@ -104,3 +105,13 @@ def _of_parts(tracer: Tracer, target: Target) -> str | None:
 
 def _slice(target: Target) -> dict[str, str | None]:
     return {"attribute": None, "value": None} | slice_columns(target)
+
+
+def of_two_scores(pair: Pair) -> str:
+    """For a difference that no view has, where both sides have the same units."""
+    first, second = (
+        matching(**side.condition._asdict(), metric=side.metric, scope=side.scope)
+        for side in pair.sides
+    )
+    score = "SELECT estimate FROM scores WHERE"
+    return f"SELECT ({score} {first}) - ({score} {second}) AS difference"

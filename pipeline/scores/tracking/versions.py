@@ -8,7 +8,7 @@ from functools import cache, cached_property
 
 import pyarrow as pa
 
-from studylock.pipeline.scores.listed import main_targets
+from studylock.pipeline.scores.listed import history_targets
 from studylock.pipeline.scores.results import Results
 from studylock.pipeline.scores.tracing.merits import before_and_now
 from studylock.pipeline.scores.tracking.previous import accepted, ever_counted
@@ -79,7 +79,12 @@ class Versions:
         ]
 
     def publish(self) -> None:
-        for condition in filter(self.current, self.tracked):
+        having = (
+            key
+            for key in self._workspace.plan.decisions
+            if key in self.tracked or self.earlier(key)
+        )
+        for condition in filter(self.current, having):
             self._warehouse.publish("versions", self._rows(condition))
             self._warehouse.publish("version_scores", self._scores(condition))
 
@@ -178,8 +183,9 @@ class Versions:
     def _scores(self, condition: Condition) -> Iterator[Row]:
         current = self.current(condition)
         for version in self.tried[condition]:
-            for target in main_targets(self._workspace.protocol, condition):
+            for target in history_targets(self._workspace.protocol, condition):
                 number = None if version is current else version.number
                 if (score := self._scorer.score(replace(target, version=number))).n:
                     names = {"version": version.number, "metric": target.metric}
-                    yield condition._asdict() | names | score.row()
+                    label = {"label": next(iter(target.labels), None)}
+                    yield condition._asdict() | names | label | score.row()

@@ -203,7 +203,7 @@ def test_one_subject_cannot_pass_for_two():
 def test_a_row_with_no_answer_counts_as_wrong():
     audit = study_of(CLEAN + "4,no,,,\n5,no,dunno,1,0\n")
     assert audit.passed
-    assert any("(such as for #3)" in each.message for each in audit.findings)
+    assert any("(such as for hidden-C)" in each.message for each in audit.findings)
     assert rows(
         "study", "SELECT status, correct FROM decisions WHERE unit IN ('4', '5') ORDER BY unit"
     ) == [("missing", False), ("invalid", False)]
