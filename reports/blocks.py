@@ -152,7 +152,8 @@ class Amount(str):
         if not printed:
             return text
         amount = cls(text)
-        amount.value = float(printed.numbers[0].value)
+        first, *others = (float(number.value) for number in printed.numbers)
+        amount.value = first / others[0] if printed.form == "ratio" and others[0] else first
         return amount
 
 

@@ -50,7 +50,9 @@ def claims(material: Material) -> Blocks:
     yield table
 
     published = [outcome for outcome in material.audit.outcomes if outcome.stated.published]
-    published.sort(key=lambda outcome: list(VERDICTS).index(outcome.verdict))
+    published.sort(
+        key=lambda outcome: (outcome.verdict != "differs", [*VERDICTS].index(outcome.verdict))
+    )
     compared = [outcome for outcome in published if outcome.verdict not in UNCOMPARED]
     caption = f"From {material.context.claims.source}." if material.context.claims.source else ""
     yield _claim_table("published-claims", "Published numbers beside ours", caption, compared)

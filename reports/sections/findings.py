@@ -17,11 +17,11 @@ from studylock.reports.blocks import Cell, Number, Trace
 from studylock.reports.material import Material
 from studylock.reports.sections.binary import positive_score
 from studylock.reports.sections.comparisons import compared_pairs, error_overlap
-from studylock.reports.words import TESTS, counted
+from studylock.reports.words import TESTS
 from studylock.specs.about import About
-from studylock.specs.analyses import Differences, Scores
+from studylock.specs.analyses import Analysis, Differences, Scores
 from studylock.specs.errors import some
-from studylock.specs.protocol import Condition
+from studylock.specs.protocol import Condition, Protocol
 from studylock.warehouse.database import Row
 
 Sentence = list[Cell]
@@ -32,11 +32,11 @@ class Findings:
     def __init__(self, material: Material, about: About) -> None:
         self._material, self._protocol, self._about = material, material.protocol, about
         self._parts = {name: part for part in material.parts for name in part.datasets}
-        self._planned = {
-            name: spec
-            for name, spec in self._protocol.analyses.items()
-            if spec.status == "confirmatory"
-        }
+        versions = material.workspace.lock.versions
+        before = [version for version in versions if not version.decisions_existed] or versions
+        self._first_planned, self._planned = map(
+            _confirmatory, (before[-1].protocol, self._protocol)
+        )
         differences = material.context.results.differences
         first = {(row["analysis"], row["dataset"]): row["metric"] for _, row in differences[::-1]}
         self._main = [
@@ -49,22 +49,43 @@ class Findings:
 
     @property
     def plan(self) -> str:
+        said = f"Frozen as confirmatory: {self._in_words(self._first_planned) or 'nothing'}."
+        if self._first_planned == self._planned:
+            return said
+        return (
+            f"{said} After the results, that became: {self._in_words(self._planned) or 'nothing'}."
+        )
+
+    def _in_words(self, analyses: dict[str, Analysis]) -> str:
         parts = []
-        for spec in self._planned.values():
+        for spec in analyses.values():
             if isinstance(spec, Scores):
-                parts.append(f"{self._metrics(spec.metrics)}{_narrowed(spec)}")
+                parts.append(f"each model's {self._metrics(spec.metrics)}{_narrowed(spec)}")
             elif isinstance(spec, Differences):
-                pairs = some((f"{first} against {second}" for first, second in spec.pairs), 2)
-                pairs = (
-                    pairs if len(spec.pairs) < 3 else counted(len(spec.pairs), "paired comparison")
-                )
-                parts.insert(0, f"{pairs}{_narrowed(spec)}")
+                pairs = " and ".join(f"{first} against {second}" for first, second in spec.pairs)
+                pairs = pairs if len(spec.pairs) < 3 else f"{len(spec.pairs):,} pairs of models"
+                parts.insert(0, f"{pairs}, in {self._metrics(spec.metrics)}{_narrowed(spec)}")
             else:
                 parts.append(f"the {spec.kind} of models")
-        if not parts:
-            return "No analysis was frozen as confirmatory."
-        more = f"; and {counted(len(parts) - 3, 'more')}".removesuffix("s") if parts[3:] else ""
-        return f"Frozen as confirmatory: {'; '.join(parts[:3])}{more}."
+        return "; ".join([*parts[:2], *[f"and {len(parts) - 2:,} more"] * bool(parts[2:])])
+
+    def _dropped(self) -> Iterator[Sentence]:
+        """The comparisons that were planned before the results, and are no longer."""
+        kept = {(pair.target, pair.other) for pair, _ in self._main}
+        for name, spec in self._first_planned.items():
+            if (
+                not isinstance(spec, Differences)
+                or spec == self._planned.get(name)
+                or not spec.is_whole
+            ):
+                continue
+            for first, second in (
+                pair for names in spec.pairs for pair in self._protocol.pairs(*names)
+            ):
+                sides = Target(first, spec.metrics[0]), Target(second, spec.metrics[0])
+                is_scored = all(self._material.score(side.condition, side.metric) for side in sides)
+                if is_scored and sides not in kept and (difference := self._lead(*sides)):
+                    yield ["As first planned: ", *self._sentence(*sides, difference)]
 
     def sentences(self) -> list[Sentence]:
         main = self._main
@@ -72,7 +93,7 @@ class Findings:
         scores = [line for name in self._protocol.datasets for line in self._of_dataset(name)]
         scores = [*self._planned_slices(), *scores]
         if len(main) <= LEADING:
-            return compared + scores
+            return [*self._dropped(), *compared, *scores]
         clear = sum(
             self._is_beyond_chance(self._difference(pair, row), _p_value(pair, row))
             for pair, row in main
@@ -80,6 +101,7 @@ class Findings:
         verb = "is" if clear == 1 else "are"
         tally = f"Of {len(main):,} planned differences, {clear:,} {verb} beyond chance"
         return [
+            *self._dropped(),
             [tally + (". The others could be chance." if clear < len(main) else ".")],
             *scores,
             *compared,
@@ -90,19 +112,23 @@ class Findings:
         return self._material.number(row | {"status": status}, *pair.sides)
 
     def _metrics(self, names: list[str]) -> str:
-        return some(map(self._material.in_words, names), 3)
+        return some(map(self._material.in_words, names), 2)
 
     def _compared(self, pair: Pair, row: Row) -> Sentence:
-        first, second = pair.sides
-        difference, p_value = self._difference(pair, row), _p_value(pair, row)
-        names = self._who(first.condition), self._who(second.condition)
-        start = self._subject(first).removesuffix("is ") + f"minus that of {names[1]} is "
-        line: Sentence = [start, difference]
+        difference, p_value, test = self._difference(pair, row), _p_value(pair, row), Sentence()
         if p_value is not None:
             tested = Number(p_value, pair, self._material.context.statuses.of(pair), n=row["n"])
             adjusted = "adjusted " if pair.family else ""
-            line += [f" ({adjusted}{TESTS.get(row['test'], row['test'])} p = ", tested, ")"]
-        return [*line, f": {self._verdict(first, names, difference, p_value)}."]
+            test = [f" ({adjusted}{TESTS.get(row['test'], row['test'])} p = ", tested, ")"]
+        *start, end = self._sentence(pair.target, pair.sides[1], difference, p_value)
+        return [*["Post hoc: "] * (difference.status == "post_hoc"), *start, *test, end]
+
+    def _sentence(
+        self, first: Target, second: Target, difference: Number, p_value: float | None = None
+    ) -> Sentence:
+        names = self._who(first.condition), self._who(second.condition)
+        start = self._subject(first).removesuffix("is ") + f"minus that of {names[1]} is "
+        return [start, difference, f": {self._verdict(first, names, difference, p_value)}."]
 
     def _verdict(
         self,
@@ -181,7 +207,7 @@ class Findings:
         )
         yield self._ranking([Target(condition, metric) for condition in ranked], scores, is_a_loss)
         yield from self._positive_label(ranked[0])
-        yield from self._fixed_and_broken(name)
+        yield from self._fixed_and_broken(ranked)
 
     def _ranking(
         self, ranked: list[Target], scores: dict[Condition, Number], is_a_loss: bool
@@ -252,11 +278,11 @@ class Findings:
             line.append(f", on the {area.n:,} of {recall.n:,} units that have valid probabilities")
         yield [*line, "."]
 
-    def _fixed_and_broken(self, dataset: str) -> Iterator[Sentence]:
-        pairs = [pair for pair in compared_pairs(self._material) if pair[0].dataset == dataset]
+    def _fixed_and_broken(self, ranked: list[Condition]) -> Iterator[Sentence]:
+        pairs = [pair for pair in compared_pairs(self._material) if {*pair} <= {*ranked}]
         if len(pairs) != 1:
             return
-        [(first, second)] = pairs
+        first, second = sorted(pairs[0], key=ranked.index)
         fixed = error_overlap(self._material, first, second, "errors_corrected")
         broken = error_overlap(self._material, first, second, "errors_introduced")
         if fixed and broken:
@@ -283,9 +309,15 @@ class Findings:
         return f"{model} with {self._about.title_of('representations', condition.representation)}"
 
 
+def _confirmatory(protocol: Protocol) -> dict[str, Analysis]:
+    return {name: spec for name, spec in protocol.analyses.items() if spec.status == "confirmatory"}
+
+
 def _narrowed(spec: Scores | Differences) -> str:
-    by = [*(spec.where or ()), *filter(None, [spec.by])]
-    return f", by {some(by)}" if by else ""
+    where = tuple((name, tuple(values)) for name, values in (spec.where or {}).items())
+    return (f" where {slice_name(where)}" if where else "") + (
+        f" for each {spec.by}" if spec.by else ""
+    )
 
 
 def _p_value(pair: Pair, row: Row) -> float | None:

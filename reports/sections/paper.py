@@ -11,15 +11,15 @@ from typing import NamedTuple
 from studylock.checks.claims.outcome import Outcome
 from studylock.checks.claims.wording import right_counts
 from studylock.checks.manuscripts.citations import sentence_at
-from studylock.checks.manuscripts.documents import Reading, Spot
+from studylock.checks.manuscripts.documents import LATEX, Reading, Spot
 from studylock.checks.manuscripts.layout import Box, Layout
-from studylock.checks.manuscripts.numbers import DIGITS
+from studylock.checks.manuscripts.numbers import NUMBERS_A_THING, spans_of_numbers
+from studylock.checks.manuscripts.page import Grid
 from studylock.checks.manuscripts.sections import in_caption, label_of
 from studylock.checks.manuscripts.tables import BoundTable
 from studylock.reports.blocks import Number, legend
 from studylock.reports.material import Material
 from studylock.reports.sections.claims import recomputed
-from studylock.specs.printed import LEVEL
 
 MEANINGS = {  # by kind: its sign, and its words
     "reproduced": ("✓", "reproduced"),
@@ -35,7 +35,9 @@ KINDS = {
     "differs": "differs",
 }
 RAISED = str.maketrans("0123456789-−+", "⁰¹²³⁴⁵⁶⁷⁸⁹⁻⁻⁺")
-LEFT_OUT = {"citation": " [cited]", "reference": " [ref]"}
+LEFT_OUT = {"citation": " [cited] ", "reference": " [ref] "}
+FULL_STOP = re.compile(r"[.!?](?=\s+[A-Z])|[\u3002\uff01\uff1f]")
+TYPED_CITATION = re.compile(r"\[[0-9]+(?:\s*[,–-]\s*[0-9]+)*\]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -154,20 +156,40 @@ class _Document:
             layout.grid.start: self._table(table, layout)
             for table, layout in self._layouts.values()
         }
-        grids = [layout.grid for _, layout in self._layouts.values()]
         shown = set[int]().union(
-            *(span for grid in grids for span in (grid.cells, *self._page.caption_spans(grid)))
+            *(
+                span
+                for _, layout in self._layouts.values()
+                for span in (layout.grid.cells, *self._caption(layout.grid))
+            )
         )
         for span in self._sentences([spot for spot in self._spots if spot.span.start not in shown]):
             found[span.start] = Passage(self._place(span), self._words(span), [])
         return (found[start] for start in sorted(found))
 
+    def _caption(self, grid: Grid) -> list[range]:
+        """Outside LaTeX, the paragraph above may be any text, unless it says that it is one."""
+        spans, page = self._page.caption_spans(grid), self._page
+        is_set_apart = page.origin(grid.cells.start).file.path.suffix in LATEX or label_of(
+            page, grid
+        )
+        return spans if is_set_apart else []
+
+    def _sentence(self, number: range) -> range:
+        """Where it is unclear whether a full stop ends it, the shorter reading shows less."""
+        sentence, text = sentence_at(self._page, number), self._page.text
+        ends = [match.end() for match in FULL_STOP.finditer(text, sentence.start, sentence.stop)]
+        start = max((end for end in ends if end <= number.start), default=sentence.start)
+        return range(
+            start, min((end for end in ends if end >= number.stop), default=sentence.stop + 1)
+        )
+
     def _sentences(self, spots: list[Spot]) -> list[range]:
         """Those that follow each other in a paragraph become one passage."""
         spans: list[range] = []
         for spot in sorted(spots, key=lambda spot: spot.span.start):
-            sentence = sentence_at(self._page, spot.span)
-            start, stop = sentence.start, max(sentence.stop + 1, spot.span.stop)
+            sentence = self._sentence(spot.span)
+            start, stop = sentence.start, max(sentence.stop, spot.span.stop)
             if spans and start <= spans[-1].stop and self._page.text[start - 1] != "\n":
                 start = spans.pop().start
             spans.append(range(start, min(stop, self._page.length)))
@@ -195,7 +217,7 @@ class _Document:
                 else:
                     cells += [Cell([], 1, is_heading)] * count
             rows.append(cells)
-        spans = self._page.caption_spans(layout.grid)
+        spans = self._caption(layout.grid)
         caption = [
             words for span in spans for words in (*self._words(span), Words(" ", False, None))
         ]
@@ -203,11 +225,19 @@ class _Document:
 
     def _words(self, span: range, is_a_name: bool = False) -> list[Words]:
         text, marks = self._page.text, dict[int, Mark]()
-        levels = re.compile(LEVEL, re.IGNORECASE).finditer(text, span.start, span.stop)
-        plain = {position for level in levels for position in range(*level.span())}
-        for digits in () if is_a_name else DIGITS.finditer(text, span.start, span.stop):
-            if digits.start() not in self._plain and digits.start() not in plain:
-                marks |= dict.fromkeys(range(*digits.span()), Mark("unchecked"))
+        citations = {
+            at
+            for cited in TYPED_CITATION.finditer(text, span.start, span.stop)
+            for at in range(*cited.span())
+        }
+        for number in () if is_a_name else spans_of_numbers(text, span, self._plain):
+            before = text[max(number.start - 24, 0) : number.start]
+            if not (
+                NUMBERS_A_THING.search(before)
+                or number.start in citations
+                or number.stop - 1 in self._marks
+            ):
+                marks |= dict.fromkeys(number, Mark("unchecked"))
 
         def look(position: int) -> tuple[bool, Mark | None]:
             if mark := self._marks.get(position) or marks.get(position):
@@ -226,6 +256,8 @@ class _Document:
                     mark,
                 )
             )
+        if text[span.stop : span.stop + 1] == "\t" and span.stop in self._gaps:  # it ends a cell
+            runs.append(Words(self._gaps[span.stop], False, None))
         return runs
 
 
@@ -234,4 +266,5 @@ def _as_set(text: str) -> str:
     raised = re.sub(
         r"\^([-−+]?[0-9]+)(?![.,][0-9])", lambda power: power[1].translate(RAISED), text
     )
-    return re.sub(r"\s\s+|[^\S\u2009]", " ", raised)
+    spaced = re.sub(r"\s\s+|[^\S\u2009]", " ", re.sub(r"\^(?=[*†‡])", "", raised))
+    return re.sub(r"(?<=\]) (?=[.,;:)])", "", spaced)

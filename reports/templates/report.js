@@ -286,6 +286,8 @@ function list(grid) {
     const fits = !choice?.value || row.cells[choice.dataset.column].textContent === choice.value;
     row.hidden = !fits || room-- <= 0;
   }
+  const hint = grid.parentElement.querySelector(".caption .hint");
+  if (hint) hint.hidden = room >= 0 && Boolean(choice?.value);
 }
 
 document.addEventListener("change", ({ target }) => target.matches(".listing select") && list(target.closest(".grid")));

@@ -54,6 +54,21 @@ def test_the_first_line_has_the_difference_and_says_if_it_could_be_chance(
     assert re.search(r"is -?0\.\d{4} \[-?0\.\d{4}, -?0\.\d{4}\]", first)
 
 
+def test_a_plan_that_changed_after_the_results_is_shown_with_the_first():
+    study = two_models(
+        range(60), analyses="{g: {kind: differences, status: confirmatory, pairs: [[n, m]]}}"
+    )
+    edit(study / "protocol.yaml", "[[n, m]]", "[[m, n]], metrics: mcc")
+    studylock.amend(study, "It looks better so.")
+    first, second, *_ = found()
+    assert first.startswith("As first planned: On d, the accuracy of n minus that of m is -0.2000")
+    assert second.startswith("Post hoc: On d, the MCC of m minus")
+    assert re.search(
+        "confirmatory: n against m.*After the results, that became: m against n", audited()
+    )
+    follow_numbers(REPORT, study)
+
+
 def test_a_planned_metric_or_slice_leads():
     plan = "{main: {kind: scores, status: confirmatory, metrics: mcc}, part: {kind: scores, status: confirmatory, metrics: accuracy, where: {attributes: x}}}"
     columns = {"truth": "abab" * 9, "m": "abbb" * 9, "n": "abaa" * 9, "attributes": "xxyy" * 9}
@@ -133,7 +148,7 @@ def test_a_long_table_sorts_whole_and_printed_numbers_sort_and_list_by_value(
         def shown():
             return grid.locator("tbody tr:visible td:nth-child(2)").all_inner_texts()
 
-        assert shown() == printed[:3]
+        assert shown() == printed[3:4] + printed[5:]
         for wanted in ["9%", "0.1", "0.80"], ["100%", "0.8333", "83.3%"]:
             grid.get_by_role("button", name="Printed").click()
             assert shown() == wanted
@@ -167,9 +182,9 @@ def test_a_paper_shows_only_its_claimed_passages_as_text_with_each_verdict(paper
         A secret plan reaches 99.9%.
 
         {MARKERS["md"].format("begin")}
-        Nothing here. It gets **83.3%** of `<img src=x>` in 5 epochs. Nor here.
+        Nothing here, as in set B. It gets **83.3%** of `<img src=x>` in 5 epochs. Nor here.
 
-        Table 1: Scores.
+        Table 1: Scores, as in Fig. 2.
 
         | Model | Accuracy |
         |-|-|
@@ -181,7 +196,7 @@ def test_a_paper_shows_only_its_claimed_passages_as_text_with_each_verdict(paper
     names = {"Old": {"model": "old"}, "New": {"model": "new"}, "Top-5 \\<b>rival": None}
     claims = {
         "claims": [claim("p.md"), table("p.md", rows=names)],
-        "manuscripts": [{"path": "p.md", "ignore": "5 epochs"}],
+        "manuscripts": [{"path": "p.md", "ignore": ["5 epochs", "Fig. 2"]}],
     }
     write(paper_study / "claims.yaml", json.dumps(claims))
     audited()
