@@ -1,4 +1,5 @@
 import gc
+import hashlib
 import os
 import shutil
 from pathlib import Path
@@ -11,6 +12,7 @@ from samples import log_study, repeated_study, sensor_study, table_study, text_s
 from server import ScriptedServer
 
 import studylock
+from studylock.checks import validating
 
 gc.set_threshold(100_000)  # as in the command
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
@@ -34,6 +36,27 @@ def sealed_off(tmp_path_factory):
         patch.setenv("HF_HUB_OFFLINE", "1")
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
         yield
+
+
+VALIDATED = {}
+
+
+@pytest.fixture(autouse=True)
+def each_suite_once(request, monkeypatch):
+    """Most tests audit the same evidence again, and the same suite on the same facts is slow."""
+    validate = validating.validate
+
+    def remembered(frame, expectations, detail, **about):
+        terms = [repr(each.configuration) for each in expectations]
+        key = hashlib.sha256(
+            repr((frame.to_dict("list"), [*frame.dtypes], terms, detail, about)).encode()
+        ).digest()
+        if key not in VALIDATED:
+            VALIDATED[key] = validate(frame, expectations, detail, **about)
+        return VALIDATED[key]
+
+    if request.path.stem not in ("test_suites", "test_contracts", "test_large"):
+        monkeypatch.setattr(validating, "validate", remembered)
 
 
 @pytest.fixture(scope="module", autouse=True)

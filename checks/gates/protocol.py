@@ -1,6 +1,7 @@
 """The study is what was frozen."""
 
 from functools import cache
+from importlib.util import find_spec
 
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations
@@ -11,7 +12,7 @@ from studylock.checks.gate import Gate
 from studylock.checks.ignored_terms import ignored_terms
 from studylock.checks.inspection import Inspection
 from studylock.pipeline.study.freezing import append_amendment
-from studylock.pipeline.study.time_stamps import STAMPS
+from studylock.pipeline.study.time_stamps import STAMPS, SUFFIX
 from studylock.specs.entries import Amendment, Seal, Version
 from studylock.specs.errors import some
 from studylock.specs.hashing import digest
@@ -277,9 +278,13 @@ def one_sided_merge(copy: Copy) -> None:
 
 @FAULTS.add
 def changed_time_stamp(copy: Copy) -> None:
-    """a time stamp with one byte changed."""
-    path = need(sorted((copy.folder.path / STAMPS).glob("*")))[0]
-    token = path.read_bytes()
+    """a time stamp with one byte changed, or one that no authority made."""
+    need(not copy.folder.rehearsal, "a rehearsal has no time stamps")
+    need(find_spec("rfc3161_client"), "it needs the extra `stamps`")
+    folder = copy.folder.path / STAMPS
+    folder.mkdir(exist_ok=True)
+    path = min(folder.glob(f"*{SUFFIX}"), default=folder / f"{PLANTED}{SUFFIX}")
+    token = path.read_bytes() if path.exists() else b"0"
     path.write_bytes(token[:-1] + bytes([token[-1] ^ 1]))
 
 

@@ -1,5 +1,7 @@
 """Tests and textbook intervals, against SciPy and statsmodels."""
 
+from unittest.mock import patch
+
 import numpy as np
 import permutation_level
 import pytest
@@ -33,7 +35,8 @@ def test_mcnemar_agrees_with_statsmodels(s):
 
 @given(st.lists(st.sampled_from([1e-9, 0.001, 0.02, 0.04, 0.5, 1]), min_size=1, max_size=8))
 def test_holm_agrees_with_statsmodels(p):
-    assert significance.holm(p) == pytest.approx(multipletests(p, method="holm")[1])
+    with patch("gc.collect"):  # statsmodels calls it each time, and the tests' heap is large
+        assert significance.holm(p) == pytest.approx(multipletests(p, method="holm")[1])
     assert significance.holm([*p, None])[:-1] == significance.holm([*p, 1])[:-1]
 
 

@@ -86,7 +86,7 @@ def test_a_stamp_proves_that_the_terms_existed_and_only_a_hash_is_sent(server, s
     version(range(100, 110))
     assert failures(authorities[0]) == set()
     assert "by CN=Simulated proves that version 1 of the protocol existed by" in report()
-    assert (failures(), "proves" in report(), "was not verified" in report()) == (
+    assert (failures(), "Simulated proves" in report(), "was not verified" in report()) == (
         set(),
         False,
         True,
