@@ -43,6 +43,15 @@ def one_of(options: list[T], what: str = "model's answer") -> T | Ask:
     return options[0] if len(options) == 1 else Ask(f"Which holds the {what}: {either(options)}?")
 
 
+def _shape(field: Field) -> str:
+    number = r"[-+]?(\d*[.,]?\d+|\d+\.)([eE][-+]?\d+)? ?%?|(?i:na|nan|n/a|null|none)"
+    shape = f"json_type({field.json})"
+    return f"""bool_or({shape} = 'OBJECT'), bool_or({shape} = 'ARRAY'),
+        bool_and(regexp_full_match({field.bare}, '{number}')),
+        bool_or(regexp_matches({field.bare}, '[.,][0-9]*[1-9]|[eE]-|%')),
+        count(DISTINCT {field.text}) <= 50"""
+
+
 class Column:
     def __init__(self, rows: Rows, field: Field, called: str | None = None) -> None:
         """`called` is a name that says what it is for, where its own does not."""
@@ -53,16 +62,11 @@ class Column:
         spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Za-z])(?=[0-9])", " ", called or self.name)
         self.path = [re.findall(r"[^\W_]+", part.lower()) for part in spaced.split(".")]
         self.words = set(self.path[-1])
-        number = r"[-+]?(\d*[.,]?\d+|\d+\.)([eE][-+]?\d+)? ?%?|(?i:na|nan|n/a|null|none)"
-        [(self.mapping, self.list, numeric, fractional)] = rows.db.execute(
-            f"""SELECT bool_or(shape = 'OBJECT'), bool_or(shape = 'ARRAY'),
-                bool_and(regexp_full_match(text, $number)),
-                bool_or(regexp_matches(text, '[.,][0-9]*[1-9]|[eE]-|%'))
-            FROM (SELECT {field.bare} AS text, json_type({field.json}) AS shape
-                  FROM {rows.table} WHERE text IS NOT NULL LIMIT {TYPED_BY_ROWS})""",
-            {"number": number},
-        ).fetchall()
-        self.numeric, self.fractional = bool(numeric), bool(numeric and fractional)
+        shape = rows.summary(field, _shape, TYPED_BY_ROWS) or (False,) * 5
+        self.mapping, self.list, self.numeric, has_fractions, has_few_values = map(bool, shape)
+        self.fractional = self.numeric and has_fractions
+        self.is_a_setting = self.fractional and has_few_values
+        """A fraction with few values, such as a temperature."""
 
     def called(self, name: str) -> "Column":
         return Column(self._rows, self.field, name)
@@ -121,13 +125,6 @@ class Column:
     @property
     def is_discrete(self) -> bool:
         return not (self.mapping or self.list or self.fractional) and bool(self.values)
-
-    @cached_property
-    def is_a_setting(self) -> bool:
-        """A fraction with few values, such as a temperature."""
-        first = f"(SELECT {self.field.text} AS text FROM {self._rows.table} LIMIT {TYPED_BY_ROWS})"
-        few = f"SELECT count(DISTINCT text) <= 50 FROM {first}"
-        return self.fractional and bool(self._rows.db.execute(few).fetchall()[0][0])
 
     @property
     def has_letters_in_both_cases(self) -> bool:

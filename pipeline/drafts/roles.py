@@ -23,7 +23,7 @@ from studylock.pipeline.drafts.predictions import (
 from studylock.pipeline.drafts.writing import flow
 from studylock.pipeline.files.rows import Rows
 from studylock.pipeline.models.log.kind import IN_ORDER
-from studylock.specs.datasets import normal
+from studylock.specs.datasets import label_key, normal
 
 
 def models_in(rows: Rows, columns: list[Column], hints: Hints) -> Iterator[tuple[str, ModelGuess]]:
@@ -36,7 +36,11 @@ def models_in(rows: Rows, columns: list[Column], hints: Hints) -> Iterator[tuple
     free = [column for column in columns if column not in taken]
     answers = find_answers(free, bool(vectors or probabilities.probability_columns(free)))
     own = [column for column in columns if column is not by_row]
-    models = _of_other_tasks(own, answers, bool(vectors), hints.task)
+    # With thousands of labels, few truths repeat, and only their columns tell them from text.
+    named = {label_key(name) for vector in vectors for name in vector.names}
+    has_labels = any(truth.values and truth.values.keys() <= named for truth in answers.truths)
+    task = hints.task or ("classification" if has_labels else None)
+    models = _of_other_tasks(own, answers, bool(vectors), task)
     if models:
         fields = next(iter(models.values())).fields
         truth = fields.get("truth")

@@ -3,13 +3,14 @@
 import dataclasses
 import itertools
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from copy import copy
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import duckdb
+import numpy as np
 
 from studylock.pipeline.files import LoadedColumn, Loader, Wanted, decimal, load
 from studylock.pipeline.files.fields import AS_PRINTED, NUMERIC, Field, pointer
@@ -21,6 +22,8 @@ from studylock.warehouse.quoting import listed, literal
 NO_NUMBER = "('na', 'n/a', '#n/a', 'null', 'none', '<na>')"
 NARROW_WIDTH = 64  # columns in each narrow copy of a wide table
 NamedFields = list[tuple[str, Field]]
+Summary = Callable[[Field], str]
+"""From a field to some aggregates of it, in SQL."""
 
 
 def _by_name(fields: NamedFields) -> dict[str, list[Field]]:
@@ -28,6 +31,18 @@ def _by_name(fields: NamedFields) -> dict[str, list[Field]]:
     for name, field in fields:
         grouped.setdefault(normal(name), []).append(field)
     return grouped
+
+
+def _has_untidy_cell(field: Field) -> str:
+    plain = f"regexp_full_match({field.sql}, '[!-~]+( [!-~]+)*')"  # quicker to tell
+    return f"bool_or(if({plain}, false, {field.text} IS DISTINCT FROM {field.sql}))"
+
+
+def _plain_number(field: Field, exact: bool) -> str:
+    """NaN for an empty cell, and NULL for one that takes more than a cast."""
+    value = field.sql if exact else decimal(field.sql, field.type)
+    plain = f"TRY_CAST({value if NUMERIC.fullmatch(field.type) else field.text} AS DOUBLE)"
+    return f"coalesce({plain}, if({field.text} IS NULL, 'NaN'::DOUBLE, NULL))"
 
 
 class Rows:
@@ -63,21 +78,52 @@ class Rows:
         self._narrow_copies: dict[int, Rows] = {}
         self._positions = {field: index for index, (_, field) in enumerate(self.columns)}
         self._examined = cache(self._examine)
+        self._summaries: dict[tuple[Summary, Field], tuple[Any, ...]] = {}
+        self._numbers: dict[tuple[Field, bool], Any] = {}
 
     def narrowed_to(self, field: Field) -> "Rows":
         """A narrow copy that has this column, since a query costs as much as its table is wide."""
-        columns = self._loaded.columns or []
-        if len(columns) <= 2 * NARROW_WIDTH or field not in self._positions:
+        if not (block := self._block_of(field)):
             return self
-        start = self._positions[field] // NARROW_WIDTH * NARROW_WIDTH
-        if start not in self._narrow_copies:
-            select = ", ".join(sql for _, sql, _ in columns[start : start + NARROW_WIDTH])
-            name, part = f"{self.table}_from_{start}", copy(self)
+        if block.start not in self._narrow_copies:
+            select = ", ".join(sql for _, sql, _ in (self._loaded.columns or [])[block])
+            name, part = f"{self.table}_from_{block.start}", copy(self)
             self.db.execute(
                 f"CREATE TABLE {name} AS SELECT {select} FROM {self.table} ORDER BY rowid"
             )
-            part.table, self._narrow_copies[start] = f"{name} AS {self.table}", part
-        return self._narrow_copies[start]
+            part.table, self._narrow_copies[block.start] = f"{name} AS {self.table}", part
+        return self._narrow_copies[block.start]
+
+    def _block_of(self, field: Field) -> slice | None:
+        """In a wide table, the columns that share this one's narrow copy."""
+        if len(self.columns) <= 2 * NARROW_WIDTH or field not in self._positions:
+            return None
+        start = self._positions[field] // NARROW_WIDTH * NARROW_WIDTH
+        return slice(start, start + NARROW_WIDTH)
+
+    def _with_neighbours(self, field: Field) -> list[Field]:
+        """In a wide table, these share a query, since planning one takes longer than running it."""
+        if not (block := self._block_of(field)):
+            return [field]
+        return [other for _, other in self.columns[block] if other.type == field.type]
+
+    def summary(self, field: Field, of: Summary, most: int | None = None) -> tuple[Any, ...]:
+        """Aggregates over about the first `most` filled cells. Empty if no cell is filled."""
+        for fields in self._with_neighbours(field), [field]:  # its first cell may follow theirs
+            if (of, field) not in self._summaries:
+                self._summarise(fields, of, most)
+        return self._summaries.setdefault((of, field), ())
+
+    def _summarise(self, fields: list[Field], of: Summary, most: int | None) -> None:
+        examined = fields if of is _has_untidy_cell else map(self._examined, fields)
+        cell = Field("", "cell", fields[0].type, all(field.is_tidy for field in examined))
+        cells = f"""SELECT unnest(range({len(fields)})) AS place,
+            unnest([{", ".join(field.sql for field in fields)}]) AS cell
+            FROM {self.narrowed_to(fields[0]).table}"""
+        first = f"WHERE {cell.text} NOTNULL LIMIT {most * len(fields)}" if most else ""
+        query = f"SELECT place, {of(cell)} FROM (FROM ({cells}) {first}) GROUP BY place"
+        for place, *values in self.db.execute(query).fetchall():
+            self._summaries[of, fields[place]] = tuple(values)
 
     def _name_columns(self, columns: list[LoadedColumn]) -> Iterator[tuple[str, Field]]:
         """A column with no name goes by its number, unless another has that for its name."""
@@ -148,9 +194,7 @@ class Rows:
     def _examine(self, field: Field) -> Field:
         if field.type != "VARCHAR":
             return field
-        plain = f"regexp_full_match({field.sql}, '[!-~]+( [!-~]+)*')"  # quicker to tell
-        untidy = f"NOT {plain} AND {field.text} IS DISTINCT FROM {field.sql}"
-        return dataclasses.replace(field, is_tidy=not self.narrowed_to(field).exists(untidy))
+        return dataclasses.replace(field, is_tidy=not any(self.summary(field, _has_untidy_cell)))
 
     def _inside(self, field: Field, path: str) -> NamedFields:
         """A field's members, or its list item if `path` starts with a position."""
@@ -240,13 +284,20 @@ class Rows:
 
     def numbers(self, field: Field, exact: bool = False) -> Any:
         """As an array, with NaN for an empty cell. `exact` keeps every bit of a float32."""
-        rows, text = self.narrowed_to(field), field.text
-        value = field.sql if exact else decimal(field.sql, field.type)
-        plain = f"TRY_CAST({value if NUMERIC.fullmatch(field.type) else text} AS DOUBLE)"
-        if rows.exists(f"{text} NOTNULL AND {plain} IS NULL"):
-            plain = rows.number(field)
-        query = f"SELECT coalesce({plain}, 'NaN') AS number FROM {rows.table} ORDER BY rowid"
-        return self.db.execute(query).fetchnumpy()["number"]
+        rows = self.narrowed_to(field)
+        if (field, exact) not in self._numbers:
+            fields = self._with_neighbours(field)
+            arrays = rows._fetch(*(_plain_number(self._examined(other), exact) for other in fields))
+            self._numbers.update(zip(itertools.product(fields, [exact]), arrays, strict=True))
+        numbers = self._numbers.pop((field, exact))
+        if np.ma.is_masked(numbers):
+            [numbers] = rows._fetch(f"coalesce({rows.number(field)}, 'NaN')")
+        return numbers
+
+    def _fetch(self, *numbers: str) -> list[Any]:
+        select = ", ".join(f"{sql} AS number_{index}" for index, sql in enumerate(numbers))
+        query = f"SELECT {select} FROM {self.table} ORDER BY rowid"
+        return list(self.db.execute(query).fetchnumpy().values())
 
     def label(self, name: str, codes: Mapping[str, str], text: str | None = None) -> str:
         """The frozen label that a field means, or NULL. `codes` has each value's label."""
@@ -305,6 +356,7 @@ class Rows:
 
     def _delete(self, condition: str) -> int:
         self._positions = {}  # no more narrow copies: their rows or rowids would differ
+        self._summaries, self._numbers = {}, {}
         [(deleted,)] = self.db.execute(f"DELETE FROM {self.table} WHERE {condition}").fetchall()
         return int(deleted)
 
