@@ -9,6 +9,7 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from studylock.specs.datasets import Dataset
 from studylock.specs.errors import InputError, RunError, some
 from studylock.specs.folder import Folder, replacing
 from studylock.specs.protocol import Protocol
@@ -20,7 +21,7 @@ from studylock.warehouse.content import (
     in_key_order,
     read_batches,
 )
-from studylock.warehouse.contracts import Part, checked
+from studylock.warehouse.contracts import Broken, Part, checked, table_violations
 from studylock.warehouse.manifest import Content, Record, Stage
 from studylock.warehouse.scratch import scratch_catalog
 from studylock.warehouse.tables import TABLES
@@ -29,19 +30,32 @@ from studylock.warehouse.tables import TABLES
 class Spool:
     """A table that is too long to hold in memory, as a temporary file."""
 
-    def __init__(self, name: str, batches: Iterable[pa.Table], unused: Collection[str]) -> None:
+    def __init__(
+        self, name: str, batches: Iterable[pa.Table], unused: Collection[str], dataset: Dataset
+    ) -> None:
         """The batches are in key order, and have no value in the `unused` columns."""
         self._folder, table = TemporaryDirectory(prefix="studylock-"), TABLES[name]
         self._table, self.path = table, Path(self._folder.name, "rows.parquet")
+        self.broken: Broken = []
         content = ContentHash(table)
         stored = pa.schema([field for field in table.schema if field.name not in unused])
         texts = [col.name for col in stored if col.type == pa.string() and col.name != "unit"]
         with pq.ParquetWriter(
             self.path, stored, compression="zstd", use_dictionary=texts, write_statistics=False
         ) as writer:
-            for rows in ahead(content.through(map(table.whole, batches))):
+            hashed = content.through(map(table.whole, batches))
+            for rows in ahead(self._checked(name, hashed, dataset)):
                 writer.write_table(rows.select(stored.names))
         self.content = Content(rows=content.rows, hash=content.hexdigest())
+
+    def _checked(
+        self, name: str, batches: Iterable[pa.Table], dataset: Dataset
+    ) -> Iterator[pa.Table]:
+        last = self._table.schema.empty_table()  # a repeated key may straddle two batches
+        for rows in batches:
+            self.broken += table_violations(name, [pa.concat_tables([last, rows])], dataset)[0]
+            last = rows[-1:]
+            yield rows
 
     def __len__(self) -> int:
         return self.content.rows
@@ -74,14 +88,14 @@ def export(folder: Folder, protocol: Protocol, made: Mapping[Stage, Tables]) -> 
     The files count as evidence only once the manifest lists them.
     """
     tables = [(stage, name, rows) for stage in made for name, rows in made[stage].items()]
-    parts = (
-        Part(stage, name, batch)
-        for stage, name, rows in tables
-        for batch in (ahead(rows.batches()) if isinstance(rows, Spool) else [rows])
+    parts = (Part(*table) for table in tables if not isinstance(table[-1], Spool))
+    verdicts = [(stage, name, broken) for (stage, name, _), broken in checked(parts, protocol)]
+    verdicts += (
+        (stage, name, rows.broken) for stage, name, rows in tables if isinstance(rows, Spool)
     )
-    for (stage, name, _), broken in checked(parts, protocol):
+    for stage, name, broken in verdicts:
         if broken:
-            problems = some(f"{key}: {rule}" for rule, key in broken)
+            problems = some(f"{key}: {rule}" for rule, key in dict.fromkeys(broken))
             error = InputError if stage.inputs else RunError
             raise error(f"{stage.name} made {name} that break their contract: {problems}")
     with scratch_catalog() as db:

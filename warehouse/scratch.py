@@ -11,7 +11,7 @@ import duckdb
 
 from studylock.specs import limits
 
-WORK_BYTES = 600_000_000
+WORK_BYTES = 3_000_000_000  # a sort that spills takes four times as long
 
 
 def _connect(memory: int, folder: str) -> duckdb.DuckDBPyConnection:
@@ -26,7 +26,7 @@ def _connect(memory: int, folder: str) -> duckdb.DuckDBPyConnection:
 
 @contextmanager
 def scratch_database(
-    memory: int = 2_000_000_000,
+    memory: int = WORK_BYTES,
 ) -> Iterator[tuple[duckdb.DuckDBPyConnection, Path]]:
     with TemporaryDirectory(prefix="studylock-") as folder, _connect(memory, folder) as db:
         yield db, Path(folder)

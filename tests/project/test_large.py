@@ -13,11 +13,17 @@ from hypothesis import strategies as st
 from samples import refusal, repeated_frame, rows, start, write
 
 import studylock
+from studylock.pipeline.drafts import columns
 from studylock.pipeline.files import rows as formats
+from studylock.pipeline.files.rows import Rows
 from studylock.pipeline.models.log import importing
+from studylock.specs.datasets import LogDataset
 from studylock.specs.folder import Folder
 from studylock.warehouse import content
+from studylock.warehouse.evidence import Spool
 from studylock.warehouse.manifest import Manifest
+from studylock.warehouse.scratch import scratch_catalog
+from studylock.warehouse.tables import TABLES
 
 
 def hashes(study):
@@ -89,3 +95,38 @@ def test_a_view_that_a_first_query_did_not_fill_never_reads_as_empty(log):
     with pytest.raises(studylock.InputError, match="scores could not be filled"):
         rows(log, "SELECT count(*) FROM query_table('sco' || 'res')")
     assert rows(log, "SELECT count(*) > 0 FROM scores") == [(True,)]
+
+
+@pytest.mark.parametrize(("units", "choices"), [("abbc", "xxxx"), ("abcd", "xxxz")])
+def test_a_spool_is_held_to_its_contract_across_its_batches(units, choices):
+    rows = TABLES["reproductions"].of({"unit": [*units], "choice": [*choices], "fold": [1] * 4})
+    spool = Spool("reproductions", [rows[:2], rows[2:]], (), LogDataset(labels=["x", "y"]))
+    assert {key for _, key in spool.broken} == {"b" if units == "abbc" else "d"}
+
+
+def test_a_wide_logs_columns_are_typed_as_they_would_be_alone(monkeypatch):
+    frame = pd.DataFrame({"truth": ["a", "b"] * 10, "pred": ["a", "b", "b", "b"] * 5})
+    frame = frame.assign(late=[None] * 19 + [0.5], blank=None, padded=" x", listed="[0.5, 0.5]")
+    write("log.csv", frame.to_csv(index=False))
+    monkeypatch.setattr(columns, "TYPED_BY_ROWS", 3)
+
+    def shapes():
+        with scratch_catalog() as db:
+            found = columns.read_columns(Rows(db, "log", [Path("log.csv")]))
+            return [(each.name, each.fractional, each.list, list(each.values)) for each in found]
+
+    alone = shapes()
+    monkeypatch.setattr("studylock.pipeline.files.rows.NARROW_WIDTH", 2)
+    assert shapes() == alone
+    assert alone[2:5] == [
+        ("late", True, False, ["0.5"]),
+        ("blank", False, False, []),
+        ("padded", False, False, ["x"]),
+    ]
+
+
+def test_labels_that_never_repeat_are_known_by_their_columns_of_probabilities():
+    labels = [f"species{index}" for index in range(200)]
+    frame = pd.DataFrame(np.eye(200) * 0.801 + 0.000995, columns=labels).add_prefix("p_")
+    write("log.csv", frame.assign(truth=labels, pred=labels).to_csv(index=False))
+    assert "guessed probabilities: p_{label}" in studylock.init("study", from_log="log.csv")

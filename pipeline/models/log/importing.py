@@ -1,5 +1,7 @@
 """Importing a log as evidence."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 import duckdb
 import pyarrow as pa
 
@@ -10,6 +12,7 @@ from studylock.pipeline.models.log.kind import LogModel
 from studylock.pipeline.models.log.outdated import reader_fix
 from studylock.pipeline.study.runner import Runner
 from studylock.pipeline.study.verification import Verification
+from studylock.specs.datasets import Dataset
 from studylock.specs.entries import READERS, Account
 from studylock.specs.folder import Folder
 from studylock.specs.protocol import Condition, Protocol
@@ -21,6 +24,14 @@ from studylock.warehouse.tables import TABLES
 
 
 class Importing(Runner):
+    def read(self) -> None:
+        """Two at a time, since a small log is all planning, which DuckDB does on one core."""
+        if len(self.stages) == 1:  # in this thread, where Ctrl-C stops a long import at once
+            super().read()
+            return
+        with ThreadPoolExecutor(2) as pool:
+            self._ready = dict(zip(self.stages, pool.map(self.tables, self.stages), strict=True))
+
     def tables(self, stage: Stage) -> dict[str, pa.Table]:
         assert stage.condition
         rows, self.accounts[stage] = import_log(
@@ -50,15 +61,18 @@ def import_log(
             names = model.attributes_on(condition.dataset)
             return attributes_table(*attributes_in(log, model, names)), account
         provenance = "simulated" if folder.rehearsal else "imported"
-        rows = decisions_in(log, model, protocol.datasets[condition.dataset], provenance)
-        return _as_evidence(rows, model, sum(log.rows.sizes)), account
+        dataset = protocol.datasets[condition.dataset]
+        rows = decisions_in(log, model, dataset, provenance)
+        return _as_evidence(rows, model, dataset, sum(log.rows.sizes)), account
 
 
-def _as_evidence(rows: duckdb.DuckDBPyRelation, model: LogModel, size: int) -> pa.Table:
+def _as_evidence(
+    rows: duckdb.DuckDBPyRelation, model: LogModel, dataset: Dataset, size: int
+) -> pa.Table:
     fields = model.fields
     if size <= BATCH_ROWS:
         return TABLES["decisions"].whole(rows.to_arrow_table())
     used = {"run": model.runs, "score": fields.score, "logits": fields.logits}
     used |= {"prediction": fields.prediction, "sample_weight": fields.sample_weight}
     unused = [column for column, source in used.items() if not source]
-    return Spool("decisions", map(pa.table, rows.to_arrow_reader(BATCH_ROWS)), unused)
+    return Spool("decisions", map(pa.table, rows.to_arrow_reader(BATCH_ROWS)), unused, dataset)
