@@ -67,19 +67,7 @@ def run_gates(context: Context, lenient: bool = False) -> tuple[Audit, Passed | 
     warehouse.db.execute(TABLES)
     crash = context.publish_scores()
     for name, gate in built_in_gates().items():
-        inspection = Inspection(warehouse, context.ids)
-        result = GateResult(name, gate.statement, "not_applicable", 0, gate.noun, [], [])
-        try:
-            if gate.applies(context):
-                result = _run(gate, context, inspection, result)
-            if crash and name == "evidence" and not result.blocks:  # no finding explains it
-                raise crash
-        except Exception as error:
-            if isinstance(error, InputError) and not lenient:
-                raise
-            message = f"The gate could not run: {type(error).__name__}: {error}"
-            result = replace(result, status="error", findings=[Finding(name, "error", message)])
-            inspection.checks.append(Check(RAN, name, "an outcome", message, holds=False))
+        result, inspection = _outcome(name, gate, context, crash, lenient)
         results.append(result)
         validations += inspection.validations
         checks = (vars(check) | {"rule": check.rule.name} for check in inspection.checks)
@@ -91,6 +79,34 @@ def run_gates(context: Context, lenient: bool = False) -> tuple[Audit, Passed | 
     name, title = context.folder.name, context.protocol.title
     audit = Audit(name, title, simulated, results, context.outcomes, decisions, validations)
     return audit, Passed(_KEY, audit, context) if audit.passed else None
+
+
+def fails_alone(name: str, context: Context) -> bool:
+    """Whether one gate fails with no other run. That is for the drill, and can pass no audit."""
+    gate = built_in_gates()[name]
+    context.warehouse.db.execute(TABLES)
+    crash = context.publish_scores() if gate.reads_scores else None
+    return _outcome(name, gate, context, crash, lenient=True)[0].status == "fail"
+
+
+def _outcome(
+    name: str, gate: Gate, context: Context, crash: Exception | None, lenient: bool
+) -> tuple[GateResult, Inspection]:
+    """`crash` is what stopped the scoring, if anything did."""
+    inspection = Inspection(context.warehouse, context.ids)
+    result = GateResult(name, gate.statement, "not_applicable", 0, gate.noun, [], [])
+    try:
+        if gate.applies(context):
+            result = _run(gate, context, inspection, result)
+        if crash and name == "evidence" and not result.blocks:  # no finding explains it
+            raise crash
+    except Exception as error:
+        if isinstance(error, InputError) and not lenient:
+            raise
+        message = f"The gate could not run: {type(error).__name__}: {error}"
+        result = replace(result, status="error", findings=[Finding(name, "error", message)])
+        inspection.checks.append(Check(RAN, name, "an outcome", message, holds=False))
+    return result, inspection
 
 
 def _run(gate: Gate, context: Context, inspection: Inspection, blank: GateResult) -> GateResult:

@@ -19,6 +19,7 @@ class Gate:
     """What the drill plants, to prove that the gate can fail."""
     applies: Callable[[Context], object] = lambda _: True
     """False only when the protocol gives it nothing to do. Missing evidence is a failure."""
+    reads_scores: bool = True
 
     def __call__(self, context: Context, inspection: Inspection) -> None:
         if self.applies(context):

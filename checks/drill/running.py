@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 from joblib import Parallel, delayed
 from tqdm import tqdm
 
-from studylock.checks.audit import run_gates
+from studylock.checks.audit import fails_alone, run_gates
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import NO_SUCH_PART, Alteration, Trial
 from studylock.checks.drill.copy import Copy, NotApplicable, need
@@ -62,6 +62,11 @@ def blocking_gates(folder: Folder, against: str | None = None) -> list[str]:
     return [gate.gate if gate.status == "fail" else f"{gate.gate} (crashed)" for gate in blocking]
 
 
+def is_caught(folder: Folder, gate: str) -> bool:
+    with Context.open(folder) as context:
+        return fails_alone(gate, context)
+
+
 def trials(
     folder: Folder, alteration: Alteration, gate: str | None, data: Path | None = None
 ) -> list[Trial]:
@@ -99,14 +104,14 @@ def _trials(
 
 
 def _trial(copy: Copy, alteration: Alteration, gate: str | None, how: str) -> Trial:
-    gates = blocking_gates(copy.folder)
+    if gate and is_caught(copy.folder, gate):
+        return Trial(alteration.name, how, f"caught by {gate}", as_expected=True)
+    gates = ", ".join(blocking_gates(copy.folder))
     if gate is None:
-        result = f"FALSE ALARM: {', '.join(gates)}" if gates else "no alarm"
+        result = f"FALSE ALARM: {gates}" if gates else "no alarm"
         return Trial(alteration.name, how, result, as_expected=not gates, harmless=True)
-    result = f"caught by {', '.join(gates)}" if gates else "SLIPPED THROUGH"
-    if gates and gate not in gates:
-        result += f", NOT BY {gate}"
-    return Trial(alteration.name, how, result, gate in gates)
+    result = f"caught by {gates}, NOT BY {gate}" if gates else "SLIPPED THROUGH"
+    return Trial(alteration.name, how, result)
 
 
 def _forgery(copy: Copy, alteration: Alteration, gate: str | None, data: Path | None) -> Trial:

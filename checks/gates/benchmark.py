@@ -202,4 +202,5 @@ GATE = Gate(
     inspect,
     FAULTS,
     datasets,
+    reads_scores=False,
 )

@@ -231,4 +231,5 @@ GATE = Gate(
     inspect,
     [*FAULTS, *training_ids.FAULTS],
     lambda context: context.stages_with("folds") or declared_logs(context),
+    reads_scores=False,
 )

@@ -188,4 +188,5 @@ GATE = Gate(
     inspect,
     [*FAULTS, *misread.COLUMN_FAULTS],
     conditions,
+    reads_scores=False,
 )

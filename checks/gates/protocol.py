@@ -301,6 +301,7 @@ GATE = Gate(
     "lock entries and records",
     inspect,
     FAULTS,
+    reads_scores=False,
 )
 
 

@@ -152,4 +152,5 @@ GATE = Gate(
     inspect,
     FAULTS,
     lambda context: context.stages_with("reproductions"),
+    reads_scores=False,
 )

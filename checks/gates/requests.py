@@ -237,4 +237,5 @@ GATE = Gate(
     inspect,
     [*FAULTS, *cut_short.FAULTS],
     lambda context: context.stages_with("requests"),
+    reads_scores=False,
 )

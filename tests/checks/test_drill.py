@@ -62,6 +62,11 @@ def test_each_planted_fault_is_caught_by_its_gate_and_nothing_harmless_is(change
     assert [trial for trial in tried if not trial.as_expected] == []
 
 
+@pytest.mark.parametrize("gate", sorted({gate for _, gate in CATALOGUE} - {None, "verify"}))
+def test_no_gate_fails_a_sound_study_for_being_run_alone(gate, drillable):
+    assert not any(running.is_caught(folder, gate) for folder in drillable)
+
+
 @pytest.mark.parametrize("updated", [False, True], ids=["accident", "manifest updated"])
 @pytest.mark.parametrize(
     "name",
@@ -190,6 +195,7 @@ def test_every_fault_can_be_planted_in_a_study_that_extends_another(monkeypatch)
     folder = Folder.find("study", Path())
     assert running.blocking_gates(folder) == []
     monkeypatch.setattr(running, "blocking_gates", lambda *_: [])  # other tests audit each
+    monkeypatch.setattr(running, "is_caught", lambda *_: False)
     trials = [trial for each in CATALOGUE for trial in running.trials(folder, *each)]
     assert [each for each in trials if "COULD NOT" in each.result] == []
 
