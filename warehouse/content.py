@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, TypeVar
@@ -17,6 +17,7 @@ from studylock.specs.hashing import digest
 from studylock.warehouse.tables import EvidenceTable
 
 BATCH_ROWS = 122_880  # a row group of DuckDB, which then writes each batch just once
+GATHERED_ROWS = 4_000
 UNREADABLE = (OSError, ValueError, pa.ArrowException)
 T = TypeVar("T")
 
@@ -103,6 +104,19 @@ def ahead(items: Iterator[T]) -> Iterator[T]:
         while (item := coming.result()) is not None:
             coming = pool.submit(next, items, None)
             yield item
+
+
+def gathered(parts: Iterable[T], rows_in: Callable[[T], int]) -> Iterator[list[T]]:
+    """Short tables go together, since each call to pandera or DuckDB has a cost of its own."""
+    waiting, rows = [], 0
+    for part in parts:
+        waiting.append(part)
+        rows += rows_in(part)
+        if rows >= GATHERED_ROWS:
+            yield waiting
+            waiting, rows = [], 0
+    if waiting:
+        yield waiting
 
 
 def _ascending(keys: Iterable[pa.RecordBatch]) -> bool:

@@ -17,12 +17,12 @@ from pandera.errors import SchemaErrors
 from studylock.specs.datasets import Dataset
 from studylock.specs.protocol import Protocol
 from studylock.specs.tasks import Scale, task_named
+from studylock.warehouse.content import gathered
 from studylock.warehouse.manifest import Stage
 from studylock.warehouse.tables import TABLES
 from studylock.warehouse.task_schemas import decisions_of
 
 WHOLE_TABLE = -1
-GATHERED_ROWS = 4_000
 
 
 def violations(schema: pdr.DataFrameSchema, frame: pd.DataFrame) -> pd.DataFrame:
@@ -84,14 +84,7 @@ def _gathered(parts: Iterable[Part]) -> Iterator[list[Part]]:
     """Short tables of one kind share a call to pandera. An empty one must fail by itself."""
     kinds = groupby(parts, lambda part: (part.table, part.stage.dataset, len(part.rows) > 0))
     for _, alike in kinds:
-        waiting: list[Part] = []
-        for part in alike:
-            waiting.append(part)
-            if sum(len(member.rows) for member in waiting) >= GATHERED_ROWS:
-                yield waiting
-                waiting = []
-        if waiting:
-            yield waiting
+        yield from gathered(alike, lambda part: len(part.rows))
 
 
 def table_violations(name: str, parts: list[pa.Table], dataset: Dataset) -> list[Broken]:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from importlib.resources import files
+from itertools import groupby
+from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +14,8 @@ import pyarrow as pa
 from studylock.specs import limits
 from studylock.specs.folder import Folder
 from studylock.specs.protocol import Condition, Protocol
-from studylock.warehouse.content import BATCH_ROWS
+from studylock.warehouse.content import gathered
+from studylock.warehouse.contracts import Part
 from studylock.warehouse.loading import DERIVED, Held, Loading, with_labels
 from studylock.warehouse.manifest import Manifest, Stage
 from studylock.warehouse.quoting import literal
@@ -46,7 +49,7 @@ class Warehouse:
         self, db: duckdb.DuckDBPyConnection, path: Path, protocol: Protocol, loading: Loading
     ) -> None:
         self.db, self.path, self._protocol = db, path, protocol
-        self.loaded = loading
+        self.loaded, self._is_long = loading, False
         self.withheld: dict[str, str] = {}
         """Why a view could not be filled. It is left out of the file, lest it read as empty."""
         # It can be built again, so it needs no write-ahead log.
@@ -54,6 +57,8 @@ class Warehouse:
         db.execute(f"ATTACH {literal(str(path))} AS warehouse ({options})")
         # Unless `finish` asks for the file, it is thrown away, and writing it would be wasted.
         db.execute("USE warehouse; PRAGMA disable_checkpoint_on_shutdown")
+        # These take a fifth of the time to write it, and save a tenth of its size.
+        db.execute("SET disabled_compression_methods = 'alprd,rle'")
 
     def load(self, stages: Sequence[Stage], manifest: Manifest) -> None:
         """Take in whatever can be read, sound or not. The gates say what is wrong with it."""
@@ -77,11 +82,13 @@ class Warehouse:
         self.db.execute(f"CREATE TYPE answer AS {'DOUBLE' if all(are_numbers) else 'TEXT'}")
         self._script("tables.sql")
         self.publish("conditions", map(self._describe, self._protocol.conditions))
-        for stage, name, rows in self.loaded.parts(stages, manifest):
-            about = stage.condition._asdict() if stage.condition else {"dataset": stage.dataset}
-            self._insert(f"evidence.{name}", rows, **about)
+        records = filter(None, map(manifest.record_of, stages))
+        sizes = (content.rows for record in records for content in record.tables.values())
+        self._is_long = sum(sizes) > LONG_ROWS
+        with self.sparing_memory():
+            for name, parts in groupby(self.loaded.parts(stages, manifest), attrgetter("table")):
+                self._insert_all(f"evidence.{name}", map(_of_stage, parts))
         self.publish("violations", self.loaded.violations)
-        self._empty_cache()
         self._create_id_type()
         self._create_merit()
         self._script("views.sql")
@@ -91,20 +98,16 @@ class Warehouse:
         self, condition: Condition, versions: Iterable[tuple[int, pa.Table, list[str]]]
     ) -> None:
         """Decisions that the current ones replaced: each version's number, rows and labels."""
-        current, waiting = self._protocol.datasets[condition.dataset].labels, list[pa.Table]()
-
-        def insert() -> None:
-            judged = self.loaded.as_current(condition, pa.concat_tables(waiting).combine_chunks())
-            self._insert("evidence.earlier_decisions", judged, **condition._asdict())
-            waiting.clear()
-
-        for number, rows, labels in versions:
-            numbers = pa.repeat(number, len(rows))
-            waiting.append(with_labels(rows, labels, current).append_column("version", numbers))
-            if sum(map(len, waiting)) > BATCH_ROWS:
-                insert()
-        if waiting:
-            insert()
+        current = self._protocol.datasets[condition.dataset].labels
+        numbered = (
+            _with_constants(with_labels(rows, labels, current), version=number)
+            for number, rows, labels in versions
+        )
+        for together in gathered(numbered, len):
+            judged = self.loaded.as_current(condition, pa.concat_tables(together).combine_chunks())
+            self._insert(
+                "evidence.earlier_decisions", _with_constants(judged, **condition._asdict())
+            )
 
     def finish(self) -> Path:
         """Close it, and return the file, which lasts until the end of `build`."""
@@ -136,11 +139,15 @@ class Warehouse:
             schema = self.arrow(f"FROM {table} LIMIT 0").schema
             self._insert(table, pa.Table.from_pylist(listed, schema))
 
-    def _insert(self, table: str, rows: pa.Table, **shared: str) -> None:
+    def _insert_all(self, table: str, parts: Iterable[pa.Table]) -> None:
+        for together in gathered(parts, len):
+            rows = pa.concat_tables(together, promote_options="permissive")
+            self._insert(table, rows.combine_chunks())
+
+    def _insert(self, table: str, rows: pa.Table) -> None:
         """Not for use in a transaction, which would keep every batch in memory until its end."""
-        select = ", ".join(["*", *(f"{literal(text)} AS {key}" for key, text in shared.items())])
         self.db.register("incoming", rows)
-        self.db.execute(f"INSERT INTO {table} BY NAME SELECT {select} FROM incoming")
+        self.db.execute(f"INSERT INTO {table} BY NAME FROM incoming")
         self.db.unregister("incoming")
 
     def _stored_columns(self, name: str) -> list[str]:
@@ -150,12 +157,23 @@ class Warehouse:
             _STORED_COLUMNS[name] = [f'"{column}" {type_}' for column, type_ in typed]
         return _STORED_COLUMNS[name]
 
-    def _empty_cache(self) -> None:
-        """DuckDB's cache holds what was just written, and scoring is about to need the memory."""
-        if sum(content.rows for content in self.loaded.contents.values()) > LONG_ROWS:
-            with suppress(duckdb.OutOfMemoryException):
-                self.db.execute("CHECKPOINT; SET memory_limit = '64MB'")
-            self.db.execute(f"SET memory_limit = '{limits.SQL_BYTES}B'")
+    @contextmanager
+    def sparing_memory(self) -> Iterator[None]:
+        """For a pass over all rows of a long study, whose cache would crowd out the scorer's."""
+        if not self._is_long:
+            yield
+            return
+        self._limit(limits.SQL_BYTES // 3)
+        try:
+            yield
+        finally:
+            self._limit(64_000_000)  # which empties the cache
+            self._limit(limits.SQL_BYTES)
+            pa.default_memory_pool().release_unused()
+
+    def _limit(self, memory: int) -> None:
+        with suppress(duckdb.OutOfMemoryException):
+            self.db.execute(f"SET memory_limit = '{memory}B'")
 
     def _script(self, name: str) -> None:
         self.db.execute(files("studylock.warehouse").joinpath(name).read_text(encoding="utf-8"))
@@ -200,3 +218,15 @@ class Warehouse:
             self.db.execute(f"CREATE TYPE id AS ENUM ({ordered})")
         else:
             self.db.execute("CREATE TYPE id AS TEXT")
+
+
+def _of_stage(part: Part) -> pa.Table:
+    condition = part.stage.condition
+    keys = condition._asdict() if condition else {"dataset": part.stage.dataset}
+    return _with_constants(part.rows, **keys)
+
+
+def _with_constants(rows: pa.Table, **values: object) -> pa.Table:
+    for name, value in values.items():
+        rows = rows.append_column(name, pa.repeat(value, len(rows)))
+    return rows

@@ -41,8 +41,11 @@ class Ids:
         wanted = {id_ for id_ in ids if id_ is not None and (role, id_) not in self._aliases}
         if wanted and self.hidden:
             self._aliases |= {(role, id_): {} for id_ in wanted}
-            sql = "SELECT id, dataset, alias FROM ids WHERE role = ? AND id IN (SELECT unnest(?))"
-            rows = self._warehouse.db.execute(sql, [role, list(wanted)]).fetchall()
+            # The view `ids` would spell out every alias before it picked these.
+            sql = """SELECT id, dataset, alias_of(number) FROM evidence.numbered_ids
+                WHERE role = ? AND id IN (SELECT unnest(?))"""
+            with self._warehouse.sparing_memory():
+                rows = self._warehouse.db.execute(sql, [role, list(wanted)]).fetchall()
             for id_, dataset, alias in rows:
                 self._aliases[role, id_][dataset] = alias
 

@@ -31,16 +31,15 @@ SELECT dataset, 'subject', id, row_number() OVER (PARTITION BY dataset ORDER BY 
 FROM (SELECT DISTINCT dataset, coalesce(subject, unit) AS id FROM hidden);
 
 -- In letters, since a number could be taken for the id of another row.
-CREATE VIEW ids AS
-SELECT *, 'hidden-' || translate(to_base(number - 1, 26), '0123456789ABCDEFGHIJKLMNOP',
-                                 'ABCDEFGHIJKLMNOPQRSTUVWXYZ') AS alias
-FROM evidence.numbered_ids;
+CREATE MACRO alias_of(number) AS 'hidden-' || translate(
+    to_base(number - 1, 26), '0123456789ABCDEFGHIJKLMNOP', 'ABCDEFGHIJKLMNOPQRSTUVWXYZ');
+CREATE VIEW ids AS SELECT *, alias_of(number) AS alias FROM evidence.numbered_ids;
 
 -- With its ids as plain text, each query is spared the cost of their type.
 CREATE VIEW evidence.plain_decisions AS
 SELECT dataset, model, representation, unit, coalesce(subject, unit) AS subject,
        in_benchmark, truth, choice, status, reason,
-       CASE WHEN labels <> [] THEN coalesce(choice = truth, false) END AS correct,
+       CASE WHEN len(labels) > 0 THEN coalesce(choice = truth, false) END AS correct,
        CASE WHEN probabilities IS NOT NULL
             THEN map(labels, list_resize(probabilities, len(labels))) END AS probabilities,
        probabilities_valid, vector_problem, labels[argmax_code + 1] AS argmax,
@@ -61,7 +60,7 @@ FROM evidence.plain_decisions;
 CREATE VIEW earlier_decisions AS
 SELECT dataset, model, representation, version, unit, run, coalesce(subject, unit) AS subject,
        in_benchmark, truth, choice,
-       CASE WHEN labels <> [] THEN coalesce(choice = truth, false) END AS correct, score, prediction,
+       CASE WHEN len(labels) > 0 THEN coalesce(choice = truth, false) END AS correct, score, prediction,
        merit(dataset, truth, choice, score, prediction, stored_merit) AS merit
 FROM evidence.earlier_decisions JOIN conditions USING (dataset, model, representation);
 
@@ -115,7 +114,7 @@ SELECT dataset, model, representation, subject::id AS subject, provenance, per_r
 FROM (SELECT dataset, model, representation, subject, provenance, count(*) AS total,
              count(*) FILTER (choice = truth) AS hits
       FROM evidence.decisions WHERE in_benchmark AND subject IS NOT NULL GROUP BY ALL)
-JOIN conditions USING (dataset, model, representation) WHERE labels <> [];
+JOIN conditions USING (dataset, model, representation) WHERE len(labels) > 0;
 
 CREATE VIEW subject_changes AS
 SELECT pair.*, a.subject, a.accuracy, b.accuracy AS minus_accuracy,

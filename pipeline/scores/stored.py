@@ -115,7 +115,8 @@ class Stored(Source):
             wanted.pop("valid", None)
         if condition.dataset in self._protocol.weighted:
             wanted["sample_weight"] = "sample_weight", 0.0
-        columns, subjects = self._arrays(source, wanted)
+        with self._warehouse.sparing_memory():
+            columns, subjects = self._arrays(source, wanted)
         loaders = {"units": lambda rows: self._unit_numbers(condition.dataset, self._table)[rows]}
         if vectors == "full":
             for name, stored in ("vectors", "probabilities"), ("log_odds", "logits"):

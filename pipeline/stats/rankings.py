@@ -147,4 +147,8 @@ def _slopes_of_shares(
     of the steps from it down, which a positive raises and another lowers."""
     share, whole = _share_so_far(hits, misses), masses.sum()
     pull = ratio(masses, (hits + misses).cumsum(), 0) / whole
-    return (share - area) / whole, _from_below(pull * (1 - share)), -_from_below(pull * share)
+    down = -_from_below(pull * share)
+    pull *= 1 - share  # in place, since each array may have millions of steps
+    share -= area
+    share /= whole
+    return share, _from_below(pull), down
