@@ -66,7 +66,19 @@ class Study:
                 old = frozen.get(path) if path in kept and not follows else None
                 if old and old.get("kind") == holder.get("kind"):
                     holder[key] = old[key]
+            self._keep_first_use(terms)
         return terms
+
+    def _keep_first_use(self, terms: Terms) -> None:
+        """A hash that a bundled study has gained since is no change to one that extends it."""
+        frozen = self.protocol.resolved()["datasets"]
+        for name, dataset in terms["datasets"].items():
+            files = dataset.get("source", {}).get("files", {})
+            for file, pinned in frozen.get(name, {}).get("source", {}).get("files", {}).items():
+                if pinned == "first_use" and file in files:
+                    path = self.document.place("datasets", name, "source", "files", file).path
+                    if path != self.document.path and Path(path).is_relative_to(BUNDLED):
+                        files[file] = pinned
 
     def unlisted_deviations(self) -> list[tuple[Key, str]]:
         if self.base is None:

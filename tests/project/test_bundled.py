@@ -1,13 +1,15 @@
 import re
+import shutil
 from pathlib import Path
 
 import pypdfium2
 import pytest
 from browser import follow_numbers, matching, opened
-from samples import REPOSITORY, cli, rows, snapshot, verdicts
+from samples import REPOSITORY, cli, rows, snapshot, verdicts, write
 
 import studylock
-from studylock.specs.folder import BUNDLED
+from studylock.specs.folder import BUNDLED, Folder
+from studylock.specs.study import Study
 
 
 def test_the_replication_passes_and_the_docs_numbers_hold():
@@ -106,3 +108,19 @@ def test_the_whole_paper_can_be_rehearsed_and_the_documented_queries_answer():
     for query in queries:
         assert rows("s", query, rehearse=True), query
     follow_numbers("out/s-rehearsal/report.html", "s", rehearse=True)
+
+
+def test_a_hash_that_a_bundled_study_gains_moves_no_study_that_extends_it(monkeypatch):
+    bundled = shutil.copytree(BUNDLED / "jev-har", Path("bundled/jev-har").resolve())
+    monkeypatch.setattr("studylock.specs.study.BUNDLED", bundled.parent)
+    name, today = "data_1629_accel_watch.txt", (bundled / "protocol.yaml").read_text()
+    assert "first_use" not in today
+    write(bundled / "protocol.yaml", re.sub(f"{name}: .*", f"{name}: first_use", today))
+    write("study/protocol.yaml", "extends: jev-har\n")
+    studylock.freeze("study")
+    write(bundled / "protocol.yaml", today)
+    study = Study.read(Folder(Path("study")))
+    assert (study.changes, study.unlisted_deviations()) == ([], [])
+    own = f"datasets: {{wisdm: {{source: {{files: {{{name}: {'a' * 64}}}}}}}}}"
+    write("study/protocol.yaml", f"extends: jev-har\n{own}")
+    assert [change.keys[-1] for change in Study.read(Folder(Path("study"))).changes] == [name]

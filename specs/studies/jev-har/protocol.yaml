@@ -195,7 +195,7 @@ datasets:
         data_1626_accel_watch.txt: 039cf23d3cf60df03da7d47412f7852745db6c0c73066e090cc14a30d290f233
         data_1627_accel_watch.txt: 61b2a321287a65e030e7b400c794fc59940c6f45bc391a2f4f18d0284c8cc295
         data_1628_accel_watch.txt: 454a2cbf6b91170ddc6dd67db594c9407974288026c739cc71edd22877c438d9
-        data_1629_accel_watch.txt: first_use
+        data_1629_accel_watch.txt: 0ac400b7612e6f2a7e3676e7e55ebaf865d7e924f9da5c085a3f8a240724a16a
         data_1630_accel_watch.txt: 47cb1d8a93851b837ee66ad1b4e1db90582d1c9543e211d9d86d89c32093155e
         data_1631_accel_watch.txt: 5448d020750d4c4314d4d9283b39f4c60f5407de4c4f969704d67af7adcff331
         data_1632_accel_watch.txt: 681e5de3d1f213c4b78a6fe2fca9a5cf4845a1065fb4dc4a7908e404c12fa4f9
@@ -203,10 +203,10 @@ datasets:
         data_1634_accel_watch.txt: a935ac1f03e18404a2cd71ee7b58fcf1741038ebe84c8a1a4fbd72210c26d548
         data_1635_accel_watch.txt: 2fbfc9888815282895e01217a043c06185e1406ed51dc1dc239f34339e6ed35b
         data_1636_accel_watch.txt: eb274e0b4f6426cf12138cd1f445efe44d7337fb5ec7dab8b42ba801ee87c622
-        data_1637_accel_watch.txt: first_use
-        data_1638_accel_watch.txt: first_use
-        data_1639_accel_watch.txt: first_use
-        data_1640_accel_watch.txt: first_use
+        data_1637_accel_watch.txt: 0b81452f6ecf644ee5c2be5ab7fdf45f2e0ca93b829e12d0a20961866c55cf99
+        data_1638_accel_watch.txt: 6dad3063c3f772e5f48b256828fdb74a1d1760e47b8d2d4fee344e22c36b04b4
+        data_1639_accel_watch.txt: a568bb5c91c9dc453b48c3f41b81ad9be970eca4d92042e9d6f612bf5d363715
+        data_1640_accel_watch.txt: d82e650dda0e3a79e525afe0603abc8a0dc48a7db5c46d146d7667d723281fdc
         data_1641_accel_watch.txt: 0e544d693424de4555f0e99a071ea2af6c20d718b657db22254277be5c61bcb4
         data_1642_accel_watch.txt: 0f8e6cfccf61a880fec626701783e7c8b5fad3b91848eed1f6a21764347423c7
         data_1643_accel_watch.txt: 84d704d959d4a019e221f983089aea5042d4e8501ac19653fd5f6ea91dbc664a
