@@ -83,10 +83,26 @@ def claims(size):
     return seconds(name, "audit")
 
 
-@tenfold("init on columns", 500)
-def columns(size):
-    wide(300, size).to_csv("wide.csv", index=False)
-    return process(*STUDYLOCK, "init", f"columns{size}", "--from-log", "wide.csv")[0]
+def wide_drafts():
+    """5,000 columns, 5,000 labels, and a column of probabilities for each of those."""
+    random, names = np.random.default_rng(0), np.char.add("c", np.arange(5000).astype(str))
+    truth, guess = random.integers(0, 5000, (2, 20_000))
+    choice = np.where(random.random(20_000) < 0.8, truth, guess)
+    labels = pd.DataFrame({"id": range(20_000), "gold": names[truth], "pred": names[choice]})
+    vectors = 0.3 * random.dirichlet(np.ones(5000), 300) + 0.7 * np.eye(5000)[choice[:300]]
+    probabilities = pd.DataFrame(vectors.round(8), columns=names).add_prefix("p_")
+    logs = {"small": log(300), "columns": wide(300, 5000), "labels": labels}
+    logs["probabilities"] = pd.concat([labels[:300], probabilities], axis=1)
+    times = {}
+    for name, rows in logs.items():
+        rows.to_csv(f"{name}.csv", index=False)
+        tries = (process(*STUDYLOCK, "init", f"{name}{n}", f"--from-log={name}.csv") for n in "012")
+        times[name] = np.median([taken for taken, _ in tries])
+    for number in "012":
+        seconds(f"small{number}", "freeze")
+    small = times.pop("small") + np.median([seconds(f"small{n}", "run") for n in "012"])
+    for name, taken in times.items():
+        report(f"init on 5,000 {name}, beside a small init and run", taken, small)
 
 
 @tenfold("run and audit of runs", 10)
@@ -242,7 +258,7 @@ def first_sql():
 PARTS = (
     features,
     claims,
-    columns,
+    wide_drafts,
     runs,
     slices,
     manuscript,

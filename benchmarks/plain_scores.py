@@ -9,6 +9,12 @@ from pathlib import Path
 from statistics import fmean
 
 
+def classification(truth, choice):
+    from sklearn import metrics
+
+    return metrics.classification_report(truth, choice, output_dict=True)
+
+
 def regression(truth, prediction):
     from scipy import stats
     from sklearn import metrics

@@ -173,10 +173,9 @@ def scale():
 
 
 def tasks():
-    from task_speed import USUAL, measure
+    from task_speed import USUAL, table
 
-    for task, (units, _) in USUAL.items():
-        measure(task, units)
+    table(list(USUAL))
 
 
 def drill():

@@ -50,9 +50,9 @@ def _named(columns: list[Column], words: set[str]) -> Column | None:
     return min(named, key=lambda column: column.is_prose, default=None)
 
 
-def guess_ranking(columns: list[Column]) -> ModelGuess | None:
+def guess_ranking(columns: list[Column], is_stated: bool = False) -> ModelGuess | None:
     ranked = find_ranked(columns)
-    if not ranked and (model := _with_a_row_for_each_query(columns)):
+    if not ranked and (model := _with_a_row_for_each_query(columns, is_stated)):
         return model
     if not (ranked and (ranked.scores or any("rank" in column.words for column in columns))):
         return None
@@ -72,8 +72,11 @@ def guess_ranking(columns: list[Column]) -> ModelGuess | None:
     return of_task(task, fields | answers, [query, document, *scores, *grades])
 
 
-def _with_a_row_for_each_query(columns: list[Column]) -> ModelGuess | None:
-    keyed = [column for column in columns if column.is_keyed_by_ids]
+def _with_a_row_for_each_query(columns: list[Column], is_stated: bool) -> ModelGuess | None:
+    """Where every query has the same documents, only the user can say that they are no labels."""
+    keyed = [
+        column for column in columns if column.is_keyed_by_ids or (is_stated and column.mapping)
+    ]
     truths = [
         column
         for column in keyed

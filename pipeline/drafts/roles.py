@@ -113,7 +113,7 @@ def _of_other_tasks(
     """The log's models, unless they are classifiers."""
     if stated == "classification":
         return {}
-    if stated in (None, "ranking") and (model := rankings.guess_ranking(columns)):
+    if stated in (None, "ranking") and (model := rankings.guess_ranking(columns, bool(stated))):
         models = {"": model}
     elif stated == "graded":
         models = {"": stated_grades(columns)}

@@ -122,6 +122,17 @@ def metric_under(protocol: Protocol, dataset: str, convention: Convention) -> Me
     return (task_metric(protocol, dataset, name) or _any_metric(protocol, name)).under(convention)
 
 
+def is_a_fraction(protocol: Protocol, name: str) -> bool:
+    """On every dataset that has it, since a grade's limits are its dataset's."""
+    conventions = {dataset: protocol.convention(name, dataset) for dataset in protocol.datasets}
+    metrics = [
+        metric_under(protocol, dataset, convention)
+        for dataset, convention in conventions.items()
+        if task_metric(protocol, dataset, convention.metric)
+    ]
+    return all(metric.is_a_fraction for metric in metrics or [metric_of(protocol, name)])
+
+
 def _any_metric(protocol: Protocol, name: str) -> Metric:
     metric: Metric = protocol.metrics.get(name) or lookup("metrics", name)
     return metric

@@ -14,7 +14,7 @@ from studylock.checks.manuscripts.headings import JOINT
 from studylock.checks.manuscripts.layout import TICKS, Box, Layout, Slot
 from studylock.checks.manuscripts.wording import methods_in
 from studylock.pipeline.drafts.columns import Ask
-from studylock.pipeline.scores.targets import NoSuchNumber, metric_of, resolve
+from studylock.pipeline.scores.targets import NoSuchNumber, is_a_fraction, metric_of, resolve
 from studylock.specs.errors import some
 from studylock.specs.printed import Printed
 from studylock.specs.protocol import Protocol
@@ -213,7 +213,7 @@ class TableDraft:
         for keys in self.keys, *self._heading_keys():
             if not (name := keys.get("metric")):
                 continue
-            if isinstance(name, str) and not metric_of(self._protocol, name).is_a_fraction:
+            if isinstance(name, str) and not is_a_fraction(self._protocol, name):
                 continue
             places = [(slot, self._position(keys, slot)) for slot in self._slots]
             numbers = ((slot, _number_in(slot, at)) for slot, at in places if at is not None)

@@ -9,7 +9,7 @@ from typing import Any
 
 from studylock.checks.manuscripts.cells import SIZE, UNIT, Keys
 from studylock.checks.scored import Scored
-from studylock.pipeline.scores.targets import metric_of, task_metric
+from studylock.pipeline.scores.targets import is_a_fraction, task_metric
 from studylock.specs import limits
 from studylock.specs.printed import Printed
 from studylock.specs.protocol import Protocol
@@ -184,7 +184,7 @@ class Vocabulary:
         """A fraction that passes 1 is in percent."""
         first = printed.numbers[0]
         is_bare = not first.unit and printed.form != "ratio" and 1 < abs(first.shown) <= 100
-        return is_bare and metric_of(self._protocol, metric).is_a_fraction
+        return is_bare and is_a_fraction(self._protocol, metric)
 
     def _words(self, text: str) -> list[str]:
         spaced = " ".join(words_of(text))
