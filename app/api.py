@@ -133,7 +133,7 @@ def init(
     if from_study and from_log:
         raise InputError("Give either --from or --from-log, not both.")
     if (tracked or made_by) and not from_log:
-        raise InputError("--tracked and --made-by go with --from-log.")
+        raise InputError("--tracked and --made-by go with --from-log. Add that, or leave them out.")
     if from_study:
         starting.copy_study(Path(directory), Folder.find(from_study))
         return []

@@ -357,7 +357,7 @@ def audit(own_process: str | None, /, studies: list[str], out: Path | None, **op
     from studylock.reports.output import folders
 
     if len(studies) > 1 and options["claims"]:
-        raise InputError("--claims goes with one study.")
+        raise InputError("--claims goes with one study. Audit each by itself.")
     if own_process and len(studies) == 1:
         gc.disable()  # one audit leaves little garbage, and then the process ends
     places = folders(studies, out, options["rehearse"])

@@ -48,7 +48,10 @@ def compare(first: Folder, second: Folder) -> Comparison:
         for study, warehouse in (old, before), (new, after):
             recorded = {stage.name for stage in study.plan.stages if study.recorded(stage)}
             if damaged := sorted(recorded.intersection(study.missing_evidence(warehouse))):
-                raise InputError(f"{study.folder.path} has damaged evidence: {some(damaged)}.")
+                raise InputError(
+                    f"{study.folder.path} has damaged evidence: {some(damaged)}. "
+                    "Restore evidence/ from version control."
+                )
         then = _estimates(Results(old, before).scores())
         now = _estimates(Results(new, after).scores())
         for condition in old.plan.decisions | new.plan.decisions:

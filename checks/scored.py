@@ -147,7 +147,7 @@ def _claim_files(folder: Folder, extra: Sequence[Path]) -> list[Path]:
     files = [folder.inside("claims.yaml"), *(folder.inside(path, Path()) for path in extra)]
     for path in files[1:]:
         if not path.is_file():
-            raise InputError(f"--claims {path} does not exist.")
+            raise InputError(f"--claims {path} does not exist. Give its path from where you stand.")
     if not files[0].exists() and (stray := sorted(folder.path.glob("[Cc]laim*.y*ml"))):
         raise InputError(f"{stray[0]} would not be read. Name it claims.yaml.")
     return files

@@ -19,7 +19,7 @@ def waive(context: Context, rules: Sequence[str], reason: str) -> dict[str, list
     has_makers = any(map(workspace.makers, workspace.plan.stages))
     known = [*context.protocol.rules, *[MADE_BY] * has_makers]
     if not (reason := reason.strip()):
-        raise InputError("A waiver needs a reason.")
+        raise InputError("A waiver needs a reason. Say with --reason why the failure is accepted.")
     for name in rules:
         if name not in known:
             raise InputError(f"The protocol has no rule {name!r}; {suggest(name, known)}")
@@ -40,7 +40,10 @@ def waive(context: Context, rules: Sequence[str], reason: str) -> dict[str, list
             conditions = _seal_changed_makers(workspace, reason)
         elif conditions := sorted(context.broken.get(name, ())):
             if waiver_of(workspace, name, conditions):
-                raise InputError(f"{name} is already waived for this version.")
+                raise InputError(
+                    f"{name} is already waived for this version. "
+                    "Name only the rules that still fail."
+                )
             add_waiver(workspace, name, conditions, reason)
         if not conditions:
             hint = "" if context.against else " If it fails against main, add --against main."

@@ -35,7 +35,7 @@ def folders(studies: Sequence[str], out: Path | None, rehearsal: bool) -> dict[s
 def clear(out: Path) -> None:
     """Remove the files that findings.json lists, and no others: the folder may be the user's."""
     if out.exists() and not out.is_dir():
-        raise InputError(f"--out {out} is not a folder.")
+        raise InputError(f"--out {out} is not a folder. Choose another.")
     try:
         listed = json.loads((out / FINDINGS).read_bytes())["studylock_files"]
     except (FileNotFoundError, ValueError, KeyError, TypeError):

@@ -55,7 +55,8 @@ class Document:
             )
         if len(re.findall(r"[,\n]\s*", text)) > limits.SPEC_VALUES:  # parsing it would take long
             raise InputError(
-                f"{path} is past the limit of {limits.SPEC_VALUES:,} lines and commas."
+                f"{path} is past the limit of {limits.SPEC_VALUES:,} lines and commas. "
+                "Move long lists of claims into table claims."
             )
         try:
             node = _compose(text.removesuffix("\n") + "\n")  # or a last `|` would differ

@@ -128,7 +128,10 @@ def parent_file(folder: Folder, document: Document, depth: int) -> Path | None:
         return None
     place = document.place("extends")
     if depth >= limits.EXTENDS_DEPTH:
-        raise InputError(f"{place}: extends: a cycle, or over {limits.EXTENDS_DEPTH} levels")
+        raise InputError(
+            f"{place}: extends: a cycle, or over {limits.EXTENDS_DEPTH} levels; "
+            "have it extend a study that stands alone"
+        )
     file = "claims.yaml" if document.path.name != "protocol.yaml" else "protocol.yaml"
     bundled = sorted(study.name for study in BUNDLED.iterdir())
     if name in bundled:

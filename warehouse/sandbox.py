@@ -46,7 +46,10 @@ def parse(db: duckdb.DuckDBPyConnection, query: str) -> Node:
         raise InputError("expected a single SELECT statement")
     root: Node = tree["statements"][0]["node"]
     if not views_read(root):
-        raise InputError("this SQL reads no evidence, so it could never fail")
+        raise InputError(
+            "this SQL reads no evidence, so it could never fail; "
+            "have it read a view, such as `decisions`"
+        )
     return root
 
 
@@ -98,7 +101,10 @@ def limited(db: duckdb.DuckDBPyConnection) -> Iterator[None]:
             timer.start()  # only now, or it could run out while another thread has its turn
             yield
     except duckdb.InterruptException:
-        raise InputError(f"this SQL ran past the limit of {limits.SQL_SECONDS:g} seconds") from None
+        raise InputError(
+            f"this SQL ran past the limit of {limits.SQL_SECONDS:g} seconds; "
+            "simplify it, or filter its rows first"
+        ) from None
     except (duckdb.OutOfMemoryException, MemoryError):
         problem = f"this SQL needs more than the limit of {limits.SQL_BYTES:,} bytes"
         raise InputError(problem) from None

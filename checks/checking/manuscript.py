@@ -49,7 +49,10 @@ class Manuscript:
         for written, meant in meanings.items():
             if meant and self._vocabulary.of_heading(written) is None:
                 names = some([*scored.protocol.models, *scored.protocol.datasets], 20)
-                raise InputError(f"--means: {meant!r} is no metric, and none of {names}.")
+                raise InputError(
+                    f"--means: {meant!r} is no metric, and none of {names}. "
+                    "Put one of those after the =."
+                )
         # "FooNet (ours)" in a table says what FooNet is in the prose.
         own = {name: "ours" for name in ours if not self._vocabulary.of_heading(name)}
         self._of_prose = Vocabulary(scored, own | dict(meanings))

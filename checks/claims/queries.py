@@ -33,7 +33,9 @@ def query_values(
     if len(rows) > 1 or len(rows[0]) != len(printed.numbers):
         raise InputError(f"the SQL must return one row with {len(printed.numbers)} column(s)")
     if not all(value is None or type(value) in (int, float, Decimal) for value in rows[0]):
-        raise InputError("the SQL must return numbers")
+        raise InputError(
+            "the SQL must return numbers; cast its columns, or check that it finds rows"
+        )
     if idle:
         raise NoSuchNumber(idle)
     return [None if value is None or value != value else float(value) for value in rows[0]]
@@ -48,11 +50,17 @@ def _refuse_constants(tree: sandbox.Node, printed: Printed) -> None:
     }
     values = [node for node in sandbox.walk(tree) if node.get("type") == "EXPRESSION_LIST"]
     if not all(_reads(item, named) for item in tree.get("select_list") or outputs):
-        raise InputError("the SQL gives a constant, which could never fail")
+        raise InputError(
+            "the SQL gives a constant, which could never fail; "
+            "have it read a view, such as `decisions`"
+        )
     for literal in _value_literals([outputs, values]):
         is_common_operand = literal in (0, 1, 2, 100)
         if not is_common_operand and any(number.fits(literal) for number in printed.numbers):
-            raise InputError("the SQL holds the printed number itself as a constant")
+            raise InputError(
+                "the SQL holds the printed number itself as a constant; "
+                "take it out, and let the query work it out"
+            )
 
 
 def _reads(item: sandbox.Node, constants: set[str]) -> bool:

@@ -30,13 +30,15 @@ from studylock.specs.folder import Folder
 def drill(folder: Folder, data: Path | None = None, jobs: int = 1) -> list[Trial]:
     if failing := blocking_gates(folder):
         raise InputError(
-            f"A drill needs a study that passes, and this one fails: {', '.join(failing)}."
+            f"A drill needs a study that passes, and this one fails: {', '.join(failing)}. "
+            "`studylock audit` says why."
         )
     with TemporaryDirectory(prefix="studylock-drill-") as scratch:
         if failing := blocking_gates(Copy(folder, Path(scratch)).folder):
             raise RunError(
                 f"An untouched copy of the study fails {', '.join(failing)}, so a catch would mean "
-                "nothing."
+                "nothing. "
+                "Give --root a folder that holds every file that the study reads."
             )
     planned = catalogue(folder)
     work = (delayed(trials)(folder, alteration, gate, data) for alteration, gate in planned)

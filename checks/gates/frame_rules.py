@@ -77,7 +77,9 @@ def _expectation(
         )
     unbounded = name.endswith("between") and not {"min_value", "max_value"} & set(arguments)
     if unbounded or arguments.get("mostly") == 0:
-        raise InputError("with these arguments, it could never fail")
+        raise InputError(
+            "with these arguments, it could never fail; give it a limit that a value could break"
+        )
     try:
         expectation = built_in[name](**arguments)
     except Exception as error:

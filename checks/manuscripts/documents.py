@@ -157,7 +157,9 @@ class Documents:
         path = self.path(name, place.path.parent)
         require_source(path)
         if not (self._past or self.file(path)):
-            raise InputError(f"{place}: {path} does not exist.")
+            raise InputError(
+                f"{place}: {path} does not exist. Give its path from the claims file's folder."
+            )
         return path
 
     def sections_of_study(self, sections: Sequence[MarkedSection]) -> list[MarkedSection]:

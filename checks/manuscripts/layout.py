@@ -233,7 +233,8 @@ def _expand_spans(reading: Reading, grid: Grid) -> dict[int, list[Box | None]]:
             size += len(rows) * len(columns)
             if size > limits.TABLE_CELLS:
                 raise InputError(
-                    f"{box.place}: the table is past the limit of {limits.TABLE_CELLS:,} cells."
+                    f"{box.place}: the table is past the limit of {limits.TABLE_CELLS:,} cells. "
+                    "Check its spans, or split it."
                 )
             box.row = rows[0]
             for row, spanned in product(rows, columns):

@@ -41,7 +41,10 @@ def notebook(file: File) -> Notebook:
         cells = [(cell.cell_type, cell.source) for cell in reads(file.text, NO_CONVERT).cells]  # type: ignore[no-untyped-call]
     except (ValueError, ValidationError, AttributeError, TypeError) as error:
         problem = str(error).partition("\n")[0]
-        raise InputError(f"{file.path} is no notebook in format 4: {problem:.100}") from None
+        raise InputError(
+            f"{file.path} is no notebook in format 4: {problem:.100}. "
+            "Open it in Jupyter, and save it again."
+        ) from None
     lines, starts, cursor, escapes_unicode = [], [], 0, file.text.isascii()
     for kind, source in cells:
         cursor = max(cursor, file.text.find('"source"', cursor)) + len('"source"')
@@ -59,6 +62,6 @@ def notebook(file: File) -> Notebook:
         starts += [cursor] * len(ending)
     if len(text := "\n".join(lines)) > limits.MANUSCRIPT_BYTES:
         raise InputError(
-            f"{file.path} has text past the limit of {limits.MANUSCRIPT_BYTES:,} bytes."
+            f"{file.path} has text past the limit of {limits.MANUSCRIPT_BYTES:,} bytes. Split it."
         )
     return Notebook(file.path, text, file, starts or [0], escapes_unicode)

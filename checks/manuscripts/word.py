@@ -77,7 +77,8 @@ def _open(file: WordFile) -> tuple[Element, dict[str, dict[str, Element]]]:
         members = ZipFile(BytesIO(file.content)).infolist()
         if sum(member.file_size for member in members) > limits.DOCUMENT_BYTES:
             raise InputError(
-                f"{file.path} unzips past the limit of {limits.DOCUMENT_BYTES:,} bytes."
+                f"{file.path} unzips past the limit of {limits.DOCUMENT_BYTES:,} bytes. "
+                "Save a copy without its pictures."
             )
         document = Document(BytesIO(file.content))
         parts = {

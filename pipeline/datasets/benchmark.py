@@ -28,7 +28,8 @@ def select(units: pa.Table, labels: list[str], per_label: int) -> dict[str, list
         if sum(sizes) < per_label:
             raise InputError(
                 f"The benchmark needs {per_label} units of {label!r}, and the data has "
-                f"{sum(sizes)}."
+                f"{sum(sizes)}. "
+                "Lower `per_label`."
             )
         for sequence, quota in zip(by_subject, _quotas(sizes, per_label), strict=True):
             chosen["v1"] += sequence[:quota]

@@ -34,7 +34,10 @@ def download(url: str) -> Path:
                 for chunk in reply.iter_bytes():
                     bar.update(file.write(chunk))
                     if file.tell() > limits.ARCHIVE_MEMBER_BYTES:
-                        raise RunError(f"{url} is over {limits.ARCHIVE_MEMBER_BYTES:,} bytes.")
+                        raise RunError(
+                            f"{url} is over {limits.ARCHIVE_MEMBER_BYTES:,} bytes. "
+                            "Download it yourself, and give --data its folder."
+                        )
             if not zipfile.is_zipfile(draft):
                 raise RunError(f"{url} did not send a zip archive. {advice}")
     except (httpx.HTTPError, httpx.InvalidURL) as error:

@@ -40,7 +40,10 @@ def read_dataset(folder: Folder, protocol: Protocol, name: str, data: Path | Non
     if tested := dataset.split.test_subjects:
         subjects = population.subjects or population.units
         if absent := sorted(set(tested) - set(subjects)):
-            raise InputError(f"{name}: `test_subjects` names {some(absent)}, not in the data.")
+            raise InputError(
+                f"{name}: `test_subjects` names {some(absent)}, not in the data. "
+                "Spell each as the data does."
+            )
         population.held_out = np.isin(subjects, tested)
     return population
 

@@ -39,7 +39,7 @@ class SourceFiles:
 
     def __init__(self, source: Source, data: Path) -> None:
         if not data.exists():
-            raise InputError(f"--data {data} does not exist.")
+            raise InputError(f"--data {data} does not exist. Give it the data's folder or zip.")
         self._pinned, self._data = source.files, data
         self._notes: dict[str, str] = {}
         self._expanded = 0
@@ -85,7 +85,8 @@ class SourceFiles:
         if size > limits.ARCHIVE_MEMBER_BYTES or self._expanded > limits.ARCHIVE_TOTAL_BYTES:
             raise InputError(
                 f"{member} expands past the limit of {limits.ARCHIVE_MEMBER_BYTES:,} bytes a file "
-                f"and {limits.ARCHIVE_TOTAL_BYTES:,} in all."
+                f"and {limits.ARCHIVE_TOTAL_BYTES:,} in all. "
+                "Unpack it, and give --data the folder."
             )
 
     def _members(self) -> Iterator[Member]:
@@ -101,7 +102,8 @@ class SourceFiles:
             return
         if depth >= limits.ARCHIVE_DEPTH:
             raise InputError(
-                f"{member} is nested past the limit of {limits.ARCHIVE_DEPTH} archives."
+                f"{member} is nested past the limit of {limits.ARCHIVE_DEPTH} archives. "
+                "Unpack it, and give --data the folder."
             )
         try:
             with opener() as file, TemporaryFile() as copy:

@@ -67,7 +67,10 @@ def read(dataset: TableDataset, location: DataLocation) -> Population:
     matrix = np.ascontiguousarray(np.where(np.isnan(matrix), np.nan, matrix))
     held_out = tested.to_numpy() if test_rows else None
     if held_out is not None and (held_out.all() or not held_out.any()):
-        raise InputError(f"{rows.path}: `test_rows` must match some rows, but not all of them.")
+        raise InputError(
+            f"{rows.path}: `test_rows` must match some rows, but not all of them. "
+            "Give it the value that marks the test rows."
+        )
     return Population(
         dataset.labels,
         units.to_pylist(),
@@ -119,7 +122,10 @@ def _input_texts(rows: Rows, name: str, dataset: TableDataset) -> list[str]:
         f"WHERE {text} IS NOT NULL",
     )
     if not size:
-        raise InputError(f"{rows.path}: the input {name!r} is empty in every row.")
+        raise InputError(
+            f"{rows.path}: the input {name!r} is empty in every row. "
+            "Name another column under `inputs`."
+        )
     if 2 * same > size or (1 < values == truths == pairs and size >= 3 * values):
         raise InputError(
             f"{rows.path}: the input {name!r} goes with the {_noun(dataset)} one for one, so it "
@@ -191,7 +197,8 @@ def _select_features(rows: Rows, patterns: list[str], taken: list[Field]) -> lis
             matches = [rows.field(pattern)]
         if not matches or matches[0] in taken:
             raise InputError(
-                f"{rows.path}: {pattern!r} names no column that is free to be a feature."
+                f"{rows.path}: {pattern!r} names no column that is free to be a feature. "
+                "Fix it, or take it out of `features`."
             )
         chosen |= dict.fromkeys(matches)
     return list(chosen)

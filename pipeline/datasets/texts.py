@@ -65,7 +65,10 @@ def examples_table(
     if not references_in:
         solved = _alternating(solved, dataset.labels, wanted, path)
     elif len(solved) < wanted:
-        raise InputError(f"{path} has {len(solved)} examples, and {wanted} are needed.")
+        raise InputError(
+            f"{path} has {len(solved)} examples, and {wanted} are needed. "
+            "Add rows, or lower `count`."
+        )
     return TABLES["examples"].of_rows(
         [{"position": position, **example} for position, example in enumerate(solved)]
     )
@@ -77,7 +80,10 @@ def _alternating(solved: list[Example], labels: list[str], wanted: int, path: st
         by_label[example["truth"]].append(example)
     for label in labels:
         if (count := len(by_label[label])) < wanted:
-            raise InputError(f"{path} has {count} examples of {label!r}, and {wanted} are needed.")
+            raise InputError(
+                f"{path} has {count} examples of {label!r}, and {wanted} are needed. "
+                "Add rows, or lower `per_label`."
+            )
     return [by_label[label][turn] for turn in range(wanted) for label in labels]
 
 

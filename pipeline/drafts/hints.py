@@ -58,7 +58,10 @@ class Hints:
             return columns
         truth = Column(rows, rows.field(self.truth)).told_to_be("truth")
         if any(column.told and column.field == truth.field for column in columns):
-            raise InputError(f"{truth} cannot be both the truth and the prediction.")
+            raise InputError(
+                f"{truth} cannot be both the truth and the prediction. "
+                "Give --truth and --prediction different columns."
+            )
         kept = (column for column in columns if column.field != truth.field)
         return [truth, *(column for column in kept if role_of(column) != "truth")]
 

@@ -179,7 +179,8 @@ def _require_every_part(series: Series) -> None:
     for number, following in pairwise(sorted(numbers)):
         if following != number + 1:
             raise InputError(
-                f"{some(paths)} would be read as one, and there is none numbered {number + 1}."
+                f"{some(paths)} would be read as one, and there is none numbered {number + 1}. "
+                "Add the missing file, or number them without a gap."
             )
 
 

@@ -65,7 +65,7 @@ def settled(paths: Sequence[Path], options: Options, stored_in: str | None = Non
     """A draft with no question left, and without the keys that have no value."""
     for path in paths:
         if not path.exists():
-            raise InputError(f"{path} does not exist.")
+            raise InputError(f"{path} does not exist. Name files of predictions, or their folder.")
     settings = {key: typed_value(key, text) for key, text in options.settings.items()}
     drafted = draft(paths, stored_in, _hints(options, settings))
     # A comparison that a draft plans would be confirmatory, though its result has been seen.

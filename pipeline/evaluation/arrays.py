@@ -90,7 +90,10 @@ def _add_classifiers(result: Arrays, given: Given, stated: list[str] | None) -> 
 def _add_predictions(result: Arrays, given: Given, task: Task, stated: list[str] | None) -> None:
     has_sets = bool(task.labels_in) and not task.finds_labels
     if given.probabilities and not has_sets:
-        raise InputError(f"The task {result.dataset['task']} takes no `probabilities`.")
+        raise InputError(
+            f"The task {result.dataset['task']} takes no `probabilities`. "
+            "Pass its answers as `predictions`."
+        )
     if given.probabilities.keys() & given.predictions.keys():
         raise InputError("For sets, give a model either `predictions` or `probabilities`.")
     answers, sets = given.predictions | given.probabilities, None
@@ -150,7 +153,9 @@ def _add_units(result: Arrays, given: Given, task: Task) -> None:
         columns["sample_weight"], fields["sample_weight"] = _numbers(argument), "sample_weight"
         _require_within(argument, columns["sample_weight"], (0, limits.NUMBER), "a weight")
         if not columns["sample_weight"].any():
-            raise InputError("Each of the `weights` is 0.")
+            raise InputError(
+                "Each of the `weights` is 0. Give some unit a weight, or leave them out."
+            )
     if argument := given.of_units.get("folds"):
         coded, fields["fold"] = Coded.of(argument.items, argument.name), "fold"
         folds = sorted(coded.names, key=natural_key)

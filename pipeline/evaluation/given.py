@@ -72,7 +72,7 @@ class _Reader:
         if not isinstance(given, Mapping):
             return {} if given is None else {lone: self.read(given, name)}
         if len({str(key) for key in given}) < len(given):
-            raise InputError(f"`{name}` has two keys that are spelt alike.")
+            raise InputError(f"`{name}` has two keys that are spelt alike. Rename one.")
         return {str(key): self.read(items, f"{name}[{key!r}]") for key, items in given.items()}
 
     def read(self, given: Any, name: str) -> Argument:

@@ -77,7 +77,10 @@ class Held(Source):
         values = list(one_spelling_each(first.names).values())
         codes = first.among(values, label_key)
         if not all(np.array_equal(other.among(values), codes) for other in others):
-            raise InputError(f"The logs of {dataset} give some unit different values of {name!r}.")
+            raise InputError(
+                f"The logs of {dataset} give some unit different values of {name!r}. "
+                "Make them agree, or keep that column in one log."
+            )
         return Coded(values, codes)
 
     def _sample(self, condition: Condition) -> Sample:

@@ -26,7 +26,7 @@ def items_of(given: Any, name: str, may_have_gaps: bool = False) -> Array:
             f"`{name}` has the shape {items.shape}. Give an item or a row for each unit."
         )
     if not len(items):
-        raise InputError(f"`{name}` is empty.")
+        raise InputError(f"`{name}` is empty. Give it an item for each unit.")
     if not may_have_gaps and (gap := _first_gap(items)) is not None:
         raise InputError(
             f"`{name}` has {items[gap]} at position {gap}, where a value must be. No unit is left "
@@ -113,7 +113,10 @@ class Coded(NamedTuple):
     def of(cls, items: Array, name: str = "") -> "Coded":
         """Numbers come in their order, and texts as `sorted` has them, as in scikit-learn."""
         if items.ndim > 1:
-            raise InputError(f"`{name}` has a row for each unit, where one value must be.")
+            raise InputError(
+                f"`{name}` has a row for each unit, where one value must be. "
+                "Pass one of its columns."
+            )
         if items.dtype.kind in "iu" and 0 <= items.min() <= items.max() <= 2 * len(items):
             present = np.bincount(items.astype(np.int64, copy=False)) > 0
             codes = (np.cumsum(present, dtype=np.int32) - 1)[items]
@@ -124,7 +127,10 @@ class Coded(NamedTuple):
         try:
             texts = {item: text_of(item) for item in set(items)}
         except TypeError:
-            raise InputError(f"`{name}` has lists, where one value must be.") from None
+            raise InputError(
+                f"`{name}` has lists, where one value must be. "
+                "Pass one item of each, or name another `task`."
+            ) from None
         positions = {text: place for place, text in enumerate(sorted(set(texts.values())))}
         code = {item: positions[text] for item, text in texts.items()}
         return cls(list(positions), np.fromiter(map(code.__getitem__, items), np.int32, len(items)))

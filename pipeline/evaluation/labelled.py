@@ -46,7 +46,10 @@ class Labelled:
         choices = self._choices[model].among(self.labels)
         if (choices == NONE).all():
             name, first = self._given.predictions[model].name, self._choices[model].names[0]
-            raise InputError(f"No item of `{name}` is among the labels. One is {first!r:.60}.")
+            raise InputError(
+                f"No item of `{name}` is among the labels. One is {first!r:.60}. "
+                "Write the predictions in the truths' own codes."
+            )
         return choices
 
     def vectors(self, model: str) -> Array | None:

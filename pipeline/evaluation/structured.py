@@ -53,7 +53,8 @@ class Sets:
         if argument.items.shape[1] != len(self.labels):
             raise InputError(
                 f"`{argument.name}` has {argument.items.shape[1]} columns, for the "
-                f"{len(self.labels)} labels {some(self.labels)}."
+                f"{len(self.labels)} labels {some(self.labels)}. "
+                "List `labels` with one for each column."
             )
         rows = in_order_of(self.labels, argument.items.astype(float), argument)
         return [dict(zip(self.labels, row, strict=True)) for row in rows.tolist()]

@@ -75,7 +75,10 @@ def suffix_of(path: Path) -> str:
 def require_small_archive(path: Path, limit: int) -> None:
     with zipfile.ZipFile(path) as archive:
         if sum(member.file_size for member in archive.infolist()) > limit:
-            raise InputError(f"{path} expands past the limit of {limit:,} bytes.")
+            raise InputError(
+                f"{path} expands past the limit of {limit:,} bytes. "
+                "Split it, or save it as Parquet."
+            )
 
 
 def decimal(sql: str, type_: str) -> str:
@@ -103,7 +106,8 @@ def load(
 ) -> Loaded:
     """With no `loader`, the file's suffix picks one."""
     if not path.is_file():
-        raise InputError(f"{path} is a folder." if path.is_dir() else f"{path} does not exist.")
+        problem = "is a folder" if path.is_dir() else "does not exist"
+        raise InputError(f"{path} {problem}. Name a file, by its path from the study's folder.")
     if (suffix := suffix_of(path)) not in registered("formats") and not loader:
         raise InputError(
             f"{path}: expected a file ending in {', '.join(registered('formats'))}. A log can "
@@ -114,12 +118,16 @@ def load(
             limit = limits.EXPANDED_BYTES
             with gzip.open(path) as file:
                 if file.seek(limit + 1) > limit:
-                    raise InputError(f"{path} expands past the limit of {limit:,} bytes.")
+                    raise InputError(
+                        f"{path} expands past the limit of {limit:,} bytes. Unpack it first."
+                    )
         loaded: Loaded = (loader or lookup("formats", suffix))(db, table, path, wanted)
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8. Save it as UTF-8.") from None
     except DAMAGE as error:
-        raise InputError(f"{path} is cut short, or is no {suffix} file: {error}") from None
+        raise InputError(
+            f"{path} is cut short, or is no {suffix} file: {error}. Save or copy it again."
+        ) from None
     except OSError as error:
         raise InputError(f"{path}: cannot be read: {error.strerror or error}") from None
     except duckdb.Error as error:

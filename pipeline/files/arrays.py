@@ -65,7 +65,10 @@ def _create(
     db: duckdb.DuckDBPyConnection, table: str, path: Path, arrays: dict[str, Any]
 ) -> Loaded:
     if not arrays:
-        raise InputError(f"{path} has no array with a row for each decision.")
+        raise InputError(
+            f"{path} has no array with a row for each decision. "
+            "Save the truths and the answers as arrays of one length."
+        )
     columns = {name: _column(path, array) for name, array in arrays.items()}
     return from_relation(db.from_arrow(pa.table(columns)), table, path)
 
@@ -74,7 +77,8 @@ def _column(path: Path, array: Any) -> pa.Array:
     if array.ndim not in (1, 2) or not array.size or array.dtype.kind not in "biufUS":
         raise InputError(
             f"{path}: expected numbers or text, with a row for each decision, and found "
-            f"{array.dtype} of shape {array.shape}."
+            f"{array.dtype} of shape {array.shape}. "
+            "Save it with one or two dimensions, and no objects."
         )
     kinds = {"f": np.float32 if array.itemsize == 4 else np.float64, "S": str}
     dtype = kinds.get(array.dtype.kind, array.dtype.newbyteorder("="))

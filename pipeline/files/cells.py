@@ -61,7 +61,8 @@ def require_no_row_above(
     for line, cells in rows:
         if is_skipped and line <= header[0] and len(cells) > 1 and typical.fits(cells):
             raise Unaccounted(
-                f"{path}:{line}: this looks like a row of data, and `skip` leaves it out.",
+                f"{path}:{line}: this looks like a row of data, and `skip` leaves it out. "
+                "Lower `skip`.",
                 "`skip` may leave out no row of data",
             )
         if line < header[0] and len(cells) > 1 and typical.fits(cells):
@@ -91,7 +92,10 @@ def create(
         if len(cells) < width or "".join(cells[width:]).strip():
             problem = f"{path}:{line}: has {len(cells)} cells, and the "
             if has_header:
-                raise InputError(f"{problem}header has {width}.")
+                raise InputError(
+                    f"{problem}header has {width}. "
+                    "Fix the row, or put quotes around a cell that holds the separator."
+                )
             raise InputError(
                 f"{problem}first row has {width}. For lines above the rows, see `skip`."
             )

@@ -26,9 +26,12 @@ def load_as_one(
         parts.append(load(db, name, path, wanted))
         sizes.append(db.execute(f"SELECT count(*) FROM {name}").fetchall()[0][0])
         if not sizes[-1]:
-            raise InputError(f"{path} has no rows.")
+            raise InputError(f"{path} has no rows. Save the predictions in it again.")
         if (parts[-1].columns is None) != (parts[0].columns is None):
-            raise InputError(f"{paths[0]} and {path} cannot be read as one: only one is JSON.")
+            raise InputError(
+                f"{paths[0]} and {path} cannot be read as one: only one is JSON. "
+                "Save both in one format."
+            )
     if len(paths) == 1:
         return parts[0], sizes, {}
 

@@ -32,7 +32,10 @@ def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, _: Wanted) -> Lo
             return f"{path}:{next(islice(filled, row, None))}"
 
     if invalid := db.execute(f"SELECT rowid FROM {table} WHERE json IS NULL LIMIT 1").fetchall():
-        raise InputError(f"{locate(invalid[0][0])}: this is not valid JSON.")
+        raise InputError(
+            f"{locate(invalid[0][0])}: this is not valid JSON. "
+            "Fix the line, or write the file again."
+        )
     return Loaded(None, locate)
 
 

@@ -40,7 +40,7 @@ def create(
     at: Sequence[int],
 ) -> Loaded:
     if not at:
-        raise InputError(f"{path} is empty.")
+        raise InputError(f"{path} is empty. Save the predictions in it again.")
     loaded = from_relation(db.from_arrow(pa.table(columns)), table, path)
     return Loaded(loaded.columns, lambda row: f"{path}:{at[row]}", is_literal=True)
 
@@ -59,7 +59,10 @@ def load_lines(
     files = [list(lines_of(file)) for file in (path, *beside)]
     for other, lines in zip(beside, files[1:], strict=True):
         if len(lines) != len(files[0]):
-            raise InputError(f"{other} has {len(lines):,} lines, and {path} has {len(files[0]):,}.")
+            raise InputError(
+                f"{other} has {len(lines):,} lines, and {path} has {len(files[0]):,}. "
+                "Give each a line for every unit, even an empty one."
+            )
     firsts, rests = zip(*map(_parted, files), strict=True)
     for other, ids in zip(beside, firsts[1:], strict=True):
         if "rest" in (wanted or ()) and ids != firsts[0]:
@@ -91,7 +94,8 @@ def load_conll(db: duckdb.DuckDBPyConnection, table: str, path: Path, _: Wanted)
         for at, cells in words:
             if len(cells) != width:
                 raise InputError(
-                    f"{path}:{at}: has {len(cells)} columns, and the first token {width}."
+                    f"{path}:{at}: has {len(cells)} columns, and the first token {width}. "
+                    "Fix that line."
                 )
         sentences.append(list(zip(*(cells for _, cells in words), strict=True)))
         starts.append(words[0][0])
@@ -119,9 +123,12 @@ def load_trec(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Wan
         return f"{path}:{next(islice(filled(), row, None))[0]}"
 
     if not (first := next(filled(), (0, ""))[1].split()):
-        raise InputError(f"{path} is empty.")
+        raise InputError(f"{path} is empty. Save the predictions in it again.")
     if not (places := TREC_RUN if len(first) > 5 else TREC_JUDGMENTS.get(len(first))):
-        raise InputError(f"{path}: a line of a TREC run has 6 columns, and one of judgments 4.")
+        raise InputError(
+            f"{path}: a line of a TREC run has 6 columns, and one of judgments 4. "
+            "Fix the file, or state another `format`."
+        )
     select = ", ".join(f"words[{place}] AS c{i}" for i, place in enumerate(places.values()))
     db.execute(
         f"""CREATE TABLE {table} AS SELECT {select}, len(words) AS width FROM (
@@ -135,7 +142,9 @@ def load_trec(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Wan
     query = f"SELECT rowid, width FROM {table} WHERE {uneven} ORDER BY 1 LIMIT 1"
     if odd := db.execute(query).fetchall():
         [(row, width)] = odd
-        raise InputError(f"{locate(row)}: has {width} columns, and the first line {len(first)}.")
+        raise InputError(
+            f"{locate(row)}: has {width} columns, and the first line {len(first)}. Fix that line."
+        )
     if places is TREC_RUN and "run" not in (wanted or ()):
         second = f"SELECT min(rowid) FROM {table} GROUP BY c4 ORDER BY 1 LIMIT 1 OFFSET 1"
         for (row,) in db.execute(second).fetchall():

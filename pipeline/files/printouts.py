@@ -35,7 +35,10 @@ def load_weka(db: duckdb.DuckDBPyConnection, table: str, path: Path, _: Wanted) 
             rows.append([None if cell == "?" else cell for cell in row.groups()])
             places.append(number)
         elif line.strip():
-            raise InputError(f"{path}:{number}: this is no row of Weka's predictions.")
+            raise InputError(
+                f"{path}:{number}: this is no row of Weka's predictions. "
+                "Delete it, or save the predictions again."
+            )
     # Weka cuts a long label short, and then only its number tells it from another.
     written = {cell for row in rows for cell in row[1:3] if cell}
     names = {cell: cell.partition(":")[2] or cell for cell in written}

@@ -50,13 +50,18 @@ def read_document(path: Path) -> Any:
     def members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         if len(named := dict(pairs)) < len(pairs):
             [(key, _)] = Counter(key for key, _ in pairs).most_common(1)
-            raise InputError(f"{path} has the key {key!r:.80} twice in one object.")
+            raise InputError(
+                f"{path} has the key {key!r:.80} twice in one object. Keep one of them."
+            )
         return named
 
     with open_text(path) as file:
         text = file.read(limits.TOOL_LOG_BYTES + 1)
     if len(text) > limits.TOOL_LOG_BYTES:
-        raise InputError(f"{path} is past the limit of {limits.TOOL_LOG_BYTES:,} bytes.")
+        raise InputError(
+            f"{path} is past the limit of {limits.TOOL_LOG_BYTES:,} bytes. "
+            "Save its rows as JSON Lines."
+        )
     try:
         return json.loads(text, object_pairs_hook=members)
     except (json.JSONDecodeError, RecursionError) as error:

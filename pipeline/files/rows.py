@@ -176,14 +176,17 @@ class Rows:
             matches = named.get(normal(head), [])
             if len(matches) > 1:
                 problem = f"has {len(matches)} fields named {matches[0].name!r}"
-                raise InputError(f"{self.path} {problem}.")
+                raise InputError(f"{self.path} {problem}. Rename one.")
             if matches:
                 field = self._examined(matches[0])
                 return self.field(rest, self._inside(field, rest)) if rest else field
         if path := self.missing_fields.get(normal(parts[0])) or self.missing_fields.get(
             normal(name)
         ):
-            raise InputError(f"{path} has no field {name!r}, which the files read with it have.")
+            raise InputError(
+                f"{path} has no field {name!r}, which the files read with it have. "
+                "Give them all the same fields."
+            )
         raise InputError(f"{self.path} has no field {name!r}; {suggest(name, dict(fields))}")
 
     def require_usable(self, name: str) -> None:
@@ -228,7 +231,11 @@ class Rows:
 
     def required(self, name: str) -> str:
         text = self.field(name).text
-        self.refuse(f"{text} IS NULL", "NULL", f"{name!r} is empty")
+        self.refuse(
+            f"{text} IS NULL",
+            "NULL",
+            f"{name!r} is empty. Fill it in, or leave the row out with `where`",
+        )
         return text
 
     def subject(self, name: str) -> str:
@@ -394,4 +401,6 @@ class Rows:
         self.leave_out(f"NOT {self.among(where)}", key)
         if not self.count():
             tests = (f"{name} = {' or '.join(values)}" for name, values in where.items())
-            raise InputError(f"{self.path} has no row with {' and '.join(tests)}.")
+            raise InputError(
+                f"{self.path} has no row with {' and '.join(tests)}. Fix the values under `where`."
+            )

@@ -23,7 +23,11 @@ def truth_sql(
 ) -> str:
     """SQL for a truth that is not one label. Every row must have one."""
     truth = answer_sql(log, given, kind, labels)
-    log.refuse(f"{truth} IS NULL", "''", f"{given!r} has no value")
+    log.refuse(
+        f"{truth} IS NULL",
+        "''",
+        f"{given!r} has no value. Fill it in, or leave the row out with `where`",
+    )
     if not isinstance(kind, Structure) or kind.empty is None:
         return truth
     if not has_ids:

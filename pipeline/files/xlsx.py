@@ -30,10 +30,12 @@ def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Wanted) 
         saved = _sheets(path, data_only=True) if has_formulas else written
         stale = has_formulas and _awaits_calculation(path)
     except (KeyError, ValueError, OSError, ParseError) as error:
-        raise InputError(f"{path} cannot be read as a workbook: {error}") from None
+        raise InputError(
+            f"{path} cannot be read as a workbook: {error}. Save it again as .xlsx, or as CSV."
+        ) from None
     sheets = {name: texts for name, rows in saved.items() if (texts := list(_texts(rows)))}
     if not sheets:
-        raise InputError(f"{path} is empty.")
+        raise InputError(f"{path} is empty. Save the predictions in it again.")
     score = partial(cells.header_score, wanted=wanted or ())
     headers = {
         name: max(rows[: cells.HEADER_WITHIN_ROWS], key=score) for name, rows in sheets.items()
@@ -75,7 +77,9 @@ def _rows(sheet: Any, path: Path) -> Iterator[tuple[int, tuple[Any, ...]]]:
     for number, row in enumerate(sheet.iter_rows(), 1):
         total += len(row) + 1
         if total > limit:
-            raise InputError(f"{path} is past the limit of {limit:,} cells a sheet.")
+            raise InputError(
+                f"{path} is past the limit of {limit:,} cells a sheet. Save it as CSV."
+            )
         yield number, row
 
 

@@ -84,7 +84,10 @@ def cut(
             truths += [segment.label] * count
             pieces.append(segment.samples.reshape(count, size, 3))
     if not pieces:
-        raise InputError(f"The {dataset.kind} files hold no whole window of the frozen labels.")
+        raise InputError(
+            f"The {dataset.kind} files hold no whole window of the frozen labels. "
+            "Check `labels` and `windows`."
+        )
     signals = np.concatenate(pieces)
     features = r2_features(signals, dataset.windows.seconds)
     return Population(

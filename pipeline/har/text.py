@@ -75,7 +75,9 @@ class Files:
 
     def _lines(self, name: str, expected: str, dtype: object) -> Lines:
         if name not in self._contents:
-            raise InputError(f"The reader needs {name}, which `source.files` does not list.")
+            raise InputError(
+                f"The reader needs {name}, which `source.files` does not list. Add it there."
+            )
         return Lines(name, self._contents[name], expected, dtype=dtype)
 
 

@@ -29,7 +29,9 @@ def read(dataset: UciHarDataset, source: text.Contents) -> Population:
             for channel in CHANNELS
         ]
         if {len(rows) for rows in (people, *channels)} != {len(codes.values)}:
-            raise InputError(f"The {part} files of UCI HAR differ in their number of rows.")
+            raise InputError(
+                f"The {part} files of UCI HAR differ in their number of rows. Download them again."
+            )
         labels = [activities[code] for code in codes.values[:, 0]]
         kept = [row for row, label in enumerate(labels) if label in dataset.labels]
         units += [f"{part}-{row + 1}" for row in kept]

@@ -23,7 +23,9 @@ def git(folder: Path, *arguments: str) -> bytes | None:
     try:
         done = subprocess.run(command, capture_output=True, check=False, env=environment)
     except FileNotFoundError:
-        raise RunError("This needs git, which is not installed.") from None
+        raise RunError(
+            "This needs git, which is not installed. Install it, and run again."
+        ) from None
     return None if done.returncode else done.stdout
 
 
@@ -41,7 +43,10 @@ class Commit:
         """`name` is what messages call it."""
         top, commit = rev_parse(folder, "--show-toplevel"), commit_of(folder, ref)
         if top is None:
-            raise InputError(f"--against: {folder} is not in a git repository.")
+            raise InputError(
+                f"--against: {folder} is not in a git repository. "
+                "Commit the study, or leave out --against."
+            )
         if commit is None:
             name = shlex.quote(ref.removeprefix("origin/"))
             raise InputError(
@@ -54,7 +59,9 @@ class Commit:
     def _files(self) -> set[str]:
         listing = git(self.top, "ls-tree", "-r", "-z", "--name-only", self.id)
         if listing is None:
-            raise RunError(f"git cannot list the files of {self.ref}.")
+            raise RunError(
+                f"git cannot list the files of {self.ref}. Fetch that commit, and run again."
+            )
         return set(os.fsdecode(listing).split("\0"))
 
     def files_in(self, folder: Path) -> list[Path]:

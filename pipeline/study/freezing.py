@@ -39,7 +39,7 @@ def freeze(folder: Folder, vet: Vet = lambda *_: ()) -> Version:
 
 def amend(folder: Folder, reason: str, vet: Vet = lambda *_: ()) -> Version:
     if not reason.strip():
-        raise InputError("An amendment needs a reason.")
+        raise InputError("An amendment needs a reason. Say with --reason what changed, and why.")
     require_frozen(Workspace.open(folder))
     with folder.writing():
         workspace = Workspace.open(folder)

@@ -23,7 +23,10 @@ def hash_of(folder: Folder, pattern: str) -> str:
     paths = map(folder.inside, chain(*fitting))
     files = {path for path in paths if path.is_file() and not _is_derived(folder, path)}
     if not files:
-        raise InputError(f"made_by: no file fits {pattern!r}, from {folder.path}.")
+        raise InputError(
+            f"made_by: no file fits {pattern!r}, from {folder.path}. "
+            "Fix the pattern, which starts at that folder."
+        )
     names = (Path(relpath(path, folder.path)).as_posix() for path in files)
     return digest({name: _file_hash(folder.inside(name)) for name in names})
 

@@ -75,7 +75,10 @@ def verify(folder: Folder, options: RunOptions) -> Verification:
     for stage in _select(workspace.plan, options):
         job.runner(stage).verify(stage, result)
     if not result.compared and not result.differences:
-        raise InputError("There is nothing here that can be executed again.")
+        raise InputError(
+            "There is nothing here that can be executed again. "
+            "`studylock audit` checks what was recorded."
+        )
     return result
 
 
@@ -98,11 +101,15 @@ def _select(plan: Plan, options: RunOptions) -> list[Stage]:
         and condition.model in (models or protocol.models)
     ]
     if not wanted:
-        raise InputError("The protocol runs none of those models on those datasets.")
+        raise InputError(
+            "The protocol runs none of those models on those datasets. Check --model and --dataset."
+        )
     for noun, names in ("dataset", datasets), ("model", models):
         used = {getattr(stage.condition, noun) for stage in wanted}
         if unused := [name for name in names if name not in used]:
-            raise InputError(f"--{noun} {unused[0]} goes with none of the others that you named.")
+            raise InputError(
+                f"--{noun} {unused[0]} goes with none of the others that you named. Leave it out."
+            )
     for stage in wanted:  # grows as it goes, so needs of needs are reached
         wanted.extend(need for need in stage.needs if need not in wanted)
     sources = {(stage.dataset, stage.condition) for stage in wanted}

@@ -56,13 +56,16 @@ def request_time_stamp(study: Study, authority: str) -> TimeStamp:
     path = study.folder.inside(Path(STAMPS, _name(token)))
     stamp = _examined(path, token, study.lock, None)
     if stamp.problem:
-        raise RunError(f"The authority's reply cannot be used: {stamp.problem}.")
+        raise RunError(
+            f"The authority's reply cannot be used: {stamp.problem}. "
+            "Nothing was kept; try another --authority."
+        )
     signed = decode_timestamp_response(token).tst_info
     if (signed.nonce, signed.message_imprint.message) != (
         request.nonce,
         request.message_imprint.message,
     ):
-        raise RunError("The authority's reply is to another request.")
+        raise RunError("The authority's reply is to another request. Nothing was kept; try again.")
     with replacing(path) as draft:
         draft.write_bytes(token)
     return stamp
@@ -77,14 +80,19 @@ def _post(authority: str, query: bytes) -> bytes:
     try:
         with httpx.stream("POST", authority, content=query, headers=headers, timeout=60) as reply:
             if not reply.is_success:
-                raise RunError(f"The authority answered with HTTP status {reply.status_code}.")
+                raise RunError(
+                    f"The authority answered with HTTP status {reply.status_code}. "
+                    "Check --authority, and try again."
+                )
             for part in reply.iter_bytes():
                 if len(token := token + part) > limits.TIME_STAMP_BYTES:
                     raise RunError(
                         f"The authority's reply is past {limits.TIME_STAMP_BYTES:,} bytes."
                     )
     except (httpx.HTTPError, httpx.InvalidURL) as error:
-        raise RunError(f"Cannot reach the authority: {error}") from None
+        raise RunError(
+            f"Cannot reach the authority: {error}. Check --authority, and try again."
+        ) from None
     return token
 
 
@@ -112,7 +120,10 @@ def _roots(path: Path, study: Path) -> list["Certificate"]:
     try:
         return load_pem_x509_certificates(read_bytes(path, limits.TIME_STAMP_BYTES))
     except ValueError:
-        raise InputError(f"--authority-root {path} has no certificate in PEM form.") from None
+        raise InputError(
+            f"--authority-root {path} has no certificate in PEM form. "
+            "Convert it with `openssl x509`."
+        ) from None
 
 
 def _examined(path: Path, token: bytes, lock: Lock, roots: list["Certificate"] | None) -> TimeStamp:

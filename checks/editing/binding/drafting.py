@@ -63,7 +63,9 @@ def bind(scored: Scored, manuscript: Path, write: bool) -> DraftedClaims:
     path = documents.path(manuscript, Path())
     require_source(path)
     if not documents.file(path):
-        raise InputError(f"{manuscript} does not exist.")
+        raise InputError(
+            f"{manuscript} does not exist. Give the manuscript's path from where you stand."
+        )
     name = Path(os.path.relpath(path.resolve(), claims_file.resolve().parent)).as_posix()
     reading, vocabulary = documents.reading(path)[0], Vocabulary(scored)
     lines, captions = list[str](), list[range]()

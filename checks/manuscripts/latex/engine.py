@@ -189,7 +189,8 @@ class Engine:
         if self._expanded > limits.MACRO_TOKENS:
             raise InputError(
                 f"{call.origin.place}: macros expand past the limit of "
-                f"{limits.MACRO_TOKENS:,} tokens."
+                f"{limits.MACRO_TOKENS:,} tokens. "
+                "Look for a macro that calls itself."
             )
         self.stream.push(tokens)
 

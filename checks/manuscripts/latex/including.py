@@ -47,7 +47,8 @@ class Files:
         if self._characters > limits.MANUSCRIPT_BYTES:
             raise InputError(
                 f"With {file.path}, the manuscript is past the limit of "
-                f"{limits.MANUSCRIPT_BYTES:,} bytes."
+                f"{limits.MANUSCRIPT_BYTES:,} bytes. "
+                "Name a smaller file that holds the results."
             )
         self.open.append(OpenFile(file, len(self._engine.groups), len(self._conditions.open)))
         self.in_style = file.path.suffix in STYLES

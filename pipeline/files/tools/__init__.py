@@ -84,7 +84,9 @@ def one_of(path: Path, key: str, options: list[str], choices: dict[str, str | No
     if (named := choices.get(key)) and named not in options:
         raise InputError(f"{path} has no {key} {named!r}; {suggest(named, options)}")
     if not options:
-        raise InputError(f"{path} has no {key}, so nothing in it was scored.")
+        raise InputError(
+            f"{path} has no {key}, so nothing in it was scored. Score it with its tool first."
+        )
     if not named and len(options) > 1:
         raise Undecided(path, key, options)
     return named or options[0]
@@ -96,4 +98,7 @@ def grade(path: Path, name: str, value: object) -> float | None:
         return None
     if isinstance(value, int | float) and 0 <= value <= 1:
         return float(value)
-    raise InputError(f"{path}: the score of {name} is {value!r:.60}, and no grade from 0 to 1.")
+    raise InputError(
+        f"{path}: the score of {name} is {value!r:.60}, and no grade from 0 to 1. "
+        "Name another `scorer` or `metric`."
+    )

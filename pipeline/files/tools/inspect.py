@@ -45,7 +45,8 @@ def read(path: Path, choices: dict[str, str | None]) -> ToolLog:
     log = _document(path)
     if log["status"] != "success":
         raise InputError(
-            f"{path}: the evaluation's status is {log['status']!r}, so it is not whole."
+            f"{path}: the evaluation's status is {log['status']!r}, so it is not whole. "
+            "Finish it with `inspect eval-retry`."
         )
     samples, results = log.get("samples") or [], log.get("results") or {}
     scorers = dict.fromkeys(name for sample in samples for name in sample.get("scores") or ())
@@ -79,7 +80,7 @@ def _document(path: Path) -> dict[str, Any]:
     require_small_archive(path, limits.EXPANDED_BYTES)
     with zipfile.ZipFile(path) as archive:
         if "header.json" not in archive.namelist():
-            raise InputError(f"{path} has no header, so its evaluation never ended.")
+            raise InputError(f"{path} has no header, so its evaluation never ended. Run it again.")
         # A sample that was tried again is there twice, and the later one counts.
         names = dict.fromkeys(name for name in archive.namelist() if name.startswith("samples/"))
         samples = (json.loads(archive.read(name)) for name in names)

@@ -39,7 +39,10 @@ def read(tool: str, path: Path, choices: dict[str, str | None]) -> ToolLog:
         raise
     except Exception as error:  # whatever a damaged or a foreign file leads to
         cause = f"{type(error).__name__}: {error!s:.100}"
-        raise InputError(f"{path} is cut short, or is no log of {tool} ({cause}).") from None
+        raise InputError(
+            f"{path} is cut short, or is no log of {tool} ({cause}). "
+            "Copy it again, or check `tool`."
+        ) from None
 
 
 def load(

@@ -54,7 +54,10 @@ class LocalClient(Client):
                 "Name a checkpoint with a language-model head."
             )
         if any(name.endswith("MaskedLM") for name in config.architectures or ()):
-            raise InputError(f"{model.model} fills in masks, and cannot continue a prompt.")
+            raise InputError(
+                f"{model.model} fills in masks, and cannot continue a prompt. "
+                "Name a causal or a text-to-text model."
+            )
         self._network.eval()
 
     def check(self, request: bytes) -> None:
@@ -68,7 +71,8 @@ class LocalClient(Client):
             raise InputError(
                 f"A prompt for {self._model.model} has {size:,} tokens, and the limit is "
                 f"{limit:,} (`max_input_tokens`, or the model's own positions less the longest "
-                "label). Prompts are never cut."
+                "label). Prompts are never cut. "
+                "Shorten the template, or raise that limit."
             )
 
     def attempt(self, request: bytes) -> Reply:

@@ -74,10 +74,16 @@ class Service:
                 "the others with --model, or try the study without keys: --rehearse"
             )
         if not (key.isascii() and key.isprintable()):
-            raise InputError(f"{self.key_variables[0]} holds a character that no key has.")
+            raise InputError(
+                f"{self.key_variables[0]} holds a character that no key has. "
+                "Set it again, with no spaces or line breaks."
+            )
         url = _getenv(self.url_variable).rstrip("/")
         if not url and self.is_named_endpoint:
-            raise InputError(f"{self.url_variable} is not set, and a named `endpoint` needs it.")
+            raise InputError(
+                f"{self.url_variable} is not set, and a named `endpoint` needs it. "
+                "Set it to the server's address."
+            )
         url = url or self.origin + self.base_path
         if not re.fullmatch(rf"(https://{HOST}|http://{LOOPBACK})(:[0-9]{{1,5}})?(/\S*)?", url):
             raise InputError(

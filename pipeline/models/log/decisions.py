@@ -133,7 +133,10 @@ def _grade(log: Rows, name: str, scale: Scale) -> str:
     problem = f"{name!r} is {{}}, and a score is from {low:g} to {high:g}, by its dataset's `scale`"
     log.refuse(f"{value} NOT BETWEEN {double(low)} AND {double(high)}", value, problem)
     if not log.exists(f"{value} NOTNULL"):
-        raise InputError(f"{log.path}: no row has a value for {name!r}.")
+        raise InputError(
+            f"{log.path}: no row has a value for {name!r}. "
+            "Name the field with the grades as `score`."
+        )
     return value
 
 
@@ -145,7 +148,10 @@ def _weight(opened: OpenLog, name: str | None) -> str:
     problem = f"{name!r} should be a weight of 0 or more, found {{}}"
     rows.refuse(f"NOT coalesce({weight} >= 0 AND {weight} < 1e100, false)", field.text, problem)
     if not rows.exists(f"{weight} > 0"):
-        raise InputError(f"{rows.path}: each weight in {name!r} is 0.")
+        raise InputError(
+            f"{rows.path}: each weight in {name!r} is 0. "
+            "Name another field, or take out `sample_weight`."
+        )
     return weight
 
 

@@ -85,7 +85,10 @@ class JoinedLog(OpenLog):
             problem = f"{{}} has no truth in {some(file.path for file in files)}"
             log.refuse(without_truth, unit, f"{problem}. If that is meant, see `missing_truths`")
         if not log.exists(f"NOT {without_truth}"):
-            raise InputError(f"{log.path} and {cases.path} have no unit in common.")
+            raise InputError(
+                f"{log.path} and {cases.path} have no unit in common. "
+                "Name the field of ids in each as its `unit`."
+            )
         self.source = f"log LEFT JOIN cases ON {case} = {unit}"
         if truth_file.missing_rows:
             self._add_missing_rows(cases.field(truth_file.unit).text, case_run)

@@ -39,7 +39,11 @@ class OpenLog:
         log.keep(self._where, "where")
         if name := fields.representation:
             listed = log.among({name: model.representation})
-            log.refuse(f"NOT {listed}", log.field(name).text, "the model has no representation {}")
+            log.refuse(
+                f"NOT {listed}",
+                log.field(name).text,
+                "the model has no representation {}. List it under `representation`",
+            )
             log.keep({name: [condition.representation]}, "representation")
         self.run = self._runs()
         self.fold = self._folds()
@@ -143,7 +147,10 @@ class OpenLog:
         present = {value for (value,) in log.all(f"DISTINCT {run}")} if runs else set()
         for listed in runs:
             if listed not in present:
-                raise InputError(f"{self._paths(listed)} has no row of the run {listed}.")
+                raise InputError(
+                    f"{self._paths(listed)} has no row of the run {listed}. "
+                    "Add its rows, or take it out of `runs`."
+                )
         return run
 
     def _runs_in_order(self) -> str:
@@ -151,7 +158,11 @@ class OpenLog:
         unit, names = log.required(str(self._model.fields.unit)), ", ".join(map(literal, runs))
         place = f"row_number() OVER (PARTITION BY {unit} ORDER BY rowid)"
         run = log.beside(f"SELECT rowid AS row, [{names}][{place}] AS value FROM {log.table}")
-        log.refuse(f"{run} IS NULL", unit, f"{{}} has more rows than the {len(runs)} `runs`")
+        log.refuse(
+            f"{run} IS NULL",
+            unit,
+            f"{{}} has more rows than the {len(runs)} `runs`. List a run for each",
+        )
         return run
 
     def _folds(self) -> str:
@@ -159,7 +170,9 @@ class OpenLog:
         if name := self._model.fields.fold:
             text = log.required(name)
             fold = log.label(name, {fold: str(number) for fold, number in numbers.items()})
-            log.refuse(f"{fold} IS NULL", text, "the fold {} is not among the `folds`")
+            log.refuse(
+                f"{fold} IS NULL", text, "the fold {} is not among the `folds`. List it there"
+            )
             return f"({fold})::BIGINT"
         of_files = [numbers[file.fold] for file in self._files if file.fold]
         return f"{of_files}[{log.file} + 1]::BIGINT" if of_files else "NULL::BIGINT"
@@ -169,7 +182,10 @@ class OpenLog:
         for run, (fold, number) in product(self._model.each_run, self._model.fold_numbers.items()):
             if (run, number) not in present:
                 of_run = f" in the run {run}" if run else ""
-                raise InputError(f"{self._paths(run)} has no row of the fold {fold}{of_run}.")
+                raise InputError(
+                    f"{self._paths(run)} has no row of the fold {fold}{of_run}. "
+                    "Add its rows, or take it out of `folds`."
+                )
 
     def _gather(self, rows: Rows, unit: str, parts: str, document: str) -> None:
         """A row for each document becomes one for each unit, within each run and fold."""

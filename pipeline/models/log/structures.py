@@ -107,7 +107,10 @@ def require_tokens(opened: OpenLog, name: str, task: Task) -> None:
         JOIN as_read ON as_read.row_id = log.rowid ORDER BY 1"""
     for rowid, truth, ours, theirs in log.db.execute(query).fetchall():
         if (size := len(json.loads(ours or "[]"))) != len(tags := kind.load(truth)):
-            raise InputError(f"{log.locate(rowid)}: has {size} tokens and {len(tags)} true tags.")
+            raise InputError(
+                f"{log.locate(rowid)}: has {size} tokens and {len(tags)} true tags. "
+                "Give each token one tag."
+            )
         if ours != theirs:
             raise InputError(
                 f"{log.locate(rowid)}: {opened.truths.path} has other tokens in this sentence, so "

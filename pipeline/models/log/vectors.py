@@ -41,7 +41,10 @@ def logits_sql(log: Rows, model: LogModel, labels: list[str]) -> str:
         f"list(DISTINCT len({logits})) FILTER (len({logits}) > 0)"
     )
     if sizes and len(sizes) == 1 and sizes != [len(labels)]:
-        raise InputError(f"{log.path} has {sizes[0]} logits in each row, for {len(labels)} labels.")
+        raise InputError(
+            f"{log.path} has {sizes[0]} logits in each row, for {len(labels)} labels. "
+            "List `labels` with one for each."
+        )
     if are_shares:
         raise InputError(
             f"{log.path}: its `logits` are never negative and sum to 1. Name them `probabilities`."

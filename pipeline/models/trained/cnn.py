@@ -51,7 +51,10 @@ class CnnModel(Learner):
 
     def inputs_of(self, population: Population, dataset: ReadDataset) -> Floats:
         if (signals := population.signals) is None:
-            raise InputError(f"A CNN needs signals, which the reader {dataset.kind} does not give.")
+            raise InputError(
+                f"A CNN needs signals, which the reader {dataset.kind} does not give. "
+                "Use `kind: sklearn` on it."
+            )
         if self.normalisation == "global":
             return signals
         subjects, scaled = np.array(population.subjects or population.units), np.empty_like(signals)

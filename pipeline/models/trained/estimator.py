@@ -38,7 +38,10 @@ def learn(model: SklearnModel, data: FoldData) -> Prediction:
             f"{model.estimator} cannot use this data: {error}".splitlines()[0]
         ) from None
     if not np.isfinite(choices).all():
-        raise InputError(f"{model.estimator} predicts numbers that are not finite on this data.")
+        raise InputError(
+            f"{model.estimator} predicts numbers that are not finite on this data. "
+            "Try `standardise: true`, or other `parameters`."
+        )
     if model.vectors == "none":
         return Prediction(choices, None)
     probabilities = np.zeros((len(data.test), data.label_count))

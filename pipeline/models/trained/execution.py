@@ -73,7 +73,10 @@ def _on_cluster(tasks: Iterator[Task], scheduler: str) -> Iterator[Result]:
     try:
         client = Client(scheduler, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
-        raise RunError(f"Cannot reach the Dask scheduler at {scheduler}: {error}") from None
+        raise RunError(
+            f"Cannot reach the Dask scheduler at {scheduler}: {error}. "
+            "Check --scheduler, or leave it out to run here."
+        ) from None
 
     def submit(count: int) -> list[Any]:
         # A fold's data travels inside its task, so the scheduler can send it to another worker.

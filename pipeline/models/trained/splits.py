@@ -40,7 +40,10 @@ def fold_for(number: int, test: list[str], everyone: list[str], model: Learner) 
     validation = model.validated_on(test, others)
     training = [subject for subject in others if subject not in validation]
     if not training:
-        raise InputError(f"Fold {number} has no subject left to train on.")
+        raise InputError(
+            f"Fold {number} has no subject left to train on. "
+            "Add subjects, or choose another `split`."
+        )
     return Fold(number, test, training, validation, model.normalised_on(training, everyone))
 
 
@@ -51,7 +54,10 @@ def _test_groups(
     if population.held_out is not None:
         tested = set(subjects[population.held_out].tolist())
         if both := sorted(tested & set(subjects[~population.held_out].tolist()), key=natural_key):
-            raise InputError(f"The fixed split has subjects on both sides: {some(both)}.")
+            raise InputError(
+                f"The fixed split has subjects on both sides: {some(both)}. "
+                "Split by `test_subjects`, or take out `fields.subject`."
+            )
         return [[subject for subject in everyone if subject in tested]]
     if split.folds is None:
         if len(everyone) > limits.FOLDS:
@@ -62,7 +68,8 @@ def _test_groups(
         return [[subject] for subject in everyone]
     if split.folds > len(everyone):
         raise InputError(
-            f"{split.folds} folds need as many subjects, and there are {len(everyone)}."
+            f"{split.folds} folds need as many subjects, and there are {len(everyone)}. "
+            "Lower `folds`."
         )
     from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold
 
@@ -77,7 +84,9 @@ def _test_groups(
     elif split.rule == "k_fold":
         folds = KFold(split.folds, shuffle=True, random_state=seed).split(ranks)
     elif np.bincount(population.codes).max() < split.folds:
-        raise InputError(f"{split.folds} stratified folds need a label with as many units.")
+        raise InputError(
+            f"{split.folds} stratified folds need a label with as many units. Lower `folds`."
+        )
     elif population.subjects:
         splitter = StratifiedGroupKFold(split.folds, shuffle=True, random_state=seed)
         folds = splitter.split(ranks, population.codes, ids)

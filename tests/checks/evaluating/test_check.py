@@ -278,3 +278,17 @@ def test_a_saved_study_gates_the_manuscript_and_the_predictions_themselves(study
         edit(Path(path), old, new)
         assert cli(*audit).exit_code == 1
         edit(Path(path), new, old)
+
+
+def test_a_grade_on_its_own_scale_is_no_percentage():
+    write("net.csv", "id,score\n" + "".join(f"{row},{7 + row % 2}\n" for row in range(20)))
+    write("paper.md", "| Model | Mean score |\n|---|---|\n| net | 7.5 |\n")
+    result = cli("check", "paper.md", "net.csv", "--set", "scale=1,10")
+    assert "1 number: 1 right" in result.stdout
+
+
+def test_queries_that_all_rank_the_same_documents_are_read_once_the_task_is_named():
+    row = '{"id": ID, "truth": {"a": 1, "b": 0}, "prediction": {"a": 0.2, "b": 1.5}}\n'
+    write("net.jsonl", "".join(row.replace("ID", str(query)) for query in range(20)))
+    write("paper.md", "| Model | MRR |\n|---|---|\n| net | 0.50 |\n")
+    assert "1 right" in cli("check", "paper.md", "net.jsonl", "--task", "ranking").stdout
