@@ -26,8 +26,11 @@ class Narrowed(Spec):
     """An analysis that may be about a part of the evidence."""
 
     dataset: OneOrMany[DatasetName] | None = None
+    """By default, every dataset."""
     run: Text | None = None
+    """One run. By default, the mean over all of them."""
     where: Where | None = None
+    """A slice: the units whose attributes have these values."""
     by: Text | None = None
     """An attribute, `run` or `label`: each of its values in turn."""
 
@@ -39,7 +42,9 @@ class Narrowed(Spec):
 class Scores(Narrowed):
     kind: Literal["scores"]
     status: AnalysisStatus
+    """What SQL and the report show beside its numbers."""
     metrics: OneOrMany[MetricName]
+    """By default, the task's main scores."""
 
 
 class Differences(Narrowed):
@@ -47,10 +52,13 @@ class Differences(Narrowed):
 
     kind: Literal["differences"]
     status: AnalysisStatus
+    """As for `scores`."""
     pairs: list[tuple[ConditionName, ConditionName]] = Field(min_length=1)
+    """Each is `[model, model]`, or names `model/representation`. The second is subtracted."""
     metrics: OneOrMany[MetricName] = Field(default_factory=list)
-    """By default, the main ones of its datasets' tasks."""
+    """By default, the task's main scores. A label's metric has a row for each label."""
     test: Significance | None = None
+    """It is applied to each of the `metrics` that it is for."""
     correction: Literal["holm"] | None = None
     """Over its pairs, slices and labels, for each dataset and metric."""
 
@@ -66,7 +74,9 @@ class Overlap(Spec):
 
     kind: Literal["overlap"]
     status: AnalysisStatus
+    """As for `scores`."""
     reference: ConditionName
+    """The errors that each other model shares with this one are counted."""
 
 
 class Fusion(Spec):
@@ -74,9 +84,13 @@ class Fusion(Spec):
 
     kind: Literal["fusion"]
     status: AnalysisStatus
+    """As for `scores`."""
     base: ConditionName
+    """Its probabilities count 1 − weight."""
     other: ConditionName
+    """Its probabilities count by the weight."""
     steps: Annotated[int, Field(ge=1, le=100)] = 20
+    """With 20, the weights are 0, 0.05 and so on up to 1."""
 
 
 Analysis = Annotated[Scores | Differences | Overlap | Fusion, Field(discriminator="kind")]
@@ -86,8 +100,11 @@ class RowRule(Spec):
     """By default, it sees the rows of every condition."""
 
     dataset: OneOrMany[DatasetName] | None = None
+    """Only these datasets' rows."""
     model: OneOrMany[ModelName] | None = None
+    """Only these models' rows."""
     representation: OneOrMany[Annotated[str, refers_to("representation")]] | None = None
+    """Only these representations' rows."""
 
     @property
     def only(self) -> dict[str, list[str]]:
@@ -118,8 +135,11 @@ class ThresholdRule(Quantity):
     over: OtherSide | None = None
     """Divide by the same quantity with these keys changed."""
     bound: Literal["estimate", "low", "high"] = "estimate"
+    """What the limits are on: the estimate, or an end of its interval."""
     at_least: float | None = None
+    """The lowest value that passes. With `percent`, it is in points."""
     at_most: float | None = None
+    """The highest value that passes."""
     by: Text | None = None
     """An attribute, `run` or `label`: it must hold for each of its values."""
     min_units: PositiveInt | None = None
@@ -165,14 +185,17 @@ class ThresholdRule(Quantity):
 class ExpectationRule(RowRule):
     kind: Literal["expectation"]
     view: Text = "decisions"
+    """The rows that it sees. Missing values, or no rows, fail it."""
     expectation: Text
     """One of Great Expectations' own, such as expect_column_values_to_be_between."""
     arguments: Options = Field(default_factory=dict)
+    """The expectation's own."""
 
 
 class SchemaRule(RowRule):
     kind: Literal["schema"]
     view: Text = "decisions"
+    """The rows that it sees."""
     plugin: Text
     """A pandera schema from the entry point group studylock.schemas."""
 

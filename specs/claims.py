@@ -37,6 +37,7 @@ class Anchor(Spec):
     """Where a number stands in a manuscript."""
 
     file: Text
+    """The manuscript."""
     text: Annotated[str, AfterValidator(_one_slot)]
     """The words around it, with {} in its place and {_} for any other number."""
     header: Text | None = None
@@ -47,20 +48,23 @@ class Shared(Quantity):
     """The keys that a table can give to all of its cells, or to a column."""
 
     across: Literal["sum", "mean", "min", "max"] | None = None
-    """Combine every condition that the keys fit. A printed range takes their lowest and highest."""
+    """Combine every condition that the keys fit, which must be several. For slices, use `among`."""
     bound: Literal["low", "high"] | None = None
     """The number is this end of the interval, and not the estimate."""
     n: Annotated[int, Field(gt=0, le=10**15)] | None = None
-    """The number of decisions behind it."""
+    """It fails unless it rests on so many units, or subjects for a metric of subjects. Over several
+    conditions, they are summed."""
     status: AnalysisStatus | None = None
     """What the text presents it as. It fails if the number is weaker than that."""
     expect: Literal["reproduced"] | None = None
     """Makes a published claim block."""
     note: Text | None = None
+    """Your own remark. Nothing checks it."""
 
 
 class Claim(Shared):
     id: ClaimId
+    """Its name in findings and exports."""
     printed: Annotated[str, AfterValidator(_readable)] | None = None
     """With an `anchor`, it may be left to the manuscript."""
     digits: Annotated[int, Field(ge=0, le=SIGNIFICANT_DIGITS)] | None = None
@@ -68,16 +72,20 @@ class Claim(Shared):
     mean_of: Annotated[OneOrMany[Text], Field(min_length=2)] | None = None
     """Ids of claims, in place of `metric`: the mean of their recomputed values."""
     sql: Text | None = None
-    """One row, with a column for each printed number."""
+    """In place of `metric`: one row, with a column for each printed number."""
     below: Selector | None = None
-    """Holds if every number that the keys fit is below the same one with these keys changed."""
+    """In place of `printed`, for "ours is lower everywhere": `below: {model: svm}`. It must hold
+    for every condition that the keys fit, and a tie fails."""
     above: Selector | None = None
+    """The same, the other way round."""
     quantity: Text | None = None
     """A name for a published number that no evidence here could give."""
     sum_of: OneOrMany[Text] | None = None
-    """Ids of claims. These two check printed numbers against each other."""
+    """Ids of claims, whose printed numbers must add up to this one's."""
     difference_of: tuple[Text, Text] | None = None
+    """Ids of two claims, whose printed numbers must differ by this one's."""
     anchor: Anchor | None = None
+    """Where it stands in a manuscript."""
 
     @model_validator(mode="after")
     def _check_keys(self) -> Self:
@@ -209,8 +217,11 @@ class ClaimList(Shared):
     """Many claims in one entry. Each row is a line, with | between its cells."""
 
     id: ClaimId
+    """The start of its claims' ids."""
     columns: list[Annotated[ClaimColumn, BeforeValidator(_column)]] = Field(min_length=1)
+    """A key, which its cells give to their row; or a metric, whose cells are printed numbers."""
     rows: Text
+    """A line for each row, with a bar between its cells. `-` skips one."""
     file: Text | None = None
     """A manuscript. A row's `anchor` cell is the text there that its numbers follow."""
     header: Text | None = None
@@ -241,10 +252,15 @@ Headings = dict[
 
 class ManuscriptTable(Spec):
     file: Text
+    """The manuscript. It may include the table from another file."""
     containing: Text | None = None
-    """Text in its cells, its caption or its label that no other table of the file has."""
+    """Text in its cells, its caption or its label that no other table of the file has. Leave it out
+    if there is only one."""
     rows: Headings | None = None
+    """For each heading: its keys, `{}` if it has none, or `null` if its numbers are someone else's.
+    Leave it out for a table of one row with no label."""
     columns: Headings
+    """The same."""
     bold: Literal["best", "highest", "lowest", "unchecked"] | None = None
     """Which of the rival numbers must be bold. By default the best, wherever one is."""
     unranked: OneOrMany[Text] | None = None
@@ -271,7 +287,9 @@ class TableClaim(Shared):
     """A claim for each number in a manuscript's table, with its row's and its column's keys."""
 
     id: ClaimId
+    """The start of its cells' ids."""
     table: ManuscriptTable
+    """Where it is, and what its headings mean."""
 
 
 def _entry_kind(value: Any) -> str:
@@ -300,12 +318,16 @@ class Manuscript(Spec):
 
 class Claims(Spec):
     format: Format = FORMAT
+    """Of this file."""
     extends: Text | None = None
     """Take over another study's published claims."""
     source: Text | None = None
     """Whose the published numbers are."""
     claims: list[Entry] | None = None
+    """Your own numbers. Each must hold."""
     published: list[Entry] | None = None
+    """Someone else's numbers. Each gets a verdict."""
     manuscripts: list[Manuscript] | None = None
+    """Files whose marked numbers must all have claims."""
     revisions: dict[Text, Text] | None = None
     """For `audit --against`: by id, rule or manuscript, why it was removed or weakened."""

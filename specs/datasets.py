@@ -103,6 +103,7 @@ class Benchmark(Spec):
     rule: Literal["v2"] = "v2"
     """Share each label's quota round-robin among subjects, then spread it over their units."""
     per_label: PositiveInt
+    """Models are scored on a sample of so many units of each label."""
 
 
 class Split(Spec):
@@ -131,9 +132,11 @@ class Dataset(Spec):
 
     kind: str
     labels: Labels
-    """In canonical order, which breaks ties. `0..999` stands for those numbers."""
+    """A list of probabilities follows their order, and the first wins a tie. `0..9` stands for
+    those numbers."""
     expected_units: ExpectedUnits | None = None
-    """A count or a list of ids, so that dropping rows fails the audit."""
+    """A count or a list of ids. Without it, the first import fixes the count, and rows that were
+    dropped before then go unseen."""
     ids: Literal["hidden", "shown"] = "hidden"
     """`hidden` gives units and subjects aliases in reports and findings. SQL has their ids."""
     texts: Literal["hidden", "shown"] | None = None
@@ -253,6 +256,7 @@ class ReadDataset(Dataset):
     benchmark: Benchmark | None = None
     """With no rule, every held-out unit is in the benchmark."""
     split: Split = Field(default_factory=Split)
+    """The folds in which trained models are tested."""
     descriptions: dict[Text, Text] | None = None
     """What labels mean, for asked models."""
 

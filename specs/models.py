@@ -17,7 +17,8 @@ class Validity(Spec):
     """A vector is valid if it has each label once, all in [0, 1], and sums to 1."""
 
     tolerance: Annotated[float, Field(ge=0, le=0.1)] = 1e-5
-    """The default allows for a softmax in float32."""
+    """Valid probabilities have each label once, lie in [0, 1] and sum to 1 within this. The default
+    allows for float32."""
     invalid: Literal["fail", "exclude"] = "fail"
     """`exclude` counts invalid vectors and leaves them out of probability metrics only."""
     max_invalid_share: Share | None = None
@@ -34,7 +35,9 @@ class Prices(Spec):
     """USD per million tokens."""
 
     input: NonNegativeFloat
+    """USD for a million tokens."""
     output: NonNegativeFloat
+    """The same."""
 
     def cost(self, input_tokens: Any, output_tokens: Any) -> Any:
         """Takes two counts, or two arrays of them."""
@@ -77,6 +80,7 @@ class Model(Spec):
     dataset: OneOrMany[DatasetName] | None = None
     """By default, every dataset."""
     probabilities: Validity = Field(default_factory=Validity)
+    """When a decision's probabilities are valid, and what happens if they are not."""
 
     runner: ClassVar[str]
     """Where the Runner of its stages is, as `module:name`."""

@@ -51,6 +51,7 @@ class Condition(NamedTuple):
 
 class Deviation(Spec):
     reason: Text
+    """Why it differs."""
     terms: OneOrMany[Text] | None = None
     """Dotted paths at or under which this protocol differs from the one it extends."""
 
@@ -61,6 +62,7 @@ class OpenPoint(Spec):
     basis: Literal["inferred", "ours"]
     """Settled by matching a published number, or chosen with nothing to match."""
     note: Text
+    """What was open, and how it was settled."""
 
 
 class FittedOn(Spec):
@@ -74,16 +76,21 @@ def _filled(template: Template, inputs: Features, _: Fitted) -> str:
 
 class Protocol(Spec):
     format: Format
+    """Of this file."""
     title: Text
+    """For the report."""
     about: About | None = Field(default=None, exclude=True)
     """Titles and descriptions for the report. They can change with no amendment."""
     extends: Text | None = None
     """A bundled study or a folder. Mappings merge, `null` removes, and all else replaces."""
     deviations: dict[Name, Deviation] = Field(default_factory=dict)
+    """By name, how it differs from the protocol that it extends."""
     conventions: dict[Name, OpenPoint] = Field(default_factory=dict)
+    """By name, what its source left open."""
     datasets: dict[Name, Annotated[SerializeAsAny[Dataset], of_kind("dataset_kinds", "log")]] = (
         Field(min_length=1)
     )
+    """By name, the test sets."""
     thresholds: FittedOn | None = None
     """Cut points of features, for a representation that puts numbers into words."""
     instruction: Text | None = None
@@ -93,9 +100,13 @@ class Protocol(Spec):
     models: dict[Name, Annotated[SerializeAsAny[Model], of_kind("model_kinds")]] = Field(
         min_length=1
     )
+    """By name, the models or their logs."""
     scoring: Scoring = Field(default_factory=Scoring)
+    """The conventions of its metrics and intervals."""
     analyses: dict[Name, Analysis] = Field(default_factory=dict)
+    """By name, the numbers that the study is about."""
     rules: dict[Name, OwnRule] = Field(default_factory=dict)
+    """By name, your own checks."""
 
     @model_validator(mode="after")
     def _has_its_tasks_terms(self) -> Self:

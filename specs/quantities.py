@@ -19,14 +19,20 @@ class Selector(Spec):
     """Which evidence a number comes from. Leave out what has only one possible value."""
 
     dataset: OneOrMany[DatasetName] | None = None
+    """Leave out this and the next two where they have only one possible value."""
     model: OneOrMany[Annotated[str, refers_to("model or fusion")]] | None = None
+    """A fusion's name will do, with a `weight`."""
     representation: OneOrMany[Annotated[str, refers_to("representation")]] | None = None
+    """Which form of its input, such as which prompt."""
     scope: Scope | None = None
-    """By default, the benchmark."""
+    """By default, the benchmark. `population` is every held-out unit, and `complete_cases` the
+    benchmark's units with valid probabilities."""
     metric: MetricName | None = None
+    """A metric of the dataset's task, or a variant that the protocol names."""
     label: OneOrMany[Annotated[str, refers_to("label")]] | None = None
     """One for a per-label metric, two for the errors between a pair, or those of a mean."""
     subject: Text | None = None
+    """Only this subject's units."""
     weight: Share | None = None
     """For a fusion."""
     run: Text | None = None
@@ -49,8 +55,11 @@ class StatedInterval(Spec):
     """How an interval was made, where that is not by the protocol's method."""
 
     method: Literal["wilson", "clopper_pearson", "normal", "delong", "percentile"]
+    """The first three are for a count out of n in one run. `delong` is for one label's ROC AUC in
+    one run, or a difference of two. `percentile` is your own bootstrap of the subjects, or of the
+    units where there are none."""
     draws: Annotated[int, Field(ge=100, le=limits.BOOTSTRAP_REPLICATES)] | None = None
-    """Of the author's own bootstrap."""
+    """Of your own bootstrap. At least 100."""
     level: Level | None = None
     """By default, the protocol's."""
 
@@ -67,7 +76,7 @@ def _method(value: Any) -> Any:
 
 class Quantity(Selector):
     minus: Selector | None = None
-    """Subtract the same quantity with these keys changed."""
+    """Subtract the same number with these keys changed, as in `minus: {model: svm}`."""
     over: Selector | None = None
     """Divide by the same quantity with these keys changed."""
     relative: bool | None = None
@@ -81,8 +90,9 @@ class Quantity(Selector):
     spread: Spread | None = None
     """What follows a ±. By default `sd`, with n − 1. A `population_` one divides by n."""
     percent: bool | None = None
-    """It is written as a percentage or in points, with no sign of it."""
+    """`93.1` stands for 93.1%, and `1.9` for 1.9 points."""
     interval: Annotated[StatedInterval, BeforeValidator(_method)] | None = None
+    """How a printed interval was made, where that is not by the protocol's method."""
 
     def clash(self) -> str | None:
         """Why the keys conflict, if they do. No validator: a table's cell gets its keys late."""

@@ -43,22 +43,26 @@ Level = Annotated[float, Field(gt=0, lt=1)]
 
 class Ece(Spec):
     bins: Bins = 10
+    """Of equal width. 0 and 1 always fall in one."""
     closed: Closed = "left"
-    """0 and 1 always fall in a bin."""
+    """Which bin gets a confidence on an edge."""
     edges: Edges = "exact"
-    """`linspace` takes numpy.linspace's edges, some of which are off in the last bit."""
+    """`linspace` takes numpy.linspace's edges, where 0.3 is 0.30000000000000004."""
 
 
 class Nll(Spec):
     floor: Floor = 1e-12
+    """A lower probability is raised to this, so that the loss stays finite."""
     base: Base = "e"
+    """Of the logarithm."""
     renormalise: bool = False
     """Clip each probability to [floor, 1 - floor], then divide by the row's sum."""
 
 
 class MacroF1(Spec):
     classes: Classes = "all"
-    """Every frozen label; those in the truths or the answers; in the truths; or by support."""
+    """For macro-F1, precision and recall: every frozen label; those in the truths or the answers;
+    those in the truths; or each by its support."""
 
 
 class Brier(Spec):
@@ -77,11 +81,12 @@ class AveragePrecision(Spec):
     area: Area = "step"
     """`trapezoid` joins the curve's points by straight lines, as scikit-learn's `auc` does."""
     average: Average = "macro"
+    """As for `roc_auc`."""
 
 
 class Kappa(Spec):
     weights: KappaWeights = "none"
-    """What an error costs, by the distance between its two places in `labels`."""
+    """An error's cost, by the distance between its places in `labels`. No answer costs most."""
 
 
 class R2(Spec):
@@ -108,13 +113,17 @@ class Spans(Spec):
 
 class Texts(Spec):
     references: References = "best"
-    """Of several: all, as each metric defines; the first; or the mean over them."""
+    """Of several: all, as each metric defines; the first; or the mean over them, which for BLEU,
+    chrF and WER is of the counts."""
 
 
 class Bleu(Spec):
     tokenize: Tokenize = "13a"
+    """As in sacrebleu."""
     lowercase: bool = False
+    """As in sacrebleu."""
     smooth: Smooth = "exp"
+    """As in sacrebleu."""
     over: Over = "corpus"
     """`sentences` takes the mean of each sentence's score."""
 
@@ -123,12 +132,16 @@ class Chrf(Spec):
     word_order: WordOrder = 0
     """2 gives chrF++."""
     lowercase: bool = False
+    """As in sacrebleu."""
     over: Over = "corpus"
+    """As for `bleu`."""
 
 
 class Rouge(Spec):
     stemming: bool = False
+    """With Porter's stemmer."""
     measure: Measure = "f"
+    """Which of rouge-score's three."""
     by_line: bool = False
     """ROUGE-L takes each line as a sentence, as `rougeLsum` does."""
 
@@ -142,6 +155,7 @@ class ErrorRate(Spec):
     normalise: bool = False
     """Lower case, with no punctuation."""
     over: Over = "corpus"
+    """As for `bleu`."""
 
 
 class Ranking(Spec):
@@ -162,14 +176,18 @@ class Bootstrap(Spec):
     """The draws of the `percentile` method."""
 
     replicates: Annotated[int, Field(ge=100, le=limits.BOOTSTRAP_REPLICATES)] = 10_000
+    """The draws of `percentile`, and of the permutation test."""
     seed: Seed = 2026
+    """Of those draws."""
     level: Level = 0.95
+    """`intervals.level` overrides it."""
 
 
 class Variant(Spec):
     """A metric under other conventions, with a name of its own."""
 
     metric: Annotated[str, refers_to("base metric")]
+    """The metric that it is a variant of."""
     bins: Bins | None = None
     closed: Closed | None = None
     edges: Edges | None = None
@@ -288,24 +306,26 @@ class Scoring(Spec):
     sample_weights: SampleWeights | None = None
     """Whether scores follow `fields.sample_weight`. By default they do."""
     zero_division: ZeroDivision | None = None
-    """What a label's precision, recall or F1 is over no units. By default, undefined."""
+    """A precision, recall or F1 over no units. By default undefined, which in a mean is 0."""
     failures: Failures = "wrong"
     """What a unit with no valid answer counts as."""
     choice: Choice = "native"
-    """What recognition metrics score."""
+    """Whether accuracy, F1 and the like are of the model's own choice, or of its likeliest
+    label."""
     calibration_choice: Choice = "argmax"
     """What counts as right in ECE, AURC and confidence AUROC."""
     pooling: Pooling = "pooled"
-    """`subjects` takes the mean of each subject's score."""
+    """For a metric of the choices: over all units, or the mean of each subject's score."""
     runs: Literal["random", "fixed"] = "random"
     """`fixed` makes a difference's interval and test about these very runs, and no others."""
     rounding: Literal["nearest", "truncate"] = "nearest"
     """How printed numbers were shortened."""
     collapse_share: Share = 0.9
-    """A model that gives one label this often is flagged as collapsed."""
+    """A model that gives one label this often, and more often than it is true, is flagged."""
     intervals: Intervals = Field(default_factory=Intervals)
     bootstrap: Bootstrap = Field(default_factory=Bootstrap)
     variants: dict[Name, Variant] = Field(default_factory=dict)
+    """Metrics under other conventions, each with a name of its own."""
 
     @model_validator(mode="before")
     @classmethod

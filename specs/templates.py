@@ -40,6 +40,7 @@ class Template(Spec):
     template: Annotated[str, Field(max_length=limits.TEMPLATE_CHARACTERS), AfterValidator(_slotted)]
     """`{name}` stands for one of the dataset's `fields.inputs`."""
     examples: Examples | None = None
+    """Solved rows that are shown before each unit."""
 
     @property
     def names(self) -> list[str]:

@@ -21,7 +21,9 @@ class TableFields(Spec):
     truth: TruthColumns
     """A set may have a column for each label, as "y_{label}". Several references are a list."""
     unit: Text | None = None
+    """A unique id. By default, the row's number."""
     subject: Text | None = None
+    """A group of units that are not independent. Folds keep each on one side."""
     features: OneOrMany[Text] | None = None
     """Columns, or patterns such as `f_*`. By default, all with no other job but row counters."""
     attributes: AttributeNames | None = None
@@ -40,7 +42,9 @@ class TableFields(Spec):
 class TableDataset(OfAnyTask, ReadDataset):
     algorithm: int = algorithm(2)
     path: Text
+    """The file, in any format that a log may have."""
     fields: TableFields
+    """Where each thing is in a row."""
     source: Source | None = None
     """Where the files that it lists come from, if they are not in the study."""
 
@@ -118,6 +122,7 @@ class PluginDataset(ReadDataset):
     """A `read` function from the entry point group studylock.readers."""
 
     options: Options = Field(default_factory=dict)
+    """For the plug-in. Put a version here, since nothing else covers its code."""
 
     reader = "studylock.pipeline.datasets.reading:read_with_plugin"
     has_signals = True  # only its reader can tell

@@ -14,14 +14,18 @@ from studylock.specs.datasets import ReadDataset
 
 class Windows(Spec):
     seconds: Annotated[int, Field(ge=1, le=3600)] = 5
+    """The length of each."""
     rate_hz: Annotated[int, Field(ge=4, le=1000)] = 20
+    """Recordings are resampled to this."""
     max_gap_ms: PositiveInt = 500
     """A gap this long or longer splits a segment."""
     kaiser_beta: PositiveFloat = 5.0
+    """Of the resampling filter."""
 
 
 class SensorDataset(ReadDataset):
     source: Source
+    """The recordings' files."""
 
     reader = "studylock.pipeline.har.reading:read"
     parser: ClassVar[str]
@@ -41,6 +45,7 @@ class RecordingDataset(SensorDataset):
     """Acceleration that is cut into windows."""
 
     windows: Windows = Field(default_factory=Windows)
+    """How recordings are cut."""
 
     feature_sets = MappingProxyType({"R1": slice(len(R1)), "R2": slice(len(R2))})
     representations = REPRESENTATIONS

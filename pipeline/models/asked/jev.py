@@ -34,6 +34,7 @@ def _vector(by_label: object, labels: list[str]) -> list[float | None] | None:
 
 class JevModel(HostedModel):
     question: Name = "activity"
+    """The name under which Jev is asked."""
 
     service = Service(
         origin="https://api.typesafe.ai",

@@ -42,6 +42,7 @@ class AskedModel(Model):
     model: Text
     """The pinned id."""
     representation: OneOrMany[Name]
+    """The templates that it is asked with."""
     repeats: Annotated[int, Field(ge=2, le=limits.RUNS)] | None = None
     """Ask about each unit so many times. They are its runs, from 1."""
 
@@ -147,7 +148,9 @@ class AskedModel(Model):
 
 class HostedModel(AskedModel):
     prices: Prices
+    """For costs, and for `--max-usd`."""
     transport: Transport = Field(default_factory=Transport)
+    """How requests are sent."""
     endpoint: Annotated[str, Field(pattern="^[A-Za-z][A-Za-z0-9_]{0,39}$")] | None = None
     """A name for another host: `lab` reads STUDYLOCK_LAB_BASE_URL and STUDYLOCK_LAB_API_KEY."""
 

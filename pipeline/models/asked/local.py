@@ -31,10 +31,13 @@ class LocalModel(AskedModel):
     revision: Text | None = None
     """A commit of the Hugging Face model."""
     max_input_tokens: PositiveInt
+    """A longer prompt is an error, and is never cut."""
     dtype: Literal["float32", "bfloat16"] = "float32"
+    """Of its weights."""
     prompt: Annotated[str, Field(pattern=r"\{payload\}")] = (
         "{instruction}\nOptions: {labels}\n\n{payload}\n\nAnswer:"
     )
+    """How the instruction, the labels and the input are put together."""
 
     def request(self, question: Question) -> dict[str, Any]:
         parts = {

@@ -20,9 +20,13 @@ def _getenv(name: str) -> str:
 
 class Transport(Spec):
     concurrency: Annotated[int, Field(ge=1, le=64)] = 1
+    """Requests on their way at once."""
     per_minute: PositiveFloat | None = None
+    """The most requests in a minute."""
     retries: Annotated[NonNegativeInt, Field(le=20)] = 4
+    """Of each request."""
     timeout_s: PositiveFloat = 600
+    """Of each try."""
 
 
 @dataclass(frozen=True)

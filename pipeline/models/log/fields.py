@@ -30,11 +30,12 @@ class LogFields(Spec):
     """Where each thing is in a row. A dot goes into a nested object."""
 
     truth: Columns | None = None
-    """A set may have a column for each label, as "y_{label}". Several references are a list."""
+    """Needed unless there is only a `score`. A set may have a column for each label, as
+    `y_{label}`. Several references are a list."""
     unit: Text | None = None
-    """By default, the row number."""
+    """A unique id. By default, the row's number among those kept."""
     subject: Text | None = None
-    """By default, each unit is its own cluster."""
+    """A group of units that are not independent. By default, each unit stands alone."""
     run: Text | None = None
     """Which of the model's `runs` a row belongs to. With "{order}", a unit's rows are its runs."""
     fold: Text | None = None
@@ -48,11 +49,13 @@ class LogFields(Spec):
     attributes: ByDataset | None = None
     """What to keep of each unit, for slices. A mapping gives each dataset its own."""
     choice: Text | None = None
-    """By default, the argmax."""
+    """The model's label. By default, the likeliest."""
     probabilities: Columns | None = None
-    """A label-to-number mapping, a list in label order, or one column per label: "p_{label}"."""
+    """A mapping by label, a list in label order, or a column for each label: `p_{label}`, or `[a,
+    b, c]` in label order."""
     logits: Columns | None = None
-    """In the forms of `probabilities`, which are then their softmax."""
+    """In the forms of `probabilities`, which are then their softmax. With two labels, one number
+    for the `positive` one will do."""
     confidence: Text | None = None
     """Where only the chosen label's probability was logged."""
     probability: Text | None = None
@@ -62,11 +65,17 @@ class LogFields(Spec):
     prediction: Columns | None = None
     """The answer, for any task but classification and grades. It has the forms of `truth`."""
     representation: Text | None = None
+    """Which of the model's `representation`s a row belongs to."""
     latency_s: Text | None = None
+    """In seconds."""
     latency_ms: Text | None = None
+    """In milliseconds."""
     cost_usd: Text | None = None
+    """Of the one decision."""
     input_tokens: Text | None = None
+    """Of the one decision."""
     output_tokens: Text | None = None
+    """Of the one decision."""
 
     @model_validator(mode="after")
     def _enough(self) -> Self:
@@ -101,6 +110,7 @@ class TruthFile(Spec):
     """A second file that holds `fields.truth`."""
 
     path: Texts
+    """As for the log."""
     unit: Text | None = None
     """The field to join on. Without it, row goes with row."""
     document: Text | None = None
@@ -108,7 +118,8 @@ class TruthFile(Spec):
     header: bool | None = None
     """By default, as the log."""
     format: Layout | None = None
-    """By default as the log, unless it has `header: true`, or an ending such as .json."""
+    """By default the log's, unless it has `header: true`, or the ending of JSON, CSV or the
+    like."""
     records: Text | None = None
     """The path to the rows inside one JSON document."""
     beside: OneOrMany[Text] | None = None

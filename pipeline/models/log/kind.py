@@ -82,12 +82,15 @@ class LogModel(Model):
     format: Layout | None = None
     """For a file with no header and no quoting. That gives `fields` their defaults."""
     fields: LogFields
+    """Where each thing is in a row. A dot goes into a nested object."""
     tool: Tool | None = None
     """Whose log it is. That gives `fields` their defaults."""
     scorer: Text | None = None
+    """Of inspect_ai, where its log has several."""
     filter: Text | None = None
+    """Of lm-evaluation-harness, where its log has several."""
     metric: Text | None = None
-    """These three pick one, where a tool's log has several."""
+    """The same."""
     records: Text | None = None
     """The path to the rows inside one JSON document. `{name}` takes every key at its level."""
     extract: Text | None = None
@@ -95,14 +98,17 @@ class LogModel(Model):
     header: bool | None = None
     """With `false`, a field is a column's number, from 1."""
     skip: Annotated[int, Field(ge=1, le=50)] | None = None
-    """With no header: the number of lines above the first row."""
+    """With no header: the number of lines above the rows. One that looks like a row is refused."""
     copies: Literal["left_out"] | None = None
-    """A row that repeats an earlier one in every field, its `unit` too, is left out."""
+    """A row that repeats an earlier one in every field, as in a padded batch, is not scored. It
+    needs `fields.unit`."""
     truth_file: TruthFile | None = None
+    """A second file, which holds `fields.truth`."""
     indexed: OneOrMany[Coded] | None = None
     """Fields that hold a position in `labels`, counted from 0."""
     codes: dict[Coded, dict[Text, Text]] | None = None
-    """What a field's values stand for, such as `{choice: {1: no, 2: yes}}`."""
+    """What a field's values stand for, such as `{choice: {1: no, 2: yes}}`. A code that no row has
+    is refused, unless the others cover every row."""
     positive: Text | None = None
     """The label whose probability `fields.probability` holds. By default, the second."""
     as_written: bool | None = None
@@ -112,10 +118,13 @@ class LogModel(Model):
     made_by: OneOrMany[Text] | None = None
     """The code and weights that the log comes from: files, folders, or patterns with `*`."""
     where: dict[Text, OneOrMany[str]] | None = None
-    """Keep only the rows with these values. `{dataset}` stands for each dataset's name."""
+    """Keep only the rows with these values, each of which must be some row's. Several models can
+    share a file this way, and with `{dataset}` as a value, several datasets."""
     representation: OneOrMany[Name] = Field(default=["native"])
+    """A name, or a list of them with `fields.representation`."""
     training_subjects: Ids | None = None
-    """The folds gate fails if one of them is in the log. `1..3` stands for those numbers."""
+    """The folds gate fails if one of them is in the log, or is spelt unlike the log's, as `S7` for
+    `7`. `1..3` stands for those numbers."""
 
     runner = "studylock.pipeline.models.log.importing:Importing"
     provenances = ("imported",)

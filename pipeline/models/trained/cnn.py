@@ -20,22 +20,32 @@ class Block(Spec):
     """Convolution with `same` padding, batch normalisation, ReLU, then max-pooling."""
 
     channels: PositiveInt
+    """Of the convolution."""
     kernel: PositiveInt
+    """Its width."""
     pool: PositiveInt = 1
+    """The width of the pooling."""
 
 
 class CnnModel(Learner):
     blocks: list[Block] = Field(min_length=1)
+    """Each has `channels`, `kernel` and `pool`."""
     normalisation: Literal["global", "per_subject"] = "global"
     """`per_subject` scales each subject by its own unlabelled data, the test subject's too."""
     class_weights: Literal["balanced", "none"] = "balanced"
+    """`balanced` is by inverse frequency."""
     learning_rate: PositiveFloat = 1e-3
+    """Adam's."""
     weight_decay: NonNegativeFloat = 1e-4
+    """Adam's."""
     batch_size: Annotated[int, Field(ge=2)] = 128
+    """In windows."""
     max_epochs: PositiveInt = 100
+    """With no validation, the last one is kept."""
     validation: Literal["next_subject", "none"] = "next_subject"
     """The subject after the test subject, cyclically. Its lowest loss picks the checkpoint."""
     patience: PositiveInt = 10
+    """Training stops after so many epochs with no lower validation loss."""
 
     libraries = (*Learner.libraries, "torch")
     takes_signals = True

@@ -90,6 +90,7 @@ class PluginModel(Learner):
     """A `learn` function from the entry point group studylock.models."""
 
     options: Options = Field(default_factory=dict)
+    """For the plug-in. Put a version here, since nothing else covers its code."""
 
     def learner(self) -> Learn:
         learn: Learn = lookup("models", self.kind)

@@ -71,7 +71,10 @@ def _allowed(estimator: str) -> str:
 class SklearnModel(Learner):
     algorithm: int = algorithm(2)
     estimator: Annotated[str, AfterValidator(_allowed)]
+    """One of a fixed list, so that a protocol cannot name arbitrary code. Another name gets the
+    list in its error."""
     parameters: Options = Field(default_factory=dict)
+    """The estimator's own."""
     features: Name | None = None
     """One of the dataset's named sets. By default, every feature."""
     standardise: bool = False
