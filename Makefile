@@ -54,7 +54,7 @@ coverage: .venv/.core
 	$(BIN)/python benchmarks/run_variation.py
 
 docs: .venv/.core
-	$(BIN)/python docs/reference.py
+	$(BIN)/python docs/write_tables.py
 	$(BIN)/python docs/write_schemas.py
 
 $(BIN)/python:

@@ -1,4 +1,4 @@
-"""All that a plug-in needs of studylock. docs/plugins.md has an example of each kind."""
+"""All that a plug-in needs of studylock. docs/reference/plugins.md has examples."""
 
 from studylock.checks.context import Context
 from studylock.checks.drill.alterations import Alterations

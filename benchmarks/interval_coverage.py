@@ -1,6 +1,6 @@
 """How often the default 95% intervals hold the truth, on simulated decisions.
 
-Run it as `make coverage`. It prints the table of docs/metrics.md, and fails below 90%.
+Run it as `make coverage`. It prints the table of statistics.md, and fails below 90%.
 """
 
 import sys

@@ -1,6 +1,6 @@
 """How often each test gives p ≤ 0.05 for two equally good models, when simulated.
 
-`make coverage` runs it. It prints a table of docs/metrics.md.
+`make coverage` runs it. It prints a table of statistics.md.
 """
 
 from itertools import product

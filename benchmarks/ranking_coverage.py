@@ -1,6 +1,6 @@
 """How often the default intervals of the other metrics hold the truth, on simulated probabilities.
 
-`make coverage` runs it. It prints the second table of docs/metrics.md.
+`make coverage` runs it. It prints the second table of statistics.md.
 """
 
 from itertools import product

@@ -1,6 +1,6 @@
 """The level and the power of a comparison between models with several runs, when simulated.
 
-`make coverage` runs it. It prints the last table of docs/metrics.md.
+`make coverage` runs it. It prints the last table of statistics.md.
 """
 
 from itertools import product

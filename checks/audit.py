@@ -17,7 +17,9 @@ from studylock.warehouse.quoting import matching
 
 # Only an audited warehouse has these, so that an empty `findings` never stands for no audit.
 TABLES = """CREATE SCHEMA facts;
+    -- A row for each comparison that a gate made.
     CREATE TABLE checks (gate TEXT, rule TEXT, item TEXT, expected TEXT, found TEXT, holds BOOLEAN);
+    -- A row for each finding, and gate that does not block.
     CREATE TABLE findings (
         gate TEXT, status TEXT, message TEXT, rule TEXT, count BIGINT, sql TEXT, next_step TEXT)"""
 RAN = Rule("ran", "A gate must run to its end.")

@@ -185,7 +185,7 @@ class ThresholdRule(Quantity):
 class ExpectationRule(RowRule):
     kind: Literal["expectation"]
     view: Text = "decisions"
-    """The rows that it sees. Missing values, or no rows, fail it."""
+    """The rows that it sees."""
     expectation: Text
     """One of Great Expectations' own, such as expect_column_values_to_be_between."""
     arguments: Options = Field(default_factory=dict)

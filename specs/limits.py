@@ -1,4 +1,4 @@
-"""Limits on input, set well above real use. docs/limits.md lists them."""
+"""Limits on input, set well above real use. docs/reference/limits.md lists them."""
 
 SPEC_BYTES = 2_000_000
 SPEC_DEPTH = 32

@@ -86,7 +86,7 @@ def git(*arguments):
 def follow(tutorial, folder="."):
     """Run its commands. A `console` block shows one, and some of what it prints."""
     blocks = re.findall(r"```(sh|console)\n(.*?)```\n", tutorial, re.DOTALL)
-    assert len(blocks) > 1
+    assert blocks
     for kind, text in blocks:
         script, *shown = text.removeprefix("$ ").splitlines() if kind == "console" else [text]
         done = subprocess.run(

@@ -15,33 +15,40 @@ CREATE TABLE conditions (
     defines_units BOOLEAN, ids TEXT, runs TEXT[], task TEXT, has_labels BOOLEAN
 );
 
+-- A row for each condition, scope and metric.
 CREATE TABLE scores (
     dataset TEXT, model TEXT, representation TEXT, scope TEXT, metric TEXT,
     estimate DOUBLE, low DOUBLE, high DOUBLE, n BIGINT, status TEXT, provenance TEXT,
     interval_problem TEXT, missing BIGINT, sd DOUBLE
 );
 
+-- A row for each run and main or planned metric.
 CREATE TABLE run_scores AS SELECT * EXCLUDE (sd), NULL::TEXT AS run FROM scores;
+-- A row for each slice and main or planned metric.
 CREATE TABLE slice_scores AS
 SELECT *, NULL::TEXT AS attribute, NULL::TEXT AS value, NULL::TEXT AS run
 FROM scores;
 
+-- A row for each score that an amendment changed.
 CREATE TABLE earlier_scores (
     version INTEGER, dataset TEXT, model TEXT, representation TEXT, scope TEXT, metric TEXT,
     estimate DOUBLE, low DOUBLE, high DOUBLE, n BIGINT, current_estimate DOUBLE, provenance TEXT,
     interval_problem TEXT
 );
 
+-- A row for each version of a tracked log, or of decisions that an amendment replaced.
 CREATE TABLE versions (
     dataset TEXT, model TEXT, representation TEXT, version INTEGER, recorded_at TEXT,
     units BIGINT, shared_units BIGINT, is_current BOOLEAN, is_previous BOOLEAN
 );
 
+-- A row for each version and metric.
 CREATE TABLE version_scores (
     dataset TEXT, model TEXT, representation TEXT, version INTEGER, metric TEXT,
     estimate DOUBLE, low DOUBLE, high DOUBLE, n BIGINT, interval_problem TEXT
 );
 
+-- A row for each compared pair and metric.
 CREATE TABLE differences (
     analysis TEXT, dataset TEXT, model TEXT, representation TEXT,
     minus_model TEXT, minus_representation TEXT, metric TEXT,
@@ -50,9 +57,11 @@ CREATE TABLE differences (
     run TEXT, attribute TEXT, value TEXT, test TEXT, p_value DOUBLE, adjusted_p_value DOUBLE
 );
 
+-- A row for each difference that an amendment changed.
 CREATE TABLE earlier_differences AS
 SELECT 0 AS version, *, estimate AS current_estimate FROM differences;
 
+-- A row for each dataset, weight and metric.
 CREATE TABLE fusion (
     analysis TEXT, dataset TEXT, weight DOUBLE, metric TEXT,
     estimate DOUBLE, low DOUBLE, high DOUBLE,
@@ -61,33 +70,39 @@ CREATE TABLE fusion (
     interval_problem TEXT, difference_problem TEXT
 );
 
+-- A row for each condition, beside an analysis's reference.
 CREATE TABLE overlap (
     analysis TEXT, dataset TEXT, model TEXT, representation TEXT, reference TEXT,
     errors_shared tally, errors_corrected tally, errors_introduced tally, n BIGINT,
     status TEXT, provenance TEXT
 );
 
+-- A row for each condition and label.
 CREATE TABLE label_scores (
     dataset TEXT, model TEXT, representation TEXT, label TEXT, support tally, chosen tally,
     chosen_share DOUBLE, collapsed BOOLEAN, precision DOUBLE, recall DOUBLE, f1 DOUBLE,
     status TEXT, provenance TEXT, roc_auc DOUBLE, average_precision DOUBLE
 );
 
+-- A row for each condition with two labels and threshold, up to 1,000.
 CREATE TABLE curves (
     dataset TEXT, model TEXT, representation TEXT, label TEXT, threshold DOUBLE, recall DOUBLE,
     precision DOUBLE, false_positive_rate DOUBLE, status TEXT, provenance TEXT
 );
 
+-- A row for each condition and bin of confidence.
 CREATE TABLE reliability (
     dataset TEXT, model TEXT, representation TEXT, bin INTEGER, lower DOUBLE, upper DOUBLE,
     n tally, accuracy DOUBLE, mean_confidence DOUBLE, status TEXT, provenance TEXT
 );
 
+-- A row for each condition and threshold, up to 1,000.
 CREATE TABLE risk_coverage (
     dataset TEXT, model TEXT, representation TEXT, threshold DOUBLE, coverage DOUBLE, risk DOUBLE,
     status TEXT, provenance TEXT
 );
 
+-- A row for each printed number.
 CREATE TABLE claims (
     id TEXT, printed TEXT, recomputed TEXT, verdict TEXT, estimate DOUBLE, low DOUBLE, high DOUBLE,
     n BIGINT, published BOOLEAN, blocking BOOLEAN, status TEXT, evidence TEXT, detail TEXT,
@@ -115,10 +130,12 @@ ALTER TABLE scores ADD signature TEXT;
 ALTER TABLE run_scores ADD signature TEXT;
 ALTER TABLE slice_scores ADD signature TEXT;
 
+-- A row for each log's fold and main or planned metric.
 CREATE TABLE fold_scores AS SELECT *, NULL::TEXT AS fold FROM run_scores;
+-- A row for each condition and k.
 CREATE TABLE pass_at_k AS SELECT * EXCLUDE (run), NULL::INTEGER AS k FROM run_scores;
 
--- Each subject's main score, where `subject_scores` and its plain accuracy will not do.
+-- A row for each subject's main score, where `subject_scores` and its plain accuracy will not do.
 CREATE TABLE subject_estimates (
     dataset TEXT, model TEXT, representation TEXT, subject TEXT, metric TEXT, estimate DOUBLE,
     n tally, status TEXT, provenance TEXT, plan_after_log BOOLEAN

@@ -1,4 +1,4 @@
-"""The default intervals, which need no random draws. docs/metrics.md gives their formulas."""
+"""The default intervals, which need no random draws. docs/reference/statistics.md has them."""
 
 from math import exp, inf, isfinite, log, nan, sqrt
 

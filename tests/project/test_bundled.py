@@ -102,7 +102,9 @@ def test_the_whole_paper_can_be_rehearsed_and_the_documented_queries_answer():
     ) == [(21, 3)]
 
     queries = re.findall(
-        r"```sql\n(.*?)```", (REPOSITORY / "docs/sql.md").read_text(encoding="utf-8"), re.DOTALL
+        r"```sql\n(.*?)```",
+        (REPOSITORY / "docs/reference/sql.md").read_text(encoding="utf-8"),
+        re.DOTALL,
     )
     assert len(queries) >= 10
     for query in queries:

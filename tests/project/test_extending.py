@@ -1,4 +1,4 @@
-"""The examples of docs/plugins.md: each is one file and one line of registration. All simulated."""
+"""The examples of plug-ins in the docs: each is one file and one line of registration. All simulated."""
 
 import json
 import re
@@ -33,11 +33,11 @@ from studylock.specs import registry
 from studylock.specs.folder import Folder
 from studylock.warehouse import contracts
 
-PAGE = (REPOSITORY / "docs/plugins.md").read_text(encoding="utf-8")
+PAGES = (REPOSITORY / "docs" / name for name in ("extend.md", "reference/plugins.md"))
+PAGE = "".join(path.read_text(encoding="utf-8") for path in PAGES)
 FILES = dict(re.findall(r"```python\n# (\w+)\.py\n(.*?)```", PAGE, re.DOTALL))
-LINES = tomllib.loads(re.search(r"```toml\n(.*?)```", PAGE, re.DOTALL)[1])["project"][
-    "entry-points"
-]
+PROJECT = tomllib.loads("".join(re.findall(r"```toml\n(.*?)```", PAGE, re.DOTALL)))["project"]
+LINES = PROJECT["entry-points"]
 FORECAST, READ_AND_LEARNT = re.findall(r"```yaml\n(.*?)```", PAGE, re.DOTALL)
 
 

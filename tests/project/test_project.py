@@ -10,7 +10,6 @@ from collections import Counter
 from graphlib import TopologicalSorter
 from pathlib import Path
 from pkgutil import resolve_name
-from runpy import run_path
 
 import pytest
 from samples import REPOSITORY, cli, edit, follow, git, rows, snapshot
@@ -21,7 +20,8 @@ from studylock.specs import limits
 from studylock.specs.registry import built_in, lookup
 from studylock.warehouse.sandbox import EVIDENCE
 
-PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").rglob("*.md"))]
+PAGES.append(REPOSITORY / "CHANGELOG.md")
 
 
 def page(name):
@@ -121,35 +121,45 @@ def test_bad_usage_exits_2_and_changes_nothing(log, arguments):
 
 
 def test_the_docs_name_every_command_option_gate_metric_view_and_limit():
-    commands = page("reference.md")
-    assert commands == run_path(str(REPOSITORY / "docs/reference.py"))["reference"](), "make docs"
     for name, command in main.commands.items():
-        assert f"| `{name}` |" in page("commands.md")
         assert command.help
         assert hasattr(studylock, name)
-    assert [name for name in built_in("gates") if f"`{name}`" not in page("gates.md")] == []
-    assert [name for name in EVIDENCE if f"`{name}`" not in page("sql.md")] == []
+    assert [
+        name for name in built_in("gates") if f"`{name}`" not in page("reference/gates.md")
+    ] == []
+    assert [name for name in EVIDENCE if f"`{name}`" not in page("reference/sql.md")] == []
     values = [value for name, value in vars(limits).items() if name.isupper() and value < 1e15]
-    assert f"{limits.NUMBER:g}" in page("limits.md")
-    stated = re.findall(r"\d(?:[\d,]*\d)?", page("limits.md"))
+    assert f"{limits.NUMBER:g}" in page("reference/limits.md")
+    stated = re.findall(r"\d(?:[\d,]*\d)?", page("reference/limits.md"))
     assert Counter(f"{value:,.0f}" for value in values) - Counter(stated) == Counter()
 
 
-@pytest.mark.parametrize("path", PAGES, ids=lambda path: path.name)
+def test_the_manuals_tables_are_what_the_code_says():
+    written = snapshot(shutil.copytree(REPOSITORY / "docs", Path("docs")))
+    subprocess.run([sys.executable, REPOSITORY / "docs/write_tables.py", "docs"], check=True)
+    assert snapshot("docs") == written, "make docs"
+
+
+@pytest.mark.parametrize("path", PAGES, ids=lambda path: str(path.relative_to(REPOSITORY)))
 def test_links_lead_somewhere(path):
-    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", path.read_text(encoding="utf-8"))
-    assert [each for each in targets if not (path.parent / each).exists()] == []
+    text = path.read_text(encoding="utf-8")
+    for name, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", text):
+        target = path.parent / (name or path.name)
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8").lower())
+            assert anchor in [re.sub(r"[^\w -]", "", each).replace(" ", "-") for each in headings]
 
 
 @pytest.mark.parametrize(
     "name",
     [
-        "tutorial-log.md",
-        "tutorial-table.md",
-        "tutorial-prompts.md",
         "ci.md",
-        "concepts.md",
-        "tasks.md",
+        "preregister.md",
+        "ask.md",
+        "reference/models.md",
+        "reference/concepts.md",
+        "reference/tasks.md",
     ],
 )
 def test_a_tutorials_commands_work(name, server):
@@ -160,15 +170,15 @@ def test_a_tutorials_commands_work(name, server):
     assert list(Path("out").glob("*/findings.json"))
 
 
-@pytest.mark.parametrize("name", ["../README.md", "check.md", "evaluate.md"])
+@pytest.mark.parametrize("name", ["../README.md", "check.md", "score.md", "reference/evaluate.md"])
 def test_the_first_commands_print_what_is_shown(name):
     shutil.copytree(REPOSITORY / "example", "example")
-    follow(re.sub(r"```sh\n.*?```", "", page(name), flags=re.DOTALL))
+    follow(re.sub(r"```sh\nmake.*?```", "", page(name), flags=re.DOTALL))
 
 
 def test_the_python_of_the_first_minute_runs():
     names = {}
-    for code in re.findall(r"```python\n(.*?)```", page("evaluate.md"), re.DOTALL):
+    for code in re.findall(r"```python\n(.*?)```", page("score.md"), re.DOTALL):
         exec(code, names)
     assert names["result"].score("accuracy", "forest").estimate > 0.9
     assert studylock.audit("study").passed

@@ -338,7 +338,9 @@ def test_a_tools_log_gives_its_own_score(real_data, file, choice, accuracy):
 
 
 def test_the_promptfoo_recipe_gives_its_own_count(real_data):
-    recipe = re.findall(r"```yaml\n(.*?)```", (REPOSITORY / "docs/tools.md").read_text(), re.DOTALL)
+    recipe = re.findall(
+        r"```yaml\n(.*?)```", (REPOSITORY / "docs/reference/tools.md").read_text(), re.DOTALL
+    )
     write(
         "study/protocol.yaml", "format: 1\ntitle: t\n" + next(e for e in recipe if "promptfoo" in e)
     )

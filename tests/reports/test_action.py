@@ -172,4 +172,4 @@ def test_the_workflows_pass_actionlint():
     for index, text in enumerate(found):
         write(f".github/workflows/docs-{index}.yml", text.replace("OWNER/studylock@COMMIT", "./"))
     done = subprocess.run(["actionlint"], capture_output=True, text=True)
-    assert (len(found), done.returncode, done.stdout) == (2, 0, "")
+    assert (len(found), done.returncode, done.stdout) == (1, 0, "")

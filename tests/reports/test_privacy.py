@@ -104,6 +104,6 @@ def test_the_action_uploads_the_report_and_the_findings_on_current_actions():
     uploaded = [line.rpartition("/")[2] for line in steps[-1]["with"]["path"].splitlines()]
     assert uploaded == ["report.html", "report.md", "summary.md", "findings.json", "junit.xml"]
     on_node_24 = {"checkout": 5, "setup-python": 6, "upload-artifact": 6}
-    for name in "action.yml", ".github/workflows/ci.yml", "docs/tutorial-log.md":
+    for name in "action.yml", ".github/workflows/ci.yml", "docs/ci.md":
         used = re.findall(r"actions/([\w-]+)@v(\d+)", (REPOSITORY / name).read_text())
         assert used and all(int(version) >= on_node_24[action] for action, version in used)

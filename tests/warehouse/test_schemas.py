@@ -63,7 +63,7 @@ def test_a_users_own_vectors(schema):
 
 
 def test_the_example_in_the_docs_runs(capsys):
-    page = (REPOSITORY / "docs/suites.md").read_text(encoding="utf-8")
+    page = (REPOSITORY / "docs/reference/suites.md").read_text(encoding="utf-8")
     studylock.audit(shutil.copytree(FORMAT_1, "study"), out="out/study")
     for code in re.findall(r"```python\n(.*?)```", page, re.DOTALL):
         exec(code, {})

@@ -17,7 +17,7 @@ from studylock.specs.folder import Folder
 
 PAPER = CASES / "paper"
 FILES = ["paper.tex", "tables/main.tex", "tables/auc.tex", "tables/sub.tex"]
-TUTORIAL = (REPOSITORY / "docs/tutorial-paper.md").read_text(encoding="utf-8")
+TUTORIAL = (REPOSITORY / "docs/reference/whole-paper.md").read_text(encoding="utf-8")
 GATING, CHANGING = TUTORIAL.split("## 5.")
 
 

@@ -24,7 +24,9 @@ import studylock
 from studylock.checks.drill import running
 from studylock.specs.folder import Folder
 
-RECIPES = re.findall(r"```yaml\n(.*?)```", (REPOSITORY / "docs/tools.md").read_text(), re.DOTALL)
+RECIPES = re.findall(
+    r"```yaml\n(.*?)```", (REPOSITORY / "docs/reference/tools.md").read_text(), re.DOTALL
+)
 
 
 def imported(log):

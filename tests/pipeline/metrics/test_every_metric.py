@@ -218,7 +218,8 @@ def test_no_spelling_stands_for_two_metrics(task):
 
 
 def test_the_docs_define_every_metric():
-    page = (REPOSITORY / "docs/metrics.md").read_text(encoding="utf-8")
+    pages = (REPOSITORY / f"docs/reference/{name}.md" for name in ("metrics", "tasks"))
+    page = "".join(path.read_text(encoding="utf-8") for path in pages)
     assert [name for name in known_metrics() if f"`{name}`" not in page] == []
 
 
