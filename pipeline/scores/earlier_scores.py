@@ -22,9 +22,10 @@ def publish_earlier(workspace: Workspace, warehouse: Warehouse) -> None:
     steps = (step for step in workspace.lock.steps if decision_stages(step.evidence_existed))
     for version, lock in {step.before.versions[-1].number: step.before for step in steps}.items():
         then = workspace.at(lock)
-        if not (changed := changed_conditions(then.plan, workspace.plan)):
+        changed = changed_conditions(then.plan, workspace.plan)
+        if not (wanted := changed | _compared(then.protocol, workspace.protocol, changed)):
             continue
-        with _results(then, changed | _partners(then.protocol, changed)) as results:
+        with _results(then, wanted) as results:
             differences = (row for _, row in results.compare())
             _publish_changed(warehouse, "scores", SCORE_KEY, results.scores(), version)
             _publish_changed(warehouse, "differences", PAIR_KEY, differences, version)
@@ -37,17 +38,24 @@ def _publish_changed(
     changed = []
     for row in earlier:
         now = current.get(tuple(map(row.get, key)), {})
-        if any(now.get(part) != row[part] for part in ("estimate", "low", "high")):
+        tested = (
+            part for part in ("test", "p_value", "adjusted_p_value") if row.get(part) is not None
+        )
+        if any(now.get(part) != row[part] for part in ("estimate", "low", "high", *tested)):
             changed.append(row | {"current_estimate": now.get("estimate"), "version": version})
     warehouse.publish(f"earlier_{view}", changed)
 
 
-def _partners(protocol: Protocol, conditions: set[Condition]) -> set[Condition]:
-    """Both sides of each planned difference that involves one of the conditions."""
-    analyses = analyses_of(protocol, Differences).values()
-    named = (names for analysis in analyses for names in analysis.pairs)
-    pairs = (pair for names in named for pair in protocol.pairs(*names))
-    return {side for pair in pairs if conditions.intersection(pair) for side in pair}
+def _compared(then: Protocol, now: Protocol, changed: set[Condition]) -> set[Condition]:
+    """Both sides of each planned difference whose analysis has changed, or one of its sides."""
+    return {
+        side
+        for name, analysis in analyses_of(then, Differences).items()
+        for names in analysis.pairs
+        for pair in then.pairs(*names)
+        if changed.intersection(pair) or now.analyses.get(name) != analysis
+        for side in pair
+    }
 
 
 @contextmanager

@@ -18,6 +18,7 @@ OVERLAP = {
     "errors_introduced": "Broken",
     "errors_shared": "Both wrong",
 }
+OF_A_PAIR = ("minus_model", "minus_representation", "label", "run", "attribute", "value")
 DIFFERENCE = ["Dataset", "Difference", "Slice", "Run"]
 DIRECTIONS = ("fixed", "broken", "changed")
 
@@ -114,20 +115,32 @@ def then_and_now(material: Material) -> Blocks:
     yield table
 
     title = "Differences under earlier terms"
-    table = Table("earlier-differences", title, caption, [*DIFFERENCE, *columns])
-    parts = ("minus_model", "minus_representation", "label", "run", "attribute", "value")
-    keys = (*Condition._fields, "metric", *parts)
+    table = Table("earlier-differences", title, caption, [*DIFFERENCE, *columns, "p then"])
+    keys = (*Condition._fields, "metric", *OF_A_PAIR)
     differences = material.context.results.differences
     current = {tuple(map(row.get, keys)): (row, pair) for pair, row in differences}
     for row in material.warehouse.rows("FROM earlier_differences"):
         where = row["attribute"] and f"{row['attribute']} is {row['value']}"
         about = row["dataset"], _name(row), where, row["run"], material.heading(row["metric"])
-        then = _then(material, "earlier_differences", row, parts)
+        then, p_value = earlier_difference(material, row)
         score, pair = current.get(tuple(row[key] for key in keys), (None, None))
         now = material.number(score, *pair.sides) if score and pair else "dropped"
-        table.add(*about, str(row["version"]), then, now)
+        table.add(*about, str(row["version"]), then, now, p_value)
     yield table.without_empty_columns()
     yield _changed_answers(material)
+
+
+def earlier_difference(material: Material, row: Row) -> tuple[Number, Number | None]:
+    """A row of `earlier_differences`, and its p-value, which is the adjusted one if it has that."""
+    difference = _then(material, "earlier_differences", row, OF_A_PAIR)
+    column = "p_value" if row["adjusted_p_value"] is None else "adjusted_p_value"
+    if row[column] is None:
+        return difference, None
+    assert difference.trace
+    query = difference.trace.query.replace("estimate", column, 1)
+    query += f" AND {matching(analysis=row['analysis'])}"
+    trace = Trace(f"p-value of {difference.trace.name}, in {row['analysis']}", query)
+    return difference, Number(row[column], places=None if row[column] < 0.001 else 4, trace=trace)
 
 
 def _then(material: Material, view: str, row: Row, keys: tuple[str, ...]) -> Number:

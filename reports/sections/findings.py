@@ -1,6 +1,7 @@
 """What a study planned and what came out, in sentences. A difference is a lead only past chance."""
 
 from collections.abc import Iterator
+from copy import copy
 from dataclasses import replace
 from math import isclose
 
@@ -14,9 +15,9 @@ from studylock.pipeline.scores.targets import (
 )
 from studylock.pipeline.scores.tracing.values import from_rows, of_two_scores
 from studylock.reports.blocks import Cell, Number, Trace
-from studylock.reports.material import Material
+from studylock.reports.material import Material, condition_of
 from studylock.reports.sections.binary import positive_score
-from studylock.reports.sections.comparisons import compared_pairs, error_overlap
+from studylock.reports.sections.comparisons import compared_pairs, earlier_difference, error_overlap
 from studylock.reports.words import TESTS
 from studylock.specs.about import About
 from studylock.specs.analyses import Analysis, Differences, Scores
@@ -34,8 +35,9 @@ class Findings:
         self._parts = {name: part for part in material.parts for name in part.datasets}
         versions = material.workspace.lock.versions
         before = [version for version in versions if not version.decisions_existed] or versions
+        self._first = before[-1]
         self._first_planned, self._planned = map(
-            _confirmatory, (before[-1].protocol, self._protocol)
+            _confirmatory, (self._first.protocol, self._protocol)
         )
         differences = material.context.results.differences
         first = {(row["analysis"], row["dataset"]): row["metric"] for _, row in differences[::-1]}
@@ -64,28 +66,46 @@ class Findings:
             elif isinstance(spec, Differences):
                 pairs = " and ".join(f"{first} against {second}" for first, second in spec.pairs)
                 pairs = pairs if len(spec.pairs) < 3 else f"{len(spec.pairs):,} pairs of models"
-                parts.insert(0, f"{pairs}, in {self._metrics(spec.metrics)}{_narrowed(spec)}")
+                test = f", by the {TESTS.get(spec.test, spec.test)} test" if spec.test else ""
+                parts.insert(0, f"{pairs}, in {self._metrics(spec.metrics)}{_narrowed(spec)}{test}")
             else:
                 parts.append(f"the {spec.kind} of models")
         return "; ".join([*parts[:2], *[f"and {len(parts) - 2:,} more"] * bool(parts[2:])])
 
     def _dropped(self) -> Iterator[Sentence]:
-        """The comparisons that were planned before the results, and are no longer."""
-        kept = {(pair.target, pair.other) for pair, _ in self._main}
-        for name, spec in self._first_planned.items():
-            if (
-                not isinstance(spec, Differences)
-                or spec == self._planned.get(name)
-                or not spec.is_whole
-            ):
-                continue
-            for first, second in (
-                pair for names in spec.pairs for pair in self._protocol.pairs(*names)
-            ):
-                sides = Target(first, spec.metrics[0]), Target(second, spec.metrics[0])
-                is_scored = all(self._material.score(side.condition, side.metric) for side in sides)
-                if is_scored and sides not in kept and (difference := self._lead(*sides)):
-                    yield ["As first planned: ", *self._sentence(*sides, difference)]
+        """What the comparisons that were planned before the results gave, if that has changed."""
+        then = copy(self)
+        then._protocol = self._first.protocol  # whose level judges them
+        rows = self._material.warehouse.rows(
+            f"FROM earlier_differences WHERE version = {self._first.number}"
+        )
+        first = {row["analysis"]: row["metric"] for row in rows[::-1]}
+        planned = [
+            row
+            for row in rows
+            if row["analysis"] in self._first_planned and row["dataset"] in self._parts
+            if row["metric"] == first[row["analysis"]]
+        ]
+        for row in sorted(planned, key=lambda row: bool(row["attribute"] or row["label"]))[
+            :LEADING
+        ]:
+            where = ((row["attribute"], (row["value"],)),) if row["attribute"] else ()
+            labels = (row["label"],) if row["label"] else ()
+            target, other = (
+                Target(
+                    condition_of(row, side),
+                    row["metric"],
+                    labels=labels,
+                    run=row["run"],
+                    where=where,
+                )
+                for side in ("", "minus_")
+            )
+            difference, tested = earlier_difference(self._material, row)
+            *start, end = then._sentence(
+                target, other, difference, tested.value if tested else None
+            )
+            yield ["As first planned: ", *start, *_test(row, tested), end]
 
     def sentences(self) -> list[Sentence]:
         main = self._main
@@ -115,13 +135,12 @@ class Findings:
         return some(map(self._material.in_words, names), 2)
 
     def _compared(self, pair: Pair, row: Row) -> Sentence:
-        difference, p_value, test = self._difference(pair, row), _p_value(pair, row), Sentence()
+        difference, p_value, tested = self._difference(pair, row), _p_value(pair, row), None
         if p_value is not None:
             tested = Number(p_value, pair, self._material.context.statuses.of(pair), n=row["n"])
-            adjusted = "adjusted " if pair.family else ""
-            test = [f" ({adjusted}{TESTS.get(row['test'], row['test'])} p = ", tested, ")"]
         *start, end = self._sentence(pair.target, pair.sides[1], difference, p_value)
-        return [*["Post hoc: "] * (difference.status == "post_hoc"), *start, *test, end]
+        is_post_hoc = "post_hoc" in (difference.status, tested and tested.status)
+        return [*["Post hoc: "] * is_post_hoc, *start, *_test(row, tested), end]
 
     def _sentence(
         self, first: Target, second: Target, difference: Number, p_value: float | None = None
@@ -323,3 +342,10 @@ def _narrowed(spec: Scores | Differences) -> str:
 def _p_value(pair: Pair, row: Row) -> float | None:
     value: float | None = row["adjusted_p_value" if pair.family else "p_value"]
     return value
+
+
+def _test(row: Row, p_value: Number | None) -> Sentence:
+    if not p_value:
+        return []
+    adjusted = "" if row["adjusted_p_value"] is None else "adjusted "
+    return [f" ({adjusted}{TESTS.get(row['test'], row['test'])} p = ", p_value, ")"]

@@ -69,6 +69,29 @@ def test_a_plan_that_changed_after_the_results_is_shown_with_the_first():
     follow_numbers(REPORT, study)
 
 
+@pytest.mark.parametrize(
+    ("file", "old", "new"),
+    [
+        ("protocol.yaml", "test: mcnemar", "test: jackknife"),
+        ("protocol.yaml", "test: mcnemar", "test: jackknife, metrics: mcc"),
+        ("log.csv", "a,a,b\n", "a,a,a\n"),
+    ],
+)
+def test_the_planned_result_and_its_p_value_outlive_an_amendment(file, old, new):
+    plan = "{g: {kind: differences, status: confirmatory, pairs: [[n, m]], test: mcnemar}}"
+    study = two_models(range(60), analyses=plan)
+    planned = found(study)[0]
+    edit(study / file, old, new)
+    studylock.amend(study, "It looks better so.")
+    studylock.run(study)
+    first, second, *_ = found()
+    assert first.partition("p = ")[0] == f"As first planned: {planned.partition('p = ')[0]}"
+    p_values = [float(re.search(r"p = ([^)]*)", line)[1]) for line in (first, planned)]
+    assert p_values[0] == pytest.approx(p_values[1], rel=0.05)
+    assert "†" not in first and second.startswith("Post hoc: ")
+    follow_numbers(REPORT, study)
+
+
 def test_a_planned_metric_or_slice_leads():
     plan = "{main: {kind: scores, status: confirmatory, metrics: mcc}, part: {kind: scores, status: confirmatory, metrics: accuracy, where: {attributes: x}}}"
     columns = {"truth": "abab" * 9, "m": "abbb" * 9, "n": "abaa" * 9, "attributes": "xxyy" * 9}
