@@ -107,7 +107,9 @@ class AskedStage:
             recorded = workspace.on_disk(stage)
             rows = workspace.table(stage, "requests").to_pylist() if recorded else []
             for row in rows or map(_unpacked, workspace.journal(stage).read()):
-                key = row["unit"], row.get("run"), row["request"]
+                if row.get("run") in (None, "1"):  # a lone answer is the first of any repeats
+                    row["run"] = self.model.each_run[0]
+                key = row["unit"], row["run"], row["request"]
                 origin = f"{row['endpoint']}/"
                 if key in unanswered and f"{self.model.destination()}/".startswith(origin):
                     with suppress(NotAnAnswer):  # an earlier release may have accepted it
@@ -304,6 +306,7 @@ def _try_out(decisions: Iterator[Row | None], is_untried: bool, noun: str) -> in
     if len(reasons) == TRIAL_REQUESTS:
         raise RunError(
             f"none of its first {TRIAL_REQUESTS} answers gave a {noun} "
-            f"({some(dict.fromkeys(reasons))}). It may need more tokens, or an `extract` pattern"
+            f"({some(dict.fromkeys(reasons))}). It may need more tokens, or an `extract` pattern "
+            "that fits such answers; set that, and amend"
         )
     return len(reasons)

@@ -130,7 +130,10 @@ def pinned_body(pinned: str, reply: Reply, version: str = "") -> dict[str, Any]:
     """The response, if the pinned model gave it. `version` matches what may follow its id."""
     if reply.http_status != 200:
         text = reply.response.decode(errors="replace")
-        raise NotAnAnswer(f"the service answered with status {reply.http_status}: {text!r:.300}")
+        hint = ". Check `model`, and the base URL" if reply.http_status == 404 else ""
+        raise NotAnAnswer(
+            f"the service answered with status {reply.http_status}: {text!r:.300}{hint}"
+        )
     body = decode(reply.response)
     named = body.get("model")
     if not (isinstance(named, str) and re.fullmatch(f"{re.escape(pinned)}(?:{version})?", named)):

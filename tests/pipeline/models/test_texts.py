@@ -100,6 +100,17 @@ def test_an_amendment_sends_only_the_requests_that_differ(study, server):
     assert (len(server.seen), studylock.audit(study).passed) == (36 + 18 + 4, True)
 
 
+@pytest.mark.parametrize(("before", "after"), [(1, 2), (2, 1)])
+def test_a_lone_answer_is_the_first_of_any_repeats(study, server, before, after):
+    repeats = {1: "# once", 2: "repeats: 2"}
+    edit(study / "protocol.yaml", "repeats: 2", repeats[before])
+    ask(study)
+    edit(study / "protocol.yaml", repeats[before], repeats[after])
+    studylock.amend(study, "Other repeats")
+    studylock.run(study, confirm=lambda _: True)
+    assert (len(server.seen), studylock.audit(study).passed) == (36, True)
+
+
 @pytest.mark.parametrize(
     ("file", "old", "new"),
     [
