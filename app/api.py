@@ -306,6 +306,7 @@ def update(
             raise GateError(
                 f"Nothing was changed, since these gates do not pass: {', '.join(failing)}. "
                 f"See why: studylock audit {context.folder.argument}"
+                + (f" --against {against}" if against else "")
             )
         result = updating.update(context, forced)
         if not check:

@@ -76,6 +76,7 @@ def _report(error: Exception) -> tuple[int, list[str]]:
         raise error
     else:  # never exit 1 here, which means that a gate failed
         message, code = f"Could not run: {type(error).__name__}: {error}", 3
+        message += "\nTo see where, as in a plug-in of yours, set STUDYLOCK_TRACEBACK=1."
     lines = [f"error: {line(text)}" for text in message.splitlines() or [""]]
     click.echo("\n".join(lines), err=True)
     return code, lines

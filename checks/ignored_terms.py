@@ -139,7 +139,10 @@ def _try_analysis(protocol: Protocol, analysis: analyses.Analysis) -> None:
         pairs = list(differences_of(protocol, analysis))
         if analysis.test and not any(pair.test for pair in pairs):
             needed = TESTED.get(analysis.test, "a metric with an interval")
-            raise NoSuchNumber(f"the {analysis.test} test needs {needed} among its `metrics`")
+            raise NoSuchNumber(
+                f"the {analysis.test} test needs {needed} among its `metrics`. For other scores, "
+                "use `test: permutation`"
+            )
         targets = [side for pair in pairs for side in pair.sides]
     else:
         targets = []

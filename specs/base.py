@@ -96,6 +96,10 @@ def _message(error: ErrorDetails) -> str:
             return NO_KIND
         case "value_error":
             return str(context["error"])
+        case "tuple_type":
+            return (
+                f"expected a pair such as [a, b], found {found!r:.60}. A list of them is [[a, b]]"
+            )
         case "model_type" | "dict_type":
             return f"expected a mapping of keys to values, found {found!r:.60}"
     return f"{error['msg'].replace('Input should be', 'expected')}, found {found!r:.60}"
@@ -137,6 +141,10 @@ def _metric_hint(name: str, valid: Collection[str]) -> str:
     for task in built_in("tasks"):
         if name in task_named(task).metrics:
             return f"it is for a dataset with `task: {task}`"
+    if name in registered("metrics"):
+        return f"it is for a dataset with `task: {lookup('metrics', name).task}`"
+    if "." in name and not any("." in known for known in valid):
+        return "a name with a dot is a plug-in's, so install the package that offers it"
     return suggest(name, valid)
 
 

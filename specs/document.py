@@ -65,6 +65,10 @@ class Document:
             problem = ", ".join(part for part in (error.context, error.problem) if part)
             if "depth" in problem:
                 problem = f"nested deeper than the limit of {limits.SPEC_DEPTH} levels"
+            elif "flow" in problem:
+                problem += (
+                    ". Inside {...} or [...], quote a value that has braces, commas or a colon"
+                )
             raise InputError(f"{path}:{mark.line + 1}: not valid YAML: {problem}") from None
         except (YAMLError, AssertionError, ValueError, OverflowError) as error:
             raise InputError(f"{path}: not valid YAML: {str(error).splitlines()[0]}") from None

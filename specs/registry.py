@@ -7,6 +7,7 @@ import tomllib
 from functools import cache
 from importlib.metadata import EntryPoint, entry_points
 from pathlib import Path
+from traceback import extract_tb
 from typing import Any, Literal
 
 from studylock.specs.errors import InputError, suggest
@@ -52,7 +53,10 @@ def lookup(group: Group, name: str) -> Any:
     except (ImportError, TypeError) as error:
         if name in built_in(group):
             raise
+        frames = extract_tb(error.__traceback__)
+        own = next((frame for frame in frames if frame.name == "<module>"), None)
+        place = f"{own.filename}:{own.lineno}" if own else point.module
         raise InputError(
-            f"The plug-in {name!r} could not be loaded: {error}. All that a plug-in needs of "
-            "studylock is in studylock.plugins."
+            f"The plug-in {name!r} could not be loaded: {place}: {error}. Fix that, importing only "
+            "from studylock.plugins, or uninstall its package."
         ) from error

@@ -34,6 +34,7 @@ from studylock.specs.claim_files import ClaimSet
 from studylock.specs.errors import InputError, some
 
 NAMES_NOTHING = "its table names no metric, model or dataset that the files have"
+BEST_IN_BOLD = re.compile(r"(?i)\bbest\b[^.;]*\bbold|\bbold[^.;]*\bbest\b")
 OPEN_SENTENCE = "its sentence does not plainly name one metric of one model"
 
 
@@ -54,6 +55,7 @@ class Manuscript:
                     "Put one of those after the =."
                 )
         # "FooNet (ours)" in a table says what FooNet is in the prose.
+        ours = ours if self._vocabulary.of_heading("ours") else []
         own = {name: "ours" for name in ours if not self._vocabulary.of_heading(name)}
         self._of_prose = Vocabulary(scored, own | dict(meanings))
 
@@ -97,6 +99,8 @@ class Manuscript:
         part.verdicts = {manuscripts.spots(one.outcome.stated)[0]: one for one in verdicts}
         part.is_findable = not (isinstance(containing, Ask) or manuscripts.mismatches)
         settled["table"]["containing"] = containing
+        if BEST_IN_BOLD.search(context):
+            settled["table"]["bold"] = "best"
         if table.gaps:
             settled["table"]["omitted"] = list(dict.fromkeys(gap.id for gap in table.gaps))
         covered = {offset for spot in part.verdicts for offset in spot.span}
@@ -165,7 +169,8 @@ def _why_untied(spot: Spot, cell: TableNumber | None, entry: Keys, layout: Layou
         if isinstance(keys := drafts.get(box.text), Ask):
             return f"the heading {box.text!r:.60} names nothing that the files have, or not alone"
         if questions_in(keys):
-            return f"{box.text!r:.60} may be of one label, or a mean over labels"
+            examples = f"'{box.text}=macro {box.text}' or '{box.text}={box.text} label NAME'"
+            return f"{box.text!r:.60} may be of one label, or a mean over labels: {examples}"
     box = next(box for box in layout.boxes if spot in box.numbers)
     if box.words or len(box.numbers) > 1:
         return "its cell has words or several numbers, and no heading says what each is"

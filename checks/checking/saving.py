@@ -13,6 +13,7 @@ Heading = tuple[str, str]
 PREFACE = """\
 # Drafted from the manuscript's headings and words. Read the keys, since names can mislead.
 # Nothing checks the numbers under a heading that has null, or those under `ignore`.
+# Where bold marks the best, write `bold: best` to have that checked.
 """
 
 

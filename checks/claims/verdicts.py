@@ -271,6 +271,11 @@ class Judge:
             intervals = [has_interval(self._protocol, pair) for pair in outcome.pairs]
             if outcome.stated.published and intervals and not any(intervals):
                 outcome.detail = "it has no interval, so even a small gap counts"
+            first = printed.numbers[0]
+            if not (first.unit or claim.percent) and first.like(
+                100 * outcome.values[0]
+            ) == first.like(as_printed[0]):
+                outcome.detail = "if it is a percentage, add `percent: true`"
 
     def _left_out(self, outcome: Outcome) -> str:
         missing, protocol = outcome.score.missing, self._protocol

@@ -111,6 +111,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
         if rule is STATUS and outcome.status:
             return Check(rule, name, row["stated_status"], outcome.status, place=place)
         step = f"See why: studylock explain {context.folder.argument} {quote(name)}"
+        step += f" (or, after a retrain: studylock update {context.folder.argument})"
         rule, place = replace(HOLDS, next_step=step), outcome.stated.number_at
         return Check(rule, name, outcome.printed, outcome.mismatch, place=place, sql=outcome.sql)
 

@@ -39,7 +39,7 @@ KEPT_LOCK = Rule(
     "lock_kept",
     "The lock may only grow.",
     "If git has merged that commit in, run: studylock merge STUDY. Otherwise restore protocol.lock "
-    "from it, and amend instead.",
+    "and evidence/ from it, amend for any change of terms, and run.",
 )
 KEPT_ANSWERS = Rule(
     "answers_kept", "Recorded evidence may not be replaced.", "Restore evidence/ from that commit."
@@ -55,7 +55,8 @@ KEPT_CLAIMS = Rule(
 KEPT_RULES = replace(
     KEPT_CLAIMS,
     name="rules_kept",
-    statement="A rule may not be removed or loosened with no recorded reason.",
+    statement="A rule may not be removed, loosened or given other units with no recorded reason.",
+    next_step=f"{KEPT_CLAIMS.next_step} A reason under a dataset's name covers its changed units.",
 )
 
 
@@ -69,7 +70,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
     if base.has_moved_on:
         inspection.note(
             f"This is judged against {commit.id[:12]}, where it left {commit.ref}. The study has "
-            f"changed on {commit.ref} since."
+            f"changed on {commit.ref} since; merge that in to be judged against it."
         )
     entries = zip(lock.entries, workspace.lock.entries, strict=False)
     kept = sum(old.hash == new.hash for old, new in entries)
@@ -96,6 +97,7 @@ def inspect(context: Context, inspection: Inspection) -> None:
     claims = [*dict.fromkeys(lost_claims(earlier, context.manuscripts, protocol, context.protocol))]
     then = workspace.at(lock).plan if lock.versions else workspace.plan
     rules = [*lost_rules(then, workspace.plan, context.versions.heirs), *eased_rules(context)]
+    rules = [*dict.fromkeys(rules)]
     for rule, losses in (KEPT_CLAIMS, claims), (KEPT_RULES, rules):
         for names, loss in losses:
             reasons = [name for name in names if name in now.revisions]

@@ -107,7 +107,7 @@ def load(
     """With no `loader`, the file's suffix picks one."""
     if not path.is_file():
         problem = "is a folder" if path.is_dir() else "does not exist"
-        raise InputError(f"{path} {problem}. Name a file, by its path from the study's folder.")
+        raise InputError(f"{path} {problem}. Save a file there, or fix its path.")
     if (suffix := suffix_of(path)) not in registered("formats") and not loader:
         raise InputError(
             f"{path}: expected a file ending in {', '.join(registered('formats'))}. A log can "

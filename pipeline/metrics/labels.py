@@ -55,6 +55,18 @@ def accuracy(counts: Counts, _: Convention) -> Array:
     return ratio(counts.hits.sum(-1), counts.support.sum(-1))
 
 
+@_score(
+    "wrong decisions, with the unanswered / decisions",
+    better="lower",
+    form="share",
+    rests_on="units",
+    aliases=("misclassification rate", "top-1 error"),
+    sql=lambda columns: share(f"(NOT {columns.correct})"),
+)
+def error_rate(counts: Counts, _: Convention) -> Array:
+    return ratio((counts.support - counts.hits).sum(-1), counts.support.sum(-1))
+
+
 def _macro(top: Array, bottom: Array, counts: Counts, convention: Convention) -> Array:
     scores = ratio(top, bottom, 1 if convention.zero_division == "1" else 0)
     if convention.classes == "all":

@@ -3,6 +3,7 @@
 import hashlib
 from glob import iglob
 from itertools import chain
+from math import inf
 from os.path import relpath
 from pathlib import Path
 
@@ -13,9 +14,23 @@ from studylock.specs.folder import Folder
 from studylock.specs.hashing import digest
 from studylock.specs.lock import Lock
 
+CHECKOUT_SECONDS = 2
+
 
 def hash_of(folder: Folder, pattern: str) -> str:
     """One for all the files that a pattern fits, with their names."""
+    return digest({name: _file_hash(folder.inside(name)) for name in _files(folder, pattern)})
+
+
+def newer_than(folder: Folder, patterns: list[str], logs: list[str]) -> list[str]:
+    """The files that were saved after a log, by more than one checkout would explain."""
+    times = (path.stat().st_mtime for path in map(folder.inside, logs) if path.exists())
+    written = min(times, default=inf) + CHECKOUT_SECONDS
+    names = (name for pattern in patterns for name in _files(folder, pattern))
+    return sorted(name for name in names if folder.inside(name).stat().st_mtime > written)
+
+
+def _files(folder: Folder, pattern: str) -> list[str]:
     folder.inside(pattern.partition("*")[0] or ".")  # before anything is listed
     # Unlike Path.glob, it passes over hidden folders, such as .venv. A folder stands for its files.
     plain = pattern.replace("[", "[[]")
@@ -27,8 +42,7 @@ def hash_of(folder: Folder, pattern: str) -> str:
             f"made_by: no file fits {pattern!r}, from {folder.path}. "
             "Fix the pattern, which starts at that folder."
         )
-    names = (Path(relpath(path, folder.path)).as_posix() for path in files)
-    return digest({name: _file_hash(folder.inside(name)) for name in names})
+    return [Path(relpath(path, folder.path)).as_posix() for path in files]
 
 
 def _is_derived(folder: Folder, path: Path) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from studylock.pipeline.models.log.unread import Unscored
 from studylock.pipeline.study.freezing import require_frozen, require_unchanged
 from studylock.pipeline.study.inputs import Imports
+from studylock.pipeline.study.makers import newer_than
 from studylock.pipeline.study.plan import Plan
 from studylock.pipeline.study.runner import Job, RunOptions
 from studylock.pipeline.study.verification import Verification
@@ -49,9 +50,23 @@ def run(folder: Folder, options: RunOptions) -> list[str]:
         for stage in wanted:
             if stage not in pending:  # a kill can fall between a record and its journal's removal
                 workspace.journal(stage).path.unlink(missing_ok=True)
+        _warn_of_stale_logs(workspace, pending)
         _record(Job(workspace, options), pending)
         workspace.seal_new_makers([stage for stage in wanted if workspace.makers(stage)])
         return [stage.name for stage in pending]
+
+
+def _warn_of_stale_logs(workspace: Workspace, pending: list[Stage]) -> None:
+    """A file's time is too weak a sign to fail on, and an audit in CI cannot see it."""
+    for stage in filter(workspace.makers, pending):
+        assert stage.condition
+        logs = workspace.protocol.models[stage.condition.model].logs(stage.dataset)
+        if newer := newer_than(workspace.folder, workspace.makers(stage), logs):
+            logging.getLogger("studylock").warning(
+                "%s was saved after %s. If that changed the model, evaluate and run again.",
+                some(newer),
+                some(logs),
+            )
 
 
 def _record(job: Job, pending: list[Stage]) -> None:

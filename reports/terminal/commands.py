@@ -142,7 +142,8 @@ def merge(result: Merge, study: str) -> Iterator[str]:
         return
     entries = f"{result.replayed:,} {'entry' if result.replayed == 1 else 'entries'}"
     yield f"Merged. Replayed {entries} of this branch on the incoming lock."
-    yield f"Next: studylock run {study}. Then add the study to git, and commit or continue."
+    yield "If both sides changed a log, evaluate the merged model again."
+    yield f"Next: studylock run {study} (then add the study to git, and commit or continue)"
 
 
 def drill(trials: list[Trial]) -> Iterator[str]:

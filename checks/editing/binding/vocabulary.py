@@ -25,6 +25,7 @@ TRIMMINGS = re.compile(
     r"[0-9]{2}\s*%\s*(?:CI|interval)|confidence\s+intervals?|±\s*\w+\.?|\[[0-9, ]+\]|\^\S+",
     re.IGNORECASE,
 )
+OF_A_FILE = re.compile(r"(?i)[_.-](?:preds?|predictions|outputs)$|^(?:preds?|predictions)[_.-]")
 CORNERS = {"model": ("model", "method", "system"), "dataset": ("dataset", "task")}
 OURS_MARK = rf"\((?i:{'|'.join(OURS)})\)"
 SUMMARIES = ("avg", "average", "mean", "all", "overall", "total")
@@ -81,6 +82,8 @@ class Vocabulary:
         self._our_models = [("model", name) for name in protocol.models if bare(name) in OURS]
         for key, name in self._named:
             synonyms = _synonyms(name, MODELS) if key == "model" else (bare(name),)
+            if key == "model":
+                synonyms += _synonyms(OF_A_FILE.sub("", name), MODELS)
             for spelling in set(synonyms) - set(OURS):
                 self._terms[spelling].add((key, name))
             for corner in CORNERS.get(key, ()):
@@ -251,7 +254,9 @@ class Vocabulary:
             is_variant = "".join(words[:-1]).startswith(bare(name))
             return not is_variant and abbreviates(bare(name), words)
 
-        return self._exact(words) or {(key, name) for key, name in self._named if fits(name)}
+        return self._exact(words) or {
+            (key, name) for key, name in self._named if fits(OF_A_FILE.sub("", name))
+        }
 
 
 def _synonyms(name: str, groups: Iterable[tuple[str, ...]]) -> tuple[str, ...]:

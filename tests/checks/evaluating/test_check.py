@@ -1,6 +1,7 @@
 """`studylock check`: a manuscript and its predictions, with no YAML."""
 
 import json
+import os
 import re
 import shutil
 from contextlib import contextmanager
@@ -292,3 +293,57 @@ def test_queries_that_all_rank_the_same_documents_are_read_once_the_task_is_name
     write("net.jsonl", "".join(row.replace("ID", str(query)) for query in range(20)))
     write("paper.md", "| Model | MRR |\n|---|---|\n| net | 0.50 |\n")
     assert "1 right" in cli("check", "paper.md", "net.jsonl", "--task", "ranking").stdout
+
+
+def two_files():
+    for name, wrong in ("extra_trees_preds", 2), ("logreg_preds", 5):
+        lines = (f"{row},{row % 2},{(row + (row < wrong)) % 2}\n" for row in range(20))
+        write(f"runs/{name}.csv", "id,truth,pred\n" + "".join(lines))
+
+
+TABLE = """
+Table 1: Scores, with the best in bold.
+
+| Method | Accuracy | Error rate |
+|---|---|---|
+| Logistic regression | **0.75** | 0.25 |
+| Extra Trees (ours) | 0.90 | **0.10** |
+"""
+
+
+def test_a_model_is_known_with_ours_after_it_and_with_no_word_of_its_file():
+    two_files()
+    write("paper.md", f"Extra Trees attains an accuracy of 81%.\n{TABLE}")
+    assert "5 numbers: 4 right, 1 wrong" in cli("check", "paper.md", "runs").stdout
+
+
+def test_a_saved_table_is_held_to_the_bold_that_its_caption_promises():
+    two_files()
+    write("paper.md", TABLE)
+    assert cli("check", "paper.md", "runs", "--save", ".").exit_code == 0
+    assert "found 0.75 in bold" in cli("audit", ".").stdout
+
+
+def test_the_hint_for_a_bare_f1_works():
+    two_files()
+    write("paper.md", "| Model | F1 |\n|---|---|\n| Extra Trees | 0.90 |\n| LogReg | 0.50 |\n")
+    assert "'F1=F1 label NAME'" in cli("check", "paper.md", "runs").stdout
+    result = cli("check", "paper.md", "runs", "--means", "F1=F1 label 1")
+    assert "1 right, 1 wrong" in result.stdout
+
+
+def test_a_percentage_with_no_sign_gets_a_hint():
+    two_files()
+    studylock.init("study", from_log="runs/logreg_preds.csv")
+    write("study/claims.yaml", "claims: [{id: a, metric: accuracy, printed: 75.0}]")
+    cli("freeze", "study"), cli("run", "study")
+    assert "add `percent: true`" in cli("audit", "study").stdout
+
+
+def test_run_warns_of_a_model_that_was_saved_after_its_log(caplog):
+    two_files()
+    write("model.py", "changed = True")
+    studylock.init(".", from_log="runs/logreg_preds.csv", tracked=True, made_by=["model.py"])
+    os.utime("runs/logreg_preds.csv", (0, 0))
+    studylock.freeze("."), studylock.run(".")
+    assert "model.py was saved after runs/logreg_preds.csv" in caplog.text
