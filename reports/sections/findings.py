@@ -76,6 +76,8 @@ class Findings:
         """What the comparisons that were planned before the results gave, if that has changed."""
         then = copy(self)
         then._protocol = self._first.protocol  # whose level judges them
+        level = then._protocol.scoring.level
+        at_level = "" if level == self._protocol.scoring.level else f", at {level * 100:g}%"
         rows = self._material.warehouse.rows(
             f"FROM earlier_differences WHERE version = {self._first.number}"
         )
@@ -83,7 +85,7 @@ class Findings:
         planned = [
             row
             for row in rows
-            if row["analysis"] in self._first_planned and row["dataset"] in self._parts
+            if row["analysis"] in self._first_planned
             if row["metric"] == first[row["analysis"]]
         ]
         for row in sorted(planned, key=lambda row: bool(row["attribute"] or row["label"]))[
@@ -105,7 +107,9 @@ class Findings:
             *start, end = then._sentence(
                 target, other, difference, tested.value if tested else None
             )
-            yield ["As first planned: ", *start, *_test(row, tested), end]
+            yield [f"As first planned{at_level}: ", *start, *_test(row, tested), end]
+        if len(planned) > LEADING:
+            yield [f"History has {len(planned) - LEADING:,} more of the first plan's differences."]
 
     def sentences(self) -> list[Sentence]:
         main = self._main
@@ -120,6 +124,8 @@ class Findings:
         )
         verb = "is" if clear == 1 else "are"
         tally = f"Of {len(main):,} planned differences, {clear:,} {verb} beyond chance"
+        if any(row["status"] == "post_hoc" for _, row in main):
+            tally = f"Post hoc: of {len(main):,} differences, {clear:,} {verb} now beyond chance"
         return [
             *self._dropped(),
             [tally + (". The others could be chance." if clear < len(main) else ".")],
@@ -318,7 +324,7 @@ class Findings:
         return f"On {dataset}{where}{f' in run {target.run}' if target.run else ''}, "
 
     def _measure(self, target: Target) -> str:
-        words = self._parts[target.condition.dataset].in_words(target.metric)
+        words = self._parts.get(target.condition.dataset, self._material).in_words(target.metric)
         return f"{words} for {some(target.labels)}" if target.labels else words
 
     def _who(self, condition: Condition) -> str:

@@ -92,6 +92,17 @@ def test_the_planned_result_and_its_p_value_outlive_an_amendment(file, old, new)
     follow_numbers(REPORT, study)
 
 
+def test_the_first_plan_keeps_its_dataset_and_its_level():
+    plan = "{g: {kind: differences, status: confirmatory, pairs: [[n, m]]}}"
+    study = two_models(range(60), analyses=plan)
+    planned, protocol = found(study)[0], study / "protocol.yaml"
+    renamed = re.sub(r"\bd\b", "e", protocol.read_text())
+    write(protocol, renamed + "\nscoring: {intervals: {level: 0.8}}\n")
+    studylock.amend(study, "It looks better so.")
+    studylock.run(study)
+    assert found()[0] == f"As first planned, at 95%: {planned}"
+
+
 def test_a_planned_metric_or_slice_leads():
     plan = "{main: {kind: scores, status: confirmatory, metrics: mcc}, part: {kind: scores, status: confirmatory, metrics: accuracy, where: {attributes: x}}}"
     columns = {"truth": "abab" * 9, "m": "abbb" * 9, "n": "abaa" * 9, "attributes": "xxyy" * 9}
