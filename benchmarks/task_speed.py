@@ -125,7 +125,11 @@ def table(tasks):
         small, large = measure(task, usual, True), measure(task, 10 * usual, False)
         column = {"Units": f"{usual:,} / {10 * usual:,}"}
         for name in small:
-            times = (f"{size[name][0]:.2g}" for size in (small, large) if name in size)
+            times = (
+                f"{size[name][0]:.{1 + (size[name][0] < 0.1)}f}"
+                for size in (small, large)
+                if name in size
+            )
             column[name] = " / ".join(times)
         columns.append(
             column | {"GB of audit": f"{small['audit'][1]:.2f} / {large['audit'][1]:.2f}"}

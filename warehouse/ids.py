@@ -53,7 +53,8 @@ class Ids:
         """A unit's or a subject's id, or its alias in the view `ids`."""
         if not self.hidden or (dataset in self._protocol.datasets and dataset not in self.hidden):
             return id_
-        self.look_up(role, [id_])
+        if (role, id_) not in self._aliases:
+            self.look_up(role, [id_])
         known = self._aliases.get((role, id_), {})
         aliases = {known[dataset]} if dataset in known else set(known.values())
         return aliases.pop() if len(aliases) == 1 else WITHHELD

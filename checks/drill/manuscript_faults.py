@@ -86,11 +86,15 @@ FAULTS.call(
     tabled,
     "| | Score |\n|-|-|\n| Ours | @ |\n| Ours, tuned | 0.99 |\n",
 )
-FAULTS.call(
-    "bold on a number that is not the best",
-    tabled,
-    "| | Score |\n|-|-|\n| Ours | **@** |\n| Theirs | 1.5 |\n",
-)
+
+
+@FAULTS.add
+def misplaced_bold(copy: Copy) -> None:
+    """bold on a number that is not the best."""
+    rival = f"{copy.main_score[1] + 1:.1f}"  # higher on any scale, whichever way is better
+    tabled(copy, f"| | Score |\n|-|-|\n| Ours | **@** |\n| Theirs | {rival} |\n", bold="highest")
+
+
 FAULTS.call(
     "a number with no claim, in what looks like markup",
     marked,

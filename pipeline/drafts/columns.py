@@ -20,6 +20,7 @@ from studylock.specs.hashing import natural_key
 
 TYPED_BY_ROWS = 10_000
 NESTING = 3
+MANY_MEMBERS = 20
 T = TypeVar("T")
 
 
@@ -140,7 +141,7 @@ class Column:
         if not self.mapping:
             return False
         [(usual,)] = self._rows.all(f"avg(len(json_keys({self.field.json})))")
-        return bool(len(self._rows.members(self.field)) > max(20, 3 * usual))
+        return bool(len(self._rows.members(self.field)) > max(MANY_MEMBERS, 3 * usual))
 
     @property
     def is_prose(self) -> bool:
@@ -186,8 +187,11 @@ def told(columns: Iterable[Column], role: str) -> list[Column]:
     return [column for column in columns if column.told == role]
 
 
-def read_columns(rows: Rows, unused: Collection[str] = ()) -> list[Column]:
-    """The columns and their nested fields, except a saved index and those that share a name."""
+def read_columns(rows: Rows, unused: Collection[str] = (), ranks: bool = False) -> list[Column]:
+    """The columns and their nested fields, except a saved index and those that share a name.
+
+    In a log that `ranks`, a mapping with many members holds documents, and no fields.
+    """
     columns, size = [], sum(rows.sizes)
     for name, _ in rows.columns:
         if name and name not in unused and rows.has(name):
@@ -196,5 +200,7 @@ def read_columns(rows: Rows, unused: Collection[str] = ()) -> list[Column]:
                 columns.append(column)
     for column in columns:  # grows as it goes
         if column.mapping and column.name.count(".") < NESTING and not column.is_keyed_by_ids:
-            columns.extend(Column(rows, member) for _, member in rows.members(column.field))
+            members = rows.members(column.field)
+            if not (ranks and len(members) > MANY_MEMBERS):
+                columns.extend(Column(rows, member) for _, member in members)
     return columns

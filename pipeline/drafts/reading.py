@@ -99,7 +99,7 @@ def _read(
         named = [*filter(None, [hints.truth, *hints.predictions]), *hints.by, *hints.where]
         rows = source.rows(db, [folder / file for file in files], named)
         rows.keep(hints.where, "where")
-        columns = source.columns(rows)
+        columns = source.columns(rows, hints.task == "ranking")
         if not source.format and source.skip is None:
             _require_rows_of_decisions(rows, columns, has_header="header" in hints.layout)
         log = Opened(source, rows, hints.on_log(rows, columns), hints)

@@ -31,7 +31,7 @@ def models_in(rows: Rows, columns: list[Column], hints: Hints) -> Iterator[tuple
     sliced = set(map(normal, hints.by))
     columns = [column for column in columns if normal(column.name) not in sliced]
     by_row = units.find_models(columns)
-    vectors = probabilities.find_vectors(rows, columns, [])
+    vectors = [] if hints.task == "ranking" else probabilities.find_vectors(rows, columns, [])
     taken = {by_row, *(member for vector in vectors for member in vector.columns)}
     free = [column for column in columns if column not in taken]
     answers = find_answers(free, bool(vectors or probabilities.probability_columns(free)))

@@ -90,13 +90,13 @@ class Source:
         wanted = [*usual, *named] if self.skip is None else None
         return Rows(db, f"log{next(_TABLES)}", paths, wanted, loader)
 
-    def columns(self, rows: Rows) -> list[Column]:
+    def columns(self, rows: Rows, ranks: bool = False) -> list[Column]:
         if self.format:
             return [Column(rows, rows.field(name), role) for name, role in self.fields.items()]
         if self.skip is not None:
             return by_content(rows)
         if not self.records:
-            return read_columns(rows)
+            return read_columns(rows, ranks=ranks)
         # An object's members are fields of their own.
         is_an_object = rows.has(VALUE) and Column(rows, rows.field(VALUE)).mapping
         columns = read_columns(rows, [*self.records.positions, *([VALUE] if is_an_object else [])])

@@ -227,3 +227,9 @@ def test_without_torch_a_cnns_forgery_is_listed_as_not_tried(monkeypatch):
     running.blocking_gates(folder)
     [trial] = running.trials(folder, *next(c for c in CATALOGUE if c[1] == "verify"), Path())
     assert (trial.tried, trial.result) == (False, "only verify can catch it, with torch")
+
+
+@pytest.mark.parametrize("task", ["regression", "text"])
+def test_misplaced_bold_is_planted_on_any_scale(task, monkeypatch):
+    start(task_study(Path("study"), [task]))
+    assert drilled(monkeypatch, "bold on a number that is not the best") == []
