@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from copy import deepcopy
 from functools import lru_cache
 from itertools import groupby
+from threading import RLock
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,7 @@ from studylock.warehouse.tables import TABLES
 from studylock.warehouse.task_schemas import decisions_of
 
 WHOLE_TABLE = -1
+_ONE_AT_A_TIME = RLock()  # pandera's settings are the whole process's
 
 
 def violations(schema: pdr.DataFrameSchema, frame: pd.DataFrame) -> pd.DataFrame:
@@ -33,7 +35,7 @@ def violations(schema: pdr.DataFrameSchema, frame: pd.DataFrame) -> pd.DataFrame
         return pd.DataFrame({"rule": ["has rows"], "row": [WHOLE_TABLE]})
     frame = frame.reset_index(drop=True)
     try:
-        with _full_validation():
+        with _ONE_AT_A_TIME, _full_validation():
             schema.validate(frame, lazy=True, inplace=True)
     except SchemaErrors as errors:
         cases = errors.failure_cases

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from threading import Lock
 from uuid import uuid4
 
 import duckdb
@@ -12,6 +13,7 @@ import duckdb
 from studylock.specs import limits
 
 WORK_BYTES = 3_000_000_000  # a sort that spills takes four times as long
+_STARTING = Lock()
 
 
 def _connect(memory: int, folder: str) -> duckdb.DuckDBPyConnection:
@@ -42,7 +44,9 @@ def _shared() -> tuple[duckdb.DuckDBPyConnection, TemporaryDirectory[str]]:
 def scratch_catalog() -> Iterator[duckdb.DuckDBPyConnection]:
     """An empty database for work that is done for each stage. Starting DuckDB would cost more."""
     name = f"scratch_{uuid4().hex}"
-    with _shared()[0].cursor() as db:
+    with _STARTING:  # a second start would lose its folder to the first
+        cursor = _shared()[0].cursor()
+    with cursor as db:
         db.execute(f"SET enable_progress_bar = false; ATTACH ':memory:' AS {name}; USE {name}")
         try:
             yield db

@@ -1,6 +1,7 @@
 """What is done another way for a long or a wide input gives the same result."""
 
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +20,7 @@ from studylock.pipeline.files.rows import Rows
 from studylock.pipeline.models.log import importing
 from studylock.specs.datasets import LogDataset
 from studylock.specs.folder import Folder
-from studylock.warehouse import content
+from studylock.warehouse import content, scratch
 from studylock.warehouse.evidence import Spool
 from studylock.warehouse.manifest import Manifest
 from studylock.warehouse.scratch import scratch_catalog
@@ -130,3 +131,14 @@ def test_labels_that_never_repeat_are_known_by_their_columns_of_probabilities():
     frame = pd.DataFrame(np.eye(200) * 0.801 + 0.000995, columns=labels).add_prefix("p_")
     write("log.csv", frame.assign(truth=labels, pred=labels).to_csv(index=False))
     assert "guessed probabilities: p_{label}" in studylock.init("study", from_log="log.csv")
+
+
+def test_imports_that_start_together_each_have_a_folder_to_spill_into():
+    def has_folder(_):
+        with scratch_catalog() as db:
+            [(spill,)] = db.execute("SELECT current_setting('temp_directory')").fetchall()
+            return Path(spill).parent.exists()
+
+    scratch._shared.cache_clear()
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(has_folder, range(4)))

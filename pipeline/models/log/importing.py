@@ -1,5 +1,6 @@
 """Importing a log as evidence."""
 
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 import duckdb
@@ -29,7 +30,8 @@ class Importing(Runner):
         if len(self.stages) == 1:  # in this thread, where Ctrl-C stops a long import at once
             super().read()
             return
-        with ThreadPoolExecutor(2) as pool:
+        # Readers that silence warnings in two threads could leave them silenced.
+        with warnings.catch_warnings(), ThreadPoolExecutor(2) as pool:
             self._ready = dict(zip(self.stages, pool.map(self.tables, self.stages), strict=True))
 
     def tables(self, stage: Stage) -> dict[str, pa.Table]:
