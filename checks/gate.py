@@ -20,6 +20,7 @@ class Gate:
     applies: Callable[[Context], object] = lambda _: True
     """False only when the protocol gives it nothing to do. Missing evidence is a failure."""
     reads_scores: bool = True
+    """False lets the drill try it with no scoring first."""
 
     def __call__(self, context: Context, inspection: Inspection) -> None:
         if self.applies(context):

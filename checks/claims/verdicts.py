@@ -272,9 +272,8 @@ class Judge:
             if outcome.stated.published and intervals and not any(intervals):
                 outcome.detail = "it has no interval, so even a small gap counts"
             first = printed.numbers[0]
-            if not (first.unit or claim.percent) and first.like(
-                100 * outcome.values[0]
-            ) == first.like(as_printed[0]):
+            is_bare = not (first.unit or claim.percent)
+            if is_bare and first.like(100 * outcome.values[0]) == first.like(as_printed[0]):
                 outcome.detail = "if it is a percentage, add `percent: true`"
 
     def _left_out(self, outcome: Outcome) -> str:

@@ -72,7 +72,7 @@ class Findings:
                 parts.append(f"the {spec.kind} of models")
         return "; ".join([*parts[:2], *[f"and {len(parts) - 2:,} more"] * bool(parts[2:])])
 
-    def _dropped(self) -> Iterator[Sentence]:
+    def _as_first_planned(self) -> Iterator[Sentence]:
         """What the comparisons that were planned before the results gave, if that has changed."""
         then = copy(self)
         then._protocol = self._first.protocol  # whose level judges them
@@ -88,25 +88,10 @@ class Findings:
             if row["analysis"] in self._first_planned
             if row["metric"] == first[row["analysis"]]
         ]
-        for row in sorted(planned, key=lambda row: bool(row["attribute"] or row["label"]))[
-            :LEADING
-        ]:
-            where = ((row["attribute"], (row["value"],)),) if row["attribute"] else ()
-            labels = (row["label"],) if row["label"] else ()
-            target, other = (
-                Target(
-                    condition_of(row, side),
-                    row["metric"],
-                    labels=labels,
-                    run=row["run"],
-                    where=where,
-                )
-                for side in ("", "minus_")
-            )
+        planned.sort(key=lambda row: bool(row["attribute"] or row["label"]))
+        for row in planned[:LEADING]:
             difference, tested = earlier_difference(self._material, row)
-            *start, end = then._sentence(
-                target, other, difference, tested.value if tested else None
-            )
+            *start, end = then._sentence(*_sides(row), difference, tested.value if tested else None)
             yield [f"As first planned{at_level}: ", *start, *_test(row, tested), end]
         if len(planned) > LEADING:
             yield [f"History has {len(planned) - LEADING:,} more of the first plan's differences."]
@@ -117,7 +102,7 @@ class Findings:
         scores = [line for name in self._protocol.datasets for line in self._of_dataset(name)]
         scores = [*self._planned_slices(), *scores]
         if len(main) <= LEADING:
-            return [*self._dropped(), *compared, *scores]
+            return [*self._as_first_planned(), *compared, *scores]
         clear = sum(
             self._is_beyond_chance(self._difference(pair, row), _p_value(pair, row))
             for pair, row in main
@@ -127,7 +112,7 @@ class Findings:
         if any(row["status"] == "post_hoc" for _, row in main):
             tally = f"Post hoc: of {len(main):,} differences, {clear:,} {verb} now beyond chance"
         return [
-            *self._dropped(),
+            *self._as_first_planned(),
             [tally + (". The others could be chance." if clear < len(main) else ".")],
             *scores,
             *compared,
@@ -343,6 +328,14 @@ def _narrowed(spec: Scores | Differences) -> str:
     return (f" where {slice_name(where)}" if where else "") + (
         f" for each {spec.by}" if spec.by else ""
     )
+
+
+def _sides(row: Row) -> tuple[Target, Target]:
+    """Of a row of `earlier_differences`."""
+    where = ((row["attribute"], (row["value"],)),) if row["attribute"] else ()
+    labels = (row["label"],) if row["label"] else ()
+    target = Target(condition_of(row), row["metric"], labels=labels, run=row["run"], where=where)
+    return target, replace(target, condition=condition_of(row, "minus_"))
 
 
 def _p_value(pair: Pair, row: Row) -> float | None:

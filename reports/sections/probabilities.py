@@ -95,8 +95,9 @@ def curve_figure(material: Material, table: Table, points: list[Row], *kinds: st
 def _bin(material: Material, row: Row) -> list[Cell]:
     tracer, condition = material.context.tracer, condition_of(row)
     side = tracer.side(Target(condition, "ece"))
-    edges, below = edges_of(side.convention)[1:], "<" if side.convention.closed == "left" else "<="
-    tests = [*(f"confidence {below} {double(edge)}" for edge in edges[:-1].tolist()), "true"]
+    edges = edges_of(side.convention)[1:-1].tolist()
+    below = "<" if side.convention.closed == "left" else "<="
+    tests = [*(f"confidence {below} {double(edge)}" for edge in edges), "true"]
     cases = " ".join(f"WHEN {test} THEN {number}" for number, test in enumerate(tests, 1))
     place = numbered(f"CASE {cases} END", row["bin"])
     rows = Selection.of(DECISIONS, [*side.condition, *side.units, *side.usable, place])

@@ -81,10 +81,10 @@ class Vocabulary:
         self._named += {("representation", name) for _, _, name in protocol.conditions}
         self._our_models = [("model", name) for name in protocol.models if bare(name) in OURS]
         for key, name in self._named:
-            synonyms = _synonyms(name, MODELS) if key == "model" else (bare(name),)
+            synonyms = {bare(name)}
             if key == "model":
-                synonyms += _synonyms(OF_A_FILE.sub("", name), MODELS)
-            for spelling in set(synonyms) - set(OURS):
+                synonyms = {*_synonyms(name, MODELS), *_synonyms(OF_A_FILE.sub("", name), MODELS)}
+            for spelling in synonyms - set(OURS):
                 self._terms[spelling].add((key, name))
             for corner in CORNERS.get(key, ()):
                 self._under[corner][bare(name)] = key, name
