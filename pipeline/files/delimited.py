@@ -42,7 +42,7 @@ def _layout(path: Path, wanted: Wanted, skip: int) -> tuple[str, int, list[str]]
     # DuckDB's sniffer may take a title for the header, or skip rows that do not fit its guess.
     samples = {mark: rows for mark in DELIMITERS if (rows := first_rows(path, mark, skip))}
     if not samples:
-        raise InputError(f"{path} is empty. Save the predictions in it again.")
+        raise InputError(f"{path} is empty. Save it again, with its rows.")
     if wanted is not None:
         candidates = ((mark, row) for mark, rows in samples.items() for row in rows)
         delimiter, (line, header) = max(

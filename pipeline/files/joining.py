@@ -26,7 +26,7 @@ def load_as_one(
         parts.append(load(db, name, path, wanted))
         sizes.append(db.execute(f"SELECT count(*) FROM {name}").fetchall()[0][0])
         if not sizes[-1]:
-            raise InputError(f"{path} has no rows. Save the predictions in it again.")
+            raise InputError(f"{path} has no rows. Save it again, with its rows.")
         if (parts[-1].columns is None) != (parts[0].columns is None):
             raise InputError(
                 f"{paths[0]} and {path} cannot be read as one: only one is JSON. "

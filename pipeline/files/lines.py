@@ -40,7 +40,7 @@ def create(
     at: Sequence[int],
 ) -> Loaded:
     if not at:
-        raise InputError(f"{path} is empty. Save the predictions in it again.")
+        raise InputError(f"{path} is empty. Save it again, with its rows.")
     loaded = from_relation(db.from_arrow(pa.table(columns)), table, path)
     return Loaded(loaded.columns, lambda row: f"{path}:{at[row]}", is_literal=True)
 
@@ -123,7 +123,7 @@ def load_trec(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Wan
         return f"{path}:{next(islice(filled(), row, None))[0]}"
 
     if not (first := next(filled(), (0, ""))[1].split()):
-        raise InputError(f"{path} is empty. Save the predictions in it again.")
+        raise InputError(f"{path} is empty. Save it again, with its rows.")
     if not (places := TREC_RUN if len(first) > 5 else TREC_JUDGMENTS.get(len(first))):
         raise InputError(
             f"{path}: a line of a TREC run has 6 columns, and one of judgments 4. "

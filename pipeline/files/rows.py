@@ -234,7 +234,7 @@ class Rows:
         self.refuse(
             f"{text} IS NULL",
             "NULL",
-            f"{name!r} is empty. Fill it in, or leave the row out with `where`",
+            f"{name!r} is empty. Fill it in. In a log, `where` can leave the row out",
         )
         return text
 

@@ -26,7 +26,7 @@ def truth_sql(
     log.refuse(
         f"{truth} IS NULL",
         "''",
-        f"{given!r} has no value. Fill it in, or leave the row out with `where`",
+        f"{given!r} has no value. Fill it in. In a log, `where` can leave the row out",
     )
     if not isinstance(kind, Structure) or kind.empty is None:
         return truth

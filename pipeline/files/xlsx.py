@@ -35,7 +35,7 @@ def load(db: duckdb.DuckDBPyConnection, table: str, path: Path, wanted: Wanted) 
         ) from None
     sheets = {name: texts for name, rows in saved.items() if (texts := list(_texts(rows)))}
     if not sheets:
-        raise InputError(f"{path} is empty. Save the predictions in it again.")
+        raise InputError(f"{path} is empty. Save it again, with its rows.")
     score = partial(cells.header_score, wanted=wanted or ())
     headers = {
         name: max(rows[: cells.HEADER_WITHIN_ROWS], key=score) for name, rows in sheets.items()

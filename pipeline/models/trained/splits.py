@@ -56,7 +56,7 @@ def _test_groups(
         if both := sorted(tested & set(subjects[~population.held_out].tolist()), key=natural_key):
             raise InputError(
                 f"The fixed split has subjects on both sides: {some(both)}. "
-                "Split by `test_subjects`, or take out `fields.subject`."
+                "Keep the rows of each on one side, or split by `test_subjects`."
             )
         return [[subject for subject in everyone if subject in tested]]
     if split.folds is None:
